@@ -1,0 +1,49 @@
+#include "base/clock.h"
+
+#include <gears/machine.h>
+
+#include <time.h>
+
+enum {
+    NS_PER_SECOND = 1000000000
+};
+
+int64_t gears_clock_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t gears_clock_deadline(int64_t timeout_ms) {
+    const int64_t longest_ms = INT64_MAX / NS_PER_MS / 2;
+    if (timeout_ms < 0) {
+        return NO_DEADLINE;
+    }
+    return gears_clock_ns() + (timeout_ms < longest_ms ? timeout_ms : longest_ms) * NS_PER_MS;
+}
+
+void gears_condition_init(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void gears_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns) {
+    if (deadline_ns == NO_DEADLINE) {
+        pthread_cond_wait(condition, mutex);
+        return;
+    }
+    struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_SECOND,
+                                .tv_nsec = deadline_ns % NS_PER_SECOND};
+    pthread_cond_timedwait(condition, mutex, &deadline);
+}
+
+void gears_time_start(gears_time *time) {
+    time->started_ns = gears_clock_ns();
+}
+
+void gears_time_stop(gears_time *time) {
+    time->elapsed_ns += gears_clock_ns() - time->started_ns;
+}

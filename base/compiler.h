@@ -1,0 +1,33 @@
+/* The few things that the library needs of gcc and clang beyond C11. */
+#ifndef GEARS_BASE_COMPILER_H
+#define GEARS_BASE_COMPILER_H
+
+#include <stddef.h>
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Keeps a rare path out of the fast path that calls it. */
+#define SLOW_PATH __attribute__((noinline))
+
+/* The struct of type `type` whose `member` is at `pointer`. */
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+enum {
+    CACHE_LINE = 64
+};
+
+/* `alignment` is a power of two. */
+static inline size_t round_up(size_t size, size_t alignment) {
+    return (size + alignment - 1) & ~(alignment - 1);
+}
+
+static inline size_t lesser(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t greater(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+#endif

@@ -1,0 +1,21 @@
+#include "base/options.h"
+
+#include "base/compiler.h"
+#include "base/error.h"
+
+#include <string.h>
+
+int gears_options_copy(void *ours, size_t our_size, const void *given, size_t given_size) {
+    memset(ours, 0, our_size);
+    if (!given) {
+        return GEARS_OK;
+    }
+    memcpy(ours, given, lesser(our_size, given_size));
+    for (size_t index = our_size; index < given_size; index++) {
+        if (((const char *)given)[index] != 0) {
+            return REFUSE(GEARS_ERROR_INVALID, "an option is set that Gears %s does not know",
+                          GEARS_VERSION);
+        }
+    }
+    return GEARS_OK;
+}

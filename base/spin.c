@@ -1,0 +1,30 @@
+#include "base/spin.h"
+
+#include <sched.h>
+#include <time.h>
+
+enum {
+    SPINS = 64,
+    YIELDS = 64,
+    NAP_NS = 50000
+};
+
+/* The holder may have lost its core, perhaps to us. Yielding returns it; sleeping does so even
+ * where our priority is the higher. */
+static void back_off(unsigned attempt) {
+    if (attempt < SPINS) {
+        spin_pause();
+    } else if (attempt < SPINS + YIELDS) {
+        sched_yield();
+    } else {
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+}
+
+void gears_spin_wait(spin_lock *lock) {
+    unsigned attempt = 0;
+    do {
+        back_off(attempt++);
+        /* Relaxed: the load only says when an exchange is worth trying. */
+    } while (atomic_load_explicit(&lock->held, memory_order_relaxed) || !spin_try(lock));
+}

@@ -1,0 +1,93 @@
+/* Code segments: how to define one, and the calls that end one. */
+#ifndef GEARS_CODE_H
+#define GEARS_CODE_H
+
+#include <gears/data.h>
+
+typedef struct gears_context gears_context;
+
+/* A segment ends in `return` of a call from "Ending a segment" below, or of another call that
+ * says that it ends a segment. It may also return the negative status of a call that it just
+ * made, which fails the Context with that call's message. */
+typedef int gears_function(gears_context *ctx, void *frame);
+
+/* Describes a segment. It must stay at its address, unchanged, while any Context may reach it.
+ * A process can have GEARS_MAX_CODES of them. */
+typedef struct gears_code {
+    const char *name;
+    gears_function *run;         /* NULL for a segment that has only a GPU implementation */
+    size_t frame_size;           /* at most GEARS_MAX_FRAME */
+    const gears_cuda_task *cuda; /* the GPU implementation, or NULL */
+    void *user;                  /* the segment reads it through gears_current_code */
+    uint64_t id;                 /* start at 0: the library numbers a segment at its first use */
+    void *reserved[2];           /* start at 0 */
+} gears_code;
+
+enum {
+    GEARS_MAX_CODES = 65535,
+    GEARS_MAX_FRAME = 1 << 30
+};
+
+/* Defines the static gears_code `name`; the body follows. It sees the Context as `ctx`, and the
+ * frame as `type *frame`. A segment that needs no frame has the type gears_no_frame. */
+#define GEARS_CODE(name, type, frame) GEARS_CODE_WITH_CUDA(name, type, frame, NULL)
+
+/* The same, for a segment that also has a GPU implementation. */
+#define GEARS_CODE_WITH_CUDA(name, type, frame, cuda_task)                                         \
+    GEARS_DECLARE_WITH_CUDA(name, type, cuda_task);                                                \
+    GEARS_DEFINE(name, type, frame)
+
+/* GEARS_CODE in two steps, for segments that name each other. */
+#define GEARS_DECLARE(name, type) GEARS_DECLARE_WITH_CUDA(name, type, NULL)
+#define GEARS_DEFINE(name, type, frame)                                                            \
+    static int name##_body(gears_context *ctx __attribute__((unused)),                             \
+                           type *frame __attribute__((unused)))
+
+#define GEARS_DECLARE_WITH_CUDA(name, type, cuda_task)                                             \
+    static int name##_body(gears_context *, type *);                                               \
+    static int name##_entry(gears_context *context, void *memory) {                                \
+        return name##_body(context, (type *)memory);                                               \
+    }                                                                                              \
+    static gears_code name = {#name, name##_entry, sizeof(type), cuda_task, NULL, 0, {NULL, NULL}}
+
+typedef char gears_no_frame;
+
+/* ---- Ending a segment. Write `return gears_goto(...)`: the chain may run on inside the call. */
+
+/* Goes on at `next` with the same frame, which must be as large as `next` needs. */
+GEARS_API int gears_goto(gears_context *ctx, gears_code *next);
+
+/* Enters a sub-chain at `code` with a frame of its own, copied from `frame` (zero if NULL). When
+ * the sub-chain exits, the caller's frame is back and the chain goes on at `next`. */
+GEARS_API int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next);
+
+/* Leaves the current sub-chain or, outside one, ends the Context. Children are joined first. */
+GEARS_API int gears_exit(gears_context *ctx);
+
+/* Leaves the current sub-chain for `next` in place of the continuation that the caller gave.
+ * With NULL it is gears_exit. */
+GEARS_API int gears_exit_to(gears_context *ctx, gears_code *next);
+
+/* Fails the whole Context with a message in the manner of printf. */
+GEARS_API int gears_fail(gears_context *ctx, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Gives up the thread, and goes on at `next` once the Context's token has been resumed. With no
+ * token, a task goes to the back of the queue, and a lone Context returns to its caller. */
+GEARS_API int gears_suspend(gears_context *ctx, gears_code *next);
+
+/* ---- Tables. `next` is an index into the Context's table, whose entries can be replaced. */
+
+typedef struct gears_table gears_table;
+
+/* Makes a table in which every segment, present or future, stands for itself. */
+GEARS_API int gears_table_create(gears_table **table);
+
+/* No Context or runtime may still use the table. NULL is fine. */
+GEARS_API void gears_table_destroy(gears_table *table);
+
+/* From now on, users of `table` run `replacement` in place of `code`. Its frame must be no larger.
+ * Any thread may call this, also while the table is in use. */
+GEARS_API int gears_table_replace(gears_table *table, gears_code *code, gears_code *replacement);
+
+#endif

@@ -1,0 +1,39 @@
+/* Gears: programs as graphs of small code segments, run on every core and on NVIDIA GPUs.
+ *
+ * A segment never waits and never returns to a caller: it names what runs next.
+ *
+ *     typedef struct { int n; long *out, a, b; } fib_frame;
+ *
+ *     GEARS_CODE(fib_sum, fib_frame, f) {
+ *         *f->out = f->a + f->b;
+ *         return gears_exit(ctx);
+ *     }
+ *
+ *     GEARS_CODE(fib, fib_frame, f) {
+ *         if (f->n < 2) {
+ *             *f->out = f->n;
+ *             return gears_exit(ctx);
+ *         }
+ *         gears_spawn(ctx, &fib, &(fib_frame){.n = f->n - 1, .out = &f->a});
+ *         gears_spawn(ctx, &fib, &(fib_frame){.n = f->n - 2, .out = &f->b});
+ *         return gears_join(ctx, &fib_sum);
+ *     }
+ *
+ * Unless a call says otherwise, it does not block, keeps no pointer that it is given, and returns
+ * GEARS_OK or a negative status whose cause is in gears_last_error().
+ *
+ * The optional parts have headers of their own: cuda.h, queue.h, segments.h and tree.h. */
+#ifndef GEARS_GEARS_H
+#define GEARS_GEARS_H
+
+#include <gears/code.h>
+#include <gears/context.h>
+#include <gears/data.h>
+#include <gears/gear.h>
+#include <gears/machine.h>
+#include <gears/runtime.h>
+#include <gears/status.h>
+#include <gears/store.h>
+#include <gears/task.h>
+
+#endif

@@ -1,0 +1,22 @@
+/* What this process may use of the machine, and its clock. Any thread may make these calls. */
+#ifndef GEARS_MACHINE_H
+#define GEARS_MACHINE_H
+
+#include <gears/status.h>
+
+/* The lesser of the CPU affinity and the cgroup CPU quota, rounded up. At least 1. */
+GEARS_API unsigned gears_machine_cores(void);
+
+/* The lesser of the physical memory and the cgroup memory limit, in bytes. */
+GEARS_API uint64_t gears_machine_memory(void);
+
+/* A stopwatch on the monotonic clock. Start from zero; each start and stop adds to elapsed_ns. */
+typedef struct gears_time {
+    int64_t started_ns;
+    int64_t elapsed_ns;
+} gears_time;
+
+GEARS_API void gears_time_start(gears_time *time);
+GEARS_API void gears_time_stop(gears_time *time);
+
+#endif

@@ -1,0 +1,75 @@
+/* The runtime and its scopes.
+ *
+ * A scope is a group of tasks. Outside threads open *outer* scopes, to wait for, cancel and
+ * collect errors from; any thread or task may use one. Each task is also the scope of its
+ * children, which only that task's own segments may use. */
+#ifndef GEARS_RUNTIME_H
+#define GEARS_RUNTIME_H
+
+#include <gears/code.h>
+
+typedef struct gears_runtime gears_runtime;
+typedef struct gears_scope gears_scope;
+
+enum {
+    GEARS_MAX_WORKERS = 4096,
+    GEARS_FOREVER = -1 /* as a timeout */
+};
+
+/* Zero means the default for every member. */
+typedef struct gears_runtime_options {
+    size_t workers;     /* default: gears_machine_cores() */
+    size_t max_pending; /* unfinished tasks of one scope at which submitters are slowed: 16384 */
+    gears_table *table; /* must outlive the runtime */
+} gears_runtime_options;
+
+GEARS_API int gears_runtime_create_sized(const gears_runtime_options *options, size_t size,
+                                         gears_runtime **runtime);
+
+/* Starts the workers. `options` may be NULL. A process may have several runtimes. */
+static inline int gears_runtime_create(const gears_runtime_options *options,
+                                       gears_runtime **runtime) {
+    return gears_runtime_create_sized(options, sizeof *options, runtime);
+}
+
+/* Cancels what is left, blocks until running segments and device work have ended, destroys the
+ * gears and scopes, and joins every thread. Other outside threads must be done with the runtime,
+ * except that they may still call gears_resume. NULL is fine. */
+GEARS_API int gears_runtime_destroy(gears_runtime *runtime);
+
+GEARS_API size_t gears_runtime_workers(const gears_runtime *runtime);
+
+/* An outer scope that is open for as long as the runtime lives. */
+GEARS_API gears_scope *gears_runtime_scope(gears_runtime *runtime);
+
+/* The scope of a running task's children; NULL for a Context that runs alone. */
+GEARS_API gears_scope *gears_scope_of(gears_context *ctx);
+
+GEARS_API gears_runtime *gears_runtime_of(const gears_scope *scope);
+
+/* Opens another outer scope. Gears belong to the runtime, and are ordered across its scopes. */
+GEARS_API int gears_scope_open(gears_runtime *runtime, gears_scope **scope);
+
+/* Blocks as gears_wait with no timeout does, returns its result, and closes the scope. After
+ * GEARS_ERROR_STALLED or GEARS_ERROR_IN_SEGMENT the scope is still open. */
+GEARS_API int gears_scope_close(gears_scope *scope);
+
+/* Blocks until every task of an outer scope has completed. Returns the failure that is earliest
+ * in submission order, and forgets it, so that the scope can be used again.
+ *
+ * With GEARS_FOREVER, a wait that nothing known to the runtime can end returns
+ * GEARS_ERROR_STALLED. So give a timeout, however long, if another thread may yet keep a promise
+ * or submit its writer. After a stall or a timeout the tasks are still pending, and
+ * gears_last_error() says what they wait for. */
+GEARS_API int gears_wait(gears_scope *scope, int64_t timeout_ms);
+
+/* Cancels an outer scope, or the one that a task's scope lies in, until a wait has reported it.
+ * Tasks that have not started never do; the others stop within a few segments. A cancelled task
+ * keeps its place in the order of its gears. Any thread may call this. */
+GEARS_API int gears_cancel(gears_scope *scope);
+
+/* Writes which segments wait for promises, tokens and acquired gears, and which wait behind
+ * those, cut to `size` bytes. Any thread may call this at any time. */
+GEARS_API int gears_report(gears_runtime *runtime, char *text, size_t size);
+
+#endif

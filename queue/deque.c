@@ -1,0 +1,65 @@
+#include "queue/deque.h"
+
+#include <stdlib.h>
+
+static deque_ring *make_ring(size_t capacity, deque_ring *outgrown) {
+    deque_ring *ring = calloc(1, sizeof *ring + capacity * sizeof ring->items[0]);
+    if (ring) {
+        ring->mask = (int64_t)capacity - 1;
+        ring->outgrown = outgrown;
+    }
+    return ring;
+}
+
+bool gears_deque_init(work_deque *deque, size_t capacity) {
+    deque_ring *ring = make_ring(capacity, NULL);
+    atomic_init(&deque->top, 0);
+    atomic_init(&deque->bottom, 0);
+    atomic_init(&deque->ring, ring);
+    return ring != NULL;
+}
+
+bool gears_deque_grow(work_deque *deque) {
+    deque_ring *old = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    deque_ring *ring = make_ring(2 * ((size_t)old->mask + 1), old);
+    if (!ring) {
+        return false;
+    }
+    /* A stale `top` only makes us copy items that are gone, and that nobody will read. */
+    int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+    for (int64_t index = top; index < bottom; index++) {
+        void *item = atomic_load_explicit(&old->items[index & old->mask], memory_order_relaxed);
+        atomic_store_explicit(&ring->items[index & ring->mask], item, memory_order_relaxed);
+    }
+    /* Publishes the copies to the acquire in gears_deque_steal. */
+    atomic_store_explicit(&deque->ring, ring, memory_order_release);
+    return true;
+}
+
+void *gears_deque_steal(work_deque *deque) {
+    /* Sequentially consistent, against the store and the load in deque_pop. */
+    int64_t top = atomic_load(&deque->top);
+    int64_t bottom = atomic_load(&deque->bottom);
+    if (top >= bottom) {
+        return NULL;
+    }
+    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_acquire);
+    void *item = atomic_load_explicit(&ring->items[top & ring->mask], memory_order_relaxed);
+    return atomic_compare_exchange_strong(&deque->top, &top, top + 1) ? item : NULL;
+}
+
+void gears_deque_clear(work_deque *deque) {
+    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    while (ring) {
+        deque_ring *outgrown = ring->outgrown;
+        free(ring);
+        ring = outgrown;
+    }
+}
+
+bool gears_deque_is_valid(work_deque *deque) {
+    const deque_ring *ring = atomic_load(&deque->ring);
+    int64_t count = atomic_load(&deque->bottom) - atomic_load(&deque->top);
+    return count >= 0 && count <= ring->mask + 1 && (ring->mask & (ring->mask + 1)) == 0;
+}

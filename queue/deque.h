@@ -1,0 +1,86 @@
+/* A work-stealing deque of pointers that are not NULL. Its owner pushes and pops at the bottom;
+ * any thread steals from the top.
+ *
+ * It is Chase and Lev's, as corrected by Le, Pop, Cohen and Zappa Nardelli (PPoPP 2013). Where
+ * they have fences we put the order on the operations, which ThreadSanitizer understands. */
+#ifndef GEARS_QUEUE_DEQUE_H
+#define GEARS_QUEUE_DEQUE_H
+
+#include "base/compiler.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct deque_ring {
+    int64_t mask;                /* the capacity, a power of two, less one */
+    struct deque_ring *outgrown; /* a thief may still read it, so it lives as long as the deque */
+    _Atomic(void *) items[];     /* relaxed throughout: `bottom` and `ring` publish them */
+} deque_ring;
+
+/* The items are numbers top to bottom - 1. Indices are signed, because a pop lowers `bottom` below
+ * `top` for a moment. Only the owner writes `bottom` and `ring`, so its own loads are relaxed.
+ * Invariant between operations: 0 <= bottom - top <= capacity. */
+typedef struct {
+    alignas(CACHE_LINE) _Atomic int64_t top;
+    alignas(CACHE_LINE) _Atomic int64_t bottom;
+    _Atomic(deque_ring *) ring;
+} work_deque;
+
+/* `capacity` is a power of two. These two return false if there is no memory. */
+bool gears_deque_init(work_deque *deque, size_t capacity);
+bool gears_deque_grow(work_deque *deque);
+
+void gears_deque_clear(work_deque *deque);
+
+/* Returns NULL if the deque is empty, or if another thread took the item first. */
+void *gears_deque_steal(work_deque *deque);
+
+/* For the owner, between its operations. */
+bool gears_deque_is_valid(work_deque *deque);
+
+/* Relaxed: it is a hint, and a caller that needs more supplies its own barrier. */
+static inline bool deque_is_empty(work_deque *deque) {
+    return atomic_load_explicit(&deque->bottom, memory_order_relaxed) <=
+           atomic_load_explicit(&deque->top, memory_order_relaxed);
+}
+
+static inline bool deque_push(work_deque *deque, void *item) {
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+    /* Pairs with a thief's exchange: it has read the slot that we are about to reuse. */
+    int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
+    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    if (UNLIKELY(bottom - top > ring->mask)) {
+        if (!gears_deque_grow(deque)) {
+            return false;
+        }
+        ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    }
+    atomic_store_explicit(&ring->items[bottom & ring->mask], item, memory_order_relaxed);
+    /* Publishes the item, and what it points to, to a thief's load of `bottom`. */
+    atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
+    return true;
+}
+
+/* Returns the newest item, or NULL. */
+static inline void *deque_pop(work_deque *deque) {
+    if (deque_is_empty(deque)) {
+        return NULL; /* exact for the owner, since `top` only rises */
+    }
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
+    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    /* We store `bottom` and load `top`; a thief loads `top` and then `bottom`. All four are
+     * sequentially consistent, so we cannot both miss that the other wants the same item. */
+    atomic_store(&deque->bottom, bottom);
+    int64_t top = atomic_load(&deque->top);
+    void *item = atomic_load_explicit(&ring->items[bottom & ring->mask], memory_order_relaxed);
+    if (top < bottom) {
+        return item;
+    }
+    bool won = top == bottom && atomic_compare_exchange_strong(&deque->top, &top, top + 1);
+    atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
+    return won ? item : NULL;
+}
+
+#endif
