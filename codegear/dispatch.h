@@ -1,0 +1,46 @@
+/* Passing control from segment to segment in constant stack.
+ *
+ * A hop is a call through the table in tail position, which an optimising compiler makes a jump.
+ * Where it does not, the stack still stays bounded: after HOP_BUDGET hops the chain returns to the
+ * loop that started it. That loop is the meta level, where tasks are cancelled and take turns. */
+#ifndef GEARS_CODEGEAR_DISPATCH_H
+#define GEARS_CODEGEAR_DISPATCH_H
+
+#include "context/context.h"
+
+enum {
+    HOP_BUDGET = 32
+};
+
+/* Why a chain came back to its loop; a negative status is a failure. The values are odd on
+ * purpose, so that a segment's stray `return 0` or `return 1` is caught. */
+enum {
+    STEP_CONTINUE = 0x6e01, /* go on at `next` */
+    STEP_JOIN,              /* the same, once the children have completed */
+    STEP_SUSPEND,           /* the same, once the token is resumed */
+    STEP_HAND_OFF,          /* give the task to the function at the start of its frame */
+    STEP_EXIT
+};
+
+/* Runs the chain from `next` for one budget of hops. */
+static inline int context_step(gears_context *context) {
+    context->budget = HOP_BUDGET;
+    return table_entry(context->table, context->next)->run(context, context->frame);
+}
+
+int gears_context_aim_slowly(gears_context *context, gears_code *next, int step);
+
+/* Sets `next` without running it. Returns `step`, or an error. */
+static inline int context_aim(gears_context *context, gears_code *next, int step) {
+    if (UNLIKELY(!next || !table_entry(context->table, code_id(next)) ||
+                 next->frame_size > context->frame_size)) {
+        return gears_context_aim_slowly(context, next, step);
+    }
+    context->next = code_id(next);
+    return step;
+}
+
+/* Turns a result that is no STEP_ into a status, and sets the error text with `segment` in it. */
+int gears_explain_failure(const gears_code *segment, int result);
+
+#endif

@@ -1,0 +1,115 @@
+#include "context/context.h"
+
+#include "base/error.h"
+#include "context/token.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_HEAP_LIMIT = 1 << 30
+};
+
+struct cleanup_record {
+    cleanup_record *earlier;
+    gears_cleanup *run;
+    void *argument;
+};
+
+int gears_frame_plan(const gears_code *code, const void *arguments, size_t argument_size,
+                     frame_plan *plan) {
+    *plan = whole_frame(code, arguments);
+    if (argument_size > 0) {
+        plan->argument_size = arguments ? argument_size : 0;
+        plan->frame_size = greater(argument_size, code->frame_size);
+    }
+    if (plan->frame_size > GEARS_MAX_FRAME) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a frame of %zu bytes is over the limit of %d",
+                      plan->frame_size, GEARS_MAX_FRAME);
+    }
+    return GEARS_OK;
+}
+
+context_extras *gears_context_extras(gears_context *context) {
+    if (context->extras) {
+        return context->extras;
+    }
+    context->extras = malloc(sizeof *context->extras);
+    if (!context->extras) {
+        no_memory_for("a Context's heap");
+        return NULL;
+    }
+    *context->extras = (context_extras){.heap = bump_heap_make(DEFAULT_HEAP_LIMIT),
+                                        .stack = bump_heap_make(DEFAULT_HEAP_LIMIT)};
+    return context->extras;
+}
+
+void gears_context_end(gears_context *context) {
+    context_extras *extras = context->extras;
+    if (!extras) {
+        return;
+    }
+    if (extras->token) {
+        gears_token_abandon(context);
+    }
+    while (extras->cleanups) {
+        cleanup_record *cleanup = extras->cleanups;
+        extras->cleanups = cleanup->earlier;
+        cleanup->run(cleanup->argument);
+        free(cleanup);
+    }
+    gears_heap_clear(&extras->heap);
+    gears_heap_clear(&extras->stack);
+    free(extras);
+    context->extras = NULL;
+}
+
+gears_data *gears_slot(gears_context *ctx, size_t index) {
+    return index < ctx->slot_count ? ctx->slots[index] : NULL;
+}
+
+const gears_code *gears_current_code(const gears_context *ctx) {
+    return table_entry(ctx->table, ctx->next);
+}
+
+int gears_defer(gears_context *ctx, gears_cleanup *cleanup, void *argument) {
+    if (!cleanup) {
+        return REFUSE(GEARS_ERROR_INVALID, "the cleanup is NULL");
+    }
+    context_extras *extras = gears_context_extras(ctx);
+    cleanup_record *record = extras ? malloc(sizeof *record) : NULL;
+    if (!record) {
+        cleanup(argument);
+        return no_memory_for("a cleanup");
+    }
+    *record = (cleanup_record){extras->cleanups, cleanup, argument};
+    extras->cleanups = record;
+    return GEARS_OK;
+}
+
+int gears_allocate(gears_context *ctx, size_t count, size_t size, void **memory) {
+    context_extras *extras = gears_context_extras(ctx);
+    if (!extras) {
+        return GEARS_ERROR_MEMORY;
+    }
+    return gears_heap_allocate(&extras->heap, count, size, FRAME_ALIGNMENT, memory);
+}
+
+size_t gears_mark(gears_context *ctx) {
+    return ctx->extras ? bump_heap_mark(&ctx->extras->heap) : 0;
+}
+
+void gears_rewind(gears_context *ctx, size_t mark) {
+    if (ctx->extras) {
+        gears_heap_rewind(&ctx->extras->heap, mark);
+    }
+}
+
+int gears_limit_heap(gears_context *ctx, size_t bytes) {
+    context_extras *extras = gears_context_extras(ctx);
+    if (!extras) {
+        return GEARS_ERROR_MEMORY;
+    }
+    extras->heap.limit = bytes;
+    extras->stack.limit = bytes;
+    return GEARS_OK;
+}

@@ -1,0 +1,81 @@
+/* The insides of a Context. */
+#ifndef GEARS_CONTEXT_CONTEXT_H
+#define GEARS_CONTEXT_CONTEXT_H
+
+#include <gears/context.h>
+
+#include "allocator/heap.h"
+#include "base/compiler.h"
+#include "context/table.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+typedef struct continuation continuation;
+typedef struct cleanup_record cleanup_record;
+
+/* What most chains never need, and so is made at first use. */
+typedef struct {
+    bump_heap heap;
+    bump_heap stack; /* continuations and their frames; apart, so that a return frees no heap */
+    continuation *innermost;
+    cleanup_record *cleanups;
+    gears_token *token;
+} context_extras;
+
+/* Invariant: the table has an entry for `next`, whose frame fits in `frame_size`. While a segment
+ * runs, `next` is that segment. */
+struct gears_context {
+    void *frame;
+    gears_table *table;
+    context_extras *extras;
+    gears_data **slots;
+    uint32_t frame_size;
+    uint16_t next;
+    uint16_t slot_count;
+    uint8_t budget; /* hops left until the chain returns to its loop, and the stack unwinds */
+    uint8_t turns;  /* times that the loop has started the chain, modulo 256 */
+    bool is_task;
+    bool has_children; /* spawned by the current sub-chain since its last join */
+};
+
+enum {
+    FRAME_ALIGNMENT = alignof(max_align_t)
+};
+
+/* What a new Context starts from. */
+typedef struct {
+    const void *arguments;
+    size_t argument_size;
+    size_t frame_size;
+} frame_plan;
+
+/* Applies the defaults and limits that options and tasks have in common. */
+int gears_frame_plan(const gears_code *code, const void *arguments, size_t argument_size,
+                     frame_plan *plan);
+
+static inline void frame_fill(void *frame, const frame_plan *plan) {
+    if (plan->argument_size > 0) {
+        memcpy(frame, plan->arguments, plan->argument_size);
+    }
+    if (plan->argument_size < plan->frame_size) {
+        memset((char *)frame + plan->argument_size, 0, plan->frame_size - plan->argument_size);
+    }
+}
+
+/* For the calls that take a whole frame, or NULL. */
+static inline frame_plan whole_frame(const gears_code *code, const void *frame) {
+    return (frame_plan){frame, frame ? code->frame_size : 0, code->frame_size};
+}
+
+static inline bool context_in_sub_chain(const gears_context *context) {
+    return context->extras && context->extras->innermost;
+}
+
+/* Returns NULL, with the error set, if there is no memory. */
+context_extras *gears_context_extras(gears_context *context);
+
+/* Gives up an open token, runs the cleanups, and frees the heap and the continuations. */
+void gears_context_end(gears_context *context);
+
+#endif

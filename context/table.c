@@ -1,0 +1,78 @@
+#include "context/table.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+static gears_table default_table;
+static atomic_size_t ids_given;
+
+gears_table *gears_table_or_default(gears_table *table) {
+    return table ? table : &default_table;
+}
+
+static int check_code(const gears_code *code) {
+    if (!code) {
+        return REFUSE(GEARS_ERROR_INVALID, "the segment is NULL");
+    }
+    if (!code->run) {
+        return REFUSE(GEARS_ERROR_INVALID, "segment '%s' has no CPU function", code_name(code));
+    }
+    if (code->frame_size > GEARS_MAX_FRAME) {
+        return REFUSE(GEARS_ERROR_LIMIT, "the frame of segment '%s' is over %d bytes",
+                      code_name(code), GEARS_MAX_FRAME);
+    }
+    return GEARS_OK;
+}
+
+/* It takes no lock, which a fork could leave held. Threads that race waste an id. */
+static int give_id(gears_code *code) {
+    size_t id = atomic_fetch_add_explicit(&ids_given, 1, memory_order_relaxed) + 1;
+    if (id > GEARS_MAX_CODES) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a process can have only %d segments", GEARS_MAX_CODES);
+    }
+    atomic_store(&default_table.entries[id], code);
+    uint64_t none = 0;
+    __atomic_compare_exchange_n(&code->id, &none, id, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return GEARS_OK;
+}
+
+int gears_table_enter_slowly(gears_table *table, gears_code *code) {
+    int status = check_code(code);
+    if (status == GEARS_OK && code_id(code) == 0) {
+        status = give_id(code);
+    }
+    if (status == GEARS_OK) {
+        const gears_code *absent = NULL; /* a replacement that came first stays */
+        atomic_compare_exchange_strong(&table->entries[code_id(code)], &absent, code);
+    }
+    return status;
+}
+
+int gears_table_create(gears_table **table) {
+    *table = calloc(1, sizeof **table);
+    return *table ? GEARS_OK : no_memory_for("a table");
+}
+
+void gears_table_destroy(gears_table *table) {
+    free(table);
+}
+
+int gears_table_replace(gears_table *table, gears_code *code, gears_code *replacement) {
+    if (!table) {
+        return REFUSE(GEARS_ERROR_INVALID, "the table is NULL");
+    }
+    int status = check_code(replacement);
+    if (status == GEARS_OK) {
+        status = table_enter(table, code);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (replacement->frame_size > code->frame_size) {
+        return REFUSE(GEARS_ERROR_INVALID, "'%s' needs a larger frame than '%s', which it replaces",
+                      code_name(replacement), code_name(code));
+    }
+    atomic_store(&table->entries[code_id(code)], replacement);
+    return GEARS_OK;
+}

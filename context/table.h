@@ -1,0 +1,42 @@
+/* The code-segment table: from a segment's process-wide id to the descriptor that runs for it. */
+#ifndef GEARS_CONTEXT_TABLE_H
+#define GEARS_CONTEXT_TABLE_H
+
+#include <gears/code.h>
+
+#include <stdatomic.h>
+
+/* The table never moves, so a hop takes no lock; pages that are never touched cost nothing.
+ * Entry 0 is always NULL. So one test catches both a segment that has no id yet and an entry that
+ * this table has not yet copied from the default one. */
+struct gears_table {
+    _Atomic(const gears_code *) entries[GEARS_MAX_CODES + 1];
+};
+
+gears_table *gears_table_or_default(gears_table *table);
+
+/* The acquire pairs with the exchange in table.c that numbers the segment. */
+static inline uint16_t code_id(const gears_code *code) {
+    return (uint16_t)__atomic_load_n(&code->id, __ATOMIC_ACQUIRE);
+}
+
+/* The acquire pairs with the stores in table.c, which publish the descriptor's members. */
+static inline const gears_code *table_entry(gears_table *table, uint16_t id) {
+    return atomic_load_explicit(&table->entries[id], memory_order_acquire);
+}
+
+int gears_table_enter_slowly(gears_table *table, gears_code *code);
+
+/* Checks a segment, and sees that it has an id and an entry in `table`. */
+static inline int table_enter(gears_table *table, gears_code *code) {
+    if (code && table_entry(table, code_id(code))) {
+        return GEARS_OK;
+    }
+    return gears_table_enter_slowly(table, code);
+}
+
+static inline const char *code_name(const gears_code *code) {
+    return code->name ? code->name : "unnamed";
+}
+
+#endif

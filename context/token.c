@@ -1,0 +1,68 @@
+#include "context/token.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+/* The release puts this side's use before the free, whose acquire it pairs with. */
+static void let_go(gears_token *token) {
+    if (atomic_fetch_sub_explicit(&token->holders, 1, memory_order_acq_rel) == 1) {
+        free(token);
+    }
+}
+
+int gears_token_create(gears_context *ctx, void *result, size_t size, gears_token **token) {
+    if (context_token(ctx)) {
+        return REFUSE(GEARS_ERROR_INVALID, "the Context has a token that it has not waited for");
+    }
+    if (size > GEARS_MAX_FRAME || (size > 0 && !result)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a token's result of %zu bytes has no place", size);
+    }
+    context_extras *extras = gears_context_extras(ctx);
+    gears_token *made = extras ? calloc(1, sizeof *made + size) : NULL;
+    if (!made) {
+        return no_memory_for("a token");
+    }
+    atomic_init(&made->state, TOKEN_OPEN);
+    atomic_init(&made->holders, 2);
+    made->context = ctx;
+    made->destination = result;
+    made->size = size;
+    extras->token = made;
+    *token = made;
+    return GEARS_OK;
+}
+
+int gears_resume(gears_token *token, const void *result) {
+    if (!token) {
+        return REFUSE(GEARS_ERROR_INVALID, "the token is NULL");
+    }
+    if (result) {
+        memcpy(token->result, result, token->size);
+    }
+    bool accepted = token_change(token, TOKEN_OPEN, TOKEN_RESUMED);
+    if (!accepted && token_change(token, TOKEN_PARKED, TOKEN_RESUMED)) {
+        token->wake(token);
+        accepted = true;
+    }
+    let_go(token);
+    if (!accepted) {
+        return REFUSE(GEARS_ERROR_CANCELLED, "the token's Context was cancelled or has ended");
+    }
+    return GEARS_OK;
+}
+
+void gears_token_collect(gears_context *context) {
+    gears_token *token = context->extras->token;
+    if (token->size > 0 && token_is_resumed(token)) {
+        memcpy(token->destination, token->result, token->size);
+    }
+    gears_token_abandon(context);
+}
+
+void gears_token_abandon(gears_context *context) {
+    gears_token *token = context->extras->token;
+    context->extras->token = NULL;
+    token_change(token, TOKEN_OPEN, TOKEN_REVOKED);
+    let_go(token);
+}
