@@ -1,0 +1,110 @@
+/* The part of the CUDA Driver API that Gears calls, loaded from libcuda.so.1 at run time.
+ *
+ * The types are declared here, so that the library builds with no toolkit. Each symbol is named
+ * with its exact version: the macros of a new cuda.h would silently ask for a newer driver.
+ * Where the toolkit is installed, tests/cuda/driver_abi.c checks all this against it. */
+#ifndef GEARS_CUDA_DRIVER_H
+#define GEARS_CUDA_DRIVER_H
+
+#include <stddef.h>
+
+#ifndef CUDA_VERSION
+typedef unsigned CUresult;
+typedef int CUdevice;
+typedef unsigned CUjit_option;
+typedef unsigned long long CUdeviceptr;
+typedef struct CUctx_st *CUcontext;
+typedef struct CUevent_st *CUevent;
+typedef struct CUfunc_st *CUfunction;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUstream_st *CUstream;
+typedef struct CUDA_MEMCPY2D_st CUDA_MEMCPY2D;
+#endif
+
+enum {
+    DRIVER_SUCCESS = 0,
+    DRIVER_OUT_OF_MEMORY = 2,
+    DRIVER_STUB_LIBRARY = 34,
+    DRIVER_UNSUPPORTED_PTX_VERSION = 222,
+    DRIVER_NOT_READY = 600,
+    DRIVER_STREAM_NON_BLOCKING = 1,
+    DRIVER_EVENT_DISABLE_TIMING = 2,
+    DRIVER_JIT_ERROR_LOG = 5,
+    DRIVER_JIT_ERROR_LOG_SIZE = 6,
+    DRIVER_MEMORY_HOST = 1,
+    DRIVER_MEMORY_DEVICE = 2
+};
+
+/* The layout of CUDA_MEMCPY2D. */
+typedef struct {
+    size_t x;
+    size_t y;
+    unsigned memory_type;
+    const void *host;
+    CUdeviceptr device;
+    void *array;
+    size_t pitch;
+} driver_copy_end;
+
+typedef struct {
+    driver_copy_end from;
+    driver_copy_end to;
+    size_t width;
+    size_t height;
+} driver_copy_2d;
+
+/* X(member, symbol, parameters...). Drivers since CUDA 11.0 have them all. */
+#define DRIVER_REQUIRED(X)                                                                         \
+    X(init, cuInit, unsigned)                                                                      \
+    X(version, cuDriverGetVersion, int *)                                                          \
+    X(error_name, cuGetErrorName, CUresult, const char **)                                         \
+    X(error_text, cuGetErrorString, CUresult, const char **)                                       \
+    X(device_get, cuDeviceGet, CUdevice *, int)                                                    \
+    X(device_name, cuDeviceGetName, char *, int, CUdevice)                                         \
+    X(context_retain, cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                             \
+    X(context_release, cuDevicePrimaryCtxRelease_v2, CUdevice)                                     \
+    X(context_push, cuCtxPushCurrent_v2, CUcontext)                                                \
+    X(context_pop, cuCtxPopCurrent_v2, CUcontext *)                                                \
+    X(allocate, cuMemAlloc_v2, CUdeviceptr *, size_t)                                              \
+    X(free, cuMemFree_v2, CUdeviceptr)                                                             \
+    X(allocate_pinned, cuMemHostAlloc, void **, size_t, unsigned)                                  \
+    X(free_pinned, cuMemFreeHost, void *)                                                          \
+    X(upload, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream)                   \
+    X(download, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr, size_t, CUstream)                       \
+    X(copy_2d, cuMemcpy2DAsync_v2, const CUDA_MEMCPY2D *, CUstream)                                \
+    X(stream_create, cuStreamCreate, CUstream *, unsigned)                                         \
+    X(stream_destroy, cuStreamDestroy_v2, CUstream)                                                \
+    X(stream_synchronize, cuStreamSynchronize, CUstream)                                           \
+    X(stream_wait, cuStreamWaitEvent, CUstream, CUevent, unsigned)                                 \
+    X(event_create, cuEventCreate, CUevent *, unsigned)                                            \
+    X(event_destroy, cuEventDestroy_v2, CUevent)                                                   \
+    X(event_record, cuEventRecord, CUevent, CUstream)                                              \
+    X(event_query, cuEventQuery, CUevent)                                                          \
+    X(module_load_file, cuModuleLoad, CUmodule *, const char *)                                    \
+    X(module_load_image, cuModuleLoadDataEx, CUmodule *, const void *, unsigned, CUjit_option *,   \
+      void **)                                                                                     \
+    X(module_unload, cuModuleUnload, CUmodule)                                                     \
+    X(module_function, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                  \
+    X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
+      unsigned, unsigned, CUstream, void **, void **)
+
+/* NULL before CUDA 12.4. */
+#define DRIVER_OPTIONAL(X)                                                                         \
+    X(parameter_info, cuFuncGetParamInfo, CUfunction, size_t, size_t *, size_t *)
+
+#define DRIVER_MEMBER(member, symbol, ...) CUresult (*(member))(__VA_ARGS__);
+
+typedef struct {
+    DRIVER_REQUIRED(DRIVER_MEMBER)
+    DRIVER_OPTIONAL(DRIVER_MEMBER)
+} cuda_driver;
+
+/* Loads and initialises the driver, or returns GEARS_ERROR_NO_DEVICE with the reason. */
+int gears_driver_load(cuda_driver *driver);
+
+/* Returns GEARS_OK for success. Otherwise sets the error text to what was being done, in the manner
+ * of printf, followed by the driver's reason. */
+int gears_driver_check(const cuda_driver *driver, CUresult result, const char *doing, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

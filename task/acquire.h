@@ -1,0 +1,30 @@
+/* An outside thread's hold on a gear. It is a task that, once ready, is lent to that thread. */
+#ifndef GEARS_TASK_ACQUIRE_H
+#define GEARS_TASK_ACQUIRE_H
+
+#include "task/task.h"
+
+#include <pthread.h>
+
+typedef enum {
+    ACQUISITION_PENDING,
+    ACQUISITION_ARRIVED,  /* in the runtime's list; its thread ends the task */
+    ACQUISITION_ABANDONED /* its thread gave up, so the task ends when it arrives */
+} acquisition_state;
+
+/* The task's frame. It changes in the lobby. */
+typedef struct {
+    task_hand_off *hand_off;
+    list_link link;
+    pthread_t thread;
+    acquisition_state state;
+} acquisition;
+
+static inline task_record *task_of_acquisition(acquisition *held) {
+    return CONTAINER_OF(held, task_record, frame);
+}
+
+/* In the lobby: ends the acquisitions that were never released. */
+void gears_acquisitions_end(gears_runtime *runtime);
+
+#endif

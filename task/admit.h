@@ -1,0 +1,102 @@
+/* The steps by which a task enters a scope. They are made between admission_begin and
+ * admission_end, in the order in which they stand here. */
+#ifndef GEARS_TASK_ADMIT_H
+#define GEARS_TASK_ADMIT_H
+
+#include "base/error.h"
+#include "task/worker.h"
+
+typedef struct {
+    gears_code *code;  /* as submitted */
+    gears_code *first; /* the segment that runs first; the table has an entry for it */
+    frame_plan frame;
+    size_t slot_count;
+    size_t claim_count;
+    task_route route;
+    unsigned flags;
+} task_recipe;
+
+static inline void admission_begin(gears_scope *scope) {
+    if (scope_is_outer(scope)) {
+        spin_take(&scope->outer->lock);
+    }
+}
+
+/* The caller fills the slots and the claims. */
+static inline int task_make(gears_scope *scope, const task_recipe *recipe, task_record **made) {
+    bool is_outer = scope_is_outer(scope);
+    if (UNLIKELY(!is_outer && task_of_scope(scope)->spawned == INT32_MAX)) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task must join after %d children", INT32_MAX);
+    }
+    size_t frame_room = round_up(recipe->frame.frame_size, sizeof(void *));
+    size_t size = sizeof(task_record) + frame_room + recipe->slot_count * sizeof(gears_data *) +
+                  recipe->claim_count * sizeof(claim);
+    task_record *task =
+        pool_take(is_outer ? &scope->outer->cache : &task_of_scope(scope)->runner->cache, size);
+    if (UNLIKELY(!task)) {
+        return no_memory_for("a task");
+    }
+    /* Member by member: a compound literal would clear the whole first, with a slow `rep stos`. */
+    task->context = (gears_context){.frame = task->frame,
+                                    .table = scope_runtime(scope)->table,
+                                    .slots = (void *)(task->frame + frame_room),
+                                    .frame_size = (uint32_t)recipe->frame.frame_size,
+                                    .next = code_id(recipe->first),
+                                    .slot_count = (uint16_t)recipe->slot_count,
+                                    .is_task = true};
+    task->scope = (gears_scope){.outer = scope->outer};
+    task->parent = scope;
+    task->code = recipe->code;
+    task->family = NULL;
+    atomic_init(&task->awaited, 0);
+    task->spawned = 0;
+    task->claim_count = (uint32_t)recipe->claim_count;
+    task->size_class = (uint8_t)pool_class_of(size);
+    task->phase = PHASE_NEW;
+    task->route = (uint8_t)recipe->route;
+    task->flags = (uint8_t)recipe->flags;
+    frame_fill(task->frame, &recipe->frame);
+    *made = task;
+    return GEARS_OK;
+}
+
+static inline void task_set_claim(task_record *task, size_t index, order_node *node,
+                                  unsigned mode) {
+    task_claims(task)[index] = (claim){.task = task, .node = node, .mode = (uint8_t)mode};
+}
+
+/* Counts the task in its scope. From here on it is accepted. */
+static inline void task_accept(gears_scope *scope, task_record *task) {
+    if (scope_is_outer(scope)) {
+        /* Relaxed: the lock makes us the only writer, and queuing the task publishes the count to
+         * whoever later counts the task as finished. */
+        _Atomic uint64_t *submitted = &scope->outer->submitted;
+        task->sequence = atomic_load_explicit(submitted, memory_order_relaxed);
+        atomic_store_explicit(submitted, task->sequence + 1, memory_order_relaxed);
+    } else {
+        task->sequence = (uint64_t)task_of_scope(scope)->spawned++;
+    }
+}
+
+/* With every claim's node locked, or unknown to other threads: enrols the task, and returns
+ * whether it is ready. If it is not, it may run and be freed as soon as a lock is given up. */
+bool gears_task_enrol(task_record *task);
+
+/* Queues a user's task if it is ready (or else `ready` is NULL). */
+static inline void admission_end(gears_scope *scope, task_record *ready) {
+    if (!scope_is_outer(scope)) {
+        if (ready) {
+            schedule(task_of_scope(scope)->runner, ready);
+        }
+        return;
+    }
+    if (ready) {
+        gears_schedule_shared(ready);
+    }
+    spin_give(&scope->outer->lock);
+}
+
+/* The same for a task of the runtime's own, which is brief, and so runs here and now. */
+void gears_admission_end_here(gears_scope *scope, task_record *ready);
+
+#endif

@@ -1,0 +1,41 @@
+/* Awaiting a gear from a segment: a child takes the access, and resumes its parent. */
+#include "codegear/alone.h"
+#include "codegear/dispatch.h"
+#include "context/token.h"
+#include "task/submit.h"
+
+/* The token's result goes to the parent's phase. If the child has failed the parent ends, and
+ * learns why when it joins. */
+static int resume_parent(gears_context *context, void *frame) {
+    uint8_t phase = task_of_context(context)->scope.cause ? PHASE_ENDING : PHASE_RUNNING;
+    gears_resume(*(gears_token **)frame, &phase);
+    return gears_exit(context);
+}
+
+static gears_code await_code = {
+    .name = "gears_await", .run = resume_parent, .frame_size = sizeof(gears_token *)};
+
+int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gears_code *next) {
+    if (!ctx->is_task) {
+        return gears_refuse_alone(ctx, "gears_await");
+    }
+    task_record *parent = task_of_context(ctx);
+    gears_token *token = NULL;
+    int status = gears_token_create(ctx, &parent->phase, sizeof parent->phase, &token);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    token->is_internal = true;
+    gears_task child = {
+        .code = &await_code, .arguments = &token, .accesses = &access, .access_count = 1};
+    own_task submitted;
+    status = gears_submit_own(&parent->scope, &child, TASK_ALWAYS, &submitted);
+    if (status != GEARS_OK) {
+        gears_resume(token, NULL);
+        return status;
+    }
+    if (gear) {
+        *gear = submitted.gear;
+    }
+    return gears_suspend(ctx, next);
+}

@@ -1,0 +1,91 @@
+#include "task/blocking.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "task/lobby.h"
+#include "task/worker.h"
+
+#include <stdlib.h>
+
+/* Returns NULL when the pool stops. */
+static task_record *wait_for_task(blocking_pool *pool, bool finished_one) {
+    pthread_mutex_lock(&pool->lock);
+    pool->unfinished -= finished_one;
+    while (!pool->queued.first && !pool->is_stopping) {
+        pthread_cond_wait(&pool->has_work, &pool->lock);
+    }
+    task_record *task = task_list_take(&pool->queued);
+    pthread_mutex_unlock(&pool->lock);
+    return task;
+}
+
+static void *serve(void *argument) {
+    worker *self = argument;
+    blocking_pool *pool = &self->runtime->blocking;
+    gears_worker_become(self);
+    for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
+        gears_task_run(self, task);
+        gears_lobby_task_returned(self->runtime);
+    }
+    return NULL;
+}
+
+static int add_thread(gears_runtime *runtime) {
+    worker *added = gears_memory_zeroed(1, sizeof *added);
+    if (!added) {
+        return no_memory_for("a blocking thread");
+    }
+    added->runtime = runtime;
+    added->is_blocking = true;
+    added->cache.depot = &runtime->depot;
+    int status = gears_thread_start(&added->thread, "gears-blocking", serve, added);
+    if (status != GEARS_OK) {
+        free(added);
+        return status;
+    }
+    runtime->blocking.threads[runtime->blocking.thread_count++] = added;
+    return GEARS_OK;
+}
+
+int gears_blocking_prepare(gears_runtime *runtime) {
+    pthread_mutex_lock(&runtime->blocking.lock);
+    int status = runtime->blocking.thread_count > 0 ? GEARS_OK : add_thread(runtime);
+    pthread_mutex_unlock(&runtime->blocking.lock);
+    return status;
+}
+
+void gears_blocking_queue(gears_runtime *runtime, task_record *task) {
+    blocking_pool *pool = &runtime->blocking;
+    lobby_task_leaves(runtime);
+    pthread_mutex_lock(&pool->lock);
+    task_list_append(&pool->queued, task);
+    pool->unfinished++;
+    if (pool->unfinished > pool->thread_count && pool->thread_count < MAX_BLOCKING_THREADS) {
+        add_thread(runtime); /* if this fails, the task waits for a thread that is there */
+    }
+    pthread_cond_signal(&pool->has_work);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void gears_blocking_init(blocking_pool *pool) {
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->has_work, NULL);
+}
+
+void gears_blocking_stop(blocking_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->is_stopping = true;
+    pthread_cond_broadcast(&pool->has_work);
+    pthread_mutex_unlock(&pool->lock);
+    for (size_t index = 0; index < pool->thread_count; index++) {
+        pthread_join(pool->threads[index]->thread, NULL);
+        gears_pool_clear_cache(&pool->threads[index]->cache);
+        free(pool->threads[index]);
+    }
+}
+
+void gears_blocking_clear(blocking_pool *pool) {
+    pthread_cond_destroy(&pool->has_work);
+    pthread_mutex_destroy(&pool->lock);
+}

@@ -1,0 +1,78 @@
+/* Which of a task's data a device must move. */
+#include "task/device.h"
+
+#include "task/family.h"
+
+static void visit_below(order_node *node, unsigned mode, leaf_visitor *visit, void *user) {
+    order_node *part = node_first_part(node);
+    if (!part) {
+        visit(node->gear, mode, user);
+    }
+    for (; part; part = part->next_part) {
+        visit_below(part, mode, visit, user);
+    }
+}
+
+/* When a task ends its own parts go, and with them the record of their copies. So those of its
+ * claims that it split come back to the host, where they were when it split them. */
+static void visit_claimed(task_record *task, gears_gear *gear, unsigned mode, leaf_visitor *visit,
+                          void *user) {
+    order_node *own = task->family ? gears_family_find(task->family, gear) : NULL;
+    bool is_split = own && node_first_part(own);
+    if (is_split) {
+        visit_below(own, task->phase == PHASE_ENDING ? mode & GEARS_UPDATE : mode, visit, user);
+    } else if (task->phase != PHASE_ENDING) {
+        visit(gear, mode, user);
+    }
+}
+
+void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
+                             void *user) {
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const claim *held = &task_claims(task)[index];
+        if (!(held->mode & GEARS_PROMISE)) {
+            unsigned mode = is_first_step ? held->mode : held->mode | GEARS_READ;
+            visit_claimed(task, held->node->gear, mode, visit, user);
+        }
+    }
+    if (!task->family) {
+        return;
+    }
+    LIST_EACH (link, &task->family->gears) {
+        gear_root *root = CONTAINER_OF(link, gear_root, link);
+        bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
+        visit_below(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit, user);
+    }
+}
+
+typedef struct {
+    leaf_visitor *visit;
+    void *user;
+} absence_filter;
+
+static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
+    const absence_filter *filter = user;
+    if (!(mode & GEARS_ORDER_ONLY) && !gear_is_ready_on_host(leaf, mode)) {
+        filter->visit(leaf, mode, filter->user);
+    }
+}
+
+void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user) {
+    bool is_first_step = task->phase == PHASE_NEW && !(task->flags & TASK_ACQUIRES);
+    gears_task_visit_leaves(task, is_first_step, visit_if_absent, &(absence_filter){visit, user});
+}
+
+static void note_absence(gears_gear *leaf, unsigned mode, void *any) {
+    (void)leaf;
+    (void)mode;
+    *(bool *)any = true;
+}
+
+bool gears_task_fetch(task_record *task) {
+    bool any_is_absent = false;
+    gears_task_visit_absent(task, note_absence, &any_is_absent);
+    if (any_is_absent) {
+        gears_device_fetch(runtime_device(task_runtime(task)), task);
+    }
+    return !any_is_absent;
+}

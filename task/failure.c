@@ -1,0 +1,53 @@
+#include "task/failure.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static failure cancelled = {.status = GEARS_ERROR_CANCELLED, .message = "the scope was cancelled"};
+static failure unrecorded = {.status = GEARS_ERROR_MEMORY,
+                             .message = "a task failed, and there was no memory to say why"};
+
+failure *gears_failure_make(int status) {
+    size_t size = strlen(gears_last_error()) + 1;
+    failure *cause = malloc(sizeof *cause + size);
+    if (!cause) {
+        return &unrecorded;
+    }
+    atomic_init(&cause->references, 1);
+    cause->status = status;
+    cause->message = memcpy(cause + 1, gears_last_error(), size);
+    return cause;
+}
+
+failure *gears_failure_cancelled(void) {
+    return &cancelled;
+}
+
+/* Relaxed: a count that is held never reaches 0, and one that is 0 never changes. */
+static bool is_counted(failure *cause) {
+    return cause && atomic_load_explicit(&cause->references, memory_order_relaxed) > 0;
+}
+
+failure *gears_failure_retain(failure *cause) {
+    if (is_counted(cause)) {
+        atomic_fetch_add_explicit(&cause->references, 1, memory_order_relaxed);
+    }
+    return cause;
+}
+
+void gears_failure_release(failure *cause) {
+    /* The release puts our reads before the free, whose acquire it pairs with. */
+    if (is_counted(cause) &&
+        atomic_fetch_sub_explicit(&cause->references, 1, memory_order_acq_rel) == 1) {
+        free(cause);
+    }
+}
+
+int gears_failure_report(const failure *cause, uint64_t rank) {
+    if ((rank & RANK_MARKS) == RANK_SKIPPED) {
+        return REFUSE(GEARS_ERROR_SKIPPED, "an input is poisoned: %s", cause->message);
+    }
+    return REFUSE(cause->status, "%s", cause->message);
+}

@@ -1,0 +1,133 @@
+/* The insides of data gears. */
+#ifndef GEARS_TASK_GEAR_H
+#define GEARS_TASK_GEAR_H
+
+#include "base/list.h"
+#include "task/failure.h"
+#include "task/order.h"
+
+#include <stdalign.h>
+
+typedef struct gear_root gear_root;
+typedef struct device_mirror device_mirror;
+
+/* What a CPU task may do with a leaf's host memory without asking the device. */
+typedef enum {
+    ON_HOST,   /* anything: the device has no copy, and nothing in flight */
+    ON_BOTH,   /* read it */
+    ON_DEVICE, /* nothing */
+} whereabouts;
+
+/* Only the device's thread writes this. Unless `where` is ON_HOST, the rest is that thread's
+ * record of the leaf; see cuda/coherence.c. */
+typedef struct {
+    _Atomic uint8_t where;
+    bool host_is_valid;
+    bool device_is_valid;
+    uint8_t streams_in_use;
+    uint64_t last_write;
+    uint64_t last_use;
+} leaf_copies;
+
+/* Three cache lines: what tasks only read, what submitters write, and what workers write. The
+ * node lies across the last two. `poison` is guarded by the order of accesses, as the data is. */
+struct gears_gear {
+    alignas(CACHE_LINE) gears_data data;
+
+    const void *home; /* the domain that made it, and that `node` is for; NULL for a promise */
+    gears_gear *whole;
+    gear_root *root;
+    size_t sibling_count; /* the parts of its split, itself included */
+    order_node node;
+    failure *poison;
+    leaf_copies copies;
+};
+
+/* The parts of one split. They belong to their root, or to the task that split a gear which it
+ * did not make. */
+typedef struct partition {
+    struct partition *next;
+    size_t count;
+    gears_gear parts[];
+} partition;
+
+/* A gear that is no part. Destroying it *retires* it: its memory and copies go. The struct stays
+ * while a version of the store holds it, so that a stale binding is an error and not a crash. */
+struct gear_root {
+    gears_gear gear;
+    atomic_size_t references;
+    gears_runtime *runtime;
+    list_link link; /* in its domain's gears; or, for a promise, in those that are waited for */
+    _Atomic(partition *) partitions;
+    void *storage; /* for free() */
+    device_mirror *mirror;
+    gears_cleanup *release;
+    void *release_argument;
+    bool is_borrowed;
+    bool has_span;   /* it is in the runtime's tree of spans */
+    bool has_keeper; /* a promise that a task has undertaken to keep */
+    uint64_t key;    /* of a promise */
+    char name[];
+};
+
+static inline gears_gear *gear_of_data(gears_data *data) {
+    return CONTAINER_OF(data, gears_gear, data);
+}
+
+static inline bool gear_is_promise(const gears_gear *gear) {
+    return gear->home == NULL;
+}
+
+/* The acquire pairs with the device thread's release, after which the host memory is whole. */
+static inline whereabouts gear_whereabouts(gears_gear *leaf) {
+    return atomic_load_explicit(&leaf->copies.where, memory_order_acquire);
+}
+
+static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
+    whereabouts where = gear_whereabouts(leaf);
+    return where == ON_HOST || (where == ON_BOTH && !(mode & GEARS_WRITE));
+}
+
+/* Takes over the caller's reference. NULL clears the poison. */
+static inline void gear_set_poison(gears_gear *leaf, failure *cause) {
+    gears_failure_release(leaf->poison);
+    leaf->poison = cause;
+}
+
+/* An array as it is, a struct as an array of one element, and any other kind as an empty one. */
+gears_array gears_data_shape(const gears_data *data);
+
+/* The bytes from the first element to the end of the last. */
+static inline size_t array_span(const gears_array *array) {
+    if (array->rows == 0 || array->columns == 0) {
+        return 0;
+    }
+    return ((array->rows - 1) * array->stride + array->columns) * array->element_size;
+}
+
+/* Words for a gear in a message, such as "a part of gear 'grid'". */
+typedef struct {
+    char text[128];
+} gear_label;
+
+gear_label gears_gear_label(const gears_gear *gear);
+
+/* Returns a root with one reference, or NULL if there is no memory. */
+gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data);
+
+/* Relaxed: the caller reached the root through a reference. */
+static inline void root_retain(gear_root *root) {
+    atomic_fetch_add_explicit(&root->references, 1, memory_order_relaxed);
+}
+
+void gears_root_release(gear_root *root);
+
+/* Enters the root's memory in the runtime's spans, or refuses it for an overlap. */
+int gears_root_claim_span(gear_root *root);
+
+/* Retires a root that no task or device work uses, and drops its first reference. */
+void gears_root_retire(gear_root *root);
+
+void gears_partitions_free(partition *first);
+
+#endif

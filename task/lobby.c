@@ -1,0 +1,125 @@
+#include "task/lobby.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "task/acquire.h"
+#include "task/worker.h"
+
+typedef struct {
+    list_link link;
+    pthread_t thread;
+    lobby_condition *holds;
+    void *subject;
+    bool has_timeout;
+} lobby_waiter;
+
+typedef enum {
+    MAY_END,
+    CANNOT_END,
+    ASK_AGAIN
+} verdict;
+
+void gears_lobby_announce(gears_runtime *runtime) {
+    lobby_enter(runtime);
+    pthread_cond_broadcast(&runtime->lobby_news);
+    lobby_leave(runtime);
+}
+
+void gears_lobby_task_returned(gears_runtime *runtime) {
+    lobby_enter(runtime);
+    if (atomic_fetch_sub(&runtime->elsewhere, 1) == 1) {
+        pthread_cond_broadcast(&runtime->lobby_news);
+    }
+    lobby_leave(runtime);
+}
+
+/* The order of the three tests matters. Work moves from a queue to a worker, and from a worker to
+ * elsewhere; it cannot come back from there while we are in the lobby; and a worker does not
+ * sleep while there is work that it queued. */
+bool gears_lobby_sees_rest(gears_runtime *runtime) {
+    return gears_shared_is_empty(runtime) &&
+           sleepers_in(atomic_load(&runtime->sleep.counts)) == runtime->worker_count &&
+           atomic_load(&runtime->elsewhere) == 0;
+}
+
+static bool waits_in_vain(gears_runtime *runtime, pthread_t thread) {
+    LIST_EACH (link, &runtime->waiters) {
+        lobby_waiter *waiter = CONTAINER_OF(link, lobby_waiter, link);
+        if (pthread_equal(waiter->thread, thread)) {
+            return !waiter->has_timeout && !waiter->holds(waiter->subject);
+        }
+    }
+    return false;
+}
+
+static bool outside_may_help(gears_runtime *runtime) {
+    LIST_EACH (link, &runtime->acquisitions) {
+        if (!waits_in_vain(runtime, CONTAINER_OF(link, acquisition, link)->thread)) {
+            return true;
+        }
+    }
+    return !list_is_empty(&runtime->parked_tokens);
+}
+
+/* A submitter may have enrolled a task ahead of ours that it has not yet queued, so we judge with
+ * every scope locked. We only try the locks, since their holders need not be quick. */
+static verdict judge_with_scopes_locked(gears_runtime *runtime) {
+    list_link *end = &runtime->open_scopes;
+    list_link *link = end->next;
+    while (link != end && spin_try(&CONTAINER_OF(link, outer_scope, link)->lock)) {
+        link = link->next;
+    }
+    verdict result = ASK_AGAIN;
+    if (link == end) {
+        result = gears_lobby_sees_rest(runtime) ? CANNOT_END : MAY_END;
+    }
+    for (link = link->previous; link != end; link = link->previous) {
+        spin_give(&CONTAINER_OF(link, outer_scope, link)->lock);
+    }
+    return result;
+}
+
+static verdict judge(gears_runtime *runtime, const lobby_waiter *waiter) {
+    if (waiter->has_timeout || !gears_lobby_sees_rest(runtime) || outside_may_help(runtime)) {
+        return MAY_END;
+    }
+    return judge_with_scopes_locked(runtime);
+}
+
+static int wait_for_condition(gears_runtime *runtime, const lobby_waiter *waiter,
+                              int64_t deadline) {
+    for (;;) {
+        /* The verdict comes first: the last worker may count a completion, and sleep, at any time
+         * before it. */
+        verdict outlook = judge(runtime, waiter);
+        if (waiter->holds(waiter->subject)) {
+            return GEARS_OK;
+        }
+        if (outlook == CANNOT_END) {
+            return GEARS_ERROR_STALLED;
+        }
+        if (gears_clock_ns() >= deadline) {
+            return GEARS_ERROR_TIMEOUT;
+        }
+        gears_condition_wait(&runtime->lobby_news, &runtime->lobby,
+                             outlook == ASK_AGAIN ? gears_clock_deadline(1) : deadline);
+    }
+}
+
+int gears_lobby_wait(gears_runtime *runtime, lobby_condition *holds, void *subject,
+                     int64_t timeout_ms) {
+    lobby_waiter waiter = {.thread = pthread_self(),
+                           .holds = holds,
+                           .subject = subject,
+                           .has_timeout = timeout_ms >= 0};
+    list_append(&runtime->waiters, &waiter.link);
+    int status = wait_for_condition(runtime, &waiter, gears_clock_deadline(timeout_ms));
+    list_remove(&waiter.link);
+    if (status == GEARS_OK) {
+        return GEARS_OK;
+    }
+    char report[ERROR_TEXT_SIZE];
+    gears_report_write(runtime, report, sizeof report);
+    return REFUSE(status, "the wait %s:\n%s",
+                  status == GEARS_ERROR_STALLED ? "can never end" : "timed out", report);
+}

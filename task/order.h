@@ -1,0 +1,65 @@
+/* The order of accesses to one gear among the tasks of one domain.
+ *
+ * A domain is the runtime, for tasks of outer scopes, or a task, for its children. Accesses queue
+ * on the gear's node in that domain, as on a fair readers-writer lock that nobody waits at. Only
+ * leaves have queues: an access to a split gear is a claim on each of its leaves.
+ *
+ * Submitters append under the lock. The last holder to finish passes the gear on, and needs the
+ * lock only when it meets the end of the queue. So while submitters are ahead, they and the workers
+ * write different cache lines. The idea is that of Mellor-Crummey and Scott's queue locks. */
+#ifndef GEARS_TASK_ORDER_H
+#define GEARS_TASK_ORDER_H
+
+#include <gears/gear.h>
+
+#include "base/spin.h"
+
+typedef struct task_record task_record;
+typedef struct order_node order_node;
+
+/* One task's access to one leaf. It lies in the task, so nothing of a finished task remains. */
+typedef struct claim {
+    _Atomic(struct claim *) next;
+    task_record *task;
+    order_node *node;
+    uint8_t mode;
+    atomic_bool granted;
+} claim;
+
+/* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; `readers` is above 0
+ * only while readers hold the gear; one thread at a time passes it on. */
+struct order_node {
+    spin_lock lock;
+    bool busy; /* held, or being passed on */
+    bool has_contents;
+    bool is_destroyed;
+    bool is_writable; /* in this domain */
+    claim *tail;
+    _Atomic(order_node *) first_part; /* set once, under the lock, when the gear is split */
+    order_node *next_part;
+
+    _Atomic(claim *) head;
+    atomic_size_t readers;
+    gears_gear *gear;
+};
+
+/* The acquire pairs with the store in split.c, which publishes the parts. */
+static inline order_node *node_first_part(order_node *node) {
+    return atomic_load_explicit(&node->first_part, memory_order_acquire);
+}
+
+/* With the node locked: grants the claim and returns true, or queues it. A queued claim is not
+ * granted before the lock is given up. */
+bool gears_order_enrol(claim *added);
+
+/* With the node locked: queues the claim whatever the state of the gear. */
+void gears_order_append(claim *added);
+
+/* Gives up a granted claim. Tasks that become ready are added to `ready`, through their links.
+ * The node may be gone when this returns. */
+void gears_order_release(claim *held, task_record **ready);
+
+/* Ends a task's wait for one claim, and adds it to `ready` if that was its last. */
+void gears_order_unblock(task_record *task, task_record **ready);
+
+#endif

@@ -1,0 +1,126 @@
+/* The memory of gears: making a root, keeping spans apart, and freeing. */
+#include "task/gear.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/device.h"
+#include "task/runtime.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+gears_array gears_data_shape(const gears_data *data) {
+    if (data->kind == GEARS_ARRAY) {
+        return data->array;
+    }
+    if (data->kind == GEARS_STRUCT) {
+        return (gears_array){data->user.pointer, data->user.size, 1, 1, 1, GEARS_HOST};
+    }
+    return (gears_array){0};
+}
+
+gear_label gears_gear_label(const gears_gear *gear) {
+    gear_label label;
+    const gears_gear *root = &gear->root->gear;
+    const char *part = gear == root ? "" : "a part of ";
+    if (gear_is_promise(gear)) {
+        snprintf(label.text, sizeof label.text, "promise %" PRIu64, gear->root->key);
+    } else if (root->data.name) {
+        snprintf(label.text, sizeof label.text, "%sgear '%.80s'", part, root->data.name);
+    } else {
+        snprintf(label.text, sizeof label.text, "%sgear %p", part, (const void *)root);
+    }
+    return label;
+}
+
+gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data) {
+    size_t name_size = data->name ? strlen(data->name) + 1 : 0;
+    gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);
+    if (!root) {
+        return NULL;
+    }
+    atomic_init(&root->references, 1);
+    root->runtime = runtime;
+    list_init(&root->link);
+    root->gear.data = *data;
+    root->gear.data.name = data->name ? memcpy(root->name, data->name, name_size) : NULL;
+    root->gear.home = home;
+    root->gear.root = root;
+    root->gear.node.gear = &root->gear;
+    root->gear.node.is_writable = true;
+    return root;
+}
+
+void gears_partitions_free(partition *first) {
+    while (first) {
+        partition *next = first->next;
+        for (size_t index = 0; index < first->count; index++) {
+            gears_failure_release(first->parts[index].poison);
+        }
+        free(first);
+        first = next;
+    }
+}
+
+void gears_root_release(gear_root *root) {
+    /* The release puts our use before the free, whose acquire it pairs with. */
+    if (atomic_fetch_sub_explicit(&root->references, 1, memory_order_acq_rel) != 1) {
+        return;
+    }
+    gears_partitions_free(atomic_load(&root->partitions));
+    gears_failure_release(root->gear.poison);
+    free(root->storage);
+    free(root);
+}
+
+static uintptr_t start_of(const gear_root *root) {
+    return (uintptr_t)gears_data_shape(&root->gear.data).pointer;
+}
+
+static uintptr_t end_of(const gear_root *root) {
+    gears_array shape = gears_data_shape(&root->gear.data);
+    return start_of(root) + array_span(&shape);
+}
+
+/* Spans do not overlap, so only the last one that starts before our end can reach us. */
+static int enter_span(gears_tree *spans, gear_root *root) {
+    gears_node before;
+    if (gears_tree_floor(spans, end_of(root) - 1, &before) &&
+        end_of(before.value) > start_of(root)) {
+        const gear_root *other = before.value;
+        return REFUSE(GEARS_ERROR_INVALID, "the memory overlaps %s: split that instead",
+                      gears_gear_label(&other->gear).text);
+    }
+    return gears_tree_put(spans, start_of(root), root);
+}
+
+int gears_root_claim_span(gear_root *root) {
+    if (start_of(root) == end_of(root)) {
+        return GEARS_OK;
+    }
+    pthread_mutex_lock(&root->runtime->gear_lock);
+    int status = enter_span(root->runtime->spans, root);
+    pthread_mutex_unlock(&root->runtime->gear_lock);
+    root->has_span = status == GEARS_OK;
+    return status;
+}
+
+void gears_root_retire(gear_root *root) {
+    gears_runtime *runtime = root->runtime;
+    if (root->has_span) {
+        pthread_mutex_lock(&runtime->gear_lock);
+        gears_tree_delete(runtime->spans, start_of(root)); /* it has no snapshots, so cannot fail */
+        pthread_mutex_unlock(&runtime->gear_lock);
+    }
+    if (root->mirror) {
+        gears_device_discard(runtime_device(runtime), root->mirror);
+    }
+    free(root->storage);
+    root->storage = NULL;
+    if (root->release) {
+        root->release(root->release_argument);
+    }
+    gears_root_release(root);
+}

@@ -1,0 +1,231 @@
+/* Creating and destroying a runtime. */
+#include "task/runtime.h"
+
+#include "allocator/memory.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "task/acquire.h"
+#include "task/device.h"
+#include "task/store.h"
+#include "task/worker.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_MAX_PENDING = 16384,
+    LARGEST_CREDIT_BATCH = 64
+};
+
+/* It changes only in the child of a fork, which has one thread. */
+static unsigned fork_generation;
+static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
+
+static void count_fork(void) {
+    fork_generation++;
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+int gears_runtime_check(const gears_runtime *runtime) {
+    if (!runtime) {
+        return REFUSE(GEARS_ERROR_INVALID, "the runtime is NULL");
+    }
+    if (runtime->fork_generation != fork_generation) {
+        return REFUSE(GEARS_ERROR_FORKED, "the runtime's threads stayed in the parent process: "
+                                          "create a new runtime after fork");
+    }
+    return GEARS_OK;
+}
+
+int gears_scope_check(const gears_scope *scope) {
+    if (!scope || !atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed)) {
+        return REFUSE(GEARS_ERROR_INVALID, "the scope is NULL or closed");
+    }
+    return gears_runtime_check(scope_runtime(scope));
+}
+
+int gears_check_may_block(const char *call) {
+    if (gears_worker_current()) {
+        return REFUSE(GEARS_ERROR_IN_SEGMENT,
+                      "%s blocks, and a task must not: end the segment with a join or an await",
+                      call);
+    }
+    return GEARS_OK;
+}
+
+/* Sets up all that cannot fail, so that free_runtime works from here on. */
+static void initialise(gears_runtime *runtime, const gears_runtime_options *options) {
+    runtime->worker_count =
+        options->workers ? options->workers : lesser(gears_machine_cores(), GEARS_MAX_WORKERS);
+    runtime->max_pending =
+        options->max_pending ? lesser(options->max_pending, SIZE_MAX / 2) : DEFAULT_MAX_PENDING;
+    runtime->credit_batch =
+        lesser(runtime->max_pending / (4 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
+    runtime->table = gears_table_or_default(options->table);
+    runtime->fork_generation = fork_generation;
+    gears_sleep_init(&runtime->sleep);
+    gears_blocking_init(&runtime->blocking);
+    gears_condition_init(&runtime->lobby_news);
+    pthread_mutex_init(&runtime->lobby, NULL);
+    pthread_mutex_init(&runtime->device_lock, NULL);
+    pthread_mutex_init(&runtime->store_lock, NULL);
+    pthread_mutex_init(&runtime->gear_lock, NULL);
+    list_init(&runtime->waiters);
+    list_init(&runtime->open_scopes);
+    list_init(&runtime->closed_scopes);
+    list_init(&runtime->parked_tokens);
+    list_init(&runtime->acquisitions);
+    list_init(&runtime->awaited_promises);
+    list_init(&runtime->gears);
+}
+
+static int open_scope(gears_runtime *runtime, outer_scope **outer) {
+    gears_scope *scope = NULL;
+    int status = gears_scope_open(runtime, &scope);
+    *outer = scope ? scope->outer : NULL;
+    return status;
+}
+
+static int start(gears_runtime *runtime) {
+    int status = gears_store_create(runtime);
+    if (status == GEARS_OK) {
+        status = gears_tree_create(&runtime->spans);
+    }
+    if (status == GEARS_OK) {
+        status = open_scope(runtime, &runtime->main_scope);
+    }
+    if (status == GEARS_OK) {
+        status = open_scope(runtime, &runtime->own_scope);
+    }
+    return status == GEARS_OK ? gears_workers_start(runtime) : status;
+}
+
+/* No task is left. */
+static void free_runtime(gears_runtime *runtime) {
+    if (runtime_device(runtime)) {
+        gears_device_close(runtime_device(runtime));
+    }
+    gears_blocking_stop(&runtime->blocking);
+    gears_workers_stop(runtime);
+    gears_blocking_clear(&runtime->blocking);
+    gears_scopes_free(runtime);
+    gears_tree_destroy(runtime->store);
+    gears_tree_destroy(runtime->spans);
+    for (size_t route = 0; route < ROUTE_BLOCKING; route++) {
+        gears_fifo_clear(&runtime->shared[route]);
+    }
+    gears_pool_clear_depot(&runtime->depot);
+    gears_sleep_clear(&runtime->sleep);
+    pthread_cond_destroy(&runtime->lobby_news);
+    pthread_mutex_destroy(&runtime->lobby);
+    pthread_mutex_destroy(&runtime->device_lock);
+    pthread_mutex_destroy(&runtime->store_lock);
+    pthread_mutex_destroy(&runtime->gear_lock);
+    free(runtime);
+}
+
+int gears_runtime_create_sized(const gears_runtime_options *options, size_t size,
+                               gears_runtime **runtime) {
+    *runtime = NULL;
+    gears_runtime_options given;
+    int status = gears_options_copy(&given, sizeof given, options, size);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (given.workers > GEARS_MAX_WORKERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "%zu workers are over the limit of %d", given.workers,
+                      GEARS_MAX_WORKERS);
+    }
+    pthread_once(&fork_watch, watch_for_forks);
+    gears_runtime *made = gears_memory_zeroed(1, sizeof *made);
+    if (!made) {
+        return no_memory_for("a runtime");
+    }
+    initialise(made, &given);
+    status = start(made);
+    if (status != GEARS_OK) {
+        free_runtime(made);
+        return status;
+    }
+    *runtime = made;
+    return GEARS_OK;
+}
+
+static uint64_t count_submitted(gears_runtime *runtime) {
+    uint64_t count = 0;
+    LIST_EACH (link, &runtime->open_scopes) {
+        count += atomic_load(&CONTAINER_OF(link, outer_scope, link)->submitted);
+    }
+    return count;
+}
+
+/* A task may submit to a scope that we have passed, and then end. So the scopes are empty
+ * together only if nothing was submitted while we looked. */
+static bool has_drained(gears_runtime *runtime) {
+    uint64_t before = 0;
+    do {
+        before = count_submitted(runtime);
+        LIST_EACH (link, &runtime->open_scopes) {
+            if (!gears_scope_has_drained(CONTAINER_OF(link, outer_scope, link), 0)) {
+                return false;
+            }
+        }
+    } while (count_submitted(runtime) != before);
+    return true;
+}
+
+static void cancel_and_drain(gears_runtime *runtime) {
+    lobby_enter(runtime);
+    runtime->is_closing = true;
+    LIST_EACH (link, &runtime->open_scopes) {
+        gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
+    }
+    gears_acquisitions_end(runtime);
+    while (!has_drained(runtime)) {
+        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, NO_DEADLINE);
+    }
+    lobby_leave(runtime);
+}
+
+/* A task is needed only to bring borrowed data back from the device. If there is no memory even
+ * for that, the gear is retired as it is. */
+static void destroy_gears(gears_runtime *runtime) {
+    while (!list_is_empty(&runtime->gears)) {
+        gear_root *root = CONTAINER_OF(runtime->gears.next, gear_root, link);
+        if (root->is_borrowed && root->mirror &&
+            gears_destroy(&runtime->own_scope->scope, &root->gear) == GEARS_OK) {
+            cancel_and_drain(runtime);
+        } else {
+            list_remove(&root->link);
+            gears_root_retire(root);
+        }
+    }
+}
+
+int gears_runtime_destroy(gears_runtime *runtime) {
+    if (!runtime) {
+        return GEARS_OK;
+    }
+    int status = gears_runtime_check(runtime);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block("gears_runtime_destroy");
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    cancel_and_drain(runtime);
+    destroy_gears(runtime);
+    free_runtime(runtime);
+    return GEARS_OK;
+}
+
+size_t gears_runtime_workers(const gears_runtime *runtime) {
+    return runtime ? runtime->worker_count : 0;
+}
+
+gears_scope *gears_runtime_scope(gears_runtime *runtime) {
+    return runtime ? &runtime->main_scope->scope : NULL;
+}

@@ -1,0 +1,79 @@
+/* The insides of a runtime.
+ *
+ * Locks are taken in this order: the lobby; an outer scope; the store; order nodes, by address;
+ * then any one of the rest. */
+#ifndef GEARS_TASK_RUNTIME_H
+#define GEARS_TASK_RUNTIME_H
+
+#include "queue/fifo.h"
+#include "task/blocking.h"
+#include "task/sleep.h"
+#include "task/task.h"
+
+#include <pthread.h>
+
+typedef struct device device;
+
+struct gears_runtime {
+    /* Fixed once the workers run, or nearly so. */
+    worker *workers;
+    size_t worker_count;
+    size_t max_pending;
+    size_t credit_batch; /* completions that a worker may keep to itself */
+    gears_table *table;
+    outer_scope *main_scope;
+    outer_scope *own_scope; /* for acquisitions and splits, which no user's wait includes */
+    _Atomic(device *) gpu;
+    unsigned fork_generation;
+
+    sleep_state sleep;
+    gears_queue shared[ROUTE_BLOCKING];
+    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
+    spin_lock spill_lock;
+
+    alignas(CACHE_LINE) pool_depot depot;
+    blocking_pool blocking;
+    spin_lock failure_lock;
+    pthread_mutex_t device_lock; /* for opening it */
+
+    /* The lobby is where outside threads wait, and what they need to know to tell a stall. */
+    alignas(CACHE_LINE) pthread_mutex_t lobby;
+    pthread_cond_t lobby_news;
+    list_link waiters;
+    list_link open_scopes;
+    list_link closed_scopes;
+    list_link parked_tokens;
+    list_link acquisitions;
+    atomic_size_t elsewhere; /* tasks that threads other than workers have; falls in the lobby */
+    bool is_closing;
+
+    alignas(CACHE_LINE) pthread_mutex_t store_lock;
+    gears_tree *store;
+    list_link awaited_promises;
+
+    alignas(CACHE_LINE) pthread_mutex_t gear_lock;
+    gears_tree *spans; /* from first address to root */
+    list_link gears;
+};
+
+static inline void lobby_enter(gears_runtime *runtime) {
+    pthread_mutex_lock(&runtime->lobby);
+}
+
+static inline void lobby_leave(gears_runtime *runtime) {
+    pthread_mutex_unlock(&runtime->lobby);
+}
+
+/* NULL until the GPU is opened. The acquire pairs with the store in cuda/device.c. */
+static inline device *runtime_device(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->gpu, memory_order_acquire);
+}
+
+/* These refuse NULL, a closed scope, and what was inherited through fork. */
+int gears_runtime_check(const gears_runtime *runtime);
+int gears_scope_check(const gears_scope *scope);
+
+/* Refuses a blocking call on a thread that runs tasks. */
+int gears_check_may_block(const char *call);
+
+#endif

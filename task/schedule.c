@@ -1,0 +1,76 @@
+/* Putting ready tasks in the queues that all workers share. */
+#include "task/worker.h"
+
+/* Relaxed, here and below: the lock guards the list, and outside it the head is only a hint. */
+static SLOW_PATH void spill(gears_runtime *runtime, task_record *task) {
+    spin_take(&runtime->spill_lock);
+    task->link = atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
+    atomic_store_explicit(&runtime->spilled, task, memory_order_relaxed);
+    spin_give(&runtime->spill_lock);
+}
+
+task_record *gears_take_spilled(gears_runtime *runtime) {
+    if (!atomic_load_explicit(&runtime->spilled, memory_order_relaxed)) {
+        return NULL;
+    }
+    spin_take(&runtime->spill_lock);
+    task_record *task = atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
+    if (task) {
+        atomic_store_explicit(&runtime->spilled, task->link, memory_order_relaxed);
+    }
+    spin_give(&runtime->spill_lock);
+    return task;
+}
+
+bool gears_shared_is_empty(gears_runtime *runtime) {
+    for (size_t route = 0; route < ROUTE_BLOCKING; route++) {
+        if (!fifo_is_empty(&runtime->shared[route])) {
+            return false;
+        }
+    }
+    return !atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
+}
+
+void gears_schedule_shared(task_record *task) {
+    gears_runtime *runtime = task_runtime(task);
+    if (task->route == ROUTE_BLOCKING) {
+        gears_blocking_queue(runtime, task);
+        return;
+    }
+    if (!gears_fifo_put(&runtime->shared[task->route], task)) {
+        spill(runtime, task);
+    }
+    sleep_notify(&runtime->sleep);
+}
+
+/* Lists are built newest first. */
+static task_record *reversed(task_record *list) {
+    task_record *result = NULL;
+    while (list) {
+        task_record *rest = list->link;
+        list->link = result;
+        result = list;
+        list = rest;
+    }
+    return result;
+}
+
+void gears_schedule_all(task_record *ready) {
+    ready = reversed(ready);
+    while (ready) {
+        task_record *rest = ready->link;
+        gears_schedule_shared(ready);
+        ready = rest;
+    }
+}
+
+void gears_schedule_successors(worker *self, task_record *ready) {
+    while (ready && ready->link) {
+        task_record *rest = ready->link;
+        schedule(self, ready);
+        ready = rest;
+    }
+    if (ready) {
+        schedule_next(self, ready);
+    }
+}

@@ -1,0 +1,200 @@
+/* Opening, waiting for, cancelling and closing outer scopes. */
+#include "task/scope.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/lobby.h"
+#include "task/store.h"
+
+#include <stdlib.h>
+
+gears_scope *gears_scope_of(gears_context *ctx) {
+    return ctx->is_task ? &task_of_context(ctx)->scope : NULL;
+}
+
+gears_runtime *gears_runtime_of(const gears_scope *scope) {
+    return scope ? scope_runtime(scope) : NULL;
+}
+
+void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
+    spin_lock *lock = &scope_runtime(scope)->failure_lock;
+    failure *dropped = cause;
+    spin_take(lock);
+    if (!scope->cause || rank < scope->rank) {
+        dropped = scope->cause;
+        scope->cause = cause;
+        scope->rank = rank;
+    }
+    spin_give(lock);
+    gears_failure_release(dropped);
+}
+
+/* We store `finished` and load `wake_at`; a waiter stores `wake_at` and loads `finished`. All are
+ * sequentially consistent, so one of us sees the other. */
+void gears_scope_credit(outer_scope *outer, uint64_t count) {
+    uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
+    if (finished >= atomic_load(&outer->wake_at)) {
+        lobby_enter(outer->runtime);
+        atomic_store(&outer->wake_at, UINT64_MAX);
+        pthread_cond_broadcast(&outer->runtime->lobby_news);
+        lobby_leave(outer->runtime);
+    }
+}
+
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
+    for (;;) {
+        uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
+        uint64_t submitted = atomic_load(&outer->submitted);
+        if (submitted - finished <= allowed) {
+            return true;
+        }
+        uint64_t target = submitted - allowed;
+        if (target < atomic_load(&outer->wake_at)) {
+            atomic_store(&outer->wake_at, target);
+        }
+        if (atomic_load(&outer->finished) < target) {
+            return false;
+        }
+    }
+}
+
+static outer_scope *make_scope(gears_runtime *runtime) {
+    if (!list_is_empty(&runtime->closed_scopes)) {
+        list_link *link = runtime->closed_scopes.next;
+        list_remove(link);
+        return CONTAINER_OF(link, outer_scope, link);
+    }
+    outer_scope *outer = gears_memory_zeroed(1, sizeof *outer);
+    if (outer) {
+        outer->scope.outer = outer;
+        outer->runtime = runtime;
+        outer->cache.depot = &runtime->depot;
+        atomic_init(&outer->wake_at, UINT64_MAX);
+    }
+    return outer;
+}
+
+int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
+    int status = gears_runtime_check(runtime);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    lobby_enter(runtime);
+    outer_scope *outer = make_scope(runtime);
+    if (outer) {
+        atomic_store(&outer->cancelled, runtime->is_closing);
+        atomic_store(&outer->is_open, true);
+        list_append(&runtime->open_scopes, &outer->link);
+        *scope = &outer->scope;
+    }
+    lobby_leave(runtime);
+    return outer ? GEARS_OK : no_memory_for("a scope");
+}
+
+static bool is_empty(void *outer) {
+    return gears_scope_has_drained(outer, 0);
+}
+
+/* Threads that wait together all get the outcome, and the last of them clears it. */
+static int collect_outcome(outer_scope *outer) {
+    spin_take(&outer->runtime->failure_lock);
+    failure *cause = gears_failure_retain(outer->scope.cause);
+    uint64_t rank = outer->scope.rank;
+    if (outer->waiters == 0) {
+        gears_failure_release(cause);
+        outer->scope.cause = NULL;
+    }
+    spin_give(&outer->runtime->failure_lock);
+    if (!cause && scope_is_cancelled(&outer->scope)) {
+        cause = gears_failure_cancelled();
+        rank = RANK_CANCELLED;
+    }
+    if (outer->waiters == 0) {
+        atomic_store(&outer->cancelled, false);
+    }
+    int status = cause ? gears_failure_report(cause, rank) : GEARS_OK;
+    gears_failure_release(cause);
+    return status;
+}
+
+static int check_waitable(gears_scope *scope, const char *call) {
+    int status = gears_scope_check(scope);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block(call);
+    }
+    if (status == GEARS_OK && !scope_is_outer(scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s needs an outer scope, not a task's", call);
+    }
+    return status;
+}
+
+static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms) {
+    outer->waiters++;
+    int status = gears_lobby_wait(outer->runtime, is_empty, outer, timeout_ms);
+    outer->waiters--;
+    return status == GEARS_OK ? collect_outcome(outer) : status;
+}
+
+int gears_wait(gears_scope *scope, int64_t timeout_ms) {
+    int status = check_waitable(scope, "gears_wait");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    lobby_enter(scope_runtime(scope));
+    status = wait_in_lobby(scope->outer, timeout_ms);
+    lobby_leave(scope_runtime(scope));
+    return status;
+}
+
+int gears_scope_close(gears_scope *scope) {
+    int status = check_waitable(scope, "gears_scope_close");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    outer_scope *outer = scope->outer;
+    gears_runtime *runtime = outer->runtime;
+    if (outer == runtime->main_scope) {
+        return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
+    }
+    lobby_enter(runtime);
+    status = wait_in_lobby(outer, GEARS_FOREVER);
+    if (status != GEARS_ERROR_STALLED) {
+        atomic_store(&outer->is_open, false);
+        list_remove(&outer->link);
+        list_append(&runtime->closed_scopes, &outer->link);
+    }
+    lobby_leave(runtime);
+    return status;
+}
+
+void gears_scope_cancel(outer_scope *outer) {
+    atomic_store(&outer->cancelled, true);
+    gears_tokens_revoke(outer);
+    gears_promises_withdraw(outer->runtime, &outer->scope);
+}
+
+int gears_cancel(gears_scope *scope) {
+    int status = gears_scope_check(scope);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    outer_scope *outer = scope->outer;
+    lobby_enter(outer->runtime);
+    gears_scope_cancel(outer);
+    lobby_leave(outer->runtime);
+    return GEARS_OK;
+}
+
+static void free_scopes_in(list_link *list) {
+    LIST_EACH (link, list) {
+        outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
+        gears_failure_release(outer->scope.cause);
+        gears_pool_clear_cache(&outer->cache);
+        free(outer);
+    }
+}
+
+void gears_scopes_free(gears_runtime *runtime) {
+    free_scopes_in(&runtime->open_scopes);
+    free_scopes_in(&runtime->closed_scopes);
+}

@@ -1,0 +1,75 @@
+/* Scopes: the part that tasks and outer scopes have in common, and outer scopes themselves. */
+#ifndef GEARS_TASK_SCOPE_H
+#define GEARS_TASK_SCOPE_H
+
+#include <gears/runtime.h>
+
+#include "allocator/pool.h"
+#include "base/list.h"
+#include "task/failure.h"
+
+#include <stdalign.h>
+
+typedef struct outer_scope outer_scope;
+
+/* `cause` and `rank` change under the runtime's failure_lock. A task reads its own without the
+ * lock when it has no children running. */
+struct gears_scope {
+    outer_scope *outer;
+    failure *cause;
+    uint64_t rank;
+};
+
+/* It has a cache line for what every task reads, one for submitters and one for workers.
+ * Invariant: finished <= submitted. A closed scope is reused, not freed, because a worker reads
+ * `wake_at` after the count that lets the scope's waiter go. */
+struct outer_scope {
+    gears_scope scope;
+    gears_runtime *runtime;
+    atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
+    atomic_bool is_open;
+    unsigned waiters; /* threads in gears_wait; in the lobby */
+    list_link link;   /* in the runtime's open or closed scopes; in the lobby */
+
+    /* The lock is held from before a task is enrolled until it is queued, and guards the cache. */
+    alignas(CACHE_LINE) spin_lock lock;
+    _Atomic uint64_t submitted;
+    _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */
+    pool_cache cache;
+
+    alignas(CACHE_LINE) _Atomic uint64_t finished;
+    _Atomic uint64_t wake_at; /* when `finished` gets here, wake the lobby */
+};
+
+static inline bool scope_is_outer(const gears_scope *scope) {
+    return scope == &scope->outer->scope;
+}
+
+static inline gears_runtime *scope_runtime(const gears_scope *scope) {
+    return scope->outer->runtime;
+}
+
+static inline bool scope_is_cancelled(const gears_scope *scope) {
+    return atomic_load_explicit(&scope->outer->cancelled, memory_order_relaxed);
+}
+
+/* Keeps `cause` if nothing of lower rank is there. It takes over the caller's reference. */
+void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
+
+/* Counts tasks of an outer scope as complete. The caller is not in the lobby. */
+void gears_scope_credit(outer_scope *outer, uint64_t count);
+
+/* In the lobby: whether at most `allowed` tasks are pending. If not, the lobby will be woken when
+ * that may have changed. */
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
+
+/* Slows an outside thread that has run far ahead. */
+void gears_scope_throttle(outer_scope *outer);
+
+/* In the lobby. */
+void gears_scope_cancel(outer_scope *outer);
+
+/* Frees every outer scope of a runtime that has stopped. */
+void gears_scopes_free(gears_runtime *runtime);
+
+#endif

@@ -1,0 +1,20 @@
+#ifndef GEARS_TASK_SUBMIT_H
+#define GEARS_TASK_SUBMIT_H
+
+#include "task/task.h"
+
+/* What the runtime learns of a task of its own, before the task can run. */
+typedef struct {
+    task_record *task;
+    gears_gear *gear; /* of its first access */
+} own_task;
+
+/* Submits a brief task of the runtime's own, with TASK_ flags. If it is ready it runs on this
+ * thread. `submitted` may be NULL. */
+int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
+                     own_task *submitted);
+
+/* Names the task in the error text and, in a task's scope, fails that task at its next join. */
+int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
+
+#endif

@@ -1,0 +1,131 @@
+/* A task: a Context with a place in a scope and in the order of its gears. */
+#ifndef GEARS_TASK_TASK_H
+#define GEARS_TASK_TASK_H
+
+#include <gears/task.h>
+
+#include "context/context.h"
+#include "task/order.h"
+#include "task/scope.h"
+
+typedef struct worker worker;
+typedef struct task_family task_family;
+
+/* What must happen before the task's chain runs on. */
+typedef enum {
+    PHASE_NEW,     /* check its inputs, and bring them to the host */
+    PHASE_JOINED,  /* check its children's outcome, and bring back what they left on the device */
+    PHASE_RESUMED, /* collect its token */
+    PHASE_RUNNING, /* nothing */
+    PHASE_ENDING   /* it runs no more: join, clean up, and release its gears */
+} task_phase;
+
+/* Where it is queued when it is ready. The first three index the runtime's shared queues. */
+typedef enum {
+    ROUTE_NORMAL,
+    ROUTE_HIGH,
+    ROUTE_LOW,
+    ROUTE_BLOCKING
+} task_route;
+
+enum {
+    TASK_SKIPS_FETCH = 1, /* once: its next segment does not need its gears on the host */
+    TASK_CAME_HOME = 2,   /* it is ending, and has fetched the parts that end with it */
+    /* The rest are for tasks that the runtime submits for itself. */
+    TASK_ALWAYS = 4,    /* its segment runs even if it is skipped or cancelled */
+    TASK_QUIET = 8,     /* its failure poisons nothing, and is not reported */
+    TASK_DESTROYS = 16, /* its frame points to a root, to retire once the claims are released */
+    TASK_ACQUIRES = 32  /* it may be abandoned, so it must not discard contents or poison */
+};
+
+/* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
+ * task at a time; others touch only `awaited` and the scope's failure. */
+struct task_record {
+    gears_context context;
+    gears_scope scope; /* of its children; its own failure is kept here too */
+    gears_scope *parent;
+    union {
+        worker *runner;    /* while it runs; NULL on a thread that runs no user code */
+        task_record *link; /* while it is in a list */
+    };
+    uint64_t sequence; /* its place among its parent's tasks */
+    gears_code *code;  /* the segment that it was submitted with */
+    task_family *family;
+    /* Until it starts, the claims that it waits for. Then each child that completes takes one off,
+     * and a join adds `spawned`: whichever brings the count to 0 goes on with the task. So to spawn
+     * takes no atomic. */
+    _Atomic int32_t awaited;
+    int32_t spawned; /* since the last join */
+    uint32_t claim_count;
+    uint8_t size_class;
+    uint8_t phase;
+    uint8_t route;
+    uint8_t flags;
+    alignas(FRAME_ALIGNMENT) char frame[];
+};
+
+/* The frame of a segment that returns STEP_HAND_OFF starts with one of these. It is called after
+ * the segment has returned, and then owns the task. */
+typedef void task_hand_off(task_record *task);
+
+static inline task_record *task_of_context(gears_context *context) {
+    return CONTAINER_OF(context, task_record, context);
+}
+
+static inline task_record *task_of_scope(gears_scope *scope) {
+    return CONTAINER_OF(scope, task_record, scope);
+}
+
+static inline gears_runtime *task_runtime(const task_record *task) {
+    return scope_runtime(&task->scope);
+}
+
+static inline claim *task_claims(const task_record *task) {
+    return (claim *)(void *)(task->context.slots + task->context.slot_count);
+}
+
+/* Tasks in first-in first-out order, through their links. Zero is an empty list. */
+typedef struct {
+    task_record *first;
+    task_record *last;
+} task_list;
+
+static inline void task_list_append(task_list *list, task_record *task) {
+    task->link = NULL;
+    *(list->first ? &list->last->link : &list->first) = task;
+    list->last = task;
+}
+
+static inline task_record *task_list_take(task_list *list) {
+    task_record *task = list->first;
+    if (task) {
+        list->first = task->link;
+    }
+    return task;
+}
+
+/* Runs a ready task until it ends or must wait. `runner` is NULL outside the runtime's threads. */
+void gears_task_run(worker *runner, task_record *task);
+
+/* Records this thread's error text as a failure that comes after the task's children so far. */
+void gears_task_note_error(task_record *task, int status);
+
+/* Poisons what a failed task writes, and gives up its claims. Returns the tasks that are now
+ * ready, in a list. */
+task_record *gears_task_release(task_record *task);
+
+void gears_task_clear_poison(task_record *task);
+
+/* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
+bool gears_task_suspend(task_record *task);
+
+/* In the lobby: revokes the tokens that a cancelled scope's tasks are parked on. */
+void gears_tokens_revoke(outer_scope *outer);
+
+/* The first segment of a task with GEARS_LOOP. */
+gears_code *gears_loop_code(void);
+
+/* A segment that only exits. */
+int gears_do_nothing(gears_context *context, void *frame);
+
+#endif

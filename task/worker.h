@@ -1,0 +1,94 @@
+/* Workers, and the queuing of ready tasks for them. */
+#ifndef GEARS_TASK_WORKER_H
+#define GEARS_TASK_WORKER_H
+
+#include "queue/deque.h"
+#include "task/runtime.h"
+
+/* A thread that runs tasks. All but the deque is for that thread alone. */
+struct worker {
+    work_deque deque;
+
+    alignas(CACHE_LINE) gears_runtime *runtime;
+    task_record *next; /* runs directly after the current task, and goes through no queue */
+    /* Completions are counted here, and passed on in batches, to keep a shared counter off the hot
+     * path. They are passed on before the worker idles or runs a task of another outer scope. */
+    outer_scope *credited;
+    size_t credit;
+    unsigned ticks;
+    bool ended_outer_task; /* since it last gave its oldest task a turn */
+    bool is_blocking;      /* a thread of the blocking pool: it has no deque, and no `next` */
+    bool has_thread;
+    size_t victim;
+    pthread_t thread;
+    pool_cache cache;
+};
+
+/* The worker, of any runtime, that this thread is; or NULL. */
+worker *gears_worker_current(void);
+void gears_worker_become(worker *self);
+
+int gears_workers_start(gears_runtime *runtime);
+void gears_workers_stop(gears_runtime *runtime);
+
+/* Whether a task waits that this worker could run, not counting those that it would steal. */
+bool gears_worker_has_rivals(worker *self);
+
+/* Whether the queues that all workers share are empty. */
+bool gears_shared_is_empty(gears_runtime *runtime);
+
+/* Queues a ready task where any worker may take it. Queuing never fails. */
+void gears_schedule_shared(task_record *task);
+
+/* Queues a list of ready tasks from any thread. */
+void gears_schedule_all(task_record *ready);
+
+/* Queues the tasks that a completion released; one of them runs directly. */
+void gears_schedule_successors(worker *self, task_record *ready);
+
+/* Takes one task that found no place in a queue, or returns NULL. */
+task_record *gears_take_spilled(gears_runtime *runtime);
+
+static inline bool may_keep(const worker *self, const task_record *task) {
+    return self && !self->is_blocking && task->route == ROUTE_NORMAL;
+}
+
+/* `self` is the calling thread's worker in the task's runtime, or NULL. */
+static inline void schedule(worker *self, task_record *task) {
+    if (may_keep(self, task) && deque_push(&self->deque, task)) {
+        sleep_notify(&self->runtime->sleep);
+    } else {
+        gears_schedule_shared(task);
+    }
+}
+
+/* For a worker that is done with its current task. */
+static inline void schedule_next(worker *self, task_record *task) {
+    if (may_keep(self, task) && !self->next) {
+        self->next = task;
+    } else {
+        schedule(self, task);
+    }
+}
+
+static inline void worker_pass_credit(worker *self) {
+    if (self->credit > 0) {
+        gears_scope_credit(self->credited, self->credit);
+        self->credit = 0;
+        self->ended_outer_task = true;
+    }
+}
+
+/* Counts the completion of a task of an outer scope. */
+static inline void worker_credit(worker *self, outer_scope *outer) {
+    if (!self || self->is_blocking) {
+        gears_scope_credit(outer, 1);
+        return;
+    }
+    self->credited = outer;
+    if (++self->credit >= self->runtime->credit_batch) {
+        worker_pass_credit(self);
+    }
+}
+
+#endif
