@@ -22,7 +22,7 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
-add_compile_definitions(_GNU_SOURCE=)
+add_compile_definitions(_GNU_SOURCE)
 
 if(GEARS_STRICT)
     add_compile_options(-Werror -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef

@@ -1,0 +1,141 @@
+/* Shows that memory stays flat. Each workload runs in a process of its own, checks its result, and
+ * is measured by the peak of that process's resident memory. */
+#include "common/program.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CHAINED_TASKS = 10000000,
+    STORE_CHANGES = 50000000,
+    LIVE_KEYS = 1000,
+    SUSPENDED_TASKS = 1000000
+};
+
+GEARS_CODE(increment, gears_no_frame, frame) {
+    ++*(uint64_t *)gears_slot(ctx, 0)->user.pointer;
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(dawdle, gears_no_frame, frame) {
+    sleep(1);
+    return gears_exit(ctx);
+}
+
+/* The chain starts behind a slow task, so that the submitter is as far ahead as it can get. */
+static bool chain(gears_scope *scope) {
+    uint64_t count = 0;
+    gears_gear *gear = NULL;
+    program_check(gears_borrow(scope, GEARS_VALUE(uint64_t, &count), NULL, NULL, &gear));
+    for (size_t index = 0; index <= CHAINED_TASKS; index++) {
+        gears_task task = {.code = index ? &increment : &dawdle, GEARS_USES(gears_update(gear))};
+        program_check(gears_submit(scope, &task));
+    }
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    return count == CHAINED_TASKS;
+}
+
+typedef struct {
+    gears_scope *scope;
+    atomic_bool must_stop;
+    bool all_were_whole;
+} snapshot_reader;
+
+/* The live keys are always a run of consecutive numbers. */
+static int follows(gears_node node, void *expected) {
+    return node.key != (*(uint64_t *)expected)++;
+}
+
+static void *read_snapshots(void *argument) {
+    snapshot_reader *reader = argument;
+    while (!atomic_load(&reader->must_stop)) {
+        gears_tree *snapshot = NULL;
+        program_check(gears_snapshot(reader->scope, &snapshot));
+        gears_node first = {0};
+        gears_tree_min(snapshot, &first);
+        reader->all_were_whole &= gears_tree_count(snapshot) <= LIVE_KEYS + 1 &&
+                                  !gears_tree_visit(snapshot, 0, UINT64_MAX, follows, &first.key);
+        gears_tree_destroy(snapshot);
+    }
+    return NULL;
+}
+
+static bool churn_store(gears_scope *scope) {
+    gears_gear *gear = NULL;
+    program_check(gears_create(scope, GEARS_VALUE(int, NULL), &gear));
+    snapshot_reader reader = {.scope = scope, .all_were_whole = true};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, read_snapshots, &reader) != 0) {
+        return false;
+    }
+    for (uint64_t key = 0; key < STORE_CHANGES / 2 + LIVE_KEYS; key++) {
+        program_check(gears_bind(scope, key, gear));
+        program_check(key < LIVE_KEYS ? GEARS_OK : gears_unbind(scope, key - LIVE_KEYS));
+    }
+    atomic_store(&reader.must_stop, true);
+    pthread_join(thread, NULL);
+    return reader.all_were_whole;
+}
+
+static gears_token *tokens[SUSPENDED_TASKS];
+static atomic_size_t suspended;
+static atomic_size_t resumed;
+
+GEARS_CODE(wake_up, size_t, index) {
+    atomic_fetch_add(&resumed, 1);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(fall_asleep, size_t, index) {
+    program_check(gears_token_create(ctx, NULL, 0, &tokens[*index]));
+    atomic_fetch_add(&suspended, 1);
+    return gears_suspend(ctx, &wake_up);
+}
+
+static bool suspend_many(gears_scope *scope) {
+    for (size_t index = 0; index < SUSPENDED_TASKS; index++) {
+        program_check(
+            gears_submit(scope, &(gears_task){.code = &fall_asleep, .arguments = &index}));
+    }
+    while (atomic_load(&suspended) < SUSPENDED_TASKS) {
+        usleep(1000);
+    }
+    for (size_t index = 0; index < SUSPENDED_TASKS; index++) {
+        program_check(gears_resume(tokens[index], NULL));
+    }
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    return atomic_load(&resumed) == SUSPENDED_TASKS;
+}
+
+static double peak_bytes(const program_settings *settings, bool (*workload)(gears_scope *),
+                         bool *verified) {
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(workload(gears_runtime_scope(program_runtime(settings))) ? 0 : 1);
+    }
+    int status = 0;
+    struct rusage usage;
+    if (child < 0 || wait4(child, &status, 0, &usage) < 0) {
+        program_fail(EXIT_RUN_FAILED, "cannot run a workload in a process of its own");
+    }
+    *verified &= status == 0;
+    return 1024.0 * (double)usage.ru_maxrss;
+}
+
+int main(int argc, char **argv) {
+    const program_description program = {.name = "gears-bench-memory",
+                                         .summary = "Measures the peak memory of three long runs."};
+    program_settings settings = program_start(&program, argc, argv);
+    const double mebibyte = 1 << 20;
+    bool verified = true;
+    double chained = peak_bytes(&settings, chain, &verified) / mebibyte;
+    double store = peak_bytes(&settings, churn_store, &verified) / mebibyte;
+    double each = peak_bytes(&settings, suspend_many, &verified) / SUSPENDED_TASKS;
+    return program_finish(&settings,
+                          json_pack("{sf sf sf sb}", "chain_mib", chained, "store_mib", store,
+                                    "suspended_bytes", each, "verified", verified));
+}

@@ -1,0 +1,30 @@
+# The first program of the README needs nothing but the library.
+add_executable(gears-minimal minimal/main.c)
+target_link_libraries(gears-minimal PRIVATE Gears::gears)
+gears_embed_ptx(gears-minimal square_ptx minimal/square.cu)
+
+# A static Jansson lets the programs run on a GPU host that has no packages.
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY NAMES libjansson.a jansson)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
+    message(WARNING "Gears: the programs are left out, since they need Jansson (libjansson-dev). "
+                    "`make twice` installs it.")
+    return()
+endif()
+
+add_library(example_common STATIC common/files.c common/options.c common/program.c)
+target_include_directories(example_common PUBLIC .)
+target_include_directories(example_common SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_link_libraries(example_common PUBLIC Gears::gears ${JANSSON_LIBRARY})
+
+add_library(twice_graph STATIC twice/body.c twice/graph.c)
+target_link_libraries(twice_graph PUBLIC example_common)
+gears_embed_ptx(twice_graph twice_ptx twice/twice.cu)
+
+foreach(example hello tree fib twice sort pipeline protocol)
+    add_executable(gears-${example} ${example}/main.c)
+    target_link_libraries(gears-${example} PRIVATE example_common)
+    install(TARGETS gears-${example})
+endforeach()
+target_sources(gears-twice PRIVATE twice/job.c)
+target_link_libraries(gears-twice PRIVATE twice_graph)

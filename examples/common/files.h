@@ -1,0 +1,16 @@
+/* Input and output files. Each call exits with a message if it fails. */
+#ifndef EXAMPLES_COMMON_FILES_H
+#define EXAMPLES_COMMON_FILES_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* Opens a regular file to read, and stores its size. */
+FILE *input_open(const char *path, uint64_t *size);
+
+/* A program has one output file, which appears whole or not at all: the stream is a temporary file
+ * beside it until it is committed. A device or a pipe is written directly. */
+FILE *output_open(const char *path);
+void output_commit(FILE *stream);
+
+#endif

@@ -1,0 +1,149 @@
+/* Reading the command line. */
+#include "common/program.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_OPTIONS = 24,
+    FIRST_OPTION_CODE = 256
+};
+
+typedef struct {
+    program_option items[MAX_OPTIONS];
+    int count;
+} option_table;
+
+static const char *program_name = "gears";
+
+void program_fail(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(exit_status);
+}
+
+static void add_option(option_table *table, program_option option) {
+    table->items[table->count++] = option;
+}
+
+static option_table list_options(const program_description *program, program_settings *settings,
+                                 const char **device) {
+    option_table table = {0};
+    for (const program_option *own = program->options; own && own->name; own++) {
+        add_option(&table, *own);
+    }
+    if (program->takes_seed) {
+        add_option(&table, (program_option){"seed", "seed for the data (default 1)",
+                                            &settings->seed, .most = UINT64_MAX});
+    }
+    add_option(&table,
+               (program_option){"device", "auto, cpu or cuda (default auto)", .text = device});
+    add_option(&table, (program_option){"workers", "worker threads (default: one for each core)",
+                                        &settings->workers, 1, .most = GEARS_MAX_WORKERS});
+    add_option(&table, (program_option){"json", .help = "print the result as JSON"});
+    add_option(&table, (program_option){"help", .help = "print this help"});
+    add_option(&table, (program_option){"version", .help = "print the version"});
+    return table;
+}
+
+static void print_help(const program_description *program, const option_table *table) {
+    printf("Usage: %s [OPTION]...\n%s\n\n", program->name, program->summary);
+    for (int index = 0; index < table->count; index++) {
+        const program_option *option = &table->items[index];
+        const char *value = option->number ? "N" : "";
+        if (option->text) {
+            value = strcmp(option->name, "device") == 0 ? "NAME" : "FILE";
+        }
+        printf("  --%s %-*s %s\n", option->name, 13 - (int)strlen(option->name), value,
+               option->help);
+    }
+    printf("\nExit status: 0 done, 1 the run failed, 2 bad usage or bad input.\n");
+}
+
+static void read_number(const program_option *option, const char *text) {
+    if (*text == '\0' || text[strspn(text, "0123456789")] != '\0') {
+        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is %s", option->name, text,
+                     strtod(text, NULL) < 0 ? "negative" : "not a whole number");
+    }
+    errno = 0;
+    *option->number = strtoull(text, NULL, 10);
+    if (errno == ERANGE || *option->number < option->least || *option->number > option->most) {
+        program_fail(EXIT_BAD_INPUT, "--%s: %s is too %s: it goes from %" PRIu64 " to %" PRIu64,
+                     option->name, text, *option->number < option->least ? "small" : "large",
+                     option->least, option->most);
+    }
+}
+
+static device_choice read_device(const program_description *program, const char *name) {
+    if (strcasecmp(name, "auto") == 0) {
+        return DEVICE_AUTO;
+    }
+    if (strcasecmp(name, "cpu") == 0) {
+        return DEVICE_CPU;
+    }
+    if (strcasecmp(name, "cuda") != 0) {
+        program_fail(EXIT_BAD_INPUT, "--device: '%s' is not auto, cpu or cuda", name);
+    }
+    if (!program->has_gpu_path) {
+        program_fail(EXIT_BAD_INPUT, "--device cuda: this program runs on the CPU alone");
+    }
+    return DEVICE_CUDA;
+}
+
+/* Returns NULL after the last. */
+static const program_option *next_option(const option_table *table, int argc, char **argv) {
+    struct option known[MAX_OPTIONS + 1] = {0};
+    for (int index = 0; index < table->count; index++) {
+        const program_option *option = &table->items[index];
+        known[index] = (struct option){option->name, option->number || option->text, NULL,
+                                       FIRST_OPTION_CODE + index};
+    }
+    int code = getopt_long(argc, argv, ":", known, NULL);
+    if (code == ':') {
+        program_fail(EXIT_BAD_INPUT, "%s needs a value", argv[optind - 1]);
+    }
+    if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE) {
+        program_fail(EXIT_BAD_INPUT, "unknown option '-%c'; try --help", optopt);
+    }
+    if (code == '?') {
+        program_fail(EXIT_BAD_INPUT, "unknown option '%s'; try --help", argv[optind - 1]);
+    }
+    if (code < 0 && optind < argc) {
+        program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help", argv[optind]);
+    }
+    return code < 0 ? NULL : &table->items[code - FIRST_OPTION_CODE];
+}
+
+program_settings program_start(const program_description *program, int argc, char **argv) {
+    program_name = program->name;
+    program_settings settings = {.seed = 1};
+    const char *device = "auto";
+    option_table table = list_options(program, &settings, &device);
+    for (const program_option *option = next_option(&table, argc, argv); option;
+         option = next_option(&table, argc, argv)) {
+        if (option->number) {
+            read_number(option, optarg);
+        } else if (option->text) {
+            *option->text = optarg;
+        } else if (strcmp(option->name, "json") == 0) {
+            settings.json = true;
+        } else if (strcmp(option->name, "help") == 0) {
+            print_help(program, &table);
+            exit(EXIT_SUCCESS);
+        } else {
+            printf("%s %s\n", program->name, gears_version());
+            exit(EXIT_SUCCESS);
+        }
+    }
+    settings.device = read_device(program, device);
+    return settings;
+}

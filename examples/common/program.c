@@ -1,0 +1,84 @@
+/* Running a program, and printing its result. */
+#include "common/program.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void program_check(int status) {
+    if (status != GEARS_OK) {
+        program_fail(EXIT_RUN_FAILED, "%s", gears_last_error());
+    }
+}
+
+gears_runtime *program_runtime(const program_settings *settings) {
+    gears_runtime *runtime = NULL;
+    program_check(
+        gears_runtime_create(&(gears_runtime_options){.workers = settings->workers}, &runtime));
+    return runtime;
+}
+
+static double available_memory(void) {
+    static const char label[] = "MemAvailable:";
+    double bytes = (double)gears_machine_memory();
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file) {
+        return bytes;
+    }
+    char line[128];
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, label, strlen(label)) == 0) {
+            double unused = 1024 * strtod(line + strlen(label), NULL);
+            bytes = unused < bytes ? unused : bytes;
+        }
+    }
+    fclose(file);
+    return bytes;
+}
+
+void program_need_memory(double bytes) {
+    const double gibibyte = 1 << 30;
+    double available = available_memory();
+    if (bytes > 0.95 * available) {
+        program_fail(EXIT_BAD_INPUT, "the job needs %.1f GiB of memory, and %.1f GiB is available",
+                     bytes / gibibyte, available / gibibyte);
+    }
+}
+
+static void print_lines(json_t *result) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(result, key, value) {
+        printf("%-18s ", key);
+        if (json_is_string(value)) {
+            fputs(json_string_value(value), stdout);
+        } else if (json_is_real(value)) {
+            printf("%.3f", json_real_value(value));
+        } else {
+            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+        }
+        putchar('\n');
+    }
+}
+
+int program_finish(const program_settings *settings, json_t *result) {
+    if (!result) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the result");
+    }
+    if (settings->json) {
+        json_dumpf(result, stdout, JSON_REAL_PRECISION(6));
+        putchar('\n');
+    } else {
+        print_lines(result);
+    }
+    bool is_wrong = json_is_false(json_object_get(result, "verified"));
+    json_decref(result);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        program_fail(EXIT_RUN_FAILED, "cannot write the result: %s", strerror(errno));
+    }
+    if (is_wrong) {
+        program_fail(EXIT_RUN_FAILED, "the result differs from the plain version's");
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,85 @@
+/* What the example programs have in common: options, errors, and output. */
+#ifndef EXAMPLES_COMMON_PROGRAM_H
+#define EXAMPLES_COMMON_PROGRAM_H
+
+#include <gears/gears.h>
+
+#include <jansson.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    EXIT_RUN_FAILED = 1,
+    EXIT_BAD_INPUT = 2
+};
+
+/* It takes a whole number from `least` to `most`, or else text. */
+typedef struct {
+    const char *name;
+    const char *help;
+    uint64_t *number;
+    uint64_t least;
+    uint64_t most;
+    const char **text;
+} program_option;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const program_option *options; /* may be NULL; the last has no name */
+    bool has_gpu_path;
+    bool takes_seed;
+} program_description;
+
+typedef enum {
+    DEVICE_AUTO,
+    DEVICE_CPU,
+    DEVICE_CUDA
+} device_choice;
+
+typedef struct {
+    device_choice device;
+    uint64_t workers; /* 0 for the runtime's default */
+    uint64_t seed;
+    bool json;
+} program_settings;
+
+/* Reads the command line. It exits after --help, --version or a mistake. */
+program_settings program_start(const program_description *program, int argc, char **argv);
+
+/* Prints "NAME: message" on standard error, and exits. */
+__attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_status,
+                                                                  const char *format, ...);
+
+/* Exits with the library's message unless `status` is GEARS_OK. */
+void program_check(int status);
+
+gears_runtime *program_runtime(const program_settings *settings);
+
+/* Prints a result, as JSON or as a line for each member, and frees it. Returns the exit status,
+ * which is a failure if the result's "verified" is false. */
+int program_finish(const program_settings *settings, json_t *result);
+
+static inline double milliseconds(gears_time time) {
+    return (double)time.elapsed_ns / 1e6;
+}
+
+/* The next of a seeded sequence: Steele, Lea and Flood's SplitMix64. */
+static inline uint64_t random_next(uint64_t *state) {
+    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ (bits >> 31);
+}
+
+/* Exits unless the process can have `bytes` more. Linux lets malloc promise memory that is not
+ * there, and kills the program when it is touched. */
+void program_need_memory(double bytes);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

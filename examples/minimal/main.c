@@ -1,0 +1,38 @@
+#include <gears/cuda.h>
+#include <gears/gears.h>
+
+#include <stdio.h>
+
+extern const char *const square_ptx; /* square.cu, embedded by CMake */
+static gears_cuda_task square_on_gpu = {.kernel = "square"};
+
+GEARS_CODE_WITH_CUDA(square, gears_no_frame, frame, &square_on_gpu) {
+    gears_array array = gears_slot(ctx, 0)->array;
+    float *values = array.pointer;
+    for (size_t index = 0; index < array.columns; index++) {
+        values[index] *= values[index];
+    }
+    return gears_exit(ctx);
+}
+
+int main(void) {
+    float values[] = {1, 2, 3, 4};
+    gears_runtime *runtime = NULL;
+    gears_gear *gear = NULL;
+    gears_runtime_create(NULL, &runtime);
+    gears_scope *scope = gears_runtime_scope(runtime);
+    gears_borrow(scope, GEARS_VECTOR(float, values, 4), NULL, NULL, &gear);
+
+    /* Once on the GPU, if there is one, then once on a core. Order and copies are inferred. */
+    square_on_gpu.image = square_ptx;
+    gears_processor on = square_ptx && !gears_cuda_open(runtime, NULL) ? GEARS_CUDA : GEARS_CPU;
+    gears_submit(scope, &(gears_task){.code = &square, .on = on, GEARS_USES(gears_update(gear))});
+    gears_submit(scope, &(gears_task){.code = &square, GEARS_USES(gears_update(gear))});
+
+    if (gears_wait(scope, GEARS_FOREVER) != GEARS_OK) {
+        fprintf(stderr, "%s\n", gears_last_error());
+        return 1;
+    }
+    printf("%g %g %g %g\n", values[0], values[1], values[2], values[3]);
+    return gears_runtime_destroy(runtime);
+}

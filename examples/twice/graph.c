@@ -1,0 +1,70 @@
+#include "twice/graph.h"
+
+#include "common/program.h"
+#include "twice/body.h"
+
+#include <gears/cuda.h>
+
+#include <stdlib.h>
+
+static gears_cuda_task twice_on_gpu = {.kernel = "twice", .elements_per_thread = 4};
+
+GEARS_CODE_WITH_CUDA(twice, gears_no_frame, frame, &twice_on_gpu) {
+    const gears_array *slice = &gears_slot(ctx, 0)->array;
+    twice_vectorised(slice->pointer, slice->columns);
+    return gears_exit(ctx);
+}
+
+/* To read a slice on the CPU is all that it takes to bring it back. With a task for each, the
+ * first slices come back while the last are still going out. */
+GEARS_CODE(arrive_on_host, gears_no_frame, frame) {
+    return gears_exit(ctx);
+}
+
+int twice_slice(const twice_graph *graph) {
+    gears_gear **slices = calloc(graph->slices, sizeof(gears_gear *));
+    if (!slices) {
+        program_fail(EXIT_RUN_FAILED, "no memory for %zu slices", graph->slices);
+    }
+    int status = gears_split(graph->scope, graph->array, graph->slices, slices);
+    for (size_t key = 0; status == GEARS_OK && key < graph->slices; key++) {
+        status = gears_bind(graph->scope, key, slices[key]);
+    }
+    free(slices);
+    return status;
+}
+
+int twice_warm_up(const twice_graph *graph) {
+    twice_on_gpu.image = twice_ptx;
+    gears_gear *few = NULL;
+    int status = gears_create(graph->scope, GEARS_VECTOR(uint32_t, (uint32_t[4]){0}, 4), &few);
+    if (status == GEARS_OK) {
+        gears_task task = {.code = &twice, .on = graph->on, GEARS_USES(gears_update(few))};
+        status = gears_submit(graph->scope, &task);
+    }
+    if (status == GEARS_OK) {
+        status = gears_destroy(graph->scope, few);
+    }
+    return status == GEARS_OK ? gears_wait(graph->scope, GEARS_FOREVER) : status;
+}
+
+static int submit_for_each_slice(const twice_graph *graph, gears_code *code, gears_processor on,
+                                 unsigned mode) {
+    int status = GEARS_OK;
+    for (size_t key = 0; status == GEARS_OK && key < graph->slices; key++) {
+        gears_task task = {.code = code, .on = on, GEARS_USES(gears_use_key(key, mode))};
+        status = gears_submit(graph->scope, &task);
+    }
+    return status;
+}
+
+int twice_run(const twice_graph *graph, uint64_t rounds, bool to_host) {
+    int status = GEARS_OK;
+    for (uint64_t round = 0; status == GEARS_OK && round < rounds; round++) {
+        status = submit_for_each_slice(graph, &twice, graph->on, GEARS_UPDATE);
+    }
+    if (status == GEARS_OK && to_host && graph->on == GEARS_CUDA) {
+        status = submit_for_each_slice(graph, &arrive_on_host, GEARS_CPU, GEARS_READ);
+    }
+    return status == GEARS_OK ? gears_wait(graph->scope, GEARS_FOREVER) : status;
+}

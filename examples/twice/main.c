@@ -1,0 +1,145 @@
+/* gears-twice: fills the array, runs the graph, and checks it against a plain loop. */
+#include "common/files.h"
+#include "twice/body.h"
+#include "twice/graph.h"
+#include "twice/job.h"
+
+#include <errno.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read and written as they are");
+
+enum {
+    ROUNDS_TO_ZERO = 32 /* after these every element is 0, so the plain loop can stop */
+};
+
+typedef struct {
+    twice_job job;
+    twice_graph graph;
+    uint32_t *expected; /* the plain loop's copy */
+    gears_time setup;
+    gears_time total;
+    gears_time kernels;
+    gears_time plain;
+    uint64_t plain_rounds;
+    bool verified;
+} twice_state;
+
+static uint32_t *acquire_values(gears_scope *scope, gears_access access) {
+    program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
+    return gears_data_of(access.gear)->array.pointer;
+}
+
+static gears_gear *create_array(const twice_state *state, gears_place place) {
+    gears_data *data = GEARS_VECTOR(uint32_t, NULL, state->job.length);
+    data->array.place = place;
+    gears_gear *gear = NULL;
+    program_check(gears_create(state->graph.scope, data, &gear));
+    return gear;
+}
+
+static void fill(const twice_job *job, uint32_t *values) {
+    if (!job->input) {
+        uint64_t seed = job->settings.seed;
+        for (size_t index = 0; index < job->length; index++) {
+            values[index] = (uint32_t)random_next(&seed);
+        }
+        return;
+    }
+    if (fread(values, sizeof *values, job->length, job->input) != job->length) {
+        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", job->input_path,
+                     ferror(job->input) ? strerror(errno) : "it is shorter than its size says");
+    }
+    fclose(job->input);
+}
+
+/* The plain loop's copy is a gear too, so that both run on the same kind of pages. It stays
+ * acquired until the runtime goes. */
+static void load(twice_state *state) {
+    twice_graph *graph = &state->graph;
+    graph->array = create_array(state, graph->on == GEARS_CUDA ? GEARS_PINNED : GEARS_HOST);
+    state->expected = acquire_values(graph->scope, gears_write(create_array(state, GEARS_HOST)));
+    fill(&state->job, state->expected);
+    uint32_t *values = acquire_values(graph->scope, gears_write(graph->array));
+    memcpy(values, state->expected, state->job.length * sizeof *values);
+    program_check(gears_release(graph->scope, graph->array));
+}
+
+static void run_plain_loop(twice_state *state) {
+    uint64_t rounds = state->job.rounds < ROUNDS_TO_ZERO ? state->job.rounds : ROUNDS_TO_ZERO;
+    gears_time_start(&state->plain);
+    for (uint64_t round = 0; round < rounds; round++) {
+        twice_plain(state->expected, state->job.length);
+    }
+    gears_time_stop(&state->plain);
+    state->plain_rounds += rounds;
+}
+
+static void run_and_check(twice_state *state, gears_time *time, bool to_host, FILE *output) {
+    const twice_graph *graph = &state->graph;
+    gears_time_start(time);
+    program_check(twice_run(graph, state->job.rounds, to_host));
+    gears_time_stop(time);
+    run_plain_loop(state);
+    const uint32_t *values = acquire_values(graph->scope, gears_read(graph->array));
+    state->verified &= memcmp(values, state->expected, state->job.length * sizeof *values) == 0;
+    if (output && state->verified) {
+        fwrite(values, sizeof *values, state->job.length, output);
+        output_commit(output);
+    }
+    program_check(gears_release(graph->scope, graph->array));
+}
+
+/* Each round reads and writes every element. */
+static double gigabytes_a_second(const twice_job *job, uint64_t rounds, gears_time time) {
+    double bytes = 2.0 * sizeof(int32_t) * (double)job->length * (double)rounds;
+    return bytes / (double)(time.elapsed_ns > 0 ? time.elapsed_ns : 1);
+}
+
+static json_t *describe(const twice_state *state, size_t workers) {
+    const twice_job *job = &state->job;
+    double plain_ms =
+        milliseconds(state->plain) * (double)job->rounds / (double)state->plain_rounds;
+    /* clang-format off */
+    return json_pack("{ss ss* sI sI sI sI sf sf sf sf sf sf sf sb}",
+        "device", job->on == GEARS_CUDA ? "cuda" : "cpu",
+        "gpu", job->gpu_name,
+        "workers", (json_int_t)workers,
+        "length", (json_int_t)job->length,
+        "tasks", (json_int_t)job->tasks,
+        "rounds", (json_int_t)job->rounds,
+        "slicing_ms", milliseconds(state->setup),
+        "ms", milliseconds(state->total),
+        "gb_per_s", gigabytes_a_second(job, job->rounds, state->total),
+        "kernel_ms", milliseconds(state->kernels),
+        "kernel_gb_per_s", gigabytes_a_second(job, job->rounds, state->kernels),
+        "plain_ms", plain_ms,
+        "plain_gb_per_s", gigabytes_a_second(job, state->plain_rounds, state->plain),
+        "verified", state->verified);
+    /* clang-format on */
+}
+
+int main(int argc, char **argv) {
+    twice_state state = {.job = twice_job_read(argc, argv), .verified = true};
+    gears_runtime *runtime = program_runtime(&state.job.settings);
+    twice_job_place(&state.job, runtime);
+    state.graph = (twice_graph){
+        .scope = gears_runtime_scope(runtime), .slices = state.job.tasks, .on = state.job.on};
+    load(&state);
+
+    gears_time_start(&state.setup);
+    program_check(twice_slice(&state.graph));
+    gears_time_stop(&state.setup);
+    program_check(twice_warm_up(&state.graph));
+
+    run_and_check(&state, &state.total, true, state.job.output);
+    if (state.job.on == GEARS_CUDA) {
+        /* The device still has its copy, so a second run times the kernels alone. */
+        run_and_check(&state, &state.kernels, false, NULL);
+    } else {
+        state.kernels = state.total;
+    }
+    json_t *result = describe(&state, gears_runtime_workers(runtime));
+    gears_runtime_destroy(runtime);
+    return program_finish(&state.job.settings, result);
+}
