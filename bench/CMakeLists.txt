@@ -19,10 +19,6 @@ else()
 endif()
 
 # It links to the toolkit's stub, and finds the real driver when it runs.
-if(GEARS_HAS_NVCC)
-    find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${GEARS_TOOLKIT}/include)
-    find_library(CUDA_STUB_LIBRARY cuda HINTS ${GEARS_TOOLKIT}/lib64/stubs)
-endif()
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR AND CUDA_STUB_LIBRARY)
     add_executable(gears-bench-twice-gpu twice_gpu.c)
     target_include_directories(gears-bench-twice-gpu SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})

@@ -8,8 +8,9 @@ enum {
     PIECES_PER_WORKER = 16
 };
 
-static inline void start_child(task_record *parent, task_record *child) {
-    child->sequence = (uint64_t)parent->spawned++;
+static inline void start_child(task_record *parent, task_record *child, uint64_t sequence) {
+    child->sequence = sequence;
+    parent->spawned++;
     parent->context.has_children = true;
     schedule(parent->runner, child);
 }
@@ -28,7 +29,7 @@ int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     if (UNLIKELY(status != GEARS_OK)) {
         return gears_refuse_task(&parent->scope, code, status);
     }
-    start_child(parent, child);
+    start_child(parent, child, (uint64_t)parent->spawned);
     return GEARS_OK;
 }
 
@@ -38,7 +39,7 @@ int gears_join(gears_context *ctx, gears_code *next) {
 }
 
 /* The piece borrows the slots of the loop's first task, which outlives it. */
-static int spawn_piece(task_record *parent, gears_range range) {
+static int spawn_piece(task_record *parent, gears_range range, uint64_t sequence) {
     gears_context *context = &parent->context;
     task_recipe recipe = {.code = parent->code,
                           .first = gears_loop_code(),
@@ -52,12 +53,12 @@ static int spawn_piece(task_record *parent, gears_range range) {
     memcpy(child->frame, &range, sizeof range);
     child->context.slots = context->slots;
     child->context.slot_count = context->slot_count;
-    start_child(parent, child);
+    start_child(parent, child, sequence);
     return GEARS_OK;
 }
 
 /* The body never runs in the task that holds the claims, so what it may do does not depend on how
- * short the range is. The lower half is spawned last, to run first. */
+ * short the range is. The lower half is spawned last, to run first, and ranks first. */
 static int split_loop(gears_context *context, void *frame) {
     task_record *task = task_of_context(context);
     gears_range *range = frame;
@@ -72,9 +73,9 @@ static int split_loop(gears_context *context, void *frame) {
         return gears_goto(context, task->code);
     }
     size_t middle = length <= range->grain ? range->begin : range->begin + length / 2;
-    int status = spawn_piece(task, (gears_range){middle, range->end, range->grain});
+    int status = spawn_piece(task, (gears_range){middle, range->end, range->grain}, 1);
     if (status == GEARS_OK && middle > range->begin) {
-        status = spawn_piece(task, (gears_range){range->begin, middle, range->grain});
+        status = spawn_piece(task, (gears_range){range->begin, middle, range->grain}, 0);
     }
     return status == GEARS_OK ? gears_exit(context) : status;
 }

@@ -1,0 +1,100 @@
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+    pkg_check_modules(CHECK QUIET check>=0.15)
+endif()
+if(NOT CHECK_FOUND)
+    message(WARNING "Gears: the tests are left out, since they need Check and pkg-config. "
+                    "`make test` installs them.")
+    return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The library with its calls for memory and threads renamed: see support/watch.h.
+set(watched ${CMAKE_CURRENT_BINARY_DIR}/libgears_watched.a)
+foreach(symbol malloc calloc aligned_alloc free pthread_create pthread_join syscall)
+    list(APPEND renamings --redefine-sym ${symbol}=watched_${symbol})
+endforeach()
+add_custom_command(
+    OUTPUT ${watched}
+    COMMAND ${CMAKE_OBJCOPY} ${renamings} $<TARGET_FILE:gears> ${watched}
+    DEPENDS gears
+    VERBATIM)
+add_custom_target(gears_watched DEPENDS ${watched})
+
+# A static Check lets the tests run on a GPU host that has no packages.
+set(check_libraries ${CHECK_STATIC_LIBRARIES})
+find_library(SUBUNIT_ARCHIVE libsubunit.a)
+if(SUBUNIT_ARCHIVE)
+    list(TRANSFORM check_libraries REPLACE "^subunit$" ${SUBUNIT_ARCHIVE})
+endif()
+
+add_library(test_support OBJECT support/tasks.c support/test.c support/watch.c)
+add_dependencies(test_support gears_watched)
+target_include_directories(test_support PUBLIC . .. ../include)
+target_include_directories(test_support SYSTEM PUBLIC ${CHECK_INCLUDE_DIRS})
+target_link_directories(test_support PUBLIC ${CHECK_STATIC_LIBRARY_DIRS})
+target_link_libraries(test_support PUBLIC ${watched} ${check_libraries} Threads::Threads
+                                          ${CMAKE_DL_LIBS})
+string(FIND "${GEARS_SANITIZE}" thread thread_position)
+target_compile_definitions(test_support PUBLIC SANITIZED=$<BOOL:${GEARS_SANITIZE}>
+                           THREAD_SANITIZED=$<NOT:$<EQUAL:${thread_position},-1>>)
+
+function(gears_add_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+# Each file is a program and a CTest test: task/order.c is test-task-order and task/order.
+file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     base/*.c allocator/*.c llrb/*.c queue/*.c context/*.c codegear/*.c task/*.c)
+foreach(file ${test_files} cuda/no_gpu.c cuda/launch.c cuda/coherence.c)
+    string(REGEX REPLACE "\\.c$" "" name ${file})
+    string(REPLACE "/" "-" program test-${name})
+    add_executable(${program} ${file})
+    target_link_libraries(${program} PRIVATE test_support)
+    gears_add_test(${name} ${program})
+endforeach()
+
+target_sources(test-codegear-dispatch PRIVATE ../codegear/dispatch.c ../codegear/continuation.c)
+target_compile_options(test-codegear-dispatch PRIVATE -O0)
+
+add_library(test_plugin MODULE support/plugin.c)
+target_link_libraries(test_plugin PRIVATE gears)
+add_dependencies(test-task-runtime test_plugin)
+target_compile_definitions(test-task-runtime PRIVATE PLUGIN_PATH="./$<TARGET_FILE_NAME:test_plugin>")
+
+add_library(test_random OBJECT random/body.c random/compare.c random/generate.c random/parallel.c
+                               random/serial.c)
+target_link_libraries(test_random PRIVATE test_support)
+target_link_libraries(test-task-random PRIVATE test_random)
+
+add_library(test_gpu OBJECT cuda/gpu.c)
+target_link_libraries(test_gpu PRIVATE test_support)
+gears_embed_ptx(test_gpu kernels_ptx cuda/kernels.cu)
+target_link_libraries(test-cuda-launch PRIVATE test_gpu)
+target_link_libraries(test-cuda-coherence PRIVATE test_gpu test_random)
+target_compile_definitions(test-cuda-launch PRIVATE KERNELS_PTX_PATH="kernels_ptx.ptx")
+set_tests_properties(cuda/launch cuda/coherence PROPERTIES LABELS gpu)
+
+if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
+    add_library(test_driver_abi OBJECT cuda/driver_abi.c)
+    target_include_directories(test_driver_abi PRIVATE ..)
+    target_include_directories(test_driver_abi SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+endif()
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+gears_add_test(layering ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${here}/layering.cmake)
+gears_add_test(models/sleep ${here}/models/check.sh ${here}/models/sleep.pml NO_MEMBARRIER
+               "WITHOUT_BARRIER WITHOUT_SECOND_LOOK WITHOUT_REPLACEMENT")
+gears_add_test(models/token ${here}/models/check.sh ${here}/models/token.pml " "
+               "PARK_IN_SEGMENT PARK_BLINDLY REVOKE_BLINDLY WITHOUT_CANCEL_CHECK ONE_HOLDER")
+set_tests_properties(models/sleep models/token PROPERTIES LABELS model)
+
+if(TARGET gears-twice)
+    set(python ${CMAKE_COMMAND} -E env GEARS_BIN=${PROJECT_BINARY_DIR}/bin python3 -B)
+    gears_add_test(programs/examples ${python} ${here}/programs/examples.py)
+    gears_add_test(programs/twice ${python} ${here}/programs/twice.py OnCpu BadInput)
+    gears_add_test(programs/twice_cuda ${python} ${here}/programs/twice.py OnCuda)
+    set_tests_properties(programs/twice_cuda PROPERTIES LABELS gpu)
+endif()

@@ -1,0 +1,86 @@
+#include "gpu.h"
+#include "random/program.h"
+
+TEST(data_stays_on_the_device_until_the_host_needs_it) {
+    start_runtime(2);
+    int64_t value = 1;
+    gears_gear *gear = NULL;
+    REQUIRE_OK(gears_borrow(scope, GEARS_VECTOR(int64_t, &value, 1), NULL, NULL, &gear));
+    SUBMIT(GPU_DIGIT(2, SLOW), GEARS_USES(gears_update(gear)));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY)));
+    SUBMIT(GPU_DIGIT(3, 0), GEARS_USES(gears_update(gear)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_int_eq(value, 1);
+    SUBMIT(DIGIT(4), GEARS_USES(gears_update(gear)));
+    SUBMIT(GPU_DIGIT(5, 0), GEARS_USES(gears_update(gear)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_int_eq(value, 1234);
+    stop_runtime();
+    ck_assert_int_eq(value, 12345);
+}
+
+TEST(launches_on_different_streams_keep_their_order) {
+    start_runtime(2);
+    gears_gear *first = make_number(1);
+    gears_gear *slow = make_number(0);
+    gears_gear *quick = make_number(0);
+    SUBMIT(GPU_DIGIT(2, SLOW), GEARS_USES(gears_update(first)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    /* A write after a read that is held up on another stream. */
+    SUBMIT(GPU_DIGIT(0, SLOW), GEARS_USES(gears_update(slow)));
+    SUBMIT(.code = &copy_on_gpu, .on = GEARS_CUDA,
+           GEARS_USES(gears_write(slow), gears_read(first)));
+    SUBMIT(GPU_DIGIT(3, 0), GEARS_USES(gears_update(first)));
+    /* A read after a write that is held up on another stream. */
+    SUBMIT(GPU_DIGIT(4, SLOW), GEARS_USES(gears_update(first)));
+    test_sleep_ms(5);
+    SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(quick)));
+    SUBMIT(.code = &copy_on_gpu, .on = GEARS_CUDA,
+           GEARS_USES(gears_write(quick), gears_read(first)));
+    ck_assert_int_eq(read_number(quick, 0), 1234);
+    ck_assert_int_eq(read_number(slow, 0), 12);
+    finish_runtime();
+}
+
+TEST(pinned_tiles_move_apart_and_together) {
+    start_runtime(2);
+    gears_data *data = GEARS_MATRIX(int64_t, (int64_t[16]){0}, 4, 4);
+    data->array.place = GEARS_PINNED;
+    gears_gear *whole = NULL;
+    gears_gear *tiles[4];
+    REQUIRE_OK(gears_create(scope, data, &whole));
+    SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(whole)));
+    REQUIRE_OK(gears_tile(scope, whole, 2, 2, tiles));
+    SUBMIT(GPU_DIGIT(2, SLOW), GEARS_USES(gears_update(tiles[1])));
+    SUBMIT(DIGIT(3), GEARS_USES(gears_update(tiles[2])));
+    SUBMIT(GPU_DIGIT(4, 0), GEARS_USES(gears_update(whole)));
+    const int64_t expected[] = {14, 124, 134, 14};
+    for (size_t index = 0; index < 16; index++) {
+        ck_assert_int_eq(read_number(whole, index), expected[index / 8 * 2 + index % 4 / 2]);
+    }
+    REQUIRE_OK(gears_destroy(scope, whole));
+    finish_runtime();
+}
+
+TEST(destroying_the_runtime_waits_for_a_kernel) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_gear *other = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 10L * SLOW), GEARS_USES(gears_update(number)));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_read(number)));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(other)));
+    ck_assert_int_eq(read_number(other, 0), 1);
+    stop_runtime();
+}
+
+TEST_EACH(random_programs_with_mixed_placement_give_the_serial_result, 2) {
+    static const gears_cuda_parameter parameters[] = {
+        {GEARS_CUDA_POINTER, 0, 0},         {GEARS_CUDA_LENGTH, 0, 0},
+        {GEARS_CUDA_COLUMNS, 0, 0},         {GEARS_CUDA_STRIDE, 0, 0},
+        {GEARS_CUDA_POINTER, 1, 0},         {GEARS_CUDA_LENGTH, 1, 0},
+        {GEARS_CUDA_COLUMNS, 1, 0},         GEARS_CUDA_MEMBER(task_frame, number),
+        GEARS_CUDA_MEMBER(task_frame, keep)};
+    gears_cuda_task combine = {
+        .kernel = "combine", .image = kernels_ptx, .parameters = parameters, .parameter_count = 9};
+    compare_random_programs(_i ? 8 : 1, &combine, 1000);
+}

@@ -1,0 +1,49 @@
+#include <stdint.h>
+
+static __device__ size_t thread_index() {
+    return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+static __device__ size_t offset(size_t index, size_t columns, size_t stride) {
+    return index / columns * stride + index % columns;
+}
+
+/* The twin of append_digit. It first idles for `cycles`, so that a missing wait shows. */
+extern "C" __global__ void append(int64_t *values, size_t length, size_t columns, size_t stride,
+                                  int64_t digit, int64_t cycles) {
+    for (long long start = clock64(); clock64() - start < cycles;) {
+    }
+    if (thread_index() < length) {
+        int64_t *value = &values[offset(thread_index(), columns, stride)];
+        *value = 10 * *value + digit;
+    }
+}
+
+extern "C" __global__ void copy(int64_t *to, size_t length, const int64_t *from, size_t) {
+    if (thread_index() < length) {
+        to[thread_index()] = from[thread_index()];
+    }
+}
+
+extern "C" __global__ void count_threads(unsigned long long *count, size_t) {
+    extern __shared__ unsigned long long scratch[];
+    scratch[threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)] = 1;
+    __syncthreads();
+    atomicAdd(count, scratch[0]);
+}
+
+extern "C" __global__ void trap(int64_t *, size_t) {
+    __trap();
+}
+
+/* The twin of combine in tests/random/body.c. */
+extern "C" __global__ void combine(uint32_t *target, size_t length, size_t columns, size_t stride,
+                                   const uint32_t *source, size_t source_length,
+                                   size_t source_columns, int number, uint32_t keep) {
+    size_t index = thread_index();
+    if (index < length) {
+        uint32_t *value = &target[offset(index, columns, stride)];
+        uint32_t added = source[offset(index % source_length, source_columns, stride)];
+        *value = (keep ? 3 * *value : 0) + added + number;
+    }
+}

@@ -1,0 +1,75 @@
+/* The protocol of task/sleep.h, on a machine that buffers stores.
+ *
+ * One thread queues two tasks for two workers. A task ends only once both have been taken, so both
+ * workers must wake: a lost wake-up is a deadlock, which Spin reports as an invalid end state.
+ *
+ * Right: as it stands, and with NO_MEMBARRIER (the queuer reads by an atomic addition).
+ * Wrong: with WITHOUT_BARRIER, WITHOUT_SECOND_LOOK or WITHOUT_REPLACEMENT. */
+
+#define WORKERS 2
+
+byte searchers = WORKERS, sleepers, wake_ups;
+byte queued;   /* tasks that other threads can see */
+byte buffered; /* tasks still in the queuer's store buffer */
+byte taken;
+
+inline drain_buffer() {
+    queued = queued + buffered;
+    buffered = 0
+}
+
+/* gears_sleep_wake(state, 1): the compare-and-exchange, and then the post. */
+inline wake() {
+    atomic {
+        claimed = (sleepers > 0 && searchers == 0);
+        sleepers = sleepers - claimed;
+        searchers = searchers + claimed
+    }
+    wake_ups = wake_ups + claimed
+}
+
+active proctype memory() {
+end:
+    do
+    :: atomic { buffered > 0 -> buffered--; queued++ }
+    od
+}
+
+active proctype queuer() {
+    byte count;
+    bit claimed;
+    for (count : 1 .. WORKERS) {
+        buffered++;
+#ifdef NO_MEMBARRIER
+        atomic { drain_buffer() }
+#endif
+        if
+        :: sleepers > 0 && searchers == 0 -> atomic { drain_buffer() }; wake()
+        :: else
+        fi
+    }
+}
+
+active [WORKERS] proctype worker() {
+    bit claimed;
+    do
+    :: atomic { queued > 0 -> queued--; taken++ }; break
+    :: queued == 0 ->
+        atomic { searchers--; sleepers++ }
+#if !defined(NO_MEMBARRIER) && !defined(WITHOUT_BARRIER)
+        atomic { drain_buffer() }
+#endif
+#ifndef WITHOUT_SECOND_LOOK
+        if
+        :: queued > 0 -> wake()
+        :: else
+        fi
+#endif
+        atomic { wake_ups > 0 -> wake_ups-- }
+    od
+    searchers--;
+#ifndef WITHOUT_REPLACEMENT
+    wake();
+#endif
+    taken == WORKERS
+}

@@ -1,0 +1,134 @@
+/* The protocol of context/token.h and task/suspend.c.
+ *
+ * A task hands out a token and suspends, while a resume, a cancellation, or both race with it. The
+ * task must go on exactly once and only after its segment has returned; a resume must be told the
+ * truth; and the token must be freed once, after its last use.
+ *
+ * Wrong: with PARK_IN_SEGMENT, PARK_BLINDLY, REVOKE_BLINDLY, WITHOUT_CANCEL_CHECK or ONE_HOLDER. */
+
+mtype = { OPEN, PARKED, RESUMED, REVOKED };
+
+mtype state = OPEN;
+#ifdef ONE_HOLDER
+byte holders = 1;
+#else
+byte holders = 2;
+#endif
+bool in_segment = true, lobby, cancelled, listed;
+byte queued, continued;
+bool resumes, cancels;
+
+inline change(from, to) {
+    atomic {
+        assert(holders > 0);
+        changed = (state == from);
+        if
+        :: changed -> state = to
+        :: else
+        fi
+    }
+}
+
+inline enter_lobby() {
+    atomic { !lobby -> lobby = true }
+}
+
+inline let_go() {
+    atomic { assert(holders > 0); holders-- }
+}
+
+inline go_on() {
+    assert(!in_segment && (state == RESUMED || cancelled));
+    continued++;
+    change(OPEN, REVOKED);
+    let_go()
+}
+
+proctype owner() {
+    bool changed;
+#ifndef PARK_IN_SEGMENT
+    in_segment = false;
+#endif
+    enter_lobby();
+    if
+#ifndef WITHOUT_CANCEL_CHECK
+    :: cancelled -> changed = false
+#endif
+#ifdef PARK_BLINDLY
+    :: else -> state = PARKED; changed = true
+#else
+    :: else -> change(OPEN, PARKED)
+#endif
+    fi
+    listed = changed;
+    lobby = false;
+    in_segment = false;
+    if
+    :: changed
+    :: else -> go_on()
+    fi
+}
+
+proctype resumer() {
+    bool changed;
+    change(OPEN, RESUMED);
+    if
+    :: changed
+    :: else ->
+        change(PARKED, RESUMED);
+        if
+        :: changed -> enter_lobby(); assert(listed); listed = false; queued++; lobby = false
+        :: else -> assert(cancelled)
+        fi
+    fi
+    let_go()
+}
+
+proctype canceller() {
+    bool changed;
+    enter_lobby();
+    cancelled = true;
+    if
+#ifdef REVOKE_BLINDLY
+    :: listed -> state = REVOKED; changed = true
+#else
+    :: listed -> change(PARKED, REVOKED)
+#endif
+    :: else
+    fi
+    if
+    :: changed -> listed = false; queued++
+    :: else
+    fi
+    lobby = false
+}
+
+proctype worker() {
+    bool changed;
+end:
+    do
+    :: atomic { queued > 0 -> queued-- }; go_on()
+    od
+}
+
+init {
+    atomic {
+        if
+        :: resumes = true
+        :: cancels = true
+        :: resumes = true; cancels = true
+        fi
+        run worker();
+        run owner();
+        if
+        :: resumes -> run resumer()
+        :: else
+        fi
+        if
+        :: cancels -> run canceller()
+        :: else
+        fi
+    }
+    timeout;
+    assert(continued == 1 && !listed && holders == 1 - resumes)
+}

@@ -1,0 +1,54 @@
+import os
+import unittest
+
+from support import ProgramTest, run
+
+
+class Examples(ProgramTest):
+    def test_minimal_squares_twice(self):
+        self.assertEqual(run("minimal").stdout, "1 16 81 256\n")
+
+    def test_hello_greets(self):
+        self.assertEqual(self.result("hello")["greeting"], "Hello, Gears!")
+
+    def test_tree_finds_the_even_keys(self):
+        for keys, found in [(0, 0), (1, 1), (2, 1), (1001, 501)]:
+            result = self.result("tree", "--keys", keys)
+            self.assertEqual((result["found"], result["not_found"]), (found, keys - found))
+
+    def test_fib_is_right_on_any_number_of_workers(self):
+        for workers, n, value in [(1, 0, 0), (2, 1, 1), (1, 20, 6765), (8, 22, 17711)]:
+            result = self.result("fib", "--n", n, "--workers", workers)
+            self.assertEqual((result["value"], result["workers"]), (value, workers))
+
+    def test_sort_agrees_with_qsort(self):
+        for length in [1, 4096, 4097, 100003]:
+            self.assertIs(self.result("sort", "--length", length, "--workers", 3)["verified"], True)
+
+    def test_pipeline_keeps_the_order_around_the_edges_of_its_ring(self):
+        source, target = self.folder / "in", self.folder / "out"
+        for size in [0, 1, 1 << 18, 16 << 18, (20 << 18) + 1]:
+            source.write_bytes(os.urandom(size))
+            self.result("pipeline", "--input", source, "--output", target, "--workers", 3)
+            self.assertEqual(target.read_bytes(), source.read_bytes().upper())
+
+    def test_pipeline_reports_a_full_disk(self):
+        done = run("pipeline", "--length", 1 << 20, "--output", "/dev/full")
+        self.assert_refused(done, 1, "'write_block' failed: No space left")
+
+    def test_protocol_parses_every_message(self):
+        for messages in [0, 1, 300]:
+            result = self.result("protocol", "--messages", messages, "--seed", messages)
+            self.assertEqual((result["messages"], result["verified"]), (messages, True))
+
+    def test_every_program_takes_the_common_flags(self):
+        for program in ["hello", "tree", "fib", "twice", "sort", "pipeline", "protocol"]:
+            self.assertIn("--workers N", run(program, "--help").stdout)
+            self.assertRegex(run(program, "--version").stdout, rf"^gears-{program} \d+\.\d+\.\d+$")
+            self.assert_refused(run(program, "--colour"), 2, "unknown option '--colour'")
+            self.assert_refused(run(program, "--device", "tpu"), 2, "not auto, cpu or cuda")
+        self.assert_refused(run("fib", "--device", "cuda"), 2, "CPU alone")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,59 @@
+#include "random/program.h"
+
+static uint32_t *element(const gears_array *view, size_t index) {
+    return (uint32_t *)view->pointer + index / view->columns * view->stride + index % view->columns;
+}
+
+static uint32_t mix(uint32_t hash, uint32_t value) {
+    hash = (hash ^ value) * 0x9e3779b1U;
+    return hash ^ (hash >> 15);
+}
+
+/* The twin of the kernel in tests/cuda/kernels.cu. */
+static void combine(const gears_array *views, task_frame frame) {
+    size_t source_length = views[1].rows * views[1].columns;
+    for (size_t index = 0; index < views[0].rows * views[0].columns; index++) {
+        uint32_t *target = element(&views[0], index);
+        uint32_t kept = frame.keep ? 3 * *target : 0;
+        *target = kept + *element(&views[1], index % source_length) + (uint32_t)frame.number;
+    }
+}
+
+static uint32_t read_all(const task_spec *task, const gears_array *views, uint32_t hash) {
+    for (int use = 0; use < task->use_count; use++) {
+        size_t length =
+            task->uses[use].mode & GEARS_READ ? views[use].rows * views[use].columns : 0;
+        for (size_t index = 0; index < length; index++) {
+            hash = mix(hash, *element(&views[use], index));
+        }
+    }
+    return hash;
+}
+
+static void write_all(const task_spec *task, const gears_array *views, uint32_t hash) {
+    for (int use = 0; use < task->use_count; use++) {
+        size_t length =
+            task->uses[use].mode & GEARS_WRITE ? views[use].rows * views[use].columns : 0;
+        for (size_t index = 0; index < length; index++) {
+            *element(&views[use], index) = mix(hash, (uint32_t)index);
+        }
+    }
+}
+
+uint32_t run_body(const task_spec *task, task_frame frame, const gears_array *views,
+                  uint32_t hash) {
+    if (task->kind == COMBINES) {
+        combine(views, frame);
+        return 0;
+    }
+    hash = mix(mix(hash, (uint32_t)frame.number + 1), frame.promised);
+    if (task->kind == MIXES) {
+        hash = read_all(task, views, hash);
+        write_all(task, views, hash);
+    }
+    return hash;
+}
+
+task_frame frame_for(const program *spec, int number) {
+    return (task_frame){.number = number, .keep = spec->tasks[number].uses[0].mode & GEARS_READ};
+}

@@ -1,0 +1,67 @@
+#include "random/program.h"
+
+#include <inttypes.h>
+
+static uint64_t number_from_environment(const char *name, uint64_t usual) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : usual;
+}
+
+static const char *first_difference(const outcome *expected, const outcome *actual,
+                                    poison_map poison) {
+    for (int thread = 0; thread < THREADS; thread++) {
+        verdict wanted = expected->scopes[thread];
+        if (actual->scopes[thread].status != wanted.status ||
+            (wanted.status == GEARS_ERROR_FAILED &&
+             actual->scopes[thread].culprit != wanted.culprit)) {
+            return "the result of a wait";
+        }
+    }
+    if (memcmp(expected->hashes, actual->hashes, sizeof actual->hashes) != 0) {
+        return "what a task saw, or whether it ran";
+    }
+    for (int index = 0; index < ARRAYS * SIDE * SIDE; index++) {
+        int array = index / (SIDE * SIDE);
+        int row = index / SIDE % SIDE;
+        int column = index % SIDE;
+        if (expected->array_is_poisoned[array] != actual->array_is_poisoned[array]) {
+            return "the poison of an array";
+        }
+        if (!poison[array][row][column] &&
+            expected->values[array][row][column] != actual->values[array][row][column]) {
+            return "a final value";
+        }
+    }
+    return NULL;
+}
+
+static void compare_one(gears_runtime *runtime, const gears_cuda_task *combine, uint64_t seed) {
+    static program spec;
+    outcome expected = {0};
+    outcome actual = {0};
+    poison_map poison = {{{false}}};
+    program_generate(&spec, seed, combine != NULL);
+    run_serially(&spec, &expected, poison);
+    run_on_gears(&spec, runtime, combine, &actual);
+    const char *difference = first_difference(&expected, &actual, poison);
+    if (difference) {
+        ck_abort_msg("seed %" PRIu64 " differs from the serial run in %s", seed, difference);
+    }
+}
+
+/* Every other program runs where submitters are slowed all the time. */
+void compare_random_programs(size_t workers, const gears_cuda_task *combine, uint64_t usual_count) {
+    uint64_t first = number_from_environment("GEARS_RANDOM_SEED", 0);
+    uint64_t count = number_from_environment("GEARS_RANDOM_PROGRAMS", usual_count);
+    REQUIRE(count > 0);
+    gears_runtime *runtimes[2];
+    for (size_t index = 0; index < 2; index++) {
+        gears_runtime_options options = {.workers = workers, .max_pending = 4 * index};
+        REQUIRE_OK(gears_runtime_create(&options, &runtimes[index]));
+    }
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        compare_one(runtimes[seed % 2], combine, seed);
+    }
+    REQUIRE_OK(gears_runtime_destroy(runtimes[0]));
+    REQUIRE_OK(gears_runtime_destroy(runtimes[1]));
+}

@@ -1,0 +1,185 @@
+#include "random/program.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+enum {
+    PATIENCE_MS = 60000
+};
+
+static struct {
+    const program *spec;
+    outcome *result;
+    gears_runtime *runtime;
+    gears_gear *gears[MAX_REGIONS];
+    sem_t turns[MAX_STEPS + 1];
+    atomic_int threads_done;
+} run;
+
+static void run_pass(gears_context *ctx, const task_frame *frame) {
+    const task_spec *task = &run.spec->tasks[frame->number];
+    gears_array views[MAX_USES];
+    for (int use = 0; use < task->use_count; use++) {
+        views[use] = gears_slot(ctx, (size_t)use)->array;
+    }
+    uint32_t *hash = &run.result->hashes[frame->number];
+    *hash = run_body(task, *frame, views, *hash);
+}
+
+static void split(gears_scope *scope, split_spec cut) {
+    if (cut.whole != NONE) {
+        REQUIRE_OK(gears_tile(scope, run.gears[cut.whole], (size_t)cut.down, (size_t)cut.across,
+                              &run.gears[cut.first_part]));
+    }
+}
+
+GEARS_CODE(combine_once, task_frame, f) {
+    run_pass(ctx, f);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(after_children, task_frame, f) {
+    const task_spec *task = &run.spec->tasks[f->number];
+    if (task->fails) {
+        return gears_fail(ctx, "task %d", f->number);
+    }
+    run_pass(ctx, f);
+    if (task->keeps) {
+        REQUIRE_OK(gears_keep(gears_scope_of(ctx), (uint64_t)f->number,
+                              &run.result->hashes[f->number], sizeof(uint32_t)));
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(join_children, task_frame, f) {
+    return gears_join(ctx, &after_children);
+}
+
+static void submit(gears_scope *scope, int number);
+
+GEARS_CODE(before_children, task_frame, f) {
+    const task_spec *task = &run.spec->tasks[f->number];
+    if (task->needs != NONE) {
+        f->promised = *(uint32_t *)gears_slot(ctx, (size_t)task->use_count)->user.pointer;
+    }
+    run_pass(ctx, f);
+    split(gears_scope_of(ctx), task->split);
+    for (int index = 0; index < task->child_count; index++) {
+        submit(gears_scope_of(ctx), task->children[index]);
+    }
+    return task->suspends ? gears_suspend(ctx, &join_children) : gears_goto(ctx, &join_children);
+}
+
+static void submit(gears_scope *scope, int number) {
+    const task_spec *task = &run.spec->tasks[number];
+    gears_access accesses[MAX_USES + 2];
+    size_t count = 0;
+    for (int use = 0; use < task->use_count; use++) {
+        accesses[count++] = gears_use(run.gears[task->uses[use].region], task->uses[use].mode);
+    }
+    if (task->needs != NONE) {
+        accesses[count++] = gears_needs((uint64_t)task->needs);
+    }
+    if (task->keeps) {
+        accesses[count++] = gears_keeps((uint64_t)number);
+    }
+    task_frame frame = frame_for(run.spec, number);
+    REQUIRE_OK(gears_submit(
+        scope, &(gears_task){.code = task->kind == COMBINES ? &combine_once : &before_children,
+                             .arguments = &frame,
+                             .accesses = accesses,
+                             .access_count = count,
+                             .on = task->is_on_gpu ? GEARS_CUDA : GEARS_CPU,
+                             .priority = task->priority,
+                             .flags = task->is_blocking ? GEARS_BLOCKING : 0}));
+}
+
+static void take_step(gears_scope *scope, int index) {
+    const step_spec *step = &run.spec->steps[index];
+    if (run.spec->takes_turns) {
+        sem_wait(&run.turns[index]);
+    }
+    if (step->task != NONE) {
+        submit(scope, step->task);
+    } else {
+        split(scope, step->split);
+    }
+    if (run.spec->takes_turns) {
+        sem_post(&run.turns[index + 1]);
+    }
+}
+
+static void *submit_steps(void *argument) {
+    int thread = (int)test_number(argument);
+    gears_scope *scope = NULL;
+    REQUIRE_OK(gears_scope_open(run.runtime, &scope));
+    for (int index = 0; index < run.spec->step_count; index++) {
+        if (run.spec->steps[index].thread == thread) {
+            take_step(scope, index);
+        }
+    }
+    /* For the last to get here no help can come, so its wait also checks for a false stall. */
+    bool is_last = ++run.threads_done == THREADS;
+    if (is_last) {
+        REQUIRE_OK(gears_keep(scope, LATE_PROMISE, &(uint32_t){LATE_PROMISE}, sizeof(uint32_t)));
+    }
+    verdict *result = &run.result->scopes[thread];
+    result->status = gears_wait(scope, is_last ? GEARS_FOREVER : PATIENCE_MS);
+    REQUIRE(result->status != GEARS_ERROR_TIMEOUT && result->status != GEARS_ERROR_STALLED);
+    if (result->status == GEARS_ERROR_FAILED) {
+        result->culprit = (int)strtol(strrchr(gears_last_error(), ' '), NULL, 10);
+    }
+    REQUIRE_OK(gears_scope_close(scope));
+    return NULL;
+}
+
+static void run_threads(void) {
+    run.threads_done = 0;
+    for (int index = 0; index <= MAX_STEPS; index++) {
+        sem_init(&run.turns[index], 0, index == 0);
+    }
+    pthread_t threads[THREADS];
+    for (size_t thread = 1; thread < THREADS; thread++) {
+        REQUIRE(pthread_create(&threads[thread], NULL, submit_steps, test_item(thread)) == 0);
+    }
+    submit_steps(test_item(0));
+    for (size_t thread = 1; thread < THREADS; thread++) {
+        pthread_join(threads[thread], NULL);
+    }
+    for (int index = 0; index <= MAX_STEPS; index++) {
+        sem_destroy(&run.turns[index]);
+    }
+}
+
+static void collect(gears_scope *scope) {
+    for (int array = 0; array < ARRAYS; array++) {
+        int status = gears_acquire(scope, gears_read(run.gears[array]), GEARS_FOREVER, NULL);
+        run.result->array_is_poisoned[array] = status == GEARS_ERROR_SKIPPED;
+        if (status != GEARS_ERROR_SKIPPED) {
+            REQUIRE_OK(gears_release(scope, run.gears[array]));
+        }
+        REQUIRE_OK(gears_destroy(scope, run.gears[array]));
+    }
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    for (int number = 0; number < run.spec->task_count; number++) {
+        if (run.spec->tasks[number].keeps) {
+            REQUIRE_OK(gears_unbind(scope, (uint64_t)number));
+        }
+    }
+    REQUIRE_OK(gears_unbind(scope, LATE_PROMISE));
+}
+
+void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task *combine,
+                  outcome *result) {
+    run.spec = spec;
+    run.result = result;
+    run.runtime = on;
+    combine_once.cuda = combine;
+    gears_scope *scope = gears_runtime_scope(on);
+    for (int array = 0; array < ARRAYS; array++) {
+        REQUIRE_OK(gears_borrow(scope, GEARS_MATRIX(uint32_t, result->values[array], SIDE, SIDE),
+                                NULL, NULL, &run.gears[array]));
+    }
+    run_threads();
+    collect(scope);
+}

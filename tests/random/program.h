@@ -1,0 +1,126 @@
+/* Random programs, for comparing the runtime with a serial run.
+ *
+ * generate.c makes a program from a seed. serial.c runs it with no runtime, on a model that knows
+ * only elements. parallel.c runs it on Gears from several threads. Both use the bodies in body.c.
+ */
+#ifndef TESTS_RANDOM_PROGRAM_H
+#define TESTS_RANDOM_PROGRAM_H
+
+#include "support/test.h"
+
+#include <gears/cuda.h>
+
+enum {
+    ARRAYS = 4,
+    SIDE = 6,
+    THREADS = 3,
+    MAX_REGIONS = 256,
+    MAX_TASKS = 96,
+    MAX_STEPS = 48,
+    MAX_USES = 3,
+    MAX_CHILDREN = 4,
+    LATE_PROMISE = MAX_TASKS, /* kept after everything is submitted; other keys are task numbers */
+    NONE = -1
+};
+
+/* A rectangle of an array. The first ARRAYS regions are the arrays themselves. */
+typedef struct {
+    int array;
+    int row;
+    int column;
+    int rows;
+    int columns;
+    int first_part; /* in the view of whoever is being generated */
+    int part_count;
+} region;
+
+typedef struct {
+    int whole; /* or NONE */
+    int down;
+    int across;
+    int first_part;
+} split_spec;
+
+typedef struct {
+    int region;
+    unsigned mode;
+} use_spec;
+
+typedef enum {
+    MIXES,       /* hashes what it reads into what it writes, before and after its children */
+    ONLY_ORDERS, /* passes its gears on */
+    COMBINES     /* folds use 1 into use 0, element by element; this one has a kernel */
+} task_kind;
+
+typedef struct {
+    task_kind kind;
+    use_spec uses[MAX_USES];
+    int use_count;
+    split_spec split;
+    int children[MAX_CHILDREN];
+    int child_count;
+    int needs; /* a promise, or NONE */
+    bool keeps;
+    bool fails; /* after its children */
+    bool suspends;
+    bool is_blocking;
+    bool is_on_gpu;
+    gears_priority priority;
+} task_spec;
+
+/* What an outside thread does: it submits a task, or else splits. */
+typedef struct {
+    int thread;
+    int task;
+    split_spec split;
+} step_spec;
+
+typedef struct {
+    /* Threads either take turns, or run freely on arrays of their own. */
+    bool takes_turns;
+    region regions[MAX_REGIONS];
+    int region_count;
+    task_spec tasks[MAX_TASKS];
+    int task_count;
+    step_spec steps[MAX_STEPS];
+    int step_count;
+} program;
+
+typedef struct {
+    int status;
+    int culprit; /* the task that a failure names */
+} verdict;
+
+typedef struct {
+    uint32_t values[ARRAYS][SIDE][SIDE]; /* compared where they are not poisoned */
+    bool array_is_poisoned[ARRAYS];
+    uint32_t hashes[MAX_TASKS]; /* of all that each task has seen */
+    verdict scopes[THREADS];
+} outcome;
+
+typedef bool poison_map[ARRAYS][SIDE][SIDE];
+
+void program_generate(program *made, uint64_t seed, bool uses_gpu);
+void run_serially(const program *spec, outcome *result, poison_map poison);
+
+/* `combine` describes the kernel, or is NULL with no GPU. */
+void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task *combine,
+                  outcome *result);
+
+/* Compares both ways over GEARS_RANDOM_PROGRAMS seeds from GEARS_RANDOM_SEED, or else over
+ * `usual_count` from 0. */
+void compare_random_programs(size_t workers, const gears_cuda_task *combine, uint64_t usual_count);
+
+/* The frame of every task. */
+typedef struct {
+    int number;
+    uint32_t keep; /* 0 if COMBINES only writes */
+    uint32_t promised;
+} task_frame;
+
+/* One pass of a task over its uses, whose arrays are `views`. Returns its new hash. */
+uint32_t run_body(const task_spec *task, task_frame frame, const gears_array *views, uint32_t hash);
+
+task_frame frame_for(const program *spec, int number);
+
+#endif

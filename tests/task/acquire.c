@@ -1,0 +1,81 @@
+#include "support/tasks.h"
+
+#include <pthread.h>
+
+TEST(tasks_wait_for_the_release) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    REQUIRE_OK(gears_acquire(scope, gears_update(number), GEARS_FOREVER, NULL));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(number)));
+    REQUIRE_ERROR(gears_wait(scope, 10), GEARS_ERROR_TIMEOUT, "held by 'gears_acquire'");
+    *(int64_t *)gears_data_of(number)->array.pointer = 1;
+    REQUIRE_OK(gears_release(scope, number));
+    REQUIRE_ERROR(gears_release(scope, number), GEARS_ERROR_INVALID, "has not acquired");
+    ck_assert_int_eq(read_number(number, 0), 12);
+    finish_runtime();
+}
+
+TEST(an_idle_gear_is_acquired_while_every_worker_is_busy) {
+    start_runtime(1);
+    gears_gear *number = make_number(3);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    ck_assert_int_eq(read_number(number, 0), 3);
+    gate = 1;
+    finish_runtime();
+}
+
+TEST(an_acquire_that_times_out_leaves_no_trace) {
+    start_runtime(1);
+    gears_gear *number = make_number(1);
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(number)));
+    SUBMIT(FAILING(1), GEARS_USES(gears_update(number)));
+    REQUIRE_ERROR(gears_acquire(scope, gears_write(number), 1, NULL), GEARS_ERROR_TIMEOUT, NULL);
+    REQUIRE_ERROR(gears_acquire(scope, gears_needs(1), 1, NULL), GEARS_ERROR_TIMEOUT, "promise 1");
+    gate = 1;
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL),
+                  GEARS_ERROR_SKIPPED, "error 1");
+    char report[256];
+    REQUIRE_OK(gears_report(runtime, report, sizeof report));
+    REQUIRE(strstr(report, "no task waits"));
+    stop_runtime();
+}
+
+static void *hold_for_a_while(void *gear) {
+    REQUIRE_OK(gears_acquire(scope, gears_update(gear), GEARS_FOREVER, NULL));
+    at_gate = 1;
+    test_sleep_ms(30);
+    REQUIRE_OK(gears_release(scope, gear));
+    return NULL;
+}
+
+TEST(a_gear_that_another_thread_holds_is_no_stall) {
+    start_runtime(1);
+    gears_gear *number = make_number(1);
+    pthread_t holder;
+    pthread_create(&holder, NULL, hold_for_a_while, number);
+    test_await(&at_gate, 1);
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(number)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    pthread_join(holder, NULL);
+    stop_runtime();
+}
+
+GEARS_CODE(try_to_block, gears_no_frame, frame) {
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_IN_SEGMENT, "gears_wait blocks");
+    REQUIRE_ERROR(gears_wait(gears_scope_of(ctx), 0), GEARS_ERROR_IN_SEGMENT, NULL);
+    REQUIRE_ERROR(gears_acquire(scope, gears_needs(1), 0, NULL), GEARS_ERROR_IN_SEGMENT, NULL);
+    REQUIRE_ERROR(gears_scope_close(other), GEARS_ERROR_IN_SEGMENT, NULL);
+    REQUIRE_ERROR(gears_runtime_destroy(runtime), GEARS_ERROR_IN_SEGMENT, NULL);
+    return gears_goto(ctx, &count_run);
+}
+
+TEST(a_blocking_call_in_a_segment_is_an_error) {
+    start_runtime(1);
+    SUBMIT(.code = &try_to_block);
+    SUBMIT(.code = &try_to_block, .flags = GEARS_BLOCKING);
+    finish_runtime();
+    ck_assert_int_eq(runs, 2);
+}

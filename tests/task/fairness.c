@@ -1,0 +1,89 @@
+/* On one worker: what runs first, and that nothing waits for ever. */
+#include "support/tasks.h"
+
+static int64_t history;
+
+GEARS_CODE(note, int64_t, digit) {
+    history = 10 * history + *digit;
+    return gears_exit(ctx);
+}
+
+TEST(higher_priorities_start_first) {
+    start_runtime(1);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    for (int64_t digit = 1; digit <= 6; digit++) {
+        SUBMIT(.code = &note, .arguments = &digit, .priority = (gears_priority)(digit % 3 - 1));
+    }
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(history, 251436);
+}
+
+enum {
+    VICTIMS = 4
+};
+
+GEARS_CODE(nothing, gears_no_frame, frame) {
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(hop_on, gears_no_frame, frame) {
+    return runs == VICTIMS ? gears_exit(ctx) : gears_goto(ctx, &hop_on);
+}
+
+GEARS_CODE(spawn_on, gears_no_frame, frame) {
+    gears_spawn(ctx, &nothing, NULL);
+    return runs == VICTIMS ? gears_exit(ctx) : gears_join(ctx, &spawn_on);
+}
+
+GEARS_CODE(await_on, gears_no_frame, frame) {
+    return runs == VICTIMS ? gears_exit(ctx)
+                           : gears_await(ctx, gears_read(gears_slot_gear(ctx, 0)), NULL, &await_on);
+}
+
+GEARS_CODE(submit_on, gears_no_frame, frame) {
+    if (runs < VICTIMS) {
+        SUBMIT(.code = &submit_on, GEARS_USES(gears_update(gears_slot_gear(ctx, 0))));
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(submit_urgently_on, gears_no_frame, frame) {
+    if (runs < VICTIMS) {
+        SUBMIT(.code = &submit_urgently_on, .priority = GEARS_HIGH);
+    }
+    return gears_exit(ctx);
+}
+
+/* A victim waits in each place that a task can: this worker's deque, and the three queues. */
+GEARS_CODE(bury_victims, gears_code *, endless) {
+    gears_spawn(ctx, &count_run, NULL);
+    for (int priority = GEARS_LOW; priority <= GEARS_HIGH; priority++) {
+        SUBMIT(.code = &count_run, .priority = (gears_priority)priority);
+    }
+    return gears_goto(ctx, *endless);
+}
+
+TEST_EACH(an_endless_chain_starves_nothing, 5) {
+    gears_code *endless[] = {&hop_on, &spawn_on, &await_on, &submit_on, &submit_urgently_on};
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    SUBMIT(.code = &bury_victims, .arguments = &endless[_i], GEARS_USES(gears_update(number)));
+    finish_runtime();
+    ck_assert_int_eq(runs, VICTIMS);
+}
+
+TEST(an_endless_chain_of_successors_does_not_bury_an_older_task) {
+    start_runtime(1);
+    gears_gear *chain = make_number(0);
+    gears_gear *side = make_number(0);
+    runs = VICTIMS - 2;
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(chain), gears_update(side)));
+    SUBMIT(.code = &submit_on, GEARS_USES(gears_update(chain)));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_read(side)));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_read(side)));
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(runs, VICTIMS);
+}

@@ -1,0 +1,104 @@
+#include "support/tasks.h"
+
+static atomic_int releases;
+
+TEST(a_created_gear_has_a_copy_of_its_initial_contents) {
+    start_runtime(1);
+    int64_t values[2][3] = {{1, 2, 3}, {4, 5, 6}};
+    gears_data *corner = GEARS_MATRIX(int64_t, values, 2, 2);
+    corner->array.stride = 3;
+    gears_gear *gear = NULL;
+    REQUIRE_OK(gears_create(scope, corner, &gear));
+    SUBMIT(DIGIT(0), GEARS_USES(gears_update(gear)));
+    ck_assert_int_eq(read_number(gear, 4), 50);
+    ck_assert_int_eq(values[1][1], 5);
+    finish_runtime();
+}
+
+GEARS_CODE(put_node_in_tree, gears_no_frame, frame) {
+    gears_node node = gears_slot(ctx, 1)->node;
+    REQUIRE_OK(gears_tree_put(gears_slot(ctx, 0)->tree, node.key, node.value));
+    return gears_exit(ctx);
+}
+
+TEST(gears_hold_the_other_kinds_of_data) {
+    start_runtime(4);
+    gears_data tree = {.kind = GEARS_TREE};
+    gears_gear *shared = NULL;
+    REQUIRE_OK(gears_tree_create(&tree.tree));
+    REQUIRE_OK(gears_create(scope, &tree, &shared));
+    for (uint64_t key = 0; key < 100; key++) {
+        gears_gear *node = NULL;
+        REQUIRE_OK(gears_create(scope, &(gears_data){GEARS_NODE, .node = {.key = key}}, &node));
+        SUBMIT(.code = &put_node_in_tree, GEARS_USES(gears_update(shared), gears_read(node)));
+        REQUIRE_OK(gears_destroy(scope, node));
+    }
+    finish_runtime();
+    ck_assert_uint_eq(gears_tree_count(tree.tree), 100);
+    gears_tree_destroy(tree.tree);
+}
+
+TEST(destroying_is_ordered_and_then_releases_borrowed_memory) {
+    start_runtime(2);
+    int64_t value = 1;
+    gears_gear *gear = NULL;
+    REQUIRE_OK(
+        gears_borrow(scope, GEARS_VECTOR(int64_t, &value, 1), count_cleanup, &releases, &gear));
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_read(gear)));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(gear)));
+    REQUIRE_OK(gears_destroy(scope, gear));
+    ck_assert_int_eq(releases, 0);
+    gate = 1;
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_int_eq(releases, 1);
+    ck_assert_int_eq(value, 12);
+    stop_runtime();
+    ck_assert_int_eq(releases, 1);
+}
+
+TEST(an_idle_gear_goes_at_once_and_the_rest_with_the_runtime) {
+    start_runtime(1);
+    int64_t value = 0;
+    gears_gear *gear = NULL;
+    REQUIRE_OK(gears_borrow(scope, GEARS_VALUE(int64_t, &value), count_cleanup, &releases, &gear));
+    REQUIRE_OK(gears_destroy(scope, gear));
+    ck_assert_int_eq(releases, 1);
+    REQUIRE_OK(gears_borrow(scope, GEARS_VALUE(int64_t, &value), count_cleanup, &releases, &gear));
+    stop_runtime();
+    ck_assert_int_eq(releases, 2);
+}
+
+static int borrow(int64_t *values, size_t length) {
+    gears_gear *gear = NULL;
+    return gears_borrow(scope, GEARS_VECTOR(int64_t, values, length), count_cleanup, &releases,
+                        &gear);
+}
+
+TEST(memory_that_overlaps_another_gear_is_refused) {
+    start_runtime(1);
+    int64_t values[30];
+    REQUIRE_OK(borrow(values + 10, 10));
+    REQUIRE_ERROR(borrow(values, 11), GEARS_ERROR_INVALID, "overlaps");
+    REQUIRE_ERROR(borrow(values + 19, 5), GEARS_ERROR_INVALID, "overlaps");
+    REQUIRE_ERROR(borrow(values + 12, 1), GEARS_ERROR_INVALID, "overlaps");
+    REQUIRE_ERROR(borrow(values, 30), GEARS_ERROR_INVALID, "overlaps");
+    REQUIRE_ERROR(borrow(gears_data_of(make_vector(4))->array.pointer, 1), GEARS_ERROR_INVALID,
+                  "overlaps");
+    REQUIRE_OK(borrow(values, 10));
+    REQUIRE_OK(borrow(values + 20, 10));
+    stop_runtime();
+    ck_assert_int_eq(releases, 3);
+}
+
+TEST(data_that_makes_no_sense_is_refused) {
+    start_runtime(1);
+    gears_gear *gear = NULL;
+    REQUIRE_ERROR(gears_create(scope, &(gears_data){0}, &gear), GEARS_ERROR_INVALID, "no kind");
+    REQUIRE_ERROR(gears_create(scope, &(gears_data){.kind = GEARS_ARRAY}, &gear),
+                  GEARS_ERROR_INVALID, "element size");
+    REQUIRE_ERROR(gears_create(scope, GEARS_MATRIX(int64_t, NULL, SIZE_MAX / 4, 8), &gear),
+                  GEARS_ERROR_LIMIT, "overflow");
+    REQUIRE_ERROR(borrow(NULL, 1), GEARS_ERROR_INVALID, "pointer");
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 0), &gear));
+    stop_runtime();
+}

@@ -1,0 +1,80 @@
+#include "support/tasks.h"
+#include "support/watch.h"
+
+enum {
+    WINDOW = 1000
+};
+
+GEARS_CODE(dawdle, gears_no_frame, frame) {
+    test_sleep_ms(300);
+    return gears_exit(ctx);
+}
+
+/* A sanitizer would take minutes over the full number. */
+TEST(ten_million_tasks_behind_a_slow_one_need_bounded_memory) {
+    const int count = SANITIZED ? 200000 : 10000000;
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
+    gears_gear *number = make_number(0);
+    SUBMIT(.code = &dawdle, GEARS_USES(gears_update(number)));
+    for (int index = 0; index < count; index++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_update(number)));
+        REQUIRE(index % 64 != 0 || watch_live_blocks() < 2L * WINDOW);
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, count);
+}
+
+TEST(finished_readers_leave_nothing_behind_a_slow_one) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
+    gears_gear *number = make_number(0);
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_read(number)));
+    for (int index = 0; index < 100000; index++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_read(number)));
+    }
+    test_await(&runs, 100000);
+    ck_assert_int_lt(watch_live_blocks(), 2L * WINDOW);
+    gate = 1;
+    finish_runtime();
+}
+
+TEST_EACH(a_submitter_is_not_held_back_by_tasks_that_need_it, 2) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
+    if (_i) {
+        SUBMIT(.code = &wait_at_gate); /* so the runtime is never at rest */
+    }
+    for (int index = 0; index < 2 * WINDOW; index++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1)));
+    }
+    keep_number(1, 0);
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(runs, 2L * WINDOW);
+}
+
+GEARS_CODE(flood, gears_no_frame, frame) {
+    for (int index = 0; index < WINDOW; index++) {
+        gears_spawn(ctx, &count_run, NULL);
+        SUBMIT(.code = &count_run);
+    }
+    REQUIRE(runs == 0);
+    return gears_exit(ctx);
+}
+
+TEST(a_segment_is_never_held_back) {
+    start_runtime_with((gears_runtime_options){.workers = 1, .max_pending = 1});
+    SUBMIT(.code = &flood);
+    finish_runtime();
+    ck_assert_int_eq(runs, 2L * WINDOW);
+}
+
+TEST(blocking_tasks_take_no_worker) {
+    start_runtime(1);
+    for (int index = 0; index < 8; index++) {
+        SUBMIT(.code = &wait_at_gate, .flags = GEARS_BLOCKING);
+    }
+    test_await(&at_gate, 8);
+    SUBMIT(.code = &count_run);
+    test_await(&runs, 1);
+    gate = 1;
+    finish_runtime();
+}

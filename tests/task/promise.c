@@ -1,0 +1,100 @@
+#include "support/tasks.h"
+
+static int64_t value_of(gears_gear *promise) {
+    return *(const int64_t *)gears_data_of(promise)->user.pointer;
+}
+
+static int64_t await_outside(uint64_t key) {
+    gears_gear *promise = NULL;
+    REQUIRE_OK(gears_acquire(scope, gears_needs(key), GEARS_FOREVER, &promise));
+    int64_t value = value_of(promise);
+    REQUIRE_OK(gears_release(scope, promise));
+    return value;
+}
+
+typedef struct {
+    uint64_t key;
+    gears_gear *previous;
+} link_frame;
+
+GEARS_CODE(keep_next, link_frame, f) {
+    gears_gear *previous = f->previous ? f->previous : gears_slot_gear(ctx, 0);
+    keep_number(f->key, 10 * value_of(previous) + (int64_t)f->key % 10);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(await_previous, link_frame, f) {
+    return gears_await(ctx, gears_needs(f->key - 1), &f->previous, &keep_next);
+}
+
+/* Each number below 5! picks one order of five links. */
+static void submit_links(uint64_t base, size_t order, bool awaits) {
+    uint64_t left[] = {1, 2, 3, 4, 5};
+    for (size_t count = 5; count > 0; order /= count--) {
+        link_frame link = {.key = base + left[order % count]};
+        left[order % count] = left[count - 1];
+        if (awaits) {
+            SUBMIT(.code = &await_previous, .arguments = &link);
+        } else {
+            SUBMIT(.code = &keep_next, .arguments = &link,
+                   GEARS_USES(gears_needs(link.key - 1), gears_keeps(link.key)));
+        }
+    }
+}
+
+TEST_EACH(a_chain_of_promises_completes_in_every_submission_order, 4) {
+    start_runtime(1 + (size_t)_i % 2);
+    for (size_t order = 0; order < 120; order++) {
+        keep_number(10 * order, 9);
+        submit_links(10 * order, order, _i >= 2);
+        REQUIRE(await_outside(10 * order + 5) == 912345);
+    }
+    finish_runtime();
+}
+
+TEST(a_promise_is_written_once) {
+    start_runtime(1);
+    gears_task keeper = {.code = &wait_at_gate, GEARS_USES(gears_keeps(1))};
+    REQUIRE_OK(gears_submit(scope, &keeper));
+    REQUIRE_ERROR(gears_submit(scope, &keeper), GEARS_ERROR_INVALID, "1 has a keeper already");
+    keep_number(1, 5);
+    REQUIRE_ERROR(gears_keep(scope, 1, NULL, 0), GEARS_ERROR_INVALID, "1 is kept already");
+    ck_assert_int_eq(await_outside(1), 5);
+    gate = 1;
+    REQUIRE_OK(gears_unbind(scope, 1));
+    keep_number(1, 6);
+    ck_assert_int_eq(await_outside(1), 6);
+    finish_runtime();
+}
+
+TEST(promises_and_gears_do_not_share_a_key) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    REQUIRE_OK(gears_bind(scope, 1, number));
+    REQUIRE_ERROR(gears_keep(scope, 1, NULL, 0), GEARS_ERROR_INVALID, "not a promise");
+    REQUIRE_OK(gears_keep(scope, 2, NULL, 0));
+    REQUIRE_ERROR(gears_bind(scope, 2, number), GEARS_ERROR_INVALID, "names a promise");
+    gears_task both = {.code = &count_run, GEARS_USES(gears_needs(3), gears_keeps(3))};
+    REQUIRE_ERROR(gears_submit(scope, &both), GEARS_ERROR_INVALID, "both need and keep");
+    stop_runtime();
+}
+
+TEST(a_promise_that_can_no_longer_be_kept_skips_its_waiters) {
+    start_runtime(2);
+    gears_scope *waiters = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &waiters));
+    gears_task waiter = {.code = &append_digit, GEARS_USES(gears_needs(1))};
+    const gears_task keepers[] = {{FAILING(4), GEARS_USES(gears_keeps(1))},
+                                  {.code = &count_run, GEARS_USES(gears_keeps(1))}};
+    const char *causes[] = {"error 4", "'count_run' ended and did not keep promise 1"};
+    for (size_t index = 0; index < 2; index++) {
+        REQUIRE_OK(gears_submit(waiters, &waiter));
+        REQUIRE_OK(gears_submit(scope, &keepers[index]));
+        REQUIRE_ERROR(gears_wait(waiters, GEARS_FOREVER), GEARS_ERROR_SKIPPED, causes[index]);
+        REQUIRE_OK(gears_unbind(scope, 1));
+    }
+    REQUIRE_OK(gears_submit(waiters, &waiter));
+    REQUIRE_OK(gears_unbind(scope, 1));
+    REQUIRE_ERROR(gears_scope_close(waiters), GEARS_ERROR_SKIPPED, "promise 1 was unbound");
+    stop_runtime();
+}

@@ -1,0 +1,52 @@
+#include "support/tasks.h"
+#include "support/watch.h"
+
+#include <time.h>
+
+static double cpu_milliseconds_over(int wall_milliseconds) {
+    clock_t before = clock();
+    test_sleep_ms(wall_milliseconds);
+    return 1000.0 * (double)(clock() - before) / CLOCKS_PER_SEC;
+}
+
+GEARS_CODE(sleep_long, gears_no_frame, frame) {
+    at_gate = 1;
+    test_sleep_ms(400);
+    return gears_exit(ctx);
+}
+
+/* One thread that spins would use 300 ms, so this is not a test of speed. */
+TEST(idle_workers_use_next_to_no_cpu_time) {
+    start_runtime(4);
+    ck_assert_double_lt(cpu_milliseconds_over(300), 30);
+    SUBMIT(.code = &sleep_long);
+    test_await(&at_gate, 1);
+    ck_assert_double_lt(cpu_milliseconds_over(300), 30);
+    finish_runtime();
+}
+
+static void spin_for(int64_t nanoseconds) {
+    gears_time time = {0};
+    while (time.elapsed_ns < nanoseconds) {
+        gears_time_start(&time);
+        gears_time_stop(&time);
+    }
+}
+
+/* The pauses fall around the 50 microseconds after which a worker sleeps. A waiter runs no tasks,
+ * so a lost wake-up is a timeout. */
+TEST_EACH(no_wake_up_is_lost, 3) {
+    const int rounds = _i == 0 && !SANITIZED ? 100000 : 10000;
+    if (_i == 2) {
+        watch_refuse_membarrier();
+    }
+    start_runtime(_i == 0 ? 1 : 3);
+    uint64_t seed = 1;
+    for (int round = 0; round < rounds; round++) {
+        SUBMIT(.code = &count_run);
+        REQUIRE_OK(gears_wait(scope, round % 2 ? 30000 : GEARS_FOREVER));
+        spin_for((int64_t)test_random(&seed, 40000));
+    }
+    stop_runtime();
+    ck_assert_int_eq(runs, rounds);
+}
