@@ -36,9 +36,10 @@ target_include_directories(test_support SYSTEM PUBLIC ${CHECK_INCLUDE_DIRS})
 target_link_directories(test_support PUBLIC ${CHECK_STATIC_LIBRARY_DIRS})
 target_link_libraries(test_support PUBLIC ${watched} ${check_libraries} Threads::Threads
                                           ${CMAKE_DL_LIBS})
-string(FIND "${GEARS_SANITIZE}" thread thread_position)
-target_compile_definitions(test_support PUBLIC SANITIZED=$<BOOL:${GEARS_SANITIZE}>
-                           THREAD_SANITIZED=$<NOT:$<EQUAL:${thread_position},-1>>)
+string(REGEX MATCH "[a-z]+" any_sanitizer "${GEARS_SANITIZE}")
+string(REGEX MATCH "thread" thread_sanitizer "${GEARS_SANITIZE}")
+target_compile_definitions(test_support PUBLIC SANITIZED=$<BOOL:${any_sanitizer}>
+                           THREAD_SANITIZED=$<BOOL:${thread_sanitizer}>)
 
 function(gears_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
