@@ -40,6 +40,7 @@ struct device_mirror {
 };
 
 typedef struct {
+    task_list placed;
     task_list launches;
     task_list fetches;
     device_mirror *discards;
@@ -79,7 +80,7 @@ void *gears_device_serve(void *gpu);
 void gears_device_post_launch(task_record *task);
 void gears_device_post_stop(device *gpu);
 
-/* Queues a task for the workers again. */
+/* Queues a task again, as its route says. */
 void gears_device_return(task_record *task);
 
 /* ---- launch.c */

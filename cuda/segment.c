@@ -1,4 +1,4 @@
-/* The CudaTask segment: the one way in to a launch. It checks the description on the worker, and
+/* The CudaTask segment: the one way in to a launch. It checks the description, and
  * then hands the task to the device's thread. */
 #include "cuda/segment.h"
 

@@ -8,6 +8,7 @@
 #include "task/worker.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
 
 enum {
     SPIN_NS = 100000,
@@ -25,17 +26,25 @@ static void send_mail(device *gpu) {
     pthread_mutex_unlock(&gpu->mail_lock);
 }
 
-void gears_device_post_launch(task_record *task) {
-    device *gpu = runtime_device(task_runtime(task));
+static void post(device *gpu, task_list *tray, task_record *task) {
     lobby_task_leaves(gpu->runtime);
-    task_list_append(&open_mail(gpu)->launches, task);
+    open_mail(gpu);
+    task_list_append(tray, task);
     send_mail(gpu);
 }
 
+void gears_device_queue(task_record *task) {
+    device *gpu = runtime_device(task_runtime(task));
+    post(gpu, &gpu->mail.placed, task);
+}
+
+void gears_device_post_launch(task_record *task) {
+    device *gpu = runtime_device(task_runtime(task));
+    post(gpu, &gpu->mail.launches, task);
+}
+
 void gears_device_fetch(device *gpu, task_record *task) {
-    lobby_task_leaves(gpu->runtime);
-    task_list_append(&open_mail(gpu)->fetches, task);
-    send_mail(gpu);
+    post(gpu, &gpu->mail.fetches, task);
 }
 
 void gears_device_discard(device *gpu, device_mirror *mirror) {
@@ -78,6 +87,10 @@ static bool answer_mail(device *gpu) {
     while (mail.launches.first) {
         gears_launch_start(gpu, task_list_take(&mail.launches));
     }
+    while (mail.placed.first) {
+        gears_task_run(NULL, task_list_take(&mail.placed));
+        gears_lobby_task_returned(gpu->runtime);
+    }
     return !mail.must_stop;
 }
 
@@ -110,6 +123,7 @@ static void rest(device *gpu, int64_t last_active) {
 void *gears_device_serve(void *argument) {
     device *gpu = argument;
     gpu->driver.context_push(gpu->context); /* if this fails, so does each call that follows */
+    prctl(PR_SET_TIMERSLACK, 1000UL);        /* or each nap would be 50 microseconds longer */
     int64_t last_active = gears_clock_ns();
     for (;;) {
         bool has_mail = atomic_load_explicit(&gpu->has_mail, memory_order_relaxed);

@@ -20,7 +20,7 @@ static SLOW_PATH bool add_chunk(gears_queue *queue) {
     return true;
 }
 
-bool gears_fifo_put(gears_queue *queue, void *item) {
+size_t gears_fifo_put(gears_queue *queue, void *item) {
     spin_take(&queue->put_lock);
     size_t number = atomic_load_explicit(&queue->put, memory_order_relaxed); /* ours, by the lock */
     bool has_room = number % FIFO_CHUNK_ITEMS != 0 || add_chunk(queue);
@@ -30,7 +30,7 @@ bool gears_fifo_put(gears_queue *queue, void *item) {
         atomic_store_explicit(&queue->put, number + 1, memory_order_release);
     }
     spin_give(&queue->put_lock);
-    return has_room;
+    return has_room ? number + 1 : 0;
 }
 
 static void *read_item(gears_queue *queue, size_t number) {

@@ -40,8 +40,8 @@ struct gears_queue {
 /* Frees the chunks of a queue that is part of another struct. */
 void gears_fifo_clear(gears_queue *queue);
 
-/* Returns false if there is no memory. */
-bool gears_fifo_put(gears_queue *queue, void *item);
+/* Returns how many items have ever been put, or 0 if there is no memory. */
+size_t gears_fifo_put(gears_queue *queue, void *item);
 
 /* Takes up to `most` of the oldest items, but no more than a fair share for one of `takers`
  * (rounded up). Returns how many; 0 means that the queue was empty. */
@@ -49,9 +49,13 @@ size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t tak
 
 /* The acquires pair with the stores in put and take. `taken` is read first, so that a queue which
  * holds an item throughout the call is never seen as empty. */
-static inline bool fifo_is_empty(gears_queue *queue) {
+static inline size_t fifo_length(gears_queue *queue) {
     size_t taken = atomic_load_explicit(&queue->taken, memory_order_acquire);
-    return atomic_load_explicit(&queue->put, memory_order_acquire) == taken;
+    return atomic_load_explicit(&queue->put, memory_order_acquire) - taken;
+}
+
+static inline bool fifo_is_empty(gears_queue *queue) {
+    return fifo_length(queue) == 0;
 }
 
 #endif

@@ -16,6 +16,9 @@ void gears_device_close(device *gpu);
 /* The first segment of a task that is placed on the device. */
 gears_code *gears_device_code(void);
 
+/* Takes over a ready task that is placed on the device, and runs it on the device's thread. */
+void gears_device_queue(task_record *task);
+
 /* Takes over a task, readies its leaves for the CPU or records why it cannot, and queues the task
  * again with TASK_SKIPS_FETCH. */
 void gears_device_fetch(device *gpu, task_record *task);

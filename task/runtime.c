@@ -114,7 +114,7 @@ static void free_runtime(gears_runtime *runtime) {
     gears_scopes_free(runtime);
     gears_tree_destroy(runtime->store);
     gears_tree_destroy(runtime->spans);
-    for (size_t route = 0; route < ROUTE_BLOCKING; route++) {
+    for (size_t route = 0; route < SHARED_ROUTES; route++) {
         gears_fifo_clear(&runtime->shared[route]);
     }
     gears_pool_clear_depot(&runtime->depot);

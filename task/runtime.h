@@ -27,7 +27,7 @@ struct gears_runtime {
     unsigned fork_generation;
 
     sleep_state sleep;
-    gears_queue shared[ROUTE_BLOCKING];
+    gears_queue shared[SHARED_ROUTES];
     alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
     spin_lock spill_lock;
 

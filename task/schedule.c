@@ -1,6 +1,14 @@
 /* Putting ready tasks in the queues that all workers share. */
 #include "task/worker.h"
 
+#include "task/device.h"
+
+#include <limits.h>
+
+enum {
+    BACKLOG_PER_WAKE_UP = 16
+};
+
 /* Relaxed, here and below: the lock guards the list, and outside it the head is only a hint. */
 static SLOW_PATH void spill(gears_runtime *runtime, task_record *task) {
     spin_take(&runtime->spill_lock);
@@ -23,7 +31,7 @@ task_record *gears_take_spilled(gears_runtime *runtime) {
 }
 
 bool gears_shared_is_empty(gears_runtime *runtime) {
-    for (size_t route = 0; route < ROUTE_BLOCKING; route++) {
+    for (size_t route = 0; route < SHARED_ROUTES; route++) {
         if (!fifo_is_empty(&runtime->shared[route])) {
             return false;
         }
@@ -31,16 +39,29 @@ bool gears_shared_is_empty(gears_runtime *runtime) {
     return !atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
 }
 
-void gears_schedule_shared(task_record *task) {
-    gears_runtime *runtime = task_runtime(task);
-    if (task->route == ROUTE_BLOCKING) {
-        gears_blocking_queue(runtime, task);
-        return;
-    }
-    if (!gears_fifo_put(&runtime->shared[task->route], task)) {
+/* A woken worker takes long to arrive, and until it does nobody else is woken. So a growing backlog
+ * wakes more of them meanwhile. */
+static void queue_for_workers(gears_runtime *runtime, task_record *task) {
+    gears_queue *queue = &runtime->shared[task->route];
+    size_t total = gears_fifo_put(queue, task);
+    if (UNLIKELY(total == 0)) {
         spill(runtime, task);
     }
     sleep_notify(&runtime->sleep);
+    if (total % BACKLOG_PER_WAKE_UP == 0 && sleep_has_sleepers(&runtime->sleep)) {
+        gears_sleep_wake(&runtime->sleep,
+                         (unsigned)lesser(fifo_length(queue) / BACKLOG_PER_WAKE_UP, UINT_MAX));
+    }
+}
+
+void gears_schedule_shared(task_record *task) {
+    if (task->route == ROUTE_BLOCKING) {
+        gears_blocking_queue(task_runtime(task), task);
+    } else if (task->route == ROUTE_DEVICE) {
+        gears_device_queue(task);
+    } else {
+        queue_for_workers(task_runtime(task), task);
+    }
 }
 
 /* Lists are built newest first. */

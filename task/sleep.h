@@ -58,6 +58,11 @@ static inline void sleep_notify(sleep_state *state) {
     }
 }
 
+/* Relaxed: it is only a hint. */
+static inline bool sleep_has_sleepers(sleep_state *state) {
+    return sleepers_in(atomic_load_explicit(&state->counts, memory_order_relaxed)) > 0;
+}
+
 void gears_sleep_begin_search(sleep_state *state);
 
 /* For a searcher that has found work. If more is waiting it wakes two, so that a burst of tasks

@@ -36,6 +36,7 @@ static int place_on_device(gears_runtime *runtime, const gears_task *task, task_
         return REFUSE(GEARS_ERROR_INVALID, "a task on the GPU is neither a loop nor blocking");
     }
     recipe->first = gears_device_code();
+    recipe->route = ROUTE_DEVICE;
     recipe->flags |= TASK_SKIPS_FETCH;
     return gears_device_open(runtime);
 }

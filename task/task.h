@@ -25,8 +25,13 @@ typedef enum {
     ROUTE_NORMAL,
     ROUTE_HIGH,
     ROUTE_LOW,
-    ROUTE_BLOCKING
+    ROUTE_BLOCKING,
+    ROUTE_DEVICE /* it runs no user code, so it needs no worker */
 } task_route;
+
+enum {
+    SHARED_ROUTES = ROUTE_BLOCKING
+};
 
 enum {
     TASK_SKIPS_FETCH = 1, /* once: its next segment does not need its gears on the host */

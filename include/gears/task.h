@@ -9,7 +9,7 @@ typedef enum gears_processor {
     GEARS_CUDA /* launches code->cuda in place of running the segment */
 } gears_processor;
 
-/* Among tasks that are ready, higher priorities start first. None is starved. */
+/* Among tasks that are ready for a worker, higher priorities start first. None is starved. */
 typedef enum gears_priority {
     GEARS_LOW = -1,
     GEARS_NORMAL = 0,
