@@ -9,7 +9,7 @@ static void free_blocks(void **blocks, size_t count) {
     }
 }
 
-static void refill(pool_stack *stack, pool_shelf *shelf) {
+static void refill(pool_stack *stack, pool_shelf *shelf, size_t block_size) {
     spin_take(&shelf->lock);
     if (shelf->count > 0) {
         shelf->count -= POOL_BATCH;
@@ -17,6 +17,12 @@ static void refill(pool_stack *stack, pool_shelf *shelf) {
         stack->count = POOL_BATCH;
     }
     spin_give(&shelf->lock);
+    /* Another core had these last. Asking for them all now overlaps the cache misses. */
+    for (size_t index = stack->count; index > 0; index--) {
+        for (size_t offset = 0; offset < block_size; offset += CACHE_LINE) {
+            prefetch_to_write((char *)stack->blocks[index - 1] + offset);
+        }
+    }
 }
 
 static bool shelve(pool_shelf *shelf, void **batch) {
@@ -37,7 +43,7 @@ void *gears_pool_take_slowly(pool_cache *cache, size_t size) {
     unsigned size_class = pool_class_of(size);
     if (size_class < POOL_CLASSES) {
         pool_stack *stack = &cache->stacks[size_class];
-        refill(stack, &cache->depot->shelves[size_class]);
+        refill(stack, &cache->depot->shelves[size_class], pool_block_size(size_class));
         if (stack->count > 0) {
             void *block = stack->blocks[--stack->count];
             ASAN_UNPOISON_MEMORY_REGION(block, size);

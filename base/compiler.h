@@ -17,6 +17,15 @@ enum {
     CACHE_LINE = 64
 };
 
+/* Without a flag that names a processor, the builtin gives x86 a prefetch for reading. */
+static inline void prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* `alignment` is a power of two. */
 static inline size_t round_up(size_t size, size_t alignment) {
     return (size + alignment - 1) & ~(alignment - 1);

@@ -123,7 +123,7 @@ static void rest(device *gpu, int64_t last_active) {
 void *gears_device_serve(void *argument) {
     device *gpu = argument;
     gpu->driver.context_push(gpu->context); /* if this fails, so does each call that follows */
-    prctl(PR_SET_TIMERSLACK, 1000UL);        /* or each nap would be 50 microseconds longer */
+    prctl(PR_SET_TIMERSLACK, 1000UL);       /* or each nap would be 50 microseconds longer */
     int64_t last_active = gears_clock_ns();
     for (;;) {
         bool has_mail = atomic_load_explicit(&gpu->has_mail, memory_order_relaxed);

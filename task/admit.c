@@ -3,6 +3,49 @@
 #include "task/lobby.h"
 #include "task/store.h"
 
+enum {
+    TICKET_BATCH = 64
+};
+
+/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
+ * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
+ * later counts that task as finished. */
+static uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
+    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
+    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
+    return first;
+}
+
+admission gears_admission_begin(gears_scope *scope) {
+    if (!scope_is_outer(scope)) {
+        return admission_of_child(task_of_scope(scope));
+    }
+    outer_scope *outer = scope->outer;
+    worker *self = gears_worker_current();
+    if (!self || self->served != outer) {
+        spin_take(&outer->lock);
+        return (admission){scope, NULL};
+    }
+    if (self->tickets == 0) {
+        spin_take(&outer->lock);
+        self->next_ticket = issue_tickets(outer, TICKET_BATCH);
+        spin_give(&outer->lock);
+        self->tickets = TICKET_BATCH;
+    }
+    return (admission){scope, self};
+}
+
+void gears_task_accept(admission entry, task_record *task) {
+    if (!entry.runner) {
+        task->sequence = issue_tickets(entry.scope->outer, 1);
+    } else if (scope_is_outer(entry.scope)) {
+        task->sequence = entry.runner->next_ticket++;
+        entry.runner->tickets--;
+    } else {
+        task->sequence = (uint64_t)task_of_scope(entry.scope)->spawned++;
+    }
+}
+
 bool gears_task_enrol(task_record *task) {
     claim *claims = task_claims(task);
     int32_t awaited = 0;
@@ -22,13 +65,13 @@ bool gears_task_enrol(task_record *task) {
     return awaited == 0;
 }
 
-void gears_admission_end_here(gears_scope *scope, task_record *ready) {
-    gears_runtime *runtime = scope_runtime(scope);
-    bool must_be_seen = ready && scope_is_outer(scope);
+void gears_admission_end_here(admission entry, task_record *ready) {
+    gears_runtime *runtime = scope_runtime(entry.scope);
+    bool must_be_seen = ready && !entry.runner;
     if (must_be_seen) {
         lobby_task_leaves(runtime);
     }
-    admission_end(scope, NULL);
+    admission_end(entry, NULL);
     if (ready) {
         gears_task_run(NULL, ready);
     }

@@ -1,4 +1,4 @@
-/* The steps by which a task enters a scope. They are made between admission_begin and
+/* The steps by which a task enters a scope. They are made between gears_admission_begin and
  * admission_end, in the order in which they stand here. */
 #ifndef GEARS_TASK_ADMIT_H
 #define GEARS_TASK_ADMIT_H
@@ -16,23 +16,30 @@ typedef struct {
     unsigned flags;
 } task_recipe;
 
-static inline void admission_begin(gears_scope *scope) {
-    if (scope_is_outer(scope)) {
-        spin_take(&scope->outer->lock);
-    }
+/* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
+ * the scope, and queues it for itself. So many workers can submit at once. Any other thread locks
+ * the outer scope. */
+typedef struct {
+    gears_scope *scope;
+    worker *runner; /* NULL if the scope is locked */
+} admission;
+
+static inline admission admission_of_child(task_record *parent) {
+    return (admission){&parent->scope, parent->runner};
 }
 
+admission gears_admission_begin(gears_scope *scope);
+
 /* The caller fills the slots and the claims. */
-static inline int task_make(gears_scope *scope, const task_recipe *recipe, task_record **made) {
-    bool is_outer = scope_is_outer(scope);
-    if (UNLIKELY(!is_outer && task_of_scope(scope)->spawned == INT32_MAX)) {
+static inline int task_make(admission entry, const task_recipe *recipe, task_record **made) {
+    gears_scope *scope = entry.scope;
+    if (UNLIKELY(!scope_is_outer(scope) && task_of_scope(scope)->spawned == INT32_MAX)) {
         return REFUSE(GEARS_ERROR_LIMIT, "a task must join after %d children", INT32_MAX);
     }
     size_t frame_room = round_up(recipe->frame.frame_size, sizeof(void *));
     size_t size = sizeof(task_record) + frame_room + recipe->slot_count * sizeof(gears_data *) +
                   recipe->claim_count * sizeof(claim);
-    task_record *task =
-        pool_take(is_outer ? &scope->outer->cache : &task_of_scope(scope)->runner->cache, size);
+    task_record *task = pool_take(entry.runner ? &entry.runner->cache : &scope->outer->cache, size);
     if (UNLIKELY(!task)) {
         return no_memory_for("a task");
     }
@@ -66,37 +73,23 @@ static inline void task_set_claim(task_record *task, size_t index, order_node *n
 }
 
 /* Counts the task in its scope. From here on it is accepted. */
-static inline void task_accept(gears_scope *scope, task_record *task) {
-    if (scope_is_outer(scope)) {
-        /* Relaxed: the lock makes us the only writer, and queuing the task publishes the count to
-         * whoever later counts the task as finished. */
-        _Atomic uint64_t *submitted = &scope->outer->submitted;
-        task->sequence = atomic_load_explicit(submitted, memory_order_relaxed);
-        atomic_store_explicit(submitted, task->sequence + 1, memory_order_relaxed);
-    } else {
-        task->sequence = (uint64_t)task_of_scope(scope)->spawned++;
-    }
-}
+void gears_task_accept(admission entry, task_record *task);
 
 /* With every claim's node locked, or unknown to other threads: enrols the task, and returns
  * whether it is ready. If it is not, it may run and be freed as soon as a lock is given up. */
 bool gears_task_enrol(task_record *task);
 
 /* Queues a user's task if it is ready (or else `ready` is NULL). */
-static inline void admission_end(gears_scope *scope, task_record *ready) {
-    if (!scope_is_outer(scope)) {
-        if (ready) {
-            schedule(task_of_scope(scope)->runner, ready);
-        }
-        return;
-    }
+static inline void admission_end(admission entry, task_record *ready) {
     if (ready) {
-        gears_schedule_shared(ready);
+        schedule(entry.runner, ready);
     }
-    spin_give(&scope->outer->lock);
+    if (!entry.runner) {
+        spin_give(&entry.scope->outer->lock);
+    }
 }
 
 /* The same for a task of the runtime's own, which is brief, and so runs here and now. */
-void gears_admission_end_here(gears_scope *scope, task_record *ready);
+void gears_admission_end_here(admission entry, task_record *ready);
 
 #endif

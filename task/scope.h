@@ -31,7 +31,8 @@ struct outer_scope {
     unsigned waiters; /* threads in gears_wait; in the lobby */
     list_link link;   /* in the runtime's open or closed scopes; in the lobby */
 
-    /* The lock is held from before a task is enrolled until it is queued, and guards the cache. */
+    /* The lock guards the count and the cache. An outside thread holds it from before its task is
+     * enrolled until that is queued. */
     alignas(CACHE_LINE) spin_lock lock;
     _Atomic uint64_t submitted;
     _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */

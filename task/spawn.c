@@ -24,7 +24,7 @@ int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     int status = table_enter(ctx->table, code);
     if (status == GEARS_OK) {
         task_recipe recipe = {.code = code, .first = code, .frame = whole_frame(code, frame)};
-        status = task_make(&parent->scope, &recipe, &child);
+        status = task_make(admission_of_child(parent), &recipe, &child);
     }
     if (UNLIKELY(status != GEARS_OK)) {
         return gears_refuse_task(&parent->scope, code, status);
@@ -46,7 +46,7 @@ static int spawn_piece(task_record *parent, gears_range range, uint64_t sequence
                           .frame = {context->frame, context->frame_size, context->frame_size},
                           .route = parent->route};
     task_record *child = NULL;
-    int status = task_make(&parent->scope, &recipe, &child);
+    int status = task_make(admission_of_child(parent), &recipe, &child);
     if (status != GEARS_OK) {
         return status;
     }

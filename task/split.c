@@ -56,14 +56,13 @@ static gears_code barrier_code = {.name = "split", .run = gears_do_nothing};
 /* The parts start out idle, clean and on the host. Where the whole is not, a task that does
  * nothing stands between them: it waits for the whole, brings it to the host, and passes its
  * poison on. Its first claim is on the whole, since the parts' last release may free that too. */
-static int enrol_barrier(gears_scope *scope, order_node *whole, partition *made,
-                         task_record **ready) {
+static int enrol_barrier(admission entry, order_node *whole, partition *made, task_record **ready) {
     task_recipe recipe = {
         .code = &barrier_code, .first = &barrier_code, .claim_count = made->count + 1};
     task_record *task = NULL;
-    int status = table_enter(scope_runtime(scope)->table, &barrier_code);
+    int status = table_enter(scope_runtime(entry.scope)->table, &barrier_code);
     if (status == GEARS_OK) {
-        status = task_make(scope, &recipe, &task);
+        status = task_make(entry, &recipe, &task);
     }
     if (status != GEARS_OK) {
         return status;
@@ -72,7 +71,7 @@ static int enrol_barrier(gears_scope *scope, order_node *whole, partition *made,
     for (size_t index = 0; index < made->count; index++) {
         task_set_claim(task, index + 1, &made->parts[index].node, GEARS_WRITE);
     }
-    task_accept(scope, task);
+    gears_task_accept(entry, task);
     *ready = gears_task_enrol(task) ? task : NULL;
     return GEARS_OK;
 }
@@ -90,7 +89,7 @@ static void hand_to_owner(gears_scope *scope, partition *made) {
 }
 
 /* The whole's node is locked. */
-static int attach(gears_scope *scope, order_node *whole, partition *made, task_record **ready) {
+static int attach(admission entry, order_node *whole, partition *made, task_record **ready) {
     if (whole->is_destroyed || node_first_part(whole)) {
         return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(whole->gear).text,
                       whole->is_destroyed ? "has been destroyed"
@@ -101,12 +100,12 @@ static int attach(gears_scope *scope, order_node *whole, partition *made, task_r
         made->parts[index].node.is_writable = whole->is_writable;
     }
     if (whole->busy || whole->gear->poison || gear_whereabouts(whole->gear) != ON_HOST) {
-        int status = enrol_barrier(scope, whole, made, ready);
+        int status = enrol_barrier(entry, whole, made, ready);
         if (status != GEARS_OK) {
             return status;
         }
     }
-    hand_to_owner(scope, made);
+    hand_to_owner(entry.scope, made);
     /* Publishes the parts to node_first_part. */
     atomic_store_explicit(&whole->first_part, &made->parts[0].node, memory_order_release);
     return GEARS_OK;
@@ -117,11 +116,11 @@ static int attach_in_order(gears_scope *scope, order_node *whole, partition *mad
         scope = &scope_runtime(scope)->own_scope->scope;
     }
     task_record *ready = NULL;
-    admission_begin(scope);
+    admission entry = gears_admission_begin(scope);
     spin_take(&whole->lock);
-    int status = attach(scope, whole, made, &ready);
+    int status = attach(entry, whole, made, &ready);
     spin_give(&whole->lock);
-    gears_admission_end_here(scope, ready);
+    gears_admission_end_here(entry, ready);
     return status;
 }
 

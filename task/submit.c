@@ -141,17 +141,17 @@ static void disown(gear_root *root) {
     pthread_mutex_unlock(&root->runtime->gear_lock);
 }
 
-static int enrol_plan(const access_plan *plan, task_recipe *recipe, own_task *submitted,
-                      task_record **ready) {
+static int enrol_plan(admission entry, const access_plan *plan, task_recipe *recipe,
+                      own_task *submitted, task_record **ready) {
     task_record *task = NULL;
     recipe->claim_count = plan->wish_count;
     int status = lock_and_check(plan);
     if (status == GEARS_OK) {
-        status = task_make(plan->scope, recipe, &task);
+        status = task_make(entry, recipe, &task);
     }
     if (status == GEARS_OK) {
         apply_plan(plan, task);
-        task_accept(plan->scope, task);
+        gears_task_accept(entry, task);
         if (submitted) {
             *submitted = (own_task){task, gear_of_data(plan->slots[0])};
         }
@@ -164,14 +164,14 @@ static int enrol_plan(const access_plan *plan, task_recipe *recipe, own_task *su
     return status;
 }
 
-static int enrol(gears_scope *scope, const gears_task *task, task_recipe *recipe,
-                 own_task *submitted, task_record **ready) {
+static int enrol(admission entry, const gears_task *task, task_recipe *recipe, own_task *submitted,
+                 task_record **ready) {
     int status = GEARS_OK;
     do {
         access_plan plan;
-        status = gears_plan_make(&plan, scope, task->accesses, task->access_count);
+        status = gears_plan_make(&plan, entry.scope, task->accesses, task->access_count);
         if (status == GEARS_OK) {
-            status = enrol_plan(&plan, recipe, submitted, ready);
+            status = enrol_plan(entry, &plan, recipe, submitted, ready);
         }
         gears_plan_clear(&plan);
     } while (status == SPLIT_MEANWHILE);
@@ -186,9 +186,9 @@ int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
         return status;
     }
     task_record *ready = NULL;
-    admission_begin(scope);
-    status = enrol(scope, task, &recipe, submitted, &ready);
-    gears_admission_end_here(scope, ready);
+    admission entry = gears_admission_begin(scope);
+    status = enrol(entry, task, &recipe, submitted, &ready);
+    gears_admission_end_here(entry, ready);
     return status;
 }
 
@@ -199,9 +199,9 @@ static int submit(gears_scope *scope, const gears_task *task) {
         return status;
     }
     task_record *ready = NULL;
-    admission_begin(scope);
-    status = enrol(scope, task, &recipe, NULL, &ready);
-    admission_end(scope, ready);
+    admission entry = gears_admission_begin(scope);
+    status = enrol(entry, task, &recipe, NULL, &ready);
+    admission_end(entry, ready);
     return status;
 }
 
@@ -234,8 +234,9 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
     outer_scope *outer = scope->outer;
     if (!scope_is_outer(scope)) {
         task_of_scope(scope)->context.has_children = true;
-    } else if (atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
-               atomic_load_explicit(&outer->slow_at, memory_order_relaxed)) {
+    } else if (!gears_worker_current() &&
+               atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
+                   atomic_load_explicit(&outer->slow_at, memory_order_relaxed)) {
         gears_scope_throttle(outer);
     }
     return GEARS_OK;

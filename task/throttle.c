@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "task/lobby.h"
 #include "task/store.h"
-#include "task/worker.h"
 
 enum {
     PATIENCE_MS = 100
@@ -36,9 +35,6 @@ static void wait_for_progress(outer_scope *outer) {
 }
 
 void gears_scope_throttle(outer_scope *outer) {
-    if (gears_worker_current()) {
-        return;
-    }
     gears_runtime *runtime = outer->runtime;
     uint64_t full_at = atomic_load(&outer->finished) + runtime->max_pending;
     if (atomic_load(&outer->submitted) >= full_at) {

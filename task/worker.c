@@ -41,7 +41,8 @@ static task_record *take_shared(worker *self, task_route route, size_t most) {
     void *batch[LARGEST_BATCH];
     size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count);
     for (size_t index = count; index > 1; index--) {
-        __builtin_prefetch(batch[index - 1], 1);
+        prefetch_to_write(batch[index - 1]);
+        prefetch_to_write((char *)batch[index - 1] + CACHE_LINE);
         if (!deque_push(&self->deque, batch[index - 1])) {
             gears_schedule_shared(batch[index - 1]);
         }
@@ -172,10 +173,15 @@ static void *work(void *argument) {
     worker *self = argument;
     gears_worker_become(self);
     for (task_record *task = pick(self); task; task = pick(self)) {
-        if (self->credit > 0 && task->scope.outer != self->credited) {
+        if (UNLIKELY(task->scope.outer != self->served)) {
             worker_pass_credit(self);
+            self->served = task->scope.outer;
         }
         gears_task_run(self, task);
+        if (UNLIKELY(self->tickets > 0)) {
+            self->credit += self->tickets;
+            self->tickets = 0;
+        }
     }
     return NULL;
 }

@@ -11,10 +11,14 @@ struct worker {
 
     alignas(CACHE_LINE) gears_runtime *runtime;
     task_record *next; /* runs directly after the current task, and goes through no queue */
-    /* Completions are counted here, and passed on in batches, to keep a shared counter off the hot
-     * path. They are passed on before the worker idles or runs a task of another outer scope. */
-    outer_scope *credited;
+    /* The counters of the outer scope that it works for are kept off the hot path. Completions
+     * gather in `credit`, which is passed on before the worker idles or serves another scope.
+     * Sequence numbers for submissions are drawn in batches, and those that a task leaves unused
+     * become credit. */
+    outer_scope *served;
     size_t credit;
+    size_t tickets;
+    uint64_t next_ticket;
     unsigned ticks;
     bool ended_outer_task; /* since it last gave its oldest task a turn */
     bool is_blocking;      /* a thread of the blocking pool: it has no deque, and no `next` */
@@ -73,7 +77,7 @@ static inline void schedule_next(worker *self, task_record *task) {
 
 static inline void worker_pass_credit(worker *self) {
     if (self->credit > 0) {
-        gears_scope_credit(self->credited, self->credit);
+        gears_scope_credit(self->served, self->credit);
         self->credit = 0;
         self->ended_outer_task = true;
     }
@@ -85,7 +89,6 @@ static inline void worker_credit(worker *self, outer_scope *outer) {
         gears_scope_credit(outer, 1);
         return;
     }
-    self->credited = outer;
     if (++self->credit >= self->runtime->credit_batch) {
         worker_pass_credit(self);
     }

@@ -7,6 +7,11 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_FOR_ONE_SUBMITTER = 4096, /* with more slices, one thread cannot keep many workers busy */
+    FEED_GRAIN = 64
+};
+
 static gears_cuda_task twice_on_gpu = {.kernel = "twice", .elements_per_thread = 4};
 
 GEARS_CODE_WITH_CUDA(twice, gears_no_frame, frame, &twice_on_gpu) {
@@ -58,7 +63,45 @@ static int submit_for_each_slice(const twice_graph *graph, gears_code *code, gea
     return status;
 }
 
+typedef struct {
+    gears_range keys;
+    gears_scope *scope;
+    const gears_tree *store;
+} feed_frame;
+
+/* A worker runs the newest of its own tasks first, so this goes backwards for them to go forwards.
+ * The snapshot lets every worker look keys up at once, with no lock. */
+GEARS_CODE(feed, feed_frame, f) {
+    int status = GEARS_OK;
+    for (size_t key = f->keys.end; status == GEARS_OK && key > f->keys.begin; key--) {
+        void *slice = NULL;
+        gears_tree_get(f->store, key - 1, &slice);
+        status =
+            gears_submit(f->scope, &(gears_task){.code = &twice, GEARS_USES(gears_update(slice))});
+    }
+    return status == GEARS_OK ? gears_exit(ctx) : status;
+}
+
+/* A task is never slowed for submitting, so a wait after each round bounds what is pending. */
+static int run_fed_by_workers(const twice_graph *graph, uint64_t rounds) {
+    gears_tree *store = NULL;
+    int status = gears_snapshot(graph->scope, &store);
+    feed_frame all = {{0, graph->slices, FEED_GRAIN}, graph->scope, store};
+    for (uint64_t round = 0; status == GEARS_OK && round < rounds; round++) {
+        status = gears_submit(graph->scope,
+                              &(gears_task){.code = &feed, .arguments = &all, .flags = GEARS_LOOP});
+        if (status == GEARS_OK) {
+            status = gears_wait(graph->scope, GEARS_FOREVER);
+        }
+    }
+    gears_tree_destroy(store);
+    return status;
+}
+
 int twice_run(const twice_graph *graph, uint64_t rounds, bool to_host) {
+    if (graph->on == GEARS_CPU && graph->slices > MOST_FOR_ONE_SUBMITTER) {
+        return run_fed_by_workers(graph, rounds);
+    }
     int status = GEARS_OK;
     for (uint64_t round = 0; status == GEARS_OK && round < rounds; round++) {
         status = submit_for_each_slice(graph, &twice, graph->on, GEARS_UPDATE);

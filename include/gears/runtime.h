@@ -55,7 +55,8 @@ GEARS_API int gears_scope_open(gears_runtime *runtime, gears_scope **scope);
 GEARS_API int gears_scope_close(gears_scope *scope);
 
 /* Blocks until every task of an outer scope has completed. Returns the failure that is earliest
- * in submission order, and forgets it, so that the scope can be used again.
+ * in submission order, and forgets it, so that the scope can be used again. (What a running task
+ * submits has no set rank against what others submit meanwhile.)
  *
  * With GEARS_FOREVER, a wait that nothing known to the runtime can end returns
  * GEARS_ERROR_STALLED. So give a timeout, however long, if another thread may yet keep a promise

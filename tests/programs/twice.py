@@ -34,7 +34,7 @@ class OnCpu(ProgramTest):
         self.assertEqual(os.listdir(self.folder), ["values"])
 
     def test_slices_may_have_any_length_and_alignment(self):
-        for length, tasks in [(1, 1), (3, 2), (1025, 1), (4099, 4), (100003, 997)]:
+        for length, tasks in [(1, 1), (3, 2), (1025, 1), (4099, 4), (100003, 997), (70001, 9001)]:
             result = self.twice("--length", length, "--tasks", tasks, "--rounds", 2)
             self.assertEqual((result["length"], result["tasks"]), (length, tasks))
 

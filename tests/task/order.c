@@ -119,3 +119,26 @@ TEST(threads_that_name_gears_in_opposite_orders_build_no_cycle) {
     ck_assert_int_eq(read_number(gears[1], 0), 40000);
     finish_runtime();
 }
+
+GEARS_CODE(submit_increments, gears_range, range) {
+    for (size_t index = range->begin; index < range->end; index++) {
+        SUBMIT(.code = &increment_both,
+               GEARS_USES(gears_use_key(index % 3, GEARS_UPDATE), gears_use_key(3, GEARS_UPDATE)));
+    }
+    return gears_exit(ctx);
+}
+
+TEST_EACH(a_wait_includes_what_tasks_submit_to_its_scope_meanwhile, 3) {
+    start_runtime(4);
+    int64_t counts[4] = {0};
+    for (uint64_t key = 0; key < 4; key++) {
+        gears_gear *gear = NULL;
+        REQUIRE_OK(gears_borrow(scope, GEARS_VECTOR(int64_t, &counts[key], 1), NULL, NULL, &gear));
+        REQUIRE_OK(gears_bind(scope, key, gear));
+    }
+    gears_range range = {0, 9000, (size_t[]){1, 64, 1000}[_i]};
+    SUBMIT(.code = &submit_increments, .arguments = &range, .flags = GEARS_LOOP);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(counts[0] == 3000 && counts[1] == 3000 && counts[2] == 3000 && counts[3] == 9000);
+    stop_runtime();
+}
