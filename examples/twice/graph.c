@@ -69,15 +69,20 @@ typedef struct {
     const gears_tree *store;
 } feed_frame;
 
-/* A worker runs the newest of its own tasks first, so this goes backwards for them to go forwards.
- * The snapshot lets every worker look keys up at once, with no lock. */
+static int note_slice(gears_node found, void *slices) {
+    ((gears_gear **)slices)[found.key % FEED_GRAIN] = found.value;
+    return 0;
+}
+
+/* The snapshot lets every worker look up its keys at once, with no lock and in one walk. A worker
+ * runs the newest of its own tasks first, so they are submitted backwards to run forwards. */
 GEARS_CODE(feed, feed_frame, f) {
+    gears_gear *slices[FEED_GRAIN] = {NULL};
+    gears_tree_visit(f->store, f->keys.begin, f->keys.end - 1, note_slice, slices);
     int status = GEARS_OK;
     for (size_t key = f->keys.end; status == GEARS_OK && key > f->keys.begin; key--) {
-        void *slice = NULL;
-        gears_tree_get(f->store, key - 1, &slice);
-        status =
-            gears_submit(f->scope, &(gears_task){.code = &twice, GEARS_USES(gears_update(slice))});
+        gears_access access = gears_update(slices[(key - 1) % FEED_GRAIN]);
+        status = gears_submit(f->scope, &(gears_task){.code = &twice, GEARS_USES(access)});
     }
     return status == GEARS_OK ? gears_exit(ctx) : status;
 }
