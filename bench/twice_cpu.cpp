@@ -77,9 +77,10 @@ int main(int argc, char **argv) {
     }
     gears_runtime_destroy(runtime);
 
-    json_t *result = json_pack("{sI sI sI sb}", "workers", static_cast<json_int_t>(workers),
-                               "length", static_cast<json_int_t>(length), "tasks",
-                               static_cast<json_int_t>(tasks), "verified", verified);
+    json_t *result =
+        json_pack("{sI sI sI sb}", "workers", static_cast<json_int_t>(workers), "length",
+                  static_cast<json_int_t>(length), "tasks", static_cast<json_int_t>(tasks),
+                  "verified", static_cast<int>(verified));
     double bytes = 2.0 * sizeof(uint32_t) * static_cast<double>(length);
     double gears_ms = timings_report(result, "gears", &gears, bytes);
     double peer_ms = timings_report(result, "tbb", &peer, bytes);

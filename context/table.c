@@ -12,9 +12,6 @@ gears_table *gears_table_or_default(gears_table *table) {
 }
 
 static int check_code(const gears_code *code) {
-    if (!code) {
-        return REFUSE(GEARS_ERROR_INVALID, "the segment is NULL");
-    }
     if (!code->run) {
         return REFUSE(GEARS_ERROR_INVALID, "segment '%s' has no CPU function", code_name(code));
     }
@@ -59,8 +56,8 @@ void gears_table_destroy(gears_table *table) {
 }
 
 int gears_table_replace(gears_table *table, gears_code *code, gears_code *replacement) {
-    if (!table) {
-        return REFUSE(GEARS_ERROR_INVALID, "the table is NULL");
+    if (!table || !replacement) {
+        return REFUSE(GEARS_ERROR_INVALID, "the table or the replacement is NULL");
     }
     int status = check_code(replacement);
     if (status == GEARS_OK) {

@@ -4,6 +4,8 @@
 
 #include <gears/code.h>
 
+#include "base/error.h"
+
 #include <stdatomic.h>
 
 /* The table never moves, so a hop takes no lock; pages that are never touched cost nothing.
@@ -29,10 +31,10 @@ int gears_table_enter_slowly(gears_table *table, gears_code *code);
 
 /* Checks a segment, and sees that it has an id and an entry in `table`. */
 static inline int table_enter(gears_table *table, gears_code *code) {
-    if (code && table_entry(table, code_id(code))) {
-        return GEARS_OK;
+    if (!code) {
+        return REFUSE(GEARS_ERROR_INVALID, "the segment is NULL");
     }
-    return gears_table_enter_slowly(table, code);
+    return table_entry(table, code_id(code)) ? GEARS_OK : gears_table_enter_slowly(table, code);
 }
 
 static inline const char *code_name(const gears_code *code) {

@@ -76,7 +76,7 @@ struct device {
 
 /* ---- thread.c */
 
-void *gears_device_serve(void *gpu);
+void *gears_device_serve(void *argument);
 void gears_device_post_launch(task_record *task);
 void gears_device_post_stop(device *gpu);
 

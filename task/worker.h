@@ -54,12 +54,12 @@ void gears_schedule_successors(worker *self, task_record *ready);
 task_record *gears_take_spilled(gears_runtime *runtime);
 
 static inline bool may_keep(const worker *self, const task_record *task) {
-    return self && !self->is_blocking && task->route == ROUTE_NORMAL;
+    return !self->is_blocking && task->route == ROUTE_NORMAL;
 }
 
 /* `self` is the calling thread's worker in the task's runtime, or NULL. */
 static inline void schedule(worker *self, task_record *task) {
-    if (may_keep(self, task) && deque_push(&self->deque, task)) {
+    if (self && may_keep(self, task) && deque_push(&self->deque, task)) {
         sleep_notify(&self->runtime->sleep);
     } else {
         gears_schedule_shared(task);
@@ -68,7 +68,7 @@ static inline void schedule(worker *self, task_record *task) {
 
 /* For a worker that is done with its current task. */
 static inline void schedule_next(worker *self, task_record *task) {
-    if (may_keep(self, task) && !self->next) {
+    if (self && may_keep(self, task) && !self->next) {
         self->next = task;
     } else {
         schedule(self, task);

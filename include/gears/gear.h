@@ -61,7 +61,7 @@ typedef struct gears_access {
 
 static inline gears_access gears_use(gears_gear *gear, unsigned mode) {
     /* A NULL handle must be refused, not taken for key 0. */
-    gears_access access = {gear, 0, gear ? mode : 0};
+    gears_access access = {gear, 0, gear != NULL ? mode : 0};
     return access;
 }
 

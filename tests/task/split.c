@@ -26,7 +26,7 @@ TEST(tiles_split_again_and_the_whole_is_every_part) {
     SUBMIT(DIGIT(4), GEARS_USES(gears_update(tiles[2]), gears_read(whole)));
     finish_runtime();
     int64_t expected[3][4] = {{2, 2, 23, 23}, {2, 2, 123, 123}, {24, 24, 2, 2}};
-    ck_assert_mem_eq(values, expected, sizeof values);
+    REQUIRE(memcmp(values, expected, sizeof values) == 0);
 }
 
 TEST(slices_are_written_at_the_same_time) {
