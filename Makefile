@@ -9,13 +9,13 @@ TEST_PACKAGES := $(BUILD_PACKAGES) check pkg-config python3 spin
 
 twice:
 	@cmake/packages.sh $(BUILD_PACKAGES)
-	cmake --preset default
+	cmake -S . -B build
 	cmake --build build --parallel $(JOBS) --target gears-twice
 	build/bin/gears-twice $(ARGS)
 
 test:
 	@cmake/packages.sh $(TEST_PACKAGES)
-	cmake --preset default
+	cmake -S . -B build
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 

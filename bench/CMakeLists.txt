@@ -18,10 +18,8 @@ else()
     message(STATUS "Gears: no oneTBB (libtbb-dev), so gears-bench-twice-cpu is left out")
 endif()
 
-# It links to the toolkit's stub, and finds the real driver when it runs.
-if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR AND CUDA_STUB_LIBRARY)
+if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
     add_executable(gears-bench-twice-gpu twice_gpu.c)
     target_include_directories(gears-bench-twice-gpu SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
-    target_link_libraries(gears-bench-twice-gpu PRIVATE bench_measure ${CUDA_STUB_LIBRARY})
-    set_target_properties(gears-bench-twice-gpu PROPERTIES SKIP_BUILD_RPATH ON)
+    target_link_libraries(gears-bench-twice-gpu PRIVATE bench_measure)
 endif()

@@ -28,6 +28,13 @@ double timings_report(json_t *result, const char *name, timings *runs, double by
     return median;
 }
 
+void check_array_size(uint64_t length, uint64_t tasks) {
+    if (tasks > length) {
+        program_fail(EXIT_BAD_INPUT, "--tasks is more than --length");
+    }
+    program_need_memory((double)length * sizeof(uint32_t));
+}
+
 /* Odd, so that the lowest bit that is set counts the doublings. */
 static uint32_t value_at(size_t index) {
     return (uint32_t)index * 2654435761U | 1;

@@ -4,7 +4,6 @@
 #include "twice/body.h"
 #include "twice/graph.h"
 
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 
@@ -13,11 +12,13 @@
 
 namespace {
 
+/* With a grain of 1 the simple partitioner makes exactly one task for each piece. */
 void run_tbb(uint32_t *values, size_t length, size_t pieces) {
     tbb::parallel_for(
-        tbb::blocked_range<size_t>(0, length, (length + pieces - 1) / pieces),
-        [=](const tbb::blocked_range<size_t> &range) {
-            twice_vectorised(values + range.begin(), range.size());
+        size_t{0}, pieces,
+        [=](size_t piece) {
+            size_t begin = piece * length / pieces;
+            twice_vectorised(values + begin, (piece + 1) * length / pieces - begin);
         },
         tbb::simple_partitioner());
 }
@@ -61,6 +62,7 @@ int main(int argc, char **argv) {
     const program_description program = {"gears-bench-twice-cpu", "Times twice beside oneTBB.",
                                          options, false, false};
     program_settings settings = program_start(&program, argc, argv);
+    check_array_size(length, tasks);
     gears_runtime *runtime = program_runtime(&settings);
     size_t workers = gears_runtime_workers(runtime);
     tbb::global_control threads(tbb::global_control::max_allowed_parallelism, workers);

@@ -7,6 +7,7 @@
 #include <gears/cuda.h>
 
 #include <cuda.h>
+#include <dlfcn.h>
 
 enum {
     ROUNDS = 30, /* with one more to put the data on the device, each element still tells */
@@ -15,11 +16,25 @@ enum {
 };
 
 typedef struct {
+    __typeof__(&cuLaunchKernel) launch; /* found beforehand, so that the search is not timed */
+    __typeof__(&cuStreamSynchronize) synchronize;
     CUfunction kernel;
     CUstream stream;
     CUdeviceptr values;
     size_t length;
 } by_hand;
+
+/* The program must start where there is no driver, so it does not link to one. */
+static void *find_in_driver(const char *symbol) {
+    void *address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol);
+    if (!address) {
+        program_fail(EXIT_RUN_FAILED, "the CUDA driver has no %s", symbol);
+    }
+    return address;
+}
+
+#define TEXT_OF(symbol) #symbol
+#define DRIVER(function) (__extension__(__typeof__(&function)) find_in_driver(TEXT_OF(function)))
 
 static void check(CUresult result) {
     if (result != CUDA_SUCCESS) {
@@ -28,17 +43,17 @@ static void check(CUresult result) {
 }
 
 static by_hand open_by_hand(size_t length) {
-    by_hand hand = {.length = length};
+    by_hand hand = {DRIVER(cuLaunchKernel), DRIVER(cuStreamSynchronize), .length = length};
     CUdevice gpu = 0;
     CUcontext context = NULL;
     CUmodule module = NULL;
-    check(cuDeviceGet(&gpu, 0));
-    check(cuDevicePrimaryCtxRetain(&context, gpu));
-    check(cuCtxSetCurrent(context));
-    check(cuModuleLoadData(&module, twice_ptx));
-    check(cuModuleGetFunction(&hand.kernel, module, "twice"));
-    check(cuStreamCreate(&hand.stream, CU_STREAM_NON_BLOCKING));
-    check(cuMemAlloc(&hand.values, length * sizeof(uint32_t)));
+    check(DRIVER(cuDeviceGet)(&gpu, 0));
+    check(DRIVER(cuDevicePrimaryCtxRetain)(&context, gpu));
+    check(DRIVER(cuCtxSetCurrent)(context));
+    check(DRIVER(cuModuleLoadData)(&module, twice_ptx));
+    check(DRIVER(cuModuleGetFunction)(&hand.kernel, module, "twice"));
+    check(DRIVER(cuStreamCreate)(&hand.stream, CU_STREAM_NON_BLOCKING));
+    check(DRIVER(cuMemAlloc)(&hand.values, length * sizeof(uint32_t)));
     return hand;
 }
 
@@ -46,10 +61,10 @@ static void run_by_hand(by_hand *hand, unsigned rounds) {
     void *parameters[] = {&hand->values, &hand->length};
     unsigned blocks = (unsigned)((hand->length + ELEMENTS_PER_BLOCK - 1) / ELEMENTS_PER_BLOCK);
     for (unsigned round = 0; round < rounds; round++) {
-        check(cuLaunchKernel(hand->kernel, blocks, 1, 1, BLOCK, 1, 1, 0, hand->stream, parameters,
-                             NULL));
+        check(hand->launch(hand->kernel, blocks, 1, 1, BLOCK, 1, 1, 0, hand->stream, parameters,
+                           NULL));
     }
-    check(cuStreamSynchronize(hand->stream));
+    check(hand->synchronize(hand->stream));
 }
 
 static uint32_t *acquire(const twice_graph *graph, unsigned mode) {
@@ -62,14 +77,14 @@ static bool measure_by_hand(by_hand *hand, const twice_graph *graph, timings *ru
     size_t bytes = hand->length * sizeof(uint32_t);
     uint32_t *values = acquire(graph, GEARS_WRITE);
     fill_values(values, hand->length);
-    check(cuMemcpyHtoDAsync(hand->values, values, bytes, hand->stream));
+    check(DRIVER(cuMemcpyHtoDAsync)(hand->values, values, bytes, hand->stream));
     run_by_hand(hand, 1);
     gears_time time = {0};
     gears_time_start(&time);
     run_by_hand(hand, ROUNDS);
     gears_time_stop(&time);
     timings_add(runs, time);
-    check(cuMemcpyDtoH(values, hand->values, bytes));
+    check(DRIVER(cuMemcpyDtoH)(values, hand->values, bytes));
     bool verified = values_are_doubled(values, hand->length, ROUNDS + 1);
     program_check(gears_release(graph->scope, graph->array));
     return verified;
@@ -102,6 +117,10 @@ int main(int argc, char **argv) {
                                          "Times twice beside a hand-launched kernel.", options,
                                          .has_gpu_path = true};
     program_settings settings = program_start(&program, argc, argv);
+    if (settings.device == DEVICE_CPU) {
+        program_fail(EXIT_BAD_INPUT, "--device cpu: this program measures the GPU alone");
+    }
+    check_array_size(length, tasks);
     gears_runtime *runtime = program_runtime(&settings);
     const char *name = NULL;
     program_check(gears_cuda_open(runtime, &name));

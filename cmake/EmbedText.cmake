@@ -1,11 +1,7 @@
-# Writes OUTPUT, a C file in which NAME points to the bytes of INPUT and a NUL.
-# With no INPUT, NAME is a null pointer.
+# Writes OUTPUT, a C file in which the array NAME holds the bytes of INPUT, if any, and a NUL.
 
 if(INPUT)
     file(READ ${INPUT} digits HEX)
-    string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
-    file(WRITE ${OUTPUT} "static const unsigned char text[] = {${bytes}0};\n"
-                         "const char *const ${NAME} = (const char *)text;\n")
-else()
-    file(WRITE ${OUTPUT} "const char *const ${NAME} = 0;\n")
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," characters "${digits}")
 endif()
+file(WRITE ${OUTPUT} "const char ${NAME}[] = {${characters}0};\n")

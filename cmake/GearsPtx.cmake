@@ -10,13 +10,12 @@ if(GEARS_CUDA AND GEARS_NVCC)
     cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
     # For the tests and benchmarks that call the driver themselves.
     find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include)
-    find_library(CUDA_STUB_LIBRARY cuda HINTS ${nvcc_folder}/../lib64/stubs)
 else()
     set(GEARS_HAS_NVCC FALSE CACHE INTERNAL "")
     message(STATUS "Gears: no nvcc in use, so the programs are built for the CPU alone")
 endif()
 
-# Gives TARGET the variable `const char *const NAME`: the PTX of SOURCE, or NULL with no nvcc.
+# Gives TARGET the array `const char NAME[]`: the PTX of SOURCE, or an empty string with no nvcc.
 # The PTX is also left in the current binary folder as NAME.ptx.
 function(gears_embed_ptx target name source)
     cmake_path(ABSOLUTE_PATH source)

@@ -9,9 +9,6 @@ static int exit_or_fail(gears_context *context, int status, gears_code *instead)
 
 static int allocate(gears_context *context, void *memory) {
     gears_allocate_frame *frame = memory;
-    if (!frame->result) {
-        return gears_fail(context, "the frame has no place for the result");
-    }
     int status = gears_allocate(context, frame->count, frame->size, frame->result);
     return exit_or_fail(context, status, NULL);
 }
@@ -66,15 +63,20 @@ static int time_stop(gears_context *context, void *memory) {
     return gears_exit(context);
 }
 
-#define LIBRARY_CODE(function, type)                                                               \
+/* Defines gears_FUNCTION_code, which runs `function` if its frame has the pointer that it needs. */
+#define LIBRARY_CODE(function, type, needed)                                                       \
+    static int checked_##function(gears_context *context, void *frame) {                           \
+        return ((type *)frame)->needed ? function(context, frame)                                  \
+                                       : gears_fail(context, "the frame's " #needed " is NULL");   \
+    }                                                                                              \
     gears_code gears_##function##_code = {                                                         \
-        .name = "gears_" #function, .run = (function), .frame_size = sizeof(type)}
+        .name = "gears_" #function, .run = checked_##function, .frame_size = sizeof(type)}
 
-LIBRARY_CODE(allocate, gears_allocate_frame);
-LIBRARY_CODE(tree_put, gears_tree_frame);
-LIBRARY_CODE(tree_get, gears_tree_frame);
-LIBRARY_CODE(tree_delete, gears_tree_frame);
-LIBRARY_CODE(queue_put, gears_queue_frame);
-LIBRARY_CODE(queue_get, gears_queue_frame);
-LIBRARY_CODE(time_start, gears_time_frame);
-LIBRARY_CODE(time_stop, gears_time_frame);
+LIBRARY_CODE(allocate, gears_allocate_frame, result);
+LIBRARY_CODE(tree_put, gears_tree_frame, tree);
+LIBRARY_CODE(tree_get, gears_tree_frame, tree);
+LIBRARY_CODE(tree_delete, gears_tree_frame, tree);
+LIBRARY_CODE(queue_put, gears_queue_frame, queue);
+LIBRARY_CODE(queue_get, gears_queue_frame, queue);
+LIBRARY_CODE(time_start, gears_time_frame, time);
+LIBRARY_CODE(time_stop, gears_time_frame, time);

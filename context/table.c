@@ -24,19 +24,22 @@ static int check_code(const gears_code *code) {
 
 /* It takes no lock, which a fork could leave held. Threads that race waste an id. */
 static int give_id(gears_code *code) {
+    uint64_t before = __atomic_load_n(&code->id, __ATOMIC_ACQUIRE);
+    if (code_id(code) != 0) {
+        return GEARS_OK;
+    }
     size_t id = atomic_fetch_add_explicit(&ids_given, 1, memory_order_relaxed) + 1;
     if (id > GEARS_MAX_CODES) {
         return REFUSE(GEARS_ERROR_LIMIT, "a process can have only %d segments", GEARS_MAX_CODES);
     }
-    atomic_store(&default_table.entries[id], code);
-    uint64_t none = 0;
-    __atomic_compare_exchange_n(&code->id, &none, id, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    __atomic_compare_exchange_n(&code->id, &before, code_stamp(code) | id, false, __ATOMIC_ACQ_REL,
+                                __ATOMIC_ACQUIRE);
     return GEARS_OK;
 }
 
 int gears_table_enter_slowly(gears_table *table, gears_code *code) {
     int status = check_code(code);
-    if (status == GEARS_OK && code_id(code) == 0) {
+    if (status == GEARS_OK) {
         status = give_id(code);
     }
     if (status == GEARS_OK) {

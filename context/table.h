@@ -9,17 +9,23 @@
 #include <stdatomic.h>
 
 /* The table never moves, so a hop takes no lock; pages that are never touched cost nothing.
- * Entry 0 is always NULL. So one test catches both a segment that has no id yet and an entry that
- * this table has not yet copied from the default one. */
+ * Entry 0 is always NULL. So one test catches both a segment that has no id yet and one that this
+ * table has not met yet. */
 struct gears_table {
     _Atomic(const gears_code *) entries[GEARS_MAX_CODES + 1];
 };
 
 gears_table *gears_table_or_default(gears_table *table);
 
-/* The acquire pairs with the exchange in table.c that numbers the segment. */
+/* A descriptor's `id` member has its address above the id, so that a copy has no id yet. */
+static inline uint64_t code_stamp(const gears_code *code) {
+    return (uint64_t)(uintptr_t)code << 16;
+}
+
+/* 0 if it has none. The acquire pairs with the exchange in table.c that numbers the segment. */
 static inline uint16_t code_id(const gears_code *code) {
-    return (uint16_t)__atomic_load_n(&code->id, __ATOMIC_ACQUIRE);
+    uint64_t id = __atomic_load_n(&code->id, __ATOMIC_ACQUIRE) ^ code_stamp(code);
+    return id <= GEARS_MAX_CODES ? (uint16_t)id : 0;
 }
 
 /* The acquire pairs with the stores in table.c, which publish the descriptor's members. */

@@ -55,13 +55,12 @@ static bool kernel_sees(const launch_data *data, const gears_gear *leaf) {
 
 static void plan_leaf(gears_gear *leaf, unsigned mode, void *user) {
     launch_data *data = user;
-    if (kernel_sees(data, leaf)) {
-        const leaf_copies *copies = copies_of(leaf);
-        note_conflicts(copies, mode, data->waits);
-        if (copies->last_write > data->newest_write && !copies->host_is_valid) {
-            data->newest_write = copies->last_write;
-        }
+    const leaf_copies *copies = copies_of(leaf);
+    note_conflicts(copies, mode, data->waits);
+    if (copies->last_write > data->newest_write && !copies->host_is_valid) {
+        data->newest_write = copies->last_write;
     }
+    data->has_unseen_leaf |= !kernel_sees(data, leaf);
 }
 
 /* A chain of launches stays on one stream, and needs no event between them. Independent launches
@@ -135,14 +134,31 @@ static bool needs_download(const gears_gear *leaf, unsigned mode) {
     return (mode & GEARS_READ) && !leaf->copies.host_is_valid;
 }
 
+static bool is_lost(const device *gpu, gears_gear *leaf) {
+    return gpu->fault && gear_whereabouts(leaf) == ON_DEVICE &&
+           (!leaf->copies.host_is_valid || is_unconfirmed(gpu, leaf->copies.last_write));
+}
+
 static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
     fetch_state *fetch = user;
     note_conflicts(&leaf->copies, mode, fetch->waits);
     fetch->needs_download |= needs_download(leaf, mode);
-    if (fetch->gpu->fault && (mode & GEARS_READ) && gear_whereabouts(leaf) == ON_DEVICE) {
-        fetch->is_lost |=
-            !leaf->copies.host_is_valid || is_unconfirmed(fetch->gpu, leaf->copies.last_write);
+    fetch->is_lost |= (mode & GEARS_READ) && is_lost(fetch->gpu, leaf);
+}
+
+/* An acquire to write fetches the contents, in case it is abandoned. Where they are lost, poison
+ * stands in for them until it arrives. */
+static void poison_if_lost(gears_gear *leaf, unsigned mode, void *user) {
+    (void)mode;
+    device *gpu = user;
+    if (is_lost(gpu, leaf)) {
+        gear_set_poison(leaf, gears_failure_retain(gpu->fault));
+        set_whereabouts(leaf, ON_HOST);
     }
+}
+
+static bool acquires_to_write(const task_record *task) {
+    return (task->flags & TASK_ACQUIRES) && !(task_claims(task)->mode & GEARS_READ);
 }
 
 /* Waiting for the newest first makes the retries few. */
@@ -171,10 +187,14 @@ static void commit_download(gears_gear *leaf, unsigned mode, void *user) {
     }
 }
 
-/* Returns NULL if it has failed the task. */
-static device_operation *start_downloads(fetch_state *fetch, task_record *task) {
+/* This and advance_fetch return the list for the task to wait in, or NULL if its fetch is over. */
+static task_list *start_downloads(fetch_state *fetch, task_record *task) {
     device *gpu = fetch->gpu;
-    fetch->copier = (leaf_copier){.gpu = gpu, .stream = gpu->streams[DOWNLOAD_STREAM].handle};
+    device_stream *stream = &gpu->streams[DOWNLOAD_STREAM];
+    if (stream_is_full(stream)) {
+        return &stream->backlog;
+    }
+    fetch->copier = (leaf_copier){.gpu = gpu, .stream = stream->handle};
     gears_task_visit_absent(task, download_leaf, fetch);
     int status = gears_copier_finish(&fetch->copier);
     device_operation *operation = gears_stream_commit(gpu, DOWNLOAD_STREAM, &status);
@@ -184,7 +204,7 @@ static device_operation *start_downloads(fetch_state *fetch, task_record *task) 
     }
     fetch->number = operation->number;
     gears_task_visit_absent(task, commit_download, fetch);
-    return operation;
+    return &operation->fetchers;
 }
 
 static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *user) {
@@ -192,10 +212,11 @@ static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *user) {
     set_whereabouts(leaf, mode & GEARS_WRITE ? ON_HOST : ON_BOTH);
 }
 
-/* Returns the operation to wait for, or NULL if the fetch is over. */
-static device_operation *advance_fetch(device *gpu, task_record *task) {
+static task_list *advance_fetch(device *gpu, task_record *task) {
     fetch_state fetch = {.gpu = gpu};
-    gears_stream_make_room(gpu, DOWNLOAD_STREAM);
+    if (gpu->fault && acquires_to_write(task)) {
+        gears_task_visit_absent(task, poison_if_lost, gpu);
+    }
     gears_task_visit_absent(task, survey_leaf, &fetch);
     if (fetch.is_lost) {
         gears_scope_record(&task->scope, gears_failure_retain(gpu->fault), RANK_SKIPPED);
@@ -203,7 +224,7 @@ static device_operation *advance_fetch(device *gpu, task_record *task) {
     }
     device_operation *earlier = newest_conflict(&fetch);
     if (earlier) {
-        return earlier;
+        return &earlier->fetchers;
     }
     if (fetch.needs_download) {
         return start_downloads(&fetch, task);
@@ -213,9 +234,9 @@ static device_operation *advance_fetch(device *gpu, task_record *task) {
 }
 
 void gears_coherence_fetch(device *gpu, task_record *task) {
-    device_operation *awaited = advance_fetch(gpu, task);
-    if (awaited) {
-        task_list_append(&awaited->fetchers, task);
+    task_list *waiting = advance_fetch(gpu, task);
+    if (waiting) {
+        task_list_append(waiting, task);
         return;
     }
     task->flags |= TASK_SKIPS_FETCH;

@@ -14,7 +14,8 @@ typedef struct {
     task_record *task;
     gears_gear *const *gears; /* those that the kernel has pointers to */
     size_t gear_count;
-    bool is_first_step; /* nothing of the task has run, so what it only writes needs no upload */
+    bool is_first_step;   /* nothing of the task has run, so what it only writes needs no upload */
+    bool has_unseen_leaf; /* the task declared a gear that the kernel has no pointer to */
     unsigned stream;
     uint64_t waits[STREAM_COUNT];
     uint64_t newest_write;

@@ -113,8 +113,12 @@ int gears_cuda_open(gears_runtime *runtime, const char **name) {
     if (status == GEARS_OK) {
         status = gears_device_open(runtime);
     }
-    if (status == GEARS_OK && name) {
-        *name = runtime_device(runtime)->name;
+    if (status != GEARS_OK) {
+        return status;
     }
-    return status;
+    device *gpu = runtime_device(runtime);
+    if (name) {
+        *name = gpu->name;
+    }
+    return gpu->fault ? REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gpu->fault->message) : GEARS_OK;
 }

@@ -12,7 +12,7 @@ enum {
     COMPUTE_STREAMS = 4,
     DOWNLOAD_STREAM = COMPUTE_STREAMS,
     STREAM_COUNT,
-    STREAM_DEPTH = 256
+    STREAM_DEPTH = 128 /* with many more in flight, a launch would block in the driver */
 };
 
 /* Work on a stream that ends in an event: a launch with its uploads, or the downloads of a task.
@@ -29,6 +29,7 @@ typedef struct {
     uint64_t confirmed; /* the last operation that is known to have succeeded */
     size_t oldest;      /* operations oldest to next - 1, modulo STREAM_DEPTH, are in flight */
     size_t next;
+    task_list backlog; /* tasks that found it full */
     device_operation operations[STREAM_DEPTH];
 } device_stream;
 
@@ -67,7 +68,7 @@ struct device {
     unsigned next_stream;
     task_list retries; /* fetches that waited for an operation which is over */
     device_module *modules;
-    failure *fault; /* once set, the context is lost and nothing more is sent to it */
+    _Atomic(failure *) fault; /* once set, the context is lost and nothing more is sent to it */
 };
 
 /* Calls a driver function, and turns its result into a status with a message. */

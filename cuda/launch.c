@@ -130,27 +130,46 @@ static int send_kernel(launch_data *data, kernel_call *call) {
                        grid[2], block[0], block[1], block[2]);
 }
 
-static int send(device *gpu, task_record *task, kernel_call *call) {
+/* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
+ * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, or gears
+ * and parts of its own to bring home. */
+static bool may_release_early(const launch_data *data) {
+    task_record *task = data->task;
+    return frame_of(task)->ends_task && !data->has_unseen_leaf && !task->family &&
+           !task->context.extras->cleanups;
+}
+
+static int send(launch_data *data, kernel_call *call) {
+    int status = gears_coherence_send(data);
+    if (status == GEARS_OK) {
+        status = send_kernel(data, call);
+    }
+    device_operation *operation = gears_stream_commit(data->gpu, data->stream, &status);
+    if (!operation) {
+        return status;
+    }
+    operation->launcher = data->task;
+    gears_coherence_commit(data, operation->number);
+    if (may_release_early(data)) {
+        frame_of(data->task)->released_early = true;
+        gears_schedule_all(gears_task_release(data->task));
+    }
+    return GEARS_OK;
+}
+
+static int send_or_queue(device *gpu, task_record *task, kernel_call *call) {
     launch_data data = {.gpu = gpu,
                         .task = task,
                         .gears = call->gears,
                         .gear_count = call->gear_count,
                         .is_first_step = frame_of(task)->is_first_step};
     gears_coherence_plan(&data);
-    gears_stream_make_room(gpu, data.stream);
-    if (gpu->fault) {
-        return gears_failure_report(gpu->fault, 0);
+    device_stream *stream = &gpu->streams[data.stream];
+    if (stream_is_full(stream)) {
+        task_list_append(&stream->backlog, task);
+        return GEARS_OK;
     }
-    int status = gears_coherence_send(&data);
-    if (status == GEARS_OK) {
-        status = send_kernel(&data, call);
-    }
-    device_operation *operation = gears_stream_commit(gpu, data.stream, &status);
-    if (operation) {
-        operation->launcher = task;
-        gears_coherence_commit(&data, operation->number);
-    }
-    return status;
+    return send(&data, call);
 }
 
 static void fail(task_record *task, int status) {
@@ -159,25 +178,16 @@ static void fail(task_record *task, int status) {
     gears_task_note_error(task, status);
 }
 
-/* Successors need not wait for a kernel that ends its task, unless the task still has work to do
- * on the CPU after it: cleanups, or gears and parts of its own to bring home. */
-static bool may_release_early(task_record *task) {
-    return frame_of(task)->ends_task && !task->family && !task->context.extras->cleanups;
-}
-
 void gears_launch_start(device *gpu, task_record *task) {
     kernel_call call;
     int status = gpu->fault ? gears_failure_report(gpu->fault, 0) : prepare(gpu, task, &call);
     if (status == GEARS_OK) {
-        status = send(gpu, task, &call);
+        status = send_or_queue(gpu, task, &call);
     }
     if (status != GEARS_OK) {
         fail(task, status);
         task->phase = PHASE_ENDING;
         gears_device_return(task);
-    } else if (may_release_early(task)) {
-        frame_of(task)->released_early = true;
-        gears_schedule_all(gears_task_release(task));
     }
 }
 

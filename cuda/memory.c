@@ -24,10 +24,7 @@ int gears_mirror_reserve(device *gpu, gear_root *root) {
 
 /* This one runs on the caller's thread, whose current context it leaves as it was. */
 int gears_device_pin(gear_root *root, size_t bytes, void **memory) {
-    int status = gears_device_open(root->runtime);
-    if (status == GEARS_OK) {
-        status = make_mirror(root);
-    }
+    int status = make_mirror(root);
     device *gpu = runtime_device(root->runtime);
     if (status == GEARS_OK) {
         status = DRIVER_CALL(gpu, context_push(gpu->context), "entering the CUDA context");
@@ -94,7 +91,7 @@ void gears_copier_add(leaf_copier *copier, const gears_gear *leaf) {
         return;
     }
     CUdeviceptr address = gears_mirror_address(leaf);
-    if (shape.rows > 1 && shape.stride > shape.columns) {
+    if (array_has_gaps(&shape)) {
         copy_tile(copier, &shape, address);
         return;
     }

@@ -26,6 +26,10 @@ static int join_children(gears_context *context, void *frame) {
 static gears_code entry_code = {
     .name = "CudaTask", .run = join_children, .frame_size = sizeof(launch_frame)};
 
+static bool gear_has_memory(const gears_gear *gear) {
+    return !gear_is_promise(gear) && data_has_memory(&gear->data);
+}
+
 static int check_parameter(gears_context *context, gears_cuda_parameter parameter, size_t index) {
     if (parameter.source == GEARS_CUDA_FRAME) {
         if (parameter.size == 0 ||
@@ -36,7 +40,7 @@ static int check_parameter(gears_context *context, gears_cuda_parameter paramete
     }
     const gears_gear *gear = gears_slot_gear(context, parameter.index);
     if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear ||
-        gear_is_promise(gear) || gears_data_shape(&gear->data).element_size == 0) {
+        !gear_has_memory(gear)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "kernel parameter %zu needs a source, and an array or struct gear in slot %u",
                       index, parameter.index);
@@ -44,24 +48,45 @@ static int check_parameter(gears_context *context, gears_cuda_parameter paramete
     return GEARS_OK;
 }
 
-static gears_cuda_parameter default_parameter(size_t index) {
-    return (gears_cuda_parameter){.source = index % 2 ? GEARS_CUDA_LENGTH : GEARS_CUDA_POINTER,
-                                  .index = (uint32_t)(index / 2)};
+static int add_parameter(gears_context *context, launch_frame *frame,
+                         gears_cuda_parameter parameter) {
+    size_t index = frame->launch.parameter_count++;
+    if (index == GEARS_CUDA_MAX_PARAMETERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a kernel has at most %d parameters",
+                      GEARS_CUDA_MAX_PARAMETERS);
+    }
+    frame->parameters[index] = parameter;
+    return check_parameter(context, parameter, index);
+}
+
+static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_t slot) {
+    const gears_gear *gear = gears_slot_gear(context, slot);
+    if (!gear_has_memory(gear)) {
+        return GEARS_OK;
+    }
+    gears_array shape = gears_data_shape(&gear->data);
+    if (array_has_gaps(&shape)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "slot %u has gaps between its rows, so a pointer and a "
+                      "length will not do: list the parameters, with GEARS_CUDA_STRIDE",
+                      slot);
+    }
+    int status = add_parameter(context, frame, (gears_cuda_parameter){GEARS_CUDA_POINTER, slot, 0});
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return add_parameter(context, frame, (gears_cuda_parameter){GEARS_CUDA_LENGTH, slot, 0});
 }
 
 static int copy_parameters(gears_context *context, launch_frame *frame) {
     const gears_cuda_parameter *given = frame->launch.parameters;
-    size_t count = given ? frame->launch.parameter_count : 2 * (size_t)context->slot_count;
-    if (count > GEARS_CUDA_MAX_PARAMETERS) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a kernel has at most %d parameters",
-                      GEARS_CUDA_MAX_PARAMETERS);
-    }
+    size_t count = given ? frame->launch.parameter_count : context->slot_count;
     frame->launch.parameters = NULL;
-    frame->launch.parameter_count = count;
+    frame->launch.parameter_count = 0;
     int status = GEARS_OK;
-    for (size_t index = 0; status == GEARS_OK && index < count; index++) {
-        frame->parameters[index] = given ? given[index] : default_parameter(index);
-        status = check_parameter(context, frame->parameters[index], index);
+    for (uint32_t index = 0; status == GEARS_OK && index < count; index++) {
+        status = given ? add_parameter(context, frame, given[index])
+                       : add_defaults_for(context, frame, index);
     }
     return status;
 }
@@ -70,6 +95,14 @@ static int enter(gears_context *context, const gears_cuda_task *launch, gears_co
                  bool is_first_step) {
     if (!launch || !launch->kernel || !launch->image == !launch->file) {
         return REFUSE(GEARS_ERROR_INVALID, "a CudaTask needs a kernel, and an image or a file");
+    }
+    if (launch->image && *(const char *)launch->image == '\0') {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the image is empty: the program was built with no nvcc");
+    }
+    if (context->slot_count > 0 && task_of_context(context)->claim_count == 0) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the pieces of a loop share their gears, and cannot launch");
     }
     launch_frame frame = {.hand_off = gears_device_post_launch,
                           .launch = *launch,

@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <time.h>
-
 static device_operation *operation_at(device_stream *stream, size_t position) {
     return &stream->operations[position % STREAM_DEPTH];
 }
@@ -80,17 +78,6 @@ bool gears_streams_are_idle(const device *gpu) {
         }
     }
     return true;
-}
-
-/* A full stream has plenty to do during a nap. */
-void gears_stream_make_room(device *gpu, unsigned stream) {
-    const struct timespec nap = {.tv_nsec = 50000};
-    const device_stream *wanted = &gpu->streams[stream];
-    while (wanted->next - wanted->oldest == STREAM_DEPTH) {
-        if (!gears_streams_poll(gpu)) {
-            nanosleep(&nap, NULL);
-        }
-    }
 }
 
 static int record_event(device *gpu, device_stream *stream, device_operation *operation) {

@@ -19,11 +19,13 @@ static inline bool is_unconfirmed(const device *gpu, uint64_t number) {
 /* The stream's newest operation in flight whose number is at most `limit`, or NULL. */
 device_operation *gears_stream_find(device *gpu, unsigned stream, uint64_t limit);
 
-/* Waits until the stream can take one more operation, or the device is lost. */
-void gears_stream_make_room(device *gpu, unsigned stream);
+static inline bool stream_is_full(const device_stream *stream) {
+    return stream->next - stream->oldest == STREAM_DEPTH;
+}
 
-/* Ends the work that was just put on a stream. If `status` is good, that becomes an operation.
- * Otherwise this waits until the work is over, and returns NULL with the error kept. */
+/* Ends the work that was just put on a stream that is not full. If `status` is good, that becomes
+ * an operation. Otherwise this waits until the work is over, and returns NULL with the error kept.
+ */
 device_operation *gears_stream_commit(device *gpu, unsigned stream, int *status);
 
 /* Finishes the operations that are over, and returns whether there were any. */

@@ -94,8 +94,26 @@ static bool answer_mail(device *gpu) {
     return !mail.must_stop;
 }
 
+static bool serve_backlog(device *gpu, unsigned index) {
+    device_stream *stream = &gpu->streams[index];
+    bool any = false;
+    while (stream->backlog.first && !stream_is_full(stream)) {
+        task_record *task = task_list_take(&stream->backlog);
+        if (index == DOWNLOAD_STREAM) {
+            gears_coherence_fetch(gpu, task);
+        } else {
+            gears_launch_start(gpu, task);
+        }
+        any = true;
+    }
+    return any;
+}
+
 static bool follow_streams(device *gpu) {
     bool any = gears_streams_poll(gpu);
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        any |= serve_backlog(gpu, index);
+    }
     while (gpu->retries.first) {
         gears_coherence_fetch(gpu, task_list_take(&gpu->retries));
         any = true;

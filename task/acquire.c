@@ -81,8 +81,8 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
                        .access_count = 1,
                        .priority = GEARS_HIGH};
     own_task submitted;
-    status = gears_submit_own(&runtime->own_scope->scope, &task,
-                              TASK_ACQUIRES | TASK_ALWAYS | TASK_QUIET, &submitted);
+    status = gears_submit_own(&runtime->own_scope->scope, &task, TASK_ACQUIRES | TASK_ALWAYS,
+                              &submitted);
     if (status == GEARS_OK) {
         status = wait_for_arrival(runtime, submitted.task, timeout_ms);
     }

@@ -23,7 +23,8 @@ void gears_device_queue(task_record *task);
  * again with TASK_SKIPS_FETCH. */
 void gears_device_fetch(device *gpu, task_record *task);
 
-/* Allocates page-locked memory for a root. It is freed with the root's mirror. */
+/* With the device open: allocates page-locked memory for a root. It is freed with the root's
+ * mirror. */
 int gears_device_pin(gear_root *root, size_t bytes, void **memory);
 
 /* Frees a mirror that nothing uses any more, without blocking. */

@@ -28,10 +28,6 @@ static int check_array(gears_array *array) {
     return GEARS_OK;
 }
 
-static bool has_memory(const gears_data *data) {
-    return data->kind == GEARS_ARRAY || data->kind == GEARS_STRUCT;
-}
-
 static int make_root(gears_scope *scope, const gears_data *data, gear_root **root) {
     int status = gears_scope_check(scope);
     if (status != GEARS_OK) {
@@ -54,7 +50,7 @@ static int make_root(gears_scope *scope, const gears_data *data, gear_root **roo
     }
     /* A task may fill its own gears directly, so only the runtime's can be known to be empty. */
     (*root)->gear.node.has_contents =
-        !scope_is_outer(scope) || !has_memory(data) || gears_data_shape(data).pointer;
+        !scope_is_outer(scope) || !data_has_memory(data) || gears_data_shape(data).pointer;
     return GEARS_OK;
 }
 
@@ -78,7 +74,7 @@ static int adopt(gears_scope *scope, gear_root *root, int status, gears_gear **g
 
 static int allocate_storage(gear_root *root, const gears_array *shape, void **memory) {
     size_t bytes = array_span(shape);
-    if (shape->place == GEARS_PINNED) {
+    if (shape->place == GEARS_PINNED && gears_device_open(root->runtime) == GEARS_OK) {
         return gears_device_pin(root, bytes, memory);
     }
     root->storage = gears_memory_allocate(1, bytes);
@@ -108,11 +104,7 @@ static int give_storage(gear_root *root) {
     if (initial.pointer) {
         copy_rows(memory, &initial);
     }
-    if (data->kind == GEARS_STRUCT) {
-        data->user.pointer = memory;
-        return GEARS_OK;
-    }
-    data->array.pointer = memory;
+    *(data->kind == GEARS_STRUCT ? &data->user.pointer : &data->array.pointer) = memory;
     return gears_root_claim_span(root);
 }
 
@@ -122,7 +114,7 @@ int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) 
     if (status != GEARS_OK) {
         return status;
     }
-    return adopt(scope, root, has_memory(data) ? give_storage(root) : GEARS_OK, gear);
+    return adopt(scope, root, data_has_memory(data) ? give_storage(root) : GEARS_OK, gear);
 }
 
 int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *release, void *argument,
@@ -156,7 +148,7 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
     gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
     gears_task task = {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
-    return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_ALWAYS | TASK_QUIET, NULL);
+    return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_ALWAYS, NULL);
 }
 
 gears_data *gears_data_of(gears_gear *gear) {

@@ -94,6 +94,14 @@ static inline void gear_set_poison(gears_gear *leaf, failure *cause) {
     leaf->poison = cause;
 }
 
+static inline bool data_has_memory(const gears_data *data) {
+    return data->kind == GEARS_ARRAY || data->kind == GEARS_STRUCT;
+}
+
+static inline bool array_has_gaps(const gears_array *array) {
+    return array->rows > 1 && array->stride > array->columns;
+}
+
 /* An array as it is, a struct as an array of one element, and any other kind as an empty one. */
 gears_array gears_data_shape(const gears_data *data);
 

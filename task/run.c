@@ -77,7 +77,7 @@ static bool prepare(task_record *task) {
         gears_token_collect(&task->context); /* for an await, the result is the phase */
         return true;
     }
-    if (task->phase == PHASE_NEW && task->claim_count > 0) {
+    if (task->phase == PHASE_NEW && task->claim_count > 0 && !(task->flags & TASK_DESTROYS)) {
         check_inputs(task);
     }
     if (!must_stop(task) && !have_data_on_host(task)) {
@@ -144,7 +144,7 @@ static bool run_chain(task_record *task) {
 }
 
 static bool advance(task_record *task) {
-    if (UNLIKELY(scope_is_cancelled(&task->scope))) {
+    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !(task->flags & TASK_DESTROYS)) {
         stop_for_cancellation(task);
     }
     if (task->phase < PHASE_RUNNING && !prepare(task)) {
@@ -156,7 +156,7 @@ static bool advance(task_record *task) {
 task_record *gears_task_release(task_record *task) {
     task_record *ready = NULL;
     claim *claims = task_claims(task);
-    failure *poison = task->flags & TASK_QUIET ? NULL : task->scope.cause;
+    failure *poison = task->flags & TASK_ACQUIRES ? NULL : task->scope.cause;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *held = &claims[index];
         if (held->mode & GEARS_PROMISE) {
@@ -173,10 +173,6 @@ task_record *gears_task_release(task_record *task) {
 }
 
 static SLOW_PATH void pass_failure_up(task_record *task) {
-    if (task->flags & TASK_QUIET) {
-        gears_failure_release(task->scope.cause);
-        return;
-    }
     uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
     gears_scope_record(task->parent, task->scope.cause, rank);
 }

@@ -190,19 +190,30 @@ static void cancel_and_drain(gears_runtime *runtime) {
     lobby_leave(runtime);
 }
 
-/* A task is needed only to bring borrowed data back from the device. If there is no memory even
- * for that, the gear is retired as it is. */
-static void destroy_gears(gears_runtime *runtime) {
-    while (!list_is_empty(&runtime->gears)) {
-        gear_root *root = CONTAINER_OF(runtime->gears.next, gear_root, link);
-        if (root->is_borrowed && root->mirror &&
-            gears_destroy(&runtime->own_scope->scope, &root->gear) == GEARS_OK) {
-            cancel_and_drain(runtime);
-        } else {
-            list_remove(&root->link);
-            gears_root_retire(root);
+/* A task is needed only to bring borrowed data back from the device. If that fails, the gear is
+ * retired as it is, and the failure is recorded in `scope`. */
+static void destroy_gear(gears_scope *scope, gear_root *root) {
+    if (root->is_borrowed && root->mirror) {
+        int status = gears_destroy(scope, &root->gear);
+        if (status == GEARS_OK) {
+            cancel_and_drain(scope_runtime(scope));
+            return;
         }
+        gears_scope_record(scope, gears_failure_make(status), 0);
     }
+    list_remove(&root->link);
+    gears_root_retire(root);
+}
+
+/* Returns why a borrowed gear's last contents were lost, or NULL. */
+static failure *destroy_gears(gears_runtime *runtime) {
+    gears_scope *scope = &runtime->own_scope->scope;
+    gears_failure_release(scope->cause);
+    scope->cause = NULL;
+    while (!list_is_empty(&runtime->gears)) {
+        destroy_gear(scope, CONTAINER_OF(runtime->gears.next, gear_root, link));
+    }
+    return gears_failure_retain(scope->cause);
 }
 
 int gears_runtime_destroy(gears_runtime *runtime) {
@@ -217,9 +228,11 @@ int gears_runtime_destroy(gears_runtime *runtime) {
         return status;
     }
     cancel_and_drain(runtime);
-    destroy_gears(runtime);
+    failure *loss = destroy_gears(runtime);
     free_runtime(runtime);
-    return GEARS_OK;
+    status = loss ? REFUSE(loss->status, "borrowed memory is stale: %s", loss->message) : GEARS_OK;
+    gears_failure_release(loss);
+    return status;
 }
 
 size_t gears_runtime_workers(const gears_runtime *runtime) {

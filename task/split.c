@@ -54,11 +54,14 @@ static partition *make_partition(gears_gear *whole, const void *home, size_t dow
 static gears_code barrier_code = {.name = "split", .run = gears_do_nothing};
 
 /* The parts start out idle, clean and on the host. Where the whole is not, a task that does
- * nothing stands between them: it waits for the whole, brings it to the host, and passes its
- * poison on. Its first claim is on the whole, since the parts' last release may free that too. */
+ * nothing stands between them: it waits for the whole, brings it to the host even if it is
+ * poisoned, and passes the poison on. Its first claim is on the whole, since the parts' last
+ * release may free that too. */
 static int enrol_barrier(admission entry, order_node *whole, partition *made, task_record **ready) {
-    task_recipe recipe = {
-        .code = &barrier_code, .first = &barrier_code, .claim_count = made->count + 1};
+    task_recipe recipe = {.code = &barrier_code,
+                          .first = &barrier_code,
+                          .claim_count = made->count + 1,
+                          .flags = TASK_ALWAYS};
     task_record *task = NULL;
     int status = table_enter(scope_runtime(entry.scope)->table, &barrier_code);
     if (status == GEARS_OK) {

@@ -37,10 +37,9 @@ enum {
     TASK_SKIPS_FETCH = 1, /* once: its next segment does not need its gears on the host */
     TASK_CAME_HOME = 2,   /* it is ending, and has fetched the parts that end with it */
     /* The rest are for tasks that the runtime submits for itself. */
-    TASK_ALWAYS = 4,    /* its segment runs even if it is skipped or cancelled */
-    TASK_QUIET = 8,     /* its failure poisons nothing, and is not reported */
-    TASK_DESTROYS = 16, /* its frame points to a root, to retire once the claims are released */
-    TASK_ACQUIRES = 32  /* it may be abandoned, so it must not discard contents or poison */
+    TASK_ALWAYS = 4,   /* it fetches and runs even if it is skipped or cancelled */
+    TASK_DESTROYS = 8, /* it retires the root in its frame; only a failed fetch fails it */
+    TASK_ACQUIRES = 16 /* it may be abandoned, so it changes no contents and no poison */
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a

@@ -55,6 +55,7 @@ static FILE *open_temporary(mode_t mode) {
         return NULL;
     }
     atexit(remove_temporary);
+    signal(SIGHUP, remove_and_die);
     signal(SIGINT, remove_and_die);
     signal(SIGTERM, remove_and_die);
     signal(SIGXFSZ, SIG_IGN); /* the write then fails with a cause that we can print */
@@ -62,9 +63,18 @@ static FILE *open_temporary(mode_t mode) {
     return fdopen(descriptor, "w+b");
 }
 
+static bool is_standard_output(const struct stat *file) {
+    struct stat output;
+    return !S_ISCHR(file->st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
+           output.st_dev == file->st_dev && output.st_ino == file->st_ino;
+}
+
 FILE *output_open(const char *path) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
+    if (exists && is_standard_output(&status)) {
+        program_fail(EXIT_BAD_INPUT, "cannot write %s: the report goes there too", path);
+    }
     if (!exists || !realpath(path, final_path)) {
         snprintf(final_path, sizeof final_path, "%s", path);
     }

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-extern const char *const square_ptx; /* square.cu, embedded by CMake */
-static gears_cuda_task square_on_gpu = {.kernel = "square"};
+extern const char square_ptx[]; /* square.cu, embedded by CMake */
+static const gears_cuda_task square_on_gpu = {.kernel = "square", .image = square_ptx};
 
 GEARS_CODE_WITH_CUDA(square, gears_no_frame, frame, &square_on_gpu) {
     gears_array array = gears_slot(ctx, 0)->array;
@@ -24,10 +24,10 @@ int main(void) {
     gears_borrow(scope, GEARS_VECTOR(float, values, 4), NULL, NULL, &gear);
 
     /* Once on the GPU, if there is one, then once on a core. Order and copies are inferred. */
-    square_on_gpu.image = square_ptx;
-    gears_processor on = square_ptx && !gears_cuda_open(runtime, NULL) ? GEARS_CUDA : GEARS_CPU;
+    gears_processor on = *square_ptx && !gears_cuda_open(runtime, NULL) ? GEARS_CUDA : GEARS_CPU;
     gears_submit(scope, &(gears_task){.code = &square, .on = on, GEARS_USES(gears_update(gear))});
     gears_submit(scope, &(gears_task){.code = &square, GEARS_USES(gears_update(gear))});
+    gears_destroy(scope, gear); /* in order too: it gives `values` back */
 
     if (gears_wait(scope, GEARS_FOREVER) != GEARS_OK) {
         fprintf(stderr, "%s\n", gears_last_error());

@@ -115,7 +115,7 @@ int main(int argc, char **argv) {
     const program_option options[] = {
         {"input", "the file to read (default: random bytes)", .text = &input_path},
         {"output", "the file to write (default: a temporary one)", .text = &output_path},
-        {"length", "how many random bytes (default 2^25)", &size, .most = UINT32_MAX},
+        {"length", "random bytes, with no --input (default 2^25)", &size, .most = UINT32_MAX},
         {0}};
     const program_description program = {"gears-pipeline", "Turns a file to upper case, in order.",
                                          options, .takes_seed = true};

@@ -12,7 +12,8 @@ enum {
     FEED_GRAIN = 64
 };
 
-static gears_cuda_task twice_on_gpu = {.kernel = "twice", .elements_per_thread = 4};
+static const gears_cuda_task twice_on_gpu = {
+    .kernel = "twice", .image = twice_ptx, .elements_per_thread = 4};
 
 GEARS_CODE_WITH_CUDA(twice, gears_no_frame, frame, &twice_on_gpu) {
     const gears_array *slice = &gears_slot(ctx, 0)->array;
@@ -40,7 +41,6 @@ int twice_slice(const twice_graph *graph) {
 }
 
 int twice_warm_up(const twice_graph *graph) {
-    twice_on_gpu.image = twice_ptx;
     gears_gear *few = NULL;
     int status = gears_create(graph->scope, GEARS_VECTOR(uint32_t, (uint32_t[4]){0}, 4), &few);
     if (status == GEARS_OK) {

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-extern const char *const twice_ptx; /* NULL in a build with no nvcc */
+extern const char twice_ptx[]; /* empty in a build with no nvcc */
 
 typedef struct {
     gears_scope *scope;

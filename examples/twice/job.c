@@ -76,12 +76,12 @@ static bool gpu_is_faster(const twice_job *job, size_t workers) {
 }
 
 static bool open_gpu(twice_job *job, gears_runtime *runtime) {
-    if (twice_ptx && gears_cuda_open(runtime, &job->gpu_name) == GEARS_OK) {
+    if (*twice_ptx && gears_cuda_open(runtime, &job->gpu_name) == GEARS_OK) {
         return true;
     }
     if (job->settings.device == DEVICE_CUDA) {
         program_fail(EXIT_RUN_FAILED, "--device cuda: %s",
-                     twice_ptx ? gears_last_error() : "this program was built without nvcc");
+                     *twice_ptx ? gears_last_error() : "this program was built without nvcc");
     }
     return false;
 }

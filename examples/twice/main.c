@@ -9,8 +9,11 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read and written as they are");
 
+/* After 32 rounds every element is 0, so the plain loop can stop, and the result says little. A run
+ * that long comes after a shorter trial, whose result does tell. */
 enum {
-    ROUNDS_TO_ZERO = 32 /* after these every element is 0, so the plain loop can stop */
+    ROUNDS_TO_ZERO = 32,
+    TRIAL_ROUNDS = 8
 };
 
 typedef struct {
@@ -46,41 +49,45 @@ static void fill(const twice_job *job, uint32_t *values) {
         }
         return;
     }
+    rewind(job->input);
     if (fread(values, sizeof *values, job->length, job->input) != job->length) {
         program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", job->input_path,
                      ferror(job->input) ? strerror(errno) : "it is shorter than its size says");
     }
-    fclose(job->input);
 }
 
 /* The plain loop's copy is a gear too, so that both run on the same kind of pages. It stays
  * acquired until the runtime goes. */
-static void load(twice_state *state) {
+static void create_arrays(twice_state *state) {
     twice_graph *graph = &state->graph;
     graph->array = create_array(state, graph->on == GEARS_CUDA ? GEARS_PINNED : GEARS_HOST);
     state->expected = acquire_values(graph->scope, gears_write(create_array(state, GEARS_HOST)));
+}
+
+static void load(twice_state *state) {
+    const twice_graph *graph = &state->graph;
     fill(&state->job, state->expected);
     uint32_t *values = acquire_values(graph->scope, gears_write(graph->array));
     memcpy(values, state->expected, state->job.length * sizeof *values);
     program_check(gears_release(graph->scope, graph->array));
 }
 
-static void run_plain_loop(twice_state *state) {
-    uint64_t rounds = state->job.rounds < ROUNDS_TO_ZERO ? state->job.rounds : ROUNDS_TO_ZERO;
+static void run_plain_loop(twice_state *state, uint64_t rounds) {
     gears_time_start(&state->plain);
-    for (uint64_t round = 0; round < rounds; round++) {
+    for (uint64_t round = 0; round < rounds && round < ROUNDS_TO_ZERO; round++) {
         twice_plain(state->expected, state->job.length);
+        state->plain_rounds++;
     }
     gears_time_stop(&state->plain);
-    state->plain_rounds += rounds;
 }
 
-static void run_and_check(twice_state *state, gears_time *time, bool to_host, FILE *output) {
+static gears_time run_and_check(twice_state *state, uint64_t rounds, bool to_host, FILE *output) {
     const twice_graph *graph = &state->graph;
-    gears_time_start(time);
-    program_check(twice_run(graph, state->job.rounds, to_host));
-    gears_time_stop(time);
-    run_plain_loop(state);
+    gears_time time = {0};
+    gears_time_start(&time);
+    program_check(twice_run(graph, rounds, to_host));
+    gears_time_stop(&time);
+    run_plain_loop(state, rounds);
     const uint32_t *values = acquire_values(graph->scope, gears_read(graph->array));
     state->verified &= memcmp(values, state->expected, state->job.length * sizeof *values) == 0;
     if (output && state->verified) {
@@ -88,6 +95,20 @@ static void run_and_check(twice_state *state, gears_time *time, bool to_host, FI
         output_commit(output);
     }
     program_check(gears_release(graph->scope, graph->array));
+    return time;
+}
+
+static void measure(twice_state *state) {
+    const twice_job *job = &state->job;
+    if (job->rounds >= ROUNDS_TO_ZERO) {
+        load(state);
+        run_and_check(state, TRIAL_ROUNDS, true, NULL);
+    }
+    load(state);
+    state->total = run_and_check(state, job->rounds, true, job->output);
+    /* The device still has its copy, so a second run there times the kernels alone. */
+    state->kernels =
+        job->on == GEARS_CUDA ? run_and_check(state, job->rounds, false, NULL) : state->total;
 }
 
 /* Each round reads and writes every element. */
@@ -125,20 +146,14 @@ int main(int argc, char **argv) {
     twice_job_place(&state.job, runtime);
     state.graph = (twice_graph){
         .scope = gears_runtime_scope(runtime), .slices = state.job.tasks, .on = state.job.on};
-    load(&state);
+    create_arrays(&state);
 
     gears_time_start(&state.setup);
     program_check(twice_slice(&state.graph));
     gears_time_stop(&state.setup);
     program_check(twice_warm_up(&state.graph));
 
-    run_and_check(&state, &state.total, true, state.job.output);
-    if (state.job.on == GEARS_CUDA) {
-        /* The device still has its copy, so a second run times the kernels alone. */
-        run_and_check(&state, &state.kernels, false, NULL);
-    } else {
-        state.kernels = state.total;
-    }
+    measure(&state);
     json_t *result = describe(&state, gears_runtime_workers(runtime));
     gears_runtime_destroy(runtime);
     return program_finish(&state.job.settings, result);

@@ -8,11 +8,11 @@ typedef struct gears_context gears_context;
 
 /* A segment ends in `return` of a call from "Ending a segment" below, or of another call that
  * says that it ends a segment. It may also return the negative status of a call that it just
- * made, which fails the Context with that call's message. */
+ * made, which fails the Context with that call's message. It must not throw. */
 typedef int gears_function(gears_context *ctx, void *frame);
 
 /* Describes a segment. It must stay at its address, unchanged, while any Context may reach it.
- * A process can have GEARS_MAX_CODES of them. */
+ * A copy is another segment. A process can use GEARS_MAX_CODES of them in its life. */
 typedef struct gears_code {
     const char *name;
     gears_function *run;         /* NULL for a segment that has only a GPU implementation */
@@ -44,37 +44,49 @@ enum {
                            type *frame __attribute__((unused)))
 
 #define GEARS_DECLARE_WITH_CUDA(name, type, cuda_task)                                             \
+    GEARS_CHECK_FRAME(type);                                                                       \
     static int name##_body(gears_context *, type *);                                               \
     static int name##_entry(gears_context *context, void *memory) {                                \
         return name##_body(context, (type *)memory);                                               \
     }                                                                                              \
     static gears_code name = {#name, name##_entry, sizeof(type), cuda_task, NULL, 0, {NULL, NULL}}
 
+/* A frame is copied as bytes, never destroyed, and aligned as malloc aligns. */
+#ifdef __cplusplus
+#define GEARS_CHECK_FRAME(type)                                                                    \
+    static_assert(__is_trivially_copyable(type) && alignof(type) <= alignof(max_align_t),          \
+                  "a frame must be trivially copyable, and not over-aligned")
+#else
+#define GEARS_CHECK_FRAME(type)                                                                    \
+    _Static_assert(_Alignof(type) <= _Alignof(max_align_t), "a frame must not be over-aligned")
+#endif
+
 typedef char gears_no_frame;
 
 /* ---- Ending a segment. Write `return gears_goto(...)`: the chain may run on inside the call. */
 
 /* Goes on at `next` with the same frame, which must be as large as `next` needs. */
-GEARS_API int gears_goto(gears_context *ctx, gears_code *next);
+GEARS_ENDING int gears_goto(gears_context *ctx, gears_code *next);
 
 /* Enters a sub-chain at `code` with a frame of its own, copied from `frame` (zero if NULL). When
  * the sub-chain exits, the caller's frame is back and the chain goes on at `next`. */
-GEARS_API int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next);
+GEARS_ENDING int gears_call(gears_context *ctx, gears_code *code, const void *frame,
+                            gears_code *next);
 
 /* Leaves the current sub-chain or, outside one, ends the Context. Children are joined first. */
-GEARS_API int gears_exit(gears_context *ctx);
+GEARS_ENDING int gears_exit(gears_context *ctx);
 
 /* Leaves the current sub-chain for `next` in place of the continuation that the caller gave.
  * With NULL it is gears_exit. */
-GEARS_API int gears_exit_to(gears_context *ctx, gears_code *next);
+GEARS_ENDING int gears_exit_to(gears_context *ctx, gears_code *next);
 
 /* Fails the whole Context with a message in the manner of printf. */
-GEARS_API int gears_fail(gears_context *ctx, const char *format, ...)
+GEARS_ENDING int gears_fail(gears_context *ctx, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Gives up the thread, and goes on at `next` once the Context's token has been resumed. With no
  * token, a task goes to the back of the queue, and a lone Context returns to its caller. */
-GEARS_API int gears_suspend(gears_context *ctx, gears_code *next);
+GEARS_ENDING int gears_suspend(gears_context *ctx, gears_code *next);
 
 /* ---- Tables. `next` is an index into the Context's table, whose entries can be replaced. */
 

@@ -37,7 +37,8 @@ struct gears_cuda_task {
     const void *image;  /* PTX text that ends in a NUL, */
     const char *file;   /* or else the path of a PTX file */
 
-    /* Default: a pointer and a length for each slot. */
+    /* Default: a pointer and a length for each slot that holds an array or a struct. A tile with
+     * gaps between its rows needs its stride, and so a list. */
     const gears_cuda_parameter *parameters;
     size_t parameter_count;
 
@@ -48,9 +49,9 @@ struct gears_cuda_task {
     void *reserved[4];
 };
 
-/* Loads the driver and opens the first GPU, or returns GEARS_ERROR_NO_DEVICE with the reason.
- * The first use of the GPU does the same. Either blocks its thread once, for up to a second.
- * Stores the GPU's name, which lasts as long as the runtime, if `name` is not NULL. */
+/* Loads the driver and opens the first GPU, or returns GEARS_ERROR_NO_DEVICE with the reason, as it
+ * does after a fault. The first use of the GPU does the same. Either blocks its thread once, for up
+ * to a second. Stores the GPU's name, which lasts as long as the runtime, if `name` is not NULL. */
 GEARS_API int gears_cuda_open(gears_runtime *runtime, const char **name);
 
 /* Ends a segment of a task: joins its children, and enters the CudaTask segment to launch a kernel
@@ -59,7 +60,7 @@ GEARS_API int gears_cuda_open(gears_runtime *runtime, const char **name);
  * NULL `next` it exits, and the data stays on the device.
  *
  * `launch` and its parameters are copied; its strings must last until the kernel has finished. */
-GEARS_API int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
-                                gears_code *next);
+GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
+                                   gears_code *next);
 
 #endif

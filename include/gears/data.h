@@ -22,7 +22,7 @@ typedef enum gears_kind {
 
 typedef enum gears_place {
     GEARS_HOST = 0, /* ordinary memory */
-    GEARS_PINNED    /* page-locked memory, which a GPU copies faster and beside its kernels */
+    GEARS_PINNED /* page-locked if there is a GPU, which copies it faster and beside its kernels */
 } gears_place;
 
 /* Row-major: element (r, c) is number r * stride + c. A vector is one row. */

@@ -23,7 +23,8 @@ GEARS_API int gears_borrow(gears_scope *scope, const gears_data *data, gears_cle
                            void *argument, gears_gear **gear);
 
 /* Destroys a gear and its parts after the tasks that were submitted on them: at once if it is
- * idle and on the host, else as a task of `scope`. The handles are dead when this returns. Keys
+ * idle and on the host, else as a task of `scope`, which fails if borrowed data cannot be brought
+ * back. The handles are dead when this returns. Keys
  * stay bound until they are unbound, and to use them is an error. */
 GEARS_API int gears_destroy(gears_scope *scope, gears_gear *gear);
 
@@ -49,8 +50,10 @@ enum {
     GEARS_READ = 1,
     GEARS_WRITE = 2, /* overwrites everything: nothing is copied in, and poison is cleared */
     GEARS_UPDATE = GEARS_READ | GEARS_WRITE,
-    GEARS_ORDER_ONLY = 4, /* the task's CPU segments only pass the gear on, so it is not moved */
-    GEARS_PROMISE = 8     /* the key names a promise, which need not exist yet */
+    /* The task's CPU segments only pass the gear on. So it is not moved for them, and they do not
+     * wait for kernels that have been launched on it. */
+    GEARS_ORDER_ONLY = 4,
+    GEARS_PROMISE = 8 /* the key names a promise, which need not exist yet */
 };
 
 typedef struct gears_access {
@@ -94,7 +97,7 @@ GEARS_API int gears_release(gears_scope *scope, gears_gear *gear);
 /* Ends a segment. The task goes on at `next` once a promise is kept, or once the children that it
  * lent a gear to allow `access`; other children run on. Stores the gear if `gear` is not NULL.
  * If the gear is poisoned, the task fails. */
-GEARS_API int gears_await(gears_context *ctx, gears_access access, gears_gear **gear,
-                          gears_code *next);
+GEARS_ENDING int gears_await(gears_context *ctx, gears_access access, gears_gear **gear,
+                             gears_code *next);
 
 #endif

@@ -20,7 +20,8 @@
  *     }
  *
  * Unless a call says otherwise, it does not block, keeps no pointer that it is given, and returns
- * GEARS_OK or a negative status whose cause is in gears_last_error().
+ * GEARS_OK or a negative status whose cause is in gears_last_error(). A pointer through which it
+ * stores a result must not be NULL.
  *
  * The optional parts have headers of their own: cuda.h, queue.h, segments.h and tree.h. */
 #ifndef GEARS_GEARS_H

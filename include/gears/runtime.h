@@ -34,7 +34,8 @@ static inline int gears_runtime_create(const gears_runtime_options *options,
 
 /* Cancels what is left, blocks until running segments and device work have ended, destroys the
  * gears and scopes, and joins every thread. Other outside threads must be done with the runtime,
- * except that they may still call gears_resume. NULL is fine. */
+ * except that they may still call gears_resume. NULL is fine. If borrowed data could not be brought
+ * back from the GPU it says so, and the runtime is gone all the same. */
 GEARS_API int gears_runtime_destroy(gears_runtime *runtime);
 
 GEARS_API size_t gears_runtime_workers(const gears_runtime *runtime);
@@ -57,6 +58,8 @@ GEARS_API int gears_scope_close(gears_scope *scope);
 /* Blocks until every task of an outer scope has completed. Returns the failure that is earliest
  * in submission order, and forgets it, so that the scope can be used again. (What a running task
  * submits has no set rank against what others submit meanwhile.)
+ *
+ * It brings no data back from the GPU: gears_acquire and gears_destroy do.
  *
  * With GEARS_FOREVER, a wait that nothing known to the runtime can end returns
  * GEARS_ERROR_STALLED. So give a timeout, however long, if another thread may yet keep a promise

@@ -14,6 +14,9 @@
 #define GEARS_API extern __attribute__((visibility("default")))
 #endif
 
+/* Marks a call that ends a segment, whose result the segment must return. */
+#define GEARS_ENDING GEARS_API __attribute__((warn_unused_result))
+
 enum {
     GEARS_OK = 0,
     GEARS_SUSPENDED = 1,          /* from gears_context_run alone, and not an error */

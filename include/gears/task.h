@@ -21,7 +21,8 @@ enum {
      * workers. It still may not make a blocking call of Gears. */
     GEARS_BLOCKING = 1,
     /* The frame starts with a gears_range. The range is halved until the pieces are no longer than
-     * its grain, and each runs the chain with its own copy of the frame and the same slots. */
+     * its grain, and each runs the chain with its own copy of the frame and the same slots. A piece
+     * uses those gears directly: it cannot lend them, split them or launch on them. */
     GEARS_LOOP = 2
 };
 
@@ -68,6 +69,6 @@ GEARS_API int gears_spawn(gears_context *ctx, gears_code *code, const void *fram
 
 /* Ends a segment. The task goes on at `next` when all its children have completed, and no thread
  * waits meanwhile. If one of them did not succeed, the task fails for the same cause instead. */
-GEARS_API int gears_join(gears_context *ctx, gears_code *next);
+GEARS_ENDING int gears_join(gears_context *ctx, gears_code *next);
 
 #endif

@@ -57,3 +57,12 @@ TEST(a_segment_needs_a_function) {
     REQUIRE_ERROR(gears_run(&(gears_code){.name = "empty"}, NULL), GEARS_ERROR_INVALID,
                   "'empty' has no CPU function");
 }
+
+TEST(a_copy_of_a_used_descriptor_is_another_segment) {
+    REQUIRE_OK(gears_run(&add_100, NULL));
+    gears_code copy = add_100;
+    copy.user = test_item(5);
+    REQUIRE_OK(gears_run(&copy, NULL));
+    REQUIRE_OK(gears_run(&add_100, NULL));
+    ck_assert_int_eq(runs, 205);
+}

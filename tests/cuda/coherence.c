@@ -84,3 +84,43 @@ TEST_EACH(random_programs_with_mixed_placement_give_the_serial_result, 2) {
         .kernel = "combine", .image = kernels_ptx, .parameters = parameters, .parameter_count = 9};
     compare_random_programs(_i ? 8 : 1, &combine, 1000);
 }
+
+TEST(a_split_of_a_poisoned_gear_still_waits_for_its_kernels) {
+    start_runtime(2);
+    gears_gear *whole = make_vector(2);
+    gears_gear *source = make_number(7);
+    gears_gear *parts[2];
+    SUBMIT(GPU_DIGIT(1, 5L * SLOW), GEARS_USES(gears_update(whole)));
+    SUBMIT(FAILING(1), GEARS_USES(gears_use(whole, GEARS_UPDATE | GEARS_ORDER_ONLY)));
+    REQUIRE_OK(gears_split(scope, whole, 2, parts));
+    SUBMIT(.code = &copy_on_gpu, .on = GEARS_CUDA,
+           GEARS_USES(gears_write(parts[0]), gears_read(source)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
+    ck_assert_int_eq(read_number(parts[0], 0), 7);
+    stop_runtime();
+}
+
+TEST(a_gear_that_the_kernel_does_not_see_is_held_until_it_ends) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    gears_gear *marker = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 50L * SLOW), GEARS_USES(gears_update(number), gears_update(marker)));
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(marker), 500, NULL), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+}
+
+TEST(a_full_stream_holds_up_no_other) {
+    start_runtime(2);
+    gears_gear *busy = make_number(0);
+    gears_gear *other = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(other)));
+    SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(busy)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    for (int index = 0; index < 600; index++) {
+        SUBMIT(GPU_DIGIT(0, index == 0 ? 50L * SLOW : 0), GEARS_USES(gears_update(busy)));
+    }
+    test_sleep_ms(50);
+    ck_assert_int_eq(read_number(other, 0), 1);
+    REQUIRE_ERROR(gears_wait(scope, 100), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+}

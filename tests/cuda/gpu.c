@@ -9,10 +9,12 @@ static const gears_cuda_parameter append_parameters[] = {
     {.source = GEARS_CUDA_COLUMNS},         {.source = GEARS_CUDA_STRIDE},
     GEARS_CUDA_MEMBER(append_frame, digit), GEARS_CUDA_MEMBER(append_frame, cycles)};
 
-gears_cuda_task append_launch = {
-    .kernel = "append", .parameters = append_parameters, .parameter_count = 6};
-static gears_cuda_task copy_launch = {.kernel = "copy"};
-static gears_cuda_task trap_launch = {.kernel = "trap"};
+const gears_cuda_task append_launch = {.kernel = "append",
+                                       .image = kernels_ptx,
+                                       .parameters = append_parameters,
+                                       .parameter_count = 6};
+static const gears_cuda_task copy_launch = {.kernel = "copy", .image = kernels_ptx};
+static const gears_cuda_task trap_launch = {.kernel = "trap", .image = kernels_ptx};
 
 gears_code append_on_gpu = {
     .name = "append_on_gpu", .frame_size = sizeof(append_frame), .cuda = &append_launch};
@@ -37,10 +39,7 @@ static bool has_gpu(void) {
 }
 
 const char *test_skip_reason(void) {
-    append_launch.image = kernels_ptx;
-    copy_launch.image = kernels_ptx;
-    trap_launch.image = kernels_ptx;
-    if (!kernels_ptx) {
+    if (!*kernels_ptx) {
         return "the build has no nvcc";
     }
     return has_gpu() ? NULL : "there is no usable GPU";

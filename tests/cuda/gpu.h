@@ -6,7 +6,7 @@
 
 #include <gears/cuda.h>
 
-extern const char *const kernels_ptx;
+extern const char kernels_ptx[];
 
 enum {
     SLOW = 40000000 /* cycles: some 20 ms */
@@ -17,8 +17,8 @@ typedef struct {
     int64_t cycles;
 } append_frame;
 
-/* These have no CPU function. Their images are set before any test runs. */
-extern gears_cuda_task append_launch;
+/* These have no CPU function. */
+extern const gears_cuda_task append_launch;
 extern gears_code append_on_gpu;
 extern gears_code copy_on_gpu; /* from slot 1 to slot 0 */
 extern gears_code trap_on_gpu;

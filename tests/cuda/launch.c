@@ -142,3 +142,45 @@ TEST(more_launches_than_the_streams_hold_all_complete) {
     }
     finish_runtime();
 }
+
+GEARS_CODE(launch_from_piece, gears_range, range) {
+    return gears_cuda_launch(ctx, &append_launch, NULL);
+}
+
+TEST(launches_that_would_give_wrong_data_are_refused) {
+    start_runtime(1);
+    gears_gear *whole = NULL;
+    gears_gear *tiles[2];
+    REQUIRE_OK(gears_create(scope, GEARS_MATRIX(int64_t, (int64_t[4]){0}, 2, 2), &whole));
+    REQUIRE_OK(gears_tile(scope, whole, 1, 2, tiles));
+    gears_cuda_task no_stride = {.kernel = "trap", .image = kernels_ptx};
+    REQUIRE_ERROR(outcome_of(no_stride, tiles[0]), GEARS_ERROR_INVALID, "GEARS_CUDA_STRIDE");
+    SUBMIT(.code = &launch_from_piece, .arguments = &(gears_range){0, 1, 1}, .flags = GEARS_LOOP,
+           GEARS_USES(gears_update(tiles[1])));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "pieces of a loop");
+    stop_runtime();
+}
+
+TEST(after_a_fault_lost_data_can_be_written_anew_and_borrowers_are_told) {
+    start_runtime(1);
+    int64_t values[3] = {0};
+    gears_gear *gears[3];
+    for (size_t index = 0; index < 3; index++) {
+        REQUIRE_OK(gears_borrow(scope, GEARS_VECTOR(int64_t, &values[index], 1), NULL, NULL,
+                                &gears[index]));
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(gears[index]), gears_needs(1)));
+    }
+    keep_number(1, 0);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA,
+           GEARS_USES(gears_update(gears[0]), gears_needs(1)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "the GPU faulted");
+    REQUIRE_ERROR(gears_cuda_open(runtime, NULL), GEARS_ERROR_NO_DEVICE, "the GPU faulted");
+    REQUIRE_OK(gears_acquire(scope, gears_write(gears[0]), GEARS_FOREVER, NULL));
+    values[0] = 5;
+    REQUIRE_OK(gears_release(scope, gears[0]));
+    ck_assert_int_eq(read_number(gears[0], 0), 5);
+    REQUIRE_OK(gears_destroy(scope, gears[1]));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SKIPPED, "the GPU faulted");
+    REQUIRE_ERROR(gears_runtime_destroy(runtime), GEARS_ERROR_DEVICE, "borrowed memory is stale");
+}

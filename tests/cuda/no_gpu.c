@@ -3,7 +3,7 @@
 
 #include <gears/cuda.h>
 
-static const gears_cuda_task launch = {.kernel = "any", .image = ""};
+static const gears_cuda_task launch = {.kernel = "any", .image = "text"};
 
 GEARS_CODE_WITH_CUDA(launch_it, gears_no_frame, frame, &launch) {
     return gears_cuda_launch(ctx, &launch, &count_run);
@@ -18,7 +18,7 @@ TEST(each_use_of_a_missing_gpu_says_why_and_the_cpu_goes_on) {
     gears_data *pinned = GEARS_VECTOR(int, NULL, 1);
     pinned->array.place = GEARS_PINNED;
     gears_gear *gear = NULL;
-    REQUIRE_ERROR(gears_create(scope, pinned, &gear), GEARS_ERROR_NO_DEVICE, "driver");
+    REQUIRE_OK(gears_create(scope, pinned, &gear));
     SUBMIT(.code = &launch_it);
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_NO_DEVICE, "'launch_it' failed");
     SUBMIT(.code = &count_run);

@@ -89,6 +89,8 @@ class BadInput(ProgramTest):
         self.assertEqual(output.read_text(), "precious")
         done = run("twice", "--length", 4, "--output", self.folder / "absent" / "output")
         self.assert_refused(done, 2, "cannot write")
+        done = run("twice", "--length", 4, "--output", "/dev/stdout")
+        self.assert_refused(done, 2, "the report goes there too")
 
     def test_an_output_that_cannot_be_finished_does_not_appear(self):
         def limit_files():
