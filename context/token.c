@@ -40,16 +40,15 @@ int gears_resume(gears_token *token, const void *result) {
     if (result) {
         memcpy(token->result, result, token->size);
     }
-    bool accepted = token_change(token, TOKEN_OPEN, TOKEN_RESUMED);
-    if (!accepted && token_change(token, TOKEN_PARKED, TOKEN_RESUMED)) {
-        token->wake(token);
-        accepted = true;
+    int status = GEARS_OK;
+    if (!token_change(token, TOKEN_OPEN, TOKEN_RESUMED)) {
+        status =
+            token_change(token, TOKEN_PARKED, TOKEN_RESUMED)
+                ? token->wake(token)
+                : REFUSE(GEARS_ERROR_CANCELLED, "the token's Context was cancelled or has ended");
     }
     let_go(token);
-    if (!accepted) {
-        return REFUSE(GEARS_ERROR_CANCELLED, "the token's Context was cancelled or has ended");
-    }
-    return GEARS_OK;
+    return status;
 }
 
 void gears_token_collect(gears_context *context) {

@@ -25,8 +25,8 @@ struct gears_token {
     atomic_uchar holders;
     bool is_internal; /* the runtime itself is sure to resume it */
     gears_context *context;
-    void (*wake)(gears_token *token); /* set before parking; the resumer calls it */
-    list_link link;                   /* for whoever parks it */
+    int (*wake)(gears_token *token); /* set before parking; the resumer calls it */
+    list_link link;                  /* for whoever parks it */
     void *destination;
     size_t size;
     char result[];

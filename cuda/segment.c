@@ -100,7 +100,7 @@ static int enter(gears_context *context, const gears_cuda_task *launch, gears_co
         return REFUSE(GEARS_ERROR_INVALID,
                       "the image is empty: the program was built with no nvcc");
     }
-    if (context->slot_count > 0 && task_of_context(context)->claim_count == 0) {
+    if (context->slot_count > 0 && (task_of_context(context)->flags & TASK_IS_PIECE)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "the pieces of a loop share their gears, and cannot launch");
     }

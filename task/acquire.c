@@ -17,6 +17,7 @@ static void arrive(task_record *task) {
     task->phase = PHASE_ENDING;
     lobby_enter(runtime);
     if (held->state == ACQUISITION_ABANDONED) {
+        list_remove(&held->link);
         gears_schedule_shared(task);
     } else {
         held->state = ACQUISITION_ARRIVED;
@@ -48,12 +49,75 @@ static void end_and_leave(gears_runtime *runtime, task_record *task) {
     gears_lobby_task_returned(runtime);
 }
 
+static void abandon(gears_runtime *runtime, task_record *task) {
+    acquisition *held = acquisition_of(task);
+    held->state = ACQUISITION_ABANDONED;
+    if (task_claims(task)->mode & GEARS_PROMISE) {
+        list_init(&held->link);
+        gears_promise_withdraw(task_claims(task));
+    } else {
+        list_append(&runtime->abandoned_acquisitions, &held->link);
+    }
+}
+
+static bool nothing_is_behind(task_record *task) {
+    bool is_last = true;
+    for (size_t index = 0; is_last && index < task->claim_count; index++) {
+        claim *own = &task_claims(task)[index];
+        spin_take(&own->node->lock);
+        is_last = own->node->tail == own || (!own->node->tail && atomic_load(&own->granted));
+        spin_give(&own->node->lock);
+    }
+    return is_last;
+}
+
+/* A claim cannot leave its queue, so a thread that polls would pile them up. But one that was
+ * abandoned, and that nothing has queued behind, stands just where a new one would. */
+static task_record *adopt(gears_scope *scope, gears_access access) {
+    gears_runtime *runtime = scope_runtime(scope);
+    task_record *adopted = NULL;
+    lobby_enter(runtime);
+    if (!access.gear && !list_is_empty(&runtime->abandoned_acquisitions)) {
+        gears_find(scope, access.key, &access.gear);
+    }
+    LIST_EACH (link, &runtime->abandoned_acquisitions) {
+        acquisition *held = CONTAINER_OF(link, acquisition, link);
+        task_record *task = task_of_acquisition(held);
+        if (!adopted && held->mode == access.mode &&
+            gear_of_data(task->context.slots[0]) == access.gear && nothing_is_behind(task)) {
+            list_remove(link);
+            held->state = ACQUISITION_PENDING;
+            held->thread = pthread_self();
+            adopted = task;
+        }
+    }
+    lobby_leave(runtime);
+    return adopted;
+}
+
+static int enqueue(gears_scope *scope, gears_access access, task_record **queued) {
+    *queued = adopt(scope, access);
+    if (*queued) {
+        return GEARS_OK;
+    }
+    acquisition frame = {.hand_off = arrive, .thread = pthread_self(), .mode = access.mode};
+    gears_task task = {.code = &acquire_code,
+                       .arguments = &frame,
+                       .accesses = &access,
+                       .access_count = 1,
+                       .priority = GEARS_HIGH};
+    own_task submitted = {0};
+    int status = gears_submit_own(&scope_runtime(scope)->own_scope->scope, &task,
+                                  TASK_ACQUIRES | TASK_ALWAYS, &submitted);
+    *queued = submitted.task;
+    return status;
+}
+
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
     lobby_enter(runtime);
     int status = gears_lobby_wait(runtime, has_arrived, task, timeout_ms);
     if (status != GEARS_OK) {
-        acquisition_of(task)->state = ACQUISITION_ABANDONED;
-        gears_promises_withdraw(runtime, &task->scope);
+        abandon(runtime, task);
     } else if (task->scope.cause) {
         status = gears_failure_report(task->scope.cause, task->scope.rank);
         end_and_leave(runtime, task);
@@ -70,24 +134,15 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
     if (status == GEARS_OK) {
         status = gears_check_may_block("gears_acquire");
     }
-    if (status != GEARS_OK) {
-        return status;
-    }
-    gears_runtime *runtime = scope_runtime(scope);
-    acquisition frame = {.hand_off = arrive, .thread = pthread_self()};
-    gears_task task = {.code = &acquire_code,
-                       .arguments = &frame,
-                       .accesses = &access,
-                       .access_count = 1,
-                       .priority = GEARS_HIGH};
-    own_task submitted;
-    status = gears_submit_own(&runtime->own_scope->scope, &task, TASK_ACQUIRES | TASK_ALWAYS,
-                              &submitted);
+    task_record *task = NULL;
     if (status == GEARS_OK) {
-        status = wait_for_arrival(runtime, submitted.task, timeout_ms);
+        status = enqueue(scope, access, &task);
+    }
+    if (status == GEARS_OK) {
+        status = wait_for_arrival(scope_runtime(scope), task, timeout_ms);
     }
     if (status == GEARS_OK && gear) {
-        *gear = submitted.gear;
+        *gear = gear_of_data(task->context.slots[0]);
     }
     return status;
 }

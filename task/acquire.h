@@ -9,7 +9,7 @@
 typedef enum {
     ACQUISITION_PENDING,
     ACQUISITION_ARRIVED,  /* in the runtime's list; its thread ends the task */
-    ACQUISITION_ABANDONED /* its thread gave up, so the task ends when it arrives */
+    ACQUISITION_ABANDONED /* its thread gave up: it ends when it arrives, unless it is adopted */
 } acquisition_state;
 
 /* The task's frame. It changes in the lobby. */
@@ -18,6 +18,7 @@ typedef struct {
     list_link link;
     pthread_t thread;
     acquisition_state state;
+    uint64_t mode;
 } acquisition;
 
 static inline task_record *task_of_acquisition(acquisition *held) {

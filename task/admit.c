@@ -35,6 +35,19 @@ admission gears_admission_begin(gears_scope *scope) {
     return (admission){scope, self};
 }
 
+int gears_task_allow_child(task_record *parent) {
+    if (parent->flags & TASK_REFUSED) {
+        return REFUSE(GEARS_ERROR_SKIPPED, "an earlier child of the task was refused");
+    }
+    /* Takes the children that have completed off both counts. The acquire takes in their work, as
+     * the one in a join does. */
+    parent->spawned += atomic_exchange_explicit(&parent->awaited, 0, memory_order_acq_rel);
+    if (parent->spawned == INT32_MAX) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task has %d children pending", INT32_MAX);
+    }
+    return GEARS_OK;
+}
+
 void gears_task_accept(admission entry, task_record *task) {
     if (!entry.runner) {
         task->sequence = issue_tickets(entry.scope->outer, 1);

@@ -30,11 +30,19 @@ static inline admission admission_of_child(task_record *parent) {
 
 admission gears_admission_begin(gears_scope *scope);
 
+/* For a parent that has been refused a child, or whose count of children is full. */
+int gears_task_allow_child(task_record *parent);
+
 /* The caller fills the slots and the claims. */
 static inline int task_make(admission entry, const task_recipe *recipe, task_record **made) {
     gears_scope *scope = entry.scope;
-    if (UNLIKELY(!scope_is_outer(scope) && task_of_scope(scope)->spawned == INT32_MAX)) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a task must join after %d children", INT32_MAX);
+    if (!scope_is_outer(scope)) {
+        task_record *parent = task_of_scope(scope);
+        bool is_usual = parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
+        int status = UNLIKELY(!is_usual) ? gears_task_allow_child(parent) : GEARS_OK;
+        if (status != GEARS_OK) {
+            return status;
+        }
     }
     size_t frame_room = round_up(recipe->frame.frame_size, sizeof(void *));
     size_t size = sizeof(task_record) + frame_room + recipe->slot_count * sizeof(gears_data *) +

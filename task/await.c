@@ -2,12 +2,19 @@
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
 #include "context/token.h"
+#include "task/family.h"
 #include "task/submit.h"
 
 /* The token's result goes to the parent's phase. If the child has failed the parent ends, and
  * learns why when it joins. */
 static int resume_parent(gears_context *context, void *frame) {
-    uint8_t phase = task_of_context(context)->scope.cause ? PHASE_ENDING : PHASE_RUNNING;
+    task_record *child = task_of_context(context);
+    gears_gear *gear = gears_slot_gear(context, 0);
+    if (gear_is_promise(gear)) {
+        root_retain(gear->root);
+        task_of_scope(child->parent)->family->awaited_promise = gear->root;
+    }
+    uint8_t phase = child->scope.cause ? PHASE_ENDING : PHASE_RUNNING;
     gears_resume(*(gears_token **)frame, &phase);
     return gears_exit(context);
 }
@@ -20,6 +27,10 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
         return gears_refuse_alone(ctx, "gears_await");
     }
     task_record *parent = task_of_context(ctx);
+    if (!gears_domain_of(&parent->scope)) {
+        return no_memory_for("an await");
+    }
+    gears_family_drop_promise(parent->family);
     gears_token *token = NULL;
     int status = gears_token_create(ctx, &parent->phase, sizeof parent->phase, &token);
     if (status != GEARS_OK) {
@@ -28,7 +39,7 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
     token->is_internal = true;
     gears_task child = {
         .code = &await_code, .arguments = &token, .accesses = &access, .access_count = 1};
-    own_task submitted;
+    own_task submitted = {.shown_as = (gears_code *)gears_current_code(ctx)};
     status = gears_submit_own(&parent->scope, &child, TASK_ALWAYS, &submitted);
     if (status != GEARS_OK) {
         gears_resume(token, NULL);

@@ -68,6 +68,13 @@ void gears_blocking_queue(gears_runtime *runtime, task_record *task) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+bool gears_blocking_has_queue(blocking_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    bool any = pool->queued.first != NULL;
+    pthread_mutex_unlock(&pool->lock);
+    return any;
+}
+
 void gears_blocking_init(blocking_pool *pool) {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->has_work, NULL);

@@ -29,6 +29,9 @@ void gears_blocking_clear(blocking_pool *pool);
 /* Sees that there is at least one thread, so that an accepted task is sure to run. */
 int gears_blocking_prepare(gears_runtime *runtime);
 
+/* Whether a task waits for a thread. */
+bool gears_blocking_has_queue(blocking_pool *pool);
+
 void gears_blocking_queue(gears_runtime *runtime, task_record *task);
 
 #endif

@@ -133,8 +133,16 @@ int gears_domain_find(gears_scope *scope, gears_gear *gear, order_node **node) {
     return GEARS_OK;
 }
 
+void gears_family_drop_promise(task_family *family) {
+    if (family->awaited_promise) {
+        gears_root_release(family->awaited_promise);
+        family->awaited_promise = NULL;
+    }
+}
+
 void gears_family_end(task_record *task) {
     task_family *family = task->family;
+    gears_family_drop_promise(family);
     gears_partitions_free(family->partitions);
     LIST_EACH (link, &family->gears) {
         gears_root_retire(CONTAINER_OF(link, gear_root, link));

@@ -5,7 +5,7 @@
 #include "task/gear.h"
 #include "task/task.h"
 
-/* Made when a task first creates, splits or lends a gear, and changed only by that task.
+/* Made when a task first creates, splits, lends or awaits a gear, and changed only by that task.
  *
  * It has a node of its own for each leaf that the task claimed and for each gear above those. They
  * are built from the claims alone, so a split that is made outside later is not seen. */
@@ -13,8 +13,9 @@ struct task_family {
     bump_heap memory;
     order_node **nodes; /* a hash table by gear, with linear probing */
     size_t mask;
-    list_link gears;       /* the roots that the task made */
-    partition *partitions; /* its splits of gears that it did not make */
+    list_link gears;            /* the roots that the task made */
+    gear_root *awaited_promise; /* held until the next await; the child that awaited it sets this */
+    partition *partitions;      /* its splits of gears that it did not make */
 };
 
 /* What the `home` of a gear made in this scope is. Returns NULL if there is no memory. */
@@ -25,6 +26,8 @@ int gears_domain_find(gears_scope *scope, gears_gear *gear, order_node **node);
 
 /* Returns NULL if the gear is not one that the task claimed, or above one. */
 order_node *gears_family_find(const task_family *family, const gears_gear *gear);
+
+void gears_family_drop_promise(task_family *family);
 
 /* Frees the family of a task that has joined its children, with the gears that it made. */
 void gears_family_end(task_record *task);

@@ -58,7 +58,7 @@ static bool outside_may_help(gears_runtime *runtime) {
             return true;
         }
     }
-    return !list_is_empty(&runtime->parked_tokens);
+    return runtime->parked_count > 0;
 }
 
 /* A submitter may have enrolled a task ahead of ours that it has not yet queued, so we judge with

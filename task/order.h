@@ -33,7 +33,8 @@ struct order_node {
     bool busy; /* held, or being passed on */
     bool has_contents;
     bool is_destroyed;
-    bool is_writable; /* in this domain */
+    bool is_writable;   /* in this domain */
+    uint16_t last_walk; /* in the lobby: see stuck.c */
     claim *tail;
     _Atomic(order_node *) first_part; /* set once, under the lock, when the gear is split */
     order_node *next_part;

@@ -103,25 +103,45 @@ void gears_promise_break(gear_root *promise, failure *cause, task_record **ready
     settle(promise, ready);
 }
 
-static failure *why_not_kept(const task_record *keeper, const gear_root *promise) {
-    if (keeper->scope.cause) {
-        return gears_failure_retain(keeper->scope.cause);
+/* `cause` is NULL if the keeper succeeded. */
+static void break_unless_kept(const claim *held, failure *cause, task_record **ready) {
+    gear_root *promise = held->node->gear->root;
+    pthread_mutex_lock(&promise->runtime->store_lock);
+    if (!is_settled(&promise->gear) && cause) {
+        gears_promise_break(promise, gears_failure_retain(cause), ready);
+    } else if (!is_settled(&promise->gear)) {
+        gears_error_format(GEARS_ERROR_FAILED, "task '%s' ended and did not keep promise %" PRIu64,
+                           code_name(held->task->code), promise->key);
+        gears_promise_break(promise, gears_failure_make(GEARS_ERROR_FAILED), ready);
     }
-    gears_error_format(GEARS_ERROR_FAILED, "task '%s' ended and did not keep promise %" PRIu64,
-                       code_name(keeper->code), promise->key);
-    return gears_failure_make(GEARS_ERROR_FAILED);
+    pthread_mutex_unlock(&promise->runtime->store_lock);
 }
 
 void gears_promise_leave(claim *held, task_record **ready) {
-    gear_root *promise = held->node->gear->root;
     if (held->mode & GEARS_WRITE) {
-        pthread_mutex_lock(&promise->runtime->store_lock);
-        if (!is_settled(&promise->gear)) {
-            gears_promise_break(promise, why_not_kept(held->task, promise), ready);
-        }
-        pthread_mutex_unlock(&promise->runtime->store_lock);
+        break_unless_kept(held, held->task->scope.cause, ready);
     }
-    gears_root_release(promise);
+    gears_root_release(held->node->gear->root);
+}
+
+void gears_promises_give_up(task_record *keeper, failure *cause) {
+    task_record *ready = NULL;
+    const claim *claims = task_claims(keeper);
+    for (size_t index = 0; index < keeper->claim_count; index++) {
+        if ((claims[index].mode & GEARS_PROMISE) && (claims[index].mode & GEARS_WRITE)) {
+            break_unless_kept(&claims[index], cause, &ready);
+        }
+    }
+    gears_schedule_all(ready);
+}
+
+void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key) {
+    void *bound = NULL;
+    const gears_gear *gear = gears_tree_get(runtime->store, key, &bound) ? bound : NULL;
+    if (gear && gear_is_promise(gear) && !is_settled(gear) && !gear->node.tail &&
+        !gear->root->has_keeper) {
+        gears_tree_delete(runtime->store, key); /* with no memory it stays, which does no harm */
+    }
 }
 
 /* On success the promise owns `copy`. */
@@ -168,12 +188,12 @@ int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size)
     return status;
 }
 
-static void withdraw_from(gear_root *promise, const gears_scope *scope, task_record **ready) {
+/* With a NULL `task` it takes out the waiters whose scopes are cancelled. */
+static void withdraw_from(gear_root *promise, const task_record *task, task_record **ready) {
     claim *waiter = take_waiters(promise);
     while (waiter) {
         claim *next = unlink_from_next(waiter);
-        const gears_scope *own = &waiter->task->scope;
-        if (own == scope || &own->outer->scope == scope) {
+        if (task ? waiter->task == task : scope_is_cancelled(&waiter->task->scope)) {
             gears_order_unblock(waiter->task, ready);
         } else {
             gears_order_append(waiter);
@@ -185,19 +205,21 @@ static void withdraw_from(gear_root *promise, const gears_scope *scope, task_rec
     }
 }
 
-void gears_promises_withdraw(gears_runtime *runtime, const gears_scope *scope) {
+void gears_promises_withdraw_cancelled(gears_runtime *runtime) {
     task_record *ready = NULL;
     pthread_mutex_lock(&runtime->store_lock);
     LIST_EACH (link, &runtime->awaited_promises) {
-        withdraw_from(CONTAINER_OF(link, gear_root, link), scope, &ready);
+        withdraw_from(CONTAINER_OF(link, gear_root, link), NULL, &ready);
     }
     pthread_mutex_unlock(&runtime->store_lock);
     gears_schedule_all(ready);
 }
 
-bool gears_promises_are_awaited(gears_runtime *runtime) {
-    pthread_mutex_lock(&runtime->store_lock);
-    bool any = !list_is_empty(&runtime->awaited_promises);
-    pthread_mutex_unlock(&runtime->store_lock);
-    return any;
+void gears_promise_withdraw(const claim *waiting) {
+    gear_root *promise = waiting->node->gear->root;
+    task_record *ready = NULL;
+    pthread_mutex_lock(&promise->runtime->store_lock);
+    withdraw_from(promise, waiting->task, &ready);
+    pthread_mutex_unlock(&promise->runtime->store_lock);
+    gears_schedule_all(ready);
 }

@@ -120,7 +120,7 @@ void gears_root_retire(gear_root *root) {
     free(root->storage);
     root->storage = NULL;
     if (root->release) {
-        root->release(root->release_argument);
+        gears_call_back(root->release, root->release_argument);
     }
     gears_root_release(root);
 }

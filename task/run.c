@@ -18,7 +18,9 @@ int gears_do_nothing(gears_context *context, void *frame) {
 }
 
 void gears_task_note_error(task_record *task, int status) {
-    gears_scope_record(&task->scope, gears_failure_make(status), (uint64_t)task->spawned);
+    failure *cause = gears_failure_make(status);
+    gears_promises_give_up(task, cause); /* now, since the join may be waiting for one of them */
+    gears_scope_record(&task->scope, cause, (uint64_t)task->spawned);
 }
 
 static bool writes_a_gear(const claim *access) {
@@ -39,8 +41,13 @@ static void check_inputs(task_record *task) {
     claim *claims = task_claims(task);
     bool overwrites_poison = false;
     for (size_t index = 0; index < task->claim_count; index++) {
-        /* A claim on a promise is not granted if it was withdrawn, or is the keeper's. */
+        /* A claim on a promise is not granted if it is the keeper's, or was withdrawn. The scope
+         * may have been cancelled and waited for since, so its flag does not tell. */
         if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
+            if (claims[index].mode & GEARS_READ) {
+                gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+                return;
+            }
             continue;
         }
         failure *poison = claims[index].node->gear->poison;
@@ -100,7 +107,8 @@ static bool join(task_record *task) {
 
 /* An endless chain goes to the back of the queue now and then, if anything else wants to run. */
 static bool take_turn(task_record *task) {
-    if (++task->context.turns % TURNS_PER_YIELD != 0 || !gears_worker_has_rivals(task->runner)) {
+    if (++task->context.turns % TURNS_PER_YIELD != 0 || !task->runner ||
+        !gears_worker_has_rivals(task->runner)) {
         return true;
     }
     gears_schedule_shared(task);

@@ -47,8 +47,21 @@ int gears_scope_check(const gears_scope *scope) {
     return gears_runtime_check(scope_runtime(scope));
 }
 
+/* A release callback may run on an outside thread, but it is part of a task there too. */
+static _Thread_local unsigned callbacks_in_progress;
+
+void gears_call_back(gears_cleanup *callback, void *argument) {
+    callbacks_in_progress++;
+    callback(argument);
+    callbacks_in_progress--;
+}
+
+bool gears_thread_may_block(void) {
+    return !gears_worker_current() && callbacks_in_progress == 0;
+}
+
 int gears_check_may_block(const char *call) {
-    if (gears_worker_current()) {
+    if (!gears_thread_may_block()) {
         return REFUSE(GEARS_ERROR_IN_SEGMENT,
                       "%s blocks, and a task must not: end the segment with a join or an await",
                       call);
@@ -76,8 +89,8 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     list_init(&runtime->waiters);
     list_init(&runtime->open_scopes);
     list_init(&runtime->closed_scopes);
-    list_init(&runtime->parked_tokens);
     list_init(&runtime->acquisitions);
+    list_init(&runtime->abandoned_acquisitions);
     list_init(&runtime->awaited_promises);
     list_init(&runtime->gears);
 }
@@ -183,6 +196,7 @@ static void cancel_and_drain(gears_runtime *runtime) {
     LIST_EACH (link, &runtime->open_scopes) {
         gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
     }
+    gears_promises_withdraw_cancelled(runtime);
     gears_acquisitions_end(runtime);
     while (!has_drained(runtime)) {
         gears_condition_wait(&runtime->lobby_news, &runtime->lobby, NO_DEADLINE);

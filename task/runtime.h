@@ -42,8 +42,10 @@ struct gears_runtime {
     list_link waiters;
     list_link open_scopes;
     list_link closed_scopes;
-    list_link parked_tokens;
+    size_t parked_count; /* of tokens, in all scopes */
+    uint16_t walks;
     list_link acquisitions;
+    list_link abandoned_acquisitions;
     atomic_size_t elsewhere; /* tasks that threads other than workers have; falls in the lobby */
     bool is_closing;
 
@@ -73,7 +75,10 @@ static inline device *runtime_device(gears_runtime *runtime) {
 int gears_runtime_check(const gears_runtime *runtime);
 int gears_scope_check(const gears_scope *scope);
 
-/* Refuses a blocking call on a thread that runs tasks. */
+void gears_call_back(gears_cleanup *callback, void *argument);
+
+/* A thread may not block while it runs a task or a callback. The second refuses a call if so. */
+bool gears_thread_may_block(void);
 int gears_check_may_block(const char *call);
 
 #endif

@@ -68,6 +68,7 @@ static outer_scope *make_scope(gears_runtime *runtime) {
     if (outer) {
         outer->scope.outer = outer;
         outer->runtime = runtime;
+        list_init(&outer->parked_tokens);
         outer->cache.depot = &runtime->depot;
         atomic_init(&outer->wake_at, UINT64_MAX);
     }
@@ -170,7 +171,6 @@ int gears_scope_close(gears_scope *scope) {
 void gears_scope_cancel(outer_scope *outer) {
     atomic_store(&outer->cancelled, true);
     gears_tokens_revoke(outer);
-    gears_promises_withdraw(outer->runtime, &outer->scope);
 }
 
 int gears_cancel(gears_scope *scope) {
@@ -181,6 +181,7 @@ int gears_cancel(gears_scope *scope) {
     outer_scope *outer = scope->outer;
     lobby_enter(outer->runtime);
     gears_scope_cancel(outer);
+    gears_promises_withdraw_cancelled(outer->runtime);
     lobby_leave(outer->runtime);
     return GEARS_OK;
 }

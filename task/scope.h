@@ -28,8 +28,9 @@ struct outer_scope {
     gears_runtime *runtime;
     atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
     atomic_bool is_open;
-    unsigned waiters; /* threads in gears_wait; in the lobby */
-    list_link link;   /* in the runtime's open or closed scopes; in the lobby */
+    unsigned waiters;        /* threads in gears_wait; in the lobby */
+    list_link parked_tokens; /* in the lobby */
+    list_link link;          /* in the runtime's open or closed scopes; in the lobby */
 
     /* The lock guards the count and the cache. An outside thread holds it from before its task is
      * enrolled until that is queued. */
@@ -67,7 +68,7 @@ bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
 /* Slows an outside thread that has run far ahead. */
 void gears_scope_throttle(outer_scope *outer);
 
-/* In the lobby. */
+/* In the lobby. The caller then calls gears_promises_withdraw_cancelled. */
 void gears_scope_cancel(outer_scope *outer);
 
 /* Frees every outer scope of a runtime that has stopped. */

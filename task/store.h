@@ -19,6 +19,9 @@ int gears_store_find(gears_runtime *runtime, uint64_t key, gears_gear **gear);
 /* Makes the promise if the key is not bound. */
 int gears_promise_find(gears_runtime *runtime, uint64_t key, gears_gear **gear);
 
+/* Undoes gears_promise_find for a task that was then refused. */
+void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key);
+
 int gears_promise_check(const gears_gear *promise, unsigned mode);
 
 /* Returns false if the claim must wait. */
@@ -32,9 +35,11 @@ void gears_promise_break(gear_root *promise, failure *cause, task_record **ready
 /* Ends a claim on a promise, and breaks the promise if the claim was its keeper's. */
 void gears_promise_leave(claim *held, task_record **ready);
 
-/* Ends the waits for promises of an outer scope's tasks, or of the task whose scope is given. */
-void gears_promises_withdraw(gears_runtime *runtime, const gears_scope *scope);
+/* Breaks the promises that a task which is sure to fail has undertaken and not kept. */
+void gears_promises_give_up(task_record *keeper, failure *cause);
 
-bool gears_promises_are_awaited(gears_runtime *runtime);
+/* These end waits for promises, and leave the claims not granted. */
+void gears_promises_withdraw_cancelled(gears_runtime *runtime);
+void gears_promise_withdraw(const claim *waiting);
 
 #endif

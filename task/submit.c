@@ -153,7 +153,9 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
         apply_plan(plan, task);
         gears_task_accept(entry, task);
         if (submitted) {
-            *submitted = (own_task){task, gear_of_data(plan->slots[0])};
+            submitted->task = task;
+            submitted->gear = gear_of_data(plan->slots[0]);
+            task->code = submitted->shown_as ? submitted->shown_as : task->code;
         }
         if (recipe->flags & TASK_DESTROYS) {
             disown(gear_of_data(plan->slots[0])->root);
@@ -164,6 +166,14 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
     return status;
 }
 
+static void forget_new_promises(gears_runtime *runtime, const gears_task *task) {
+    for (size_t index = 0; index < task->access_count; index++) {
+        if (task->accesses[index].mode & GEARS_PROMISE) {
+            gears_promise_forget_if_unused(runtime, task->accesses[index].key);
+        }
+    }
+}
+
 static int enrol(admission entry, const gears_task *task, task_recipe *recipe, own_task *submitted,
                  task_record **ready) {
     int status = GEARS_OK;
@@ -172,6 +182,9 @@ static int enrol(admission entry, const gears_task *task, task_recipe *recipe, o
         status = gears_plan_make(&plan, entry.scope, task->accesses, task->access_count);
         if (status == GEARS_OK) {
             status = enrol_plan(entry, &plan, recipe, submitted, ready);
+        }
+        if (status < 0 && plan.holds_store) {
+            forget_new_promises(scope_runtime(entry.scope), task);
         }
         gears_plan_clear(&plan);
     } while (status == SPLIT_MEANWHILE);
@@ -214,9 +227,11 @@ static SLOW_PATH int submit_other_version(gears_scope *scope, const gears_task *
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
     gears_error_format(status, "task '%s' was refused: %s", code ? code_name(code) : "unnamed",
                        gears_last_error());
-    if (!scope_is_outer(scope)) {
-        gears_task_note_error(task_of_scope(scope), status);
-        task_of_scope(scope)->context.has_children = true; /* so that a sub-chain's exit joins */
+    task_record *parent = scope_is_outer(scope) ? NULL : task_of_scope(scope);
+    if (parent && !(parent->flags & TASK_REFUSED)) {
+        gears_task_note_error(parent, status);
+        parent->flags |= TASK_REFUSED;
+        parent->context.has_children = true; /* so that a sub-chain's exit joins */
     }
     return status;
 }
@@ -234,7 +249,7 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
     outer_scope *outer = scope->outer;
     if (!scope_is_outer(scope)) {
         task_of_scope(scope)->context.has_children = true;
-    } else if (!gears_worker_current() &&
+    } else if (gears_thread_may_block() &&
                atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
                    atomic_load_explicit(&outer->slow_at, memory_order_relaxed)) {
         gears_scope_throttle(outer);

@@ -5,6 +5,7 @@
 
 /* What the runtime learns of a task of its own, before the task can run. */
 typedef struct {
+    gears_code *shown_as; /* the caller may set this: the segment that reports name it by */
     task_record *task;
     gears_gear *gear; /* of its first access */
 } own_task;

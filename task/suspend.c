@@ -5,19 +5,29 @@
 #include "task/runtime.h"
 #include "task/worker.h"
 
-static void wake_from_inside(gears_token *token) {
+static int wake_from_inside(gears_token *token) {
     gears_schedule_shared(task_of_context(token->context));
+    return GEARS_OK;
+}
+
+static void unpark(gears_token *token) {
+    task_record *task = task_of_context(token->context);
+    list_remove(&token->link);
+    task_runtime(task)->parked_count--;
+    gears_schedule_shared(task);
 }
 
 /* The task keeps its runtime alive until it is queued. After that the lobby does, since
  * destroying the runtime passes through it. */
-static void wake_from_outside(gears_token *token) {
-    task_record *task = task_of_context(token->context);
-    gears_runtime *runtime = task_runtime(task);
-    lobby_enter(runtime);
-    list_remove(&token->link);
-    gears_schedule_shared(task);
-    lobby_leave(runtime);
+static int wake_from_outside(gears_token *token) {
+    gears_runtime *runtime = task_runtime(task_of_context(token->context));
+    int status = gears_runtime_check(runtime);
+    if (status == GEARS_OK) {
+        lobby_enter(runtime);
+        unpark(token);
+        lobby_leave(runtime);
+    }
+    return status;
 }
 
 /* A cancellation sets its flag and sweeps the list in the lobby, so it either comes first and is
@@ -29,13 +39,18 @@ static bool park_for_outside(task_record *task, gears_token *token) {
     bool parked =
         !scope_is_cancelled(&task->scope) && token_change(token, TOKEN_OPEN, TOKEN_PARKED);
     if (parked) {
-        list_append(&runtime->parked_tokens, &token->link);
+        list_append(&task->scope.outer->parked_tokens, &token->link);
+        runtime->parked_count++;
     }
     lobby_leave(runtime);
     return parked;
 }
 
 bool gears_task_suspend(task_record *task) {
+    if (task->flags & TASK_REFUSED) {
+        task->phase = PHASE_ENDING; /* the child that was refused may be the one to resume it */
+        return true;
+    }
     gears_token *token = context_token(&task->context);
     if (!token) {
         gears_schedule_shared(task);
@@ -50,13 +65,11 @@ bool gears_task_suspend(task_record *task) {
 }
 
 void gears_tokens_revoke(outer_scope *outer) {
-    LIST_EACH (link, &outer->runtime->parked_tokens) {
+    LIST_EACH (link, &outer->parked_tokens) {
         gears_token *token = CONTAINER_OF(link, gears_token, link);
-        task_record *task = task_of_context(token->context);
         /* If the change fails, a resumer is on its way to the lobby. */
-        if (task->scope.outer == outer && token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {
-            list_remove(link);
-            gears_schedule_shared(task);
+        if (token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {
+            unpark(token);
         }
     }
 }

@@ -36,10 +36,13 @@ enum {
 enum {
     TASK_SKIPS_FETCH = 1, /* once: its next segment does not need its gears on the host */
     TASK_CAME_HOME = 2,   /* it is ending, and has fetched the parts that end with it */
+    TASK_REFUSED = 4,  /* a child was refused; later ones may rely on that one, so they are too */
+    TASK_IS_PIECE = 8, /* of a loop */
+    TASK_FOUND = 16,   /* during a walk of stuck.c */
     /* The rest are for tasks that the runtime submits for itself. */
-    TASK_ALWAYS = 4,   /* it fetches and runs even if it is skipped or cancelled */
-    TASK_DESTROYS = 8, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 16 /* it may be abandoned, so it changes no contents and no poison */
+    TASK_ALWAYS = 32,   /* it fetches and runs even if it is skipped or cancelled */
+    TASK_DESTROYS = 64, /* it retires the root in its frame; only a failed fetch fails it */
+    TASK_ACQUIRES = 128 /* it may be abandoned, so it changes no contents and no poison */
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a

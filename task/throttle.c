@@ -3,34 +3,39 @@
 
 #include "base/clock.h"
 #include "task/lobby.h"
-#include "task/store.h"
+#include "task/stuck.h"
 
 enum {
     PATIENCE_MS = 100
 };
 
-static bool something_waits_for_outside(gears_runtime *runtime) {
-    return !list_is_empty(&runtime->parked_tokens) || !list_is_empty(&runtime->acquisitions) ||
-           gears_promises_are_awaited(runtime);
+typedef struct {
+    const outer_scope *outer;
+    uint64_t count;
+} stuck_tally;
+
+static bool count_if_ours(stuck_task stuck, void *user) {
+    stuck_tally *tally = user;
+    tally->count += stuck.task->scope.outer == tally->outer;
+    return true;
 }
 
-/* The pending tasks may need a promise, a resume or a release from this very thread. That is
- * certain if the runtime is at rest. While other work keeps it busy, it is assumed if something
- * waits for the outside and the scope has completed nothing for a while. */
+/* Tasks that need a promise, a resume or a release may need it from this very thread, so they do
+ * not count against it. If the runtime is at rest, that is all of them. Otherwise it takes a walk
+ * to find them, which is made only when the wait drags on. */
 static void wait_for_progress(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
-    uint64_t finished = atomic_load(&outer->finished);
+    stuck_tally stuck = {.outer = outer};
     int64_t deadline = gears_clock_deadline(PATIENCE_MS);
-    while (!gears_scope_has_drained(outer, runtime->max_pending / 2) &&
+    while (!gears_scope_has_drained(outer, runtime->max_pending / 2 + stuck.count) &&
            !gears_lobby_sees_rest(runtime)) {
-        if (gears_clock_ns() >= deadline) {
-            if (atomic_load(&outer->finished) == finished && something_waits_for_outside(runtime)) {
-                return;
-            }
-            finished = atomic_load(&outer->finished);
-            deadline = gears_clock_deadline(PATIENCE_MS);
+        if (gears_clock_ns() < deadline) {
+            gears_condition_wait(&runtime->lobby_news, &runtime->lobby, deadline);
+            continue;
         }
-        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, deadline);
+        stuck.count = 0;
+        gears_visit_stuck(runtime, count_if_ours, &stuck);
+        deadline = gears_clock_deadline(PATIENCE_MS);
     }
 }
 
@@ -44,6 +49,6 @@ void gears_scope_throttle(outer_scope *outer) {
         full_at = atomic_load(&outer->finished) + runtime->max_pending;
     }
     uint64_t submitted = atomic_load(&outer->submitted);
-    uint64_t slow_at = submitted < full_at ? full_at : submitted + runtime->max_pending / 4;
+    uint64_t slow_at = submitted < full_at ? full_at : submitted + runtime->max_pending / 2;
     atomic_store_explicit(&outer->slow_at, slow_at, memory_order_relaxed);
 }

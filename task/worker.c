@@ -28,8 +28,10 @@ void gears_worker_become(worker *self) {
 }
 
 bool gears_worker_has_rivals(worker *self) {
-    return self && !self->is_blocking &&
-           (!deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime));
+    if (self->is_blocking) {
+        return gears_blocking_has_queue(&self->runtime->blocking);
+    }
+    return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
 }
 
 /* Takes up to `most` tasks, returns the oldest, and keeps the rest where they can be stolen. */

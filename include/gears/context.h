@@ -77,8 +77,9 @@ GEARS_API int gears_token_create(gears_context *ctx, void *result, size_t size,
                                  gears_token **token);
 
 /* Lets the Context go on, and frees the token. Call it exactly once for each token, from any
- * thread, before or after the suspension. If the Context has been cancelled or has ended, or its
- * runtime is gone, the call is safe and returns GEARS_ERROR_CANCELLED. A NULL `result` is zeros. */
+ * thread, before or after the suspension. If the Context has ended, or was cancelled while it
+ * waited, or its runtime is gone, the call is safe and returns GEARS_ERROR_CANCELLED. A NULL
+ * `result` is zeros. */
 GEARS_API int gears_resume(gears_token *token, const void *result);
 
 #endif

@@ -87,7 +87,8 @@ static inline gears_access gears_update(gears_gear *gear) {
 
 /* Blocks an outside thread until it has `access`, in order with the tasks of every scope, and the
  * contents are on the host. Stores the gear if `gear` is not NULL. A poisoned gear gives
- * GEARS_ERROR_SKIPPED, unless it is only written. Timeouts and stalls are as for gears_wait. */
+ * GEARS_ERROR_SKIPPED, unless it is only written. Timeouts and stalls are as for gears_wait.
+ * After one, later accesses still wait for those that this one waited for. */
 GEARS_API int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms,
                             gears_gear **gear);
 
@@ -96,7 +97,8 @@ GEARS_API int gears_release(gears_scope *scope, gears_gear *gear);
 
 /* Ends a segment. The task goes on at `next` once a promise is kept, or once the children that it
  * lent a gear to allow `access`; other children run on. Stores the gear if `gear` is not NULL.
- * If the gear is poisoned, the task fails. */
+ * If the gear is poisoned, the task fails. A promise lasts until the task's next await, even if it
+ * is unbound. */
 GEARS_ENDING int gears_await(gears_context *ctx, gears_access access, gears_gear **gear,
                              gears_code *next);
 

@@ -59,7 +59,8 @@ GEARS_API int gears_submit_sized(gears_scope *scope, const gears_task *task, siz
  *
  * In a task's scope the new task is a child. It may declare only promises and the gears that its
  * parent made or declared, and write only what the parent may. The parent leaves those alone until
- * it joins. A refusal also fails the parent at its join or exit, so it need not be checked. */
+ * it joins. A refusal need not be checked: later children are refused too, and the parent fails
+ * at its next join, await, suspension or exit. */
 static inline int gears_submit(gears_scope *scope, const gears_task *task) {
     return gears_submit_sized(scope, task, sizeof *task);
 }

@@ -1,8 +1,8 @@
 /* The protocol of context/token.h and task/suspend.c.
  *
  * A task hands out a token and suspends, while a resume, a cancellation, or both race with it. The
- * task must go on exactly once and only after its segment has returned; a resume must be told the
- * truth; and the token must be freed once, after its last use.
+ * task must go on exactly once and only after its segment has returned; a resume may be refused only
+ * after a cancellation; and the token must be freed once, after its last use.
  *
  * Wrong: with PARK_IN_SEGMENT, PARK_BLINDLY, REVOKE_BLINDLY, WITHOUT_CANCEL_CHECK or ONE_HOLDER. */
 

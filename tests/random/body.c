@@ -19,13 +19,16 @@ static void combine(const gears_array *views, task_frame frame) {
     }
 }
 
+uint32_t hash_view(const gears_array *view, uint32_t hash) {
+    for (size_t index = 0; index < view->rows * view->columns; index++) {
+        hash = mix(hash, *element(view, index));
+    }
+    return hash;
+}
+
 static uint32_t read_all(const task_spec *task, const gears_array *views, uint32_t hash) {
     for (int use = 0; use < task->use_count; use++) {
-        size_t length =
-            task->uses[use].mode & GEARS_READ ? views[use].rows * views[use].columns : 0;
-        for (size_t index = 0; index < length; index++) {
-            hash = mix(hash, *element(&views[use], index));
-        }
+        hash = task->uses[use].mode & GEARS_READ ? hash_view(&views[use], hash) : hash;
     }
     return hash;
 }

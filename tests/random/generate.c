@@ -126,6 +126,7 @@ static int add_task(generator *g, const allowance *allowed, int depth) {
     choose_extras(g, task);
     if (depth < 3 && one_in(g, 3)) {
         add_children(g, task, depth);
+        task->awaits = one_in(g, 2);
     }
     if (depth == 0 && one_in(g, 4)) {
         task->keeps = true;

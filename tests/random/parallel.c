@@ -51,8 +51,29 @@ GEARS_CODE(after_children, task_frame, f) {
     return gears_exit(ctx);
 }
 
-GEARS_CODE(join_children, task_frame, f) {
+GEARS_CODE(after_await, task_frame, f) {
+    uint32_t *hash = &run.result->hashes[f->number];
+    *hash = hash_view(&gears_slot(ctx, 0)->array, *hash);
     return gears_join(ctx, &after_children);
+}
+
+GEARS_CODE(await_or_join, task_frame, f) {
+    if (run.spec->tasks[f->number].awaits) {
+        return gears_await(ctx, gears_read(gears_slot_gear(ctx, 0)), NULL, &after_await);
+    }
+    return gears_join(ctx, &after_children);
+}
+
+GEARS_CODE(resume_parent, gears_token *, token) {
+    REQUIRE_OK(gears_resume(*token, NULL));
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(suspend, task_frame, f) {
+    gears_token *token = NULL;
+    REQUIRE_OK(gears_token_create(ctx, NULL, 0, &token));
+    gears_spawn(ctx, &resume_parent, &token);
+    return gears_suspend(ctx, &await_or_join);
 }
 
 static void submit(gears_scope *scope, int number);
@@ -67,7 +88,7 @@ GEARS_CODE(before_children, task_frame, f) {
     for (int index = 0; index < task->child_count; index++) {
         submit(gears_scope_of(ctx), task->children[index]);
     }
-    return task->suspends ? gears_suspend(ctx, &join_children) : gears_goto(ctx, &join_children);
+    return gears_goto(ctx, task->suspends ? &suspend : &await_or_join);
 }
 
 static void submit(gears_scope *scope, int number) {

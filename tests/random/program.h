@@ -61,8 +61,9 @@ typedef struct {
     int child_count;
     int needs; /* a promise, or NONE */
     bool keeps;
-    bool fails; /* after its children */
-    bool suspends;
+    bool fails;    /* after its children */
+    bool awaits;   /* its first use, which it then reads while its other children run on */
+    bool suspends; /* until a child resumes it */
     bool is_blocking;
     bool is_on_gpu;
     gears_priority priority;
@@ -120,6 +121,8 @@ typedef struct {
 
 /* One pass of a task over its uses, whose arrays are `views`. Returns its new hash. */
 uint32_t run_body(const task_spec *task, task_frame frame, const gears_array *views, uint32_t hash);
+
+uint32_t hash_view(const gears_array *view, uint32_t hash);
 
 task_frame frame_for(const program *spec, int number);
 

@@ -31,16 +31,27 @@ static bool touch_poison(model *m, const task_spec *task, unsigned mode, poison_
     return any;
 }
 
+static gears_array view_of(model *m, use_spec use) {
+    const region *area = &m->spec->regions[use.region];
+    return (gears_array){.pointer = &m->result->values[area->array][area->row][area->column],
+                         .rows = (size_t)area->rows,
+                         .columns = (size_t)area->columns,
+                         .stride = SIDE};
+}
+
+static void run_await(model *m, int number) {
+    task_spec first = {.uses = {m->spec->tasks[number].uses[0]}, .use_count = 1};
+    if (!touch_poison(m, &first, GEARS_UPDATE, LOOK)) {
+        gears_array view = view_of(m, first.uses[0]);
+        m->result->hashes[number] = hash_view(&view, m->result->hashes[number]);
+    }
+}
+
 static void run_pass(model *m, int number) {
     const task_spec *task = &m->spec->tasks[number];
     gears_array views[MAX_USES];
     for (int use = 0; use < task->use_count; use++) {
-        const region *area = &m->spec->regions[task->uses[use].region];
-        views[use] =
-            (gears_array){.pointer = &m->result->values[area->array][area->row][area->column],
-                          .rows = (size_t)area->rows,
-                          .columns = (size_t)area->columns,
-                          .stride = SIDE};
+        views[use] = view_of(m, task->uses[use]);
     }
     task_frame frame = frame_for(m->spec, number);
     frame.promised = task->needs == NONE ? 0 : m->promised[task->needs];
@@ -62,6 +73,9 @@ static verdict run_chain(model *m, int number) {
     run_pass(m, number);
     for (int index = 0; index < task->child_count; index++) {
         merge(&result, run_task(m, task->children[index]));
+    }
+    if (task->awaits) {
+        run_await(m, number);
     }
     if (result.status != GEARS_OK || task->kind == COMBINES) {
         return result;

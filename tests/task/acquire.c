@@ -1,4 +1,5 @@
 #include "support/tasks.h"
+#include "support/watch.h"
 
 #include <pthread.h>
 
@@ -25,7 +26,7 @@ TEST(an_idle_gear_is_acquired_while_every_worker_is_busy) {
     finish_runtime();
 }
 
-TEST(an_acquire_that_times_out_leaves_no_trace) {
+TEST(an_acquire_that_times_out_clears_no_poison_and_waits_for_no_promise) {
     start_runtime(1);
     gears_gear *number = make_number(1);
     SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(number)));
@@ -78,4 +79,38 @@ TEST(a_blocking_call_in_a_segment_is_an_error) {
     SUBMIT(.code = &try_to_block, .flags = GEARS_BLOCKING);
     finish_runtime();
     ck_assert_int_eq(runs, 2);
+}
+
+TEST(polling_piles_nothing_up_and_keeps_the_order) {
+    start_runtime(1);
+    gears_gear *number = make_number(1);
+    REQUIRE_OK(gears_bind(scope, 2, number));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(number), gears_needs(1)));
+    for (int round = 0; round < 2000; round++) {
+        gears_access access = round % 2 ? gears_read(number) : gears_use_key(2, GEARS_READ);
+        REQUIRE_ERROR(gears_acquire(scope, access, 0, NULL), GEARS_ERROR_TIMEOUT, NULL);
+    }
+    ck_assert_int_lt(watch_live_blocks(), 50);
+    SUBMIT(DIGIT(3), GEARS_USES(gears_update(number), gears_needs(3)));
+    keep_number(1, 0);
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL),
+                  GEARS_ERROR_STALLED, "promise 3");
+    keep_number(3, 0);
+    ck_assert_int_eq(read_number(number, 0), 123);
+    finish_runtime();
+}
+
+static void wait_in_callback(void *counter) {
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_IN_SEGMENT, NULL);
+    count_cleanup(counter);
+}
+
+TEST(a_blocking_call_in_a_release_callback_is_an_error) {
+    start_runtime(1);
+    int value = 0;
+    gears_gear *gear = NULL;
+    REQUIRE_OK(gears_borrow(scope, GEARS_VALUE(int, &value), wait_in_callback, &runs, &gear));
+    REQUIRE_OK(gears_destroy(scope, gear));
+    ck_assert_int_eq(runs, 1);
+    finish_runtime();
 }

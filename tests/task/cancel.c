@@ -1,5 +1,7 @@
 #include "support/tasks.h"
 
+#include <pthread.h>
+
 static atomic_int cleanups;
 static gears_token *token;
 
@@ -78,4 +80,26 @@ TEST(a_task_may_cancel_the_scope_that_it_is_in) {
     SUBMIT(.code = &cancel_own_scope);
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);
     stop_runtime();
+}
+
+static void *cancel_and_wait(void *unused) {
+    while (!gate) {
+        REQUIRE_OK(gears_cancel(scope));
+        gears_wait(scope, 0);
+    }
+    return unused;
+}
+
+TEST(a_task_submitted_as_a_cancellation_is_cleared_never_runs_without_its_promise) {
+    start_runtime(1);
+    pthread_t canceller;
+    pthread_create(&canceller, NULL, cancel_and_wait, NULL);
+    for (int round = 0; round < 20000; round++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1)));
+        test_sleep_ms(0);
+    }
+    gate = 1;
+    pthread_join(canceller, NULL);
+    stop_runtime();
+    ck_assert_int_eq(runs, 0);
 }

@@ -87,3 +87,13 @@ TEST(an_endless_chain_of_successors_does_not_bury_an_older_task) {
     finish_runtime();
     ck_assert_int_eq(runs, VICTIMS);
 }
+
+TEST(endless_blocking_chains_on_every_thread_starve_nothing) {
+    start_runtime(1);
+    runs = VICTIMS - 1;
+    for (int index = 0; index <= 64; index++) {
+        SUBMIT(.code = index < 64 ? &hop_on : &count_run, .flags = GEARS_BLOCKING);
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, VICTIMS);
+}

@@ -6,7 +6,7 @@ enum {
 };
 
 GEARS_CODE(dawdle, gears_no_frame, frame) {
-    test_sleep_ms(300);
+    test_sleep_ms(500);
     return gears_exit(ctx);
 }
 
@@ -15,13 +15,15 @@ TEST(ten_million_tasks_behind_a_slow_one_need_bounded_memory) {
     const int count = SANITIZED ? 200000 : 10000000;
     start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
     gears_gear *number = make_number(0);
+    SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1))); /* stuck, but no excuse for the rest */
     SUBMIT(.code = &dawdle, GEARS_USES(gears_update(number)));
     for (int index = 0; index < count; index++) {
         SUBMIT(.code = &count_run, GEARS_USES(gears_update(number)));
         REQUIRE(index % 64 != 0 || watch_live_blocks() < 2L * WINDOW);
     }
+    keep_number(1, 0);
     finish_runtime();
-    ck_assert_int_eq(runs, count);
+    ck_assert_int_eq(runs, count + 1);
 }
 
 TEST(finished_readers_leave_nothing_behind_a_slow_one) {
@@ -37,13 +39,25 @@ TEST(finished_readers_leave_nothing_behind_a_slow_one) {
     finish_runtime();
 }
 
-TEST_EACH(a_submitter_is_not_held_back_by_tasks_that_need_it, 2) {
-    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
-    if (_i) {
-        SUBMIT(.code = &wait_at_gate); /* so the runtime is never at rest */
+GEARS_CODE(tick, gears_no_frame, frame) {
+    test_sleep_ms(1);
+    if (!gate) {
+        SUBMIT(.code = &tick);
     }
+    return gears_exit(ctx);
+}
+
+/* They wait for the promise, or two gears behind it; and the scope is at rest, or never is. */
+TEST_EACH(a_submitter_is_not_held_back_by_tasks_that_need_it, 4) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
+    gears_gear *near = make_number(0);
+    gears_gear *far = make_number(0);
+    gate = _i % 2;
+    SUBMIT(.code = &tick);
+    SUBMIT(DIGIT(1), GEARS_USES(gears_update(near), gears_needs(1)));
+    SUBMIT(DIGIT(1), GEARS_USES(gears_update(far), gears_read(near)));
     for (int index = 0; index < 2 * WINDOW; index++) {
-        SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1)));
+        SUBMIT(.code = &count_run, GEARS_USES(_i / 2 ? gears_read(far) : gears_needs(1)));
     }
     keep_number(1, 0);
     gate = 1;

@@ -1,4 +1,5 @@
 #include "support/tasks.h"
+#include "support/watch.h"
 
 typedef struct {
     gears_range range;
@@ -46,4 +47,18 @@ TEST(a_failing_loop_reports_its_lowest_failure) {
     REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &count_run, .flags = GEARS_LOOP}),
                   GEARS_ERROR_INVALID, "gears_range");
     stop_runtime();
+}
+
+GEARS_CODE(count_in_bounded_memory, gears_range, range) {
+    REQUIRE(range->end == range->begin + 1 && watch_live_blocks() < 12000);
+    return gears_goto(ctx, &count_run);
+}
+
+TEST_EACH(a_fine_loop_needs_little_memory_on_any_route, 4) {
+    start_runtime(2);
+    SUBMIT(.code = &count_in_bounded_memory, .arguments = &(gears_range){0, 50000, 1},
+           .priority = (gears_priority)(_i % 3 - 1),
+           .flags = _i == 3 ? GEARS_LOOP | GEARS_BLOCKING : GEARS_LOOP);
+    finish_runtime();
+    ck_assert_int_eq(runs, 50000);
 }

@@ -110,3 +110,20 @@ TEST(an_await_of_a_poisoned_gear_fails_the_task) {
     ck_assert_int_eq(runs, 0);
     stop_runtime();
 }
+
+GEARS_CODE(await_after_refusal, gears_no_frame, frame) {
+    gears_gear *lent = gears_slot_gear(ctx, 0);
+    SUBMIT_CHILD(.code = NULL, GEARS_USES(gears_write(lent)));
+    SUBMIT_CHILD(.code = &count_run, GEARS_USES(gears_read(lent)));
+    gears_spawn(ctx, &count_run, NULL);
+    return gears_await(ctx, gears_read(lent), NULL, &count_run);
+}
+
+TEST(nothing_that_may_rely_on_a_refused_child_runs) {
+    start_runtime(2);
+    gears_gear *number = make_number(1);
+    SUBMIT(.code = &await_after_refusal, GEARS_USES(gears_update(number)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "the task has no code");
+    ck_assert_int_eq(runs, 0);
+    stop_runtime();
+}

@@ -28,6 +28,7 @@ GEARS_CODE(keep_promise, void *, memory) {
 }
 
 GEARS_CODE(use_heap, void *, memory) {
+    REQUIRE(*numbers_in(ctx, 0) == 12);
     return gears_call(ctx, &gears_allocate_code, &(gears_allocate_frame){1, 5000, memory},
                       &keep_promise);
 }

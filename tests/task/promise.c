@@ -76,6 +76,7 @@ TEST(promises_and_gears_do_not_share_a_key) {
     REQUIRE_ERROR(gears_bind(scope, 2, number), GEARS_ERROR_INVALID, "names a promise");
     gears_task both = {.code = &count_run, GEARS_USES(gears_needs(3), gears_keeps(3))};
     REQUIRE_ERROR(gears_submit(scope, &both), GEARS_ERROR_INVALID, "both need and keep");
+    REQUIRE_OK(gears_bind(scope, 3, number));
     stop_runtime();
 }
 
@@ -97,4 +98,44 @@ TEST(a_promise_that_can_no_longer_be_kept_skips_its_waiters) {
     REQUIRE_OK(gears_unbind(scope, 1));
     REQUIRE_ERROR(gears_scope_close(waiters), GEARS_ERROR_SKIPPED, "promise 1 was unbound");
     stop_runtime();
+}
+
+GEARS_CODE(keep_and_unbind, gears_no_frame, frame) {
+    keep_number(1, 7);
+    REQUIRE_OK(gears_unbind(scope, 1));
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(add_awaited, gears_gear *, promise) {
+    runs += (int)value_of(*promise);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(await_one, gears_gear *, promise) {
+    gears_spawn(ctx, &keep_and_unbind, NULL);
+    return gears_await(ctx, gears_needs(1), promise, &add_awaited);
+}
+
+TEST(an_awaited_promise_outlives_its_binding) {
+    start_runtime(1);
+    SUBMIT(.code = &await_one);
+    finish_runtime();
+    ck_assert_int_eq(runs, 7);
+}
+
+GEARS_CODE(fail_with_child_waiting, int, number) {
+    SUBMIT_CHILD(.code = &count_run, GEARS_USES(gears_needs(1)));
+    return gears_goto(ctx, &fail_with);
+}
+
+TEST(a_keeper_that_fails_frees_the_children_that_wait_for_it) {
+    start_runtime(1);
+    SUBMIT(.code = &fail_with_child_waiting, .arguments = &(int){3}, GEARS_USES(gears_keeps(1)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 3");
+    REQUIRE_OK(gears_unbind(scope, 1));
+    SUBMIT(.code = &fail_with_child_waiting, .arguments = &(int){4});
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_STALLED,
+                  "promise 1\n  (in its scope, segment 'fail_with' failed: error 4)");
+    stop_runtime();
+    ck_assert_int_eq(runs, 0);
 }

@@ -69,11 +69,19 @@ TEST(too_many_workers_are_refused) {
                   GEARS_ERROR_LIMIT, "4096");
 }
 
+static gears_token *token;
+
+GEARS_CODE(wait_for_token, gears_no_frame, frame) {
+    REQUIRE_OK(gears_token_create(ctx, NULL, 0, &token));
+    return gears_suspend(ctx, &count_run);
+}
+
 static bool inherited_runtime_refuses(gears_gear *number) {
     return gears_submit(scope, &(gears_task){.code = &count_run}) == GEARS_ERROR_FORKED &&
            gears_wait(scope, GEARS_FOREVER) == GEARS_ERROR_FORKED &&
            gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL) == GEARS_ERROR_FORKED &&
            gears_keep(scope, 1, NULL, 0) == GEARS_ERROR_FORKED &&
+           gears_resume(token, NULL) == GEARS_ERROR_FORKED &&
            gears_runtime_destroy(runtime) == GEARS_ERROR_FORKED;
 }
 
@@ -87,11 +95,11 @@ static bool new_runtime_works(void) {
 
 /* ThreadSanitizer itself cannot start a thread after a fork from several. */
 TEST(after_a_fork_the_old_runtime_refuses_and_a_new_one_works) {
-    start_runtime(2);
+    start_runtime(1);
     gears_gear *number = make_number(0);
+    SUBMIT(.code = &wait_for_token);
     SUBMIT(.code = &wait_at_gate);
     test_await(&at_gate, 1);
-    test_sleep_ms(10);
     pid_t child = fork();
     if (child == 0) {
         exit(inherited_runtime_refuses(number) && (THREAD_SANITIZED || new_runtime_works()) ? 0
@@ -100,6 +108,7 @@ TEST(after_a_fork_the_old_runtime_refuses_and_a_new_one_works) {
     int status = -1;
     REQUIRE(waitpid(child, &status, 0) == child);
     ck_assert_int_eq(status, 0);
+    REQUIRE_OK(gears_resume(token, NULL));
     gate = 1;
     finish_runtime();
 }

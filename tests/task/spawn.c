@@ -1,3 +1,5 @@
+#include "task/task.h"
+
 #include "support/tasks.h"
 
 typedef struct {
@@ -102,15 +104,35 @@ TEST(a_sub_chain_joins_when_it_returns_only_if_it_spawned) {
     finish_runtime();
 }
 
-GEARS_CODE(spawn_nothing, bool, joins) {
+GEARS_CODE(spawn_nothing, int, ending) {
     gears_spawn(ctx, NULL, NULL);
-    return *joins ? gears_join(ctx, &count_run) : gears_exit(ctx);
+    if (*ending == 0) {
+        return gears_suspend(ctx, &count_run);
+    }
+    return *ending == 1 ? gears_join(ctx, &count_run) : gears_exit(ctx);
 }
 
-TEST_EACH(a_refused_spawn_fails_its_parent_at_the_join_or_exit, 2) {
+TEST_EACH(a_refused_spawn_fails_its_parent_at_a_suspension_join_or_exit, 3) {
     start_runtime(1);
-    SUBMIT(.code = &spawn_nothing, .arguments = &(bool){_i});
+    SUBMIT(.code = &spawn_nothing, .arguments = &_i);
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "was refused");
     ck_assert_int_eq(runs, 0);
     stop_runtime();
+}
+
+/* It sets the counts as if nearly 2^31 children had come and gone. */
+GEARS_CODE(spawn_past_the_count, gears_no_frame, frame) {
+    task_of_context(ctx)->spawned = INT32_MAX - 5;
+    task_of_context(ctx)->awaited = -(INT32_MAX - 5);
+    for (int index = 0; index < 10; index++) {
+        REQUIRE_OK(gears_spawn(ctx, &count_run, NULL));
+    }
+    return gears_exit(ctx);
+}
+
+TEST(a_task_may_spawn_for_ever_with_no_join) {
+    start_runtime(2);
+    SUBMIT(.code = &spawn_past_the_count);
+    finish_runtime();
+    ck_assert_int_eq(runs, 10);
 }

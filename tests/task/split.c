@@ -1,5 +1,7 @@
 #include "support/tasks.h"
 
+#include <pthread.h>
+
 TEST(slices_cover_a_vector_evenly) {
     start_runtime(1);
     gears_gear *slices[4];
@@ -65,5 +67,40 @@ TEST(a_cut_that_cannot_be_made_is_refused) {
     REQUIRE_ERROR(gears_split(scope, whole, 4, parts), GEARS_ERROR_INVALID, "overlap");
     REQUIRE_ERROR(gears_destroy(scope, parts[0]), GEARS_ERROR_INVALID, "whole");
     REQUIRE_OK(gears_destroy(scope, whole));
+    finish_runtime();
+}
+
+GEARS_CODE(increment_all, gears_no_frame, frame) {
+    for (size_t index = 0; index < gears_slot(ctx, 0)->array.columns; index++) {
+        numbers_in(ctx, 0)[index]++;
+    }
+    return gears_exit(ctx);
+}
+
+static void *split_down_to_elements(void *gear) {
+    gears_gear *halves[2];
+    if (gears_data_of(gear)->array.columns > 1) {
+        REQUIRE_OK(gears_split(scope, gear, 2, halves));
+        split_down_to_elements(halves[0]);
+        SUBMIT(.code = &increment_all, GEARS_USES(gears_update(gear)));
+        split_down_to_elements(halves[1]);
+    }
+    return NULL;
+}
+
+TEST(one_thread_may_split_what_another_submits_on) {
+    start_runtime(2);
+    for (int round = 0; round < 50; round++) {
+        gears_gear *whole = make_vector(64);
+        pthread_t splitter;
+        pthread_create(&splitter, NULL, split_down_to_elements, whole);
+        for (int index = 0; index < 200; index++) {
+            SUBMIT(.code = &increment_all, GEARS_USES(gears_update(whole)));
+        }
+        pthread_join(splitter, NULL);
+        for (size_t index = 0; index < 64; index++) {
+            REQUIRE(read_number(whole, index) == (int64_t)index + 200 + 6);
+        }
+    }
     finish_runtime();
 }
