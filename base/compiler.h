@@ -6,7 +6,7 @@
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Keeps a rare path out of the fast path that calls it. */
+/* Keeps a longer path out of the fast path that calls it. */
 #define SLOW_PATH __attribute__((noinline))
 
 /* The struct of type `type` whose `member` is at `pointer`. */

@@ -11,7 +11,8 @@ enum {
 };
 
 /* The arguments may include gears_last_error() itself. */
-void gears_error_format(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void gears_error_format(int status, const char *format, ...)
+    __attribute__((cold, format(printf, 2, 3)));
 void gears_error_format_list(int status, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 

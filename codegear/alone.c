@@ -47,7 +47,7 @@ static int check_options(const gears_context_options *options, frame_plan *plan)
     if (options->slot_count > 0 && !options->slots) {
         return REFUSE(GEARS_ERROR_INVALID, "the list of slots is NULL");
     }
-    return gears_frame_plan(options->code, options->arguments, options->argument_size, plan);
+    return frame_plan_make(options->code, options->arguments, options->argument_size, plan);
 }
 
 int gears_context_create_sized(const gears_context_options *options, size_t size,

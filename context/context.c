@@ -15,20 +15,6 @@ struct cleanup_record {
     void *argument;
 };
 
-int gears_frame_plan(const gears_code *code, const void *arguments, size_t argument_size,
-                     frame_plan *plan) {
-    *plan = whole_frame(code, arguments);
-    if (argument_size > 0) {
-        plan->argument_size = arguments ? argument_size : 0;
-        plan->frame_size = greater(argument_size, code->frame_size);
-    }
-    if (plan->frame_size > GEARS_MAX_FRAME) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a frame of %zu bytes is over the limit of %d",
-                      plan->frame_size, GEARS_MAX_FRAME);
-    }
-    return GEARS_OK;
-}
-
 context_extras *gears_context_extras(gears_context *context) {
     if (context->extras) {
         return context->extras;

@@ -50,10 +50,6 @@ typedef struct {
     size_t frame_size;
 } frame_plan;
 
-/* Applies the defaults and limits that options and tasks have in common. */
-int gears_frame_plan(const gears_code *code, const void *arguments, size_t argument_size,
-                     frame_plan *plan);
-
 static inline void frame_fill(void *frame, const frame_plan *plan) {
     if (plan->argument_size > 0) {
         memcpy(frame, plan->arguments, plan->argument_size);
@@ -66,6 +62,21 @@ static inline void frame_fill(void *frame, const frame_plan *plan) {
 /* For the calls that take a whole frame, or NULL. */
 static inline frame_plan whole_frame(const gears_code *code, const void *frame) {
     return (frame_plan){frame, frame ? code->frame_size : 0, code->frame_size};
+}
+
+/* Applies the defaults and limits that options and tasks have in common. */
+static inline int frame_plan_make(const gears_code *code, const void *arguments,
+                                  size_t argument_size, frame_plan *plan) {
+    *plan = whole_frame(code, arguments);
+    if (argument_size > 0) {
+        plan->argument_size = arguments ? argument_size : 0;
+        plan->frame_size = greater(argument_size, code->frame_size);
+    }
+    if (UNLIKELY(plan->frame_size > GEARS_MAX_FRAME)) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a frame of %zu bytes is over the limit of %d",
+                      plan->frame_size, GEARS_MAX_FRAME);
+    }
+    return GEARS_OK;
 }
 
 static inline bool context_in_sub_chain(const gears_context *context) {

@@ -54,6 +54,7 @@ static int visit_range(const tree_node *node, uint64_t low, uint64_t high,
     if (!node) {
         return 0;
     }
+    __builtin_prefetch(node->right); /* it comes while the left side is walked */
     int result = low < node->key ? visit_range(node->left, low, high, visit, user) : 0;
     if (result == 0 && low <= node->key && node->key <= high) {
         result = visit((gears_node){.key = node->key, .value = node->value}, user);

@@ -33,6 +33,43 @@ admission gears_admission_begin(gears_scope *scope);
 /* For a parent that has been refused a child, or whose count of children is full. */
 int gears_task_allow_child(task_record *parent);
 
+static inline size_t room_for_frame(const task_recipe *recipe) {
+    return round_up(recipe->frame.frame_size, sizeof(void *));
+}
+
+/* Member by member: compound literals are built on the stack and copied, which stalls. */
+static inline void task_init(task_record *task, gears_scope *scope, const task_recipe *recipe,
+                             size_t size) {
+    gears_context *context = &task->context;
+    context->frame = task->frame;
+    context->table = scope_runtime(scope)->table;
+    context->extras = NULL;
+    context->slots = (void *)(task->frame + room_for_frame(recipe));
+    context->frame_size = (uint32_t)recipe->frame.frame_size;
+    context->next = code_id(recipe->first);
+    context->slot_count = (uint16_t)recipe->slot_count;
+    context->turns = 0;
+    context->is_task = true;
+    context->has_children = false;
+    task->scope.outer = scope->outer;
+    task->scope.cause = NULL;
+    task->parent = scope;
+    task->code = recipe->code;
+    task->family = NULL;
+    atomic_init(&task->awaited, 0);
+    task->spawned = 0;
+    task->claim_count = (uint32_t)recipe->claim_count;
+    task->size_class = (uint8_t)pool_class_of(size);
+    task->phase = PHASE_NEW;
+    task->route = (uint8_t)recipe->route;
+    task->flags = (uint8_t)recipe->flags;
+    if (recipe->frame.argument_size == 0 && room_for_frame(recipe) == sizeof(void *)) {
+        memset(task->frame, 0, sizeof(void *)); /* a gears_no_frame, with no call into libc */
+    } else {
+        frame_fill(task->frame, &recipe->frame);
+    }
+}
+
 /* The caller fills the slots and the claims. */
 static inline int task_make(admission entry, const task_recipe *recipe, task_record **made) {
     gears_scope *scope = entry.scope;
@@ -44,33 +81,13 @@ static inline int task_make(admission entry, const task_recipe *recipe, task_rec
             return status;
         }
     }
-    size_t frame_room = round_up(recipe->frame.frame_size, sizeof(void *));
-    size_t size = sizeof(task_record) + frame_room + recipe->slot_count * sizeof(gears_data *) +
-                  recipe->claim_count * sizeof(claim);
+    size_t size = sizeof(task_record) + room_for_frame(recipe) +
+                  recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
     task_record *task = pool_take(entry.runner ? &entry.runner->cache : &scope->outer->cache, size);
     if (UNLIKELY(!task)) {
         return no_memory_for("a task");
     }
-    /* Member by member: a compound literal would clear the whole first, with a slow `rep stos`. */
-    task->context = (gears_context){.frame = task->frame,
-                                    .table = scope_runtime(scope)->table,
-                                    .slots = (void *)(task->frame + frame_room),
-                                    .frame_size = (uint32_t)recipe->frame.frame_size,
-                                    .next = code_id(recipe->first),
-                                    .slot_count = (uint16_t)recipe->slot_count,
-                                    .is_task = true};
-    task->scope = (gears_scope){.outer = scope->outer};
-    task->parent = scope;
-    task->code = recipe->code;
-    task->family = NULL;
-    atomic_init(&task->awaited, 0);
-    task->spawned = 0;
-    task->claim_count = (uint32_t)recipe->claim_count;
-    task->size_class = (uint8_t)pool_class_of(size);
-    task->phase = PHASE_NEW;
-    task->route = (uint8_t)recipe->route;
-    task->flags = (uint8_t)recipe->flags;
-    frame_fill(task->frame, &recipe->frame);
+    task_init(task, scope, recipe, size);
     *made = task;
     return GEARS_OK;
 }

@@ -52,7 +52,7 @@ static int add_leaves(access_plan *plan, order_node *node, unsigned mode) {
     return GEARS_OK;
 }
 
-static int look_up(access_plan *plan, const gears_access *access, gears_gear **gear) {
+static SLOW_PATH int look_up(access_plan *plan, const gears_access *access, gears_gear **gear) {
     gears_runtime *runtime = scope_runtime(plan->scope);
     if (!plan->holds_store) {
         pthread_mutex_lock(&runtime->store_lock);
@@ -79,10 +79,15 @@ static int add_access(access_plan *plan, const gears_access *access, size_t inde
         return status;
     }
     plan->slots[index] = &gear->data;
+    __builtin_prefetch(&gear->data); /* the task will want it, and it comes beside the node */
     if (gear_is_promise(gear)) {
         return add_wish(plan, &gear->node, mode | GEARS_PROMISE);
     }
-    order_node *node = NULL;
+    order_node *node = &gear->node;
+    if (gear->home == scope_runtime(plan->scope) && scope_is_outer(plan->scope) &&
+        !node_first_part(node)) {
+        return add_wish(plan, node, mode); /* the usual case, with no call */
+    }
     status = gears_domain_find(plan->scope, gear, &node);
     return status == GEARS_OK ? add_leaves(plan, node, mode) : status;
 }
@@ -124,7 +129,7 @@ static unsigned merged_mode(unsigned a, unsigned b) {
     return ((a | b) & ~(unsigned)GEARS_ORDER_ONLY) | (a & b & GEARS_ORDER_ONLY);
 }
 
-static void merge_repeats(access_plan *plan) {
+static SLOW_PATH void merge_repeats(access_plan *plan) {
     sort_wishes(plan->wishes, plan->wish_count);
     leaf_wish *kept = plan->wishes;
     for (size_t index = 1; index < plan->wish_count; index++) {

@@ -29,33 +29,25 @@ void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
     gears_failure_release(dropped);
 }
 
-/* We store `finished` and load `wake_at`; a waiter stores `wake_at` and loads `finished`. All are
- * sequentially consistent, so one of us sees the other. */
+/* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
+ * are sequentially consistent, so one of us sees the other. */
 void gears_scope_credit(outer_scope *outer, uint64_t count) {
     uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
-    if (finished >= atomic_load(&outer->wake_at)) {
+    uint64_t wake_below = atomic_load(&outer->wake_below);
+    if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
         lobby_enter(outer->runtime);
-        atomic_store(&outer->wake_at, UINT64_MAX);
+        atomic_store(&outer->wake_below, 0);
         pthread_cond_broadcast(&outer->runtime->lobby_news);
         lobby_leave(outer->runtime);
     }
 }
 
 bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
-    for (;;) {
-        uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
-        uint64_t submitted = atomic_load(&outer->submitted);
-        if (submitted - finished <= allowed) {
-            return true;
-        }
-        uint64_t target = submitted - allowed;
-        if (target < atomic_load(&outer->wake_at)) {
-            atomic_store(&outer->wake_at, target);
-        }
-        if (atomic_load(&outer->finished) < target) {
-            return false;
-        }
+    if (allowed >= atomic_load(&outer->wake_below)) {
+        atomic_store(&outer->wake_below, allowed + 1);
     }
+    uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
+    return atomic_load(&outer->submitted) - finished <= allowed;
 }
 
 static outer_scope *make_scope(gears_runtime *runtime) {
@@ -70,7 +62,6 @@ static outer_scope *make_scope(gears_runtime *runtime) {
         outer->runtime = runtime;
         list_init(&outer->parked_tokens);
         outer->cache.depot = &runtime->depot;
-        atomic_init(&outer->wake_at, UINT64_MAX);
     }
     return outer;
 }

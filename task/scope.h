@@ -22,7 +22,7 @@ struct gears_scope {
 
 /* It has a cache line for what every task reads, one for submitters and one for workers.
  * Invariant: finished <= submitted. A closed scope is reused, not freed, because a worker reads
- * `wake_at` after the count that lets the scope's waiter go. */
+ * `wake_below` after the count that lets the scope's waiter go. */
 struct outer_scope {
     gears_scope scope;
     gears_runtime *runtime;
@@ -40,7 +40,7 @@ struct outer_scope {
     pool_cache cache;
 
     alignas(CACHE_LINE) _Atomic uint64_t finished;
-    _Atomic uint64_t wake_at; /* when `finished` gets here, wake the lobby */
+    _Atomic uint64_t wake_below; /* when fewer tasks than this are pending, wake the lobby */
 };
 
 static inline bool scope_is_outer(const gears_scope *scope) {

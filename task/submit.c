@@ -28,7 +28,8 @@ static int check_members(const gears_task *task) {
     return GEARS_OK;
 }
 
-static int place_on_device(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
+static SLOW_PATH int place_on_device(gears_runtime *runtime, const gears_task *task,
+                                     task_recipe *recipe) {
     if (!task->code->cuda) {
         return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
     }
@@ -69,12 +70,13 @@ static int write_recipe(gears_runtime *runtime, const gears_task *task, unsigned
     recipe->claim_count = 0;
     recipe->route = routes[task->priority - GEARS_LOW];
     recipe->flags = flags;
-    status = gears_frame_plan(task->code, task->arguments, task->argument_size, &recipe->frame);
+    status = frame_plan_make(task->code, task->arguments, task->argument_size, &recipe->frame);
     if (status == GEARS_OK) {
         status = task->on == GEARS_CUDA ? place_on_device(runtime, task, recipe)
                                         : place_on_cpu(runtime, task, recipe);
     }
-    return status == GEARS_OK ? table_enter(runtime->table, recipe->first) : status;
+    bool has_other_first = status == GEARS_OK && recipe->first != task->code;
+    return has_other_first ? table_enter(runtime->table, recipe->first) : status;
 }
 
 static int refuse_gear(const order_node *node, const char *reason) {
@@ -166,7 +168,7 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
     return status;
 }
 
-static void forget_new_promises(gears_runtime *runtime, const gears_task *task) {
+static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
         if (task->accesses[index].mode & GEARS_PROMISE) {
             gears_promise_forget_if_unused(runtime, task->accesses[index].key);

@@ -35,7 +35,7 @@ bool gears_worker_has_rivals(worker *self) {
 }
 
 /* Takes up to `most` tasks, returns the oldest, and keeps the rest where they can be stolen. */
-static task_record *take_shared(worker *self, task_route route, size_t most) {
+static SLOW_PATH task_record *take_shared(worker *self, task_route route, size_t most) {
     gears_queue *queue = &self->runtime->shared[route];
     if (fifo_is_empty(queue)) {
         return NULL;
@@ -159,8 +159,12 @@ static SLOW_PATH task_record *take_in_turn(worker *self) {
 static task_record *pick(worker *self) {
     task_record *direct = self->next;
     self->next = NULL;
-    task_record *ahead =
-        ++self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self) : take_shared(self, ROUTE_HIGH, 1);
+    task_record *ahead = NULL;
+    if (UNLIKELY(++self->ticks % TICKS_PER_POLL == 0)) {
+        ahead = take_in_turn(self);
+    } else if (UNLIKELY(!fifo_is_empty(&self->runtime->shared[ROUTE_HIGH]))) {
+        ahead = take_shared(self, ROUTE_HIGH, 1);
+    }
     if (UNLIKELY(ahead)) {
         if (direct) {
             schedule(self, direct);
