@@ -107,8 +107,8 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
                        .access_count = 1,
                        .priority = GEARS_HIGH};
     own_task submitted = {0};
-    int status = gears_submit_own(&scope_runtime(scope)->own_scope->scope, &task,
-                                  TASK_ACQUIRES | TASK_ALWAYS, &submitted);
+    int status =
+        gears_submit_own(&scope_runtime(scope)->own_scope->scope, &task, TASK_ACQUIRES, &submitted);
     *queued = submitted.task;
     return status;
 }

@@ -148,7 +148,7 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
     gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
     gears_task task = {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
-    return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_ALWAYS, NULL);
+    return gears_submit_own(scope, &task, TASK_DESTROYS, NULL);
 }
 
 gears_data *gears_data_of(gears_gear *gear) {

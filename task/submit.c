@@ -193,37 +193,34 @@ static int enrol(admission entry, const gears_task *task, task_recipe *recipe, o
     return status;
 }
 
-int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
-                     own_task *submitted) {
+/* `own_flags` is 0 for a user's task. */
+static int submit(gears_scope *scope, const gears_task *task, unsigned own_flags,
+                  own_task *submitted) {
     task_recipe recipe;
-    int status = write_recipe(scope_runtime(scope), task, flags, &recipe);
+    int status = write_recipe(scope_runtime(scope), task, own_flags, &recipe);
     if (status != GEARS_OK) {
         return status;
     }
     task_record *ready = NULL;
     admission entry = gears_admission_begin(scope);
     status = enrol(entry, task, &recipe, submitted, &ready);
-    gears_admission_end_here(entry, ready);
+    if (own_flags) {
+        gears_admission_end_here(entry, ready);
+    } else {
+        admission_end(entry, ready);
+    }
     return status;
 }
 
-static int submit(gears_scope *scope, const gears_task *task) {
-    task_recipe recipe;
-    int status = write_recipe(scope_runtime(scope), task, 0, &recipe);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    task_record *ready = NULL;
-    admission entry = gears_admission_begin(scope);
-    status = enrol(entry, task, &recipe, NULL, &ready);
-    admission_end(entry, ready);
-    return status;
+int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
+                     own_task *submitted) {
+    return submit(scope, task, flags | TASK_ALWAYS, submitted);
 }
 
 static SLOW_PATH int submit_other_version(gears_scope *scope, const gears_task *task, size_t size) {
     gears_task ours;
     int status = gears_options_copy(&ours, sizeof ours, task, size);
-    return status == GEARS_OK ? submit(scope, &ours) : status;
+    return status == GEARS_OK ? submit(scope, &ours, 0, NULL) : status;
 }
 
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
@@ -244,7 +241,7 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
         return status;
     }
     bool is_ours = task && size == sizeof *task;
-    status = is_ours ? submit(scope, task) : submit_other_version(scope, task, size);
+    status = is_ours ? submit(scope, task, 0, NULL) : submit_other_version(scope, task, size);
     if (status != GEARS_OK) {
         return gears_refuse_task(scope, is_ours ? task->code : NULL, status);
     }

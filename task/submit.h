@@ -10,8 +10,8 @@ typedef struct {
     gears_gear *gear; /* of its first access */
 } own_task;
 
-/* Submits a brief task of the runtime's own, with TASK_ flags. If it is ready it runs on this
- * thread. `submitted` may be NULL. */
+/* Submits a brief task of the runtime's own, with TASK_ALWAYS and `flags`. If it is ready it runs
+ * on this thread. `submitted` may be NULL. */
 int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
                      own_task *submitted);
 
