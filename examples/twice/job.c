@@ -12,7 +12,7 @@ enum {
     MAX_TASKS = 1 << 20,
     MAX_ROUNDS = 1000000,
     CPU_SLICE = 1 << 16, /* fits in a core's cache, and dwarfs the cost of a task */
-    GPU_SLICE = 1 << 22, /* dwarfs the cost of a launch, and leaves copies to overlap */
+    GPU_SLICE = 1 << 24, /* dwarfs the cost of a launch, and leaves copies to overlap */
     BYTES_PER_TASK = 320 /* its slice and its key */
 };
 
