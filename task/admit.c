@@ -3,10 +3,6 @@
 #include "task/lobby.h"
 #include "task/store.h"
 
-enum {
-    TICKET_BATCH = 64
-};
-
 /* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
  * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
  * later counts that task as finished. */
@@ -28,9 +24,9 @@ admission gears_admission_begin(gears_scope *scope) {
     }
     if (self->tickets == 0) {
         spin_take(&outer->lock);
-        self->next_ticket = issue_tickets(outer, TICKET_BATCH);
+        self->tickets = outer->runtime->credit_batch;
+        self->next_ticket = issue_tickets(outer, self->tickets);
         spin_give(&outer->lock);
-        self->tickets = TICKET_BATCH;
     }
     return (admission){scope, self};
 }

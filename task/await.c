@@ -3,6 +3,7 @@
 #include "codegear/dispatch.h"
 #include "context/token.h"
 #include "task/family.h"
+#include "task/store.h"
 #include "task/submit.h"
 
 /* The token's result goes to the parent's phase. If the child has failed the parent ends, and
@@ -13,6 +14,9 @@ static int resume_parent(gears_context *context, void *frame) {
     if (gear_is_promise(gear)) {
         root_retain(gear->root);
         task_of_scope(child->parent)->family->awaited_promise = gear->root;
+    }
+    if (child->scope.cause) {
+        gears_promises_give_up(task_of_scope(child->parent), child->scope.cause);
     }
     uint8_t phase = child->scope.cause ? PHASE_ENDING : PHASE_RUNNING;
     gears_resume(*(gears_token **)frame, &phase);

@@ -76,7 +76,7 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     runtime->max_pending =
         options->max_pending ? lesser(options->max_pending, SIZE_MAX / 2) : DEFAULT_MAX_PENDING;
     runtime->credit_batch =
-        lesser(runtime->max_pending / (4 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
+        lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
     runtime->table = gears_table_or_default(options->table);
     runtime->fork_generation = fork_generation;
     gears_sleep_init(&runtime->sleep);
@@ -215,8 +215,12 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
         }
         gears_scope_record(scope, gears_failure_make(status), 0);
     }
+    bool calls_back = root->release != NULL;
     list_remove(&root->link);
     gears_root_retire(root);
+    if (calls_back) {
+        cancel_and_drain(scope_runtime(scope)); /* in case the callback submitted something */
+    }
 }
 
 /* Returns why a borrowed gear's last contents were lost, or NULL. */

@@ -19,7 +19,9 @@ struct gears_runtime {
     worker *workers;
     size_t worker_count;
     size_t max_pending;
-    size_t credit_batch; /* completions that a worker may keep to itself */
+    /* The completions, and the sequence numbers, that a worker may keep to itself. Both count as
+     * pending, so all the workers' together must not reach half of max_pending. */
+    size_t credit_batch;
     gears_table *table;
     outer_scope *main_scope;
     outer_scope *own_scope; /* for acquisitions and splits, which no user's wait includes */

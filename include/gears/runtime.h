@@ -34,8 +34,8 @@ static inline int gears_runtime_create(const gears_runtime_options *options,
 
 /* Cancels what is left, blocks until running segments and device work have ended, destroys the
  * gears and scopes, and joins every thread. Other outside threads must be done with the runtime,
- * except that they may still call gears_resume. NULL is fine. If borrowed data could not be brought
- * back from the GPU it says so, and the runtime is gone all the same. */
+ * except that they may still call gears_resume. NULL is fine. If a borrowed gear that is left
+ * cannot be brought back from the GPU it says so, and the runtime is gone all the same. */
 GEARS_API int gears_runtime_destroy(gears_runtime *runtime);
 
 GEARS_API size_t gears_runtime_workers(const gears_runtime *runtime);

@@ -22,7 +22,8 @@ enum {
     GEARS_BLOCKING = 1,
     /* The frame starts with a gears_range. The range is halved until the pieces are no longer than
      * its grain, and each runs the chain with its own copy of the frame and the same slots. A piece
-     * uses those gears directly: it cannot lend them, split them or launch on them. */
+     * uses those gears directly: it cannot lend them, split them or launch on them. Pieces may run
+     * one after another, so they must not wait for each other. */
     GEARS_LOOP = 2
 };
 

@@ -102,3 +102,19 @@ TEST(data_that_makes_no_sense_is_refused) {
     REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 0), &gear));
     stop_runtime();
 }
+
+static void submit_on_release(void *gear) {
+    SUBMIT(.code = &count_run, GEARS_USES(gears_update(*(gears_gear **)gear)));
+    count_cleanup(&releases);
+}
+
+TEST(what_a_release_callback_submits_as_the_runtime_ends_is_cancelled) {
+    start_runtime(2);
+    int value = 0;
+    gears_gear *borrowed = NULL;
+    gears_gear *later = NULL;
+    REQUIRE_OK(gears_borrow(scope, GEARS_VALUE(int, &value), submit_on_release, &later, &borrowed));
+    later = make_number(0);
+    stop_runtime();
+    REQUIRE(releases == 1 && runs == 0);
+}

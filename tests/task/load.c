@@ -92,3 +92,20 @@ TEST(blocking_tasks_take_no_worker) {
     gate = 1;
     finish_runtime();
 }
+
+GEARS_CODE(submit_and_stay, gears_no_frame, frame) {
+    SUBMIT(.code = &count_run);
+    return gears_goto(ctx, &wait_at_gate);
+}
+
+TEST(a_long_task_that_has_submitted_does_not_fill_a_small_window) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = 32});
+    SUBMIT(.code = &submit_and_stay);
+    test_await(&at_gate, 1);
+    for (int index = 0; index < 100; index++) {
+        SUBMIT(.code = &count_run);
+    }
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(runs, 101);
+}

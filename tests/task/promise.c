@@ -139,3 +139,17 @@ TEST(a_keeper_that_fails_frees_the_children_that_wait_for_it) {
     stop_runtime();
     ck_assert_int_eq(runs, 0);
 }
+
+GEARS_CODE(await_with_child_waiting, gears_no_frame, frame) {
+    SUBMIT_CHILD(.code = &count_run, GEARS_USES(gears_needs(1)));
+    return gears_await(ctx, gears_needs(2), NULL, &count_run);
+}
+
+TEST(a_keeper_whose_await_fails_frees_them_too) {
+    start_runtime(1);
+    SUBMIT(.code = &await_with_child_waiting, GEARS_USES(gears_keeps(1)));
+    SUBMIT(FAILING(5), GEARS_USES(gears_keeps(2)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 5");
+    stop_runtime();
+    ck_assert_int_eq(runs, 0);
+}
