@@ -89,6 +89,6 @@ void gears_device_return(task_record *task);
 void gears_launch_start(device *gpu, task_record *task);
 
 /* The launch has succeeded, or `fault` is not NULL. */
-void gears_launch_finish(device *gpu, task_record *task, failure *fault);
+void gears_launch_finish(task_record *task, failure *fault);
 
 #endif

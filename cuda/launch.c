@@ -191,14 +191,13 @@ void gears_launch_start(device *gpu, task_record *task) {
     }
 }
 
-void gears_launch_finish(device *gpu, task_record *task, failure *fault) {
+void gears_launch_finish(task_record *task, failure *fault) {
     if (fault) {
         fail(task, gears_failure_report(fault, 0));
     }
     task->phase = fault || frame_of(task)->ends_task ? PHASE_ENDING : PHASE_JOINED;
     if (frame_of(task)->released_early) {
-        gears_task_run(NULL, task); /* no user code is left, so no worker need wake for it */
-        gears_lobby_task_returned(gpu->runtime);
+        gears_lobby_run_elsewhere(NULL, task); /* no user code is left, so it needs no worker */
     } else {
         gears_device_return(task);
     }

@@ -27,7 +27,7 @@ static void finish_oldest(device *gpu, device_stream *stream) {
         stream->confirmed = over->number;
     }
     if (over->launcher) {
-        gears_launch_finish(gpu, over->launcher, gpu->fault);
+        gears_launch_finish(over->launcher, gpu->fault);
     }
     while (over->fetchers.first) {
         task_list_append(&gpu->retries, task_list_take(&over->fetchers));

@@ -88,8 +88,7 @@ static bool answer_mail(device *gpu) {
         gears_launch_start(gpu, task_list_take(&mail.launches));
     }
     while (mail.placed.first) {
-        gears_task_run(NULL, task_list_take(&mail.placed));
-        gears_lobby_task_returned(gpu->runtime);
+        gears_lobby_run_elsewhere(NULL, task_list_take(&mail.placed));
     }
     return !mail.must_stop;
 }

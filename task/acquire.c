@@ -45,8 +45,7 @@ static void end_and_leave(gears_runtime *runtime, task_record *task) {
     list_remove(&acquisition_of(task)->link);
     lobby_task_leaves(runtime);
     lobby_leave(runtime);
-    gears_task_run(NULL, task);
-    gears_lobby_task_returned(runtime);
+    gears_lobby_run_elsewhere(NULL, task);
 }
 
 static void abandon(gears_runtime *runtime, task_record *task) {

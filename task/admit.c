@@ -63,7 +63,7 @@ bool gears_task_enrol(task_record *task) {
         if (added->mode & GEARS_PROMISE) {
             awaited += !gears_promise_enrol(added);
         } else if (gears_order_enrol(added)) {
-            /* Pairs with the acquire in a report. */
+            /* Pairs with the load in stuck.c. */
             atomic_store_explicit(&added->granted, true, memory_order_release);
         } else {
             awaited++;
@@ -75,16 +75,13 @@ bool gears_task_enrol(task_record *task) {
 }
 
 void gears_admission_end_here(admission entry, task_record *ready) {
-    gears_runtime *runtime = scope_runtime(entry.scope);
-    bool must_be_seen = ready && !entry.runner;
-    if (must_be_seen) {
-        lobby_task_leaves(runtime);
-    }
-    admission_end(entry, NULL);
-    if (ready) {
-        gears_task_run(NULL, ready);
-    }
-    if (must_be_seen) {
-        gears_lobby_task_returned(runtime);
+    if (!ready) {
+        admission_end(entry, NULL);
+    } else if (entry.runner) {
+        gears_task_run(NULL, ready); /* no scope is locked, and the worker is seen to be awake */
+    } else {
+        lobby_task_leaves(scope_runtime(entry.scope));
+        admission_end(entry, NULL);
+        gears_lobby_run_elsewhere(NULL, ready);
     }
 }

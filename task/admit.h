@@ -117,4 +117,12 @@ static inline void admission_end(admission entry, task_record *ready) {
 /* The same for a task of the runtime's own, which is brief, and so runs here and now. */
 void gears_admission_end_here(admission entry, task_record *ready);
 
+/* For a child with no claims, this stands for all the steps after task_make. */
+static inline void task_start_child(task_record *parent, task_record *child, uint64_t sequence) {
+    child->sequence = sequence;
+    parent->spawned++;
+    parent->context.has_children = true;
+    schedule(parent->runner, child);
+}
+
 #endif

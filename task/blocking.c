@@ -25,8 +25,7 @@ static void *serve(void *argument) {
     blocking_pool *pool = &self->runtime->blocking;
     gears_worker_become(self);
     for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
-        gears_task_run(self, task);
-        gears_lobby_task_returned(self->runtime);
+        gears_lobby_run_elsewhere(self, task);
     }
     return NULL;
 }

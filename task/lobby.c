@@ -33,6 +33,12 @@ void gears_lobby_task_returned(gears_runtime *runtime) {
     lobby_leave(runtime);
 }
 
+void gears_lobby_run_elsewhere(worker *runner, task_record *task) {
+    gears_runtime *runtime = task_runtime(task); /* first: the task may be freed */
+    gears_task_run(runner, task);
+    gears_lobby_task_returned(runtime);
+}
+
 /* The order of the three tests matters. Work moves from a queue to a worker, and from a worker to
  * elsewhere; it cannot come back from there while we are in the lobby; and a worker does not
  * sleep while there is work that it queued. */

@@ -27,6 +27,9 @@ static inline void lobby_task_leaves(gears_runtime *runtime) {
 
 void gears_lobby_task_returned(gears_runtime *runtime);
 
+/* Runs a task that has left the workers, on this thread, and then counts it as returned. */
+void gears_lobby_run_elsewhere(worker *runner, task_record *task);
+
 /* In the lobby: what gears_report writes. */
 void gears_report_write(gears_runtime *runtime, char *text, size_t size);
 

@@ -110,7 +110,7 @@ void gears_order_release(claim *held, task_record **ready) {
     claim *current = batch.first;
     for (size_t index = 0; index < batch.count; index++) {
         claim *next = follow(&current->next); /* first: once unblocked, the task may be freed */
-        /* Tells a report, which acquires it, that `head` has moved past this claim. */
+        /* Tells a walk of stuck.c, which loads it, that `head` has moved past this claim. */
         atomic_store_explicit(&current->granted, true, memory_order_release);
         gears_order_unblock(current->task, ready);
         current = next;

@@ -107,7 +107,7 @@ static bool is_sorted(const leaf_wish *wishes, size_t count) {
     return true;
 }
 
-/* The usual handful is sorted by insertion, for a tenth of what qsort costs. */
+/* The usual handful is sorted by insertion, with no call for each comparison. */
 static void sort_wishes(leaf_wish *wishes, size_t count) {
     if (count > FEW_ACCESSES) {
         if (!is_sorted(wishes, count)) {
