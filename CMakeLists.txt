@@ -7,8 +7,8 @@ project(Gears VERSION ${version} DESCRIPTION "A task runtime for cores and GPUs"
 option(GEARS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(GEARS_CUDA "Compile the programs' kernels, if nvcc is found" ON)
 option(GEARS_STRICT "Treat strict warnings as errors" OFF)
+set(GEARS_CUDA_ARCHITECTURE 90 CACHE STRING "The GPU that the tests' cubin and CUB are built for")
 set(GEARS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -38,6 +38,15 @@ endif()
 include(GNUInstallDirs)
 include(cmake/GearsPtx.cmake)
 find_package(Threads REQUIRED)
+if(GEARS_HAS_NVCC AND (GEARS_EXAMPLES OR GEARS_TESTS))
+    # For the programs that call the driver or NVIDIA's libraries themselves.
+    file(REAL_PATH ${GEARS_NVCC} nvcc_path)
+    cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
+    find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include)
+    foreach(library cudart cudart_static cublas cusolver)
+        find_library(CUDA_${library}_LIBRARY ${library} HINTS ${nvcc_folder}/../lib64 ${nvcc_folder}/../lib)
+    endforeach()
+endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS
      base/*.c allocator/*.c llrb/*.c queue/*.c context/*.c codegear/*.c task/*.c cuda/*.c)
@@ -45,8 +54,15 @@ add_library(gears STATIC ${library_sources})
 add_library(Gears::gears ALIAS gears)
 set_target_properties(gears PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 target_compile_options(gears PRIVATE -fno-semantic-interposition)
-target_include_directories(gears PUBLIC include PRIVATE .)
+target_include_directories(gears PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(gears PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Gears)
+install(TARGETS gears EXPORT GearsTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT GearsTargets NAMESPACE Gears:: DESTINATION ${package_folder})
+install(DIRECTORY include/gears TYPE INCLUDE)
+install(FILES cmake/GearsConfig.cmake cmake/GearsPtx.cmake cmake/EmbedText.cmake
+        DESTINATION ${package_folder})
 
 if(GEARS_EXAMPLES)
     add_subdirectory(examples)

@@ -2,7 +2,7 @@
 
 JOBS ?= $(shell nproc)
 BUILD_PACKAGES := build-essential cmake libjansson-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) check pkg-config python3 spin
+TEST_PACKAGES := $(BUILD_PACKAGES) check pkg-config python3 spin libopenblas-dev liblapacke-dev
 
 .PHONY: twice test clean
 .NOTPARALLEL:

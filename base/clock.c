@@ -2,6 +2,7 @@
 
 #include <gears/machine.h>
 
+#include <stdio.h>
 #include <time.h>
 
 enum {
@@ -46,4 +47,16 @@ void gears_time_start(gears_time *time) {
 
 void gears_time_stop(gears_time *time) {
     time->elapsed_ns += gears_clock_ns() - time->started_ns;
+}
+
+const char *gears_time_format(gears_time time, char *text, size_t size) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)time.elapsed_ns;
+    size_t unit = 0;
+    for (; unit < 3 && (value >= 999.5 || value <= -999.5); unit++) {
+        value /= 1000;
+    }
+    bool is_long = value >= 999.5 || value <= -999.5;
+    snprintf(text, size, is_long ? "%.0f %s" : "%.3g %s", value, units[unit]);
+    return text;
 }

@@ -2,6 +2,7 @@ add_executable(gears-bench-memory memory.c)
 target_link_libraries(gears-bench-memory PRIVATE example_common)
 
 add_library(bench_measure STATIC measure.c)
+target_include_directories(bench_measure PUBLIC .)
 target_link_libraries(bench_measure PUBLIC twice_graph)
 
 include(CheckLanguage)
@@ -19,7 +20,5 @@ else()
 endif()
 
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
-    add_executable(gears-bench-twice-gpu twice_gpu.c)
-    target_include_directories(gears-bench-twice-gpu SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
-    target_link_libraries(gears-bench-twice-gpu PRIVATE bench_measure)
+    add_subdirectory(gpu)
 endif()

@@ -19,9 +19,13 @@ static void set_member(json_t *result, const char *name, const char *suffix, jso
     json_object_set_new(result, key, value);
 }
 
-double timings_report(json_t *result, const char *name, timings *runs, double bytes) {
+double timings_median(timings *runs) {
     qsort(runs->ms, runs->count, sizeof runs->ms[0], compare);
-    double median = runs->ms[runs->count / 2];
+    return runs->ms[runs->count / 2];
+}
+
+double timings_report(json_t *result, const char *name, timings *runs, double bytes) {
+    double median = timings_median(runs);
     set_member(result, name, "ms", json_real(median));
     set_member(result, name, "range_ms", json_pack("[ff]", runs->ms[0], runs->ms[runs->count - 1]));
     set_member(result, name, "gb_per_s", json_real(bytes / median / 1e6));

@@ -19,6 +19,9 @@ typedef struct {
 
 void timings_add(timings *runs, gears_time time);
 
+/* It leaves the runs sorted. */
+double timings_median(timings *runs);
+
 /* Adds NAME_ms (the median), NAME_range_ms and NAME_gb_per_s to a result. Returns the median. */
 double timings_report(json_t *result, const char *name, timings *runs, double bytes);
 

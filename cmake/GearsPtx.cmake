@@ -1,34 +1,46 @@
 # Compiles CUDA C to PTX and embeds it in a target. It needs nvcc alone, not CMake's CUDA language,
-# so nothing links to the CUDA runtime.
+# so nothing links to the CUDA runtime. GEARS_CUDA=OFF builds as if there were no nvcc.
 
+option(GEARS_CUDA "Compile kernels, if nvcc is found" ON)
 if(GEARS_CUDA)
     find_program(GEARS_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
 endif()
 if(GEARS_CUDA AND GEARS_NVCC)
     set(GEARS_HAS_NVCC TRUE CACHE INTERNAL "")
-    file(REAL_PATH ${GEARS_NVCC} nvcc_path)
-    cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
-    # For the tests and benchmarks that call the driver themselves.
-    find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include)
 else()
     set(GEARS_HAS_NVCC FALSE CACHE INTERNAL "")
-    message(STATUS "Gears: no nvcc in use, so the programs are built for the CPU alone")
+    message(STATUS "Gears: no nvcc in use, so programs are built for the CPU alone")
 endif()
 
-# Gives TARGET the array `const char NAME[]`: the PTX of SOURCE, or an empty string with no nvcc.
-# The PTX is also left in the current binary folder as NAME.ptx.
+# gears_embed_ptx(TARGET NAME SOURCE [NVCC_OPTION...])
+#
+# Gives TARGET the C array `const char NAME[]`: the PTX of SOURCE, or an empty string with no nvcc.
+# SOURCE sees the target's include folders and definitions. The PTX is also left in the current
+# binary folder as NAME.ptx.
 function(gears_embed_ptx target name source)
+    if(NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
+        message(FATAL_ERROR "gears_embed_ptx: '${name}' is no C identifier")
+    endif()
+    get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+    if(NOT "C" IN_LIST languages)
+        message(FATAL_ERROR "gears_embed_ptx: the project must enable the language C")
+    endif()
     cmake_path(ABSOLUTE_PATH source)
     set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
     set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
     set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedText.cmake)
+    # nvcc cannot have the system's own folder before its C++ headers.
+    set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
+    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
     if(GEARS_HAS_NVCC)
         add_custom_command(
             OUTPUT ${ptx}
-            COMMAND ${GEARS_NVCC} --ptx -MD -MF ${ptx}.d -o ${ptx} ${source}
+            COMMAND ${GEARS_NVCC} --ptx -MD -MF ${ptx}.d -o ${ptx} ${source} ${ARGN}
+                    "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
+                    "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
             DEPENDS ${source}
             DEPFILE ${ptx}.d
-            VERBATIM)
+            COMMAND_EXPAND_LISTS VERBATIM)
     else()
         set(ptx "")
     endif()

@@ -53,16 +53,6 @@ static int queue_get(gears_context *context, void *memory) {
     return gears_exit_to(context, found ? NULL : frame->empty);
 }
 
-static int time_start(gears_context *context, void *memory) {
-    gears_time_start(((gears_time_frame *)memory)->time);
-    return gears_exit(context);
-}
-
-static int time_stop(gears_context *context, void *memory) {
-    gears_time_stop(((gears_time_frame *)memory)->time);
-    return gears_exit(context);
-}
-
 /* Defines gears_FUNCTION_code, which runs `function` if its frame has the pointer that it needs. */
 #define LIBRARY_CODE(function, type, needed)                                                       \
     static int checked_##function(gears_context *context, void *frame) {                           \
@@ -78,5 +68,3 @@ LIBRARY_CODE(tree_get, gears_tree_frame, tree);
 LIBRARY_CODE(tree_delete, gears_tree_frame, tree);
 LIBRARY_CODE(queue_put, gears_queue_frame, queue);
 LIBRARY_CODE(queue_get, gears_queue_frame, queue);
-LIBRARY_CODE(time_start, gears_time_frame, time);
-LIBRARY_CODE(time_stop, gears_time_frame, time);

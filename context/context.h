@@ -35,6 +35,7 @@ struct gears_context {
     uint16_t slot_count;
     uint8_t budget; /* hops left until the chain returns to its loop, and the stack unwinds */
     uint8_t turns;  /* times that the loop has started the chain, modulo 256 */
+    uint8_t device; /* the GPU that a task launches on */
     bool is_task;
     bool has_children; /* spawned by the current sub-chain since its last join */
 };

@@ -1,39 +1,33 @@
-/* Keeping each leaf's copies valid. All of this is for the device's thread.
- *
- * A launch may release its gears before its kernel has run. So each leaf records the last
- * operation that wrote it, and the last that used it with the streams of all uses since the write.
- * A later launch waits for those on its stream; a CPU task waits for them here. */
+/* Bringing a launch's data to its GPU, and ordering the launch among those in flight. */
 #ifndef GEARS_CUDA_COHERENCE_H
 #define GEARS_CUDA_COHERENCE_H
 
-#include "cuda/memory.h"
+#include "cuda/errand.h"
 
-/* The data of one launch. Set the first five members, and leave the rest zero. */
+/* For a launch that has reserved its memory. Set `step`, and leave the rest zero. */
 typedef struct {
-    device *gpu;
-    task_record *task;
-    gears_gear *const *gears; /* those that the kernel has pointers to */
-    size_t gear_count;
-    bool is_first_step;   /* nothing of the task has run, so what it only writes needs no upload */
-    bool has_unseen_leaf; /* the task declared a gear that the kernel has no pointer to */
-    unsigned stream;
-    uint64_t waits[STREAM_COUNT];
+    errand *step;
+    device_stream *stream;
+    uint64_t waits[STREAM_COUNT]; /* on each stream, the last ticket that it must follow */
     uint64_t newest_write;
-    uint64_t number;
-    leaf_copier copier;
-} launch_data;
+    size_t missing_leaves; /* that it reads, and the GPU lacks */
+    size_t missing_bytes;
+    bool has_unseen_leaf; /* the task declared a gear that the launch has no pointer to */
+} launch_order;
 
-/* Chooses the stream, and finds the operations that the launch must follow. */
-void gears_coherence_plan(launch_data *data);
+/* Fills in the order, starts the downloads that must precede uploads, and notes the obstacles. */
+void gears_coherence_survey(launch_order *order);
 
-/* Puts those waits, and the uploads, on the stream. */
-int gears_coherence_send(launch_data *data);
+/* With no obstacle left: starts the uploads. The order is stale afterwards. */
+void gears_coherence_upload(launch_order *order);
 
-/* Records that operation `number` has used the data. */
-void gears_coherence_commit(launch_data *data, uint64_t number);
+/* With nothing missing: has the stream follow the launch's predecessors. */
+int gears_coherence_follow(const launch_order *order);
 
-/* Takes a step of gears_device_fetch. It ends with the task returned, or waiting on an operation.
- */
-void gears_coherence_fetch(device *gpu, task_record *task);
+/* Records that the batch with the frame's ticket has used the data. */
+void gears_coherence_commit(task_record *task);
+
+/* Notes what is in flight on the launch's replicas as obstacles. */
+void gears_coherence_await(errand *step);
 
 #endif

@@ -1,124 +1,164 @@
-/* Opening and closing the GPU. */
+/* Opening, closing and losing one GPU. */
 #include "cuda/device.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/thread.h"
+#include "cuda/buffer.h"
+#include "cuda/function.h"
+#include "cuda/hub.h"
 #include "cuda/module.h"
+#include "cuda/staging.h"
+#include "cuda/timer.h"
 
-#include <stdlib.h>
+static int ask(const device *gpu, CUdevice_attribute attribute, size_t *answer) {
+    int value = 0;
+    CUresult result = gpu->hub->driver.device_attribute(&value, attribute, gpu->handle);
+    *answer = (size_t)value;
+    return gears_driver_check(result, "asking about GPU %zu", gpu->index);
+}
 
-static int create_streams(device *gpu) {
-    int status = DRIVER_CALL(gpu, context_push(gpu->context), "entering the CUDA context");
-    if (status != GEARS_OK) {
-        return status;
+static int learn_sizes(device *gpu) {
+    size_t major = 0;
+    size_t minor = 0;
+    int status = gears_driver_check(gpu->hub->driver.device_memory(&gpu->facts.memory, gpu->handle),
+                                    "asking about GPU %zu", gpu->index);
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MULTIPROCESSORS, &gpu->facts.multiprocessors);
     }
-    for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
-        status =
-            DRIVER_CALL(gpu, stream_create(&gpu->streams[index].handle, DRIVER_STREAM_NON_BLOCKING),
-                        "creating a stream");
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MAJOR, &major);
     }
-    gpu->driver.context_pop(&(CUcontext){NULL});
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MINOR, &minor);
+    }
+    gpu->facts.capability = 10 * major + minor;
     return status;
 }
 
-static int connect(device *gpu) {
-    int status = gears_driver_load(&gpu->driver);
-    if (status == GEARS_OK) {
-        status = DRIVER_CALL(gpu, device_get(&gpu->handle, 0), "finding the first GPU");
+int gears_device_learn(device *gpu) {
+    const device_hub *hub = gpu->hub;
+    list_init(&gpu->buffers);
+    list_init(&gpu->running_timers);
+    gpu->facts = (gears_cuda_info){.device_count = hub->device_count,
+                                   .driver_version = (size_t)hub->driver_version,
+                                   .name = gpu->name};
+    CUresult result = hub->driver.device_get(&gpu->handle, (int)gpu->index);
+    if (result == DRIVER_SUCCESS) {
+        result = hub->driver.device_name(gpu->name, sizeof gpu->name, gpu->handle);
     }
-    if (status == GEARS_OK) {
-        status = DRIVER_CALL(gpu, device_name(gpu->name, sizeof gpu->name, gpu->handle),
-                             "naming the GPU");
-    }
-    if (status == GEARS_OK) {
-        status = DRIVER_CALL(gpu, context_retain(&gpu->context, gpu->handle), "opening the GPU");
-    }
-    if (status == GEARS_OK) {
-        status = create_streams(gpu);
-    }
-    return status == GEARS_OK ? GEARS_OK : REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gears_last_error());
+    int status = gears_driver_check(result, "finding GPU %zu", gpu->index);
+    return status == GEARS_OK ? learn_sizes(gpu) : status;
 }
 
-static void destroy_stream(device *gpu, device_stream *stream) {
-    for (size_t index = 0; index < STREAM_DEPTH && stream->operations[index].event; index++) {
-        gpu->driver.event_destroy(stream->operations[index].event);
-    }
-    if (stream->handle) {
-        gpu->driver.stream_destroy(stream->handle);
-    }
+int gears_device_visit(device *gpu) {
+    return gears_driver_check(gpu->hub->driver.context_push(gpu->context),
+                              "entering the context of GPU %zu", gpu->index);
 }
 
-/* Results are ignored: after a fault, or while the process exits, every call fails. */
-static void disconnect(device *gpu) {
-    bool entered = gpu->driver.context_push(gpu->context) == DRIVER_SUCCESS;
-    gears_modules_unload(gpu);
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        destroy_stream(gpu, &gpu->streams[index]);
-    }
-    if (entered) {
-        gpu->driver.context_pop(&(CUcontext){NULL});
-    }
-    gpu->driver.context_release(gpu->handle);
+void gears_device_leave(device *gpu) {
+    gpu->hub->driver.context_pop(&(CUcontext){NULL});
 }
 
-static void free_device(device *gpu) {
-    if (gpu->context) {
-        disconnect(gpu);
+static int equip(device *gpu) {
+    size_t has_pools = 0;
+    int status = ask(gpu, DRIVER_DEVICE_HAS_POOLS, &has_pools);
+    for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
+        status = gears_stream_create(gpu, index);
     }
-    gears_failure_release(gpu->fault);
-    pthread_cond_destroy(&gpu->mail_came);
-    pthread_mutex_destroy(&gpu->mail_lock);
-    free(gpu);
+    return status == GEARS_OK ? gears_buffers_prepare(gpu, has_pools != 0) : status;
 }
 
-static int open_first_gpu(gears_runtime *runtime) {
-    device *gpu = calloc(1, sizeof *gpu);
-    if (!gpu) {
-        return no_memory_for("a GPU");
-    }
-    gpu->runtime = runtime;
-    pthread_mutex_init(&gpu->mail_lock, NULL);
-    gears_condition_init(&gpu->mail_came);
-    int status = connect(gpu);
-    if (status == GEARS_OK) {
-        status = gears_thread_start(&gpu->thread, "gears-cuda", gears_device_serve, gpu);
-    }
+int gears_device_connect(device *gpu) {
+    int status = gears_driver_check(gpu->hub->driver.context_retain(&gpu->context, gpu->handle),
+                                    "opening GPU %zu", gpu->index);
     if (status != GEARS_OK) {
-        free_device(gpu);
+        gpu->context = NULL;
         return status;
     }
-    atomic_store_explicit(&runtime->gpu, gpu, memory_order_release); /* see runtime_device */
+    status = gears_device_visit(gpu);
+    if (status == GEARS_OK) {
+        status = equip(gpu);
+        gears_device_leave(gpu);
+    }
+    if (status != GEARS_OK) {
+        gears_device_disconnect(gpu);
+        return status;
+    }
+    atomic_store_explicit(&gpu->is_open, true, memory_order_release); /* see device_is_open */
     return GEARS_OK;
 }
 
-int gears_device_open(gears_runtime *runtime) {
-    if (runtime_device(runtime)) {
+/* Results are ignored: after a fault, or while the process exits, every call fails. */
+void gears_device_disconnect(device *gpu) {
+    if (!gpu->context) {
+        return;
+    }
+    const cuda_driver *driver = &gpu->hub->driver;
+    bool has_entered = driver->context_push(gpu->context) == DRIVER_SUCCESS;
+    for (device_stream *stream = gpu->streams; stream < gpu->streams + STREAM_COUNT; stream++) {
+        if (stream->handle) {
+            driver->stream_synchronize(stream->handle);
+            gears_libraries_close(stream);
+            gears_staging_free(stream);
+            gears_stream_destroy(stream);
+        }
+    }
+    gears_timers_abandon(gpu);
+    gears_modules_unload(gpu);
+    gears_buffers_finish(gpu);
+    if (has_entered) {
+        gears_device_leave(gpu);
+    }
+    driver->context_release(gpu->handle);
+    gpu->context = NULL;
+    gears_failure_release(gpu->fault);
+}
+
+const cuda_driver *gears_device_driver(device *gpu) {
+    device_hub *hub = gpu->hub;
+    if (UNLIKELY(hub->current != gpu)) {
+        CUresult result = hub->driver.context_set(gpu->context);
+        hub->current = result == DRIVER_SUCCESS ? gpu : NULL;
+        if (result != DRIVER_SUCCESS) {
+            gears_device_lose(gpu, result, NULL);
+        }
+    }
+    return &hub->driver;
+}
+
+int gears_device_check(device *gpu, CUresult result, const char *doing, ...) {
+    if (result == DRIVER_SUCCESS) {
         return GEARS_OK;
     }
-    pthread_mutex_lock(&runtime->device_lock);
-    int status = runtime_device(runtime) ? GEARS_OK : open_first_gpu(runtime);
-    pthread_mutex_unlock(&runtime->device_lock);
-    return status;
+    if (gears_driver_is_fatal(result)) {
+        gears_device_lose(gpu, result, NULL);
+    }
+    if (gpu->fault) {
+        return gears_failure_report(gpu->fault, 0);
+    }
+    va_list arguments;
+    va_start(arguments, doing);
+    gears_error_format_list(GEARS_ERROR_DEVICE, doing, arguments);
+    va_end(arguments);
+    return gears_driver_explain(result);
 }
 
-void gears_device_close(device *gpu) {
-    gears_device_post_stop(gpu);
-    pthread_join(gpu->thread, NULL);
-    free_device(gpu);
-}
-
-int gears_cuda_open(gears_runtime *runtime, const char **name) {
-    int status = gears_runtime_check(runtime);
-    if (status == GEARS_OK) {
-        status = gears_device_open(runtime);
+/* The driver cannot say whose work it was, so all that is unconfirmed fails: see stream.c. On a
+ * dead context the waits return at once. On any other they make it safe to let go of the memory. */
+void gears_device_lose(device *gpu, CUresult result, const task_record *culprit) {
+    if (gpu->fault) {
+        return;
     }
-    if (status != GEARS_OK) {
-        return status;
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        gpu->hub->driver.stream_synchronize(gpu->streams[index].handle);
     }
-    device *gpu = runtime_device(runtime);
-    if (name) {
-        *name = gpu->name;
+    if (culprit) {
+        gears_driver_check(result, "task '%s' made GPU %zu fault, and it is lost to this process",
+                           code_name(culprit->code), gpu->index);
+    } else {
+        gears_driver_check(result,
+                           "GPU %zu faulted, and is lost to this process (GEARS_CUDA_SYNC=1 finds "
+                           "the task at fault)",
+                           gpu->index);
     }
-    return gpu->fault ? REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gpu->fault->message) : GEARS_OK;
+    gpu->fault = gears_failure_make(GEARS_ERROR_DEVICE);
 }

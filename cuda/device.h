@@ -1,94 +1,89 @@
-/* One GPU, and the thread that drives it.
- *
- * Workers never call the driver to launch or copy. They post a task to this thread, which owns the
- * streams, the modules and the record of every copy, so none of those needs a lock. */
+/* One GPU. */
 #ifndef GEARS_CUDA_DEVICE_H
 #define GEARS_CUDA_DEVICE_H
 
-#include "cuda/driver.h"
-#include "task/device.h"
+#include <gears/cuda.h>
 
-enum {
-    COMPUTE_STREAMS = 4,
-    DOWNLOAD_STREAM = COMPUTE_STREAMS,
-    STREAM_COUNT,
-    STREAM_DEPTH = 128 /* with many more in flight, a launch would block in the driver */
-};
-
-/* Work on a stream that ends in an event: a launch with its uploads, or the downloads of a task.
- * Numbers rise across all streams, and a number modulo STREAM_COUNT is its stream. */
-typedef struct {
-    uint64_t number;
-    CUevent event;
-    task_record *launcher; /* or NULL */
-    task_list fetchers;    /* tasks whose fetch goes on when this is over */
-} device_operation;
-
-typedef struct {
-    CUstream handle;
-    uint64_t confirmed; /* the last operation that is known to have succeeded */
-    size_t oldest;      /* operations oldest to next - 1, modulo STREAM_DEPTH, are in flight */
-    size_t next;
-    task_list backlog; /* tasks that found it full */
-    device_operation operations[STREAM_DEPTH];
-} device_stream;
-
-/* A root's memory on the device, laid out as on the host; and its page-locked host memory. */
-struct device_mirror {
-    device_mirror *next;
-    CUdeviceptr address; /* 0 until a kernel needs it */
-    void *pinned;
-};
-
-typedef struct {
-    task_list placed;
-    task_list launches;
-    task_list fetches;
-    device_mirror *discards;
-    bool must_stop;
-} device_mail;
+#include "cuda/stream.h"
 
 typedef struct device_module device_module;
 
+/* Only the hub's thread adds to these. Relaxed: a reader who needs them exact has waited for the
+ * tasks that they count. */
+typedef struct {
+    _Atomic uint64_t in_use; /* bytes of the budget */
+    _Atomic uint64_t uploaded;
+    _Atomic uint64_t downloaded;
+    _Atomic uint64_t launches;
+    _Atomic uint64_t evictions;
+} device_counters;
+
 struct device {
-    cuda_driver driver;
-    gears_runtime *runtime;
+    /* Set with the hub. */
+    device_hub *hub;
+    size_t index;
     CUdevice handle;
-    CUcontext context; /* the primary one, which a host program's CUDA runtime shares */
     char name[128];
-    pthread_t thread;
+    gears_cuda_info facts;
 
-    pthread_mutex_t mail_lock;
-    pthread_cond_t mail_came;
-    device_mail mail;
-    atomic_bool has_mail; /* relaxed: it only says when to take the lock */
+    /* Set by the thread that opens it. Its store to `is_open` publishes them. */
+    atomic_bool is_open;
+    CUcontext context; /* the primary one, which a host program's CUDA runtime shares */
+    CUmemoryPool pool; /* NULL where the driver has none */
+    CUstream pool_stream;
+    size_t budget;
 
-    device_stream streams[STREAM_COUNT];
-    uint64_t operations_begun;
-    unsigned next_stream;
-    task_list retries; /* fetches that waited for an operation which is over */
-    device_module *modules;
     _Atomic(failure *) fault; /* once set, the context is lost and nothing more is sent to it */
+    device_counters counters;
+    device_stream streams[STREAM_COUNT];
+    device_module *modules;
+    list_link running_timers;
+
+    /* Launches reserve memory one at a time and in order, so that none is starved. */
+    list_link buffers;     /* least recently used first */
+    task_record *claimant; /* the launch that is waiting for room, or NULL */
+    task_list next_claimants;
+    task_list release_waiters; /* the claimant, while it waits for a buffer that another holds */
 };
 
-/* Calls a driver function, and turns its result into a status with a message. */
-#define DRIVER_CALL(gpu, call, ...)                                                                \
-    gears_driver_check(&(gpu)->driver, (gpu)->driver.call, __VA_ARGS__)
+static inline bool device_is_open(const device *gpu) {
+    return atomic_load_explicit(&gpu->is_open, memory_order_acquire);
+}
 
-/* ---- thread.c */
+static inline uint64_t counter_read(const _Atomic uint64_t *counter) {
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
 
-void *gears_device_serve(void *argument);
-void gears_device_post_launch(task_record *task);
-void gears_device_post_stop(device *gpu);
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
+    atomic_store_explicit(counter, counter_read(counter) + amount, memory_order_relaxed);
+}
 
-/* Queues a task again, as its route says. */
-void gears_device_return(task_record *task);
+/* ---- For any thread, with the runtime's device_lock. */
 
-/* ---- launch.c */
+int gears_device_learn(device *gpu);
+int gears_device_connect(device *gpu);
 
-void gears_launch_start(device *gpu, task_record *task);
+/* The hub's thread has ended. */
+void gears_device_disconnect(device *gpu);
 
-/* The launch has succeeded, or `fault` is not NULL. */
-void gears_launch_finish(task_record *task, failure *fault);
+/* ---- For any thread: these bracket its calls to the driver, and keep its own context. */
+
+int gears_device_visit(device *gpu);
+void gears_device_leave(device *gpu);
+
+/* ---- For the hub's thread. */
+
+/* Makes the GPU's context current, and returns the driver. */
+const cuda_driver *gears_device_driver(device *gpu);
+
+/* As gears_driver_check. A fatal result loses the device too. */
+int gears_device_check(device *gpu, CUresult result, const char *doing, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define DEVICE_CALL(gpu, call, ...)                                                                \
+    gears_device_check(gpu, gears_device_driver(gpu)->call, __VA_ARGS__)
+
+/* Sets the fault, unless there is one. `culprit` is the task that caused it, if that is known. */
+void gears_device_lose(device *gpu, CUresult result, const task_record *culprit);
 
 #endif

@@ -1,8 +1,11 @@
 #include "cuda/driver.h"
 
+#include <gears/cuda.h>
+
 #include "base/error.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -29,13 +32,17 @@ static int find_symbols(cuda_driver *driver, void *library) {
     return GEARS_OK;
 }
 
-int gears_driver_load(cuda_driver *driver) {
-    /* It is never closed: the driver has threads of its own. Plain libcuda.so may be a stub. */
+/* It is never closed: the driver has threads of its own. Plain libcuda.so may be a stub. */
+static int find_driver(cuda_driver *driver) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         return REFUSE(GEARS_ERROR_NO_DEVICE, "no CUDA driver is installed (%s)", dlerror());
     }
-    int status = find_symbols(driver, library);
+    return find_symbols(driver, library);
+}
+
+int gears_driver_load(cuda_driver *driver) {
+    int status = find_driver(driver);
     if (status != GEARS_OK) {
         return status;
     }
@@ -43,25 +50,54 @@ int gears_driver_load(cuda_driver *driver) {
     if (result == DRIVER_STUB_LIBRARY) {
         return REFUSE(GEARS_ERROR_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, not a driver");
     }
-    if (gears_driver_check(driver, result, "starting the CUDA driver") != GEARS_OK) {
-        return REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gears_last_error());
-    }
-    return GEARS_OK;
+    return gears_driver_check(result, "starting the CUDA driver");
 }
 
-int gears_driver_check(const cuda_driver *driver, CUresult result, const char *doing, ...) {
+/* Those after which cuda.h says to restart the process, and a device assertion. */
+bool gears_driver_is_fatal(CUresult result) {
+    static const CUresult fatal[] = {226, 700, 702, 710, 714, 715, 716,
+                                     717, 718, 719, 721, 810, 911};
+    for (size_t index = 0; index < sizeof fatal / sizeof fatal[0]; index++) {
+        if (result == fatal[index]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The stub, and the driver for a code that it does not know, leave the strings unwritten. */
+const char *gears_cuda_result_format(int result, char *text, size_t size) {
+    const char *name = NULL;
+    const char *words = NULL;
+    cuda_driver driver;
+    if (find_driver(&driver) == GEARS_OK) {
+        driver.error_name((CUresult)result, &name);
+        driver.error_text((CUresult)result, &words);
+    }
+    if (name && words) {
+        snprintf(text, size, "%s (%s, %d)", words, name, result);
+    } else {
+        snprintf(text, size, "CUDA result %d", result);
+    }
+    return text;
+}
+
+int gears_driver_explain(CUresult result) {
+    char doing[ERROR_TEXT_SIZE];
+    snprintf(doing, sizeof doing, "%s", gears_last_error());
+    char reason[256];
+    gears_cuda_result_format((int)result, reason, sizeof reason);
+    int status = result == DRIVER_OUT_OF_MEMORY ? GEARS_ERROR_MEMORY : GEARS_ERROR_DEVICE;
+    return REFUSE(status, "%s: %s", doing, reason);
+}
+
+int gears_driver_check(CUresult result, const char *doing, ...) {
     if (result == DRIVER_SUCCESS) {
         return GEARS_OK;
     }
-    int status = result == DRIVER_OUT_OF_MEMORY ? GEARS_ERROR_MEMORY : GEARS_ERROR_DEVICE;
     va_list arguments;
     va_start(arguments, doing);
-    gears_error_format_list(status, doing, arguments);
+    gears_error_format_list(GEARS_ERROR_DEVICE, doing, arguments);
     va_end(arguments);
-    const char *name = NULL;
-    const char *text = NULL;
-    driver->error_name(result, &name);
-    driver->error_text(result, &text);
-    return REFUSE(status, "%s: %s (%s, %u)", gears_last_error(), text ? text : "unknown error",
-                  name ? name : "CUDA error", result);
+    return gears_driver_explain(result);
 }

@@ -6,23 +6,31 @@
 #ifndef GEARS_CUDA_DRIVER_H
 #define GEARS_CUDA_DRIVER_H
 
-#include <stddef.h>
+#include <gears/status.h>
 
 #ifndef CUDA_VERSION
 typedef unsigned CUresult;
 typedef int CUdevice;
 typedef unsigned CUjit_option;
+typedef unsigned CUdevice_attribute;
+typedef unsigned CUfunction_attribute;
+typedef unsigned CUmemPool_attribute;
+typedef unsigned CUpointer_attribute;
+typedef unsigned CUstreamCaptureMode;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUevent_st *CUevent;
 typedef struct CUfunc_st *CUfunction;
+typedef struct CUmemPoolHandle_st *CUmemoryPool;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUstream_st *CUstream;
 typedef struct CUDA_MEMCPY2D_st CUDA_MEMCPY2D;
+typedef struct CUmemPoolProps_st CUmemPoolProps;
 #endif
 
 enum {
     DRIVER_SUCCESS = 0,
+    DRIVER_INVALID_VALUE = 1,
     DRIVER_OUT_OF_MEMORY = 2,
     DRIVER_STUB_LIBRARY = 34,
     DRIVER_UNSUPPORTED_PTX_VERSION = 222,
@@ -32,7 +40,19 @@ enum {
     DRIVER_JIT_ERROR_LOG = 5,
     DRIVER_JIT_ERROR_LOG_SIZE = 6,
     DRIVER_MEMORY_HOST = 1,
-    DRIVER_MEMORY_DEVICE = 2
+    DRIVER_MEMORY_DEVICE = 2,
+    DRIVER_PINNED_FOR_ALL_CONTEXTS = 1,
+    DRIVER_DEVICE_MULTIPROCESSORS = 16,
+    DRIVER_DEVICE_MAJOR = 75,
+    DRIVER_DEVICE_MINOR = 76,
+    DRIVER_DEVICE_HAS_POOLS = 115,
+    DRIVER_FUNCTION_MAX_THREADS = 0,
+    DRIVER_FUNCTION_MAX_DYNAMIC_SHARED = 8,
+    DRIVER_POOL_RELEASE_THRESHOLD = 4,
+    DRIVER_POOL_NOT_PAGED = 1,
+    DRIVER_POOL_ON_DEVICE = 1,
+    DRIVER_POINTER_DEVICE = 9,
+    DRIVER_CAPTURE_RELAXED = 2
 };
 
 /* The layout of CUDA_MEMCPY2D. */
@@ -53,18 +73,39 @@ typedef struct {
     size_t height;
 } driver_copy_2d;
 
-/* X(member, symbol, parameters...). Drivers since CUDA 11.0 have them all. */
+/* The layout of CUmemPoolProps. */
+typedef struct {
+    unsigned allocation_type;
+    unsigned handle_types;
+    unsigned location_type;
+    int location;
+    void *unused[9];
+} driver_pool_properties;
+
+/* X(member, symbol, parameters...). Drivers since CUDA 11.2 have them all. */
 #define DRIVER_REQUIRED(X)                                                                         \
     X(init, cuInit, unsigned)                                                                      \
     X(version, cuDriverGetVersion, int *)                                                          \
     X(error_name, cuGetErrorName, CUresult, const char **)                                         \
     X(error_text, cuGetErrorString, CUresult, const char **)                                       \
+    X(device_count, cuDeviceGetCount, int *)                                                       \
+    X(device_attribute, cuDeviceGetAttribute, int *, CUdevice_attribute, CUdevice)                 \
+    X(device_memory, cuDeviceTotalMem_v2, size_t *, CUdevice)                                      \
     X(device_get, cuDeviceGet, CUdevice *, int)                                                    \
     X(device_name, cuDeviceGetName, char *, int, CUdevice)                                         \
     X(context_retain, cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                             \
     X(context_release, cuDevicePrimaryCtxRelease_v2, CUdevice)                                     \
     X(context_push, cuCtxPushCurrent_v2, CUcontext)                                                \
     X(context_pop, cuCtxPopCurrent_v2, CUcontext *)                                                \
+    X(context_set, cuCtxSetCurrent, CUcontext)                                                     \
+    X(capture_mode, cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *)                      \
+    X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                            \
+    X(pointer_attribute, cuPointerGetAttribute, void *, CUpointer_attribute, CUdeviceptr)          \
+    X(pool_create, cuMemPoolCreate, CUmemoryPool *, const CUmemPoolProps *)                        \
+    X(pool_destroy, cuMemPoolDestroy, CUmemoryPool)                                                \
+    X(pool_set, cuMemPoolSetAttribute, CUmemoryPool, CUmemPool_attribute, void *)                  \
+    X(pool_allocate, cuMemAllocFromPoolAsync, CUdeviceptr *, size_t, CUmemoryPool, CUstream)       \
+    X(pool_free, cuMemFreeAsync, CUdeviceptr, CUstream)                                            \
     X(allocate, cuMemAlloc_v2, CUdeviceptr *, size_t)                                              \
     X(free, cuMemFree_v2, CUdeviceptr)                                                             \
     X(allocate_pinned, cuMemHostAlloc, void **, size_t, unsigned)                                  \
@@ -80,11 +121,13 @@ typedef struct {
     X(event_destroy, cuEventDestroy_v2, CUevent)                                                   \
     X(event_record, cuEventRecord, CUevent, CUstream)                                              \
     X(event_query, cuEventQuery, CUevent)                                                          \
-    X(module_load_file, cuModuleLoad, CUmodule *, const char *)                                    \
-    X(module_load_image, cuModuleLoadDataEx, CUmodule *, const void *, unsigned, CUjit_option *,   \
+    X(event_elapsed, cuEventElapsedTime, float *, CUevent, CUevent)                                \
+    X(module_load, cuModuleLoadDataEx, CUmodule *, const void *, unsigned, CUjit_option *,         \
       void **)                                                                                     \
     X(module_unload, cuModuleUnload, CUmodule)                                                     \
     X(module_function, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                  \
+    X(function_get, cuFuncGetAttribute, int *, CUfunction_attribute, CUfunction)                   \
+    X(function_set, cuFuncSetAttribute, CUfunction, CUfunction_attribute, int)                     \
     X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
       unsigned, unsigned, CUstream, void **, void **)
 
@@ -102,9 +145,15 @@ typedef struct {
 /* Loads and initialises the driver, or returns GEARS_ERROR_NO_DEVICE with the reason. */
 int gears_driver_load(cuda_driver *driver);
 
+/* Whether a result means that the context is dead for the rest of the process. */
+bool gears_driver_is_fatal(CUresult result);
+
 /* Returns GEARS_OK for success. Otherwise sets the error text to what was being done, in the manner
  * of printf, followed by the driver's reason. */
-int gears_driver_check(const cuda_driver *driver, CUresult result, const char *doing, ...)
-    __attribute__((format(printf, 3, 4)));
+int gears_driver_check(CUresult result, const char *doing, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The same for a result that is no success, once the error text says what was being done. */
+int gears_driver_explain(CUresult result);
 
 #endif

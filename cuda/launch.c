@@ -1,204 +1,208 @@
-/* Launching a kernel for a task, on the device's thread. */
+/* The steps of a launch: reserve its memory, gather its data and send it, and await its end. */
 #include "base/error.h"
 #include "cuda/coherence.h"
-#include "cuda/module.h"
-#include "cuda/segment.h"
-#include "cuda/stream.h"
-#include "task/lobby.h"
+#include "cuda/fetch.h"
+#include "cuda/function.h"
+#include "cuda/image.h"
+#include "cuda/kernel.h"
+#include "cuda/reserve.h"
+#include "cuda/timer.h"
 #include "task/worker.h"
 
 enum {
-    DEFAULT_BLOCK = 256
+    LAUNCHES_PER_BATCH = 16
 };
 
-typedef struct {
-    const device_kernel *kernel;
-    unsigned grid[3];
-    unsigned block[3];
-    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
-    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values, as the driver takes them */
-    gears_gear *gears[GEARS_CUDA_MAX_PARAMETERS];
-    size_t gear_count;
-} kernel_call;
-
-static launch_frame *frame_of(task_record *task) {
-    return task->context.frame;
-}
-
-static int check_signature(const device_kernel *kernel, const launch_frame *frame) {
-    if (!kernel->knows_parameters) {
-        return GEARS_OK;
-    }
-    if (kernel->parameter_count != frame->launch.parameter_count) {
-        return REFUSE(GEARS_ERROR_INVALID, "it takes %zu parameters, and is given %zu",
-                      kernel->parameter_count, frame->launch.parameter_count);
-    }
-    for (size_t index = 0; index < kernel->parameter_count; index++) {
-        gears_cuda_parameter parameter = frame->parameters[index];
-        size_t size = parameter.source == GEARS_CUDA_FRAME ? parameter.size : sizeof(uint64_t);
-        if (size != kernel->parameter_sizes[index]) {
-            return REFUSE(GEARS_ERROR_INVALID, "parameter %zu has %zu bytes, and is given %zu",
-                          index, kernel->parameter_sizes[index], size);
-        }
-    }
-    return GEARS_OK;
-}
-
-static uint64_t value_of(const gears_gear *gear, gears_cuda_source source) {
-    gears_array shape = gears_data_shape(&gear->data);
-    switch (source) {
-    case GEARS_CUDA_POINTER:
-        return gears_mirror_address(gear);
-    case GEARS_CUDA_ROWS:
-        return shape.rows;
-    case GEARS_CUDA_COLUMNS:
-        return shape.columns;
-    case GEARS_CUDA_STRIDE:
-        return shape.stride;
-    default:
-        return shape.rows * shape.columns;
-    }
-}
-
-static int bind_parameter(device *gpu, task_record *task, size_t index, kernel_call *call) {
-    gears_cuda_parameter parameter = frame_of(task)->parameters[index];
-    if (parameter.source == GEARS_CUDA_FRAME) {
-        call->addresses[index] = frame_of(task)->caller_frame + parameter.index;
-        return GEARS_OK;
-    }
-    gears_gear *gear = gears_slot_gear(&task->context, parameter.index);
-    if (parameter.source == GEARS_CUDA_POINTER) {
-        int status = gears_mirror_reserve(gpu, gear->root);
-        if (status != GEARS_OK) {
-            return status;
-        }
-        call->gears[call->gear_count++] = gear;
-    }
-    call->values[index] = value_of(gear, parameter.source);
-    call->addresses[index] = &call->values[index];
-    return GEARS_OK;
-}
-
-static int choose_geometry(task_record *task, kernel_call *call) {
-    const gears_cuda_task *launch = &frame_of(task)->launch;
-    for (size_t axis = 0; axis < 3; axis++) {
-        call->grid[axis] = launch->grid[axis] ? launch->grid[axis] : 1;
-        call->block[axis] = launch->block[axis] ? launch->block[axis] : 1;
-    }
-    if (!launch->block[0]) {
-        call->block[0] = DEFAULT_BLOCK;
-    }
-    const gears_gear *first = gears_slot_gear(&task->context, 0);
-    if (launch->grid[0] || !first || gear_is_promise(first)) {
-        return GEARS_OK;
-    }
-    uint64_t blocks = value_of(first, GEARS_CUDA_LENGTH);
-    const uint64_t divisors[] = {greater(launch->elements_per_thread, 1), call->block[0],
-                                 call->block[1], call->block[2]};
-    for (size_t index = 0; index < 4; index++) {
-        blocks = (blocks + divisors[index] - 1) / divisors[index];
-    }
-    if (blocks > INT32_MAX) {
-        return REFUSE(GEARS_ERROR_LIMIT, "the default grid would have over %d blocks", INT32_MAX);
-    }
-    call->grid[0] = (unsigned)greater(blocks, 1);
-    return GEARS_OK;
-}
-
-/* All that can fail before anything is put on a stream. */
-static int prepare(device *gpu, task_record *task, kernel_call *call) {
-    const launch_frame *frame = frame_of(task);
-    call->gear_count = 0;
-    int status = gears_kernel_find(gpu, &frame->launch, &call->kernel);
-    if (status == GEARS_OK) {
-        status = check_signature(call->kernel, frame);
-    }
-    for (size_t index = 0; status == GEARS_OK && index < frame->launch.parameter_count; index++) {
-        status = bind_parameter(gpu, task, index, call);
-    }
-    return status == GEARS_OK ? choose_geometry(task, call) : status;
-}
-
-static int send_kernel(launch_data *data, kernel_call *call) {
-    const unsigned *grid = call->grid;
-    const unsigned *block = call->block;
-    return DRIVER_CALL(data->gpu,
-                       launch(call->kernel->function, grid[0], grid[1], grid[2], block[0], block[1],
-                              block[2], frame_of(data->task)->launch.shared_bytes,
-                              data->gpu->streams[data->stream].handle, call->addresses, NULL),
-                       "launching %u x %u x %u blocks of %u x %u x %u threads", grid[0], grid[1],
-                       grid[2], block[0], block[1], block[2]);
-}
-
-/* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
- * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, or gears
- * and parts of its own to bring home. */
-static bool may_release_early(const launch_data *data) {
-    task_record *task = data->task;
-    return frame_of(task)->ends_task && !data->has_unseen_leaf && !task->family &&
-           !task->context.extras->cleanups;
-}
-
-static int send(launch_data *data, kernel_call *call) {
-    int status = gears_coherence_send(data);
-    if (status == GEARS_OK) {
-        status = send_kernel(data, call);
-    }
-    device_operation *operation = gears_stream_commit(data->gpu, data->stream, &status);
-    if (!operation) {
-        return status;
-    }
-    operation->launcher = data->task;
-    gears_coherence_commit(data, operation->number);
-    if (may_release_early(data)) {
-        frame_of(data->task)->released_early = true;
-        gears_schedule_all(gears_task_release(data->task));
-    }
-    return GEARS_OK;
-}
-
-static int send_or_queue(device *gpu, task_record *task, kernel_call *call) {
-    launch_data data = {.gpu = gpu,
-                        .task = task,
-                        .gears = call->gears,
-                        .gear_count = call->gear_count,
-                        .is_first_step = frame_of(task)->is_first_step};
-    gears_coherence_plan(&data);
-    device_stream *stream = &gpu->streams[data.stream];
-    if (stream_is_full(stream)) {
-        task_list_append(&stream->backlog, task);
-        return GEARS_OK;
-    }
-    return send(&data, call);
-}
-
 static void fail(task_record *task, int status) {
-    gears_error_format(status, "kernel '%s' of task '%s' failed: %s", frame_of(task)->launch.kernel,
-                       code_name(task->code), gears_last_error());
+    const gears_cuda_task *launch = &launch_of(task)->launch;
+    if (launch->kernel) {
+        gears_error_format(status, "kernel '%s' of the module %s failed in task '%s': %s",
+                           launch->kernel, image_name(launch), code_name(task->code),
+                           gears_last_error());
+    } else {
+        gears_error_format(status, "the host function of task '%s' failed: %s",
+                           code_name(task->code), gears_last_error());
+    }
     gears_task_note_error(task, status);
 }
 
-void gears_launch_start(device *gpu, task_record *task) {
-    kernel_call call;
-    int status = gpu->fault ? gears_failure_report(gpu->fault, 0) : prepare(gpu, task, &call);
-    if (status == GEARS_OK) {
-        status = send_or_queue(gpu, task, &call);
+static void finish(task_record *task) {
+    bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
+    task->phase = goes_on ? PHASE_JOINED : PHASE_ENDING;
+    gears_hub_return(task);
+}
+
+/* ---- The last step. */
+
+/* A chain that goes on on the CPU fetches its gears meanwhile. */
+static void await_end(device_hub *hub, task_record *task) {
+    launch_frame *frame = launch_of(task);
+    device_stream *stream = &frame->gpu->streams[stream_of(frame->ticket)];
+    errand step = {.hub = hub, .task = task};
+    bool is_in_flight = gears_errand_await_stream(&step, stream, frame->ticket);
+    bool is_lost = !is_in_flight && frame->ticket > stream->confirmed;
+    bool fetches = !frame->ends_task && !is_lost && !task->scope.cause;
+    if (fetches ? !gears_fetch_advance(&step) : gears_errand_waits(&step)) {
+        return;
+    }
+    int status = gears_timers_collect(frame);
+    if (is_lost) {
+        status = gears_failure_report(frame->gpu->fault, 0);
     }
     if (status != GEARS_OK) {
         fail(task, status);
-        task->phase = PHASE_ENDING;
-        gears_device_return(task);
+    }
+    finish(task);
+}
+
+/* The last step of a launch that was not sent. Its uploads may have been. */
+static void withdraw(device_hub *hub, task_record *task) {
+    errand step = {.hub = hub, .task = task};
+    gears_reserve_end(task);
+    launch_of(task)->hub.step = withdraw;
+    gears_coherence_await(&step);
+    if (!gears_errand_waits(&step)) {
+        finish(task);
     }
 }
 
-void gears_launch_finish(task_record *task, failure *fault) {
+/* ---- Sending. */
+
+/* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
+ * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, or gears
+ * and parts that end with it. */
+static bool may_release_early(const task_record *task, const launch_order *order) {
+    const launch_frame *frame = launch_of(task);
+    return frame->ends_task && !order->has_unseen_leaf && !task->family &&
+           !task->context.extras->cleanups && !task->scope.cause && !frame->gpu->fault &&
+           !(task->flags & TASK_DESTROYS);
+}
+
+/* Only small launches of one scope share a batch, so that a wait is never held up for long by work
+ * that it is not for. */
+static bool shares_batch(const task_record *task) {
+    return launch_of(task)->kernel && gears_kernel_is_small(launch_of(task));
+}
+
+static void leave_unsuited_batch(const task_record *task, device_stream *stream) {
+    const stream_batch *open = stream->is_open ? gears_stream_batch(stream) : NULL;
+    if (open && open->launch_count > 0 &&
+        (!shares_batch(task) || open->scope != task->scope.outer)) {
+        gears_stream_seal(stream);
+    }
+}
+
+static stream_batch *commit(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    stream_batch *batch = gears_stream_batch(stream);
+    batch->scope = task->scope.outer;
+    batch->launch_count++;
+    stream->launch_count++;
+    frame->ticket = batch->ticket;
+    frame->hub.step = await_end;
+    counter_add(&frame->gpu->counters.launches, 1);
+    gears_coherence_commit(task);
+    gears_reserve_end(task);
+    if (task_runtime(task)->launches_synchronously) {
+        gears_stream_drain(stream, task);
+    }
+    return batch;
+}
+
+/* The batch stays open if the launch has no one on the CPU waiting for it. */
+static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
+    if (!may_release_early(task, order)) {
+        await_end(order->step->hub, task);
+        return;
+    }
+    task->route = ROUTE_DEVICE; /* no user code is left, so it needs no worker */
+    bool cpu_follows = gears_schedule_all(gears_task_release(task));
+    task_list_append(&batch->waiters, task);
+    if (cpu_follows || !shares_batch(task) || batch->launch_count == LAUNCHES_PER_BATCH) {
+        gears_stream_seal(order->stream);
+    }
+}
+
+/* A function that fails may have put work on the stream, so it counts as sent. */
+static void send(task_record *task, const launch_order *order) {
+    leave_unsuited_batch(task, order->stream);
+    int status = gears_coherence_follow(order);
+    bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;
+    if (status == GEARS_OK) {
+        status = calls_function ? gears_function_call(task, order->stream)
+                                : gears_kernel_send(task, order->stream);
+    }
+    if (status != GEARS_OK) {
+        fail(task, status);
+    }
+    if (status == GEARS_OK || calls_function) {
+        release_and_wait(task, order, commit(task, order->stream));
+    } else {
+        withdraw(order->step->hub, task);
+    }
+}
+
+/* ---- The steps before that. */
+
+/* Records the cause, if there is a new one. */
+static bool must_withdraw(const errand *step) {
+    task_record *task = step->task;
+    const failure *fault = launch_of(task)->gpu->fault;
+    if (errand_has_given_up(step)) {
+        return true;
+    }
     if (fault) {
         fail(task, gears_failure_report(fault, 0));
+        return true;
     }
-    task->phase = fault || frame_of(task)->ends_task ? PHASE_ENDING : PHASE_JOINED;
-    if (frame_of(task)->released_early) {
-        gears_lobby_run_elsewhere(NULL, task); /* no user code is left, so it needs no worker */
+    if (scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS)) {
+        gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+        return true;
+    }
+    return false;
+}
+
+static void gather(device_hub *hub, task_record *task) {
+    errand step = {.hub = hub, .task = task};
+    if (must_withdraw(&step)) {
+        withdraw(hub, task);
+        return;
+    }
+    launch_order order = {.step = &step};
+    gears_coherence_survey(&order);
+    if (gears_errand_waits(&step)) {
+        return;
+    }
+    if (order.missing_leaves > 0) {
+        gears_coherence_upload(&order);
+        if (!gears_errand_waits(&step)) {
+            gather(hub, task); /* once: nothing is missing now, or it must withdraw */
+        }
+    } else if (stream_is_full(order.stream)) {
+        task_list_append(&order.stream->backlog, task);
     } else {
-        gears_device_return(task);
+        send(task, &order);
     }
+}
+
+/* It comes here again for as long as it waits for memory. Until it has that, it has put nothing on
+ * a stream, and so can end at once. */
+void gears_launch_start(device_hub *hub, task_record *task) {
+    launch_frame *frame = launch_of(task);
+    frame->gpu = &hub->devices[task->context.device];
+    errand step = {.hub = hub, .task = task};
+    if (!must_withdraw(&step)) {
+        int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
+        status = status == GEARS_OK ? gears_reserve(&step) : status;
+        if (status == GEARS_OK) {
+            frame->hub.step = gather;
+            gather(hub, task);
+        }
+        if (status >= GEARS_OK) {
+            return;
+        }
+        fail(task, status);
+    }
+    gears_reserve_end(task);
+    finish(task);
 }

@@ -1,6 +1,7 @@
 #include "cuda/module.h"
 
 #include "base/error.h"
+#include "cuda/image.h"
 
 #include <stdlib.h>
 
@@ -13,34 +14,44 @@ struct device_module {
     CUmodule handle;
     device_kernel *kernels;
     const void *image; /* NULL for a file */
+    char *bytes;       /* of a file; the driver may load its kernels from these later */
     char path[];
 };
 
-static const char *name_of(const device_module *module) {
-    return module->image ? "in memory" : module->path;
+static void explain_version(const device *gpu, const char *image, int status) {
+    char version[16];
+    bool is_text = gears_image_ptx_version(image, version);
+    size_t major = gpu->facts.driver_version / 1000;
+    size_t minor = gpu->facts.driver_version % 1000 / 10;
+    gears_error_format(
+        status,
+        "%s. The PTX is %s%s, and the driver is for CUDA %zu.%zu: update the driver, "
+        "build with nvcc %zu.%zu or older, or give a cubin or fatbin for sm_%zu",
+        gears_last_error(), is_text ? "of version " : "from a newer nvcc", is_text ? version : "",
+        major, minor, major, minor, gpu->facts.capability);
 }
 
-static int explain_load_failure(device *gpu, const device_module *module, CUresult result,
-                                const char *log) {
-    int status = gears_driver_check(&gpu->driver, result, "loading the module %s", name_of(module));
-    if (result == DRIVER_UNSUPPORTED_PTX_VERSION) {
-        int version = 0;
-        gpu->driver.version(&version);
-        gears_error_format(status, "%s; the driver is for CUDA %d.%d: update it, or use that nvcc",
-                           gears_last_error(), version / 1000, version % 1000 / 10);
-    }
-    return REFUSE(status, "%s%s%s", gears_last_error(), *log ? "\n" : "", log);
-}
-
-static int load(device *gpu, device_module *module) {
+static int load_image(device *gpu, device_module *module, const char *image) {
     char log[JIT_LOG_SIZE] = "";
     CUjit_option options[] = {DRIVER_JIT_ERROR_LOG, DRIVER_JIT_ERROR_LOG_SIZE};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the driver wants the size in the pointer. */
     void *values[] = {log, (void *)(uintptr_t)(sizeof log - 1)};
-    CUresult result = module->image ? gpu->driver.module_load_image(&module->handle, module->image,
-                                                                    2, options, values)
-                                    : gpu->driver.module_load_file(&module->handle, module->path);
-    return result == DRIVER_SUCCESS ? GEARS_OK : explain_load_failure(gpu, module, result, log);
+    CUresult result = gears_device_driver(gpu)->module_load(
+        &module->handle, gears_image_start(image), 2, options, values);
+    int status = gears_device_check(gpu, result, "loading it on GPU %zu, an sm_%zu", gpu->index,
+                                    gpu->facts.capability);
+    if (result == DRIVER_UNSUPPORTED_PTX_VERSION) {
+        explain_version(gpu, image, status);
+    }
+    return status == GEARS_OK || !*log ? status : REFUSE(status, "%s\n%s", gears_last_error(), log);
+}
+
+static int load(device *gpu, device_module *module) {
+    if (module->image) {
+        return load_image(gpu, module, module->image);
+    }
+    int status = gears_image_read(module->path, &module->bytes);
+    return status == GEARS_OK ? load_image(gpu, module, module->bytes) : status;
 }
 
 static int find_module(device *gpu, const gears_cuda_task *launch, device_module **found) {
@@ -58,6 +69,7 @@ static int find_module(device *gpu, const gears_cuda_task *launch, device_module
     memcpy(module->path, path, strlen(path) + 1);
     int status = load(gpu, module);
     if (status != GEARS_OK) {
+        free(module->bytes);
         free(module);
         return status;
     }
@@ -68,42 +80,56 @@ static int find_module(device *gpu, const gears_cuda_task *launch, device_module
 }
 
 /* The driver has no count to give: it refuses the first index that is too high. */
-static void learn_parameters(device *gpu, device_kernel *kernel) {
-    kernel->knows_parameters = gpu->driver.parameter_info != NULL;
-    size_t offset = 0;
-    size_t size = 0;
-    while (kernel->knows_parameters &&
-           gpu->driver.parameter_info(kernel->function, kernel->parameter_count, &offset, &size) ==
-               DRIVER_SUCCESS) {
+static CUresult learn_parameters(const cuda_driver *driver, device_kernel *kernel) {
+    kernel->knows_parameters = driver->parameter_info != NULL;
+    while (kernel->knows_parameters) {
+        size_t offset = 0;
+        size_t size = 0;
+        CUresult result =
+            driver->parameter_info(kernel->function, kernel->parameter_count, &offset, &size);
+        if (result != DRIVER_SUCCESS) {
+            return result == DRIVER_INVALID_VALUE ? DRIVER_SUCCESS : result;
+        }
         if (kernel->parameter_count < GEARS_CUDA_MAX_PARAMETERS) {
             kernel->parameter_sizes[kernel->parameter_count] = size;
         }
         kernel->parameter_count++;
     }
+    return DRIVER_SUCCESS;
 }
 
-static int add_kernel(device *gpu, device_module *module, const char *name,
-                      const device_kernel **added) {
-    CUfunction function = NULL;
-    int status = DRIVER_CALL(gpu, module_function(&function, module->handle, name),
-                             "finding it in the module %s (is it extern \"C\"?)", name_of(module));
+static int learn_kernel(device *gpu, const device_module *module, device_kernel *kernel) {
+    int status = DEVICE_CALL(gpu, module_function(&kernel->function, module->handle, kernel->name),
+                             "finding it (is it extern \"C\"?)");
     if (status != GEARS_OK) {
         return status;
     }
+    const cuda_driver *driver = gears_device_driver(gpu);
+    int threads = 0;
+    CUresult result = driver->function_get(&threads, DRIVER_FUNCTION_MAX_THREADS, kernel->function);
+    kernel->most_threads = (size_t)threads;
+    result = result == DRIVER_SUCCESS ? learn_parameters(driver, kernel) : result;
+    return gears_device_check(gpu, result, "asking about it");
+}
+
+static int add_kernel(device *gpu, device_module *module, const char *name, device_kernel **added) {
     device_kernel *kernel = calloc(1, sizeof *kernel + strlen(name) + 1);
     if (!kernel) {
         return no_memory_for("a kernel");
     }
-    kernel->function = function;
     memcpy(kernel->name, name, strlen(name) + 1);
-    learn_parameters(gpu, kernel);
+    int status = learn_kernel(gpu, module, kernel);
+    if (status != GEARS_OK) {
+        free(kernel);
+        return status;
+    }
     kernel->next = module->kernels;
     module->kernels = kernel;
     *added = kernel;
     return GEARS_OK;
 }
 
-int gears_kernel_find(device *gpu, const gears_cuda_task *launch, const device_kernel **kernel) {
+int gears_kernel_find(device *gpu, const gears_cuda_task *launch, device_kernel **kernel) {
     device_module *module = NULL;
     int status = find_module(gpu, launch, &module);
     if (status != GEARS_OK) {
@@ -126,7 +152,8 @@ void gears_modules_unload(device *gpu) {
             module->kernels = kernel->next;
             free(kernel);
         }
-        gpu->driver.module_unload(module->handle);
+        gpu->hub->driver.module_unload(module->handle);
+        free(module->bytes);
         free(module);
     }
 }

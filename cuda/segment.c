@@ -1,20 +1,20 @@
-/* The CudaTask segment: the one way in to a launch. It checks the description, and
- * then hands the task to the device's thread. */
+/* The CudaTask segment: the one way in to a launch. It checks the description, on whichever thread
+ * has the task, and then hands the task to the hub. */
 #include "cuda/segment.h"
 
 #include "base/error.h"
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
-#include "cuda/device.h"
+#include "cuda/image.h"
 
 static gears_code exit_code = {.name = "exit", .run = gears_do_nothing};
 
-static int hand_over(gears_context *context, void *frame) {
-    (void)frame;
+int gears_hand_to_hub(gears_context *context, void *frame) {
+    ((hub_frame *)frame)->hand_off = gears_device_take;
     return context_aim(context, &exit_code, STEP_HAND_OFF);
 }
 
-static gears_code cuda_task_code = {.name = "CudaTask", .run = hand_over};
+static gears_code cuda_task_code = {.name = "CudaTask", .run = gears_hand_to_hub};
 
 /* Children must be done with the gears, but what they left on the device can stay there. */
 static int join_children(gears_context *context, void *frame) {
@@ -27,25 +27,42 @@ static gears_code entry_code = {
     .name = "CudaTask", .run = join_children, .frame_size = sizeof(launch_frame)};
 
 static bool gear_has_memory(const gears_gear *gear) {
-    return !gear_is_promise(gear) && data_has_memory(&gear->data);
+    return gear && !gear_is_promise(gear) && data_has_memory(&gear->data);
 }
 
-static int check_parameter(gears_context *context, gears_cuda_parameter parameter, size_t index) {
-    if (parameter.source == GEARS_CUDA_FRAME) {
-        if (parameter.size == 0 ||
-            (uint64_t)parameter.index + parameter.size > context->frame_size) {
-            return REFUSE(GEARS_ERROR_INVALID, "kernel parameter %zu is outside the frame", index);
+static bool lies_within(const gears_gear *gear, const gears_gear *outer) {
+    while (gear && gear != outer) {
+        gear = gear->whole;
+    }
+    return gear != NULL;
+}
+
+static void add_view(launch_frame *frame, gears_gear *gear) {
+    if (view_of(frame, gear)) {
+        return;
+    }
+    size_t kept = 0;
+    for (size_t index = 0; index < frame->view_count; index++) {
+        if (!lies_within(frame->views[index].gear, gear)) {
+            frame->views[kept++] = frame->views[index];
         }
-        return GEARS_OK;
     }
-    const gears_gear *gear = gears_slot_gear(context, parameter.index);
-    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear ||
-        !gear_has_memory(gear)) {
-        return REFUSE(GEARS_ERROR_INVALID,
-                      "kernel parameter %zu needs a source, and an array or struct gear in slot %u",
-                      index, parameter.index);
+    frame->views[kept] = (launch_view){.gear = gear};
+    frame->view_count = kept + 1;
+}
+
+gears_array gears_launch_array(task_record *task, size_t slot) {
+    const gears_gear *gear = gears_slot_gear(&task->context, slot);
+    if (!gear_has_memory(gear)) {
+        return (gears_array){0};
     }
-    return GEARS_OK;
+    gears_array array = gears_data_shape(&gear->data);
+    const launch_view *view = view_of(launch_of(task), gear);
+    const device_buffer *buffer = view ? view->buffer : NULL;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
+    array.pointer = buffer ? (void *)(uintptr_t)gears_buffer_address(buffer, gear) : NULL;
+    array.stride = buffer ? buffer->stride : array.stride;
+    return array;
 }
 
 static int add_parameter(gears_context *context, launch_frame *frame,
@@ -56,7 +73,23 @@ static int add_parameter(gears_context *context, launch_frame *frame,
                       GEARS_CUDA_MAX_PARAMETERS);
     }
     frame->parameters[index] = parameter;
-    return check_parameter(context, parameter, index);
+    if (parameter.source == GEARS_CUDA_FRAME) {
+        bool fits =
+            parameter.size > 0 && (uint64_t)parameter.index + parameter.size <= context->frame_size;
+        return fits ? GEARS_OK
+                    : REFUSE(GEARS_ERROR_INVALID, "parameter %zu is outside the frame", index);
+    }
+    gears_gear *gear = gears_slot_gear(context, parameter.index);
+    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME ||
+        !gear_has_memory(gear)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "parameter %zu needs a source, and an array or struct gear in slot %u", index,
+                      parameter.index);
+    }
+    if (parameter.source == GEARS_CUDA_POINTER || parameter.source == GEARS_CUDA_STRIDE) {
+        add_view(frame, gear);
+    }
+    return GEARS_OK;
 }
 
 static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_t slot) {
@@ -65,7 +98,7 @@ static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_
         return GEARS_OK;
     }
     gears_array shape = gears_data_shape(&gear->data);
-    if (array_has_gaps(&shape)) {
+    if (array_has_gaps(&shape) || (shape.rows > 1 && gear->root->has_gaps_on_device)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "slot %u has gaps between its rows, so a pointer and a "
                       "length will not do: list the parameters, with GEARS_CUDA_STRIDE",
@@ -78,7 +111,11 @@ static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_
     return add_parameter(context, frame, (gears_cuda_parameter){GEARS_CUDA_LENGTH, slot, 0});
 }
 
-static int copy_parameters(gears_context *context, launch_frame *frame) {
+static int describe_kernel(gears_context *context, launch_frame *frame) {
+    if (image_is_empty(&frame->launch)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the image is empty: the program was built with no nvcc");
+    }
     const gears_cuda_parameter *given = frame->launch.parameters;
     size_t count = given ? frame->launch.parameter_count : context->slot_count;
     frame->launch.parameters = NULL;
@@ -91,36 +128,61 @@ static int copy_parameters(gears_context *context, launch_frame *frame) {
     return status;
 }
 
-static int enter(gears_context *context, const gears_cuda_task *launch, gears_code *next,
-                 bool is_first_step) {
-    if (!launch || !launch->kernel || !launch->image == !launch->file) {
-        return REFUSE(GEARS_ERROR_INVALID, "a CudaTask needs a kernel, and an image or a file");
+static int describe_function(gears_context *context, launch_frame *frame) {
+    if (context->slot_count > GEARS_CUDA_MAX_PARAMETERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a host function's task has at most %d slots",
+                      GEARS_CUDA_MAX_PARAMETERS);
     }
-    if (launch->image && *(const char *)launch->image == '\0') {
+    for (size_t slot = 0; slot < context->slot_count; slot++) {
+        if (gear_has_memory(gears_slot_gear(context, slot))) {
+            add_view(frame, gears_slot_gear(context, slot));
+        }
+    }
+    return GEARS_OK;
+}
+
+static int check_launch(gears_context *context, const gears_cuda_task *launch) {
+    if (!launch || !launch->kernel == !launch->function ||
+        (launch->kernel && !launch->image && !launch->file)) {
         return REFUSE(GEARS_ERROR_INVALID,
-                      "the image is empty: the program was built with no nvcc");
+                      "a CudaTask needs either a function, or a kernel and an image or a file");
+    }
+    if (launch->library && (!launch->function || !launch->library->open)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a library needs an `open`, and is for a function");
     }
     if (context->slot_count > 0 && (task_of_context(context)->flags & TASK_IS_PIECE)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "the pieces of a loop share their gears, and cannot launch");
     }
-    launch_frame frame = {.hand_off = gears_device_post_launch,
+    return GEARS_OK;
+}
+
+static int enter(gears_context *context, const gears_cuda_task *launch, gears_code *next,
+                 bool is_first_step) {
+    int status = check_launch(context, launch);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    launch_frame frame = {.hub.step = gears_launch_start,
                           .launch = *launch,
                           .caller_frame = context->frame,
                           .is_first_step = is_first_step,
                           .ends_task = !next && !context_in_sub_chain(context)};
-    int status = copy_parameters(context, &frame);
-    if (status != GEARS_OK) {
-        return status;
+    if (launch->function) {
+        status = describe_function(context, &frame);
+    } else if ((status = describe_kernel(context, &frame)) != GEARS_OK) {
+        gears_error_format(status, "kernel '%s' of the module %s: %s", launch->kernel,
+                           image_name(launch), gears_last_error());
     }
-    return gears_call(context, &entry_code, &frame, next ? next : &exit_code);
+    return status == GEARS_OK ? gears_call(context, &entry_code, &frame, next ? next : &exit_code)
+                              : status;
 }
 
 int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_code *next) {
     if (!ctx->is_task) {
         return gears_refuse_alone(ctx, "gears_cuda_launch");
     }
-    int status = gears_device_open(task_runtime(task_of_context(ctx)));
+    int status = gears_device_open(task_runtime(task_of_context(ctx)), ctx->device);
     return status == GEARS_OK ? enter(ctx, launch, next, false) : status;
 }
 

@@ -1,19 +1,65 @@
-/* The frame of the CudaTask segment, which the device's thread launches from. */
+/* The frame of the CudaTask segment, which the hub launches from. */
 #ifndef GEARS_CUDA_SEGMENT_H
 #define GEARS_CUDA_SEGMENT_H
 
-#include <gears/cuda.h>
+#include "cuda/buffer.h"
 
-#include "task/task.h"
+typedef struct device_kernel device_kernel;
+typedef struct event_timer event_timer;
+
+/* A gear that the launch has a pointer to, and that lies within no other such gear. */
+typedef struct {
+    gears_gear *gear;
+    device_buffer *buffer; /* once it is reserved */
+} launch_view;
 
 typedef struct {
-    task_hand_off *hand_off;
+    hub_frame hub;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
-    gears_cuda_parameter parameters[GEARS_CUDA_MAX_PARAMETERS];
     char *caller_frame;
     bool is_first_step; /* the task was placed on the GPU, so nothing of it has run */
     bool ends_task;
-    bool released_early;
+    size_t view_count;
+
+    /* The hub sets these. */
+    device *gpu;
+    device_kernel *kernel;
+    size_t shortfall; /* how much of the budget the driver turned out not to have */
+    uint64_t ticket;
+    event_timer *stopped_timers;
+
+    launch_view views[GEARS_CUDA_MAX_PARAMETERS];
+    gears_cuda_parameter parameters[GEARS_CUDA_MAX_PARAMETERS];
 } launch_frame;
+
+static inline launch_frame *launch_of(const task_record *task) {
+    return task->context.frame;
+}
+
+/* The view that a gear is or lies within, or NULL. */
+static inline launch_view *view_of(launch_frame *frame, const gears_gear *gear) {
+    for (; gear; gear = gear->whole) {
+        for (size_t index = 0; index < frame->view_count; index++) {
+            if (frame->views[index].gear == gear) {
+                return &frame->views[index];
+            }
+        }
+    }
+    return NULL;
+}
+
+static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, void *user) {
+    gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
+}
+
+/* A slot's array or struct as it lies on the GPU. The pointer is NULL unless it is in a view. */
+gears_array gears_launch_array(task_record *task, size_t slot);
+
+/* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
+ */
+int gears_hand_to_hub(gears_context *context, void *frame);
+
+/* The first step of a launch, in launch.c. */
+void gears_launch_start(device_hub *hub, task_record *task);
 
 #endif

@@ -1,119 +1,167 @@
 #include "cuda/stream.h"
 
-#include "base/error.h"
+#include "cuda/hub.h"
+#include "cuda/transfer.h"
 
-static device_operation *operation_at(device_stream *stream, size_t position) {
-    return &stream->operations[position % STREAM_DEPTH];
+static stream_batch *batch_at(device_stream *stream, size_t position) {
+    return &stream->batches[position % STREAM_DEPTH];
 }
 
-device_operation *gears_stream_find(device *gpu, unsigned stream, uint64_t limit) {
-    device_stream *searched = &gpu->streams[stream];
-    size_t low = searched->oldest;
-    size_t high = searched->next;
+int gears_stream_create(device *gpu, unsigned index) {
+    CUstream handle = NULL;
+    int status = gears_driver_check(
+        gpu->hub->driver.stream_create(&handle, DRIVER_STREAM_NON_BLOCKING), "creating a stream");
+    gpu->streams[index].gpu = gpu;
+    gpu->streams[index].index = index;
+    gpu->streams[index].handle = status == GEARS_OK ? handle : NULL;
+    return status;
+}
+
+void gears_stream_destroy(device_stream *stream) {
+    const cuda_driver *driver = &stream->gpu->hub->driver;
+    for (size_t index = 0; index < STREAM_DEPTH; index++) {
+        if (stream->batches[index].event) {
+            driver->event_destroy(stream->batches[index].event);
+        }
+    }
+    driver->stream_destroy(stream->handle);
+    stream->handle = NULL;
+}
+
+stream_batch *gears_stream_batch(device_stream *stream) {
+    stream_batch *batch = batch_at(stream, stream->next);
+    if (!stream->is_open) {
+        uint64_t ticket = ++stream->gpu->hub->batches_begun * STREAM_COUNT + stream->index;
+        *batch = (stream_batch){.ticket = ticket, .event = batch->event};
+        stream->is_open = true;
+    }
+    stream->has_grown = true;
+    return batch;
+}
+
+static void wait_for_batch(device_stream *stream, stream_batch *batch, const task_record *task) {
+    device *gpu = stream->gpu;
+    CUresult result = gears_device_driver(gpu)->stream_synchronize(stream->handle);
+    if (result != DRIVER_SUCCESS) {
+        gears_device_lose(gpu, result, task);
+    }
+    if (!gpu->fault) {
+        stream->confirmed = batch->ticket;
+    }
+    batch->is_over = true;
+}
+
+static bool record_event(device_stream *stream, stream_batch *batch) {
+    const cuda_driver *driver = gears_device_driver(stream->gpu);
+    if (!batch->event &&
+        driver->event_create(&batch->event, DRIVER_EVENT_DISABLE_TIMING) != DRIVER_SUCCESS) {
+        batch->event = NULL;
+        return false;
+    }
+    return driver->event_record(batch->event, stream->handle) == DRIVER_SUCCESS;
+}
+
+/* With no event to watch, a wait does as well. It also tells a refused call from a lost device. */
+void gears_stream_seal(device_stream *stream) {
+    if (!stream->is_open) {
+        return;
+    }
+    stream_batch *batch = batch_at(stream, stream->next++);
+    stream->is_open = false;
+    if (!stream->gpu->fault && !batch->is_over && !record_event(stream, batch)) {
+        wait_for_batch(stream, batch, NULL);
+    }
+}
+
+void gears_stream_drain(device_stream *stream, const task_record *task) {
+    wait_for_batch(stream, gears_stream_batch(stream), task);
+    gears_stream_seal(stream);
+}
+
+void gears_stream_seal_batch(device_stream *stream, const stream_batch *batch) {
+    if (batch == batch_at(stream, stream->next)) {
+        gears_stream_seal(stream);
+    }
+}
+
+stream_batch *gears_stream_find(device_stream *stream, uint64_t limit) {
+    size_t low = stream->oldest;
+    size_t high = stream->next + stream->is_open;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (operation_at(searched, middle)->number <= limit) {
+        if (batch_at(stream, middle)->ticket <= limit) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    return low > searched->oldest ? operation_at(searched, low - 1) : NULL;
+    return low > stream->oldest ? batch_at(stream, low - 1) : NULL;
 }
 
-static void finish_oldest(device *gpu, device_stream *stream) {
-    device_operation *over = operation_at(stream, stream->oldest++);
-    if (!gpu->fault) {
-        stream->confirmed = over->number;
+int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t limit) {
+    const stream_batch *earlier = stream != other ? gears_stream_find(other, limit) : NULL;
+    if (!earlier) {
+        return GEARS_OK;
     }
-    if (over->launcher) {
-        gears_launch_finish(over->launcher, gpu->fault);
+    gears_stream_seal_batch(other, earlier);
+    if (stream->gpu->fault) {
+        return gears_failure_report(stream->gpu->fault, 0);
     }
-    while (over->fetchers.first) {
-        task_list_append(&gpu->retries, task_list_take(&over->fetchers));
+    if (earlier->is_over) {
+        return GEARS_OK;
+    }
+    return DEVICE_CALL(stream->gpu, stream_wait(stream->handle, earlier->event, 0),
+                       "ordering streams");
+}
+
+static bool is_over(device_stream *stream, const stream_batch *batch) {
+    device *gpu = stream->gpu;
+    if (gpu->fault || batch->is_over) {
+        return true;
+    }
+    CUresult result = gears_device_driver(gpu)->event_query(batch->event);
+    if (result != DRIVER_SUCCESS && result != DRIVER_NOT_READY) {
+        gears_device_lose(gpu, result, NULL);
+    }
+    return result != DRIVER_NOT_READY;
+}
+
+/* After a fault, what was in flight stays unconfirmed for ever. */
+static void retire_oldest(device_stream *stream) {
+    stream_batch *batch = batch_at(stream, stream->oldest++);
+    if (!stream->gpu->fault && batch->ticket > stream->confirmed) {
+        stream->confirmed = batch->ticket;
+    }
+    stream->launch_count -= batch->launch_count;
+    gears_hub_wake(stream->gpu->hub, &batch->waiters);
+    while (batch->pieces) {
+        copy_piece *piece = batch->pieces;
+        batch->pieces = piece->next;
+        gears_piece_arrived(piece);
     }
 }
 
-/* An error that comes back from work in flight has killed the context, and the driver cannot say
- * whose work it was. So all that is unconfirmed fails. */
-static void lose_device(device *gpu, CUresult result) {
-    gears_driver_check(&gpu->driver, result, "the GPU faulted, and is lost to this process");
-    gpu->fault = gears_failure_make(GEARS_ERROR_DEVICE);
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        device_stream *stream = &gpu->streams[index];
-        while (stream->oldest < stream->next) {
-            finish_oldest(gpu, stream);
-        }
+/* Launches that are woken may go elsewhere or fail, so an empty stream wakes them all. */
+static void serve_backlog(device_stream *stream) {
+    device_hub *hub = stream->gpu->hub;
+    if (stream->oldest == stream->next) {
+        gears_hub_wake(hub, &stream->backlog);
+        return;
+    }
+    size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
+    for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
+        task_list_append(&hub->ready, task_list_take(&stream->backlog));
     }
 }
 
-static bool poll(device *gpu, device_stream *stream) {
+bool gears_stream_poll(device_stream *stream) {
     size_t oldest = stream->oldest;
-    while (stream->oldest < stream->next) {
-        CUresult result = gpu->driver.event_query(operation_at(stream, stream->oldest)->event);
-        if (result == DRIVER_NOT_READY) {
-            break;
-        }
-        if (result == DRIVER_SUCCESS) {
-            finish_oldest(gpu, stream);
-        } else {
-            lose_device(gpu, result);
-        }
+    while (stream->oldest < stream->next && is_over(stream, batch_at(stream, stream->oldest))) {
+        retire_oldest(stream);
     }
-    return stream->oldest != oldest;
-}
-
-bool gears_streams_poll(device *gpu) {
-    bool any = false;
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        any |= poll(gpu, &gpu->streams[index]);
+    if (stream->oldest == oldest) {
+        return false;
     }
-    return any;
-}
-
-bool gears_streams_are_idle(const device *gpu) {
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        if (gpu->streams[index].oldest < gpu->streams[index].next) {
-            return false;
-        }
-    }
+    serve_backlog(stream);
     return true;
-}
-
-static int record_event(device *gpu, device_stream *stream, device_operation *operation) {
-    if (!operation->event) {
-        int status = DRIVER_CALL(gpu, event_create(&operation->event, DRIVER_EVENT_DISABLE_TIMING),
-                                 "creating an event");
-        if (status != GEARS_OK) {
-            return status;
-        }
-    }
-    return DRIVER_CALL(gpu, event_record(operation->event, stream->handle), "recording an event");
-}
-
-/* With no event to watch, only a wait makes it safe to let go of the buffers. It also tells a
- * refused call from a lost device. */
-static int abandon_work(device *gpu, device_stream *stream, int status) {
-    CUresult result = gpu->driver.stream_synchronize(stream->handle);
-    if (result == DRIVER_SUCCESS) {
-        return status;
-    }
-    lose_device(gpu, result);
-    return gears_failure_report(gpu->fault, 0);
-}
-
-device_operation *gears_stream_commit(device *gpu, unsigned stream, int *status) {
-    device_stream *used = &gpu->streams[stream];
-    device_operation *operation = operation_at(used, used->next);
-    if (*status == GEARS_OK) {
-        *status = record_event(gpu, used, operation);
-    }
-    if (*status != GEARS_OK) {
-        *status = abandon_work(gpu, used, *status);
-        return NULL;
-    }
-    operation->number = ++gpu->operations_begun * STREAM_COUNT + stream;
-    operation->launcher = NULL;
-    used->next++;
-    return operation;
 }

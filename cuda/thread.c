@@ -1,9 +1,10 @@
-/* The device's thread, and the mail by which workers reach it. */
-#include "cuda/device.h"
+/* The hub's thread, and the mail by which other threads reach it. */
+#include "cuda/hub.h"
 
 #include "base/clock.h"
-#include "cuda/coherence.h"
-#include "cuda/stream.h"
+#include "cuda/fetch.h"
+#include "cuda/mirror.h"
+#include "cuda/transfer.h"
 #include "task/lobby.h"
 #include "task/worker.h"
 
@@ -11,147 +12,194 @@
 #include <sys/prctl.h>
 
 enum {
+    STEPS_PER_POLL = 64,
     SPIN_NS = 100000,
     LONGEST_NAP_NS = 1000000
 };
 
-static device_mail *open_mail(device *gpu) {
-    pthread_mutex_lock(&gpu->mail_lock);
-    return &gpu->mail;
+static _Thread_local device_hub *served_hub;
+
+static hub_mail *open_mail(device_hub *hub) {
+    pthread_mutex_lock(&hub->mail_lock);
+    return &hub->mail;
 }
 
-static void send_mail(device *gpu) {
-    atomic_store_explicit(&gpu->has_mail, true, memory_order_relaxed);
-    pthread_cond_signal(&gpu->mail_came);
-    pthread_mutex_unlock(&gpu->mail_lock);
+static void send_mail(device_hub *hub) {
+    atomic_store_explicit(&hub->has_mail, true, memory_order_relaxed);
+    pthread_cond_signal(&hub->mail_came);
+    pthread_mutex_unlock(&hub->mail_lock);
 }
 
-static void post(device *gpu, task_list *tray, task_record *task) {
-    lobby_task_leaves(gpu->runtime);
-    open_mail(gpu);
-    task_list_append(tray, task);
-    send_mail(gpu);
+void gears_device_take(task_record *task) {
+    device_hub *hub = runtime_hub(task_runtime(task));
+    lobby_task_leaves(hub->runtime);
+    if (hub == served_hub) {
+        task_list_append(&hub->ready, task);
+        return;
+    }
+    task_list_append(&open_mail(hub)->tasks, task);
+    send_mail(hub);
 }
 
-void gears_device_queue(task_record *task) {
-    device *gpu = runtime_device(task_runtime(task));
-    post(gpu, &gpu->mail.placed, task);
-}
-
-void gears_device_post_launch(task_record *task) {
-    device *gpu = runtime_device(task_runtime(task));
-    post(gpu, &gpu->mail.launches, task);
-}
-
-void gears_device_fetch(device *gpu, task_record *task) {
-    post(gpu, &gpu->mail.fetches, task);
-}
-
-void gears_device_discard(device *gpu, device_mirror *mirror) {
-    device_mail *mail = open_mail(gpu);
+void gears_device_discard(device_hub *hub, device_mirror *mirror) {
+    hub_mail *mail = open_mail(hub);
     mirror->next = mail->discards;
     mail->discards = mirror;
-    send_mail(gpu);
+    send_mail(hub);
 }
 
-void gears_device_post_stop(device *gpu) {
-    open_mail(gpu)->must_stop = true;
-    send_mail(gpu);
+void gears_hub_post_piece(device_hub *hub, copy_piece *piece) {
+    hub_mail *mail = open_mail(hub);
+    piece->next = mail->pieces;
+    mail->pieces = piece;
+    send_mail(hub);
 }
 
-void gears_device_return(task_record *task) {
+void gears_hub_post_stop(device_hub *hub) {
+    open_mail(hub)->must_stop = true;
+    send_mail(hub);
+}
+
+void gears_hub_wake(device_hub *hub, task_list *waiters) {
+    if (waiters->first) {
+        *(hub->ready.first ? &hub->ready.last->link : &hub->ready.first) = waiters->first;
+        hub->ready.last = waiters->last;
+        waiters->first = NULL;
+    }
+}
+
+void gears_hub_return(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
-    gears_schedule_shared(task);
+    if (task->route == ROUTE_DEVICE || (task->flags & TASK_ACQUIRES)) {
+        gears_task_run(NULL, task);
+    } else {
+        gears_schedule_shared(task);
+    }
     gears_lobby_task_returned(runtime);
 }
 
-static device_mail take_mail(device *gpu) {
-    device_mail taken = *open_mail(gpu);
-    gpu->mail = (device_mail){0};
-    atomic_store_explicit(&gpu->has_mail, false, memory_order_relaxed);
-    pthread_mutex_unlock(&gpu->mail_lock);
+static hub_mail take_mail(device_hub *hub) {
+    hub_mail taken = *open_mail(hub);
+    hub->mail = (hub_mail){0};
+    atomic_store_explicit(&hub->has_mail, false, memory_order_relaxed);
+    pthread_mutex_unlock(&hub->mail_lock);
     return taken;
 }
 
-/* Memory is freed first, since a launch may need it. Returns whether to go on. */
-static bool answer_mail(device *gpu) {
-    device_mail mail = take_mail(gpu);
+/* Returns whether to go on. */
+static bool answer_mail(device_hub *hub) {
+    hub_mail mail = take_mail(hub);
     while (mail.discards) {
         device_mirror *mirror = mail.discards;
         mail.discards = mirror->next;
-        gears_mirror_free(gpu, mirror);
+        gears_mirror_free(hub, mirror);
     }
-    while (mail.fetches.first) {
-        gears_coherence_fetch(gpu, task_list_take(&mail.fetches));
+    while (mail.pieces) {
+        copy_piece *piece = mail.pieces;
+        mail.pieces = piece->next;
+        gears_piece_copied(piece);
     }
-    while (mail.launches.first) {
-        gears_launch_start(gpu, task_list_take(&mail.launches));
-    }
-    while (mail.placed.first) {
-        gears_lobby_run_elsewhere(NULL, task_list_take(&mail.placed));
-    }
+    gears_hub_wake(hub, &mail.tasks);
     return !mail.must_stop;
 }
 
-static bool serve_backlog(device *gpu, unsigned index) {
-    device_stream *stream = &gpu->streams[index];
-    bool any = false;
-    while (stream->backlog.first && !stream_is_full(stream)) {
-        task_record *task = task_list_take(&stream->backlog);
-        if (index == DOWNLOAD_STREAM) {
-            gears_coherence_fetch(gpu, task);
-        } else {
-            gears_launch_start(gpu, task);
-        }
-        any = true;
+/* A task that was handed off is in the middle of a segment. Any other has yet to start on its GPU,
+ * or else has come for its data. */
+static void take_step(device_hub *hub, task_record *task) {
+    hub->stepping = task;
+    if (task->phase == PHASE_RUNNING) {
+        ((hub_frame *)task->context.frame)->step(hub, task);
+    } else if (task->route == ROUTE_DEVICE) {
+        gears_hub_return(task);
+    } else {
+        gears_fetch_step(hub, task);
     }
-    return any;
+    hub->stepping = NULL;
 }
 
-static bool follow_streams(device *gpu) {
-    bool any = gears_streams_poll(gpu);
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        any |= serve_backlog(gpu, index);
+static bool take_steps(device_hub *hub) {
+    size_t count = 0;
+    for (; hub->ready.first && count < STEPS_PER_POLL; count++) {
+        take_step(hub, task_list_take(&hub->ready));
     }
-    while (gpu->retries.first) {
-        gears_coherence_fetch(gpu, task_list_take(&gpu->retries));
-        any = true;
+    return count > 0;
+}
+
+static bool has_mail(device_hub *hub) {
+    return atomic_load_explicit(&hub->has_mail, memory_order_relaxed);
+}
+
+typedef enum {
+    STREAMS_IDLE,
+    STREAMS_BUSY,
+    STREAMS_MOVED
+} stream_news;
+
+/* A batch stays open only while launches for it keep coming. */
+static stream_news follow_stream(device_stream *stream, bool more_is_coming) {
+    if (stream->is_open && !(more_is_coming && stream->has_grown)) {
+        gears_stream_seal(stream);
     }
-    return any;
+    stream->has_grown = false;
+    bool has_moved = gears_stream_poll(stream);
+    gears_transfers_advance(stream);
+    if (has_moved) {
+        return STREAMS_MOVED;
+    }
+    return stream->oldest < stream->next || stream->is_open ? STREAMS_BUSY : STREAMS_IDLE;
+}
+
+static stream_news follow_streams(device_hub *hub) {
+    bool more_is_coming = hub->ready.first || has_mail(hub);
+    stream_news news = STREAMS_IDLE;
+    for (device *gpu = hub->devices; gpu < hub->devices + hub->device_count; gpu++) {
+        for (unsigned index = 0; device_is_open(gpu) && index < STREAM_COUNT; index++) {
+            stream_news own = follow_stream(&gpu->streams[index], more_is_coming);
+            news = own > news ? own : news;
+        }
+    }
+    return news;
 }
 
 /* It spins through short gaps. In a long one it naps for an eighth of the time so far, so that a
  * long kernel costs little CPU time and is found finished only a little late. */
-static void rest(device *gpu, int64_t last_active) {
+static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
     int64_t now = gears_clock_ns();
     if (now - last_active < SPIN_NS) {
         sched_yield();
         return;
     }
     int64_t nap = (int64_t)lesser((size_t)(now - last_active) / 8, LONGEST_NAP_NS);
-    pthread_mutex_lock(&gpu->mail_lock);
-    if (!atomic_load_explicit(&gpu->has_mail, memory_order_relaxed)) {
-        gears_condition_wait(&gpu->mail_came, &gpu->mail_lock,
-                             gears_streams_are_idle(gpu) ? NO_DEADLINE : now + nap);
+    pthread_mutex_lock(&hub->mail_lock);
+    if (!has_mail(hub)) {
+        gears_condition_wait(&hub->mail_came, &hub->mail_lock, is_idle ? NO_DEADLINE : now + nap);
     }
-    pthread_mutex_unlock(&gpu->mail_lock);
+    pthread_mutex_unlock(&hub->mail_lock);
 }
 
-void *gears_device_serve(void *argument) {
-    device *gpu = argument;
-    gpu->driver.context_push(gpu->context); /* if this fails, so does each call that follows */
-    prctl(PR_SET_TIMERSLACK, 1000UL);       /* or each nap would be 50 microseconds longer */
+static void become_hub(device_hub *hub) {
+    served_hub = hub;
+    gears_thread_forbid_blocking();
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* or each nap would be 50 microseconds longer */
+    /* Or our calls would break a stream capture that the host program makes meanwhile. */
+    hub->driver.capture_mode(&(CUstreamCaptureMode){DRIVER_CAPTURE_RELAXED});
+}
+
+void *gears_hub_serve(void *argument) {
+    device_hub *hub = argument;
+    become_hub(hub);
     int64_t last_active = gears_clock_ns();
     for (;;) {
-        bool has_mail = atomic_load_explicit(&gpu->has_mail, memory_order_relaxed);
-        if (has_mail && !answer_mail(gpu)) {
-            gpu->driver.context_pop(&(CUcontext){NULL});
+        bool had_mail = has_mail(hub);
+        if (had_mail && !answer_mail(hub)) {
             return NULL;
         }
-        if (follow_streams(gpu) || has_mail) {
+        bool has_stepped = take_steps(hub);
+        stream_news news = follow_streams(hub);
+        if (had_mail || has_stepped || news == STREAMS_MOVED || hub->ready.first) {
             last_active = gears_clock_ns();
         } else {
-            rest(gpu, last_active);
+            rest(hub, last_active, news == STREAMS_IDLE);
         }
     }
 }

@@ -27,6 +27,19 @@ static void arrive(task_record *task) {
     lobby_leave(runtime);
 }
 
+bool gears_acquisition_commit(task_record *task) {
+    acquisition *held = acquisition_of(task);
+    lobby_enter(task_runtime(task));
+    bool is_wanted = held->state == ACQUISITION_PENDING;
+    if (is_wanted) {
+        held->state = ACQUISITION_COMMITTED;
+    } else {
+        list_remove(&held->link); /* so that nobody adopts it */
+    }
+    lobby_leave(task_runtime(task));
+    return is_wanted;
+}
+
 static int hand_to_thread(gears_context *context, void *frame) {
     (void)context;
     (void)frame;
@@ -115,6 +128,9 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
     lobby_enter(runtime);
     int status = gears_lobby_wait(runtime, has_arrived, task, timeout_ms);
+    if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
+        status = gears_lobby_wait(runtime, has_arrived, task, INT64_MAX);
+    }
     if (status != GEARS_OK) {
         abandon(runtime, task);
     } else if (task->scope.cause) {

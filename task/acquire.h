@@ -8,8 +8,9 @@
 
 typedef enum {
     ACQUISITION_PENDING,
-    ACQUISITION_ARRIVED,  /* in the runtime's list; its thread ends the task */
-    ACQUISITION_ABANDONED /* its thread gave up: it ends when it arrives, unless it is adopted */
+    ACQUISITION_COMMITTED, /* it is about to arrive, and cannot be abandoned */
+    ACQUISITION_ARRIVED,   /* in the runtime's list; its thread ends the task */
+    ACQUISITION_ABANDONED  /* its thread gave up: it ends when it arrives, unless it is adopted */
 } acquisition_state;
 
 /* The task's frame. It changes in the lobby. */
@@ -27,5 +28,9 @@ static inline task_record *task_of_acquisition(acquisition *held) {
 
 /* In the lobby: ends the acquisitions that were never released. */
 void gears_acquisitions_end(gears_runtime *runtime);
+
+/* Before contents are dropped for an acquire that only writes. Returns false if it was abandoned;
+ * otherwise it no longer can be, and the caller must run the task at once. */
+bool gears_acquisition_commit(task_record *task);
 
 #endif

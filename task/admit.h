@@ -14,6 +14,7 @@ typedef struct {
     size_t claim_count;
     task_route route;
     unsigned flags;
+    size_t device;
 } task_recipe;
 
 /* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
@@ -49,6 +50,7 @@ static inline void task_init(task_record *task, gears_scope *scope, const task_r
     context->next = code_id(recipe->first);
     context->slot_count = (uint16_t)recipe->slot_count;
     context->turns = 0;
+    context->device = (uint8_t)recipe->device;
     context->is_task = true;
     context->has_children = false;
     task->scope.outer = scope->outer;

@@ -3,26 +3,29 @@
 
 #include "task/family.h"
 
-static void visit_below(order_node *node, unsigned mode, leaf_visitor *visit, void *user) {
+void gears_node_visit_leaves(order_node *node, unsigned mode, leaf_visitor *visit, void *user) {
     order_node *part = node_first_part(node);
     if (!part) {
         visit(node->gear, mode, user);
     }
     for (; part; part = part->next_part) {
-        visit_below(part, mode, visit, user);
+        gears_node_visit_leaves(part, mode, visit, user);
     }
 }
 
-/* When a task ends its own parts go, and with them the record of their copies. So those of its
- * claims that it split come back to the host, where they were when it split them. */
-static void visit_claimed(task_record *task, gears_gear *gear, unsigned mode, leaf_visitor *visit,
+order_node *gears_task_split_of(const task_record *task, const claim *held) {
+    order_node *own = task->family ? gears_family_find(task->family, held->node->gear) : NULL;
+    return own && node_first_part(own) ? own : NULL;
+}
+
+static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
                           void *user) {
-    order_node *own = task->family ? gears_family_find(task->family, gear) : NULL;
-    bool is_split = own && node_first_part(own);
-    if (is_split) {
-        visit_below(own, task->phase == PHASE_ENDING ? mode & GEARS_UPDATE : mode, visit, user);
-    } else if (task->phase != PHASE_ENDING) {
-        visit(gear, mode, user);
+    bool is_ending = task->phase == PHASE_ENDING;
+    order_node *split = gears_task_split_of(task, held);
+    if (split) {
+        gears_node_visit_leaves(split, is_ending ? GEARS_WRITE : mode, visit, user);
+    } else if (!is_ending || (task->flags & TASK_DESTROYS)) {
+        visit(held->node->gear, is_ending ? GEARS_WRITE : mode, user);
     }
 }
 
@@ -32,7 +35,7 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
         const claim *held = &task_claims(task)[index];
         if (!(held->mode & GEARS_PROMISE)) {
             unsigned mode = is_first_step ? held->mode : held->mode | GEARS_READ;
-            visit_claimed(task, held->node->gear, mode, visit, user);
+            visit_claimed(task, held, mode, visit, user);
         }
     }
     if (!task->family) {
@@ -41,7 +44,8 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
     LIST_EACH (link, &task->family->gears) {
         gear_root *root = CONTAINER_OF(link, gear_root, link);
         bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
-        visit_below(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit, user);
+        gears_node_visit_leaves(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
+                                user);
     }
 }
 
@@ -58,7 +62,7 @@ static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
 }
 
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user) {
-    bool is_first_step = task->phase == PHASE_NEW && !(task->flags & TASK_ACQUIRES);
+    bool is_first_step = task->phase == PHASE_NEW || (task->flags & TASK_DESTROYS);
     gears_task_visit_leaves(task, is_first_step, visit_if_absent, &(absence_filter){visit, user});
 }
 
@@ -72,7 +76,7 @@ bool gears_task_fetch(task_record *task) {
     bool any_is_absent = false;
     gears_task_visit_absent(task, note_absence, &any_is_absent);
     if (any_is_absent) {
-        gears_device_fetch(runtime_device(task_runtime(task)), task);
+        gears_device_take(task);
     }
     return !any_is_absent;
 }

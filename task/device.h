@@ -1,49 +1,64 @@
-/* Between the runtime and the GPU. cuda/ implements the first part, and uses the second. */
+/* Between the runtime and the GPUs. cuda/ implements the first part, and uses the second. */
 #ifndef GEARS_TASK_DEVICE_H
 #define GEARS_TASK_DEVICE_H
 
 #include "task/gear.h"
 #include "task/runtime.h"
 
-/* ---- What the runtime needs of a device. */
+/* ---- What the runtime needs of the GPUs. The hub is all of them, with the thread that drives
+ * them. */
 
-/* Sets the runtime's device, unless it has one. */
-int gears_device_open(gears_runtime *runtime);
+/* These give the runtime a hub if it has none, and see that a GPU is open. */
+int gears_device_open(gears_runtime *runtime, size_t index);
+int gears_device_open_any(gears_runtime *runtime);
 
 /* No task is left. */
-void gears_device_close(device *gpu);
+void gears_device_close(device_hub *hub);
 
-/* The first segment of a task that is placed on the device. */
+/* Whether an open GPU is sound, could hold `bytes`, and has something to launch. */
+bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
+                          uint64_t bytes);
+
+/* The first segment of a task that is placed on a GPU. */
 gears_code *gears_device_code(void);
 
-/* Takes over a ready task that is placed on the device, and runs it on the device's thread. */
-void gears_device_queue(task_record *task);
+/* The segment that passes the copies of a task's first claim on to its others, which are the
+ * first one's parts. */
+gears_code *gears_device_split_code(void);
 
-/* Takes over a task, readies its leaves for the CPU or records why it cannot, and queues the task
- * again with TASK_SKIPS_FETCH. */
-void gears_device_fetch(device *gpu, task_record *task);
+/* The segment that destroys a root whose device memory is borrowed. */
+gears_code *gears_device_give_back_code(void);
 
-/* With the device open: allocates page-locked memory for a root. It is freed with the root's
- * mirror. */
+/* Takes over a task. One that is placed on a GPU is run. For any other the hub readies the absent
+ * leaves, or records why it cannot, and queues it again with TASK_SKIPS_FETCH. */
+void gears_device_take(task_record *task);
+
+/* With a GPU open: allocates page-locked memory for a root. It is freed with the root's mirror. */
 int gears_device_pin(gear_root *root, size_t bytes, void **memory);
 
 /* Frees a mirror that nothing uses any more, without blocking. */
-void gears_device_discard(device *gpu, device_mirror *mirror);
+void gears_device_discard(device_hub *hub, device_mirror *mirror);
 
-/* ---- What a device needs of the runtime. */
+/* ---- What the hub needs of the runtime. */
 
 typedef void leaf_visitor(gears_gear *leaf, unsigned mode, void *user);
 
+void gears_node_visit_leaves(order_node *node, unsigned mode, leaf_visitor *visit, void *user);
+
+/* The node of a claimed leaf that the task has split since, or else NULL. */
+order_node *gears_task_split_of(const task_record *task, const claim *held);
+
 /* Visits the leaves that a task with no children running may use, as its own splits have left
  * them. Unless this is the task's first step it may have written already, so a write is visited
- * as an update. */
+ * as an update. Of a task that is ending, it visits those leaves that end with it: as writes, or as
+ * updates if they are borrowed. */
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user);
 
 /* The same, for those leaves only that must be readied before the task goes on on the CPU. */
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user);
 
-/* Returns true if there are no such leaves. Otherwise the device has the task. */
+/* Returns true if there are no such leaves. Otherwise the hub has the task. */
 bool gears_task_fetch(task_record *task);
 
 #endif

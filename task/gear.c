@@ -28,7 +28,7 @@ static int check_array(gears_array *array) {
     return GEARS_OK;
 }
 
-static int make_root(gears_scope *scope, const gears_data *data, gear_root **root) {
+int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root) {
     int status = gears_scope_check(scope);
     if (status != GEARS_OK) {
         return status;
@@ -54,8 +54,7 @@ static int make_root(gears_scope *scope, const gears_data *data, gear_root **roo
     return GEARS_OK;
 }
 
-/* Hands a new root to its domain if `status` is good, or else undoes it. */
-static int adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear) {
+int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear) {
     if (status != GEARS_OK) {
         root->release = NULL;
         gears_root_retire(root);
@@ -74,7 +73,7 @@ static int adopt(gears_scope *scope, gear_root *root, int status, gears_gear **g
 
 static int allocate_storage(gear_root *root, const gears_array *shape, void **memory) {
     size_t bytes = array_span(shape);
-    if (shape->place == GEARS_PINNED && gears_device_open(root->runtime) == GEARS_OK) {
+    if (shape->place == GEARS_PINNED && gears_device_open_any(root->runtime) == GEARS_OK) {
         return gears_device_pin(root, bytes, memory);
     }
     root->storage = gears_memory_allocate(1, bytes);
@@ -93,7 +92,7 @@ static void copy_rows(char *to, const gears_array *from) {
     }
 }
 
-static int give_storage(gear_root *root) {
+int gears_root_give_storage(gear_root *root) {
     gears_data *data = &root->gear.data;
     gears_array initial = gears_data_shape(data);
     void *memory = NULL;
@@ -105,16 +104,20 @@ static int give_storage(gear_root *root) {
         copy_rows(memory, &initial);
     }
     *(data->kind == GEARS_STRUCT ? &data->user.pointer : &data->array.pointer) = memory;
-    return gears_root_claim_span(root);
+    return GEARS_OK;
 }
 
 int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) {
     gear_root *root = NULL;
-    int status = make_root(scope, data, &root);
+    int status = gears_root_begin(scope, data, &root);
     if (status != GEARS_OK) {
         return status;
     }
-    return adopt(scope, root, data_has_memory(data) ? give_storage(root) : GEARS_OK, gear);
+    status = data_has_memory(data) ? gears_root_give_storage(root) : GEARS_OK;
+    if (status == GEARS_OK) {
+        status = gears_root_claim_span(root, &root->gear.data);
+    }
+    return gears_root_adopt(scope, root, status, gear);
 }
 
 int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *release, void *argument,
@@ -123,14 +126,14 @@ int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *rele
         return REFUSE(GEARS_ERROR_INVALID, "only an array or struct with a pointer is borrowed");
     }
     gear_root *root = NULL;
-    int status = make_root(scope, data, &root);
+    int status = gears_root_begin(scope, data, &root);
     if (status != GEARS_OK) {
         return status;
     }
     root->is_borrowed = true;
     root->release = release;
     root->release_argument = argument;
-    return adopt(scope, root, gears_root_claim_span(root), gear);
+    return gears_root_adopt(scope, root, gears_root_claim_span(root, data), gear);
 }
 
 static gears_code destroy_code = {
@@ -148,6 +151,10 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
     gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
     gears_task task = {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
+    if (gear->root->is_borrowed_on_device) {
+        task.code = gears_device_give_back_code();
+        return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_SKIPS_FETCH, NULL);
+    }
     return gears_submit_own(scope, &task, TASK_DESTROYS, NULL);
 }
 

@@ -10,6 +10,7 @@
 
 typedef struct gear_root gear_root;
 typedef struct device_mirror device_mirror;
+typedef struct leaf_record leaf_record;
 
 /* What a CPU task may do with a leaf's host memory without asking the device. */
 typedef enum {
@@ -18,15 +19,11 @@ typedef enum {
     ON_DEVICE, /* nothing */
 } whereabouts;
 
-/* Only the device's thread writes this. Unless `where` is ON_HOST, the rest is that thread's
- * record of the leaf; see cuda/coherence.c. */
+/* Only the GPUs' thread writes this. */
 typedef struct {
     _Atomic uint8_t where;
-    bool host_is_valid;
-    bool device_is_valid;
-    uint8_t streams_in_use;
-    uint64_t last_write;
-    uint64_t last_use;
+    _Atomic uint16_t devices; /* a bit for each that has a valid copy; relaxed, as it is a hint */
+    leaf_record *record;      /* that thread's own; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
 /* Three cache lines: what tasks only read, what submitters write, and what workers write. The
@@ -63,10 +60,13 @@ struct gear_root {
     device_mirror *mirror;
     gears_cleanup *release;
     void *release_argument;
+    uintptr_t span_start; /* of its memory, while it is in the runtime's tree of spans */
+    uintptr_t span_end;   /* 0 while it is not */
     bool is_borrowed;
-    bool has_span;   /* it is in the runtime's tree of spans */
-    bool has_keeper; /* a promise that a task has undertaken to keep */
-    uint64_t key;    /* of a promise */
+    bool is_borrowed_on_device; /* then its host memory is its own, and is_borrowed is false */
+    bool has_gaps_on_device;    /* between the rows of that memory */
+    bool has_keeper;            /* a promise that a task has undertaken to keep */
+    uint64_t key;               /* of a promise */
     char name[];
 };
 
@@ -113,6 +113,11 @@ static inline size_t array_span(const gears_array *array) {
     return ((array->rows - 1) * array->stride + array->columns) * array->element_size;
 }
 
+/* The bytes of the elements alone. */
+static inline size_t array_bytes(const gears_array *array) {
+    return array->rows * array->columns * array->element_size;
+}
+
 /* Words for a gear in a message, such as "a part of gear 'grid'". */
 typedef struct {
     char text[128];
@@ -130,8 +135,19 @@ static inline void root_retain(gear_root *root) {
 
 void gears_root_release(gear_root *root);
 
-/* Enters the root's memory in the runtime's spans, or refuses it for an overlap. */
-int gears_root_claim_span(gear_root *root);
+/* Checks a user's data, and makes a root of it for the scope's domain. */
+int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root);
+
+/* Gives a new root memory of its own, with a copy of what its data points to. */
+int gears_root_give_storage(gear_root *root);
+
+/* Hands a new root to its domain if `status` is good, or else undoes it. */
+int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
+
+/* Enters the memory of `data` in the runtime's spans as the root's, or refuses it for an overlap.
+ * Host and device addresses are of one space. */
+int gears_root_claim_span(gear_root *root, const gears_data *data);
+void gears_root_drop_span(gear_root *root);
 
 /* Retires a root that no task or device work uses, and drops its first reference. */
 void gears_root_retire(gear_root *root);

@@ -25,9 +25,10 @@ void gears_lobby_announce(gears_runtime *runtime) {
     lobby_leave(runtime);
 }
 
+/* While a worker is awake there is no stall, and the last one to sleep tells the lobby. */
 void gears_lobby_task_returned(gears_runtime *runtime) {
     lobby_enter(runtime);
-    if (atomic_fetch_sub(&runtime->elsewhere, 1) == 1) {
+    if (atomic_fetch_sub(&runtime->elsewhere, 1) == 1 && gears_lobby_sees_rest(runtime)) {
         pthread_cond_broadcast(&runtime->lobby_news);
     }
     lobby_leave(runtime);

@@ -13,7 +13,8 @@ static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
                           .first = gears_loop_code(),
                           .frame = {context->frame, context->frame_size, context->frame_size},
                           .route = parent->route,
-                          .flags = TASK_IS_PIECE};
+                          .flags = TASK_IS_PIECE,
+                          .device = context->device};
     task_record *child = NULL;
     int status = task_make(admission_of_child(parent), &recipe, &child);
     if (status != GEARS_OK) {

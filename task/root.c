@@ -75,47 +75,51 @@ void gears_root_release(gear_root *root) {
     free(root);
 }
 
-static uintptr_t start_of(const gear_root *root) {
-    return (uintptr_t)gears_data_shape(&root->gear.data).pointer;
-}
-
-static uintptr_t end_of(const gear_root *root) {
-    gears_array shape = gears_data_shape(&root->gear.data);
-    return start_of(root) + array_span(&shape);
-}
-
 /* Spans do not overlap, so only the last one that starts before our end can reach us. */
-static int enter_span(gears_tree *spans, gear_root *root) {
+static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
+    gears_tree *spans = root->runtime->spans;
     gears_node before;
-    if (gears_tree_floor(spans, end_of(root) - 1, &before) &&
-        end_of(before.value) > start_of(root)) {
+    if (gears_tree_floor(spans, end - 1, &before) &&
+        ((gear_root *)before.value)->span_end > start) {
         const gear_root *other = before.value;
         return REFUSE(GEARS_ERROR_INVALID, "the memory overlaps %s: split that instead",
                       gears_gear_label(&other->gear).text);
     }
-    return gears_tree_put(spans, start_of(root), root);
-}
-
-int gears_root_claim_span(gear_root *root) {
-    if (start_of(root) == end_of(root)) {
-        return GEARS_OK;
+    int status = gears_tree_put(spans, start, root);
+    if (status == GEARS_OK) {
+        root->span_start = start;
+        root->span_end = end;
     }
-    pthread_mutex_lock(&root->runtime->gear_lock);
-    int status = enter_span(root->runtime->spans, root);
-    pthread_mutex_unlock(&root->runtime->gear_lock);
-    root->has_span = status == GEARS_OK;
     return status;
 }
 
-void gears_root_retire(gear_root *root) {
-    gears_runtime *runtime = root->runtime;
-    if (root->has_span) {
-        pthread_mutex_lock(&runtime->gear_lock);
-        gears_tree_delete(runtime->spans, start_of(root)); /* it has no snapshots, so cannot fail */
-        pthread_mutex_unlock(&runtime->gear_lock);
+int gears_root_claim_span(gear_root *root, const gears_data *data) {
+    gears_array shape = gears_data_shape(data);
+    shape.stride = greater(shape.stride, shape.columns);
+    uintptr_t start = (uintptr_t)shape.pointer;
+    if (array_span(&shape) == 0) {
+        return GEARS_OK;
     }
+    pthread_mutex_lock(&root->runtime->gear_lock);
+    int status = enter_span(root, start, start + array_span(&shape));
+    pthread_mutex_unlock(&root->runtime->gear_lock);
+    return status;
+}
+
+void gears_root_drop_span(gear_root *root) {
+    if (root->span_end == 0) {
+        return;
+    }
+    pthread_mutex_lock(&root->runtime->gear_lock);
+    gears_tree_delete(root->runtime->spans, root->span_start); /* with no snapshots, cannot fail */
+    root->span_end = 0;
+    pthread_mutex_unlock(&root->runtime->gear_lock);
+}
+
+void gears_root_retire(gear_root *root) {
+    gears_root_drop_span(root);
     if (root->mirror) {
-        gears_device_discard(runtime_device(runtime), root->mirror);
+        gears_device_discard(runtime_hub(root->runtime), root->mirror);
     }
     free(root->storage);
     root->storage = NULL;

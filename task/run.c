@@ -62,13 +62,13 @@ static void check_inputs(task_record *task) {
     }
 }
 
-/* Returns false if the task has gone to the device's thread, which will queue it again. */
+/* Returns false if the task has gone to the GPUs' thread, which will queue it again. */
 static bool have_data_on_host(task_record *task) {
     if (task->flags & TASK_SKIPS_FETCH) {
         task->flags &= (uint8_t)~TASK_SKIPS_FETCH;
         return true;
     }
-    return (task->claim_count == 0 && !task->family) || !runtime_device(task_runtime(task)) ||
+    return (task->claim_count == 0 && !task->family) || !runtime_hub(task_runtime(task)) ||
            gears_task_fetch(task);
 }
 
@@ -151,8 +151,14 @@ static bool run_chain(task_record *task) {
     return step == STEP_CONTINUE || take_rare_step(task, step);
 }
 
+/* What cleans up must not look as if it had failed. A chore is the runtime's own, and has no gears.
+ */
+static bool is_immune(const task_record *task) {
+    return (task->flags & TASK_DESTROYS) || ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
+}
+
 static bool advance(task_record *task) {
-    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !(task->flags & TASK_DESTROYS)) {
+    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune(task)) {
         stop_for_cancellation(task);
     }
     if (task->phase < PHASE_RUNNING && !prepare(task)) {
@@ -203,7 +209,7 @@ static void complete(worker *runner, task_record *task) {
         gears_schedule_successors(runner, gears_task_release(task));
     }
     if (UNLIKELY(task->flags & TASK_DESTROYS)) {
-        gears_root_retire(*(gear_root **)task->context.frame);
+        gears_root_retire(*(gear_root **)(void *)task->frame);
     }
     if (UNLIKELY(task->scope.cause)) {
         pass_failure_up(task);
@@ -218,11 +224,12 @@ static void complete(worker *runner, task_record *task) {
     }
 }
 
-static SLOW_PATH bool bring_parts_home(task_record *task) {
-    if ((task->flags & TASK_CAME_HOME) || !runtime_device(task_runtime(task))) {
+/* The record of their copies goes with the gears and parts that end with the task. */
+static SLOW_PATH bool settle_copies(task_record *task) {
+    if ((task->flags & TASK_HAS_SETTLED) || !runtime_hub(task_runtime(task))) {
         return true;
     }
-    task->flags |= TASK_CAME_HOME;
+    task->flags = (task->flags | TASK_HAS_SETTLED) & (uint8_t)~TASK_SKIPS_FETCH;
     return gears_task_fetch(task);
 }
 
@@ -233,7 +240,11 @@ void gears_task_run(worker *runner, task_record *task) {
             return;
         }
     }
-    if (join(task) && (!task->family || bring_parts_home(task))) {
+    if (!join(task)) {
+        return;
+    }
+    bool ends_gears = task->family || (task->flags & TASK_DESTROYS);
+    if (!ends_gears || settle_copies(task)) {
         complete(runner, task);
     }
 }

@@ -56,6 +56,10 @@ void gears_call_back(gears_cleanup *callback, void *argument) {
     callbacks_in_progress--;
 }
 
+void gears_thread_forbid_blocking(void) {
+    callbacks_in_progress++;
+}
+
 bool gears_thread_may_block(void) {
     return !gears_worker_current() && callbacks_in_progress == 0;
 }
@@ -78,6 +82,11 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     runtime->credit_batch =
         lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
     runtime->table = gears_table_or_default(options->table);
+    runtime->device_budget = options->device_budget;
+    const char *synchronous = getenv("GEARS_CUDA_SYNC");
+    runtime->launches_synchronously =
+        (options->flags & GEARS_CUDA_SYNC) ||
+        (synchronous && *synchronous && strcmp(synchronous, "0") != 0);
     runtime->fork_generation = fork_generation;
     gears_sleep_init(&runtime->sleep);
     gears_blocking_init(&runtime->blocking);
@@ -118,8 +127,8 @@ static int start(gears_runtime *runtime) {
 
 /* No task is left. */
 static void free_runtime(gears_runtime *runtime) {
-    if (runtime_device(runtime)) {
-        gears_device_close(runtime_device(runtime));
+    if (runtime_hub(runtime)) {
+        gears_device_close(runtime_hub(runtime));
     }
     gears_blocking_stop(&runtime->blocking);
     gears_workers_stop(runtime);
@@ -151,6 +160,9 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
     if (given.workers > GEARS_MAX_WORKERS) {
         return REFUSE(GEARS_ERROR_LIMIT, "%zu workers are over the limit of %d", given.workers,
                       GEARS_MAX_WORKERS);
+    }
+    if (given.flags & ~(uint64_t)GEARS_CUDA_SYNC) {
+        return REFUSE(GEARS_ERROR_INVALID, "the options have an unknown flag");
     }
     pthread_once(&fork_watch, watch_for_forks);
     gears_runtime *made = gears_memory_zeroed(1, sizeof *made);
@@ -204,10 +216,10 @@ static void cancel_and_drain(gears_runtime *runtime) {
     lobby_leave(runtime);
 }
 
-/* A task is needed only to bring borrowed data back from the device. If that fails, the gear is
+/* A task is needed only to bring borrowed data back to its lender. If that fails, the gear is
  * retired as it is, and the failure is recorded in `scope`. */
 static void destroy_gear(gears_scope *scope, gear_root *root) {
-    if (root->is_borrowed && root->mirror) {
+    if ((root->is_borrowed && root->mirror) || root->is_borrowed_on_device) {
         int status = gears_destroy(scope, &root->gear);
         if (status == GEARS_OK) {
             cancel_and_drain(scope_runtime(scope));

@@ -12,7 +12,7 @@
 
 #include <pthread.h>
 
-typedef struct device device;
+typedef struct device_hub device_hub;
 
 struct gears_runtime {
     /* Fixed once the workers run, or nearly so. */
@@ -25,7 +25,9 @@ struct gears_runtime {
     gears_table *table;
     outer_scope *main_scope;
     outer_scope *own_scope; /* for acquisitions and splits, which no user's wait includes */
-    _Atomic(device *) gpu;
+    _Atomic(device_hub *) hub;
+    size_t device_budget;
+    bool launches_synchronously;
     unsigned fork_generation;
 
     sleep_state sleep;
@@ -36,7 +38,7 @@ struct gears_runtime {
     alignas(CACHE_LINE) pool_depot depot;
     blocking_pool blocking;
     spin_lock failure_lock;
-    pthread_mutex_t device_lock; /* for opening it */
+    pthread_mutex_t device_lock; /* for opening the hub and its GPUs */
 
     /* The lobby is where outside threads wait, and what they need to know to tell a stall. */
     alignas(CACHE_LINE) pthread_mutex_t lobby;
@@ -68,9 +70,9 @@ static inline void lobby_leave(gears_runtime *runtime) {
     pthread_mutex_unlock(&runtime->lobby);
 }
 
-/* NULL until the GPU is opened. The acquire pairs with the store in cuda/device.c. */
-static inline device *runtime_device(gears_runtime *runtime) {
-    return atomic_load_explicit(&runtime->gpu, memory_order_acquire);
+/* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */
+static inline device_hub *runtime_hub(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->hub, memory_order_acquire);
 }
 
 /* These refuse NULL, a closed scope, and what was inherited through fork. */
@@ -78,6 +80,9 @@ int gears_runtime_check(const gears_runtime *runtime);
 int gears_scope_check(const gears_scope *scope);
 
 void gears_call_back(gears_cleanup *callback, void *argument);
+
+/* From now on this thread, which is the runtime's own, counts as being in a callback. */
+void gears_thread_forbid_blocking(void);
 
 /* A thread may not block while it runs a task or a callback. The second refuses a call if so. */
 bool gears_thread_may_block(void);

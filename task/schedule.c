@@ -55,10 +55,13 @@ static void queue_for_workers(gears_runtime *runtime, task_record *task) {
 }
 
 void gears_schedule_shared(task_record *task) {
+    if (task->route >= ROUTE_EITHER) {
+        gears_task_place(task);
+    }
     if (task->route == ROUTE_BLOCKING) {
         gears_blocking_queue(task_runtime(task), task);
     } else if (task->route == ROUTE_DEVICE) {
-        gears_device_queue(task);
+        gears_device_take(task);
     } else {
         queue_for_workers(task_runtime(task), task);
     }
@@ -76,13 +79,17 @@ static task_record *reversed(task_record *list) {
     return result;
 }
 
-void gears_schedule_all(task_record *ready) {
+bool gears_schedule_all(task_record *ready) {
+    bool any_is_for_cpu = false;
     ready = reversed(ready);
     while (ready) {
         task_record *rest = ready->link;
+        task_route route = ready->route >= ROUTE_EITHER ? gears_task_place(ready) : ready->route;
+        any_is_for_cpu |= route != ROUTE_DEVICE;
         gears_schedule_shared(ready);
         ready = rest;
     }
+    return any_is_for_cpu;
 }
 
 void gears_schedule_successors(worker *self, task_record *ready) {

@@ -1,6 +1,7 @@
 /* Cutting an array gear into slices or tiles. */
 #include "allocator/memory.h"
 #include "task/admit.h"
+#include "task/device.h"
 #include "task/family.h"
 
 #include <stdlib.h>
@@ -51,19 +52,18 @@ static partition *make_partition(gears_gear *whole, const void *home, size_t dow
     return made;
 }
 
-static gears_code barrier_code = {.name = "split", .run = gears_do_nothing};
-
-/* The parts start out idle, clean and on the host. Where the whole is not, a task that does
- * nothing stands between them: it waits for the whole, brings it to the host even if it is
- * poisoned, and passes the poison on. Its first claim is on the whole, since the parts' last
- * release may free that too. */
+/* The parts start out idle, clean and on the host. Where the whole is not, a task stands between
+ * them: it waits for the whole, and passes on its copies, even if it is poisoned, and its poison.
+ * Its first claim is on the whole, since the parts' last release may free that too. */
 static int enrol_barrier(admission entry, order_node *whole, partition *made, task_record **ready) {
-    task_recipe recipe = {.code = &barrier_code,
-                          .first = &barrier_code,
+    gears_code *code = gears_device_split_code();
+    task_recipe recipe = {.code = code,
+                          .first = code,
+                          .frame = whole_frame(code, NULL),
                           .claim_count = made->count + 1,
-                          .flags = TASK_ALWAYS};
+                          .flags = TASK_ALWAYS | TASK_SKIPS_FETCH};
     task_record *task = NULL;
-    int status = table_enter(scope_runtime(entry.scope)->table, &barrier_code);
+    int status = table_enter(scope_runtime(entry.scope)->table, code);
     if (status == GEARS_OK) {
         status = task_make(entry, &recipe, &task);
     }

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 #include "task/admit.h"
-#include "task/device.h"
+#include "task/place.h"
 #include "task/plan.h"
 #include "task/store.h"
 
@@ -21,25 +21,13 @@ static int check_members(const gears_task *task) {
     if (task->access_count > 0 && !task->accesses) {
         return REFUSE(GEARS_ERROR_INVALID, "the list of accesses is NULL");
     }
-    if ((unsigned)task->on > GEARS_CUDA || task->priority < GEARS_LOW ||
-        task->priority > GEARS_HIGH || (task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP))) {
-        return REFUSE(GEARS_ERROR_INVALID, "the task has an unknown processor, priority or flag");
+    if ((unsigned)task->on > GEARS_EITHER || task->device >= GEARS_MAX_DEVICES ||
+        task->priority < GEARS_LOW || task->priority > GEARS_HIGH ||
+        (task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP))) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the task has an unknown processor, device, priority or flag");
     }
     return GEARS_OK;
-}
-
-static SLOW_PATH int place_on_device(gears_runtime *runtime, const gears_task *task,
-                                     task_recipe *recipe) {
-    if (!task->code->cuda) {
-        return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
-    }
-    if (task->flags) {
-        return REFUSE(GEARS_ERROR_INVALID, "a task on the GPU is neither a loop nor blocking");
-    }
-    recipe->first = gears_device_code();
-    recipe->route = ROUTE_DEVICE;
-    recipe->flags |= TASK_SKIPS_FETCH;
-    return gears_device_open(runtime);
 }
 
 static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
@@ -70,10 +58,12 @@ static int write_recipe(gears_runtime *runtime, const gears_task *task, unsigned
     recipe->claim_count = 0;
     recipe->route = routes[task->priority - GEARS_LOW];
     recipe->flags = flags;
+    recipe->device = task->device;
     status = frame_plan_make(task->code, task->arguments, task->argument_size, &recipe->frame);
     if (status == GEARS_OK) {
-        status = task->on == GEARS_CUDA ? place_on_device(runtime, task, recipe)
-                                        : place_on_cpu(runtime, task, recipe);
+        bool is_for_cpu = task->on == GEARS_CPU || (task->on == GEARS_EITHER && !task->code->cuda);
+        status = is_for_cpu ? place_on_cpu(runtime, task, recipe)
+                            : gears_recipe_place(runtime, task, recipe);
     }
     bool has_other_first = status == GEARS_OK && recipe->first != task->code;
     return has_other_first ? table_enter(runtime->table, recipe->first) : status;
@@ -215,6 +205,26 @@ static int submit(gears_scope *scope, const gears_task *task, unsigned own_flags
 int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
                      own_task *submitted) {
     return submit(scope, task, flags | TASK_ALWAYS, submitted);
+}
+
+int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame) {
+    task_recipe recipe = {.code = code,
+                          .first = code,
+                          .frame = whole_frame(code, frame),
+                          .route = ROUTE_HIGH,
+                          .flags = TASK_ALWAYS};
+    int status = table_enter(runtime->table, code);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    task_record *task = NULL;
+    admission entry = gears_admission_begin(&runtime->own_scope->scope);
+    status = task_make(entry, &recipe, &task);
+    if (status == GEARS_OK) {
+        gears_task_accept(entry, task);
+    }
+    admission_end(entry, task);
+    return status;
 }
 
 static SLOW_PATH int submit_other_version(gears_scope *scope, const gears_task *task, size_t size) {

@@ -18,4 +18,8 @@ int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
 /* Names the task in the error text and, in a task's scope, fails that task at its next join. */
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
 
+/* Has a worker run a segment of the runtime's own, soon and whatever is cancelled. It never blocks.
+ */
+int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame);
+
 #endif

@@ -26,7 +26,8 @@ typedef enum {
     ROUTE_HIGH,
     ROUTE_LOW,
     ROUTE_BLOCKING,
-    ROUTE_DEVICE /* it runs no user code, so it needs no worker */
+    ROUTE_DEVICE, /* it runs no segment of the user's, so it needs no worker */
+    ROUTE_EITHER  /* plus one of the first three, for the CPU: it is placed when it is ready */
 } task_route;
 
 enum {
@@ -34,15 +35,15 @@ enum {
 };
 
 enum {
-    TASK_SKIPS_FETCH = 1, /* once: its next segment does not need its gears on the host */
-    TASK_CAME_HOME = 2,   /* it is ending, and has fetched the parts that end with it */
+    TASK_SKIPS_FETCH = 1, /* once: its next segment does without a fetch of its gears */
+    TASK_HAS_SETTLED = 2, /* it is ending, and has seen to the copies of what ends with it */
     TASK_REFUSED = 4,  /* a child was refused; later ones may rely on that one, so they are too */
     TASK_IS_PIECE = 8, /* of a loop */
     TASK_FOUND = 16,   /* during a walk of stuck.c */
     /* The rest are for tasks that the runtime submits for itself. */
     TASK_ALWAYS = 32,   /* it fetches and runs even if it is skipped or cancelled */
     TASK_DESTROYS = 64, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 128 /* it may be abandoned, so it changes no contents and no poison */
+    TASK_ACQUIRES = 128 /* it may be abandoned, so until it arrives it changes nothing */
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
@@ -60,7 +61,7 @@ struct task_record {
     task_family *family;
     /* Until it starts, the claims that it waits for. Then each child that completes takes one off,
      * and a join adds `spawned`: whichever brings the count to 0 goes on with the task. So to spawn
-     * takes no atomic. */
+     * takes no atomic. While the GPUs' thread has the task, this counts its copies. */
     _Atomic int32_t awaited;
     int32_t spawned; /* since the last join */
     uint32_t claim_count;
@@ -128,6 +129,9 @@ bool gears_task_suspend(task_record *task);
 
 /* In the lobby: revokes the tokens that a cancelled scope's tasks are parked on. */
 void gears_tokens_revoke(outer_scope *outer);
+
+/* Settles the route of a ready task that has ROUTE_EITHER, and returns it. */
+task_route gears_task_place(task_record *task);
 
 /* The first segment of a task with GEARS_LOOP. */
 gears_code *gears_loop_code(void);

@@ -44,8 +44,8 @@ bool gears_shared_is_empty(gears_runtime *runtime);
 /* Queues a ready task where any worker may take it. Queuing never fails. */
 void gears_schedule_shared(task_record *task);
 
-/* Queues a list of ready tasks from any thread. */
-void gears_schedule_all(task_record *ready);
+/* Queues a list of ready tasks from any thread. Returns whether any is for the CPU. */
+bool gears_schedule_all(task_record *ready);
 
 /* Queues the tasks that a completion released; one of them runs directly. */
 void gears_schedule_successors(worker *self, task_record *ready);
@@ -53,8 +53,10 @@ void gears_schedule_successors(worker *self, task_record *ready);
 /* Takes one task that found no place in a queue, or returns NULL. */
 task_record *gears_take_spilled(gears_runtime *runtime);
 
-static inline bool may_keep(const worker *self, const task_record *task) {
-    return !self->is_blocking && task->route == ROUTE_NORMAL;
+static inline bool may_keep(const worker *self, task_record *task) {
+    return !self->is_blocking &&
+           (task->route == ROUTE_NORMAL ||
+            UNLIKELY(task->route == ROUTE_EITHER && gears_task_place(task) == ROUTE_NORMAL));
 }
 
 /* `self` is the calling thread's worker in the task's runtime, or NULL. */

@@ -47,6 +47,12 @@ static option_table list_options(const program_description *program, program_set
     }
     add_option(&table,
                (program_option){"device", "auto, cpu or cuda (default auto)", .text = device});
+    if (program->has_gpu_path) {
+        add_option(&table,
+                   (program_option){"budget",
+                                    "MiB of the GPU's memory to use (default: 90% of what is free)",
+                                    &settings->budget_mib, 1, .most = UINT32_MAX});
+    }
     add_option(&table, (program_option){"workers", "worker threads (default: one for each core)",
                                         &settings->workers, 1, .most = GEARS_MAX_WORKERS});
     add_option(&table, (program_option){"json", .help = "print the result as JSON"});

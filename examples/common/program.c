@@ -14,8 +14,9 @@ void program_check(int status) {
 
 gears_runtime *program_runtime(const program_settings *settings) {
     gears_runtime *runtime = NULL;
-    program_check(
-        gears_runtime_create(&(gears_runtime_options){.workers = settings->workers}, &runtime));
+    gears_runtime_options options = {.workers = settings->workers,
+                                     .device_budget = settings->budget_mib << 20};
+    program_check(gears_runtime_create(&options, &runtime));
     return runtime;
 }
 
@@ -54,7 +55,8 @@ static void print_lines(json_t *result) {
         if (json_is_string(value)) {
             fputs(json_string_value(value), stdout);
         } else if (json_is_real(value)) {
-            printf("%.3f", json_real_value(value));
+            double number = json_real_value(value);
+            printf(number >= 0.1 && number < 1e9 ? "%.3f" : "%.3g", number);
         } else {
             json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
         }

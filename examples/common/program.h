@@ -41,7 +41,8 @@ typedef enum {
 
 typedef struct {
     device_choice device;
-    uint64_t workers; /* 0 for the runtime's default */
+    uint64_t workers;    /* 0 for the runtime's default */
+    uint64_t budget_mib; /* likewise */
     uint64_t seed;
     bool json;
 } program_settings;

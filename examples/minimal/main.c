@@ -24,7 +24,7 @@ int main(void) {
     gears_borrow(scope, GEARS_VECTOR(float, values, 4), NULL, NULL, &gear);
 
     /* Once on the GPU, if there is one, then once on a core. Order and copies are inferred. */
-    gears_processor on = *square_ptx && !gears_cuda_open(runtime, NULL) ? GEARS_CUDA : GEARS_CPU;
+    gears_processor on = *square_ptx && !gears_cuda_open(runtime, 0) ? GEARS_CUDA : GEARS_CPU;
     gears_submit(scope, &(gears_task){.code = &square, .on = on, GEARS_USES(gears_update(gear))});
     gears_submit(scope, &(gears_task){.code = &square, GEARS_USES(gears_update(gear))});
     gears_destroy(scope, gear); /* in order too: it gives `values` back */

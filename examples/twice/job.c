@@ -1,9 +1,8 @@
 #include "twice/job.h"
 
 #include "common/files.h"
+#include "common/gpu.h"
 #include "twice/graph.h"
-
-#include <gears/cuda.h>
 
 #include <inttypes.h>
 
@@ -75,24 +74,20 @@ static bool gpu_is_faster(const twice_job *job, size_t workers) {
     return start_and_pin_seconds + traffic / 3000 + 5e-6 * launches < cpu_seconds;
 }
 
-static bool open_gpu(twice_job *job, gears_runtime *runtime) {
-    if (*twice_ptx && gears_cuda_open(runtime, &job->gpu_name) == GEARS_OK) {
-        return true;
-    }
-    if (job->settings.device == DEVICE_CUDA) {
-        program_fail(EXIT_RUN_FAILED, "--device cuda: %s",
-                     *twice_ptx ? gears_last_error() : "this program was built without nvcc");
-    }
-    return false;
+/* Several slices fit in the budget at once, so that their copies overlap. */
+static uint64_t gpu_slice(gears_runtime *runtime) {
+    gears_cuda_info gpu;
+    program_check(gears_cuda_describe(runtime, 0, &gpu));
+    uint64_t share = gpu.budget / sizeof(int32_t) / 4;
+    return share < GPU_SLICE ? share : GPU_SLICE;
 }
 
 void twice_job_place(twice_job *job, gears_runtime *runtime) {
-    device_choice device = job->settings.device;
-    bool wants_gpu = device == DEVICE_CUDA ||
-                     (device == DEVICE_AUTO && gpu_is_faster(job, gears_runtime_workers(runtime)));
-    job->on = wants_gpu && open_gpu(job, runtime) ? GEARS_CUDA : GEARS_CPU;
+    job->on = program_choose(&job->settings, runtime, lack_of_kernels(twice_ptx),
+                             gpu_is_faster(job, gears_runtime_workers(runtime)));
     if (job->tasks == 0) {
-        uint64_t suited = (job->length - 1) / (job->on == GEARS_CUDA ? GPU_SLICE : CPU_SLICE) + 1;
+        uint64_t suited =
+            (job->length - 1) / (job->on == GEARS_CUDA ? gpu_slice(runtime) : CPU_SLICE) + 1;
         job->tasks = suited < MAX_TASKS ? suited : MAX_TASKS;
     }
 }

@@ -15,7 +15,6 @@ typedef struct {
     FILE *input;  /* or NULL */
     FILE *output; /* or NULL */
     gears_processor on;
-    const char *gpu_name;
 } twice_job;
 
 /* Both exit with a message if the job cannot be done. */

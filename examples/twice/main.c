@@ -1,5 +1,6 @@
 /* gears-twice: fills the array, runs the graph, and checks it against a plain loop. */
 #include "common/files.h"
+#include "common/gpu.h"
 #include "twice/body.h"
 #include "twice/graph.h"
 #include "twice/job.h"
@@ -117,15 +118,12 @@ static double gigabytes_a_second(const twice_job *job, uint64_t rounds, gears_ti
     return bytes / (double)(time.elapsed_ns > 0 ? time.elapsed_ns : 1);
 }
 
-static json_t *describe(const twice_state *state, size_t workers) {
+static json_t *describe(const twice_state *state) {
     const twice_job *job = &state->job;
     double plain_ms =
         milliseconds(state->plain) * (double)job->rounds / (double)state->plain_rounds;
     /* clang-format off */
-    return json_pack("{ss ss* sI sI sI sI sf sf sf sf sf sf sf sb}",
-        "device", job->on == GEARS_CUDA ? "cuda" : "cpu",
-        "gpu", job->gpu_name,
-        "workers", (json_int_t)workers,
+    return json_pack("{sI sI sI sf sf sf sf sf sf sf sb}",
         "length", (json_int_t)job->length,
         "tasks", (json_int_t)job->tasks,
         "rounds", (json_int_t)job->rounds,
@@ -154,7 +152,8 @@ int main(int argc, char **argv) {
     program_check(twice_warm_up(&state.graph));
 
     measure(&state);
-    json_t *result = describe(&state, gears_runtime_workers(runtime));
+    json_t *result = program_describe(runtime, state.job.on);
+    json_object_update_new(result, describe(&state));
     gears_runtime_destroy(runtime);
     return program_finish(&state.job.settings, result);
 }

@@ -1,5 +1,7 @@
 /* CudaTask: a kernel launch as one step of a chain. The driver is found at run time, so neither
- * this header nor a program that uses it needs the CUDA toolkit. */
+ * this header nor a program that uses it needs the CUDA toolkit. A `stream` here is a CUstream,
+ * which is a cudaStream_t too. Any thread may make these calls unless they say otherwise, and each
+ * leaves that thread's current CUDA context as it found it. */
 #ifndef GEARS_CUDA_H
 #define GEARS_CUDA_H
 
@@ -9,6 +11,8 @@ enum {
     GEARS_CUDA_MAX_PARAMETERS = 32
 };
 
+/* ---- Kernels. */
+
 /* Where the value of a kernel parameter comes from. All but the last name an array or a struct by
  * its slot. Sizes count elements, and are passed as size_t. */
 typedef enum gears_cuda_source {
@@ -16,8 +20,9 @@ typedef enum gears_cuda_source {
     GEARS_CUDA_LENGTH,      /* rows * columns */
     GEARS_CUDA_ROWS,
     GEARS_CUDA_COLUMNS,
-    GEARS_CUDA_STRIDE,
-    GEARS_CUDA_FRAME /* `size` bytes at offset `index` of the frame */
+    GEARS_CUDA_STRIDE, /* on the device, where it may differ from slot to slot and from the host's
+                        */
+    GEARS_CUDA_FRAME   /* `size` bytes at offset `index` of the frame */
 } gears_cuda_source;
 
 typedef struct gears_cuda_parameter {
@@ -30,12 +35,40 @@ typedef struct gears_cuda_parameter {
 #define GEARS_CUDA_MEMBER(type, member)                                                            \
     { GEARS_CUDA_FRAME, offsetof(type, member), sizeof(((type *)0)->member) }
 
-/* Zero means the default. A module is loaded at its first launch and kept, known by its path or by
- * the address of its image; so an image stays unchanged for as long as the runtime lives. */
+/* ---- Host functions, for calling cuBLAS and the like. */
+
+/* It lasts until the function returns. */
+typedef struct gears_cuda_call {
+    void *stream;
+    size_t device;
+    void *state;               /* what the library's `open` made for this stream, or NULL */
+    void *frame;               /* of the task */
+    const gears_array *arrays; /* each slot as it lies on the device; a struct is one element */
+} gears_cuda_call;
+
+/* Puts work on the call's stream, and returns GEARS_OK or gears_fail(ctx, ...) without waiting for
+ * it. It runs on the thread that drives the GPUs, with the GPU's context current, so it should be
+ * brief. `ctx` is good for gears_fail and for reading slots that hold no array or struct. */
+typedef int gears_cuda_function(gears_context *ctx, const gears_cuda_call *call);
+
+/* State that functions share, such as a cuBLAS handle; it is known by its address. `open` runs as
+ * a function does, before the first one on each stream. `close` runs when the runtime is destroyed,
+ * and may be NULL. */
+typedef struct gears_cuda_library {
+    int (*open)(gears_context *ctx, void *stream, void **state);
+    void (*close)(void *state);
+} gears_cuda_library;
+
+/* ---- Launching. */
+
+/* A kernel or a function. Zero means the default. */
 struct gears_cuda_task {
     const char *kernel; /* the name of an extern "C" __global__ function */
-    const void *image;  /* PTX text that ends in a NUL, */
-    const char *file;   /* or else the path of a PTX file */
+
+    /* Its module: a cubin, a fatbin, or PTX text that ends in a NUL. Each GPU loads it once, and
+     * knows it by its address or else by its path; so it stays unchanged while a runtime lives. */
+    const void *image;
+    const char *file; /* with an image, this only names it in messages */
 
     /* Default: a pointer and a length for each slot that holds an array or a struct. A tile with
      * gaps between its rows needs its stride, and so a list. */
@@ -43,24 +76,81 @@ struct gears_cuda_task {
     size_t parameter_count;
 
     uint32_t grid[3];             /* default: enough blocks for the elements of slot 0 */
-    uint32_t block[3];            /* default: 256 threads */
+    uint32_t block[3];            /* default: 256 threads, or fewer if the kernel allows no more */
     uint32_t elements_per_thread; /* for the default grid; default: 1 */
-    uint32_t shared_bytes;        /* dynamic shared memory */
+    uint32_t shared_bytes;        /* dynamic shared memory, up to the GPU's limit */
+
+    /* In place of all the above. Its task has at most GEARS_CUDA_MAX_PARAMETERS slots. */
+    gears_cuda_function *function;
+    const gears_cuda_library *library;
     void *reserved[4];
 };
 
-/* Loads the driver and opens the first GPU, or returns GEARS_ERROR_NO_DEVICE with the reason, as it
- * does after a fault. The first use of the GPU does the same. Either blocks its thread once, for up
- * to a second. Stores the GPU's name, which lasts as long as the runtime, if `name` is not NULL. */
-GEARS_API int gears_cuda_open(gears_runtime *runtime, const char **name);
-
-/* Ends a segment of a task: joins its children, and enters the CudaTask segment to launch a kernel
- * on the task's slots. No worker waits. The chain goes on at `next` when the kernel has finished
- * and the gears are back on the host (those that are GEARS_ORDER_ONLY stay where they are). With a
- * NULL `next` it exits, and the data stays on the device.
+/* Ends a segment of a task: joins its children, and enters the CudaTask segment to launch on the
+ * task's slots and its GPU. No worker waits. The chain goes on at `next` when the kernel has
+ * finished and the gears are back on the host (those that are GEARS_ORDER_ONLY stay where they
+ * are). With a NULL `next` it exits, and the data stays on the device.
  *
  * `launch` and its parameters are copied; its strings must last until the kernel has finished. */
 GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
                                    gears_code *next);
+
+/* ---- Devices, which are numbered from 0 as the driver numbers them. */
+
+/* Opens a GPU's primary context, or returns GEARS_ERROR_NO_DEVICE with the reason, as it does after
+ * a fault. The first use of a GPU does the same. Either blocks its thread once, for up to a second.
+ */
+GEARS_API int gears_cuda_open(gears_runtime *runtime, size_t index);
+
+typedef struct gears_cuda_info {
+    size_t device_count;
+    size_t driver_version; /* 1000 * major + 10 * minor */
+    const char *name;      /* it lasts as long as the runtime */
+    size_t capability;     /* 10 * major + minor */
+    size_t multiprocessors;
+    size_t memory; /* in bytes, as are the next four */
+
+    /* These are for this runtime, and 0 until it opens the GPU. */
+    size_t budget;
+    size_t in_use; /* of the budget */
+    uint64_t uploaded;
+    uint64_t downloaded;
+    uint64_t launches;
+    uint64_t evictions;
+} gears_cuda_info;
+
+GEARS_API int gears_cuda_describe_sized(gears_runtime *runtime, size_t index, gears_cuda_info *info,
+                                        size_t size);
+
+/* It starts the driver, and opens no GPU. The counts include all tasks that have completed. */
+static inline int gears_cuda_describe(gears_runtime *runtime, size_t index, gears_cuda_info *info) {
+    return gears_cuda_describe_sized(runtime, index, info, sizeof *info);
+}
+
+/* ---- Device memory that is the caller's. */
+
+/* As gears_borrow, in an outer scope, for an array or struct whose pointer is a device address.
+ * Tasks on it follow the work that is on `stream` now. Kernels on its GPU use it in place; it is
+ * outside the budget, and is copied only for a task that runs elsewhere. */
+GEARS_API int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
+                                gears_cleanup *release, void *argument, gears_gear **gear);
+
+/* As gears_destroy, for such a gear, but the memory is the caller's at once: what is put on
+ * `stream` from now on follows the tasks on the gear. It blocks an outside thread until those have
+ * been launched, not until they have finished. Errors are those of gears_acquire, and leave the
+ * gear borrowed. */
+GEARS_API int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream,
+                                int64_t timeout_ms);
+
+/* ---- Tools. */
+
+/* With a NULL `call` these are gears_time_start and gears_time_stop. From a gears_cuda_function
+ * they time by events on its stream, and the time is added when the task that stops it completes.
+ * Both ends are on one GPU, in one task or in two that a gear orders. */
+GEARS_API int gears_time_start_on(gears_time *time, const gears_cuda_call *call);
+GEARS_API int gears_time_stop_on(gears_time *time, const gears_cuda_call *call);
+
+/* Writes words for any CUresult, cut to `size` bytes, and returns `text`. It needs no GPU. */
+GEARS_API const char *gears_cuda_result_format(int result, char *text, size_t size);
 
 #endif

@@ -22,7 +22,9 @@ typedef enum gears_kind {
 
 typedef enum gears_place {
     GEARS_HOST = 0, /* ordinary memory */
-    GEARS_PINNED /* page-locked if there is a GPU, which copies it faster and beside its kernels */
+    /* Page-locked if there is a GPU, which then copies it with no staging. For a borrowed array it
+     * says that the caller has locked it. */
+    GEARS_PINNED
 } gears_place;
 
 /* Row-major: element (r, c) is number r * stride + c. A vector is one row. */

@@ -19,4 +19,7 @@ typedef struct gears_time {
 GEARS_API void gears_time_start(gears_time *time);
 GEARS_API void gears_time_stop(gears_time *time);
 
+/* Writes the elapsed time as in "1.25 ms", cut to `size` bytes, and returns `text`. */
+GEARS_API const char *gears_time_format(gears_time time, char *text, size_t size);
+
 #endif

@@ -44,6 +44,8 @@ typedef struct gears_time_frame {
     gears_time *time;
 } gears_time_frame;
 
+/* These can be placed on a GPU too. There they time by events, in order with the other tasks on the
+ * gears that they update, and the time is added when the second completes. */
 GEARS_API gears_code gears_time_start_code;
 GEARS_API gears_code gears_time_stop_code;
 

@@ -6,7 +6,11 @@
 
 typedef enum gears_processor {
     GEARS_CPU = 0,
-    GEARS_CUDA /* launches code->cuda in place of running the segment */
+    GEARS_CUDA, /* launches code->cuda in place of running the segment */
+    /* Wherever most of its data is when it is ready, of the places that its segment can run on. A
+     * tie goes to the CPU, as does a task that no GPU has room for. It opens a GPU only for a
+     * segment that has no CPU function. */
+    GEARS_EITHER
 } gears_processor;
 
 /* Among tasks that are ready for a worker, higher priorities start first. None is starved. */
@@ -43,6 +47,7 @@ struct gears_task {
     gears_processor on;
     gears_priority priority;
     uint64_t flags;
+    size_t device; /* the GPU for GEARS_CUDA, and for gears_cuda_launch in the task's own chain */
 };
 
 /* Fills `accesses` and `access_count` in C: GEARS_USES(gears_read(a), gears_write(b)). */

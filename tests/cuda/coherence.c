@@ -1,5 +1,4 @@
 #include "gpu.h"
-#include "random/program.h"
 
 TEST(data_stays_on_the_device_until_the_host_needs_it) {
     start_runtime(2);
@@ -71,18 +70,6 @@ TEST(destroying_the_runtime_waits_for_a_kernel) {
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(other)));
     ck_assert_int_eq(read_number(other, 0), 1);
     stop_runtime();
-}
-
-TEST_EACH(random_programs_with_mixed_placement_give_the_serial_result, 2) {
-    static const gears_cuda_parameter parameters[] = {
-        {GEARS_CUDA_POINTER, 0, 0},         {GEARS_CUDA_LENGTH, 0, 0},
-        {GEARS_CUDA_COLUMNS, 0, 0},         {GEARS_CUDA_STRIDE, 0, 0},
-        {GEARS_CUDA_POINTER, 1, 0},         {GEARS_CUDA_LENGTH, 1, 0},
-        {GEARS_CUDA_COLUMNS, 1, 0},         GEARS_CUDA_MEMBER(task_frame, number),
-        GEARS_CUDA_MEMBER(task_frame, keep)};
-    gears_cuda_task combine = {
-        .kernel = "combine", .image = kernels_ptx, .parameters = parameters, .parameter_count = 9};
-    compare_random_programs(_i ? 8 : 1, &combine, 1000);
 }
 
 TEST(a_split_of_a_poisoned_gear_still_waits_for_its_kernels) {

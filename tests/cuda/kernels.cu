@@ -39,11 +39,12 @@ extern "C" __global__ void trap(int64_t *, size_t) {
 /* The twin of combine in tests/random/body.c. */
 extern "C" __global__ void combine(uint32_t *target, size_t length, size_t columns, size_t stride,
                                    const uint32_t *source, size_t source_length,
-                                   size_t source_columns, int number, uint32_t keep) {
+                                   size_t source_columns, size_t source_stride, int number,
+                                   uint32_t keep) {
     size_t index = thread_index();
     if (index < length) {
         uint32_t *value = &target[offset(index, columns, stride)];
-        uint32_t added = source[offset(index % source_length, source_columns, stride)];
+        uint32_t added = source[offset(index % source_length, source_columns, source_stride)];
         *value = (keep ? 3 * *value : 0) + added + number;
     }
 }

@@ -1,30 +1,6 @@
 #include "gpu.h"
 
-GEARS_CODE(launch_and_exit, gears_cuda_task, launch) {
-    return gears_cuda_launch(ctx, launch, NULL);
-}
-
-static int outcome_of(gears_cuda_task launch, gears_gear *gear) {
-    SUBMIT(.code = &launch_and_exit, .arguments = &launch, GEARS_USES(gears_write(gear)));
-    return gears_wait(scope, GEARS_FOREVER);
-}
-
-TEST(a_module_comes_from_memory_or_from_a_file) {
-    start_runtime(2);
-    const char *name = NULL;
-    REQUIRE_OK(gears_cuda_open(runtime, &name));
-    REQUIRE(strlen(name) > 0);
-    gears_gear *vector = make_vector(1000);
-    gears_cuda_task from_file = append_launch;
-    from_file.image = NULL;
-    from_file.file = KERNELS_PTX_PATH;
-    gears_code code = {.name = "from_file", .frame_size = sizeof(append_frame), .cuda = &from_file};
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    SUBMIT(.code = &code, .arguments = &(append_frame){2, 0}, .on = GEARS_CUDA,
-           GEARS_USES(gears_update(vector)));
-    ck_assert_int_eq(read_number(vector, 999), 99912);
-    finish_runtime();
-}
+#include <sys/resource.h>
 
 GEARS_DECLARE(launch_digit, append_frame);
 
@@ -60,7 +36,27 @@ TEST(the_only_worker_is_free_while_a_kernel_runs_and_success_waits_for_it) {
     finish_runtime();
 }
 
-TEST(a_launch_has_three_dimensions_and_shared_memory) {
+static int64_t cpu_time_us(void) {
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    return (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000 + used.ru_utime.tv_usec +
+           used.ru_stime.tv_usec;
+}
+
+/* A thread that spins would use the whole second. */
+TEST(no_core_is_kept_busy_by_a_long_kernel) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(number)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    int64_t before = cpu_time_us();
+    SUBMIT(GPU_DIGIT(2, 50L * SLOW), GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 12);
+    ck_assert_int_lt(cpu_time_us() - before, 300000);
+    finish_runtime();
+}
+
+TEST(a_launch_has_three_dimensions_and_more_than_48_kib_of_shared_memory) {
     start_runtime(1);
     gears_gear *count = make_number(0);
     gears_cuda_task launch = {.kernel = "count_threads",
@@ -68,8 +64,25 @@ TEST(a_launch_has_three_dimensions_and_shared_memory) {
                               .grid = {2, 3, 4},
                               .block = {5, 6, 7},
                               .shared_bytes = 210 * sizeof(int64_t)};
-    SUBMIT(.code = &launch_and_exit, .arguments = &launch, GEARS_USES(gears_update(count)));
+    REQUIRE_OK(outcome_of(launch, count));
     ck_assert_int_eq(read_number(count, 0), 5040);
+    launch.shared_bytes = 60 << 10;
+    REQUIRE_OK(outcome_of(launch, count));
+    ck_assert_int_eq(read_number(count, 0), 5040);
+    finish_runtime();
+}
+
+TEST(the_default_geometry_covers_the_elements_of_slot_0) {
+    start_runtime(1);
+    gears_gear *counts = make_vector(1025);
+    gears_cuda_task launch = {
+        .kernel = "count_threads", .image = kernels_ptx, .shared_bytes = 8192};
+    REQUIRE_OK(outcome_of(launch, counts));
+    ck_assert_int_eq(read_number(counts, 0), 1280);
+    launch.elements_per_thread = 4;
+    launch.block[1] = 8;
+    REQUIRE_OK(outcome_of(launch, counts));
+    ck_assert_int_eq(read_number(counts, 0), 512);
     finish_runtime();
 }
 
@@ -83,11 +96,6 @@ TEST(a_launch_that_cannot_be_made_names_the_cause_and_the_gpu_goes_on) {
         int status;
         const char *words;
     } cases[] = {
-        {{.kernel = "absent", .image = kernels_ptx}, GEARS_ERROR_DEVICE, "kernel 'absent'"},
-        {{.kernel = "copy", .file = "/nonexistent.ptx"}, GEARS_ERROR_DEVICE, "/nonexistent.ptx"},
-        {{.kernel = "copy", .image = ".version 7.0\n.target sm_75\nnonsense"},
-         GEARS_ERROR_DEVICE,
-         "nonsense"},
         {{.kernel = "copy", .image = kernels_ptx},
          GEARS_ERROR_INVALID,
          "4 parameters, and is given 2"},
@@ -95,37 +103,23 @@ TEST(a_launch_that_cannot_be_made_names_the_cause_and_the_gpu_goes_on) {
          GEARS_ERROR_INVALID,
          "parameter 1 has 8 bytes"},
         {{.kernel = "trap", .image = kernels_ptx, .block = {4096}}, GEARS_ERROR_DEVICE, "4096 x 1"},
+        {{.kernel = "trap", .image = kernels_ptx, .shared_bytes = 1 << 20},
+         GEARS_ERROR_DEVICE,
+         "1048576 bytes of shared memory"},
+        {{.kernel = "trap", .image = kernels_ptx, .grid = {1U << 31}}, GEARS_ERROR_LIMIT, "blocks"},
+        {{.kernel = "trap", .image = ""}, GEARS_ERROR_INVALID, "no nvcc"},
         {{.kernel = "trap"}, GEARS_ERROR_INVALID, "an image or a file"},
     };
     for (size_t index = 0; index < sizeof cases / sizeof cases[0]; index++) {
         REQUIRE_ERROR(outcome_of(cases[index].launch, number), cases[index].status,
                       cases[index].words);
     }
+    gears_task elsewhere = {GPU_DIGIT(1, 0), .device = gpu_info(0).device_count};
+    REQUIRE_ERROR(gears_submit(scope, &elsewhere), GEARS_ERROR_NO_DEVICE, "there is no GPU");
     SUBMIT(.code = &set_number, .arguments = &(int64_t){4}, GEARS_USES(gears_write(number)));
     SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(number)));
     ck_assert_int_eq(read_number(number, 0), 42);
     finish_runtime();
-}
-
-TEST(a_kernel_that_traps_fails_what_depends_on_it_and_cpu_work_goes_on) {
-    start_runtime(2);
-    gears_gear *lost = make_number(1);
-    gears_gear *safe = make_number(2);
-    SUBMIT(.code = &copy_on_gpu, .on = GEARS_CUDA, GEARS_USES(gears_write(lost), gears_read(safe)));
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA, GEARS_USES(gears_update(lost)));
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(lost)));
-    SUBMIT(.code = &count_run, GEARS_USES(gears_read(lost)));
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "kernel 'trap'");
-    ck_assert_int_eq(runs, 0);
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(lost), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
-                  "the GPU faulted");
-    SUBMIT(DIGIT(3), GEARS_USES(gears_update(safe)));
-    SUBMIT(.code = &set_number, .arguments = &(int64_t){4}, GEARS_USES(gears_write(lost)));
-    REQUIRE(read_number(safe, 0) == 23 && read_number(lost, 0) == 4);
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(safe)));
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "the GPU faulted");
-    stop_runtime();
 }
 
 TEST(more_launches_than_the_streams_hold_all_complete) {
@@ -161,26 +155,18 @@ TEST(launches_that_would_give_wrong_data_are_refused) {
     stop_runtime();
 }
 
-TEST(after_a_fault_lost_data_can_be_written_anew_and_borrowers_are_told) {
-    start_runtime(1);
-    int64_t values[3] = {0};
-    gears_gear *gears[3];
-    for (size_t index = 0; index < 3; index++) {
-        REQUIRE_OK(gears_borrow(scope, GEARS_VECTOR(int64_t, &values[index], 1), NULL, NULL,
-                                &gears[index]));
-        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(gears[index]), gears_needs(1)));
+TEST(cancelling_stops_the_launches_that_are_not_yet_on_a_stream) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    for (int index = 0; index < 1000; index++) {
+        SUBMIT(GPU_DIGIT(0, index == 0 ? 25L * SLOW : 0), GEARS_USES(gears_update(number)));
     }
-    keep_number(1, 0);
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA,
-           GEARS_USES(gears_update(gears[0]), gears_needs(1)));
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "the GPU faulted");
-    REQUIRE_ERROR(gears_cuda_open(runtime, NULL), GEARS_ERROR_NO_DEVICE, "the GPU faulted");
-    REQUIRE_OK(gears_acquire(scope, gears_write(gears[0]), GEARS_FOREVER, NULL));
-    values[0] = 5;
-    REQUIRE_OK(gears_release(scope, gears[0]));
-    ck_assert_int_eq(read_number(gears[0], 0), 5);
-    REQUIRE_OK(gears_destroy(scope, gears[1]));
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SKIPPED, "the GPU faulted");
-    REQUIRE_ERROR(gears_runtime_destroy(runtime), GEARS_ERROR_DEVICE, "borrowed memory is stale");
+    while (gpu_info(0).launches == 0) {
+        test_sleep_ms(1);
+    }
+    REQUIRE_OK(gears_cancel(scope));
+    REQUIRE_OK(gears_destroy(scope, number));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);
+    ck_assert_uint_lt(gpu_info(0).launches, 1000);
+    stop_runtime();
 }

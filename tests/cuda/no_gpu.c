@@ -1,7 +1,7 @@
 /* With the GPUs hidden, these hold on every machine. */
-#include "support/tasks.h"
-
 #include <gears/cuda.h>
+
+#include "support/tasks.h"
 
 static const gears_cuda_task launch = {.kernel = "any", .image = "text"};
 
@@ -12,9 +12,11 @@ GEARS_CODE_WITH_CUDA(launch_it, gears_no_frame, frame, &launch) {
 TEST(each_use_of_a_missing_gpu_says_why_and_the_cpu_goes_on) {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     start_runtime(1);
-    REQUIRE_ERROR(gears_cuda_open(runtime, NULL), GEARS_ERROR_NO_DEVICE, "driver");
+    REQUIRE_ERROR(gears_cuda_open(runtime, 0), GEARS_ERROR_NO_DEVICE, "driver");
     REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &launch_it, .on = GEARS_CUDA}),
                   GEARS_ERROR_NO_DEVICE, "driver");
+    REQUIRE_ERROR(gears_cuda_describe(runtime, 0, &(gears_cuda_info){0}), GEARS_ERROR_NO_DEVICE,
+                  "driver");
     gears_data *pinned = GEARS_VECTOR(int, NULL, 1);
     pinned->array.place = GEARS_PINNED;
     gears_gear *gear = NULL;
@@ -28,4 +30,43 @@ TEST(each_use_of_a_missing_gpu_says_why_and_the_cpu_goes_on) {
 
 TEST(a_launch_needs_a_task) {
     REQUIRE_ERROR(gears_run(&launch_it, NULL), GEARS_ERROR_INVALID, "runs alone");
+}
+
+TEST(a_task_for_either_runs_on_the_cpu_at_any_priority) {
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    gears_code both = append_digit;
+    both.cuda = &launch;
+    for (int64_t digit = 1; digit <= 3; digit++) {
+        SUBMIT(.code = &both, .arguments = &digit, .on = GEARS_EITHER,
+               .priority = (gears_priority)(digit - 2), GEARS_USES(gears_update(number)));
+    }
+    SUBMIT(DIGIT(4), .on = GEARS_EITHER, GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 1234);
+    gears_code gpu_only = {.cuda = &launch};
+    REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &gpu_only, .on = GEARS_EITHER}),
+                  GEARS_ERROR_NO_DEVICE, "driver");
+    finish_runtime();
+}
+
+TEST(any_result_and_any_duration_has_words) {
+    char text[128];
+    ck_assert_str_eq(gears_cuda_result_format(-123456, text, sizeof text), "CUDA result -123456");
+    REQUIRE(strstr(gears_cuda_result_format(2, text, sizeof text), "2"));
+    ck_assert_str_eq(gears_cuda_result_format(-1, text, 5), "CUDA");
+    const struct {
+        int64_t ns;
+        const char *words;
+    } cases[] = {{0, "0 ns"},
+                 {999, "999 ns"},
+                 {1250, "1.25 us"},
+                 {999999, "1 ms"},
+                 {-31400000, "-31.4 ms"},
+                 {59900000000, "59.9 s"},
+                 {INT64_MAX, "9223372037 s"}};
+    for (size_t index = 0; index < sizeof cases / sizeof cases[0]; index++) {
+        gears_time time = {.elapsed_ns = cases[index].ns};
+        ck_assert_str_eq(gears_time_format(time, text, sizeof text), cases[index].words);
+    }
 }

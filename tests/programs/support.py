@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -28,3 +29,16 @@ class ProgramTest(unittest.TestCase):
     def assert_refused(self, done, status, words):
         self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
         self.assertIn(words, done.stderr)
+
+
+def main(program, *small_job):
+    """Runs the tests. It reports a skip if the program is not built, or OnCuda has no GPU."""
+    if not (Path(os.environ["GEARS_BIN"]) / f"gears-{program}").exists():
+        print(f"skipped: gears-{program} is not built")
+        sys.exit(77)
+    if sys.argv[1:] == ["OnCuda"]:
+        probe = run(program, *small_job, "--device", "cuda")
+        if "--device cuda: " in probe.stderr:
+            print("skipped:", probe.stderr)
+            sys.exit(77)
+    unittest.main()

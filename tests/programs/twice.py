@@ -3,10 +3,8 @@
 import os
 import resource
 import struct
-import sys
-import unittest
 
-from support import ProgramTest, run
+from support import ProgramTest, main, run
 
 EDGES = [0, 1, -1, 2**30 - 1, 2**30, 2**31 - 1, -(2**31), -(2**30) - 1, 123456789]
 
@@ -48,6 +46,15 @@ class OnCpu(ProgramTest):
 
 class OnCuda(OnCpu):
     device = "cuda"
+
+    def test_an_array_larger_than_the_budget_is_doubled(self):
+        result = self.result("twice", "--device", "cuda", "--length", 3 << 20, "--budget", 4)
+        self.assertIs(result["verified"], True)
+        self.assertGreater(result["evictions"], 0)
+
+    def test_a_task_larger_than_the_budget_fails_at_once(self):
+        done = run("twice", "--device", "cuda", "--length", 1 << 20, "--budget", 1, "--tasks", 2)
+        self.assert_refused(done, 1, "2097152 bytes, and the budget of GPU 0 is 1048576")
 
 
 class BadInput(ProgramTest):
@@ -110,9 +117,4 @@ class BadInput(ProgramTest):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["OnCuda"]:
-        probe = run("twice", "--length", 1, "--device", "cuda")
-        if "--device cuda: " in probe.stderr:
-            print("skipped:", probe.stderr)
-            sys.exit(77)
-    unittest.main()
+    main("twice", "--length", 1)

@@ -35,14 +35,14 @@ static const char *first_difference(const outcome *expected, const outcome *actu
     return NULL;
 }
 
-static void compare_one(gears_runtime *runtime, const gears_cuda_task *combine, uint64_t seed) {
+static void compare_one(gears_runtime *runtime, machine_spec machine, uint64_t seed) {
     static program spec;
     outcome expected = {0};
     outcome actual = {0};
     poison_map poison = {{{false}}};
-    program_generate(&spec, seed, combine != NULL);
+    program_generate(&spec, seed, machine.devices);
     run_serially(&spec, &expected, poison);
-    run_on_gears(&spec, runtime, combine, &actual);
+    run_on_gears(&spec, runtime, machine.combine, &actual);
     const char *difference = first_difference(&expected, &actual, poison);
     if (difference) {
         ck_abort_msg("seed %" PRIu64 " differs from the serial run in %s", seed, difference);
@@ -50,17 +50,18 @@ static void compare_one(gears_runtime *runtime, const gears_cuda_task *combine, 
 }
 
 /* Every other program runs where submitters are slowed all the time. */
-void compare_random_programs(size_t workers, const gears_cuda_task *combine, uint64_t usual_count) {
+void compare_random_programs(machine_spec machine, uint64_t usual_count) {
     uint64_t first = number_from_environment("GEARS_RANDOM_SEED", 0);
     uint64_t count = number_from_environment("GEARS_RANDOM_PROGRAMS", usual_count);
     REQUIRE(count > 0);
     gears_runtime *runtimes[2];
     for (size_t index = 0; index < 2; index++) {
-        gears_runtime_options options = {.workers = workers, .max_pending = 4 * index};
+        gears_runtime_options options = {
+            .workers = machine.workers, .max_pending = 4 * index, .device_budget = machine.budget};
         REQUIRE_OK(gears_runtime_create(&options, &runtimes[index]));
     }
     for (uint64_t seed = first; seed < first + count; seed++) {
-        compare_one(runtimes[seed % 2], combine, seed);
+        compare_one(runtimes[seed % 2], machine, seed);
     }
     REQUIRE_OK(gears_runtime_destroy(runtimes[0]));
     REQUIRE_OK(gears_runtime_destroy(runtimes[1]));

@@ -3,7 +3,7 @@
 typedef struct {
     program *made;
     uint64_t seed;
-    bool uses_gpu;
+    size_t devices;
     int failure_odds;
     int keepers[MAX_TASKS]; /* only earlier tasks are waited for, so no promise makes a cycle */
     int keeper_count;
@@ -77,6 +77,13 @@ static bool can_combine(const generator *g, const task_spec *task) {
            regions[task->uses[0].region].array != regions[task->uses[1].region].array;
 }
 
+static void choose_place(generator *g, task_spec *task) {
+    static const gears_processor places[] = {GEARS_CPU, GEARS_EITHER, GEARS_CUDA, GEARS_CUDA};
+    task->on = places[below(g, 4)];
+    task->launches = task->on == GEARS_CPU && one_in(g, 2);
+    task->device = (size_t)below(g, (int)g->devices);
+}
+
 static int add_task(generator *g, const allowance *allowed, int depth);
 
 static void add_children(generator *g, task_spec *task, int depth) {
@@ -116,11 +123,13 @@ static int add_task(generator *g, const allowance *allowed, int depth) {
     *task = (task_spec){.split.whole = NONE, .needs = NONE};
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
     choose_uses(g, task, allowed);
-    if (can_combine(g, task) && !one_in(g, g->uses_gpu ? 8 : 2)) {
+    if (can_combine(g, task) && !one_in(g, g->devices > 0 ? 8 : 2)) {
         task->kind = COMBINES;
         task->use_count = 2;
         task->uses[1].mode = GEARS_READ;
-        task->is_on_gpu = g->uses_gpu && !one_in(g, 4);
+        if (g->devices > 0) {
+            choose_place(g, task);
+        }
         return number;
     }
     choose_extras(g, task);
@@ -151,8 +160,8 @@ static void add_step(generator *g) {
     }
 }
 
-void program_generate(program *made, uint64_t seed, bool uses_gpu) {
-    generator g = {.made = made, .seed = seed * UINT64_C(0x9e3779b97f4a7c15), .uses_gpu = uses_gpu};
+void program_generate(program *made, uint64_t seed, size_t devices) {
+    generator g = {.made = made, .seed = seed * UINT64_C(0x9e3779b97f4a7c15), .devices = devices};
     g.failure_odds = one_in(&g, 2) ? 0 : 25;
     made->takes_turns = !one_in(&g, 3);
     made->task_count = 0;

@@ -33,7 +33,14 @@ static void split(gears_scope *scope, split_spec cut) {
     }
 }
 
+GEARS_CODE(after_launch, task_frame, f) {
+    return gears_exit(ctx);
+}
+
 GEARS_CODE(combine_once, task_frame, f) {
+    if (run.spec->tasks[f->number].launches) {
+        return gears_cuda_launch(ctx, combine_once.cuda, f->number % 2 ? &after_launch : NULL);
+    }
     run_pass(ctx, f);
     return gears_exit(ctx);
 }
@@ -110,7 +117,8 @@ static void submit(gears_scope *scope, int number) {
                              .arguments = &frame,
                              .accesses = accesses,
                              .access_count = count,
-                             .on = task->is_on_gpu ? GEARS_CUDA : GEARS_CPU,
+                             .on = task->on,
+                             .device = task->device,
                              .priority = task->priority,
                              .flags = task->is_blocking ? GEARS_BLOCKING : 0}));
 }

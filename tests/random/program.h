@@ -65,7 +65,9 @@ typedef struct {
     bool awaits;   /* its first use, which it then reads while its other children run on */
     bool suspends; /* until a child resumes it */
     bool is_blocking;
-    bool is_on_gpu;
+    gears_processor on;
+    bool launches; /* from a segment on the CPU */
+    size_t device;
     gears_priority priority;
 } task_spec;
 
@@ -101,7 +103,15 @@ typedef struct {
 
 typedef bool poison_map[ARRAYS][SIDE][SIDE];
 
-void program_generate(program *made, uint64_t seed, bool uses_gpu);
+/* With no devices, the programs are for the CPU alone. */
+typedef struct {
+    size_t workers;
+    size_t devices;
+    size_t budget;
+    const gears_cuda_task *combine; /* the kernel */
+} machine_spec;
+
+void program_generate(program *made, uint64_t seed, size_t devices);
 void run_serially(const program *spec, outcome *result, poison_map poison);
 
 /* `combine` describes the kernel, or is NULL with no GPU. */
@@ -110,7 +120,7 @@ void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task 
 
 /* Compares both ways over GEARS_RANDOM_PROGRAMS seeds from GEARS_RANDOM_SEED, or else over
  * `usual_count` from 0. */
-void compare_random_programs(size_t workers, const gears_cuda_task *combine, uint64_t usual_count);
+void compare_random_programs(machine_spec machine, uint64_t usual_count);
 
 /* The frame of every task. */
 typedef struct {

@@ -36,6 +36,15 @@ void test_status(const char *file, int line, int actual, int expected, const cha
 /* The call returns `status`, and its message holds `words`. */
 #define REQUIRE_ERROR(call, status, words) test_status(__FILE__, __LINE__, (call), status, words)
 
+/* For the tests that make calls fail: returns the status of one that does. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        int status = (call);                                                                       \
+        if (status != GEARS_OK) {                                                                  \
+            return status;                                                                         \
+        }                                                                                          \
+    } while (0)
+
 /* A program whose tests cannot run here defines this, and returns the reason. */
 const char *test_skip_reason(void) __attribute__((weak));
 

@@ -14,14 +14,6 @@ enum {
 static atomic_int deferred;
 static atomic_int cleanups;
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        int status = (call);                                                                       \
-        if (status != GEARS_OK) {                                                                  \
-            return status;                                                                         \
-        }                                                                                          \
-    } while (0)
-
 GEARS_CODE(keep_promise, void *, memory) {
     TRY(gears_keep(gears_scope_of(ctx), 100, "done", 4));
     return gears_exit(ctx);

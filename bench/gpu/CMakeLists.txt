@@ -1,0 +1,25 @@
+add_library(bench_hand STATIC hand.c)
+target_include_directories(bench_hand SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+target_link_libraries(bench_hand PUBLIC bench_measure)
+gears_embed_ptx(bench_hand bench_ptx kernels.cu)
+
+add_executable(gears-bench-twice-gpu twice.c)
+target_link_libraries(gears-bench-twice-gpu PRIVATE bench_hand)
+
+add_executable(gears-bench-launch launch.c)
+target_link_libraries(gears-bench-launch PRIVATE bench_hand)
+
+if(NOT CUDA_cudart_static_LIBRARY)
+    message(STATUS "Gears: no CUDA runtime for CUB, so gears-bench-minimum is left out")
+    return()
+endif()
+
+# CUB tunes itself for the architecture that it is compiled for.
+add_custom_command(
+    OUTPUT cub.o
+    COMMAND ${GEARS_NVCC} -O3 -arch=sm_${GEARS_CUDA_ARCHITECTURE} -Xcompiler=-fPIC -c -o cub.o
+            ${CMAKE_CURRENT_SOURCE_DIR}/cub.cu
+    DEPENDS cub.cu cub.h
+    VERBATIM)
+add_executable(gears-bench-minimum minimum.c cub.o)
+target_link_libraries(gears-bench-minimum PRIVATE bench_hand ${CUDA_cudart_static_LIBRARY} stdc++ rt)

@@ -1,0 +1,198 @@
+/* Gears whose device memory is the caller's, and the hand-over between its stream and ours.
+ *
+ * Such a root has host memory of its own, which stays untouched until a CPU task wants the data,
+ * and a whole buffer that is never evicted. Each hand-over is one event, which a task of the
+ * runtime's own waits for or records in its turn on the gear. */
+#include "base/error.h"
+#include "cuda/record.h"
+#include "task/submit.h"
+
+static device_mirror *mirror_in(gears_context *context) {
+    return gears_slot_gear(context, 0)->root->mirror;
+}
+
+static int follow_lender(gears_context *context, const gears_cuda_call *call) {
+    const device_mirror *mirror = mirror_in(context);
+    return DEVICE_CALL(mirror->home, stream_wait(call->stream, mirror->hand_over, 0),
+                       "following the lender's stream");
+}
+
+static int mark_for_lender(gears_context *context, const gears_cuda_call *call) {
+    const device_mirror *mirror = mirror_in(context);
+    return DEVICE_CALL(mirror->home, event_record(mirror->hand_over, call->stream),
+                       "recording an event");
+}
+
+static int only_gather(gears_context *context, const gears_cuda_call *call) {
+    (void)context;
+    (void)call;
+    return GEARS_OK;
+}
+
+static gears_code arrival_code = {.name = "gears_cuda_borrow",
+                                  .cuda = &(const gears_cuda_task){.function = follow_lender}};
+static gears_code departure_code = {.name = "gears_cuda_return",
+                                    .cuda = &(const gears_cuda_task){.function = mark_for_lender}};
+
+static int submit_on_home(gear_root *root, gears_code *code) {
+    gears_task task = {.code = code,
+                       .on = GEARS_CUDA,
+                       .device = root->mirror->home->index,
+                       GEARS_USES(gears_update(&root->gear))};
+    return gears_submit(&root->runtime->own_scope->scope, &task);
+}
+
+/* To launch on the gear is to bring its last contents to the lender's memory. */
+static int give_back(gears_context *context, void *frame) {
+    (void)frame;
+    context->device = (uint8_t)mirror_in(context)->home->index;
+    return gears_cuda_launch(context, &(gears_cuda_task){.function = only_gather}, NULL);
+}
+
+gears_code *gears_device_give_back_code(void) {
+    static gears_code code = {
+        .name = "destroy", .run = give_back, .frame_size = sizeof(gear_root *)};
+    return &code;
+}
+
+static int find_owner(gears_runtime *runtime, const void *pointer, device **gpu) {
+    device_hub *hub = NULL;
+    int status = gears_hub_open(runtime, &hub);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    int index = 0;
+    CUresult result =
+        hub->driver.pointer_attribute(&index, DRIVER_POINTER_DEVICE, (uintptr_t)pointer);
+    if (gears_driver_check(result, "%p is no address on a GPU", pointer) != GEARS_OK) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s", gears_last_error());
+    }
+    status = gears_cuda_open(runtime, (size_t)index);
+    *gpu = status == GEARS_OK ? &hub->devices[index] : NULL;
+    return status;
+}
+
+static int record_arrival(device *gpu, device_mirror *mirror, CUstream stream) {
+    int status = gears_device_visit(gpu);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    const cuda_driver *driver = &gpu->hub->driver;
+    CUresult result = driver->event_create(&mirror->hand_over, DRIVER_EVENT_DISABLE_TIMING);
+    if (result == DRIVER_SUCCESS) {
+        result = driver->event_record(mirror->hand_over, stream);
+    }
+    gears_device_leave(gpu);
+    return gears_driver_check(result, "recording an event on the lender's stream");
+}
+
+static int enter_memory(device *gpu, gear_root *root, const gears_array *memory) {
+    int status = gears_mirror_make(gpu->hub, root);
+    if (status == GEARS_OK) {
+        root->mirror->home = gpu;
+        status = gears_buffer_borrow(gpu, root, memory);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    leaf_record *record = gears_record_make(gpu->hub, &root->gear);
+    if (!record) {
+        return no_memory_for("the record of a gear's copies");
+    }
+    gears_replica_place(&record->on[gpu->index], root->mirror->on[gpu->index].whole);
+    record->on[gpu->index].is_valid = true;
+    record->host_is_valid = false;
+    gears_record_publish(gpu->hub, record);
+    return GEARS_OK;
+}
+
+static int give_host_side(gear_root *root) {
+    gears_data *data = &root->gear.data;
+    if (data->kind == GEARS_STRUCT) {
+        data->user.pointer = NULL;
+    } else {
+        root->has_gaps_on_device = array_has_gaps(&data->array);
+        data->array.pointer = NULL;
+        data->array.stride = data->array.columns;
+        data->array.place = GEARS_HOST;
+    }
+    return gears_root_give_storage(root);
+}
+
+static int take_in(gear_root *root, CUstream stream) {
+    gears_array memory = gears_data_shape(&root->gear.data);
+    device *gpu = NULL;
+    int status = find_owner(root->runtime, memory.pointer, &gpu);
+    if (status == GEARS_OK) {
+        status = gears_root_claim_span(root, &root->gear.data);
+    }
+    if (status == GEARS_OK) {
+        status = give_host_side(root);
+    }
+    if (status == GEARS_OK) {
+        status = enter_memory(gpu, root, &memory);
+    }
+    if (status == GEARS_OK) {
+        status = record_arrival(gpu, root->mirror, stream);
+    }
+    return status == GEARS_OK ? submit_on_home(root, &arrival_code) : status;
+}
+
+int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
+                      gears_cleanup *release, void *argument, gears_gear **gear) {
+    if ((scope && !scope_is_outer(scope)) || (data && !gears_data_shape(data).pointer)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "device memory is borrowed in an outer scope, as an array or struct");
+    }
+    gear_root *root = NULL;
+    int status = gears_root_begin(scope, data, &root);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    root->is_borrowed_on_device = true;
+    root->release = release;
+    root->release_argument = argument;
+    return gears_root_adopt(scope, root, take_in(root, stream), gear);
+}
+
+static int have_lender_follow(const device_mirror *mirror, CUstream stream) {
+    int status = gears_device_visit(mirror->home);
+    if (status == GEARS_OK) {
+        CUresult result = mirror->home->hub->driver.stream_wait(stream, mirror->hand_over, 0);
+        gears_device_leave(mirror->home);
+        status = gears_driver_check(result, "ordering the lender's stream");
+    }
+    return status;
+}
+
+/* An acquire that only orders arrives as soon as the launches before it have been sent. */
+int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_t timeout_ms) {
+    int status = gears_scope_check(scope);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block("gears_cuda_return");
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (!gear || gear->whole || gear->home != scope_runtime(scope) ||
+        !gear->root->is_borrowed_on_device) {
+        return REFUSE(GEARS_ERROR_INVALID, "only a whole gear from gears_cuda_borrow is returned");
+    }
+    status = submit_on_home(gear->root, &departure_code);
+    if (status == GEARS_OK) {
+        status = gears_acquire(scope, gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY), timeout_ms,
+                               NULL);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    status = have_lender_follow(gear->root->mirror, stream);
+    if (status == GEARS_OK) {
+        status = gears_destroy(scope, gear);
+    }
+    if (status == GEARS_OK) {
+        gears_root_drop_span(gear->root); /* so that the memory can be borrowed again at once */
+    }
+    gears_release(scope, gear);
+    return status;
+}

@@ -1,0 +1,56 @@
+#include "cuda/fetch.h"
+
+#include "cuda/parts.h"
+#include "cuda/record.h"
+#include "task/acquire.h"
+
+static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
+    if (mode & GEARS_READ) {
+        gears_record_is_home(user, leaf->copies.record);
+    }
+    if (mode & GEARS_WRITE) {
+        gears_record_is_idle(user, leaf->copies.record);
+    }
+}
+
+static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *hub) {
+    if (mode & GEARS_WRITE) {
+        gears_record_forget(hub, leaf);
+    }
+}
+
+/* What a task writes is its own from here on. If it has given up, that is poisoned anyway. But an
+ * acquire poisons nothing, and may have been abandoned. */
+static bool may_drop_copies(task_record *task) {
+    if (!(task->flags & TASK_ACQUIRES)) {
+        return true;
+    }
+    return !task->scope.cause &&
+           ((task_claims(task)->mode & GEARS_READ) || gears_acquisition_commit(task));
+}
+
+bool gears_fetch_advance(errand *step) {
+    task_record *task = step->task;
+    bool is_ending = task->phase == PHASE_ENDING;
+    if (is_ending) {
+        gears_parts_gather(step);
+    }
+    gears_task_visit_absent(task, ready_leaf, step);
+    if (gears_errand_waits(step)) {
+        return false;
+    }
+    if (is_ending) {
+        gears_parts_merge(step);
+    }
+    if (may_drop_copies(task)) {
+        gears_task_visit_absent(task, hand_leaf_to_host, step->hub);
+    }
+    task->flags |= TASK_SKIPS_FETCH;
+    return true;
+}
+
+void gears_fetch_step(device_hub *hub, task_record *task) {
+    if (gears_fetch_advance(&(errand){.hub = hub, .task = task})) {
+        gears_hub_return(task);
+    }
+}

@@ -1,0 +1,18 @@
+/* Calling a host function with a stream, and the state that libraries keep for each stream. */
+#ifndef GEARS_CUDA_FUNCTION_H
+#define GEARS_CUDA_FUNCTION_H
+
+#include "cuda/segment.h"
+
+/* What a gears_cuda_call lies in. */
+typedef struct {
+    gears_cuda_call call;
+    launch_frame *frame;
+} function_call;
+
+int gears_function_call(task_record *task, device_stream *stream);
+
+/* For the thread that closes the GPU, in its context. */
+void gears_libraries_close(device_stream *stream);
+
+#endif

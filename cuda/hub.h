@@ -1,0 +1,65 @@
+/* The hub: a runtime's GPUs, and the one thread that drives them.
+ *
+ * Workers never call the driver to launch or copy. They mail a task to this thread, which owns the
+ * streams, the modules, the device memory and the record of every copy, so none of those needs a
+ * lock. Everything in cuda/ is for that thread unless it says otherwise. */
+#ifndef GEARS_CUDA_HUB_H
+#define GEARS_CUDA_HUB_H
+
+#include "cuda/device.h"
+
+typedef struct {
+    task_list tasks;
+    copy_piece *pieces; /* that workers have copied */
+    device_mirror *discards;
+    bool must_stop;
+} hub_mail;
+
+struct device_hub {
+    cuda_driver driver;
+    gears_runtime *runtime;
+    int driver_version;
+    size_t device_count;
+    pthread_t thread;
+
+    alignas(CACHE_LINE) pthread_mutex_t mail_lock;
+    pthread_cond_t mail_came;
+    hub_mail mail;
+    atomic_bool has_mail; /* relaxed: it only says when to take the lock */
+
+    alignas(CACHE_LINE) task_list ready; /* for their next step */
+    task_record *stepping;
+    device *current; /* the one whose context is current, or NULL */
+    uint64_t batches_begun;
+    device devices[];
+};
+
+/* The frame of a segment that hands its task to the hub starts with this. */
+typedef struct {
+    task_hand_off *hand_off; /* gears_device_take */
+    void (*step)(device_hub *hub, task_record *task);
+} hub_frame;
+
+/* ---- hub.c, for any thread. */
+
+/* Gives the runtime a hub if it has none. */
+int gears_hub_open(gears_runtime *runtime, device_hub **hub);
+
+/* A GPU that is open and has no fault, or NULL. `hub` may be NULL. */
+device *gears_hub_sound_device(device_hub *hub);
+
+/* ---- thread.c */
+
+void *gears_hub_serve(void *argument);
+
+/* For any thread. */
+void gears_hub_post_piece(device_hub *hub, copy_piece *piece);
+void gears_hub_post_stop(device_hub *hub);
+
+/* Moves tasks to the hub's ready list. */
+void gears_hub_wake(device_hub *hub, task_list *waiters);
+
+/* Gives a task back to the runtime. One that needs no worker goes on at once. */
+void gears_hub_return(task_record *task);
+
+#endif

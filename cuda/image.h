@@ -1,0 +1,25 @@
+/* The bytes of a module, before the driver has them. For any thread. */
+#ifndef GEARS_CUDA_IMAGE_H
+#define GEARS_CUDA_IMAGE_H
+
+#include <gears/cuda.h>
+
+/* What gears_embed_ptx gives in a build with no nvcc. */
+static inline bool image_is_empty(const gears_cuda_task *launch) {
+    return launch->image && *(const char *)launch->image == '\0';
+}
+
+static inline const char *image_name(const gears_cuda_task *launch) {
+    return launch->file ? launch->file : "in memory";
+}
+
+/* Stores a file's bytes, with a NUL after them, for free(). */
+int gears_image_read(const char *path, char **image);
+
+/* Where the driver should start: after a byte-order mark, if an editor has left one. */
+const char *gears_image_start(const char *image);
+
+/* Finds the version of PTX text. */
+bool gears_image_ptx_version(const char *image, char version[static 16]);
+
+#endif

@@ -1,0 +1,15 @@
+/* Launching a kernel: its signature, its geometry and its arguments. */
+#ifndef GEARS_CUDA_KERNEL_H
+#define GEARS_CUDA_KERNEL_H
+
+#include "cuda/segment.h"
+
+/* All that can fail before memory is reserved. It sets the frame's kernel, grid and block. */
+int gears_kernel_prepare(task_record *task);
+
+/* Whether it has so few threads that it may well take no longer than its launch. */
+bool gears_kernel_is_small(const launch_frame *frame);
+
+int gears_kernel_send(task_record *task, device_stream *stream);
+
+#endif

@@ -1,0 +1,29 @@
+/* What the hub keeps for a root. */
+#ifndef GEARS_CUDA_MIRROR_H
+#define GEARS_CUDA_MIRROR_H
+
+#include "cuda/hub.h"
+
+typedef struct device_buffer device_buffer;
+
+typedef struct {
+    device_buffer *whole; /* the one that covers the root, or NULL */
+    size_t count;
+} mirror_buffers;
+
+struct device_mirror {
+    device_mirror *next; /* in the mail */
+    list_link records;   /* of its leaves */
+    device *home;        /* the GPU in whose context the next two were made */
+    void *pinned;        /* the root's host memory, if we locked it */
+    CUevent hand_over;   /* for device memory that is borrowed */
+    mirror_buffers on[]; /* each GPU */
+};
+
+/* Sees that a root has a mirror. For the hub's thread, or for the one that is making the root. */
+int gears_mirror_make(device_hub *hub, gear_root *root);
+
+/* Its root may be gone. */
+void gears_mirror_free(device_hub *hub, device_mirror *mirror);
+
+#endif

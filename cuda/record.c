@@ -1,0 +1,148 @@
+#include "cuda/record.h"
+
+#include "cuda/transfer.h"
+
+#include <stdlib.h>
+
+leaf_record *gears_record_make(const device_hub *hub, gears_gear *leaf) {
+    leaf_record *record = calloc(1, sizeof *record + hub->device_count * sizeof(replica));
+    if (!record) {
+        return NULL;
+    }
+    record->leaf = leaf;
+    record->host_is_valid = true;
+    for (size_t index = 0; index < hub->device_count; index++) {
+        record->on[index].record = record;
+    }
+    list_append(&leaf->root->mirror->records, &record->link);
+    leaf->copies.record = record;
+    gears_record_publish(hub, record);
+    return record;
+}
+
+/* The release publishes the host's memory, and pairs with the acquire in gear_whereabouts. */
+static void set_whereabouts(gears_gear *leaf, whereabouts where, unsigned devices) {
+    atomic_store_explicit(&leaf->copies.devices, (uint16_t)devices, memory_order_relaxed);
+    atomic_store_explicit(&leaf->copies.where, (uint8_t)where, memory_order_release);
+}
+
+void gears_record_publish(const device_hub *hub, leaf_record *record) {
+    unsigned devices = 0;
+    for (size_t index = 0; index < hub->device_count; index++) {
+        devices |= (unsigned)record->on[index].is_valid << index;
+    }
+    set_whereabouts(record->leaf, record->host_is_valid ? ON_BOTH : ON_DEVICE, devices);
+}
+
+void gears_record_free(const device_hub *hub, leaf_record *record) {
+    for (size_t index = 0; index < hub->device_count; index++) {
+        gears_replica_drop(&record->on[index]);
+    }
+    list_remove(&record->link);
+    free(record);
+}
+
+void gears_record_forget(const device_hub *hub, gears_gear *leaf) {
+    if (leaf->copies.record) {
+        gears_record_free(hub, leaf->copies.record);
+    }
+    leaf->copies.record = NULL;
+    set_whereabouts(leaf, ON_HOST, 0);
+}
+
+void gears_replica_place(replica *copy, device_buffer *buffer) {
+    copy->buffer = buffer;
+    list_append(&buffer->replicas, &copy->link);
+}
+
+void gears_replica_drop(replica *copy) {
+    device_buffer *buffer = copy->buffer;
+    if (buffer) {
+        list_remove(&copy->link);
+        *copy = (replica){.record = copy->record};
+        gears_buffer_tidy(buffer);
+    }
+}
+
+void gears_replica_note_use(replica *copy, uint64_t ticket, bool writes) {
+    if (writes) {
+        copy->last_write = ticket;
+    }
+    copy->last_use = ticket > copy->last_use ? ticket : copy->last_use;
+    copy->streams_in_use |= (uint8_t)(1U << stream_of(ticket));
+}
+
+bool gears_record_is_still(errand *step, leaf_record *record) {
+    if (record->transfer) {
+        gears_transfer_await(step, record->transfer);
+    }
+    return !record->transfer;
+}
+
+bool gears_replica_is_idle(errand *step, const replica *copy) {
+    bool is_busy = false;
+    for (unsigned index = 0; copy->streams_in_use >> index != 0; index++) {
+        if (copy->streams_in_use >> index & 1) {
+            device_stream *stream = &copy->buffer->gpu->streams[index];
+            is_busy |= gears_errand_await_stream(step, stream, copy->last_use);
+        }
+    }
+    return !is_busy;
+}
+
+bool gears_record_is_idle(errand *step, leaf_record *record) {
+    bool is_idle = gears_record_is_still(step, record);
+    for (size_t index = 0; index < step->hub->device_count; index++) {
+        is_idle &= gears_replica_is_idle(step, &record->on[index]);
+    }
+    return is_idle;
+}
+
+/* A download goes on the download stream only when its data is written, so that it never holds up
+ * those of other tasks. But a small one goes right behind its kernel, if that is the last on its
+ * stream, which saves a trip through the hub. */
+static void download(errand *step, replica *from) {
+    device *gpu = from->buffer->gpu;
+    device_stream *writer = &gpu->streams[stream_of(from->last_write)];
+    const stream_batch *pending = gears_stream_find(writer, from->last_write);
+    gears_array shape = gears_data_shape(&from->record->leaf->data);
+    if (!pending) {
+        gears_transfer_add(step, from, &gpu->streams[DOWNLOAD_STREAM], TO_HOST);
+    } else if (pending == gears_stream_find(writer, UINT64_MAX) &&
+               step->bytes_beside + array_bytes(&shape) <= SMALL_COPY) {
+        step->bytes_beside += array_bytes(&shape);
+        gears_transfer_add(step, from, writer, TO_HOST);
+    } else {
+        gears_errand_await_stream(step, writer, from->last_write);
+    }
+}
+
+static void bring_home(errand *step, leaf_record *record) {
+    replica *from = record->on;
+    while (!from->is_valid) {
+        from++;
+    }
+    step->must_look_again = true;
+    failure *fault = from->buffer->gpu->fault;
+    if (!fault) {
+        download(step, from);
+        return;
+    }
+    gears_scope_record(&step->task->scope, gears_failure_retain(fault), RANK_SKIPPED);
+    step->task->flags |= TASK_SKIPS_FETCH;
+}
+
+bool gears_record_is_home(errand *step, leaf_record *record) {
+    if (record->host_is_valid || errand_has_given_up(step)) {
+        return record->host_is_valid;
+    }
+    if (!record->source) {
+        if (gears_record_is_still(step, record)) {
+            bring_home(step, record);
+        }
+    } else if (gears_record_is_home(step, record->source)) {
+        record->host_is_valid = true;
+        gears_record_publish(step->hub, record);
+    }
+    return record->host_is_valid;
+}

@@ -1,0 +1,20 @@
+/* Finding device memory for all of a launch's gears at once.
+ *
+ * A launch that holds memory never waits for more, and launches take their turns in order. So
+ * whatever fits in the budget gets its room in the end, and whatever does not fails at once. */
+#ifndef GEARS_CUDA_RESERVE_H
+#define GEARS_CUDA_RESERVE_H
+
+#include "cuda/errand.h"
+
+enum {
+    RESERVE_WAITS = 1 /* beside the statuses: the task has been put to wait */
+};
+
+/* Gives each view a buffer, which it holds, and each of their leaves a replica in that. */
+int gears_reserve(errand *step);
+
+/* Lets go of the buffers, and of the task's turn if it has that. */
+void gears_reserve_end(task_record *task);
+
+#endif

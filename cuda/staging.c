@@ -1,0 +1,156 @@
+#include "cuda/staging.h"
+
+#include "base/error.h"
+#include "task/submit.h"
+
+#include <stdlib.h>
+
+enum {
+    LARGE_CHUNK = 2 << 20, /* the bus carries it in ten times what it costs the hub */
+    MOST_FILLERS = 16,     /* workers; more would only share the same memory bandwidth */
+    CHUNKS_ON_THE_BUS = 4,
+    SMALL_CHUNKS = 16,
+    LEAST_FOR_A_WORKER = 64 << 10 /* less takes no longer to copy than to hand over */
+};
+
+_Static_assert(MOST_FILLERS + CHUNKS_ON_THE_BUS < (int)STREAM_RESERVE,
+               "a piece that a worker fills has its place on the stream");
+
+static size_t chunk_size(const device_stream *stream) {
+    return stream->index < COMPUTE_STREAMS ? SMALL_COPY : LARGE_CHUNK;
+}
+
+static size_t chunk_limit(const device_stream *stream) {
+    size_t fillers = lesser(stream->gpu->hub->runtime->worker_count, MOST_FILLERS);
+    return stream->index < COMPUTE_STREAMS ? SMALL_CHUNKS : fillers + CHUNKS_ON_THE_BUS;
+}
+
+static int add_chunk(device_stream *stream) {
+    copy_piece *piece = calloc(1, sizeof *piece);
+    if (!piece) {
+        return no_memory_for("a staging chunk");
+    }
+    void *memory = NULL;
+    int status = DEVICE_CALL(stream->gpu, allocate_pinned(&memory, chunk_size(stream), 0),
+                             "pinning a staging chunk");
+    if (status != GEARS_OK) {
+        free(piece);
+        return status;
+    }
+    piece->chunk = memory;
+    piece->stream = stream;
+    stream->staging.count++;
+    gears_staging_give(piece);
+    return GEARS_OK;
+}
+
+/* Pinning is slow, so chunks are made only as they are needed. One is enough to go on with. */
+int gears_staging_take(device_stream *stream, copy_piece **piece) {
+    staging_pool *pool = &stream->staging;
+    if (!pool->idle && !pool->is_exhausted && pool->count < chunk_limit(stream)) {
+        int status = add_chunk(stream);
+        if (pool->count == 0) {
+            return status;
+        }
+        pool->is_exhausted = status != GEARS_OK;
+    }
+    *piece = pool->idle;
+    if (pool->idle) {
+        pool->idle = pool->idle->next;
+    }
+    return GEARS_OK;
+}
+
+void gears_staging_give(copy_piece *piece) {
+    staging_pool *pool = &piece->stream->staging;
+    piece->next = pool->idle;
+    pool->idle = piece;
+}
+
+void gears_staging_free(device_stream *stream) {
+    while (stream->staging.idle) {
+        copy_piece *piece = stream->staging.idle;
+        stream->staging.idle = piece->next;
+        stream->gpu->hub->driver.free_pinned(piece->chunk);
+        free(piece);
+    }
+}
+
+void gears_piece_cut(copy_piece *piece, const copy_area *whole, size_t start) {
+    size_t room = piece->chunk ? chunk_size(piece->stream) : SIZE_MAX;
+    size_t row = start / whole->width;
+    size_t column = start % whole->width;
+    piece->area = *whole;
+    piece->area.host += row * whole->host_pitch + column;
+    piece->area.device += row * whole->device_pitch + column;
+    piece->area.width = lesser(whole->width - column, room);
+    piece->area.height = whole->width > room ? 1 : lesser(whole->height - row, room / whole->width);
+}
+
+static void copy_rows(const copy_piece *piece) {
+    const copy_area *area = &piece->area;
+    for (size_t row = 0; row < area->height; row++) {
+        char *in_leaf = area->host + row * area->host_pitch;
+        char *in_chunk = piece->chunk + row * area->width;
+        memcpy(piece->is_upload ? in_chunk : in_leaf, piece->is_upload ? in_leaf : in_chunk,
+               area->width);
+    }
+}
+
+static int copy_on_worker(gears_context *context, void *frame) {
+    copy_piece *piece = *(copy_piece **)frame;
+    copy_rows(piece);
+    gears_hub_post_piece(piece->stream->gpu->hub, piece);
+    return gears_exit(context);
+}
+
+static gears_code staging_code = {
+    .name = "staging", .run = copy_on_worker, .frame_size = sizeof(copy_piece *)};
+
+bool gears_staging_copy(copy_piece *piece) {
+    gears_runtime *runtime = piece->stream->gpu->hub->runtime;
+    if (area_bytes(&piece->area) >= LEAST_FOR_A_WORKER &&
+        gears_submit_chore(runtime, &staging_code, &piece) == GEARS_OK) {
+        return false;
+    }
+    copy_rows(piece);
+    return true;
+}
+
+static CUresult send_rows_singly(const copy_piece *piece, const copy_area *area) {
+    const cuda_driver *driver = gears_device_driver(piece->stream->gpu);
+    CUstream handle = piece->stream->handle;
+    CUresult result = DRIVER_SUCCESS;
+    for (size_t row = 0; result == DRIVER_SUCCESS && row < area->height; row++) {
+        char *host = area->host + row * area->host_pitch;
+        CUdeviceptr address = area->device + row * area->device_pitch;
+        result = piece->is_upload ? driver->upload(address, host, area->width, handle)
+                                  : driver->download(host, address, area->width, handle);
+    }
+    return result;
+}
+
+static CUresult send_rectangle(const copy_piece *piece, const copy_area *area) {
+    driver_copy_end host = {
+        .memory_type = DRIVER_MEMORY_HOST, .host = area->host, .pitch = area->host_pitch};
+    driver_copy_end mirror = {
+        .memory_type = DRIVER_MEMORY_DEVICE, .device = area->device, .pitch = area->device_pitch};
+    driver_copy_2d copy = {.from = piece->is_upload ? host : mirror,
+                           .to = piece->is_upload ? mirror : host,
+                           .width = area->width,
+                           .height = area->height};
+    return gears_device_driver(piece->stream->gpu)
+        ->copy_2d((const void *)&copy, piece->stream->handle);
+}
+
+CUresult gears_piece_send(const copy_piece *piece) {
+    copy_area area = piece->area;
+    if (piece->chunk) {
+        area.host = piece->chunk;
+        area.host_pitch = area.width;
+    }
+    area_close_up(&area);
+    /* The driver's pitches are ints. */
+    bool is_rectangle = area.height > 1 && greater(area.host_pitch, area.device_pitch) <= INT32_MAX;
+    return is_rectangle ? send_rectangle(piece, &area) : send_rows_singly(piece, &area);
+}

@@ -1,0 +1,154 @@
+#include "cuda/timer.h"
+
+#include <gears/segments.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "cuda/function.h"
+
+#include <stdlib.h>
+
+struct event_timer {
+    list_link link;    /* in the GPU's running timers, until it is stopped; */
+    event_timer *next; /* then among those of the launch that stopped it */
+    gears_time *time;
+    CUevent start;
+    CUevent stop;
+};
+
+static void free_timer(const cuda_driver *driver, event_timer *timer) {
+    if (timer->start) {
+        driver->event_destroy(timer->start);
+    }
+    if (timer->stop) {
+        driver->event_destroy(timer->stop);
+    }
+    list_remove(&timer->link);
+    free(timer);
+}
+
+static event_timer *find_running(device *gpu, const gears_time *time) {
+    LIST_EACH (link, &gpu->running_timers) {
+        if (CONTAINER_OF(link, event_timer, link)->time == time) {
+            return CONTAINER_OF(link, event_timer, link);
+        }
+    }
+    return NULL;
+}
+
+static int mark(device *gpu, event_timer *timer, CUevent *event, CUstream stream) {
+    int status = *event ? GEARS_OK : DEVICE_CALL(gpu, event_create(event, 0), "creating an event");
+    if (status == GEARS_OK) {
+        status = DEVICE_CALL(gpu, event_record(*event, stream), "recording an event");
+    }
+    if (status != GEARS_OK) {
+        free_timer(gears_device_driver(gpu), timer);
+    }
+    return status;
+}
+
+static launch_frame *frame_of(const gears_cuda_call *call) {
+    return ((const function_call *)(const void *)call)->frame;
+}
+
+static int refuse_null(void) {
+    return REFUSE(GEARS_ERROR_INVALID, "the time is NULL");
+}
+
+int gears_time_start_on(gears_time *time, const gears_cuda_call *call) {
+    if (!time) {
+        return refuse_null();
+    }
+    if (!call) {
+        gears_time_start(time);
+        return GEARS_OK;
+    }
+    device *gpu = frame_of(call)->gpu;
+    event_timer *timer = find_running(gpu, time);
+    if (!timer) {
+        timer = calloc(1, sizeof *timer);
+        if (!timer) {
+            return no_memory_for("a timer");
+        }
+        timer->time = time;
+        list_append(&gpu->running_timers, &timer->link);
+    }
+    return mark(gpu, timer, &timer->start, call->stream);
+}
+
+int gears_time_stop_on(gears_time *time, const gears_cuda_call *call) {
+    if (!time) {
+        return refuse_null();
+    }
+    if (!call) {
+        gears_time_stop(time);
+        return GEARS_OK;
+    }
+    launch_frame *frame = frame_of(call);
+    event_timer *timer = find_running(frame->gpu, time);
+    if (!timer) {
+        return REFUSE(GEARS_ERROR_INVALID, "the timer was not started on GPU %zu", call->device);
+    }
+    int status = mark(frame->gpu, timer, &timer->stop, call->stream);
+    if (status == GEARS_OK) {
+        list_remove(&timer->link);
+        timer->next = frame->stopped_timers;
+        frame->stopped_timers = timer;
+    }
+    return status;
+}
+
+int gears_timers_collect(launch_frame *frame) {
+    int status = GEARS_OK;
+    while (frame->stopped_timers) {
+        event_timer *timer = frame->stopped_timers;
+        frame->stopped_timers = timer->next;
+        float milliseconds = 0;
+        if (status == GEARS_OK) {
+            status =
+                DEVICE_CALL(frame->gpu, event_elapsed(&milliseconds, timer->start, timer->stop),
+                            "reading a timer (does a gear order its two ends?)");
+        }
+        timer->time->elapsed_ns += (int64_t)((double)milliseconds * NS_PER_MS);
+        free_timer(gears_device_driver(frame->gpu), timer);
+    }
+    return status;
+}
+
+void gears_timers_abandon(device *gpu) {
+    LIST_EACH (link, &gpu->running_timers) {
+        free_timer(&gpu->hub->driver, CONTAINER_OF(link, event_timer, link));
+    }
+}
+
+/* ---- As segments, which have both implementations. */
+
+static int start_on_cpu(gears_context *context, void *frame) {
+    int status = gears_time_start_on(((gears_time_frame *)frame)->time, NULL);
+    return status == GEARS_OK ? gears_exit(context) : status;
+}
+
+static int stop_on_cpu(gears_context *context, void *frame) {
+    int status = gears_time_stop_on(((gears_time_frame *)frame)->time, NULL);
+    return status == GEARS_OK ? gears_exit(context) : status;
+}
+
+static int start_on_gpu(gears_context *context, const gears_cuda_call *call) {
+    (void)context;
+    return gears_time_start_on(((gears_time_frame *)call->frame)->time, call);
+}
+
+static int stop_on_gpu(gears_context *context, const gears_cuda_call *call) {
+    (void)context;
+    return gears_time_stop_on(((gears_time_frame *)call->frame)->time, call);
+}
+
+gears_code gears_time_start_code = {.name = "gears_time_start",
+                                    .run = start_on_cpu,
+                                    .frame_size = sizeof(gears_time_frame),
+                                    .cuda = &(const gears_cuda_task){.function = start_on_gpu}};
+
+gears_code gears_time_stop_code = {.name = "gears_time_stop",
+                                   .run = stop_on_cpu,
+                                   .frame_size = sizeof(gears_time_frame),
+                                   .cuda = &(const gears_cuda_task){.function = stop_on_gpu}};

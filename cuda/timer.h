@@ -1,0 +1,13 @@
+/* Timing by events. */
+#ifndef GEARS_CUDA_TIMER_H
+#define GEARS_CUDA_TIMER_H
+
+#include "cuda/segment.h"
+
+/* A launch has ended: adds to the timers that it stopped, unless the GPU is lost. */
+int gears_timers_collect(launch_frame *frame);
+
+/* For the thread that closes the GPU, in its context: frees those that were never stopped. */
+void gears_timers_abandon(device *gpu);
+
+#endif

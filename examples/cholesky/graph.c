@@ -1,0 +1,80 @@
+#include "cholesky/graph.h"
+
+#include "cholesky/tasks.h"
+#include "common/program.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    gears_scope *scope;
+    gears_processor on;
+    size_t count;
+    gears_gear **tiles;
+    gears_gear **verdicts; /* of the tiles on the diagonal */
+} tiled_matrix;
+
+GEARS_CODE(check_verdict, size_t, step) {
+    int verdict = *(int *)gears_slot(ctx, 0)->array.pointer;
+    return verdict == 0 ? gears_exit(ctx)
+                        : gears_fail(ctx, "diagonal tile %zu is not positive definite", *step);
+}
+
+/* To read a finished tile on the CPU brings it back, while the GPU works on the rest. */
+GEARS_CODE(arrive_on_host, gears_no_frame, frame) {
+    return gears_exit(ctx);
+}
+
+#define SUBMIT(matrix, ...) program_check(gears_submit((matrix)->scope, &(gears_task){__VA_ARGS__}))
+
+static gears_gear *tile(const tiled_matrix *matrix, size_t row, size_t column) {
+    return matrix->tiles[row * matrix->count + column];
+}
+
+/* The next step waits for these, so they go first. */
+static void finish_column(const tiled_matrix *m, size_t step) {
+    gears_gear *diagonal = tile(m, step, step);
+    SUBMIT(m, .code = &factor_code, .on = m->on, .priority = GEARS_HIGH,
+           GEARS_USES(gears_update(diagonal), gears_write(m->verdicts[step])));
+    SUBMIT(m, .code = &check_verdict, .arguments = &step,
+           GEARS_USES(gears_read(m->verdicts[step])));
+    for (size_t row = step + 1; row < m->count; row++) {
+        SUBMIT(m, .code = &solve_code, .on = m->on, .priority = GEARS_HIGH,
+               GEARS_USES(gears_update(tile(m, row, step)), gears_read(diagonal)));
+    }
+}
+
+static void update_the_rest(const tiled_matrix *m, size_t step) {
+    for (size_t column = step + 1; column < m->count; column++) {
+        gears_gear *right = tile(m, column, step);
+        SUBMIT(m, .code = &square_code, .on = m->on,
+               GEARS_USES(gears_update(tile(m, column, column)), gears_read(right)));
+        for (size_t row = column + 1; row < m->count; row++) {
+            SUBMIT(m, .code = &multiply_code, .on = m->on,
+                   GEARS_USES(gears_update(tile(m, row, column)), gears_read(tile(m, row, step)),
+                              gears_read(right)));
+        }
+    }
+}
+
+void cholesky(gears_scope *scope, gears_gear *matrix, size_t count, gears_processor on) {
+    gears_gear **handles = calloc(count * count + count, sizeof(gears_gear *));
+    if (!handles) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the tiles");
+    }
+    tiled_matrix tiled = {scope, on, count, handles, handles + count * count};
+    gears_gear *verdicts = NULL;
+    program_check(gears_tile(scope, matrix, count, count, tiled.tiles));
+    program_check(gears_create(scope, GEARS_VECTOR(int, NULL, count), &verdicts));
+    program_check(gears_split(scope, verdicts, count, tiled.verdicts));
+    for (size_t step = 0; step < count; step++) {
+        finish_column(&tiled, step);
+        update_the_rest(&tiled, step);
+        for (size_t row = step; on == GEARS_CUDA && row < count; row++) {
+            SUBMIT(&tiled, .code = &arrive_on_host,
+                   GEARS_USES(gears_read(tile(&tiled, row, step))));
+        }
+    }
+    program_check(gears_destroy(scope, verdicts));
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    free(handles);
+}

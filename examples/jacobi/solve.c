@@ -1,0 +1,81 @@
+#include "jacobi/solve.h"
+
+#include "jacobi/sweep.h"
+
+enum {
+    SWEEPS_PER_ROUND = 100,
+    CHANGES_SLOT = 2
+};
+
+static void submit_sweep(gears_scope *scope, const jacobi_job *job) {
+    gears_gear *const *from = job->strips[job->sweeps % 2];
+    gears_gear *const *to = job->strips[1 - job->sweeps % 2];
+    for (size_t strip = 0; strip < job->strip_count; strip++) {
+        sweep_frame edges = {.is_top = strip == 0, .is_bottom = strip + 1 == job->strip_count};
+        gears_submit(scope, &(gears_task){
+                                .code = &sweep_code,
+                                .arguments = &edges,
+                                .on = job->on,
+                                GEARS_USES(gears_write(to[strip]),
+                                           gears_read(from[edges.is_top ? strip : strip - 1]),
+                                           gears_read(from[strip]),
+                                           gears_read(from[edges.is_bottom ? strip : strip + 1]))});
+    }
+}
+
+static void submit_measure(gears_scope *scope, const jacobi_job *job) {
+    for (size_t strip = 0; strip < job->strip_count; strip++) {
+        gears_submit(scope, &(gears_task){.code = &measure_code,
+                                          .on = job->on,
+                                          GEARS_USES(gears_write(job->changes[strip]),
+                                                     gears_read(job->strips[0][strip]),
+                                                     gears_read(job->strips[1][strip]))});
+    }
+}
+
+GEARS_DECLARE(decide, jacobi_job *);
+
+GEARS_CODE(run_round, jacobi_job *, frame) {
+    jacobi_job *job = *frame;
+    do {
+        submit_sweep(gears_scope_of(ctx), job);
+        job->sweeps++;
+    } while (job->sweeps % SWEEPS_PER_ROUND != 0 && job->sweeps < job->most_sweeps);
+    submit_measure(gears_scope_of(ctx), job);
+    return gears_join(ctx, &decide);
+}
+
+GEARS_DEFINE(decide, jacobi_job *, frame) {
+    jacobi_job *job = *frame;
+    const gears_array *changes = &gears_slot(ctx, CHANGES_SLOT)->array;
+    job->residual = 0;
+    for (size_t index = 0; index < changes->columns; index++) {
+        double change = ((const double *)changes->pointer)[index];
+        job->residual = change > job->residual ? change : job->residual;
+    }
+    bool is_done = job->residual < job->tolerance || job->sweeps == job->most_sweeps;
+    return is_done ? gears_exit(ctx) : gears_goto(ctx, &run_round);
+}
+
+/* The solver only passes the grids on, so they never come to the host for it. */
+int jacobi_solve(gears_scope *scope, jacobi_job *job) {
+    gears_gear *changes = NULL;
+    int status = gears_create(
+        scope, GEARS_VECTOR(double, NULL, job->strip_count *CHANGES_PER_STRIP), &changes);
+    if (status == GEARS_OK) {
+        status = gears_split(scope, changes, job->strip_count, job->changes);
+    }
+    for (size_t grid = 0; status == GEARS_OK && grid < 2; grid++) {
+        status = gears_tile(scope, job->grids[grid], job->strip_count, 1, job->strips[grid]);
+    }
+    if (status == GEARS_OK) {
+        status = gears_submit(
+            scope,
+            &(gears_task){.code = &run_round,
+                          .arguments = &job,
+                          GEARS_USES(gears_use(job->grids[0], GEARS_UPDATE | GEARS_ORDER_ONLY),
+                                     gears_use(job->grids[1], GEARS_WRITE | GEARS_ORDER_ONLY),
+                                     gears_write(changes))});
+    }
+    return status == GEARS_OK ? gears_wait(scope, GEARS_FOREVER) : status;
+}

@@ -1,0 +1,213 @@
+/* Reductions for kernels: minimum, maximum, sum and arg-min, of 32- and 64-bit integers, float and
+ * double. It is CUDA C++17, and needs nothing else of Gears.
+ *
+ *     float least = gears::block_reduce<gears::minimum>(values, length);
+ *
+ * Every thread of a block makes the call, and each gets the result. A block may have any size and
+ * shape, and calls may follow one another with no barrier between them.
+ *
+ * - If any value is NaN, the minimum, maximum and sum are NaN, and arg-min finds the first NaN.
+ * - Otherwise arg-min finds the first of the least. Of 0.0 and -0.0, either may be the result.
+ * - Integer sums wrap. Other sums are the same from run to run for one geometry and alignment.
+ * - Of no values, the minimum is infinity or the largest integer, the maximum the opposite, the sum
+ *   0, and the arg-min's index SIZE_MAX. */
+#ifndef GEARS_REDUCE_CUH
+#define GEARS_REDUCE_CUH
+
+#include <cuda/std/limits>
+#include <cuda/std/type_traits>
+#include <stdint.h>
+#include <string.h>
+
+namespace gears {
+
+template <class T>
+struct alignas(16) indexed {
+    T value;
+    size_t index;
+};
+
+/* An operation makes a result of each element, and combines results. */
+
+struct of_plain_values {
+    template <class T>
+    static __device__ T result_of(T value, size_t) {
+        return value;
+    }
+};
+
+struct minimum : of_plain_values {
+    template <class T>
+    static __device__ T of_nothing(T) {
+        using limits = cuda::std::numeric_limits<T>;
+        return limits::has_infinity ? limits::infinity() : limits::max();
+    }
+    template <class T>
+    static __device__ T combine(T a, T b) {
+        return a < b || a != a ? a : b;
+    }
+};
+
+struct maximum : of_plain_values {
+    template <class T>
+    static __device__ T of_nothing(T) {
+        using limits = cuda::std::numeric_limits<T>;
+        return limits::has_infinity ? T(0) - limits::infinity() : limits::lowest();
+    }
+    template <class T>
+    static __device__ T combine(T a, T b) {
+        return a > b || a != a ? a : b;
+    }
+};
+
+struct sum : of_plain_values {
+    template <class T>
+    static __device__ T of_nothing(T) {
+        return 0;
+    }
+    template <class T>
+    static __device__ T combine(T a, T b) {
+        if constexpr (cuda::std::is_integral_v<T>) {
+            return T(cuda::std::make_unsigned_t<T>(a) + cuda::std::make_unsigned_t<T>(b));
+        } else {
+            return a + b;
+        }
+    }
+};
+
+/* Its result is an indexed<T>. Elements that are such results keep their own indices. */
+struct arg_min {
+    template <class T>
+    static __device__ indexed<T> result_of(T value, size_t index) {
+        return {value, index};
+    }
+    template <class T>
+    static __device__ indexed<T> result_of(indexed<T> element, size_t) {
+        return element;
+    }
+    template <class T>
+    static __device__ indexed<T> of_nothing(indexed<T>) {
+        return {minimum::of_nothing(T()), SIZE_MAX};
+    }
+    template <class T>
+    static __device__ indexed<T> combine(indexed<T> a, indexed<T> b) {
+        bool a_is_nan = a.value != a.value;
+        bool are_alike = a.value == b.value || (a_is_nan && b.value != b.value);
+        return (are_alike ? a.index < b.index : a_is_nan || a.value < b.value) ? a : b;
+    }
+};
+
+namespace detail {
+
+constexpr unsigned warp_size = 32;
+
+inline __device__ unsigned block_size() {
+    return blockDim.x * blockDim.y * blockDim.z;
+}
+
+inline __device__ unsigned thread_in_block() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+/* The first `lanes` lanes of a warp call this, and lane 0 gets the result. */
+template <class Operation, class Result>
+__device__ Result warp_reduce(Result own, unsigned lane, unsigned lanes) {
+    unsigned mask = 0xffffffffU >> (warp_size - lanes);
+    for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
+        uint32_t words[sizeof(Result) / sizeof(uint32_t)];
+        memcpy(words, &own, sizeof own);
+        for (uint32_t &word : words) {
+            word = __shfl_down_sync(mask, word, distance);
+        }
+        Result other;
+        memcpy(&other, words, sizeof other);
+        own = lane + distance < lanes ? Operation::combine(own, other) : own;
+    }
+    return own;
+}
+
+/* What one load brings. */
+template <class T>
+struct alignas(16) packet {
+    static constexpr size_t length = 16 / sizeof(T);
+    T elements[length];
+};
+
+/* One of `threads` threads reduces its share. The first ones also take the elements on each side of
+ * the aligned part. */
+template <class Operation, class T>
+__device__ auto thread_reduce(const T *values, size_t length, size_t thread, size_t threads) {
+    auto result = Operation::of_nothing(Operation::result_of(T(), 0));
+    size_t head = (0 - (uintptr_t)values) % sizeof(packet<T>) / sizeof(T);
+    head = head < length ? head : length;
+    size_t packet_count = (length - head) / packet<T>::length;
+    const packet<T> *packets = reinterpret_cast<const packet<T> *>(values + head);
+    auto take = [&](T element, size_t index) {
+        result = Operation::combine(result, Operation::result_of(element, index));
+    };
+    for (size_t index = thread; index < head; index += threads) {
+        take(values[index], index);
+    }
+#pragma unroll 4
+    for (size_t index = thread; index < packet_count; index += threads) {
+        packet<T> loaded = packets[index];
+        for (size_t place = 0; place < packet<T>::length; place++) {
+            take(loaded.elements[place], head + index * packet<T>::length + place);
+        }
+    }
+    for (size_t index = head + packet_count * packet<T>::length + thread; index < length;
+         index += threads) {
+        take(values[index], index);
+    }
+    return result;
+}
+
+} // namespace detail
+
+/* Reduces one value from each thread. For arg_min that is an indexed<T>. */
+template <class Operation, class Result>
+__device__ Result block_reduce(Result own) {
+    static_assert(sizeof(Result) % sizeof(uint32_t) == 0, "values have 32 or 64 bits");
+    using detail::warp_size;
+    __shared__ Result of_warps[warp_size];
+    __shared__ Result of_block;
+    unsigned thread = detail::thread_in_block();
+    unsigned lane = thread % warp_size;
+    unsigned rest = detail::block_size() - (thread - lane);
+    own = detail::warp_reduce<Operation>(own, lane, rest < warp_size ? rest : warp_size);
+    if (lane == 0) {
+        of_warps[thread / warp_size] = own;
+    }
+    __syncthreads();
+    unsigned warps = (detail::block_size() + warp_size - 1) / warp_size;
+    if (thread < warps) {
+        own = detail::warp_reduce<Operation>(of_warps[thread], thread, warps);
+    }
+    if (thread == 0) {
+        of_block = own;
+    }
+    __syncthreads(); /* the next call's first barrier keeps `of_block` until all have read it */
+    return of_block;
+}
+
+/* Reduces a whole array in one block. */
+template <class Operation, class T>
+__device__ auto block_reduce(const T *values, size_t length) {
+    return block_reduce<Operation>(detail::thread_reduce<Operation>(
+        values, length, detail::thread_in_block(), detail::block_size()));
+}
+
+/* Reduces this block's share of an array that the whole grid works on. Store each block's result,
+ * and reduce those in a second kernel. */
+template <class Operation, class T>
+__device__ auto block_reduce_share(const T *values, size_t length) {
+    size_t block = blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z);
+    size_t blocks = size_t(gridDim.x) * gridDim.y * gridDim.z;
+    return block_reduce<Operation>(detail::thread_reduce<Operation>(
+        values, length, block * detail::block_size() + detail::thread_in_block(),
+        blocks * detail::block_size()));
+}
+
+} // namespace gears
+
+#endif

@@ -1,0 +1,98 @@
+#include "gpu.h"
+
+enum {
+    LENGTH = 1000,
+    BYTES = LENGTH * sizeof(int64_t),
+    PARTS = 8
+};
+
+TEST(a_budget_of_exactly_one_tasks_data_completes) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *vectors[PARTS];
+    for (size_t index = 0; index < PARTS; index++) {
+        vectors[index] = make_vector(LENGTH);
+    }
+    for (size_t index = 0; index + 1 < PARTS; index++) {
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vectors[index])));
+        SUBMIT(GPU_COPY(vectors[index + 1], vectors[index]));
+    }
+    require_appended(vectors[0], 10, 1);
+    require_appended(vectors[PARTS - 1], 10000000, 1111111);
+    ck_assert_uint_le(gpu_info(0).in_use, 2L * BYTES);
+    finish_runtime();
+}
+
+TEST(one_byte_less_fails_at_once_and_smaller_tasks_go_on) {
+    start_runtime_with_budget(2, 2L * BYTES - 1);
+    gears_gear *busy = make_vector(LENGTH);
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    SUBMIT(GPU_DIGIT(1, 50L * SLOW), GEARS_USES(gears_update(busy)));
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(make_vector(LENGTH))));
+    gears_gear *to = make_vector(LENGTH);
+    gears_gear *from = make_vector(LENGTH);
+    REQUIRE_OK(gears_submit(other, &(gears_task){GPU_COPY(to, from)}));
+    REQUIRE_ERROR(gears_scope_close(other), GEARS_ERROR_LIMIT,
+                  "16000 bytes, and the budget of GPU 0 is 15999");
+    REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
+    require_appended(busy, 10, 1);
+    finish_runtime();
+}
+
+TEST_EACH(an_array_larger_than_the_budget_completes_in_slices_or_tiles, 2) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *whole = make_matrix(80, 100, GEARS_HOST);
+    gears_gear *parts[PARTS];
+    REQUIRE_OK(gears_tile(scope, whole, _i ? 2 : PARTS, _i ? PARTS / 2 : 1, parts));
+    for (int64_t digit = 1; digit <= 3; digit++) {
+        for (size_t index = 0; index < PARTS; index++) {
+            SUBMIT(GPU_DIGIT(digit, 0), GEARS_USES(gears_update(parts[index])));
+        }
+    }
+    require_appended(whole, 1000, 123);
+    ck_assert_uint_ge(gpu_info(0).evictions, PARTS - 2);
+    finish_runtime();
+}
+
+TEST(the_least_recently_used_goes_and_is_written_back_only_if_it_changed) {
+    start_runtime_with_budget(1, 3L * BYTES);
+    gears_gear *target = make_vector(LENGTH);
+    gears_gear *sources[] = {make_vector(LENGTH), make_vector(LENGTH), make_vector(LENGTH)};
+    const size_t turns[] = {0, 1, 0, 2, 0};
+    for (size_t turn = 0; turn < 5; turn++) {
+        SUBMIT(GPU_COPY(target, sources[turns[turn]]));
+    }
+    REQUIRE_MOVED(3L * LENGTH, 0);
+    ck_assert_uint_eq(gpu_info(0).evictions, 1);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_vector(3L * LENGTH))));
+    REQUIRE_MOVED(6L * LENGTH, LENGTH);
+    require_appended(target, 1, 0);
+    stop_runtime();
+}
+
+TEST(a_part_leaves_the_buffer_of_its_root_when_that_is_in_the_way) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *whole = make_vector(2L * LENGTH);
+    gears_gear *halves[2];
+    gears_gear *other = make_vector(LENGTH);
+    REQUIRE_OK(gears_split(scope, whole, 2, halves));
+    SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(whole)));
+    SUBMIT(GPU_COPY(other, halves[0]));
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(whole)));
+    require_appended(other, 10, 1);
+    require_appended(whole, 100, 12);
+    finish_runtime();
+}
+
+TEST(a_destroyed_gear_gives_its_memory_back) {
+    start_runtime_with_budget(2, BYTES);
+    for (int round = 0; round < 5; round++) {
+        gears_gear *vector = make_vector(LENGTH);
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+        REQUIRE_OK(gears_destroy(scope, vector));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    REQUIRE_MOVED(5L * LENGTH, 0);
+    ck_assert_uint_eq(gpu_info(0).evictions, 0);
+    stop_runtime();
+}

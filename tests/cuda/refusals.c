@@ -1,0 +1,143 @@
+/* Fails each driver call in turn, and each allocation, over a program that uses every part of
+ * cuda/. It must then give the right answer or an error, and must neither hang nor leak. */
+#include "double/double.h"
+#include "host.h"
+#include "support/watch.h"
+
+#include <gears/segments.h>
+
+enum {
+    ROWS = 4,
+    COLUMNS = 2200, /* half of the matrix is a copy for a worker */
+    BUDGET = ROWS * COLUMNS * sizeof(int64_t) + 8,
+    UNKNOWN_ERROR = 999,
+    ILLEGAL_ADDRESS = 700
+};
+
+static int64_t values[2 * ROWS][COLUMNS];
+static gears_time timer;
+
+GEARS_CODE(after_kernel, append_frame, f) {
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(launch_and_go_on, append_frame, f) {
+    return gears_cuda_launch(ctx, &append_launch, &after_kernel);
+}
+
+GEARS_CODE(append_in_tiles, gears_no_frame, frame) {
+    gears_gear *tiles[2];
+    TRY(gears_tile(gears_scope_of(ctx), gears_slot_gear(ctx, 0), 1, 2, tiles));
+    SUBMIT_CHILD(GPU_DIGIT(2, 0), GEARS_USES(gears_update(tiles[0])));
+    SUBMIT_CHILD(GPU_DIGIT(2, 0), .device = 1, GEARS_USES(gears_update(tiles[1])));
+    return gears_exit(ctx);
+}
+
+#define TRY_TASK(...) TRY(gears_submit(scope, &(gears_task){__VA_ARGS__}))
+
+static int use_matrix(void) {
+    gears_gear *whole = NULL;
+    gears_gear *halves[2];
+    TRY(gears_borrow(scope, GEARS_MATRIX(int64_t, values, 2L * ROWS, COLUMNS), NULL, NULL, &whole));
+    TRY(gears_split(scope, whole, 2, halves));
+    for (size_t half = 0; half < 2; half++) {
+        TRY_TASK(GPU_DIGIT(1, 0), GEARS_USES(gears_update(halves[half])));
+        TRY_TASK(.code = &append_in_tiles,
+                 GEARS_USES(gears_use(halves[half], GEARS_UPDATE | GEARS_ORDER_ONLY)));
+    }
+    return gears_destroy(scope, whole);
+}
+
+static int use_number(gears_gear **number) {
+    gears_data *data = GEARS_VECTOR(int64_t, &(int64_t){0}, 1);
+    data->array.place = GEARS_PINNED;
+    TRY(gears_create(scope, data, number));
+    gears_access access = gears_update(*number);
+    TRY_TASK(.code = &gears_time_start_code, .arguments = &(gears_time_frame){&timer},
+             .on = GEARS_CUDA, GEARS_USES(access));
+    TRY_TASK(.code = &launch_and_go_on, .arguments = &(append_frame){3, 0}, GEARS_USES(access));
+    TRY_TASK(.code = &gears_time_stop_code, .arguments = &(gears_time_frame){&timer},
+             .on = GEARS_CUDA, GEARS_USES(access));
+    return GEARS_OK;
+}
+
+static int use_loan(void) {
+    gears_gear *loan = NULL;
+    gears_data data = {.kind = GEARS_ARRAY, .array = host_values()};
+    TRY(gears_cuda_borrow(scope, &data, host.stream, NULL, NULL, &loan));
+    TRY_TASK(DIGIT(4), GEARS_USES(gears_update(loan)));
+    return gears_cuda_return(scope, loan, host.stream, GEARS_FOREVER);
+}
+
+static int run_graph(void) {
+    gears_gear *number = NULL;
+    TRY(use_matrix());
+    TRY(use_number(&number));
+    TRY(use_loan());
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
+    REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 3);
+    for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {
+        REQUIRE(values[index / COLUMNS][index % COLUMNS] == 12);
+    }
+    return gears_release(scope, number);
+}
+
+static int run_program(void) {
+    memset(values, 0, sizeof values);
+    TRY(gears_runtime_create(&(gears_runtime_options){.workers = 2, .device_budget = BUDGET},
+                             &runtime));
+    scope = gears_runtime_scope(runtime);
+    int status = run_graph();
+    REQUIRE(status == GEARS_OK || (*gears_last_error() && status != GEARS_ERROR_STALLED));
+    int last_status = gears_runtime_destroy(runtime);
+    REQUIRE(watch_live_blocks() == 0 && watch_live_threads() == 0);
+    return status == GEARS_OK ? last_status : status;
+}
+
+/* After a fault the host's calls fail too, and free all the same. */
+static void stop_host_after(int status) {
+    double_fail_call(-1, 0, false);
+    bool is_sound = host.driver.stream_synchronize(host.stream) == DRIVER_SUCCESS;
+    REQUIRE(status != GEARS_OK || !is_sound || host_read()[5] == 54);
+    host_free();
+}
+
+TEST_EACH(each_driver_call_fails_in_turn_once_or_for_good, 3) {
+    const unsigned results[] = {UNKNOWN_ERROR, DRIVER_OUT_OF_MEMORY, ILLEGAL_ADDRESS};
+    long errors = 0;
+    bool has_failed = true;
+    for (long successes = 0; has_failed; successes++) {
+        host_start(0);
+        double_seed((uint64_t)successes);
+        double_fail_call(successes, results[_i], results[_i] == ILLEGAL_ADDRESS);
+        int status = run_program();
+        has_failed = double_has_failed();
+        REQUIRE(has_failed || status == GEARS_OK);
+        errors += status != GEARS_OK;
+        stop_host_after(status);
+    }
+    ck_assert_int_gt(errors, 50);
+}
+
+TEST_EACH(each_allocation_fails_in_turn_once_or_for_good, 2) {
+    long errors = 0;
+    bool has_failed = true;
+    for (long successes = 0; has_failed; successes++) {
+        host_start(0);
+        watch_fail_allocations(successes, _i ? 1000000 : 1);
+        int status = run_program();
+        has_failed = watch_stop_failing();
+        REQUIRE(has_failed || status == GEARS_OK);
+        errors += status != GEARS_OK;
+        stop_host_after(status);
+    }
+    ck_assert_int_gt(errors, 50);
+}
+
+TEST(a_thread_that_cannot_start_is_an_error) {
+    start_runtime(1);
+    watch_fail_threads(0);
+    REQUIRE_ERROR(gears_cuda_open(runtime, 0), GEARS_ERROR_SYSTEM, "gears-cuda");
+    stop_runtime();
+}

@@ -1,0 +1,103 @@
+/* What Gears asks of the driver, as the double counts it. */
+#include "double/double.h"
+#include "gpu.h"
+
+static void await_launches(uint64_t count) {
+    while (gpu_info(0).launches < count) {
+        test_sleep_ms(1);
+    }
+}
+
+TEST(a_chain_is_sent_before_any_of_it_has_run_and_shares_its_events) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    double_hold(true);
+    SUBMIT(.code = &count_run, GEARS_USES(gears_update(number), gears_needs(1)));
+    for (int index = 0; index < 160; index++) {
+        SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(number)));
+    }
+    SUBMIT(.code = &count_run, GEARS_USES(gears_read(number)));
+    keep_number(1, 0);
+    await_launches(160);
+    REQUIRE_ERROR(gears_wait(scope, 10), GEARS_ERROR_TIMEOUT, NULL);
+    ck_assert_int_eq(runs, 1);
+    double_hold(false);
+    finish_runtime();
+    ck_assert_int_le(double_calls("cuEventRecord"), 12);
+    ck_assert_int_eq(double_calls("cuStreamWaitEvent"), 0);
+    ck_assert_int_eq(double_calls("cuModuleLoadDataEx"), 1);
+}
+
+TEST(adjacent_slices_cross_in_one_copy) {
+    start_runtime(1);
+    gears_gear *whole = make_vector(10000);
+    static gears_gear *slices[1000];
+    REQUIRE_OK(gears_split(scope, whole, 1000, slices));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(whole)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    require_appended(whole, 10, 1);
+    stop_runtime();
+    ck_assert_int_eq(double_calls("cuMemcpyHtoDAsync_v2"), 1);
+    ck_assert_int_eq(double_calls("cuMemcpyDtoHAsync_v2"), 1);
+}
+
+TEST(large_copies_of_ordinary_memory_are_made_by_the_workers) {
+    start_runtime(1);
+    gears_gear *vector = make_vector(1 << 16);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_number(0))));
+    await_launches(1);
+    ck_assert_uint_eq(gpu_info(0).uploaded, sizeof(int64_t));
+    gate = 1;
+    require_appended(vector, 10, 1);
+    finish_runtime();
+}
+
+/* The double aborts if the kernel finds its memory gone. */
+TEST(buffers_outlive_their_kernels_under_cancellation) {
+    start_runtime_with_budget(1, 800);
+    gears_gear *first = make_vector(100);
+    double_hold(true);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(first)));
+    await_launches(1);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_vector(100))));
+    REQUIRE_OK(gears_cancel(scope));
+    REQUIRE_OK(gears_destroy(scope, first));
+    REQUIRE_ERROR(gears_wait(scope, 20), GEARS_ERROR_TIMEOUT, NULL);
+    ck_assert_uint_eq(gpu_info(0).in_use, 800);
+    double_hold(false);
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);
+    stop_runtime();
+}
+
+static void run_eight_slices(void) {
+    gears_gear *whole = make_vector(800);
+    gears_gear *slices[8];
+    REQUIRE_OK(gears_split(scope, whole, 8, slices));
+    for (size_t index = 0; index < 16; index++) {
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(slices[index % 8])));
+    }
+    require_appended(whole, 100, 11);
+}
+
+TEST_EACH(the_budget_is_never_passed_with_pools_or_without, 2) {
+    double_set_pools(_i);
+    start_runtime_with_budget(2, 2000);
+    run_eight_slices();
+    finish_runtime();
+    ck_assert_uint_eq(double_peak_memory(0), 1600);
+    ck_assert_int_eq(double_calls(_i ? "cuMemAlloc_v2" : "cuMemAllocFromPoolAsync"), 0);
+}
+
+TEST(memory_that_another_program_has_taken_means_eviction_and_only_then_an_error) {
+    start_runtime(2);
+    REQUIRE_OK(gears_cuda_open(runtime, 0));
+    double_set_memory(800);
+    run_eight_slices();
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_vector(101))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_MEMORY,
+                  "808 bytes, and GPU 0 has no memory");
+    stop_runtime();
+}

@@ -1,0 +1,78 @@
+#include "host.h"
+
+TEST(data_follows_its_tasks_from_one_gpu_to_the_other) {
+    start_runtime(2);
+    gears_gear *vector = make_vector(100);
+    SUBMIT(GPU_DIGIT(1, SLOW), .device = 1, GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_uint_eq(gpu_info(0).budget, 0); /* it was not opened */
+    SUBMIT(GPU_DIGIT(2, SLOW), GEARS_USES(gears_update(vector)));
+    SUBMIT(GPU_DIGIT(3, 0), .device = 1, GEARS_USES(gears_update(vector)));
+    require_appended(vector, 1000, 123);
+    REQUIRE_MOVED(100, 100);
+    ck_assert_uint_eq(gpu_info(1).launches, 2);
+    stop_runtime();
+}
+
+TEST(both_keep_a_copy_to_read_and_a_write_waits_for_the_others_readers) {
+    start_runtime(2);
+    gears_gear *source = make_vector(100);
+    gears_gear *copies[] = {make_vector(100), make_vector(100)};
+    for (size_t turn = 0; turn < 4; turn++) {
+        SUBMIT(GPU_DIGIT(0, SLOW), .device = turn % 2, GEARS_USES(gears_update(copies[turn % 2])));
+        SUBMIT(GPU_COPY(copies[turn % 2], source), .device = turn % 2);
+    }
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(source)));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(source)));
+    REQUIRE_MOVED(200, 100);
+    require_appended(copies[0], 1, 0);
+    require_appended(copies[1], 1, 0);
+    stop_runtime();
+}
+
+GEARS_CODE_WITH_CUDA(launch_own, append_frame, f, &append_launch) {
+    return gears_cuda_launch(ctx, &append_launch, NULL);
+}
+
+TEST(a_segment_launches_on_its_tasks_gpu_and_a_task_for_either_follows) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    REQUIRE_OK(gears_cuda_open(runtime, 0));
+    SUBMIT(.code = &launch_own, .arguments = &(append_frame){1, 0}, .device = 1,
+           GEARS_USES(gears_update(number)));
+    SUBMIT(.code = &launch_own, .arguments = &(append_frame){2, 0}, .on = GEARS_EITHER,
+           GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 12);
+    ck_assert_uint_eq(gpu_info(1).launches, 2);
+    finish_runtime();
+}
+
+TEST(a_fault_on_one_leaves_the_other_working) {
+    start_runtime(2);
+    gears_gear *lost = make_number(1);
+    gears_gear *safe = make_number(2);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(lost)));
+    SUBMIT(GPU_DIGIT(3, SLOW), .device = 1, GEARS_USES(gears_update(safe)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA, GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "GPU 0 faulted");
+    SUBMIT(GPU_DIGIT(1, 0), .device = 1, GEARS_USES(gears_update(lost)));
+    SUBMIT(GPU_DIGIT(4, 0), .device = 1, GEARS_USES(gears_update(safe)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SKIPPED, "GPU 0 faulted");
+    SUBMIT(GPU_COPY(lost, safe), .device = 1);
+    ck_assert_int_eq(read_number(lost, 0), 234);
+    finish_runtime();
+}
+
+TEST(memory_that_is_borrowed_on_one_comes_back_from_the_other) {
+    host_start(1);
+    start_runtime(2);
+    gears_gear *gear = NULL;
+    gears_data data = {.kind = GEARS_ARRAY, .array = host_values()};
+    REQUIRE_OK(gears_cuda_borrow(scope, &data, host.stream, NULL, NULL, &gear));
+    SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(gear)));
+    REQUIRE_OK(gears_cuda_return(scope, gear, host.stream, GEARS_FOREVER));
+    ck_assert_int_eq(host_read()[5], 51);
+    finish_runtime();
+    host_stop();
+}

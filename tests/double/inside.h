@@ -1,0 +1,100 @@
+/* What the parts of the double share. One lock guards it all. */
+#ifndef TESTS_DOUBLE_INSIDE_H
+#define TESTS_DOUBLE_INSIDE_H
+
+#include "cuda/driver.h"
+#include "double/double.h"
+
+#define DECLARE_SYMBOL(member, symbol, ...) CUresult symbol(__VA_ARGS__);
+DRIVER_REQUIRED(DECLARE_SYMBOL)
+DRIVER_OPTIONAL(DECLARE_SYMBOL)
+
+enum {
+    INVALID_CONTEXT = 201,
+    INVALID_PTX = 218,
+    INVALID_HANDLE = 400,
+    NOT_FOUND = 500,
+    LAUNCH_FAILED = 719,
+    MAX_ARGUMENTS = 12
+};
+
+struct CUctx_st {
+    int gpu;
+    long retains;
+    long objects; /* that must be gone at the last release */
+    CUresult fault;
+};
+
+/* ---- calls.c */
+
+typedef enum {
+    NEEDS_NOTHING,
+    NEEDS_CONTEXT
+} call_needs;
+
+CUresult begin_call(const char *symbol, call_needs needs);
+void end_call(const CUresult *unused);
+
+/* Holds the lock until the function returns, and sets `refusal` to what it must return. A function
+ * that frees something does so all the same, as after a real fault. */
+#define BEGIN_RELEASE(needs)                                                                       \
+    __attribute__((cleanup(end_call))) CUresult refusal = begin_call(__func__, needs)
+
+#define BEGIN_CALL(needs)                                                                          \
+    BEGIN_RELEASE(needs);                                                                          \
+    if (refusal != DRIVER_SUCCESS) {                                                               \
+        return refusal;                                                                            \
+    }
+
+CUcontext current_context(void);
+void lock_double(void);
+void unlock_double(void);
+void require(bool holds, const char *misuse);
+
+/* ---- memory.c */
+
+/* The host's address for device memory that work on `context` may use now. */
+void *device_bytes(CUcontext context, CUdeviceptr address, size_t bytes);
+
+void require_pinned(const void *memory, size_t bytes);
+
+/* What was allocated in order on `stream` is now good for every stream. */
+void settle_allocations(CUstream stream);
+
+size_t memory_size(void);
+bool memory_has_pools(void);
+
+/* ---- streams.c */
+
+typedef struct stream_work stream_work;
+
+struct stream_work {
+    stream_work *next;
+    void (*run)(const stream_work *work);
+    CUcontext context;
+    int64_t duration_ns;
+    int64_t ends_ns; /* once it has started */
+    CUstream awaited;
+    uint64_t awaited_count;
+    CUevent event;
+    driver_copy_2d copy;
+    uint64_t arguments[MAX_ARGUMENTS];
+    uint64_t threads;
+};
+
+/* Copies `work` to the end of a stream of the current context. */
+CUresult enqueue(CUstream stream, const stream_work *work);
+
+/* ---- kernels.c */
+
+struct CUfunc_st {
+    const char *name;
+    void (*run)(const stream_work *work);
+    const char *sizes;   /* a digit for each parameter */
+    int cycles_argument; /* the one that says how long it takes, or 0 */
+};
+
+/* NULL if there is no such twin. */
+CUfunction find_kernel(const char *name);
+
+#endif

@@ -1,0 +1,111 @@
+/* Modules and launches. */
+#include "double/inside.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_THREADS = 1024,
+    USUAL_SHARED = 48 << 10,
+    MOST_SHARED = 227 << 10
+};
+
+struct CUmod_st {
+    CUcontext context;
+};
+
+static unsigned allowed_shared = USUAL_SHARED; /* only one twin uses any */
+
+/* It knows a binary by its first byte, and of PTX only the version and that it has a kernel. */
+static CUresult check_image(const char *image, char *log, size_t log_size) {
+    if (*image == 0x7f || *image == 0x50) {
+        return DRIVER_SUCCESS;
+    }
+    const char *version = strstr(image, ".version ");
+    if (version && strtod(version + strlen(".version "), NULL) > 9.05) {
+        return DRIVER_UNSUPPORTED_PTX_VERSION;
+    }
+    if (version && strstr(image, ".entry") && (unsigned char)*image < 0x80) {
+        return DRIVER_SUCCESS;
+    }
+    const char *last_line = strrchr(image, '\n');
+    snprintf(log, log_size, "syntax error near '%.40s'", last_line ? last_line + 1 : image);
+    return INVALID_PTX;
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    bool has_log =
+        count == 2 && options[0] == DRIVER_JIT_ERROR_LOG && options[1] == DRIVER_JIT_ERROR_LOG_SIZE;
+    CUresult result =
+        check_image(image, has_log ? values[0] : NULL, has_log ? (uintptr_t)values[1] : 0);
+    if (result == DRIVER_SUCCESS) {
+        *module = malloc(sizeof **module);
+        require(*module, "the test needs more memory than there is");
+        (*module)->context = current_context();
+        (*module)->context->objects++;
+    }
+    return result;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+    BEGIN_RELEASE(NEEDS_CONTEXT);
+    module->context->objects--;
+    free(module);
+    return refusal;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    if (module->context != current_context()) {
+        return INVALID_CONTEXT;
+    }
+    *function = find_kernel(name);
+    return *function ? DRIVER_SUCCESS : NOT_FOUND;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    *value = MAX_THREADS;
+    return function && attribute == DRIVER_FUNCTION_MAX_THREADS ? DRIVER_SUCCESS
+                                                                : DRIVER_INVALID_VALUE;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    if (!function || attribute != DRIVER_FUNCTION_MAX_DYNAMIC_SHARED || value > MOST_SHARED) {
+        return DRIVER_INVALID_VALUE;
+    }
+    allowed_shared = (unsigned)value;
+    return DRIVER_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    if (index >= strlen(function->sizes)) {
+        return DRIVER_INVALID_VALUE;
+    }
+    *offset = index * sizeof(uint64_t);
+    *size = (size_t)(function->sizes[index] - '0');
+    return DRIVER_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    uint64_t block = (uint64_t)block_x * block_y * block_z;
+    stream_work work = {.run = function->run, .threads = block * grid_x * grid_y * grid_z};
+    if (extra || work.threads == 0 || block > MAX_THREADS || shared_bytes > allowed_shared) {
+        return DRIVER_INVALID_VALUE;
+    }
+    for (size_t index = 0; function->sizes[index]; index++) {
+        memcpy(&work.arguments[index], arguments[index], (size_t)(function->sizes[index] - '0'));
+    }
+    if (function->cycles_argument) {
+        work.duration_ns = (int64_t)work.arguments[function->cycles_argument] / 2;
+    }
+    return enqueue(stream, &work);
+}
