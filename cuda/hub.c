@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "cuda/image.h"
+#include "cuda/segment.h"
 
 #include <stdlib.h>
 
@@ -29,6 +30,8 @@ static int start_driver(cuda_driver *driver, int *version, size_t *device_count)
 }
 
 static void free_hub(device_hub *hub) {
+    gears_launch_frames_free(hub);
+    gears_pool_clear_cache(&hub->runner.cache);
     pthread_cond_destroy(&hub->mail_came);
     pthread_mutex_destroy(&hub->mail_lock);
     free(hub);
@@ -63,6 +66,9 @@ static int make_hub(gears_runtime *runtime) {
     hub->runtime = runtime;
     hub->driver_version = version;
     hub->device_count = count;
+    hub->runner.runtime = runtime;
+    hub->runner.is_blocking = true;
+    hub->runner.cache.depot = &runtime->depot;
     status = start_hub(hub);
     if (status != GEARS_OK) {
         free_hub(hub);

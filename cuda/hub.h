@@ -7,6 +7,9 @@
 #define GEARS_CUDA_HUB_H
 
 #include "cuda/device.h"
+#include "task/worker.h"
+
+typedef struct launch_frame launch_frame;
 
 typedef struct {
     task_list tasks;
@@ -31,6 +34,9 @@ struct device_hub {
     task_record *stepping;
     device *current; /* the one whose context is current, or NULL */
     uint64_t batches_begun;
+    launch_frame *spare_frames;
+    size_t spare_frame_count;
+    worker runner; /* as for a blocking thread: it is there for its free lists */
     device devices[];
 };
 

@@ -29,6 +29,7 @@ static void fail(task_record *task, int status) {
 static void finish(task_record *task) {
     bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
     task->phase = goes_on ? PHASE_JOINED : PHASE_ENDING;
+    gears_launch_frame_end(task);
     gears_hub_return(task);
 }
 
@@ -73,9 +74,9 @@ static void withdraw(device_hub *hub, task_record *task) {
  * and parts that end with it. */
 static bool may_release_early(const task_record *task, const launch_order *order) {
     const launch_frame *frame = launch_of(task);
-    return frame->ends_task && !order->has_unseen_leaf && !task->family &&
-           !task->context.extras->cleanups && !task->scope.cause && !frame->gpu->fault &&
-           !(task->flags & TASK_DESTROYS);
+    bool has_cleanups = task->context.extras && task->context.extras->cleanups;
+    return frame->ends_task && !order->has_unseen_leaf && !task->family && !has_cleanups &&
+           !task->scope.cause && !frame->gpu->fault && !(task->flags & TASK_DESTROYS);
 }
 
 /* Only small launches of one scope share a batch, so that a wait is never held up for long by work

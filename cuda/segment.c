@@ -7,6 +7,12 @@
 #include "codegear/dispatch.h"
 #include "cuda/image.h"
 
+#include <stdlib.h>
+
+enum {
+    MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES
+};
+
 static gears_code exit_code = {.name = "exit", .run = gears_do_nothing};
 
 int gears_hand_to_hub(gears_context *context, void *frame) {
@@ -157,38 +163,97 @@ static int check_launch(gears_context *context, const gears_cuda_task *launch) {
     return GEARS_OK;
 }
 
-static int enter(gears_context *context, const gears_cuda_task *launch, gears_code *next,
-                 bool is_first_step) {
+static int describe(gears_context *context, const gears_cuda_task *launch, launch_frame *frame) {
     int status = check_launch(context, launch);
     if (status != GEARS_OK) {
         return status;
     }
-    launch_frame frame = {.hub.step = gears_launch_start,
-                          .launch = *launch,
-                          .caller_frame = context->frame,
-                          .is_first_step = is_first_step,
-                          .ends_task = !next && !context_in_sub_chain(context)};
+    memset(frame, 0, offsetof(launch_frame, views));
+    frame->hub.step = gears_launch_start;
+    frame->launch = *launch;
+    frame->caller_frame = context->frame;
     if (launch->function) {
-        status = describe_function(context, &frame);
-    } else if ((status = describe_kernel(context, &frame)) != GEARS_OK) {
-        gears_error_format(status, "kernel '%s' of the module %s: %s", launch->kernel,
-                           image_name(launch), gears_last_error());
+        return describe_function(context, frame);
     }
-    return status == GEARS_OK ? gears_call(context, &entry_code, &frame, next ? next : &exit_code)
-                              : status;
+    status = describe_kernel(context, frame);
+    return status == GEARS_OK ? GEARS_OK
+                              : REFUSE(status, "kernel '%s' of the module %s: %s", launch->kernel,
+                                       image_name(launch), gears_last_error());
 }
 
 int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_code *next) {
     if (!ctx->is_task) {
         return gears_refuse_alone(ctx, "gears_cuda_launch");
     }
+    launch_frame frame;
     int status = gears_device_open(task_runtime(task_of_context(ctx)), ctx->device);
-    return status == GEARS_OK ? enter(ctx, launch, next, false) : status;
+    if (status == GEARS_OK) {
+        status = describe(ctx, launch, &frame);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    frame.ends_task = !next && !context_in_sub_chain(ctx);
+    return gears_call(ctx, &entry_code, &frame, next ? next : &exit_code);
 }
 
-static int launch_own_kernel(gears_context *context, void *frame) {
-    (void)frame;
-    return enter(context, task_of_context(context)->code->cuda, NULL, true);
+/* ---- A task that is placed on a GPU starts on the hub's thread, and has neither children nor a
+ * caller. So it needs no sub-chain, and borrows a frame. */
+
+static launch_frame *take_frame(device_hub *hub) {
+    launch_frame *frame = hub->spare_frames;
+    if (!frame) {
+        return malloc(sizeof *frame);
+    }
+    hub->spare_frames = frame->next_spare;
+    hub->spare_frame_count--;
+    return frame;
+}
+
+static void give_frame(device_hub *hub, launch_frame *frame) {
+    if (hub->spare_frame_count == MOST_SPARE_FRAMES) {
+        free(frame);
+        return;
+    }
+    frame->next_spare = hub->spare_frames;
+    hub->spare_frames = frame;
+    hub->spare_frame_count++;
+}
+
+void gears_launch_frame_end(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    if (frame->is_first_step) {
+        task->context.frame = frame->caller_frame;
+        give_frame(frame->gpu->hub, frame);
+    }
+}
+
+void gears_launch_frames_free(device_hub *hub) {
+    while (hub->spare_frames) {
+        free(take_frame(hub));
+    }
+}
+
+static int launch_own_kernel(gears_context *context, void *own_frame) {
+    (void)own_frame;
+    task_record *task = task_of_context(context);
+    device_hub *hub = runtime_hub(task_runtime(task));
+    launch_frame *frame = take_frame(hub);
+    if (!frame) {
+        return no_memory_for("a launch");
+    }
+    int step = describe(context, task->code->cuda, frame);
+    if (step == GEARS_OK) {
+        step = gears_hand_to_hub(context, frame);
+    }
+    if (step != STEP_HAND_OFF) {
+        give_frame(hub, frame);
+        return step;
+    }
+    frame->is_first_step = true;
+    frame->ends_task = true;
+    context->frame = frame;
+    return step;
 }
 
 gears_code *gears_device_code(void) {

@@ -13,7 +13,7 @@ typedef struct {
     device_buffer *buffer; /* once it is reserved */
 } launch_view;
 
-typedef struct {
+struct launch_frame {
     hub_frame hub;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
     char *caller_frame;
@@ -27,10 +27,12 @@ typedef struct {
     size_t shortfall; /* how much of the budget the driver turned out not to have */
     uint64_t ticket;
     event_timer *stopped_timers;
+    launch_frame *next_spare;
 
+    /* These come last, since only their first entries are ever set. */
     launch_view views[GEARS_CUDA_MAX_PARAMETERS];
     gears_cuda_parameter parameters[GEARS_CUDA_MAX_PARAMETERS];
-} launch_frame;
+};
 
 static inline launch_frame *launch_of(const task_record *task) {
     return task->context.frame;
@@ -58,6 +60,11 @@ gears_array gears_launch_array(task_record *task, size_t slot);
 /* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
  */
 int gears_hand_to_hub(gears_context *context, void *frame);
+
+/* The launch is over: takes back the frame, if it is the hub's. */
+void gears_launch_frame_end(task_record *task);
+
+void gears_launch_frames_free(device_hub *hub);
 
 /* The first step of a launch, in launch.c. */
 void gears_launch_start(device_hub *hub, task_record *task);

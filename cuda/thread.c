@@ -71,7 +71,7 @@ void gears_hub_wake(device_hub *hub, task_list *waiters) {
 void gears_hub_return(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     if (task->route == ROUTE_DEVICE || (task->flags & TASK_ACQUIRES)) {
-        gears_task_run(NULL, task);
+        gears_task_run(&runtime_hub(runtime)->runner, task);
     } else {
         gears_schedule_shared(task);
     }

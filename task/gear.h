@@ -103,7 +103,15 @@ static inline bool array_has_gaps(const gears_array *array) {
 }
 
 /* An array as it is, a struct as an array of one element, and any other kind as an empty one. */
-gears_array gears_data_shape(const gears_data *data);
+static inline gears_array gears_data_shape(const gears_data *data) {
+    if (data->kind == GEARS_ARRAY) {
+        return data->array;
+    }
+    if (data->kind == GEARS_STRUCT) {
+        return (gears_array){data->user.pointer, data->user.size, 1, 1, 1, GEARS_HOST};
+    }
+    return (gears_array){0};
+}
 
 /* The bytes from the first element to the end of the last. */
 static inline size_t array_span(const gears_array *array) {

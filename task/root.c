@@ -11,16 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-gears_array gears_data_shape(const gears_data *data) {
-    if (data->kind == GEARS_ARRAY) {
-        return data->array;
-    }
-    if (data->kind == GEARS_STRUCT) {
-        return (gears_array){data->user.pointer, data->user.size, 1, 1, 1, GEARS_HOST};
-    }
-    return (gears_array){0};
-}
-
 gear_label gears_gear_label(const gears_gear *gear) {
     gear_label label;
     const gears_gear *root = &gear->root->gear;

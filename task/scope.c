@@ -2,11 +2,17 @@
 #include "task/scope.h"
 
 #include "allocator/memory.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "task/lobby.h"
 #include "task/store.h"
 
+#include <sched.h>
 #include <stdlib.h>
+
+enum {
+    LINGER_NS = 50000
+};
 
 gears_scope *gears_scope_of(gears_context *ctx) {
     return ctx->is_task ? &task_of_context(ctx)->scope : NULL;
@@ -127,10 +133,26 @@ static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms) {
     return status == GEARS_OK ? collect_outcome(outer) : status;
 }
 
+/* A short kernel is over sooner than a thread is put to sleep and woken. Relaxed: the wait that
+ * follows looks again. */
+static void linger_for_device(const outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    int64_t deadline = gears_clock_ns() + LINGER_NS;
+    while (atomic_load_explicit(&runtime->elsewhere, memory_order_relaxed) > 0 &&
+           atomic_load_explicit(&outer->finished, memory_order_relaxed) <
+               atomic_load_explicit(&outer->submitted, memory_order_relaxed) &&
+           gears_clock_ns() < deadline) {
+        sched_yield();
+    }
+}
+
 int gears_wait(gears_scope *scope, int64_t timeout_ms) {
     int status = check_waitable(scope, "gears_wait");
     if (status != GEARS_OK) {
         return status;
+    }
+    if (timeout_ms != 0 && runtime_hub(scope_runtime(scope))) {
+        linger_for_device(scope->outer);
     }
     lobby_enter(scope_runtime(scope));
     status = wait_in_lobby(scope->outer, timeout_ms);
