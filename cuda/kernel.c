@@ -28,29 +28,35 @@ static int check_signature(const launch_frame *frame) {
     return GEARS_OK;
 }
 
+static uint64_t divide_up(uint64_t count, uint64_t divisor) {
+    return divisor > 1 ? (count + divisor - 1) / divisor : count;
+}
+
 static int choose_geometry(task_record *task) {
-    gears_cuda_task *launch = &launch_of(task)->launch;
-    if (!launch->block[0]) {
-        size_t rest = greater(launch->block[1], 1) * greater(launch->block[2], 1);
-        size_t threads = lesser(DEFAULT_BLOCK, launch_of(task)->kernel->most_threads);
-        launch->block[0] = (uint32_t)greater(threads / rest, 1);
+    launch_frame *frame = launch_of(task);
+    uint32_t *grid = frame->launch.grid;
+    uint32_t *block = frame->launch.block;
+    for (size_t axis = 1; axis < 3; axis++) {
+        grid[axis] = grid[axis] ? grid[axis] : 1;
+        block[axis] = block[axis] ? block[axis] : 1;
     }
-    gears_array first = gears_launch_array(task, 0);
-    uint64_t blocks = launch->grid[0] ? launch->grid[0] : first.rows * first.columns;
-    bool is_default = !launch->grid[0];
-    for (size_t axis = 0; axis < 3; axis++) {
-        launch->grid[axis] = launch->grid[axis] ? launch->grid[axis] : 1;
-        launch->block[axis] = launch->block[axis] ? launch->block[axis] : 1;
+    uint64_t layers = (uint64_t)block[1] * block[2];
+    if (!block[0]) {
+        block[0] =
+            (uint32_t)greater(lesser(DEFAULT_BLOCK, frame->kernel->most_threads) / layers, 1);
     }
-    const uint64_t divisors[] = {greater(launch->elements_per_thread, 1), launch->block[0],
-                                 launch->block[1], launch->block[2]};
-    for (size_t index = 0; is_default && index < 4; index++) {
-        blocks = (blocks + divisors[index] - 1) / divisors[index];
+    uint64_t blocks = grid[0];
+    if (!blocks) {
+        gears_array first = gears_launch_shape(task, 0);
+        uint64_t threads = divide_up(first.rows * first.columns, frame->launch.elements_per_thread);
+        blocks = greater(divide_up(divide_up(threads, block[0]), layers), 1);
     }
     if (blocks > INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "the grid would have over %d blocks", INT32_MAX);
     }
-    launch->grid[0] = (uint32_t)greater(blocks, 1);
+    grid[0] = (uint32_t)blocks;
+    frame->is_small =
+        (double)grid[0] * grid[1] * grid[2] * block[0] * (double)layers <= MOST_THREADS_OF_SMALL;
     return GEARS_OK;
 }
 
@@ -83,16 +89,10 @@ int gears_kernel_prepare(task_record *task) {
     return status == GEARS_OK ? choose_geometry(task) : status;
 }
 
-bool gears_kernel_is_small(const launch_frame *frame) {
-    double threads = 1;
-    for (size_t axis = 0; axis < 3; axis++) {
-        threads *= (double)frame->launch.grid[axis] * frame->launch.block[axis];
-    }
-    return threads <= MOST_THREADS_OF_SMALL;
-}
-
 static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {
-    gears_array array = gears_launch_array(task, parameter.index);
+    gears_array array = source_needs_memory(parameter.source)
+                            ? gears_launch_array(task, parameter.index)
+                            : gears_launch_shape(task, parameter.index);
     switch (parameter.source) {
     case GEARS_CUDA_POINTER:
         return (uintptr_t)array.pointer;

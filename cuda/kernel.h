@@ -4,11 +4,8 @@
 
 #include "cuda/segment.h"
 
-/* All that can fail before memory is reserved. It sets the frame's kernel, grid and block. */
+/* All that can fail before memory is reserved. It sets the frame's kernel and geometry. */
 int gears_kernel_prepare(task_record *task);
-
-/* Whether it has so few threads that it may well take no longer than its launch. */
-bool gears_kernel_is_small(const launch_frame *frame);
 
 int gears_kernel_send(task_record *task, device_stream *stream);
 

@@ -10,7 +10,7 @@
 #include "task/worker.h"
 
 enum {
-    LAUNCHES_PER_BATCH = 16
+    LAUNCHES_PER_BATCH = 32
 };
 
 static void fail(task_record *task, int status) {
@@ -81,14 +81,10 @@ static bool may_release_early(const task_record *task, const launch_order *order
 
 /* Only small launches of one scope share a batch, so that a wait is never held up for long by work
  * that it is not for. */
-static bool shares_batch(const task_record *task) {
-    return launch_of(task)->kernel && gears_kernel_is_small(launch_of(task));
-}
-
 static void leave_unsuited_batch(const task_record *task, device_stream *stream) {
     const stream_batch *open = stream->is_open ? gears_stream_batch(stream) : NULL;
     if (open && open->launch_count > 0 &&
-        (!shares_batch(task) || open->scope != task->scope.outer)) {
+        (!launch_of(task)->is_small || open->scope != task->scope.outer)) {
         gears_stream_seal(stream);
     }
 }
@@ -119,13 +115,16 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
     task->route = ROUTE_DEVICE; /* no user code is left, so it needs no worker */
     bool cpu_follows = gears_schedule_all(gears_task_release(task));
     task_list_append(&batch->waiters, task);
-    if (cpu_follows || !shares_batch(task) || batch->launch_count == LAUNCHES_PER_BATCH) {
+    if (cpu_follows || !launch_of(task)->is_small || batch->launch_count == LAUNCHES_PER_BATCH) {
         gears_stream_seal(order->stream);
     }
 }
 
 /* A function that fails may have put work on the stream, so it counts as sent. */
 static void send(task_record *task, const launch_order *order) {
+    if (task->claim_count > 0) {
+        order_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
+    }
     leave_unsuited_batch(task, order->stream);
     int status = gears_coherence_follow(order);
     bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;

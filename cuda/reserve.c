@@ -282,6 +282,22 @@ static int try_to_reserve(errand *step, launch_frame *frame) {
     return status;
 }
 
+/* The usual case: each root has one buffer on the GPU, which covers it. Then nothing is in the way.
+ */
+static bool choose_whole_buffers(launch_frame *frame) {
+    for (size_t index = 0; index < frame->view_count; index++) {
+        const device_mirror *mirror = frame->views[index].gear->root->mirror;
+        if (!mirror || mirror->on[frame->gpu->index].count != 1 ||
+            !mirror->on[frame->gpu->index].whole) {
+            return false;
+        }
+    }
+    for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
+        view->buffer = view->gear->root->mirror->on[frame->gpu->index].whole;
+    }
+    return true;
+}
+
 static void pass_turn(device *gpu, const task_record *task) {
     if (gpu->claimant == task) {
         gpu->claimant = task_list_take(&gpu->next_claimants);
@@ -294,6 +310,9 @@ static void pass_turn(device *gpu, const task_record *task) {
 int gears_reserve(errand *step) {
     launch_frame *frame = launch_of(step->task);
     device *gpu = frame->gpu;
+    if (!gpu->claimant && choose_whole_buffers(frame)) {
+        return take_buffers(&(reservation){.step = step, .frame = frame, .gpu = gpu});
+    }
     int status = check_size(frame);
     if (status != GEARS_OK) {
         return status;

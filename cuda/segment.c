@@ -32,8 +32,10 @@ static int join_children(gears_context *context, void *frame) {
 static gears_code entry_code = {
     .name = "CudaTask", .run = join_children, .frame_size = sizeof(launch_frame)};
 
-static bool gear_has_memory(const gears_gear *gear) {
-    return gear && !gear_is_promise(gear) && data_has_memory(&gear->data);
+/* NULL unless the slot has an array or a struct, and that is no promise. */
+static gears_gear *gear_in(const gears_context *context, size_t slot) {
+    gears_gear *gear = slot < context->slot_count ? gear_of_data(context->slots[slot]) : NULL;
+    return gear && !gear_is_promise(gear) && data_has_memory(&gear->data) ? gear : NULL;
 }
 
 static bool lies_within(const gears_gear *gear, const gears_gear *outer) {
@@ -57,17 +59,21 @@ static void add_view(launch_frame *frame, gears_gear *gear) {
     frame->view_count = kept + 1;
 }
 
+gears_array gears_launch_shape(const task_record *task, size_t slot) {
+    const gears_gear *gear = gear_in(&task->context, slot);
+    return gear ? gears_data_shape(&gear->data) : (gears_array){0};
+}
+
 gears_array gears_launch_array(task_record *task, size_t slot) {
-    const gears_gear *gear = gears_slot_gear(&task->context, slot);
-    if (!gear_has_memory(gear)) {
+    const gears_gear *gear = gear_in(&task->context, slot);
+    if (!gear) {
         return (gears_array){0};
     }
     gears_array array = gears_data_shape(&gear->data);
-    const launch_view *view = view_of(launch_of(task), gear);
-    const device_buffer *buffer = view ? view->buffer : NULL;
+    const device_buffer *buffer = view_of(launch_of(task), gear)->buffer;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
-    array.pointer = buffer ? (void *)(uintptr_t)gears_buffer_address(buffer, gear) : NULL;
-    array.stride = buffer ? buffer->stride : array.stride;
+    array.pointer = (void *)(uintptr_t)gears_buffer_address(buffer, gear);
+    array.stride = buffer->stride;
     return array;
 }
 
@@ -85,22 +91,21 @@ static int add_parameter(gears_context *context, launch_frame *frame,
         return fits ? GEARS_OK
                     : REFUSE(GEARS_ERROR_INVALID, "parameter %zu is outside the frame", index);
     }
-    gears_gear *gear = gears_slot_gear(context, parameter.index);
-    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME ||
-        !gear_has_memory(gear)) {
+    gears_gear *gear = gear_in(context, parameter.index);
+    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "parameter %zu needs a source, and an array or struct gear in slot %u", index,
                       parameter.index);
     }
-    if (parameter.source == GEARS_CUDA_POINTER || parameter.source == GEARS_CUDA_STRIDE) {
+    if (source_needs_memory(parameter.source)) {
         add_view(frame, gear);
     }
     return GEARS_OK;
 }
 
 static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_t slot) {
-    const gears_gear *gear = gears_slot_gear(context, slot);
-    if (!gear_has_memory(gear)) {
+    const gears_gear *gear = gear_in(context, slot);
+    if (!gear) {
         return GEARS_OK;
     }
     gears_array shape = gears_data_shape(&gear->data);
@@ -140,8 +145,8 @@ static int describe_function(gears_context *context, launch_frame *frame) {
                       GEARS_CUDA_MAX_PARAMETERS);
     }
     for (size_t slot = 0; slot < context->slot_count; slot++) {
-        if (gear_has_memory(gears_slot_gear(context, slot))) {
-            add_view(frame, gears_slot_gear(context, slot));
+        if (gear_in(context, slot)) {
+            add_view(frame, gear_in(context, slot));
         }
     }
     return GEARS_OK;

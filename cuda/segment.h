@@ -24,6 +24,8 @@ struct launch_frame {
     /* The hub sets these. */
     device *gpu;
     device_kernel *kernel;
+    bool
+        is_small; /* a kernel with so few threads that it may well take no longer than its launch */
     size_t shortfall; /* how much of the budget the driver turned out not to have */
     uint64_t ticket;
     event_timer *stopped_timers;
@@ -54,7 +56,14 @@ static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, v
     gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
 }
 
-/* A slot's array or struct as it lies on the GPU. The pointer is NULL unless it is in a view. */
+static inline bool source_needs_memory(gears_cuda_source source) {
+    return source == GEARS_CUDA_POINTER || source == GEARS_CUDA_STRIDE;
+}
+
+/* A slot's array or struct as it lies on the host. It is empty for any other slot. */
+gears_array gears_launch_shape(const task_record *task, size_t slot);
+
+/* The same on the GPU, once the slot's view is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
 /* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.

@@ -12,7 +12,8 @@
 #include <sys/prctl.h>
 
 enum {
-    STEPS_PER_POLL = 64,
+    STEPS_PER_POLL = 96,
+    TIGHT_SPIN_NS = 20000, /* about two short kernels */
     SPIN_NS = 100000,
     LONGEST_NAP_NS = 1000000
 };
@@ -165,6 +166,10 @@ static stream_news follow_streams(device_hub *hub) {
  * long kernel costs little CPU time and is found finished only a little late. */
 static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
     int64_t now = gears_clock_ns();
+    if (now - last_active < TIGHT_SPIN_NS) {
+        spin_pause();
+        return;
+    }
     if (now - last_active < SPIN_NS) {
         sched_yield();
         return;

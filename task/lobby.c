@@ -25,8 +25,15 @@ void gears_lobby_announce(gears_runtime *runtime) {
     lobby_leave(runtime);
 }
 
-/* While a worker is awake there is no stall, and the last one to sleep tells the lobby. */
+/* Only the fall to 0 needs the lobby. While a worker is awake there is no stall, and the last one
+ * to sleep tells the lobby. */
 void gears_lobby_task_returned(gears_runtime *runtime) {
+    size_t count = atomic_load(&runtime->elsewhere);
+    while (count > 1) {
+        if (atomic_compare_exchange_weak(&runtime->elsewhere, &count, count - 1)) {
+            return;
+        }
+    }
     lobby_enter(runtime);
     if (atomic_fetch_sub(&runtime->elsewhere, 1) == 1 && gears_lobby_sees_rest(runtime)) {
         pthread_cond_broadcast(&runtime->lobby_news);
@@ -41,8 +48,8 @@ void gears_lobby_run_elsewhere(worker *runner, task_record *task) {
 }
 
 /* The order of the three tests matters. Work moves from a queue to a worker, and from a worker to
- * elsewhere; it cannot come back from there while we are in the lobby; and a worker does not
- * sleep while there is work that it queued. */
+ * elsewhere; the last of it cannot come back from there while we are in the lobby; and a worker
+ * does not sleep while there is work that it queued. */
 bool gears_lobby_sees_rest(gears_runtime *runtime) {
     return gears_shared_is_empty(runtime) &&
            sleepers_in(atomic_load(&runtime->sleep.counts)) == runtime->worker_count &&

@@ -60,6 +60,15 @@ void gears_order_append(claim *added);
  * The node may be gone when this returns. */
 void gears_order_release(claim *held, task_record **ready);
 
+/* Starts to load the task that waits behind a granted claim, which another core wrote. A task lies
+ * just before its claims. Relaxed: the address is only a hint, and is not followed. */
+static inline void order_prefetch_next(const claim *held) {
+    const char *next = (const char *)atomic_load_explicit(&held->node->head, memory_order_relaxed);
+    for (size_t line = 0; next && line < 3; line++) {
+        prefetch_to_write(next + sizeof(claim) - 1 - line * CACHE_LINE);
+    }
+}
+
 /* Ends a task's wait for one claim, and adds it to `ready` if that was its last. */
 void gears_order_unblock(task_record *task, task_record **ready);
 

@@ -50,7 +50,8 @@ struct gears_runtime {
     uint16_t walks;
     list_link acquisitions;
     list_link abandoned_acquisitions;
-    atomic_size_t elsewhere; /* tasks that threads other than workers have; falls in the lobby */
+    atomic_size_t
+        elsewhere; /* tasks that other threads than workers have; falls to 0 in the lobby */
     bool is_closing;
 
     alignas(CACHE_LINE) pthread_mutex_t store_lock;

@@ -12,9 +12,10 @@
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuCtxSetCurrent)                                                                             \
     X(cuModuleLoadData)                                                                            \
-    X(cuModuleGetFunction) X(cuStreamCreate) X(cuStreamSynchronize) X(cuMemAlloc)                  \
-        X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync)                     \
-            X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
+    X(cuModuleGetFunction)                                                                         \
+    X(cuStreamCreate)                                                                              \
+    X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH)         \
+        X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 

@@ -23,7 +23,7 @@ TEST(a_chain_is_sent_before_any_of_it_has_run_and_shares_its_events) {
     ck_assert_int_eq(runs, 1);
     double_hold(false);
     finish_runtime();
-    ck_assert_int_le(double_calls("cuEventRecord"), 12);
+    ck_assert_int_le(double_calls("cuEventRecord"), 8);
     ck_assert_int_eq(double_calls("cuStreamWaitEvent"), 0);
     ck_assert_int_eq(double_calls("cuModuleLoadDataEx"), 1);
 }
