@@ -14,8 +14,9 @@
     X(cuModuleLoadData)                                                                            \
     X(cuModuleGetFunction)                                                                         \
     X(cuStreamCreate)                                                                              \
-    X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH)         \
-        X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
+    X(cuStreamSynchronize)                                                                         \
+    X(cuMemAlloc) X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync)           \
+        X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 

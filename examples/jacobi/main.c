@@ -41,12 +41,13 @@ static jacobi_options read_options(int argc, char **argv) {
 }
 
 /* The change falls as a quarter over the sweeps, until the heat has crossed the plate. A core does
- * about 10^9 points a second, and the GPU takes about a second to start. */
+ * about 10^9 points a second, memory feeds about five cores, and the GPU takes about a second to
+ * start. */
 static bool gpu_is_faster(const jacobi_options *given, size_t workers) {
     double cells = (double)given->size * (double)given->size;
     double sweeps =
         fmin(fmin(pow(10, (double)given->digits) / 4, 4 * cells), (double)given->sweeps);
-    return sweeps * (cells / 1e9 / (double)workers - 5e-6) > 1;
+    return sweeps * (cells / 1e9 / fmin((double)workers, 5) - 1e-5) > 1;
 }
 
 /* On the GPU one strip will do, unless the budget is too small for the four that a task has. */
