@@ -61,7 +61,10 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Gears)
 install(TARGETS gears EXPORT GearsTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT GearsTargets NAMESPACE Gears:: DESTINATION ${package_folder})
 install(DIRECTORY include/gears TYPE INCLUDE)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(GearsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/GearsConfig.cmake cmake/GearsPtx.cmake cmake/EmbedText.cmake
+              ${PROJECT_BINARY_DIR}/GearsConfigVersion.cmake
         DESTINATION ${package_folder})
 
 if(GEARS_EXAMPLES)

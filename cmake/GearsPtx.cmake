@@ -14,20 +14,22 @@ endif()
 
 # gears_embed_ptx(TARGET NAME SOURCE [NVCC_OPTION...])
 #
-# Gives TARGET the C array `const char NAME[]`: the PTX of SOURCE, or an empty string with no nvcc.
-# SOURCE sees the target's include folders and definitions. The PTX is also left in the current
-# binary folder as NAME.ptx.
+# Gives TARGET the array `const char NAME[]`, with C linkage: the PTX of SOURCE, or an empty string
+# with no nvcc. SOURCE sees the target's include folders and definitions. The PTX is also left in
+# the current binary folder, as gears_ptx/TARGET/NAME.ptx.
 function(gears_embed_ptx target name source)
     if(NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
         message(FATAL_ERROR "gears_embed_ptx: '${name}' is no C identifier")
     endif()
-    get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
-    if(NOT "C" IN_LIST languages)
-        message(FATAL_ERROR "gears_embed_ptx: the project must enable the language C")
-    endif()
     cmake_path(ABSOLUTE_PATH source)
-    set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
-    set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/gears_ptx/${target}/${name})
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/gears_ptx/${target})
+    set(ptx ${stem}.ptx)
+    if(CMAKE_C_COMPILER_LOADED)
+        set(embedded ${stem}.c)
+    else()
+        set(embedded ${stem}.cpp)
+    endif()
     set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedText.cmake)
     # nvcc cannot have the system's own folder before its C++ headers.
     set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
@@ -50,4 +52,9 @@ function(gears_embed_ptx target name source)
         DEPENDS ${ptx} ${script}
         VERBATIM)
     target_sources(${target} PRIVATE ${embedded})
+
+    # A target in another folder does not see the two commands.
+    add_custom_target(${target}_${name} DEPENDS ${embedded})
+    add_dependencies(${target} ${target}_${name})
+    set_source_files_properties(${embedded} TARGET_DIRECTORY ${target} PROPERTIES GENERATED TRUE)
 endfunction()

@@ -7,8 +7,10 @@
 #include "cuda/record.h"
 #include "task/submit.h"
 
+#include <inttypes.h>
+
 static device_mirror *mirror_in(gears_context *context) {
-    return gears_slot_gear(context, 0)->root->mirror;
+    return gear_of_data(gears_slot(context, 0))->root->mirror;
 }
 
 static int follow_lender(gears_context *context, const gears_cuda_call *call) {
@@ -55,19 +57,26 @@ gears_code *gears_device_give_back_code(void) {
     return &code;
 }
 
-static int find_owner(gears_runtime *runtime, const void *pointer, device **gpu) {
+static int find_index(const device_hub *hub, uintptr_t address, int *index) {
+    CUresult result = hub->driver.pointer_attribute(index, DRIVER_POINTER_DEVICE, address);
+    int status = gears_driver_check(result, "%#" PRIxPTR " is no address on a GPU", address);
+    return status == GEARS_OK ? GEARS_OK : REFUSE(GEARS_ERROR_INVALID, "%s", gears_last_error());
+}
+
+static int find_owner(gears_runtime *runtime, const gears_array *memory, device **gpu) {
+    uintptr_t start = (uintptr_t)memory->pointer;
     device_hub *hub = NULL;
-    int status = gears_hub_open(runtime, &hub);
-    if (status != GEARS_OK) {
-        return status;
-    }
     int index = 0;
-    CUresult result =
-        hub->driver.pointer_attribute(&index, DRIVER_POINTER_DEVICE, (uintptr_t)pointer);
-    if (gears_driver_check(result, "%p is no address on a GPU", pointer) != GEARS_OK) {
-        return REFUSE(GEARS_ERROR_INVALID, "%s", gears_last_error());
+    int status = gears_hub_open(runtime, &hub);
+    if (status == GEARS_OK) {
+        status = find_index(hub, start + greater(array_span(memory), 1) - 1, &index);
     }
-    status = gears_cuda_open(runtime, (size_t)index);
+    if (status == GEARS_OK) {
+        status = find_index(hub, start, &index);
+    }
+    if (status == GEARS_OK) {
+        status = gears_cuda_open(runtime, (size_t)index);
+    }
     *gpu = status == GEARS_OK ? &hub->devices[index] : NULL;
     return status;
 }
@@ -122,7 +131,7 @@ static int give_host_side(gear_root *root) {
 static int take_in(gear_root *root, CUstream stream) {
     gears_array memory = gears_data_shape(&root->gear.data);
     device *gpu = NULL;
-    int status = find_owner(root->runtime, memory.pointer, &gpu);
+    int status = find_owner(root->runtime, &memory, &gpu);
     if (status == GEARS_OK) {
         status = gears_root_claim_span(root, &root->gear.data);
     }
@@ -145,7 +154,7 @@ int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
                       "device memory is borrowed in an outer scope, as an array or struct");
     }
     gear_root *root = NULL;
-    int status = gears_root_begin(scope, data, &root);
+    int status = gears_root_begin(scope, data, gear, &root);
     if (status != GEARS_OK) {
         return status;
     }
@@ -165,7 +174,19 @@ static int have_lender_follow(const device_mirror *mirror, CUstream stream) {
     return status;
 }
 
-/* An acquire that only orders arrives as soon as the launches before it have been sent. */
+/* An acquire that only orders arrives as soon as the launches before it have been sent. The first
+ * one waits for the user's tasks, and may time out; the second only for our own. */
+static int acquire_after_departure(gears_scope *scope, gears_gear *gear, int64_t timeout_ms) {
+    gears_access access = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
+    int status = gears_acquire(scope, access, timeout_ms, NULL);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    gears_release(scope, gear);
+    status = submit_on_home(gear->root, &departure_code);
+    return status == GEARS_OK ? gears_acquire(scope, access, GEARS_FOREVER, NULL) : status;
+}
+
 int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_t timeout_ms) {
     int status = gears_scope_check(scope);
     if (status == GEARS_OK) {
@@ -178,11 +199,7 @@ int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_
         !gear->root->is_borrowed_on_device) {
         return REFUSE(GEARS_ERROR_INVALID, "only a whole gear from gears_cuda_borrow is returned");
     }
-    status = submit_on_home(gear->root, &departure_code);
-    if (status == GEARS_OK) {
-        status = gears_acquire(scope, gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY), timeout_ms,
-                               NULL);
-    }
+    status = acquire_after_departure(scope, gear, timeout_ms);
     if (status != GEARS_OK) {
         return status;
     }

@@ -146,7 +146,7 @@ typedef struct {
 /* For a gear that starts left of the buffer, the column comes out beyond the buffer's last. */
 static corner corner_of(const device_buffer *buffer, const gears_array *shape) {
     size_t offset = (uintptr_t)shape->pointer - (uintptr_t)buffer->shape.pointer;
-    if (offset == 0) {
+    if (offset == 0 || shape->element_size == 0) {
         return (corner){0, 0};
     }
     size_t elements = offset / shape->element_size;

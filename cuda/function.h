@@ -4,11 +4,9 @@
 
 #include "cuda/segment.h"
 
-/* What a gears_cuda_call lies in. */
-typedef struct {
-    gears_cuda_call call;
-    launch_frame *frame;
-} function_call;
+static inline launch_frame *launch_of_call(const gears_cuda_call *call) {
+    return call->internal;
+}
 
 int gears_function_call(task_record *task, device_stream *stream);
 

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "cuda/image.h"
 #include "cuda/segment.h"
+#include "cuda/timer.h"
 
 #include <stdlib.h>
 
@@ -140,7 +141,8 @@ void gears_device_close(device_hub *hub) {
 bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
                           uint64_t bytes) {
     const device *gpu = &hub->devices[index];
-    return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch);
+    return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch) &&
+           !gears_launch_is_timer(launch);
 }
 
 int gears_cuda_open(gears_runtime *runtime, size_t index) {

@@ -47,9 +47,9 @@ static int choose_geometry(task_record *task) {
     }
     uint64_t blocks = grid[0];
     if (!blocks) {
-        gears_array first = gears_launch_shape(task, 0);
-        uint64_t threads = divide_up(first.rows * first.columns, frame->launch.elements_per_thread);
-        blocks = greater(divide_up(divide_up(threads, block[0]), layers), 1);
+        uint64_t threads = divide_up(gears_launch_length(task), frame->launch.elements_per_thread);
+        blocks = divide_up(divide_up(threads, block[0]), layers);
+        blocks = greater(divide_up(blocks, (uint64_t)grid[1] * grid[2]), 1);
     }
     if (blocks > INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "the grid would have over %d blocks", INT32_MAX);

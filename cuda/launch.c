@@ -43,7 +43,8 @@ static void await_end(device_hub *hub, task_record *task) {
     bool is_in_flight = gears_errand_await_stream(&step, stream, frame->ticket);
     bool is_lost = !is_in_flight && frame->ticket > stream->confirmed;
     bool fetches = !frame->ends_task && !is_lost && !task->scope.cause;
-    if (fetches ? !gears_fetch_advance(&step) : gears_errand_waits(&step)) {
+    bool must_wait = fetches ? !gears_fetch_advance(&step) : gears_errand_waits(&step);
+    if (must_wait) {
         return;
     }
     int status = gears_timers_collect(frame);
@@ -70,13 +71,14 @@ static void withdraw(device_hub *hub, task_record *task) {
 /* ---- Sending. */
 
 /* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
- * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, or gears
- * and parts that end with it. */
+ * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, timers,
+ * or gears and parts that end with it. */
 static bool may_release_early(const task_record *task, const launch_order *order) {
     const launch_frame *frame = launch_of(task);
     bool has_cleanups = task->context.extras && task->context.extras->cleanups;
     return frame->ends_task && !order->has_unseen_leaf && !task->family && !has_cleanups &&
-           !task->scope.cause && !frame->gpu->fault && !(task->flags & TASK_DESTROYS);
+           !task->scope.cause && !frame->gpu->fault && !frame->stopped_timers &&
+           !(task->flags & TASK_DESTROYS);
 }
 
 /* Only small launches of one scope share a batch, so that a wait is never held up for long by work
@@ -99,6 +101,9 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     frame->hub.step = await_end;
     counter_add(&frame->gpu->counters.launches, 1);
     gears_coherence_commit(task);
+    if (!frame->ends_task) {
+        gears_task_note_written(task);
+    }
     gears_reserve_end(task);
     if (task_runtime(task)->launches_synchronously) {
         gears_stream_drain(stream, task);
@@ -198,7 +203,7 @@ void gears_launch_start(device_hub *hub, task_record *task) {
             frame->hub.step = gather;
             gather(hub, task);
         }
-        if (status >= GEARS_OK) {
+        if (status == GEARS_OK || status == RESERVE_WAITS) {
             return;
         }
         fail(task, status);

@@ -179,7 +179,8 @@ static int make_buffer(reservation *plan, launch_view *view) {
     if (status != GEARS_ERROR_MEMORY || asked == 0) {
         return status;
     }
-    plan->frame->shortfall = plan->gpu->budget - (asked - 1); /* others use the GPU too */
+    /* Other programs have the rest. With room for less than was asked, the next try evicts more. */
+    plan->frame->shortfall = plan->gpu->budget - (asked - 1);
     return TRY_AGAIN;
 }
 

@@ -6,6 +6,7 @@
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
 #include "cuda/image.h"
+#include "cuda/timer.h"
 
 #include <stdlib.h>
 
@@ -66,15 +67,26 @@ gears_array gears_launch_shape(const task_record *task, size_t slot) {
 
 gears_array gears_launch_array(task_record *task, size_t slot) {
     const gears_gear *gear = gear_in(&task->context, slot);
-    if (!gear) {
+    const launch_view *view = view_of(launch_of(task), gear);
+    if (!view) {
         return (gears_array){0};
     }
     gears_array array = gears_data_shape(&gear->data);
-    const device_buffer *buffer = view_of(launch_of(task), gear)->buffer;
+    const device_buffer *buffer = view->buffer;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
     array.pointer = (void *)(uintptr_t)gears_buffer_address(buffer, gear);
     array.stride = buffer->stride;
     return array;
+}
+
+size_t gears_launch_length(const task_record *task) {
+    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+        const gears_gear *gear = gear_in(&task->context, slot);
+        if (gear && gear->data.kind == GEARS_ARRAY) {
+            return gear->data.array.rows * gear->data.array.columns;
+        }
+    }
+    return 0;
 }
 
 static int add_parameter(gears_context *context, launch_frame *frame,
@@ -140,6 +152,9 @@ static int describe_kernel(gears_context *context, launch_frame *frame) {
 }
 
 static int describe_function(gears_context *context, launch_frame *frame) {
+    if (gears_launch_is_timer(&frame->launch)) {
+        return GEARS_OK;
+    }
     if (context->slot_count > GEARS_CUDA_MAX_PARAMETERS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a host function's task has at most %d slots",
                       GEARS_CUDA_MAX_PARAMETERS);
@@ -152,26 +167,10 @@ static int describe_function(gears_context *context, launch_frame *frame) {
     return GEARS_OK;
 }
 
-static int check_launch(gears_context *context, const gears_cuda_task *launch) {
-    if (!launch || !launch->kernel == !launch->function ||
-        (launch->kernel && !launch->image && !launch->file)) {
-        return REFUSE(GEARS_ERROR_INVALID,
-                      "a CudaTask needs either a function, or a kernel and an image or a file");
-    }
-    if (launch->library && (!launch->function || !launch->library->open)) {
-        return REFUSE(GEARS_ERROR_INVALID, "a library needs an `open`, and is for a function");
-    }
+static int describe(gears_context *context, const gears_cuda_task *launch, launch_frame *frame) {
     if (context->slot_count > 0 && (task_of_context(context)->flags & TASK_IS_PIECE)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "the pieces of a loop share their gears, and cannot launch");
-    }
-    return GEARS_OK;
-}
-
-static int describe(gears_context *context, const gears_cuda_task *launch, launch_frame *frame) {
-    int status = check_launch(context, launch);
-    if (status != GEARS_OK) {
-        return status;
     }
     memset(frame, 0, offsetof(launch_frame, views));
     frame->hub.step = gears_launch_start;
@@ -180,7 +179,7 @@ static int describe(gears_context *context, const gears_cuda_task *launch, launc
     if (launch->function) {
         return describe_function(context, frame);
     }
-    status = describe_kernel(context, frame);
+    int status = describe_kernel(context, frame);
     return status == GEARS_OK ? GEARS_OK
                               : REFUSE(status, "kernel '%s' of the module %s: %s", launch->kernel,
                                        image_name(launch), gears_last_error());
@@ -191,7 +190,10 @@ int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_c
         return gears_refuse_alone(ctx, "gears_cuda_launch");
     }
     launch_frame frame;
-    int status = gears_device_open(task_runtime(task_of_context(ctx)), ctx->device);
+    int status = gears_device_check_launch(launch);
+    if (status == GEARS_OK) {
+        status = gears_device_open(task_runtime(task_of_context(ctx)), ctx->device);
+    }
     if (status == GEARS_OK) {
         status = describe(ctx, launch, &frame);
     }
@@ -253,7 +255,7 @@ static int launch_own_kernel(gears_context *context, void *own_frame) {
     }
     if (step != STEP_HAND_OFF) {
         give_frame(hub, frame);
-        return step;
+        return REFUSE(step, "task '%s': %s", code_name(task->code), gears_last_error());
     }
     frame->is_first_step = true;
     frame->ends_task = true;

@@ -66,6 +66,9 @@ gears_array gears_launch_shape(const task_record *task, size_t slot);
 /* The same on the GPU, once the slot's view is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
+/* The elements of the first array among the slots, or 0. */
+size_t gears_launch_length(const task_record *task);
+
 /* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
  */
 int gears_hand_to_hub(gears_context *context, void *frame);

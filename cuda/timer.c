@@ -47,10 +47,6 @@ static int mark(device *gpu, event_timer *timer, CUevent *event, CUstream stream
     return status;
 }
 
-static launch_frame *frame_of(const gears_cuda_call *call) {
-    return ((const function_call *)(const void *)call)->frame;
-}
-
 static int refuse_null(void) {
     return REFUSE(GEARS_ERROR_INVALID, "the time is NULL");
 }
@@ -63,7 +59,7 @@ int gears_time_start_on(gears_time *time, const gears_cuda_call *call) {
         gears_time_start(time);
         return GEARS_OK;
     }
-    device *gpu = frame_of(call)->gpu;
+    device *gpu = launch_of_call(call)->gpu;
     event_timer *timer = find_running(gpu, time);
     if (!timer) {
         timer = calloc(1, sizeof *timer);
@@ -76,15 +72,23 @@ int gears_time_start_on(gears_time *time, const gears_cuda_call *call) {
     return mark(gpu, timer, &timer->start, call->stream);
 }
 
+static int stop_clock(gears_time *time) {
+    if (time->started_ns == 0) {
+        return REFUSE(GEARS_ERROR_INVALID, "the timer was not started on the CPU");
+    }
+    gears_time_stop(time);
+    time->started_ns = 0;
+    return GEARS_OK;
+}
+
 int gears_time_stop_on(gears_time *time, const gears_cuda_call *call) {
     if (!time) {
         return refuse_null();
     }
     if (!call) {
-        gears_time_stop(time);
-        return GEARS_OK;
+        return stop_clock(time);
     }
-    launch_frame *frame = frame_of(call);
+    launch_frame *frame = launch_of_call(call);
     event_timer *timer = find_running(frame->gpu, time);
     if (!timer) {
         return REFUSE(GEARS_ERROR_INVALID, "the timer was not started on GPU %zu", call->device);
@@ -141,6 +145,10 @@ static int start_on_gpu(gears_context *context, const gears_cuda_call *call) {
 static int stop_on_gpu(gears_context *context, const gears_cuda_call *call) {
     (void)context;
     return gears_time_stop_on(((gears_time_frame *)call->frame)->time, call);
+}
+
+bool gears_launch_is_timer(const gears_cuda_task *launch) {
+    return launch->function == start_on_gpu || launch->function == stop_on_gpu;
 }
 
 gears_code gears_time_start_code = {.name = "gears_time_start",

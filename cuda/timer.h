@@ -4,6 +4,9 @@
 
 #include "cuda/segment.h"
 
+/* Whether it is that of a timer segment, whose gears only order it. For any thread. */
+bool gears_launch_is_timer(const gears_cuda_task *launch);
+
 /* A launch has ended: adds to the timers that it stopped, unless the GPU is lost. */
 int gears_timers_collect(launch_frame *frame);
 

@@ -34,7 +34,8 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (!(held->mode & GEARS_PROMISE)) {
-            unsigned mode = is_first_step ? held->mode : held->mode | GEARS_READ;
+            bool is_untouched = is_first_step || ((held->mode & GEARS_ORDER_ONLY) && !task->family);
+            unsigned mode = is_untouched ? held->mode : held->mode | GEARS_READ;
             visit_claimed(task, held, mode, visit, user);
         }
     }
@@ -46,6 +47,14 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
         bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
         gears_node_visit_leaves(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
                                 user);
+    }
+}
+
+void gears_task_note_written(task_record *task) {
+    for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
+        if ((held->mode & (GEARS_UPDATE | GEARS_PROMISE)) == GEARS_WRITE) {
+            held->mode |= GEARS_READ;
+        }
     }
 }
 

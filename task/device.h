@@ -15,7 +15,10 @@ int gears_device_open_any(gears_runtime *runtime);
 /* No task is left. */
 void gears_device_close(device_hub *hub);
 
-/* Whether an open GPU is sound, could hold `bytes`, and has something to launch. */
+/* Checks what does not depend on a task's slots. */
+int gears_device_check_launch(const gears_cuda_task *launch);
+
+/* Whether an open GPU is sound and could hold `bytes`, and the launch may follow its data there. */
 bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
                           uint64_t bytes);
 
@@ -49,16 +52,19 @@ void gears_node_visit_leaves(order_node *node, unsigned mode, leaf_visitor *visi
 order_node *gears_task_split_of(const task_record *task, const claim *held);
 
 /* Visits the leaves that a task with no children running may use, as its own splits have left
- * them. Unless this is the task's first step it may have written already, so a write is visited
- * as an update. Of a task that is ending, it visits those leaves that end with it: as writes, or as
- * updates if they are borrowed. */
+ * them. After its first step a write is visited as an update, unless no segment or child of the
+ * task can have written. Of a task that is ending, it visits those leaves that end with it: as
+ * writes, or as updates if they are borrowed. */
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user);
 
 /* The same, for those leaves only that must be readied before the task goes on on the CPU. */
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user);
 
-/* Returns true if there are no such leaves. Otherwise the hub has the task. */
+/* A launch has written what the task writes, so from now on that is visited as an update. */
+void gears_task_note_written(task_record *task);
+
+/* Returns true if no leaf is absent. Otherwise the hub has the task. */
 bool gears_task_fetch(task_record *task);
 
 #endif

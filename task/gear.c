@@ -28,10 +28,14 @@ static int check_array(gears_array *array) {
     return GEARS_OK;
 }
 
-int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root) {
+int gears_root_begin(gears_scope *scope, const gears_data *data, gears_gear *const *handle,
+                     gear_root **root) {
     int status = gears_scope_check(scope);
     if (status != GEARS_OK) {
         return status;
+    }
+    if (!handle) {
+        return REFUSE(GEARS_ERROR_INVALID, "the place for the gear's handle is NULL");
     }
     if (!data || data->kind < GEARS_ARRAY || data->kind > GEARS_TIME) {
         return REFUSE(GEARS_ERROR_INVALID, "the data is NULL or has no kind");
@@ -109,7 +113,7 @@ int gears_root_give_storage(gear_root *root) {
 
 int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) {
     gear_root *root = NULL;
-    int status = gears_root_begin(scope, data, &root);
+    int status = gears_root_begin(scope, data, gear, &root);
     if (status != GEARS_OK) {
         return status;
     }
@@ -126,7 +130,7 @@ int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *rele
         return REFUSE(GEARS_ERROR_INVALID, "only an array or struct with a pointer is borrowed");
     }
     gear_root *root = NULL;
-    int status = gears_root_begin(scope, data, &root);
+    int status = gears_root_begin(scope, data, gear, &root);
     if (status != GEARS_OK) {
         return status;
     }

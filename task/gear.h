@@ -143,8 +143,10 @@ static inline void root_retain(gear_root *root) {
 
 void gears_root_release(gear_root *root);
 
-/* Checks a user's data, and makes a root of it for the scope's domain. */
-int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root);
+/* Checks a user's data and the place for its handle, and makes a root of it for the scope's domain.
+ */
+int gears_root_begin(gears_scope *scope, const gears_data *data, gears_gear *const *handle,
+                     gear_root **root);
 
 /* Gives a new root memory of its own, with a copy of what its data points to. */
 int gears_root_give_storage(gear_root *root);

@@ -7,20 +7,21 @@ enum {
 };
 
 int gears_recipe_place(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
-    if (!task->code->cuda) {
-        return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
+    int status = gears_device_check_launch(task->code->cuda);
+    if (status != GEARS_OK) {
+        return status;
     }
     if (task->flags) {
         return REFUSE(GEARS_ERROR_INVALID, "a task for the GPU is neither a loop nor blocking");
     }
-    int status = table_enter(runtime->table, gears_device_code());
+    status = table_enter(runtime->table, gears_device_code());
     if (task->on == GEARS_CUDA) {
         recipe->first = gears_device_code();
         recipe->route = ROUTE_DEVICE;
         recipe->flags |= TASK_SKIPS_FETCH;
     } else {
         recipe->first = task->code->run ? task->code : gears_device_code();
-        recipe->route += ROUTE_EITHER;
+        recipe->route |= ROUTE_EITHER;
     }
     bool needs_gpu = status == GEARS_OK && recipe->first != task->code;
     if (needs_gpu) {
@@ -30,21 +31,30 @@ int gears_recipe_place(gears_runtime *runtime, const gears_task *task, task_reci
 }
 
 typedef struct {
-    uint64_t at[THE_HOST + 1];
-    uint64_t total;
+    uint64_t read;
+    uint64_t written; /* and not read */
+} valid_bytes;
+
+typedef struct {
+    valid_bytes at[THE_HOST + 1];
+    uint64_t needed; /* of a budget */
 } byte_tally;
 
 static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
-    (void)mode;
     byte_tally *tally = user;
     gears_array shape = gears_data_shape(&leaf->data);
     size_t bytes = array_bytes(&shape);
-    tally->total += bytes;
-    tally->at[THE_HOST] += gear_whereabouts(leaf) != ON_DEVICE ? bytes : 0;
-    unsigned devices = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
-    for (size_t device = 0; devices >> device != 0; device++) {
-        tally->at[device] += devices >> device & 1 ? bytes : 0;
+    tally->needed += leaf->root->is_borrowed_on_device ? 0 : bytes;
+    unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
+    places |= (unsigned)(gear_whereabouts(leaf) != ON_DEVICE) << THE_HOST;
+    for (; places != 0; places &= places - 1) {
+        valid_bytes *there = &tally->at[__builtin_ctz(places)];
+        *(mode & GEARS_READ ? &there->read : &there->written) += bytes;
     }
+}
+
+static bool has_more(valid_bytes a, valid_bytes b) {
+    return a.read > b.read || (a.read == b.read && a.written > b.written);
 }
 
 static size_t best_place(task_record *task, device_hub *hub) {
@@ -52,8 +62,8 @@ static size_t best_place(task_record *task, device_hub *hub) {
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);
     size_t best = task->code->run ? THE_HOST : task->context.device;
     for (size_t device = 0; device < GEARS_MAX_DEVICES; device++) {
-        if (tally.at[device] > tally.at[best] &&
-            gears_device_can_run(hub, device, task->code->cuda, tally.total)) {
+        if (has_more(tally.at[device], tally.at[best]) &&
+            gears_device_can_run(hub, device, task->code->cuda, tally.needed)) {
             best = device;
         }
     }
@@ -64,7 +74,7 @@ task_route gears_task_place(task_record *task) {
     device_hub *hub = runtime_hub(task_runtime(task));
     size_t place = hub ? best_place(task, hub) : THE_HOST;
     if (place == THE_HOST) {
-        task->route -= ROUTE_EITHER;
+        task->route &= (uint8_t)~ROUTE_EITHER;
         return task->route;
     }
     task->context.device = (uint8_t)place;

@@ -85,7 +85,7 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     runtime->device_budget = options->device_budget;
     const char *synchronous = getenv("GEARS_CUDA_SYNC");
     runtime->launches_synchronously =
-        (options->flags & GEARS_CUDA_SYNC) ||
+        (options->flags & GEARS_RUNTIME_CUDA_SYNC) ||
         (synchronous && *synchronous && strcmp(synchronous, "0") != 0);
     runtime->fork_generation = fork_generation;
     gears_sleep_init(&runtime->sleep);
@@ -161,7 +161,7 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
         return REFUSE(GEARS_ERROR_LIMIT, "%zu workers are over the limit of %d", given.workers,
                       GEARS_MAX_WORKERS);
     }
-    if (given.flags & ~(uint64_t)GEARS_CUDA_SYNC) {
+    if (given.flags & ~(uint64_t)GEARS_RUNTIME_CUDA_SYNC) {
         return REFUSE(GEARS_ERROR_INVALID, "the options have an unknown flag");
     }
     pthread_once(&fork_watch, watch_for_forks);

@@ -55,7 +55,7 @@ static void queue_for_workers(gears_runtime *runtime, task_record *task) {
 }
 
 void gears_schedule_shared(task_record *task) {
-    if (task->route >= ROUTE_EITHER) {
+    if (task->route & ROUTE_EITHER) {
         gears_task_place(task);
     }
     if (task->route == ROUTE_BLOCKING) {
@@ -84,7 +84,7 @@ bool gears_schedule_all(task_record *ready) {
     ready = reversed(ready);
     while (ready) {
         task_record *rest = ready->link;
-        task_route route = ready->route >= ROUTE_EITHER ? gears_task_place(ready) : ready->route;
+        task_route route = ready->route & ROUTE_EITHER ? gears_task_place(ready) : ready->route;
         any_is_for_cpu |= route != ROUTE_DEVICE;
         gears_schedule_shared(ready);
         ready = rest;

@@ -66,7 +66,7 @@ void contest_report(json_t *result, const char *name, contest *runs, const char 
                         json_pack("{ss sf so sf so sf}", "unit", unit, "gears", gears,
                                   "gears_range", range_of(&runs->gears, divisor), "by_hand",
                                   by_hand, "by_hand_range", range_of(&runs->by_hand, divisor),
-                                  "ratio", by_hand / gears));
+                                  "speedup", by_hand / gears));
 }
 
 int hand_finish(const program_settings *settings, gears_runtime *runtime, json_t *result,

@@ -15,8 +15,9 @@
     X(cuModuleGetFunction)                                                                         \
     X(cuStreamCreate)                                                                              \
     X(cuStreamSynchronize)                                                                         \
-    X(cuMemAlloc) X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync)           \
-        X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
+    X(cuMemAlloc)                                                                                  \
+    X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)    \
+        X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 
@@ -42,7 +43,7 @@ typedef struct {
     timings by_hand;
 } contest;
 
-/* Adds NAME: both sides' medians and ranges, each divided by `divisor`, and the ratio. */
+/* Adds NAME: both sides' medians and ranges, each divided by `divisor`, and Gears' speed-up. */
 void contest_report(json_t *result, const char *name, contest *runs, const char *unit,
                     double divisor);
 

@@ -70,7 +70,9 @@ static int32_t *acquire(const bench_state *bench, gears_access access) {
 static void plant(bench_state *bench, int32_t least, uint64_t *seed) {
     int32_t *values = acquire(bench, gears_update(bench->values));
     values[random_next(seed) % bench->length] = least;
-    check(driver.cuMemcpyHtoD(bench->cub_values, values, bench->length * sizeof *values));
+    check(driver.cuMemcpyHtoDAsync(bench->cub_values, values, bench->length * sizeof *values,
+                                   bench->stream));
+    check(driver.cuStreamSynchronize(bench->stream));
     program_check(gears_release(bench->scope, bench->values));
 }
 

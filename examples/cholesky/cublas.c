@@ -23,10 +23,10 @@ static void close_cublas(void *handle) {
     cublasDestroy(handle);
 }
 
-static int open_cublas(gears_context *ctx, void *stream, void **state) {
+static int open_cublas(gears_context *ctx, const gears_cuda_call *call, void **state) {
     cublasHandle_t handle = NULL;
     cublasStatus_t status = cublasCreate(&handle);
-    if (status == CUBLAS_STATUS_SUCCESS && (status = cublasSetStream(handle, stream)) != 0) {
+    if (status == CUBLAS_STATUS_SUCCESS && (status = cublasSetStream(handle, call->stream)) != 0) {
         close_cublas(handle);
     }
     *state = handle;
@@ -37,18 +37,19 @@ static void close_cusolver(void *handle) {
     cusolverDnDestroy(handle);
 }
 
-static int open_cusolver(gears_context *ctx, void *stream, void **state) {
+static int open_cusolver(gears_context *ctx, const gears_cuda_call *call, void **state) {
     cusolverDnHandle_t handle = NULL;
     cusolverStatus_t status = cusolverDnCreate(&handle);
-    if (status == CUSOLVER_STATUS_SUCCESS && (status = cusolverDnSetStream(handle, stream)) != 0) {
+    if (status == CUSOLVER_STATUS_SUCCESS &&
+        (status = cusolverDnSetStream(handle, call->stream)) != 0) {
         close_cusolver(handle);
     }
     *state = handle;
     return from_cusolver(ctx, status);
 }
 
-static const gears_cuda_library cublas = {open_cublas, close_cublas};
-static const gears_cuda_library cusolver = {open_cusolver, close_cusolver};
+static const gears_cuda_library cublas = {.open = open_cublas, .close = close_cublas};
+static const gears_cuda_library cusolver = {.open = open_cusolver, .close = close_cusolver};
 
 /* Only cuSOLVER knows how much scratch memory it needs, so that is taken in the stream's order. */
 static int factor(gears_context *ctx, const gears_cuda_call *call) {

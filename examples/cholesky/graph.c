@@ -44,13 +44,13 @@ static void finish_column(const tiled_matrix *m, size_t step) {
 }
 
 static void update_the_rest(const tiled_matrix *m, size_t step) {
-    for (size_t column = step + 1; column < m->count; column++) {
-        gears_gear *right = tile(m, column, step);
+    for (size_t next = step + 1; next < m->count; next++) {
+        gears_gear *right = tile(m, next, step);
         SUBMIT(m, .code = &square_code, .on = m->on,
-               GEARS_USES(gears_update(tile(m, column, column)), gears_read(right)));
-        for (size_t row = column + 1; row < m->count; row++) {
+               GEARS_USES(gears_update(tile(m, next, next)), gears_read(right)));
+        for (size_t row = next + 1; row < m->count; row++) {
             SUBMIT(m, .code = &multiply_code, .on = m->on,
-                   GEARS_USES(gears_update(tile(m, row, column)), gears_read(tile(m, row, step)),
+                   GEARS_USES(gears_update(tile(m, row, next)), gears_read(tile(m, row, step)),
                               gears_read(right)));
         }
     }

@@ -49,7 +49,7 @@ static double residual_of(const double *factor, size_t size, uint64_t seed) {
     double *wanted = x + size;
     double *halfway = x + 2 * size;
     for (size_t row = 0; row < size; row++) {
-        x[row] = random_at(seed, size, row);
+        x[row] = random_at(~seed, row, 0);
         for (size_t column = 0; column <= row; column++) {
             double value = element(seed, size, row, column);
             wanted[row] += value * x[column];
@@ -100,10 +100,21 @@ static void warm_up(gears_scope *scope) {
     program_check(gears_destroy(scope, small));
 }
 
+static void leave_out_warm_up(json_t *result, json_t *before) {
+    const char *const counts[] = {"uploaded_bytes", "downloaded_bytes", "evictions"};
+    for (size_t index = 0; index < sizeof counts / sizeof counts[0]; index++) {
+        json_t *count = json_object_get(result, counts[index]); /* Jansson ignores NULL */
+        json_integer_set(count, json_integer_value(count) -
+                                    json_integer_value(json_object_get(before, counts[index])));
+    }
+    json_decref(before);
+}
+
 static json_t *run(gears_runtime *runtime, gears_processor on, size_t size, size_t tiles,
                    uint64_t seed) {
     gears_scope *scope = gears_runtime_scope(runtime);
     gears_gear *matrix = create_matrix(scope, size, seed);
+    json_t *before = program_describe(runtime, on);
     gears_time time = {0};
     gears_time_start(&time);
     cholesky(scope, matrix, tiles, on);
@@ -112,6 +123,7 @@ static json_t *run(gears_runtime *runtime, gears_processor on, size_t size, size
     program_check(gears_acquire(scope, gears_read(matrix), GEARS_FOREVER, NULL));
     double residual = residual_of(gears_data_of(matrix)->array.pointer, size, seed);
     json_t *result = program_describe(runtime, on);
+    leave_out_warm_up(result, before);
     /* clang-format off */
     json_object_update_new(result, json_pack("{sI sI sf sf sf sb}",
         "size", (json_int_t)size,

@@ -84,13 +84,16 @@ static bool check_last_sweep(const double *now, const double *before, size_t siz
                              double residual) {
     double largest = 0;
     bool is_same = true;
-    for (size_t index = 0; index < size * size; index++) {
-        double above = index >= size ? before[index - size] : 1;
-        double below = index + size < size * size ? before[index + size] : 0;
-        double left = index % size > 0 ? before[index - 1] : 0;
-        double right = (index + 1) % size > 0 ? before[index + 1] : 0;
-        is_same &= now[index] == ((above + below) + (left + right)) / 4;
-        largest = fmax(largest, fabs(now[index] - before[index]));
+    for (size_t row = 0; row < size; row++) {
+        for (size_t column = 0; column < size; column++) {
+            size_t index = row * size + column;
+            double above = row > 0 ? before[index - size] : 1;
+            double below = row + 1 < size ? before[index + size] : 0;
+            double left = column > 0 ? before[index - 1] : 0;
+            double right = column + 1 < size ? before[index + 1] : 0;
+            is_same &= now[index] == ((above + below) + (left + right)) / 4;
+            largest = fmax(largest, fabs(now[index] - before[index]));
+        }
     }
     return is_same && largest == residual;
 }

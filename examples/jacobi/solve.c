@@ -60,8 +60,8 @@ GEARS_DEFINE(decide, jacobi_job *, frame) {
 /* The solver only passes the grids on, so they never come to the host for it. */
 int jacobi_solve(gears_scope *scope, jacobi_job *job) {
     gears_gear *changes = NULL;
-    int status = gears_create(
-        scope, GEARS_VECTOR(double, NULL, job->strip_count *CHANGES_PER_STRIP), &changes);
+    size_t length = job->strip_count * CHANGES_PER_STRIP;
+    int status = gears_create(scope, GEARS_VECTOR(double, NULL, length), &changes);
     if (status == GEARS_OK) {
         status = gears_split(scope, changes, job->strip_count, job->changes);
     }

@@ -90,4 +90,11 @@ void twice_job_place(twice_job *job, gears_runtime *runtime) {
             (job->length - 1) / (job->on == GEARS_CUDA ? gpu_slice(runtime) : CPU_SLICE) + 1;
         job->tasks = suited < MAX_TASKS ? suited : MAX_TASKS;
     }
+    uint64_t task_bytes = ((job->length - 1) / job->tasks + 1) * sizeof(int32_t);
+    uint64_t budget = job->settings.budget_mib << 20;
+    if (job->on == GEARS_CUDA && budget != 0 && task_bytes > budget) {
+        program_fail(EXIT_BAD_INPUT,
+                     "a task has %" PRIu64 " bytes, which is over --budget: give more --tasks",
+                     task_bytes);
+    }
 }

@@ -37,26 +37,30 @@ typedef struct gears_cuda_parameter {
 
 /* ---- Host functions, for calling cuBLAS and the like. */
 
-/* It lasts until the function returns. */
+/* What it points to lasts until the function returns. */
 typedef struct gears_cuda_call {
     void *stream;
     size_t device;
     void *state;               /* what the library's `open` made for this stream, or NULL */
+    void *user;                /* of the gears_cuda_task */
     void *frame;               /* of the task */
     const gears_array *arrays; /* each slot as it lies on the device; a struct is one element */
+    void *internal;
 } gears_cuda_call;
 
-/* Puts work on the call's stream, and returns GEARS_OK or gears_fail(ctx, ...) without waiting for
- * it. It runs on the thread that drives the GPUs, with the GPU's context current, so it should be
- * brief. `ctx` is good for gears_fail and for reading slots that hold no array or struct. */
+/* Puts work on the call's stream and, without waiting for it, returns GEARS_OK, gears_exit(ctx) or
+ * gears_fail(ctx, ...). It runs on the thread that drives the GPUs, with the GPU's context current,
+ * so it should be brief. `ctx` is a Context for this call alone. It is no task, and cannot go on to
+ * a segment. It has the task's slots, of which those that hold no array or struct may be used. */
 typedef int gears_cuda_function(gears_context *ctx, const gears_cuda_call *call);
 
 /* State that functions share, such as a cuBLAS handle; it is known by its address. `open` runs as
- * a function does, before the first one on each stream. `close` runs when the runtime is destroyed,
- * and may be NULL. */
+ * a function does, before the first one on each stream and with that one's call. `close` runs when
+ * the runtime is destroyed, and may be NULL. */
 typedef struct gears_cuda_library {
-    int (*open)(gears_context *ctx, void *stream, void **state);
+    int (*open)(gears_context *ctx, const gears_cuda_call *call, void **state);
     void (*close)(void *state);
+    void *reserved[2]; /* must be 0 */
 } gears_cuda_library;
 
 /* ---- Launching. */
@@ -70,26 +74,28 @@ struct gears_cuda_task {
     const void *image;
     const char *file; /* with an image, this only names it in messages */
 
-    /* Default: a pointer and a length for each slot that holds an array or a struct. A tile with
-     * gaps between its rows needs its stride, and so a list. */
+    /* Default: a pointer and a length for each slot that holds an array or a struct; a promise is
+     * never passed. A tile with gaps between its rows needs its stride, and so a list. */
     const gears_cuda_parameter *parameters;
     size_t parameter_count;
 
-    uint32_t grid[3];             /* default: enough blocks for the elements of slot 0 */
-    uint32_t block[3];            /* default: 256 threads, or fewer if the kernel allows no more */
+    uint32_t grid[3];  /* default: enough blocks for the first array among the slots, or 1 */
+    uint32_t block[3]; /* default: 256 threads, or fewer if the kernel allows no more */
     uint32_t elements_per_thread; /* for the default grid; default: 1 */
     uint32_t shared_bytes;        /* dynamic shared memory, up to the GPU's limit */
 
     /* In place of all the above. Its task has at most GEARS_CUDA_MAX_PARAMETERS slots. */
     gears_cuda_function *function;
     const gears_cuda_library *library;
-    void *reserved[4];
+    void *user;
+    void *reserved[4]; /* must be 0 */
 };
 
 /* Ends a segment of a task: joins its children, and enters the CudaTask segment to launch on the
  * task's slots and its GPU. No worker waits. The chain goes on at `next` when the kernel has
  * finished and the gears are back on the host (those that are GEARS_ORDER_ONLY stay where they
- * are). With a NULL `next` it exits, and the data stays on the device.
+ * are). With a NULL `next` it exits, and the data stays on the device. What the task writes is
+ * uploaded too, since its segments may have written already, unless that is GEARS_ORDER_ONLY.
  *
  * `launch` and its parameters are copied; its strings must last until the kernel has finished. */
 GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
@@ -108,13 +114,13 @@ typedef struct gears_cuda_info {
     const char *name;      /* it lasts as long as the runtime */
     size_t capability;     /* 10 * major + minor */
     size_t multiprocessors;
-    size_t memory; /* in bytes, as are the next four */
+    size_t memory; /* bytes */
 
     /* These are for this runtime, and 0 until it opens the GPU. */
-    size_t budget;
-    size_t in_use; /* of the budget */
-    uint64_t uploaded;
-    uint64_t downloaded;
+    size_t budget;       /* bytes */
+    size_t in_use;       /* bytes of the budget */
+    uint64_t uploaded;   /* bytes that were copied to the GPU, */
+    uint64_t downloaded; /* and from it */
     uint64_t launches;
     uint64_t evictions;
 } gears_cuda_info;
@@ -130,15 +136,18 @@ static inline int gears_cuda_describe(gears_runtime *runtime, size_t index, gear
 /* ---- Device memory that is the caller's. */
 
 /* As gears_borrow, in an outer scope, for an array or struct whose pointer is a device address.
- * Tasks on it follow the work that is on `stream` now. Kernels on its GPU use it in place; it is
- * outside the budget, and is copied only for a task that runs elsewhere. */
+ * Tasks on it follow the work that is on `stream` now; NULL is the legacy default stream. Kernels
+ * on its GPU use it in place, outside the budget. A task that runs elsewhere gets a copy, and the
+ * gear's data points to the host's. */
 GEARS_API int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
                                 gears_cleanup *release, void *argument, gears_gear **gear);
 
-/* As gears_destroy, for such a gear, but the memory is the caller's at once: what is put on
- * `stream` from now on follows the tasks on the gear. It blocks an outside thread until those have
- * been launched, not until they have finished. Errors are those of gears_acquire, and leave the
- * gear borrowed. */
+/* As gears_destroy, for such a gear, but what is put on `stream` from now on follows the tasks on
+ * the gear, and so may use the memory at once. `release` still comes only when they have finished.
+ * It blocks an outside thread until they have been launched.
+ *
+ * Errors are those of gears_acquire, and leave the gear borrowed. If it is poisoned, destroy it and
+ * wait. */
 GEARS_API int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream,
                                 int64_t timeout_ms);
 
@@ -146,7 +155,7 @@ GEARS_API int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stre
 
 /* With a NULL `call` these are gears_time_start and gears_time_stop. From a gears_cuda_function
  * they time by events on its stream, and the time is added when the task that stops it completes.
- * Both ends are on one GPU, in one task or in two that a gear orders. */
+ * Both ends are on the CPU or on one GPU; there, in one task or in two that a gear orders. */
 GEARS_API int gears_time_start_on(gears_time *time, const gears_cuda_call *call);
 GEARS_API int gears_time_stop_on(gears_time *time, const gears_cuda_call *call);
 

@@ -22,8 +22,8 @@ typedef enum gears_kind {
 
 typedef enum gears_place {
     GEARS_HOST = 0, /* ordinary memory */
-    /* Page-locked if there is a GPU, which then copies it with no staging. For a borrowed array it
-     * says that the caller has locked it. */
+    /* Page-locked if there is a GPU, which then copies it with no staging. To create it opens GPU
+     * 0, unless one is open. For a borrowed array it says that the caller has locked it. */
     GEARS_PINNED
 } gears_place;
 

@@ -8,7 +8,8 @@
  *
  * - If any value is NaN, the minimum, maximum and sum are NaN, and arg-min finds the first NaN.
  * - Otherwise arg-min finds the first of the least. Of 0.0 and -0.0, either may be the result.
- * - Integer sums wrap. Other sums are the same from run to run for one geometry and alignment.
+ * - A sum has the type of its values. Integer sums wrap. Other sums are the same from run to run
+ * for one geometry and alignment.
  * - Of no values, the minimum is infinity or the largest integer, the maximum the opposite, the sum
  *   0, and the arg-min's index SIZE_MAX. */
 #ifndef GEARS_REDUCE_CUH
@@ -21,22 +22,28 @@
 
 namespace gears {
 
+/* In C it is struct { _Alignas(16) T value; size_t index; }. */
 template <class T>
 struct alignas(16) indexed {
     T value;
     size_t index;
 };
 
-/* An operation makes a result of each element, and combines results. */
+namespace detail {
 
 struct of_plain_values {
     template <class T>
     static __device__ T result_of(T value, size_t) {
+        static_assert(cuda::std::is_arithmetic_v<T>, "the values are numbers");
         return value;
     }
 };
 
-struct minimum : of_plain_values {
+} // namespace detail
+
+/* The four operations. Each makes a result of an element, and combines two results. */
+
+struct minimum : detail::of_plain_values {
     template <class T>
     static __device__ T of_nothing(T) {
         using limits = cuda::std::numeric_limits<T>;
@@ -48,7 +55,7 @@ struct minimum : of_plain_values {
     }
 };
 
-struct maximum : of_plain_values {
+struct maximum : detail::of_plain_values {
     template <class T>
     static __device__ T of_nothing(T) {
         using limits = cuda::std::numeric_limits<T>;
@@ -60,7 +67,7 @@ struct maximum : of_plain_values {
     }
 };
 
-struct sum : of_plain_values {
+struct sum : detail::of_plain_values {
     template <class T>
     static __device__ T of_nothing(T) {
         return 0;
@@ -129,6 +136,7 @@ __device__ Result warp_reduce(Result own, unsigned lane, unsigned lanes) {
 /* What one load brings. */
 template <class T>
 struct alignas(16) packet {
+    static_assert(16 % sizeof(T) == 0, "whole elements fill a load");
     static constexpr size_t length = 16 / sizeof(T);
     T elements[length];
 };
@@ -168,6 +176,7 @@ __device__ auto thread_reduce(const T *values, size_t length, size_t thread, siz
 template <class Operation, class Result>
 __device__ Result block_reduce(Result own) {
     static_assert(sizeof(Result) % sizeof(uint32_t) == 0, "values have 32 or 64 bits");
+    static_assert(!cuda::std::is_pointer_v<Result>, "an array needs its length");
     using detail::warp_size;
     __shared__ Result of_warps[warp_size];
     __shared__ Result of_block;

@@ -20,16 +20,18 @@ enum {
 enum {
     /* For debugging: wait for each launch, so that a fault names the task that caused it.
      * GEARS_CUDA_SYNC=1 in the environment does the same. */
-    GEARS_CUDA_SYNC = 1
+    GEARS_RUNTIME_CUDA_SYNC = 1 << 16
 };
 
 /* Zero means the default for every member. */
 typedef struct gears_runtime_options {
-    size_t workers;       /* default: gears_machine_cores() */
-    size_t max_pending;   /* unfinished tasks of one scope at which submitters are slowed: 16384 */
-    gears_table *table;   /* must outlive the runtime */
-    size_t device_budget; /* bytes of gears that a GPU holds; default: 90% of its free memory */
-    uint64_t flags;
+    size_t workers;     /* default: gears_machine_cores() */
+    size_t max_pending; /* unfinished tasks of one scope at which submitters are slowed: 16384 */
+    gears_table *table; /* must outlive the runtime */
+    /* The bytes of gears that each GPU holds at most. Default: 90% of its free memory. More than it
+     * has means all of it. */
+    size_t device_budget;
+    uint64_t flags; /* GEARS_RUNTIME_... */
 } gears_runtime_options;
 
 GEARS_API int gears_runtime_create_sized(const gears_runtime_options *options, size_t size,

@@ -44,8 +44,9 @@ typedef struct gears_time_frame {
     gears_time *time;
 } gears_time_frame;
 
-/* These can be placed on a GPU too. There they time by events, in order with the other tasks on the
- * gears that they update, and the time is added when the second completes. */
+/* These can be placed on a GPU too, with GEARS_CUDA. There they time by events, in order with the
+ * other tasks on the gears that they update, and move no data. The time is added before the second
+ * one's successors start. */
 GEARS_API gears_code gears_time_start_code;
 GEARS_API gears_code gears_time_stop_code;
 

@@ -7,9 +7,9 @@
 typedef enum gears_processor {
     GEARS_CPU = 0,
     GEARS_CUDA, /* launches code->cuda in place of running the segment */
-    /* Wherever most of its data is when it is ready, of the places that its segment can run on. A
-     * tie goes to the CPU, as does a task that no GPU has room for. It opens a GPU only for a
-     * segment that has no CPU function. */
+    /* Wherever most of what it reads is when it is ready, of the places that its segment can run on
+     * and that have room for it. A tie goes to where most of what it writes was, and then to the
+     * CPU. It opens a GPU only for a segment that has no CPU function. */
     GEARS_EITHER
 } gears_processor;
 
@@ -47,7 +47,9 @@ struct gears_task {
     gears_processor on;
     gears_priority priority;
     uint64_t flags;
-    size_t device; /* the GPU for GEARS_CUDA, and for gears_cuda_launch in the task's own chain */
+    /* The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, and for GEARS_EITHER
+     * if that needs one and none has its data. Children do not inherit it. */
+    size_t device;
 };
 
 /* Fills `accesses` and `access_count` in C: GEARS_USES(gears_read(a), gears_write(b)). */

@@ -23,12 +23,15 @@ function(gears_test_on_double name)
     gears_run_on_double(double/${name})
 endfunction()
 
-foreach(name launch module coherence moves staging budget placement function borrow fault random)
+foreach(name launch describe module coherence moves staging budget placement function timer borrow
+             fault random)
     gears_add_gpu_program(${name})
     gears_test_on_gpu(${name})
     gears_test_on_double(${name})
 endforeach()
 target_link_libraries(test-cuda-random PRIVATE test_random)
+gears_add_test(double/old_driver test-cuda-moves)
+gears_run_on_double(double/old_driver /old)
 
 # These are for the double alone, and link to it.
 foreach(name two_gpus refusals streams)

@@ -4,6 +4,10 @@
 
 static atomic_int releases;
 
+GEARS_CODE_WITH_CUDA(append_anywhere, append_frame, f, &append_launch) {
+    return gears_goto(ctx, &append_digit);
+}
+
 static gears_gear *borrow(gears_array array) {
     gears_gear *gear = NULL;
     gears_data data = {.kind = GEARS_ARRAY, .array = array};
@@ -20,7 +24,8 @@ TEST(the_stream_is_handed_over_both_ways_with_no_copy_and_no_wait) {
     for (int round = 0; round < 2; round++) {
         host_append(host.stream, host_values(), (append_frame){1, 10L * SLOW});
         gears_gear *gear = borrow(host_values());
-        SUBMIT(GPU_DIGIT(2, 10L * SLOW), GEARS_USES(gears_update(gear)));
+        SUBMIT(.code = &append_anywhere, .arguments = &(append_frame){2, 25L * SLOW},
+               .on = GEARS_EITHER, GEARS_USES(gears_update(gear)));
         REQUIRE_OK(gears_cuda_return(scope, gear, host.stream, GEARS_FOREVER));
     }
     REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
@@ -57,7 +62,7 @@ TEST_EACH(what_cpu_tasks_change_goes_back_however_the_loan_ends, 3) {
     host_stop();
 }
 
-TEST(a_gear_that_cannot_be_returned_stays_borrowed) {
+TEST(a_gear_that_cannot_be_returned_yet_stays_borrowed_and_can_be_polled) {
     host_start(0);
     start_runtime(2);
     gears_gear *gear = borrow(host_values());
@@ -65,8 +70,27 @@ TEST(a_gear_that_cannot_be_returned_stays_borrowed) {
     REQUIRE_ERROR(gears_cuda_return(scope, gear, host.stream, 10), GEARS_ERROR_TIMEOUT,
                   "promise 1");
     keep_number(1, 0);
-    REQUIRE_OK(gears_cuda_return(scope, gear, host.stream, GEARS_FOREVER));
+    while (gears_cuda_return(scope, gear, host.stream, 0) == GEARS_ERROR_TIMEOUT) {
+        test_sleep_ms(1);
+    }
     ck_assert_int_eq(host_read()[5], 51);
+    finish_runtime();
+    host_stop();
+}
+
+TEST(the_legacy_default_stream_is_handed_over_too) {
+    host_start(0);
+    start_runtime(1);
+    host_read();
+    gears_gear *gear = NULL;
+    host_append(NULL, host_values(), (append_frame){1, SLOW});
+    REQUIRE_OK(gears_cuda_borrow(scope, &(gears_data){GEARS_ARRAY, .array = host_values()}, NULL,
+                                 NULL, NULL, &gear));
+    SUBMIT(GPU_DIGIT(2, SLOW), GEARS_USES(gears_update(gear)));
+    REQUIRE_OK(gears_cuda_return(scope, gear, NULL, GEARS_FOREVER));
+    host_append(NULL, host_values(), (append_frame){3, 0});
+    DRIVE(stream_synchronize(NULL));
+    ck_assert_int_eq(host_read()[5], 5123);
     finish_runtime();
     host_stop();
 }
@@ -80,6 +104,12 @@ TEST(mistakes_are_refused) {
                   GEARS_ERROR_INVALID, "no address on a GPU");
     REQUIRE_ERROR(gears_cuda_return(scope, make_number(0), host.stream, 0), GEARS_ERROR_INVALID,
                   "gears_cuda_borrow");
+    REQUIRE_ERROR(gears_cuda_borrow(scope, GEARS_VECTOR(char, test_item(host.values), 1L << 40),
+                                    host.stream, NULL, NULL, &gear),
+                  GEARS_ERROR_INVALID, "no address on a GPU");
+    REQUIRE_ERROR(gears_cuda_borrow(scope, GEARS_VECTOR(char, test_item(host.values), 1),
+                                    host.stream, NULL, NULL, NULL),
+                  GEARS_ERROR_INVALID, "handle is NULL");
     gears_array matrix = host_values();
     matrix.rows = 2;
     matrix.columns = 2;

@@ -96,3 +96,32 @@ TEST(a_destroyed_gear_gives_its_memory_back) {
     ck_assert_uint_eq(gpu_info(0).evictions, 0);
     stop_runtime();
 }
+
+GEARS_CODE(append_by_launch, append_frame, f) {
+    return gears_cuda_launch(ctx, &append_launch, NULL);
+}
+
+GEARS_CODE(pause_at_gate, append_frame, f) {
+    at_gate = 1;
+    test_await(&gate, 1);
+    return gears_goto(ctx, &append_by_launch);
+}
+
+GEARS_CODE(copy_by_launch, append_frame, f) {
+    return gears_cuda_launch(ctx, copy_on_gpu.cuda, &pause_at_gate);
+}
+
+TEST(what_a_chain_wrote_comes_back_if_it_was_evicted_between_two_launches) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *to = make_vector(LENGTH);
+    gears_gear *rival = make_vector(2L * LENGTH);
+    SUBMIT(.code = &copy_by_launch, .arguments = &(append_frame){1, 0},
+           GEARS_USES(gears_use(to, GEARS_WRITE | GEARS_ORDER_ONLY),
+                      gears_read(make_vector(LENGTH))));
+    test_await(&at_gate, 1);
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(rival)));
+    require_appended(rival, 10, 2);
+    gate = 1;
+    require_appended(to, 10, 1);
+    finish_runtime();
+}

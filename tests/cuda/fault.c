@@ -17,7 +17,10 @@ TEST(a_kernel_that_traps_fails_what_depends_on_it_and_cpu_work_goes_on) {
     REQUIRE_ERROR(gears_acquire(scope, gears_read(lost), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
                   "GPU 0 faulted");
     SUBMIT(DIGIT(3), GEARS_USES(gears_update(safe)));
-    SUBMIT(.code = &set_number, .arguments = &(int64_t){4}, GEARS_USES(gears_write(lost)));
+    gears_code set_anywhere = set_number;
+    set_anywhere.cuda = trap_on_gpu.cuda;
+    SUBMIT(.code = &set_anywhere, .arguments = &(int64_t){4}, .on = GEARS_EITHER,
+           GEARS_USES(gears_write(lost)));
     REQUIRE(read_number(safe, 0) == 23 && read_number(lost, 0) == 4);
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(safe)));
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "GPU 0 faulted");
@@ -61,7 +64,7 @@ TEST(a_chain_does_not_go_on_after_its_kernel_has_trapped) {
 /* Without the switch, the slow kernel would be unconfirmed too, and would be reported first. */
 TEST_EACH(the_debug_switch_names_the_task_at_fault, 2) {
     setenv("GEARS_CUDA_SYNC", _i ? "1" : "0", 1);
-    start_runtime_with((gears_runtime_options){.flags = _i ? 0 : GEARS_CUDA_SYNC});
+    start_runtime_with((gears_runtime_options){.flags = _i ? 0 : GEARS_RUNTIME_CUDA_SYNC});
     gears_gear *number = make_number(0);
     SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(number)));
     SUBMIT(TRAP, GEARS_USES(gears_update(number)));

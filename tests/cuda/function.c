@@ -1,13 +1,11 @@
-/* Host functions, the state of their libraries, and timers. */
+/* Host functions, and the state of their libraries. */
 #include "host.h"
-
-#include <gears/segments.h>
 
 static atomic_int opened;
 static atomic_int closed;
 
-static int open_library(gears_context *ctx, void *stream, void **state) {
-    *state = stream;
+static int open_library(gears_context *ctx, const gears_cuda_call *call, void **state) {
+    *state = call->stream;
     return opened++ == 0 && gate ? gears_fail(ctx, "no handle") : GEARS_OK;
 }
 
@@ -15,7 +13,7 @@ static void close_library(void *state) {
     closed += state != NULL;
 }
 
-static const gears_cuda_library library = {open_library, close_library};
+static const gears_cuda_library library = {.open = open_library, .close = close_library};
 
 static int append_by_hand(gears_context *ctx, const gears_cuda_call *call) {
     const append_frame *frame = call->frame;
@@ -71,51 +69,57 @@ TEST(a_function_or_a_library_that_fails_fails_its_task_and_no_other) {
     host_stop();
 }
 
-static void submit_timer(gears_code *code, gears_time *time, gears_processor on, gears_gear *gear) {
-    SUBMIT(.code = code, .arguments = &(gears_time_frame){time}, .on = on,
-           GEARS_USES(gears_update(gear)));
+static int open_other(gears_context *ctx, const gears_cuda_call *call, void **state) {
+    *state = call->user;
+    return gears_exit(ctx);
 }
 
-/* The kernel idles for 10 ms at least, at any clock up to 4 GHz. */
-TEST(the_timer_segments_time_the_same_tasks_on_the_gpu_and_on_the_cpu) {
-    start_runtime(2);
-    gears_gear *number = make_number(0);
-    gears_time on_cpu = {0};
-    gears_time on_gpu = {0};
-    submit_timer(&gears_time_start_code, &on_cpu, GEARS_CPU, number);
-    for (int round = 0; round < 2; round++) {
-        submit_timer(&gears_time_start_code, &on_gpu, GEARS_CUDA, number);
-        SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(number)));
-        submit_timer(&gears_time_stop_code, &on_gpu, GEARS_CUDA, number);
-        SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(number)));
-    }
-    submit_timer(&gears_time_stop_code, &on_cpu, GEARS_CPU, number);
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-    ck_assert_int_ge(on_gpu.elapsed_ns, 20000000);
-    ck_assert_int_ge(on_cpu.elapsed_ns, on_gpu.elapsed_ns + 20000000);
-    submit_timer(&gears_time_start_code, &on_cpu, GEARS_CUDA, number); /* and never stopped */
-    submit_timer(&gears_time_stop_code, &on_gpu, GEARS_CUDA, number);
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "not started");
-    stop_runtime();
+/* It also leaves the thread with no context. */
+static int use_other(gears_context *ctx, const gears_cuda_call *call) {
+    REQUIRE(call->state == &runs);
+    DRIVE(context_set(NULL));
+    return gears_exit(ctx);
 }
 
-static int time_by_hand(gears_context *ctx, const gears_cuda_call *call) {
-    (void)ctx;
-    gears_time *time = *(gears_time **)call->frame;
-    REQUIRE_OK(gears_time_start_on(time, call));
-    host_append(call->stream, call->arrays[0], (append_frame){1, SLOW});
-    return gears_time_stop_on(time, call);
-}
-
-TEST(a_function_times_its_own_work) {
+TEST(each_library_has_its_own_state_and_a_function_may_change_the_context) {
     host_start(0);
     start_runtime(1);
-    gears_time time = {0};
-    gears_code code = {.frame_size = sizeof(gears_time *),
-                       .cuda = &(const gears_cuda_task){.function = time_by_hand}};
-    SUBMIT(.code = &code, .arguments = &(gears_time *){&time}, .on = GEARS_CUDA,
-           GEARS_USES(gears_update(make_number(0))));
+    gears_gear *number = make_number(0);
+    gears_code other = {
+        .cuda = &(gears_cuda_task){.function = use_other,
+                                   .user = &runs,
+                                   .library = &(gears_cuda_library){.open = open_other}}};
+    SUBMIT(BY_HAND(1, 0), GEARS_USES(gears_update(number)));
+    SUBMIT(.code = &other, .on = GEARS_CUDA, GEARS_USES(gears_update(number)));
+    SUBMIT(BY_HAND(2, 0), GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 12);
     finish_runtime();
-    ck_assert_int_ge(time.elapsed_ns, 10000000);
     host_stop();
+}
+
+static int act_as_a_segment(gears_context *ctx, const gears_cuda_call *call) {
+    switch (*(int *)call->frame) {
+    case 0:
+        return gears_goto(ctx, &count_run);
+    case 1:
+        return gears_call(ctx, &count_run, NULL, &count_run);
+    case 2:
+        return gears_cuda_launch(ctx, &append_launch, NULL);
+    case 3:
+        return SUBMIT_CHILD(.code = &count_run);
+    default:
+        return GEARS_ERROR_TIMEOUT;
+    }
+}
+
+TEST_EACH(a_function_that_acts_as_a_segment_fails_and_runs_nothing, 5) {
+    start_runtime(1);
+    gears_code code = {.frame_size = sizeof(int),
+                       .cuda = &(gears_cuda_task){.function = act_as_a_segment}};
+    SUBMIT(.code = &code, .arguments = &_i, .on = GEARS_CUDA,
+           GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID,
+                  "the host function of task");
+    ck_assert_int_eq(runs, 0);
+    stop_runtime();
 }

@@ -25,11 +25,33 @@ extern "C" __global__ void copy(int64_t *to, size_t length, const int64_t *from,
     }
 }
 
-extern "C" __global__ void count_threads(unsigned long long *count, size_t) {
-    extern __shared__ unsigned long long scratch[];
-    scratch[threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)] = 1;
-    __syncthreads();
-    atomicAdd(count, scratch[0]);
+/* One thread stores the geometry and the other arguments, and touches the end of the shared memory.
+ */
+static __device__ void describe(int64_t *facts, size_t rows, size_t columns, size_t stride) {
+    extern __shared__ unsigned char scratch[];
+    if (blockIdx.x + blockIdx.y + blockIdx.z + threadIdx.x + threadIdx.y + threadIdx.z > 0) {
+        return;
+    }
+    unsigned shared_bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared_bytes));
+    if (shared_bytes > 0) {
+        ((volatile unsigned char *)scratch)[shared_bytes - 1] = 1;
+    }
+    const size_t found[] = {gridDim.x,  gridDim.y,    gridDim.z, blockDim.x, blockDim.y,
+                            blockDim.z, shared_bytes, rows,      columns,    stride};
+    for (size_t index = 0; index < 10; index++) {
+        facts[index] = found[index];
+    }
+}
+
+extern "C" __global__ void describe_launch(int64_t *facts, size_t rows, size_t columns,
+                                           size_t stride) {
+    describe(facts, rows, columns, stride);
+}
+
+extern "C" __global__ void __launch_bounds__(64)
+    describe_narrow_launch(int64_t *facts, size_t rows, size_t columns, size_t stride) {
+    describe(facts, rows, columns, stride);
 }
 
 extern "C" __global__ void trap(int64_t *, size_t) {

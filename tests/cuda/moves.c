@@ -38,7 +38,7 @@ TEST(a_write_copies_nothing_in_and_a_read_nothing_back) {
 TEST(an_acquire_to_write_that_times_out_loses_nothing) {
     start_runtime(2);
     gears_gear *vector = make_vector(100);
-    SUBMIT(GPU_DIGIT(1, 10L * SLOW), GEARS_USES(gears_update(vector)));
+    SUBMIT(GPU_DIGIT(1, 50L * SLOW), GEARS_USES(gears_update(vector)));
     REQUIRE_ERROR(gears_acquire(scope, gears_write(vector), 0, NULL), GEARS_ERROR_TIMEOUT, NULL);
     require_appended(vector, 10, 1);
     finish_runtime();
@@ -132,5 +132,24 @@ TEST(an_empty_gear_is_launched_on_and_moves_nothing) {
     SUBMIT(.code = &count_run, GEARS_USES(gears_read(empty)));
     REQUIRE_MOVED(0, 0);
     ck_assert_int_eq(runs, 1);
+    stop_runtime();
+}
+
+GEARS_CODE(append_by_launch, append_frame, f) {
+    return gears_cuda_launch(ctx, &append_launch, NULL);
+}
+
+GEARS_CODE(copy_by_launch, append_frame, f) {
+    return gears_cuda_launch(ctx, copy_on_gpu.cuda, &append_by_launch);
+}
+
+TEST(a_chain_uploads_nothing_that_only_its_kernels_write_and_keeps_what_they_wrote) {
+    start_runtime(1);
+    gears_gear *to = make_vector(100);
+    SUBMIT(DIGIT(9), GEARS_USES(gears_update(to)));
+    SUBMIT(.code = &copy_by_launch, .arguments = &(append_frame){1, 0},
+           GEARS_USES(gears_use(to, GEARS_WRITE | GEARS_ORDER_ONLY), gears_read(make_vector(100))));
+    REQUIRE_MOVED(100, 0);
+    require_appended(to, 10, 1);
     stop_runtime();
 }

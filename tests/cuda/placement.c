@@ -59,3 +59,43 @@ TEST(it_runs_on_the_cpu_if_the_gpu_has_no_room_for_it) {
     ck_assert_int_eq(runs, 1);
     stop_runtime();
 }
+
+static const gears_cuda_task copy_launch = {.kernel = "copy", .image = kernels_ptx};
+
+GEARS_CODE_WITH_CUDA(copy_anywhere, gears_no_frame, frame, &copy_launch) {
+    memcpy(numbers_in(ctx, 0), numbers_in(ctx, 1), 100 * sizeof(int64_t));
+    runs++;
+    return gears_exit(ctx);
+}
+
+TEST(what_it_only_writes_does_no_more_than_break_a_tie) {
+    start_runtime(2);
+    gears_gear *from = make_vector(100);
+    gears_gear *to = make_vector(100);
+    gears_task copy = {
+        .code = &copy_anywhere, .on = GEARS_EITHER, GEARS_USES(gears_write(to), gears_read(from))};
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(from)));
+    REQUIRE_OK(gears_submit(scope, &copy));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_read(from)));
+    REQUIRE_MOVED(100, 100);
+    REQUIRE_OK(gears_submit(scope, &copy));
+    REQUIRE_MOVED(100, 100);
+    ck_assert_int_eq(runs, 1);
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(from)));
+    REQUIRE_OK(gears_submit(scope, &copy));
+    require_appended(to, 100, 12);
+    REQUIRE_MOVED(100, 100);
+    stop_runtime();
+}
+
+TEST(it_runs_on_the_cpu_if_its_kernel_was_not_built) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_code unbuilt = append_digit;
+    unbuilt.cuda = &(gears_cuda_task){.kernel = "append", .image = ""};
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(number)));
+    SUBMIT(.code = &unbuilt, .arguments = &(int64_t){2}, .on = GEARS_EITHER,
+           GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 12);
+    finish_runtime();
+}

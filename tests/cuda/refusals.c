@@ -9,7 +9,7 @@
 enum {
     ROWS = 4,
     COLUMNS = 2200, /* half of the matrix is a copy for a worker */
-    BUDGET = ROWS * COLUMNS * sizeof(int64_t) + 8,
+    BUDGET = sizeof(int64_t[ROWS][COLUMNS]) + 8,
     UNKNOWN_ERROR = 999,
     ILLEGAL_ADDRESS = 700
 };

@@ -45,7 +45,7 @@ TEST(the_gaps_of_a_borrowed_matrix_are_left_alone) {
     SUBMIT(GPU_DIGIT(5, 0), GEARS_USES(gears_update(gear)));
     REQUIRE_OK(gears_destroy(scope, gear));
     REQUIRE_MOVED(4, 4);
-    ck_assert_mem_eq(values, ((int64_t[]){15, 25, -1, 35, 45, -1}), sizeof values);
+    REQUIRE(memcmp(values, (int64_t[]){15, 25, -1, 35, 45, -1}, sizeof values) == 0);
     stop_runtime();
 }
 

@@ -101,3 +101,45 @@ TEST(memory_that_another_program_has_taken_means_eviction_and_only_then_an_error
                   "808 bytes, and GPU 0 has no memory");
     stop_runtime();
 }
+
+/* With naps it is about a thousand; a thread that spins or yields makes far more. */
+TEST(a_long_kernel_is_polled_seldom_and_an_idle_gpu_never) {
+    start_runtime(1);
+    SUBMIT(GPU_DIGIT(1, 25L * SLOW), GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    long queries = double_calls("cuEventQuery");
+    ck_assert_int_lt(queries, 3000);
+    test_sleep_ms(20);
+    ck_assert_int_eq(double_calls("cuEventQuery"), queries);
+    ck_assert_int_eq(double_calls("cuThreadExchangeStreamCaptureMode"), 1);
+    ck_assert_uint_eq(gpu_info(0).budget, gpu_info(0).memory / 10 * 9);
+    stop_runtime();
+}
+
+TEST(a_wait_is_not_held_up_by_the_launch_of_another_scope_behind_it) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(number), gears_needs(1)));
+    REQUIRE_OK(gears_submit(
+        other, &(gears_task){GPU_DIGIT(2, 50L * SLOW), GEARS_USES(gears_update(number))}));
+    keep_number(1, 0);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE_ERROR(gears_wait(other, 0), GEARS_ERROR_TIMEOUT, NULL);
+    REQUIRE_OK(gears_scope_close(other));
+    stop_runtime();
+}
+
+/* The double aborts if the upload finds its memory gone. */
+TEST(a_launch_that_is_refused_waits_for_its_upload) {
+    start_runtime(1);
+    gears_cuda_task too_wide = {.kernel = "trap", .image = kernels_ptx, .block = {4096}};
+    double_hold(true);
+    SUBMIT(.code = &launch_and_exit, .arguments = &too_wide,
+           GEARS_USES(gears_update(make_matrix(1, 10, GEARS_PINNED))));
+    REQUIRE_ERROR(gears_wait(scope, 50), GEARS_ERROR_TIMEOUT, NULL);
+    double_hold(false);
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "4096");
+    stop_runtime();
+}

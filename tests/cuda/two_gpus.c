@@ -19,7 +19,8 @@ TEST(both_keep_a_copy_to_read_and_a_write_waits_for_the_others_readers) {
     gears_gear *source = make_vector(100);
     gears_gear *copies[] = {make_vector(100), make_vector(100)};
     for (size_t turn = 0; turn < 4; turn++) {
-        SUBMIT(GPU_DIGIT(0, SLOW), .device = turn % 2, GEARS_USES(gears_update(copies[turn % 2])));
+        SUBMIT(GPU_DIGIT(0, turn % 2 ? 5L * SLOW : 0), .device = turn % 2,
+               GEARS_USES(gears_update(copies[turn % 2])));
         SUBMIT(GPU_COPY(copies[turn % 2], source), .device = turn % 2);
     }
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(source)));

@@ -35,11 +35,9 @@ void unlock_double(void) {
     pthread_mutex_unlock(&lock);
 }
 
-void require(bool holds, const char *misuse) {
-    if (!holds) {
-        fprintf(stderr, "the driver was misused: %s\n", misuse);
-        abort();
-    }
+void report_misuse(const char *misuse) {
+    fprintf(stderr, "the driver was misused: %s\n", misuse);
+    abort();
 }
 
 CUcontext current_context(void) {
@@ -217,6 +215,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     BEGIN_CALL(NEEDS_NOTHING);
+    require(*mode == DRIVER_CAPTURE_RELAXED, "a thread would break the host program's captures");
     *mode = 0;
     return DRIVER_SUCCESS;
 }

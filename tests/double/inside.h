@@ -49,7 +49,13 @@ void end_call(const CUresult *unused);
 CUcontext current_context(void);
 void lock_double(void);
 void unlock_double(void);
-void require(bool holds, const char *misuse);
+__attribute__((noreturn)) void report_misuse(const char *misuse);
+
+static inline void require(bool holds, const char *misuse) {
+    if (!holds) {
+        report_misuse(misuse);
+    }
+}
 
 /* ---- memory.c */
 
@@ -80,6 +86,7 @@ struct stream_work {
     driver_copy_2d copy;
     uint64_t arguments[MAX_ARGUMENTS];
     uint64_t threads;
+    unsigned geometry[7]; /* the grid, the block and the shared bytes */
 };
 
 /* Copies `work` to the end of a stream of the current context. */
@@ -90,7 +97,8 @@ CUresult enqueue(CUstream stream, const stream_work *work);
 struct CUfunc_st {
     const char *name;
     void (*run)(const stream_work *work);
-    const char *sizes;   /* a digit for each parameter */
+    const char *sizes; /* a digit for each parameter */
+    int most_threads;
     int cycles_argument; /* the one that says how long it takes, or 0 */
 };
 

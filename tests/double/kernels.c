@@ -1,7 +1,8 @@
-/* Twins of the kernels in tests/cuda/kernels.cu and examples/twice/. As those do, they leave alone
- * the elements that the grid has no thread for. */
+/* Twins of the kernels in tests/cuda/kernels.cu and of twice and jacobi. As those do, they leave
+ * alone the elements that the grid has no thread for. */
 #include "double/inside.h"
 
+#include <math.h>
 #include <string.h>
 
 static size_t reach(const stream_work *work, size_t length) {
@@ -28,9 +29,11 @@ static void copy(const stream_work *work) {
             device_bytes(work->context, work->arguments[2], bytes), bytes);
 }
 
-static void count_threads(const stream_work *work) {
-    uint64_t *count = device_bytes(work->context, work->arguments[0], sizeof *count);
-    *count += work->threads;
+static void describe_launch(const stream_work *work) {
+    int64_t *facts = device_bytes(work->context, work->arguments[0], 10 * sizeof *facts);
+    for (size_t index = 0; index < 10; index++) {
+        facts[index] = index < 7 ? work->geometry[index] : (int64_t)work->arguments[index - 6];
+    }
 }
 
 static void trap(const stream_work *work) {
@@ -55,11 +58,51 @@ static void twice(const stream_work *work) {
     }
 }
 
+static double *doubles(const stream_work *work, size_t argument, size_t length) {
+    return device_bytes(work->context, work->arguments[argument], length * sizeof(double));
+}
+
+static void sweep(const stream_work *work) {
+    size_t columns = work->arguments[6];
+    size_t length = work->arguments[5] * columns;
+    size_t upper_length = work->arguments[2] * columns;
+    double *next = doubles(work, 0, length);
+    const double *upper = doubles(work, 1, upper_length) + upper_length - columns;
+    const double *own = doubles(work, 3, length);
+    const double *lower = doubles(work, 4, columns);
+    for (size_t index = 0; index < reach(work, length); index++) {
+        size_t column = index % columns;
+        double top = work->arguments[7] ? 1 : upper[column];
+        double bottom = work->arguments[8] ? 0 : lower[column];
+        double above = index >= columns ? own[index - columns] : top;
+        double below = index + columns < length ? own[index + columns] : bottom;
+        double beside =
+            (column > 0 ? own[index - 1] : 0) + (column + 1 < columns ? own[index + 1] : 0);
+        next[index] = ((above + below) + beside) / 4;
+    }
+}
+
+static void measure(const stream_work *work) {
+    size_t blocks = work->geometry[0];
+    size_t length = work->arguments[3];
+    double *changes = memset(doubles(work, 0, blocks), 0, blocks * sizeof(double));
+    const double *now = doubles(work, 2, length);
+    const double *before = doubles(work, 4, length);
+    for (size_t index = 0; index < length; index++) {
+        changes[index % blocks] = fmax(changes[index % blocks], fabs(now[index] - before[index]));
+    }
+}
+
 CUfunction find_kernel(const char *name) {
-    static struct CUfunc_st twins[] = {
-        {"append", append, "888888", 5},           {"copy", copy, "8888", 0},
-        {"count_threads", count_threads, "88", 0}, {"trap", trap, "88", 0},
-        {"combine", combine, "8888888844", 0},     {"twice", twice, "88", 0}};
+    static struct CUfunc_st twins[] = {{"append", append, "888888", 1024, 5},
+                                       {"copy", copy, "8888", 1024, 0},
+                                       {"describe_launch", describe_launch, "8888", 1024, 0},
+                                       {"describe_narrow_launch", describe_launch, "8888", 64, 0},
+                                       {"trap", trap, "88", 1024, 0},
+                                       {"combine", combine, "8888888844", 1024, 0},
+                                       {"twice", twice, "88", 1024, 0},
+                                       {"sweep", sweep, "888888844", 1024, 0},
+                                       {"measure", measure, "888888", 1024, 0}};
     for (size_t index = 0; index < sizeof twins / sizeof twins[0]; index++) {
         if (strcmp(twins[index].name, name) == 0) {
             return &twins[index];

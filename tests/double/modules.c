@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    MAX_THREADS = 1024,
     USUAL_SHARED = 48 << 10,
     MOST_SHARED = 227 << 10
 };
@@ -68,9 +67,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
     BEGIN_CALL(NEEDS_CONTEXT);
-    *value = MAX_THREADS;
-    return function && attribute == DRIVER_FUNCTION_MAX_THREADS ? DRIVER_SUCCESS
-                                                                : DRIVER_INVALID_VALUE;
+    *value = function->most_threads;
+    return attribute == DRIVER_FUNCTION_MAX_THREADS ? DRIVER_SUCCESS : DRIVER_INVALID_VALUE;
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
@@ -82,6 +80,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     return DRIVER_SUCCESS;
 }
 
+#if !IS_OLD_DRIVER
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
     BEGIN_CALL(NEEDS_CONTEXT);
     if (index >= strlen(function->sizes)) {
@@ -91,14 +90,19 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
     *size = (size_t)(function->sizes[index] - '0');
     return DRIVER_SUCCESS;
 }
+#endif
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra) {
     BEGIN_CALL(NEEDS_CONTEXT);
     uint64_t block = (uint64_t)block_x * block_y * block_z;
-    stream_work work = {.run = function->run, .threads = block * grid_x * grid_y * grid_z};
-    if (extra || work.threads == 0 || block > MAX_THREADS || shared_bytes > allowed_shared) {
+    stream_work work = {
+        .run = function->run,
+        .threads = block * grid_x * grid_y * grid_z,
+        .geometry = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes}};
+    if (extra || work.threads == 0 || block > (uint64_t)function->most_threads ||
+        shared_bytes > allowed_shared) {
         return DRIVER_INVALID_VALUE;
     }
     for (size_t index = 0; function->sizes[index]; index++) {

@@ -109,8 +109,20 @@ static void drain(CUstream stream) {
     }
 }
 
+/* The first streams are the GPUs' legacy ones. */
+static CUstream or_legacy(CUstream stream) {
+    if (stream) {
+        return stream;
+    }
+    require(current_context(), "the legacy stream was used with no context");
+    stream = &streams[current_context()->gpu];
+    stream->context = current_context();
+    return stream;
+}
+
 CUresult enqueue(CUstream stream, const stream_work *work) {
-    require(stream && stream->context, "work went to the legacy stream, or to one that is gone");
+    stream = or_legacy(stream);
+    require(stream->context, "work went to a stream that is gone");
     if (stream->context != current_context()) {
         return INVALID_CONTEXT;
     }
@@ -128,7 +140,7 @@ CUresult enqueue(CUstream stream, const stream_work *work) {
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     BEGIN_CALL(NEEDS_CONTEXT);
     require(flags == DRIVER_STREAM_NON_BLOCKING, "a stream would wait for the host program's");
-    CUstream unused = streams;
+    CUstream unused = streams + DOUBLE_DEVICES;
     while (unused->context) {
         require(++unused < streams + MAX_STREAMS, "there are too many streams");
     }
@@ -148,6 +160,7 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
     BEGIN_CALL(NEEDS_NOTHING);
+    stream = or_legacy(stream);
     drain(stream);
     settle_allocations(stream);
     return stream->context->fault;
@@ -188,6 +201,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     if (event->context != current_context()) {
         return INVALID_HANDLE;
     }
+    stream = or_legacy(stream);
     CUresult result = enqueue(stream, &(stream_work){.run = stamp, .event = event});
     event->stream = stream;
     event->count = stream->begun;

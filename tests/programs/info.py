@@ -16,7 +16,8 @@ class Info(ProgramTest):
         double = {**os.environ, "LD_LIBRARY_PATH": os.environ["GEARS_DOUBLE"]}
         result = json.loads(run("info", "--json", env=double).stdout)
         self.assertEqual(result["cuda_driver"], "13.0")
-        self.assertEqual([gpu["name"] for gpu in result["gpus"]], ["test double 0", "test double 1"])
+        names = [gpu["name"] for gpu in result["gpus"]]
+        self.assertEqual(names, ["test double 0", "test double 1"])
         self.assertRegex(run("info", env=double).stdout,
                          "gpu 1 +test double 1, sm_90, 4 multiprocessors, 1024 MiB")
 

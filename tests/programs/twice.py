@@ -54,7 +54,7 @@ class OnCuda(OnCpu):
 
     def test_a_task_larger_than_the_budget_fails_at_once(self):
         done = run("twice", "--device", "cuda", "--length", 1 << 20, "--budget", 1, "--tasks", 2)
-        self.assert_refused(done, 1, "2097152 bytes, and the budget of GPU 0 is 1048576")
+        self.assert_refused(done, 2, "2097152 bytes, which is over --budget: give more --tasks")
 
 
 class BadInput(ProgramTest):
