@@ -15,6 +15,7 @@ struct device_buffer {
     size_t stride;
     list_link link; /* in the GPU's buffers, unless it is borrowed */
     list_link replicas;
+    uint64_t last_use[STREAM_COUNT]; /* of any replica, as a hint for eviction */
     unsigned holders; /* launches that have reserved it, and are not yet on a stream */
     bool is_borrowed;
 };

@@ -3,19 +3,13 @@
 #include "cuda/segment.h"
 #include "cuda/transfer.h"
 
-static void raise_to(uint64_t *ticket, uint64_t least) {
-    *ticket = *ticket > least ? *ticket : least;
-}
-
 static void note_conflicts(launch_order *order, const replica *own, unsigned mode) {
-    raise_to(&order->waits[stream_of(own->last_write)], own->last_write);
+    raise_ticket(&order->waits[stream_of(own->last_write)], own->last_write);
     if (stream_of(own->last_write) < COMPUTE_STREAMS) {
-        raise_to(&order->newest_write, own->last_write);
+        raise_ticket(&order->newest_write, own->last_write);
     }
     for (unsigned stream = 0; (mode & GEARS_WRITE) && stream < STREAM_COUNT; stream++) {
-        if (own->streams_in_use >> stream & 1) {
-            raise_to(&order->waits[stream], own->last_use);
-        }
+        raise_ticket(&order->waits[stream], own->last_use[stream]);
     }
 }
 
@@ -95,7 +89,8 @@ int gears_coherence_follow(const launch_order *order) {
 
 static void make_only_copy(const device_hub *hub, replica *own) {
     leaf_record *record = own->record;
-    own->streams_in_use = 0; /* whoever follows this write follows those uses too */
+    memset(own->last_use, 0,
+           sizeof own->last_use); /* whoever follows this write follows those uses too */
     own->is_valid = true;
     record->host_is_valid = false;
     for (replica *other = record->on; other < record->on + hub->device_count; other++) {

@@ -119,6 +119,7 @@ const cuda_driver *gears_device_driver(device *gpu) {
         CUresult result = hub->driver.context_set(gpu->context);
         hub->current = result == DRIVER_SUCCESS ? gpu : NULL;
         if (result != DRIVER_SUCCESS) {
+            hub->driver.context_set(NULL); /* or the call would go to another GPU */
             gears_device_lose(gpu, result, NULL);
         }
     }

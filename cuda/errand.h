@@ -12,11 +12,12 @@
 typedef struct {
     device_hub *hub;
     task_record *task;
-    transfer *growing;     /* held back, in case the next leaf continues it */
-    size_t bytes_beside;   /* of downloads that it has put on compute streams */
-    bool must_look_again;  /* it has asked for a download, which may even be over by now */
-    task_list *obstacle;   /* the waiters of something that holds it up */
-    device_stream *stream; /* if that is a batch: the newest one, and its stream */
+    transfer *growing;        /* held back, in case the next leaf continues it */
+    size_t bytes_beside;      /* of downloads that it has put on compute streams */
+    bool must_look_again;     /* it has asked for a download, which may even be over by now */
+    task_list *obstacle;      /* the waiters of something that holds it up */
+    uint64_t transfer_number; /* if that is a transfer: the newest one's */
+    device_stream *stream;    /* if that is a batch: the newest one, and its stream */
     const stream_batch *batch;
 } errand;
 

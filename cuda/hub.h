@@ -18,6 +18,14 @@ typedef struct {
     bool must_stop;
 } hub_mail;
 
+/* Pieces that wait for a thread to fill or drain their chunks. */
+typedef struct {
+    copy_piece *first;
+    copy_piece *last;
+    size_t count;
+    size_t chores; /* that were submitted for them, and have not started */
+} piece_queue;
+
 struct device_hub {
     cuda_driver driver;
     gears_runtime *runtime;
@@ -28,12 +36,16 @@ struct device_hub {
     alignas(CACHE_LINE) pthread_mutex_t mail_lock;
     pthread_cond_t mail_came;
     hub_mail mail;
+    piece_queue uncopied; /* under the mail's lock too */
     atomic_bool has_mail; /* relaxed: it only says when to take the lock */
 
     alignas(CACHE_LINE) task_list ready; /* for their next step */
     task_record *stepping;
     device *current; /* the one whose context is current, or NULL */
     uint64_t batches_begun;
+    uint64_t transfers_begun;
+    device_mirror *unpinning; /* discards whose page-locked memory is yet to be freed */
+    size_t unpinning_bytes;
     launch_frame *spare_frames;
     size_t spare_frame_count;
     worker runner; /* as for a blocking thread: it is there for its free lists */

@@ -12,10 +12,11 @@ typedef struct {
 } mirror_buffers;
 
 struct device_mirror {
-    device_mirror *next; /* in the mail */
+    device_mirror *next; /* in the mail, and then among those to unpin */
     list_link records;   /* of its leaves */
-    device *home;        /* the GPU in whose context the next two were made */
+    device *home;        /* the GPU in whose context the memory or the event was made */
     void *pinned;        /* the root's host memory, if we locked it */
+    size_t pinned_bytes;
     CUevent hand_over;   /* for device memory that is borrowed */
     mirror_buffers on[]; /* each GPU */
 };
@@ -25,5 +26,8 @@ int gears_mirror_make(device_hub *hub, gear_root *root);
 
 /* Its root may be gone. */
 void gears_mirror_free(device_hub *hub, device_mirror *mirror);
+
+/* Frees the page-locked memory that gears_mirror_free has put off. */
+void gears_mirrors_unpin(device_hub *hub);
 
 #endif

@@ -65,11 +65,14 @@ void gears_replica_drop(replica *copy) {
 }
 
 void gears_replica_note_use(replica *copy, uint64_t ticket, bool writes) {
+    if (ticket == 0) {
+        return;
+    }
     if (writes) {
         copy->last_write = ticket;
     }
-    copy->last_use = ticket > copy->last_use ? ticket : copy->last_use;
-    copy->streams_in_use |= (uint8_t)(1U << stream_of(ticket));
+    raise_ticket(&copy->last_use[stream_of(ticket)], ticket);
+    raise_ticket(&copy->buffer->last_use[stream_of(ticket)], ticket);
 }
 
 bool gears_record_is_still(errand *step, leaf_record *record) {
@@ -81,10 +84,10 @@ bool gears_record_is_still(errand *step, leaf_record *record) {
 
 bool gears_replica_is_idle(errand *step, const replica *copy) {
     bool is_busy = false;
-    for (unsigned index = 0; copy->streams_in_use >> index != 0; index++) {
-        if (copy->streams_in_use >> index & 1) {
-            device_stream *stream = &copy->buffer->gpu->streams[index];
-            is_busy |= gears_errand_await_stream(step, stream, copy->last_use);
+    for (unsigned index = 0; copy->buffer && index < STREAM_COUNT; index++) {
+        device_stream *stream = &copy->buffer->gpu->streams[index];
+        if (copy->last_use[index] > stream->confirmed) {
+            is_busy |= gears_errand_await_stream(step, stream, copy->last_use[index]);
         }
     }
     return !is_busy;

@@ -1,8 +1,8 @@
 /* The record of where a leaf's valid copies are, and of the work in flight on them.
  *
  * A launch may release its gears before its kernel has run. So each replica has the ticket of the
- * last batch that wrote it, and of the last that used it with the streams of all uses since that
- * write. A later launch on that GPU waits for those on its stream; anything else waits in the hub.
+ * last batch that wrote it, and for each stream of the last that has used it since. A later launch
+ * on that GPU waits for those on its stream; anything else waits in the hub.
  *
  * Invariants: data passes between GPUs through the host, so a leaf that is not valid there is valid
  * in one replica. A replica is dropped or made invalid only when it is idle. A leaf is in at most
@@ -19,8 +19,7 @@ typedef struct {
     list_link link;        /* in the buffer's replicas */
     leaf_record *record;
     uint64_t last_write;
-    uint64_t last_use;
-    uint8_t streams_in_use;
+    uint64_t last_use[STREAM_COUNT];
     bool is_valid;
 } replica;
 

@@ -110,45 +110,58 @@ static void vacate_stray(gears_gear *leaf, unsigned mode, void *user) {
     }
 }
 
-static device_buffer *choose_victim(const reservation *plan) {
-    LIST_EACH (link, &plan->gpu->buffers) {
-        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
-        if (buffer->holders == 0 &&
-            !is_among(plan->frame->views, plan->frame->view_count, buffer)) {
-            return buffer;
+static bool is_busy(const device_buffer *buffer) {
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
-static bool evict(errand *step, device_buffer *victim) {
+/* Frees the buffer, or else starts what will let a later step do so. */
+static void evict(errand *step, device_buffer *victim) {
     victim->holders++; /* so that it outlives its last replica */
     LIST_EACH (link, &victim->replicas) {
         vacate(step, CONTAINER_OF(link, replica, link));
     }
     victim->holders--;
-    if (!list_is_empty(&victim->replicas)) {
-        return false;
+    if (list_is_empty(&victim->replicas)) {
+        counter_add(&victim->gpu->counters.evictions, 1);
+        gears_buffer_free(victim);
     }
-    counter_add(&victim->gpu->counters.evictions, 1);
-    gears_buffer_free(victim);
-    return true;
 }
 
 static size_t bytes_in_use(const reservation *plan) {
     return counter_read(&plan->gpu->counters.in_use);
 }
 
-static void make_room(reservation *plan) {
-    while (bytes_in_use(plan) + plan->missing > plan->room) {
-        device_buffer *victim = choose_victim(plan);
-        if (!victim) {
-            gears_errand_await(plan->step, &plan->gpu->release_waiters);
-            return;
+/* Evicts the busy buffers or the others, least recently used first. Returns what is still lacking.
+ */
+static size_t evict_some(const reservation *plan, size_t lacking, bool busy_ones) {
+    const launch_frame *frame = plan->frame;
+    LIST_EACH (link, &plan->gpu->buffers) {
+        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
+        if (lacking == 0) {
+            break;
         }
-        if (!evict(plan->step, victim)) {
-            return;
+        if (buffer->holders == 0 && is_busy(buffer) == busy_ones &&
+            !is_among(frame->views, frame->view_count, buffer)) {
+            lacking -= lesser(buffer_bytes(buffer), lacking);
+            evict(plan->step, buffer);
         }
+    }
+    return lacking;
+}
+
+static void make_room(const reservation *plan) {
+    size_t wanted = bytes_in_use(plan) + plan->missing;
+    if (wanted <= plan->room) {
+        return;
+    }
+    size_t lacking = evict_some(plan, wanted - plan->room, false);
+    if (evict_some(plan, lacking, true) > 0) {
+        gears_errand_await(plan->step, &plan->gpu->release_waiters);
     }
 }
 

@@ -97,20 +97,58 @@ static void copy_rows(const copy_piece *piece) {
     }
 }
 
-static int copy_on_worker(gears_context *context, void *frame) {
-    copy_piece *piece = *(copy_piece **)frame;
-    copy_rows(piece);
-    gears_hub_post_piece(piece->stream->gpu->hub, piece);
+static copy_piece *take_uncopied(device_hub *hub, bool is_chore) {
+    piece_queue *queue = &hub->uncopied;
+    pthread_mutex_lock(&hub->mail_lock);
+    queue->chores -= is_chore;
+    copy_piece *piece = queue->first;
+    if (piece) {
+        queue->first = piece->next;
+        queue->count--;
+    }
+    pthread_mutex_unlock(&hub->mail_lock);
+    return piece;
+}
+
+static bool copy_one(device_hub *hub, bool is_chore) {
+    copy_piece *piece = take_uncopied(hub, is_chore);
+    if (piece) {
+        copy_rows(piece);
+        gears_hub_post_piece(hub, piece);
+    }
+    return piece != NULL;
+}
+
+bool gears_staging_help(device_hub *hub) {
+    return copy_one(hub, false);
+}
+
+static int copy_on_worker(gears_context *context, void *hub) {
+    copy_one(*(device_hub **)hub, true);
     return gears_exit(context);
 }
 
 static gears_code staging_code = {
-    .name = "staging", .run = copy_on_worker, .frame_size = sizeof(copy_piece *)};
+    .name = "staging", .run = copy_on_worker, .frame_size = sizeof(device_hub *)};
+
+/* A chore whose piece the hub has copied serves for a later one, so they do not pile up. */
+static void queue_uncopied(device_hub *hub, copy_piece *piece) {
+    piece_queue *queue = &hub->uncopied;
+    piece->next = NULL;
+    pthread_mutex_lock(&hub->mail_lock);
+    *(queue->first ? &queue->last->next : &queue->first) = piece;
+    queue->last = piece;
+    bool needs_chore = ++queue->count > queue->chores;
+    queue->chores += needs_chore;
+    pthread_mutex_unlock(&hub->mail_lock);
+    if (needs_chore && gears_submit_chore(hub->runtime, &staging_code, &hub) != GEARS_OK) {
+        copy_one(hub, true);
+    }
+}
 
 bool gears_staging_copy(copy_piece *piece) {
-    gears_runtime *runtime = piece->stream->gpu->hub->runtime;
-    if (area_bytes(&piece->area) >= LEAST_FOR_A_WORKER &&
-        gears_submit_chore(runtime, &staging_code, &piece) == GEARS_OK) {
+    if (area_bytes(&piece->area) >= LEAST_FOR_A_WORKER) {
+        queue_uncopied(piece->stream->gpu->hub, piece);
         return false;
     }
     copy_rows(piece);

@@ -52,9 +52,12 @@ void gears_staging_free(device_stream *stream);
 /* Sets the piece's area to as much as it can carry of `whole`, from byte `start` on. */
 void gears_piece_cut(copy_piece *piece, const copy_area *whole, size_t start);
 
-/* Fills or drains the chunk. Returns true if that is done, or false if a worker will mail the piece
+/* Fills or drains the chunk. Returns true if that is done, or false if the piece will come by mail
  * when it is. */
 bool gears_staging_copy(copy_piece *piece);
+
+/* Fills or drains a chunk that no worker has come for. Returns whether there was one. */
+bool gears_staging_help(device_hub *hub);
 
 /* Puts the copy on the piece's stream. */
 CUresult gears_piece_send(const copy_piece *piece);

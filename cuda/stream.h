@@ -67,6 +67,10 @@ static inline unsigned stream_of(uint64_t ticket) {
     return (unsigned)(ticket % STREAM_COUNT);
 }
 
+static inline void raise_ticket(uint64_t *ticket, uint64_t least) {
+    *ticket = *ticket > least ? *ticket : least;
+}
+
 static inline bool stream_is_full(const device_stream *stream) {
     return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_RESERVE ||
            stream->launch_count >= STREAM_LAUNCHES;

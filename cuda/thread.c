@@ -163,7 +163,8 @@ static stream_news follow_streams(device_hub *hub) {
 }
 
 /* It spins through short gaps. In a long one it naps for an eighth of the time so far, so that a
- * long kernel costs little CPU time and is found finished only a little late. */
+ * long kernel costs little CPU time and is found finished only a little late. First it sees to
+ * what was left for a quiet moment. */
 static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
     int64_t now = gears_clock_ns();
     if (now - last_active < TIGHT_SPIN_NS) {
@@ -173,6 +174,12 @@ static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
     if (now - last_active < SPIN_NS) {
         sched_yield();
         return;
+    }
+    if (gears_staging_help(hub)) {
+        return;
+    }
+    if (is_idle) {
+        gears_mirrors_unpin(hub);
     }
     int64_t nap = (int64_t)lesser((size_t)(now - last_active) / 8, LONGEST_NAP_NS);
     pthread_mutex_lock(&hub->mail_lock);
@@ -197,6 +204,7 @@ void *gears_hub_serve(void *argument) {
     for (;;) {
         bool had_mail = has_mail(hub);
         if (had_mail && !answer_mail(hub)) {
+            gears_mirrors_unpin(hub);
             return NULL;
         }
         bool has_stepped = take_steps(hub);

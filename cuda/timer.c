@@ -8,6 +8,10 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_RUNNING_TIMERS = 1024
+};
+
 struct event_timer {
     list_link link;    /* in the GPU's running timers, until it is stopped; */
     event_timer *next; /* then among those of the launch that stopped it */
@@ -36,6 +40,18 @@ static event_timer *find_running(device *gpu, const gears_time *time) {
     return NULL;
 }
 
+/* The task that was to stop a timer may have been skipped or cancelled. */
+static void drop_oldest_if_full(device *gpu) {
+    size_t count = 0;
+    LIST_EACH (link, &gpu->running_timers) {
+        count++;
+    }
+    if (count == MOST_RUNNING_TIMERS) {
+        free_timer(gears_device_driver(gpu),
+                   CONTAINER_OF(gpu->running_timers.next, event_timer, link));
+    }
+}
+
 static int mark(device *gpu, event_timer *timer, CUevent *event, CUstream stream) {
     int status = *event ? GEARS_OK : DEVICE_CALL(gpu, event_create(event, 0), "creating an event");
     if (status == GEARS_OK) {
@@ -62,6 +78,7 @@ int gears_time_start_on(gears_time *time, const gears_cuda_call *call) {
     device *gpu = launch_of_call(call)->gpu;
     event_timer *timer = find_running(gpu, time);
     if (!timer) {
+        drop_oldest_if_full(gpu);
         timer = calloc(1, sizeof *timer);
         if (!timer) {
             return no_memory_for("a timer");

@@ -8,6 +8,7 @@ struct transfer {
     transfer *next; /* in its stream */
     device_stream *stream;
     copy_direction direction;
+    uint64_t number; /* in the order of starting, which is nearly that of ending */
     task_record *starter;
     task_list waiters;
     leaf_record *records;
@@ -199,7 +200,8 @@ void gears_transfer_release(errand *step) {
 }
 
 void gears_transfer_await(errand *step, transfer *running) {
-    if (running->starter != step->task) {
+    if (running->starter != step->task && running->number > step->transfer_number) {
+        step->transfer_number = running->number;
         gears_errand_await(step, &running->waiters);
     }
 }
@@ -234,6 +236,7 @@ static bool hold_back(errand *step, const transfer *added) {
         return false;
     }
     *step->growing = *added;
+    step->growing->number = ++step->hub->transfers_begun;
     atomic_fetch_add_explicit(&step->task->awaited, 1, memory_order_relaxed);
     return true;
 }

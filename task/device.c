@@ -18,14 +18,27 @@ order_node *gears_task_split_of(const task_record *task, const claim *held) {
     return own && node_first_part(own) ? own : NULL;
 }
 
+/* A part that was split again has kept its record, if the task only reads it. */
+static void visit_all_parts(order_node *whole, leaf_visitor *visit, void *user) {
+    for (order_node *part = node_first_part(whole); part; part = part->next_part) {
+        visit_all_parts(part, visit, user);
+        visit(part->gear, GEARS_WRITE, user);
+    }
+}
+
 static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
                           void *user) {
-    bool is_ending = task->phase == PHASE_ENDING;
     order_node *split = gears_task_split_of(task, held);
-    if (split) {
-        gears_node_visit_leaves(split, is_ending ? GEARS_WRITE : mode, visit, user);
-    } else if (!is_ending || (task->flags & TASK_DESTROYS)) {
-        visit(held->node->gear, is_ending ? GEARS_WRITE : mode, user);
+    if (task->phase != PHASE_ENDING) {
+        if (split) {
+            gears_node_visit_leaves(split, mode, visit, user);
+        } else {
+            visit(held->node->gear, mode, user);
+        }
+    } else if (split) {
+        visit_all_parts(split, visit, user);
+    } else if (task->flags & TASK_DESTROYS) {
+        visit(held->node->gear, GEARS_WRITE, user);
     }
 }
 

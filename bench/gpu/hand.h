@@ -16,8 +16,8 @@
     X(cuStreamCreate)                                                                              \
     X(cuStreamSynchronize)                                                                         \
     X(cuMemAlloc)                                                                                  \
-    X(cuMemAllocHost) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)    \
-        X(cuLaunchKernel)
+    X(cuMemAllocHost)                                                                              \
+    X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 

@@ -125,3 +125,34 @@ TEST(what_a_chain_wrote_comes_back_if_it_was_evicted_between_two_launches) {
     require_appended(to, 10, 1);
     finish_runtime();
 }
+
+GEARS_CODE(split_twice, gears_no_frame, frame) {
+    gears_gear *halves[2];
+    gears_gear *quarters[2];
+    REQUIRE_OK(gears_split(gears_scope_of(ctx), gears_slot_gear(ctx, 0), 2, halves));
+    REQUIRE_OK(gears_split(gears_scope_of(ctx), halves[0], 2, quarters));
+    return gears_exit(ctx);
+}
+
+TEST(the_parts_that_a_reader_has_split_twice_end_with_it) {
+    start_runtime_with_budget(1, BYTES);
+    gears_gear *vector = make_vector(LENGTH);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    SUBMIT(.code = &split_twice, GEARS_USES(gears_read(vector)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_vector(LENGTH))));
+    require_appended(vector, 10, 1);
+    finish_runtime();
+}
+
+TEST(an_idle_buffer_goes_before_an_older_one_that_a_kernel_is_using) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *vectors[] = {make_vector(LENGTH), make_vector(LENGTH), make_vector(LENGTH)};
+    SUBMIT(GPU_DIGIT(1, 100L * SLOW), GEARS_USES(gears_update(vectors[0])));
+    for (size_t index = 1; index < 3; index++) {
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vectors[index])));
+        require_appended(vectors[index], 10, 1);
+    }
+    REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+}

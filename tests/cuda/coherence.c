@@ -111,3 +111,34 @@ TEST(a_full_stream_holds_up_no_other) {
     REQUIRE_ERROR(gears_wait(scope, 100), GEARS_ERROR_TIMEOUT, NULL);
     finish_runtime();
 }
+
+TEST(a_writer_waits_for_no_kernel_that_only_shares_a_stream_with_a_reader) {
+    start_runtime(2);
+    gears_gear *shared = make_number(1);
+    gears_gear *copy = make_number(0);
+    gears_gear *busy = make_number(0);
+    SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(busy)));
+    SUBMIT(GPU_COPY(copy, shared));
+    SUBMIT(GPU_COPY(busy, shared));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    SUBMIT(GPU_DIGIT(1, 100L * SLOW), GEARS_USES(gears_update(busy)));
+    SUBMIT(GPU_COPY(copy, shared));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(shared)));
+    ck_assert_int_eq(read_number(shared, 0), 12);
+    REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+}
+
+TEST(destroying_a_pinned_gear_beside_a_long_kernel_holds_nothing_up) {
+    start_runtime(2);
+    gears_gear *pinned = make_matrix(1, 1 << 20, GEARS_PINNED);
+    gears_gear *busy = make_number(0);
+    gears_gear *other = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 100L * SLOW), GEARS_USES(gears_update(busy)));
+    await_launches(1);
+    REQUIRE_OK(gears_destroy(scope, pinned));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(other)));
+    ck_assert_int_eq(read_number(other, 0), 1);
+    REQUIRE_ERROR(gears_wait(scope, 100), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+}

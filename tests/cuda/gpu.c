@@ -112,3 +112,9 @@ const char *lack_of_gpu(size_t capability) {
 __attribute__((weak)) const char *test_skip_reason(void) {
     return lack_of_gpu(0);
 }
+
+void await_launches(uint64_t count) {
+    while (gpu_info(0).launches < count) {
+        test_sleep_ms(1);
+    }
+}

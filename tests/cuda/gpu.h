@@ -40,6 +40,9 @@ void start_runtime_with_budget(size_t workers, size_t budget);
 
 gears_cuda_info gpu_info(size_t index);
 
+/* Blocks until so many launches have been sent to GPU 0. */
+void await_launches(uint64_t count);
+
 /* Waits for success, and requires that so many elements of int64_t have gone to and come from GPU
  * 0. */
 #define REQUIRE_MOVED(up, down) require_moved(__FILE__, __LINE__, up, down)

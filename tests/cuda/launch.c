@@ -77,9 +77,7 @@ TEST(cancelling_stops_the_launches_that_are_not_yet_on_a_stream) {
     for (int index = 0; index < 1000; index++) {
         SUBMIT(GPU_DIGIT(0, index == 0 ? 50L * SLOW : 0), GEARS_USES(gears_update(number)));
     }
-    while (gpu_info(0).launches == 0) {
-        test_sleep_ms(1);
-    }
+    await_launches(1);
     REQUIRE_OK(gears_cancel(scope));
     REQUIRE_OK(gears_destroy(scope, number));
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);

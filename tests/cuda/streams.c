@@ -2,12 +2,6 @@
 #include "double/double.h"
 #include "gpu.h"
 
-static void await_launches(uint64_t count) {
-    while (gpu_info(0).launches < count) {
-        test_sleep_ms(1);
-    }
-}
-
 TEST(a_chain_is_sent_before_any_of_it_has_run_and_shares_its_events) {
     start_runtime(1);
     gears_gear *number = make_number(0);
@@ -39,20 +33,6 @@ TEST(adjacent_slices_cross_in_one_copy) {
     stop_runtime();
     ck_assert_int_eq(double_calls("cuMemcpyHtoDAsync_v2"), 1);
     ck_assert_int_eq(double_calls("cuMemcpyDtoHAsync_v2"), 1);
-}
-
-TEST(large_copies_of_ordinary_memory_are_made_by_the_workers) {
-    start_runtime(1);
-    gears_gear *vector = make_vector(1 << 16);
-    SUBMIT(.code = &wait_at_gate);
-    test_await(&at_gate, 1);
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_number(0))));
-    await_launches(1);
-    ck_assert_uint_eq(gpu_info(0).uploaded, sizeof(int64_t));
-    gate = 1;
-    require_appended(vector, 10, 1);
-    finish_runtime();
 }
 
 /* The double aborts if the kernel finds its memory gone. */

@@ -76,3 +76,17 @@ TEST(the_two_ends_are_on_one_clock) {
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "not started on the CPU");
     stop_runtime();
 }
+
+TEST(timers_that_are_never_stopped_do_not_pile_up) {
+    static gears_time times[1025];
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    for (size_t index = 0; index < 1025; index++) {
+        submit_timer(&gears_time_start_code, &times[index], GEARS_CUDA, number);
+    }
+    submit_timer(&gears_time_stop_code, &times[1], GEARS_CUDA, number);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    submit_timer(&gears_time_stop_code, &times[0], GEARS_CUDA, number);
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "not started");
+    stop_runtime();
+}

@@ -92,6 +92,8 @@ struct stream_work {
 /* Copies `work` to the end of a stream of the current context. */
 CUresult enqueue(CUstream stream, const stream_work *work);
 
+void drain_context(CUcontext context);
+
 /* ---- kernels.c */
 
 struct CUfunc_st {

@@ -198,9 +198,11 @@ CUresult cuMemHostAlloc(void **memory, size_t size, unsigned flags) {
     return DRIVER_SUCCESS;
 }
 
+/* As the real one, it waits for the work in flight; but that finds the memory gone. */
 CUresult cuMemFreeHost(void *memory) {
     BEGIN_RELEASE(NEEDS_CONTEXT);
     release((uintptr_t)memory, false);
+    drain_context(current_context());
     return refusal;
 }
 

@@ -109,6 +109,14 @@ static void drain(CUstream stream) {
     }
 }
 
+void drain_context(CUcontext context) {
+    for (CUstream stream = streams; context && stream < streams + MAX_STREAMS; stream++) {
+        if (stream->context == context) {
+            drain(stream);
+        }
+    }
+}
+
 /* The first streams are the GPUs' legacy ones. */
 static CUstream or_legacy(CUstream stream) {
     if (stream) {

@@ -89,15 +89,17 @@ static int add_task(generator *g, const allowance *allowed, int depth);
 static void add_children(generator *g, task_spec *task, int depth) {
     allowance lent = {.count = task->use_count};
     memcpy(lent.uses, task->uses, sizeof task->uses);
-    if (one_in(g, 2)) {
-        task->split = choose_split(g, &lent);
+    for (int index = 0; index < MAX_SPLITS && one_in(g, 2); index++) {
+        task->splits[index] = choose_split(g, &lent);
     }
     for (int left = 1 + below(g, MAX_CHILDREN); left > 0 && g->made->task_count < MAX_TASKS;
          left--) {
         task->children[task->child_count++] = add_task(g, &lent, depth + 1);
     }
-    if (task->split.whole != NONE) {
-        g->made->regions[task->split.whole].part_count = 0;
+    for (int index = 0; index < MAX_SPLITS; index++) {
+        if (task->splits[index].whole != NONE) {
+            g->made->regions[task->splits[index].whole].part_count = 0;
+        }
     }
 }
 
@@ -120,7 +122,7 @@ static void choose_extras(generator *g, task_spec *task) {
 static int add_task(generator *g, const allowance *allowed, int depth) {
     int number = g->made->task_count++;
     task_spec *task = &g->made->tasks[number];
-    *task = (task_spec){.split.whole = NONE, .needs = NONE};
+    *task = (task_spec){.splits = {{.whole = NONE}, {.whole = NONE}}, .needs = NONE};
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
     choose_uses(g, task, allowed);
     if (can_combine(g, task) && !one_in(g, g->devices > 0 ? 8 : 2)) {

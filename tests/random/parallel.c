@@ -91,7 +91,9 @@ GEARS_CODE(before_children, task_frame, f) {
         f->promised = *(uint32_t *)gears_slot(ctx, (size_t)task->use_count)->user.pointer;
     }
     run_pass(ctx, f);
-    split(gears_scope_of(ctx), task->split);
+    for (int index = 0; index < MAX_SPLITS; index++) {
+        split(gears_scope_of(ctx), task->splits[index]);
+    }
     for (int index = 0; index < task->child_count; index++) {
         submit(gears_scope_of(ctx), task->children[index]);
     }

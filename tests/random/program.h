@@ -18,6 +18,7 @@ enum {
     MAX_TASKS = 96,
     MAX_STEPS = 48,
     MAX_USES = 3,
+    MAX_SPLITS = 2,
     MAX_CHILDREN = 4,
     LATE_PROMISE = MAX_TASKS, /* kept after everything is submitted; other keys are task numbers */
     NONE = -1
@@ -56,7 +57,7 @@ typedef struct {
     task_kind kind;
     use_spec uses[MAX_USES];
     int use_count;
-    split_spec split;
+    split_spec splits[MAX_SPLITS];
     int children[MAX_CHILDREN];
     int child_count;
     int needs; /* a promise, or NONE */
