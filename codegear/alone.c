@@ -167,3 +167,21 @@ int gears_run(gears_code *code, const void *frame) {
     gears_context_destroy(context);
     return status;
 }
+
+int gears_context_stand_in(const gears_context *model, gears_function *use, void *argument) {
+    lone_context lone = {.context = {.table = model->table,
+                                     .slots = model->slots,
+                                     .next = model->next,
+                                     .slot_count = model->slot_count,
+                                     .budget = 1},
+                         .state = ALONE_RUNNING};
+    int result = use(&lone.context, argument);
+    if (lone.refused_call) {
+        result = explain_refusal(lone.refused_call);
+    }
+    if (result < 0) {
+        return end_in_failure(&lone.context, result);
+    }
+    gears_context_end(&lone.context);
+    return result;
+}

@@ -1,6 +1,7 @@
 #include "cuda/function.h"
 
 #include "base/error.h"
+#include "codegear/alone.h"
 #include "codegear/dispatch.h"
 
 #include <stdlib.h>
@@ -48,18 +49,19 @@ static int find_state(gears_context *context, gears_cuda_call *call, device_stre
     return GEARS_OK;
 }
 
-/* Whatever the function does with this, the task is unharmed. With a budget of one hop, a call that
- * ends a segment runs no other. */
-static gears_context context_for_call(const task_record *task) {
-    gears_context context = task->context;
-    context.frame = launch_of(task)->caller_frame;
-    context.frame_size = 0;
-    context.extras = NULL;
-    context.budget = 1;
-    context.is_task = false;
-    return context;
+typedef struct {
+    gears_cuda_call call;
+    device_stream *stream;
+} pending_call;
+
+static int open_and_call(gears_context *context, void *argument) {
+    pending_call *pending = argument;
+    const gears_cuda_task *launch = &launch_of_call(&pending->call)->launch;
+    int status = launch->library ? find_state(context, &pending->call, pending->stream) : GEARS_OK;
+    return status == GEARS_OK ? as_status(launch->function(context, &pending->call)) : status;
 }
 
+/* The function gets a stand-in, so that whatever it does with its Context the task is unharmed. */
 int gears_function_call(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     device *gpu = frame->gpu;
@@ -74,16 +76,10 @@ int gears_function_call(task_record *task, device_stream *stream) {
                             .frame = frame->caller_frame,
                             .arrays = arrays,
                             .internal = frame};
-    gears_context context = context_for_call(task);
     gears_device_driver(gpu);
-    int status = gpu->fault ? gears_failure_report(gpu->fault, 0) : GEARS_OK;
-    if (status == GEARS_OK && frame->launch.library) {
-        status = find_state(&context, &call, stream);
-    }
-    if (status == GEARS_OK) {
-        status = as_status(frame->launch.function(&context, &call));
-    }
-    gears_context_end(&context);
+    int status = gpu->fault ? gears_failure_report(gpu->fault, 0)
+                            : gears_context_stand_in(&task->context, open_and_call,
+                                                     &(pending_call){call, stream});
     gpu->hub->current = NULL; /* it may have made another context current */
     return status;
 }
