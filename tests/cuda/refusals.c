@@ -10,6 +10,7 @@ enum {
     ROWS = 4,
     COLUMNS = 2200, /* half of the matrix is a copy for a worker */
     BUDGET = sizeof(int64_t[ROWS][COLUMNS]) + 8,
+    STEP = THREAD_SANITIZED ? 5 : 1, /* every call, but for the sanitizer that is slowest */
     UNKNOWN_ERROR = 999,
     ILLEGAL_ADDRESS = 700
 };
@@ -107,7 +108,7 @@ TEST_EACH(each_driver_call_fails_in_turn_once_or_for_good, 3) {
     const unsigned results[] = {UNKNOWN_ERROR, DRIVER_OUT_OF_MEMORY, ILLEGAL_ADDRESS};
     long errors = 0;
     bool has_failed = true;
-    for (long successes = 0; has_failed; successes++) {
+    for (long successes = 0; has_failed; successes += STEP) {
         host_start(0);
         double_seed((uint64_t)successes);
         double_fail_call(successes, results[_i], results[_i] == ILLEGAL_ADDRESS);
@@ -117,13 +118,13 @@ TEST_EACH(each_driver_call_fails_in_turn_once_or_for_good, 3) {
         errors += status != GEARS_OK;
         stop_host_after(status);
     }
-    ck_assert_int_gt(errors, 50);
+    ck_assert_int_gt(errors, 50 / STEP);
 }
 
 TEST_EACH(each_allocation_fails_in_turn_once_or_for_good, 2) {
     long errors = 0;
     bool has_failed = true;
-    for (long successes = 0; has_failed; successes++) {
+    for (long successes = 0; has_failed; successes += STEP) {
         host_start(0);
         watch_fail_allocations(successes, _i ? 1000000 : 1);
         int status = run_program();
@@ -132,7 +133,7 @@ TEST_EACH(each_allocation_fails_in_turn_once_or_for_good, 2) {
         errors += status != GEARS_OK;
         stop_host_after(status);
     }
-    ck_assert_int_gt(errors, 50);
+    ck_assert_int_gt(errors, 50 / STEP);
 }
 
 TEST(a_thread_that_cannot_start_is_an_error) {

@@ -11,15 +11,21 @@ static size_t reach(const stream_work *work, size_t length) {
 
 /* Element `index` of the array whose pointer, length, columns and stride start at `array`. */
 static void *element(const stream_work *work, const uint64_t *array, size_t index, size_t size) {
+    require(array[2] > 0, "an array with no columns has an element");
     size_t offset = index / array[2] * array[3] + index % array[2];
     return device_bytes(work->context, array[0] + offset * size, size);
 }
 
 static void append(const stream_work *work) {
     const uint64_t *arguments = work->arguments;
-    for (size_t index = 0; index < reach(work, arguments[1]); index++) {
-        uint64_t *value = element(work, arguments, index, sizeof *value);
-        *value = 10 * *value + arguments[4];
+    size_t length = reach(work, arguments[1]);
+    size_t columns = arguments[2];
+    for (size_t first = 0; first < length; first += columns) {
+        uint64_t *row = element(work, arguments, first, sizeof *row);
+        element(work, arguments, first + columns - 1, sizeof *row); /* it checks the row's end */
+        for (size_t column = 0; column < columns && first + column < length; column++) {
+            row[column] = 10 * row[column] + arguments[4];
+        }
     }
 }
 
@@ -64,6 +70,7 @@ static double *doubles(const stream_work *work, size_t argument, size_t length) 
 
 static void sweep(const stream_work *work) {
     size_t columns = work->arguments[6];
+    require(columns > 0, "a strip has no columns");
     size_t length = work->arguments[5] * columns;
     size_t upper_length = work->arguments[2] * columns;
     double *next = doubles(work, 0, length);
@@ -85,6 +92,7 @@ static void sweep(const stream_work *work) {
 static void measure(const stream_work *work) {
     size_t blocks = work->geometry[0];
     size_t length = work->arguments[3];
+    require(blocks > 0, "a grid has no blocks");
     double *changes = memset(doubles(work, 0, blocks), 0, blocks * sizeof(double));
     const double *now = doubles(work, 2, length);
     const double *before = doubles(work, 4, length);

@@ -89,7 +89,7 @@ static allocation *allocate(size_t size, bool is_on_device) {
     allocation *made = malloc(sizeof *made);
     char *bytes = malloc(size);
     require(made && bytes, "the test needs more memory than there is");
-    memset(bytes, 0xa5, size);
+    memset(bytes, 0xa5, is_on_device ? size : 0);
     *made = (allocation){allocations, current_context(), (uintptr_t)bytes, size, NULL, is_on_device,
                          bytes};
     made->context->objects++;

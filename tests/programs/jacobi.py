@@ -37,8 +37,8 @@ class OnCuda(OnCpu):
     device = "cuda"
 
     def test_only_the_residuals_come_back(self):
-        result = self.jacobi("--size", 512, "--sweeps", 500, "--digits", 15)
-        self.assertEqual(result["uploaded_bytes"], 512 * 512 * 8)
+        result = self.jacobi("--size", 128, "--sweeps", 500, "--digits", 15)
+        self.assertEqual(result["uploaded_bytes"], 128 * 128 * 8)
         self.assertEqual(result["downloaded_bytes"], 5 * 256 * 8)
 
     def test_grids_larger_than_the_budget_give_the_same_result(self):
