@@ -42,6 +42,11 @@ static int load_image(device *gpu, device_module *module, const char *image) {
                                     gpu->facts.capability);
     if (result == DRIVER_UNSUPPORTED_PTX_VERSION) {
         explain_version(gpu, image, status);
+    } else if (result == DRIVER_INVALID_IMAGE) {
+        gears_error_format(status,
+                           "%s. A module is a cubin, a fatbin, or PTX in ASCII with LF or CRLF "
+                           "line ends; `nvcc --ptx` makes one of a .cu file",
+                           gears_last_error());
     }
     return status == GEARS_OK || !*log ? status : REFUSE(status, "%s\n%s", gears_last_error(), log);
 }

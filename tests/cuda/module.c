@@ -65,6 +65,8 @@ TEST(a_file_that_is_no_module_names_the_cause) {
         GEARS_ERROR_INVALID, "No such file");
     REQUIRE_ERROR(outcome_of((gears_cuda_task){.kernel = "trap", .file = "."}, number),
                   GEARS_ERROR_INVALID, "no ordinary file");
+    REQUIRE_ERROR(outcome_of_file("__global__ void trap() {}", number), GEARS_ERROR_DEVICE,
+                  "nvcc --ptx");
     REQUIRE_ERROR(outcome_of_file("", number), GEARS_ERROR_INVALID, "empty");
     REQUIRE_ERROR(outcome_of_file("\177ELF, and little more", number), GEARS_ERROR_INVALID,
                   "cut short");

@@ -22,10 +22,13 @@ static CUresult check_image(const char *image, char *log, size_t log_size) {
         return DRIVER_SUCCESS;
     }
     const char *version = strstr(image, ".version ");
-    if (version && strtod(version + strlen(".version "), NULL) > 9.05) {
+    if (!version) {
+        return DRIVER_INVALID_IMAGE;
+    }
+    if (strtod(version + strlen(".version "), NULL) > 9.05) {
         return DRIVER_UNSUPPORTED_PTX_VERSION;
     }
-    if (version && strstr(image, ".entry") && (unsigned char)*image < 0x80) {
+    if (strstr(image, ".entry") && (unsigned char)*image < 0x80) {
         return DRIVER_SUCCESS;
     }
     const char *last_line = strrchr(image, '\n');
