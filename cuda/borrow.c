@@ -9,6 +9,10 @@
 
 #include <inttypes.h>
 
+enum {
+    DEPARTURE_MS = 100
+};
+
 static device_mirror *mirror_in(gears_context *context) {
     return gear_of_data(gears_slot(context, 0))->root->mirror;
 }
@@ -99,6 +103,7 @@ static int enter_memory(device *gpu, gear_root *root, const gears_array *memory)
     int status = gears_mirror_make(gpu->hub, root);
     if (status == GEARS_OK) {
         root->mirror->home = gpu;
+        root->lending_device = (uint8_t)gpu->index;
         status = gears_buffer_borrow(gpu, root, memory);
     }
     if (status != GEARS_OK) {
@@ -175,7 +180,8 @@ static int have_lender_follow(const device_mirror *mirror, CUstream stream) {
 }
 
 /* An acquire that only orders arrives as soon as the launches before it have been sent. The first
- * one waits for the user's tasks, and may time out; the second only for our own. */
+ * one waits for the user's tasks. The second waits for our own, which is given a moment even with
+ * no timeout, so that a thread that polls gets there. One that is left over does no harm. */
 static int acquire_after_departure(gears_scope *scope, gears_gear *gear, int64_t timeout_ms) {
     gears_access access = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
     int status = gears_acquire(scope, access, timeout_ms, NULL);
@@ -184,7 +190,10 @@ static int acquire_after_departure(gears_scope *scope, gears_gear *gear, int64_t
     }
     gears_release(scope, gear);
     status = submit_on_home(gear->root, &departure_code);
-    return status == GEARS_OK ? gears_acquire(scope, access, GEARS_FOREVER, NULL) : status;
+    bool is_hasty = timeout_ms >= 0 && timeout_ms < DEPARTURE_MS;
+    return status == GEARS_OK
+               ? gears_acquire(scope, access, is_hasty ? DEPARTURE_MS : timeout_ms, NULL)
+               : status;
 }
 
 int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_t timeout_ms) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
+#include "cuda/slots.h"
 
 #include <stdlib.h>
 

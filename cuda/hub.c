@@ -140,6 +140,9 @@ void gears_device_close(device_hub *hub) {
 
 bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
                           uint64_t bytes) {
+    if (index >= hub->device_count || !device_is_open(&hub->devices[index])) {
+        return false;
+    }
     const device *gpu = &hub->devices[index];
     return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch) &&
            !gears_launch_is_timer(launch);

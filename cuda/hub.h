@@ -24,6 +24,9 @@ typedef struct {
     copy_piece *last;
     size_t count;
     size_t chores; /* that were submitted for them, and have not started */
+    /* Since when no worker has taken one, or 0 while there is none. Relaxed: outside the lock it
+     * only says when to take that. */
+    _Atomic int64_t waiting_since;
 } piece_queue;
 
 struct device_hub {

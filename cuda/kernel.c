@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cuda/module.h"
+#include "cuda/slots.h"
 
 enum {
     DEFAULT_BLOCK = 256,

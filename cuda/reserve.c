@@ -1,8 +1,7 @@
 #include "cuda/reserve.h"
 
 #include "base/error.h"
-#include "cuda/record.h"
-#include "cuda/segment.h"
+#include "cuda/evict.h"
 
 enum {
     TRY_AGAIN = RESERVE_WAITS + 1
@@ -49,15 +48,6 @@ static void offer_buffer_of_leaf(gears_gear *leaf, unsigned mode, void *user) {
     }
 }
 
-static bool is_among(const launch_view *views, size_t count, const device_buffer *buffer) {
-    for (size_t index = 0; index < count; index++) {
-        if (views[index].buffer == buffer) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Returns the bytes that the launch would hold. */
 static size_t choose_buffers(reservation *plan) {
     launch_view *views = plan->frame->views;
@@ -66,7 +56,7 @@ static size_t choose_buffers(reservation *plan) {
         views[index].buffer = NULL;
         offer(plan, &views[index], buffers_of(plan, views[index].gear)->whole);
     }
-    if (is_among(views, count, NULL)) {
+    if (views_have(views, count, NULL)) {
         launch_visit_leaves(plan->step->task, offer_buffer_of_leaf, plan);
     }
     size_t chosen = 0;
@@ -74,24 +64,11 @@ static size_t choose_buffers(reservation *plan) {
     for (size_t index = 0; index < count; index++) {
         if (!views[index].buffer) {
             plan->missing += bytes_of(views[index].gear);
-        } else if (!is_among(views, index, views[index].buffer)) {
+        } else if (!views_have(views, index, views[index].buffer)) {
             chosen += buffer_bytes(views[index].buffer);
         }
     }
     return chosen + plan->missing;
-}
-
-/* ---- Eviction. */
-
-static void vacate(errand *step, replica *copy) {
-    leaf_record *record = copy->record;
-    bool is_only_copy = copy->is_valid && !record->source;
-    if (gears_record_is_still(step, record) &&
-        (!is_only_copy || gears_record_is_home(step, record)) &&
-        gears_replica_is_idle(step, copy)) {
-        gears_replica_drop(copy);
-        gears_record_publish(step->hub, record);
-    }
 }
 
 /* A leaf has one replica on a GPU, so one in another buffer must go. */
@@ -106,63 +83,12 @@ static void vacate_stray(gears_gear *leaf, unsigned mode, void *user) {
     if (copy->buffer->holders > 0) {
         gears_errand_await(plan->step, &plan->gpu->release_waiters);
     } else {
-        vacate(plan->step, copy);
-    }
-}
-
-static bool is_busy(const device_buffer *buffer) {
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Frees the buffer, or else starts what will let a later step do so. */
-static void evict(errand *step, device_buffer *victim) {
-    victim->holders++; /* so that it outlives its last replica */
-    LIST_EACH (link, &victim->replicas) {
-        vacate(step, CONTAINER_OF(link, replica, link));
-    }
-    victim->holders--;
-    if (list_is_empty(&victim->replicas)) {
-        counter_add(&victim->gpu->counters.evictions, 1);
-        gears_buffer_free(victim);
+        gears_replica_vacate(plan->step, copy);
     }
 }
 
 static size_t bytes_in_use(const reservation *plan) {
     return counter_read(&plan->gpu->counters.in_use);
-}
-
-/* Evicts the busy buffers or the others, least recently used first. Returns what is still lacking.
- */
-static size_t evict_some(const reservation *plan, size_t lacking, bool busy_ones) {
-    const launch_frame *frame = plan->frame;
-    LIST_EACH (link, &plan->gpu->buffers) {
-        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
-        if (lacking == 0) {
-            break;
-        }
-        if (buffer->holders == 0 && is_busy(buffer) == busy_ones &&
-            !is_among(frame->views, frame->view_count, buffer)) {
-            lacking -= lesser(buffer_bytes(buffer), lacking);
-            evict(plan->step, buffer);
-        }
-    }
-    return lacking;
-}
-
-static void make_room(const reservation *plan) {
-    size_t wanted = bytes_in_use(plan) + plan->missing;
-    if (wanted <= plan->room) {
-        return;
-    }
-    size_t lacking = evict_some(plan, wanted - plan->room, false);
-    if (evict_some(plan, lacking, true) > 0) {
-        gears_errand_await(plan->step, &plan->gpu->release_waiters);
-    }
 }
 
 /* ---- Taking the buffers. */
@@ -240,18 +166,26 @@ static int take_buffers(reservation *plan) {
 
 /* ---- The whole. */
 
-static int check_size(const launch_frame *frame) {
-    const device *gpu = frame->gpu;
+static size_t bytes_needed(const launch_frame *frame) {
     size_t needed = 0;
     for (size_t index = 0; index < frame->view_count; index++) {
-        gear_root *root = frame->views[index].gear->root;
-        int status = gears_mirror_make(gpu->hub, root);
+        const gear_root *root = frame->views[index].gear->root;
+        bool is_borrowed_here =
+            root->is_borrowed_on_device && root->lending_device == frame->gpu->index;
+        needed += is_borrowed_here ? 0 : bytes_of(frame->views[index].gear);
+    }
+    return needed;
+}
+
+static int check_size(const launch_frame *frame) {
+    const device *gpu = frame->gpu;
+    for (size_t index = 0; index < frame->view_count; index++) {
+        int status = gears_mirror_make(gpu->hub, frame->views[index].gear->root);
         if (status != GEARS_OK) {
             return status;
         }
-        bool is_borrowed_here = root->is_borrowed_on_device && root->mirror->home == gpu;
-        needed += is_borrowed_here ? 0 : bytes_of(frame->views[index].gear);
     }
+    size_t needed = bytes_needed(frame);
     if (needed > gpu->budget) {
         return REFUSE(GEARS_ERROR_LIMIT,
                       "its gears have %zu bytes, and the budget of GPU %zu is %zu: split them",
@@ -276,7 +210,10 @@ static int clear_the_way(reservation *plan) {
     if (gears_errand_waits(plan->step)) {
         return RESERVE_WAITS;
     }
-    make_room(plan);
+    size_t wanted = bytes_in_use(plan) + plan->missing;
+    if (wanted > plan->room) {
+        gears_evict(plan->step, wanted - plan->room);
+    }
     return gears_errand_waits(plan->step) ? RESERVE_WAITS : GEARS_OK;
 }
 
@@ -324,7 +261,8 @@ static void pass_turn(device *gpu, const task_record *task) {
 int gears_reserve(errand *step) {
     launch_frame *frame = launch_of(step->task);
     device *gpu = frame->gpu;
-    if (!gpu->claimant && choose_whole_buffers(frame)) {
+    bool may_pass = !gpu->claimant || (gpu->claimant != step->task && bytes_needed(frame) == 0);
+    if (may_pass && choose_whole_buffers(frame)) {
         return take_buffers(&(reservation){.step = step, .frame = frame, .gpu = gpu});
     }
     int status = check_size(frame);

@@ -52,22 +52,18 @@ static inline launch_view *view_of(launch_frame *frame, const gears_gear *gear) 
     return NULL;
 }
 
+static inline bool views_have(const launch_view *views, size_t count, const device_buffer *buffer) {
+    for (size_t index = 0; index < count; index++) {
+        if (views[index].buffer == buffer) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, void *user) {
     gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
 }
-
-static inline bool source_needs_memory(gears_cuda_source source) {
-    return source == GEARS_CUDA_POINTER || source == GEARS_CUDA_STRIDE;
-}
-
-/* A slot's array or struct as it lies on the host. It is empty for any other slot. */
-gears_array gears_launch_shape(const task_record *task, size_t slot);
-
-/* The same on the GPU, once the slot's view is reserved. */
-gears_array gears_launch_array(task_record *task, size_t slot);
-
-/* The elements of the first array among the slots, or 0. */
-size_t gears_launch_length(const task_record *task);
 
 /* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
  */

@@ -1,5 +1,6 @@
 #include "cuda/staging.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "task/submit.h"
 
@@ -97,6 +98,11 @@ static void copy_rows(const copy_piece *piece) {
     }
 }
 
+static void note_progress(piece_queue *queue) {
+    atomic_store_explicit(&queue->waiting_since, queue->first ? gears_clock_ns() : 0,
+                          memory_order_relaxed);
+}
+
 static copy_piece *take_uncopied(device_hub *hub, bool is_chore) {
     piece_queue *queue = &hub->uncopied;
     pthread_mutex_lock(&hub->mail_lock);
@@ -105,6 +111,9 @@ static copy_piece *take_uncopied(device_hub *hub, bool is_chore) {
     if (piece) {
         queue->first = piece->next;
         queue->count--;
+    }
+    if (is_chore || !queue->first) {
+        note_progress(queue);
     }
     pthread_mutex_unlock(&hub->mail_lock);
     return piece;
@@ -119,8 +128,9 @@ static bool copy_one(device_hub *hub, bool is_chore) {
     return piece != NULL;
 }
 
-bool gears_staging_help(device_hub *hub) {
-    return copy_one(hub, false);
+bool gears_staging_help(device_hub *hub, int64_t patience_ns) {
+    int64_t since = atomic_load_explicit(&hub->uncopied.waiting_since, memory_order_relaxed);
+    return since != 0 && gears_clock_ns() - since >= patience_ns && copy_one(hub, false);
 }
 
 static int copy_on_worker(gears_context *context, void *hub) {
@@ -138,6 +148,9 @@ static void queue_uncopied(device_hub *hub, copy_piece *piece) {
     pthread_mutex_lock(&hub->mail_lock);
     *(queue->first ? &queue->last->next : &queue->first) = piece;
     queue->last = piece;
+    if (queue->count == 0) {
+        note_progress(queue);
+    }
     bool needs_chore = ++queue->count > queue->chores;
     queue->chores += needs_chore;
     pthread_mutex_unlock(&hub->mail_lock);

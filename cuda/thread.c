@@ -15,6 +15,7 @@ enum {
     STEPS_PER_POLL = 96,
     TIGHT_SPIN_NS = 20000, /* about two short kernels */
     SPIN_NS = 100000,
+    STAGING_PATIENCE_NS = 1000000, /* longer than a worker takes to wake and copy a chunk */
     LONGEST_NAP_NS = 1000000
 };
 
@@ -175,7 +176,7 @@ static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
         sched_yield();
         return;
     }
-    if (gears_staging_help(hub)) {
+    if (gears_staging_help(hub, 0)) {
         return;
     }
     if (is_idle) {
@@ -207,6 +208,7 @@ void *gears_hub_serve(void *argument) {
             gears_mirrors_unpin(hub);
             return NULL;
         }
+        gears_staging_help(hub, STAGING_PATIENCE_NS);
         bool has_stepped = take_steps(hub);
         stream_news news = follow_streams(hub);
         if (had_mail || has_stepped || news == STREAMS_MOVED || hub->ready.first) {

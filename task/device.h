@@ -18,7 +18,8 @@ void gears_device_close(device_hub *hub);
 /* Checks what does not depend on a task's slots. */
 int gears_device_check_launch(const gears_cuda_task *launch);
 
-/* Whether an open GPU is sound and could hold `bytes`, and the launch may follow its data there. */
+/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
+ */
 bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
                           uint64_t bytes);
 

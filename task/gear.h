@@ -64,9 +64,10 @@ struct gear_root {
     uintptr_t span_end;   /* 0 while it is not */
     bool is_borrowed;
     bool is_borrowed_on_device; /* then its host memory is its own, and is_borrowed is false */
-    bool has_gaps_on_device;    /* between the rows of that memory */
-    bool has_keeper;            /* a promise that a task has undertaken to keep */
-    uint64_t key;               /* of a promise */
+    uint8_t lending_device;
+    bool has_gaps_on_device; /* between the rows of that memory */
+    bool has_keeper;         /* a promise that a task has undertaken to keep */
+    uint64_t key;            /* of a promise */
     char name[];
 };
 

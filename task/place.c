@@ -37,14 +37,16 @@ typedef struct {
 
 typedef struct {
     valid_bytes at[THE_HOST + 1];
-    uint64_t needed; /* of a budget */
+    uint64_t total;
+    uint64_t borrowed[GEARS_MAX_DEVICES]; /* which is outside that GPU's budget */
 } byte_tally;
 
 static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
     byte_tally *tally = user;
     gears_array shape = gears_data_shape(&leaf->data);
     size_t bytes = array_bytes(&shape);
-    tally->needed += leaf->root->is_borrowed_on_device ? 0 : bytes;
+    tally->total += bytes;
+    tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
     places |= (unsigned)(gear_whereabouts(leaf) != ON_DEVICE) << THE_HOST;
     for (; places != 0; places &= places - 1) {
@@ -57,14 +59,23 @@ static bool has_more(valid_bytes a, valid_bytes b) {
     return a.read > b.read || (a.read == b.read && a.written > b.written);
 }
 
+static bool can_run(const task_record *task, device_hub *hub, const byte_tally *tally,
+                    size_t device) {
+    return gears_device_can_run(hub, device, task->code->cuda,
+                                tally->total - tally->borrowed[device]);
+}
+
+/* If no place can run it, it goes to its own GPU to learn why. */
 static size_t best_place(task_record *task, device_hub *hub) {
     byte_tally tally = {0};
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);
     size_t best = task->code->run ? THE_HOST : task->context.device;
+    bool is_able = best == THE_HOST || can_run(task, hub, &tally, best);
     for (size_t device = 0; device < GEARS_MAX_DEVICES; device++) {
-        if (has_more(tally.at[device], tally.at[best]) &&
-            gears_device_can_run(hub, device, task->code->cuda, tally.needed)) {
+        if ((!is_able || has_more(tally.at[device], tally.at[best])) &&
+            can_run(task, hub, &tally, device)) {
             best = device;
+            is_able = true;
         }
     }
     return best;

@@ -51,7 +51,8 @@ typedef struct gears_cuda_call {
 /* Puts work on the call's stream and, without waiting for it, returns GEARS_OK, gears_exit(ctx) or
  * gears_fail(ctx, ...). It runs on the thread that drives the GPUs, with the GPU's context current,
  * so it should be brief. `ctx` is a Context for this call alone. It is no task, and cannot go on to
- * a segment. It has the task's slots, of which those that hold no array or struct may be used. */
+ * a segment. It has the task's slots, of which those that hold no array or struct may be used, and
+ * no current code. */
 typedef int gears_cuda_function(gears_context *ctx, const gears_cuda_call *call);
 
 /* State that functions share, such as a cuBLAS handle; it is known by its address. `open` runs as
@@ -95,7 +96,8 @@ struct gears_cuda_task {
  * task's slots and its GPU. No worker waits. The chain goes on at `next` when the kernel has
  * finished and the gears are back on the host (those that are GEARS_ORDER_ONLY stay where they
  * are). With a NULL `next` it exits, and the data stays on the device. What the task writes is
- * uploaded too, since its segments may have written already, unless that is GEARS_ORDER_ONLY.
+ * uploaded too, since its segments may have written already, unless that is GEARS_ORDER_ONLY and
+ * the task has made, lent or awaited no gear.
  *
  * `launch` and its parameters are copied; its strings must last until the kernel has finished. */
 GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
@@ -144,7 +146,8 @@ GEARS_API int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void
 
 /* As gears_destroy, for such a gear, but what is put on `stream` from now on follows the tasks on
  * the gear, and so may use the memory at once. `release` still comes only when they have finished.
- * It blocks an outside thread until they have been launched.
+ * It blocks an outside thread until they have released the gear, which a task that ends in a launch
+ * does when that is sent. It may then take as long again, or 100 ms, to record its event.
  *
  * Errors are those of gears_acquire, and leave the gear borrowed. If it is poisoned, destroy it and
  * wait. */
@@ -153,7 +156,7 @@ GEARS_API int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stre
 
 /* ---- Tools. */
 
-/* With a NULL `call` these are gears_time_start and gears_time_stop. From a gears_cuda_function
+/* With a NULL `call` these time on the CPU; each stop needs a start. From a gears_cuda_function
  * they time by events on its stream, and the time is added when the task that stops it completes.
  * Both ends are on the CPU or on one GPU; there, in one task or in two that a gear orders. */
 GEARS_API int gears_time_start_on(gears_time *time, const gears_cuda_call *call);

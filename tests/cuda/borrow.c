@@ -78,6 +78,19 @@ TEST(a_gear_that_cannot_be_returned_yet_stays_borrowed_and_can_be_polled) {
     host_stop();
 }
 
+TEST(a_loan_is_returned_while_another_launch_waits_for_room) {
+    host_start(0);
+    start_runtime_with_budget(2, 8);
+    gears_gear *gear = borrow(host_values());
+    await_launches(1);
+    SUBMIT(GPU_DIGIT(1, 100L * SLOW), GEARS_USES(gears_update(make_number(0))));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_OK(gears_cuda_return(scope, gear, host.stream, GEARS_FOREVER));
+    REQUIRE_ERROR(gears_wait(scope, 200), GEARS_ERROR_TIMEOUT, NULL);
+    finish_runtime();
+    host_stop();
+}
+
 TEST(the_legacy_default_stream_is_handed_over_too) {
     host_start(0);
     start_runtime(1);

@@ -74,13 +74,21 @@ TEST(destroying_the_runtime_brings_a_large_borrowed_array_back) {
     REQUIRE(values[0] == 7 && values[2 * LARGE_CHUNK - 1] == 7);
 }
 
-TEST(copies_go_on_while_every_worker_is_busy) {
+/* The second time, small launches keep the hub busy too. */
+TEST_EACH(copies_go_on_while_every_worker_is_busy, 2) {
     start_runtime(1);
     gears_gear *vector = make_vector(8L * LARGE_CHUNK);
     SUBMIT(.code = &wait_at_gate);
     test_await(&at_gate, 1);
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    await_launches(1);
+    gears_gear *number = make_number(0);
+    while (gpu_info(0).uploaded < 8L * LARGE_CHUNK * sizeof(int64_t)) {
+        if (_i) {
+            SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(number)));
+        } else {
+            test_sleep_ms(1);
+        }
+    }
     gate = 1;
     require_appended(vector, 10, 1);
     finish_runtime();

@@ -77,3 +77,35 @@ TEST(memory_that_is_borrowed_on_one_comes_back_from_the_other) {
     finish_runtime();
     host_stop();
 }
+
+GEARS_CODE(count_instead, append_frame, f) {
+    return gears_goto(ctx, &count_run);
+}
+
+TEST(borrowed_memory_is_outside_the_budget_of_its_own_gpu_alone) {
+    host_start(0);
+    start_runtime_with_budget(1, 800);
+    gears_gear *loan = NULL;
+    gears_gear *vector = make_vector(90);
+    REQUIRE_OK(gears_cuda_borrow(scope, &(gears_data){GEARS_ARRAY, .array = host_values()},
+                                 host.stream, NULL, NULL, &loan));
+    gears_code both = count_instead;
+    both.cuda = copy_on_gpu.cuda;
+    SUBMIT(GPU_DIGIT(1, 0), .device = 1, GEARS_USES(gears_update(vector)));
+    SUBMIT(.code = &both, .on = GEARS_EITHER, GEARS_USES(gears_update(loan), gears_read(vector)));
+    ck_assert_int_eq(read_number(loan, 5), 51);
+    finish_runtime();
+    host_stop();
+}
+
+TEST(a_task_for_either_with_no_cpu_function_leaves_a_lost_gpu) {
+    start_runtime(1);
+    gears_gear *number = make_number(1);
+    REQUIRE_OK(gears_cuda_open(runtime, 1));
+    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA, GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "GPU 0 faulted");
+    SUBMIT(.code = &append_on_gpu, .arguments = &(append_frame){2, 0}, .on = GEARS_EITHER,
+           GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 12);
+    finish_runtime();
+}
