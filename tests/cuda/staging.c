@@ -82,9 +82,13 @@ TEST_EACH(copies_go_on_while_every_worker_is_busy, 2) {
     test_await(&at_gate, 1);
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
     gears_gear *number = make_number(0);
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
     while (gpu_info(0).uploaded < 8L * LARGE_CHUNK * sizeof(int64_t)) {
         if (_i) {
-            SUBMIT(GPU_DIGIT(0, 0), GEARS_USES(gears_update(number)));
+            REQUIRE_OK(gears_submit(
+                other, &(gears_task){GPU_DIGIT(0, 0), GEARS_USES(gears_update(number))}));
+            REQUIRE_OK(gears_wait(other, GEARS_FOREVER));
         } else {
             test_sleep_ms(1);
         }
