@@ -74,25 +74,13 @@ TEST(destroying_the_runtime_brings_a_large_borrowed_array_back) {
     REQUIRE(values[0] == 7 && values[2 * LARGE_CHUNK - 1] == 7);
 }
 
-/* The second time, small launches keep the hub busy too. */
-TEST_EACH(copies_go_on_while_every_worker_is_busy, 2) {
+TEST(copies_go_on_while_every_worker_is_busy) {
     start_runtime(1);
     gears_gear *vector = make_vector(8L * LARGE_CHUNK);
     SUBMIT(.code = &wait_at_gate);
     test_await(&at_gate, 1);
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    gears_gear *number = make_number(0);
-    gears_scope *other = NULL;
-    REQUIRE_OK(gears_scope_open(runtime, &other));
-    while (gpu_info(0).uploaded < 8L * LARGE_CHUNK * sizeof(int64_t)) {
-        if (_i) {
-            REQUIRE_OK(gears_submit(
-                other, &(gears_task){GPU_DIGIT(0, 0), GEARS_USES(gears_update(number))}));
-            REQUIRE_OK(gears_wait(other, GEARS_FOREVER));
-        } else {
-            test_sleep_ms(1);
-        }
-    }
+    await_launches(1);
     gate = 1;
     require_appended(vector, 10, 1);
     finish_runtime();

@@ -24,8 +24,10 @@ TEST(both_keep_a_copy_to_read_and_a_write_waits_for_the_others_readers) {
         SUBMIT(GPU_COPY(copies[turn % 2], source), .device = turn % 2);
     }
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(source)));
-    SUBMIT(DIGIT(2), GEARS_USES(gears_update(source)));
+    gears_gear *late = make_vector(100);
+    SUBMIT(GPU_COPY(late, source), .device = 1); /* its upload overwrites what the readers read */
     REQUIRE_MOVED(200, 100);
+    require_appended(late, 10, 1);
     require_appended(copies[0], 1, 0);
     require_appended(copies[1], 1, 0);
     stop_runtime();
