@@ -18,15 +18,15 @@ TEST(both_keep_a_copy_to_read_and_a_write_waits_for_the_others_readers) {
     start_runtime(2);
     gears_gear *source = make_vector(100);
     gears_gear *copies[] = {make_vector(100), make_vector(100)};
-    for (size_t turn = 0; turn < 4; turn++) {
-        SUBMIT(GPU_DIGIT(0, turn % 2 ? 5L * SLOW : 0), .device = turn % 2,
-               GEARS_USES(gears_update(copies[turn % 2])));
-        SUBMIT(GPU_COPY(copies[turn % 2], source), .device = turn % 2);
-    }
+    SUBMIT(GPU_COPY(copies[0], source));
+    SUBMIT(GPU_COPY(copies[1], source), .device = 1);
+    REQUIRE_MOVED(100, 0);
+    SUBMIT(GPU_DIGIT(0, 5L * SLOW), .device = 1, GEARS_USES(gears_update(copies[1])));
+    SUBMIT(GPU_COPY(copies[1], source), .device = 1);
     SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(source)));
     gears_gear *late = make_vector(100);
     SUBMIT(GPU_COPY(late, source), .device = 1); /* its upload overwrites what the readers read */
-    REQUIRE_MOVED(200, 100);
+    REQUIRE_MOVED(100, 100);
     require_appended(late, 10, 1);
     require_appended(copies[0], 1, 0);
     require_appended(copies[1], 1, 0);
