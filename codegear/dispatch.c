@@ -42,7 +42,7 @@ int gears_fail(gears_context *ctx, const char *format, ...) {
 }
 
 /* From a wait these two mean that work is still pending, so a failure must not look like them. */
-static bool can_report(int status) {
+bool gears_can_report(int status) {
     return status != GEARS_ERROR_TIMEOUT && status != GEARS_ERROR_STALLED &&
            status >= GEARS_ERROR_DEVICE;
 }
@@ -52,7 +52,7 @@ int gears_explain_failure(const gears_code *segment, int result) {
         return REFUSE(GEARS_ERROR_INVALID, "segment '%s' returned %d and did not name what is next",
                       code_name(segment), result);
     }
-    int status = can_report(result) ? result : GEARS_ERROR_FAILED;
+    int status = gears_can_report(result) ? result : GEARS_ERROR_FAILED;
     return REFUSE(status, "segment '%s' failed: %s", code_name(segment),
                   gears_error_text_for(result));
 }

@@ -40,6 +40,9 @@ static inline int context_aim(gears_context *context, gears_code *next, int step
     return step;
 }
 
+/* Whether a negative result is a status that a failure may have. */
+bool gears_can_report(int status);
+
 /* Turns a result that is no STEP_ into a status, and sets the error text with `segment` in it. */
 int gears_explain_failure(const gears_code *segment, int result);
 

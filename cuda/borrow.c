@@ -138,7 +138,7 @@ static int take_in(gear_root *root, CUstream stream) {
     device *gpu = NULL;
     int status = find_owner(root->runtime, &memory, &gpu);
     if (status == GEARS_OK) {
-        status = gears_root_claim_span(root, &root->gear.data);
+        status = gears_root_claim_span(root);
     }
     if (status == GEARS_OK) {
         status = give_host_side(root);

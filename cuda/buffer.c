@@ -90,14 +90,13 @@ int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made)
     if (!buffer) {
         return no_memory_for("the record of a buffer");
     }
-    gears_array shape = gears_data_shape(&gear->data);
-    int status = take_memory(gpu, array_bytes(&shape), &buffer->address);
+    int status = take_memory(gpu, gear_bytes(gear), &buffer->address);
     if (status != GEARS_OK) {
         free(buffer);
         return status;
     }
     enter_buffer(buffer, gpu, gear);
-    buffer->stride = shape.columns;
+    buffer->stride = buffer->shape.columns;
     list_append(&gpu->buffers, &buffer->link);
     counter_add(&gpu->counters.in_use, buffer_bytes(buffer));
     *made = buffer;

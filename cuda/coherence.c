@@ -35,9 +35,8 @@ static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
         }
     }
     if (is_missing(frame, leaf, mode) && gears_record_is_home(step, record)) {
-        gears_array shape = gears_data_shape(&leaf->data);
         order->missing_leaves++;
-        order->missing_bytes += array_bytes(&shape);
+        order->missing_bytes += gear_bytes(leaf);
     }
 }
 
@@ -89,8 +88,8 @@ int gears_coherence_follow(const launch_order *order) {
 
 static void make_only_copy(const device_hub *hub, replica *own) {
     leaf_record *record = own->record;
-    memset(own->last_use, 0,
-           sizeof own->last_use); /* whoever follows this write follows those uses too */
+    /* Whoever follows this write follows those uses too. */
+    memset(own->last_use, 0, sizeof own->last_use);
     own->is_valid = true;
     record->host_is_valid = false;
     for (replica *other = record->on; other < record->on + hub->device_count; other++) {

@@ -14,13 +14,11 @@ struct library_state {
     void *state;
 };
 
-/* From a wait, a timeout or a stall means that work is pending, so a failure must not look so. */
 static int as_status(int result) {
     if (result == GEARS_OK || result == STEP_EXIT) {
         return GEARS_OK;
     }
-    if (result > 0 || result < GEARS_ERROR_DEVICE || result == GEARS_ERROR_TIMEOUT ||
-        result == GEARS_ERROR_STALLED) {
+    if (result > 0 || !gears_can_report(result)) {
         return REFUSE(GEARS_ERROR_INVALID, "it must return GEARS_OK, gears_exit or gears_fail");
     }
     return REFUSE(result, "%s", gears_error_text_for(result));

@@ -51,7 +51,7 @@ struct device_hub {
     size_t unpinning_bytes;
     launch_frame *spare_frames;
     size_t spare_frame_count;
-    worker runner; /* as for a blocking thread: it is there for its free lists */
+    worker runner; /* as for a blocking thread: it has free lists, and may not block in Gears */
     device devices[];
 };
 

@@ -108,12 +108,12 @@ static void download(errand *step, replica *from) {
     device *gpu = from->buffer->gpu;
     device_stream *writer = &gpu->streams[stream_of(from->last_write)];
     const stream_batch *pending = gears_stream_find(writer, from->last_write);
-    gears_array shape = gears_data_shape(&from->record->leaf->data);
+    size_t bytes = gear_bytes(from->record->leaf);
     if (!pending) {
         gears_transfer_add(step, from, &gpu->streams[DOWNLOAD_STREAM], TO_HOST);
     } else if (pending == gears_stream_find(writer, UINT64_MAX) &&
-               step->bytes_beside + array_bytes(&shape) <= SMALL_COPY) {
-        step->bytes_beside += array_bytes(&shape);
+               step->bytes_beside + bytes <= SMALL_COPY) {
+        step->bytes_beside += bytes;
         gears_transfer_add(step, from, writer, TO_HOST);
     } else {
         gears_errand_await_stream(step, writer, from->last_write);

@@ -17,11 +17,6 @@ typedef struct {
     int status;
 } reservation;
 
-static size_t bytes_of(const gears_gear *gear) {
-    gears_array shape = gears_data_shape(&gear->data);
-    return array_bytes(&shape);
-}
-
 static mirror_buffers *buffers_of(const reservation *plan, const gears_gear *gear) {
     return &gear->root->mirror->on[plan->gpu->index];
 }
@@ -34,7 +29,7 @@ static replica *replica_of(const reservation *plan, const gears_gear *leaf) {
 
 static void offer(const reservation *plan, launch_view *view, device_buffer *buffer) {
     if (buffer && !view->buffer && gears_buffer_covers(buffer, view->gear) &&
-        (plan->takes_larger || buffer_bytes(buffer) <= bytes_of(view->gear))) {
+        (plan->takes_larger || buffer_bytes(buffer) <= gear_bytes(view->gear))) {
         view->buffer = buffer;
     }
 }
@@ -63,7 +58,7 @@ static size_t choose_buffers(reservation *plan) {
     plan->missing = 0;
     for (size_t index = 0; index < count; index++) {
         if (!views[index].buffer) {
-            plan->missing += bytes_of(views[index].gear);
+            plan->missing += gear_bytes(views[index].gear);
         } else if (!views_have(views, index, views[index].buffer)) {
             chosen += buffer_bytes(views[index].buffer);
         }
@@ -106,15 +101,15 @@ static void hold(device_buffer *buffer) {
 static int make_buffer(reservation *plan, launch_view *view) {
     const gears_gear *root = &view->gear->root->gear;
     const mirror_buffers *siblings = buffers_of(plan, root);
-    plan->missing -= bytes_of(view->gear);
+    plan->missing -= gear_bytes(view->gear);
     view->buffer = siblings->whole;
     if (view->buffer) {
         return GEARS_OK;
     }
-    bool has_room = bytes_in_use(plan) + plan->missing + bytes_of(root) <= plan->room;
+    bool has_room = bytes_in_use(plan) + plan->missing + gear_bytes(root) <= plan->room;
     const gears_gear *gear = siblings->count == 0 && has_room ? root : view->gear;
     int status = gears_buffer_make(plan->gpu, gear, &view->buffer);
-    size_t asked = bytes_in_use(plan) + bytes_of(gear);
+    size_t asked = bytes_in_use(plan) + gear_bytes(gear);
     if (status != GEARS_ERROR_MEMORY || asked == 0) {
         return status;
     }
@@ -172,7 +167,7 @@ static size_t bytes_needed(const launch_frame *frame) {
         const gear_root *root = frame->views[index].gear->root;
         bool is_borrowed_here =
             root->is_borrowed_on_device && root->lending_device == frame->gpu->index;
-        needed += is_borrowed_here ? 0 : bytes_of(frame->views[index].gear);
+        needed += is_borrowed_here ? 0 : gear_bytes(frame->views[index].gear);
     }
     return needed;
 }

@@ -86,7 +86,7 @@ static void end_piece(copy_piece *piece) {
 
 static void put_on_stream(transfer *copy, copy_piece *piece) {
     device *gpu = copy->stream->gpu;
-    bool is_upload = copy->direction == TO_DEVICE;
+    bool is_upload = piece->is_upload;
     int status = gears_device_check(gpu, gears_piece_send(piece), "copying %s GPU %zu",
                                     is_upload ? "to" : "from", gpu->index);
     if (status != GEARS_OK) {

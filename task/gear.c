@@ -119,7 +119,7 @@ int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) 
     }
     status = data_has_memory(data) ? gears_root_give_storage(root) : GEARS_OK;
     if (status == GEARS_OK) {
-        status = gears_root_claim_span(root, &root->gear.data);
+        status = gears_root_claim_span(root);
     }
     return gears_root_adopt(scope, root, status, gear);
 }
@@ -137,7 +137,7 @@ int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *rele
     root->is_borrowed = true;
     root->release = release;
     root->release_argument = argument;
-    return gears_root_adopt(scope, root, gears_root_claim_span(root, data), gear);
+    return gears_root_adopt(scope, root, gears_root_claim_span(root), gear);
 }
 
 static gears_code destroy_code = {

@@ -127,6 +127,11 @@ static inline size_t array_bytes(const gears_array *array) {
     return array->rows * array->columns * array->element_size;
 }
 
+static inline size_t gear_bytes(const gears_gear *gear) {
+    gears_array shape = gears_data_shape(&gear->data);
+    return array_bytes(&shape);
+}
+
 /* Words for a gear in a message, such as "a part of gear 'grid'". */
 typedef struct {
     char text[128];
@@ -155,9 +160,9 @@ int gears_root_give_storage(gear_root *root);
 /* Hands a new root to its domain if `status` is good, or else undoes it. */
 int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
 
-/* Enters the memory of `data` in the runtime's spans as the root's, or refuses it for an overlap.
- * Host and device addresses are of one space. */
-int gears_root_claim_span(gear_root *root, const gears_data *data);
+/* Enters the memory that the root's data points to now in the runtime's spans, or refuses it for an
+ * overlap. Host and device addresses are of one space. */
+int gears_root_claim_span(gear_root *root);
 void gears_root_drop_span(gear_root *root);
 
 /* Retires a root that no task or device work uses, and drops its first reference. */

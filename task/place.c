@@ -14,19 +14,17 @@ int gears_recipe_place(gears_runtime *runtime, const gears_task *task, task_reci
     if (task->flags) {
         return REFUSE(GEARS_ERROR_INVALID, "a task for the GPU is neither a loop nor blocking");
     }
-    status = table_enter(runtime->table, gears_device_code());
     if (task->on == GEARS_CUDA) {
-        recipe->first = gears_device_code();
         recipe->route = ROUTE_DEVICE;
         recipe->flags |= TASK_SKIPS_FETCH;
     } else {
-        recipe->first = task->code->run ? task->code : gears_device_code();
         recipe->route |= ROUTE_EITHER;
     }
-    bool needs_gpu = status == GEARS_OK && recipe->first != task->code;
-    if (needs_gpu) {
+    if (task->on == GEARS_CUDA || !task->code->run) {
+        recipe->first = gears_device_code();
         return gears_device_open(runtime, task->device);
     }
+    status = table_enter(runtime->table, gears_device_code()); /* it may start at either */
     return status == GEARS_OK ? table_enter(runtime->table, task->code) : status;
 }
 
@@ -43,8 +41,7 @@ typedef struct {
 
 static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
     byte_tally *tally = user;
-    gears_array shape = gears_data_shape(&leaf->data);
-    size_t bytes = array_bytes(&shape);
+    size_t bytes = gear_bytes(leaf);
     tally->total += bytes;
     tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);

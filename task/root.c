@@ -83,9 +83,8 @@ static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
     return status;
 }
 
-int gears_root_claim_span(gear_root *root, const gears_data *data) {
-    gears_array shape = gears_data_shape(data);
-    shape.stride = greater(shape.stride, shape.columns);
+int gears_root_claim_span(gear_root *root) {
+    gears_array shape = gears_data_shape(&root->gear.data);
     uintptr_t start = (uintptr_t)shape.pointer;
     if (array_span(&shape) == 0) {
         return GEARS_OK;

@@ -56,10 +56,6 @@ void gears_call_back(gears_cleanup *callback, void *argument) {
     callbacks_in_progress--;
 }
 
-void gears_thread_forbid_blocking(void) {
-    callbacks_in_progress++;
-}
-
 bool gears_thread_may_block(void) {
     return !gears_worker_current() && callbacks_in_progress == 0;
 }

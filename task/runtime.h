@@ -50,8 +50,8 @@ struct gears_runtime {
     uint16_t walks;
     list_link acquisitions;
     list_link abandoned_acquisitions;
-    atomic_size_t
-        elsewhere; /* tasks that other threads than workers have; falls to 0 in the lobby */
+    /* The tasks that threads other than workers have. It falls to 0 only in the lobby. */
+    atomic_size_t elsewhere;
     bool is_closing;
 
     alignas(CACHE_LINE) pthread_mutex_t store_lock;
@@ -81,9 +81,6 @@ int gears_runtime_check(const gears_runtime *runtime);
 int gears_scope_check(const gears_scope *scope);
 
 void gears_call_back(gears_cleanup *callback, void *argument);
-
-/* From now on this thread, which is the runtime's own, counts as being in a callback. */
-void gears_thread_forbid_blocking(void);
 
 /* A thread may not block while it runs a task or a callback. The second refuses a call if so. */
 bool gears_thread_may_block(void);

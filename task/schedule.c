@@ -54,13 +54,15 @@ static void queue_for_workers(gears_runtime *runtime, task_record *task) {
     }
 }
 
+static task_route settled_route(task_record *task) {
+    return task->route & ROUTE_EITHER ? gears_task_place(task) : task->route;
+}
+
 void gears_schedule_shared(task_record *task) {
-    if (task->route & ROUTE_EITHER) {
-        gears_task_place(task);
-    }
-    if (task->route == ROUTE_BLOCKING) {
+    task_route route = settled_route(task);
+    if (route == ROUTE_BLOCKING) {
         gears_blocking_queue(task_runtime(task), task);
-    } else if (task->route == ROUTE_DEVICE) {
+    } else if (route == ROUTE_DEVICE) {
         gears_device_take(task);
     } else {
         queue_for_workers(task_runtime(task), task);
@@ -84,8 +86,7 @@ bool gears_schedule_all(task_record *ready) {
     ready = reversed(ready);
     while (ready) {
         task_record *rest = ready->link;
-        task_route route = ready->route & ROUTE_EITHER ? gears_task_place(ready) : ready->route;
-        any_is_for_cpu |= route != ROUTE_DEVICE;
+        any_is_for_cpu |= settled_route(ready) != ROUTE_DEVICE;
         gears_schedule_shared(ready);
         ready = rest;
     }

@@ -27,8 +27,8 @@ typedef enum {
     ROUTE_LOW,
     ROUTE_BLOCKING,
     ROUTE_DEVICE, /* it runs no segment of the user's, so it needs no worker */
-    ROUTE_EITHER =
-        8 /* a bit beside the route that it has on the CPU: it is placed when it is ready */
+    /* A bit beside the route that it has on the CPU: it is placed when it is ready. */
+    ROUTE_EITHER = 8
 } task_route;
 
 enum {

@@ -62,13 +62,8 @@ static void run_cub(bench_state *bench, unsigned rounds) {
     check(driver.cuStreamSynchronize(bench->stream));
 }
 
-static int32_t *acquire(const bench_state *bench, gears_access access) {
-    program_check(gears_acquire(bench->scope, access, GEARS_FOREVER, NULL));
-    return gears_data_of(access.gear)->array.pointer;
-}
-
 static void plant(bench_state *bench, int32_t least, uint64_t *seed) {
-    int32_t *values = acquire(bench, gears_update(bench->values));
+    int32_t *values = program_acquire(bench->scope, gears_update(bench->values));
     values[random_next(seed) % bench->length] = least;
     check(driver.cuMemcpyHtoDAsync(bench->cub_values, values, bench->length * sizeof *values,
                                    bench->stream));
@@ -79,7 +74,7 @@ static void plant(bench_state *bench, int32_t least, uint64_t *seed) {
 static bool both_found(const bench_state *bench, int32_t least) {
     int32_t from_cub = 0;
     check(driver.cuMemcpyDtoH(&from_cub, bench->cub_least, sizeof from_cub));
-    int32_t from_gears = *acquire(bench, gears_read(bench->least));
+    int32_t from_gears = *(int32_t *)program_acquire(bench->scope, gears_read(bench->least));
     program_check(gears_release(bench->scope, bench->least));
     return from_cub == least && from_gears == least;
 }
@@ -93,7 +88,7 @@ static void prepare(bench_state *bench, gears_runtime *runtime, uint64_t *seed) 
     program_check(
         gears_create(scope, GEARS_VECTOR(int32_t, NULL, first_launch.grid[0]), &bench->of_blocks));
     program_check(gears_create(scope, GEARS_VECTOR(int32_t, NULL, 1), &bench->least));
-    int32_t *values = acquire(bench, gears_write(bench->values));
+    int32_t *values = program_acquire(bench->scope, gears_write(bench->values));
     for (size_t index = 0; index < bench->length; index++) {
         values[index] = (int32_t)(random_next(seed) >> 33);
     }

@@ -77,11 +77,6 @@ static gears_time copy_launch_copy(const by_hand *hand, uint32_t *values) {
     return time;
 }
 
-static uint32_t *acquire(const twice_graph *graph, unsigned mode) {
-    program_check(gears_acquire(graph->scope, gears_use(graph->array, mode), GEARS_FOREVER, NULL));
-    return gears_data_of(graph->array)->array.pointer;
-}
-
 static gears_time run_gears(const twice_graph *graph, bool stays_on_device) {
     if (stays_on_device) {
         program_check(twice_run(graph, 1, false));
@@ -97,10 +92,10 @@ static bool take_turns(const twice_graph *graph, const by_hand *hand, hand_job *
                        contest *runs) {
     bool stays_on_device = job == rounds_on_device;
     unsigned doublings = stays_on_device ? ROUNDS + 1 : 1;
-    fill_values(acquire(graph, GEARS_WRITE), hand->length);
+    fill_values(program_acquire(graph->scope, gears_write(graph->array)), hand->length);
     program_check(gears_release(graph->scope, graph->array));
     timings_add(&runs->gears, run_gears(graph, stays_on_device));
-    uint32_t *values = acquire(graph, GEARS_UPDATE);
+    uint32_t *values = program_acquire(graph->scope, gears_update(graph->array));
     bool verified = values_are_doubled(values, hand->length, doublings);
     fill_values(values, hand->length);
     timings_add(&runs->by_hand, job(hand, values));

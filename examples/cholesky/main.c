@@ -29,8 +29,7 @@ static double element(uint64_t seed, size_t size, size_t row, size_t column) {
 static gears_gear *create_matrix(gears_scope *scope, size_t size, uint64_t seed) {
     gears_gear *matrix = NULL;
     program_check(gears_create(scope, GEARS_MATRIX(double, NULL, size, size), &matrix));
-    program_check(gears_acquire(scope, gears_write(matrix), GEARS_FOREVER, NULL));
-    double *values = gears_data_of(matrix)->array.pointer;
+    double *values = program_acquire(scope, gears_write(matrix));
     for (size_t row = 0; row < size; row++) {
         for (size_t column = 0; column < size; column++) {
             values[row * size + column] = column <= row ? element(seed, size, row, column) : 0;
@@ -120,8 +119,7 @@ static json_t *run(gears_runtime *runtime, gears_processor on, size_t size, size
     cholesky(scope, matrix, tiles, on);
     gears_time_stop(&time);
 
-    program_check(gears_acquire(scope, gears_read(matrix), GEARS_FOREVER, NULL));
-    double residual = residual_of(gears_data_of(matrix)->array.pointer, size, seed);
+    double residual = residual_of(program_acquire(scope, gears_read(matrix)), size, seed);
     json_t *result = program_describe(runtime, on);
     leave_out_warm_up(result, before);
     /* clang-format off */

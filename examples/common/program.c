@@ -12,6 +12,11 @@ void program_check(int status) {
     }
 }
 
+void *program_acquire(gears_scope *scope, gears_access access) {
+    program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
+    return gears_data_of(access.gear)->array.pointer;
+}
+
 gears_runtime *program_runtime(const program_settings *settings) {
     gears_runtime *runtime = NULL;
     gears_runtime_options options = {.workers = settings->workers,

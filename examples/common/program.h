@@ -57,6 +57,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_statu
 /* Exits with the library's message unless `status` is GEARS_OK. */
 void program_check(int status);
 
+/* Acquires an array gear, and returns its elements; or else exits. */
+void *program_acquire(gears_scope *scope, gears_access access);
+
 gears_runtime *program_runtime(const program_settings *settings);
 
 /* Prints a result, as JSON or as a line for each member, and frees it. Returns the exit status,

@@ -65,17 +65,12 @@ static size_t suited_strips(const jacobi_options *given, gears_runtime *runtime,
     return strips < most ? strips : most;
 }
 
-static double *acquire(gears_scope *scope, gears_access access) {
-    program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
-    return gears_data_of(access.gear)->array.pointer;
-}
-
 static void create_grids(gears_scope *scope, size_t size, jacobi_job *job) {
     for (size_t grid = 0; grid < 2; grid++) {
         program_check(
             gears_create(scope, GEARS_MATRIX(double, NULL, size, size), &job->grids[grid]));
     }
-    memset(acquire(scope, gears_write(job->grids[0])), 0, size * size * sizeof(double));
+    memset(program_acquire(scope, gears_write(job->grids[0])), 0, size * size * sizeof(double));
     program_check(gears_release(scope, job->grids[0]));
 }
 
@@ -124,8 +119,8 @@ int main(int argc, char **argv) {
     gears_time_stop(&time);
 
     json_t *result = program_describe(runtime, job.on); /* before the check brings the grids back */
-    const double *now = acquire(scope, gears_read(job.grids[job.sweeps % 2]));
-    const double *before = acquire(scope, gears_read(job.grids[1 - job.sweeps % 2]));
+    const double *now = program_acquire(scope, gears_read(job.grids[job.sweeps % 2]));
+    const double *before = program_acquire(scope, gears_read(job.grids[1 - job.sweeps % 2]));
     /* clang-format off */
     json_object_update_new(result, json_pack("{sI sI sI sf sb sf sf sb}",
         "size", (json_int_t)given.size,

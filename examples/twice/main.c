@@ -29,11 +29,6 @@ typedef struct {
     bool verified;
 } twice_state;
 
-static uint32_t *acquire_values(gears_scope *scope, gears_access access) {
-    program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
-    return gears_data_of(access.gear)->array.pointer;
-}
-
 static gears_gear *create_array(const twice_state *state, gears_place place) {
     gears_data *data = GEARS_VECTOR(uint32_t, NULL, state->job.length);
     data->array.place = place;
@@ -62,13 +57,13 @@ static void fill(const twice_job *job, uint32_t *values) {
 static void create_arrays(twice_state *state) {
     twice_graph *graph = &state->graph;
     graph->array = create_array(state, graph->on == GEARS_CUDA ? GEARS_PINNED : GEARS_HOST);
-    state->expected = acquire_values(graph->scope, gears_write(create_array(state, GEARS_HOST)));
+    state->expected = program_acquire(graph->scope, gears_write(create_array(state, GEARS_HOST)));
 }
 
 static void load(twice_state *state) {
     const twice_graph *graph = &state->graph;
     fill(&state->job, state->expected);
-    uint32_t *values = acquire_values(graph->scope, gears_write(graph->array));
+    uint32_t *values = program_acquire(graph->scope, gears_write(graph->array));
     memcpy(values, state->expected, state->job.length * sizeof *values);
     program_check(gears_release(graph->scope, graph->array));
 }
@@ -89,7 +84,7 @@ static gears_time run_and_check(twice_state *state, uint64_t rounds, bool to_hos
     program_check(twice_run(graph, rounds, to_host));
     gears_time_stop(&time);
     run_plain_loop(state, rounds);
-    const uint32_t *values = acquire_values(graph->scope, gears_read(graph->array));
+    const uint32_t *values = program_acquire(graph->scope, gears_read(graph->array));
     state->verified &= memcmp(values, state->expected, state->job.length * sizeof *values) == 0;
     if (output && state->verified) {
         fwrite(values, sizeof *values, state->job.length, output);

@@ -4,10 +4,6 @@
 
 static atomic_int releases;
 
-GEARS_CODE_WITH_CUDA(append_anywhere, append_frame, f, &append_launch) {
-    return gears_goto(ctx, &append_digit);
-}
-
 static gears_gear *borrow(gears_array array) {
     gears_gear *gear = NULL;
     gears_data data = {.kind = GEARS_ARRAY, .array = array};

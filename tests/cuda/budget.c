@@ -97,10 +97,6 @@ TEST(a_destroyed_gear_gives_its_memory_back) {
     stop_runtime();
 }
 
-GEARS_CODE(append_by_launch, append_frame, f) {
-    return gears_cuda_launch(ctx, &append_launch, NULL);
-}
-
 GEARS_CODE(pause_at_gate, append_frame, f) {
     at_gate = 1;
     test_await(&gate, 1);

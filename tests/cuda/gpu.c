@@ -18,13 +18,34 @@ const gears_cuda_task append_launch = {.kernel = "append",
                                        .image = kernels_ptx,
                                        .parameters = append_parameters,
                                        .parameter_count = 6};
-static const gears_cuda_task copy_launch = {.kernel = "copy", .image = kernels_ptx};
+const gears_cuda_task copy_launch = {.kernel = "copy", .image = kernels_ptx};
 static const gears_cuda_task trap_launch = {.kernel = "trap", .image = kernels_ptx};
 
 gears_code append_on_gpu = {
     .name = "append_on_gpu", .frame_size = sizeof(append_frame), .cuda = &append_launch};
 gears_code copy_on_gpu = {.name = "copy_on_gpu", .cuda = &copy_launch};
 gears_code trap_on_gpu = {.name = "trap_on_gpu", .cuda = &trap_launch};
+
+static int launch_append(gears_context *ctx, void *frame) {
+    (void)frame;
+    return gears_cuda_launch(ctx, &append_launch, NULL);
+}
+
+gears_code append_by_launch = {.name = "append_by_launch",
+                               .run = launch_append,
+                               .frame_size = sizeof(append_frame),
+                               .cuda = &append_launch};
+
+static int append_on_cpu(gears_context *ctx, void *frame) {
+    (void)frame;
+    runs++;
+    return gears_goto(ctx, &append_digit);
+}
+
+gears_code append_anywhere = {.name = "append_anywhere",
+                              .run = append_on_cpu,
+                              .frame_size = sizeof(append_frame),
+                              .cuda = &append_launch};
 
 static int launch_from_frame(gears_context *ctx, void *launch) {
     return gears_cuda_launch(ctx, launch, NULL);

@@ -19,6 +19,7 @@ typedef struct {
 } append_frame;
 
 extern const gears_cuda_task append_launch;
+extern const gears_cuda_task copy_launch;
 
 /* These have no CPU function. */
 extern gears_code append_on_gpu;
@@ -29,6 +30,11 @@ extern gears_code trap_on_gpu;
     .code = &append_on_gpu, .arguments = &(append_frame){digit, cycles}, .on = GEARS_CUDA
 #define GPU_COPY(to, from)                                                                         \
     .code = &copy_on_gpu, .on = GEARS_CUDA, GEARS_USES(gears_write(to), gears_read(from))
+
+/* Both have append_launch for the GPU. On the CPU the first launches that and exits; the second
+ * adds 1 to `runs` and appends there. */
+extern gears_code append_by_launch;
+extern gears_code append_anywhere;
 
 /* Its frame is a gears_cuda_task. */
 extern gears_code launch_and_exit;

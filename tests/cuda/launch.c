@@ -85,12 +85,8 @@ TEST(cancelling_stops_the_launches_that_are_not_yet_on_a_stream) {
     stop_runtime();
 }
 
-GEARS_CODE(launch_and_return, append_frame, f) {
-    return gears_cuda_launch(ctx, &append_launch, NULL);
-}
-
 GEARS_CODE(call_launch, append_frame, f) {
-    return gears_call(ctx, &launch_and_return, &(append_frame){1, SLOW}, &append_digit);
+    return gears_call(ctx, &append_by_launch, &(append_frame){1, SLOW}, &append_digit);
 }
 
 TEST(a_launch_that_ends_a_sub_chain_returns_to_its_caller) {

@@ -135,10 +135,6 @@ TEST(an_empty_gear_is_launched_on_and_moves_nothing) {
     stop_runtime();
 }
 
-GEARS_CODE(append_by_launch, append_frame, f) {
-    return gears_cuda_launch(ctx, &append_launch, NULL);
-}
-
 GEARS_CODE(copy_by_launch, append_frame, f) {
     return gears_cuda_launch(ctx, copy_on_gpu.cuda, &append_by_launch);
 }

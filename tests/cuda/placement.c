@@ -1,10 +1,5 @@
 #include "gpu.h"
 
-GEARS_CODE_WITH_CUDA(append_anywhere, append_frame, f, &append_launch) {
-    runs++;
-    return gears_goto(ctx, &append_digit);
-}
-
 #define EITHER(digit)                                                                              \
     .code = &append_anywhere, .arguments = &(append_frame){digit, 0}, .on = GEARS_EITHER
 
@@ -59,8 +54,6 @@ TEST(it_runs_on_the_cpu_if_the_gpu_has_no_room_for_it) {
     ck_assert_int_eq(runs, 1);
     stop_runtime();
 }
-
-static const gears_cuda_task copy_launch = {.kernel = "copy", .image = kernels_ptx};
 
 GEARS_CODE_WITH_CUDA(copy_anywhere, gears_no_frame, frame, &copy_launch) {
     memcpy(numbers_in(ctx, 0), numbers_in(ctx, 1), 100 * sizeof(int64_t));

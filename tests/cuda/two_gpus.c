@@ -33,17 +33,13 @@ TEST(both_keep_a_copy_to_read_and_a_write_waits_for_the_others_readers) {
     stop_runtime();
 }
 
-GEARS_CODE_WITH_CUDA(launch_own, append_frame, f, &append_launch) {
-    return gears_cuda_launch(ctx, &append_launch, NULL);
-}
-
 TEST(a_segment_launches_on_its_tasks_gpu_and_a_task_for_either_follows) {
     start_runtime(2);
     gears_gear *number = make_number(0);
     REQUIRE_OK(gears_cuda_open(runtime, 0));
-    SUBMIT(.code = &launch_own, .arguments = &(append_frame){1, 0}, .device = 1,
+    SUBMIT(.code = &append_by_launch, .arguments = &(append_frame){1, 0}, .device = 1,
            GEARS_USES(gears_update(number)));
-    SUBMIT(.code = &launch_own, .arguments = &(append_frame){2, 0}, .on = GEARS_EITHER,
+    SUBMIT(.code = &append_by_launch, .arguments = &(append_frame){2, 0}, .on = GEARS_EITHER,
            GEARS_USES(gears_update(number)));
     ck_assert_int_eq(read_number(number, 0), 12);
     ck_assert_uint_eq(gpu_info(1).launches, 2);
