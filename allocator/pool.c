@@ -42,13 +42,11 @@ static bool shelve(pool_shelf *shelf, void **batch) {
 void *gears_pool_take_slowly(pool_cache *cache, size_t size) {
     unsigned size_class = pool_class_of(size);
     if (size_class < POOL_CLASSES) {
-        pool_stack *stack = &cache->stacks[size_class];
-        refill(stack, &cache->depot->shelves[size_class], pool_block_size(size_class));
-        if (stack->count > 0) {
-            void *block = stack->blocks[--stack->count];
-            ASAN_UNPOISON_MEMORY_REGION(block, size);
-            return block;
-        }
+        refill(&cache->stacks[size_class], &cache->depot->shelves[size_class],
+               pool_block_size(size_class));
+    }
+    if (pool_has(cache, size)) {
+        return pool_pop(cache, size);
     }
     return aligned_alloc(CACHE_LINE, round_up(size, CACHE_LINE));
 }

@@ -52,16 +52,23 @@ static inline size_t pool_block_size(unsigned size_class) {
 void *gears_pool_take_slowly(pool_cache *cache, size_t size);
 void gears_pool_give_slowly(pool_cache *cache, void *block, unsigned size_class);
 
-/* Returns NULL if there is no memory. */
-static inline void *pool_take(pool_cache *cache, size_t size) {
+static inline bool pool_has(const pool_cache *cache, size_t size) {
     unsigned size_class = pool_class_of(size);
-    if (UNLIKELY(size_class == POOL_CLASSES || cache->stacks[size_class].count == 0)) {
-        return gears_pool_take_slowly(cache, size);
-    }
-    pool_stack *stack = &cache->stacks[size_class];
+    return size_class < POOL_CLASSES && cache->stacks[size_class].count > 0;
+}
+
+/* For a cache that has such a block. */
+static inline void *pool_pop(pool_cache *cache, size_t size) {
+    pool_stack *stack = &cache->stacks[pool_class_of(size)];
     void *block = stack->blocks[--stack->count];
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     return block;
+}
+
+/* Returns NULL if there is no memory. */
+static inline void *pool_take(pool_cache *cache, size_t size) {
+    return UNLIKELY(!pool_has(cache, size)) ? gears_pool_take_slowly(cache, size)
+                                            : pool_pop(cache, size);
 }
 
 /* A thread that has no cache passes NULL. */

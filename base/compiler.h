@@ -9,6 +9,9 @@
 /* Keeps a longer path out of the fast path that calls it. */
 #define SLOW_PATH __attribute__((noinline))
 
+/* For a step of a fast path that is worth its code in each caller, where most of it folds away. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 /* The struct of type `type` whose `member` is at `pointer`. */
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

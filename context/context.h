@@ -33,15 +33,17 @@ struct gears_context {
     uint32_t frame_size;
     uint16_t next;
     uint16_t slot_count;
-    uint8_t budget; /* hops left until the chain returns to its loop, and the stack unwinds */
-    uint8_t turns;  /* times that the loop has started the chain, modulo 256 */
-    uint8_t device; /* the GPU that a task launches on */
+    uint8_t budget;     /* hops left until the chain returns to its loop, and the stack unwinds */
+    uint8_t turns;      /* times that the loop has started the chain, modulo 256 */
+    uint8_t device;     /* the GPU that a task launches on */
+    uint8_t size_class; /* of the block that a task lies in */
     bool is_task;
     bool has_children; /* spawned by the current sub-chain since its last join */
 };
 
 enum {
-    FRAME_ALIGNMENT = alignof(max_align_t)
+    FRAME_ALIGNMENT = alignof(max_align_t),
+    SMALL_FRAME = 64
 };
 
 /* What a new Context starts from. */
@@ -57,6 +59,31 @@ static inline void frame_fill(void *frame, const frame_plan *plan) {
     }
     if (plan->argument_size < plan->frame_size) {
         memset((char *)frame + plan->argument_size, 0, plan->frame_size - plan->argument_size);
+    }
+}
+
+/* Copies `size` bytes, from `chunk` to twice that, as two pieces that may overlap. */
+static inline void copy_ends(char *to, const char *from, size_t size, size_t chunk) {
+    memcpy(to, from, chunk);
+    memcpy(to + size - chunk, from + size - chunk, chunk);
+}
+
+/* Fills a whole frame of 1 to SMALL_FRAME bytes, or zeroes it, with no call into libc. */
+static inline void frame_fill_small(char *frame, const void *arguments, size_t size) {
+    static const char zeros[SMALL_FRAME];
+    const char *from = arguments ? arguments : zeros;
+    if (size > 32) {
+        copy_ends(frame, from, size, 32);
+    } else if (size >= 16) {
+        copy_ends(frame, from, size, 16);
+    } else if (size >= 8) {
+        copy_ends(frame, from, size, 8);
+    } else if (size >= 4) {
+        copy_ends(frame, from, size, 4);
+    } else if (size >= 2) {
+        copy_ends(frame, from, size, 2);
+    } else {
+        *frame = *from;
     }
 }
 

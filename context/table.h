@@ -33,6 +33,12 @@ static inline const gears_code *table_entry(gears_table *table, uint16_t id) {
     return atomic_load_explicit(&table->entries[id], memory_order_acquire);
 }
 
+/* The id of a segment that the table has an entry for, or else 0. */
+static inline uint16_t table_known_id(gears_table *table, const gears_code *code) {
+    uint16_t id = code_id(code);
+    return table_entry(table, id) ? id : 0;
+}
+
 int gears_table_enter_slowly(gears_table *table, gears_code *code);
 
 /* Checks a segment, and sees that it has an id and an entry in `table`. */

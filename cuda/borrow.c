@@ -197,7 +197,7 @@ static int acquire_after_departure(gears_scope *scope, gears_gear *gear, int64_t
 }
 
 int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_t timeout_ms) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status == GEARS_OK) {
         status = gears_check_may_block("gears_cuda_return");
     }

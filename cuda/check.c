@@ -41,6 +41,10 @@ static int check_function(const gears_cuda_task *launch) {
     return GEARS_OK;
 }
 
+bool gears_device_is_kernel(const gears_cuda_task *launch) {
+    return launch->kernel != NULL;
+}
+
 int gears_device_check_launch(const gears_cuda_task *launch) {
     if (!launch) {
         return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");

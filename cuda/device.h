@@ -16,6 +16,7 @@ typedef struct {
     _Atomic uint64_t downloaded;
     _Atomic uint64_t launches;
     _Atomic uint64_t evictions;
+    _Atomic uint64_t graphs;
 } device_counters;
 
 struct device {

@@ -21,9 +21,13 @@ typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUevent_st *CUevent;
 typedef struct CUfunc_st *CUfunction;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphExec_st *CUgraphExec;
+typedef struct CUgraphNode_st *CUgraphNode;
 typedef struct CUmemPoolHandle_st *CUmemoryPool;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUstream_st *CUstream;
+typedef struct CUDA_KERNEL_NODE_PARAMS_st CUDA_KERNEL_NODE_PARAMS_v1;
 typedef struct CUDA_MEMCPY2D_st CUDA_MEMCPY2D;
 typedef struct CUmemPoolProps_st CUmemPoolProps;
 #endif
@@ -83,6 +87,16 @@ typedef struct {
     void *unused[9];
 } driver_pool_properties;
 
+/* The layout of CUDA_KERNEL_NODE_PARAMS_v1. */
+typedef struct {
+    CUfunction function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    void **arguments;
+    void **extra;
+} driver_kernel_node;
+
 /* X(member, symbol, parameters...). Drivers since CUDA 11.2 have them all. */
 #define DRIVER_REQUIRED(X)                                                                         \
     X(init, cuInit, unsigned)                                                                      \
@@ -129,11 +143,18 @@ typedef struct {
     X(module_function, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                  \
     X(function_get, cuFuncGetAttribute, int *, CUfunction_attribute, CUfunction)                   \
     X(function_set, cuFuncSetAttribute, CUfunction, CUfunction_attribute, int)                     \
+    X(graph_create, cuGraphCreate, CUgraph *, unsigned)                                            \
+    X(graph_destroy, cuGraphDestroy, CUgraph)                                                      \
+    X(graph_add, cuGraphAddKernelNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,        \
+      const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
+    X(graph_launch, cuGraphLaunch, CUgraphExec, CUstream)                                          \
+    X(graph_free, cuGraphExecDestroy, CUgraphExec)                                                 \
     X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
       unsigned, unsigned, CUstream, void **, void **)
 
-/* NULL before CUDA 12.4. */
+/* NULL before CUDA 11.4 and 12.4. */
 #define DRIVER_OPTIONAL(X)                                                                         \
+    X(graph_instantiate, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long)  \
     X(parameter_info, cuFuncGetParamInfo, CUfunction, size_t, size_t *, size_t *)
 
 #define DRIVER_MEMBER(member, symbol, ...) CUresult (*(member))(__VA_ARGS__);

@@ -168,6 +168,7 @@ static gears_cuda_info info_of(const device *gpu) {
     info.downloaded = counter_read(&gpu->counters.downloaded);
     info.launches = counter_read(&gpu->counters.launches);
     info.evictions = counter_read(&gpu->counters.evictions);
+    info.graphs = counter_read(&gpu->counters.graphs);
     return info;
 }
 

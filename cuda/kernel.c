@@ -108,25 +108,34 @@ static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {
     }
 }
 
-int gears_kernel_send(task_record *task, device_stream *stream) {
-    launch_frame *frame = launch_of(task);
-    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
-    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values, as the driver takes them */
+void gears_kernel_describe(task_record *task, kernel_call *call) {
+    const launch_frame *frame = launch_of(task);
+    call->node = (driver_kernel_node){.function = frame->kernel->function,
+                                      .shared_bytes = frame->launch.shared_bytes,
+                                      .arguments = call->addresses};
+    memcpy(call->node.grid, frame->launch.grid, sizeof call->node.grid);
+    memcpy(call->node.block, frame->launch.block, sizeof call->node.block);
     for (size_t index = 0; index < frame->launch.parameter_count; index++) {
         gears_cuda_parameter parameter = frame->parameters[index];
         if (parameter.source == GEARS_CUDA_FRAME) {
-            addresses[index] = frame->caller_frame + parameter.index;
+            call->addresses[index] = frame->caller_frame + parameter.index;
         } else {
-            values[index] = value_of(task, parameter);
-            addresses[index] = &values[index];
+            call->values[index] = value_of(task, parameter);
+            call->addresses[index] = &call->values[index];
         }
     }
+}
+
+int gears_kernel_send(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    kernel_call call;
+    gears_kernel_describe(task, &call);
     const uint32_t *grid = frame->launch.grid;
     const uint32_t *block = frame->launch.block;
     return DEVICE_CALL(frame->gpu,
                        launch(frame->kernel->function, grid[0], grid[1], grid[2], block[0],
                               block[1], block[2], frame->launch.shared_bytes, stream->handle,
-                              addresses, NULL),
+                              call.addresses, NULL),
                        "launching %u x %u x %u blocks of %u x %u x %u threads", grid[0], grid[1],
                        grid[2], block[0], block[1], block[2]);
 }

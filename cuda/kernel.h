@@ -9,4 +9,14 @@ int gears_kernel_prepare(task_record *task);
 
 int gears_kernel_send(task_record *task, device_stream *stream);
 
+/* A launch as the driver takes it. It points into itself, and into the task's frame. */
+typedef struct {
+    driver_kernel_node node;
+    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
+    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values */
+} kernel_call;
+
+/* For a task that is prepared, and whose views have their buffers. */
+void gears_kernel_describe(task_record *task, kernel_call *call);
+
 #endif

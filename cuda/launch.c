@@ -6,6 +6,7 @@
 #include "cuda/image.h"
 #include "cuda/kernel.h"
 #include "cuda/reserve.h"
+#include "cuda/stretch.h"
 #include "cuda/timer.h"
 #include "task/worker.h"
 
@@ -15,7 +16,9 @@ enum {
 
 static void fail(task_record *task, int status) {
     const gears_cuda_task *launch = &launch_of(task)->launch;
-    if (launch->kernel) {
+    if (launch_of(task)->stretch) {
+        gears_stretch_explain(task, status);
+    } else if (launch->kernel) {
         gears_error_format(status, "kernel '%s' of the module %s failed in task '%s': %s",
                            launch->kernel, image_name(launch), code_name(task->code),
                            gears_last_error());
@@ -95,11 +98,15 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     stream_batch *batch = gears_stream_batch(stream);
     batch->scope = task->scope.outer;
-    batch->launch_count++;
-    stream->launch_count++;
+    unsigned kernels = frame->stretch ? gears_stretch_length(task) : 1;
+    /* So a stream takes the next CUDA graph while one runs, and no more after two long ones. */
+    unsigned weight = (unsigned)lesser(kernels, STREAM_LAUNCHES / 2);
+    batch->launch_count += weight;
+    stream->launch_count += weight;
     frame->ticket = batch->ticket;
     frame->hub.step = await_end;
-    counter_add(&frame->gpu->counters.launches, 1);
+    counter_add(&frame->gpu->counters.launches, kernels);
+    counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
     gears_coherence_commit(task);
     if (!frame->ends_task) {
         gears_task_note_written(task);
@@ -125,6 +132,14 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
     }
 }
 
+static int put_on_stream(task_record *task, device_stream *stream) {
+    if (launch_of(task)->stretch) {
+        return gears_stretch_send(task, stream);
+    }
+    return launch_of(task)->launch.function ? gears_function_call(task, stream)
+                                            : gears_kernel_send(task, stream);
+}
+
 /* A function that fails may have put work on the stream, so it counts as sent. */
 static void send(task_record *task, const launch_order *order) {
     if (task->claim_count > 0) {
@@ -134,8 +149,7 @@ static void send(task_record *task, const launch_order *order) {
     int status = gears_coherence_follow(order);
     bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;
     if (status == GEARS_OK) {
-        status = calls_function ? gears_function_call(task, order->stream)
-                                : gears_kernel_send(task, order->stream);
+        status = put_on_stream(task, order->stream);
     }
     if (status != GEARS_OK) {
         fail(task, status);
@@ -167,7 +181,7 @@ static bool must_withdraw(const errand *step) {
     return false;
 }
 
-static void gather(device_hub *hub, task_record *task) {
+void gears_launch_gather(device_hub *hub, task_record *task) {
     errand step = {.hub = hub, .task = task};
     if (must_withdraw(&step)) {
         withdraw(hub, task);
@@ -181,7 +195,7 @@ static void gather(device_hub *hub, task_record *task) {
     if (order.missing_leaves > 0) {
         gears_coherence_upload(&order);
         if (!gears_errand_waits(&step)) {
-            gather(hub, task); /* once: nothing is missing now, or it must withdraw */
+            gears_launch_gather(hub, task); /* once: nothing is missing now, or it must withdraw */
         }
     } else if (stream_is_full(order.stream)) {
         task_list_append(&order.stream->backlog, task);
@@ -200,8 +214,8 @@ void gears_launch_start(device_hub *hub, task_record *task) {
         int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
         status = status == GEARS_OK ? gears_reserve(&step) : status;
         if (status == GEARS_OK) {
-            frame->hub.step = gather;
-            gather(hub, task);
+            frame->hub.step = gears_launch_gather;
+            gears_launch_gather(hub, task);
         }
         if (status == GEARS_OK || status == RESERVE_WAITS) {
             return;

@@ -253,11 +253,17 @@ static void pass_turn(device *gpu, const task_record *task) {
     }
 }
 
+bool gears_reserve_peek(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    const task_record *claimant = frame->gpu->claimant;
+    bool may_pass = !claimant || (claimant != task && bytes_needed(frame) == 0);
+    return may_pass && choose_whole_buffers(frame);
+}
+
 int gears_reserve(errand *step) {
     launch_frame *frame = launch_of(step->task);
     device *gpu = frame->gpu;
-    bool may_pass = !gpu->claimant || (gpu->claimant != step->task && bytes_needed(frame) == 0);
-    if (may_pass && choose_whole_buffers(frame)) {
+    if (gears_reserve_peek(step->task)) {
         return take_buffers(&(reservation){.step = step, .frame = frame, .gpu = gpu});
     }
     int status = check_size(frame);

@@ -14,6 +14,11 @@ enum {
 /* Gives each view a buffer, which it holds, and each of their leaves a replica in that. */
 int gears_reserve(errand *step);
 
+/* Gives each view the buffer of its whole root, without holding it. Returns false, and gives none,
+ * unless each root has that and no other, and no launch is waiting for room. Then gears_reserve has
+ * nothing to wait for, and takes the same buffers. */
+bool gears_reserve_peek(task_record *task);
+
 /* Lets go of the buffers, and of the task's turn if it has that. */
 void gears_reserve_end(task_record *task);
 

@@ -88,15 +88,15 @@ void gears_launch_frames_free(device_hub *hub) {
     }
 }
 
-static int launch_own_kernel(gears_context *context, void *own_frame) {
-    (void)own_frame;
+int gears_launch_frame_begin(gears_context *context,
+                             int (*describe)(gears_context *, launch_frame *)) {
     task_record *task = task_of_context(context);
     device_hub *hub = runtime_hub(task_runtime(task));
     launch_frame *frame = take_frame(hub);
     if (!frame) {
         return no_memory_for("a launch");
     }
-    int step = gears_launch_describe(context, task->code->cuda, frame);
+    int step = describe(context, frame);
     if (step == GEARS_OK) {
         step = gears_hand_to_hub(context, frame);
     }
@@ -108,6 +108,15 @@ static int launch_own_kernel(gears_context *context, void *own_frame) {
     frame->ends_task = true;
     context->frame = frame;
     return step;
+}
+
+static int describe_own_launch(gears_context *context, launch_frame *frame) {
+    return gears_launch_describe(context, task_of_context(context)->code->cuda, frame);
+}
+
+static int launch_own_kernel(gears_context *context, void *own_frame) {
+    (void)own_frame;
+    return gears_launch_frame_begin(context, describe_own_launch);
 }
 
 gears_code *gears_device_code(void) {

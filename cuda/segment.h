@@ -24,8 +24,9 @@ struct launch_frame {
     /* The hub sets these. */
     device *gpu;
     device_kernel *kernel;
-    bool
-        is_small; /* a kernel with so few threads that it may well take no longer than its launch */
+    device_stretch *stretch; /* in place of a kernel or a function */
+    /* A kernel with so few threads that it may well take no longer than its launch. */
+    bool is_small;
     size_t shortfall; /* how much of the budget the driver turned out not to have */
     uint64_t ticket;
     event_timer *stopped_timers;
@@ -69,12 +70,18 @@ static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, v
  */
 int gears_hand_to_hub(gears_context *context, void *frame);
 
+/* Lends one of the hub's frames to a task that starts there, for a launch that is all of it. The
+ * rest of the frame is for `describe`. Returns STEP_HAND_OFF, or an error. */
+int gears_launch_frame_begin(gears_context *context,
+                             int (*describe)(gears_context *, launch_frame *));
+
 /* The launch is over: takes back the frame, if it is the hub's. */
 void gears_launch_frame_end(task_record *task);
 
 void gears_launch_frames_free(device_hub *hub);
 
-/* The first step of a launch, in launch.c. */
+/* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
 void gears_launch_start(device_hub *hub, task_record *task);
+void gears_launch_gather(device_hub *hub, task_record *task);
 
 #endif

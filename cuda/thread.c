@@ -192,7 +192,7 @@ static void rest(device_hub *hub, int64_t last_active, bool is_idle) {
 
 static void become_hub(device_hub *hub) {
     served_hub = hub;
-    gears_worker_become(&hub->runner);
+    gears_this_worker = &hub->runner;
     prctl(PR_SET_TIMERSLACK, 1000UL); /* or each nap would be 50 microseconds longer */
     /* Or our calls would break a stream capture that the host program makes meanwhile. */
     hub->driver.capture_mode(&(CUstreamCaptureMode){DRIVER_CAPTURE_RELAXED});

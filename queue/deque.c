@@ -16,10 +16,11 @@ bool gears_deque_init(work_deque *deque, size_t capacity) {
     atomic_init(&deque->top, 0);
     atomic_init(&deque->bottom, 0);
     atomic_init(&deque->ring, ring);
+    deque->full_at = 0;
     return ring != NULL;
 }
 
-bool gears_deque_grow(work_deque *deque) {
+static bool grow(work_deque *deque) {
     deque_ring *old = atomic_load_explicit(&deque->ring, memory_order_relaxed);
     deque_ring *ring = make_ring(2 * ((size_t)old->mask + 1), old);
     if (!ring) {
@@ -34,6 +35,21 @@ bool gears_deque_grow(work_deque *deque) {
     }
     /* Publishes the copies to the acquire in gears_deque_steal. */
     atomic_store_explicit(&deque->ring, ring, memory_order_release);
+    return true;
+}
+
+static int64_t capacity_of(work_deque *deque) {
+    return atomic_load_explicit(&deque->ring, memory_order_relaxed)->mask + 1;
+}
+
+bool gears_deque_make_room(work_deque *deque) {
+    /* Pairs with a thief's exchange: it has read the slots that we are going to reuse. */
+    int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+    if (bottom - top == capacity_of(deque) && !grow(deque)) {
+        return false;
+    }
+    deque->full_at = top + capacity_of(deque);
     return true;
 }
 

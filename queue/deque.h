@@ -26,11 +26,12 @@ typedef struct {
     alignas(CACHE_LINE) _Atomic int64_t top;
     alignas(CACHE_LINE) _Atomic int64_t bottom;
     _Atomic(deque_ring *) ring;
+    int64_t full_at; /* the owner's: `bottom` can rise to here with no look at `top` */
 } work_deque;
 
 /* `capacity` is a power of two. These two return false if there is no memory. */
 bool gears_deque_init(work_deque *deque, size_t capacity);
-bool gears_deque_grow(work_deque *deque);
+bool gears_deque_make_room(work_deque *deque);
 
 void gears_deque_clear(work_deque *deque);
 
@@ -46,20 +47,24 @@ static inline bool deque_is_empty(work_deque *deque) {
            atomic_load_explicit(&deque->top, memory_order_relaxed);
 }
 
-static inline bool deque_push(work_deque *deque, void *item) {
+/* False means only that the owner does not know of any. A deque that is all zero has none. */
+static inline bool deque_has_room(work_deque *deque) {
+    return atomic_load_explicit(&deque->bottom, memory_order_relaxed) < deque->full_at;
+}
+
+static inline void deque_push_in_room(work_deque *deque, void *item) {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
-    /* Pairs with a thief's exchange: it has read the slot that we are about to reuse. */
-    int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
     deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
-    if (UNLIKELY(bottom - top > ring->mask)) {
-        if (!gears_deque_grow(deque)) {
-            return false;
-        }
-        ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
-    }
     atomic_store_explicit(&ring->items[bottom & ring->mask], item, memory_order_relaxed);
     /* Publishes the item, and what it points to, to a thief's load of `bottom`. */
     atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
+}
+
+static inline bool deque_push(work_deque *deque, void *item) {
+    if (UNLIKELY(!deque_has_room(deque)) && !gears_deque_make_room(deque)) {
+        return false;
+    }
+    deque_push_in_room(deque, item);
     return true;
 }
 

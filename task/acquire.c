@@ -145,7 +145,7 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
 }
 
 int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status == GEARS_OK) {
         status = gears_check_may_block("gears_acquire");
     }
@@ -163,7 +163,7 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
 }
 
 int gears_release(gears_scope *scope, gears_gear *gear) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }

@@ -3,35 +3,19 @@
 #include "task/lobby.h"
 #include "task/store.h"
 
-/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
- * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
- * later counts that task as finished. */
-static uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
-    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
-    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
-    return first;
+void gears_worker_draw_tickets(worker *self) {
+    spin_take(&self->served->lock);
+    self->tickets = self->runtime->credit_batch;
+    self->next_ticket = issue_tickets(self->served, self->tickets);
+    spin_give(&self->served->lock);
 }
 
 admission gears_admission_begin(gears_scope *scope) {
-    if (!scope_is_outer(scope)) {
-        return admission_of_child(task_of_scope(scope));
-    }
-    outer_scope *outer = scope->outer;
-    worker *self = gears_worker_current();
-    if (!self || self->served != outer) {
-        spin_take(&outer->lock);
-        return (admission){scope, NULL};
-    }
-    if (self->tickets == 0) {
-        spin_take(&outer->lock);
-        self->tickets = outer->runtime->credit_batch;
-        self->next_ticket = issue_tickets(outer, self->tickets);
-        spin_give(&outer->lock);
-    }
-    return (admission){scope, self};
+    return scope_is_outer(scope) ? admission_to_outer(scope->outer)
+                                 : admission_of_child(task_of_scope(scope));
 }
 
-int gears_task_allow_child(task_record *parent) {
+static SLOW_PATH int allow_child(task_record *parent) {
     if (parent->flags & TASK_REFUSED) {
         return REFUSE(GEARS_ERROR_SKIPPED, "an earlier child of the task was refused");
     }
@@ -44,15 +28,21 @@ int gears_task_allow_child(task_record *parent) {
     return GEARS_OK;
 }
 
-void gears_task_accept(admission entry, task_record *task) {
-    if (!entry.runner) {
-        task->sequence = issue_tickets(entry.scope->outer, 1);
-    } else if (scope_is_outer(entry.scope)) {
-        task->sequence = entry.runner->next_ticket++;
-        entry.runner->tickets--;
-    } else {
-        task->sequence = (uint64_t)task_of_scope(entry.scope)->spawned++;
+int gears_task_make(admission entry, const task_recipe *recipe, task_record **made) {
+    if (!scope_is_outer(entry.scope) &&
+        UNLIKELY(!task_takes_children(task_of_scope(entry.scope)))) {
+        int status = allow_child(task_of_scope(entry.scope));
+        if (status != GEARS_OK) {
+            return status;
+        }
     }
+    *made = task_take(admission_cache(entry), entry.scope, recipe);
+    return *made ? GEARS_OK : no_memory_for("a task");
+}
+
+void gears_task_accept(admission entry, task_record *task) {
+    task->sequence = scope_is_outer(entry.scope) ? admission_ticket(entry)
+                                                 : (uint64_t)task_of_scope(entry.scope)->spawned++;
 }
 
 bool gears_task_enrol(task_record *task) {
@@ -61,12 +51,10 @@ bool gears_task_enrol(task_record *task) {
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
         if (added->mode & GEARS_PROMISE) {
+            task->flags |= TASK_HAS_PROMISE;
             awaited += !gears_promise_enrol(added);
-        } else if (gears_order_enrol(added)) {
-            /* Pairs with the load in stuck.c. */
-            atomic_store_explicit(&added->granted, true, memory_order_release);
         } else {
-            awaited++;
+            awaited += !order_enrol(added);
         }
     }
     /* Relaxed: nobody counts it down before we unlock. */

@@ -7,8 +7,8 @@
 #include "task/worker.h"
 
 typedef struct {
-    gears_code *code;  /* as submitted */
-    gears_code *first; /* the segment that runs first; the table has an entry for it */
+    gears_code *code; /* as submitted */
+    uint16_t first;   /* the id of the segment that runs first; the table has an entry for it */
     frame_plan frame;
     size_t slot_count;
     size_t claim_count;
@@ -29,28 +29,58 @@ static inline admission admission_of_child(task_record *parent) {
     return (admission){&parent->scope, parent->runner};
 }
 
+/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
+ * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
+ * later counts that task as finished. */
+static inline uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
+    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
+    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
+    return first;
+}
+
+void gears_worker_draw_tickets(worker *self);
+
+static inline admission admission_to_outer(outer_scope *outer) {
+    worker *self = gears_this_worker;
+    if (!self || self->served != outer) {
+        spin_take(&outer->lock);
+        return (admission){&outer->scope, NULL};
+    }
+    if (UNLIKELY(self->tickets == 0)) {
+        gears_worker_draw_tickets(self);
+    }
+    return (admission){&outer->scope, self};
+}
+
 admission gears_admission_begin(gears_scope *scope);
 
-/* For a parent that has been refused a child, or whose count of children is full. */
-int gears_task_allow_child(task_record *parent);
+static inline pool_cache *admission_cache(admission entry) {
+    return entry.runner ? &entry.runner->cache : &entry.scope->outer->cache;
+}
+
+static inline bool task_takes_children(const task_record *parent) {
+    return parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
+}
 
 static inline size_t room_for_frame(const task_recipe *recipe) {
     return round_up(recipe->frame.frame_size, sizeof(void *));
 }
 
-/* Member by member: compound literals are built on the stack and copied, which stalls. */
-static inline void task_init(task_record *task, gears_scope *scope, const task_recipe *recipe,
-                             size_t size) {
+/* All but the frame. Member by member: compound literals are built on the stack and copied, which
+ * stalls. */
+static inline void task_init(task_record *task, gears_scope *scope, gears_table *table,
+                             const task_recipe *recipe, size_t size) {
     gears_context *context = &task->context;
     context->frame = task->frame;
-    context->table = scope_runtime(scope)->table;
+    context->table = table;
     context->extras = NULL;
     context->slots = (void *)(task->frame + room_for_frame(recipe));
     context->frame_size = (uint32_t)recipe->frame.frame_size;
-    context->next = code_id(recipe->first);
+    context->next = recipe->first;
     context->slot_count = (uint16_t)recipe->slot_count;
     context->turns = 0;
     context->device = (uint8_t)recipe->device;
+    context->size_class = (uint8_t)pool_class_of(size);
     context->is_task = true;
     context->has_children = false;
     task->scope.outer = scope->outer;
@@ -61,42 +91,41 @@ static inline void task_init(task_record *task, gears_scope *scope, const task_r
     atomic_init(&task->awaited, 0);
     task->spawned = 0;
     task->claim_count = (uint32_t)recipe->claim_count;
-    task->size_class = (uint8_t)pool_class_of(size);
     task->phase = PHASE_NEW;
     task->route = (uint8_t)recipe->route;
-    task->flags = (uint8_t)recipe->flags;
-    if (recipe->frame.argument_size == 0 && room_for_frame(recipe) == sizeof(void *)) {
-        memset(task->frame, 0, sizeof(void *)); /* a gears_no_frame, with no call into libc */
-    } else {
-        frame_fill(task->frame, &recipe->frame);
-    }
+    task->flags = (uint16_t)recipe->flags;
 }
 
-/* The caller fills the slots and the claims. */
-static inline int task_make(admission entry, const task_recipe *recipe, task_record **made) {
-    gears_scope *scope = entry.scope;
-    if (!scope_is_outer(scope)) {
-        task_record *parent = task_of_scope(scope);
-        bool is_usual = parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
-        int status = UNLIKELY(!is_usual) ? gears_task_allow_child(parent) : GEARS_OK;
-        if (status != GEARS_OK) {
-            return status;
-        }
-    }
+/* The caller fills the slots and the claims. Returns NULL if there is no memory. */
+static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scope,
+                                            const task_recipe *recipe) {
+    const frame_plan *frame = &recipe->frame;
     size_t size = sizeof(task_record) + room_for_frame(recipe) +
                   recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
-    task_record *task = pool_take(entry.runner ? &entry.runner->cache : &scope->outer->cache, size);
+    task_record *task = pool_take(cache, size);
     if (UNLIKELY(!task)) {
-        return no_memory_for("a task");
+        return NULL;
     }
-    task_init(task, scope, recipe, size);
-    *made = task;
-    return GEARS_OK;
+    task_init(task, scope, scope_runtime(scope)->table, recipe, size);
+    bool is_whole = !frame->arguments || frame->argument_size == frame->frame_size;
+    if (is_whole && frame->frame_size - 1 < SMALL_FRAME) {
+        frame_fill_small(task->frame, frame->arguments, frame->frame_size);
+    } else {
+        frame_fill(task->frame, frame);
+    }
+    return task;
 }
 
-static inline void task_set_claim(task_record *task, size_t index, order_node *node,
-                                  unsigned mode) {
-    task_claims(task)[index] = (claim){.task = task, .node = node, .mode = (uint8_t)mode};
+/* The same, with a parent's refusals. */
+int gears_task_make(admission entry, const task_recipe *recipe, task_record **made);
+
+/* Counts a task in an outer scope, and returns its sequence number. */
+static inline uint64_t admission_ticket(admission entry) {
+    if (!entry.runner) {
+        return issue_tickets(entry.scope->outer, 1);
+    }
+    entry.runner->tickets--;
+    return entry.runner->next_ticket++;
 }
 
 /* Counts the task in its scope. From here on it is accepted. */
@@ -119,12 +148,11 @@ static inline void admission_end(admission entry, task_record *ready) {
 /* The same for a task of the runtime's own, which is brief, and so runs here and now. */
 void gears_admission_end_here(admission entry, task_record *ready);
 
-/* For a child with no claims, this stands for all the steps after task_make. */
-static inline void task_start_child(task_record *parent, task_record *child, uint64_t sequence) {
+/* For a child with no claims, this and `schedule` stand for all the steps after it is made. */
+static inline void task_count_child(task_record *parent, task_record *child, uint64_t sequence) {
     child->sequence = sequence;
     parent->spawned++;
     parent->context.has_children = true;
-    schedule(parent->runner, child);
 }
 
 #endif

@@ -23,7 +23,7 @@ static task_record *wait_for_task(blocking_pool *pool, bool finished_one) {
 static void *serve(void *argument) {
     worker *self = argument;
     blocking_pool *pool = &self->runtime->blocking;
-    gears_worker_become(self);
+    gears_this_worker = self;
     for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
         gears_lobby_run_elsewhere(self, task);
     }

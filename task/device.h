@@ -5,6 +5,8 @@
 #include "task/gear.h"
 #include "task/runtime.h"
 
+typedef struct device_stretch device_stretch;
+
 /* ---- What the runtime needs of the GPUs. The hub is all of them, with the thread that drives
  * them. */
 
@@ -25,6 +27,14 @@ bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *
 
 /* The first segment of a task that is placed on a GPU. */
 gears_code *gears_device_code(void);
+
+/* The first segment of the run of a stretch. */
+gears_code *gears_device_stretch_code(void);
+
+bool gears_device_is_kernel(const gears_cuda_task *launch);
+
+/* For any thread: frees what was made for a stretch that no run has. NULL is fine. */
+void gears_device_forget(device_stretch *stretch);
 
 /* The segment that passes the copies of a task's first claim on to its others, which are the
  * first one's parts. */

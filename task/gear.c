@@ -30,7 +30,7 @@ static int check_array(gears_array *array) {
 
 int gears_root_begin(gears_scope *scope, const gears_data *data, gears_gear *const *handle,
                      gear_root **root) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, "gears_create, gears_borrow or gears_cuda_borrow");
     if (status != GEARS_OK) {
         return status;
     }
@@ -144,7 +144,7 @@ static gears_code destroy_code = {
     .name = "destroy", .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
 
 int gears_destroy(gears_scope *scope, gears_gear *gear) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }

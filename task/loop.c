@@ -10,20 +10,21 @@ enum {
 static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
     gears_context *context = &parent->context;
     task_recipe recipe = {.code = parent->code,
-                          .first = gears_loop_code(),
+                          .first = code_id(gears_loop_code()),
                           .frame = {context->frame, context->frame_size, context->frame_size},
                           .route = parent->route,
                           .flags = TASK_IS_PIECE,
                           .device = context->device};
     task_record *child = NULL;
-    int status = task_make(admission_of_child(parent), &recipe, &child);
+    int status = gears_task_make(admission_of_child(parent), &recipe, &child);
     if (status != GEARS_OK) {
         return status;
     }
     memcpy(child->frame, &range, sizeof range);
     child->context.slots = context->slots;
     child->context.slot_count = context->slot_count;
-    task_start_child(parent, child, place);
+    task_count_child(parent, child, place);
+    schedule(parent->runner, child);
     return GEARS_OK;
 }
 

@@ -49,16 +49,48 @@ static inline order_node *node_first_part(order_node *node) {
     return atomic_load_explicit(&node->first_part, memory_order_acquire);
 }
 
+static inline void claim_init(claim *made, task_record *task, order_node *node, unsigned mode) {
+    atomic_init(&made->next, NULL);
+    made->task = task;
+    made->node = node;
+    made->mode = (uint8_t)mode;
+    atomic_init(&made->granted, false);
+}
+
+static inline bool only_reads(const claim *access) {
+    return (access->mode & GEARS_WRITE) == 0;
+}
+
+/* With the node locked: queues the claim whatever the state of the gear. The release pairs with the
+ * loads by which the gear is passed on. */
+static inline void order_append(claim *added) {
+    order_node *node = added->node;
+    atomic_store_explicit(node->tail ? &node->tail->next : &node->head, added,
+                          memory_order_release);
+    node->tail = added;
+}
+
+/* With the node locked, busy and with nobody waiting: returns whether one more may read it. */
+bool gears_order_join_readers(order_node *node);
+
 /* With the node locked: grants the claim and returns true, or queues it. A queued claim is not
  * granted before the lock is given up. */
-bool gears_order_enrol(claim *added);
+static inline bool order_enrol(claim *added) {
+    order_node *node = added->node;
+    if (!node->busy) {
+        node->busy = true;
+        atomic_store_explicit(&node->readers, only_reads(added), memory_order_relaxed);
+    } else if (node->tail || !only_reads(added) || !gears_order_join_readers(node)) {
+        order_append(added);
+        return false;
+    }
+    atomic_store_explicit(&added->granted, true, memory_order_release); /* for stuck.c's load */
+    return true;
+}
 
-/* With the node locked: queues the claim whatever the state of the gear. */
-void gears_order_append(claim *added);
-
-/* Gives up a granted claim. Tasks that become ready are added to `ready`, through their links.
- * The node may be gone when this returns. */
-void gears_order_release(claim *held, task_record **ready);
+/* Gives up `count` granted claims. Returns the stack `ready`, with the tasks that become ready on
+ * top. The nodes may be gone by then. */
+task_record *gears_order_release(claim *held, size_t count, task_record *ready);
 
 /* Starts to load the task that waits behind a granted claim, which another core wrote. A task lies
  * just before its claims. Relaxed: the address is only a hint, and is not followed. */
@@ -68,8 +100,5 @@ static inline void order_prefetch_next(const claim *held) {
         prefetch_to_write(next + sizeof(claim) - 1 - line * CACHE_LINE);
     }
 }
-
-/* Ends a task's wait for one claim, and adds it to `ready` if that was its last. */
-void gears_order_unblock(task_record *task, task_record **ready);
 
 #endif

@@ -1,32 +1,9 @@
-#include "task/place.h"
-
+/* Choosing the processor for a task that may run on either. */
 #include "task/device.h"
 
 enum {
     THE_HOST = GEARS_MAX_DEVICES
 };
-
-int gears_recipe_place(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
-    int status = gears_device_check_launch(task->code->cuda);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    if (task->flags) {
-        return REFUSE(GEARS_ERROR_INVALID, "a task for the GPU is neither a loop nor blocking");
-    }
-    if (task->on == GEARS_CUDA) {
-        recipe->route = ROUTE_DEVICE;
-        recipe->flags |= TASK_SKIPS_FETCH;
-    } else {
-        recipe->route |= ROUTE_EITHER;
-    }
-    if (task->on == GEARS_CUDA || !task->code->run) {
-        recipe->first = gears_device_code();
-        return gears_device_open(runtime, task->device);
-    }
-    status = table_enter(runtime->table, gears_device_code()); /* it may start at either */
-    return status == GEARS_OK ? table_enter(runtime->table, task->code) : status;
-}
 
 typedef struct {
     uint64_t read;

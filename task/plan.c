@@ -143,14 +143,36 @@ static SLOW_PATH void merge_repeats(access_plan *plan) {
     plan->wish_count = (size_t)(kept - plan->wishes) + 1;
 }
 
-int gears_plan_make(access_plan *plan, gears_scope *scope, const gears_access *accesses,
-                    size_t count) {
+static void start_plan(access_plan *plan, gears_scope *scope) {
     plan->scope = scope;
+    plan->slots = plan->few_slots;
     plan->wishes = plan->few_wishes;
     plan->wish_count = 0;
     plan->wish_room = FEW_ACCESSES;
     plan->holds_store = false;
-    plan->slots = count <= FEW_ACCESSES ? plan->few_slots : malloc(count * sizeof(gears_data *));
+}
+
+int gears_plan_of_leaves(access_plan *plan, gears_scope *scope, const leaf_wish *leaves,
+                         size_t count) {
+    start_plan(plan, scope);
+    int status = GEARS_OK;
+    for (size_t index = 0; status == GEARS_OK && index < count; index++) {
+        order_node *node = NULL;
+        status = gears_domain_find(scope, leaves[index].node->gear, &node);
+        if (status == GEARS_OK) {
+            status = add_wish(plan, node, leaves[index].mode);
+        }
+    }
+    sort_wishes(plan->wishes, plan->wish_count);
+    return status;
+}
+
+int gears_plan_make(access_plan *plan, gears_scope *scope, const gears_access *accesses,
+                    size_t count) {
+    start_plan(plan, scope);
+    if (count > FEW_ACCESSES) {
+        plan->slots = malloc(count * sizeof(gears_data *));
+    }
     if (!plan->slots) {
         return no_memory_for("a task's accesses");
     }

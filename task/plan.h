@@ -31,6 +31,10 @@ typedef struct {
 int gears_plan_make(access_plan *plan, gears_scope *scope, const gears_access *accesses,
                     size_t count);
 
+/* The same for leaves of the runtime's gears, which are sorted. It has no slots. */
+int gears_plan_of_leaves(access_plan *plan, gears_scope *scope, const leaf_wish *leaves,
+                         size_t count);
+
 void gears_plan_clear(access_plan *plan);
 
 #endif

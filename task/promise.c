@@ -72,7 +72,7 @@ bool gears_promise_enrol(claim *added) {
     if (!added->node->tail) {
         list_append(&promise->runtime->awaited_promises, &promise->link);
     }
-    gears_order_append(added);
+    order_append(added);
     return false;
 }
 
@@ -93,7 +93,7 @@ static void settle(gear_root *promise, task_record **ready) {
     while (waiter) {
         claim *next = unlink_from_next(waiter);
         atomic_store_explicit(&waiter->granted, true, memory_order_relaxed);
-        gears_order_unblock(waiter->task, ready);
+        task_unblock(waiter->task, ready);
         waiter = next;
     }
 }
@@ -161,7 +161,7 @@ static int keep(gears_runtime *runtime, uint64_t key, gears_struct copy, task_re
 }
 
 int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
@@ -194,9 +194,9 @@ static void withdraw_from(gear_root *promise, const task_record *task, task_reco
     while (waiter) {
         claim *next = unlink_from_next(waiter);
         if (task ? waiter->task == task : scope_is_cancelled(&waiter->task->scope)) {
-            gears_order_unblock(waiter->task, ready);
+            task_unblock(waiter->task, ready);
         } else {
-            gears_order_append(waiter);
+            order_append(waiter);
         }
         waiter = next;
     }

@@ -5,12 +5,9 @@
 #include "context/token.h"
 #include "task/device.h"
 #include "task/family.h"
+#include "task/finish.h"
 #include "task/store.h"
 #include "task/worker.h"
-
-enum {
-    TURNS_PER_YIELD = 64
-};
 
 int gears_do_nothing(gears_context *context, void *frame) {
     (void)frame;
@@ -65,7 +62,7 @@ static void check_inputs(task_record *task) {
 /* Returns false if the task has gone to the GPUs' thread, which will queue it again. */
 static bool have_data_on_host(task_record *task) {
     if (task->flags & TASK_SKIPS_FETCH) {
-        task->flags &= (uint8_t)~TASK_SKIPS_FETCH;
+        task->flags &= (uint16_t)~TASK_SKIPS_FETCH;
         return true;
     }
     return (task->claim_count == 0 && !task->family) || !runtime_hub(task_runtime(task)) ||
@@ -84,7 +81,8 @@ static bool prepare(task_record *task) {
         gears_token_collect(&task->context); /* for an await, the result is the phase */
         return true;
     }
-    if (task->phase == PHASE_NEW && task->claim_count > 0 && !(task->flags & TASK_DESTROYS)) {
+    if (task->phase == PHASE_NEW && task->claim_count > 0 &&
+        !(task->flags & (TASK_DESTROYS | TASK_LEAVES_POISON))) {
         check_inputs(task);
     }
     if (!must_stop(task) && !have_data_on_host(task)) {
@@ -92,17 +90,6 @@ static bool prepare(task_record *task) {
     }
     task->phase = must_stop(task) ? PHASE_ENDING : PHASE_RUNNING;
     return true;
-}
-
-static bool join(task_record *task) {
-    int32_t spawned = task->spawned;
-    if (spawned == 0) {
-        return true;
-    }
-    task->spawned = 0;
-    /* The release publishes the task to the last child; the acquire takes in the children's work.
-     * Both pair with the subtraction in tell_parent. */
-    return atomic_fetch_add_explicit(&task->awaited, spawned, memory_order_acq_rel) == -spawned;
 }
 
 /* An endless chain goes to the back of the queue now and then, if anything else wants to run. */
@@ -135,18 +122,14 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
     return true;
 }
 
-static bool run_chain(task_record *task) {
-    if (!take_turn(task)) {
-        return false;
-    }
-    int step = context_step(&task->context);
+static bool follow_step(task_record *task, int step) {
     if (step == STEP_EXIT) {
         task->phase = PHASE_ENDING;
         return true;
     }
     if (step == STEP_JOIN) {
         task->phase = PHASE_JOINED;
-        return join(task);
+        return task_join(task);
     }
     return step == STEP_CONTINUE || take_rare_step(task, step);
 }
@@ -164,64 +147,71 @@ static bool advance(task_record *task) {
     if (task->phase < PHASE_RUNNING && !prepare(task)) {
         return false;
     }
-    return task->phase == PHASE_ENDING || run_chain(task);
+    return task->phase == PHASE_ENDING ||
+           (take_turn(task) && follow_step(task, context_step(&task->context)));
+}
+
+static void spread_poison(task_record *task) {
+    if (!task->scope.cause || (task->flags & (TASK_ACQUIRES | TASK_LEAVES_POISON))) {
+        return;
+    }
+    for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
+        if (writes_a_gear(held)) {
+            gear_set_poison(held->node->gear, gears_failure_retain(task->scope.cause));
+        }
+    }
+}
+
+/* Its successors will no longer hold up the run for it, so from here on it counts as a sink does.
+ * Relaxed: a sink behind it is still in the count, and releasing that publishes ours. */
+static task_record *release_node(task_record *task) {
+    task_record *run = task_of_scope(task->parent);
+    task->flags &= (uint16_t)~TASK_IS_NODE;
+    if (!run_has_sink(run, task->sequence)) {
+        atomic_fetch_add_explicit(&run->awaited, 1, memory_order_relaxed);
+    }
+    return gears_run_advance(gears_this_worker, run, (uint32_t)task->sequence);
 }
 
 task_record *gears_task_release(task_record *task) {
+    spread_poison(task);
+    claim *end = task_claims(task) + task->claim_count;
+    task->claim_count = 0;
+    if (task->flags & TASK_IS_NODE) {
+        return release_node(task);
+    }
     task_record *ready = NULL;
-    claim *claims = task_claims(task);
-    failure *poison = task->flags & TASK_ACQUIRES ? NULL : task->scope.cause;
-    for (size_t index = 0; index < task->claim_count; index++) {
-        claim *held = &claims[index];
+    for (claim *held = task_claims(task); held < end; held++) {
         if (held->mode & GEARS_PROMISE) {
             gears_promise_leave(held, &ready);
-            continue;
+        } else {
+            ready = gears_order_release(held, 1, ready);
         }
-        if (poison && writes_a_gear(held)) {
-            gear_set_poison(held->node->gear, gears_failure_retain(poison));
-        }
-        gears_order_release(held, &ready);
     }
-    task->claim_count = 0;
     return ready;
 }
 
-static SLOW_PATH void pass_failure_up(task_record *task) {
-    uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
-    gears_scope_record(task->parent, task->scope.cause, rank);
-}
-
-static void tell_parent(worker *runner, task_record *parent) {
-    /* Pairs with the addition in join. */
-    if (atomic_fetch_sub_explicit(&parent->awaited, 1, memory_order_acq_rel) == 1) {
-        schedule_next(runner, parent);
-    }
-}
-
 static void complete(worker *runner, task_record *task) {
-    if (task->context.extras) {
-        gears_context_end(&task->context);
-    }
+    gears_context_end(&task->context);
     if (task->family) {
         gears_family_end(task);
     }
-    if (task->claim_count > 0) {
-        gears_schedule_successors(runner, gears_task_release(task));
+    if (task->flags & TASK_IS_NODE) {
+        spread_poison(task);
+    } else {
+        schedule_successors(runner, gears_task_release(task));
     }
-    if (UNLIKELY(task->flags & TASK_DESTROYS)) {
+    if (task->flags & TASK_DESTROYS) {
         gears_root_retire(*(gear_root **)(void *)task->frame);
     }
-    if (UNLIKELY(task->scope.cause)) {
-        pass_failure_up(task);
+    if (task->flags & TASK_HOLDS_GRAPH) {
+        gears_graph_release(frame_of_run(task)->graph);
     }
-    gears_scope *parent = task->parent;
-    outer_scope *outer = task->scope.outer;
-    pool_give(runner ? &runner->cache : NULL, task, task->size_class);
-    if (parent == &outer->scope) {
-        worker_credit(runner, outer);
-    } else {
-        tell_parent(runner, task_of_scope(parent));
+    if (task->scope.cause) {
+        uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
+        gears_scope_record(task->parent, task->scope.cause, rank);
     }
+    task_finish(runner, task);
 }
 
 /* The record of their copies goes with the gears and parts that end with the task. */
@@ -229,7 +219,7 @@ static SLOW_PATH bool settle_copies(task_record *task) {
     if ((task->flags & TASK_HAS_SETTLED) || !runtime_hub(task_runtime(task))) {
         return true;
     }
-    task->flags = (task->flags | TASK_HAS_SETTLED) & (uint8_t)~TASK_SKIPS_FETCH;
+    task->flags = (task->flags | TASK_HAS_SETTLED) & (uint16_t)~TASK_SKIPS_FETCH;
     return gears_task_fetch(task);
 }
 
@@ -240,11 +230,17 @@ void gears_task_run(worker *runner, task_record *task) {
             return;
         }
     }
-    if (!join(task)) {
+    if (!task_join(task)) {
         return;
     }
     bool ends_gears = task->family || (task->flags & TASK_DESTROYS);
     if (!ends_gears || settle_copies(task)) {
         complete(runner, task);
+    }
+}
+
+void gears_task_go_on(worker *runner, task_record *task, int step) {
+    if (follow_step(task, step)) {
+        gears_task_run(runner, task);
     }
 }

@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "task/acquire.h"
 #include "task/device.h"
+#include "task/graph.h"
 #include "task/store.h"
 #include "task/worker.h"
 
@@ -17,12 +18,11 @@ enum {
     LARGEST_CREDIT_BATCH = 64
 };
 
-/* It changes only in the child of a fork, which has one thread. */
-static unsigned fork_generation;
+unsigned gears_fork_generation;
 static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
 
 static void count_fork(void) {
-    fork_generation++;
+    gears_fork_generation++;
 }
 
 static void watch_for_forks(void) {
@@ -33,18 +33,24 @@ int gears_runtime_check(const gears_runtime *runtime) {
     if (!runtime) {
         return REFUSE(GEARS_ERROR_INVALID, "the runtime is NULL");
     }
-    if (runtime->fork_generation != fork_generation) {
+    if (runtime->fork_generation != gears_fork_generation) {
         return REFUSE(GEARS_ERROR_FORKED, "the runtime's threads stayed in the parent process: "
                                           "create a new runtime after fork");
     }
     return GEARS_OK;
 }
 
-int gears_scope_check(const gears_scope *scope) {
-    if (!scope || !atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed)) {
+int gears_scope_check(gears_scope *scope, const char *call) {
+    int status = scope ? gears_runtime_check(scope_runtime(scope)) : GEARS_OK;
+    if (status != GEARS_OK || (scope && scope_is_usable(scope))) {
+        return status;
+    }
+    if (!scope || !scope->outer->is_recorder) {
         return REFUSE(GEARS_ERROR_INVALID, "the scope is NULL or closed");
     }
-    return gears_runtime_check(scope_runtime(scope));
+    gears_error_format(GEARS_ERROR_INVALID, "%s cannot be recorded: only gears_submit can", call);
+    gears_scope_record(scope, gears_failure_make(GEARS_ERROR_INVALID), 0);
+    return GEARS_ERROR_INVALID;
 }
 
 /* A release callback may run on an outside thread, but it is part of a task there too. */
@@ -57,7 +63,7 @@ void gears_call_back(gears_cleanup *callback, void *argument) {
 }
 
 bool gears_thread_may_block(void) {
-    return !gears_worker_current() && callbacks_in_progress == 0;
+    return !gears_this_worker && callbacks_in_progress == 0;
 }
 
 int gears_check_may_block(const char *call) {
@@ -83,7 +89,7 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     runtime->launches_synchronously =
         (options->flags & GEARS_RUNTIME_CUDA_SYNC) ||
         (synchronous && *synchronous && strcmp(synchronous, "0") != 0);
-    runtime->fork_generation = fork_generation;
+    runtime->fork_generation = gears_fork_generation;
     gears_sleep_init(&runtime->sleep);
     gears_blocking_init(&runtime->blocking);
     gears_condition_init(&runtime->lobby_news);
@@ -98,6 +104,7 @@ static void initialise(gears_runtime *runtime, const gears_runtime_options *opti
     list_init(&runtime->abandoned_acquisitions);
     list_init(&runtime->awaited_promises);
     list_init(&runtime->gears);
+    list_init(&runtime->graphs);
 }
 
 static int open_scope(gears_runtime *runtime, outer_scope **outer) {
@@ -123,6 +130,7 @@ static int start(gears_runtime *runtime) {
 
 /* No task is left. */
 static void free_runtime(gears_runtime *runtime) {
+    gears_graphs_free(runtime);
     if (runtime_hub(runtime)) {
         gears_device_close(runtime_hub(runtime));
     }

@@ -61,6 +61,7 @@ struct gears_runtime {
     alignas(CACHE_LINE) pthread_mutex_t gear_lock;
     gears_tree *spans; /* from first address to root */
     list_link gears;
+    list_link graphs;
 };
 
 static inline void lobby_enter(gears_runtime *runtime) {
@@ -76,9 +77,18 @@ static inline device_hub *runtime_hub(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->hub, memory_order_acquire);
 }
 
-/* These refuse NULL, a closed scope, and what was inherited through fork. */
+/* It changes only in the child of a fork, which has one thread. */
+extern unsigned gears_fork_generation;
+
+static inline bool scope_is_usable(const gears_scope *scope) {
+    return atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed) &&
+           scope_runtime(scope)->fork_generation == gears_fork_generation;
+}
+
+/* These refuse NULL, what was inherited through fork, a closed scope, and a recorder, whose
+ * recording then fails for `call`. */
 int gears_runtime_check(const gears_runtime *runtime);
-int gears_scope_check(const gears_scope *scope);
+int gears_scope_check(gears_scope *scope, const char *call);
 
 void gears_call_back(gears_cleanup *callback, void *argument);
 

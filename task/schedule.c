@@ -92,14 +92,3 @@ bool gears_schedule_all(task_record *ready) {
     }
     return any_is_for_cpu;
 }
-
-void gears_schedule_successors(worker *self, task_record *ready) {
-    while (ready && ready->link) {
-        task_record *rest = ready->link;
-        schedule(self, ready);
-        ready = rest;
-    }
-    if (ready) {
-        schedule_next(self, ready);
-    }
-}

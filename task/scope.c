@@ -116,7 +116,7 @@ static int collect_outcome(outer_scope *outer) {
 }
 
 static int check_waitable(gears_scope *scope, const char *call) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, call);
     if (status == GEARS_OK) {
         status = gears_check_may_block(call);
     }
@@ -187,7 +187,7 @@ void gears_scope_cancel(outer_scope *outer) {
 }
 
 int gears_cancel(gears_scope *scope) {
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }

@@ -28,6 +28,7 @@ struct outer_scope {
     gears_runtime *runtime;
     atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
     atomic_bool is_open;
+    bool is_recorder;        /* it is part of a graph */
     unsigned waiters;        /* threads in gears_wait; in the lobby */
     list_link parked_tokens; /* in the lobby */
     list_link link;          /* in the runtime's open or closed scopes; in the lobby */
@@ -65,8 +66,15 @@ void gears_scope_credit(outer_scope *outer, uint64_t count);
  * that may have changed. */
 bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
 
-/* Slows an outside thread that has run far ahead. */
 void gears_scope_throttle(outer_scope *outer);
+
+/* After a submission: slows an outside thread that has run far ahead. */
+static inline void scope_pace(outer_scope *outer) {
+    if (UNLIKELY(atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
+                 atomic_load_explicit(&outer->slow_at, memory_order_relaxed))) {
+        gears_scope_throttle(outer);
+    }
+}
 
 /* In the lobby. The caller then calls gears_promises_withdraw_cancelled. */
 void gears_scope_cancel(outer_scope *outer);

@@ -4,21 +4,49 @@
 #include "task/admit.h"
 #include "task/submit.h"
 
-int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
-    if (UNLIKELY(!ctx->is_task)) {
-        return gears_refuse_alone(ctx, "gears_spawn");
+enum {
+    SMALL_TASK = sizeof(task_record) + SMALL_FRAME
+};
+
+static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const void *frame) {
+    if (!context->is_task) {
+        return gears_refuse_alone(context, "gears_spawn");
     }
-    task_record *parent = task_of_context(ctx);
+    task_record *parent = task_of_context(context);
     task_record *child = NULL;
-    int status = table_enter(ctx->table, code);
+    int status = table_enter(context->table, code);
     if (status == GEARS_OK) {
-        task_recipe recipe = {.code = code, .first = code, .frame = whole_frame(code, frame)};
-        status = task_make(admission_of_child(parent), &recipe, &child);
+        task_recipe recipe = {
+            .code = code, .first = code_id(code), .frame = whole_frame(code, frame)};
+        status = gears_task_make(admission_of_child(parent), &recipe, &child);
     }
-    if (UNLIKELY(status != GEARS_OK)) {
+    if (status != GEARS_OK) {
         return gears_refuse_task(&parent->scope, code, status);
     }
-    task_start_child(parent, child, (uint64_t)parent->spawned);
+    task_count_child(parent, child, (uint64_t)parent->spawned);
+    schedule(parent->runner, child);
+    return GEARS_OK;
+}
+
+/* It tests first for all that could need a call, and so makes none. */
+int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
+    if (UNLIKELY(!ctx->is_task || !code || code->frame_size - 1 >= SMALL_FRAME)) {
+        return spawn_any(ctx, code, frame);
+    }
+    task_record *parent = task_of_context(ctx);
+    worker *runner = parent->runner;
+    task_recipe recipe = {
+        .code = code, .first = table_known_id(ctx->table, code), .frame = whole_frame(code, frame)};
+    if (UNLIKELY(recipe.first == 0 || !task_takes_children(parent) ||
+                 !pool_has(&runner->cache, SMALL_TASK) || !deque_has_room(&runner->deque))) {
+        return spawn_any(ctx, code, frame);
+    }
+    task_record *child = pool_pop(&runner->cache, SMALL_TASK);
+    task_init(child, &parent->scope, ctx->table, &recipe, SMALL_TASK);
+    frame_fill_small(child->frame, frame, recipe.frame.frame_size);
+    task_count_child(parent, child, (uint64_t)parent->spawned);
+    deque_push_in_room(&runner->deque, child);
+    sleep_notify(&runner->runtime->sleep);
     return GEARS_OK;
 }
 

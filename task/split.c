@@ -57,22 +57,23 @@ static partition *make_partition(gears_gear *whole, const void *home, size_t dow
  * Its first claim is on the whole, since the parts' last release may free that too. */
 static int enrol_barrier(admission entry, order_node *whole, partition *made, task_record **ready) {
     gears_code *code = gears_device_split_code();
+    int status = table_enter(scope_runtime(entry.scope)->table, code);
+    if (status != GEARS_OK) {
+        return status;
+    }
     task_recipe recipe = {.code = code,
-                          .first = code,
+                          .first = code_id(code),
                           .frame = whole_frame(code, NULL),
                           .claim_count = made->count + 1,
                           .flags = TASK_ALWAYS | TASK_SKIPS_FETCH};
     task_record *task = NULL;
-    int status = table_enter(scope_runtime(entry.scope)->table, code);
-    if (status == GEARS_OK) {
-        status = task_make(entry, &recipe, &task);
-    }
+    status = gears_task_make(entry, &recipe, &task);
     if (status != GEARS_OK) {
         return status;
     }
-    task_set_claim(task, 0, whole, whole->is_writable ? GEARS_UPDATE : GEARS_READ);
+    claim_init(&task_claims(task)[0], task, whole, whole->is_writable ? GEARS_UPDATE : GEARS_READ);
     for (size_t index = 0; index < made->count; index++) {
-        task_set_claim(task, index + 1, &made->parts[index].node, GEARS_WRITE);
+        claim_init(&task_claims(task)[index + 1], task, &made->parts[index].node, GEARS_WRITE);
     }
     gears_task_accept(entry, task);
     *ready = gears_task_enrol(task) ? task : NULL;
@@ -149,7 +150,7 @@ static int check_cut(const gears_gear *whole, size_t down, size_t across) {
 int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across,
                gears_gear **parts) {
     order_node *node = NULL;
-    int status = gears_scope_check(scope);
+    int status = gears_scope_check(scope, "gears_split or gears_tile");
     if (status == GEARS_OK) {
         status = check_cut(whole, down, across);
     }

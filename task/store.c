@@ -29,8 +29,8 @@ int gears_store_find(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
     return GEARS_OK;
 }
 
-static int lock_store(gears_scope *scope) {
-    int status = gears_scope_check(scope);
+static int lock_store(gears_scope *scope, const char *call) {
+    int status = gears_scope_check(scope, call);
     if (status == GEARS_OK) {
         pthread_mutex_lock(&scope_runtime(scope)->store_lock);
     }
@@ -54,7 +54,7 @@ static int bind_key(gears_runtime *runtime, uint64_t key, gears_gear *gear) {
 }
 
 int gears_bind(gears_scope *scope, uint64_t key, gears_gear *gear) {
-    int status = lock_store(scope);
+    int status = lock_store(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
@@ -79,7 +79,7 @@ static int unbind_key(gears_runtime *runtime, uint64_t key, task_record **ready)
 }
 
 int gears_unbind(gears_scope *scope, uint64_t key) {
-    int status = lock_store(scope);
+    int status = lock_store(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
@@ -90,7 +90,7 @@ int gears_unbind(gears_scope *scope, uint64_t key) {
 }
 
 int gears_find(gears_scope *scope, uint64_t key, gears_gear **gear) {
-    int status = lock_store(scope);
+    int status = lock_store(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
@@ -98,7 +98,7 @@ int gears_find(gears_scope *scope, uint64_t key, gears_gear **gear) {
 }
 
 int gears_snapshot(gears_scope *scope, gears_tree **snapshot) {
-    int status = lock_store(scope);
+    int status = lock_store(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }

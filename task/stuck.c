@@ -85,7 +85,7 @@ void gears_visit_stuck(gears_runtime *runtime, stuck_visitor *visit, void *user)
     find_causes(&walk, runtime);
     find_effects(&walk);
     for (task_record *task = walk.found.first; task; task = task->link) {
-        task->flags &= (uint8_t)~TASK_FOUND;
+        task->flags &= (uint16_t)~TASK_FOUND;
     }
     pthread_mutex_unlock(&runtime->store_lock);
 }

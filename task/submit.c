@@ -3,71 +3,13 @@
 
 #include "base/options.h"
 #include "task/admit.h"
-#include "task/place.h"
-#include "task/plan.h"
+#include "task/graph.h"
+#include "task/recipe.h"
 #include "task/store.h"
 
 enum {
     SPLIT_MEANWHILE = 1 /* beside the statuses: plan again */
 };
-
-static int check_members(const gears_task *task) {
-    if (!task->code) {
-        return REFUSE(GEARS_ERROR_INVALID, "the task has no code");
-    }
-    if (task->access_count > GEARS_MAX_SLOTS) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a task has at most %d accesses", GEARS_MAX_SLOTS);
-    }
-    if (task->access_count > 0 && !task->accesses) {
-        return REFUSE(GEARS_ERROR_INVALID, "the list of accesses is NULL");
-    }
-    if ((unsigned)task->on > GEARS_EITHER || task->device >= GEARS_MAX_DEVICES ||
-        task->priority < GEARS_LOW || task->priority > GEARS_HIGH ||
-        (task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP))) {
-        return REFUSE(GEARS_ERROR_INVALID,
-                      "the task has an unknown processor, device, priority or flag");
-    }
-    return GEARS_OK;
-}
-
-static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
-    int status = table_enter(runtime->table, task->code);
-    if (status == GEARS_OK && (task->flags & GEARS_LOOP)) {
-        if (recipe->frame.frame_size < sizeof(gears_range)) {
-            return REFUSE(GEARS_ERROR_INVALID, "a loop's frame must start with a gears_range");
-        }
-        recipe->first = gears_loop_code();
-    }
-    if (status == GEARS_OK && (task->flags & GEARS_BLOCKING)) {
-        recipe->route = ROUTE_BLOCKING;
-        status = gears_blocking_prepare(runtime);
-    }
-    return status;
-}
-
-static int write_recipe(gears_runtime *runtime, const gears_task *task, unsigned flags,
-                        task_recipe *recipe) {
-    static const task_route routes[] = {ROUTE_LOW, ROUTE_NORMAL, ROUTE_HIGH};
-    int status = check_members(task);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    recipe->code = task->code;
-    recipe->first = task->code;
-    recipe->slot_count = task->access_count;
-    recipe->claim_count = 0;
-    recipe->route = routes[task->priority - GEARS_LOW];
-    recipe->flags = flags;
-    recipe->device = task->device;
-    status = frame_plan_make(task->code, task->arguments, task->argument_size, &recipe->frame);
-    if (status == GEARS_OK) {
-        bool is_for_cpu = task->on == GEARS_CPU || (task->on == GEARS_EITHER && !task->code->cuda);
-        status = is_for_cpu ? place_on_cpu(runtime, task, recipe)
-                            : gears_recipe_place(runtime, task, recipe);
-    }
-    bool has_other_first = status == GEARS_OK && recipe->first != task->code;
-    return has_other_first ? table_enter(runtime->table, recipe->first) : status;
-}
 
 static int refuse_gear(const order_node *node, const char *reason) {
     return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(node->gear).text, reason);
@@ -118,7 +60,7 @@ static void apply_plan(const access_plan *plan, task_record *task) {
     }
     for (size_t index = 0; index < plan->wish_count; index++) {
         const leaf_wish *wish = &plan->wishes[index];
-        task_set_claim(task, index, wish->node, wish->mode);
+        claim_init(&task_claims(task)[index], task, wish->node, wish->mode);
         if (!(wish->mode & GEARS_PROMISE)) {
             wish->node->has_contents = true;
             wish->node->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
@@ -139,7 +81,7 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
     recipe->claim_count = plan->wish_count;
     int status = lock_and_check(plan);
     if (status == GEARS_OK) {
-        status = task_make(entry, recipe, &task);
+        status = gears_task_make(entry, recipe, &task);
     }
     if (status == GEARS_OK) {
         apply_plan(plan, task);
@@ -187,7 +129,7 @@ static int enrol(admission entry, const gears_task *task, task_recipe *recipe, o
 static int submit(gears_scope *scope, const gears_task *task, unsigned own_flags,
                   own_task *submitted) {
     task_recipe recipe;
-    int status = write_recipe(scope_runtime(scope), task, own_flags, &recipe);
+    int status = gears_recipe_write(scope_runtime(scope), task, own_flags, &recipe);
     if (status != GEARS_OK) {
         return status;
     }
@@ -208,18 +150,18 @@ int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
 }
 
 int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame) {
-    task_recipe recipe = {.code = code,
-                          .first = code,
-                          .frame = whole_frame(code, frame),
-                          .route = ROUTE_HIGH,
-                          .flags = TASK_ALWAYS};
     int status = table_enter(runtime->table, code);
     if (status != GEARS_OK) {
         return status;
     }
+    task_recipe recipe = {.code = code,
+                          .first = code_id(code),
+                          .frame = whole_frame(code, frame),
+                          .route = ROUTE_HIGH,
+                          .flags = TASK_ALWAYS};
     task_record *task = NULL;
     admission entry = gears_admission_begin(&runtime->own_scope->scope);
-    status = task_make(entry, &recipe, &task);
+    status = gears_task_make(entry, &recipe, &task);
     if (status == GEARS_OK) {
         gears_task_accept(entry, task);
     }
@@ -227,15 +169,35 @@ int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *fra
     return status;
 }
 
-static SLOW_PATH int submit_other_version(gears_scope *scope, const gears_task *task, size_t size) {
-    gears_task ours;
-    int status = gears_options_copy(&ours, sizeof ours, task, size);
-    return status == GEARS_OK ? submit(scope, &ours, 0, NULL) : status;
+static int refuse_split(const access_plan *plan) {
+    const leaf_wish *wish = plan->wishes;
+    while (!node_first_part(wish->node)) {
+        wish++;
+    }
+    return refuse_gear(wish->node, "has been split since it was recorded");
+}
+
+int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
+                        size_t count) {
+    access_plan plan;
+    int status = gears_plan_of_leaves(&plan, scope, leaves, count);
+    if (status == GEARS_OK) {
+        task_record *ready = NULL;
+        admission entry = gears_admission_begin(scope);
+        status = enrol_plan(entry, &plan, recipe, NULL, &ready);
+        admission_end(entry, ready);
+    }
+    status = status == SPLIT_MEANWHILE ? refuse_split(&plan) : status;
+    gears_plan_clear(&plan);
+    return status;
 }
 
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
     gears_error_format(status, "task '%s' was refused: %s", code ? code_name(code) : "unnamed",
                        gears_last_error());
+    if (scope->outer->is_recorder) {
+        gears_scope_record(scope, gears_failure_make(status), 0);
+    }
     task_record *parent = scope_is_outer(scope) ? NULL : task_of_scope(scope);
     if (parent && !(parent->flags & TASK_REFUSED)) {
         gears_task_note_error(parent, status);
@@ -245,23 +207,36 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
     return status;
 }
 
-int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) {
-    int status = gears_scope_check(scope);
+int gears_submit_end(gears_scope *scope, const gears_code *code, int status) {
+    if (status != GEARS_OK) {
+        return gears_refuse_task(scope, code, status);
+    }
+    if (!scope_is_outer(scope)) {
+        task_of_scope(scope)->context.has_children = true;
+    } else if (!gears_this_worker) {
+        scope_pace(scope->outer);
+    }
+    return GEARS_OK;
+}
+
+int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
+    bool records = scope && scope->outer->is_recorder;
+    int status = records ? gears_runtime_check(scope_runtime(scope))
+                         : gears_scope_check(scope, "gears_submit");
     if (status != GEARS_OK) {
         return status;
     }
-    bool is_ours = task && size == sizeof *task;
-    status = is_ours ? submit(scope, task, 0, NULL) : submit_other_version(scope, task, size);
+    gears_task ours;
+    if (UNLIKELY(!task || size != sizeof *task)) {
+        status = gears_options_copy(&ours, sizeof ours, task, size);
+        task = &ours;
+    }
     if (status != GEARS_OK) {
-        return gears_refuse_task(scope, is_ours ? task->code : NULL, status);
+        return gears_refuse_task(scope, NULL, status);
     }
-    outer_scope *outer = scope->outer;
-    if (!scope_is_outer(scope)) {
-        task_of_scope(scope)->context.has_children = true;
-    } else if (gears_thread_may_block() &&
-               atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
-                   atomic_load_explicit(&outer->slow_at, memory_order_relaxed)) {
-        gears_scope_throttle(outer);
+    if (records) {
+        status = gears_graph_add(CONTAINER_OF(scope, gears_graph, recorder.scope), task);
+        return status == GEARS_OK ? status : gears_refuse_task(scope, task->code, status);
     }
-    return GEARS_OK;
+    return gears_submit_end(scope, task->code, submit(scope, task, 0, NULL));
 }

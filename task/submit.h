@@ -1,7 +1,19 @@
 #ifndef GEARS_TASK_SUBMIT_H
 #define GEARS_TASK_SUBMIT_H
 
-#include "task/task.h"
+#include "task/admit.h"
+#include "task/plan.h"
+
+/* gears_submit_sized, for any task. */
+int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
+
+/* Submits a task with no slots that claims these leaves of the runtime's gears, which are sorted.
+ */
+int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
+                        size_t count);
+
+/* The last step of a user's submission: slows the submitter, or refuses the task. */
+int gears_submit_end(gears_scope *scope, const gears_code *code, int status);
 
 /* What the runtime learns of a task of its own, before the task can run. */
 typedef struct {

@@ -36,15 +36,25 @@ enum {
 };
 
 enum {
-    TASK_SKIPS_FETCH = 1, /* once: its next segment does without a fetch of its gears */
-    TASK_HAS_SETTLED = 2, /* it is ending, and has seen to the copies of what ends with it */
-    TASK_REFUSED = 4,  /* a child was refused; later ones may rely on that one, so they are too */
-    TASK_IS_PIECE = 8, /* of a loop */
-    TASK_FOUND = 16,   /* during a walk of stuck.c */
+    TASK_SKIPS_FETCH = 1 << 0, /* once: its next segment does without a fetch of its gears */
+    TASK_HAS_SETTLED = 1 << 1, /* it is ending, and has seen to the copies of what ends with it */
+    TASK_REFUSED =
+        1 << 2, /* a child was refused; later ones may rely on that one, so they are too */
+    TASK_IS_PIECE = 1 << 3, /* of a loop */
+    TASK_FOUND = 1 << 4,    /* during a walk of stuck.c */
+    TASK_HAS_PROMISE = 1 << 5,
+    TASK_IS_NODE = 1 << 6, /* of a graph, and it has not released its successors: see graph.h */
     /* The rest are for tasks that the runtime submits for itself. */
-    TASK_ALWAYS = 32,   /* it fetches and runs even if it is skipped or cancelled */
-    TASK_DESTROYS = 64, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 128 /* it may be abandoned, so until it arrives it changes nothing */
+    TASK_ALWAYS = 1 << 7,   /* it fetches and runs even if it is skipped or cancelled */
+    TASK_DESTROYS = 1 << 8, /* it retires the root in its frame; only a failed fetch fails it */
+    TASK_ACQUIRES = 1 << 9, /* it may be abandoned, so until it arrives it changes nothing */
+    TASK_LEAVES_POISON =
+        1 << 10,               /* as it finds it: it is not skipped for it, nor sets or clears it */
+    TASK_HOLDS_GRAPH = 1 << 11 /* it is a replay, and has a reference */
+};
+
+enum {
+    TASK_PLAIN_FLAGS = TASK_IS_PIECE | TASK_IS_NODE /* with any other it takes the general path */
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
@@ -66,10 +76,9 @@ struct task_record {
     _Atomic int32_t awaited;
     int32_t spawned; /* since the last join */
     uint32_t claim_count;
-    uint8_t size_class;
     uint8_t phase;
     uint8_t route;
-    uint8_t flags;
+    uint16_t flags;
     alignas(FRAME_ALIGNMENT) char frame[];
 };
 
@@ -111,6 +120,39 @@ static inline task_record *task_list_take(task_list *list) {
         list->first = task->link;
     }
     return task;
+}
+
+/* A stack of tasks, through their links. To push NULL does nothing, and returns false. */
+static inline bool task_push(task_record **stack, task_record *task) {
+    if (task) {
+        task->link = *stack;
+        *stack = task;
+    }
+    return task != NULL;
+}
+
+static inline task_record *task_pop(task_record **stack) {
+    task_record *task = *stack;
+    *stack = task->link;
+    return task;
+}
+
+/* Takes one off `awaited`, and returns whether that brought it to 0. Each release publishes the
+ * caller's work to the acquire of the last. Nobody else touches a count of 1, so then a plain store
+ * will do. */
+static inline bool task_count_down(task_record *task) {
+    if (atomic_load_explicit(&task->awaited, memory_order_acquire) == 1) {
+        atomic_store_explicit(&task->awaited, 0, memory_order_relaxed);
+        return true;
+    }
+    return atomic_fetch_sub_explicit(&task->awaited, 1, memory_order_acq_rel) == 1;
+}
+
+/* Ends one of a task's waits, and pushes it if that was its last. */
+static inline void task_unblock(task_record *task, task_record **ready) {
+    if (task_count_down(task)) {
+        task_push(ready, task);
+    }
 }
 
 /* Runs a ready task until it ends or must wait. `runner` is NULL outside the runtime's threads. */

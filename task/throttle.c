@@ -41,6 +41,9 @@ static void wait_for_progress(outer_scope *outer) {
 
 void gears_scope_throttle(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
+    if (!gears_thread_may_block()) {
+        return;
+    }
     uint64_t full_at = atomic_load(&outer->finished) + runtime->max_pending;
     if (atomic_load(&outer->submitted) >= full_at) {
         lobby_enter(runtime);

@@ -29,8 +29,7 @@ struct worker {
 };
 
 /* The worker, of any runtime, that this thread is; or NULL. */
-worker *gears_worker_current(void);
-void gears_worker_become(worker *self);
+extern _Thread_local worker *gears_this_worker;
 
 int gears_workers_start(gears_runtime *runtime);
 void gears_workers_stop(gears_runtime *runtime);
@@ -46,9 +45,6 @@ void gears_schedule_shared(task_record *task);
 
 /* Queues a list of ready tasks from any thread. Returns whether any is for the CPU. */
 bool gears_schedule_all(task_record *ready);
-
-/* Queues the tasks that a completion released; one of them runs directly. */
-void gears_schedule_successors(worker *self, task_record *ready);
 
 /* Takes one task that found no place in a queue, or returns NULL. */
 task_record *gears_take_spilled(gears_runtime *runtime);

@@ -125,6 +125,7 @@ typedef struct gears_cuda_info {
     uint64_t downloaded; /* and from it */
     uint64_t launches;
     uint64_t evictions;
+    uint64_t graphs; /* CUDA graphs that were launched; their kernels count as launches too */
 } gears_cuda_info;
 
 GEARS_API int gears_cuda_describe_sized(gears_runtime *runtime, size_t index, gears_cuda_info *info,

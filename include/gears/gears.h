@@ -31,6 +31,7 @@
 #include <gears/context.h>
 #include <gears/data.h>
 #include <gears/gear.h>
+#include <gears/graph.h>
 #include <gears/machine.h>
 #include <gears/runtime.h>
 #include <gears/status.h>

@@ -3,6 +3,11 @@
 
 #include "cuda/driver.h"
 
+/* The toolkit declares only the second version of this one, which differs in its struct alone. */
+#undef cuGraphAddKernelNode
+CUresult cuGraphAddKernelNode(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
+                              const CUDA_KERNEL_NODE_PARAMS_v1 *);
+
 #define SAME_TYPE(member, symbol, ...)                                                             \
     _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), CUresult(__VA_ARGS__)),        \
                    #symbol);
@@ -57,3 +62,11 @@ SAME_OFFSET(to.pitch, dstPitch);
 SAME_OFFSET(width, WidthInBytes);
 SAME_OFFSET(height, Height);
 SAME_VALUE(sizeof(driver_copy_2d), sizeof(CUDA_MEMCPY2D));
+
+SAME_VALUE(offsetof(driver_kernel_node, grid), offsetof(CUDA_KERNEL_NODE_PARAMS_v1, gridDimX));
+SAME_VALUE(offsetof(driver_kernel_node, block), offsetof(CUDA_KERNEL_NODE_PARAMS_v1, blockDimX));
+SAME_VALUE(offsetof(driver_kernel_node, shared_bytes),
+           offsetof(CUDA_KERNEL_NODE_PARAMS_v1, sharedMemBytes));
+SAME_VALUE(offsetof(driver_kernel_node, arguments),
+           offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams));
+SAME_VALUE(sizeof(driver_kernel_node), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));

@@ -94,6 +94,11 @@ CUresult enqueue(CUstream stream, const stream_work *work);
 
 void drain_context(CUcontext context);
 
+/* ---- modules.c */
+
+/* Checks a launch, and takes the values of its arguments. */
+CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work);
+
 /* ---- kernels.c */
 
 struct CUfunc_st {

@@ -95,24 +95,37 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 }
 #endif
 
+CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
+    CUfunction function = kernel->function;
+    const unsigned *grid = kernel->grid;
+    const unsigned *block = kernel->block;
+    uint64_t block_size = (uint64_t)block[0] * block[1] * block[2];
+    *work = (stream_work){.run = function->run,
+                          .threads = block_size * grid[0] * grid[1] * grid[2],
+                          .geometry = {grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                       kernel->shared_bytes}};
+    if (kernel->extra || work->threads == 0 || block_size > (uint64_t)function->most_threads ||
+        kernel->shared_bytes > allowed_shared) {
+        return DRIVER_INVALID_VALUE;
+    }
+    for (size_t index = 0; function->sizes[index]; index++) {
+        memcpy(&work->arguments[index], kernel->arguments[index],
+               (size_t)(function->sizes[index] - '0'));
+    }
+    if (function->cycles_argument) {
+        work->duration_ns = (int64_t)work->arguments[function->cycles_argument] / 2;
+    }
+    return DRIVER_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra) {
     BEGIN_CALL(NEEDS_CONTEXT);
-    uint64_t block = (uint64_t)block_x * block_y * block_z;
-    stream_work work = {
-        .run = function->run,
-        .threads = block * grid_x * grid_y * grid_z,
-        .geometry = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes}};
-    if (extra || work.threads == 0 || block > (uint64_t)function->most_threads ||
-        shared_bytes > allowed_shared) {
-        return DRIVER_INVALID_VALUE;
-    }
-    for (size_t index = 0; function->sizes[index]; index++) {
-        memcpy(&work.arguments[index], arguments[index], (size_t)(function->sizes[index] - '0'));
-    }
-    if (function->cycles_argument) {
-        work.duration_ns = (int64_t)work.arguments[function->cycles_argument] / 2;
-    }
-    return enqueue(stream, &work);
+    driver_kernel_node kernel = {
+        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments,
+        extra};
+    stream_work work;
+    CUresult result = describe_kernel(&kernel, &work);
+    return result == DRIVER_SUCCESS ? enqueue(stream, &work) : result;
 }

@@ -1,0 +1,126 @@
+/* Building the CUDA graph of a stretch. Each kernel is described by the code that would launch it,
+ * from a task that is made for the purpose and never runs. */
+#include "cuda/kernel.h"
+#include "cuda/slots.h"
+#include "cuda/stretch.h"
+#include "task/graph.h"
+
+#include <stdlib.h>
+
+/* The driver wants each node's predecessors, and a plan has its successors. */
+typedef struct {
+    CUgraphNode *handles;
+    size_t count;
+} predecessors;
+
+typedef struct {
+    task_record *run;
+    device *gpu;
+    CUgraph graph;
+    predecessors *before; /* for each node */
+} graph_builder;
+
+/* A leaf that a kernel declares and has no pointer to stays where it is, which in a CUDA graph it
+ * would not. */
+static bool sees_every_leaf(task_record *task) {
+    for (size_t index = 0; index < task->claim_count; index++) {
+        if (!view_of(launch_of(task), task_claims(task)[index].node->gear)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_kernel(const graph_builder *builder, task_record *task, CUgraphNode *added) {
+    launch_frame frame;
+    if (gears_launch_describe(&task->context, task->code->cuda, &frame) != GEARS_OK) {
+        return false;
+    }
+    frame.gpu = builder->gpu;
+    task->context.frame = &frame;
+    bool is_fit = sees_every_leaf(task) && gears_kernel_prepare(task) == GEARS_OK;
+    if (is_fit) {
+        for (launch_view *view = frame.views; view < frame.views + frame.view_count; view++) {
+            view->buffer = view_of(launch_of(builder->run), view->gear)->buffer;
+        }
+        kernel_call call;
+        gears_kernel_describe(task, &call);
+        const predecessors *before = &builder->before[task->sequence];
+        is_fit =
+            DEVICE_CALL(builder->gpu,
+                        graph_add(added, builder->graph, before->count ? before->handles : NULL,
+                                  before->count, (const void *)&call.node),
+                        "adding to a CUDA graph") == GEARS_OK;
+    }
+    task->context.frame = task->frame;
+    return is_fit;
+}
+
+static bool add_node(const graph_builder *builder, const graph_plan *plan, uint32_t index) {
+    worker *runner = &builder->gpu->hub->runner;
+    task_record *task = gears_node_task(runner, builder->run, index);
+    if (!task) {
+        return false;
+    }
+    CUgraphNode added = NULL;
+    bool is_added = add_kernel(builder, task, &added);
+    pool_give(&runner->cache, task, task->context.size_class);
+    const graph_node *node = &plan->nodes[index];
+    for (uint32_t edge = node->first_edge; edge < node->first_edge + node->edge_count; edge++) {
+        predecessors *before = &builder->before[plan->edges[edge]];
+        before->handles[before->count++] = added;
+    }
+    return is_added;
+}
+
+/* One block holds the lists, and then their handles. */
+static predecessors *make_lists(const graph_plan *plan) {
+    size_t edge_count = plan->nodes->first_edge + plan->nodes->edge_count; /* node 0's come last */
+    predecessors *lists =
+        malloc(plan->node_count * sizeof *lists + edge_count * sizeof(CUgraphNode));
+    size_t used = 0;
+    for (size_t index = 0; lists && index < plan->node_count; index++) {
+        lists[index] = (predecessors){(CUgraphNode *)(void *)(lists + plan->node_count) + used, 0};
+        used += plan->nodes[index].predecessor_count;
+    }
+    return lists;
+}
+
+/* Returns NULL if it cannot. Why is not kept: launched one by one, a task that is at fault says. */
+static CUgraphExec build(task_record *run, device *gpu) {
+    const graph_plan *plan = frame_of_run(run)->plan;
+    graph_builder builder = {.run = run, .gpu = gpu};
+    if (DEVICE_CALL(gpu, graph_create(&builder.graph, 0), "making a CUDA graph") != GEARS_OK) {
+        return NULL;
+    }
+    builder.before = make_lists(plan);
+    bool is_whole = builder.before != NULL;
+    for (uint32_t index = 0; is_whole && index < plan->node_count; index++) {
+        is_whole = add_node(&builder, plan, index);
+    }
+    CUgraphExec compiled = NULL;
+    is_whole = is_whole && DEVICE_CALL(gpu, graph_instantiate(&compiled, builder.graph, 0),
+                                       "instantiating a CUDA graph") == GEARS_OK;
+    gears_device_driver(gpu)->graph_destroy(builder.graph);
+    free(builder.before);
+    return is_whole ? compiled : NULL;
+}
+
+/* The driver frees a graph that is in flight only when it has finished. */
+bool gears_stretch_compile(task_record *run, device_stretch *stretch) {
+    bool has_moved = false;
+    for (size_t index = 0; index < stretch->view_count; index++) {
+        CUdeviceptr address = launch_of(run)->views[index].buffer->address;
+        has_moved |= stretch->addresses[index] != address;
+        stretch->addresses[index] = address;
+    }
+    if (stretch->compiled && !has_moved) {
+        return true;
+    }
+    if (stretch->compiled) {
+        gears_device_driver(stretch->gpu)->graph_free(stretch->compiled);
+    }
+    stretch->compiled = build(run, stretch->gpu);
+    stretch->is_unfit = !stretch->compiled;
+    return !stretch->is_unfit;
+}

@@ -1,0 +1,119 @@
+#include "cuda/stretch.h"
+
+#include "codegear/dispatch.h"
+#include "cuda/reserve.h"
+#include "task/graph.h"
+#include "task/lobby.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)MAX_STRETCH_ROOTS <= GEARS_CUDA_MAX_PARAMETERS, "each root is a view");
+
+unsigned gears_stretch_length(task_record *run) {
+    return frame_of_run(run)->plan->node_count;
+}
+
+int gears_stretch_send(task_record *run, device_stream *stream) {
+    return DEVICE_CALL(stream->gpu, graph_launch(launch_of(run)->stretch->compiled, stream->handle),
+                       "launching a CUDA graph");
+}
+
+void gears_stretch_explain(task_record *run, int status) {
+    const gears_code *first = frame_of_run(run)->plan->nodes->code;
+    gears_error_format(status, "%u recorded kernels, from '%s' of task '%s' on, failed: %s",
+                       gears_stretch_length(run), first->cuda->kernel, code_name(first),
+                       gears_last_error());
+}
+
+static void add_root(device_stretch *stretch, gears_gear *root) {
+    for (size_t index = 0; index < stretch->view_count; index++) {
+        if (stretch->views[index].gear == root) {
+            return;
+        }
+    }
+    stretch->views[stretch->view_count++].gear = root;
+}
+
+/* Returns NULL if there is no memory. */
+static device_stretch *stretch_of(graph_plan *plan, device *gpu) {
+    if (plan->on_device) {
+        return plan->on_device;
+    }
+    plan->on_device = calloc(1, sizeof *plan->on_device);
+    if (plan->on_device) {
+        plan->on_device->gpu = gpu;
+        for (size_t index = 0; index < plan->wish_count; index++) {
+            add_root(plan->on_device, &plan->wishes[index].node->gear->root->gear);
+        }
+    }
+    return plan->on_device;
+}
+
+static bool is_undisturbed(task_record *run, const device *gpu) {
+    for (size_t index = 0; index < run->claim_count; index++) {
+        if (task_claims(run)[index].node->gear->poison) {
+            return false;
+        }
+    }
+    return !run->scope.cause && !gpu->fault && !task_runtime(run)->launches_synchronously &&
+           gpu->hub->driver.graph_instantiate;
+}
+
+static bool reserve_as_one(device_hub *hub, task_record *run) {
+    launch_frame *frame = launch_of(run);
+    device_stretch *stretch = stretch_of(frame_of_run(run)->plan, frame->gpu);
+    if (!stretch || stretch->is_unfit || !is_undisturbed(run, frame->gpu)) {
+        return false;
+    }
+    frame->stretch = stretch;
+    frame->view_count = stretch->view_count;
+    memcpy(frame->views, stretch->views, stretch->view_count * sizeof(launch_view));
+    return gears_reserve_peek(run) && gears_stretch_compile(run, stretch) &&
+           gears_reserve(&(errand){.hub = hub, .task = run}) == GEARS_OK;
+}
+
+static void start_one_by_one(task_record *run) {
+    gears_run_start(gears_this_worker, run);
+}
+
+/* As one launch it is an ordinary task, which is cancelled, and poisons what it writes. */
+static void start(device_hub *hub, task_record *run) {
+    launch_frame *frame = launch_of(run);
+    frame->gpu = &hub->devices[run->context.device];
+    if (reserve_as_one(hub, run)) {
+        run->flags &= (uint16_t) ~(TASK_ALWAYS | TASK_LEAVES_POISON);
+        frame->hub.step = gears_launch_gather;
+        gears_launch_gather(hub, run);
+    } else {
+        gears_launch_frame_end(run);
+        start_one_by_one(run);
+        gears_lobby_task_returned(hub->runtime);
+    }
+}
+
+static int describe(gears_context *context, launch_frame *frame) {
+    memset(frame, 0, offsetof(launch_frame, views));
+    frame->hub.step = start;
+    frame->caller_frame = context->frame;
+    return GEARS_OK;
+}
+
+static int begin(gears_context *context, void *frame) {
+    if (gears_launch_frame_begin(context, describe) != STEP_HAND_OFF) {
+        ((run_frame *)frame)->hand_off = start_one_by_one;
+    }
+    return STEP_HAND_OFF;
+}
+
+gears_code *gears_device_stretch_code(void) {
+    static gears_code code = {.name = "gears_replay", .run = begin};
+    return &code;
+}
+
+/* To free needs no context, and results are ignored as they are when the GPU is closed. */
+void gears_device_forget(device_stretch *stretch) {
+    if (stretch && stretch->compiled) {
+        stretch->gpu->hub->driver.graph_free(stretch->compiled);
+    }
+    free(stretch);
+}

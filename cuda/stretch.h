@@ -1,0 +1,33 @@
+/* Launching a stretch of a recorded graph as one CUDA graph.
+ *
+ * That is done only where it cannot be told from launching its tasks: nothing is poisoned,
+ * cancelled or short of memory, and every kernel can be launched. Otherwise the run starts its
+ * tasks one by one, as any run does. So the first replay, which finds no memory on the GPU yet,
+ * brings the data there. */
+#ifndef GEARS_CUDA_STRETCH_H
+#define GEARS_CUDA_STRETCH_H
+
+#include "cuda/segment.h"
+
+/* These are for a run whose frame has a stretch. */
+unsigned gears_stretch_length(task_record *run);
+int gears_stretch_send(task_record *run, device_stream *stream);
+
+/* Adds to the error text which stretch it is about. */
+void gears_stretch_explain(task_record *run, int status);
+
+/* ---- compile.c */
+
+struct device_stretch {
+    device *gpu;
+    size_t view_count;
+    launch_view views[GEARS_CUDA_MAX_PARAMETERS];     /* its roots */
+    CUdeviceptr addresses[GEARS_CUDA_MAX_PARAMETERS]; /* that they had when it was compiled */
+    CUgraphExec compiled;
+    bool is_unfit; /* it could not be compiled, and is not tried again */
+};
+
+/* Sees that the stretch is compiled for the buffers that the run's views have now. */
+bool gears_stretch_compile(task_record *run, device_stretch *stretch);
+
+#endif

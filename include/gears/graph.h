@@ -1,0 +1,42 @@
+/* Recorded graphs: submit a run of tasks once, and replay it with no analysis of their order.
+ *
+ *     gears_record_begin(runtime, &recorder);
+ *     gears_submit(recorder, &first);      // recorded, not run
+ *     gears_submit(recorder, &second);
+ *     gears_record_end(recorder, &graph);
+ *     gears_replay(scope, graph);          // as often as you like
+ *
+ * Consecutive kernels on one GPU are launched as a CUDA graph: see docs/cuda.md. */
+#ifndef GEARS_GRAPH_H
+#define GEARS_GRAPH_H
+
+#include <gears/runtime.h>
+
+typedef struct gears_graph gears_graph;
+
+/* Opens a scope in which gears_submit records its task, with a copy of its arguments. Any thread or
+ * task may record, and one at a time uses a recorder.
+ *
+ * These cannot be recorded, and are refused: every other call that takes a scope, accesses by key,
+ * promises, and gears that belong to a task. */
+GEARS_API int gears_record_begin(gears_runtime *runtime, gears_scope **recorder);
+
+/* Closes the recorder, and works out the order of its tasks. If anything was refused meanwhile it
+ * returns the first such error, and stores NULL. The graph lasts until it or the runtime is
+ * destroyed. */
+GEARS_API int gears_record_end(gears_scope *recorder, gears_graph **graph);
+
+/* Does what submitting the recorded tasks to `scope` would: the results, the failure that is
+ * reported, poison, cancellation and copies are the same. Any threads and tasks may replay a graph,
+ * also at once. All its tasks are accepted or none: it is refused for what would refuse one of
+ * them, or if a gear has been split since it was recorded.
+ *
+ * To other tasks a replay is one task, which holds all its gears from start to end. So a recorded
+ * task must not wait, by gears_await or a token, for a task that was recorded or submitted later.
+ */
+GEARS_API int gears_replay(gears_scope *scope, gears_graph *graph);
+
+/* The handle is dead when this returns. Replays that are pending go on. NULL is fine. */
+GEARS_API void gears_graph_destroy(gears_graph *graph);
+
+#endif

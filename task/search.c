@@ -1,0 +1,137 @@
+#include "task/search.h"
+
+#include "base/clock.h"
+#include "task/lobby.h"
+
+#include <sched.h>
+
+enum {
+    LARGEST_BATCH = 32,
+    SEARCH_NS = 50000 /* about what it costs to sleep and be woken */
+};
+
+/* Takes up to `most` tasks, returns the oldest, and keeps the rest where they can be stolen. */
+static task_record *take_shared(worker *self, task_route route, size_t most) {
+    gears_queue *queue = &self->runtime->shared[route];
+    if (fifo_is_empty(queue)) {
+        return NULL;
+    }
+    void *batch[LARGEST_BATCH];
+    size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count);
+    for (size_t index = count; index > 1; index--) {
+        prefetch_to_write(batch[index - 1]);
+        prefetch_to_write((char *)batch[index - 1] + CACHE_LINE);
+        if (!deque_push(&self->deque, batch[index - 1])) {
+            gears_schedule_shared(batch[index - 1]);
+        }
+    }
+    if (count > 1) {
+        sleep_notify(&self->runtime->sleep);
+    }
+    return count > 0 ? batch[0] : NULL;
+}
+
+static task_record *steal(worker *self) {
+    gears_runtime *runtime = self->runtime;
+    for (size_t attempt = 0; attempt < runtime->worker_count; attempt++) {
+        task_record *task = gears_deque_steal(&runtime->workers[self->victim].deque);
+        if (task) {
+            return task;
+        }
+        self->victim = self->victim + 1 < runtime->worker_count ? self->victim + 1 : 0;
+    }
+    return NULL;
+}
+
+static task_record *look_everywhere(worker *self) {
+    task_record *task = take_shared(self, ROUTE_HIGH, 1);
+    if (!task) {
+        task = take_shared(self, ROUTE_NORMAL, LARGEST_BATCH);
+    }
+    if (!task) {
+        task = steal(self);
+    }
+    if (!task) {
+        task = take_shared(self, ROUTE_LOW, 1);
+    }
+    return task ? task : gears_take_spilled(self->runtime);
+}
+
+static bool sees_work(gears_runtime *runtime) {
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        if (!deque_is_empty(&runtime->workers[index].deque)) {
+            return true;
+        }
+    }
+    return !gears_shared_is_empty(runtime);
+}
+
+static void go_to_sleep(gears_runtime *runtime) {
+    unsigned sleepers = gears_sleep_announce(&runtime->sleep);
+    if (sees_work(runtime)) {
+        gears_sleep_wake(&runtime->sleep, 1);
+    } else if (sleepers == runtime->worker_count) {
+        gears_lobby_announce(runtime); /* a waiter may be stalled now */
+    }
+    gears_sleep_wait(&runtime->sleep);
+}
+
+/* It yields between rounds, in case the thread that would make work needs this core. */
+static task_record *search_for_a_while(worker *self) {
+    int64_t deadline = gears_clock_ns() + SEARCH_NS;
+    task_record *task = look_everywhere(self);
+    while (!task && gears_clock_ns() < deadline) {
+        sched_yield();
+        task = look_everywhere(self);
+    }
+    return task;
+}
+
+task_record *gears_find_work(worker *self) {
+    sleep_state *sleep = &self->runtime->sleep;
+    task_record *task = look_everywhere(self);
+    if (task) {
+        return task;
+    }
+    worker_pass_credit(self);
+    self->ticks = 0;
+    gears_sleep_begin_search(sleep);
+    while (!atomic_load(&sleep->is_stopping)) {
+        task = search_for_a_while(self);
+        if (task) {
+            gears_sleep_end_search(sleep, gears_worker_has_rivals(self));
+            return task;
+        }
+        go_to_sleep(self->runtime);
+    }
+    return NULL;
+}
+
+/* Work that only ever comes from the newest end could bury an old task. A tree of spawns is left
+ * to run depth first, which bounds its memory, and it always ends. */
+static task_record *take_buried(worker *self) {
+    if (!self->ended_outer_task) {
+        return NULL;
+    }
+    self->ended_outer_task = false;
+    return gears_deque_steal(&self->deque);
+}
+
+/* Every source of work gets a turn at the front, so that none is starved. */
+static task_record *take_in_turn(worker *self) {
+    switch (self->ticks / TICKS_PER_POLL % 4) {
+    case 0:
+        return take_buried(self);
+    case 2: {
+        task_record *task = gears_take_spilled(self->runtime);
+        return task ? task : take_shared(self, ROUTE_LOW, 1);
+    }
+    default:
+        return take_shared(self, ROUTE_NORMAL, 1);
+    }
+}
+
+task_record *gears_take_ahead(worker *self) {
+    return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self)
+                                             : take_shared(self, ROUTE_HIGH, 1);
+}
