@@ -18,7 +18,7 @@ void *gears_memory_allocate(size_t count, size_t size) {
         return NULL;
     }
     if (bytes < LEAST_HUGE_BLOCK) {
-        return aligned_alloc(CACHE_LINE, round_up(greater(bytes, 1), CACHE_LINE));
+        return aligned_alloc(CACHE_PAIR, round_up(greater(bytes, 1), CACHE_PAIR));
     }
     bytes = round_up(bytes, HUGE_PAGE);
     void *memory = aligned_alloc(HUGE_PAGE, bytes);

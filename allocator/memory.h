@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-/* `count * size` bytes, not cleared, that start on a cache line; NULL on overflow or if there is
- * no memory. Large blocks ask for huge pages. */
+/* `count * size` bytes, not cleared, that start on a pair of cache lines; NULL on overflow or if
+ * there is no memory. Large blocks ask for huge pages. */
 void *gears_memory_allocate(size_t count, size_t size);
 
 /* The same, cleared. */

@@ -9,20 +9,19 @@ static void free_blocks(void **blocks, size_t count) {
     }
 }
 
-static void refill(pool_stack *stack, pool_shelf *shelf, size_t block_size) {
+bool gears_pool_refill(pool_cache *cache, unsigned size_class) {
+    pool_shelf *shelf = &cache->depot->shelves[size_class];
+    void **blocks = cache->blocks[size_class];
     spin_take(&shelf->lock);
-    if (shelf->count > 0) {
+    bool has_batch = shelf->count > 0;
+    if (has_batch) {
         shelf->count -= POOL_BATCH;
-        memcpy(stack->blocks, shelf->blocks + shelf->count, POOL_BATCH * sizeof(void *));
-        stack->count = POOL_BATCH;
+        memcpy(blocks + POOL_BATCH, blocks, cache->counts[size_class] * sizeof(void *));
+        memcpy(blocks, shelf->blocks + shelf->count, POOL_BATCH * sizeof(void *));
+        cache->counts[size_class] += POOL_BATCH;
     }
     spin_give(&shelf->lock);
-    /* Another core had these last. Asking for them all now overlaps the cache misses. */
-    for (size_t index = stack->count; index > 0; index--) {
-        for (size_t offset = 0; offset < block_size; offset += CACHE_LINE) {
-            prefetch_to_write((char *)stack->blocks[index - 1] + offset);
-        }
-    }
+    return has_batch;
 }
 
 static bool shelve(pool_shelf *shelf, void **batch) {
@@ -41,11 +40,7 @@ static bool shelve(pool_shelf *shelf, void **batch) {
 
 void *gears_pool_take_slowly(pool_cache *cache, size_t size) {
     unsigned size_class = pool_class_of(size);
-    if (size_class < POOL_CLASSES) {
-        refill(&cache->stacks[size_class], &cache->depot->shelves[size_class],
-               pool_block_size(size_class));
-    }
-    if (pool_has(cache, size)) {
+    if (size_class < POOL_CLASSES && gears_pool_refill(cache, size_class)) {
         return pool_pop(cache, size);
     }
     return aligned_alloc(CACHE_LINE, round_up(size, CACHE_LINE));
@@ -56,20 +51,18 @@ void gears_pool_give_slowly(pool_cache *cache, void *block, unsigned size_class)
         free(block);
         return;
     }
-    pool_stack *stack = &cache->stacks[size_class];
-    stack->count -= POOL_BATCH;
-    if (!shelve(&cache->depot->shelves[size_class], stack->blocks + stack->count)) {
-        free_blocks(stack->blocks + stack->count, POOL_BATCH);
+    cache->counts[size_class] -= POOL_BATCH;
+    void **batch = cache->blocks[size_class] + cache->counts[size_class];
+    if (!shelve(&cache->depot->shelves[size_class], batch)) {
+        free_blocks(batch, POOL_BATCH);
     }
-    ASAN_POISON_MEMORY_REGION(block, pool_block_size(size_class));
-    stack->blocks[stack->count++] = block;
+    pool_give(cache, block, size_class);
 }
 
 void gears_pool_clear_cache(pool_cache *cache) {
     for (unsigned size_class = 0; size_class < POOL_CLASSES; size_class++) {
-        pool_stack *stack = &cache->stacks[size_class];
-        free_blocks(stack->blocks, stack->count);
-        stack->count = 0;
+        free_blocks(cache->blocks[size_class], cache->counts[size_class]);
+        cache->counts[size_class] = 0;
     }
 }
 

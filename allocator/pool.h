@@ -13,8 +13,9 @@
 
 enum {
     POOL_CLASSES = 8, /* class n holds blocks of n + 1 cache lines; larger ones are not kept */
-    POOL_BATCH = 32,
+    POOL_BATCH = 64,
     POOL_CACHE_BLOCKS = 2 * POOL_BATCH,
+    POOL_LOOK_AHEAD = 8,
     POOL_DEPOT_BLOCKS = 20480
 };
 
@@ -29,15 +30,11 @@ typedef struct {
     pool_shelf shelves[POOL_CLASSES];
 } pool_depot;
 
-typedef struct {
-    size_t count;
-    void *blocks[POOL_CACHE_BLOCKS];
-} pool_stack;
-
 /* Set `depot` and leave the rest zero. */
 typedef struct {
     pool_depot *depot;
-    pool_stack stacks[POOL_CLASSES];
+    size_t counts[POOL_CLASSES];
+    void *blocks[POOL_CLASSES][POOL_CACHE_BLOCKS];
 } pool_cache;
 
 /* `size` is not 0. Sizes that are not kept all have the class POOL_CLASSES. */
@@ -49,18 +46,27 @@ static inline size_t pool_block_size(unsigned size_class) {
     return ((size_t)size_class + 1) * CACHE_LINE;
 }
 
+static inline void pool_prefetch(const char *block, unsigned size_class) {
+    for (size_t offset = 0; offset < pool_block_size(size_class); offset += CACHE_LINE) {
+        prefetch_to_write(block + offset);
+    }
+}
+
+/* Puts a batch from the depot, if it has one, beneath the few blocks that the cache has left. */
+bool gears_pool_refill(pool_cache *cache, unsigned size_class);
+
 void *gears_pool_take_slowly(pool_cache *cache, size_t size);
 void gears_pool_give_slowly(pool_cache *cache, void *block, unsigned size_class);
 
 static inline bool pool_has(const pool_cache *cache, size_t size) {
     unsigned size_class = pool_class_of(size);
-    return size_class < POOL_CLASSES && cache->stacks[size_class].count > 0;
+    return size_class < POOL_CLASSES && cache->counts[size_class] > 0;
 }
 
 /* For a cache that has such a block. */
 static inline void *pool_pop(pool_cache *cache, size_t size) {
-    pool_stack *stack = &cache->stacks[pool_class_of(size)];
-    void *block = stack->blocks[--stack->count];
+    unsigned size_class = pool_class_of(size);
+    void *block = cache->blocks[size_class][--cache->counts[size_class]];
     ASAN_UNPOISON_MEMORY_REGION(block, size);
     return block;
 }
@@ -71,16 +77,27 @@ static inline void *pool_take(pool_cache *cache, size_t size) {
                                             : pool_pop(cache, size);
 }
 
+/* For a thread whose blocks come from other cores, after it has taken one: starts to load one that
+ * it will take soon, and returns that or NULL. */
+static inline const char *pool_look_ahead(pool_cache *cache, unsigned size_class) {
+    if (UNLIKELY(cache->counts[size_class] < POOL_LOOK_AHEAD) &&
+        !gears_pool_refill(cache, size_class)) {
+        return NULL;
+    }
+    const char *coming = cache->blocks[size_class][cache->counts[size_class] - POOL_LOOK_AHEAD];
+    pool_prefetch(coming, size_class);
+    return coming;
+}
+
 /* A thread that has no cache passes NULL. */
 static inline void pool_give(pool_cache *cache, void *block, unsigned size_class) {
     if (UNLIKELY(!cache || size_class == POOL_CLASSES ||
-                 cache->stacks[size_class].count == POOL_CACHE_BLOCKS)) {
+                 cache->counts[size_class] == POOL_CACHE_BLOCKS)) {
         gears_pool_give_slowly(cache, block, size_class);
         return;
     }
-    pool_stack *stack = &cache->stacks[size_class];
     ASAN_POISON_MEMORY_REGION(block, pool_block_size(size_class));
-    stack->blocks[stack->count++] = block;
+    cache->blocks[size_class][cache->counts[size_class]++] = block;
 }
 
 /* These free the blocks that are held. */

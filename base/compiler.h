@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Keeps a longer path out of the fast path that calls it. */
@@ -17,7 +18,8 @@
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    CACHE_PAIR = 128 /* on a miss, some processors fetch the other line of a pair too */
 };
 
 /* Without a flag that names a processor, the builtin gives x86 a prefetch for reading. */

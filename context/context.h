@@ -62,28 +62,49 @@ static inline void frame_fill(void *frame, const frame_plan *plan) {
     }
 }
 
-/* Copies `size` bytes, from `chunk` to twice that, as two pieces that may overlap. */
-static inline void copy_ends(char *to, const char *from, size_t size, size_t chunk) {
-    memcpy(to, from, chunk);
-    memcpy(to + size - chunk, from + size - chunk, chunk);
+/* The caller has just stored the members one by one, and a load that spans two of those stores
+ * stalls. So the compiler is kept from widening this one. */
+static inline void copy_piece_of_frame(char *to, const char *from, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, from, size);
+    __asm__("" : "+r"(word));
+    memcpy(to, &word, size);
 }
 
-/* Fills a whole frame of 1 to SMALL_FRAME bytes, or zeroes it, with no call into libc. */
-static inline void frame_fill_small(char *frame, const void *arguments, size_t size) {
+/* Copies from `half` to twice that many bytes, as two halves that may overlap. */
+static inline void copy_halves(char *to, const char *from, size_t size, size_t half) {
+    size_t step = lesser(half, sizeof(uint64_t));
+    for (size_t offset = 0; offset < half; offset += step) {
+        copy_piece_of_frame(to + offset, from + offset, step);
+        copy_piece_of_frame(to + size - half + offset, from + size - half + offset, step);
+    }
+}
+
+/* Fills a whole frame of up to SMALL_FRAME bytes, or zeroes it, with no call into libc. */
+static ALWAYS_INLINE void frame_fill_small(char *frame, const void *arguments, size_t size) {
     static const char zeros[SMALL_FRAME];
     const char *from = arguments ? arguments : zeros;
     if (size > 32) {
-        copy_ends(frame, from, size, 32);
-    } else if (size >= 16) {
-        copy_ends(frame, from, size, 16);
+        copy_halves(frame, from, size, 32);
+    } else if (size > 16) {
+        copy_halves(frame, from, size, 16);
     } else if (size >= 8) {
-        copy_ends(frame, from, size, 8);
+        copy_halves(frame, from, size, 8);
     } else if (size >= 4) {
-        copy_ends(frame, from, size, 4);
+        copy_halves(frame, from, size, 4);
     } else if (size >= 2) {
-        copy_ends(frame, from, size, 2);
-    } else {
+        copy_halves(frame, from, size, 2);
+    } else if (size == 1) {
         *frame = *from;
+    }
+}
+
+static inline void frame_fill_quickly(char *frame, const frame_plan *plan) {
+    bool is_whole = !plan->arguments || plan->argument_size == plan->frame_size;
+    if (is_whole && plan->frame_size <= SMALL_FRAME) {
+        frame_fill_small(frame, plan->arguments, plan->frame_size);
+    } else {
+        frame_fill(frame, plan);
     }
 }
 

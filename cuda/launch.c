@@ -109,7 +109,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
     gears_coherence_commit(task);
     if (!frame->ends_task) {
-        gears_task_note_written(task);
+        task->flags |= TASK_HAS_LAUNCHED;
     }
     gears_reserve_end(task);
     if (task_runtime(task)->launches_synchronously) {

@@ -19,7 +19,7 @@ int gears_stretch_send(task_record *run, device_stream *stream) {
 }
 
 void gears_stretch_explain(task_record *run, int status) {
-    const gears_code *first = frame_of_run(run)->plan->nodes->code;
+    const gears_code *first = frame_of_run(run)->plan->nodes->model->code;
     gears_error_format(status, "%u recorded kernels, from '%s' of task '%s' on, failed: %s",
                        gears_stretch_length(run), first->cuda->kernel, code_name(first),
                        gears_last_error());

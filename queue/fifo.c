@@ -42,19 +42,29 @@ static void *read_item(gears_queue *queue, size_t number) {
     return queue->current->items[number % FIFO_CHUNK_ITEMS];
 }
 
-size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers) {
+static size_t take(gears_queue *queue, void **items, size_t most, size_t takers, bool takes_new) {
     spin_take(&queue->take_lock);
     size_t taken = atomic_load_explicit(&queue->taken, memory_order_relaxed); /* likewise */
-    if (queue->known_put - taken < most * takers) {
-        queue->known_put = atomic_load_explicit(&queue->put, memory_order_acquire);
+    size_t known = atomic_load_explicit(&queue->known_put, memory_order_relaxed);
+    if (known == taken && takes_new) {
+        known = atomic_load_explicit(&queue->put, memory_order_acquire);
+        atomic_store_explicit(&queue->known_put, known, memory_order_relaxed);
     }
-    size_t count = lesser(most, (queue->known_put - taken + takers - 1) / takers);
+    size_t count = lesser(most, (known - taken + takers - 1) / takers);
     for (size_t index = 0; index < count; index++) {
         items[index] = read_item(queue, taken + index);
     }
     atomic_store_explicit(&queue->taken, taken + count, memory_order_release);
     spin_give(&queue->take_lock);
     return count;
+}
+
+size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers) {
+    return take(queue, items, most, takers, true);
+}
+
+size_t gears_fifo_take_known(gears_queue *queue, void **items, size_t most, size_t takers) {
+    return take(queue, items, most, takers, false);
 }
 
 void gears_fifo_clear(gears_queue *queue) {

@@ -25,15 +25,16 @@ typedef struct fifo_chunk {
  * when it needs an item there, so consumers never free the chunk that producers hold.
  * Invariant: taken <= known_put <= put. Zero is an empty queue. */
 struct gears_queue {
-    alignas(CACHE_LINE) spin_lock put_lock;
+    alignas(CACHE_PAIR) spin_lock put_lock;
     fifo_chunk *last;
     fifo_chunk *first; /* the chunk of item 0 */
 
-    alignas(CACHE_LINE) atomic_size_t put; /* apart, since idle consumers poll it */
+    alignas(CACHE_PAIR) atomic_size_t put; /* apart, since idle consumers poll it */
 
-    alignas(CACHE_LINE) spin_lock take_lock;
+    alignas(CACHE_PAIR) spin_lock take_lock;
     fifo_chunk *current;
-    size_t known_put; /* saves consumers from reading the producers' line while items are left */
+    atomic_size_t
+        known_put; /* saves consumers from reading the producers' line while items are left */
     atomic_size_t taken;
 };
 
@@ -47,11 +48,22 @@ size_t gears_fifo_put(gears_queue *queue, void *item);
  * (rounded up). Returns how many; 0 means that the queue was empty. */
 size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers);
 
+/* The same, of those items only that a consumer has seen put. It leaves the producers' lines alone.
+ */
+size_t gears_fifo_take_known(gears_queue *queue, void **items, size_t most, size_t takers);
+
 /* The acquires pair with the stores in put and take. `taken` is read first, so that a queue which
  * holds an item throughout the call is never seen as empty. */
 static inline size_t fifo_length(gears_queue *queue) {
     size_t taken = atomic_load_explicit(&queue->taken, memory_order_acquire);
     return atomic_load_explicit(&queue->put, memory_order_acquire) - taken;
+}
+
+/* Whether there are items that a consumer has seen put. It leaves the producers' line alone.
+ * Relaxed: it is a hint. */
+static inline bool fifo_has_known_items(gears_queue *queue) {
+    return atomic_load_explicit(&queue->known_put, memory_order_relaxed) !=
+           atomic_load_explicit(&queue->taken, memory_order_relaxed);
 }
 
 static inline bool fifo_is_empty(gears_queue *queue) {

@@ -126,6 +126,7 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
 }
 
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
+    rush_end(&runtime->rush);
     lobby_enter(runtime);
     int status = gears_lobby_wait(runtime, has_arrived, task, timeout_ms);
     if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {

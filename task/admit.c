@@ -4,6 +4,12 @@
 #include "task/store.h"
 
 void gears_worker_draw_tickets(worker *self) {
+    self->credit += self->tickets;
+    if (self->credit >= self->runtime->credit_batch) {
+        self->tickets = 0;
+        worker_pass_credit(self);
+    }
+    self->ticket_tick = self->ticks;
     spin_take(&self->served->lock);
     self->tickets = self->runtime->credit_batch;
     self->next_ticket = issue_tickets(self->served, self->tickets);
@@ -48,6 +54,7 @@ void gears_task_accept(admission entry, task_record *task) {
 bool gears_task_enrol(task_record *task) {
     claim *claims = task_claims(task);
     int32_t awaited = 0;
+    task->coming = NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
         if (added->mode & GEARS_PROMISE) {

@@ -46,7 +46,7 @@ static inline admission admission_to_outer(outer_scope *outer) {
         spin_take(&outer->lock);
         return (admission){&outer->scope, NULL};
     }
-    if (UNLIKELY(self->tickets == 0)) {
+    if (UNLIKELY(self->tickets == 0 || self->ticket_tick != self->ticks)) {
         gears_worker_draw_tickets(self);
     }
     return (admission){&outer->scope, self};
@@ -66,6 +66,11 @@ static inline size_t room_for_frame(const task_recipe *recipe) {
     return round_up(recipe->frame.frame_size, sizeof(void *));
 }
 
+static inline size_t task_size(const task_recipe *recipe) {
+    return sizeof(task_record) + room_for_frame(recipe) +
+           recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
+}
+
 /* All but the frame. Member by member: compound literals are built on the stack and copied, which
  * stalls. */
 static inline void task_init(task_record *task, gears_scope *scope, gears_table *table,
@@ -78,6 +83,7 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     context->frame_size = (uint32_t)recipe->frame.frame_size;
     context->next = recipe->first;
     context->slot_count = (uint16_t)recipe->slot_count;
+    context->budget = 0;
     context->turns = 0;
     context->device = (uint8_t)recipe->device;
     context->size_class = (uint8_t)pool_class_of(size);
@@ -87,9 +93,7 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     task->scope.cause = NULL;
     task->parent = scope;
     task->code = recipe->code;
-    task->family = NULL;
-    atomic_init(&task->awaited, 0);
-    task->spawned = 0;
+    memset(&task->family, 0, offsetof(task_record, claim_count) - offsetof(task_record, family));
     task->claim_count = (uint32_t)recipe->claim_count;
     task->phase = PHASE_NEW;
     task->route = (uint8_t)recipe->route;
@@ -99,20 +103,13 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
 /* The caller fills the slots and the claims. Returns NULL if there is no memory. */
 static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scope,
                                             const task_recipe *recipe) {
-    const frame_plan *frame = &recipe->frame;
-    size_t size = sizeof(task_record) + room_for_frame(recipe) +
-                  recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
+    size_t size = task_size(recipe);
     task_record *task = pool_take(cache, size);
     if (UNLIKELY(!task)) {
         return NULL;
     }
     task_init(task, scope, scope_runtime(scope)->table, recipe, size);
-    bool is_whole = !frame->arguments || frame->argument_size == frame->frame_size;
-    if (is_whole && frame->frame_size - 1 < SMALL_FRAME) {
-        frame_fill_small(task->frame, frame->arguments, frame->frame_size);
-    } else {
-        frame_fill(task->frame, frame);
-    }
+    frame_fill_quickly(task->frame, &recipe->frame);
     return task;
 }
 

@@ -44,10 +44,12 @@ static void visit_claimed(task_record *task, const claim *held, unsigned mode, l
 
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user) {
+    bool only_passes_on = !task->family && !(task->flags & TASK_HAS_LAUNCHED);
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (!(held->mode & GEARS_PROMISE)) {
-            bool is_untouched = is_first_step || ((held->mode & GEARS_ORDER_ONLY) && !task->family);
+            bool is_untouched =
+                is_first_step || ((held->mode & GEARS_ORDER_ONLY) && only_passes_on);
             unsigned mode = is_untouched ? held->mode : held->mode | GEARS_READ;
             visit_claimed(task, held, mode, visit, user);
         }
@@ -60,14 +62,6 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
         bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
         gears_node_visit_leaves(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
                                 user);
-    }
-}
-
-void gears_task_note_written(task_record *task) {
-    for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
-        if ((held->mode & (GEARS_UPDATE | GEARS_PROMISE)) == GEARS_WRITE) {
-            held->mode |= GEARS_READ;
-        }
     }
 }
 

@@ -72,9 +72,6 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
 /* The same, for those leaves only that must be readied before the task goes on on the CPU. */
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user);
 
-/* A launch has written what the task writes, so from now on that is visited as an update. */
-void gears_task_note_written(task_record *task);
-
 /* Returns true if no leaf is absent. Otherwise the hub has the task. */
 bool gears_task_fetch(task_record *task);
 

@@ -74,14 +74,14 @@ static void pass_writer(edge_walk *walk, uint32_t node, leaf_future *future) {
     future->writer = node;
 }
 
-static int pass_wish(edge_walk *walk, uint32_t node, leaf_wish wish) {
+static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
     leaf_future *future = NULL;
-    int status = find_future(walk, wish.node, &future);
+    int status = find_future(walk, use->node, &future);
     if (status != GEARS_OK) {
         return status;
     }
-    future->wish.mode = (future->wish.mode & GEARS_WRITE) | (wish.mode & GEARS_UPDATE);
-    if (!(wish.mode & GEARS_WRITE)) {
+    future->wish.mode = (future->wish.mode & GEARS_WRITE) | (use->mode & GEARS_UPDATE);
+    if (only_reads(use)) {
         return pass_reader(walk, node, future);
     }
     pass_writer(walk, node, future);
@@ -93,8 +93,8 @@ static int pass_nodes(edge_walk *walk) {
     for (uint32_t left = walk->plan->node_count; status == GEARS_OK && left > 0; left--) {
         graph_node *node = &walk->plan->nodes[left - 1];
         node->first_edge = walk->edge_count;
-        for (size_t index = 0; status == GEARS_OK && index < node->wish_count; index++) {
-            status = pass_wish(walk, left - 1, node->wishes[index]);
+        for (size_t index = 0; status == GEARS_OK && index < node->model->claim_count; index++) {
+            status = pass_claim(walk, left - 1, &task_claims(node->model)[index]);
         }
         node->edge_count = walk->edge_count - node->first_edge;
     }
@@ -123,7 +123,7 @@ static void find_ends(graph_plan *plan) {
 static int make_room_for_edges(graph_plan *plan, bump_heap *memory) {
     size_t most = 0;
     for (uint32_t index = 0; index < plan->node_count; index++) {
-        most += 2 * (size_t)plan->nodes[index].wish_count;
+        most += 2 * (size_t)plan->nodes[index].model->claim_count;
     }
     void *room = NULL;
     int status = gears_heap_allocate(memory, plan->node_count + most, sizeof(uint32_t),

@@ -24,35 +24,92 @@ static inline bool task_join(task_record *task) {
     return atomic_fetch_add_explicit(&task->awaited, spawned, memory_order_acq_rel) == -spawned;
 }
 
-/* The first of them runs directly. */
-static inline void schedule_successors(worker *self, task_record *ready) {
-    while (ready && ready->link) {
+/* Joins a task that a worker owns, and has it go on when its children have completed.
+ *
+ * If the worker's newest task is one of those, the join cannot be over before that is. So that
+ * child *carries* the join: the parent is its own, and when it ends it takes itself off `spawned`
+ * and joins the parent again. Where no child is stolen, a join thus takes no atomic. */
+static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
+    if (task->spawned == 0) {
+        return task;
+    }
+    task_record *newest = deque_pop(&self->deque);
+    if (LIKELY(newest && newest->parent == &task->scope)) {
+        newest->flags |= TASK_CARRIES_JOIN;
+        return newest;
+    }
+    if (newest) {
+        schedule(self, newest);
+    }
+    return task_join(task) ? task : NULL;
+}
+
+/* Keeps a task that is ready, if the worker may run it, or else queues it. */
+static inline task_record *keep_or_queue(worker *self, task_record *task) {
+    if (task && UNLIKELY(!self || !may_keep(self, task))) {
+        gears_schedule_shared(task);
+        return NULL;
+    }
+    return task;
+}
+
+/* Queues a stack of ready tasks but for the first that was pushed, which it returns. */
+static inline task_record *queue_all_but_one(worker *self, task_record *ready) {
+    while (ready && UNLIKELY(ready->link)) {
         schedule(self, task_pop(&ready));
     }
+    return ready;
+}
+
+static inline void schedule_successors(worker *self, task_record *ready) {
+    ready = queue_all_but_one(self, ready);
     if (ready) {
         schedule_next(self, ready);
     }
 }
 
-/* Frees a task that has nothing left but its place in the order, and tells whoever waits for it. A
- * node is freed first, so that a successor gets its block while that is in the cache. */
-static ALWAYS_INLINE void task_finish(worker *runner, task_record *task) {
-    gears_scope *parent = task->parent;
-    outer_scope *outer = task->scope.outer;
+static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *parent) {
+    parent->spawned--;
+    if (LIKELY(runner)) {
+        return keep_or_queue(runner, worker_join(runner, parent));
+    }
+    return task_join(parent) ? keep_or_queue(NULL, parent) : NULL;
+}
+
+/* With a join to pass on the worker has its next task, so all the successors must be open to
+ * thieves. */
+static inline void release_claims(worker *runner, task_record *task) {
+    task_record *ready = gears_order_release(task_claims(task), task->claim_count, NULL);
+    while (ready && (task->flags & TASK_CARRIES_JOIN)) {
+        schedule(runner, task_pop(&ready));
+    }
+    schedule_successors(runner, ready);
+}
+
+/* Frees a task that has nothing left but its place in the order, and tells whoever waits for it.
+ * Returns a task of the same outer scope for the worker to run now, or NULL. A node is freed first,
+ * so that a successor gets its block while that is in the cache. */
+static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task) {
+    if (task->claim_count > 0 && !(task->flags & TASK_IS_NODE)) {
+        release_claims(runner, task);
+    }
+    gears_scope *scope = task->parent;
+    unsigned flags = task->flags;
     uint32_t index = (uint32_t)task->sequence;
-    bool is_node = task->flags & TASK_IS_NODE;
-    if (!is_node && task->claim_count > 0) {
-        schedule_successors(runner,
-                            gears_order_release(task_claims(task), task->claim_count, NULL));
-    }
     pool_give(runner ? &runner->cache : NULL, task, task->context.size_class);
-    if (parent == &outer->scope) {
-        worker_credit(runner, outer);
-    } else if (is_node && !run_has_sink(task_of_scope(parent), index)) {
-        schedule_successors(runner, gears_run_advance(runner, task_of_scope(parent), index));
-    } else if (task_count_down(task_of_scope(parent))) {
-        schedule_next(runner, task_of_scope(parent));
+    if (flags & TASK_CARRIES_JOIN) {
+        return pass_join_on(runner, task_of_scope(scope));
     }
+    if (scope_is_outer(scope)) {
+        worker_credit(runner, scope->outer);
+        return NULL;
+    }
+    task_record *parent = task_of_scope(scope);
+    if ((flags & TASK_IS_NODE) && !run_has_sink(parent, index)) {
+        return keep_or_queue(runner,
+                             queue_all_but_one(runner, gears_run_advance(runner, parent, index)));
+    }
+    return task_count_down(parent) ? keep_or_queue(runner, parent) : NULL;
 }
 
 #endif

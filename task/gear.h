@@ -26,19 +26,23 @@ typedef struct {
     leaf_record *record;      /* that thread's own; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
-/* Three cache lines: what tasks only read, what submitters write, and what workers write. The
- * node lies across the last two. `poison` is guarded by the order of accesses, as the data is. */
+/* Three cache lines: what tasks only read, what workers write, and what submitters write. The node
+ * lies across the last two, which are in different pairs. `poison` is guarded by the order of
+ * accesses, as the data is. */
 struct gears_gear {
-    alignas(CACHE_LINE) gears_data data;
+    alignas(CACHE_PAIR) gears_data data;
 
-    const void *home; /* the domain that made it, and that `node` is for; NULL for a promise */
-    gears_gear *whole;
-    gear_root *root;
-    size_t sibling_count; /* the parts of its split, itself included */
-    order_node node;
     failure *poison;
     leaf_copies copies;
+    gears_gear *whole;
+    gear_root *root;
+    order_node node;
+    const void *home;     /* the domain that made it, and that `node` is for; NULL for a promise */
+    size_t sibling_count; /* the parts of its split, itself included */
 };
+
+_Static_assert(offsetof(gears_gear, node.lock) % CACHE_PAIR == 0,
+               "submitters have their own lines");
 
 /* The parts of one split. They belong to their root, or to the task that split a gear which it
  * did not make. */
@@ -90,10 +94,7 @@ static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
 }
 
 /* Takes over the caller's reference. NULL clears the poison. */
-static inline void gear_set_poison(gears_gear *leaf, failure *cause) {
-    gears_failure_release(leaf->poison);
-    leaf->poison = cause;
-}
+void gears_gear_set_poison(gears_gear *leaf, failure *cause);
 
 static inline bool data_has_memory(const gears_data *data) {
     return data->kind == GEARS_ARRAY || data->kind == GEARS_STRUCT;

@@ -17,20 +17,16 @@ enum {
     MAX_GRAPH_CLAIMS = INT32_MAX / 2, /* tasks too; so 32 bits can count the edges */
     /* A CUDA graph cannot be cancelled, so its length is bounded. */
     MAX_STRETCH_TASKS = 1024,
-    MAX_STRETCH_ROOTS = 32
+    MAX_STRETCH_ROOTS = 32,
+    RECENT_MODELS = 1024
 };
 
+/* A node's task starts as a copy of its *model*: a header, whose slots and claims it goes on using.
+ * Nodes that differ only in their frames share one, so a graph that is an unrolled loop stays
+ * small. */
 typedef struct {
-    gears_code *code;
-    leaf_wish *wishes; /* its slots follow them, and then its frame */
-    uint32_t wish_count;
-    uint32_t frame_size;
-    uint16_t slot_count;
-    uint16_t first; /* the id of its first segment */
-    uint16_t flags;
-    uint8_t route;
-    uint8_t device;
-
+    const task_record *model;
+    const char *frame;
     uint32_t first_edge; /* to its successors */
     uint32_t edge_count;
     uint32_t predecessor_count;
@@ -56,7 +52,7 @@ typedef struct graph_plan {
     device_stretch *on_device; /* the hub's, until the graph is freed */
 } graph_plan;
 
-/* Each wish of a recorded task holds a reference to its root, so that to replay a gear that has
+/* Each claim of a recorded task holds a reference to its root, so that to replay a gear that has
  * been destroyed is an error and not a crash. */
 struct gears_graph {
     outer_scope recorder;     /* never open; it keeps the first refusal */
@@ -67,6 +63,7 @@ struct gears_graph {
     size_t task_count;
     size_t task_room;
     size_t claim_count;
+    const task_record *recent_models[RECENT_MODELS]; /* by a hash */
 
     graph_plan whole;
     graph_plan *stretches;
@@ -82,22 +79,19 @@ static inline run_frame *frame_of_run(task_record *run) {
     return (run_frame *)(void *)run->frame;
 }
 
-static inline gears_data **node_slots(const graph_node *node) {
-    return (gears_data **)(void *)(node->wishes + node->wish_count);
-}
-
 /* ---- record.c */
 
 int gears_graph_add(gears_graph *graph, const gears_task *task);
-
-/* Fills in a node, with its wishes and slots from `accesses`. */
-int gears_node_make(gears_graph *graph, const task_recipe *recipe, const access_plan *accesses,
-                    graph_node *node);
 
 void gears_graph_release(gears_graph *graph);
 
 /* For a runtime in which no task is left. */
 void gears_graphs_free(gears_runtime *runtime);
+
+/* ---- model.c: fills in a node, with its claims and slots from `accesses`. */
+
+int gears_node_make(gears_graph *graph, const task_recipe *recipe, const access_plan *accesses,
+                    graph_node *node);
 
 /* ---- edges.c: works out the rest of a plan that has its nodes. */
 

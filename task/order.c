@@ -56,6 +56,17 @@ static SLOW_PATH claim_batch dequeue_at_end(order_node *node) {
     return batch;
 }
 
+/* To follow claims that another core wrote would take a cache miss for each, one after the other.
+ */
+static void unblock(task_record *task, task_record **ready) {
+    if (task_count_down(task)) {
+        if (task->coming) {
+            pool_prefetch(task->coming, task->context.size_class);
+        }
+        task_push(ready, task);
+    }
+}
+
 static void release(claim *held, task_record **ready) {
     order_node *node = held->node;
     /* The releases put every reader's reads before the last one's acquire, and so before the next
@@ -75,7 +86,7 @@ static void release(claim *held, task_record **ready) {
         claim *next = follow(&current->next); /* first: once unblocked, the task may be freed */
         /* Tells a walk of stuck.c, which loads it, that `head` has moved past this claim. */
         atomic_store_explicit(&current->granted, true, memory_order_release);
-        task_unblock(current->task, ready);
+        unblock(current->task, ready);
         current = next;
     }
 }

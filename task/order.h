@@ -29,6 +29,12 @@ typedef struct claim {
 /* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; `readers` is above 0
  * only while readers hold the gear; one thread at a time passes it on. */
 struct order_node {
+    /* For whoever passes the gear on. */
+    _Atomic(claim *) head;
+    atomic_size_t readers;
+    gears_gear *gear;
+
+    /* For submitters. */
     spin_lock lock;
     bool busy; /* held, or being passed on */
     bool has_contents;
@@ -38,10 +44,6 @@ struct order_node {
     claim *tail;
     _Atomic(order_node *) first_part; /* set once, under the lock, when the gear is split */
     order_node *next_part;
-
-    _Atomic(claim *) head;
-    atomic_size_t readers;
-    gears_gear *gear;
 };
 
 /* The acquire pairs with the store in split.c, which publishes the parts. */

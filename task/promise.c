@@ -99,7 +99,7 @@ static void settle(gear_root *promise, task_record **ready) {
 }
 
 void gears_promise_break(gear_root *promise, failure *cause, task_record **ready) {
-    gear_set_poison(&promise->gear, cause);
+    gears_gear_set_poison(&promise->gear, cause);
     settle(promise, ready);
 }
 

@@ -34,36 +34,6 @@ int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
     return GEARS_OK;
 }
 
-int gears_node_make(gears_graph *graph, const task_recipe *recipe, const access_plan *accesses,
-                    graph_node *node) {
-    size_t wish_bytes = accesses->wish_count * sizeof(leaf_wish);
-    size_t slot_bytes = recipe->slot_count * sizeof(gears_data *);
-    void *memory = NULL;
-    int status =
-        gears_heap_allocate(&graph->memory, 1, wish_bytes + slot_bytes + room_for_frame(recipe),
-                            alignof(leaf_wish), &memory);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    *node = (graph_node){.code = recipe->code,
-                         .wishes = memory,
-                         .wish_count = (uint32_t)accesses->wish_count,
-                         .frame_size = (uint32_t)recipe->frame.frame_size,
-                         .slot_count = (uint16_t)recipe->slot_count,
-                         .first = recipe->first,
-                         .flags = (uint16_t)(recipe->flags | TASK_IS_NODE),
-                         .route = (uint8_t)recipe->route,
-                         .device = (uint8_t)recipe->device};
-    for (size_t index = 0; index < node->wish_count; index++) {
-        node->wishes[index] = accesses->wishes[index];
-    }
-    for (size_t index = 0; index < node->slot_count; index++) {
-        node_slots(node)[index] = accesses->slots[index];
-    }
-    frame_fill(node_slots(node) + node->slot_count, &recipe->frame);
-    return GEARS_OK;
-}
-
 static int make_room_for(gears_graph *graph, const access_plan *accesses) {
     if (greater(graph->task_count + 1, graph->claim_count + accesses->wish_count) >
         MAX_GRAPH_CLAIMS) {
@@ -171,9 +141,9 @@ void gears_graph_release(gears_graph *graph) {
         gears_device_forget(stretch->on_device);
     }
     for (size_t task = 0; task < graph->task_count; task++) {
-        const graph_node *node = &graph->tasks[task];
-        for (size_t index = 0; index < node->wish_count; index++) {
-            gears_root_release(node->wishes[index].node->gear->root);
+        const task_record *model = graph->tasks[task].model;
+        for (size_t index = 0; index < model->claim_count; index++) {
+            gears_root_release(task_claims(model)[index].node->gear->root);
         }
     }
     gears_failure_release(graph->recorder.scope.cause);

@@ -5,33 +5,24 @@
 #include "task/device.h"
 #include "task/submit.h"
 
-task_record *gears_node_task(worker *runner, task_record *run, uint32_t index) {
-    const graph_node *node = &frame_of_run(run)->plan->nodes[index];
-    gears_data **slots = node_slots(node);
-    task_recipe recipe = {.code = node->code,
-                          .first = node->first,
-                          .frame = {slots + node->slot_count, node->frame_size, node->frame_size},
-                          .slot_count = node->slot_count,
-                          .claim_count = node->wish_count,
-                          .route = node->route,
-                          .flags = node->flags,
-                          .device = node->device};
-    task_record *task = task_take(&runner->cache, &run->scope, &recipe);
+static ALWAYS_INLINE task_record *make_task(worker *runner, task_record *run,
+                                            const graph_node *node, uint32_t index) {
+    size_t frame_size = node->model->context.frame_size;
+    task_record *task = pool_take(&runner->cache, sizeof *task + frame_size);
     if (UNLIKELY(!task)) {
         return NULL;
     }
+    memcpy(task, node->model, sizeof *task);
+    task->context.frame = task->frame;
+    task->scope.outer = run->scope.outer;
+    task->parent = &run->scope;
     task->sequence = index;
-    gears_data **own_slots = task->context.slots;
-    for (size_t slot = 0; slot < recipe.slot_count; slot++) {
-        own_slots[slot] = slots[slot];
-    }
-    claim *claims = task_claims(task);
-    for (size_t wish = 0; wish < recipe.claim_count; wish++) {
-        claims[wish].node = node->wishes[wish].node;
-        claims[wish].mode = (uint8_t)node->wishes[wish].mode;
-        atomic_init(&claims[wish].granted, true);
-    }
+    frame_fill_quickly(task->frame, &(frame_plan){node->frame, frame_size, frame_size});
     return task;
+}
+
+task_record *gears_node_task(worker *runner, task_record *run, uint32_t index) {
+    return make_task(runner, run, &frame_of_run(run)->plan->nodes[index], index);
 }
 
 /* Each release publishes what a predecessor wrote to the acquire of the last. That one has the
@@ -51,13 +42,14 @@ static bool is_last_predecessor(graph_node *node) {
 /* ---- With no memory for its task, a node fails where it stands. */
 
 static void fail_node(task_record *run, uint32_t index) {
-    const graph_node *node = &frame_of_run(run)->plan->nodes[index];
+    const task_record *model = frame_of_run(run)->plan->nodes[index].model;
     gears_error_format(GEARS_ERROR_MEMORY, "no memory for the recorded task '%s'",
-                       code_name(node->code));
+                       code_name(model->code));
     failure *cause = gears_failure_make(GEARS_ERROR_MEMORY);
-    for (const leaf_wish *wish = node->wishes; wish < node->wishes + node->wish_count; wish++) {
-        if (wish->mode & GEARS_WRITE) {
-            gear_set_poison(wish->node->gear, gears_failure_retain(cause));
+    for (const claim *use = task_claims(model); use < task_claims(model) + model->claim_count;
+         use++) {
+        if (!only_reads(use)) {
+            gears_gear_set_poison(use->node->gear, gears_failure_retain(cause));
         }
     }
     gears_scope_record(&run->scope, cause, index);
@@ -101,8 +93,10 @@ static SLOW_PATH task_record *fail_without_task(worker *runner, task_record *run
 
 /* ---- Going along the edges. */
 
-static task_record *add_task(worker *runner, task_record *run, uint32_t index, task_record *ready) {
-    return task_push(&ready, gears_node_task(runner, run, index))
+static ALWAYS_INLINE task_record *add_task(worker *runner, task_record *run,
+                                           const graph_node *nodes, uint32_t index,
+                                           task_record *ready) {
+    return task_push(&ready, make_task(runner, run, &nodes[index], index))
                ? ready
                : fail_without_task(runner, run, index, ready);
 }
@@ -115,7 +109,7 @@ task_record *gears_run_advance(worker *runner, task_record *run, uint32_t index)
     for (const uint32_t *end = edges + nodes[index].edge_count; edges < end; edges++) {
         uint32_t successor = *edges;
         if (is_last_predecessor(&nodes[successor])) {
-            ready = add_task(runner, run, successor, ready);
+            ready = add_task(runner, run, nodes, successor, ready);
         }
     }
     return ready;
@@ -129,7 +123,8 @@ void gears_run_start(worker *runner, task_record *run) {
     atomic_store_explicit(&run->awaited, (int32_t)plan->sink_count + 1, memory_order_relaxed);
     for (uint32_t index = 0; index < plan->source_count; index++) {
         uint32_t source = runner->is_blocking ? plan->source_count - 1 - index : index;
-        for (task_record *ready = add_task(runner, run, plan->sources[source], NULL); ready;) {
+        for (task_record *ready = add_task(runner, run, plan->nodes, plan->sources[source], NULL);
+             ready;) {
             schedule(runner, task_pop(&ready));
         }
     }
@@ -167,7 +162,7 @@ int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe
                             .route = is_stretch ? ROUTE_DEVICE : ROUTE_NORMAL,
                             .flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON |
                                      (frame->graph ? TASK_HOLDS_GRAPH : 0),
-                            .device = is_stretch ? frame->plan->nodes->device : 0};
+                            .device = is_stretch ? frame->plan->nodes->model->context.device : 0};
     return GEARS_OK;
 }
 

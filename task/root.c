@@ -25,6 +25,14 @@ gear_label gears_gear_label(const gears_gear *gear) {
     return label;
 }
 
+void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
+    if (cause) {
+        atomic_store_explicit(&leaf->root->runtime->has_had_poison, true, memory_order_relaxed);
+    }
+    gears_failure_release(leaf->poison);
+    leaf->poison = cause;
+}
+
 gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data) {
     size_t name_size = data->name ? strlen(data->name) + 1 : 0;
     gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);

@@ -28,7 +28,7 @@ void gears_task_clear_poison(task_record *task) {
     claim *claims = task_claims(task);
     for (size_t index = 0; index < task->claim_count; index++) {
         if (writes_a_gear(&claims[index]) && claims[index].node->gear->poison) {
-            gear_set_poison(claims[index].node->gear, NULL);
+            gears_gear_set_poison(claims[index].node->gear, NULL);
         }
     }
 }
@@ -157,7 +157,7 @@ static void spread_poison(task_record *task) {
     }
     for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
         if (writes_a_gear(held)) {
-            gear_set_poison(held->node->gear, gears_failure_retain(task->scope.cause));
+            gears_gear_set_poison(held->node->gear, gears_failure_retain(task->scope.cause));
         }
     }
 }
@@ -211,7 +211,10 @@ static void complete(worker *runner, task_record *task) {
         uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
         gears_scope_record(task->parent, task->scope.cause, rank);
     }
-    task_finish(runner, task);
+    task_record *next = task_finish(runner, task);
+    if (next) {
+        schedule_next(runner, next);
+    }
 }
 
 /* The record of their copies goes with the gears and parts that end with the task. */

@@ -7,6 +7,7 @@
 
 #include "queue/fifo.h"
 #include "task/blocking.h"
+#include "task/rush.h"
 #include "task/sleep.h"
 #include "task/task.h"
 
@@ -29,8 +30,10 @@ struct gears_runtime {
     size_t device_budget;
     bool launches_synchronously;
     unsigned fork_generation;
+    atomic_bool has_had_poison;
 
     sleep_state sleep;
+    rush_state rush;
     gears_queue shared[SHARED_ROUTES];
     alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
     spin_lock spill_lock;
@@ -75,6 +78,13 @@ static inline void lobby_leave(gears_runtime *runtime) {
 /* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */
 static inline device_hub *runtime_hub(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->hub, memory_order_acquire);
+}
+
+/* Until a gear has been poisoned or a driver started, every gear is clean and on the host. Relaxed:
+ * whoever changes that does so before it passes the gear on. */
+static inline bool runtime_must_check_gears(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed) ||
+           atomic_load_explicit(&runtime->hub, memory_order_relaxed);
 }
 
 /* It changes only in the child of a fork, which has one thread. */

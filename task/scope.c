@@ -151,6 +151,7 @@ int gears_wait(gears_scope *scope, int64_t timeout_ms) {
     if (status != GEARS_OK) {
         return status;
     }
+    rush_end(&scope_runtime(scope)->rush);
     if (timeout_ms != 0 && runtime_hub(scope_runtime(scope))) {
         linger_for_device(scope->outer);
     }
@@ -170,6 +171,7 @@ int gears_scope_close(gears_scope *scope) {
     if (outer == runtime->main_scope) {
         return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
     }
+    rush_end(&runtime->rush);
     lobby_enter(runtime);
     status = wait_in_lobby(outer, GEARS_FOREVER);
     if (status != GEARS_ERROR_STALLED) {

@@ -35,12 +35,13 @@ struct outer_scope {
 
     /* The lock guards the count and the cache. An outside thread holds it from before its task is
      * enrolled until that is queued. */
-    alignas(CACHE_LINE) spin_lock lock;
+    alignas(CACHE_PAIR) spin_lock lock;
     _Atomic uint64_t submitted;
     _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */
+    _Atomic int64_t paced_ns; /* when that was last seen to; relaxed */
     pool_cache cache;
 
-    alignas(CACHE_LINE) _Atomic uint64_t finished;
+    alignas(CACHE_PAIR) _Atomic uint64_t finished;
     _Atomic uint64_t wake_below; /* when fewer tasks than this are pending, wake the lobby */
 };
 

@@ -10,17 +10,10 @@ enum {
     SEARCH_NS = 50000 /* about what it costs to sleep and be woken */
 };
 
-/* Takes up to `most` tasks, returns the oldest, and keeps the rest where they can be stolen. */
-static task_record *take_shared(worker *self, task_route route, size_t most) {
-    gears_queue *queue = &self->runtime->shared[route];
-    if (fifo_is_empty(queue)) {
-        return NULL;
-    }
-    void *batch[LARGEST_BATCH];
-    size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count);
+/* Returns the oldest of a batch, and keeps the rest where they can be stolen. */
+static task_record *keep_batch(worker *self, void **batch, size_t count) {
     for (size_t index = count; index > 1; index--) {
-        prefetch_to_write(batch[index - 1]);
-        prefetch_to_write((char *)batch[index - 1] + CACHE_LINE);
+        pool_prefetch(batch[count - index + 1], pool_class_of(sizeof(task_record) + 1));
         if (!deque_push(&self->deque, batch[index - 1])) {
             gears_schedule_shared(batch[index - 1]);
         }
@@ -29,6 +22,25 @@ static task_record *take_shared(worker *self, task_route route, size_t most) {
         sleep_notify(&self->runtime->sleep);
     }
     return count > 0 ? batch[0] : NULL;
+}
+
+static task_record *take_one(worker *self, task_route route) {
+    gears_queue *queue = &self->runtime->shared[route];
+    void *task = NULL;
+    return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
+}
+
+static task_record *take_normal(worker *self, size_t most) {
+    gears_runtime *runtime = self->runtime;
+    gears_queue *queue = &runtime->shared[ROUTE_NORMAL];
+    void *batch[LARGEST_BATCH];
+    size_t count = 0;
+    if (fifo_has_known_items(queue)) {
+        count = gears_fifo_take_known(queue, batch, most, runtime->worker_count);
+    } else if (rush_allows_look(&runtime->rush) && !fifo_is_empty(queue)) {
+        count = gears_fifo_take(queue, batch, most, runtime->worker_count);
+    }
+    return keep_batch(self, batch, count);
 }
 
 static task_record *steal(worker *self) {
@@ -44,15 +56,15 @@ static task_record *steal(worker *self) {
 }
 
 static task_record *look_everywhere(worker *self) {
-    task_record *task = take_shared(self, ROUTE_HIGH, 1);
+    task_record *task = take_one(self, ROUTE_HIGH);
     if (!task) {
-        task = take_shared(self, ROUTE_NORMAL, LARGEST_BATCH);
+        task = take_normal(self, LARGEST_BATCH);
     }
     if (!task) {
         task = steal(self);
     }
     if (!task) {
-        task = take_shared(self, ROUTE_LOW, 1);
+        task = take_one(self, ROUTE_LOW);
     }
     return task ? task : gears_take_spilled(self->runtime);
 }
@@ -76,11 +88,16 @@ static void go_to_sleep(gears_runtime *runtime) {
     gears_sleep_wait(&runtime->sleep);
 }
 
+/* To sleep would only be to see the work, and wake again. */
+static bool is_held_back(gears_runtime *runtime) {
+    return rush_is_on(&runtime->rush) && !fifo_is_empty(&runtime->shared[ROUTE_NORMAL]);
+}
+
 /* It yields between rounds, in case the thread that would make work needs this core. */
 static task_record *search_for_a_while(worker *self) {
     int64_t deadline = gears_clock_ns() + SEARCH_NS;
     task_record *task = look_everywhere(self);
-    while (!task && gears_clock_ns() < deadline) {
+    while (!task && (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
         sched_yield();
         task = look_everywhere(self);
     }
@@ -94,7 +111,6 @@ task_record *gears_find_work(worker *self) {
         return task;
     }
     worker_pass_credit(self);
-    self->ticks = 0;
     gears_sleep_begin_search(sleep);
     while (!atomic_load(&sleep->is_stopping)) {
         task = search_for_a_while(self);
@@ -124,14 +140,13 @@ static task_record *take_in_turn(worker *self) {
         return take_buried(self);
     case 2: {
         task_record *task = gears_take_spilled(self->runtime);
-        return task ? task : take_shared(self, ROUTE_LOW, 1);
+        return task ? task : take_one(self, ROUTE_LOW);
     }
     default:
-        return take_shared(self, ROUTE_NORMAL, 1);
+        return take_normal(self, 1);
     }
 }
 
 task_record *gears_take_ahead(worker *self) {
-    return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self)
-                                             : take_shared(self, ROUTE_HIGH, 1);
+    return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self) : take_one(self, ROUTE_HIGH);
 }

@@ -30,7 +30,7 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
 
 /* It tests first for all that could need a call, and so makes none. */
 int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
-    if (UNLIKELY(!ctx->is_task || !code || code->frame_size - 1 >= SMALL_FRAME)) {
+    if (UNLIKELY(!ctx->is_task || !code || code->frame_size > SMALL_FRAME)) {
         return spawn_any(ctx, code, frame);
     }
     task_record *parent = task_of_context(ctx);

@@ -10,9 +10,9 @@ typedef struct {
 } root_set;
 
 /* Returns false if there is no room. */
-static bool add_roots(root_set *set, const graph_node *task) {
-    for (size_t index = 0; index < task->wish_count; index++) {
-        const gear_root *root = task->wishes[index].node->gear->root;
+static bool add_roots(root_set *set, const task_record *task) {
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const gear_root *root = task_claims(task)[index].node->gear->root;
         size_t place = 0;
         while (place < set->count && set->roots[place] != root) {
             place++;
@@ -27,8 +27,8 @@ static bool add_roots(root_set *set, const graph_node *task) {
 }
 
 /* A host function must be called at each replay, so only a kernel can be in a CUDA graph. */
-static bool is_kernel_on(const graph_node *task, size_t device) {
-    return task->route == ROUTE_DEVICE && task->device == device &&
+static bool is_kernel_on(const task_record *task, size_t device) {
+    return task->route == ROUTE_DEVICE && task->context.device == device &&
            gears_device_is_kernel(task->code->cuda);
 }
 
@@ -39,8 +39,8 @@ static uint32_t node_length(const gears_graph *graph, size_t first) {
     root_set set;
     set.count = 0;
     uint32_t length = 0;
-    while (length < most && is_kernel_on(&tasks[length], tasks->device) &&
-           add_roots(&set, &tasks[length])) {
+    while (length < most && is_kernel_on(tasks[length].model, tasks->model->context.device) &&
+           add_roots(&set, tasks[length].model)) {
         length++;
     }
     return length > 0 ? length : 1;

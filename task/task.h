@@ -40,21 +40,24 @@ enum {
     TASK_HAS_SETTLED = 1 << 1, /* it is ending, and has seen to the copies of what ends with it */
     TASK_REFUSED =
         1 << 2, /* a child was refused; later ones may rely on that one, so they are too */
-    TASK_IS_PIECE = 1 << 3, /* of a loop */
-    TASK_FOUND = 1 << 4,    /* during a walk of stuck.c */
-    TASK_HAS_PROMISE = 1 << 5,
-    TASK_IS_NODE = 1 << 6, /* of a graph, and it has not released its successors: see graph.h */
+    TASK_IS_PIECE = 1 << 3,     /* of a loop */
+    TASK_FOUND = 1 << 4,        /* during a walk of stuck.c */
+    TASK_HAS_LAUNCHED = 1 << 5, /* so even what it only orders and writes has contents now */
+    TASK_CARRIES_JOIN = 1 << 6, /* its parent's: see finish.h */
+    TASK_HAS_PROMISE = 1 << 7,
+    TASK_IS_NODE = 1 << 8, /* of a graph, and it has not released its successors: see graph.h */
     /* The rest are for tasks that the runtime submits for itself. */
-    TASK_ALWAYS = 1 << 7,   /* it fetches and runs even if it is skipped or cancelled */
-    TASK_DESTROYS = 1 << 8, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 1 << 9, /* it may be abandoned, so until it arrives it changes nothing */
+    TASK_ALWAYS = 1 << 9,    /* it fetches and runs even if it is skipped or cancelled */
+    TASK_DESTROYS = 1 << 10, /* it retires the root in its frame; only a failed fetch fails it */
+    TASK_ACQUIRES = 1 << 11, /* it may be abandoned, so until it arrives it changes nothing */
     TASK_LEAVES_POISON =
-        1 << 10,               /* as it finds it: it is not skipped for it, nor sets or clears it */
-    TASK_HOLDS_GRAPH = 1 << 11 /* it is a replay, and has a reference */
+        1 << 12,               /* as it finds it: it is not skipped for it, nor sets or clears it */
+    TASK_HOLDS_GRAPH = 1 << 13 /* it is a replay, and has a reference */
 };
 
+/* A task with any other flag takes the general path, in run.c. */
 enum {
-    TASK_PLAIN_FLAGS = TASK_IS_PIECE | TASK_IS_NODE /* with any other it takes the general path */
+    TASK_PLAIN_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
@@ -66,6 +69,9 @@ struct task_record {
     union {
         worker *runner;    /* while it runs; NULL on a thread that runs no user code */
         task_record *link; /* while it is in a list */
+        /* While it waits for claims: the block of a task that its submitter will make soon after,
+         * or NULL. It is only prefetched. */
+        const char *coming;
     };
     uint64_t sequence; /* its place among its parent's tasks */
     gears_code *code;  /* the segment that it was submitted with */

@@ -39,19 +39,26 @@ static void wait_for_progress(outer_scope *outer) {
     }
 }
 
+static uint64_t full_at(outer_scope *outer) {
+    return atomic_load(&outer->finished) + outer->runtime->max_pending;
+}
+
 void gears_scope_throttle(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     if (!gears_thread_may_block()) {
         return;
     }
-    uint64_t full_at = atomic_load(&outer->finished) + runtime->max_pending;
-    if (atomic_load(&outer->submitted) >= full_at) {
+    rush_note_tasks(&runtime->rush, &outer->paced_ns);
+    uint64_t limit = full_at(outer);
+    if (atomic_load(&outer->submitted) >= limit) {
+        rush_end(&runtime->rush);
         lobby_enter(runtime);
         wait_for_progress(outer);
         lobby_leave(runtime);
-        full_at = atomic_load(&outer->finished) + runtime->max_pending;
+        limit = full_at(outer);
     }
     uint64_t submitted = atomic_load(&outer->submitted);
-    uint64_t slow_at = submitted < full_at ? full_at : submitted + runtime->max_pending / 2;
-    atomic_store_explicit(&outer->slow_at, slow_at, memory_order_relaxed);
+    uint64_t leeway =
+        submitted < limit ? lesser(limit - submitted, RUSH_TASKS) : runtime->max_pending / 2;
+    atomic_store_explicit(&outer->slow_at, submitted + leeway, memory_order_relaxed);
 }

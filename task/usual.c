@@ -1,6 +1,6 @@
-/* The usual submission, in one pass: a task for a core, in an outer scope, on a few different gears
- * that are named by their handles and are not split. Whatever else turns up, nothing has been
- * changed, and submit.c starts again. So every refusal is made there. */
+/* The usual submission, in one pass: a task for a core, with a small frame, in an outer scope, on a
+ * few different gears that are named by their handles and are not split. Whatever else turns up,
+ * nothing has been changed, and submit.c starts again. So every refusal is made there. */
 #include "task/submit.h"
 
 #include "task/admit.h"
@@ -11,10 +11,10 @@ static bool is_usual(const gears_scope *scope, const gears_task *task, size_t si
            scope_is_usable(scope) && task->code && task->access_count <= FEW_ACCESSES &&
            (task->accesses || task->access_count == 0) &&
            (task->argument_size | task->on | task->flags | task->device) == 0 &&
-           task->priority == GEARS_NORMAL && task->code->frame_size <= GEARS_MAX_FRAME;
+           task->priority == GEARS_NORMAL && task->code->frame_size <= SMALL_FRAME;
 }
 
-static void unlock(const gears_access *accesses, size_t count) {
+static ALWAYS_INLINE void unlock(const gears_access *accesses, size_t count) {
     for (size_t index = 0; index < count; index++) {
         spin_give(&accesses[index].gear->node.lock);
     }
@@ -31,7 +31,8 @@ static bool allows(order_node *node, uint64_t mode) {
 }
 
 /* It only tries the locks, so their order does not matter, and a gear that is repeated shows. */
-static bool lock_gears(const gears_access *accesses, size_t count, const gears_runtime *runtime) {
+static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
+                                     const gears_runtime *runtime) {
     for (size_t index = 0; index < count; index++) {
         const gears_access *access = &accesses[index];
         if (UNLIKELY(!is_usual_access(access, runtime) || !spin_try(&access->gear->node.lock))) {
@@ -47,7 +48,7 @@ static bool lock_gears(const gears_access *accesses, size_t count, const gears_r
 }
 
 /* Returns whether the task is ready. Relaxed: nobody counts it down before we unlock. */
-static bool enrol(task_record *task, const gears_access *accesses, size_t count) {
+static ALWAYS_INLINE bool enrol(task_record *task, const gears_access *accesses, size_t count) {
     gears_data **slots = task->context.slots;
     claim *claims = (claim *)(void *)(slots + count);
     int32_t awaited = 0;
@@ -62,38 +63,60 @@ static bool enrol(task_record *task, const gears_access *accesses, size_t count)
     return awaited == 0;
 }
 
-static bool try_usual(gears_scope *scope, const gears_task *given) {
-    gears_runtime *runtime = scope_runtime(scope);
+/* `count` is the number of accesses, and `runner` is as in an admission. */
+static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_task *given,
+                                size_t count) {
+    admission entry = {&outer->scope, runner};
+    gears_runtime *runtime = outer->runtime;
     const gears_access *accesses = given->accesses;
-    size_t count = given->access_count;
     task_recipe recipe = {.code = given->code,
                           .first = table_known_id(runtime->table, given->code),
                           .frame = whole_frame(given->code, given->arguments),
                           .slot_count = count,
                           .claim_count = count};
-    if (UNLIKELY(recipe.first == 0)) {
-        return false;
-    }
-    admission entry = admission_to_outer(scope->outer);
-    if (UNLIKELY(!lock_gears(accesses, count, runtime))) {
+    pool_cache *cache = admission_cache(entry);
+    size_t size = task_size(&recipe);
+    if (UNLIKELY(recipe.first == 0 || !pool_has(cache, size) ||
+                 !lock_gears(accesses, count, runtime))) {
         admission_end(entry, NULL);
         return false;
     }
-    task_record *task = task_take(admission_cache(entry), scope, &recipe);
-    bool is_ready = false;
-    if (task) {
-        task->sequence = admission_ticket(entry);
-        is_ready = enrol(task, accesses, count);
-    }
+    task_record *task = pool_pop(cache, size);
+    task->coming = runner ? NULL : pool_look_ahead(cache, pool_class_of(size));
+    task_init(task, &outer->scope, runtime->table, &recipe, size);
+    frame_fill_small(task->frame, given->arguments, recipe.frame.frame_size);
+    task->sequence = admission_ticket(entry);
+    bool is_ready = enrol(task, accesses, count);
     unlock(accesses, count);
     admission_end(entry, is_ready ? task : NULL);
-    if (!entry.runner) {
-        scope_pace(scope->outer);
+    return true;
+}
+
+/* Half of the instructions go once the compiler knows that there is no gear, or one. */
+static ALWAYS_INLINE bool admit_by_count(outer_scope *outer, worker *runner,
+                                         const gears_task *task) {
+    switch (task->access_count) {
+    case 0:
+        return admit(outer, runner, task, 0);
+    case 1:
+        return admit(outer, runner, task, 1);
+    default:
+        return admit(outer, runner, task, task->access_count);
     }
-    return task != NULL;
 }
 
 int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) {
-    bool is_done = is_usual(scope, task, size) && try_usual(scope, task);
-    return UNLIKELY(!is_done) ? gears_submit_any(scope, task, size) : GEARS_OK;
+    if (UNLIKELY(!is_usual(scope, task, size))) {
+        return gears_submit_any(scope, task, size);
+    }
+    outer_scope *outer = CONTAINER_OF(scope, outer_scope, scope);
+    worker *runner = admission_to_outer(outer).runner;
+    if (UNLIKELY(runner ? !admit_by_count(outer, runner, task)
+                        : !admit_by_count(outer, NULL, task))) {
+        return gears_submit_any(scope, task, sizeof *task);
+    }
+    if (!runner) {
+        scope_pace(outer);
+    }
+    return GEARS_OK;
 }

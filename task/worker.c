@@ -22,83 +22,103 @@ bool gears_worker_has_rivals(worker *self) {
     return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
 }
 
-static inline task_record *pick(worker *self) {
-    task_record *direct = self->next;
+static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
+    worker_pass_credit(self);
+    self->served = outer;
+}
+
+static inline bool must_look_ahead(worker *self) {
+    return ++self->ticks % TICKS_PER_POLL == 0 || !fifo_is_empty(self->urgent);
+}
+
+/* Returns NULL when the runtime stops. */
+static inline task_record *pick(worker *self, bool looks_ahead) {
+    task_record *task = self->next;
     self->next = NULL;
-    if (UNLIKELY(++self->ticks % TICKS_PER_POLL == 0 ||
-                 !fifo_is_empty(&self->runtime->shared[ROUTE_HIGH]))) {
-        task_record *ahead = gears_take_ahead(self);
-        if (ahead && direct) {
-            schedule(self, direct);
-        }
-        direct = ahead ? ahead : direct;
+    task_record *ahead = UNLIKELY(looks_ahead) ? gears_take_ahead(self) : NULL;
+    if (ahead && task) {
+        schedule(self, task);
     }
-    task_record *task = direct ? direct : deque_pop(&self->deque);
+    task = ahead ? ahead : task;
+    task = task ? task : deque_pop(&self->deque);
     return task ? task : gears_find_work(self);
 }
 
-/* Its gears are clean, and on the host alone. Meanwhile it starts to load what waits behind it. */
-static inline bool has_plain_inputs(task_record *task) {
-    const claim *claims = task_claims(task);
-    for (size_t index = 0; index < task->claim_count; index++) {
-        gears_gear *gear = claims[index].node->gear;
-        if (gear->poison || gear_whereabouts(gear) != ON_HOST) {
-            return false;
-        }
+/* Its gears are clean, and on the host alone. */
+static inline bool has_plain_inputs(const task_record *task) {
+    if (!runtime_must_check_gears(task_runtime(task))) {
+        return true;
     }
+    const claim *held = task_claims(task);
+    const claim *end = held + task->claim_count;
+    while (held < end && !held->node->gear->poison &&
+           gear_whereabouts(held->node->gear) == ON_HOST) {
+        held++;
+    }
+    return held == end;
+}
+
+static inline bool has_joined_plainly(task_record *task) {
+    if (task->phase != PHASE_JOINED || task->scope.cause || task->family ||
+        task->context.turns % TURNS_PER_YIELD == TURNS_PER_YIELD - 1) {
+        return false;
+    }
+    task->context.turns++;
     return true;
 }
 
 /* Whether gears_task_run would do nothing before it ran the chain. */
 static inline bool starts_plainly(task_record *task) {
-    return task->phase <= PHASE_JOINED && !(task->flags & ~TASK_PLAIN_FLAGS) &&
-           !task->scope.cause && !task->family && !scope_is_cancelled(&task->scope) &&
-           task->context.turns % TURNS_PER_YIELD != TURNS_PER_YIELD - 1 && has_plain_inputs(task);
+    return !(task->flags & ~TASK_PLAIN_FLAGS) && !scope_is_cancelled(&task->scope) &&
+           (task->claim_count == 0 || has_plain_inputs(task)) &&
+           (task->phase == PHASE_NEW || has_joined_plainly(task));
 }
 
 /* Whether it would do nothing after an exit but task_finish. A refused child leaves a cause. */
 static inline bool ends_plainly(const task_record *task) {
-    return task->spawned == 0 && !task->context.extras && !task->family && !task->scope.cause;
+    return task->spawned == 0 && LIKELY(((uintptr_t)task->context.extras | (uintptr_t)task->family |
+                                         (uintptr_t)task->scope.cause) == 0);
 }
 
-/* The usual course of a task. The rest is in run.c. */
-static inline void run(worker *self, task_record *task) {
-    if (UNLIKELY(!starts_plainly(task))) {
+/* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
+static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
+    int step = STEP_EXIT;
+    if (LIKELY(starts_plainly(task))) {
+        task->runner = self;
+        task->phase = PHASE_RUNNING;
+        step = context_step(&task->context);
+    } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_PLAIN_FLAGS)) {
         gears_task_run(self, task);
-        return;
+        return NULL;
     }
-    task->runner = self;
-    task->phase = PHASE_RUNNING;
-    task->context.turns++;
-    int step = context_step(&task->context);
-    if (step == STEP_EXIT && ends_plainly(task)) {
-        task_finish(self, task);
-    } else if (step == STEP_JOIN) {
-        task->phase = PHASE_JOINED;
-        self->next = task_join(task) ? task : NULL;
-    } else {
-        gears_task_go_on(self, task, step);
+    if (LIKELY(step == STEP_EXIT && ends_plainly(task))) {
+        return task_finish(self, task);
     }
+    if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
+        task->phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
+        return worker_join(self, task);
+    }
+    gears_task_go_on(self, task, step);
+    return NULL;
 }
 
 static void *work(void *argument) {
     worker *self = argument;
     gears_this_worker = self;
-    for (;;) {
-        task_record *task = pick(self);
-        if (UNLIKELY(!task)) {
-            return NULL;
-        }
+    bool looks_ahead = false;
+    for (task_record *task = pick(self, looks_ahead); task; task = pick(self, looks_ahead)) {
         if (UNLIKELY(task->scope.outer != self->served)) {
-            worker_pass_credit(self);
-            self->served = task->scope.outer;
+            serve_scope(self, task->scope.outer);
         }
-        run(self, task);
-        if (UNLIKELY(self->tickets > 0)) {
-            self->credit += self->tickets;
-            self->tickets = 0;
+        do {
+            task = run(self, task);
+            looks_ahead = must_look_ahead(self);
+        } while (task && !UNLIKELY(looks_ahead));
+        if (task) {
+            schedule_next(self, task);
         }
     }
+    return NULL;
 }
 
 static int make_workers(gears_runtime *runtime) {
@@ -109,6 +129,7 @@ static int make_workers(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         worker *made = &runtime->workers[index];
         made->runtime = runtime;
+        made->urgent = &runtime->shared[ROUTE_HIGH];
         made->victim = index;
         made->cache.depot = &runtime->depot;
         if (!gears_deque_init(&made->deque, FIRST_DEQUE_CAPACITY)) {

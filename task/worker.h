@@ -10,7 +10,8 @@ struct worker {
     work_deque deque;
 
     alignas(CACHE_LINE) gears_runtime *runtime;
-    task_record *next; /* runs directly after the current task, and goes through no queue */
+    gears_queue *urgent; /* the runtime's tasks of high priority */
+    task_record *next;   /* runs directly after the current task, and goes through no queue */
     /* The counters of the outer scope that it works for are kept off the hot path. Completions
      * gather in `credit`, which is passed on before the worker idles or serves another scope.
      * Sequence numbers for submissions are drawn in batches, and those that a task leaves unused
@@ -19,6 +20,7 @@ struct worker {
     size_t credit;
     size_t tickets;
     uint64_t next_ticket;
+    unsigned ticket_tick; /* when they were drawn */
     unsigned ticks;
     bool ended_outer_task; /* since it last gave its oldest task a turn */
     bool is_blocking;      /* a thread of the blocking pool: it has no deque, and no `next` */
@@ -74,6 +76,8 @@ static inline void schedule_next(worker *self, task_record *task) {
 }
 
 static inline void worker_pass_credit(worker *self) {
+    self->credit += self->tickets;
+    self->tickets = 0;
     if (self->credit > 0) {
         gears_scope_credit(self->served, self->credit);
         self->credit = 0;
