@@ -1,10 +1,11 @@
 # A thin front for CMake. `make twice ARGS="--device cuda"` passes options on.
 
 JOBS ?= $(shell nproc)
+BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) check pkg-config python3 spin libopenblas-dev liblapacke-dev
 
-.PHONY: twice test clean
+.PHONY: twice test bench bench-programs clean
 .NOTPARALLEL:
 
 twice:
@@ -18,6 +19,16 @@ test:
 	cmake -S . -B build
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+
+bench: bench-programs
+	python3 -B bench/run.py --bin $(BENCH_FOLDER)/bin --output $(BENCH_FOLDER)/results.json $(ARGS)
+
+# The peers are not installed for you: CMake names those that are missing.
+bench-programs:
+	@cmake/packages.sh $(BUILD_PACKAGES) python3
+	@cmake/taskflow.sh $(abspath $(BENCH_FOLDER))/taskflow
+	cmake -S . -B $(BENCH_FOLDER) -DGEARS_PEERS=ON $(CMAKE_ARGS)
+	cmake --build $(BENCH_FOLDER) --parallel $(JOBS) --target benchmarks
 
 clean:
 	rm -rf build build-*

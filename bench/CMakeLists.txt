@@ -1,3 +1,5 @@
+option(GEARS_PEERS "Build the benchmarks of other runtimes too, as far as they are installed" OFF)
+
 add_executable(gears-bench-memory memory.c)
 target_link_libraries(gears-bench-memory PRIVATE example_common)
 
@@ -5,20 +7,37 @@ add_library(bench_measure STATIC measure.c)
 target_include_directories(bench_measure PUBLIC .)
 target_link_libraries(bench_measure PUBLIC twice_graph)
 
-include(CheckLanguage)
-check_language(CXX)
-if(CMAKE_CXX_COMPILER)
-    enable_language(CXX)
-    find_package(TBB QUIET)
-endif()
-if(TBB_FOUND)
-    add_executable(gears-bench-twice-cpu twice_cpu.cpp)
-    target_compile_features(gears-bench-twice-cpu PRIVATE cxx_std_17)
-    target_link_libraries(gears-bench-twice-cpu PRIVATE bench_measure TBB::tbb)
-else()
-    message(STATUS "Gears: no oneTBB (libtbb-dev), so gears-bench-twice-cpu is left out")
+add_library(bench_front STATIC cpu/bodies.c cpu/main.c cpu/plain.c cpu/tiles.c cpu/workloads.c)
+target_link_libraries(bench_front PUBLIC bench_measure m)
+# In any kind of build: without tail calls, the serial twin's hops would overflow the stack.
+target_compile_options(bench_front PUBLIC -O3)
+
+function(add_side program source)
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE bench_front ${ARGN})
+endfunction()
+
+add_side(gears-bench sides/gears.c)
+add_side(gears-bench-serial sides/serial.c)
+if(GEARS_PEERS)
+    include(peers.cmake)
 endif()
 
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
     add_subdirectory(gpu)
+endif()
+
+# All that run.py runs.
+get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+if(TARGET bench_hand)
+    get_property(gpu_programs DIRECTORY gpu PROPERTY BUILDSYSTEM_TARGETS)
+endif()
+add_custom_target(benchmarks)
+add_dependencies(benchmarks ${programs} ${gpu_programs})
+
+if(GEARS_TESTS)
+    enable_testing()
+    add_test(NAME programs/bench COMMAND python3 -B ${PROJECT_SOURCE_DIR}/tests/programs/bench.py)
+    set_tests_properties(programs/bench PROPERTIES TIMEOUT 600
+                         ENVIRONMENT GEARS_BIN=${PROJECT_BINARY_DIR}/bin)
 endif()

@@ -1,7 +1,7 @@
 #include "measure.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void timings_add(timings *runs, gears_time time) {
     runs->ms[runs->count++] = milliseconds(time);
@@ -13,30 +13,18 @@ static int compare(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static void set_member(json_t *result, const char *name, const char *suffix, json_t *value) {
-    char key[64];
-    snprintf(key, sizeof key, "%s_%s", name, suffix);
-    json_object_set_new(result, key, value);
-}
-
 double timings_median(timings *runs) {
     qsort(runs->ms, runs->count, sizeof runs->ms[0], compare);
     return runs->ms[runs->count / 2];
 }
 
-double timings_report(json_t *result, const char *name, timings *runs, double bytes) {
-    double median = timings_median(runs);
-    set_member(result, name, "ms", json_real(median));
-    set_member(result, name, "range_ms", json_pack("[ff]", runs->ms[0], runs->ms[runs->count - 1]));
-    set_member(result, name, "gb_per_s", json_real(bytes / median / 1e6));
-    return median;
-}
-
-void check_array_size(uint64_t length, uint64_t tasks) {
-    if (tasks > length) {
-        program_fail(EXIT_BAD_INPUT, "--tasks is more than --length");
+void *allocate_zeros(size_t count, size_t size) {
+    program_need_memory((double)count * (double)size);
+    void *memory = NULL;
+    if (posix_memalign(&memory, 64, count * size) != 0) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the data");
     }
-    program_need_memory((double)length * sizeof(uint32_t));
+    return memset(memory, 0, count * size);
 }
 
 /* Odd, so that the lowest bit that is set counts the doublings. */

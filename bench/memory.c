@@ -1,5 +1,6 @@
 /* Shows that memory stays flat. Each workload runs in a process of its own, checks its result, and
- * is measured by the peak of that process's resident memory. */
+ * is measured by the peak of that process's resident memory. For a long chain, see
+ * `gears-bench chain-held`. */
 #include "common/program.h"
 
 #include <pthread.h>
@@ -10,34 +11,10 @@
 #include <unistd.h>
 
 enum {
-    CHAINED_TASKS = 10000000,
     STORE_CHANGES = 50000000,
     LIVE_KEYS = 1000,
     SUSPENDED_TASKS = 1000000
 };
-
-GEARS_CODE(increment, gears_no_frame, frame) {
-    ++*(uint64_t *)gears_slot(ctx, 0)->user.pointer;
-    return gears_exit(ctx);
-}
-
-GEARS_CODE(dawdle, gears_no_frame, frame) {
-    sleep(1);
-    return gears_exit(ctx);
-}
-
-/* The chain starts behind a slow task, so that the submitter is as far ahead as it can get. */
-static bool chain(gears_scope *scope) {
-    uint64_t count = 0;
-    gears_gear *gear = NULL;
-    program_check(gears_borrow(scope, GEARS_VALUE(uint64_t, &count), NULL, NULL, &gear));
-    for (size_t index = 0; index <= CHAINED_TASKS; index++) {
-        gears_task task = {.code = index ? &increment : &dawdle, GEARS_USES(gears_update(gear))};
-        program_check(gears_submit(scope, &task));
-    }
-    program_check(gears_wait(scope, GEARS_FOREVER));
-    return count == CHAINED_TASKS;
-}
 
 typedef struct {
     gears_scope *scope;
@@ -128,14 +105,12 @@ static double peak_bytes(const program_settings *settings, bool (*workload)(gear
 
 int main(int argc, char **argv) {
     const program_description program = {.name = "gears-bench-memory",
-                                         .summary = "Measures the peak memory of three long runs."};
+                                         .summary = "Measures the peak memory of two long runs."};
     program_settings settings = program_start(&program, argc, argv);
     const double mebibyte = 1 << 20;
     bool verified = true;
-    double chained = peak_bytes(&settings, chain, &verified) / mebibyte;
     double store = peak_bytes(&settings, churn_store, &verified) / mebibyte;
     double each = peak_bytes(&settings, suspend_many, &verified) / SUSPENDED_TASKS;
-    return program_finish(&settings,
-                          json_pack("{sf sf sf sb}", "chain_mib", chained, "store_mib", store,
-                                    "suspended_bytes", each, "verified", verified));
+    return program_finish(&settings, json_pack("{sf sf sb}", "store_mib", store, "suspended_bytes",
+                                               each, "verified", verified));
 }

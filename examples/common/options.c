@@ -62,7 +62,8 @@ static option_table list_options(const program_description *program, program_set
 }
 
 static void print_help(const program_description *program, const option_table *table) {
-    printf("Usage: %s [OPTION]...\n%s\n\n", program->name, program->summary);
+    printf("Usage: %s%s%s [OPTION]...\n%s\n\n", program->name, program->operand ? " " : "",
+           program->operand ? program->operand : "", program->summary);
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
         const char *value = option->number ? "N" : "";
@@ -123,10 +124,16 @@ static const program_option *next_option(const option_table *table, int argc, ch
     if (code == '?') {
         program_fail(EXIT_BAD_INPUT, "unknown option '%s'; try --help", argv[optind - 1]);
     }
-    if (code < 0 && optind < argc) {
+    return code < 0 ? NULL : &table->items[code - FIRST_OPTION_CODE];
+}
+
+/* getopt has moved what is no option to the end. */
+static const char *read_operand(const program_description *program, int argc, char **argv) {
+    const char *operand = program->operand && optind < argc ? argv[optind++] : NULL;
+    if (optind < argc) {
         program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help", argv[optind]);
     }
-    return code < 0 ? NULL : &table->items[code - FIRST_OPTION_CODE];
+    return operand;
 }
 
 program_settings program_start(const program_description *program, int argc, char **argv) {
@@ -150,6 +157,7 @@ program_settings program_start(const program_description *program, int argc, cha
             exit(EXIT_SUCCESS);
         }
     }
+    settings.operand = read_operand(program, argc, argv);
     settings.device = read_device(program, device);
     return settings;
 }

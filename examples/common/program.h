@@ -31,6 +31,7 @@ typedef struct {
     const program_option *options; /* may be NULL; the last has no name */
     bool has_gpu_path;
     bool takes_seed;
+    const char *operand; /* what the help calls the one argument that is no option, or NULL */
 } program_description;
 
 typedef enum {
@@ -45,6 +46,7 @@ typedef struct {
     uint64_t budget_mib; /* likewise */
     uint64_t seed;
     bool json;
+    const char *operand; /* NULL if none was given */
 } program_settings;
 
 /* Reads the command line. It exits after --help, --version or a mistake. */
