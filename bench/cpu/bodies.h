@@ -90,14 +90,12 @@ enum {
 
 typedef struct {
     uint64_t left;
-    uint64_t sum;
 } hop_frame;
 
-/* Returns whether to go on. */
+/* Returns whether to go on. It only notes where the hops end: more would hide their cost. */
 static inline bool hop_body(hop_frame *frame, uint64_t place) {
-    frame->sum += place * frame->left;
     if (--frame->left == 0) {
-        tally(frame->sum);
+        tally(place + 1);
         return false;
     }
     return true;

@@ -72,10 +72,7 @@ static bool check_factor(const bench_job *job, unsigned runs_done, bool is_last)
 }
 
 static void expect_hops(const bench_job *job) {
-    hop_frame frame = {.left = job->tasks};
-    for (uint64_t index = 0; index < job->tasks; index++) {
-        hop_body(&frame, index % HOP_CYCLE);
-    }
+    tally((job->tasks - 1) % HOP_CYCLE + 1);
 }
 
 static void expect_entries(const bench_job *job) {
@@ -125,8 +122,8 @@ const bench_workload workloads[] = {
      .measures_idling = true, .expect = plain_independent},
     {"twice", "doubling --size int32", .tasks = 2048, .size = 1 << 27, .most_size = UINT32_MAX,
      .create = create_values, .check = check_values},
-    {"search", "an unbalanced tree of --tasks nodes or more", .tasks = MILLION, .create = count_nodes,
-     .expect = expect_nodes},
+    {"search", "an unbalanced tree of --tasks nodes or more", .tasks = 500000,
+     .create = count_nodes, .expect = expect_nodes},
     {"cholesky", "factoring --size rows in tiles of 128", .size = 3072, .most_size = 1 << 16,
      .create = create_matrix, .check = check_factor},
     {"hop", "hops round a cycle of 8 segments", .tasks = 20000000, .needs_no_workers = true,

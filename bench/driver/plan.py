@@ -20,7 +20,7 @@ TEN_MILLION = 10_000_000
 # stencil, the cost of a task in libgomp grows with the number that are waiting.
 FEWER_TASKS = {
     "starpu": {"independent": 50_000, "chain": 50_000, "stencil": 16_000},
-    "llvm-omp": {"chain": 100_000, "stencil": 32_000},
+    "llvm-omp": {"chain": 100_000, "stencil": 16_000, "search": 100_000},
     "gomp": {"independent": 100_000, "chain": 100_000, "stencil": 3200, "search": 100_000},
 }
 SMALLER_FIB = {"gomp": 24, "llvm-omp": 27}

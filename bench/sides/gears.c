@@ -316,9 +316,6 @@ static void run_queue(const bench_job *job) {
 }
 
 static void stop(void) {
-    if (recorded) {
-        gears_graph_destroy(recorded);
-    }
     program_check(gears_runtime_destroy(runtime));
 }
 
