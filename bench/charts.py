@@ -28,7 +28,7 @@ def draw_efficiency(axes: Any, row: Json) -> None:
     for side, curve in row["curves"].items():
         draw_line(axes, side, [(point["body_ns"] / 1000, 100 * point["median"]) for point in curve])
     axes.axhline(50, color="black", linewidth=0.8, linestyle=":")
-    axes.set(title=f"Stencil, {row['workers']} workers", xscale="log", ylim=(0, 105),
+    axes.set(title=f"Stencil, {row['workers']} workers", xscale="log", ylim=(0, None),
              xlabel="length of a task, µs", ylabel="efficiency, %")
 
 

@@ -178,11 +178,11 @@ class Planner:
             for body_ns in (length for length in BODIES_NS if length <= 16_000 * workers):
                 # About 25 ms of work for each worker. The serial twin needs no more than that.
                 steps = max(1, 25_000_000 // body_ns // 16)
-                options = {"body-ns": body_ns, **ONCE}
+                tasks = 16 * min(steps * workers, 10_000)
                 row = self.row("Efficiency", EFFICIENCY, workers,
-                               {**options, "tasks": 16 * min(steps * workers, 10_000)})
+                               {"body-ns": body_ns, "tasks": tasks, **ONCE})
                 row.runs["serial"] = self.run("serial", "stencil", 1,
-                                              {**options, "tasks": 16 * steps})
+                                              {"body-ns": body_ns, "tasks": 16 * steps})
                 yield row
 
     def rows(self) -> list[Row]:
