@@ -1,5 +1,6 @@
 """Turns outcomes into figures: medians, spreads, ratios and verdicts, as they go into the JSON."""
 
+import math
 from itertools import groupby, pairwise
 from statistics import median
 
@@ -82,7 +83,9 @@ def curve_of(rows: list[Row], side: str, outcomes: Outcomes) -> tuple[Json, list
         notes.append("did not reach 50% in every round")
     if lengths[0] in found:
         notes.append("or less: it was above 50% with the shortest body")
-    return summarise(found, notes), curve
+    # To drop the rounds that never reached one half would flatter the side.
+    middle = median(math.inf if length is None else length for length in crossings)
+    return summarise(found, notes) | {"median": middle}, curve
 
 
 def describe_efficiency(rows: list[Row], outcomes: Outcomes) -> Json:
