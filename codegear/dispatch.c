@@ -15,7 +15,7 @@ int gears_context_aim_slowly(gears_context *context, gears_code *next, int step)
     return step;
 }
 
-int gears_goto(gears_context *ctx, gears_code *next) {
+int gears_hop(gears_context *ctx, gears_code *next) {
     uint16_t id = next ? code_id(next) : 0;
     const gears_code *entry = table_entry(ctx->table, id);
     if (UNLIKELY(!next || !entry || next->frame_size > ctx->frame_size)) {

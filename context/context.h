@@ -28,18 +28,23 @@ typedef struct {
 struct gears_context {
     void *frame;
     gears_table *table;
-    context_extras *extras;
-    gears_data **slots;
     uint32_t frame_size;
     uint16_t next;
+    uint8_t budget; /* hops left until the chain returns to its loop, and the stack unwinds */
+    uint8_t turns;  /* times that the loop has started the chain, modulo 256 */
+    context_extras *extras;
+    gears_data **slots;
     uint16_t slot_count;
-    uint8_t budget;     /* hops left until the chain returns to its loop, and the stack unwinds */
-    uint8_t turns;      /* times that the loop has started the chain, modulo 256 */
     uint8_t device;     /* the GPU that a task launches on */
     uint8_t size_class; /* of the block that a task lies in */
     bool is_task;
     bool has_children; /* spawned by the current sub-chain since its last join */
 };
+
+#define IS_IN_HEAD(member) (offsetof(gears_context, member) == offsetof(gears_context_head, member))
+_Static_assert(IS_IN_HEAD(frame) && IS_IN_HEAD(table) && IS_IN_HEAD(frame_size) &&
+                   IS_IN_HEAD(next) && IS_IN_HEAD(budget),
+               "users' programs have gears_goto compiled in");
 
 enum {
     FRAME_ALIGNMENT = alignof(max_align_t),

@@ -38,18 +38,18 @@ static bool grow(work_deque *deque) {
     return true;
 }
 
-static int64_t capacity_of(work_deque *deque) {
-    return atomic_load_explicit(&deque->ring, memory_order_relaxed)->mask + 1;
-}
-
 bool gears_deque_make_room(work_deque *deque) {
     /* Pairs with a thief's exchange: it has read the slots that we are going to reuse. */
     int64_t top = atomic_load_explicit(&deque->top, memory_order_acquire);
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
-    if (bottom - top == capacity_of(deque) && !grow(deque)) {
+    if (bottom - top > atomic_load_explicit(&deque->ring, memory_order_relaxed)->mask &&
+        !grow(deque)) {
         return false;
     }
-    deque->full_at = top + capacity_of(deque);
+    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
+    deque->items = ring->items;
+    deque->mask = ring->mask;
+    deque->full_at = top + ring->mask + 1;
     return true;
 }
 

@@ -26,7 +26,11 @@ typedef struct {
     alignas(CACHE_LINE) _Atomic int64_t top;
     alignas(CACHE_LINE) _Atomic int64_t bottom;
     _Atomic(deque_ring *) ring;
-    int64_t full_at; /* the owner's: `bottom` can rise to here with no look at `top` */
+    /* For the owner: the ring's members, one load nearer; and how far `bottom` can rise with no
+     * look at `top`. */
+    _Atomic(void *) *items;
+    int64_t mask;
+    int64_t full_at;
 } work_deque;
 
 /* `capacity` is a power of two. These two return false if there is no memory. */
@@ -54,8 +58,7 @@ static inline bool deque_has_room(work_deque *deque) {
 
 static inline void deque_push_in_room(work_deque *deque, void *item) {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
-    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
-    atomic_store_explicit(&ring->items[bottom & ring->mask], item, memory_order_relaxed);
+    atomic_store_explicit(&deque->items[bottom & deque->mask], item, memory_order_relaxed);
     /* Publishes the item, and what it points to, to a thief's load of `bottom`. */
     atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
 }
@@ -74,12 +77,11 @@ static inline void *deque_pop(work_deque *deque) {
         return NULL; /* exact for the owner, since `top` only rises */
     }
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
-    deque_ring *ring = atomic_load_explicit(&deque->ring, memory_order_relaxed);
     /* We store `bottom` and load `top`; a thief loads `top` and then `bottom`. All four are
      * sequentially consistent, so we cannot both miss that the other wants the same item. */
     atomic_store(&deque->bottom, bottom);
     int64_t top = atomic_load(&deque->top);
-    void *item = atomic_load_explicit(&ring->items[bottom & ring->mask], memory_order_relaxed);
+    void *item = atomic_load_explicit(&deque->items[bottom & deque->mask], memory_order_relaxed);
     if (top < bottom) {
         return item;
     }

@@ -86,6 +86,15 @@ static inline void release_claims(worker *runner, task_record *task) {
     schedule_successors(runner, ready);
 }
 
+static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {
+    pool_cache *cache = runner ? &runner->cache : NULL;
+    if (LIKELY(task->context.size_class == pool_class_of(SMALL_TASK))) {
+        pool_give(cache, task, pool_class_of(SMALL_TASK));
+    } else {
+        pool_give(cache, task, task->context.size_class);
+    }
+}
+
 /* Frees a task that has nothing left but its place in the order, and tells whoever waits for it.
  * Returns a task of the same outer scope for the worker to run now, or NULL. A node is freed first,
  * so that a successor gets its block while that is in the cache. */
@@ -96,7 +105,7 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
     gears_scope *scope = task->parent;
     unsigned flags = task->flags;
     uint32_t index = (uint32_t)task->sequence;
-    pool_give(runner ? &runner->cache : NULL, task, task->context.size_class);
+    task_free(runner, task);
     if (flags & TASK_CARRIES_JOIN) {
         return pass_join_on(runner, task_of_scope(scope));
     }

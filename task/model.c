@@ -35,7 +35,7 @@ static void fill_model(task_record *model, gears_graph *graph, const task_recipe
                        const access_plan *accesses) {
     memset(model, 0, sizeof *model);
     task_init(model, &graph->recorder.scope, graph->recorder.runtime->table, recipe,
-              sizeof *model + recipe->frame.frame_size);
+              sizeof *model + greater(recipe->frame.frame_size, SMALL_FRAME));
     model->flags |= TASK_IS_NODE;
     model->claim_count = (uint32_t)accesses->wish_count;
     model->context.slots = (void *)model->frame;

@@ -7,17 +7,6 @@ static claim *follow(_Atomic(claim *) *link) {
     return atomic_load_explicit(link, memory_order_acquire);
 }
 
-/* Once the count has reached 0 the gear is being passed on, and it is too late to join. Relaxed:
- * the lock orders us after whoever let the readers in when nobody was left waiting. */
-bool gears_order_join_readers(order_node *node) {
-    size_t readers = atomic_load_explicit(&node->readers, memory_order_relaxed);
-    while (readers > 0 &&
-           !atomic_compare_exchange_weak_explicit(&node->readers, &readers, readers + 1,
-                                                  memory_order_relaxed, memory_order_relaxed)) {
-    }
-    return readers > 0;
-}
-
 /* The claims that are granted together: one writer, or a run of readers. */
 typedef struct {
     claim *first;
@@ -47,10 +36,13 @@ static void dequeue(order_node *node, claim_batch batch) {
 static SLOW_PATH claim_batch dequeue_at_end(order_node *node) {
     spin_take(&node->lock);
     claim_batch batch = next_batch(node);
-    dequeue(node, batch);
-    node->busy = batch.count > 0;
-    if (!batch.rest) {
+    if (batch.rest) {
+        dequeue(node, batch);
+    } else {
+        atomic_store_explicit(&node->head, NULL, memory_order_release);
         node->tail = NULL;
+        node->busy = batch.count > 0;
+        node->joined = node->busy && only_reads(batch.first) ? batch.count : 0;
     }
     spin_give(&node->lock);
     return batch;
@@ -60,6 +52,7 @@ static SLOW_PATH claim_batch dequeue_at_end(order_node *node) {
  */
 static void unblock(task_record *task, task_record **ready) {
     if (task_count_down(task)) {
+
         if (task->coming) {
             pool_prefetch(task->coming, task->context.size_class);
         }

@@ -26,8 +26,13 @@ typedef struct claim {
     atomic_bool granted;
 } claim;
 
-/* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; `readers` is above 0
- * only while readers hold the gear; one thread at a time passes it on. */
+/* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; one thread at a time
+ * passes the gear on; `joined` is above 0 only if nobody waits; and `readers + joined`, modulo its
+ * range, is how many readers hold the gear.
+ *
+ * So while nobody waits, readers come and go on different lines, and the gear stays busy after the
+ * last. The first writer to come adds the two up: whoever brings `readers` to 0 passes the gear on.
+ */
 struct order_node {
     /* For whoever passes the gear on. */
     _Atomic(claim *) head;
@@ -41,6 +46,7 @@ struct order_node {
     bool is_destroyed;
     bool is_writable;   /* in this domain */
     uint16_t last_walk; /* in the lobby: see stuck.c */
+    size_t joined;      /* the readers that were let in since nobody waited */
     claim *tail;
     _Atomic(order_node *) first_part; /* set once, under the lock, when the gear is split */
     order_node *next_part;
@@ -72,20 +78,24 @@ static inline void order_append(claim *added) {
     node->tail = added;
 }
 
-/* With the node locked, busy and with nobody waiting: returns whether one more may read it. */
-bool gears_order_join_readers(order_node *node);
+/* With the node locked, for a writer that finds `joined` above 0: returns whether they have all
+ * left. The acquire pairs with their subtractions. */
+static inline bool order_close_reading(order_node *node) {
+    size_t joined = node->joined;
+    node->joined = 0;
+    return atomic_fetch_add_explicit(&node->readers, joined, memory_order_acq_rel) + joined == 0;
+}
 
 /* With the node locked: grants the claim and returns true, or queues it. A queued claim is not
  * granted before the lock is given up. */
 static inline bool order_enrol(claim *added) {
     order_node *node = added->node;
-    if (!node->busy) {
-        node->busy = true;
-        atomic_store_explicit(&node->readers, only_reads(added), memory_order_relaxed);
-    } else if (node->tail || !only_reads(added) || !gears_order_join_readers(node)) {
+    if (node->busy && (node->joined == 0 || (!only_reads(added) && !order_close_reading(node)))) {
         order_append(added);
         return false;
     }
+    node->busy = true;
+    node->joined += only_reads(added);
     atomic_store_explicit(&added->granted, true, memory_order_release); /* for stuck.c's load */
     return true;
 }

@@ -8,7 +8,9 @@
 static ALWAYS_INLINE task_record *make_task(worker *runner, task_record *run,
                                             const graph_node *node, uint32_t index) {
     size_t frame_size = node->model->context.frame_size;
-    task_record *task = pool_take(&runner->cache, sizeof *task + frame_size);
+    task_record *task = LIKELY(frame_size <= SMALL_FRAME)
+                            ? pool_take(&runner->cache, SMALL_TASK)
+                            : pool_take(&runner->cache, sizeof *task + frame_size);
     if (UNLIKELY(!task)) {
         return NULL;
     }

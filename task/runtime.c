@@ -14,7 +14,10 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_MAX_PENDING = 16384,
+    /* Enough to find work for each, and few enough for the tasks to stay in the caches. */
+    PENDING_PER_WORKER = 2048,
+    LEAST_DEFAULT_PENDING = 4096,
+    MOST_DEFAULT_PENDING = 16384,
     LARGEST_CREDIT_BATCH = 64
 };
 
@@ -79,8 +82,9 @@ int gears_check_may_block(const char *call) {
 static void initialise(gears_runtime *runtime, const gears_runtime_options *options) {
     runtime->worker_count =
         options->workers ? options->workers : lesser(gears_machine_cores(), GEARS_MAX_WORKERS);
-    runtime->max_pending =
-        options->max_pending ? lesser(options->max_pending, SIZE_MAX / 2) : DEFAULT_MAX_PENDING;
+    size_t suited = greater(PENDING_PER_WORKER * runtime->worker_count, LEAST_DEFAULT_PENDING);
+    runtime->max_pending = options->max_pending ? lesser(options->max_pending, SIZE_MAX / 2)
+                                                : lesser(suited, MOST_DEFAULT_PENDING);
     runtime->credit_batch =
         lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
     runtime->table = gears_table_or_default(options->table);

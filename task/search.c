@@ -13,7 +13,7 @@ enum {
 /* Returns the oldest of a batch, and keeps the rest where they can be stolen. */
 static task_record *keep_batch(worker *self, void **batch, size_t count) {
     for (size_t index = count; index > 1; index--) {
-        pool_prefetch(batch[count - index + 1], pool_class_of(sizeof(task_record) + 1));
+        pool_prefetch(batch[count - index + 1], pool_class_of(SMALL_TASK));
         if (!deque_push(&self->deque, batch[index - 1])) {
             gears_schedule_shared(batch[index - 1]);
         }

@@ -4,10 +4,6 @@
 #include "task/admit.h"
 #include "task/submit.h"
 
-enum {
-    SMALL_TASK = sizeof(task_record) + SMALL_FRAME
-};
-
 static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const void *frame) {
     if (!context->is_task) {
         return gears_refuse_alone(context, "gears_spawn");

@@ -88,6 +88,11 @@ struct task_record {
     alignas(FRAME_ALIGNMENT) char frame[];
 };
 
+/* Most tasks are of this size. A pool is quicker where the size is a constant. */
+enum {
+    SMALL_TASK = sizeof(task_record) + SMALL_FRAME
+};
+
 /* The frame of a segment that returns STEP_HAND_OFF starts with one of these. It is called after
  * the segment has returned, and then owns the task. */
 typedef void task_hand_off(task_record *task);

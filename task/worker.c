@@ -80,13 +80,22 @@ static inline bool ends_plainly(const task_record *task) {
                                          (uintptr_t)task->scope.cause) == 0);
 }
 
+/* A call of its own, since some processors foresee only one target for each. The empty statement
+ * keeps the compiler from merging the two. */
+static inline int step_after_join(task_record *task) {
+    int step = context_step(&task->context);
+    __asm__ volatile("" : "+r"(step));
+    return step;
+}
+
 /* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     int step = STEP_EXIT;
     if (LIKELY(starts_plainly(task))) {
+        bool is_new = task->phase == PHASE_NEW;
         task->runner = self;
         task->phase = PHASE_RUNNING;
-        step = context_step(&task->context);
+        step = is_new ? context_step(&task->context) : step_after_join(task);
     } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_PLAIN_FLAGS)) {
         gears_task_run(self, task);
         return NULL;

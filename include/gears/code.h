@@ -5,6 +5,7 @@
 #include <gears/data.h>
 
 typedef struct gears_context gears_context;
+typedef struct gears_table gears_table;
 
 /* A segment ends in `return` of a call from "Ending a segment" below, or of another call that
  * says that it ends a segment. It may also return the negative status of a call that it just
@@ -65,8 +66,35 @@ typedef char gears_no_frame;
 
 /* ---- Ending a segment. Write `return gears_goto(...)`: the chain may run on inside the call. */
 
-/* Goes on at `next` with the same frame, which must be as large as `next` needs. */
-GEARS_ENDING int gears_goto(gears_context *ctx, gears_code *next);
+/* Goes on at `next` with the same frame, which must be as large as `next` needs. This is gears_goto
+ * for a caller that cannot inline. */
+GEARS_ENDING int gears_hop(gears_context *ctx, gears_code *next);
+
+/* What a Context starts with. It is for gears_goto alone. */
+typedef struct __attribute__((may_alias)) gears_context_head {
+    void *frame;
+    gears_table *table; /* starts with the descriptors, by the low 16 bits of their ids */
+    uint32_t frame_size;
+    uint16_t next;
+    uint8_t budget;
+} gears_context_head;
+
+/* With the jump in the segment itself, the processor learns where each segment's goes. Relaxed: the
+ * loads only tell whether a descriptor that the caller already sees stands for itself. */
+__attribute__((warn_unused_result)) static inline int gears_goto(gears_context *ctx,
+                                                                 gears_code *next) {
+    gears_context_head *head = (gears_context_head *)(void *)ctx;
+    uint16_t id = next ? (uint16_t)__atomic_load_n(&next->id, __ATOMIC_RELAXED) : 0;
+    gears_code **entry = (gears_code **)(void *)head->table + id;
+    if (__builtin_expect(!next || __atomic_load_n(entry, __ATOMIC_RELAXED) != next ||
+                             next->frame_size > head->frame_size || head->budget <= 1,
+                         0)) {
+        return gears_hop(ctx, next);
+    }
+    head->next = id;
+    head->budget--;
+    return next->run(ctx, head->frame);
+}
 
 /* Enters a sub-chain at `code` with a frame of its own, copied from `frame` (zero if NULL). When
  * the sub-chain exits, the caller's frame is back and the chain goes on at `next`. */
@@ -89,8 +117,6 @@ GEARS_ENDING int gears_fail(gears_context *ctx, const char *format, ...)
 GEARS_ENDING int gears_suspend(gears_context *ctx, gears_code *next);
 
 /* ---- Tables. `next` is an index into the Context's table, whose entries can be replaced. */
-
-typedef struct gears_table gears_table;
 
 /* Makes a table in which every segment, present or future, stands for itself. */
 GEARS_API int gears_table_create(gears_table **table);

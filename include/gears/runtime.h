@@ -25,8 +25,10 @@ enum {
 
 /* Zero means the default for every member. */
 typedef struct gears_runtime_options {
-    size_t workers;     /* default: gears_machine_cores() */
-    size_t max_pending; /* unfinished tasks of one scope at which submitters are slowed: 16384 */
+    size_t workers; /* default: gears_machine_cores() */
+    /* The unfinished tasks of one scope at which submitters are slowed. Default: 2,048 for each
+     * worker, but from 4,096 to 16,384. */
+    size_t max_pending;
     gears_table *table; /* must outlive the runtime */
     /* The bytes of gears that each GPU holds at most. Default: 90% of its free memory. More than it
      * has means all of it. */
