@@ -8,8 +8,9 @@ TARGETS: dict[str, dict[str, float]] = {
     "twice-gpu": {"on_device": 0.95, "pinned": 1 / 1.1, "malloc": 4},
     "launch": {"chain": 1 / 1.25, "graph": 1 / 1.15, "round_trip": 1 / 1.5},
     "minimum": {"minimum": 0.95},
-    "fitness": {},
+    "fitness": {"fifty_million": 0.8},
 }
+BOUNDS = {("fitness", "million"): 30}  # on Gears' figure
 
 
 def is_contest(value: object) -> bool:
@@ -21,7 +22,7 @@ def describe_contest(program: str, key: str, contest: Json) -> Json:
                     "max": contest[f"{side}_range"][1], "notes": []}
              for side in ("gears", "by_hand")}
     return {"section": "GPU", "name": f"{program} {key}", "workers": None, "unit": contest["unit"],
-            **judge(sides, ["by_hand"], TARGETS[program].get(key))}
+            **judge(sides, ["by_hand"], TARGETS[program].get(key), BOUNDS.get((program, key)))}
 
 
 def measure(runner: Runner) -> dict[str, Outcome]:

@@ -54,6 +54,19 @@ CUstream hand_stream(void) {
     return stream;
 }
 
+static void time_job(timings *runs, void *state, contest_job *job) {
+    gears_time time = {0};
+    gears_time_start(&time);
+    job(state);
+    gears_time_stop(&time);
+    timings_add(runs, time);
+}
+
+void contest_run(contest *runs, void *state, contest_job *on_gears, contest_job *by_hand) {
+    time_job(&runs->gears, state, on_gears);
+    time_job(&runs->by_hand, state, by_hand);
+}
+
 static json_t *range_of(const timings *runs, double divisor) {
     return json_pack("[ff]", runs->ms[0] / divisor, runs->ms[runs->count - 1] / divisor);
 }

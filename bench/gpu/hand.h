@@ -17,7 +17,9 @@
     X(cuStreamSynchronize)                                                                         \
     X(cuMemAlloc)                                                                                  \
     X(cuMemAllocHost)                                                                              \
-    X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
+    X(cuMemcpyDtoDAsync) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiate)       \
+        X(cuGraphLaunch) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
+            X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 
@@ -42,6 +44,11 @@ typedef struct {
     timings gears;
     timings by_hand;
 } contest;
+
+typedef void contest_job(void *state);
+
+/* Times each side once. */
+void contest_run(contest *runs, void *state, contest_job *on_gears, contest_job *by_hand);
 
 /* Adds NAME: both sides' medians and ranges, each divided by `divisor`, and Gears' speed-up. */
 void contest_report(json_t *result, const char *name, contest *runs, const char *unit,

@@ -12,13 +12,13 @@ typedef struct {
     gears_scope *scope;
     gears_gear *counter;
     CUfunction kernel;
+    gears_graph *recorded;
     CUstream stream;
+    CUgraphExec captured;
     CUdeviceptr on_device;
     uint64_t *pinned;
     bool verified;
 } bench_state;
-
-typedef void bench_job(bench_state *bench);
 
 /* ---- By hand. */
 
@@ -28,21 +28,40 @@ static void launch(bench_state *bench) {
         driver.cuLaunchKernel(bench->kernel, 1, 1, 1, 1, 1, 1, 0, bench->stream, parameters, NULL));
 }
 
-static void chain_by_hand(bench_state *bench) {
+static void chain_by_hand(void *state) {
+    bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
         launch(bench);
     }
     check(driver.cuStreamSynchronize(bench->stream));
 }
 
-static void trips_by_hand(bench_state *bench) {
+static void capture_chain(bench_state *bench) {
+    CUgraph graph = NULL;
+    check(driver.cuStreamBeginCapture(bench->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    for (size_t index = 0; index < LAUNCHES; index++) {
+        launch(bench);
+    }
+    check(driver.cuStreamEndCapture(bench->stream, &graph));
+    check(driver.cuGraphInstantiate(&bench->captured, graph, 0));
+}
+
+static void graph_by_hand(void *state) {
+    bench_state *bench = state;
+    check(driver.cuGraphLaunch(bench->captured, bench->stream));
+    check(driver.cuStreamSynchronize(bench->stream));
+}
+
+static void trips_by_hand(void *state) {
+    bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
         launch(bench);
         check(driver.cuStreamSynchronize(bench->stream));
     }
 }
 
-static void copy_trips_by_hand(bench_state *bench) {
+static void copy_trips_by_hand(void *state) {
+    bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
         check(driver.cuMemcpyHtoDAsync(bench->on_device, bench->pinned, sizeof(uint64_t),
                                        bench->stream));
@@ -63,17 +82,32 @@ GEARS_CODE(take_trip, size_t, trips) {
                                  : gears_exit(ctx);
 }
 
-static void submit_count(const bench_state *bench) {
-    program_check(
-        gears_submit(bench->scope, &(gears_task){.code = &count_code,
-                                                 .on = GEARS_CUDA,
-                                                 GEARS_USES(gears_update(bench->counter))}));
+static void submit_count(gears_scope *scope, const bench_state *bench) {
+    program_check(gears_submit(scope, &(gears_task){.code = &count_code,
+                                                    .on = GEARS_CUDA,
+                                                    GEARS_USES(gears_update(bench->counter))}));
 }
 
-static void chain_on_gears(bench_state *bench) {
+static void chain_on_gears(void *state) {
+    bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
-        submit_count(bench);
+        submit_count(bench->scope, bench);
     }
+    program_check(gears_wait(bench->scope, GEARS_FOREVER));
+}
+
+static void record_chain(bench_state *bench) {
+    gears_scope *recorder = NULL;
+    program_check(gears_record_begin(gears_runtime_of(bench->scope), &recorder));
+    for (size_t index = 0; index < LAUNCHES; index++) {
+        submit_count(recorder, bench);
+    }
+    program_check(gears_record_end(recorder, &bench->recorded));
+}
+
+static void graph_on_gears(void *state) {
+    bench_state *bench = state;
+    program_check(gears_replay(bench->scope, bench->recorded));
     program_check(gears_wait(bench->scope, GEARS_FOREVER));
 }
 
@@ -84,30 +118,25 @@ static void run_trips(bench_state *bench, unsigned mode) {
     program_check(gears_wait(bench->scope, GEARS_FOREVER));
 }
 
-static void trips_on_gears(bench_state *bench) {
+static void trips_on_gears(void *state) {
+    bench_state *bench = state;
     run_trips(bench, GEARS_UPDATE | GEARS_ORDER_ONLY);
 }
 
-static void copy_trips_on_gears(bench_state *bench) {
+static void copy_trips_on_gears(void *state) {
+    bench_state *bench = state;
     run_trips(bench, GEARS_UPDATE);
 }
 
-static void waits_on_gears(bench_state *bench) {
+static void waits_on_gears(void *state) {
+    bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
-        submit_count(bench);
+        submit_count(bench->scope, bench);
         program_check(gears_wait(bench->scope, GEARS_FOREVER));
     }
 }
 
 /* ---- Both. */
-
-static gears_time time_job(bench_state *bench, bench_job *job) {
-    gears_time time = {0};
-    gears_time_start(&time);
-    job(bench);
-    gears_time_stop(&time);
-    return time;
-}
 
 static void check_and_clear(bench_state *bench) {
     program_check(gears_acquire(bench->scope, gears_update(bench->counter), GEARS_FOREVER, NULL));
@@ -129,6 +158,8 @@ static void prepare(bench_state *bench) {
     check(driver.cuMemAllocHost((void **)&bench->pinned, sizeof(uint64_t)));
     *bench->pinned = 0;
     check(driver.cuMemcpyHtoD(bench->on_device, bench->pinned, sizeof(uint64_t)));
+    capture_chain(bench);
+    record_chain(bench);
 }
 
 int main(int argc, char **argv) {
@@ -145,9 +176,10 @@ int main(int argc, char **argv) {
 
     const struct {
         const char *name;
-        bench_job *on_gears;
-        bench_job *by_hand;
+        contest_job *on_gears;
+        contest_job *by_hand;
     } jobs[] = {{"chain", chain_on_gears, chain_by_hand},
+                {"graph", graph_on_gears, graph_by_hand},
                 {"round_trip", trips_on_gears, trips_by_hand},
                 {"trip_with_copies", copy_trips_on_gears, copy_trips_by_hand},
                 {"submit_and_wait", waits_on_gears, trips_by_hand}};
@@ -155,8 +187,7 @@ int main(int argc, char **argv) {
     for (size_t index = 0; index < sizeof jobs / sizeof jobs[0]; index++) {
         contest runs = {0};
         for (uint64_t repeat = 0; repeat < repeats; repeat++) {
-            timings_add(&runs.gears, time_job(&bench, jobs[index].on_gears));
-            timings_add(&runs.by_hand, time_job(&bench, jobs[index].by_hand));
+            contest_run(&runs, &bench, jobs[index].on_gears, jobs[index].by_hand);
             check_and_clear(&bench);
         }
         contest_report(result, jobs[index].name, &runs, "us", LAUNCHES / 1000.0);

@@ -21,7 +21,8 @@ json_t *program_describe(gears_runtime *runtime, gears_processor on) {
     }
     gears_cuda_info gpu;
     program_check(gears_cuda_describe(runtime, 0, &gpu));
-    return json_pack("{ss ss sI sI sI sI}", "device", "cuda", "gpu", gpu.name, "workers", workers,
-                     "uploaded_bytes", (json_int_t)gpu.uploaded, "downloaded_bytes",
-                     (json_int_t)gpu.downloaded, "evictions", (json_int_t)gpu.evictions);
+    return json_pack("{ss ss sI sI sI sI sI}", "device", "cuda", "gpu", gpu.name, "workers",
+                     workers, "uploaded_bytes", (json_int_t)gpu.uploaded, "downloaded_bytes",
+                     (json_int_t)gpu.downloaded, "evictions", (json_int_t)gpu.evictions,
+                     "cuda_graphs", (json_int_t)gpu.graphs);
 }

@@ -3,13 +3,13 @@
 #include "jacobi/sweep.h"
 
 enum {
-    SWEEPS_PER_ROUND = 100,
+    SWEEPS_PER_ROUND = 100, /* even, so that every round starts from the same grid */
     CHANGES_SLOT = 2
 };
 
-static void submit_sweep(gears_scope *scope, const jacobi_job *job) {
-    gears_gear *const *from = job->strips[job->sweeps % 2];
-    gears_gear *const *to = job->strips[1 - job->sweeps % 2];
+static void submit_sweep(gears_scope *scope, const jacobi_job *job, uint64_t sweep) {
+    gears_gear *const *from = job->strips[sweep % 2];
+    gears_gear *const *to = job->strips[1 - sweep % 2];
     for (size_t strip = 0; strip < job->strip_count; strip++) {
         sweep_frame edges = {.is_top = strip == 0, .is_bottom = strip + 1 == job->strip_count};
         gears_submit(scope, &(gears_task){
@@ -33,15 +33,37 @@ static void submit_measure(gears_scope *scope, const jacobi_job *job) {
     }
 }
 
+/* Refusals need no check: they fail the task, or the recording. */
+static void submit_round(gears_scope *scope, const jacobi_job *job, uint64_t sweeps) {
+    for (uint64_t sweep = 0; sweep < sweeps; sweep++) {
+        submit_sweep(scope, job, sweep);
+    }
+    submit_measure(scope, job);
+}
+
+static int record_round(gears_scope *scope, jacobi_job *job) {
+    gears_scope *recorder = NULL;
+    int status = gears_record_begin(gears_runtime_of(scope), &recorder);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    submit_round(recorder, job, SWEEPS_PER_ROUND);
+    return gears_record_end(recorder, &job->round);
+}
+
 GEARS_DECLARE(decide, jacobi_job *);
 
+/* Only a last round that is cut short is submitted anew. */
 GEARS_CODE(run_round, jacobi_job *, frame) {
     jacobi_job *job = *frame;
-    do {
-        submit_sweep(gears_scope_of(ctx), job);
-        job->sweeps++;
-    } while (job->sweeps % SWEEPS_PER_ROUND != 0 && job->sweeps < job->most_sweeps);
-    submit_measure(gears_scope_of(ctx), job);
+    uint64_t left = job->most_sweeps - job->sweeps;
+    if (left >= SWEEPS_PER_ROUND) {
+        gears_replay(gears_scope_of(ctx), job->round);
+        job->sweeps += SWEEPS_PER_ROUND;
+    } else {
+        submit_round(gears_scope_of(ctx), job, left);
+        job->sweeps += left;
+    }
     return gears_join(ctx, &decide);
 }
 
@@ -69,6 +91,9 @@ int jacobi_solve(gears_scope *scope, jacobi_job *job) {
         status = gears_tile(scope, job->grids[grid], job->strip_count, 1, job->strips[grid]);
     }
     if (status == GEARS_OK) {
+        status = record_round(scope, job);
+    }
+    if (status == GEARS_OK) {
         status = gears_submit(
             scope,
             &(gears_task){.code = &run_round,
@@ -77,5 +102,7 @@ int jacobi_solve(gears_scope *scope, jacobi_job *job) {
                                      gears_use(job->grids[1], GEARS_WRITE | GEARS_ORDER_ONLY),
                                      gears_write(changes))});
     }
-    return status == GEARS_OK ? gears_wait(scope, GEARS_FOREVER) : status;
+    status = status == GEARS_OK ? gears_wait(scope, GEARS_FOREVER) : status;
+    gears_graph_destroy(job->round);
+    return status;
 }

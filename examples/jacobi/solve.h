@@ -1,5 +1,6 @@
-/* The graph of Jacobi's method: rounds of sweeps, and after each a segment on the CPU that reads
- * the residual and decides whether to go on. It is the same on cores and on the GPU. */
+/* The graph of Jacobi's method: a recorded round of sweeps that is replayed, and after each a
+ * segment on the CPU that reads the residual and decides whether to go on. It is the same on cores
+ * and on the GPU. */
 #ifndef EXAMPLES_JACOBI_SOLVE_H
 #define EXAMPLES_JACOBI_SOLVE_H
 
@@ -22,6 +23,7 @@ typedef struct {
 
     gears_gear *strips[2][MAX_STRIPS];
     gears_gear *changes[MAX_STRIPS];
+    gears_graph *round;
 } jacobi_job;
 
 /* Cuts the grids into strips, sweeps, and waits. The grids stay where they were swept. */

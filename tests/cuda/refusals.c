@@ -70,14 +70,28 @@ static int use_loan(void) {
     return gears_cuda_return(scope, loan, host.stream, GEARS_FOREVER);
 }
 
+/* The data is on the GPU for the second replay, which is then a CUDA graph. */
+static int use_recording(gears_gear *number) {
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(5, 0), GEARS_USES(gears_update(number))});
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(6, 0), GEARS_USES(gears_update(number))});
+    gears_submit(recorder, &(gears_task){DIGIT(7), GEARS_USES(gears_update(number))});
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay(scope, graph));
+    return gears_replay(scope, graph);
+}
+
 static int run_graph(void) {
     gears_gear *number = NULL;
     TRY(use_matrix());
     TRY(use_number(&number));
+    TRY(use_recording(number));
     TRY(use_loan());
     TRY(gears_wait(scope, GEARS_FOREVER));
     TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
-    REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 3);
+    REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 3567567);
     for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {
         REQUIRE(values[index / COLUMNS][index % COLUMNS] == 12);
     }

@@ -40,6 +40,7 @@ class OnCuda(OnCpu):
         result = self.jacobi("--size", 128, "--sweeps", 500, "--digits", 15)
         self.assertEqual(result["uploaded_bytes"], 128 * 128 * 8)
         self.assertEqual(result["downloaded_bytes"], 5 * 256 * 8)
+        self.assertEqual(result["cuda_graphs"], 4)
 
     def test_grids_larger_than_the_budget_give_the_same_result(self):
         job = ["--size", 512, "--sweeps", 20]

@@ -40,7 +40,7 @@ static void compare_one(gears_runtime *runtime, machine_spec machine, uint64_t s
     outcome expected = {0};
     outcome actual = {0};
     poison_map poison = {{{false}}};
-    program_generate(&spec, seed, machine.devices);
+    program_generate(&spec, seed, machine);
     run_serially(&spec, &expected, poison);
     run_on_gears(&spec, runtime, machine.combine, &actual);
     const char *difference = first_difference(&expected, &actual, poison);

@@ -4,6 +4,9 @@ typedef struct {
     program *made;
     uint64_t seed;
     size_t devices;
+    bool records;
+    bool is_recording;
+    int stretch_device; /* where the kernels of a recording go, or NONE */
     int failure_odds;
     int keepers[MAX_TASKS]; /* only earlier tasks are waited for, so no promise makes a cycle */
     int keeper_count;
@@ -82,6 +85,11 @@ static void choose_place(generator *g, task_spec *task) {
     task->on = places[below(g, 4)];
     task->launches = task->on == GEARS_CPU && one_in(g, 2);
     task->device = (size_t)below(g, (int)g->devices);
+    if (g->stretch_device != NONE) {
+        task->on = GEARS_CUDA;
+        task->launches = false;
+        task->device = (size_t)g->stretch_device;
+    }
 }
 
 static int add_task(generator *g, const allowance *allowed, int depth);
@@ -125,6 +133,9 @@ static int add_task(generator *g, const allowance *allowed, int depth) {
     *task = (task_spec){.splits = {{.whole = NONE}, {.whole = NONE}}, .needs = NONE};
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
     choose_uses(g, task, allowed);
+    for (int tries = 0; g->stretch_device != NONE && !can_combine(g, task) && tries < 8; tries++) {
+        choose_uses(g, task, allowed);
+    }
     if (can_combine(g, task) && !one_in(g, g->devices > 0 ? 8 : 2)) {
         task->kind = COMBINES;
         task->use_count = 2;
@@ -135,15 +146,32 @@ static int add_task(generator *g, const allowance *allowed, int depth) {
         return number;
     }
     choose_extras(g, task);
+    task->needs = g->is_recording && depth == 0 ? NONE : task->needs;
     if (depth < 3 && one_in(g, 3)) {
         add_children(g, task, depth);
         task->awaits = one_in(g, 2);
     }
-    if (depth == 0 && one_in(g, 4)) {
+    if (depth == 0 && !g->is_recording && one_in(g, 4)) {
         task->keeps = true;
         g->keepers[g->keeper_count++] = number;
     }
     return number;
+}
+
+/* Runs that write nothing may overlap, and a task's hash is for one run at a time. */
+static void add_recording(generator *g, step_spec *step, const allowance *allowed) {
+    bool writes = false;
+    g->is_recording = true;
+    g->stretch_device = g->devices > 0 && !one_in(g, 3) ? below(g, (int)g->devices) : NONE;
+    for (int left = 1 + below(g, MAX_RECORDED); left > 0 && g->made->task_count < MAX_TASKS;
+         left--) {
+        int number = add_task(g, allowed, 0);
+        step->recorded[step->recorded_count++] = number;
+        writes |= (g->made->tasks[number].uses[0].mode & GEARS_WRITE) != 0;
+    }
+    step->replays = writes ? 1 + below(g, 3) : 1;
+    g->is_recording = false;
+    g->stretch_device = NONE;
 }
 
 static void add_step(generator *g) {
@@ -157,13 +185,19 @@ static void add_step(generator *g) {
     }
     if (one_in(g, 6)) {
         step->split = choose_split(g, &allowed);
+    } else if (g->records && one_in(g, 2)) {
+        add_recording(g, step, &allowed);
     } else {
         step->task = add_task(g, &allowed, 0);
     }
 }
 
-void program_generate(program *made, uint64_t seed, size_t devices) {
-    generator g = {.made = made, .seed = seed * UINT64_C(0x9e3779b97f4a7c15), .devices = devices};
+void program_generate(program *made, uint64_t seed, machine_spec machine) {
+    generator g = {.made = made,
+                   .seed = seed * UINT64_C(0x9e3779b97f4a7c15),
+                   .devices = machine.devices,
+                   .records = machine.records,
+                   .stretch_device = NONE};
     g.failure_odds = one_in(&g, 2) ? 0 : 25;
     made->takes_turns = !one_in(&g, 3);
     made->task_count = 0;

@@ -125,6 +125,20 @@ static void submit(gears_scope *scope, int number) {
                              .flags = task->is_blocking ? GEARS_BLOCKING : 0}));
 }
 
+static void record_and_replay(gears_scope *scope, const step_spec *step) {
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    REQUIRE_OK(gears_record_begin(run.runtime, &recorder));
+    for (int index = 0; index < step->recorded_count; index++) {
+        submit(recorder, step->recorded[index]);
+    }
+    REQUIRE_OK(gears_record_end(recorder, &graph));
+    for (int replay = 0; replay < step->replays; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+    }
+    gears_graph_destroy(graph);
+}
+
 static void take_step(gears_scope *scope, int index) {
     const step_spec *step = &run.spec->steps[index];
     if (run.spec->takes_turns) {
@@ -132,6 +146,8 @@ static void take_step(gears_scope *scope, int index) {
     }
     if (step->task != NONE) {
         submit(scope, step->task);
+    } else if (step->replays > 0) {
+        record_and_replay(scope, step);
     } else {
         split(scope, step->split);
     }

@@ -20,6 +20,7 @@ enum {
     MAX_USES = 3,
     MAX_SPLITS = 2,
     MAX_CHILDREN = 4,
+    MAX_RECORDED = 8,
     LATE_PROMISE = MAX_TASKS, /* kept after everything is submitted; other keys are task numbers */
     NONE = -1
 };
@@ -72,10 +73,13 @@ typedef struct {
     gears_priority priority;
 } task_spec;
 
-/* What an outside thread does: it submits a task, or else splits. */
+/* What an outside thread does: it submits a task, records some and replays them, or else splits. */
 typedef struct {
     int thread;
     int task;
+    int recorded[MAX_RECORDED];
+    int recorded_count;
+    int replays;
     split_spec split;
 } step_spec;
 
@@ -110,9 +114,10 @@ typedef struct {
     size_t devices;
     size_t budget;
     const gears_cuda_task *combine; /* the kernel */
+    bool records;
 } machine_spec;
 
-void program_generate(program *made, uint64_t seed, size_t devices);
+void program_generate(program *made, uint64_t seed, machine_spec machine);
 void run_serially(const program *spec, outcome *result, poison_map poison);
 
 /* `combine` describes the kernel, or is NULL with no GPU. */

@@ -112,6 +112,10 @@ void run_serially(const program *spec, outcome *result, poison_map poison) {
         if (step->task != NONE) {
             merge(&result->scopes[step->thread], run_task(&m, step->task));
         }
+        for (int run = 0; run < step->replays * step->recorded_count; run++) {
+            merge(&result->scopes[step->thread],
+                  run_task(&m, step->recorded[run % step->recorded_count]));
+        }
     }
     for (int array = 0; array < ARRAYS; array++) {
         result->array_is_poisoned[array] =

@@ -95,3 +95,15 @@ gears_code set_number = {.name = "set_number", .run = set, .frame_size = sizeof(
 gears_code count_run = {.name = "count_run", .run = count};
 gears_code fail_with = {.name = "fail_with", .run = fail_now, .frame_size = sizeof(int)};
 gears_code wait_at_gate = {.name = "wait_at_gate", .run = block};
+
+gears_scope *begin_recording(void) {
+    gears_scope *recorder = NULL;
+    REQUIRE_OK(gears_record_begin(runtime, &recorder));
+    return recorder;
+}
+
+gears_graph *end_recording(gears_scope *recorder) {
+    gears_graph *graph = NULL;
+    REQUIRE_OK(gears_record_end(recorder, &graph));
+    return graph;
+}

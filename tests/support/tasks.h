@@ -20,6 +20,10 @@ void finish_runtime(void);
 /* Submit a child of the running task. */
 #define SUBMIT_CHILD(...) gears_submit(gears_scope_of(ctx), &(gears_task){__VA_ARGS__})
 
+gears_scope *begin_recording(void);
+gears_graph *end_recording(gears_scope *recorder);
+#define RECORD(recorder, ...) REQUIRE_OK(gears_submit(recorder, &(gears_task){__VA_ARGS__}))
+
 /* Gears of int64_t: one value, and a vector that holds 0, 1, 2 and so on. */
 gears_gear *make_number(int64_t value);
 gears_gear *make_vector(size_t length);
