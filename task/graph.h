@@ -47,6 +47,7 @@ typedef struct graph_plan {
     leaf_wish *wishes;
     uint32_t wish_count;
 
+    bool needs_no_worker; /* every node is for a GPU */
     bool is_stretch;
     struct graph_plan *next_stretch;
     device_stretch *on_device; /* the hub's, until the graph is freed */

@@ -161,7 +161,7 @@ int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe
     *recipe = (task_recipe){.code = &replay_code,
                             .first = code_id(first),
                             .frame = {frame, sizeof *frame, sizeof *frame},
-                            .route = is_stretch ? ROUTE_DEVICE : ROUTE_NORMAL,
+                            .route = frame->plan->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL,
                             .flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON |
                                      (frame->graph ? TASK_HOLDS_GRAPH : 0),
                             .device = is_stretch ? frame->plan->nodes->model->context.device : 0};
