@@ -64,6 +64,9 @@ int gears_table_replace(gears_table *table, gears_code *code, gears_code *replac
     }
     int status = check_code(replacement);
     if (status == GEARS_OK) {
+        status = give_id(replacement); /* or a copy of `code` would pass for it: see gears_goto */
+    }
+    if (status == GEARS_OK) {
         status = table_enter(table, code);
     }
     if (status != GEARS_OK) {

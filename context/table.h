@@ -33,8 +33,8 @@ static inline const gears_code *table_entry(gears_table *table, uint16_t id) {
     return atomic_load_explicit(&table->entries[id], memory_order_acquire);
 }
 
-/* The id of a segment that stands for itself in the table, or else 0. A copy of a descriptor has
- * the original's id, and is told from it by the entry. Relaxed: as in gears_goto. */
+/* The id of a segment that stands for itself in the table, or else 0. A new copy of a descriptor
+ * has the original's id, and is told from it by the entry. Relaxed: as in gears_goto. */
 static inline uint16_t table_known_id(gears_table *table, const gears_code *code) {
     uint16_t id = (uint16_t)__atomic_load_n(&code->id, __ATOMIC_RELAXED);
     return table_entry(table, id) == code ? id : 0;

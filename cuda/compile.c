@@ -31,46 +31,46 @@ static bool sees_every_leaf(task_record *task) {
     return true;
 }
 
-static bool add_kernel(const graph_builder *builder, task_record *task, CUgraphNode *added) {
-    launch_frame frame;
-    if (gears_launch_describe(&task->context, task->code->cuda, &frame) != GEARS_OK) {
-        return false;
+static int add_described(const graph_builder *builder, task_record *task, CUgraphNode *added) {
+    launch_frame *frame = launch_of(task);
+    frame->gpu = builder->gpu;
+    int status = sees_every_leaf(task) ? gears_kernel_prepare(task) : GEARS_ERROR_INVALID;
+    if (status != GEARS_OK) {
+        return status;
     }
-    frame.gpu = builder->gpu;
-    task->context.frame = &frame;
-    bool is_fit = sees_every_leaf(task) && gears_kernel_prepare(task) == GEARS_OK;
-    if (is_fit) {
-        for (launch_view *view = frame.views; view < frame.views + frame.view_count; view++) {
-            view->buffer = view_of(launch_of(builder->run), view->gear)->buffer;
-        }
-        kernel_call call;
-        gears_kernel_describe(task, &call);
-        const predecessors *before = &builder->before[task->sequence];
-        is_fit =
-            DEVICE_CALL(builder->gpu,
-                        graph_add(added, builder->graph, before->count ? before->handles : NULL,
-                                  before->count, (const void *)&call.node),
-                        "adding to a CUDA graph") == GEARS_OK;
+    for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
+        view->buffer = view_of(launch_of(builder->run), view->gear)->buffer;
     }
-    task->context.frame = task->frame;
-    return is_fit;
+    kernel_call call;
+    gears_kernel_describe(task, &call);
+    const predecessors *before = &builder->before[task->sequence];
+    return DEVICE_CALL(builder->gpu,
+                       graph_add(added, builder->graph, before->count ? before->handles : NULL,
+                                 before->count, (const void *)&call.node),
+                       "adding to a CUDA graph");
 }
 
-static bool add_node(const graph_builder *builder, const graph_plan *plan, uint32_t index) {
+static int add_node(const graph_builder *builder, const graph_plan *plan, uint32_t index) {
     worker *runner = &builder->gpu->hub->runner;
     task_record *task = gears_node_task(runner, builder->run, index);
     if (!task) {
-        return false;
+        return GEARS_ERROR_MEMORY;
     }
+    launch_frame frame;
     CUgraphNode added = NULL;
-    bool is_added = add_kernel(builder, task, &added);
+    int status = gears_launch_describe(&task->context, task->code->cuda, &frame);
+    if (status == GEARS_OK) {
+        task->context.frame = &frame;
+        status = add_described(builder, task, &added);
+        task->context.frame = task->frame;
+    }
     pool_give(&runner->cache, task, task->context.size_class);
     const graph_node *node = &plan->nodes[index];
     for (uint32_t edge = node->first_edge; edge < node->first_edge + node->edge_count; edge++) {
         predecessors *before = &builder->before[plan->edges[edge]];
         before->handles[before->count++] = added;
     }
-    return is_added;
+    return status;
 }
 
 /* One block holds the lists, and then their handles. */
@@ -86,24 +86,26 @@ static predecessors *make_lists(const graph_plan *plan) {
     return lists;
 }
 
-/* Returns NULL if it cannot. Why is not kept: launched one by one, a task that is at fault says. */
-static CUgraphExec build(task_record *run, device *gpu) {
+/* An error's text is not kept: launched by itself, a task that is at fault will say. */
+static int build(task_record *run, device *gpu, CUgraphExec *compiled) {
     const graph_plan *plan = frame_of_run(run)->plan;
     graph_builder builder = {.run = run, .gpu = gpu};
-    if (DEVICE_CALL(gpu, graph_create(&builder.graph, 0), "making a CUDA graph") != GEARS_OK) {
-        return NULL;
+    int status = DEVICE_CALL(gpu, graph_create(&builder.graph, 0), "making a CUDA graph");
+    if (status != GEARS_OK) {
+        return status;
     }
     builder.before = make_lists(plan);
-    bool is_whole = builder.before != NULL;
-    for (uint32_t index = 0; is_whole && index < plan->node_count; index++) {
-        is_whole = add_node(&builder, plan, index);
+    status = builder.before ? GEARS_OK : GEARS_ERROR_MEMORY;
+    for (uint32_t index = 0; status == GEARS_OK && index < plan->node_count; index++) {
+        status = add_node(&builder, plan, index);
     }
-    CUgraphExec compiled = NULL;
-    is_whole = is_whole && DEVICE_CALL(gpu, graph_instantiate(&compiled, builder.graph, 0),
-                                       "instantiating a CUDA graph") == GEARS_OK;
+    if (status == GEARS_OK) {
+        status = DEVICE_CALL(gpu, graph_instantiate(compiled, builder.graph, 0),
+                             "instantiating a CUDA graph");
+    }
     gears_device_driver(gpu)->graph_destroy(builder.graph);
     free(builder.before);
-    return is_whole ? compiled : NULL;
+    return status;
 }
 
 /* The driver frees a graph that is in flight only when it has finished. */
@@ -120,7 +122,9 @@ bool gears_stretch_compile(task_record *run, device_stretch *stretch) {
     if (stretch->compiled) {
         gears_device_driver(stretch->gpu)->graph_free(stretch->compiled);
     }
-    stretch->compiled = build(run, stretch->gpu);
-    stretch->is_unfit = !stretch->compiled;
-    return !stretch->is_unfit;
+    CUgraphExec compiled = NULL;
+    int status = build(run, stretch->gpu, &compiled);
+    stretch->compiled = status == GEARS_OK ? compiled : NULL;
+    stretch->is_unfit = status != GEARS_OK && status != GEARS_ERROR_MEMORY;
+    return status == GEARS_OK;
 }

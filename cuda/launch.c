@@ -66,7 +66,12 @@ static void withdraw(device_hub *hub, task_record *task) {
     gears_reserve_end(task);
     launch_of(task)->hub.step = withdraw;
     gears_coherence_await(&step);
-    if (!gears_errand_waits(&step)) {
+    if (gears_errand_waits(&step)) {
+        return;
+    }
+    if (launch_of(task)->stretch) {
+        gears_stretch_give_up(task);
+    } else {
         finish(task);
     }
 }

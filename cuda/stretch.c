@@ -13,9 +13,15 @@ unsigned gears_stretch_length(task_record *run) {
     return frame_of_run(run)->plan->node_count;
 }
 
+/* Once it is sent it is an ordinary launch, which poisons what it writes if it fails. */
 int gears_stretch_send(task_record *run, device_stream *stream) {
-    return DEVICE_CALL(stream->gpu, graph_launch(launch_of(run)->stretch->compiled, stream->handle),
-                       "launching a CUDA graph");
+    int status =
+        DEVICE_CALL(stream->gpu, graph_launch(launch_of(run)->stretch->compiled, stream->handle),
+                    "launching a CUDA graph");
+    if (status == GEARS_OK) {
+        run->flags &= (uint16_t)~TASK_LEAVES_POISON;
+    }
+    return status;
 }
 
 void gears_stretch_explain(task_record *run, int status) {
@@ -55,8 +61,7 @@ static bool is_undisturbed(task_record *run, const device *gpu) {
             return false;
         }
     }
-    return !run->scope.cause && !gpu->fault && !task_runtime(run)->launches_synchronously &&
-           gpu->hub->driver.graph_instantiate;
+    return !task_runtime(run)->launches_synchronously && gpu->hub->driver.graph_instantiate;
 }
 
 static bool reserve_as_one(device_hub *hub, task_record *run) {
@@ -76,19 +81,26 @@ static void start_one_by_one(task_record *run) {
     gears_run_start(gears_this_worker, run);
 }
 
-/* As one launch it is an ordinary task, which is cancelled, and poisons what it writes. */
+/* Whatever the cause was, the tasks that it concerns will meet it themselves. */
+void gears_stretch_give_up(task_record *run) {
+    gears_runtime *runtime = task_runtime(run);
+    gears_failure_release(run->scope.cause);
+    run->scope.cause = NULL;
+    gears_launch_frame_end(run);
+    start_one_by_one(run);
+    gears_lobby_task_returned(runtime);
+}
+
 static void start(device_hub *hub, task_record *run) {
     launch_frame *frame = launch_of(run);
     frame->gpu = &hub->devices[run->context.device];
-    if (reserve_as_one(hub, run)) {
-        run->flags &= (uint16_t) ~(TASK_ALWAYS | TASK_LEAVES_POISON);
-        frame->hub.step = gears_launch_gather;
-        gears_launch_gather(hub, run);
-    } else {
-        gears_launch_frame_end(run);
-        start_one_by_one(run);
-        gears_lobby_task_returned(hub->runtime);
+    if (run->scope.cause || !reserve_as_one(hub, run)) {
+        gears_stretch_give_up(run);
+        return;
     }
+    run->flags &= (uint16_t)~TASK_ALWAYS; /* so that a cancellation withdraws it */
+    frame->hub.step = gears_launch_gather;
+    gears_launch_gather(hub, run);
 }
 
 static int describe(gears_context *context, launch_frame *frame) {
@@ -99,6 +111,7 @@ static int describe(gears_context *context, launch_frame *frame) {
 }
 
 static int begin(gears_context *context, void *frame) {
+    gears_run_shed_weight(task_of_context(context));
     if (gears_launch_frame_begin(context, describe) != STEP_HAND_OFF) {
         ((run_frame *)frame)->hand_off = start_one_by_one;
     }

@@ -13,6 +13,9 @@
 unsigned gears_stretch_length(task_record *run);
 int gears_stretch_send(task_record *run, device_stream *stream);
 
+/* For one that was not sent, and holds no memory: starts its tasks one by one. */
+void gears_stretch_give_up(task_record *run);
+
 /* Adds to the error text which stretch it is about. */
 void gears_stretch_explain(task_record *run, int status);
 
@@ -24,7 +27,7 @@ struct device_stretch {
     launch_view views[GEARS_CUDA_MAX_PARAMETERS];     /* its roots */
     CUdeviceptr addresses[GEARS_CUDA_MAX_PARAMETERS]; /* that they had when it was compiled */
     CUgraphExec compiled;
-    bool is_unfit; /* it could not be compiled, and is not tried again */
+    bool is_unfit; /* a kernel could not be compiled, so it is not tried again */
 };
 
 /* Sees that the stretch is compiled for the buffers that the run's views have now. */

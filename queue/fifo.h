@@ -23,6 +23,7 @@ typedef struct fifo_chunk {
 
 /* Item number n is at n % FIFO_CHUNK_ITEMS of its chunk. Each side moves to the next chunk only
  * when it needs an item there, so consumers never free the chunk that producers hold.
+ * `take_lock` guards `known_put`, and carries the acquire of `put` from one consumer to the next.
  * Invariant: taken <= known_put <= put. Zero is an empty queue. */
 struct gears_queue {
     alignas(CACHE_PAIR) spin_lock put_lock;

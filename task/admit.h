@@ -38,6 +38,9 @@ static inline uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
     return first;
 }
 
+/* Takes the lock, and issues tickets that are not for an outside thread's tasks. */
+uint64_t gears_scope_draw_tickets(outer_scope *outer, uint64_t count);
+
 void gears_worker_draw_tickets(worker *self);
 
 static inline admission admission_to_outer(outer_scope *outer) {
@@ -70,6 +73,10 @@ static inline size_t task_size(const task_recipe *recipe) {
     return sizeof(task_record) + room_for_frame(recipe) +
            recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
 }
+
+_Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, family) ==
+                   sizeof(void *) + 2 * sizeof(int32_t),
+               "task_init clears `family`, `awaited` and `spawned` together");
 
 /* All but the frame. Member by member: compound literals are built on the stack and copied, which
  * stalls. */

@@ -118,6 +118,9 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
         return keep_or_queue(runner,
                              queue_all_but_one(runner, gears_run_advance(runner, parent, index)));
     }
+    if (flags & TASK_IS_NODE) {
+        schedule_successors(runner, gears_run_pass_sink(parent));
+    }
     return task_count_down(parent) ? keep_or_queue(runner, parent) : NULL;
 }
 

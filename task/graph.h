@@ -40,13 +40,14 @@ typedef struct graph_plan {
     graph_node *nodes;
     uint32_t node_count;
     uint32_t *edges;
-    uint32_t *sources; /* the nodes with no predecessor, latest first */
+    uint32_t *sources; /* the nodes with no predecessor */
     uint32_t source_count;
     uint32_t sink_count;
     /* Each leaf once, by address. It is read if its first use reads, and written if any writes. */
     leaf_wish *wishes;
     uint32_t wish_count;
 
+    bool has_launches;    /* some node may be released before it completes */
     bool needs_no_worker; /* every node is for a GPU */
     bool is_stretch;
     struct graph_plan *next_stretch;
@@ -74,6 +75,10 @@ typedef struct {
     task_hand_off *hand_off;
     graph_plan *plan;
     gears_graph *graph; /* that it holds a reference to; NULL for a stretch within a run */
+    /* In an outer scope, until it starts: the tasks that it counts as beyond itself. So a submitter
+     * is slowed for the memory of its claims. */
+    uint32_t weight;
+    _Atomic uint32_t unreleased_sinks; /* if the plan has launches */
 } run_frame;
 
 static inline run_frame *frame_of_run(task_record *run) {
@@ -107,6 +112,11 @@ int gears_graph_find_stretches(gears_graph *graph);
 /* How to make the run of a plan. The frame must last as long as the recipe. */
 int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe *recipe);
 
+/* For a run's first segment. */
+void gears_run_shed_weight(task_record *run);
+
+/* ---- advance.c */
+
 /* Makes a node's task, or returns NULL if there is no memory. */
 task_record *gears_node_task(worker *runner, task_record *run, uint32_t index);
 
@@ -116,6 +126,10 @@ void gears_run_start(worker *runner, task_record *run);
 /* The node with this index has ended. Returns the tasks that are now ready, in a list. A run waits
  * for its sinks alone, so unless the node is one, the run may be gone when this returns. */
 task_record *gears_run_advance(worker *runner, task_record *run, uint32_t index);
+
+/* A sink has ended, or has been sent to its GPU. With the last the run gives up its gears, as the
+ * tasks would have; then this returns those that are ready. */
+task_record *gears_run_pass_sink(task_record *run);
 
 static inline bool run_has_sink(task_record *run, uint64_t index) {
     return frame_of_run(run)->plan->nodes[index].edge_count == 0;

@@ -25,7 +25,8 @@ static claim_batch next_batch(order_node *node) {
     return batch;
 }
 
-/* Relaxed: the next thread to pass the gear on is ordered after us by the grant. */
+/* The stores to `head`, here and below, pair with the load in stuck.c. The next thread to pass the
+ * gear on is ordered after us by the grant. */
 static void dequeue(order_node *node, claim_batch batch) {
     atomic_store_explicit(&node->head, batch.rest, memory_order_release);
     if (batch.first && only_reads(batch.first)) {
@@ -42,17 +43,16 @@ static SLOW_PATH claim_batch dequeue_at_end(order_node *node) {
         atomic_store_explicit(&node->head, NULL, memory_order_release);
         node->tail = NULL;
         node->busy = batch.count > 0;
-        node->joined = node->busy && only_reads(batch.first) ? batch.count : 0;
+        node->admitted = node->busy && only_reads(batch.first) ? batch.count : 0;
     }
     spin_give(&node->lock);
     return batch;
 }
 
 /* To follow claims that another core wrote would take a cache miss for each, one after the other.
- */
+ * So each task has us load one that is some way behind it. */
 static void unblock(task_record *task, task_record **ready) {
     if (task_count_down(task)) {
-
         if (task->coming) {
             pool_prefetch(task->coming, task->context.size_class);
         }

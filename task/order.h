@@ -27,8 +27,8 @@ typedef struct claim {
 } claim;
 
 /* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; one thread at a time
- * passes the gear on; `joined` is above 0 only if nobody waits; and `readers + joined`, modulo its
- * range, is how many readers hold the gear.
+ * passes the gear on; `admitted` is above 0 only if nobody waits; and `readers + admitted`, modulo
+ * its range, is how many readers hold the gear.
  *
  * So while nobody waits, readers come and go on different lines, and the gear stays busy after the
  * last. The first writer to come adds the two up: whoever brings `readers` to 0 passes the gear on.
@@ -41,12 +41,12 @@ struct order_node {
 
     /* For submitters. */
     spin_lock lock;
-    bool busy; /* held, or being passed on */
+    bool busy; /* held, being passed on, or open to readers */
     bool has_contents;
     bool is_destroyed;
     bool is_writable;   /* in this domain */
     uint16_t last_walk; /* in the lobby: see stuck.c */
-    size_t joined;      /* the readers that were let in since nobody waited */
+    size_t admitted;    /* the readers that were granted it with nobody left waiting */
     claim *tail;
     _Atomic(order_node *) first_part; /* set once, under the lock, when the gear is split */
     order_node *next_part;
@@ -69,8 +69,9 @@ static inline bool only_reads(const claim *access) {
     return (access->mode & GEARS_WRITE) == 0;
 }
 
-/* With the node locked: queues the claim whatever the state of the gear. The release pairs with the
- * loads by which the gear is passed on. */
+/* With the node locked: queues the claim whatever the state of the gear. All its task's claims are
+ * filled in by now, since stuck.c takes no lock to find it. The release pairs with the loads by
+ * which the gear is passed on. */
 static inline void order_append(claim *added) {
     order_node *node = added->node;
     atomic_store_explicit(node->tail ? &node->tail->next : &node->head, added,
@@ -78,24 +79,36 @@ static inline void order_append(claim *added) {
     node->tail = added;
 }
 
-/* With the node locked, for a writer that finds `joined` above 0: returns whether they have all
+/* With the node locked, for a writer that finds `admitted` above 0: returns whether they have all
  * left. The acquire pairs with their subtractions. */
 static inline bool order_close_reading(order_node *node) {
-    size_t joined = node->joined;
-    node->joined = 0;
-    return atomic_fetch_add_explicit(&node->readers, joined, memory_order_acq_rel) + joined == 0;
+    size_t admitted = node->admitted;
+    node->admitted = 0;
+    return atomic_fetch_add_explicit(&node->readers, admitted, memory_order_acq_rel) + admitted ==
+           0;
+}
+
+/* With the node locked: whether nobody holds the gear. The acquire is as above. */
+static inline bool order_is_idle(order_node *node) {
+    return !node->busy ||
+           (node->admitted > 0 &&
+            atomic_load_explicit(&node->readers, memory_order_acquire) + node->admitted == 0);
 }
 
 /* With the node locked: grants the claim and returns true, or queues it. A queued claim is not
  * granted before the lock is given up. */
 static inline bool order_enrol(claim *added) {
     order_node *node = added->node;
-    if (node->busy && (node->joined == 0 || (!only_reads(added) && !order_close_reading(node)))) {
+    bool may_enter = !node->busy || node->admitted > 0;
+    if (node->admitted > 0 && !only_reads(added)) {
+        may_enter = order_close_reading(node);
+    }
+    if (!may_enter) {
         order_append(added);
         return false;
     }
     node->busy = true;
-    node->joined += only_reads(added);
+    node->admitted += only_reads(added);
     atomic_store_explicit(&added->granted, true, memory_order_release); /* for stuck.c's load */
     return true;
 }

@@ -4,6 +4,7 @@
 #include "allocator/memory.h"
 #include "task/device.h"
 #include "task/recipe.h"
+#include "task/submit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -83,7 +84,8 @@ static int check_handles(const gears_task *task) {
         }
         if (!access.gear && access.mode) {
             return REFUSE(GEARS_ERROR_INVALID,
-                          "the access by key %" PRIu64 " cannot be recorded: use gears_find first",
+                          "the access by key %" PRIu64
+                          " cannot be recorded: gears_find, in another scope, gives its handle",
                           access.key);
         }
     }
@@ -108,22 +110,28 @@ int gears_graph_add(gears_graph *graph, const gears_task *task) {
     return status;
 }
 
+static int plan_graph(gears_graph *graph) {
+    int status = gears_graph_find_stretches(graph);
+    if (status == GEARS_OK) {
+        status = gears_plan_connect(&graph->whole, &graph->memory);
+    }
+    return status == GEARS_OK
+               ? gears_refuse_split_leaf(graph->whole.wishes, graph->whole.wish_count)
+               : status;
+}
+
 int gears_record_end(gears_scope *recorder, gears_graph **graph) {
-    *graph = NULL;
     if (!recorder || !recorder->outer->is_recorder) {
         return REFUSE(GEARS_ERROR_INVALID, "the scope is not one that is recording");
     }
+    *graph = NULL;
     int status = gears_runtime_check(scope_runtime(recorder));
     if (status != GEARS_OK) {
         return status;
     }
     gears_graph *made = CONTAINER_OF(recorder, gears_graph, recorder.scope);
     made->recorder.is_recorder = false;
-    status = recorder->cause ? gears_failure_report(recorder->cause, 0)
-                             : gears_graph_find_stretches(made);
-    if (status == GEARS_OK) {
-        status = gears_plan_connect(&made->whole, &made->memory);
-    }
+    status = recorder->cause ? gears_failure_report(recorder->cause, 0) : plan_graph(made);
     if (status != GEARS_OK) {
         gears_graph_destroy(made);
         return status;

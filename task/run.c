@@ -152,7 +152,7 @@ static bool advance(task_record *task) {
 }
 
 static void spread_poison(task_record *task) {
-    if (!task->scope.cause || (task->flags & (TASK_ACQUIRES | TASK_LEAVES_POISON))) {
+    if ((task->flags & (TASK_ACQUIRES | TASK_LEAVES_POISON)) || !task->scope.cause) {
         return;
     }
     for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
@@ -167,9 +167,10 @@ static void spread_poison(task_record *task) {
 static task_record *release_node(task_record *task) {
     task_record *run = task_of_scope(task->parent);
     task->flags &= (uint16_t)~TASK_IS_NODE;
-    if (!run_has_sink(run, task->sequence)) {
-        atomic_fetch_add_explicit(&run->awaited, 1, memory_order_relaxed);
+    if (run_has_sink(run, task->sequence)) {
+        return gears_run_pass_sink(run);
     }
+    atomic_fetch_add_explicit(&run->awaited, 1, memory_order_relaxed);
     return gears_run_advance(gears_this_worker, run, (uint32_t)task->sequence);
 }
 

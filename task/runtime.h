@@ -30,7 +30,7 @@ struct gears_runtime {
     size_t device_budget;
     bool launches_synchronously;
     unsigned fork_generation;
-    atomic_bool has_had_poison;
+    atomic_bool has_had_poison; /* see runtime_must_check_gears */
 
     sleep_state sleep;
     rush_state rush;

@@ -33,12 +33,15 @@ struct outer_scope {
     list_link parked_tokens; /* in the lobby */
     list_link link;          /* in the runtime's open or closed scopes; in the lobby */
 
-    /* The lock guards the count and the cache. An outside thread holds it from before its task is
+    /* The lock guards the counts and the cache. An outside thread holds it from before its task is
      * enrolled until that is queued. */
     alignas(CACHE_PAIR) spin_lock lock;
     _Atomic uint64_t submitted;
     _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */
-    _Atomic int64_t paced_ns; /* when that was last seen to; relaxed */
+    /* When a rush was last looked for, and `submitted` then, plus all since that did not come from
+     * outside threads. */
+    int64_t paced_ns;
+    uint64_t paced_count;
     pool_cache cache;
 
     alignas(CACHE_PAIR) _Atomic uint64_t finished;

@@ -30,16 +30,22 @@ static task_record *take_one(worker *self, task_route route) {
     return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
 }
 
-static task_record *take_normal(worker *self, size_t most) {
-    gears_runtime *runtime = self->runtime;
-    gears_queue *queue = &runtime->shared[ROUTE_NORMAL];
+/* These take from the queue of normal priority: the first only what a worker has seen there before.
+ */
+static task_record *take_known(worker *self, size_t most) {
+    gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
     void *batch[LARGEST_BATCH];
-    size_t count = 0;
-    if (fifo_has_known_items(queue)) {
-        count = gears_fifo_take_known(queue, batch, most, runtime->worker_count);
-    } else if (rush_allows_look(&runtime->rush) && !fifo_is_empty(queue)) {
-        count = gears_fifo_take(queue, batch, most, runtime->worker_count);
-    }
+    size_t count = fifo_has_known_items(queue)
+                       ? gears_fifo_take_known(queue, batch, most, self->runtime->worker_count)
+                       : 0;
+    return keep_batch(self, batch, count);
+}
+
+static task_record *take_new(worker *self, size_t most) {
+    gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
+    void *batch[LARGEST_BATCH];
+    size_t count =
+        fifo_is_empty(queue) ? 0 : gears_fifo_take(queue, batch, most, self->runtime->worker_count);
     return keep_batch(self, batch, count);
 }
 
@@ -58,8 +64,12 @@ static task_record *steal(worker *self) {
 static task_record *look_everywhere(worker *self) {
     task_record *task = take_one(self, ROUTE_HIGH);
     if (!task) {
-        task = take_normal(self, LARGEST_BATCH);
+        task = take_known(self, LARGEST_BATCH);
     }
+    if (task || !rush_allows_look(&self->runtime->rush)) {
+        return task;
+    }
+    task = take_new(self, LARGEST_BATCH);
     if (!task) {
         task = steal(self);
     }
@@ -88,9 +98,11 @@ static void go_to_sleep(gears_runtime *runtime) {
     gears_sleep_wait(&runtime->sleep);
 }
 
-/* To sleep would only be to see the work, and wake again. */
+/* The last searcher stays: to sleep would only be to see the work, and wake again. Relaxed: a hint.
+ */
 static bool is_held_back(gears_runtime *runtime) {
-    return rush_is_on(&runtime->rush) && !fifo_is_empty(&runtime->shared[ROUTE_NORMAL]);
+    return rush_is_on(&runtime->rush) &&
+           searchers_in(atomic_load_explicit(&runtime->sleep.counts, memory_order_relaxed)) == 1;
 }
 
 /* It yields between rounds, in case the thread that would make work needs this core. */
@@ -142,8 +154,10 @@ static task_record *take_in_turn(worker *self) {
         task_record *task = gears_take_spilled(self->runtime);
         return task ? task : take_one(self, ROUTE_LOW);
     }
-    default:
-        return take_normal(self, 1);
+    default: {
+        task_record *task = take_known(self, 1);
+        return task || !rush_allows_look(&self->runtime->rush) ? task : take_new(self, 1);
+    }
     }
 }
 

@@ -40,6 +40,7 @@ int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     task_record *child = pool_pop(&runner->cache, SMALL_TASK);
     task_init(child, &parent->scope, ctx->table, &recipe, SMALL_TASK);
     frame_fill_small(child->frame, frame, recipe.frame.frame_size);
+    task_guard_frame(child, recipe.frame.frame_size);
     task_count_child(parent, child, (uint64_t)parent->spawned);
     deque_push_in_room(&runner->deque, child);
     sleep_notify(&runner->runtime->sleep);

@@ -103,7 +103,7 @@ static int attach(admission entry, order_node *whole, partition *made, task_reco
         made->parts[index].node.has_contents = whole->has_contents;
         made->parts[index].node.is_writable = whole->is_writable;
     }
-    if (whole->busy || whole->gear->poison || gear_whereabouts(whole->gear) != ON_HOST) {
+    if (!order_is_idle(whole) || whole->gear->poison || gear_whereabouts(whole->gear) != ON_HOST) {
         int status = enrol_barrier(entry, whole, made, ready);
         if (status != GEARS_OK) {
             return status;

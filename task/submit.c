@@ -169,12 +169,13 @@ int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *fra
     return status;
 }
 
-static int refuse_split(const access_plan *plan) {
-    const leaf_wish *wish = plan->wishes;
-    while (!node_first_part(wish->node)) {
-        wish++;
+int gears_refuse_split_leaf(const leaf_wish *leaves, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (node_first_part(leaves[index].node)) {
+            return refuse_gear(leaves[index].node, "has been split since it was recorded");
+        }
     }
-    return refuse_gear(wish->node, "has been split since it was recorded");
+    return GEARS_OK;
 }
 
 int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
@@ -187,7 +188,8 @@ int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish
         status = enrol_plan(entry, &plan, recipe, NULL, &ready);
         admission_end(entry, ready);
     }
-    status = status == SPLIT_MEANWHILE ? refuse_split(&plan) : status;
+    status =
+        status == SPLIT_MEANWHILE ? gears_refuse_split_leaf(plan.wishes, plan.wish_count) : status;
     gears_plan_clear(&plan);
     return status;
 }

@@ -12,6 +12,9 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
                         size_t count);
 
+/* Returns GEARS_OK if all are leaves still. */
+int gears_refuse_split_leaf(const leaf_wish *leaves, size_t count);
+
 /* The last step of a user's submission: slows the submitter, or refuses the task. */
 int gears_submit_end(gears_scope *scope, const gears_code *code, int status);
 

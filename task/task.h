@@ -38,21 +38,20 @@ enum {
 enum {
     TASK_SKIPS_FETCH = 1 << 0, /* once: its next segment does without a fetch of its gears */
     TASK_HAS_SETTLED = 1 << 1, /* it is ending, and has seen to the copies of what ends with it */
-    TASK_REFUSED =
-        1 << 2, /* a child was refused; later ones may rely on that one, so they are too */
+    /* A child was refused; later ones may rely on that one, so they are too. */
+    TASK_REFUSED = 1 << 2,
     TASK_IS_PIECE = 1 << 3,     /* of a loop */
     TASK_FOUND = 1 << 4,        /* during a walk of stuck.c */
     TASK_HAS_LAUNCHED = 1 << 5, /* so even what it only orders and writes has contents now */
     TASK_CARRIES_JOIN = 1 << 6, /* its parent's: see finish.h */
-    TASK_HAS_PROMISE = 1 << 7,
+    TASK_HAS_PROMISE = 1 << 7,  /* this only keeps it off the plain path */
     TASK_IS_NODE = 1 << 8, /* of a graph, and it has not released its successors: see graph.h */
     /* The rest are for tasks that the runtime submits for itself. */
     TASK_ALWAYS = 1 << 9,    /* it fetches and runs even if it is skipped or cancelled */
     TASK_DESTROYS = 1 << 10, /* it retires the root in its frame; only a failed fetch fails it */
     TASK_ACQUIRES = 1 << 11, /* it may be abandoned, so until it arrives it changes nothing */
-    TASK_LEAVES_POISON =
-        1 << 12,               /* as it finds it: it is not skipped for it, nor sets or clears it */
-    TASK_HOLDS_GRAPH = 1 << 13 /* it is a replay, and has a reference */
+    TASK_LEAVES_POISON = 1 << 12, /* it is not skipped for it, and neither sets nor clears it */
+    TASK_HOLDS_GRAPH = 1 << 13    /* it is a replay, and has a reference */
 };
 
 /* A task with any other flag takes the general path, in run.c. */
@@ -61,7 +60,8 @@ enum {
 };
 
 /* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
- * task at a time; others touch only `awaited` and the scope's failure. */
+ * task at a time; others touch only `awaited` and the scope's failure, and stuck.c the flags and
+ * the link of one that cannot move. */
 struct task_record {
     gears_context context;
     gears_scope scope; /* of its children; its own failure is kept here too */
@@ -78,7 +78,8 @@ struct task_record {
     task_family *family;
     /* Until it starts, the claims that it waits for. Then each child that completes takes one off,
      * and a join adds `spawned`: whichever brings the count to 0 goes on with the task. So to spawn
-     * takes no atomic. While the GPUs' thread has the task, this counts its copies. */
+     * takes no atomic; finish.h has how a join does without. While the GPUs' thread has the task,
+     * this counts its copies. */
     _Atomic int32_t awaited;
     int32_t spawned; /* since the last join */
     uint32_t claim_count;
@@ -92,6 +93,12 @@ struct task_record {
 enum {
     SMALL_TASK = sizeof(task_record) + SMALL_FRAME
 };
+
+/* Shows AddressSanitizer where the frame ends, in a block of that size with nothing after it. */
+static inline void task_guard_frame(task_record *task, size_t frame_size) {
+    ASAN_POISON_MEMORY_REGION(task->frame + frame_size,
+                              SMALL_FRAME - lesser(frame_size, SMALL_FRAME));
+}
 
 /* The frame of a segment that returns STEP_HAND_OFF starts with one of these. It is called after
  * the segment has returned, and then owns the task. */

@@ -2,6 +2,7 @@
 #include "task/scope.h"
 
 #include "base/clock.h"
+#include "task/graph.h"
 #include "task/lobby.h"
 #include "task/stuck.h"
 
@@ -16,7 +17,10 @@ typedef struct {
 
 static bool count_if_ours(stuck_task stuck, void *user) {
     stuck_tally *tally = user;
-    tally->count += stuck.task->scope.outer == tally->outer;
+    task_record *task = stuck.task;
+    if (task->scope.outer == tally->outer) {
+        tally->count += 1 + (task->flags & TASK_HOLDS_GRAPH ? frame_of_run(task)->weight : 0);
+    }
     return true;
 }
 
@@ -43,15 +47,34 @@ static uint64_t full_at(outer_scope *outer) {
     return atomic_load(&outer->finished) + outer->runtime->max_pending;
 }
 
+static void look_for_rush(outer_scope *outer, uint64_t limit) {
+    gears_runtime *runtime = outer->runtime;
+    int64_t now = gears_clock_ns();
+    spin_take(&outer->lock);
+    uint64_t submitted = atomic_load(&outer->submitted);
+    bool is_due = submitted - outer->paced_count >= RUSH_TASKS;
+    bool is_fast = is_due && now - outer->paced_ns < RUSH_NS;
+    if (is_due) {
+        outer->paced_count = submitted;
+        outer->paced_ns = now;
+    }
+    spin_give(&outer->lock);
+    if (submitted + runtime->max_pending - limit >=
+        lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
+        rush_end(&runtime->rush);
+    } else if (is_fast) {
+        rush_prolong(&runtime->rush, now);
+    }
+}
+
 void gears_scope_throttle(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     if (!gears_thread_may_block()) {
         return;
     }
-    rush_note_tasks(&runtime->rush, &outer->paced_ns);
     uint64_t limit = full_at(outer);
+    look_for_rush(outer, limit);
     if (atomic_load(&outer->submitted) >= limit) {
-        rush_end(&runtime->rush);
         lobby_enter(runtime);
         wait_for_progress(outer);
         lobby_leave(runtime);

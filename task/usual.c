@@ -14,9 +14,10 @@ static bool is_usual(const gears_scope *scope, const gears_task *task, size_t si
            task->priority == GEARS_NORMAL && task->code->frame_size <= SMALL_FRAME;
 }
 
-static ALWAYS_INLINE void unlock(const gears_access *accesses, size_t count) {
+/* The caller's list may be gone once a lock is given up, and so may the task. */
+static ALWAYS_INLINE void unlock(gears_gear *const *gears, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        spin_give(&accesses[index].gear->node.lock);
+        spin_give(&gears[index]->node.lock);
     }
 }
 
@@ -32,15 +33,16 @@ static bool allows(order_node *node, uint64_t mode) {
 
 /* It only tries the locks, so their order does not matter, and a gear that is repeated shows. */
 static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
-                                     const gears_runtime *runtime) {
+                                     const gears_runtime *runtime, gears_gear **gears) {
     for (size_t index = 0; index < count; index++) {
         const gears_access *access = &accesses[index];
+        gears[index] = access->gear;
         if (UNLIKELY(!is_usual_access(access, runtime) || !spin_try(&access->gear->node.lock))) {
-            unlock(accesses, index);
+            unlock(gears, index);
             return false;
         }
         if (UNLIKELY(!allows(&access->gear->node, access->mode))) {
-            unlock(accesses, index + 1);
+            unlock(gears, index + 1);
             return false;
         }
     }
@@ -57,6 +59,8 @@ static ALWAYS_INLINE bool enrol(task_record *task, const gears_access *accesses,
         slots[index] = &gear->data;
         claim_init(&claims[index], task, &gear->node, (unsigned)accesses[index].mode);
         gear->node.has_contents = true;
+    }
+    for (size_t index = 0; index < count; index++) {
         awaited += !order_enrol(&claims[index]);
     }
     atomic_store_explicit(&task->awaited, awaited, memory_order_relaxed);
@@ -74,10 +78,11 @@ static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_
                           .frame = whole_frame(given->code, given->arguments),
                           .slot_count = count,
                           .claim_count = count};
+    gears_gear *gears[FEW_ACCESSES];
     pool_cache *cache = admission_cache(entry);
     size_t size = task_size(&recipe);
     if (UNLIKELY(recipe.first == 0 || !pool_has(cache, size) ||
-                 !lock_gears(accesses, count, runtime))) {
+                 !lock_gears(accesses, count, runtime, gears))) {
         admission_end(entry, NULL);
         return false;
     }
@@ -87,7 +92,7 @@ static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_
     frame_fill_small(task->frame, given->arguments, recipe.frame.frame_size);
     task->sequence = admission_ticket(entry);
     bool is_ready = enrol(task, accesses, count);
-    unlock(accesses, count);
+    unlock(gears, count);
     admission_end(entry, is_ready ? task : NULL);
     return true;
 }

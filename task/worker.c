@@ -59,7 +59,7 @@ static inline bool has_plain_inputs(const task_record *task) {
 }
 
 static inline bool has_joined_plainly(task_record *task) {
-    if (task->phase != PHASE_JOINED || task->scope.cause || task->family ||
+    if (task->scope.cause || task->family ||
         task->context.turns % TURNS_PER_YIELD == TURNS_PER_YIELD - 1) {
         return false;
     }
@@ -69,7 +69,8 @@ static inline bool has_joined_plainly(task_record *task) {
 
 /* Whether gears_task_run would do nothing before it ran the chain. */
 static inline bool starts_plainly(task_record *task) {
-    return !(task->flags & ~TASK_PLAIN_FLAGS) && !scope_is_cancelled(&task->scope) &&
+    return task->phase <= PHASE_JOINED && !(task->flags & ~TASK_PLAIN_FLAGS) &&
+           !scope_is_cancelled(&task->scope) &&
            (task->claim_count == 0 || has_plain_inputs(task)) &&
            (task->phase == PHASE_NEW || has_joined_plainly(task));
 }

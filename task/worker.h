@@ -14,8 +14,8 @@ struct worker {
     task_record *next;   /* runs directly after the current task, and goes through no queue */
     /* The counters of the outer scope that it works for are kept off the hot path. Completions
      * gather in `credit`, which is passed on before the worker idles or serves another scope.
-     * Sequence numbers for submissions are drawn in batches, and those that a task leaves unused
-     * become credit. */
+     * Sequence numbers for submissions are drawn in batches, each for one task; what that leaves
+     * unused becomes credit at the next draw or pass. */
     outer_scope *served;
     size_t credit;
     size_t tickets;

@@ -17,9 +17,12 @@
     X(cuStreamSynchronize)                                                                         \
     X(cuMemAlloc)                                                                                  \
     X(cuMemAllocHost)                                                                              \
-    X(cuMemcpyDtoDAsync) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiate)       \
-        X(cuGraphLaunch) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
-            X(cuLaunchKernel)
+    X(cuMemcpyDtoDAsync)                                                                           \
+    X(cuStreamBeginCapture)                                                                        \
+    X(cuStreamEndCapture)                                                                          \
+    X(cuGraphInstantiate)                                                                          \
+    X(cuGraphLaunch) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)     \
+        X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 

@@ -66,8 +66,7 @@ typedef char gears_no_frame;
 
 /* ---- Ending a segment. Write `return gears_goto(...)`: the chain may run on inside the call. */
 
-/* Goes on at `next` with the same frame, which must be as large as `next` needs. This is gears_goto
- * for a caller that cannot inline. */
+/* gears_goto, for a caller that cannot inline. */
 GEARS_ENDING int gears_hop(gears_context *ctx, gears_code *next);
 
 /* What a Context starts with. It is for gears_goto alone. */
@@ -79,7 +78,9 @@ typedef struct __attribute__((may_alias)) gears_context_head {
     uint8_t budget;
 } gears_context_head;
 
-/* With the jump in the segment itself, the processor learns where each segment's goes. Relaxed: the
+/* Goes on at `next` with the same frame, which must be as large as `next` needs.
+ *
+ * With the jump in the segment itself, the processor learns where each segment's goes. Relaxed: the
  * loads only tell whether a descriptor that the caller already sees stands for itself. */
 __attribute__((warn_unused_result)) static inline int gears_goto(gears_context *ctx,
                                                                  gears_code *next) {

@@ -6,7 +6,8 @@
  *     gears_record_end(recorder, &graph);
  *     gears_replay(scope, graph);          // as often as you like
  *
- * Consecutive kernels on one GPU are launched as a CUDA graph: see docs/cuda.md. */
+ * Consecutive GEARS_CUDA kernels on one GPU are launched as a CUDA graph, which is cancelled, and
+ * fails in a fault, as a whole: see docs/cuda.md. */
 #ifndef GEARS_GRAPH_H
 #define GEARS_GRAPH_H
 
@@ -21,19 +22,20 @@ typedef struct gears_graph gears_graph;
  * promises, and gears that belong to a task. */
 GEARS_API int gears_record_begin(gears_runtime *runtime, gears_scope **recorder);
 
-/* Closes the recorder, and works out the order of its tasks. If anything was refused meanwhile it
- * returns the first such error, and stores NULL. The graph lasts until it or the runtime is
- * destroyed. */
+/* Works out the order of the recorder's tasks. If anything was refused meanwhile it returns the
+ * first such error, and stores NULL. Either way the recorder's handle is dead. The graph lasts
+ * until it or the runtime is destroyed, and until then its segments and their gears_cuda_task must
+ * not change. */
 GEARS_API int gears_record_end(gears_scope *recorder, gears_graph **graph);
 
-/* Does what submitting the recorded tasks to `scope` would: the results, the failure that is
- * reported, poison, cancellation and copies are the same. Any threads and tasks may replay a graph,
- * also at once. All its tasks are accepted or none: it is refused for what would refuse one of
- * them, or if a gear has been split since it was recorded.
+/* Does what submitting the recorded tasks to `scope` would: results, failures, poison, cancellation
+ * and copies are the same. Any threads and tasks may replay a graph, also at once. All its tasks
+ * are accepted or none: it is refused for what would refuse one of them, or if a gear has been
+ * split since it was recorded.
  *
- * To other tasks a replay is one task, which holds all its gears from start to end. So a recorded
- * task must not wait, by gears_await or a token, for a task that was recorded or submitted later.
- */
+ * To other tasks a replay is one task: it starts when all its gears are free, and holds them until
+ * all its tasks are done with them. So no earlier task on those gears may wait, by a promise or a
+ * token, for a recorded one, nor a recorded one for a later one. That would be a stall. */
 GEARS_API int gears_replay(gears_scope *scope, gears_graph *graph);
 
 /* The handle is dead when this returns. Replays that are pending go on. NULL is fine. */

@@ -175,3 +175,42 @@ TEST_EACH(a_trap_in_a_graph_fails_it_and_the_debug_switch_names_the_task, 2) {
     ck_assert_int_eq(runs, 0);
     stop_runtime();
 }
+
+/* The kernel has a pointer to its first slot alone. */
+TEST(a_kernel_that_only_declares_a_gear_leaves_it_where_it_is) {
+    start_runtime(1);
+    gears_gear *seen = make_number(0);
+    gears_gear *unseen = make_number(0);
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(unseen)));
+    SUBMIT(DIGIT(2), GEARS_USES(gears_update(unseen)));
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, GPU_DIGIT(3, 0), GEARS_USES(gears_update(seen), gears_read(unseen)));
+    RECORD(recorder, GPU_DIGIT(4, 0), GEARS_USES(gears_update(seen)));
+    replay_and_wait(end_recording(recorder), 2);
+    REQUIRE_MOVED(2, 1);
+    ck_assert_int_eq(read_number(seen, 0), 3434);
+    finish_runtime();
+}
+
+static int count_call(gears_context *ctx, const gears_cuda_call *call) {
+    (void)call;
+    runs++;
+    return gears_exit(ctx);
+}
+
+TEST(a_host_function_is_called_at_each_replay_and_parts_two_stretches) {
+    start_runtime(1);
+    static const gears_cuda_task call = {.function = count_call};
+    static gears_code call_code = {.name = "call", .cuda = &call};
+    gears_gear *number = make_number(0);
+    gears_scope *recorder = begin_recording();
+    for (int64_t digit = 1; digit <= 4; digit++) {
+        RECORD(recorder, GPU_DIGIT(digit, 0), GEARS_USES(gears_update(number)));
+        if (digit == 2) {
+            RECORD(recorder, .code = &call_code, .on = GEARS_CUDA, GEARS_USES(gears_read(number)));
+        }
+    }
+    replay_and_wait(end_recording(recorder), 2);
+    REQUIRE(runs == 2 && gpu_info(0).graphs == 3 && read_number(number, 0) == 12341234);
+    finish_runtime();
+}

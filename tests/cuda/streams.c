@@ -123,3 +123,25 @@ TEST(a_launch_that_is_refused_waits_for_its_upload) {
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "4096");
     stop_runtime();
 }
+
+TEST_EACH(replays_are_sent_before_any_has_run_whatever_their_stretches, 3) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_scope *recorder = begin_recording();
+    for (int kernel = 0; kernel < (_i ? 2 : 1); kernel++) {
+        RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(number)));
+    }
+    if (_i == 2) {
+        RECORD(recorder, .code = &count_run);
+    }
+    gears_graph *graph = end_recording(recorder);
+    double_hold(true);
+    for (int replay = 0; replay < 3; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+    }
+    await_launches(_i ? 6 : 3);
+    REQUIRE_ERROR(gears_wait(scope, 10), GEARS_ERROR_TIMEOUT, NULL);
+    double_hold(false);
+    ck_assert_int_eq(read_number(number, 0), _i ? 111111 : 111);
+    finish_runtime();
+}

@@ -107,3 +107,32 @@ TEST(a_task_for_either_with_no_cpu_function_leaves_a_lost_gpu) {
     ck_assert_int_eq(read_number(number, 0), 12);
     finish_runtime();
 }
+
+TEST(recorded_kernels_keep_their_gpus_and_a_loss_on_one_spoils_only_its_readers) {
+    start_runtime(2);
+    gears_gear *lost = make_number(0);
+    gears_gear *copy = make_number(0);
+    gears_gear *apart = make_number(0);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, GPU_COPY(copy, lost));
+    RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(apart)));
+    gears_graph *graph = end_recording(recorder);
+    recorder = begin_recording();
+    for (size_t kernel = 0; kernel < 4; kernel++) {
+        RECORD(recorder, GPU_DIGIT(1, 0), .device = kernel / 2, GEARS_USES(gears_update(lost)));
+    }
+    gears_graph *on_both = end_recording(recorder);
+    for (int replay = 0; replay < 2; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+        REQUIRE_OK(gears_replay(scope, on_both));
+    }
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(gpu_info(1).launches == 4 && gpu_info(1).graphs == 1);
+    SUBMIT(.code = &trap_on_gpu, .on = GEARS_CUDA, .device = 1,
+           GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "GPU 1 faulted");
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SKIPPED, "GPU 1 faulted");
+    ck_assert_int_eq(read_number(apart, 0), 111);
+    finish_runtime();
+}

@@ -162,3 +162,27 @@ TEST(loops_and_blocking_tasks_are_recorded_too) {
     ck_assert_int_eq(read_number(number, 0), 5);
     finish_runtime();
 }
+
+GEARS_CODE(add_last_of_frame, int64_t, frame) {
+    runs += (int)frame[frame[0]];
+    return gears_exit(ctx);
+}
+
+TEST(tasks_with_the_same_segment_and_gears_keep_their_own_options) {
+    start_runtime(1);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &add_last_of_frame, .arguments = &(int64_t){0});
+    RECORD(recorder, .code = &add_last_of_frame, .arguments = (int64_t[]){1, 1000},
+           .argument_size = 16);
+    RECORD(recorder, .code = &count_range, .arguments = &(gears_range){0, 0, 1});
+    RECORD(recorder, .code = &count_range, .arguments = &(gears_range){5, 3, 1},
+           .flags = GEARS_LOOP);
+    RECORD(recorder, .code = &wait_at_gate, .flags = GEARS_BLOCKING);
+    RECORD(recorder, .code = &wait_at_gate);
+    RECORD(recorder, .code = &wait_at_gate, .flags = GEARS_BLOCKING);
+    REQUIRE_OK(gears_replay(scope, end_recording(recorder)));
+    test_await(&at_gate, 3);
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(runs, 1000);
+}

@@ -90,7 +90,11 @@ TEST(a_replay_is_refused_whole_for_what_has_become_of_its_gears) {
                   "neither made nor declared");
     SUBMIT(.code = &replay_as_child, GEARS_USES(gears_read(gear)));
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "only read by the parent");
+    gears_scope *recorder = begin_recording();
+    REQUIRE_OK(record_access(recorder, gears_read(gear)));
     REQUIRE_OK(gears_split(scope, gear, 2, parts));
+    REQUIRE_ERROR(gears_record_end(recorder, &(gears_graph *){NULL}), GEARS_ERROR_INVALID,
+                  "split since");
     REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "split since it was recorded");
     graph = record_one(gears_read(parts[1]));
     REQUIRE_OK(gears_destroy(scope, gear));
@@ -211,4 +215,23 @@ TEST_EACH(each_allocation_fails_in_turn_once_or_for_good_and_the_graph_works_aft
         ck_assert_int_eq(runs, graph ? 14 : 0);
     }
     ck_assert_int_gt(errors, 21);
+}
+
+TEST(a_node_with_no_memory_for_its_task_poisons_what_it_writes) {
+    start_runtime(1);
+    static int64_t frame[200];
+    gears_gear *number = make_number(0);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &wait_at_gate, GEARS_USES(gears_read(number)));
+    RECORD(recorder, .code = &set_number, .arguments = frame, .argument_size = sizeof frame,
+           GEARS_USES(gears_write(number)));
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_read(number)));
+    REQUIRE_OK(gears_replay(scope, end_recording(recorder)));
+    test_await(&at_gate, 1);
+    watch_fail_allocations(0, 1);
+    gate = 1;
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_MEMORY,
+                  "recorded task 'set_number'");
+    ck_assert_int_eq(runs, 0);
+    finish_runtime();
 }

@@ -1,0 +1,64 @@
+/* A fast submitter holds idle workers back, but only for a moment, and keeps the order of
+ * priorities. */
+#include "task/runtime.h"
+
+#include "support/tasks.h"
+
+#include <sched.h>
+
+static void submit_in_a_rush(void) {
+    for (int index = 0; index < 4 * RUSH_TASKS; index++) {
+        SUBMIT(.code = &count_run);
+    }
+}
+
+TEST(tasks_run_though_their_submitter_never_waits_and_never_stops) {
+    start_runtime(3);
+    SUBMIT(.code = &wait_at_gate);
+    for (int round = 1; at_gate < 2; round++) {
+        submit_in_a_rush();
+        if (round == 10) {
+            SUBMIT(.code = &wait_at_gate);
+        }
+    }
+    gate = 1;
+    finish_runtime();
+}
+
+GEARS_CODE(follow_up, gears_no_frame, frame) {
+    SUBMIT(.code = &count_run);
+    return gears_exit(ctx);
+}
+
+TEST(what_tasks_submit_makes_no_rush) {
+    start_runtime(1);
+    for (int round = 1; round < RUSH_TASKS; round++) {
+        SUBMIT(.code = &follow_up);
+        while (runs < round) {
+            sched_yield();
+        }
+        REQUIRE(runtime->rush.until == 0);
+    }
+    finish_runtime();
+}
+
+GEARS_CODE(require_normal_one_ran, gears_no_frame, frame) {
+    REQUIRE(runs == 1);
+    return gears_exit(ctx);
+}
+
+/* The rush is set by hand, and lasts until the wait. */
+TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
+    start_runtime(1);
+    runtime->rush.next_look = INT64_MAX;
+    runtime->rush.until = INT64_MAX;
+    test_sleep_ms(10);
+    SUBMIT(.code = &count_run);
+    SUBMIT(.code = &require_normal_one_ran, .priority = GEARS_LOW);
+    gate = 1;
+    SUBMIT(.code = &wait_at_gate, .priority = GEARS_HIGH);
+    test_await(&at_gate, 1);
+    test_sleep_ms(10);
+    ck_assert_int_eq(runs, 0);
+    finish_runtime();
+}
