@@ -21,8 +21,8 @@
     X(cuStreamBeginCapture)                                                                        \
     X(cuStreamEndCapture)                                                                          \
     X(cuGraphInstantiate)                                                                          \
-    X(cuGraphLaunch) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)     \
-        X(cuLaunchKernel)
+    X(cuGraphLaunch)                                                                               \
+    X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
 
 #define HAND_MEMBER(function) __typeof__(&function) function;
 

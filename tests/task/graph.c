@@ -177,8 +177,8 @@ TEST(tasks_with_the_same_segment_and_gears_keep_their_own_options) {
     RECORD(recorder, .code = &count_range, .arguments = &(gears_range){0, 0, 1});
     RECORD(recorder, .code = &count_range, .arguments = &(gears_range){5, 3, 1},
            .flags = GEARS_LOOP);
-    RECORD(recorder, .code = &wait_at_gate, .flags = GEARS_BLOCKING);
     RECORD(recorder, .code = &wait_at_gate);
+    RECORD(recorder, .code = &wait_at_gate, .flags = GEARS_BLOCKING);
     RECORD(recorder, .code = &wait_at_gate, .flags = GEARS_BLOCKING);
     REQUIRE_OK(gears_replay(scope, end_recording(recorder)));
     test_await(&at_gate, 3);
