@@ -59,7 +59,7 @@ typedef struct {
 } frame_plan;
 
 static inline void frame_fill(void *frame, const frame_plan *plan) {
-    if (plan->argument_size > 0) {
+    if (plan->arguments) {
         memcpy(frame, plan->arguments, plan->argument_size);
     }
     if (plan->argument_size < plan->frame_size) {

@@ -3,7 +3,6 @@
 #include "cuda/kernel.h"
 #include "cuda/slots.h"
 #include "cuda/stretch.h"
-#include "task/graph.h"
 
 #include <stdlib.h>
 
@@ -77,10 +76,10 @@ static int add_node(const graph_builder *builder, const graph_plan *plan, uint32
 static predecessors *make_lists(const graph_plan *plan) {
     size_t edge_count = plan->nodes->first_edge + plan->nodes->edge_count; /* node 0's come last */
     predecessors *lists =
-        malloc(plan->node_count * sizeof *lists + edge_count * sizeof(CUgraphNode));
+        calloc(1, plan->node_count * sizeof *lists + edge_count * sizeof(CUgraphNode));
     size_t used = 0;
     for (size_t index = 0; lists && index < plan->node_count; index++) {
-        lists[index] = (predecessors){(CUgraphNode *)(void *)(lists + plan->node_count) + used, 0};
+        lists[index].handles = (CUgraphNode *)(void *)(lists + plan->node_count) + used;
         used += plan->nodes[index].predecessor_count;
     }
     return lists;
@@ -111,7 +110,7 @@ static int build(task_record *run, device *gpu, CUgraphExec *compiled) {
 /* The driver frees a graph that is in flight only when it has finished. */
 bool gears_stretch_compile(task_record *run, device_stretch *stretch) {
     bool has_moved = false;
-    for (size_t index = 0; index < stretch->view_count; index++) {
+    for (size_t index = 0; index < stretch->roots.count; index++) {
         CUdeviceptr address = launch_of(run)->views[index].buffer->address;
         has_moved |= stretch->addresses[index] != address;
         stretch->addresses[index] = address;

@@ -2,7 +2,6 @@
 
 #include "codegear/dispatch.h"
 #include "cuda/reserve.h"
-#include "task/graph.h"
 #include "task/lobby.h"
 
 #include <stdlib.h>
@@ -31,15 +30,6 @@ void gears_stretch_explain(task_record *run, int status) {
                        gears_last_error());
 }
 
-static void add_root(device_stretch *stretch, gears_gear *root) {
-    for (size_t index = 0; index < stretch->view_count; index++) {
-        if (stretch->views[index].gear == root) {
-            return;
-        }
-    }
-    stretch->views[stretch->view_count++].gear = root;
-}
-
 /* Returns NULL if there is no memory. */
 static device_stretch *stretch_of(graph_plan *plan, device *gpu) {
     if (plan->on_device) {
@@ -49,7 +39,7 @@ static device_stretch *stretch_of(graph_plan *plan, device *gpu) {
     if (plan->on_device) {
         plan->on_device->gpu = gpu;
         for (size_t index = 0; index < plan->wish_count; index++) {
-            add_root(plan->on_device, &plan->wishes[index].node->gear->root->gear);
+            gears_root_set_add(&plan->on_device->roots, plan->wishes[index].node->gear->root);
         }
     }
     return plan->on_device;
@@ -71,14 +61,12 @@ static bool reserve_as_one(device_hub *hub, task_record *run) {
         return false;
     }
     frame->stretch = stretch;
-    frame->view_count = stretch->view_count;
-    memcpy(frame->views, stretch->views, stretch->view_count * sizeof(launch_view));
+    frame->view_count = stretch->roots.count;
+    for (size_t index = 0; index < frame->view_count; index++) {
+        frame->views[index] = (launch_view){.gear = &stretch->roots.members[index]->gear};
+    }
     return gears_reserve_peek(run) && gears_stretch_compile(run, stretch) &&
            gears_reserve(&(errand){.hub = hub, .task = run}) == GEARS_OK;
-}
-
-static void start_one_by_one(task_record *run) {
-    gears_run_start(gears_this_worker, run);
 }
 
 /* Whatever the cause was, the tasks that it concerns will meet it themselves. */
@@ -87,7 +75,7 @@ void gears_stretch_give_up(task_record *run) {
     gears_failure_release(run->scope.cause);
     run->scope.cause = NULL;
     gears_launch_frame_end(run);
-    start_one_by_one(run);
+    gears_run_start(run);
     gears_lobby_task_returned(runtime);
 }
 
@@ -113,7 +101,7 @@ static int describe(gears_context *context, launch_frame *frame) {
 static int begin(gears_context *context, void *frame) {
     gears_run_shed_weight(task_of_context(context));
     if (gears_launch_frame_begin(context, describe) != STEP_HAND_OFF) {
-        ((run_frame *)frame)->hand_off = start_one_by_one;
+        ((run_frame *)frame)->hand_off = gears_run_start;
     }
     return STEP_HAND_OFF;
 }

@@ -8,6 +8,7 @@
 #define GEARS_CUDA_STRETCH_H
 
 #include "cuda/segment.h"
+#include "task/graph.h"
 
 /* These are for a run whose frame has a stretch. */
 unsigned gears_stretch_length(task_record *run);
@@ -23,9 +24,8 @@ void gears_stretch_explain(task_record *run, int status);
 
 struct device_stretch {
     device *gpu;
-    size_t view_count;
-    launch_view views[GEARS_CUDA_MAX_PARAMETERS];     /* its roots */
-    CUdeviceptr addresses[GEARS_CUDA_MAX_PARAMETERS]; /* that they had when it was compiled */
+    root_set roots;
+    CUdeviceptr addresses[MAX_STRETCH_ROOTS]; /* that they had when it was compiled */
     CUgraphExec compiled;
     bool is_unfit; /* a kernel could not be compiled, so it is not tried again */
 };

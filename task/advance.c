@@ -188,7 +188,8 @@ task_record *gears_run_pass_sink(task_record *run) {
 
 /* The run counts as joined from the start, with one more for ourselves. Relaxed: queuing a task
  * publishes the counts. */
-void gears_run_start(worker *runner, task_record *run) {
+void gears_run_start(task_record *run) {
+    worker *runner = gears_this_worker;
     const graph_plan *plan = frame_of_run(run)->plan;
     run->phase = PHASE_ENDING;
     atomic_store_explicit(&frame_of_run(run)->unreleased_sinks, plan->sink_count,

@@ -103,8 +103,17 @@ int gears_node_make(gears_graph *graph, const task_recipe *recipe, const access_
 
 int gears_plan_connect(graph_plan *plan, bump_heap *memory);
 
-/* ---- stretch.c: gives the whole plan its nodes. */
+/* ---- stretch.c */
 
+typedef struct {
+    gear_root *members[MAX_STRETCH_ROOTS];
+    size_t count;
+} root_set;
+
+/* Returns false if there is no room. */
+bool gears_root_set_add(root_set *set, gear_root *root);
+
+/* Gives the whole plan its nodes. */
 int gears_graph_find_stretches(gears_graph *graph);
 
 /* ---- replay.c */
@@ -120,8 +129,8 @@ void gears_run_shed_weight(task_record *run);
 /* Makes a node's task, or returns NULL if there is no memory. */
 task_record *gears_node_task(worker *runner, task_record *run, uint32_t index);
 
-/* Takes over a run, and starts its nodes. */
-void gears_run_start(worker *runner, task_record *run);
+/* On one of the runtime's threads: takes over a run, and starts its nodes. */
+void gears_run_start(task_record *run);
 
 /* The node with this index has ended. Returns the tasks that are now ready, in a list. A run waits
  * for its sinks alone, so unless the node is one, the run may be gone when this returns. */

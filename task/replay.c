@@ -10,13 +10,9 @@ void gears_run_shed_weight(task_record *run) {
     }
 }
 
-static void start_on_worker(task_record *run) {
-    gears_run_start(run->runner, run);
-}
-
 static int hand_to_nodes(gears_context *context, void *frame) {
     gears_run_shed_weight(task_of_context(context));
-    ((run_frame *)frame)->hand_off = start_on_worker;
+    ((run_frame *)frame)->hand_off = gears_run_start;
     return STEP_HAND_OFF;
 }
 

@@ -30,22 +30,17 @@ static task_record *take_one(worker *self, task_route route) {
     return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
 }
 
-/* These take from the queue of normal priority: the first only what a worker has seen there before.
- */
-static task_record *take_known(worker *self, size_t most) {
+/* With `takes_new` it may read the submitters' lines; without, it takes what a worker has seen
+ * there. */
+static task_record *take_normal(worker *self, size_t most, bool takes_new) {
     gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
+    if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
+        return NULL;
+    }
     void *batch[LARGEST_BATCH];
-    size_t count = fifo_has_known_items(queue)
-                       ? gears_fifo_take_known(queue, batch, most, self->runtime->worker_count)
-                       : 0;
-    return keep_batch(self, batch, count);
-}
-
-static task_record *take_new(worker *self, size_t most) {
-    gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
-    void *batch[LARGEST_BATCH];
-    size_t count =
-        fifo_is_empty(queue) ? 0 : gears_fifo_take(queue, batch, most, self->runtime->worker_count);
+    size_t takers = self->runtime->worker_count;
+    size_t count = takes_new ? gears_fifo_take(queue, batch, most, takers)
+                             : gears_fifo_take_known(queue, batch, most, takers);
     return keep_batch(self, batch, count);
 }
 
@@ -64,12 +59,12 @@ static task_record *steal(worker *self) {
 static task_record *look_everywhere(worker *self) {
     task_record *task = take_one(self, ROUTE_HIGH);
     if (!task) {
-        task = take_known(self, LARGEST_BATCH);
+        task = take_normal(self, LARGEST_BATCH, false);
     }
     if (task || !rush_allows_look(&self->runtime->rush)) {
         return task;
     }
-    task = take_new(self, LARGEST_BATCH);
+    task = take_normal(self, LARGEST_BATCH, true);
     if (!task) {
         task = steal(self);
     }
@@ -155,8 +150,8 @@ static task_record *take_in_turn(worker *self) {
         return task ? task : take_one(self, ROUTE_LOW);
     }
     default: {
-        task_record *task = take_known(self, 1);
-        return task || !rush_allows_look(&self->runtime->rush) ? task : take_new(self, 1);
+        task_record *task = take_normal(self, 1, false);
+        return task || !rush_allows_look(&self->runtime->rush) ? task : take_normal(self, 1, true);
     }
     }
 }

@@ -4,26 +4,25 @@
 
 #include "task/device.h"
 
-typedef struct {
-    const gear_root *roots[MAX_STRETCH_ROOTS];
-    size_t count;
-} root_set;
-
-/* Returns false if there is no room. */
-static bool add_roots(root_set *set, const task_record *task) {
-    for (size_t index = 0; index < task->claim_count; index++) {
-        const gear_root *root = task_claims(task)[index].node->gear->root;
-        size_t place = 0;
-        while (place < set->count && set->roots[place] != root) {
-            place++;
-        }
-        if (place == MAX_STRETCH_ROOTS) {
-            return false;
-        }
-        set->roots[place] = root;
-        set->count = greater(set->count, place + 1);
+bool gears_root_set_add(root_set *set, gear_root *root) {
+    size_t place = 0;
+    while (place < set->count && set->members[place] != root) {
+        place++;
     }
+    if (place == MAX_STRETCH_ROOTS) {
+        return false;
+    }
+    set->members[place] = root;
+    set->count = greater(set->count, place + 1);
     return true;
+}
+
+static bool add_roots(root_set *set, const task_record *task) {
+    bool has_room = true;
+    for (size_t index = 0; has_room && index < task->claim_count; index++) {
+        has_room = gears_root_set_add(set, task_claims(task)[index].node->gear->root);
+    }
+    return has_room;
 }
 
 /* A host function must be called at each replay, so only a kernel can be in a CUDA graph. */

@@ -225,7 +225,7 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     bool records = scope && scope->outer->is_recorder;
     int status = records ? gears_runtime_check(scope_runtime(scope))
                          : gears_scope_check(scope, "gears_submit");
-    if (status != GEARS_OK) {
+    if (!scope || status != GEARS_OK) {
         return status;
     }
     gears_task ours;
