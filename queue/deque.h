@@ -73,10 +73,10 @@ static inline bool deque_push(work_deque *deque, void *item) {
 
 /* Returns the newest item, or NULL. */
 static inline void *deque_pop(work_deque *deque) {
-    if (deque_is_empty(deque)) {
+    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
+    if (bottom < atomic_load_explicit(&deque->top, memory_order_relaxed)) {
         return NULL; /* exact for the owner, since `top` only rises */
     }
-    int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed) - 1;
     /* We store `bottom` and load `top`; a thief loads `top` and then `bottom`. All four are
      * sequentially consistent, so we cannot both miss that the other wants the same item. */
     atomic_store(&deque->bottom, bottom);

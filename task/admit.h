@@ -86,7 +86,8 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     context->frame = task->frame;
     context->table = table;
     context->extras = NULL;
-    context->slots = (void *)(task->frame + room_for_frame(recipe));
+    bool has_gears = recipe->slot_count + recipe->claim_count > 0;
+    context->slots = (void *)(task->frame + (has_gears ? room_for_frame(recipe) : 0));
     context->frame_size = (uint32_t)recipe->frame.frame_size;
     context->next = recipe->first;
     context->slot_count = (uint16_t)recipe->slot_count;

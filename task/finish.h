@@ -71,7 +71,9 @@ static inline void schedule_successors(worker *self, task_record *ready) {
 static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *parent) {
     parent->spawned--;
     if (LIKELY(runner)) {
-        return keep_or_queue(runner, worker_join(runner, parent));
+        task_record *next = worker_join(runner, parent);
+        return next == parent ? keep_or_queue(runner, parent)
+                              : next; /* a child is from the deque */
     }
     return task_join(parent) ? keep_or_queue(NULL, parent) : NULL;
 }

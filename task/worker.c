@@ -58,21 +58,21 @@ static inline bool has_plain_inputs(const task_record *task) {
     return held == end;
 }
 
-static inline bool has_joined_plainly(task_record *task) {
-    if (task->scope.cause || task->family ||
-        task->context.turns % TURNS_PER_YIELD == TURNS_PER_YIELD - 1) {
-        return false;
-    }
-    task->context.turns++;
-    return true;
+/* This and one of the next two tell that gears_task_run would do nothing before it ran the chain.
+ */
+static inline bool is_plain(const task_record *task) {
+    return !(task->flags & ~TASK_PLAIN_FLAGS) && !scope_is_cancelled(&task->scope) &&
+           (LIKELY(task->claim_count == 0) || has_plain_inputs(task));
 }
 
-/* Whether gears_task_run would do nothing before it ran the chain. */
-static inline bool starts_plainly(task_record *task) {
-    return task->phase <= PHASE_JOINED && !(task->flags & ~TASK_PLAIN_FLAGS) &&
-           !scope_is_cancelled(&task->scope) &&
-           (task->claim_count == 0 || has_plain_inputs(task)) &&
-           (task->phase == PHASE_NEW || has_joined_plainly(task));
+static inline bool starts_plainly(const task_record *task) {
+    return task->phase == PHASE_NEW && is_plain(task);
+}
+
+/* Now and then it must take the general path, to give others a turn. */
+static inline bool has_joined_plainly(const task_record *task) {
+    return task->phase == PHASE_JOINED && !task->scope.cause && !task->family &&
+           (task->context.turns + 1) % TURNS_PER_YIELD != 0 && is_plain(task);
 }
 
 /* Whether it would do nothing after an exit but task_finish. A refused child leaves a cause. */
@@ -81,22 +81,22 @@ static inline bool ends_plainly(const task_record *task) {
                                          (uintptr_t)task->scope.cause) == 0);
 }
 
-/* A call of its own, since some processors foresee only one target for each. The empty statement
- * keeps the compiler from merging the two. */
-static inline int step_after_join(task_record *task) {
-    int step = context_step(&task->context);
-    __asm__ volatile("" : "+r"(step));
-    return step;
+static inline int run_chain(worker *self, task_record *task) {
+    task->runner = self;
+    task->phase = PHASE_RUNNING;
+    return context_step(&task->context);
 }
 
 /* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     int step = STEP_EXIT;
     if (LIKELY(starts_plainly(task))) {
-        bool is_new = task->phase == PHASE_NEW;
-        task->runner = self;
-        task->phase = PHASE_RUNNING;
-        step = is_new ? context_step(&task->context) : step_after_join(task);
+        step = run_chain(self, task);
+    } else if (LIKELY(has_joined_plainly(task))) {
+        task->context.turns++;
+        step = run_chain(self, task);
+        /* Keeps the two calls apart, since some processors foresee only one target for each. */
+        __asm__ volatile("" : "+r"(step));
     } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_PLAIN_FLAGS)) {
         gears_task_run(self, task);
         return NULL;
