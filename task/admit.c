@@ -3,14 +3,6 @@
 #include "task/lobby.h"
 #include "task/store.h"
 
-uint64_t gears_scope_draw_tickets(outer_scope *outer, uint64_t count) {
-    spin_take(&outer->lock);
-    uint64_t first = issue_tickets(outer, count);
-    outer->paced_count += count;
-    spin_give(&outer->lock);
-    return first;
-}
-
 void gears_worker_draw_tickets(worker *self) {
     self->credit += self->tickets;
     self->tickets = 0;
@@ -19,7 +11,9 @@ void gears_worker_draw_tickets(worker *self) {
     }
     self->ticket_tick = self->ticks;
     self->tickets = self->runtime->credit_batch;
-    self->next_ticket = gears_scope_draw_tickets(self->served, self->tickets);
+    spin_take(&self->served->lock);
+    self->next_ticket = issue_other_tickets(self->served, self->tickets);
+    spin_give(&self->served->lock);
 }
 
 admission gears_admission_begin(gears_scope *scope) {

@@ -15,6 +15,7 @@ typedef struct {
     task_route route;
     unsigned flags;
     size_t device;
+    size_t weight; /* the further tasks that it counts as; only where the scope is locked */
 } task_recipe;
 
 /* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
@@ -38,8 +39,11 @@ static inline uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
     return first;
 }
 
-/* Takes the lock, and issues tickets that are not for an outside thread's tasks. */
-uint64_t gears_scope_draw_tickets(outer_scope *outer, uint64_t count);
+/* The same, for those that are not an outside thread's tasks, and so make no rush. */
+static inline uint64_t issue_other_tickets(outer_scope *outer, uint64_t count) {
+    outer->paced_count += count;
+    return issue_tickets(outer, count);
+}
 
 void gears_worker_draw_tickets(worker *self);
 

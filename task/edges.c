@@ -108,12 +108,14 @@ static int add_wish(gears_node found, void *user) {
 }
 
 static void find_ends(graph_plan *plan) {
+    plan->is_uniform = true;
     plan->needs_no_worker = plan->node_count > 0;
     for (uint32_t index = 0; index < plan->node_count; index++) {
         graph_node *node = &plan->nodes[index];
         plan->has_launches |= node->model->route == ROUTE_DEVICE || node->model->code->cuda;
         atomic_store_explicit(&node->waiting, node->predecessor_count, memory_order_relaxed);
         plan->needs_no_worker &= node->model->route == ROUTE_DEVICE;
+        plan->is_uniform &= node->model->route == ROUTE_NORMAL;
         plan->sink_count += node->edge_count == 0;
         if (node->predecessor_count == 0) {
             plan->sources[plan->source_count++] = index;

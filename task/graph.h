@@ -47,6 +47,8 @@ typedef struct graph_plan {
     leaf_wish *wishes;
     uint32_t wish_count;
 
+    bool
+        is_uniform; /* every node is for a worker, at normal priority: so none need be made early */
     bool has_launches;    /* some node may be released before it completes */
     bool needs_no_worker; /* every node is for a GPU */
     bool is_stretch;
@@ -75,8 +77,8 @@ typedef struct {
     task_hand_off *hand_off;
     graph_plan *plan;
     gears_graph *graph; /* that it holds a reference to; NULL for a stretch within a run */
-    /* In an outer scope, until it starts: the tasks that it counts as beyond itself. So a submitter
-     * is slowed for the memory of its claims. */
+    /* From an outside thread, until it starts: the tasks that it counts as beyond itself. So a
+     * submitter is slowed for the memory of its claims. */
     uint32_t weight;
     _Atomic uint32_t unreleased_sinks; /* if the plan has launches */
 } run_frame;

@@ -76,16 +76,19 @@ static bool outside_may_help(gears_runtime *runtime) {
 }
 
 /* A submitter may have enrolled a task ahead of ours that it has not yet queued, so we judge with
- * every scope locked. We only try the locks, since their holders need not be quick. */
-static verdict judge_with_scopes_locked(gears_runtime *runtime) {
+ * every scope locked, and so that no new task makes an empty scope look stuck. We only try the
+ * locks, since their holders need not be quick. */
+static verdict judge_with_scopes_locked(gears_runtime *runtime, const lobby_waiter *waiter) {
     list_link *end = &runtime->open_scopes;
     list_link *link = end->next;
     while (link != end && spin_try(&CONTAINER_OF(link, outer_scope, link)->lock)) {
         link = link->next;
     }
     verdict result = ASK_AGAIN;
-    if (link == end) {
-        result = gears_lobby_sees_rest(runtime) ? CANNOT_END : MAY_END;
+    if (link == end && !gears_lobby_sees_rest(runtime)) {
+        result = MAY_END;
+    } else if (link == end && !waiter->holds(waiter->subject)) {
+        result = CANNOT_END;
     }
     for (link = link->previous; link != end; link = link->previous) {
         spin_give(&CONTAINER_OF(link, outer_scope, link)->lock);
@@ -97,7 +100,7 @@ static verdict judge(gears_runtime *runtime, const lobby_waiter *waiter) {
     if (waiter->has_timeout || !gears_lobby_sees_rest(runtime) || outside_may_help(runtime)) {
         return MAY_END;
     }
-    return judge_with_scopes_locked(runtime);
+    return judge_with_scopes_locked(runtime, waiter);
 }
 
 static int wait_for_condition(gears_runtime *runtime, const lobby_waiter *waiter,

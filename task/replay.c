@@ -37,10 +37,11 @@ int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe
     return GEARS_OK;
 }
 
-/* A task has about as many bytes as four claims. A few runs may always be pending. */
+/* A task has about as many bytes as four claims. A few runs may always be pending. Workers are
+ * never slowed. */
 static uint32_t weight_of(const gears_graph *graph, gears_scope *scope) {
     size_t weight = lesser(graph->whole.wish_count / 4, scope_runtime(scope)->max_pending / 4);
-    return scope_is_outer(scope) ? (uint32_t)weight : 0;
+    return scope_is_outer(scope) && !gears_this_worker ? (uint32_t)weight : 0;
 }
 
 static int submit_run(gears_scope *scope, gears_graph *graph) {
@@ -55,12 +56,9 @@ static int submit_run(gears_scope *scope, gears_graph *graph) {
     }
     /* Relaxed: the caller has a reference. */
     atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
-    if (frame.weight > 0) {
-        gears_scope_draw_tickets(scope->outer, frame.weight);
-    }
+    recipe.weight = frame.weight;
     status = gears_submit_leaves(scope, &recipe, graph->whole.wishes, graph->whole.wish_count);
     if (status != GEARS_OK) {
-        gears_scope_credit(scope->outer, frame.weight);
         gears_graph_release(graph);
     }
     return status;

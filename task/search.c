@@ -56,6 +56,19 @@ static task_record *steal(worker *self) {
     return NULL;
 }
 
+/* The submitter nearly always has a new task, so the one look of an interval steals as well. */
+static task_record *look_in_rush(worker *self) {
+    task_record *stolen = steal(self);
+    task_record *fresh = take_normal(self, LARGEST_BATCH, true);
+    if (stolen) {
+        rush_note_theft(&self->runtime->rush, stolen->parent);
+    }
+    if (stolen && fresh) {
+        schedule(self, fresh);
+    }
+    return stolen ? stolen : fresh;
+}
+
 static task_record *look_everywhere(worker *self) {
     task_record *task = take_one(self, ROUTE_HIGH);
     if (!task) {
@@ -64,7 +77,8 @@ static task_record *look_everywhere(worker *self) {
     if (task || !rush_allows_look(&self->runtime->rush)) {
         return task;
     }
-    task = take_normal(self, LARGEST_BATCH, true);
+    task = rush_is_on(&self->runtime->rush) ? look_in_rush(self)
+                                            : take_normal(self, LARGEST_BATCH, true);
     if (!task) {
         task = steal(self);
     }

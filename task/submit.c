@@ -86,6 +86,9 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
     if (status == GEARS_OK) {
         apply_plan(plan, task);
         gears_task_accept(entry, task);
+        if (recipe->weight > 0) {
+            issue_other_tickets(entry.scope->outer, recipe->weight);
+        }
         if (submitted) {
             submitted->task = task;
             submitted->gear = gear_of_data(plan->slots[0]);

@@ -63,7 +63,7 @@ static void look_for_rush(outer_scope *outer, uint64_t limit) {
         lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
         rush_end(&runtime->rush);
     } else if (is_fast) {
-        rush_prolong(&runtime->rush, now);
+        rush_prolong(&runtime->rush, &outer->scope, now);
     }
 }
 

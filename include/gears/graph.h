@@ -29,13 +29,14 @@ GEARS_API int gears_record_begin(gears_runtime *runtime, gears_scope **recorder)
 GEARS_API int gears_record_end(gears_scope *recorder, gears_graph **graph);
 
 /* Does what submitting the recorded tasks to `scope` would: results, failures, poison, cancellation
- * and copies are the same. Any threads and tasks may replay a graph, also at once. All its tasks
+ * and copies are the same. Any threads and tasks may replay a graph, also at once. An outside
+ * thread that is far ahead is slowed, and the sooner the more gears the graph has. All its tasks
  * are accepted or none: it is refused for what would refuse one of them, or if a gear has been
  * split since it was recorded.
  *
  * To other tasks a replay is one task: it starts when all its gears are free, and holds them until
  * all its tasks are done with them. So no earlier task on those gears may wait, by a promise or a
- * token, for a recorded one, nor a recorded one for a later one. That would be a stall. */
+ * token, for a recorded one, nor a recorded one for a later one. It would wait for ever. */
 GEARS_API int gears_replay(gears_scope *scope, gears_graph *graph);
 
 /* The handle is dead when this returns. Replays that are pending go on. NULL is fine. */

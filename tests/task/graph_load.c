@@ -52,3 +52,46 @@ TEST_EACH(a_submitter_is_slowed_for_the_claims_of_its_replays, 2) {
     keep_number(1, 0);
     finish_runtime();
 }
+
+GEARS_CODE(require_none_ran, gears_no_frame, frame) {
+    REQUIRE(runs == 0);
+    return gears_exit(ctx);
+}
+
+TEST(in_a_wide_graph_high_priority_still_goes_first) {
+    start_runtime(1);
+    gears_scope *recorder = begin_recording();
+    for (int task = 0; task < 1000; task++) {
+        RECORD(recorder, .code = &count_run);
+    }
+    RECORD(recorder, .code = &require_none_ran, .priority = GEARS_HIGH);
+    REQUIRE_OK(gears_replay(scope, end_recording(recorder)));
+    finish_runtime();
+}
+
+static void *wait_until_gate(void *unused) {
+    while (!gate) {
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+        sched_yield();
+    }
+    return unused;
+}
+
+TEST(a_replay_that_is_being_submitted_is_no_stall_to_another_thread) {
+    start_runtime(1);
+    gears_gear *whole = make_vector(2000);
+    static gears_gear *parts[2000];
+    REQUIRE_OK(gears_split(scope, whole, 2000, parts));
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_update(whole)));
+    gears_graph *graph = end_recording(recorder);
+    pthread_t waiter;
+    REQUIRE(pthread_create(&waiter, NULL, wait_until_gate, NULL) == 0);
+    for (int replay = 0; replay < 50; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+        test_sleep_ms(2);
+    }
+    gate = 1;
+    pthread_join(waiter, NULL);
+    finish_runtime();
+}

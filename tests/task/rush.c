@@ -62,3 +62,27 @@ TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
     ck_assert_int_eq(runs, 0);
     finish_runtime();
 }
+
+GEARS_CODE(spawn_and_stay, gears_no_frame, frame) {
+    test_await(&runs, 1);
+    gears_spawn(ctx, &wait_at_gate, NULL);
+    return gears_goto(ctx, &wait_at_gate);
+}
+
+/* One look is allowed, while a new task waits too. */
+TEST(a_rush_ends_for_other_work_that_needs_stealing) {
+    start_runtime(2);
+    SUBMIT(.code = &spawn_and_stay, .priority = GEARS_HIGH);
+    test_sleep_ms(20);
+    runtime->rush.scope = scope;
+    runtime->rush.next_look = INT64_MAX;
+    runtime->rush.until = INT64_MAX;
+    runs = 1;
+    test_await(&at_gate, 1);
+    SUBMIT(.code = &wait_at_gate);
+    runtime->rush.next_look = 0;
+    test_await(&at_gate, 2);
+    REQUIRE(runtime->rush.until == 0);
+    gate = 1;
+    finish_runtime();
+}
