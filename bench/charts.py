@@ -68,10 +68,15 @@ def save(path: Path, panels: list[Any], draw: Any, hardware: Json) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=argparse.FileType(), help="from run.py --output")
+    parser.add_argument("report", type=argparse.FileType("rb"), help="from run.py --output")
     parser.add_argument("folder", type=Path, help="where the charts go")
     options = parser.parse_args()
-    report = json.load(options.report)
+    try:
+        report = json.load(options.report)
+    except ValueError as error:
+        parser.error(f"{options.report.name} is not JSON: {error}")
+    if not isinstance(report, dict) or not {"rows", "hardware"} <= report.keys():
+        parser.error(f"{options.report.name} is not a report of run.py")
     # The salt makes the same report give the same file.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gears", "font.size": 9,
                                 "font.sans-serif": ["DejaVu Sans", "Arial"],
