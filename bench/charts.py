@@ -66,28 +66,29 @@ def save(path: Path, panels: list[Any], draw: Any, hardware: Json) -> None:
     figure.savefig(path, metadata={"Date": None})
 
 
+def draw_report(report: Json, folder: Path) -> None:
+    # The salt makes the same report give the same file.
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gears", "font.size": 9,
+                                "font.sans-serif": ["DejaVu Sans", "Arial"],
+                                "axes.spines.top": False, "axes.spines.right": False})
+    folder.mkdir(parents=True, exist_ok=True)
+    curves = [row for row in report["rows"] if row.get("curves")]
+    save(folder / "efficiency.svg", curves, draw_efficiency, report["hardware"])
+    with_twin = [row for row in report["rows"] if "median" in row["sides"].get("serial", {})]
+    series = [[row for row in with_twin if row["name"] == name] for name in SCALING_ROWS]
+    save(folder / "scaling.svg", list(filter(None, series)), draw_scaling,
+         report["hardware"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=argparse.FileType("rb"), help="from run.py --output")
     parser.add_argument("folder", type=Path, help="where the charts go")
     options = parser.parse_args()
     try:
-        report = json.load(options.report)
-    except ValueError as error:
-        parser.error(f"{options.report.name} is not JSON: {error}")
-    if not isinstance(report, dict) or not {"rows", "hardware"} <= report.keys():
-        parser.error(f"{options.report.name} is not a report of run.py")
-    # The salt makes the same report give the same file.
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gears", "font.size": 9,
-                                "font.sans-serif": ["DejaVu Sans", "Arial"],
-                                "axes.spines.top": False, "axes.spines.right": False})
-    options.folder.mkdir(parents=True, exist_ok=True)
-    curves = [row for row in report["rows"] if row.get("curves")]
-    save(options.folder / "efficiency.svg", curves, draw_efficiency, report["hardware"])
-    with_twin = [row for row in report["rows"] if "median" in row["sides"].get("serial", {})]
-    series = [[row for row in with_twin if row["name"] == name] for name in SCALING_ROWS]
-    save(options.folder / "scaling.svg", list(filter(None, series)), draw_scaling,
-         report["hardware"])
+        draw_report(json.load(options.report), options.folder)
+    except (ValueError, TypeError, KeyError) as error:
+        parser.error(f"{options.report.name} is not a report of run.py: {error!r}")
 
 
 if __name__ == "__main__":
