@@ -42,7 +42,8 @@ static void *read_item(gears_queue *queue, size_t number) {
     return queue->current->items[number % FIFO_CHUNK_ITEMS];
 }
 
-static size_t take(gears_queue *queue, void **items, size_t most, size_t takers, bool takes_new) {
+size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers,
+                       bool takes_new) {
     spin_take(&queue->take_lock);
     size_t taken = atomic_load_explicit(&queue->taken, memory_order_relaxed); /* likewise */
     size_t known = atomic_load_explicit(&queue->known_put, memory_order_relaxed);
@@ -57,14 +58,6 @@ static size_t take(gears_queue *queue, void **items, size_t most, size_t takers,
     atomic_store_explicit(&queue->taken, taken + count, memory_order_release);
     spin_give(&queue->take_lock);
     return count;
-}
-
-size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers) {
-    return take(queue, items, most, takers, true);
-}
-
-size_t gears_fifo_take_known(gears_queue *queue, void **items, size_t most, size_t takers) {
-    return take(queue, items, most, takers, false);
 }
 
 void gears_fifo_clear(gears_queue *queue) {
@@ -93,5 +86,5 @@ int gears_queue_put(gears_queue *queue, void *item) {
 }
 
 bool gears_queue_get(gears_queue *queue, void **item) {
-    return gears_fifo_take(queue, item, 1, 1) == 1;
+    return gears_fifo_take(queue, item, 1, 1, true) == 1;
 }

@@ -46,12 +46,10 @@ void gears_fifo_clear(gears_queue *queue);
 size_t gears_fifo_put(gears_queue *queue, void *item);
 
 /* Takes up to `most` of the oldest items, but no more than a fair share for one of `takers`
- * (rounded up). Returns how many; 0 means that the queue was empty. */
-size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers);
-
-/* The same, of those items only that a consumer has seen put. It leaves the producers' lines alone.
- */
-size_t gears_fifo_take_known(gears_queue *queue, void **items, size_t most, size_t takers);
+ * (rounded up), and returns how many. With `takes_new`, 0 means that the queue was empty. Without,
+ * it takes only items that a consumer has seen put, and leaves the producers' lines alone. */
+size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t takers,
+                       bool takes_new);
 
 /* The acquires pair with the stores in put and take. `taken` is read first, so that a queue which
  * holds an item throughout the call is never seen as empty. */

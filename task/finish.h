@@ -24,7 +24,8 @@ static inline bool task_join(task_record *task) {
     return atomic_fetch_add_explicit(&task->awaited, spawned, memory_order_acq_rel) == -spawned;
 }
 
-/* Joins a task that a worker owns, and has it go on when its children have completed.
+/* Joins a task that a worker owns. Returns what that runs now: the task, one of its children, or
+ * NULL.
  *
  * If the worker's newest task is one of those, the join cannot be over before that is. So that
  * child *carries* the join: the parent is its own, and when it ends it takes itself off `spawned`

@@ -30,17 +30,13 @@ static task_record *take_one(worker *self, task_route route) {
     return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
 }
 
-/* With `takes_new` it may read the submitters' lines; without, it takes what a worker has seen
- * there. */
 static task_record *take_normal(worker *self, size_t most, bool takes_new) {
     gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
     if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
         return NULL;
     }
     void *batch[LARGEST_BATCH];
-    size_t takers = self->runtime->worker_count;
-    size_t count = takes_new ? gears_fifo_take(queue, batch, most, takers)
-                             : gears_fifo_take_known(queue, batch, most, takers);
+    size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count, takes_new);
     return keep_batch(self, batch, count);
 }
 
@@ -54,6 +50,11 @@ static task_record *steal(worker *self) {
         self->victim = self->victim + 1 < runtime->worker_count ? self->victim + 1 : 0;
     }
     return NULL;
+}
+
+static task_record *look_at_leisure(worker *self) {
+    task_record *task = take_normal(self, LARGEST_BATCH, true);
+    return task ? task : steal(self);
 }
 
 /* The submitter nearly always has a new task, so the one look of an interval steals as well. */
@@ -77,11 +78,7 @@ static task_record *look_everywhere(worker *self) {
     if (task || !rush_allows_look(&self->runtime->rush)) {
         return task;
     }
-    task = rush_is_on(&self->runtime->rush) ? look_in_rush(self)
-                                            : take_normal(self, LARGEST_BATCH, true);
-    if (!task) {
-        task = steal(self);
-    }
+    task = rush_is_on(&self->runtime->rush) ? look_in_rush(self) : look_at_leisure(self);
     if (!task) {
         task = take_one(self, ROUTE_LOW);
     }

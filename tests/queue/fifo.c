@@ -56,7 +56,7 @@ static void *consume(void *batch_size) {
     size_t last[THREADS] = {0};
     while (!tally_is_complete()) {
         void *items[THREADS];
-        size_t count = gears_fifo_take(queue, items, test_number(batch_size), THREADS);
+        size_t count = gears_fifo_take(queue, items, test_number(batch_size), THREADS, true);
         for (size_t index = 0; index < count; index++) {
             size_t number = test_number(items[index]);
             REQUIRE(number > last[number % THREADS]);
