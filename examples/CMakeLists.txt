@@ -12,7 +12,8 @@ if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
     return()
 endif()
 
-add_library(example_common STATIC common/files.c common/gpu.c common/options.c common/program.c)
+add_library(example_common STATIC common/files.c common/gpu.c common/lines.c common/options.c
+                                  common/program.c)
 target_include_directories(example_common PUBLIC .)
 target_include_directories(example_common SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(example_common PUBLIC Gears::gears ${JANSSON_LIBRARY})

@@ -95,11 +95,12 @@ static program_settings read_options(trial *t, int argc, char **argv) {
          .most = INT32_MAX},
         {"repeats", "timed runs (default 3)", &t->repeats, 1, .most = MOST_REPEATS},
         {0}};
-    const program_description program = {side.program, list_workloads(), options,
-                                         .takes_seed = true, .operand = "WORKLOAD"};
+    const program_description program = {
+        side.program,       list_workloads(),       options,
+        .takes_seed = true, .operands = "WORKLOAD", .most_operands = 1};
     program_settings settings = program_start(&program, argc, argv);
     settings.workers = settings.workers ? settings.workers : gears_machine_cores();
-    t->workload = find_workload(settings.operand, program.summary);
+    t->workload = find_workload(settings.operands[0], program.summary);
     t->method = method_for(t->workload);
     t->job.seed = settings.seed;
     settle_sizes(t);

@@ -29,17 +29,34 @@ FILE *input_open(const char *path, uint64_t *size) {
     return stream;
 }
 
-static char final_path[PATH_MAX];
-static char temporary_path[PATH_MAX + 8]; /* empty if there is none */
+typedef struct {
+    FILE *stream;
+    char final_path[PATH_MAX];
+    char temporary_path[PATH_MAX + 8]; /* empty if there is none */
+} output_file;
 
-static void remove_temporary(void) {
-    unlink(temporary_path);
+static output_file outputs[MAX_OUTPUTS];
+
+static void remove_temporaries(void) {
+    for (size_t index = 0; index < MAX_OUTPUTS; index++) {
+        unlink(outputs[index].temporary_path);
+    }
 }
 
 static void remove_and_die(int signal_number) {
-    unlink(temporary_path);
+    remove_temporaries();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
+}
+
+/* With NULL, one that is unused. */
+static output_file *output_of(const FILE *stream) {
+    for (size_t index = 0; index < MAX_OUTPUTS; index++) {
+        if (outputs[index].stream == stream) {
+            return &outputs[index];
+        }
+    }
+    program_fail(EXIT_RUN_FAILED, "too many output files");
 }
 
 static mode_t mode_for_new_file(void) {
@@ -48,13 +65,14 @@ static mode_t mode_for_new_file(void) {
     return 0666 & ~mask;
 }
 
-static FILE *open_temporary(mode_t mode) {
-    snprintf(temporary_path, sizeof temporary_path, "%s.XXXXXX", final_path);
-    int descriptor = mkstemp(temporary_path);
+static FILE *open_temporary(output_file *output, mode_t mode) {
+    snprintf(output->temporary_path, sizeof output->temporary_path, "%s.XXXXXX",
+             output->final_path);
+    int descriptor = mkstemp(output->temporary_path);
     if (descriptor < 0) {
         return NULL;
     }
-    atexit(remove_temporary);
+    atexit(remove_temporaries);
     signal(SIGHUP, remove_and_die);
     signal(SIGINT, remove_and_die);
     signal(SIGTERM, remove_and_die);
@@ -75,22 +93,26 @@ FILE *output_open(const char *path) {
     if (exists && is_standard_output(&status)) {
         program_fail(EXIT_BAD_INPUT, "cannot write %s: the report goes there too", path);
     }
-    if (!exists || !realpath(path, final_path)) {
-        snprintf(final_path, sizeof final_path, "%s", path);
+    output_file *output = output_of(NULL);
+    if (!exists || !realpath(path, output->final_path)) {
+        snprintf(output->final_path, sizeof output->final_path, "%s", path);
     }
-    FILE *stream = (exists && !S_ISREG(status.st_mode)) || *path == '\0'
-                       ? fopen(path, "wb")
-                       : open_temporary(exists ? status.st_mode & 0777 : mode_for_new_file());
-    if (!stream) {
+    output->stream =
+        (exists && !S_ISREG(status.st_mode)) || *path == '\0'
+            ? fopen(path, "wb")
+            : open_temporary(output, exists ? status.st_mode & 0777 : mode_for_new_file());
+    if (!output->stream) {
         program_fail(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
     }
-    return stream;
+    return output->stream;
 }
 
 void output_commit(FILE *stream) {
+    output_file *output = output_of(stream);
     if (ferror(stream) || fclose(stream) != 0 ||
-        (*temporary_path && rename(temporary_path, final_path) != 0)) {
-        program_fail(EXIT_RUN_FAILED, "cannot write %s: %s", final_path, strerror(errno));
+        (*output->temporary_path && rename(output->temporary_path, output->final_path) != 0)) {
+        program_fail(EXIT_RUN_FAILED, "cannot write %s: %s", output->final_path, strerror(errno));
     }
-    *temporary_path = '\0';
+    *output->temporary_path = '\0';
+    output->stream = NULL;
 }

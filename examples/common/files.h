@@ -8,8 +8,12 @@
 /* Opens a regular file to read, and stores its size. */
 FILE *input_open(const char *path, uint64_t *size);
 
-/* A program has one output file, which appears whole or not at all: the stream is a temporary file
- * beside it until it is committed. A device or a pipe is written directly. */
+enum {
+    MAX_OUTPUTS = 4 /* that are open at once */
+};
+
+/* An output file appears whole or not at all: the stream is a temporary file beside it until it is
+ * committed. A device or a pipe is written directly. */
 FILE *output_open(const char *path);
 void output_commit(FILE *stream);
 

@@ -45,8 +45,8 @@ static option_table list_options(const program_description *program, program_set
         add_option(&table, (program_option){"seed", "seed for the data (default 1)",
                                             &settings->seed, .most = UINT64_MAX});
     }
-    add_option(&table,
-               (program_option){"device", "auto, cpu or cuda (default auto)", .text = device});
+    add_option(&table, (program_option){"device", "auto, cpu or cuda (default auto)",
+                                        .text = device, .value = "NAME"});
     if (program->has_gpu_path) {
         add_option(&table,
                    (program_option){"budget",
@@ -61,17 +61,26 @@ static option_table list_options(const program_description *program, program_set
     return table;
 }
 
+static const char *value_of(const program_option *option) {
+    if (option->text) {
+        return option->value ? option->value : "FILE";
+    }
+    return option->number ? "N" : "";
+}
+
 static void print_help(const program_description *program, const option_table *table) {
-    printf("Usage: %s%s%s [OPTION]...\n%s\n\n", program->name, program->operand ? " " : "",
-           program->operand ? program->operand : "", program->summary);
+    printf("Usage: %s%s%s [OPTION]...\n%s\n\n", program->name, program->operands ? " " : "",
+           program->operands ? program->operands : "", program->summary);
+    int width = 0;
+    for (int index = 0; index < table->count; index++) {
+        int length =
+            (int)(strlen(table->items[index].name) + strlen(value_of(&table->items[index])));
+        width = length > width ? length : width;
+    }
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
-        const char *value = option->number ? "N" : "";
-        if (option->text) {
-            value = strcmp(option->name, "device") == 0 ? "NAME" : "FILE";
-        }
-        printf("  --%s %-*s %s\n", option->name, 13 - (int)strlen(option->name), value,
-               option->help);
+        printf("  --%s %-*s  %s\n", option->name, width - (int)strlen(option->name),
+               value_of(option), option->help);
     }
     printf("\nExit status: 0 done, 1 the run failed, 2 bad usage or bad input.\n");
 }
@@ -127,15 +136,6 @@ static const program_option *next_option(const option_table *table, int argc, ch
     return code < 0 ? NULL : &table->items[code - FIRST_OPTION_CODE];
 }
 
-/* getopt has moved what is no option to the end. */
-static const char *read_operand(const program_description *program, int argc, char **argv) {
-    const char *operand = program->operand && optind < argc ? argv[optind++] : NULL;
-    if (optind < argc) {
-        program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help", argv[optind]);
-    }
-    return operand;
-}
-
 program_settings program_start(const program_description *program, int argc, char **argv) {
     program_name = program->name;
     program_settings settings = {.seed = 1};
@@ -157,7 +157,12 @@ program_settings program_start(const program_description *program, int argc, cha
             exit(EXIT_SUCCESS);
         }
     }
-    settings.operand = read_operand(program, argc, argv);
+    settings.operands = argv + optind; /* getopt has moved what is no option to the end */
+    settings.operand_count = (size_t)(argc - optind);
+    if (settings.operand_count > program->most_operands) {
+        program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help",
+                     settings.operands[program->most_operands]);
+    }
     settings.device = read_device(program, device);
     return settings;
 }

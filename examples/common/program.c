@@ -12,6 +12,32 @@ void program_check(int status) {
     }
 }
 
+static void *require_memory(void *memory) {
+    if (!memory) {
+        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
+    }
+    return memory;
+}
+
+void *program_allocate(size_t count, size_t size) {
+    return require_memory(calloc(count ? count : 1, size));
+}
+
+void *program_resize(void *memory, size_t count, size_t size) {
+    return require_memory(reallocarray(memory, count ? count : 1, size));
+}
+
+void *program_grow(void *memory, size_t *capacity, size_t index, size_t size) {
+    if (index < *capacity) {
+        return memory;
+    }
+    size_t larger = index + index / 2 + 8;
+    char *bytes = program_resize(memory, larger, size);
+    memset(bytes + *capacity * size, 0, (larger - *capacity) * size);
+    *capacity = larger;
+    return bytes;
+}
+
 void *program_acquire(gears_scope *scope, gears_access access) {
     program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
     return gears_data_of(access.gear)->array.pointer;
@@ -69,6 +95,12 @@ static void print_lines(json_t *result) {
     }
 }
 
+void program_flush(void) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        program_fail(EXIT_RUN_FAILED, "cannot write the result: %s", strerror(errno));
+    }
+}
+
 int program_finish(const program_settings *settings, json_t *result) {
     if (!result) {
         program_fail(EXIT_RUN_FAILED, "no memory for the result");
@@ -81,9 +113,7 @@ int program_finish(const program_settings *settings, json_t *result) {
     }
     bool is_wrong = json_is_false(json_object_get(result, "verified"));
     json_decref(result);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        program_fail(EXIT_RUN_FAILED, "cannot write the result: %s", strerror(errno));
-    }
+    program_flush();
     if (is_wrong) {
         program_fail(EXIT_RUN_FAILED, "the result differs from the plain version's");
     }

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t least;
     uint64_t most;
     const char **text;
+    const char *value; /* what the help calls the text; default: FILE */
 } program_option;
 
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
     const program_option *options; /* may be NULL; the last has no name */
     bool has_gpu_path;
     bool takes_seed;
-    const char *operand; /* what the help calls the one argument that is no option, or NULL */
+    const char *operands; /* what the help calls the arguments that are no options */
+    size_t most_operands;
 } program_description;
 
 typedef enum {
@@ -46,7 +48,8 @@ typedef struct {
     uint64_t budget_mib; /* likewise */
     uint64_t seed;
     bool json;
-    const char *operand; /* NULL if none was given */
+    char **operands; /* they end in a NULL */
+    size_t operand_count;
 } program_settings;
 
 /* Reads the command line. It exits after --help, --version or a mistake. */
@@ -59,6 +62,13 @@ __attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_statu
 /* Exits with the library's message unless `status` is GEARS_OK. */
 void program_check(int status);
 
+/* As calloc and realloc, but they exit if there is no memory. */
+void *program_allocate(size_t count, size_t size);
+void *program_resize(void *memory, size_t count, size_t size);
+
+/* Makes room for element `index` in an array that has room for `*capacity`. New ones are zero. */
+void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
+
 /* Acquires an array gear, and returns its elements; or else exits. */
 void *program_acquire(gears_scope *scope, gears_access access);
 
@@ -67,6 +77,9 @@ gears_runtime *program_runtime(const program_settings *settings);
 /* Prints a result, as JSON or as a line for each member, and frees it. Returns the exit status,
  * which is a failure if the result's "verified" is false. */
 int program_finish(const program_settings *settings, json_t *result);
+
+/* Exits if what was printed could not be written. */
+void program_flush(void);
 
 static inline double milliseconds(gears_time time) {
     return (double)time.elapsed_ns / 1e6;

@@ -1,0 +1,128 @@
+#include "common/lines.h"
+
+#include "common/program.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    CHUNK_BYTES = 1 << 16
+};
+
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
+static void check_size(const line_reader *reader, uint64_t bytes) {
+    if (bytes > reader->most_bytes) {
+        program_fail(EXIT_BAD_INPUT, "%s: it is larger than the limit of %" PRIu64 " MiB",
+                     reader->path, reader->most_bytes >> 20);
+    }
+}
+
+line_reader lines_open(const char *path, uint64_t most_bytes) {
+    bool is_standard_input = strcmp(path, "-") == 0;
+    line_reader reader = {.path = is_standard_input ? "standard input" : path,
+                          .stream = is_standard_input ? stdin : fopen(path, "rbe"),
+                          .most_bytes = most_bytes};
+    struct stat status;
+    if (!reader.stream || fstat(fileno(reader.stream), &status) != 0) {
+        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader.path, strerror(errno));
+    }
+    check_size(&reader, (uint64_t)status.st_size);
+    reader.buffer = program_grow(NULL, &reader.buffer_capacity, 0, 1);
+    return reader;
+}
+
+void lines_close(line_reader *reader) {
+    if (reader->stream != stdin) {
+        fclose(reader->stream);
+    }
+    free(reader->buffer);
+    free(reader->text);
+}
+
+void lines_fail(const line_reader *reader, const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    program_fail(EXIT_BAD_INPUT, "%s:%zu: %s", reader->path, reader->number, message);
+}
+
+/* Returns false at the end of the file. A NUL always follows the bytes. */
+static bool read_more(line_reader *reader) {
+    if (!reader->may_rewind && reader->start > 0) {
+        reader->end -= reader->start;
+        memmove(reader->buffer, reader->buffer + reader->start, reader->end);
+        reader->start = 0;
+    }
+    reader->buffer =
+        program_grow(reader->buffer, &reader->buffer_capacity, reader->end + CHUNK_BYTES, 1);
+    size_t count = fread(reader->buffer + reader->end, 1, CHUNK_BYTES, reader->stream);
+    if (ferror(reader->stream)) {
+        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader->path, strerror(errno));
+    }
+    reader->end += count;
+    reader->buffer[reader->end] = '\0';
+    reader->bytes_read += count;
+    check_size(reader, reader->bytes_read);
+    return count > 0;
+}
+
+/* It reads two bytes past the line, if there are any, so that a CRLF is seen whole. */
+static size_t measure_line(line_reader *reader) {
+    size_t length = 0;
+    do {
+        length += strcspn(reader->buffer + reader->start + length, "\r\n");
+        if (length > MAX_LINE_BYTES) {
+            lines_fail(reader, "the line is longer than the limit of %d MiB", MAX_LINE_BYTES >> 20);
+        }
+    } while (reader->start + length + 2 > reader->end && read_more(reader));
+    if (reader->start + length < reader->end && reader->buffer[reader->start + length] == '\0') {
+        lines_fail(reader, "this is not UTF-8 text; it may be compressed, binary or UTF-16");
+    }
+    return length;
+}
+
+char *lines_next(line_reader *reader) {
+    if (reader->start == reader->end && !read_more(reader)) {
+        return NULL;
+    }
+    size_t mark_length = strlen(byte_order_mark);
+    if (strncmp(reader->buffer + reader->start, byte_order_mark, mark_length) == 0) {
+        reader->start += mark_length;
+    }
+    reader->number++;
+    reader->length = measure_line(reader);
+    const char *line = reader->buffer + reader->start;
+    reader->text = program_grow(reader->text, &reader->text_capacity, reader->length, 1);
+    memcpy(reader->text, line, reader->length);
+    reader->text[reader->length] = '\0';
+    const char *ending = line + reader->length;
+    reader->start += reader->length + (*ending != '\0') + (strncmp(ending, "\r\n", 2) == 0);
+    return reader->text;
+}
+
+void lines_look_ahead(line_reader *reader) {
+    reader->may_rewind = true;
+}
+
+void lines_rewind(line_reader *reader) {
+    reader->may_rewind = false;
+    reader->start = 0;
+    reader->number = 0;
+}
+
+char *trim(char *text) {
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t')) {
+        length--;
+    }
+    text[length] = '\0';
+    return text;
+}

@@ -1,0 +1,53 @@
+/* Text, a line at a time, from a file or a pipe. Lines end in LF, CRLF or CR, and a UTF-8
+ * byte-order mark is dropped. Each call exits with a message if it fails. */
+#ifndef EXAMPLES_COMMON_LINES_H
+#define EXAMPLES_COMMON_LINES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum {
+    MAX_LINE_BYTES = 256 << 20
+};
+
+typedef struct {
+    const char *path; /* as messages give it */
+    char *text;       /* the last line, without its end; the caller may write on it */
+    size_t length;
+    size_t number; /* of the last line, from 1 */
+
+    /* The rest is the reader's own. `buffer` holds the unread bytes from `start` to `end`, and
+     * those before them too for as long as it may rewind. */
+    FILE *stream;
+    uint64_t bytes_read;
+    uint64_t most_bytes;
+    char *buffer;
+    size_t start;
+    size_t end;
+    size_t buffer_capacity;
+    size_t text_capacity;
+    bool may_rewind;
+} line_reader;
+
+/* "-" is standard input. A file of more than `most_bytes` is refused at once, and a pipe when it
+ * has given that many. */
+line_reader lines_open(const char *path, uint64_t most_bytes);
+void lines_close(line_reader *reader);
+
+/* Returns the next line, or NULL after the last. */
+char *lines_next(line_reader *reader);
+
+/* To look ahead, also in a pipe: call the first before any line is read, and the second to start
+ * again from line 1. What is read between them stays in memory. */
+void lines_look_ahead(line_reader *reader);
+void lines_rewind(line_reader *reader);
+
+/* Exits with "PATH:LINE: message", as bad input. */
+__attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reader *reader,
+                                                                const char *format, ...);
+
+/* Cuts the spaces and tabs off both ends, in place. */
+char *trim(char *text);
+
+#endif
