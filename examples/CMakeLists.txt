@@ -33,4 +33,5 @@ target_sources(gears-jacobi PRIVATE jacobi/solve.c jacobi/sweep.c)
 target_link_libraries(gears-jacobi PRIVATE m)
 gears_embed_ptx(gears-jacobi jacobi_ptx jacobi/jacobi.cu)
 
+add_subdirectory(prioritize)
 add_subdirectory(cholesky)

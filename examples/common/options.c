@@ -21,12 +21,23 @@ typedef struct {
 
 static const char *program_name = "gears";
 
-void program_fail(int exit_status, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
     fprintf(stderr, "%s: ", program_name);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
+}
+
+void program_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void program_fail(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
     va_end(arguments);
     exit(exit_status);
 }

@@ -19,6 +19,10 @@ static void *require_memory(void *memory) {
     return memory;
 }
 
+char *program_copy_text(const char *text) {
+    return require_memory(strdup(text));
+}
+
 void *program_allocate(size_t count, size_t size) {
     return require_memory(calloc(count ? count : 1, size));
 }

@@ -59,10 +59,14 @@ program_settings program_start(const program_description *program, int argc, cha
 __attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_status,
                                                                   const char *format, ...);
 
+/* The same, and goes on. */
+__attribute__((format(printf, 1, 2))) void program_note(const char *format, ...);
+
 /* Exits with the library's message unless `status` is GEARS_OK. */
 void program_check(int status);
 
-/* As calloc and realloc, but they exit if there is no memory. */
+/* As strdup, calloc and realloc, but they exit if there is no memory. */
+char *program_copy_text(const char *text);
 void *program_allocate(size_t count, size_t size);
 void *program_resize(void *memory, size_t count, size_t size);
 

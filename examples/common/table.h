@@ -1,0 +1,33 @@
+/* CSV as spreadsheets save it, a row at a time. Each call exits with a message if it fails. */
+#ifndef EXAMPLES_COMMON_TABLE_H
+#define EXAMPLES_COMMON_TABLE_H
+
+#include "common/lines.h"
+
+#include <csv.h>
+
+typedef struct {
+    line_reader *lines;
+    char **fields; /* of the last row, trimmed */
+    size_t count;
+    size_t used;  /* up to the last field that is not empty */
+    size_t width; /* the fields of most of the first rows; a title has another number, or uses 1 */
+
+    /* The rest is the reader's own. `bytes` holds the fields, with a NUL after each. */
+    struct csv_parser parser;
+    char *bytes;
+    size_t length;
+    size_t bytes_capacity;
+    size_t fields_capacity;
+    bool is_whole;
+} table_reader;
+
+/* No line of `lines` may have been read, unless it was rewound. The separator is whichever of tab,
+ * semicolon, bar and comma cuts the most of the first rows into equally many fields. */
+table_reader table_open(line_reader *lines);
+void table_close(table_reader *table);
+
+/* Reads the next row that is not empty. Returns false after the last. */
+bool table_next(table_reader *table);
+
+#endif

@@ -1,0 +1,157 @@
+#include "prioritize/input/coverage.h"
+
+#include "prioritize/bits.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *fault_of_name(const char *name) {
+    if (!*name) {
+        return "the test's name is empty";
+    }
+    if (strlen(name) > MAX_NAME_BYTES) {
+        return "the test's name is longer than the limit of 4096 bytes";
+    }
+    for (const char *byte = name; *byte; byte++) {
+        if (iscntrl((unsigned char)*byte)) {
+            return "the test's name has a control character, such as a tab or a line break";
+        }
+    }
+    json_t *text = json_string(name);
+    bool is_text = text && !strstr(name, "\uFFFE") && !strstr(name, "\uFFFF"); /* XML has neither */
+    json_decref(text);
+    return is_text ? NULL : "the test's name is not UTF-8 text";
+}
+
+void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at) {
+    if (statements > MAX_STATEMENTS) {
+        lines_fail(at, "there are more statements than the limit of %d", MAX_STATEMENTS);
+    }
+    if ((uint64_t)suite->test_count * statements > MAX_CELLS) {
+        lines_fail(at, "%zu tests times %zu statements is more than the limit of %" PRIu64,
+                   suite->test_count, statements, MAX_CELLS);
+    }
+}
+
+static void remember(json_t **numbers, const char *name, size_t number) {
+    *numbers = *numbers ? *numbers : json_object();
+    if (json_object_set_new_nocheck(*numbers, name, json_integer((json_int_t)number)) != 0) {
+        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
+    }
+}
+
+static void check_new_test(const coverage *suite, const char *name, const line_reader *at) {
+    if (suite->test_count == MAX_TESTS) {
+        lines_fail(at, "there are more tests than the limit of %d", MAX_TESTS);
+    }
+    if (suite->test_count > 0 && suite->has_names != (name != NULL)) {
+        lines_fail(at, "this test has %s name, unlike the one at %s:%zu", name ? "a" : "no",
+                   suite->tests[0].path, suite->tests[0].line);
+    }
+    if (name && fault_of_name(name)) {
+        lines_fail(at, "%s", fault_of_name(name));
+    }
+    json_t *known = name ? json_object_get(suite->test_numbers, name) : NULL;
+    if (known) {
+        const test_record *first = &suite->tests[json_integer_value(known)];
+        lines_fail(at, "there is a test named '%.200s' already, at %s:%zu", name, first->path,
+                   first->line);
+    }
+}
+
+size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at) {
+    check_new_test(suite, name, at);
+    size_t test = suite->test_count++;
+    coverage_check_size(suite, suite->statement_count, at);
+    char position[24];
+    snprintf(position, sizeof position, "%zu", test + 1);
+    suite->has_names = name != NULL;
+    suite->tests = program_grow(suite->tests, &suite->test_capacity, test, sizeof *suite->tests);
+    suite->tests[test] = (test_record){
+        .name = program_copy_text(name ? name : position), .path = at->path, .line = at->number};
+    remember(&suite->test_numbers, suite->tests[test].name, test);
+    return test;
+}
+
+size_t coverage_find_test(coverage *suite, const char *name, const line_reader *at) {
+    json_t *known = json_object_get(suite->test_numbers, name);
+    return known ? (size_t)json_integer_value(known) : coverage_add_test(suite, name, at);
+}
+
+uint64_t coverage_label(coverage *suite, const char *label, const line_reader *at) {
+    json_t *known = json_object_get(suite->label_numbers, label);
+    if (known) {
+        return (uint64_t)json_integer_value(known);
+    }
+    size_t number = json_object_size(suite->label_numbers);
+    coverage_check_size(suite, number + 1, at);
+    remember(&suite->label_numbers, label, number);
+    return number;
+}
+
+/* Neighbouring keys mostly come together, so eight of them share a hash and lie side by side. */
+static statement_entry *entry_for(const coverage *suite, uint64_t key) {
+    uint64_t state = key / 8;
+    size_t place = 8 * random_next(&state) + key % 8;
+    statement_entry *entry = NULL;
+    do {
+        entry = &suite->statements[place & (suite->statement_capacity - 1)];
+        place += 9;
+    } while (entry->number && entry->key != key);
+    return entry;
+}
+
+static void grow_statements(coverage *suite) {
+    statement_entry *old = suite->statements;
+    size_t old_capacity = suite->statement_capacity;
+    suite->statement_capacity = old ? 2 * old_capacity : 64;
+    suite->statements = program_allocate(suite->statement_capacity, sizeof *old);
+    for (size_t place = 0; old && place < old_capacity; place++) {
+        if (old[place].number) {
+            *entry_for(suite, old[place].key) = old[place];
+        }
+    }
+    free(old);
+}
+
+void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at) {
+    if (2 * suite->statement_count >= suite->statement_capacity) {
+        grow_statements(suite);
+    }
+    statement_entry *entry = entry_for(suite, key);
+    if (!entry->number) {
+        coverage_check_size(suite, suite->statement_count + 1, at);
+        *entry = (statement_entry){key, ++suite->statement_count};
+    }
+    test_record *record = &suite->tests[test];
+    if (entry->number > 64 * record->words) {
+        /* Only a row that brings new statements can need to grow again. */
+        size_t words = words_for(suite->statement_count) + record->words / 8;
+        record->bits = program_resize(record->bits, words, sizeof(uint64_t));
+        memset(record->bits + record->words, 0, (words - record->words) * sizeof(uint64_t));
+        record->words = words;
+    }
+    bit_set(record->bits, entry->number - 1);
+}
+
+void coverage_free_bits(coverage *suite) {
+    for (size_t test = 0; test < suite->test_count; test++) {
+        free(suite->tests[test].bits);
+        suite->tests[test].bits = NULL;
+        suite->tests[test].words = 0;
+    }
+    free(suite->statements);
+    suite->statements = NULL;
+}
+
+void coverage_free(coverage *suite) {
+    coverage_free_bits(suite);
+    for (size_t test = 0; test < suite->test_count; test++) {
+        free(suite->tests[test].name);
+    }
+    free(suite->tests);
+    json_decref(suite->test_numbers);
+    json_decref(suite->label_numbers);
+}

@@ -1,0 +1,79 @@
+/* What each test covers, as it is read. Faults are read into one of these too. */
+#ifndef EXAMPLES_PRIORITIZE_INPUT_COVERAGE_H
+#define EXAMPLES_PRIORITIZE_INPUT_COVERAGE_H
+
+#include "common/lines.h"
+#include "common/program.h"
+
+enum {
+    MAX_TESTS = 250000,
+    MAX_STATEMENTS = 1 << 24,
+    MAX_NAME_BYTES = 4096
+};
+
+#define MAX_CELLS (UINT64_C(1) << 36) /* tests times statements */
+#define MAX_COVERAGE_BYTES (UINT64_C(64) << 30)
+
+typedef enum {
+    FORMAT_UNKNOWN,
+    FORMAT_MATRIX,
+    FORMAT_LISTS,
+    FORMAT_CSV,
+    FORMAT_LCOV
+} coverage_format;
+
+typedef struct {
+    char *name;
+    const char *path; /* where it first stands */
+    size_t line;
+    uint64_t *bits; /* by the statements' numbers; those beyond `words` are 0 */
+    size_t words;
+} test_record;
+
+typedef struct {
+    uint64_t key;
+    size_t number; /* plus 1; 0 in a free place */
+} statement_entry;
+
+/* It starts as zero. A format knows a statement by a key, and statements are numbered as they are
+ * first covered. */
+typedef struct {
+    coverage_format format;
+    test_record *tests;
+    size_t test_count;
+    size_t statement_count;
+    bool has_names;
+    size_t blank_tests;  /* those that are blank lines */
+    size_t matrix_width; /* the cells of a matrix's first row, or 0 */
+
+    size_t test_capacity;
+    json_t *test_numbers;        /* by name */
+    json_t *label_numbers;       /* of source files or columns, by name */
+    statement_entry *statements; /* a hash table, at most half full */
+    size_t statement_capacity;
+} coverage;
+
+/* `at` is the line that a message blames. Each of these exits on bad input. */
+
+/* Returns the number of a new test. With a NULL name it is called by its position. */
+size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at);
+
+/* The same, but the test may be known already. */
+size_t coverage_find_test(coverage *suite, const char *name, const line_reader *at);
+
+void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at);
+
+/* A small number that stands for `label`. */
+uint64_t coverage_label(coverage *suite, const char *label, const line_reader *at);
+
+/* Exits if so many statements would pass a limit. */
+void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at);
+
+/* Frees all but the tests' names, and then the rest. */
+void coverage_free_bits(coverage *suite);
+void coverage_free(coverage *suite);
+
+/* Why a name cannot be written as text into every output, or NULL. */
+const char *fault_of_name(const char *name);
+
+#endif

@@ -1,0 +1,110 @@
+/* Coverage from a spreadsheet: a header, and then a row for each test, with its name first. */
+#include "prioritize/input/formats.h"
+
+#include "common/table.h"
+#include "prioritize/input/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum {
+    CELL_EMPTY,
+    CELL_COVERED,
+    CELL_OTHER
+} cell_value;
+
+/* Of a count only its sign matters, so its marks may mean anything. */
+static cell_value value_of(const char *cell) {
+    if (!*cell || (*cell == '0' && !cell[1])) {
+        return CELL_EMPTY;
+    }
+    if (!cell[strspn(cell, "0123456789.,+-eE ")] && strpbrk(cell, "0123456789")) {
+        bool is_positive = *cell != '-' && strcspn(cell, "123456789") < strcspn(cell, "eE");
+        return is_positive ? CELL_COVERED : CELL_EMPTY;
+    }
+    if (is_one_of(cell, "x|y|yes|true|✓|✔")) {
+        return CELL_COVERED;
+    }
+    return is_one_of(cell, "-|n|no|false") ? CELL_EMPTY : CELL_OTHER;
+}
+
+/* Labels may be numbers too, but then the first field says what stands under it, or they rise. */
+static bool is_header(const table_reader *table) {
+    bool do_rise = table->used > 3;
+    for (size_t index = 1; index < table->used; index++) {
+        if (value_of(table->fields[index]) == CELL_OTHER) {
+            return true;
+        }
+        do_rise &= index == 1 ||
+                   strtod(table->fields[index], NULL) > strtod(table->fields[index - 1], NULL);
+    }
+    return do_rise || !*table->fields[0] || is_one_of(table->fields[0], NAME_HEADINGS);
+}
+
+static void find_header(table_reader *table) {
+    do {
+        if (!table_next(table)) {
+            lines_fail(table->lines, "the table has no header with a column for each statement");
+        }
+    } while (table->used < 2 || (table->count != table->width && 2 * table->used <= table->width));
+    if (!is_header(table)) {
+        lines_fail(table->lines, "this looks like a test, but the table must start with a header; "
+                                 "call its first column 'test'");
+    }
+}
+
+/* Columns are known by their labels, so that several files may have them in any order. Equal
+ * labels, such as line 7 of two sources, are told apart by how many came before. */
+static uint64_t *read_header(coverage *suite, const table_reader *table) {
+    coverage_check_size(suite, table->used - 1, table->lines);
+    uint64_t *keys = program_allocate(table->used, sizeof *keys);
+    uint64_t *repeats =
+        program_allocate(json_object_size(suite->label_numbers) + table->used, sizeof *repeats);
+    for (size_t index = 1; index < table->used; index++) {
+        const char *label = table->fields[index];
+        if (is_one_of(label, TIME_HEADINGS "|" TOTAL_HEADINGS "|" NAME_HEADINGS)) {
+            lines_fail(table->lines,
+                       "column %zu, '%s', does not look like a statement; remove or rename it",
+                       index + 1, label);
+        }
+        uint64_t number = coverage_label(suite, label, table->lines);
+        keys[index] = number << 32 | repeats[number]++;
+    }
+    free(repeats);
+    return keys;
+}
+
+static void read_row(coverage *suite, const table_reader *table, const uint64_t *keys,
+                     size_t columns) {
+    if (table->count < columns || table->used > columns) {
+        lines_fail(table->lines, "this row has %zu fields, and the header has %zu",
+                   table->count < columns ? table->count : table->used, columns);
+    }
+    if (is_one_of(table->fields[0], TOTAL_HEADINGS)) {
+        lines_fail(table->lines, "'%s' looks like a row of sums; remove it, or rename the test",
+                   table->fields[0]);
+    }
+    size_t test = coverage_add_test(suite, table->fields[0], table->lines);
+    for (size_t index = 1; index < table->used; index++) {
+        cell_value value = value_of(table->fields[index]);
+        if (value == CELL_OTHER) {
+            lines_fail(table->lines, "column %zu has '%.40s', which is no count, x, yes or no",
+                       index + 1, table->fields[index]);
+        }
+        if (value == CELL_COVERED) {
+            coverage_mark(suite, test, keys[index], table->lines);
+        }
+    }
+}
+
+void read_csv(coverage *suite, line_reader *lines) {
+    table_reader table = table_open(lines);
+    find_header(&table);
+    size_t columns = table.used;
+    uint64_t *keys = read_header(suite, &table);
+    while (table_next(&table)) {
+        read_row(suite, &table, keys, columns);
+    }
+    free(keys);
+    table_close(&table);
+}

@@ -1,0 +1,89 @@
+#include "prioritize/input/duration.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define LONGEST_DURATION 1e15
+
+enum {
+    MAX_CHARACTERS = 64
+};
+
+/* Copies a number in the form that strtod reads, if it is well formed with this decimal mark. The
+ * other mark, a space or an apostrophe may stand between groups of three digits. */
+static bool normalise(const char *text, char mark, char *plain) {
+    size_t length = strspn(text, DIGITS);
+    bool may_group = length >= 1 && length <= 3 && *text != '0';
+    memcpy(plain, text, length);
+    text += length;
+    while (may_group && *text && *text != mark && strchr(".,' ", *text) &&
+           strspn(text + 1, DIGITS) == 3) {
+        memcpy(plain + length, text + 1, 3);
+        length += 3;
+        text += 4;
+    }
+    if (*text == mark) {
+        plain[length++] = '.';
+        text++;
+    }
+    memcpy(plain + length, text, strlen(text) + 1);
+    char *end = NULL;
+    strtod(plain, &end);
+    return !text[strspn(text, DIGITS "eE+-")] && end > plain && !*end &&
+           (isdigit((unsigned char)*plain) || *plain == '.');
+}
+
+static bool read_with(const char *text, char mark, double *value) {
+    char plain[MAX_CHARACTERS + 1];
+    if (strlen(text) > MAX_CHARACTERS || !normalise(text + (*text == '+'), mark, plain)) {
+        return false;
+    }
+    *value = strtod(plain, NULL);
+    return true;
+}
+
+void duration_observe(decimal_marks *marks, const char *text) {
+    double value = 0;
+    bool fits_point = read_with(text, '.', &value);
+    bool fits_comma = read_with(text, ',', &value);
+    marks->has_point |= fits_point && !fits_comma;
+    marks->has_comma |= fits_comma && !fits_point;
+}
+
+bool is_duration(const char *text) {
+    double value = 0;
+    return read_with(text, '.', &value) || read_with(text, ',', &value);
+}
+
+static const char *why_no_number(const char *text) {
+    if (!*text) {
+        return "is missing";
+    }
+    if (*text == '-' && is_duration(text + 1)) {
+        return "is negative";
+    }
+    bool has_unit = isdigit((unsigned char)*text) && isalpha((unsigned char)text[strlen(text) - 1]);
+    return has_unit ? "has a unit; give every time as a bare number" : "is not a number";
+}
+
+const char *duration_parse(const char *text, decimal_marks marks, double *value) {
+    double by_point = 0;
+    double by_comma = 0;
+    bool fits_point = read_with(text, '.', &by_point);
+    bool fits_comma = read_with(text, ',', &by_comma);
+    if (!fits_point && !fits_comma) {
+        return why_no_number(text);
+    }
+    if (fits_point && fits_comma && by_point != by_comma) {
+        bool has_comma = strchr(text, ',') != NULL;
+        if (has_comma ? marks.has_point == marks.has_comma : marks.has_comma) {
+            return "is ambiguous: its mark may be a decimal one, or part thousands; "
+                   "write the times with a decimal point alone";
+        }
+        fits_point = !marks.has_comma;
+    }
+    *value = fits_point ? by_point : by_comma;
+    return *value > LONGEST_DURATION ? "is more than the limit of 1e15" : NULL;
+}

@@ -1,0 +1,51 @@
+#include "prioritize/input/faults.h"
+
+#include "prioritize/input/names.h"
+
+#include <stdlib.h>
+
+/* Blank lines at the end do no harm. */
+static void place_by_position(const coverage *suite, const coverage *faults, test_record *rows) {
+    size_t count = faults->test_count;
+    while (count > suite->test_count && faults->tests[count - 1].words == 0) {
+        count--;
+    }
+    if (count != suite->test_count) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has %zu rows, for %zu tests", faults->tests[0].path,
+                     count, suite->test_count);
+    }
+    for (size_t test = 0; test < count; test++) {
+        rows[test] = faults->tests[test];
+    }
+}
+
+static void place_by_name(const coverage *suite, const coverage *faults, test_record *rows) {
+    named_entry *entries = program_allocate(faults->test_count, sizeof *entries);
+    for (size_t index = 0; index < faults->test_count; index++) {
+        entries[index].name = faults->tests[index].name;
+        entries[index].line = faults->tests[index].line;
+    }
+    match_names(suite, entries, faults->test_count, faults->tests[0].path);
+    for (size_t index = 0; index < faults->test_count; index++) {
+        const test_record *row = &faults->tests[index];
+        if (!entries[index].is_matched) {
+            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
+                         row->path, row->line, row->name);
+        }
+        rows[entries[index].test] = *row;
+    }
+    free(entries);
+}
+
+matrix read_faults(const coverage *suite, char *path, format_choice choice) {
+    coverage faults = read_coverage(&path, 1, choice);
+    if (faults.statement_count == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s: no test reveals a fault, so there is no APFD", path);
+    }
+    test_record *rows = program_allocate(suite->test_count, sizeof *rows);
+    (faults.has_names ? place_by_name : place_by_position)(suite, &faults, rows);
+    matrix result = matrix_compact(rows, suite->test_count, faults.statement_count);
+    free(rows);
+    coverage_free(&faults);
+    return result;
+}

@@ -1,0 +1,27 @@
+/* The formats of coverage. Each reader adds a file's tests to `suite`, or exits with a message. */
+#ifndef EXAMPLES_PRIORITIZE_INPUT_FORMATS_H
+#define EXAMPLES_PRIORITIZE_INPUT_FORMATS_H
+
+#include "prioritize/input/coverage.h"
+
+/* An option that names a format, such as --format. */
+typedef struct {
+    const char *option;
+    const char *value; /* NULL to tell the format from the content */
+} format_choice;
+
+/* The files must all have one format. */
+coverage read_coverage(char *const *paths, size_t count, format_choice choice);
+
+/* ---- For read_coverage. */
+
+#define ID_SEPARATORS " \t,;"
+
+void read_matrix(coverage *suite, line_reader *lines);
+void read_lists(coverage *suite, line_reader *lines);
+void read_csv(coverage *suite, line_reader *lines);
+
+/* `file_name` is the name of a test that has none. */
+void read_lcov(coverage *suite, line_reader *lines, const char *file_name);
+
+#endif

@@ -1,0 +1,93 @@
+/* lcov's tracefiles. A statement is a line of a source file. */
+#include "prioritize/input/formats.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    coverage *suite;
+    line_reader *lines;
+    const char *file_name;
+    bool has_test;
+    size_t test;
+    size_t record_line; /* of the open record's SF, or 0 */
+    uint64_t source;
+    size_t sources;
+} tracefile;
+
+static void require_closed(const tracefile *file, const char *what) {
+    if (file->record_line) {
+        lines_fail(file->lines, "%s before the end_of_record of the SF on line %zu", what,
+                   file->record_line);
+    }
+}
+
+static void read_test_name(tracefile *file, const char *name) {
+    require_closed(file, "a TN comes");
+    file->has_test = *name != '\0';
+    if (file->has_test) {
+        file->test = coverage_find_test(file->suite, name, file->lines);
+    }
+}
+
+static void read_source(tracefile *file, const char *path) {
+    require_closed(file, "an SF comes");
+    if (!file->has_test) {
+        read_test_name(file, file->file_name);
+    }
+    file->source = coverage_label(file->suite, path, file->lines);
+    file->record_line = file->lines->number;
+    file->sources++;
+}
+
+/* A count may be negative, or too large for an integer and written with an exponent. */
+static void read_line_count(tracefile *file, const char *text) {
+    if (!file->record_line) {
+        lines_fail(file->lines, "a DA comes with no SF before it");
+    }
+    char *comma = NULL;
+    char *end = NULL;
+    unsigned long long line = strtoull(text, &comma, 10);
+    double count = *comma == ',' ? strtod(comma + 1, &end) : 0;
+    if (!isdigit((unsigned char)*text) || line > UINT32_MAX || !end || end == comma + 1 ||
+        !isdigit((unsigned char)end[-1]) || (*end && *end != ',')) {
+        lines_fail(file->lines, "'DA:%.40s' is not DA:line,count", text);
+    }
+    if (count > 0) {
+        coverage_mark(file->suite, file->test, file->source << 32 | line, file->lines);
+    }
+}
+
+static bool is_other_record(const char *line) {
+    size_t letters = 0;
+    while (isalpha((unsigned char)line[letters])) {
+        letters++;
+    }
+    return !*line || *line == '#' || (letters > 0 && line[letters] == ':');
+}
+
+void read_lcov(coverage *suite, line_reader *lines, const char *file_name) {
+    tracefile file = {.suite = suite, .lines = lines, .file_name = file_name};
+    while (lines_next(lines)) {
+        char *line = trim(lines->text);
+        if (strncasecmp(line, "DA:", 3) == 0) {
+            read_line_count(&file, trim(line + 3));
+        } else if (strncasecmp(line, "SF:", 3) == 0) {
+            read_source(&file, trim(line + 3));
+        } else if (strncasecmp(line, "TN:", 3) == 0) {
+            read_test_name(&file, trim(line + 3));
+        } else if (strcasecmp(line, "end_of_record") == 0) {
+            file.record_line = 0;
+        } else if (!is_other_record(line) && (file.has_test || file.sources > 0)) {
+            lines_fail(lines, "'%.40s' is no record of an lcov tracefile", line);
+        }
+    }
+    require_closed(&file, "the file is cut short: it ends");
+    if (!file.has_test && file.sources == 0) {
+        if (lines->number > 1) {
+            program_fail(EXIT_BAD_INPUT, "%s: read as lcov, it has no SF record", lines->path);
+        }
+        read_test_name(&file, file_name); /* a test that covered nothing */
+    }
+}

@@ -1,0 +1,83 @@
+/* Times as CSV: a name and a time in each row, or any columns under a header that names those. */
+#include "prioritize/input/times.h"
+
+#include "common/table.h"
+#include "prioritize/input/duration.h"
+#include "prioritize/input/words.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+typedef struct {
+    size_t name;
+    size_t time;
+    size_t count;
+} time_columns;
+
+/* Returns SIZE_MAX unless there is just one. A heading may end in a unit, as "Time (s)" does. */
+static size_t find_column(const table_reader *table, const char *headings) {
+    size_t found = SIZE_MAX;
+    size_t count = 0;
+    for (size_t index = 0; index < table->used; index++) {
+        char *heading = program_copy_text(table->fields[index]);
+        heading[strcspn(heading, "([")] = '\0';
+        if (is_one_of(trim(heading), headings)) {
+            found = index;
+            count++;
+        }
+        free(heading);
+    }
+    return count == 1 ? found : SIZE_MAX;
+}
+
+static time_columns read_header(const table_reader *table) {
+    size_t name = find_column(table, "test|name|test name|test_name");
+    time_columns columns = {name != SIZE_MAX ? name : find_column(table, NAME_HEADINGS),
+                            find_column(table, TIME_HEADINGS), table->used};
+    if (table->used == 2) {
+        bool is_time_first = columns.time == 0 || columns.name == 1;
+        return (time_columns){is_time_first, !is_time_first, 2};
+    }
+    if (columns.name == SIZE_MAX || columns.time == SIZE_MAX) {
+        lines_fail(table->lines,
+                   "there are %zu columns, so a header must call one 'name' and one 'time'",
+                   table->used);
+    }
+    return columns;
+}
+
+static bool has_number(const table_reader *table) {
+    for (size_t index = 1; index < table->used; index++) {
+        if (isdigit((unsigned char)*table->fields[index]) || is_duration(table->fields[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_row(time_list *list, const table_reader *table, time_columns columns) {
+    if (table->used > columns.count || table->count <= columns.name ||
+        table->count <= columns.time) {
+        lines_fail(table->lines, "this row has %zu fields, and should have %zu", table->used,
+                   columns.count);
+    }
+    time_list_add(list, NULL, table->fields[columns.name], table->fields[columns.time],
+                  table->lines);
+}
+
+/* A row that is taken for a title by mistake is missed later, as a test with no time. */
+void read_time_table(time_list *list, line_reader *lines) {
+    table_reader table = table_open(lines);
+    time_columns columns = {0};
+    while (table_next(&table)) {
+        bool is_whole = table.used >= 2 && table.count == table.width;
+        if (!columns.count && (is_whole || find_column(&table, TIME_HEADINGS) != SIZE_MAX)) {
+            columns = table.used >= 2 ? read_header(&table) : columns;
+        }
+        if (columns.count && (list->count > 0 || has_number(&table) ||
+                              (columns.time == 0 && is_duration(table.fields[0])))) {
+            add_row(list, &table, columns);
+        }
+    }
+    table_close(&table);
+}

@@ -1,0 +1,147 @@
+/* Orders a test suite. README.md has the definitions, the formats and the method. */
+#include "common/files.h"
+#include "common/gpu.h"
+#include "prioritize/input/faults.h"
+#include "prioritize/input/times.h"
+#include "prioritize/output/output.h"
+#include "prioritize/request.h"
+#include "prioritize/search/breed.h"
+#include "prioritize/search/evolve.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    coverage suite;
+    problem job;
+    matrix faults;
+} inputs;
+
+typedef struct {
+    FILE *order;
+    FILE *svg;
+    ctest_folder ctest;
+} outputs;
+
+static inputs read_inputs(const request *asked) {
+    inputs in = {.suite = read_coverage(asked->common.operands, asked->common.operand_count,
+                                        (format_choice){"format", asked->format})};
+    if (in.suite.statement_count == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s: no test covers any statement", asked->common.operands[0]);
+    }
+    if (in.suite.blank_tests > 0) {
+        program_note("blank lines are taken as tests that cover nothing: %zu of the %zu",
+                     in.suite.blank_tests, in.suite.test_count);
+    }
+    if (asked->ctest && !asked->times && in.suite.format == FORMAT_LCOV) {
+        program_note("CTest will not know a name that lcov has changed, such as a_b for a/b; "
+                     "--times with its JUnit report brings those back");
+    }
+    if (asked->faults) {
+        in.faults = read_faults(&in.suite, (char *)asked->faults,
+                                (format_choice){"faults-format", asked->faults_format});
+    }
+    double *times = asked->times ? read_times(&in.suite, asked->times) : NULL;
+    in.job = problem_make(
+        matrix_compact(in.suite.tests, in.suite.test_count, in.suite.statement_count), times);
+    coverage_free_bits(&in.suite);
+    free(times);
+    return in;
+}
+
+/* Before the search, so that a mistake in a path costs no wait. */
+static outputs open_outputs(const request *asked) {
+    return (outputs){asked->order ? output_open(asked->order) : NULL,
+                     asked->svg ? output_open(asked->svg) : NULL,
+                     asked->ctest ? ctest_open(asked->ctest, asked->build) : (ctest_folder){0}};
+}
+
+static void write_outputs(outputs *out, const outcome *result) {
+    if (out->ctest.stream) {
+        ctest_write(&out->ctest, result);
+    }
+    if (out->order) {
+        write_names(out->order, result);
+        output_commit(out->order);
+    }
+    if (out->svg) {
+        write_svg(out->svg, result);
+        output_commit(out->svg);
+    }
+}
+
+/* A child costs about a step for each test and each column. No clock has a say in the result. */
+static uint64_t generations_for(const request *asked, const matrix *table) {
+    double affordable = 4e6 / (double)(table->tests + table->columns);
+    return asked->generations ? asked->generations : (uint64_t)fmin(1000, fmax(20, affordable));
+}
+
+/* Returns the start of the JSON report. */
+static json_t *search(const request *asked, gears_runtime *runtime, const problem *job,
+                      front *found) {
+    gears_processor on =
+        program_choose(&asked->common, runtime, lack_of_kernels(prioritize_ptx), false);
+    if (strcmp(asked->method, "nsga2") != 0) {
+        return program_describe(runtime, GEARS_CPU);
+    }
+    evolution_settings settings = {asked->population, generations_for(asked, &job->coverage),
+                                   asked->points, asked->common.seed, on};
+    gears_time breeding = {0};
+    *found = evolve(runtime, job, &settings, &breeding);
+    uint64_t evaluations = settings.population * (settings.generations + 1);
+    json_t *report = program_describe(runtime, on);
+    json_object_update_new(
+        report,
+        json_pack("{sI sI}", "evaluations", (json_int_t)evaluations, "evaluations_per_second",
+                  (json_int_t)(1e3 * (double)evaluations / milliseconds(breeding))));
+    return report;
+}
+
+static void hand_back(const request *asked, outputs *out, outcome *result, json_t *report) {
+    if (asked->pick > result->offered->count) {
+        program_fail(EXIT_BAD_INPUT, "--pick: there is no order %" PRIu64 "; the front has %zu",
+                     asked->pick, result->offered->count);
+    }
+    result->picked = asked->pick ? asked->pick - 1 : result->offered->recommended;
+    write_outputs(out, result);
+    if (asked->common.json) {
+        print_json(result, report);
+    } else {
+        print_table(result);
+        json_decref(report);
+    }
+    program_flush();
+}
+
+int main(int argc, char **argv) {
+    request asked = read_request(argc, argv);
+    inputs in = read_inputs(&asked);
+    outputs out = open_outputs(&asked);
+    gears_runtime *runtime = program_runtime(&asked.common);
+    front given = front_of_given(&in.job);
+    front greedy = front_of_nothing(&in.job);
+    front found = {0};
+    json_t *report = search(&asked, runtime, &in.job, &found);
+    front_complete(runtime, &in.job, (front *[]){&greedy, &found}, 2);
+    program_check(gears_runtime_destroy(runtime));
+
+    const front *plain = strcmp(asked.method, "given") == 0 ? &given : &greedy;
+    outcome result = {.tests = in.suite.tests,
+                      .job = &in.job,
+                      .faults = asked.faults ? &in.faults : NULL,
+                      .has_times = asked.times != NULL,
+                      .method = asked.method,
+                      .given = given.points,
+                      .greedy = greedy.points,
+                      .offered = found.count > 0 ? &found : plain};
+    hand_back(&asked, &out, &result, report);
+    front_free(&given);
+    front_free(&greedy);
+    front_free(&found);
+    matrix_free(&in.faults);
+    problem_free(&in.job);
+    coverage_free(&in.suite);
+    return EXIT_SUCCESS;
+}

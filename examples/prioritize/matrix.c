@@ -1,0 +1,118 @@
+#include "prioritize/matrix.h"
+
+#include "prioritize/bits.h"
+
+#include <stdlib.h>
+
+/* Statements that the tests so far cannot tell apart. */
+typedef struct {
+    uint32_t size;
+    uint32_t count;     /* the tests that cover them */
+    uint32_t first;     /* the least of them */
+    uint32_t hits;      /* while a test is looked at: those that it covers, */
+    uint32_t successor; /* and the class that they go to */
+} statement_class;
+
+typedef struct {
+    statement_class *classes; /* none is empty, so there are no more than statements */
+    uint32_t class_count;
+    uint32_t *class_of;
+} partition;
+
+/* Splits each class into what a test covers and what it does not. */
+static void refine(partition *parts, const uint32_t *covered, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        parts->classes[parts->class_of[covered[index]]].hits++;
+    }
+    for (size_t index = 0; index < count; index++) {
+        uint32_t *number = &parts->class_of[covered[index]];
+        statement_class *old = &parts->classes[*number];
+        if (old->hits == old->size) {
+            old->successor = *number;
+            old->count++;
+        } else if (old->hits > 0) {
+            old->successor = parts->class_count++;
+            old->size -= old->hits;
+            parts->classes[old->successor] = (statement_class){old->hits, .count = old->count + 1};
+        }
+        old->hits = 0;
+        *number = old->successor;
+    }
+}
+
+static int rarity(const statement_class *class) {
+    return __builtin_clz(class->count) / 2;
+}
+
+static int compare_classes(const void *left, const void *right) {
+    const statement_class *one = left;
+    const statement_class *other = right;
+    if (rarity(one) != rarity(other)) {
+        return rarity(other) - rarity(one);
+    }
+    return one->first < other->first ? -1 : 1;
+}
+
+/* Returns the classes in the order of their columns. */
+static statement_class *find_classes(const test_record *tests, matrix *table) {
+    partition parts = {program_allocate(table->statements, sizeof(statement_class)), 1,
+                       program_allocate(table->statements, sizeof(uint32_t))};
+    parts.classes[0].size = (uint32_t)table->statements;
+    uint32_t *covered = program_allocate(table->statements, sizeof *covered);
+    for (size_t test = 0; test < table->tests; test++) {
+        refine(&parts, covered, bits_list(tests[test].bits, tests[test].words, covered));
+    }
+    for (size_t statement = table->statements; statement-- > 0;) {
+        parts.classes[parts.class_of[statement]].first = (uint32_t)statement;
+    }
+    free(covered);
+    free(parts.class_of);
+    table->columns = parts.class_count;
+    qsort(parts.classes, parts.class_count, sizeof *parts.classes, compare_classes);
+    return parts.classes;
+}
+
+static void fill_rows(matrix *table, const test_record *tests, const statement_class *classes) {
+    size_t statement_words = words_for(table->statements);
+    uint64_t *firsts = program_allocate(statement_words, sizeof *firsts);
+    uint32_t *column_of = program_allocate(table->statements, sizeof *column_of);
+    for (size_t column = 0; column < table->columns; column++) {
+        bit_set(firsts, classes[column].first);
+        column_of[classes[column].first] = (uint32_t)column;
+        table->weights[column] = classes[column].size;
+        table->counts[column] = classes[column].count;
+    }
+    for (size_t test = 0; test < table->tests; test++) {
+        for (size_t word = 0; word < tests[test].words && word < statement_words; word++) {
+            for (uint64_t bits = tests[test].bits[word] & firsts[word]; bits; bits &= bits - 1) {
+                size_t column = column_of[lowest_bit(word, bits)];
+                bit_set(table->rows + test * table->words, column);
+                bit_set(table->summaries + test * table->summary_words, column / 64);
+            }
+        }
+    }
+    free(column_of);
+    free(firsts);
+}
+
+matrix matrix_compact(const test_record *tests, size_t test_count, size_t statements) {
+    matrix table = {.tests = test_count, .statements = statements};
+    statement_class *classes = find_classes(tests, &table);
+    table.words = words_for(table.columns);
+    table.summary_words = words_for(table.words);
+    program_need_memory((double)test_count * (double)table.words * sizeof(uint64_t));
+    table.rows = program_allocate(test_count * table.words, sizeof(uint64_t));
+    table.summaries = program_allocate(test_count * table.summary_words, sizeof(uint64_t));
+    table.weights = program_allocate(table.columns, sizeof(uint32_t));
+    table.counts = program_allocate(table.columns, sizeof(uint32_t));
+    fill_rows(&table, tests, classes);
+    free(classes);
+    return table;
+}
+
+void matrix_free(matrix *table) {
+    free(table->rows);
+    free(table->summaries);
+    free(table->weights);
+    free(table->counts);
+}

@@ -1,0 +1,80 @@
+/* CTest starts the tests of larger COST first. Our folder reads the build folder's tests and then
+ * sets their costs, so nothing of the user's changes. */
+#include "prioritize/output/output.h"
+
+#include "common/files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char first_line[] = "# Written by gears-prioritize.\n";
+
+static void test_file_path(const char *folder, char *path) {
+    if (!*folder || snprintf(path, PATH_MAX, "%s/CTestTestfile.cmake", folder) >= PATH_MAX) {
+        program_fail(EXIT_BAD_INPUT, "'%.200s' cannot be the name of a folder", folder);
+    }
+}
+
+static bool is_ours(const char *path) {
+    char line[sizeof first_line] = "";
+    FILE *file = fopen(path, "re");
+    if (file) {
+        fread(line, 1, sizeof line - 1, file);
+        fclose(file);
+    }
+    return strcmp(line, first_line) == 0;
+}
+
+ctest_folder ctest_open(const char *folder, const char *build) {
+    char path[PATH_MAX];
+    test_file_path(build, path);
+    ctest_folder result = {.build = realpath(build, NULL)};
+    if (!result.build || access(path, R_OK) != 0) {
+        program_fail(EXIT_BAD_INPUT, "--build: cannot read %s: %s", path, strerror(errno));
+    }
+    if (is_ours(path)) {
+        program_fail(EXIT_BAD_INPUT, "--build: %s holds an order; give the folder that CMake made",
+                     build);
+    }
+    test_file_path(folder, path);
+    if (access(path, F_OK) == 0 && !is_ours(path)) {
+        program_fail(EXIT_BAD_INPUT, "--ctest: %s is not ours to replace; give a new folder", path);
+    }
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
+        program_fail(EXIT_BAD_INPUT, "--ctest: cannot make %s: %s", folder, strerror(errno));
+    }
+    result.stream = output_open(path);
+    return result;
+}
+
+/* A bracket argument with more equals signs than the text has in a row, which it cannot close. */
+static void write_quoted(FILE *stream, const char *text) {
+    size_t signs = 1;
+    for (const char *run = strchr(text, '='); run; run = strchr(run + strspn(run, "="), '=')) {
+        signs = strspn(run, "=") >= signs ? strspn(run, "=") + 1 : signs;
+    }
+    char *fence = memset(program_allocate(signs + 1, 1), '=', signs);
+    fprintf(stream, "[%s[%s]%s]", fence, text, fence);
+    free(fence);
+}
+
+void ctest_write(ctest_folder *folder, const outcome *result) {
+    size_t tests = result->job->coverage.tests;
+    fprintf(folder->stream, "%ssubdirs(", first_line);
+    write_quoted(folder->stream, folder->build);
+    fputs(")\n", folder->stream);
+    for (size_t position = 0; position < tests; position++) {
+        if (strcmp(name_at(result, position), "PROPERTIES") == 0) {
+            program_fail(EXIT_BAD_INPUT, "--ctest: CTest cannot order a test named PROPERTIES");
+        }
+        fputs("set_tests_properties(", folder->stream);
+        write_quoted(folder->stream, name_at(result, position));
+        fprintf(folder->stream, " PROPERTIES COST %zu)\n", tests - position);
+    }
+    output_commit(folder->stream);
+    free(folder->build);
+}

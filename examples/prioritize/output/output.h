@@ -1,0 +1,49 @@
+/* Handing the result back. Test names stay text in each form. Each call exits if it fails. */
+#ifndef EXAMPLES_PRIORITIZE_OUTPUT_OUTPUT_H
+#define EXAMPLES_PRIORITIZE_OUTPUT_OUTPUT_H
+
+#include "prioritize/search/front.h"
+
+typedef struct {
+    const test_record *tests;
+    const problem *job;
+    const matrix *faults; /* or NULL */
+    bool has_times;
+    const char *method;
+    const point *given;
+    const point *greedy;
+    const front *offered;
+    size_t picked; /* the point that is written and drawn */
+} outcome;
+
+static inline double apsc_of(const outcome *result, const point *order) {
+    return average_percentage(&result->job->coverage, order->score);
+}
+
+static inline double eet_of(const outcome *result, const point *order) {
+    return (double)order->score.ticks / result->job->ticks_per_unit;
+}
+
+static inline const char *name_at(const outcome *result, size_t position) {
+    return result->tests[result->offered->points[result->picked].order[position]].name;
+}
+
+void print_table(const outcome *result);
+
+/* Adds the result to `report`, prints that, and frees it. */
+void print_json(const outcome *result, json_t *report);
+
+void write_names(FILE *stream, const outcome *result);
+void write_svg(FILE *stream, const outcome *result);
+
+/* A folder in which CTest runs the tests of a build folder in our order. */
+typedef struct {
+    char *build; /* its absolute path */
+    FILE *stream;
+} ctest_folder;
+
+/* It makes the folder, and never replaces a file of another program. */
+ctest_folder ctest_open(const char *folder, const char *build);
+void ctest_write(ctest_folder *folder, const outcome *result);
+
+#endif

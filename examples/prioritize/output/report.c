@@ -1,0 +1,117 @@
+/* The result as a table, as JSON, and as a list of names. */
+#include "prioritize/output/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    NAMES_SHOWN = 10
+};
+
+static double apfd_of(const outcome *result, const point *order) {
+    return average_percentage(result->faults, score_order(result->faults, NULL, order->order));
+}
+
+static void print_row(const outcome *result, const char *label, const point *order,
+                      const char *remark) {
+    printf("%-8s %11.9f %12.9g %7" PRIu64, label, apsc_of(result, order), eet_of(result, order),
+           order->score.length);
+    if (result->faults) {
+        printf("  %11.9f", apfd_of(result, order));
+    }
+    printf("%s\n", remark);
+}
+
+static void print_front(const outcome *result) {
+    for (size_t index = 0; index < result->offered->count; index++) {
+        char label[32];
+        snprintf(label, sizeof label, "%zu", index + 1);
+        const char *remark = index == result->picked ? "  picked" : "";
+        print_row(result, label, &result->offered->points[index],
+                  index == result->offered->recommended ? "  recommended" : remark);
+    }
+}
+
+void print_table(const outcome *result) {
+    const matrix *table = &result->job->coverage;
+    bool is_front = strcmp(result->method, "nsga2") == 0;
+    printf("%zu tests cover %zu statements.%s\n\n", table->tests, table->statements,
+           result->has_times ? "" : " With no --times, each test takes 1.");
+    printf("%-8s %11s %12s %7s%s\n", "order", "APSC", "EET", "needed",
+           result->faults ? "         APFD" : "");
+    print_row(result, "given", result->given, "");
+    print_row(result, "greedy", result->greedy, "");
+    if (is_front) {
+        print_front(result);
+        printf("\nOrder %zu starts with these; --order FILE writes it all.\n", result->picked + 1);
+    } else {
+        printf("\nThe %s order starts with these; --order FILE writes it all.\n", result->method);
+    }
+    for (size_t position = 0; position < table->tests && position < NAMES_SHOWN; position++) {
+        printf("  %s\n", name_at(result, position));
+    }
+}
+
+static void put(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) != 0) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the result");
+    }
+}
+
+static void append(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) != 0) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the result");
+    }
+}
+
+static json_t *describe(const outcome *result, const point *order) {
+    json_t *scores = json_pack("{sf sf sI}", "apsc", apsc_of(result, order), "eet",
+                               eet_of(result, order), "needed", (json_int_t)order->score.length);
+    if (result->faults) {
+        put(scores, "apfd", json_real(apfd_of(result, order)));
+    }
+    return scores;
+}
+
+/* The orders share one string for each name. */
+static json_t *describe_front(const outcome *result) {
+    size_t tests = result->job->coverage.tests;
+    json_t *names = json_array();
+    for (size_t test = 0; test < tests; test++) {
+        append(names, json_string(result->tests[test].name));
+    }
+    json_t *points = json_array();
+    for (size_t index = 0; index < result->offered->count; index++) {
+        const point *next = &result->offered->points[index];
+        json_t *order = json_array();
+        for (size_t position = 0; position < tests; position++) {
+            append(order, json_incref(json_array_get(names, next->order[position])));
+        }
+        json_t *entry = describe(result, next);
+        put(entry, "recommended", json_boolean(index == result->offered->recommended));
+        put(entry, "order", order);
+        append(points, entry);
+    }
+    json_decref(names);
+    return points;
+}
+
+void print_json(const outcome *result, json_t *report) {
+    const matrix *table = &result->job->coverage;
+    put(report, "method", json_string(result->method));
+    put(report, "tests", json_integer((json_int_t)table->tests));
+    put(report, "covered", json_integer((json_int_t)table->statements));
+    put(report, "columns", json_integer((json_int_t)table->columns));
+    put(report, "given", describe(result, result->given));
+    put(report, "greedy", describe(result, result->greedy));
+    put(report, "front", describe_front(result));
+    json_dumpf(report, stdout, JSON_REAL_PRECISION(15));
+    putchar('\n');
+    json_decref(report);
+}
+
+void write_names(FILE *stream, const outcome *result) {
+    for (size_t position = 0; position < result->job->coverage.tests; position++) {
+        fprintf(stream, "%s\n", name_at(result, position));
+    }
+}

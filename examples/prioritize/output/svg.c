@@ -1,0 +1,185 @@
+/* Two charts side by side: the front, and how coverage grows with time. */
+#include "prioritize/output/output.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    PLOT_WIDTH = 380,
+    PLOT_HEIGHT = 280,
+    PLOT_TOP = 50,
+    MARGIN = 90,
+    LABELLED_TESTS = 50
+};
+
+#define GIVEN_COLOUR "#777777"
+#define GREEDY_COLOUR "#d55e00"
+#define FRONT_COLOUR "#0072b2"
+
+typedef struct {
+    double low;
+    double high;
+} range;
+
+typedef struct {
+    FILE *stream;
+    const outcome *result;
+    double left;
+    range x;
+    range y;
+} chart;
+
+static double x_of(const chart *plot, double value) {
+    return plot->left + PLOT_WIDTH * (value - plot->x.low) / (plot->x.high - plot->x.low);
+}
+
+static double y_of(const chart *plot, double value) {
+    return PLOT_TOP + PLOT_HEIGHT * (plot->y.high - value) / (plot->y.high - plot->y.low);
+}
+
+static void write_escaped(FILE *stream, const char *text) {
+    for (; *text; text++) {
+        if (strchr("<>&", *text)) {
+            fprintf(stream, "&#%d;", *text);
+        } else {
+            fputc(*text, stream);
+        }
+    }
+}
+
+/* 1, 2 or 5 times a power of ten, for about five steps. */
+static double step_for(range values) {
+    double least = (values.high - values.low) / 6;
+    double power = pow(10, floor(log10(least)));
+    if (least <= 2 * power) {
+        return 2 * power;
+    }
+    return least <= 5 * power ? 5 * power : 10 * power;
+}
+
+static void draw_grid(const chart *plot) {
+    double step = step_for(plot->x);
+    for (int64_t mark = (int64_t)ceil(plot->x.low / step); (double)mark * step <= plot->x.high;
+         mark++) {
+        double x = x_of(plot, (double)mark * step);
+        fprintf(plot->stream,
+                "<path d='M%.1f %dv%d' stroke='#ddd'/>"
+                "<text x='%.1f' y='%d' text-anchor='middle'>%.9g</text>\n",
+                x, PLOT_TOP, PLOT_HEIGHT, x, PLOT_TOP + PLOT_HEIGHT + 18, (double)mark * step);
+    }
+    step = step_for(plot->y);
+    for (int64_t mark = (int64_t)ceil(plot->y.low / step); (double)mark * step <= plot->y.high;
+         mark++) {
+        double y = y_of(plot, (double)mark * step);
+        fprintf(plot->stream,
+                "<path d='M%.1f %.1fh%d' stroke='#ddd'/>"
+                "<text x='%.1f' y='%.1f' text-anchor='end'>%.9g</text>\n",
+                plot->left, y, PLOT_WIDTH, plot->left - 6, y + 4, (double)mark * step);
+    }
+}
+
+static void draw_frame(const chart *plot, const char *title, const char *x_label) {
+    draw_grid(plot);
+    fprintf(plot->stream,
+            "<rect x='%.0f' y='%d' width='%d' height='%d' fill='none' stroke='#444'/>\n"
+            "<text x='%.0f' y='%d' font-size='15'>%s</text>\n"
+            "<text x='%.0f' y='%d' text-anchor='middle'>%s</text>\n",
+            plot->left, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT, plot->left, PLOT_TOP - 14, title,
+            plot->left + PLOT_WIDTH / 2.0, PLOT_TOP + PLOT_HEIGHT + 38, x_label);
+}
+
+/* It is never empty, even about a single value. */
+static range around(double one, double other, double third) {
+    double low = fmin(one, fmin(other, third));
+    double high = fmax(one, fmax(other, third));
+    double margin = high > low ? fmax((high - low) / 12, high * 1e-8) : fmax(high / 100, 1e-6);
+    return (range){low - margin, high + margin};
+}
+
+static void draw_point(const chart *plot, const point *order, int radius, const char *fill,
+                       const char *stroke) {
+    double apsc = apsc_of(plot->result, order);
+    double eet = eet_of(plot->result, order);
+    fprintf(plot->stream,
+            "<circle cx='%.1f' cy='%.1f' r='%d' fill='%s' stroke='%s' stroke-width='2'>"
+            "<title>APSC %.9f, EET %.9g</title></circle>\n",
+            x_of(plot, eet), y_of(plot, apsc), radius, fill, stroke, apsc, eet);
+}
+
+/* The given order is left to the legend: it is mostly so far off that the front would be a dot. */
+static void draw_front(FILE *stream, const outcome *result) {
+    const point *first = result->offered->points;
+    const point *last = first + result->offered->count - 1;
+    chart plot = {
+        stream, result, MARGIN,
+        around(eet_of(result, first), eet_of(result, last), eet_of(result, result->greedy)),
+        around(apsc_of(result, first), apsc_of(result, last), apsc_of(result, result->greedy))};
+    draw_frame(&plot, "APSC: higher is better", "EET: lower is better");
+    draw_point(&plot, result->greedy, 8, "none", GREEDY_COLOUR);
+    for (const point *next = first; next <= last; next++) {
+        draw_point(&plot, next, 4, next == first + result->picked ? FRONT_COLOUR : "white",
+                   FRONT_COLOUR);
+    }
+}
+
+/* The curve rises as each test ends, until all is covered. With `is_labelled` this draws no curve,
+ * but a named dot on it for each of the first tests. */
+static void trace(const chart *plot, const point *order, bool is_labelled) {
+    const problem *job = plot->result->job;
+    progress state = progress_make(&job->coverage);
+    double ticks = 0;
+    for (size_t position = 0; state.left > 0 && (!is_labelled || position < LABELLED_TESTS);
+         position++) {
+        uint32_t test = order->order[position];
+        uint32_t gain = progress_take(&state, test);
+        ticks += (double)job->ticks[test];
+        double x = x_of(plot, ticks / job->ticks_per_unit);
+        double y = y_of(plot, 100 - 100 * (double)state.left / (double)job->coverage.statements);
+        if (is_labelled) {
+            fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'><title>", x, y,
+                    FRONT_COLOUR);
+            write_escaped(plot->stream, plot->result->tests[test].name);
+            fputs("</title></circle>\n", plot->stream);
+        } else if (gain > 0) {
+            fprintf(plot->stream, "H%.1fV%.1f", x, y);
+        }
+    }
+    progress_free(&state);
+}
+
+static void draw_curve(const chart *plot, const point *order, const char *label, const char *colour,
+                       int legend_row) {
+    fprintf(plot->stream, "<path fill='none' stroke='%s' stroke-width='1.5' d='M%.1f %.1f", colour,
+            x_of(plot, 0), y_of(plot, 0));
+    trace(plot, order, false);
+    fprintf(plot->stream, "'/>\n<text x='%d' y='%d' fill='%s'>%s: APSC %.6f, EET %.9g</text>\n",
+            MARGIN, PLOT_TOP + PLOT_HEIGHT + 64 + 18 * legend_row, colour, label,
+            apsc_of(plot->result, order), eet_of(plot->result, order));
+}
+
+static void draw_curves(FILE *stream, const outcome *result) {
+    const point *picked = &result->offered->points[result->picked];
+    double longest = fmax(eet_of(result, result->given),
+                          fmax(eet_of(result, result->greedy), eet_of(result, picked)));
+    chart plot = {
+        stream, result, 2 * MARGIN + PLOT_WIDTH, {0, longest > 0 ? 1.02 * longest : 1}, {0, 102}};
+    draw_frame(&plot, "Statements covered, in percent", result->has_times ? "time" : "tests run");
+    draw_curve(&plot, result->given, "given", GIVEN_COLOUR, 0);
+    draw_curve(&plot, result->greedy, "greedy (ring)", GREEDY_COLOUR, 1);
+    draw_curve(&plot, picked,
+               result->picked == result->offered->recommended ? "recommended (filled dot)"
+                                                              : "picked (filled dot)",
+               FRONT_COLOUR, 2);
+    trace(&plot, picked, true);
+}
+
+void write_svg(FILE *stream, const outcome *result) {
+    fprintf(stream,
+            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
+            "font-family='sans-serif' font-size='12'>\n"
+            "<rect width='100%%' height='100%%' fill='white'/>\n",
+            2 * (MARGIN + PLOT_WIDTH) + 30, PLOT_TOP + PLOT_HEIGHT + 116);
+    draw_front(stream, result);
+    draw_curves(stream, result);
+    fputs("</svg>\n", stream);
+}

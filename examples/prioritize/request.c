@@ -1,0 +1,93 @@
+#include "prioritize/request.h"
+
+#include "prioritize/search/front.h"
+#include "prioritize/search/seeds.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static const char *known_method(const char *name) {
+    static const char *const methods[] = {"nsga2", "greedy", "given"};
+    for (size_t index = 0; index < sizeof methods / sizeof *methods; index++) {
+        if (strcasecmp(name, methods[index]) == 0) {
+            return methods[index];
+        }
+    }
+    program_fail(EXIT_BAD_INPUT, "--method: '%s' is not nsga2, greedy or given", name);
+}
+
+static void keep_apart(const char *output, const char *other) {
+    struct stat written;
+    struct stat read;
+    if (!output || !other) {
+        return;
+    }
+    if (stat(output, &written) == 0 && stat(other, &read) == 0
+            ? S_ISREG(written.st_mode) && written.st_dev == read.st_dev &&
+                  written.st_ino == read.st_ino
+            : strcmp(output, other) == 0) {
+        program_fail(EXIT_BAD_INPUT, "cannot write %s: it is an input or another output", output);
+    }
+}
+
+static void protect_inputs(const request *asked, const char *output) {
+    keep_apart(output, asked->times);
+    keep_apart(output, asked->faults);
+    for (char **path = asked->common.operands; *path; path++) {
+        keep_apart(output, *path);
+    }
+}
+
+static void check(request *asked) {
+    if (asked->common.operand_count == 0) {
+        program_fail(EXIT_BAD_INPUT, "give at least one file of coverage; try --help");
+    }
+    if (!asked->ctest != !asked->build) {
+        program_fail(EXIT_BAD_INPUT, "--ctest and --build go together: the folder to write, and "
+                                     "the one that has the tests");
+    }
+    asked->method = known_method(asked->method);
+    protect_inputs(asked, asked->order);
+    protect_inputs(asked, asked->svg);
+    keep_apart(asked->order, asked->svg);
+}
+
+request read_request(int argc, char **argv) {
+    request asked = {.method = "nsga2", .points = 12, .population = 256};
+    const program_option options[] = {
+        {"times", "the tests' times: a list, CSV or JUnit XML", .text = &asked.times},
+        {"faults", "the faults that each test reveals, for APFD", .text = &asked.faults},
+        {"format", "of the coverage: matrix, lists, csv or lcov (default: from its content)",
+         .text = &asked.format, .value = "NAME"},
+        {"faults-format", "the same for the faults", .text = &asked.faults_format, .value = "NAME"},
+        {"method", "nsga2, greedy or given (default nsga2)", .text = &asked.method,
+         .value = "NAME"},
+        {"order", "write the order, a name on each line", .text = &asked.order},
+        {"svg", "draw the front and the coverage curves", .text = &asked.svg},
+        {"ctest", "write a folder in which ctest runs the order", .text = &asked.ctest,
+         .value = "FOLDER"},
+        {"build", "for --ctest: the CMake build that has the tests", .text = &asked.build,
+         .value = "FOLDER"},
+        {"pick", "the order of the front to write (default: the recommended one)", &asked.pick, 1,
+         .most = 1 << 16},
+        {"points", "the most orders on the front (default 12)", &asked.points, LEAST_POINTS,
+         .most = 1 << 16},
+        {"population", "orders in a generation (default 256)", &asked.population, SEEDS,
+         .most = 1 << 16},
+        {"generations", "generations (default 1000, or fewer for a large suite)",
+         &asked.generations, 1, .most = UINT32_MAX},
+        {0}};
+    const program_description program = {
+        "gears-prioritize",
+        "Orders a test suite so that it covers the code as early (APSC) and as cheaply (EET) as it "
+        "can.\nCOVERAGE is lcov tracefiles, CSV, a matrix of 0 and 1, or lists of ids; - is "
+        "standard input.",
+        options,
+        .has_gpu_path = true,
+        .takes_seed = true,
+        .operands = "COVERAGE...",
+        .most_operands = SIZE_MAX};
+    asked.common = program_start(&program, argc, argv);
+    check(&asked);
+    return asked;
+}

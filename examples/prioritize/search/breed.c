@@ -1,0 +1,154 @@
+#include "prioritize/search/breed.h"
+
+#include <gears/cuda.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    POOL_SLOT,
+    PLANS_SLOT,
+    SCORES_SLOT,
+    ROWS_SLOT,
+    WEIGHTS_SLOT,
+    TICKS_SLOT,
+    SCRATCH_SLOT
+};
+
+typedef struct {
+    gears_range births;
+    const problem *job;
+} breed_frame;
+
+/* Branch-free: a test that is taken is written too, and the next one overwrites it. So `raw` has
+ * room for one more. */
+static void cross(const uint32_t *mother, const uint32_t *father, size_t cut, size_t tests,
+                  bool *is_taken, uint32_t *raw) {
+    if (cut == 0) {
+        memcpy(raw, father, tests * sizeof *raw);
+        return;
+    }
+    memset(is_taken, 0, tests);
+    for (size_t position = 0; position < cut; position++) {
+        raw[position] = mother[position];
+        is_taken[mother[position]] = true;
+    }
+    for (size_t position = 0, length = cut; position < tests; position++) {
+        raw[length] = father[position];
+        length += !is_taken[father[position]];
+    }
+}
+
+static void move(uint32_t *order, size_t from, size_t to) {
+    uint32_t test = order[from];
+    if (from < to) {
+        memmove(order + from, order + from + 1, (to - from) * sizeof *order);
+    } else {
+        memmove(order + to + 1, order + to, (from - to) * sizeof *order);
+    }
+    order[to] = test;
+}
+
+/* The problem never changes, so the cores read it where it is. */
+GEARS_CODE(breed_on_cpu, breed_frame, frame) {
+    const problem *job = frame->job;
+    size_t tests = job->coverage.tests;
+    uint32_t *pool = gears_slot(ctx, POOL_SLOT)->array.pointer;
+    const birth *plans = gears_slot(ctx, PLANS_SLOT)->array.pointer;
+    order_score *scores = gears_slot(ctx, SCORES_SLOT)->array.pointer;
+    uint32_t *raw = program_resize(NULL, tests + 1, sizeof *raw);
+    bool *is_taken = program_resize(NULL, tests, sizeof *is_taken);
+    progress state = progress_make(&job->coverage);
+    for (size_t index = frame->births.begin; index < frame->births.end; index++) {
+        const birth *plan = &plans[index];
+        cross(pool + plan->mother * tests, pool + plan->father * tests, plan->cut, tests, is_taken,
+              raw);
+        move(raw, plan->from, plan->to);
+        scores[index] = tidy_order(&state, job->ticks, raw, pool + plan->child * tests);
+    }
+    progress_free(&state);
+    free(is_taken);
+    free(raw);
+    return gears_exit(ctx);
+}
+
+static const gears_cuda_parameter breed_parameters[] = {
+    {GEARS_CUDA_POINTER, POOL_SLOT, 0},    {GEARS_CUDA_POINTER, PLANS_SLOT, 0},
+    {GEARS_CUDA_POINTER, SCORES_SLOT, 0},  {GEARS_CUDA_POINTER, ROWS_SLOT, 0},
+    {GEARS_CUDA_POINTER, WEIGHTS_SLOT, 0}, {GEARS_CUDA_LENGTH, WEIGHTS_SLOT, 0},
+    {GEARS_CUDA_POINTER, TICKS_SLOT, 0},   {GEARS_CUDA_LENGTH, TICKS_SLOT, 0},
+    {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0}};
+
+/* The grid is a block for each birth, which only a segment can know. */
+GEARS_CODE(breed_on_gpu, gears_no_frame, frame) {
+    gears_cuda_task launch = {.kernel = "breed",
+                              .image = prioritize_ptx,
+                              .parameters = breed_parameters,
+                              .parameter_count = sizeof breed_parameters / sizeof *breed_parameters,
+                              .grid = {(uint32_t)gears_slot(ctx, PLANS_SLOT)->array.columns},
+                              .block = {BREED_THREADS}};
+    return gears_cuda_launch(ctx, &launch, NULL);
+}
+
+static int open_for_gpu(gears_scope *scope, nursery *place) {
+    const matrix *table = &place->job->coverage;
+    int status =
+        gears_borrow(scope, GEARS_VECTOR(uint64_t, table->rows, table->tests * table->words), NULL,
+                     NULL, &place->rows);
+    if (status == GEARS_OK) {
+        status = gears_borrow(scope, GEARS_VECTOR(uint32_t, table->weights, table->columns), NULL,
+                              NULL, &place->weights);
+    }
+    if (status == GEARS_OK) {
+        status = gears_borrow(scope, GEARS_VECTOR(uint64_t, place->job->ticks, table->tests), NULL,
+                              NULL, &place->ticks);
+    }
+    if (status == GEARS_OK) {
+        status = gears_create(scope, GEARS_VECTOR(uint32_t, NULL, 2 * place->size * table->tests),
+                              &place->scratch);
+    }
+    return status;
+}
+
+int nursery_open(gears_scope *scope, nursery *place) {
+    size_t pool_length = 2 * place->size * place->job->coverage.tests;
+    int status = gears_create(scope, GEARS_VECTOR(uint32_t, NULL, pool_length), &place->pool);
+    if (status == GEARS_OK) {
+        status = gears_create(scope, GEARS_VECTOR(birth, NULL, place->size), &place->plans);
+    }
+    if (status == GEARS_OK) {
+        status = gears_create(scope, GEARS_VECTOR(order_score, NULL, place->size), &place->scores);
+    }
+    return status == GEARS_OK && place->on == GEARS_CUDA ? open_for_gpu(scope, place) : status;
+}
+
+static gears_access passed_on(gears_gear *gear, unsigned mode) {
+    return gears_use(gear, mode | GEARS_ORDER_ONLY);
+}
+
+int nursery_submit(gears_scope *scope, const nursery *place) {
+    if (place->on == GEARS_CPU) {
+        return gears_submit(
+            scope, &(gears_task){.code = &breed_on_cpu,
+                                 .arguments = &(breed_frame){{0, place->size, 0}, place->job},
+                                 .flags = GEARS_LOOP,
+                                 GEARS_USES(gears_update(place->pool), gears_read(place->plans),
+                                            gears_write(place->scores))});
+    }
+    return gears_submit(
+        scope,
+        &(gears_task){
+            .code = &breed_on_gpu,
+            GEARS_USES(passed_on(place->pool, GEARS_UPDATE), passed_on(place->plans, GEARS_READ),
+                       passed_on(place->scores, GEARS_WRITE), passed_on(place->rows, GEARS_READ),
+                       passed_on(place->weights, GEARS_READ), passed_on(place->ticks, GEARS_READ),
+                       passed_on(place->scratch, GEARS_WRITE))});
+}
+
+void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {
+    for (uint32_t test = 0; test < tests; test++) {
+        size_t place = random_next(random) % (test + 1);
+        order[test] = place < test ? order[place] : test;
+        order[place] = test;
+    }
+}

@@ -1,0 +1,127 @@
+/* The chain is: start, the seeds' own chain, sow, next_generation again and again, and finish. A
+ * generation is two children of it: breeding, where the pool is, and selection, on a core. */
+#include "prioritize/search/evolve.h"
+
+#include "prioritize/search/breed.h"
+#include "prioritize/search/seeds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const evolution_settings *settings;
+    seed_bed seeds;
+    nursery place;
+    member *members; /* the parents by merit, and then the children in the order of their births */
+    uint64_t generation;
+    uint64_t random;
+    gears_time *breeding;
+    front result;
+} evolution;
+
+/* Generation 0 has the seeds and random orders. Each is its own parent, only to be scored. */
+GEARS_CODE(fill_pool, evolution *, frame) {
+    evolution *run = *frame;
+    size_t size = run->place.size;
+    size_t tests = run->place.job->coverage.tests;
+    uint32_t *pool = gears_slot(ctx, 0)->array.pointer;
+    birth *plans = gears_slot(ctx, 1)->array.pointer;
+    memcpy(pool, run->seeds.orders, SEEDS * tests * sizeof *pool);
+    memset(pool + size * tests, 0, size * tests * sizeof *pool);
+    for (uint32_t row = 0; row < size; row++) {
+        if (row >= SEEDS) {
+            shuffle_order(pool + row * tests, tests, &run->random);
+        }
+        plans[row] = (birth){.mother = row, .father = row, .child = row};
+        /* There are no parents yet: their places go to scores that any child beats. */
+        run->members[row] = (member){{UINT64_MAX, UINT64_MAX, 0}, .row = row + (uint32_t)size};
+        run->members[size + row].row = row;
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(select_parents, evolution *, frame) {
+    evolution *run = *frame;
+    size_t size = run->place.size;
+    const order_score *scores = gears_slot(ctx, 0)->array.pointer;
+    for (size_t child = 0; child < size; child++) {
+        run->members[size + child].score = scores[child];
+    }
+    sort_by_merit(run->members, 2 * size);
+    plan_births(run->members, size, (uint32_t)run->place.job->coverage.tests, &run->random,
+                gears_slot(ctx, 1)->array.pointer);
+    return gears_exit(ctx);
+}
+
+/* The seeds stand again, since crowding may have pushed one out that nothing beats. */
+GEARS_CODE(harvest, evolution *, frame) {
+    evolution *run = *frame;
+    size_t size = run->place.size;
+    size_t tests = run->place.job->coverage.tests;
+    uint32_t *pool = gears_slot(ctx, 0)->array.pointer;
+    for (size_t number = 0; number < SEEDS; number++) {
+        member *spare = &run->members[size + number];
+        spare->score = run->seeds.scores[number];
+        memcpy(pool + spare->row * tests, run->seeds.orders + number * tests, tests * sizeof *pool);
+    }
+    run->result = front_choose(run->members, size + SEEDS, run->seeds.scores[GREEDY_SEED],
+                               run->settings->most_points, pool, tests);
+    return gears_exit(ctx);
+}
+
+/* Here and below a refusal needs no check: it fails the task at its next join. */
+GEARS_CODE(finish, evolution *, frame) {
+    gears_time_stop((*frame)->breeding);
+    gears_submit(gears_scope_of(ctx),
+                 &(gears_task){.code = &harvest,
+                               .arguments = frame,
+                               GEARS_USES(gears_update((*frame)->place.pool))});
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(next_generation, evolution *, frame) {
+    evolution *run = *frame;
+    nursery_submit(gears_scope_of(ctx), &run->place);
+    gears_submit(gears_scope_of(ctx), &(gears_task){.code = &select_parents,
+                                                    .arguments = frame,
+                                                    GEARS_USES(gears_read(run->place.scores),
+                                                               gears_write(run->place.plans))});
+    bool is_last = run->generation++ == run->settings->generations;
+    return gears_join(ctx, is_last ? &finish : &next_generation);
+}
+
+GEARS_CODE(sow, evolution *, frame) {
+    evolution *run = *frame;
+    gears_time_start(run->breeding);
+    gears_submit(gears_scope_of(ctx), &(gears_task){.code = &fill_pool,
+                                                    .arguments = frame,
+                                                    GEARS_USES(gears_write(run->place.pool),
+                                                               gears_write(run->place.plans))});
+    return gears_goto(ctx, &next_generation);
+}
+
+GEARS_CODE(start, evolution *, frame) {
+    int status = nursery_open(gears_scope_of(ctx), &(*frame)->place);
+    seed_bed *bed = &(*frame)->seeds;
+    return status == GEARS_OK ? gears_call(ctx, grow_seeds, &bed, &sow) : status;
+}
+
+front evolve(gears_runtime *runtime, const problem *job, const evolution_settings *settings,
+             gears_time *breeding) {
+    size_t tests = job->coverage.tests;
+    program_need_memory(2.0 * (double)settings->population * (double)tests * sizeof(uint32_t));
+    evolution run = {
+        .settings = settings,
+        .seeds = {job, settings->seed, .orders = program_allocate(SEEDS * tests, sizeof(uint32_t))},
+        .place = {job, settings->population, .on = settings->on},
+        .members = program_allocate(2 * settings->population, sizeof(member)),
+        .random = settings->seed,
+        .breeding = breeding};
+    evolution *frame = &run;
+    gears_scope *scope = gears_runtime_scope(runtime);
+    program_check(gears_submit(scope, &(gears_task){.code = &start, .arguments = &frame}));
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    free(run.seeds.orders);
+    free(run.members);
+    return run.result;
+}

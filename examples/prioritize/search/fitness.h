@@ -1,0 +1,48 @@
+/* Scoring orders on a core. An order holds the number of each test once. */
+#ifndef EXAMPLES_PRIORITIZE_SEARCH_FITNESS_H
+#define EXAMPLES_PRIORITIZE_SEARCH_FITNESS_H
+
+#include "prioritize/matrix.h"
+#include "prioritize/search/birth.h"
+
+/* Times are whole ticks, so that their sums are the same in any order. */
+typedef struct {
+    matrix coverage;
+    uint64_t *ticks; /* by test */
+    double ticks_per_unit;
+} problem;
+
+/* With NULL times each test takes 1. The problem takes over the matrix. */
+problem problem_make(matrix table, const double *times);
+void problem_free(problem *job);
+
+/* What is still to be covered. */
+typedef struct {
+    const matrix *table;
+    uint64_t *uncovered; /* by column */
+    uint64_t *summary;   /* a bit for each word of it that is not 0 */
+    size_t left;         /* its weight */
+} progress;
+
+/* It starts with nothing covered, and restarts so. */
+progress progress_make(const matrix *table);
+void progress_restart(progress *state);
+void progress_free(progress *state);
+
+/* The statements that a test would add; and the same, but they are covered from now on. */
+uint32_t progress_gain(const progress *state, size_t test);
+uint32_t progress_take(progress *state, size_t test);
+
+void order_as_given(uint32_t *order, size_t tests);
+
+/* With NULL ticks it gives no time. */
+order_score score_order(const matrix *table, const uint64_t *ticks, const uint32_t *order);
+
+/* Writes `raw` to `order` with the tests that add nothing moved behind the others, and returns the
+ * score of that. It spoils `raw`. */
+order_score tidy_order(progress *state, const uint64_t *ticks, uint32_t *raw, uint32_t *order);
+
+/* APSC, or APFD for a matrix of faults. */
+double average_percentage(const matrix *table, order_score score);
+
+#endif

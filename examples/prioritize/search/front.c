@@ -1,0 +1,134 @@
+#include "prioritize/search/front.h"
+
+#include "prioritize/search/greedy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The least product of the objectives: from there, 1% less of one costs over 1% more of the other.
+ * That depends on no unit, and on no other point. */
+static size_t recommend(const member *members, size_t count) {
+    size_t best = 0;
+    for (size_t index = 1; index < count; index++) {
+        order_score own = members[index].score;
+        order_score rival = members[best].score;
+        if ((double)own.positions * (double)own.ticks <=
+            (double)rival.positions * (double)rival.ticks) {
+            best = index;
+        }
+    }
+    return best;
+}
+
+/* Each objective counts as a share of its range. */
+static double distance(const member *members, size_t count, size_t earlier, size_t later) {
+    order_score first = members[0].score;
+    order_score last = members[count - 1].score;
+    return (double)(members[later].score.ticks - members[earlier].score.ticks) /
+               (double)(last.ticks - first.ticks) +
+           (double)(members[earlier].score.positions - members[later].score.positions) /
+               (double)(first.positions - last.positions);
+}
+
+/* The member that is farthest from those that are kept, which both ends are. */
+static size_t loneliest(const member *members, size_t count, const bool *is_kept) {
+    size_t best = 0;
+    double farthest = -1;
+    for (size_t before = 0, after = 1; after < count; after++) {
+        for (size_t index = before + 1; is_kept[after] && index < after; index++) {
+            double back = distance(members, count, before, index);
+            double ahead = distance(members, count, index, after);
+            if (back > farthest && ahead > farthest) {
+                farthest = back < ahead ? back : ahead;
+                best = index;
+            }
+        }
+        before = is_kept[after] ? after : before;
+    }
+    return best;
+}
+
+static bool *thin(const member *members, size_t count, order_score greedy, size_t most) {
+    bool *is_kept = program_allocate(count, sizeof *is_kept);
+    size_t as_good = 0;
+    while (members[as_good].score.positions > greedy.positions) {
+        as_good++;
+    }
+    const size_t spared[LEAST_POINTS] = {0, count - 1, recommend(members, count), as_good};
+    size_t kept = 0;
+    for (size_t index = 0; index < LEAST_POINTS; index++) {
+        kept += !is_kept[spared[index]];
+        is_kept[spared[index]] = true;
+    }
+    for (; kept < most && kept < count; kept++) {
+        is_kept[loneliest(members, count, is_kept)] = true;
+    }
+    return is_kept;
+}
+
+front front_choose(member *members, size_t count, order_score greedy, size_t most,
+                   const uint32_t *pool, size_t tests) {
+    sort_into_fronts(members, count);
+    while (members[count - 1].rank > 0) {
+        count--;
+    }
+    bool *is_kept = thin(members, count, greedy, most);
+    size_t recommended = recommend(members, count);
+    front result = {.points = program_allocate(count, sizeof(point))};
+    for (size_t index = 0; index < count; index++) {
+        if (is_kept[index]) {
+            uint32_t *order = program_allocate(tests, sizeof *order);
+            memcpy(order, pool + members[index].row * tests, tests * sizeof *order);
+            result.recommended = index == recommended ? result.count : result.recommended;
+            result.points[result.count++] = (point){order, members[index].score};
+        }
+    }
+    free(is_kept);
+    return result;
+}
+
+front front_of_nothing(const problem *job) {
+    front result = {.points = program_allocate(1, sizeof(point)), .count = 1};
+    result.points->order = program_allocate(job->coverage.tests, sizeof(uint32_t));
+    return result;
+}
+
+front front_of_given(const problem *job) {
+    front result = front_of_nothing(job);
+    order_as_given(result.points->order, job->coverage.tests);
+    result.points->score = score_order(&job->coverage, job->ticks, result.points->order);
+    return result;
+}
+
+typedef struct {
+    const problem *job;
+    point *target;
+} complete_frame;
+
+GEARS_CODE(complete, complete_frame, frame) {
+    const matrix *table = &frame->job->coverage;
+    point *target = frame->target;
+    greedy_complete(table, (greedy_rule){.goes_on = true}, target->order, target->score.length);
+    target->score = score_order(table, frame->job->ticks, target->order);
+    return gears_exit(ctx);
+}
+
+void front_complete(gears_runtime *runtime, const problem *job, front *const *fronts,
+                    size_t count) {
+    gears_scope *scope = gears_runtime_scope(runtime);
+    for (size_t which = 0; which < count; which++) {
+        for (size_t index = 0; index < fronts[which]->count; index++) {
+            complete_frame frame = {job, &fronts[which]->points[index]};
+            program_check(
+                gears_submit(scope, &(gears_task){.code = &complete, .arguments = &frame}));
+        }
+    }
+    program_check(gears_wait(scope, GEARS_FOREVER));
+}
+
+void front_free(front *orders) {
+    for (size_t index = 0; index < orders->count; index++) {
+        free(orders->points[index].order);
+    }
+    free(orders->points);
+}
