@@ -23,6 +23,11 @@ if(GEARS_PEERS)
     include(peers.cmake)
 endif()
 
+if(TARGET prioritize_search)
+    add_executable(gears-bench-prioritize prioritize/generate.c prioritize/main.c)
+    target_link_libraries(gears-bench-prioritize PRIVATE bench_measure prioritize_search)
+endif()
+
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
     add_subdirectory(gpu)
 endif()
