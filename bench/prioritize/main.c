@@ -88,17 +88,15 @@ static void plant(const bench_state *bench, const nursery *place) {
     uint32_t *pool = program_acquire(bench->scope, gears_write(place->pool));
     birth *plans = program_acquire(bench->scope, gears_write(place->plans));
     member *members = program_allocate(2 * place->size, sizeof *members);
-    uint32_t *raw = program_allocate(bench->tests, sizeof *raw);
-    progress state = progress_make(&bench->job.coverage);
+    tidier room = tidier_make(&bench->job);
     uint64_t random = bench->seed;
     for (uint32_t row = 0; row < 2 * place->size; row++) {
-        shuffle_order(raw, bench->tests, &random);
-        members[row].score = tidy_order(&state, bench->job.ticks, raw, pool + row * bench->tests);
+        shuffle_order(room.raw, bench->tests, &random);
+        members[row].score = tidy_order(&room, pool + row * bench->tests);
         members[row].row = row;
     }
     plan_births(members, place->size, (uint32_t)bench->tests, &random, plans);
-    progress_free(&state);
-    free(raw);
+    tidier_free(&room);
     free(members);
     program_check(gears_release(bench->scope, place->pool));
     program_check(gears_release(bench->scope, place->plans));

@@ -72,6 +72,25 @@ static statement_class *find_classes(const test_record *tests, matrix *table) {
     return parts.classes;
 }
 
+/* Appends the words of `row` that are not 0, and clears them. */
+static void append_row(matrix *table, size_t test, uint64_t *row, size_t *capacity) {
+    size_t entry = table->starts[test];
+    if (entry + table->words > *capacity) {
+        *capacity = 2 * entry + table->words;
+        table->places = program_resize(table->places, *capacity, sizeof *table->places);
+        table->bits = program_resize(table->bits, *capacity, sizeof *table->bits);
+    }
+    for (uint32_t word = 0; word < table->words; word++) {
+        if (row[word]) {
+            table->places[entry] = word;
+            table->bits[entry++] = row[word];
+            row[word] = 0;
+        }
+    }
+    table->starts[test + 1] = entry;
+}
+
+/* The first statement of a class stands for it. */
 static void fill_rows(matrix *table, const test_record *tests, const statement_class *classes) {
     size_t statement_words = words_for(table->statements);
     uint64_t *firsts = program_allocate(statement_words, sizeof *firsts);
@@ -82,15 +101,17 @@ static void fill_rows(matrix *table, const test_record *tests, const statement_c
         table->weights[column] = classes[column].size;
         table->counts[column] = classes[column].count;
     }
+    uint64_t *row = program_allocate(table->words, sizeof *row);
+    size_t capacity = 0;
     for (size_t test = 0; test < table->tests; test++) {
         for (size_t word = 0; word < tests[test].words && word < statement_words; word++) {
             for (uint64_t bits = tests[test].bits[word] & firsts[word]; bits; bits &= bits - 1) {
-                size_t column = column_of[lowest_bit(word, bits)];
-                bit_set(table->rows + test * table->words, column);
-                bit_set(table->summaries + test * table->summary_words, column / 64);
+                bit_set(row, column_of[lowest_bit(word, bits)]);
             }
         }
+        append_row(table, test, row, &capacity);
     }
+    free(row);
     free(column_of);
     free(firsts);
 }
@@ -99,20 +120,18 @@ matrix matrix_compact(const test_record *tests, size_t test_count, size_t statem
     matrix table = {.tests = test_count, .statements = statements};
     statement_class *classes = find_classes(tests, &table);
     table.words = words_for(table.columns);
-    table.summary_words = words_for(table.words);
-    program_need_memory((double)test_count * (double)table.words * sizeof(uint64_t));
-    table.rows = program_allocate(test_count * table.words, sizeof(uint64_t));
-    table.summaries = program_allocate(test_count * table.summary_words, sizeof(uint64_t));
-    table.weights = program_allocate(table.columns, sizeof(uint32_t));
-    table.counts = program_allocate(table.columns, sizeof(uint32_t));
+    table.starts = program_allocate(test_count + 1, sizeof *table.starts);
+    table.weights = program_allocate(table.columns, sizeof *table.weights);
+    table.counts = program_allocate(table.columns, sizeof *table.counts);
     fill_rows(&table, tests, classes);
     free(classes);
     return table;
 }
 
 void matrix_free(matrix *table) {
-    free(table->rows);
-    free(table->summaries);
+    free(table->starts);
+    free(table->places);
+    free(table->bits);
     free(table->weights);
     free(table->counts);
 }

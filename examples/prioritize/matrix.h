@@ -4,29 +4,25 @@
 
 #include "prioritize/input/coverage.h"
 
-/* A bitset for each test. Statements that the same tests cover are one column with a weight, after
- * Epitropakis, Yoo, Harman and Burke (ISSTA 2015). Some test covers every column.
+/* A bitset for each test, of which only the words that are not 0 are held. Statements that the same
+ * tests cover are one column with a weight, after Epitropakis, Yoo, Harman and Burke (ISSTA 2015).
+ * Some test covers every column.
  *
- * Columns that about as many tests cover lie together, in the order of their statements. So words
- * of common columns are soon used up, and a test has bits in few of the others. No result depends
- * on that order. */
+ * The rarest columns come first, and equally rare ones in the order of their statements. So a test
+ * has bits in few words, and an order soon uses up the last ones. No result depends on this. */
 typedef struct {
     size_t tests;
     size_t statements; /* the sum of the weights */
     size_t columns;
-    size_t words;         /* of a row */
-    size_t summary_words; /* of a row's summary */
-    uint64_t *rows;
-    uint64_t *summaries; /* a bit for each word of a row that is not 0 */
-    uint32_t *weights;   /* by column */
-    uint32_t *counts;    /* by column: the tests that cover it */
+    size_t words;      /* of a whole bitset */
+    size_t *starts;    /* test t has the entries from starts[t] up to starts[t + 1] */
+    uint32_t *places;  /* by entry: which word it is; they rise within a test */
+    uint64_t *bits;    /* by entry */
+    uint32_t *weights; /* by column */
+    uint32_t *counts;  /* by column: the tests that cover it */
 } matrix;
 
 matrix matrix_compact(const test_record *tests, size_t test_count, size_t statements);
 void matrix_free(matrix *table);
-
-static inline const uint64_t *matrix_row(const matrix *table, size_t test) {
-    return table->rows + test * table->words;
-}
 
 #endif

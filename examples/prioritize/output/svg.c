@@ -128,13 +128,15 @@ static void trace(const chart *plot, const point *order, bool is_labelled) {
     const problem *job = plot->result->job;
     progress state = progress_make(&job->coverage);
     double ticks = 0;
-    for (size_t position = 0; state.left > 0 && (!is_labelled || position < LABELLED_TESTS);
+    double covered = 0;
+    for (size_t position = 0; state.open_words > 0 && (!is_labelled || position < LABELLED_TESTS);
          position++) {
         uint32_t test = order->order[position];
         uint32_t gain = progress_take(&state, test);
+        covered += gain;
         ticks += (double)job->ticks[test];
         double x = x_of(plot, ticks / job->ticks_per_unit);
-        double y = y_of(plot, 100 - 100 * (double)state.left / (double)job->coverage.statements);
+        double y = y_of(plot, 100 * covered / (double)job->coverage.statements);
         if (is_labelled) {
             fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'><title>", x, y,
                     FRONT_COLOUR);

@@ -36,6 +36,12 @@ typedef struct {
     uint32_t to;
 } birth;
 
+/* The 64-bit words that the kernel needs for each child: two bitsets, and then 32 bits for each
+ * column and twice as many for each test. */
+ON_BOTH static inline size_t scratch_words(size_t tests, size_t columns) {
+    return 2 * ((columns + 63) / 64) + (columns + 1) / 2 + tests;
+}
+
 /* Where the move puts what was at `position`. */
 ON_BOTH static inline uint32_t moved(const birth *plan, uint32_t position) {
     if (position == plan->from) {

@@ -9,10 +9,13 @@ enum {
     POOL_SLOT,
     PLANS_SLOT,
     SCORES_SLOT,
-    ROWS_SLOT,
+    SCRATCH_SLOT,
+    STARTS_SLOT, /* from here on they are the nursery's `tables` */
+    PLACES_SLOT,
+    BITS_SLOT,
     WEIGHTS_SLOT,
     TICKS_SLOT,
-    SCRATCH_SLOT
+    SLOTS
 };
 
 typedef struct {
@@ -56,28 +59,27 @@ GEARS_CODE(breed_on_cpu, breed_frame, frame) {
     uint32_t *pool = gears_slot(ctx, POOL_SLOT)->array.pointer;
     const birth *plans = gears_slot(ctx, PLANS_SLOT)->array.pointer;
     order_score *scores = gears_slot(ctx, SCORES_SLOT)->array.pointer;
-    uint32_t *raw = program_resize(NULL, tests + 1, sizeof *raw);
     bool *is_taken = program_resize(NULL, tests, sizeof *is_taken);
-    progress state = progress_make(&job->coverage);
+    tidier room = tidier_make(job);
     for (size_t index = frame->births.begin; index < frame->births.end; index++) {
         const birth *plan = &plans[index];
         cross(pool + plan->mother * tests, pool + plan->father * tests, plan->cut, tests, is_taken,
-              raw);
-        move(raw, plan->from, plan->to);
-        scores[index] = tidy_order(&state, job->ticks, raw, pool + plan->child * tests);
+              room.raw);
+        move(room.raw, plan->from, plan->to);
+        scores[index] = tidy_order(&room, pool + plan->child * tests);
     }
-    progress_free(&state);
+    tidier_free(&room);
     free(is_taken);
-    free(raw);
     return gears_exit(ctx);
 }
 
 static const gears_cuda_parameter breed_parameters[] = {
-    {GEARS_CUDA_POINTER, POOL_SLOT, 0},    {GEARS_CUDA_POINTER, PLANS_SLOT, 0},
-    {GEARS_CUDA_POINTER, SCORES_SLOT, 0},  {GEARS_CUDA_POINTER, ROWS_SLOT, 0},
-    {GEARS_CUDA_POINTER, WEIGHTS_SLOT, 0}, {GEARS_CUDA_LENGTH, WEIGHTS_SLOT, 0},
-    {GEARS_CUDA_POINTER, TICKS_SLOT, 0},   {GEARS_CUDA_LENGTH, TICKS_SLOT, 0},
-    {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0}};
+    {GEARS_CUDA_POINTER, POOL_SLOT, 0},   {GEARS_CUDA_POINTER, PLANS_SLOT, 0},
+    {GEARS_CUDA_POINTER, SCORES_SLOT, 0}, {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0},
+    {GEARS_CUDA_POINTER, STARTS_SLOT, 0}, {GEARS_CUDA_POINTER, PLACES_SLOT, 0},
+    {GEARS_CUDA_POINTER, BITS_SLOT, 0},   {GEARS_CUDA_POINTER, WEIGHTS_SLOT, 0},
+    {GEARS_CUDA_LENGTH, WEIGHTS_SLOT, 0}, {GEARS_CUDA_POINTER, TICKS_SLOT, 0},
+    {GEARS_CUDA_LENGTH, TICKS_SLOT, 0}};
 
 /* The grid is a block for each birth, which only a segment can know. */
 GEARS_CODE(breed_on_gpu, gears_no_frame, frame) {
@@ -92,20 +94,17 @@ GEARS_CODE(breed_on_gpu, gears_no_frame, frame) {
 
 static int open_for_gpu(gears_scope *scope, nursery *place) {
     const matrix *table = &place->job->coverage;
-    int status =
-        gears_borrow(scope, GEARS_VECTOR(uint64_t, table->rows, table->tests * table->words), NULL,
-                     NULL, &place->rows);
-    if (status == GEARS_OK) {
-        status = gears_borrow(scope, GEARS_VECTOR(uint32_t, table->weights, table->columns), NULL,
-                              NULL, &place->weights);
-    }
-    if (status == GEARS_OK) {
-        status = gears_borrow(scope, GEARS_VECTOR(uint64_t, place->job->ticks, table->tests), NULL,
-                              NULL, &place->ticks);
-    }
-    if (status == GEARS_OK) {
-        status = gears_create(scope, GEARS_VECTOR(uint32_t, NULL, 2 * place->size * table->tests),
-                              &place->scratch);
+    size_t entries = table->starts[table->tests];
+    const gears_data *tables[NURSERY_TABLES] = {
+        GEARS_VECTOR(size_t, table->starts, table->tests + 1),
+        GEARS_VECTOR(uint32_t, table->places, entries),
+        GEARS_VECTOR(uint64_t, table->bits, entries),
+        GEARS_VECTOR(uint32_t, table->weights, table->columns),
+        GEARS_VECTOR(uint64_t, place->job->ticks, table->tests)};
+    size_t scratch_length = place->size * scratch_words(table->tests, table->columns);
+    int status = gears_create(scope, GEARS_VECTOR(uint64_t, NULL, scratch_length), &place->scratch);
+    for (size_t index = 0; status == GEARS_OK && index < NURSERY_TABLES; index++) {
+        status = gears_borrow(scope, tables[index], NULL, NULL, &place->tables[index]);
     }
     return status;
 }
@@ -135,14 +134,14 @@ int nursery_submit(gears_scope *scope, const nursery *place) {
                                  GEARS_USES(gears_update(place->pool), gears_read(place->plans),
                                             gears_write(place->scores))});
     }
+    gears_access accesses[SLOTS] = {
+        passed_on(place->pool, GEARS_UPDATE), passed_on(place->plans, GEARS_READ),
+        passed_on(place->scores, GEARS_WRITE), passed_on(place->scratch, GEARS_WRITE)};
+    for (size_t index = 0; index < NURSERY_TABLES; index++) {
+        accesses[STARTS_SLOT + index] = passed_on(place->tables[index], GEARS_READ);
+    }
     return gears_submit(
-        scope,
-        &(gears_task){
-            .code = &breed_on_gpu,
-            GEARS_USES(passed_on(place->pool, GEARS_UPDATE), passed_on(place->plans, GEARS_READ),
-                       passed_on(place->scores, GEARS_WRITE), passed_on(place->rows, GEARS_READ),
-                       passed_on(place->weights, GEARS_READ), passed_on(place->ticks, GEARS_READ),
-                       passed_on(place->scratch, GEARS_WRITE))});
+        scope, &(gears_task){.code = &breed_on_gpu, .accesses = accesses, .access_count = SLOTS});
 }
 
 void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {

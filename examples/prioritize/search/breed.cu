@@ -2,12 +2,32 @@
  * order in which threads add to them changes nothing. */
 #include "prioritize/search/birth.h"
 
-typedef unsigned long long sum_type; /* atomicAdd's 64 bits */
+typedef unsigned long long atomic_word; /* the type of the 64-bit atomics */
 
 enum {
     WARP = 32,
     WARPS = BREED_THREADS / WARP,
-    LOADS_IN_FLIGHT = 8
+    LONGEST_ROUND = 512
+};
+
+/* As in matrix.h. */
+struct device_matrix {
+    const size_t *starts;
+    const uint32_t *places;
+    const uint64_t *bits;
+    const uint32_t *weights;
+    uint32_t tests;
+    uint32_t columns;
+    uint32_t words;
+};
+
+/* A block's part of the scratch. */
+struct workspace {
+    atomic_word *uncovered; /* as it was when the round began */
+    atomic_word *claimed;   /* the columns that some test has covered, in this round too */
+    uint32_t *firsts;       /* by column: the least position that covers it */
+    uint32_t *raw;          /* the child before it is tidied */
+    uint32_t *marks;        /* by test, whether it is taken; and later by position, its gain */
 };
 
 /* Returns `*total` plus the threads before this one whose flag is set, and adds all such threads to
@@ -30,9 +50,9 @@ __device__ static uint32_t rank_among(bool flag, uint32_t *total) {
     return rank;
 }
 
-__device__ static void clear(uint32_t *values, uint32_t count) {
+__device__ static void fill(uint32_t *values, uint32_t count, uint32_t value) {
     for (uint32_t index = threadIdx.x; index < count; index += BREED_THREADS) {
-        values[index] = 0;
+        values[index] = value;
     }
     __syncthreads();
 }
@@ -40,7 +60,7 @@ __device__ static void clear(uint32_t *values, uint32_t count) {
 __device__ static void cross_and_move(const birth *plan, const uint32_t *mother,
                                       const uint32_t *father, uint32_t tests, uint32_t *is_taken,
                                       uint32_t *raw) {
-    clear(is_taken, tests);
+    fill(is_taken, tests, 0);
     for (uint32_t position = threadIdx.x; position < plan->cut; position += BREED_THREADS) {
         raw[moved(plan, position)] = mother[position];
         is_taken[mother[position]] = 1;
@@ -58,42 +78,56 @@ __device__ static void cross_and_move(const birth *plan, const uint32_t *mother,
     __syncthreads();
 }
 
-__device__ static uint32_t weigh(const uint32_t *weights, uint64_t bits) {
-    uint32_t sum = 0;
-    for (; bits; bits &= bits - 1) {
-        sum += weights[__ffsll((long long)bits) - 1];
-    }
-    return sum;
-}
-
-/* A thread follows one word of the rows down the order, until all its columns are covered. So a
- * warp reads neighbouring words, and no thread waits for another. */
-__device__ static void follow_word(const uint64_t *words, size_t stride, uint64_t uncovered,
-                                   const uint32_t *weights, const uint32_t *raw, uint32_t tests,
-                                   uint32_t *gains) {
-    for (uint32_t first = 0; uncovered && first < tests; first += LOADS_IN_FLIGHT) {
-        uint64_t loaded[LOADS_IN_FLIGHT];
-        for (uint32_t step = 0; step < LOADS_IN_FLIGHT; step++) {
-            loaded[step] = words[raw[min(first + step, tests - 1)] * stride];
+/* A warp takes the test at one position, and each of its threads a word. */
+__device__ static void claim_columns(const device_matrix &table, const workspace &room,
+                                     uint32_t position) {
+    uint32_t test = room.raw[position];
+    size_t end = table.starts[test + 1];
+    for (size_t entry = table.starts[test] + threadIdx.x % WARP; entry < end; entry += WARP) {
+        uint32_t word = table.places[entry];
+        atomic_word added = table.bits[entry] & room.uncovered[word];
+        if (added) {
+            atomicOr(&room.claimed[word], added);
         }
-        for (uint32_t step = 0; step < LOADS_IN_FLIGHT; step++) {
-            uint64_t added = loaded[step] & uncovered; /* none, if the last test is seen again */
-            if (added) {
-                atomicAdd(&gains[first + step], weigh(weights, added));
-                uncovered ^= added;
-            }
+        for (; added; added &= added - 1) {
+            atomicMin(&room.firsts[64 * word + (uint32_t)__ffsll((long long)added) - 1], position);
         }
     }
 }
 
-__device__ static void find_gains(const uint64_t *rows, const uint32_t *weights, size_t columns,
-                                  const uint32_t *raw, uint32_t tests, uint32_t *gains) {
-    size_t words = (columns + 63) / 64;
-    clear(gains, tests);
-    for (size_t word = threadIdx.x; word < words; word += BREED_THREADS) {
-        size_t left = columns - 64 * word;
-        uint64_t all = left < 64 ? (UINT64_C(1) << left) - 1 : UINT64_MAX;
-        follow_word(rows + word, words, all, weights + 64 * word, raw, tests, gains);
+/* Returns whether any column is left. */
+__device__ static bool end_round(const device_matrix &table, const workspace &room) {
+    bool is_any_left = false;
+    __syncthreads();
+    for (uint32_t word = threadIdx.x; word < table.words; word += BREED_THREADS) {
+        room.uncovered[word] &= ~room.claimed[word];
+        is_any_left |= room.uncovered[word] != 0;
+    }
+    uint32_t threads = 0;
+    rank_among(is_any_left, &threads);
+    return threads > 0;
+}
+
+/* The positions of a round are taken in any order, and the least one wins each column. Rounds
+ * start short and grow, so that few tests claim a column before it is known to be covered. */
+__device__ static void find_gains(const device_matrix &table, const workspace &room) {
+    for (uint32_t word = threadIdx.x; word < table.words; word += BREED_THREADS) {
+        uint32_t left = table.columns - 64 * word;
+        room.uncovered[word] = left < 64 ? (1ULL << left) - 1 : ~0ULL;
+        room.claimed[word] = 0;
+    }
+    fill(room.firsts, table.columns, UINT32_MAX);
+    fill(room.marks, table.tests, 0);
+    uint32_t begin = 0;
+    do {
+        uint32_t end = min(table.tests, begin + min(begin + WARPS, (uint32_t)LONGEST_ROUND));
+        for (uint32_t position = begin + threadIdx.x / WARP; position < end; position += WARPS) {
+            claim_columns(table, room, position);
+        }
+        begin = end;
+    } while (end_round(table, room) && begin < table.tests);
+    for (uint32_t column = threadIdx.x; column < table.columns; column += BREED_THREADS) {
+        atomicAdd(&room.marks[room.firsts[column]], table.weights[column]);
     }
     __syncthreads();
 }
@@ -117,28 +151,44 @@ __device__ static order_score append(bool gaining, const uint32_t *raw, const ui
     return share;
 }
 
+__device__ static workspace workspace_for(const device_matrix &table, uint64_t *scratch) {
+    workspace room;
+    room.uncovered =
+        (atomic_word *)scratch + blockIdx.x * scratch_words(table.tests, table.columns);
+    room.claimed = room.uncovered + table.words;
+    room.firsts = (uint32_t *)(room.claimed + table.words);
+    room.raw = room.firsts + table.columns;
+    room.marks = room.raw + table.tests;
+    return room;
+}
+
 extern "C" __global__ void __launch_bounds__(BREED_THREADS)
-    breed(uint32_t *pool, const birth *plans, order_score *scores, const uint64_t *rows,
-          const uint32_t *weights, size_t columns, const uint64_t *ticks, size_t test_count,
-          uint32_t *scratch) {
+    breed(uint32_t *pool, const birth *plans, order_score *scores, uint64_t *scratch,
+          const size_t *starts, const uint32_t *places, const uint64_t *bits,
+          const uint32_t *weights, size_t columns, const uint64_t *ticks, size_t tests) {
+    const device_matrix table = {starts,
+                                 places,
+                                 bits,
+                                 weights,
+                                 (uint32_t)tests,
+                                 (uint32_t)columns,
+                                 (uint32_t)((columns + 63) / 64)};
+    const workspace room = workspace_for(table, scratch);
     const birth plan = plans[blockIdx.x];
-    uint32_t tests = (uint32_t)test_count;
-    uint32_t *raw = scratch + 2 * test_count * blockIdx.x;
-    uint32_t *marks = raw + tests; /* by test, whether it is taken; then by position, its gain */
-    uint32_t *child = pool + plan.child * test_count;
+    uint32_t *child = pool + plan.child * tests;
     order_score *score = &scores[blockIdx.x];
     if (threadIdx.x == 0) {
         *score = order_score{0, 0, 0}; /* the barriers below come before any thread adds to it */
     }
-    cross_and_move(&plan, pool + plan.mother * test_count, pool + plan.father * test_count, tests,
-                   marks, raw);
-    find_gains(rows, weights, columns, raw, tests, marks);
+    cross_and_move(&plan, pool + plan.mother * tests, pool + plan.father * tests, table.tests,
+                   room.marks, room.raw);
+    find_gains(table, room);
     uint32_t length = 0;
-    order_score share = append(true, raw, marks, ticks, tests, child, &length);
-    atomicAdd((sum_type *)&score->positions, (sum_type)share.positions);
-    atomicAdd((sum_type *)&score->ticks, (sum_type)share.ticks);
+    order_score share = append(true, room.raw, room.marks, ticks, table.tests, child, &length);
+    atomicAdd((atomic_word *)&score->positions, (atomic_word)share.positions);
+    atomicAdd((atomic_word *)&score->ticks, (atomic_word)share.ticks);
     if (threadIdx.x == 0) {
         score->length = length;
     }
-    append(false, raw, marks, ticks, tests, child, &length);
+    append(false, room.raw, room.marks, ticks, table.tests, child, &length);
 }

@@ -6,17 +6,19 @@
 
 extern const char prioritize_ptx[]; /* empty in a build with no nvcc */
 
+enum {
+    NURSERY_TABLES = 5
+};
+
 typedef struct {
     const problem *job;
     size_t size; /* the births of a generation */
     gears_processor on;
-    gears_gear *pool;   /* 2 * size orders; it stays where the breeding runs */
-    gears_gear *plans;  /* a birth for each child */
-    gears_gear *scores; /* likewise */
-    gears_gear *rows;   /* these three are the problem's own arrays */
-    gears_gear *weights;
-    gears_gear *ticks;
-    gears_gear *scratch; /* for the kernel */
+    gears_gear *pool;                   /* 2 * size orders; it stays where the breeding runs */
+    gears_gear *plans;                  /* a birth for each child */
+    gears_gear *scores;                 /* likewise */
+    gears_gear *scratch;                /* these are for the kernel alone */
+    gears_gear *tables[NURSERY_TABLES]; /* the problem's own arrays */
 } nursery;
 
 /* Makes the gears, which last as long as `scope` does. The first three have no contents. */

@@ -59,9 +59,9 @@ static list_set list_tests(const matrix *table, const uint64_t *chosen) {
     }
     make_room(&lists);
     for (size_t test = 0; test < table->tests; test++) {
-        const uint64_t *row = matrix_row(table, test);
-        for (size_t word = 0; word < table->words; word++) {
-            for (uint64_t bits = row[word] & chosen[word]; bits; bits &= bits - 1) {
+        for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
+            uint32_t word = table->places[entry];
+            for (uint64_t bits = table->bits[entry] & chosen[word]; bits; bits &= bits - 1) {
                 list_append(&lists, lowest_bit(word, bits), test);
             }
         }
@@ -84,19 +84,27 @@ static int compare_columns(const void *left, const void *right, void *lists) {
     return (ones[index] > others[index]) - (ones[index] < others[index]);
 }
 
+static int compare_places(const void *left, const void *right) {
+    return (int)*(const uint32_t *)left - (int)*(const uint32_t *)right;
+}
+
+static uint64_t word_of(const matrix *table, size_t test, uint32_t word) {
+    const uint32_t *place =
+        bsearch(&word, &table->places[table->starts[test]],
+                table->starts[test + 1] - table->starts[test], sizeof word, compare_places);
+    return place ? table->bits[place - table->places] : 0;
+}
+
 /* Takes from `open` the columns that all of these tests cover. */
 static void close_implied(const matrix *table, const uint32_t *tests, size_t count,
                           uint64_t *open) {
-    const uint64_t *summary = table->summaries + tests[0] * table->summary_words;
-    for (size_t part = 0; part < table->summary_words; part++) {
-        for (uint64_t words = summary[part]; words; words &= words - 1) {
-            size_t word = lowest_bit(part, words);
-            uint64_t implied = open[word];
-            for (size_t index = 0; implied && index < count; index++) {
-                implied &= matrix_row(table, tests[index])[word];
-            }
-            open[word] ^= implied;
+    for (size_t entry = table->starts[tests[0]]; entry < table->starts[tests[0] + 1]; entry++) {
+        uint32_t word = table->places[entry];
+        uint64_t implied = open[word] & table->bits[entry];
+        for (size_t index = 1; implied && index < count; index++) {
+            implied &= word_of(table, tests[index], word);
         }
+        open[word] ^= implied;
     }
 }
 

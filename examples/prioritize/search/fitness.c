@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    LOOK_AHEAD = 8 /* tests between a fetch and its use */
+    LOOK_AHEAD = 4,      /* tests between a fetch and its use */
+    FETCHED_ENTRIES = 48 /* after these the processor has seen the pattern */
 };
 
 /* A tick is a billionth of the unit, or as much more as keeps every sum exact as a double. */
@@ -32,28 +33,20 @@ void problem_free(problem *job) {
 }
 
 progress progress_make(const matrix *table) {
-    progress state = {table, program_allocate(table->words, sizeof(uint64_t)),
-                      program_allocate(table->summary_words, sizeof(uint64_t)), 0};
+    progress state = {table, program_allocate(table->words, sizeof(uint64_t)), 0};
     progress_restart(&state);
     return state;
 }
 
-static void fill_bits(uint64_t *words, size_t count) {
-    memset(words, 0xff, count / 64 * sizeof *words);
-    if (count % 64 > 0) {
-        words[count / 64] = (UINT64_C(1) << count % 64) - 1;
-    }
-}
-
 void progress_restart(progress *state) {
-    fill_bits(state->uncovered, state->table->columns);
-    fill_bits(state->summary, state->table->words);
-    state->left = state->table->statements;
+    const matrix *table = state->table;
+    memset(state->uncovered, 0xff, table->words * sizeof(uint64_t));
+    state->uncovered[table->words - 1] >>= 64 * table->words - table->columns;
+    state->open_words = table->words;
 }
 
 void progress_free(progress *state) {
     free(state->uncovered);
-    free(state->summary);
 }
 
 static uint32_t weigh(const uint32_t *weights, size_t word, uint64_t bits) {
@@ -64,39 +57,30 @@ static uint32_t weigh(const uint32_t *weights, size_t word, uint64_t bits) {
     return sum;
 }
 
-/* A summary's word `part`, for the words in which the test may add something. */
-static uint64_t words_in_play(const progress *state, size_t test, size_t part) {
-    const matrix *table = state->table;
-    return table->summaries[test * table->summary_words + part] & state->summary[part];
-}
-
 uint32_t progress_gain(const progress *state, size_t test) {
-    const uint64_t *row = matrix_row(state->table, test);
+    const matrix *table = state->table;
     uint32_t gain = 0;
-    for (size_t part = 0; part < state->table->summary_words; part++) {
-        for (uint64_t words = words_in_play(state, test, part); words; words &= words - 1) {
-            size_t word = lowest_bit(part, words);
-            gain += weigh(state->table->weights, word, row[word] & state->uncovered[word]);
-        }
+    for (size_t entry = table->starts[test];
+         entry < table->starts[test + 1] && table->places[entry] < state->open_words; entry++) {
+        uint32_t word = table->places[entry];
+        gain += weigh(table->weights, word, table->bits[entry] & state->uncovered[word]);
     }
     return gain;
 }
 
-uint32_t progress_take(progress *state, size_t test) {
-    const uint64_t *row = matrix_row(state->table, test);
-    uint32_t gain = 0;
-    for (size_t part = 0; part < state->table->summary_words; part++) {
-        for (uint64_t words = words_in_play(state, test, part); words; words &= words - 1) {
-            size_t word = lowest_bit(part, words);
-            uint64_t added = row[word] & state->uncovered[word];
-            if (added) {
-                gain += weigh(state->table->weights, word, added);
-                state->uncovered[word] ^= added;
-                state->summary[part] ^= (uint64_t)(state->uncovered[word] == 0) << word % 64;
-            }
-        }
+static void close_words(progress *state) {
+    while (state->open_words > 0 && !state->uncovered[state->open_words - 1]) {
+        state->open_words--;
     }
-    state->left -= gain;
+}
+
+uint32_t progress_take(progress *state, size_t test) {
+    const matrix *table = state->table;
+    uint32_t gain = progress_gain(state, test);
+    for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
+        state->uncovered[table->places[entry]] &= ~table->bits[entry];
+    }
+    close_words(state);
     return gain;
 }
 
@@ -115,46 +99,92 @@ static void count_in(order_score *score, uint32_t gain, uint64_t ticks) {
 order_score score_order(const matrix *table, const uint64_t *ticks, const uint32_t *order) {
     order_score score = {0};
     progress state = progress_make(table);
-    for (; state.left > 0; order++) {
+    for (; state.open_words > 0; order++) {
         count_in(&score, progress_take(&state, *order), ticks ? ticks[*order] : 0);
     }
     progress_free(&state);
     return score;
 }
 
-/* Rows come in no order that the processor could foresee. */
-static void fetch_ahead(const progress *state, const uint32_t *raw, size_t position) {
-    const matrix *table = state->table;
-    if (position + 2 * (size_t)LOOK_AHEAD >= table->tests) {
-        return;
-    }
-    size_t later = raw[position + 2 * (size_t)LOOK_AHEAD];
-    __builtin_prefetch(table->summaries + later * table->summary_words);
-    size_t test = raw[position + LOOK_AHEAD];
-    for (size_t part = 0; part < table->summary_words; part++) {
-        for (uint64_t words = words_in_play(state, test, part); words; words &= words - 1) {
-            __builtin_prefetch(matrix_row(table, test) + lowest_bit(part, words));
-        }
+tidier tidier_make(const problem *job) {
+    const matrix *table = &job->coverage;
+    return (tidier){job, progress_make(table),
+                    program_resize(NULL, table->columns + 1, sizeof(addition)),
+                    program_allocate(table->tests, sizeof(uint32_t)),
+                    program_resize(NULL, table->tests + 1, sizeof(uint32_t))};
+}
+
+void tidier_free(tidier *room) {
+    progress_free(&room->state);
+    free(room->additions);
+    free(room->gains);
+    free(room->raw);
+}
+
+/* Tests come in no order that the processor could foresee. If this were not inlined early, gcc
+ * would take it for a function with no effect. */
+__attribute__((always_inline)) static inline void fetch_row(const matrix *table, size_t test) {
+    size_t first = table->starts[test];
+    for (size_t entry = first; entry < first + FETCHED_ENTRIES && entry < table->starts[test + 1];
+         entry += 8) {
+        __builtin_prefetch(&table->bits[entry]);
+        __builtin_prefetch(&table->places[entry]);
     }
 }
 
-order_score tidy_order(progress *state, const uint64_t *ticks, uint32_t *raw, uint32_t *order) {
+/* The search's inner loop. Whether a word adds anything cannot be predicted, so it is always
+ * written down, and overwritten if it does not. Returns the end of the additions. */
+static addition *note_additions(progress *state, size_t test, uint32_t position, addition *next) {
+    const uint32_t *places = state->table->places;
+    const uint64_t *bits = state->table->bits;
+    uint64_t *uncovered = state->uncovered;
+    size_t open_words = state->open_words;
+    size_t end = state->table->starts[test + 1];
+    for (size_t entry = state->table->starts[test]; entry < end && places[entry] < open_words;
+         entry++) {
+        uint32_t word = places[entry];
+        uint64_t added = bits[entry] & uncovered[word];
+        uncovered[word] ^= added;
+        *next = (addition){added, word, position};
+        next += added != 0;
+    }
+    close_words(state);
+    return next;
+}
+
+/* Returns the tests that it takes to cover everything. */
+static size_t find_gains(tidier *room) {
+    const matrix *table = &room->job->coverage;
+    addition *end = room->additions;
+    uint32_t position = 0;
+    for (progress_restart(&room->state); room->state.open_words > 0; position++) {
+        if (position + LOOK_AHEAD < table->tests) {
+            fetch_row(table, room->raw[position + LOOK_AHEAD]);
+        }
+        end = note_additions(&room->state, room->raw[position], position, end);
+    }
+    for (const addition *next = room->additions; next < end; next++) {
+        room->gains[next->position] += weigh(table->weights, next->word, next->bits);
+    }
+    return position;
+}
+
+order_score tidy_order(tidier *room, uint32_t *order) {
+    uint32_t *raw = room->raw;
+    size_t needed = find_gains(room);
     order_score score = {0};
     size_t idle = 0;
-    size_t position = 0;
-    for (progress_restart(state); state->left > 0; position++) {
-        fetch_ahead(state, raw, position);
-        uint32_t test = raw[position];
-        uint32_t gain = progress_take(state, test);
-        if (gain > 0) {
-            order[score.length] = test;
-            count_in(&score, gain, ticks[test]);
+    for (size_t position = 0; position < needed; position++) {
+        if (room->gains[position] > 0) {
+            order[score.length] = raw[position];
+            count_in(&score, room->gains[position], room->job->ticks[raw[position]]);
         } else {
-            raw[idle++] = test;
+            raw[idle++] = raw[position];
         }
+        room->gains[position] = 0;
     }
     memcpy(order + score.length, raw, idle * sizeof *raw);
-    memcpy(order + position, raw + position, (state->table->tests - position) * sizeof *raw);
+    memcpy(order + needed, raw + needed, (room->job->coverage.tests - needed) * sizeof *raw);
     return score;
 }
 

@@ -20,8 +20,7 @@ void problem_free(problem *job);
 typedef struct {
     const matrix *table;
     uint64_t *uncovered; /* by column */
-    uint64_t *summary;   /* a bit for each word of it that is not 0 */
-    size_t left;         /* its weight */
+    size_t open_words;   /* up to its last word that is not 0; so 0 once all is covered */
 } progress;
 
 /* It starts with nothing covered, and restarts so. */
@@ -38,9 +37,28 @@ void order_as_given(uint32_t *order, size_t tests);
 /* With NULL ticks it gives no time. */
 order_score score_order(const matrix *table, const uint64_t *ticks, const uint32_t *order);
 
+/* Columns of one word that the test at a position is the first to cover. */
+typedef struct {
+    uint64_t bits;
+    uint32_t word;
+    uint32_t position;
+} addition;
+
+/* Room to tidy one order after another. */
+typedef struct {
+    const problem *job;
+    progress state;
+    addition *additions;
+    uint32_t *gains; /* by position; all 0 between calls */
+    uint32_t *raw;   /* for the caller to fill; it has room for one test more than an order has */
+} tidier;
+
+tidier tidier_make(const problem *job);
+void tidier_free(tidier *room);
+
 /* Writes `raw` to `order` with the tests that add nothing moved behind the others, and returns the
  * score of that. It spoils `raw`. */
-order_score tidy_order(progress *state, const uint64_t *ticks, uint32_t *raw, uint32_t *order);
+order_score tidy_order(tidier *room, uint32_t *order);
 
 /* APSC, or APFD for a matrix of faults. */
 double average_percentage(const matrix *table, order_score score);

@@ -88,7 +88,7 @@ static void fill_heap(greedy_run *run, const bool *wanted) {
 /* Places tests until none adds anything. */
 static void run_round(greedy_run *run, const bool *wanted) {
     fill_heap(run, wanted);
-    while (run->heap_size > 0 && run->state.left > 0) {
+    while (run->heap_size > 0 && run->state.open_words > 0) {
         candidate *top = run->heap;
         double worth = worth_of(run, top->test, progress_gain(&run->state, top->test));
         if (worth == top->worth) {
@@ -104,8 +104,16 @@ static void run_round(greedy_run *run, const bool *wanted) {
 }
 
 static int compare_rows(const matrix *table, uint32_t one, uint32_t other) {
-    return memcmp(matrix_row(table, one), matrix_row(table, other),
-                  table->words * sizeof(uint64_t));
+    const size_t *starts = table->starts;
+    size_t length = starts[one + 1] - starts[one];
+    if (length != starts[other + 1] - starts[other]) {
+        return length < starts[other + 1] - starts[other] ? -1 : 1;
+    }
+    int order =
+        memcmp(&table->bits[starts[one]], &table->bits[starts[other]], length * sizeof(uint64_t));
+    return order ? order
+                 : memcmp(&table->places[starts[one]], &table->places[starts[other]],
+                          length * sizeof(uint32_t));
 }
 
 static int compare_tests(const void *left, const void *right, void *run) {

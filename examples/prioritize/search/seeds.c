@@ -35,19 +35,17 @@ static void order_a_cover(const seed_bed *bed, size_t number, uint32_t *order) {
 GEARS_CODE(grow_one, seed_frame, frame) {
     seed_bed *bed = frame->bed;
     const problem *job = bed->job;
-    uint32_t *raw = program_allocate(job->coverage.tests, sizeof *raw);
+    tidier room = tidier_make(job);
     if (frame->number >= FIRST_COVER_SEED) {
-        order_a_cover(bed, frame->number, raw);
+        order_a_cover(bed, frame->number, room.raw);
     } else if (frame->number == GIVEN_SEED) {
-        order_as_given(raw, job->coverage.tests);
+        order_as_given(room.raw, job->coverage.tests);
     } else {
         greedy_rule rule = {.ticks = frame->number == THRIFTY_SEED ? job->ticks : NULL};
-        greedy_complete(&job->coverage, rule, raw, 0);
+        greedy_complete(&job->coverage, rule, room.raw, 0);
     }
-    progress state = progress_make(&job->coverage);
-    bed->scores[frame->number] = tidy_order(&state, job->ticks, raw, order_of(bed, frame->number));
-    progress_free(&state);
-    free(raw);
+    bed->scores[frame->number] = tidy_order(&room, order_of(bed, frame->number));
+    tidier_free(&room);
     return gears_exit(ctx);
 }
 
