@@ -31,13 +31,13 @@ class ProgramTest(unittest.TestCase):
         self.assertIn(words, done.stderr)
 
 
-def main(program, *small_job):
+def main(program, *small_job, **options):
     """Runs the tests. It reports a skip if the program is not built, or OnCuda has no GPU."""
     if not (Path(os.environ["GEARS_BIN"]) / f"gears-{program}").exists():
         print(f"skipped: gears-{program} is not built")
         sys.exit(77)
     if sys.argv[1:] == ["OnCuda"]:
-        probe = run(program, *small_job, "--device", "cuda")
+        probe = run(program, *small_job, "--device", "cuda", **options)
         if "--device cuda: " in probe.stderr:
             print("skipped:", probe.stderr)
             sys.exit(77)

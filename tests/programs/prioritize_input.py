@@ -1,0 +1,244 @@
+"""What gears-prioritize reads."""
+
+import json
+from random import Random
+
+from suites import SuiteTest, apsc
+from support import main, run
+
+NAMES = ["parse", "io/read", "é-1"]
+ROWS = [{2}, {0, 1, 3}, {3, 4}]
+TIMES = [0.5, 1024.12, 0.03]
+MATRIX = "parse:00100\nio/read:11010\né-1:00011\n"
+LISTS = "parse: 12\nio/read: 10 11 13\né-1: 13 14\n"
+CSV = "test,a,b,c,d,e\nparse,0,0,1,0,0\nio/read,1,7,0,1,0\né-1,0,0,0,1,1\n"
+LCOV = ("TN:parse\nSF:a.c\nFN:1,f\nDA:1,0\nDA:3,2,abc\nDA:4,-1\nLH:1\nend_of_record\n"
+        "TN:io/read\nSF:a.c\nDA:1,1\nDA:2,1e+20\nend_of_record\n"
+        "TN:é-1\nSF:b.c\nDA:1,1\nDA:2,5\nend_of_record\n"
+        "TN:io/read\nSF:b.c\nDA:1,1\nend_of_record\n")
+JUNIT = ('<?xml version="1.0"?>\n<testsuites><testsuite name="all" time="9">\n'
+         '<testcase classname="c" name="é-1" time="0,03"/>\n'
+         '<testcase name="parse" time="0.500"><failure>x</failure></testcase>\n'
+         '<testcase name="io&#47;read" time="1,024.12"/>\n</testsuite></testsuites>\n')
+TIME_TABLE = "name,seconds\nio/read,1024.12\nparse,0.5\né-1,0.03\n"
+
+
+def as_people_save(text):
+    yield text
+    yield text.replace("\n", "\r\n")
+    yield text.replace("\n", "\r")
+    yield "\ufeff" + text
+    yield text.rstrip("\n")
+    yield text.replace("\n", " \n\n")
+
+
+class InputTest(SuiteTest):
+    def read(self, *arguments, **options):
+        done = run("prioritize", "--json", "--method", "greedy", "--workers", 1, *arguments,
+                   **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return json.loads(done.stdout) | {"notes": done.stderr}
+
+    def assert_sample(self, result, names=NAMES):
+        self.assertEqual((result["tests"], result["covered"]), (3, 5))
+        self.assertAlmostEqual(result["given"]["apsc"], apsc(ROWS, [0, 1, 2]), places=12)
+        self.assertEqual(result["front"][0]["order"], [names[1], names[0], names[2]])
+
+
+class Coverage(InputTest):
+    def test_every_format_gives_one_result_however_it_is_saved(self):
+        for text in (MATRIX, LISTS, CSV, LCOV):
+            for saved in as_people_save(text):
+                with self.subTest(saved):
+                    self.assert_sample(self.read(self.write("suite", saved)))
+
+    def test_other_spellings_give_it_too(self):
+        for text in [
+            CSV.replace(",", ";"), CSV.replace(",", "\t"), CSV.replace(",", ", "),
+            "sep=;\n" + CSV.replace(",", ";").replace(";1", ";1,0"),
+            "Coverage, by test\n\n" + CSV, "Coverage,,,,,\n,,,,,\n" + CSV,
+            CSV.replace("\n", ",,\n"), CSV.replace(",0", ",").replace(",1", ",X"),
+            CSV.replace("test,a,b,c,d,e", ",0,1,2,3,4"), CSV.replace("parse", '"parse"'),
+            CSV.replace("a,b,c,d,e", "7,7,8,8,9"), CSV.replace(",b,", ',"b\nb",'),
+            LISTS.replace(" 1", ",1"), LISTS.replace(" ", "\t"), "# note\nOur suite\n" + LISTS,
+            MATRIX.replace("0", " 0").replace("1", " 1").replace("é- 1", "é-1"),
+            LCOV.replace("DA:", "da:"),
+        ]:
+            with self.subTest(text):
+                self.assert_sample(self.read(self.write("suite", text)))
+
+    def test_a_pipe_is_read_as_a_file_is(self):
+        self.assert_sample(self.read("-", input=CSV))
+
+    def test_a_line_may_end_anywhere_in_a_block_that_is_read(self):
+        for padding in range(65533, 65538):
+            text = "#" * padding + "\r\n12\r\n10 11 13\r\n13 14\r\n"
+            self.assert_sample(self.read(self.write("suite", text)), "123")
+
+    def test_a_blank_line_among_lists_with_no_names_is_a_test(self):
+        result = self.read(self.write("suite", "\n5 6\n\n7\n\n"))
+        self.assertEqual(result["front"][0]["order"], ["2", "4", "1", "3", "5"])
+        self.assertIn("tests that cover nothing: 3 of the 5", result["notes"])
+
+    def test_several_files_make_one_suite(self):
+        first = self.write("first", "test,a,b,c,d\nparse,0,0,1,0\nio/read,1,1,0,1\n")
+        self.assert_sample(self.read(first, self.write("second", "test,e,d\né-1,1,1\n")))
+
+    def test_a_tracefile_with_no_test_name_goes_by_its_own(self):
+        texts = ["TN:\n" * (len(row) % 2) + "SF:a.c\n" + "".join(f"DA:{s},1\n" for s in row)
+                 + "end_of_record\n" for row in ROWS]
+        paths = [self.write(f"{name}.info", text) for name, text in zip("abc", texts)]
+        self.assert_sample(self.read(*paths), "abc")
+        paths = [self.write(f"{name}/lcov.info", text) for name, text in zip("abc", texts)]
+        self.assert_sample(self.read(*paths), [str(path) for path in paths])
+
+    def test_ambiguous_content_needs_a_format(self):
+        path = self.write("suite", "101\n110\n100\n")
+        self.refuse("give --format matrix or --format lists", path)
+        self.assertEqual(self.read(path, "--format", "matrix")["columns"], 3)
+        self.assertEqual(self.read(path, "--format", "lists")["greedy"]["needed"], 3)
+        self.refuse("--faults-format matrix", self.write("good", LISTS), "--faults", path)
+
+    def test_a_wrong_file_gets_its_name_its_line_and_the_cause(self):
+        for text, words in [
+            ("", ": it is empty"),
+            ("Dear reader\n", ":1: it is not a matrix"),
+            ("0000\n0000\n", ": no test covers any statement"),
+            ("0110\n011\n", ":2: this row of a matrix has 3 cells, and the first has 4"),
+            ("0110\n0101\n0121\n", ":3: cell 3 of this row of a matrix is not 0 or 1"),
+            ("2 3\n4 -5\n", ":2: '-5' is not an id"),
+            ("a long name: 2 x\nb: 3\n", ":1: 'x' is not an id"),
+            ("2 3\n" + "9" * 20, ":2: '99999999999999999999' is not an id"),
+            ("a: 2\n3\n", ":2: this test has no name"),
+            ("a: 2\nb: 3\na: 4\n", ":3: there is a test named 'a' already"),
+            (": 2\n", ":1: the test's name is empty"),
+            (b"a: 2\n\xe9: 3\n", ":2: the test's name is not UTF-8"),
+            (LISTS.encode("utf-16"), ":1: this is not UTF-8 text"),
+            (CSV + "late,1,0\n", ":5: this row has 3 fields, and the header has 6"),
+            (CSV.replace(",7", ",maybe"), ":3: column 3 has 'maybe'"),
+            (CSV.replace("io/", '"io/'), ":3: a quote is never closed"),
+            (CSV.replace(",e", ",Total"), ":1: column 6, 'Total', does not look like a statement"),
+            (CSV + "Total,1,7,1,2,1\n", ":5: 'Total' looks like a row of sums"),
+            (CSV.partition("\n")[2], ":1: this looks like a test, but the table must start"),
+            (LCOV[:-14], ":21: the file is cut short"),
+            (LCOV.replace("DA:1,0", "DA:1"), ":4: 'DA:1' is not DA:line,count"),
+            (LCOV + "DA:1,1\n", ":23: a DA comes with no SF"),
+        ]:
+            with self.subTest(text):
+                self.refuse("suite" + words, self.write("suite", text))
+        self.refuse("its format is csv, but", self.write("one", LISTS), self.write("other", CSV))
+
+    def test_sizes_past_a_limit_are_refused(self):
+        self.refuse(":250001: there are more tests than", self.write("many", "2\n" + "\n" * 250000))
+        self.refuse("longer than the limit of 4096", self.write("long", "n" * 4097 + ": 2\n"))
+        with self.write("huge", "").open("wb") as sparse:
+            sparse.truncate(65 << 30)
+        self.refuse("larger than the limit", self.folder / "huge")
+
+
+class TimesAndFaults(InputTest):
+    def timed(self, times, suite=LISTS):
+        return [self.write("suite", suite), "--times", self.write("times", times)]
+
+    def test_every_format_gives_one_result_however_it_is_saved(self):
+        for text in [
+            *as_people_save("0.5\n1024.12\n3e-2\n"), *as_people_save(JUNIT),
+            *as_people_save(TIME_TABLE), "Seconds\n0,5\n1.024,12\n0,03\n",
+            TIME_TABLE.partition("\n")[2], "Times, in March\n" + TIME_TABLE,
+            TIME_TABLE.replace(",", ";").replace(".", ","),
+            TIME_TABLE.replace("1024.12", '"1,024.12"'),
+            "Time (s),Result,Test\n0.5,ok,parse\n1024.12,ok,io/read\n0.03,ok,é-1\n",
+            JUNIT.replace("<testsuites>", "").replace("</testsuites>", ""),
+        ]:
+            with self.subTest(text):
+                result = self.read(*self.timed(text))
+                self.assertAlmostEqual(result["given"]["eet"], sum(TIMES), places=9)
+                short = self.read(*self.timed(text, "parse: 2\nio/read: 2\né-1: 2\n"))
+                self.assertEqual(short["given"]["eet"], TIMES[0])
+
+    def test_the_other_times_tell_what_a_comma_means(self):
+        self.assertEqual(self.read(*self.timed("1,024\n0.5\n1\n"))["given"]["eet"], 1025.5)
+        self.assertEqual(self.read(*self.timed("1,024\n0,5\n1\n"))["given"]["eet"], 2.524)
+        self.refuse("times:1: the time '1,024' is ambiguous", *self.timed("1,024\n5\n1\n"))
+        self.refuse("times:1: the time '1.024' is ambiguous", *self.timed("1.024\n0,5\n1\n"))
+
+    def test_numbers_with_commas_that_could_be_tests_and_times_need_a_header(self):
+        self.refuse("'1,5' is ambiguous", *self.timed("1,5\n2,25\n", "3\n4\n"))
+        for header, total in [("time", 3.75), ("test,time", 30)]:
+            result = self.read(*self.timed(header + "\n1,5\n2,25\n", "3\n4\n"))
+            self.assertEqual(result["given"]["eet"], total)
+
+    def test_names_that_lcov_changed_come_back(self):
+        changed = LCOV.replace("io/read", "io_read").replace("é-1", "___1")
+        self.assert_sample(self.read(*self.timed(JUNIT, changed)))
+        for twin in ("io-read", "io_read"):
+            self.refuse("the names collide", *self.timed(f"{TIME_TABLE}{twin},1\n", changed))
+
+    def test_classes_tell_equal_names_apart_and_pytest_ids_are_kept(self):
+        report = ('<testsuite><testcase classname="tests.a" name="test_x" time="1"/>'
+                  '<testcase classname="tests.b.B" name="test_x" time="2"/></testsuite>')
+        ids = ["tests/b.py::B::test_x", "tests/a.py::test_x"]
+        result = self.read(*self.timed(report, f"{ids[0]}: 2\n{ids[1]}: 2\n"))
+        self.assertEqual((result["front"][0]["order"], result["given"]["eet"]), (ids, 2))
+        self.refuse("the names collide", *self.timed(report, "test_x: 2\n"))
+
+    def test_a_test_with_a_time_and_no_coverage_is_mentioned(self):
+        result = self.read(*self.timed(TIME_TABLE + "lint,3\n"))
+        self.assertIn("times:5: 'lint' has no coverage", result["notes"])
+
+    def test_wrong_times_get_their_line_and_the_cause(self):
+        for text, words in [
+            ("1\n2\n", ": it has 2 times, for 3 tests"),
+            ("1\n-2\n3\n", ":2: the time '-2' is negative"),
+            ("1\nnan\n3\n", ":2: the time 'nan' is not a number"),
+            ("1\n1e99\n3\n", ":2: the time '1e99' is more than the limit"),
+            (JUNIT.replace("0.500", "5ms"), ":4: the time '5ms' has a unit"),
+            (JUNIT.replace(' time="0.500"', ""), ":4: the time '' is missing"),
+            (JUNIT.replace("</failure>", ""), ":4: this is not well-formed XML"),
+            ("<html/>", ": it is XML, but has no JUnit <testcase>"),
+            (TIME_TABLE.replace("parse", "prase"), ": it has no time for the test 'parse'"),
+            (TIME_TABLE.replace("0.5", "0,5"), ":3: this row has 3 fields, and should have 2"),
+            (TIME_TABLE + "parse,1\n", ":5: the names collide"),
+        ]:
+            with self.subTest(text):
+                self.refuse("times" + words, *self.timed(text))
+
+    def test_faults_go_by_name_or_by_position(self):
+        suite = self.write("suite", LISTS)
+        for text in ("é-1: 7\n", "\n\n7\n", "\n\n7\n\n\n"):
+            result = self.read(suite, "--faults", self.write("faults", text))
+            self.assertAlmostEqual(result["given"]["apfd"], 1 / 6, places=12)
+        for text, words in [("x: 7\n", ":1: the coverage has no test named 'x'"),
+                            ("7\n8\n", ": it has 2 rows, for 3 tests")]:
+            self.refuse("faults" + words, suite, "--faults", self.write("faults", text))
+
+
+def damage(random, text):
+    data = bytearray(text.encode())
+    for _ in range(random.randint(1, 4)):
+        place = random.randrange(len(data) + 1)
+        piece = random.choice([b"", bytes([random.randrange(256)]), data[place // 2:place],
+                               bytes([random.choice(b'\n\r,;:"<. -#019')]), b"9" * 70])
+        data[place:place + random.choice([0, 1, 1, 9, 200])] = piece
+    return bytes(data)
+
+
+class Fuzz(SuiteTest):
+    def test_a_damaged_file_gives_an_order_or_a_message_that_names_a_file(self):
+        random = Random(1)
+        good = self.write("good", LISTS)
+        roles = [([], [MATRIX, LISTS, CSV, LCOV]), ([good, "--faults"], [LISTS, "\n7\n8\n"]),
+                 ([good, "--times"], [JUNIT, TIME_TABLE, "0,5\n1.024,12\n3\n"])]
+        for before, text in [(before, text) for before, texts in roles for text in texts] * 20:
+            data = damage(random, text)
+            done = run("prioritize", "--json", "--method", "greedy", "--workers", 1, *before,
+                       self.write("damaged", data), errors="replace")
+            if done.returncode == 0:
+                result = json.loads(done.stdout)
+                self.assertEqual(len(set(result["front"][0]["order"])), result["tests"], data)
+            else:
+                self.assert_refused(done, 2, str(self.folder / "damaged"))
+
+
+if __name__ == "__main__":
+    main("prioritize")
