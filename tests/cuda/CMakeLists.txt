@@ -38,11 +38,17 @@ foreach(name two_gpus refusals streams)
     gears_add_gpu_program(${name} test_double)
     gears_test_on_double(${name})
 endforeach()
+gears_add_gpu_program(threads test_double)
+gears_add_source_test(double/threads test-cuda-threads)
 
-# These need what only a GPU does.
 gears_add_gpu_program(reduce m)
 gears_embed_ptx(test-cuda-reduce reduce_ptx reduce.cu)
 gears_test_on_gpu(reduce)
+if(GEARS_HAS_NVCC)
+    gears_add_source_test(double/reduce test-cuda-reduce)
+endif()
+
+# This needs what only a GPU does.
 gears_add_gpu_program(binaries)
 target_compile_definitions(test-cuda-binaries PRIVATE ARCHITECTURE=${GEARS_CUDA_ARCHITECTURE})
 gears_test_on_gpu(binaries)

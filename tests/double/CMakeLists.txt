@@ -2,8 +2,37 @@
 foreach(double test_double test_old_double)
     add_library(${double} SHARED calls.c graphs.c kernels.c memory.c modules.c streams.c)
     set_target_properties(${double} PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-    target_include_directories(${double} PRIVATE .. ../.. ../../include)
     target_compile_definitions(${double} PRIVATE IS_OLD_DRIVER=$<STREQUAL:${double},test_old_double>)
-    target_link_libraries(${double} PRIVATE Threads::Threads m)
+    target_link_libraries(${double} PRIVATE test_threads Threads::Threads m)
 endforeach()
 set_target_properties(test_old_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY old)
+
+# What runs on fibers. ThreadSanitizer cannot follow those, and under the double's lock it would
+# have nothing to find. The other sanitizers check the kernels.
+add_library(test_threads OBJECT fiber.c threads.c)
+target_include_directories(test_threads PUBLIC .. ../.. ../../include PRIVATE ../../examples)
+set_target_properties(test_threads PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(test_threads PRIVATE -O2 -fvisibility=hidden
+                       -fno-sanitize=$<IF:$<COMPILE_LANGUAGE:C>,all,thread>)
+
+string(REGEX MATCH "address" address_sanitizer "${GEARS_SANITIZE}")
+set(shared_is_guarded SHARED_IS_GUARDED=$<BOOL:${address_sanitizer}>)
+target_compile_definitions(test_double INTERFACE ${shared_is_guarded})
+
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+    message(STATUS "Gears: no C++ compiler, so the tests that run kernels' sources are skipped")
+    return()
+endif()
+enable_language(CXX)
+
+# Kernels are written for nvcc, which has other pragmas, laxer conversions and laxer aliasing.
+file(GLOB sources CONFIGURE_DEPENDS sources/*.cpp)
+set(options -std=c++17 -fno-exceptions -fno-rtti -fno-strict-aliasing -Wno-unknown-pragmas
+            -Wno-conversion -Wno-sign-conversion -Wno-sign-compare
+            $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+target_sources(test_threads PRIVATE ${sources})
+target_include_directories(test_threads PRIVATE shim)
+target_compile_definitions(test_threads PRIVATE ${shared_is_guarded})
+target_compile_options(test_threads PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")

@@ -3,7 +3,9 @@
  * It has two GPUs whose addresses the host cannot follow. Their streams run late, a few steps at a
  * time in a seeded order, during other calls. It aborts on a misuse that a real driver might let
  * pass: memory that is freed, foreign or not page-locked in a copy, and anything left at the end.
- * It runs no PTX: kernels.c has a twin in C of each kernel that it knows. */
+ *
+ * It runs no PTX. The files in sources/ compile kernels for the host, against shim.h, and threads.c
+ * runs them. A few others have a twin in C, in kernels.c. */
 #ifndef TESTS_DOUBLE_DOUBLE_H
 #define TESTS_DOUBLE_DOUBLE_H
 

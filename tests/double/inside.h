@@ -4,6 +4,7 @@
 
 #include "cuda/driver.h"
 #include "double/double.h"
+#include "double/threads.h"
 
 #define DECLARE_SYMBOL(member, symbol, ...) CUresult symbol(__VA_ARGS__);
 DRIVER_REQUIRED(DECLARE_SYMBOL)
@@ -15,7 +16,7 @@ enum {
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
     LAUNCH_FAILED = 719,
-    MAX_ARGUMENTS = 12
+    MAX_BLOCK_THREADS = 1024
 };
 
 struct CUctx_st {
@@ -84,7 +85,8 @@ struct stream_work {
     uint64_t awaited_count;
     CUevent event;
     driver_copy_2d copy;
-    uint64_t arguments[MAX_ARGUMENTS];
+    const kernel_source *source;
+    uint64_t arguments[MAX_ARGUMENT_WORDS];
     uint64_t threads;
     unsigned geometry[7]; /* the grid, the block and the shared bytes */
 };
@@ -94,7 +96,14 @@ CUresult enqueue(CUstream stream, const stream_work *work);
 
 void drain_context(CUcontext context);
 
+/* The next of the seeded sequence. `bound` is at most 2^32. */
+uint64_t chance_below(uint64_t bound);
+
 /* ---- modules.c */
+
+static inline size_t words_of(size_t bytes) {
+    return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+}
 
 /* Checks a launch, and takes the values of its arguments. */
 CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work);
@@ -104,12 +113,17 @@ CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work);
 struct CUfunc_st {
     const char *name;
     void (*run)(const stream_work *work);
-    const char *sizes; /* a digit for each parameter */
+    uint16_t sizes[MAX_ARGUMENTS + 1]; /* of the parameters; they end in a 0 */
     int most_threads;
-    int cycles_argument; /* the one that says how long it takes, or 0 */
+    int cycles_argument;         /* the one that says how long it takes, or 0 */
+    const kernel_source *source; /* NULL for a twin */
 };
 
-/* NULL if there is no such twin. */
+/* NULL if there is no such kernel. */
 CUfunction find_kernel(const char *name);
+
+/* ---- threads.c */
+
+void run_source(const stream_work *work);
 
 #endif

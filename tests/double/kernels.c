@@ -1,9 +1,14 @@
-/* Twins of the kernels in tests/cuda/kernels.cu and of twice and jacobi. As those do, they leave
+/* The kernels that the double knows. Those in tests/cuda/kernels.cu, which ask the hardware, and
+ * jacobi's, whose many threads would be slow, have twins here. As the originals do, they leave
  * alone the elements that the grid has no thread for. */
 #include "double/inside.h"
 
 #include <math.h>
 #include <string.h>
+
+enum {
+    MAX_KERNELS = 128
+};
 
 static size_t reach(const stream_work *work, size_t length) {
     return length < work->threads ? length : work->threads;
@@ -56,14 +61,6 @@ static void combine(const stream_work *work) {
     }
 }
 
-static void twice(const stream_work *work) {
-    size_t length = work->arguments[1];
-    uint32_t *values = device_bytes(work->context, work->arguments[0], length * sizeof *values);
-    for (size_t index = 0; index < length && index / 4 < work->threads; index++) {
-        values[index] *= 2;
-    }
-}
-
 static double *doubles(const stream_work *work, size_t argument, size_t length) {
     return device_bytes(work->context, work->arguments[argument], length * sizeof(double));
 }
@@ -101,20 +98,35 @@ static void measure(const stream_work *work) {
     }
 }
 
-CUfunction find_kernel(const char *name) {
-    static struct CUfunc_st twins[] = {{"append", append, "888888", 1024, 5},
-                                       {"copy", copy, "8888", 1024, 0},
-                                       {"describe_launch", describe_launch, "8888", 1024, 0},
-                                       {"describe_narrow_launch", describe_launch, "8888", 64, 0},
-                                       {"trap", trap, "88", 1024, 0},
-                                       {"combine", combine, "8888888844", 1024, 0},
-                                       {"twice", twice, "88", 1024, 0},
-                                       {"sweep", sweep, "888888844", 1024, 0},
-                                       {"measure", measure, "888888", 1024, 0}};
-    for (size_t index = 0; index < sizeof twins / sizeof twins[0]; index++) {
-        if (strcmp(twins[index].name, name) == 0) {
-            return &twins[index];
-        }
+/* The twins, and after them the sources. The last has no name. */
+static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
+    {"append", append, {8, 8, 8, 8, 8, 8}, MAX_BLOCK_THREADS, .cycles_argument = 5},
+    {"copy", copy, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
+    {"describe_launch", describe_launch, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
+    {"describe_narrow_launch", describe_launch, {8, 8, 8, 8}, .most_threads = 64},
+    {"trap", trap, {8, 8}, .most_threads = MAX_BLOCK_THREADS},
+    {"combine", combine, {8, 8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
+    {"sweep", sweep, {8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
+    {"measure", measure, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS}};
+
+static CUfunction place_of(const char *name) {
+    CUfunction kernel = kernels;
+    while (kernel->name && strcmp(kernel->name, name) != 0) {
+        kernel++;
     }
-    return NULL;
+    return kernel;
+}
+
+CUfunction find_kernel(const char *name) {
+    CUfunction kernel = place_of(name);
+    return kernel->name ? kernel : NULL;
+}
+
+void register_source(const kernel_source *source) {
+    CUfunction kernel = place_of(source->name);
+    require(!kernel->name, "two kernels have one name");
+    require(kernel < kernels + MAX_KERNELS, "there are too many kernels");
+    *kernel = (struct CUfunc_st){source->name, run_source, .most_threads = MAX_BLOCK_THREADS,
+                                 .source = source};
+    memcpy(kernel->sizes, source->sizes, sizeof kernel->sizes);
 }

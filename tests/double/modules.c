@@ -83,14 +83,22 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     return DRIVER_SUCCESS;
 }
 
+static size_t first_word(CUfunction function, size_t parameter) {
+    size_t word = 0;
+    for (size_t index = 0; index < parameter; index++) {
+        word += words_of(function->sizes[index]);
+    }
+    return word;
+}
+
 #if !IS_OLD_DRIVER
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
     BEGIN_CALL(NEEDS_CONTEXT);
-    if (index >= strlen(function->sizes)) {
+    if (index >= MAX_ARGUMENTS || function->sizes[index] == 0) {
         return DRIVER_INVALID_VALUE;
     }
-    *offset = index * sizeof(uint64_t);
-    *size = (size_t)(function->sizes[index] - '0');
+    *offset = first_word(function, index) * sizeof(uint64_t);
+    *size = function->sizes[index];
     return DRIVER_SUCCESS;
 }
 #endif
@@ -101,6 +109,7 @@ CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
     const unsigned *block = kernel->block;
     uint64_t block_size = (uint64_t)block[0] * block[1] * block[2];
     *work = (stream_work){.run = function->run,
+                          .source = function->source,
                           .threads = block_size * grid[0] * grid[1] * grid[2],
                           .geometry = {grid[0], grid[1], grid[2], block[0], block[1], block[2],
                                        kernel->shared_bytes}};
@@ -109,8 +118,8 @@ CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
         return DRIVER_INVALID_VALUE;
     }
     for (size_t index = 0; function->sizes[index]; index++) {
-        memcpy(&work->arguments[index], kernel->arguments[index],
-               (size_t)(function->sizes[index] - '0'));
+        memcpy(&work->arguments[first_word(function, index)], kernel->arguments[index],
+               function->sizes[index]);
     }
     if (function->cycles_argument) {
         work->duration_ns = (int64_t)work->arguments[function->cycles_argument] / 2;

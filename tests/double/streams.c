@@ -45,9 +45,9 @@ void double_hold(bool is_held) {
     unlock_double();
 }
 
-static uint64_t below(uint64_t bound) {
+uint64_t chance_below(uint64_t bound) {
     chance = chance * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (chance >> 32) % bound;
+    return (chance >> 32) * bound >> 32;
 }
 
 static int64_t now_ns(void) {
@@ -82,7 +82,7 @@ static bool take_step(void) {
     if (count == 0) {
         return false;
     }
-    CUstream stream = able[below(count)];
+    CUstream stream = able[chance_below(count)];
     stream_work *work = stream->first;
     stream->first = work->next;
     if (work->run && !stream->context->fault) {
@@ -141,7 +141,7 @@ CUresult enqueue(CUstream stream, const stream_work *work) {
     *(stream->first ? &stream->last->next : &stream->first) = added;
     stream->last = added;
     stream->begun++;
-    let_streams_move(below(8) == 0);
+    let_streams_move(chance_below(8) == 0);
     return DRIVER_SUCCESS;
 }
 
@@ -226,7 +226,7 @@ static CUresult state_of(CUevent event) {
 
 CUresult cuEventQuery(CUevent event) {
     BEGIN_CALL(NEEDS_NOTHING);
-    let_streams_move(below(4));
+    let_streams_move(chance_below(4));
     return state_of(event);
 }
 

@@ -1,0 +1,5 @@
+#include "double/shim.h"
+
+#include "twice/twice.cu"
+
+REGISTER_KERNEL(twice)
