@@ -34,3 +34,4 @@ target_link_libraries(gears-jacobi PRIVATE m)
 gears_embed_ptx(gears-jacobi jacobi_ptx jacobi/jacobi.cu)
 
 add_subdirectory(cholesky)
+add_subdirectory(ga)

@@ -29,7 +29,7 @@ enable_language(CXX)
 
 # Kernels are written for nvcc, which has other pragmas, laxer conversions and laxer aliasing.
 file(GLOB sources CONFIGURE_DEPENDS sources/*.cpp)
-set(options -std=c++17 -fno-exceptions -fno-rtti -fno-strict-aliasing -Wno-unknown-pragmas
+set(options -std=c++17 -fno-strict-aliasing -Wno-unknown-pragmas
             -Wno-conversion -Wno-sign-conversion -Wno-sign-compare
             $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_sources(test_threads PRIVATE ${sources})

@@ -1,0 +1,74 @@
+#include "ga/fitness.h"
+
+#include "ga/exact.h"
+
+#include <gears/cuda.h>
+
+/* Scores, their count, genes, and the genes of each; then the overflows, for the one that has them.
+ */
+static const gears_cuda_parameter parameters[] = {{GEARS_CUDA_POINTER, 0, 0},
+                                                  {GEARS_CUDA_LENGTH, 0, 0},
+                                                  {GEARS_CUDA_POINTER, 1, 0},
+                                                  {GEARS_CUDA_COLUMNS, 1, 0},
+                                                  {GEARS_CUDA_POINTER, 2, 0}};
+
+/* There are so few powers that to look one up beats multiplying, even in vectors. */
+static int power_sum_on_cpu(gears_context *ctx, void *frame) {
+    const gears_range range = *(gears_range *)frame;
+    int64_t *scores = gears_slot(ctx, 0)->array.pointer;
+    const int32_t *genes = gears_slot(ctx, 1)->array.pointer;
+    size_t genes_each = gears_slot(ctx, 1)->array.columns;
+    int64_t powers[MAX_GENES][GENE_VALUES];
+    for (size_t place = 0; place < genes_each; place++) {
+        for (int gene = 0; gene < GENE_VALUES; gene++) {
+            exact_power(gene, genes_each - 1 - place, &powers[place][gene]);
+        }
+    }
+    for (size_t row = range.begin; row < range.end; row++) {
+        int64_t sum = 0;
+        for (size_t place = 0; place < genes_each; place++) {
+            sum += powers[place][genes[row * genes_each + place]];
+        }
+        scores[row] = sum;
+    }
+    return gears_exit(ctx);
+}
+
+static const gears_cuda_task power_sum_on_gpu[] = {
+    {"power_sum_of_few", ga_fitness_ptx, .parameters = parameters, .parameter_count = 4,
+     .block = {BLOCK_THREADS}, .elements_per_thread = 2},
+    {"power_sum_of_many", ga_fitness_ptx, .parameters = parameters, .parameter_count = 4,
+     .block = {BLOCK_THREADS}}};
+
+gears_code *power_sum_code(size_t genes_each) {
+    static gears_code codes[] = {
+        {"power_sum", power_sum_on_cpu, sizeof(gears_range), .cuda = &power_sum_on_gpu[0]},
+        {"power_sum", power_sum_on_cpu, sizeof(gears_range), .cuda = &power_sum_on_gpu[1]}};
+    return &codes[genes_each > MAX_GENES / 2];
+}
+
+static int exact_sum_on_cpu(gears_context *ctx, void *frame) {
+    const gears_range range = *(gears_range *)frame;
+    int64_t *scores = gears_slot(ctx, 0)->array.pointer;
+    const int64_t *genes = gears_slot(ctx, 1)->array.pointer;
+    size_t genes_each = gears_slot(ctx, 1)->array.columns;
+    int32_t *overflows = gears_slot(ctx, 2)->array.pointer;
+    for (size_t row = range.begin; row < range.end; row++) {
+        overflows[row] = exact_power_sum(genes + row * genes_each, genes_each, &scores[row]);
+    }
+    return gears_exit(ctx);
+}
+
+static const gears_cuda_task exact_sum_on_gpu = {"exact_sum", ga_fitness_ptx,
+                                                 .parameters = parameters, .parameter_count = 5};
+
+gears_code exact_sum_code = {"exact_sum", exact_sum_on_cpu, sizeof(gears_range),
+                             .cuda = &exact_sum_on_gpu};
+
+gears_code *module_code(const char *file, const char *kernel) {
+    static gears_cuda_task launch = {.parameters = parameters, .parameter_count = 4};
+    static gears_code code = {"fitness", .frame_size = sizeof(gears_range), .cuda = &launch};
+    launch.file = file;
+    launch.kernel = kernel;
+    return &code;
+}

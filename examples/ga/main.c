@@ -1,0 +1,181 @@
+/* gears-ga: a genetic algorithm, and its fitness function alone. */
+#include "common/files.h"
+#include "common/gpu.h"
+#include "ga/evolve.h"
+#include "ga/fitness.h"
+#include "ga/score.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_POPULATION = 500000000 /* Philox's counter numbers the fours of genes in 32 bits */
+};
+
+static const uint64_t not_given = UINT64_MAX;
+
+typedef struct {
+    program_settings settings;
+    uint64_t population;
+    uint64_t genes;
+    uint64_t generations;
+    uint64_t skip;
+    const char *module;
+    const char *kernel;
+} ga_options;
+
+static ga_options read_options(int argc, char **argv) {
+    ga_options given = {
+        .population = not_given, .genes = not_given, .generations = not_given, .skip = not_given};
+    const program_option options[] = {
+        {"population", "evolve: individuals (default 1000000)", &given.population, 1,
+         .most = MAX_POPULATION},
+        {"genes", "evolve: genes of each, up to 20 (default 10)", &given.genes, 1,
+         .most = MAX_GENES},
+        {"generations", "evolve: generations to breed (default 50)", &given.generations,
+         .most = INT32_MAX},
+        {"skip", "score: lines of title or header to leave out (default 0)", &given.skip,
+         .most = INT32_MAX},
+        {"module", "PTX, cubin or fatbin with your own fitness kernel", .text = &given.module},
+        {"kernel", "that kernel's name", .text = &given.kernel, .value = "NAME"},
+        {0}};
+    const program_description program = {
+        "gears-ga",
+        "The fitness of G genes is the sum of gene[i]^(G-1-i), in 64 bits.\n"
+        "  score FILE  prints it for each line of FILE (up to 1 GiB; - is standard input)\n"
+        "  evolve      breeds genes from 0 to 9 for it, and prints the best individual",
+        options,
+        .has_gpu_path = true,
+        .takes_seed = true,
+        .operands = "score FILE | evolve",
+        .most_operands = 2};
+    given.settings = program_start(&program, argc, argv);
+    return given;
+}
+
+static uint64_t or_default(uint64_t value, uint64_t usual) {
+    return value == not_given ? usual : value;
+}
+
+static void require_usage(bool holds, const char *message) {
+    if (!holds) {
+        program_fail(EXIT_BAD_INPUT, "%s; try --help", message);
+    }
+}
+
+static void check_module(const ga_options *given) {
+    require_usage(given->kernel || !given->module, "--module needs --kernel NAME");
+    require_usage(given->module || !given->kernel, "--kernel needs --module FILE");
+    if (given->module) {
+        require_usage(given->settings.device != DEVICE_CPU,
+                      "--module is a GPU's kernel, and cannot run with --device cpu");
+        uint64_t size = 0;
+        fclose(input_open(given->module, &size));
+    }
+}
+
+/* Left to itself, it takes the GPU only for a module. */
+static gears_processor choose_device(const ga_options *given, gears_runtime *runtime,
+                                     const char *lack) {
+    gears_processor on = program_choose(&given->settings, runtime, lack, given->module != NULL);
+    if (given->module && on == GEARS_CPU) {
+        program_fail(EXIT_RUN_FAILED, "--module needs a GPU: %s", lack ? lack : gears_last_error());
+    }
+    return on;
+}
+
+static void append_number(json_t *list, int64_t number) {
+    if (json_array_append_new(list, json_integer(number)) != 0) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the result");
+    }
+}
+
+static void print_scores(const ga_options *given, json_t *result, const int64_t *scores,
+                         size_t count) {
+    if (!given->settings.json) {
+        json_decref(result);
+        for (size_t row = 0; row < count; row++) {
+            printf("%" PRId64 "\n", scores[row]);
+        }
+        program_flush();
+        return;
+    }
+    program_need_memory(48.0 * (double)count); /* what Jansson takes for a number in a list */
+    json_t *list = json_array();
+    for (size_t row = 0; row < count; row++) {
+        append_number(list, scores[row]);
+    }
+    json_object_set_new(result, "scores", list);
+    program_finish(&given->settings, result);
+}
+
+static void run_score(const ga_options *given, gears_runtime *runtime) {
+    require_usage(given->settings.operand_count == 2, "score needs a FILE");
+    require_usage((given->population & given->genes & given->generations) == not_given,
+                  "--population, --genes and --generations are for evolve");
+    gears_scope *scope = gears_runtime_scope(runtime);
+    gears_processor on =
+        choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx));
+    gene_table table = table_read(given->settings.operands[1], or_default(given->skip, 0));
+    const int64_t *scores =
+        given->module ? score_by_module(scope, &table, module_code(given->module, given->kernel))
+                      : score_exactly(scope, &table, on);
+    print_scores(given, program_describe(runtime, on), scores, table.count);
+    table_free(&table);
+}
+
+static void print_evolution(const ga_options *given, json_t *result, const evolution *job) {
+    json_t *genes = json_array();
+    for (size_t place = 0; place < job->now.genes_each; place++) {
+        append_number(genes, job->best.genes[place]);
+    }
+    double evaluations = (double)job->now.count * job->generations;
+    double ms = milliseconds(job->time);
+    /* clang-format off */
+    json_object_update_new(result, json_pack("{sI sI sI sI so sf sI}",
+        "population", (json_int_t)job->now.count,
+        "genes", (json_int_t)job->now.genes_each,
+        "generations", (json_int_t)job->generations,
+        "best_score", (json_int_t)job->best.score,
+        "best_genes", genes,
+        "ms", ms,
+        "evaluations_per_s", (json_int_t)(ms > 0 ? 1000 * evaluations / ms : 0)));
+    /* clang-format on */
+    program_finish(&given->settings, result);
+}
+
+static void run_evolve(const ga_options *given, gears_runtime *runtime) {
+    require_usage(given->settings.operand_count == 1 && given->skip == not_given,
+                  "a FILE and --skip are for score");
+    generation first = {.seed = given->settings.seed,
+                        .count = (uint32_t)or_default(given->population, 1000000),
+                        .genes_each = (uint32_t)or_default(given->genes, 10)};
+    evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx)),
+                     .fitness = given->module ? module_code(given->module, given->kernel)
+                                              : power_sum_code(first.genes_each),
+                     .now = first,
+                     .generations = (uint32_t)or_default(given->generations, 50)};
+    if (job.on == GEARS_CPU) {
+        size_t bytes_each = 2 * sizeof(int32_t) * first.genes_each + sizeof(int64_t);
+        program_need_memory((double)first.count * (double)bytes_each);
+    }
+    evolve(gears_runtime_scope(runtime), &job);
+    print_evolution(given, program_describe(runtime, job.on), &job);
+}
+
+int main(int argc, char **argv) {
+    ga_options given = read_options(argc, argv);
+    const char *command = given.settings.operand_count > 0 ? given.settings.operands[0] : "";
+    bool is_score = strcmp(command, "score") == 0;
+    require_usage(is_score || strcmp(command, "evolve") == 0,
+                  "the command is 'score FILE' or 'evolve'");
+    check_module(&given);
+    gears_runtime *runtime = program_runtime(&given.settings);
+    if (is_score) {
+        run_score(&given, runtime);
+    } else {
+        run_evolve(&given, runtime);
+    }
+    program_check(gears_runtime_destroy(runtime));
+    return 0;
+}

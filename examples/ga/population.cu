@@ -1,0 +1,47 @@
+/* The kernels of the tasks in population.c. */
+#include "ga/rules.h"
+
+#include <gears/reduce.cuh>
+
+extern "C" __global__ void sow_genes(generation now, int32_t *genes) {
+    sow_four(now, blockIdx.x * blockDim.x + threadIdx.x, genes);
+}
+
+/* A thread plans a child. Then it copies single genes, so that neighbours store side by side. */
+extern "C" __global__ void breed_genes(generation now, const int64_t *scores,
+                                       const int32_t *parents, int32_t *children) {
+    __shared__ pedigree plans[BLOCK_THREADS];
+    uint32_t first = blockIdx.x * BLOCK_THREADS;
+    uint32_t rows = min(now.count - first, (uint32_t)BLOCK_THREADS);
+    if (threadIdx.x < rows) {
+        uint32_t row = first + threadIdx.x;
+        plans[threadIdx.x] =
+            plan_child(now, row, scores, draw(now, FOR_RIVALS, row), draw(now, FOR_VARIATION, row));
+    }
+    __syncthreads();
+    for (uint32_t index = threadIdx.x; index < rows * now.genes_each; index += BLOCK_THREADS) {
+        pedigree plan = plans[index / now.genes_each];
+        uint32_t place = index % now.genes_each;
+        size_t parent = plan.from_father >> place & 1 ? plan.father : plan.mother;
+        int32_t gene = parents[parent * now.genes_each + place];
+        children[(size_t)first * now.genes_each + index] =
+            place == plan.mutated_place ? plan.mutated_gene : gene;
+    }
+}
+
+/* One block will do, since it runs once. A complement reverses the order and cannot overflow. */
+extern "C" __global__ void find_best_genes(individual *best, size_t, const int32_t *genes,
+                                           size_t length, const int64_t *scores, size_t count) {
+    gears::indexed<int64_t> found = {~scores[0], 0};
+    for (size_t row = threadIdx.x; row < count; row += blockDim.x) {
+        found = gears::arg_min::combine(found, gears::indexed<int64_t>{~scores[row], row});
+    }
+    found = gears::block_reduce<gears::arg_min>(found);
+    size_t genes_each = length / count;
+    if (threadIdx.x < genes_each) {
+        best->genes[threadIdx.x] = genes[found.index * genes_each + threadIdx.x];
+    }
+    if (threadIdx.x == 0) {
+        best->score = ~found.value;
+    }
+}

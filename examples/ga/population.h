@@ -1,0 +1,26 @@
+/* The tasks that make a population of int32_t genes, and pick from it. */
+#ifndef EXAMPLES_GA_POPULATION_H
+#define EXAMPLES_GA_POPULATION_H
+
+#include "ga/rules.h"
+
+#include <gears/gears.h>
+
+extern const char ga_population_ptx[]; /* empty in a build with no nvcc */
+
+typedef struct {
+    gears_range range;
+    generation now;
+} generation_frame;
+
+/* Writes slot 0, the first generation. Its range counts fours of genes. */
+extern gears_code sow_code;
+
+/* From the scores in slot 0 of the parents in slot 1, writes slot 2: their children. Its range
+ * counts individuals. */
+extern gears_code breed_code;
+
+/* Writes slot 0, an `individual`: the best of the population in slot 1, by the scores in slot 2. */
+extern gears_code find_best_code;
+
+#endif

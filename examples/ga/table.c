@@ -1,0 +1,226 @@
+#include "ga/table.h"
+
+#include "common/lines.h"
+#include "common/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char digits[] = "0123456789";
+
+/* Kinds of gap between two genes, as bits. */
+enum {
+    SPACES = 1,
+    TABS = 2,
+    MARK = 4
+};
+
+typedef struct {
+    line_reader reader;
+    gene_table table;
+    size_t gene_count;
+    size_t gene_capacity;
+    size_t line_capacity;
+} table_reader;
+
+typedef struct {
+    const char *text;
+    size_t length;
+} cell;
+
+/* Until there is an individual, a bad line may well be meant as none. */
+__attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
+    char hint[80] = "";
+    if (in->table.count == 0) {
+        snprintf(hint, sizeof hint, " (if this line is a title or a header, give --skip %zu)",
+                 in->reader.number);
+    }
+    lines_fail(&in->reader, "'%.*s' %s%s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause,
+               hint);
+}
+
+/* As program_grow, but it exits before the system would run out. */
+static void *grow(void *memory, size_t *capacity, size_t index, size_t size) {
+    if (index >= *capacity) {
+        program_need_memory((double)index * (double)size / 2);
+    }
+    return program_grow(memory, capacity, index, size);
+}
+
+/* ---- Numbers. */
+
+typedef struct {
+    bool is_negative;
+    cell whole;
+    cell fraction;
+    size_t exponent;
+} numeral;
+
+static bool split_numeral(cell gene, numeral *parts) {
+    const char *next = gene.text + (*gene.text == '-' || *gene.text == '+');
+    *parts = (numeral){*gene.text == '-', {next, strspn(next, digits)}, {next, 0}, 0};
+    next += parts->whole.length;
+    const char *end = gene.text + gene.length;
+    if (next < end && (*next == '.' || *next == ',')) {
+        parts->fraction = (cell){next + 1, strspn(next + 1, digits)};
+        next += 1 + parts->fraction.length;
+    }
+    if (next < end && (*next == 'e' || *next == 'E')) {
+        const char *exponent = next + 1 + (next[1] == '+');
+        size_t length = strspn(exponent, digits);
+        parts->exponent = strtoull(exponent, NULL, 10);
+        next = length > 0 ? exponent + length : next;
+    }
+    return parts->whole.length > 0 && next == end;
+}
+
+static bool append_digits(int64_t *value, const char *text, size_t length, bool is_negative) {
+    for (size_t index = 0; index < length; index++) {
+        int digit = is_negative ? '0' - text[index] : text[index] - '0';
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, digit, value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* It works on the digits, since a double would round them. */
+static int64_t read_gene(const table_reader *in, cell gene) {
+    numeral parts;
+    if (!split_numeral(gene, &parts)) {
+        refuse(in, gene, "is not a whole number");
+    }
+    if (parts.exponent > parts.fraction.length) {
+        refuse(in, gene, "may have been rounded: write all its digits");
+    }
+    if (parts.fraction.length == 3 && parts.exponent == 0 && *parts.whole.text != '0') {
+        refuse(in, gene, "may have decimals or thousands: write it with no point or comma");
+    }
+    size_t decimals = parts.fraction.length - parts.exponent;
+    if (decimals > 0 && strspn(parts.fraction.text + parts.exponent, "0") < decimals) {
+        refuse(in, gene, "is not a whole number");
+    }
+    int64_t value = 0;
+    if (!append_digits(&value, parts.whole.text, parts.whole.length, parts.is_negative) ||
+        !append_digits(&value, parts.fraction.text, parts.exponent, parts.is_negative)) {
+        refuse(in, gene, "does not fit in 64 bits");
+    }
+    return value;
+}
+
+/* ---- Lines. */
+
+/* What the gaps of a line were like. */
+typedef struct {
+    unsigned kinds;
+    size_t count;
+    size_t bare_commas;    /* with no blank beside them */
+    bool may_be_in_number; /* as in 1,000 and 1 000 and 1,0 */
+} gap_survey;
+
+/* A quote that is not closed stays in the cell, which is then no number. */
+static const char *take_cell(const char *text, const char *separators, cell *taken) {
+    const char *closing = *text == '"' ? strchr(text + 1, '"') : NULL;
+    if (closing && strchr(separators, closing[1])) {
+        const char *first = text + 1 + strspn(text + 1, " ");
+        *taken = (cell){first, (size_t)(closing - first)};
+        while (taken->length > 0 && first[taken->length - 1] == ' ') {
+            taken->length--;
+        }
+        return closing + 1;
+    }
+    *taken = (cell){text, strcspn(text, separators)};
+    return text + taken->length;
+}
+
+/* A gap is blanks, with at most one mark among them. */
+static const char *skip_gap(const char *gap, char mark, gap_survey *gaps) {
+    const char *next = gap + strspn(gap, " \t");
+    if (*next == mark) {
+        gaps->kinds |= MARK;
+        next += 1 + strspn(next + 1, " \t");
+    } else {
+        gaps->kinds |= memchr(gap, '\t', (size_t)(next - gap)) ? TABS : SPACES;
+    }
+    gaps->count++;
+    if (next == gap + 1 && (*gap == ',' || *gap == ' ')) {
+        size_t length = strspn(next, digits);
+        bool is_zero = length > 0 && strspn(next, "0") == length;
+        gaps->bare_commas += *gap == ',';
+        gaps->may_be_in_number |= length == 3 || (*gap == ',' && is_zero);
+    }
+    return next;
+}
+
+/* Gaps of several kinds may be mixed, unless those of one kind could lie inside numbers. */
+static void check_gaps(const table_reader *in, gap_survey gaps) {
+    bool is_mixed = (gaps.kinds & (gaps.kinds - 1)) != 0;
+    bool may_all_have_decimals = 2 * gaps.bare_commas == gaps.count + 1;
+    if (is_mixed && (gaps.may_be_in_number || may_all_have_decimals)) {
+        lines_fail(&in->reader, "a comma or a space here may be part of a number: write plain "
+                                "whole numbers, with one kind of separator");
+    }
+}
+
+static bool has_no_more_cells(const char *text) {
+    return text[strspn(text, " \t,;\"")] == '\0';
+}
+
+/* Where there are semicolons, a comma is a decimal point. */
+static void read_genes(table_reader *in, const char *text) {
+    const char *separators = strchr(text, ';') ? "; \t" : ", \t";
+    gap_survey gaps = {0};
+    for (;;) {
+        cell gene;
+        text = take_cell(text, separators, &gene);
+        if (gene.length == 0) {
+            lines_fail(&in->reader, "gene %zu is empty", gaps.count + 1);
+        }
+        in->table.genes =
+            grow(in->table.genes, &in->gene_capacity, in->gene_count, sizeof(int64_t));
+        in->table.genes[in->gene_count++] = read_gene(in, gene);
+        if (has_no_more_cells(text)) {
+            break;
+        }
+        text = skip_gap(text, *separators, &gaps);
+    }
+    check_gaps(in, gaps);
+}
+
+static void read_individual(table_reader *in, const char *text) {
+    gene_table *table = &in->table;
+    size_t before = in->gene_count;
+    read_genes(in, text);
+    size_t found = in->gene_count - before;
+    if (table->count > 0 && found != table->genes_each) {
+        lines_fail(&in->reader, "it has %zu gene%s, but line %u has %zu", found,
+                   found == 1 ? "" : "s", table->lines[0], table->genes_each);
+    }
+    table->genes_each = found;
+    table->lines = grow(table->lines, &in->line_capacity, table->count, sizeof(uint32_t));
+    table->lines[table->count++] = (uint32_t)in->reader.number;
+}
+
+gene_table table_read(const char *path, size_t skipped) {
+    table_reader in = {.reader = lines_open(path, MAX_FILE_BYTES)};
+    in.table.path = in.reader.path;
+    while (lines_next(&in.reader)) {
+        const char *text = trim(in.reader.text);
+        /* The blank tells a comment from a spreadsheet's #N/A. */
+        bool is_comment = text[0] == '#' && strchr(" \t", text[1]);
+        if (in.reader.number > skipped && !is_comment && !has_no_more_cells(text)) {
+            read_individual(&in, text);
+        }
+    }
+    if (in.table.count == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has no individuals", in.table.path);
+    }
+    lines_close(&in.reader);
+    return in.table;
+}
+
+void table_free(gene_table *table) {
+    free(table->genes);
+    free(table->lines);
+}
