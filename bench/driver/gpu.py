@@ -8,9 +8,9 @@ TARGETS: dict[str, dict[str, float]] = {
     "twice-gpu": {"on_device": 0.95, "pinned": 1 / 1.1, "malloc": 4},
     "launch": {"chain": 1 / 1.25, "graph": 1 / 1.15, "round_trip": 1 / 1.5},
     "minimum": {"minimum": 0.95},
-    "fitness": {"fifty_million": 0.8},
+    "fitness": {"fifty_million": 0.8, "ga_fifty_million": 0.8},
 }
-BOUNDS = {("fitness", "million"): 30}  # on Gears' figure
+BOUNDS = {("fitness", "million"): 30, ("fitness", "ga_million"): 30}  # on Gears' figure
 
 
 def is_contest(value: object) -> bool:

@@ -10,7 +10,7 @@ add_executable(gears-bench-launch launch.c)
 target_link_libraries(gears-bench-launch PRIVATE bench_hand)
 
 add_executable(gears-bench-fitness fitness.c)
-target_link_libraries(gears-bench-fitness PRIVATE bench_hand)
+target_link_libraries(gears-bench-fitness PRIVATE bench_hand ga_fitness)
 
 if(NOT CUDA_cudart_static_LIBRARY)
     message(STATUS "Gears: no CUDA runtime for CUB, so gears-bench-minimum is left out")

@@ -1,6 +1,10 @@
 /* The power-sum fitness of individuals of ten int32 genes, on the device. A million are timed
  * beside a kernel of one block of 500 threads, and fifty million beside a copy that moves as many
- * bytes. On Gears each round takes the next million, so the cache holds none of them. */
+ * bytes. On Gears each round takes the next million, so the cache holds none of them.
+ *
+ * There are two kernels: one that is written for ten genes, and that of gears-ga, for any number.
+ */
+#include "ga/fitness.h"
 #include "gpu/hand.h"
 
 #include <string.h>
@@ -18,6 +22,7 @@ enum {
 
 typedef struct {
     gears_scope *scope;
+    gears_code *code; /* the kernel that is being timed */
     gears_gear *genes;
     gears_gear *slices[SLICES];
     gears_gear *scores;
@@ -33,7 +38,7 @@ static gears_code fitness_code = {.name = "fitness", .cuda = &fitness_launch};
 
 static void submit(const bench_state *bench, gears_gear *scores, gears_gear *genes) {
     program_check(gears_submit(bench->scope,
-                               &(gears_task){.code = &fitness_code,
+                               &(gears_task){.code = bench->code,
                                              .on = GEARS_CUDA,
                                              GEARS_USES(gears_write(scores), gears_read(genes))}));
 }
@@ -77,8 +82,6 @@ static void copy_as_much(void *state) {
 static void prepare(bench_state *bench, uint64_t seed) {
     gears_scope *scope = bench->scope;
     program_check(gears_create(scope, GEARS_MATRIX(int32_t, NULL, ALL, GENES), &bench->genes));
-    program_check(gears_create(scope, GEARS_VECTOR(int64_t, NULL, ALL), &bench->scores));
-    program_check(gears_create(scope, GEARS_VECTOR(int64_t, NULL, MILLION), &bench->few_scores));
     int32_t *genes = program_acquire(scope, gears_write(bench->genes));
     for (size_t index = 0; index < (size_t)ALL * GENES; index++) {
         genes[index] = (int32_t)(random_next(&seed) % 10);
@@ -89,7 +92,6 @@ static void prepare(bench_state *bench, uint64_t seed) {
     program_check(gears_split(scope, bench->genes, SLICES, bench->slices));
     bench->one_block = hand_kernel(bench_ptx, "fitness_in_one_block");
     bench->stream = hand_stream();
-    all_on_gears(bench);
 }
 
 static bool are_scores_of(const int64_t *scores, const int32_t *genes, size_t count) {
@@ -116,7 +118,30 @@ static bool check_scores(bench_state *bench) {
                      memcmp(few, scores + ALL - MILLION, sizeof(int64_t[MILLION])) == 0;
     check(driver.cuMemcpyDtoH(few, bench->copied + sizeof(int32_t[MILLION][GENES]),
                               sizeof(int64_t[MILLION])));
-    return are_right && memcmp(few, scores, sizeof(int64_t[MILLION])) == 0;
+    are_right &= memcmp(few, scores, sizeof(int64_t[MILLION])) == 0;
+    program_check(gears_release(bench->scope, bench->genes));
+    program_check(gears_release(bench->scope, bench->scores));
+    program_check(gears_release(bench->scope, bench->few_scores));
+    return are_right;
+}
+
+/* Adds two contests to the result, and returns whether the scores were right. Each kernel gets
+ * gears of its own for them, so that it cannot pass on what another left on the device. */
+static bool time_kernel(bench_state *bench, uint64_t repeats, json_t *result,
+                        const char *small_name, const char *large_name) {
+    program_check(gears_create(bench->scope, GEARS_VECTOR(int64_t, NULL, ALL), &bench->scores));
+    program_check(
+        gears_create(bench->scope, GEARS_VECTOR(int64_t, NULL, MILLION), &bench->few_scores));
+    all_on_gears(bench);
+    contest small = {0};
+    contest large = {0};
+    for (uint64_t repeat = 0; repeat < repeats; repeat++) {
+        contest_run(&small, bench, millions_on_gears, millions_in_one_block);
+        contest_run(&large, bench, all_on_gears, copy_as_much);
+    }
+    contest_report(result, small_name, &small, "us", SLICES / 1000.0);
+    contest_report(result, large_name, &large, "ms", LARGE_ROUNDS);
+    return check_scores(bench);
 }
 
 int main(int argc, char **argv) {
@@ -127,18 +152,14 @@ int main(int argc, char **argv) {
                                          .has_gpu_path = true, .takes_seed = true};
     program_settings settings = program_start(&program, argc, argv);
     gears_runtime *runtime = hand_start(&settings);
-    program_need_memory((double)ALL * BYTES_EACH);
+    program_need_memory((double)ALL * (BYTES_EACH + sizeof(int64_t)));
     bench_state bench = {.scope = gears_runtime_scope(runtime)};
     prepare(&bench, settings.seed);
 
-    contest small = {0};
-    contest large = {0};
-    for (uint64_t repeat = 0; repeat < repeats; repeat++) {
-        contest_run(&small, &bench, millions_on_gears, millions_in_one_block);
-        contest_run(&large, &bench, all_on_gears, copy_as_much);
-    }
     json_t *result = json_object();
-    contest_report(result, "million", &small, "us", SLICES / 1000.0);
-    contest_report(result, "fifty_million", &large, "ms", LARGE_ROUNDS);
-    return hand_finish(&settings, runtime, result, check_scores(&bench));
+    bench.code = &fitness_code;
+    bool are_right = time_kernel(&bench, repeats, result, "million", "fifty_million");
+    bench.code = power_sum_code(GENES);
+    are_right &= time_kernel(&bench, repeats, result, "ga_million", "ga_fifty_million");
+    return hand_finish(&settings, runtime, result, are_right);
 }

@@ -47,11 +47,12 @@ GEARS_CODE(advance, evolution *, frame) {
         return gears_goto(ctx, &finish);
     }
     gears_gear *parents = current_genes(job);
+    size_t broods = (job->now.count + BROOD - 1) / BROOD;
     job->now.number++;
     gears_submit(
         gears_scope_of(ctx),
         &(gears_task){.code = &breed_code,
-                      .arguments = &(generation_frame){{0, job->now.count, GRAIN}, job->now},
+                      .arguments = &(generation_frame){{0, broods, GRAIN / BROOD}, job->now},
                       .on = job->on,
                       .flags = loop_flags(job->on),
                       GEARS_USES(gears_read(job->scores), gears_read(parents),

@@ -12,7 +12,7 @@ static const gears_cuda_parameter parameters[] = {{GEARS_CUDA_POINTER, 0, 0},
                                                   {GEARS_CUDA_COLUMNS, 1, 0},
                                                   {GEARS_CUDA_POINTER, 2, 0}};
 
-/* There are so few powers that to look one up beats multiplying, even in vectors. */
+/* There are so few powers that a table takes the place of all the multiplying. */
 static int power_sum_on_cpu(gears_context *ctx, void *frame) {
     const gears_range range = *(gears_range *)frame;
     int64_t *scores = gears_slot(ctx, 0)->array.pointer;

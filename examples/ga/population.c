@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-enum {
-    BATCH = 64 /* children whose loads are in flight together */
-};
-
 static int sow_on_cpu(gears_context *ctx, void *frame) {
     const generation_frame own = *(generation_frame *)frame;
     int32_t *genes = gears_slot(ctx, 0)->array.pointer;
@@ -26,46 +22,74 @@ static const gears_cuda_task sow_on_gpu = {"sow_genes", ga_population_ptx,
 
 gears_code sow_code = {"sow", sow_on_cpu, sizeof(generation_frame), .cuda = &sow_on_gpu};
 
-static void make_child(int32_t *restrict child, const int32_t *parents, size_t genes_each,
-                       pedigree plan) {
-    const int32_t *mother = parents + plan.mother * genes_each;
-    const int32_t *father = parents + plan.father * genes_each;
-    for (size_t place = 0; place < genes_each; place++) {
-        child[place] = (plan.from_father >> place & 1 ? father : mother)[place];
-    }
-    if (plan.mutated_place < genes_each) {
-        child[plan.mutated_place] = plan.mutated_gene;
+typedef struct {
+    generation now;
+    const int64_t *scores;
+    const int32_t *parents;
+    int32_t *children;
+} breeding;
+
+static inline void make_child(int32_t *restrict child, const int32_t *parents, uint32_t genes_each,
+                              pedigree plan) {
+    const int32_t *mother = parents + (size_t)plan.mother * genes_each;
+    const int32_t *father = parents + (size_t)plan.father * genes_each;
+    for (uint32_t place = 0; place < genes_each; place++) {
+        child[place] = inherit(plan, place, mother[place], father[place]);
     }
 }
 
-static void breed_batch(generation now, uint32_t first, uint32_t count, const int64_t *scores,
-                        const int32_t *parents, int32_t *children) {
-    philox4x32_ctr_t rivals[BATCH];
-    philox4x32_ctr_t variations[BATCH];
-    pedigree plans[BATCH];
-    size_t genes_each = now.genes_each;
-    for (uint32_t index = 0; index < BATCH; index++) {
-        rivals[index] = draw(now, FOR_RIVALS, first + index);
-        variations[index] = draw(now, FOR_VARIATION, first + index);
+/* The plans come first, in a loop of their own, which has a child in each lane of a vector. */
+static inline void breed_brood(breeding job, uint32_t brood) {
+    uint32_t first = brood * BROOD;
+    uint32_t count = job.now.count - first < BROOD ? job.now.count - first : BROOD;
+    philox4x32_ctr_t runs = draw_runs(job.now, brood);
+    pedigree plans[BROOD];
+    for (uint32_t index = 0; index < count; index++) {
+        plans[index] = plan_child(job.now, job.scores, runs, first + index);
     }
     for (uint32_t index = 0; index < count; index++) {
-        plans[index] = plan_child(now, first + index, scores, rivals[index], variations[index]);
-        __builtin_prefetch(parents + plans[index].mother * genes_each);
-        __builtin_prefetch(parents + plans[index].father * genes_each);
+        make_child(job.children + (size_t)(first + index) * job.now.genes_each, job.parents,
+                   job.now.genes_each, plans[index]);
     }
-    for (uint32_t index = 0; index < count; index++) {
-        make_child(children + (first + index) * genes_each, parents, genes_each, plans[index]);
+}
+
+static inline void breed_range(breeding job, gears_range range) {
+    for (size_t brood = range.begin; brood < range.end; brood++) {
+        breed_brood(job, (uint32_t)brood);
     }
+}
+
+/* The same code, inlined and vectorised for wider registers. */
+#if defined(__x86_64__)
+__attribute__((flatten, target("avx512vl"))) static void breed_avx512(breeding job,
+                                                                      gears_range range) {
+    breed_range(job, range);
+}
+
+__attribute__((flatten, target("avx2"))) static void breed_avx2(breeding job, gears_range range) {
+    breed_range(job, range);
+}
+#endif
+
+static void breed_vectorised(breeding job, gears_range range) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512vl")) {
+        breed_avx512(job, range);
+        return;
+    }
+    if (__builtin_cpu_supports("avx2")) {
+        breed_avx2(job, range);
+        return;
+    }
+#endif
+    breed_range(job, range);
 }
 
 static int breed_on_cpu(gears_context *ctx, void *frame) {
-    const generation_frame own = *(generation_frame *)frame;
-    for (size_t first = own.range.begin; first < own.range.end; first += BATCH) {
-        size_t left = own.range.end - first;
-        breed_batch(own.now, (uint32_t)first, left < BATCH ? (uint32_t)left : BATCH,
-                    gears_slot(ctx, 0)->array.pointer, gears_slot(ctx, 1)->array.pointer,
-                    gears_slot(ctx, 2)->array.pointer);
-    }
+    const generation_frame *own = frame;
+    breeding job = {own->now, gears_slot(ctx, 0)->array.pointer, gears_slot(ctx, 1)->array.pointer,
+                    gears_slot(ctx, 2)->array.pointer};
+    breed_vectorised(job, own->range);
     return gears_exit(ctx);
 }
 
@@ -77,7 +101,7 @@ static const gears_cuda_parameter breed_parameters[] = {GEARS_CUDA_MEMBER(genera
 /* The default grid has a thread for each element of slot 0, and so for each child. */
 static const gears_cuda_task breed_on_gpu = {"breed_genes", ga_population_ptx,
                                              .parameters = breed_parameters, .parameter_count = 4,
-                                             .block = {BLOCK_THREADS}};
+                                             .block = {BROOD}};
 
 gears_code breed_code = {"breed", breed_on_cpu, sizeof(generation_frame), .cuda = &breed_on_gpu};
 

@@ -7,25 +7,24 @@ extern "C" __global__ void sow_genes(generation now, int32_t *genes) {
     sow_four(now, blockIdx.x * blockDim.x + threadIdx.x, genes);
 }
 
-/* A thread plans a child. Then it copies single genes, so that neighbours store side by side. */
+/* A block has a brood. A thread plans one child, and then copies single genes, so that neighbouring
+ * threads store side by side. */
 extern "C" __global__ void breed_genes(generation now, const int64_t *scores,
                                        const int32_t *parents, int32_t *children) {
-    __shared__ pedigree plans[BLOCK_THREADS];
-    uint32_t first = blockIdx.x * BLOCK_THREADS;
-    uint32_t rows = min(now.count - first, (uint32_t)BLOCK_THREADS);
+    __shared__ pedigree plans[BROOD];
+    uint32_t first = blockIdx.x * BROOD;
+    uint32_t rows = min(now.count - first, (uint32_t)BROOD);
     if (threadIdx.x < rows) {
-        uint32_t row = first + threadIdx.x;
         plans[threadIdx.x] =
-            plan_child(now, row, scores, draw(now, FOR_RIVALS, row), draw(now, FOR_VARIATION, row));
+            plan_child(now, scores, draw_runs(now, blockIdx.x), first + threadIdx.x);
     }
     __syncthreads();
-    for (uint32_t index = threadIdx.x; index < rows * now.genes_each; index += BLOCK_THREADS) {
+    for (uint32_t index = threadIdx.x; index < rows * now.genes_each; index += BROOD) {
         pedigree plan = plans[index / now.genes_each];
         uint32_t place = index % now.genes_each;
-        size_t parent = plan.from_father >> place & 1 ? plan.father : plan.mother;
-        int32_t gene = parents[parent * now.genes_each + place];
         children[(size_t)first * now.genes_each + index] =
-            place == plan.mutated_place ? plan.mutated_gene : gene;
+            inherit(plan, place, parents[(size_t)plan.mother * now.genes_each + place],
+                    parents[(size_t)plan.father * now.genes_each + place]);
     }
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 extern gears_code sow_code;
 
 /* From the scores in slot 0 of the parents in slot 1, writes slot 2: their children. Its range
- * counts individuals. */
+ * counts broods. */
 extern gears_code breed_code;
 
 /* Writes slot 0, an `individual`: the best of the population in slot 1, by the scores in slot 2. */

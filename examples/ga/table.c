@@ -7,6 +7,7 @@
 #include <string.h>
 
 static const char digits[] = "0123456789";
+static const char typeset_minus[] = "\xE2\x88\x92";
 
 /* Kinds of gap between two genes, as bits. */
 enum {
@@ -28,15 +29,19 @@ typedef struct {
     size_t length;
 } cell;
 
-/* Until there is an individual, a bad line may well be meant as none. */
 __attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
-    char hint[80] = "";
+    lines_fail(&in->reader, "'%.*s' %s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause);
+}
+
+/* A header is never passed over unasked: it may say that some column is no gene. */
+__attribute__((noreturn)) static void refuse_words(const table_reader *in, cell bad) {
+    char cause[128] = "is not a whole number";
     if (in->table.count == 0) {
-        snprintf(hint, sizeof hint, " (if this line is a title or a header, give --skip %zu)",
+        snprintf(cause, sizeof cause,
+                 "is not a whole number (if this line is a title or a header, give --skip %zu)",
                  in->reader.number);
     }
-    lines_fail(&in->reader, "'%.*s' %s%s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause,
-               hint);
+    refuse(in, bad, cause);
 }
 
 /* As program_grow, but it exits before the system would run out. */
@@ -45,6 +50,10 @@ static void *grow(void *memory, size_t *capacity, size_t index, size_t size) {
         program_need_memory((double)index * (double)size / 2);
     }
     return program_grow(memory, capacity, index, size);
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* ---- Numbers. */
@@ -57,8 +66,10 @@ typedef struct {
 } numeral;
 
 static bool split_numeral(cell gene, numeral *parts) {
-    const char *next = gene.text + (*gene.text == '-' || *gene.text == '+');
-    *parts = (numeral){*gene.text == '-', {next, strspn(next, digits)}, {next, 0}, 0};
+    bool is_typeset = starts_with(gene.text, typeset_minus);
+    const char *next =
+        gene.text + (is_typeset ? strlen(typeset_minus) : *gene.text == '-' || *gene.text == '+');
+    *parts = (numeral){is_typeset || *gene.text == '-', {next, strspn(next, digits)}, {next, 0}, 0};
     next += parts->whole.length;
     const char *end = gene.text + gene.length;
     if (next < end && (*next == '.' || *next == ',')) {
@@ -89,7 +100,7 @@ static bool append_digits(int64_t *value, const char *text, size_t length, bool 
 static int64_t read_gene(const table_reader *in, cell gene) {
     numeral parts;
     if (!split_numeral(gene, &parts)) {
-        refuse(in, gene, "is not a whole number");
+        refuse_words(in, gene);
     }
     if (parts.exponent > parts.fraction.length) {
         refuse(in, gene, "may have been rounded: write all its digits");
@@ -202,14 +213,17 @@ static void read_individual(table_reader *in, const char *text) {
     table->lines[table->count++] = (uint32_t)in->reader.number;
 }
 
+/* The blank tells a comment from a spreadsheet's #N/A. "sep=;" is a note for Excel. */
+static bool is_comment(const char *text) {
+    return (text[0] == '#' && strchr(" \t", text[1])) || starts_with(text, "sep=");
+}
+
 gene_table table_read(const char *path, size_t skipped) {
     table_reader in = {.reader = lines_open(path, MAX_FILE_BYTES)};
     in.table.path = in.reader.path;
     while (lines_next(&in.reader)) {
         const char *text = trim(in.reader.text);
-        /* The blank tells a comment from a spreadsheet's #N/A. */
-        bool is_comment = text[0] == '#' && strchr(" \t", text[1]);
-        if (in.reader.number > skipped && !is_comment && !has_no_more_cells(text)) {
+        if (in.reader.number > skipped && !is_comment(text) && !has_no_more_cells(text)) {
             read_individual(&in, text);
         }
     }
