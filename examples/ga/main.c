@@ -109,18 +109,20 @@ static void print_scores(const ga_options *given, json_t *result, const int64_t 
     program_finish(&given->settings, result);
 }
 
-static void run_score(const ga_options *given, gears_runtime *runtime) {
+static void run_score(const ga_options *given) {
     require_usage(given->settings.operand_count == 2, "score needs a FILE");
     require_usage((given->population & given->genes & given->generations) == not_given,
                   "--population, --genes and --generations are for evolve");
+    gene_table table = table_read(given->settings.operands[1], or_default(given->skip, 0));
+    gears_runtime *runtime = program_runtime(&given->settings);
     gears_scope *scope = gears_runtime_scope(runtime);
     gears_processor on =
         choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx));
-    gene_table table = table_read(given->settings.operands[1], or_default(given->skip, 0));
     const int64_t *scores =
         given->module ? score_by_module(scope, &table, module_code(given->module, given->kernel))
                       : score_exactly(scope, &table, on);
     print_scores(given, program_describe(runtime, on), scores, table.count);
+    gears_runtime_destroy(runtime);
     table_free(&table);
 }
 
@@ -144,12 +146,13 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
     program_finish(&given->settings, result);
 }
 
-static void run_evolve(const ga_options *given, gears_runtime *runtime) {
+static void run_evolve(const ga_options *given) {
     require_usage(given->settings.operand_count == 1 && given->skip == not_given,
                   "a FILE and --skip are for score");
     generation first = {.seed = given->settings.seed,
                         .count = (uint32_t)or_default(given->population, 1000000),
                         .genes_each = (uint32_t)or_default(given->genes, 10)};
+    gears_runtime *runtime = program_runtime(&given->settings);
     evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx)),
                      .fitness = given->module ? module_code(given->module, given->kernel)
                                               : power_sum_code(first.genes_each),
@@ -161,6 +164,7 @@ static void run_evolve(const ga_options *given, gears_runtime *runtime) {
     }
     evolve(gears_runtime_scope(runtime), &job);
     print_evolution(given, program_describe(runtime, job.on), &job);
+    gears_runtime_destroy(runtime);
 }
 
 int main(int argc, char **argv) {
@@ -170,12 +174,10 @@ int main(int argc, char **argv) {
     require_usage(is_score || strcmp(command, "evolve") == 0,
                   "the command is 'score FILE' or 'evolve'");
     check_module(&given);
-    gears_runtime *runtime = program_runtime(&given.settings);
     if (is_score) {
-        run_score(&given, runtime);
+        run_score(&given);
     } else {
-        run_evolve(&given, runtime);
+        run_evolve(&given);
     }
-    program_check(gears_runtime_destroy(runtime));
     return 0;
 }

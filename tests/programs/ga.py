@@ -10,6 +10,9 @@ from support import ProgramTest, main, run
 INT64 = range(-(2**63), 2**63)
 ZIGZAG = Path(os.environ["GEARS_BIN"]) / "../examples/ga/zigzag.ptx"
 
+# ThreadSanitizer would sleep for a second at each exit that leaves the workers running.
+os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
+
 
 def powers(genes):
     return [gene ** (len(genes) - 1 - place) for place, gene in enumerate(genes)]
