@@ -35,3 +35,4 @@ gears_embed_ptx(gears-jacobi jacobi_ptx jacobi/jacobi.cu)
 
 add_subdirectory(prioritize)
 add_subdirectory(cholesky)
+add_subdirectory(ga)
