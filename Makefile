@@ -3,9 +3,10 @@
 JOBS ?= $(shell nproc)
 BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) check pkg-config python3 spin libopenblas-dev liblapacke-dev
+PROGRAM_PACKAGES := $(BUILD_PACKAGES) librandom123-dev libexpat1-dev libcsv-dev
+TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 spin libopenblas-dev liblapacke-dev
 
-.PHONY: twice test bench bench-programs clean
+.PHONY: twice programs test bench bench-programs clean
 .NOTPARALLEL:
 
 twice:
@@ -13,6 +14,11 @@ twice:
 	cmake -S . -B build
 	cmake --build build --parallel $(JOBS) --target gears-twice
 	build/bin/gears-twice $(ARGS)
+
+programs:
+	@cmake/packages.sh $(PROGRAM_PACKAGES)
+	cmake -S . -B build
+	cmake --build build --parallel $(JOBS) --target examples/all
 
 test:
 	@cmake/packages.sh $(TEST_PACKAGES)
@@ -25,7 +31,7 @@ bench: bench-programs
 
 # The peers are not installed for you: CMake names those that are missing.
 bench-programs:
-	@cmake/packages.sh $(BUILD_PACKAGES) python3
+	@cmake/packages.sh $(PROGRAM_PACKAGES) python3
 	@cmake/taskflow.sh $(abspath $(BENCH_FOLDER))/taskflow
 	cmake -S . -B $(BENCH_FOLDER) -DGEARS_PEERS=ON $(CMAKE_ARGS)
 	cmake --build $(BENCH_FOLDER) --parallel $(JOBS) --target benchmarks

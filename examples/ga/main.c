@@ -141,7 +141,7 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
         "best_score", (json_int_t)job->best.score,
         "best_genes", genes,
         "ms", ms,
-        "evaluations_per_s", (json_int_t)(ms > 0 ? 1000 * evaluations / ms : 0)));
+        "evaluations_per_second", (json_int_t)(ms > 0 ? 1000 * evaluations / ms : 0)));
     /* clang-format on */
     program_finish(&given->settings, result);
 }

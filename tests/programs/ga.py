@@ -10,9 +10,6 @@ from support import ProgramTest, main, run
 INT64 = range(-(2**63), 2**63)
 ZIGZAG = Path(os.environ["GEARS_BIN"]) / "../examples/ga/zigzag.ptx"
 
-# ThreadSanitizer would sleep for a second at each exit that leaves the workers running.
-os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
-
 
 def powers(genes):
     return [gene ** (len(genes) - 1 - place) for place, gene in enumerate(genes)]
@@ -129,7 +126,7 @@ class OnCpu(ProgramTest):
     def test_it_finds_the_optimum_and_counts_its_evaluations(self):
         result = self.evolve(1000, 10, 50, 1)
         self.assertEqual(result["best_score"], power_sum([9] * 10))
-        self.assertAlmostEqual(result["evaluations_per_s"] * result["ms"] / 5e7, 1, places=2)
+        self.assertAlmostEqual(result["evaluations_per_second"] * result["ms"] / 5e7, 1, places=2)
 
 
 class OnCuda(OnCpu):

@@ -2,9 +2,11 @@
 
 from itertools import permutations
 from random import Random
+from unittest import skipUnless
 
-from suites import QUICK, SuiteTest, apsc, as_lists, eet, greedy, random_suite
-from support import main
+from suites import (QUICK, SuiteTest, apsc, as_lists, eet, greedy, random_suite,
+                    suite_with_a_wide_front)
+from support import main, path_of
 
 
 def least_cover(rows, times):
@@ -82,15 +84,13 @@ class OnCpu(FrontTest):
             self.assertEqual(self.front(rows, times, *QUICK)[0]["eet"], least_cover(rows, times))
 
     def test_thinning_keeps_the_ends_and_the_recommended_order(self):
-        random = Random(1)
-        rows = random_suite(random, 30, 60, 0.15)
-        times = [len(row) ** 2 + 1 for row in rows]
+        rows, times = suite_with_a_wide_front()
         job = ["--population", 48, "--generations", 60]
         whole = self.front(rows, times, *job, "--points", 100)
         thin = self.front(rows, times, *job, "--points", 5)
         self.assertGreater(len(whole), len(thin))
         self.assertEqual((len(thin), thin[0], thin[-1]), (5, whole[0], whole[-1]))
-        best = min(whole, key=lambda point: point["eet"] * (1 + 1 / 60 - point["apsc"]))
+        best = min(whole, key=lambda point: point["eet"] * (1 + 1 / (2 * len(rows)) - point["apsc"]))
         self.assertEqual([point for point in thin if point["recommended"]], [best])
 
     def test_one_seed_gives_one_front_on_any_number_of_workers(self):
@@ -124,6 +124,7 @@ class OnCuda(FrontTest):
             self.assertEqual(result["device"], "cuda")
             self.assertEqual(result["front"], self.prioritize(*job, "--device", "cpu")["front"])
 
+    @skipUnless(path_of("bench-prioritize").exists(), "the benchmarks are not built")
     def test_every_child_is_that_of_the_cpu(self):
         for tests, statements in [(7, 20), (700, 12000)]:
             result = self.result("bench-prioritize", "--device", "cuda", "--tests", tests,

@@ -1,10 +1,9 @@
 """What gears-prioritize writes."""
 
 import subprocess
-from random import Random
 from xml.etree import ElementTree
 
-from suites import QUICK, SuiteTest, as_lists, random_suite
+from suites import QUICK, SuiteTest, as_lists, suite_with_a_wide_front
 from support import main, run
 
 AWKWARD = ["plain", 'a "b" \\n', "<i>&amp;</i>]]>", "x]=]) y(]==]", "${HOME};#", "é 日本]", "-R"]
@@ -39,8 +38,7 @@ class Outputs(SuiteTest):
         self.assertEqual((build / "ran").read_text().split(), list("6543210"))
 
     def test_the_table_marks_one_order_and_another_can_be_picked(self):
-        rows = random_suite(Random(1), 30, 60, 0.15)
-        job = [*self.files_of(rows, [len(row) ** 2 + 1 for row in rows]), *QUICK]
+        job = [*self.files_of(*suite_with_a_wide_front()), *QUICK]
         front = self.prioritize(*job)["front"]
         self.assertFalse(front[-1]["recommended"])
         table = run("prioritize", *job, "--pick", len(front), "--order", self.folder / "order")

@@ -18,6 +18,16 @@ def random_suite(random, tests, statements, density):
     return rows
 
 
+def suite_with_a_wide_front():
+    """Each group of statements has one slow test for it all, and a quick one for each."""
+    rows, times = [], []
+    for group in range(8):
+        statements = range(10 * group, 10 * group + 3 + group % 3)
+        rows += [set(statements)] + [{statement} for statement in statements]
+        times += [9 + 5 * group] + [1] * len(statements)
+    return rows, times
+
+
 def first_positions(rows, order):
     firsts = {}
     for position, test in enumerate(order, 1):

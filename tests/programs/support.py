@@ -8,10 +8,16 @@ import tempfile
 import unittest
 from pathlib import Path
 
+# ThreadSanitizer would sleep for a second at each exit that leaves the workers running.
+os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
+
+
+def path_of(program):
+    return Path(os.environ["GEARS_BIN"]) / f"gears-{program}"
+
 
 def run(program, *arguments, **options):
-    path = Path(os.environ["GEARS_BIN"]) / f"gears-{program}"
-    command = [path, *map(str, arguments)]
+    command = [path_of(program), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
 
@@ -33,7 +39,7 @@ class ProgramTest(unittest.TestCase):
 
 def main(program, *small_job, **options):
     """Runs the tests. It reports a skip if the program is not built, or OnCuda has no GPU."""
-    if not (Path(os.environ["GEARS_BIN"]) / f"gears-{program}").exists():
+    if not path_of(program).exists():
         print(f"skipped: gears-{program} is not built")
         sys.exit(77)
     if sys.argv[1:] == ["OnCuda"]:

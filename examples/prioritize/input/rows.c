@@ -13,18 +13,21 @@ static bool is_separator(char character) {
     return character == ' ' || character == '\t' || character == ',' || character == ';';
 }
 
-/* Mostly letters, where a test would have its numbers. */
+/* A title is mostly letters. "name: 3 x" is rather a test with a mistake, but a date may follow a
+ * colon. */
 static bool is_title(const char *line) {
     const char *colon = strchr(line, ':');
-    if (colon && !strpbrk(colon, "-/") && !isalpha((unsigned char)colon[1 + (colon[1] == ' ')])) {
+    if (colon && isdigit((unsigned char)colon[1 + strspn(colon + 1, " \t")]) &&
+        !strpbrk(colon, "-/")) {
         return false;
     }
-    long letters_over_digits = 0;
+    size_t letters = 0;
+    size_t digits = 0;
     for (; *line; line++) {
-        letters_over_digits +=
-            (isalpha((unsigned char)*line) != 0) - (*line >= '0' && *line <= '9');
+        letters += isalpha((unsigned char)*line) != 0;
+        digits += isdigit((unsigned char)*line) != 0;
     }
-    return letters_over_digits > 0;
+    return letters > digits;
 }
 
 static bool has_only_numbers(const char *line) {

@@ -30,6 +30,7 @@ static size_t find_column(const table_reader *table, const char *headings) {
     return count == 1 ? found : SIZE_MAX;
 }
 
+/* With two columns the name comes first, unless a header says otherwise. */
 static time_columns read_header(const table_reader *table) {
     size_t name = find_column(table, "test|name|test name|test_name");
     time_columns columns = {name != SIZE_MAX ? name : find_column(table, NAME_HEADINGS),
@@ -38,17 +39,13 @@ static time_columns read_header(const table_reader *table) {
         bool is_time_first = columns.time == 0 || columns.name == 1;
         return (time_columns){is_time_first, !is_time_first, 2};
     }
-    if (columns.name == SIZE_MAX || columns.time == SIZE_MAX) {
-        lines_fail(table->lines,
-                   "there are %zu columns, so a header must call one 'name' and one 'time'",
-                   table->used);
-    }
     return columns;
 }
 
 static bool has_number(const table_reader *table) {
-    for (size_t index = 1; index < table->used; index++) {
-        if (isdigit((unsigned char)*table->fields[index]) || is_duration(table->fields[index])) {
+    for (size_t index = 0; index < table->used; index++) {
+        if (is_duration(table->fields[index]) ||
+            (index > 0 && isdigit((unsigned char)*table->fields[index]))) {
             return true;
         }
     }
@@ -56,6 +53,11 @@ static bool has_number(const table_reader *table) {
 }
 
 static void add_row(time_list *list, const table_reader *table, time_columns columns) {
+    if (columns.name == SIZE_MAX || columns.time == SIZE_MAX) {
+        lines_fail(table->lines,
+                   "there are %zu columns, so a header must call one 'name' and one 'time'",
+                   columns.count);
+    }
     if (table->used > columns.count || table->count <= columns.name ||
         table->count <= columns.time) {
         lines_fail(table->lines, "this row has %zu fields, and should have %zu", table->used,
@@ -65,17 +67,21 @@ static void add_row(time_list *list, const table_reader *table, time_columns col
                   table->lines);
 }
 
-/* A row that is taken for a title by mistake is missed later, as a test with no time. */
+/* The header is the last row of words above the numbers. A row that is taken for one by mistake is
+ * missed later, as a test with no time. */
 void read_time_table(time_list *list, line_reader *lines) {
     table_reader table = table_open(lines);
     time_columns columns = {0};
     while (table_next(&table)) {
-        bool is_whole = table.used >= 2 && table.count == table.width;
-        if (!columns.count && (is_whole || find_column(&table, TIME_HEADINGS) != SIZE_MAX)) {
-            columns = table.used >= 2 ? read_header(&table) : columns;
+        bool is_header = list->count == 0 && !has_number(&table);
+        bool is_title = !columns.count && !is_header && table.count != table.width;
+        if (list->count == 0 && (table.used < 2 || is_title)) {
+            continue;
         }
-        if (columns.count && (list->count > 0 || has_number(&table) ||
-                              (columns.time == 0 && is_duration(table.fields[0])))) {
+        if (is_header || !columns.count) {
+            columns = read_header(&table);
+        }
+        if (!is_header) {
             add_row(list, &table, columns);
         }
     }

@@ -1,8 +1,8 @@
 #include "prioritize/input/times.h"
 
 #include "prioritize/input/duration.h"
+#include "prioritize/input/words.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,16 +66,18 @@ static times_format detect(line_reader *lines) {
 }
 
 /* Words above the first number are a title or a header. If one was meant as a time, the count
- * will be short. */
-static void read_plain(time_list *list, line_reader *lines) {
+ * will be short. Returns whether a header says that these are times. */
+static bool read_plain(time_list *list, line_reader *lines) {
+    bool has_header = false;
     while (lines_next(lines)) {
         const char *value = bare_value(lines->text);
-        bool is_title =
-            list->count == 0 && !isdigit((unsigned char)*value) && !strchr("+-.,", *value);
-        if (*value && *value != '#' && !is_title) {
+        if (list->count == 0 && !strchr("0123456789+-.,", *value)) {
+            has_header = is_one_of(value, TIME_HEADINGS);
+        } else if (*value && *value != '#') {
             time_list_add(list, NULL, NULL, value, lines);
         }
     }
+    return has_header;
 }
 
 /* As in "1,5" and "2,25", for the tests 1 and 2. */
@@ -93,8 +95,9 @@ static bool could_be_table(const coverage *suite, const time_list *list) {
     return could_be;
 }
 
-static void match_positions(const coverage *suite, time_list *list, const char *path) {
-    if (could_be_table(suite, list)) {
+static void match_positions(const coverage *suite, time_list *list, bool has_header,
+                            const char *path) {
+    if (!has_header && could_be_table(suite, list)) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put a "
                      "header above it, 'time' or 'test,time'",
@@ -179,8 +182,8 @@ double *read_times(coverage *suite, const char *path) {
     line_reader lines = lines_open(path, MAX_TIMES_BYTES);
     times_format format = detect(&lines);
     if (format == TIMES_PLAIN) {
-        read_plain(&list, &lines);
-        match_positions(suite, &list, lines.path);
+        bool has_header = read_plain(&list, &lines);
+        match_positions(suite, &list, has_header, lines.path);
     } else {
         (format == TIMES_JUNIT ? read_junit : read_time_table)(&list, &lines);
         match_names(suite, list.entries, list.count, lines.path);

@@ -14,8 +14,7 @@ enum {
     PLACES_SLOT,
     BITS_SLOT,
     WEIGHTS_SLOT,
-    TICKS_SLOT,
-    SLOTS
+    TICKS_SLOT
 };
 
 typedef struct {
@@ -121,8 +120,20 @@ int nursery_open(gears_scope *scope, nursery *place) {
     return status == GEARS_OK && place->on == GEARS_CUDA ? open_for_gpu(scope, place) : status;
 }
 
-static gears_access passed_on(gears_gear *gear, unsigned mode) {
-    return gears_use(gear, mode | GEARS_ORDER_ONLY);
+size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
+                       gears_access accesses[NURSERY_GEARS]) {
+    accesses[POOL_SLOT] = gears_use(place->pool, pool_mode | GEARS_ORDER_ONLY);
+    accesses[PLANS_SLOT] = gears_use(place->plans, plans_mode | GEARS_ORDER_ONLY);
+    accesses[SCORES_SLOT] = gears_use(place->scores, GEARS_WRITE | GEARS_ORDER_ONLY);
+    if (place->on == GEARS_CPU) {
+        return SCORES_SLOT + 1;
+    }
+    accesses[SCRATCH_SLOT] = gears_use(place->scratch, GEARS_WRITE | GEARS_ORDER_ONLY);
+    for (size_t index = 0; index < NURSERY_TABLES; index++) {
+        accesses[STARTS_SLOT + index] =
+            gears_use(place->tables[index], GEARS_READ | GEARS_ORDER_ONLY);
+    }
+    return NURSERY_GEARS;
 }
 
 int nursery_submit(gears_scope *scope, const nursery *place) {
@@ -134,14 +145,10 @@ int nursery_submit(gears_scope *scope, const nursery *place) {
                                  GEARS_USES(gears_update(place->pool), gears_read(place->plans),
                                             gears_write(place->scores))});
     }
-    gears_access accesses[SLOTS] = {
-        passed_on(place->pool, GEARS_UPDATE), passed_on(place->plans, GEARS_READ),
-        passed_on(place->scores, GEARS_WRITE), passed_on(place->scratch, GEARS_WRITE)};
-    for (size_t index = 0; index < NURSERY_TABLES; index++) {
-        accesses[STARTS_SLOT + index] = passed_on(place->tables[index], GEARS_READ);
-    }
+    gears_access accesses[NURSERY_GEARS];
+    size_t count = nursery_pass_on(place, GEARS_UPDATE, GEARS_READ, accesses);
     return gears_submit(
-        scope, &(gears_task){.code = &breed_on_gpu, .accesses = accesses, .access_count = SLOTS});
+        scope, &(gears_task){.code = &breed_on_gpu, .accesses = accesses, .access_count = count});
 }
 
 void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {

@@ -7,7 +7,8 @@
 extern const char prioritize_ptx[]; /* empty in a build with no nvcc */
 
 enum {
-    NURSERY_TABLES = 5
+    NURSERY_TABLES = 5,
+    NURSERY_GEARS = 4 + NURSERY_TABLES
 };
 
 typedef struct {
@@ -21,8 +22,13 @@ typedef struct {
     gears_gear *tables[NURSERY_TABLES]; /* the problem's own arrays */
 } nursery;
 
-/* Makes the gears, which last as long as `scope` does. The first three have no contents. */
+/* Makes the gears in an outer scope: those that a task made would come back to the host at each of
+ * its joins. They last as long as the runtime, and so must the problem. */
 int nursery_open(gears_scope *scope, nursery *place);
+
+/* Stores the accesses of a task that only passes the gears on, and returns how many there are. */
+size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
+                       gears_access accesses[NURSERY_GEARS]);
 
 /* The pool and the plans must have been written. It writes the children and their scores. */
 int nursery_submit(gears_scope *scope, const nursery *place);

@@ -1,7 +1,8 @@
 /* Local search with row weighting, after Gao, Yao, Weise and Li (EJOR 246, 2015). It keeps a set
  * that is cheaper than the best cover known, and swaps tests until that covers everything too.
  * Elements gain weight while they stay uncovered, which drives it out of local optima. Unlike
- * theirs, it has costs, and tests that cannot leave. */
+ * theirs, it has costs and tests that cannot leave, and a test that left stays away for a set time.
+ */
 #include "prioritize/search/cover.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #define NONE UINT32_MAX
 
 enum {
+    STEPS_AWAY = 3,        /* for which a test that has left may not come back */
     WORK_PER_PAIR = 20000, /* of a test and an element that is left to choose for */
     MOST_WORK = 60000000   /* list items visited */
 };
@@ -26,7 +28,6 @@ typedef struct {
     uint64_t changed; /* the step at which it last came or went */
     double per_tick;  /* 1 over its time */
     bool is_in;
-    bool may_enter; /* false from when it leaves until one of its elements changes state */
 } test_state;
 
 typedef struct {
@@ -69,7 +70,6 @@ static void add_stakes(cover_state *state, uint32_t element, int64_t amount) {
     const uint32_t *end = list_end(lists, element);
     for (const uint32_t *test = list_begin(lists, element); test < end; test++) {
         state->tests[*test].stake += amount;
-        state->tests[*test].may_enter = true;
     }
     state->work += list_length(lists, element);
 }
@@ -92,8 +92,7 @@ static void flip(cover_state *state, uint32_t test) {
         element->coverers = others + !before.is_in;
         element->mixed ^= test;
     }
-    state->tests[test] =
-        (test_state){before.stake, state->step, before.per_tick, !before.is_in, false};
+    state->tests[test] = (test_state){before.stake, state->step, before.per_tick, !before.is_in};
     state->work += list_length(lists, test) + 1;
 }
 
@@ -127,7 +126,8 @@ static uint32_t best_to_enter(cover_state *state, uint32_t element) {
     uint32_t best = NONE;
     for (const uint32_t *test = list_begin(lists, element); test < list_end(lists, element);
          test++) {
-        if (state->tests[*test].may_enter && beats(state, *test, best, 1)) {
+        if (state->tests[*test].changed + STEPS_AWAY < state->step &&
+            beats(state, *test, best, 1)) {
             best = *test;
         }
     }
@@ -221,6 +221,7 @@ void cover_search(const cover_problem *cover, const uint64_t *ticks, uint64_t se
     size_t elements = cover->tests_of.count;
     cover_state state = {.cover = cover,
                          .ticks = ticks,
+                         .step = STEPS_AWAY + 1,
                          .tests = program_allocate(tests, sizeof(test_state)),
                          .elements = program_allocate(elements, sizeof(element_state)),
                          .movable = make_set(tests),

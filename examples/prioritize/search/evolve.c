@@ -101,9 +101,8 @@ GEARS_CODE(sow, evolution *, frame) {
 }
 
 GEARS_CODE(start, evolution *, frame) {
-    int status = nursery_open(gears_scope_of(ctx), &(*frame)->place);
     seed_bed *bed = &(*frame)->seeds;
-    return status == GEARS_OK ? gears_call(ctx, grow_seeds, &bed, &sow) : status;
+    return gears_call(ctx, grow_seeds, &bed, &sow);
 }
 
 front evolve(gears_runtime *runtime, const problem *job, const evolution_settings *settings,
@@ -119,7 +118,13 @@ front evolve(gears_runtime *runtime, const problem *job, const evolution_setting
         .breeding = breeding};
     evolution *frame = &run;
     gears_scope *scope = gears_runtime_scope(runtime);
-    program_check(gears_submit(scope, &(gears_task){.code = &start, .arguments = &frame}));
+    program_check(nursery_open(scope, &run.place));
+    gears_access accesses[NURSERY_GEARS];
+    size_t count = nursery_pass_on(&run.place, GEARS_WRITE, GEARS_WRITE, accesses);
+    program_check(gears_submit(scope, &(gears_task){.code = &start,
+                                                    .arguments = &frame,
+                                                    .accesses = accesses,
+                                                    .access_count = count}));
     program_check(gears_wait(scope, GEARS_FOREVER));
     free(run.seeds.orders);
     free(run.members);

@@ -1,0 +1,5 @@
+#include "double/shim.h"
+
+#include "prioritize/search/breed.cu"
+
+REGISTER_KERNEL(breed)
