@@ -51,6 +51,19 @@ static size_t try_separator(line_reader *lines, char separator, size_t *width) {
     return most_votes;
 }
 
+static size_t find_margin(line_reader *lines, char separator) {
+    size_t margin = SIZE_MAX;
+    lines_look_ahead(lines);
+    while (lines->number < SAMPLE_ROWS && lines_next(lines)) {
+        size_t empty = strspn(lines->text, (char[]){separator, '\0'});
+        if (empty < margin && empty < lines->length && !is_separator_hint(lines)) {
+            margin = empty;
+        }
+    }
+    lines_rewind(lines);
+    return margin == SIZE_MAX ? 0 : margin;
+}
+
 table_reader table_open(line_reader *lines) {
     table_reader table = {.lines = lines, .width = 1};
     csv_init(&table.parser, CSV_STRICT);
@@ -65,6 +78,8 @@ table_reader table_open(line_reader *lines) {
             csv_set_delim(&table.parser, (unsigned char)*separator);
         }
     }
+    table.margin = find_margin(lines, (char)csv_get_delim(&table.parser));
+    table.width -= table.margin < table.width ? table.margin : 0;
     return table;
 }
 
@@ -76,6 +91,10 @@ void table_close(table_reader *table) {
 
 static void end_field(void *text, size_t length, void *reader) {
     table_reader *table = reader;
+    if (table->count == 0 && length == 0 && table->skipped < table->margin) {
+        table->skipped++;
+        return;
+    }
     table->bytes = program_grow(table->bytes, &table->bytes_capacity, table->length + length, 1);
     if (length > 0) {
         memcpy(table->bytes + table->length, text, length);
@@ -106,6 +125,7 @@ static bool read_row(table_reader *table) {
     size_t row_bytes = 0;
     table->count = 0;
     table->length = 0;
+    table->skipped = 0;
     table->is_whole = false;
     while (!table->is_whole && row_bytes <= MAX_LINE_BYTES && lines_next(lines)) {
         if (is_separator_hint(lines) || strspn(lines->text, " \t") == lines->length) {

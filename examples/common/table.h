@@ -15,6 +15,8 @@ typedef struct {
 
     /* The rest is the reader's own. `bytes` holds the fields, with a NUL after each. */
     struct csv_parser parser;
+    size_t margin;  /* empty columns to the left of the table, which are passed over */
+    size_t skipped; /* those of this row */
     char *bytes;
     size_t length;
     size_t bytes_capacity;

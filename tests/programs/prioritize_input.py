@@ -62,7 +62,7 @@ class Coverage(InputTest):
             CSV.replace("a,b,c,d,e", "7,7,8,8,9"), CSV.replace(",b,", ',"b\nb",'),
             LISTS.replace(" 1", ",1"), LISTS.replace(" ", "\t"), "# note\nOur suite\n" + LISTS,
             MATRIX.replace("0", " 0").replace("1", " 1").replace("é- 1", "é-1"),
-            LCOV.replace("DA:", "da:"),
+            LCOV.replace("DA:", "da:"), "," + CSV.replace("\n", "\n,"),
         ]:
             with self.subTest(text):
                 self.assert_sample(self.read(self.write("suite", text)))
@@ -120,6 +120,7 @@ class Coverage(InputTest):
             (CSV.replace(",e", ",Total"), ":1: column 6, 'Total', does not look like a statement"),
             (CSV + "Total,1,7,1,2,1\n", ":5: 'Total' looks like a row of sums"),
             (CSV.partition("\n")[2], ":1: this looks like a test, but the table must start"),
+            ("test,a.c:1,a.c:2\n", ": read as csv, it has no tests"),
             (LCOV[:-14], ":21: the file is cut short"),
             (LCOV.replace("DA:1,0", "DA:1"), ":4: 'DA:1' is not DA:line,count"),
             (LCOV + "DA:1,1\n", ":23: a DA comes with no SF"),
@@ -144,6 +145,7 @@ class TimesAndFaults(InputTest):
         for text in [
             *as_people_save("0.5\n1024.12\n3e-2\n"), *as_people_save(JUNIT),
             *as_people_save(TIME_TABLE), "Seconds\n0,5\n1.024,12\n0,03\n",
+            "0,5\n1\u00a0024,12\n0,03\n", "," + TIME_TABLE.replace("\n", "\n,"),
             TIME_TABLE.partition("\n")[2], "Times, in March\n" + TIME_TABLE,
             TIME_TABLE.replace(",", ";").replace(".", ","),
             TIME_TABLE.replace("1024.12", '"1,024.12"'),
@@ -198,6 +200,7 @@ class TimesAndFaults(InputTest):
             ("<html/>", ": it is XML, but has no JUnit <testcase>"),
             (TIME_TABLE.replace("parse", "prase"), ": it has no time for the test 'parse'"),
             (TIME_TABLE.replace("0.5", "0,5"), ":3: this row has 3 fields, and should have 2"),
+            (TIME_TABLE.replace("1024.12", "n/a"), ":2: the time 'n/a' is not a number"),
             (TIME_TABLE + "parse,1\n", ":5: the names collide"),
         ]:
             with self.subTest(text):

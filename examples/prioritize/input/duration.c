@@ -11,18 +11,29 @@ enum {
     MAX_CHARACTERS = 64
 };
 
-/* Copies a number in the form that strtod reads, if it is well formed with this decimal mark. The
- * other mark, a space or an apostrophe may stand between groups of three digits. */
+/* The bytes of a mark between thousands, or 0. Spreadsheets use the spaces that do not break. */
+static size_t grouping_length(const char *text, char decimal_mark) {
+    static const char *const marks[] = {".", ",", "'", " ", "\u00A0", "\u202F"};
+    for (size_t index = 0; *text != decimal_mark && index < sizeof marks / sizeof *marks; index++) {
+        size_t length = strlen(marks[index]);
+        if (strncmp(text, marks[index], length) == 0 && strspn(text + length, DIGITS) == 3) {
+            return length;
+        }
+    }
+    return 0;
+}
+
+/* Copies a number in the form that strtod reads, if it is well formed with this decimal mark. */
 static bool normalise(const char *text, char mark, char *plain) {
     size_t length = strspn(text, DIGITS);
     bool may_group = length >= 1 && length <= 3 && *text != '0';
     memcpy(plain, text, length);
     text += length;
-    while (may_group && *text && *text != mark && strchr(".,' ", *text) &&
-           strspn(text + 1, DIGITS) == 3) {
-        memcpy(plain + length, text + 1, 3);
+    while (may_group && grouping_length(text, mark) > 0) {
+        text += grouping_length(text, mark);
+        memcpy(plain + length, text, 3);
         length += 3;
-        text += 4;
+        text += 3;
     }
     if (*text == mark) {
         plain[length++] = '.';

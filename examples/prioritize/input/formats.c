@@ -1,6 +1,8 @@
 /* Telling the formats apart. */
 #include "prioritize/input/formats.h"
 
+#include "prioritize/input/words.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +49,15 @@ static line_kind kind_of_numbers(const char *numbers) {
     return is_matrix ? LINE_MATRIX : LINE_EITHER;
 }
 
+/* Such as ",0,1" or "test,a.c:1,a.c:2", which end as a list does. */
+static bool starts_as_header(const char *line) {
+    char first[16];
+    size_t length = strcspn(line, "\t,;");
+    snprintf(first, sizeof first, "%.*s", length < sizeof first ? (int)length : (int)sizeof first,
+             line);
+    return line[length] && (length == 0 || is_one_of(first, NAME_HEADINGS));
+}
+
 static line_kind kind_of_line(const char *line) {
     const char *colon = strrchr(line, ':');
     const char *numbers = colon ? colon + 1 : line;
@@ -54,7 +65,7 @@ static line_kind kind_of_line(const char *line) {
     if (strncasecmp(line, "SF:", 3) == 0 ? !has_numbers : strcasecmp(line, "TN:") == 0) {
         return LINE_LCOV;
     }
-    if (has_numbers && *line != ',' && *line != ';') {
+    if (has_numbers && !starts_as_header(line)) {
         return kind_of_numbers(numbers);
     }
     return strpbrk(line, "\t,;|") ? LINE_FIELDS : LINE_TEXT;

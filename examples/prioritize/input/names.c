@@ -75,11 +75,12 @@ static void refuse_two_entries(const matching *job, size_t test, const named_ent
                  job->suite->tests[test].name);
 }
 
-static bool is_lcov_form(const char *name, const char *original) {
-    char *form = respell(original, SPELLING_LCOV);
-    bool is_same = strcmp(form, name) == 0;
-    free(form);
-    return is_same;
+static bool are_one_to_lcov(const char *name, const char *other) {
+    char *forms[] = {respell(name, SPELLING_LCOV), respell(other, SPELLING_LCOV)};
+    bool are_same = strcmp(forms[0], forms[1]) == 0;
+    free(forms[0]);
+    free(forms[1]);
+    return are_same;
 }
 
 static void match(matching *job, size_t test, named_entry *entry) {
@@ -96,18 +97,20 @@ static void match(matching *job, size_t test, named_entry *entry) {
     job->matches[test] = entry;
     entry->is_matched = true;
     entry->test = test;
-    if (is_lcov_form(name, entry->name)) {
+    if (job->suite->format != FORMAT_LCOV) {
+        return;
+    }
+    if (are_one_to_lcov(name, entry->name)) {
         entry->original = entry->name;
-    } else if (entry->full_name && is_lcov_form(name, entry->full_name)) {
+    } else if (entry->full_name && are_one_to_lcov(name, entry->full_name)) {
         entry->original = entry->full_name;
     }
 }
 
 /* lcov merges "a-b" into "a_b", so a test that was found by its exact name may be two. */
 static bool is_still_open(const matching *job, size_t test, spelling way) {
-    const char *name = job->suite->tests[test].name;
-    return !job->matches[test] ||
-           (way == SPELLING_LCOV && job->suite->format == FORMAT_LCOV && is_lcov_form(name, name));
+    return !job->matches[test] || (way == SPELLING_LCOV && job->suite->format == FORMAT_LCOV &&
+                                   strchr(job->suite->tests[test].name, '_'));
 }
 
 static void match_by(matching *job, spelling way) {

@@ -12,6 +12,7 @@ typedef struct {
     size_t name;
     size_t time;
     size_t count;
+    bool is_sure; /* headings name both */
 } time_columns;
 
 /* Returns SIZE_MAX unless there is just one. A heading may end in a unit, as "Time (s)" does. */
@@ -33,13 +34,14 @@ static size_t find_column(const table_reader *table, const char *headings) {
 /* With two columns the name comes first, unless a header says otherwise. */
 static time_columns read_header(const table_reader *table) {
     size_t name = find_column(table, "test|name|test name|test_name");
-    time_columns columns = {name != SIZE_MAX ? name : find_column(table, NAME_HEADINGS),
-                            find_column(table, TIME_HEADINGS), table->used};
+    size_t time = find_column(table, TIME_HEADINGS);
+    name = name != SIZE_MAX ? name : find_column(table, NAME_HEADINGS);
     if (table->used == 2) {
-        bool is_time_first = columns.time == 0 || columns.name == 1;
-        return (time_columns){is_time_first, !is_time_first, 2};
+        bool is_time_first = time == 0 || name == 1;
+        return (time_columns){is_time_first, !is_time_first, 2,
+                              time != SIZE_MAX && name != SIZE_MAX};
     }
-    return columns;
+    return (time_columns){name, time, table->used, time != SIZE_MAX && name != SIZE_MAX};
 }
 
 static bool has_number(const table_reader *table) {
@@ -73,7 +75,7 @@ void read_time_table(time_list *list, line_reader *lines) {
     table_reader table = table_open(lines);
     time_columns columns = {0};
     while (table_next(&table)) {
-        bool is_header = list->count == 0 && !has_number(&table);
+        bool is_header = list->count == 0 && !columns.is_sure && !has_number(&table);
         bool is_title = !columns.count && !is_header && table.count != table.width;
         if (list->count == 0 && (table.used < 2 || is_title)) {
             continue;

@@ -128,6 +128,21 @@ static void parse_times(const time_list *list, const char *path, double *times, 
     }
 }
 
+static void note_the_rest(const time_list *list, const char *path) {
+    const named_entry *first = NULL;
+    size_t count = 0;
+    for (size_t index = list->count; index-- > 0;) {
+        if (!list->entries[index].is_matched) {
+            first = &list->entries[index];
+            count++;
+        }
+    }
+    if (first) {
+        program_note("%s:%zu: '%.200s' has no coverage, so it is not ordered (%zu such in all)",
+                     path, first->line, first->name, count);
+    }
+}
+
 static void require_all(const coverage *suite, const time_list *list, const double *times,
                         const char *path) {
     if (list->count == 0 || (!list->entries[0].name && list->count != suite->test_count)) {
@@ -157,17 +172,6 @@ static void restore_names(coverage *suite, const time_list *list, const char *pa
     }
 }
 
-static void note_the_rest(const coverage *suite, const time_list *list, const char *path) {
-    for (size_t index = 0; index < list->count; index++) {
-        const named_entry *entry = &list->entries[index];
-        if (!entry->is_matched) {
-            program_note("%s:%zu: '%.200s' has no coverage, so it is not ordered (%zu such in all)",
-                         path, entry->line, entry->name, list->count - suite->test_count);
-            return;
-        }
-    }
-}
-
 static void free_list(time_list *list) {
     for (size_t index = 0; index < list->count; index++) {
         free(list->entries[index].name);
@@ -193,8 +197,8 @@ double *read_times(coverage *suite, const char *path) {
         times[test] = -1;
     }
     parse_times(&list, lines.path, times, suite->test_count);
+    note_the_rest(&list, lines.path);
     require_all(suite, &list, times, lines.path);
-    note_the_rest(suite, &list, lines.path);
     restore_names(suite, &list, lines.path);
     free_list(&list);
     lines_close(&lines);

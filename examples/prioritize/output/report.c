@@ -35,7 +35,7 @@ static void print_front(const outcome *result) {
 void print_table(const outcome *result) {
     const matrix *table = &result->job->coverage;
     bool is_front = strcmp(result->method, "nsga2") == 0;
-    printf("%zu tests cover %zu statements.%s\n\n", table->tests, table->statements,
+    printf("Tests: %zu. Statements that they cover: %zu.%s\n\n", table->tests, table->statements,
            result->has_times ? "" : " With no --times, each test takes 1.");
     printf("%-8s %11s %12s %7s%s\n", "order", "APSC", "EET", "needed",
            result->faults ? "         APFD" : "");
