@@ -97,7 +97,8 @@ gears_add_test(models/token ${here}/models/check.sh ${here}/models/token.pml " "
                "PARK_IN_SEGMENT PARK_BLINDLY REVOKE_BLINDLY WITHOUT_CANCEL_CHECK ONE_HOLDER")
 set_tests_properties(models/sleep models/token PROPERTIES LABELS model)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT GEARS_SANITIZE)
+# An instrumented library would need flags that a user's project does not have.
+if(PROJECT_IS_TOP_LEVEL AND NOT GEARS_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES "--coverage")
     gears_add_test(installed ${here}/installed/check.sh ${PROJECT_BINARY_DIR} ${GEARS_HAS_NVCC})
 endif()
 

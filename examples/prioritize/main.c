@@ -32,7 +32,8 @@ static inputs read_inputs(const request *asked) {
         program_fail(EXIT_BAD_INPUT, "%s: no test covers any statement", asked->common.operands[0]);
     }
     if (in.suite.blank_tests > 0) {
-        program_note("blank lines are taken as tests that cover nothing: %zu of the %zu",
+        program_note("%s are taken as tests that cover nothing: %zu of the %zu",
+                     in.suite.format == FORMAT_LCOV ? "empty files" : "blank lines",
                      in.suite.blank_tests, in.suite.test_count);
     }
     if (asked->ctest && !asked->times && in.suite.format == FORMAT_LCOV) {

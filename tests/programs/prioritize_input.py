@@ -92,6 +92,12 @@ class Coverage(InputTest):
         paths = [self.write(f"{name}/lcov.info", text) for name, text in zip("abc", texts)]
         self.assert_sample(self.read(*paths), [str(path) for path in paths])
 
+    def test_an_empty_tracefile_is_a_test_that_covers_nothing(self):
+        times = self.write("times", TIME_TABLE + "lint/all,1\n")
+        result = self.read(self.write("lint-all.info", ""), self.write("b", LCOV), "--times", times)
+        self.assertEqual(result["front"][0]["order"], ["io/read", "parse", "é-1", "lint/all"])
+        self.assertIn("empty files are taken as tests that cover nothing: 1 of", result["notes"])
+
     def test_ambiguous_content_needs_a_format(self):
         path = self.write("suite", "101\n110\n100\n")
         self.refuse("give --format matrix or --format lists", path)

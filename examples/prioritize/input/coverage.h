@@ -43,7 +43,7 @@ typedef struct {
     size_t test_count;
     size_t statement_count;
     bool has_names;
-    size_t blank_tests;  /* those that are blank lines */
+    size_t blank_tests;  /* those that are blank lines or empty files */
     size_t matrix_width; /* the cells of a matrix's first row, or 0 */
 
     size_t test_capacity;

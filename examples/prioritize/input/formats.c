@@ -103,11 +103,18 @@ static void sample_lines(line_reader *lines, size_t *votes) {
     lines_rewind(lines);
 }
 
+/* lcov leaves one for a test that ran none of the code. */
+static bool is_empty_tracefile(const line_reader *lines, coverage_format earlier) {
+    const char *extension = strrchr(lines->path, '.');
+    return lines->bytes_read == 0 &&
+           (earlier == FORMAT_LCOV || (extension && is_one_of(extension, ".info|.lcov")));
+}
+
 static coverage_format detect(line_reader *lines, coverage_format earlier, const char *option) {
     size_t votes[LINE_KINDS] = {0};
     sample_lines(lines, votes);
     size_t numeric = votes[LINE_MATRIX] + votes[LINE_LIST] + votes[LINE_EITHER];
-    if (votes[LINE_LCOV] > 0) {
+    if (votes[LINE_LCOV] > 0 || is_empty_tracefile(lines, earlier)) {
         return FORMAT_LCOV;
     }
     if (votes[LINE_FIELDS] > numeric) {

@@ -88,6 +88,7 @@ void read_lcov(coverage *suite, line_reader *lines, const char *file_name) {
         if (lines->number > 1) {
             program_fail(EXIT_BAD_INPUT, "%s: read as lcov, it has no SF record", lines->path);
         }
-        read_test_name(&file, file_name); /* a test that covered nothing */
+        read_test_name(&file, file_name);
+        suite->blank_tests++;
     }
 }
