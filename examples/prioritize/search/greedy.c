@@ -7,6 +7,12 @@
 
 #define NO_TEST UINT32_MAX
 
+enum {
+    /* Words weighed. The rounds of a dense suite would take time that grows as the square of its
+     * tests, for a part of the order that hardly matters. */
+    MOST_WORK = 500000000
+};
+
 typedef struct {
     double worth;
     uint32_t test;
@@ -27,6 +33,7 @@ typedef struct {
     uint32_t *next_twins;
     candidate *heap;
     size_t heap_size;
+    uint64_t work;
 } greedy_run;
 
 static bool comes_before(candidate one, candidate other) {
@@ -90,6 +97,7 @@ static void run_round(greedy_run *run, const bool *wanted) {
     fill_heap(run, wanted);
     while (run->heap_size > 0 && run->state.open_words > 0) {
         candidate *top = run->heap;
+        run->work += run->table->starts[top->test + 1] - run->table->starts[top->test];
         double worth = worth_of(run, top->test, progress_gain(&run->state, top->test));
         if (worth == top->worth) {
             place(run, top->test);
@@ -146,6 +154,24 @@ static void find_leaders(greedy_run *run) {
     }
 }
 
+static int by_full_gain(const void *left, const void *right, void *gains) {
+    uint32_t one = *(const uint32_t *)left;
+    uint32_t other = *(const uint32_t *)right;
+    const uint32_t *gain = gains;
+    return comes_before((candidate){gain[one], one}, (candidate){gain[other], other}) ? -1 : 1;
+}
+
+static void place_the_rest(greedy_run *run) {
+    uint32_t *rest = run->order + run->length;
+    size_t count = 0;
+    for (uint32_t test = 0; test < run->table->tests; test++) {
+        if (!run->is_placed[test]) {
+            rest[count++] = test;
+        }
+    }
+    qsort_r(rest, count, sizeof *rest, by_full_gain, run->full_gains);
+}
+
 static void place_all(greedy_run *run, size_t kept) {
     find_leaders(run);
     while (run->length < kept) {
@@ -155,14 +181,11 @@ static void place_all(greedy_run *run, size_t kept) {
         run_round(run, run->rule.preferred);
     }
     do {
+        run->work += run->leader_count;
         run_round(run, NULL);
         progress_restart(&run->state);
-    } while (run->rule.goes_on && run->leader_count > 0);
-    for (uint32_t test = 0; test < run->table->tests; test++) {
-        if (!run->is_placed[test]) {
-            run->order[run->length++] = test;
-        }
-    }
+    } while (run->rule.goes_on && run->leader_count > 0 && run->work < MOST_WORK);
+    place_the_rest(run);
 }
 
 void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, size_t kept) {

@@ -7,8 +7,8 @@
 typedef struct {
     const uint64_t *ticks; /* to divide each gain by the test's time; or NULL */
     const bool *preferred; /* by test: those to use up before any other; or NULL */
-    /* Whenever no test adds anything, forget the coverage and go on. Otherwise the tests that are
-     * left then come in their own order. It goes with neither of the above. */
+    /* Whenever no test adds anything, forget the coverage and go on, up to a bound on the work. It
+     * goes with neither of the above. The tests that are left come by how much they cover. */
     bool goes_on;
 } greedy_rule;
 
