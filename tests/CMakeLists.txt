@@ -118,8 +118,10 @@ if(TARGET gears-twice)
     endforeach()
     set(GEARS_COVERAGE ${PROJECT_SOURCE_DIR}/../shared/data/coverage
         CACHE PATH "The four real suites that gears-prioritize is tested on, if they are there")
-    set_tests_properties(programs/prioritize_real PROPERTIES LABELS real
+    set_tests_properties(programs/prioritize_real PROPERTIES
                          ENVIRONMENT GEARS_COVERAGE=${GEARS_COVERAGE})
+    gears_add_test(programs/prioritize_cover ${python} ${here}/programs/prioritize.py HardCover)
+    set_tests_properties(programs/prioritize_real programs/prioritize_cover PROPERTIES LABELS search)
     gears_add_test(double/jacobi ${python} ${here}/programs/jacobi.py OnCuda)
     gears_run_on_double(double/jacobi)
     foreach(program twice ga prioritize)

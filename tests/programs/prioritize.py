@@ -112,6 +112,17 @@ class OnCpu(FrontTest):
         self.assertAlmostEqual(result["greedy"]["apsc"], 1 - 1 / 140000, places=14)
 
 
+class HardCover(SuiteTest):
+    def test_the_least_cover_of_a_random_matrix_is_found(self):
+        """The least costs were proven by integer programming."""
+        for seed, least in [(1, 489), (2, 514)]:
+            random = Random(seed)
+            rows = [{s for s in range(200) if random.random() < 0.02} for _ in range(1000)]
+            times = [1 + int(100 * random.random()) for _ in rows]
+            result = self.prioritize(*self.files_of(rows, times), *QUICK)
+            self.assertEqual(result["front"][0]["eet"], least)
+
+
 class OnCuda(FrontTest):
     device = "cuda"
 
