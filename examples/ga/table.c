@@ -13,7 +13,8 @@ static const char typeset_minus[] = "\xE2\x88\x92";
 enum {
     SPACES = 1,
     TABS = 2,
-    MARK = 4
+    MARK = 4,
+    BARE_COMMA = 8 /* with no blank beside it */
 };
 
 typedef struct {
@@ -30,7 +31,11 @@ typedef struct {
 } cell;
 
 __attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
-    lines_fail(&in->reader, "'%.*s' %s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause);
+    size_t shown = bad.length < 40 ? bad.length : 40;
+    while (shown > 0 && (bad.text[shown] & 0xC0) == 0x80) { /* inside a character of UTF-8 */
+        shown--;
+    }
+    lines_fail(&in->reader, "'%.*s' %s", (int)shown, bad.text, cause);
 }
 
 /* A header is never passed over unasked: it may say that some column is no gene. */
@@ -105,7 +110,8 @@ static int64_t read_gene(const table_reader *in, cell gene) {
     if (parts.exponent > parts.fraction.length) {
         refuse(in, gene, "may have been rounded: write all its digits");
     }
-    if (parts.fraction.length == 3 && parts.exponent == 0 && *parts.whole.text != '0') {
+    bool ends_in_fraction = parts.fraction.text + parts.fraction.length == gene.text + gene.length;
+    if (parts.fraction.length == 3 && ends_in_fraction && *parts.whole.text != '0') {
         refuse(in, gene, "may have decimals or thousands: write it with no point or comma");
     }
     size_t decimals = parts.fraction.length - parts.exponent;
@@ -126,7 +132,7 @@ static int64_t read_gene(const table_reader *in, cell gene) {
 typedef struct {
     unsigned kinds;
     size_t count;
-    size_t bare_commas;    /* with no blank beside them */
+    size_t bare_commas;
     bool may_be_in_number; /* as in 1,000 and 1 000 and 1,0 */
 } gap_survey;
 
@@ -149,8 +155,8 @@ static const char *take_cell(const char *text, const char *separators, cell *tak
 static const char *skip_gap(const char *gap, char mark, gap_survey *gaps) {
     const char *next = gap + strspn(gap, " \t");
     if (*next == mark) {
-        gaps->kinds |= MARK;
         next += 1 + strspn(next + 1, " \t");
+        gaps->kinds |= next == gap + 1 && mark == ',' ? BARE_COMMA : MARK;
     } else {
         gaps->kinds |= memchr(gap, '\t', (size_t)(next - gap)) ? TABS : SPACES;
     }

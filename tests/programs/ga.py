@@ -171,6 +171,7 @@ class BadInput(ProgramTest):
             "sep=,\n3,\u221220 1\n0   100,5\n",
             '"3";"-20";" 1 ";\n"";"";""\n0,0;100,00;5\n',
             "# a b c\n3.0 -20.00 1.\n0.000 1.000000e+02 5.0E0\n",
+            "3.000e+00, -2.000e+01, 1.000e+00\n0, 100, 5.000E+00\n",
         ]:
             done = self.score(text)
             self.assertEqual((done.stdout, done.stderr), ("-10\n101\n", ""), text)
@@ -199,6 +200,9 @@ class BadInput(ProgramTest):
             ("1,234\t5", "a comma or a space here may be part of a number"),
             ("1 234;5", "a comma or a space"),
             ("1,5 2,5", "a comma or a space"),
+            ("1,234, 5", "a comma or a space"),
+            ("1,5, 2,5", "a comma or a space"),
+            ("1 2 x" + "é" * 30, "'x" + "é" * 19 + "' is not"),
             ("1 2 9223372036854775808", "'9223372036854775808' does not fit in 64 bits"),
             ("1 2 -9223372036854775809", "'-9223372036854775809' does not fit"),
             ("1\0 2 3", "this is not UTF-8 text"),
