@@ -146,6 +146,20 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
     program_finish(&given->settings, result);
 }
 
+static void require_room(gears_runtime *runtime, const evolution *job) {
+    size_t bytes = job->now.count * (2 * sizeof(int32_t) * job->now.genes_each + sizeof(int64_t));
+    if (job->on == GEARS_CPU) {
+        program_need_memory((double)bytes);
+        return;
+    }
+    gears_cuda_info gpu;
+    program_check(gears_cuda_describe(runtime, 0, &gpu));
+    if (bytes > gpu.budget) {
+        program_fail(EXIT_BAD_INPUT, "the population needs %zu MiB of the GPU, and --budget is %zu",
+                     (bytes + (1 << 20) - 1) >> 20, gpu.budget >> 20);
+    }
+}
+
 static void run_evolve(const ga_options *given) {
     require_usage(given->settings.operand_count == 1 && given->skip == not_given,
                   "a FILE and --skip are for score");
@@ -158,10 +172,7 @@ static void run_evolve(const ga_options *given) {
                                               : power_sum_code(first.genes_each),
                      .now = first,
                      .generations = (uint32_t)or_default(given->generations, 50)};
-    if (job.on == GEARS_CPU) {
-        size_t bytes_each = 2 * sizeof(int32_t) * first.genes_each + sizeof(int64_t);
-        program_need_memory((double)first.count * (double)bytes_each);
-    }
+    require_room(runtime, &job);
     evolve(gears_runtime_scope(runtime), &job);
     print_evolution(given, program_describe(runtime, job.on), &job);
     gears_runtime_destroy(runtime);

@@ -137,6 +137,13 @@ class OnCuda(OnCpu):
         result = self.evolve(2000, 10, 5, 1)
         self.assertEqual((result["uploaded_bytes"], result["downloaded_bytes"]), (0, 8 + 20 * 4))
 
+    def test_a_population_may_fill_the_budget_and_no_more(self):
+        job = (2**20 // 128, 15, 1, 1)
+        self.assertEqual(best_of(self.evolve(*job, "--budget", 1)), plain_evolution(*job))
+        done = run("ga", "evolve", "--device", "cuda", "--budget", 1, "--genes", 15,
+                   "--population", job[0] + 1)
+        self.assert_refused(done, 2, "needs 2 MiB of the GPU, and --budget is 1")
+
     def test_a_module_takes_the_place_of_the_fitness(self):
         rows = [[row, -row, 2**31 - 1, -(2**31)] for row in range(300)]
         self.assert_scores(rows, *self.module, fitness=zigzag)
