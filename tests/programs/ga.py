@@ -7,7 +7,6 @@ from pathlib import Path
 
 from support import ProgramTest, main, run
 
-INT64 = range(-(2**63), 2**63)
 ZIGZAG = Path(os.environ["GEARS_BIN"]) / "../examples/ga/zigzag.ptx"
 
 
@@ -116,6 +115,12 @@ class OnCpu(ProgramTest):
         for job in [(1, 1, 2, 1), (2, 3, 9, 2), (300, 7, 0, 3), (513, 10, 6, 2**64 - 1),
                     (777, 11, 5, 5), (257, 20, 8, 6)]:
             self.assertEqual(best_of(self.evolve(*job)), plain_evolution(*job), job)
+
+    def test_the_best_is_found_when_it_is_alone_in_the_last_block(self):
+        for count, size, seed in [(513, 9, 229), (257, 19, 399)]:
+            expected = plain_evolution(count, size, 0, seed)
+            self.assertNotEqual(expected, plain_evolution(count - 1, size, 0, seed))
+            self.assertEqual(best_of(self.evolve(count, size, 0, seed)), expected)
 
     def test_one_seed_gives_one_result_on_any_workers_and_device(self):
         job = (9001, 19, 4, 7)
