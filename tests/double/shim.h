@@ -28,7 +28,8 @@
 #define __restrict__ /* the host's would let a value be kept across a barrier */
 
 /* The section is filled with garbage before each block. AddressSanitizer does not guard variables
- * that have a section, so that build checks their bounds instead. */
+ * that have a section, so that build checks their bounds instead. GCC 12 neither places nor guards
+ * the variables of a template, such as those of reduce.cuh; the clang preset fills them too. */
 #if SHARED_IS_GUARDED
 #define __shared__ __attribute__((used)) static
 #else
