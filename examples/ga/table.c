@@ -132,7 +132,7 @@ static int64_t read_gene(const table_reader *in, cell gene) {
 typedef struct {
     unsigned kinds;
     size_t count;
-    size_t bare_commas;
+    bool breaks_pairs;     /* unlike 1,5 2,5, where every other gap is a bare comma */
     bool may_be_in_number; /* as in 1,000 and 1 000 and 1,0 */
 } gap_survey;
 
@@ -154,17 +154,17 @@ static const char *take_cell(const char *text, const char *separators, cell *tak
 /* A gap is blanks, with at most one mark among them. */
 static const char *skip_gap(const char *gap, char mark, gap_survey *gaps) {
     const char *next = gap + strspn(gap, " \t");
+    unsigned kind = memchr(gap, '\t', (size_t)(next - gap)) ? TABS : SPACES;
     if (*next == mark) {
         next += 1 + strspn(next + 1, " \t");
-        gaps->kinds |= next == gap + 1 && mark == ',' ? BARE_COMMA : MARK;
-    } else {
-        gaps->kinds |= memchr(gap, '\t', (size_t)(next - gap)) ? TABS : SPACES;
+        kind = next == gap + 1 && mark == ',' ? BARE_COMMA : MARK;
     }
+    gaps->kinds |= kind;
+    gaps->breaks_pairs |= (kind == BARE_COMMA) != (gaps->count % 2 == 0);
     gaps->count++;
     if (next == gap + 1 && (*gap == ',' || *gap == ' ')) {
         size_t length = strspn(next, digits);
         bool is_zero = length > 0 && strspn(next, "0") == length;
-        gaps->bare_commas += *gap == ',';
         gaps->may_be_in_number |= length == 3 || (*gap == ',' && is_zero);
     }
     return next;
@@ -173,7 +173,7 @@ static const char *skip_gap(const char *gap, char mark, gap_survey *gaps) {
 /* Gaps of several kinds may be mixed, unless those of one kind could lie inside numbers. */
 static void check_gaps(const table_reader *in, gap_survey gaps) {
     bool is_mixed = (gaps.kinds & (gaps.kinds - 1)) != 0;
-    bool may_all_have_decimals = 2 * gaps.bare_commas == gaps.count + 1;
+    bool may_all_have_decimals = !gaps.breaks_pairs && gaps.count % 2 == 1;
     if (is_mixed && (gaps.may_be_in_number || may_all_have_decimals)) {
         lines_fail(&in->reader, "a comma or a space here may be part of a number: write plain "
                                 "whole numbers, with one kind of separator");

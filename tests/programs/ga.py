@@ -188,6 +188,10 @@ class BadInput(ProgramTest):
             done = self.score(text)
             self.assertEqual((done.stdout, done.stderr), ("-10\n101\n", ""), text)
 
+    def test_mixed_gaps_are_read_where_no_comma_can_be_inside_a_number(self):
+        done = self.score("1,2,3 4\n1 2,3,4\n1, 2,3,4\n1,2 3\t4\n")
+        self.assertEqual((done.stdout, done.stderr), ("9\n" * 4, ""))
+
     def test_a_header_is_left_out_only_on_request(self):
         text = "Run 7\n\nfirst,second\n5,6\n"
         self.assert_refused(self.score(text), 2, "genes:1: 'Run' is not a whole number")
