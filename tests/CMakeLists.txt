@@ -86,6 +86,12 @@ add_library(test_random OBJECT random/body.c random/compare.c random/generate.c 
 target_link_libraries(test_random PRIVATE test_support)
 target_link_libraries(test-task-random PRIVATE test_random)
 
+if(TARGET prioritize_search)
+    add_executable(test-prioritize-selection prioritize/selection.c)
+    target_link_libraries(test-prioritize-selection PRIVATE test_support prioritize_search)
+    gears_add_test(prioritize/selection test-prioritize-selection)
+endif()
+
 add_subdirectory(double)
 add_subdirectory(cuda)
 

@@ -49,6 +49,13 @@ static void remove_and_die(int signal_number) {
     raise(signal_number);
 }
 
+/* One that is ignored, as under nohup, stays so. */
+static void clean_up_on(int signal_number) {
+    if (signal(signal_number, SIG_IGN) != SIG_IGN) {
+        signal(signal_number, remove_and_die);
+    }
+}
+
 /* With NULL, one that is unused. */
 static output_file *output_of(const FILE *stream) {
     for (size_t index = 0; index < MAX_OUTPUTS; index++) {
@@ -73,9 +80,9 @@ static FILE *open_temporary(output_file *output, mode_t mode) {
         return NULL;
     }
     atexit(remove_temporaries);
-    signal(SIGHUP, remove_and_die);
-    signal(SIGINT, remove_and_die);
-    signal(SIGTERM, remove_and_die);
+    clean_up_on(SIGHUP);
+    clean_up_on(SIGINT);
+    clean_up_on(SIGTERM);
     signal(SIGXFSZ, SIG_IGN); /* the write then fails with a cause that we can print */
     fchmod(descriptor, mode);
     return fdopen(descriptor, "w+b");
@@ -90,7 +97,7 @@ static bool is_standard_output(const struct stat *file) {
 FILE *output_open(const char *path) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (exists && is_standard_output(&status)) {
+    if (strcmp(path, "-") == 0 || (exists && is_standard_output(&status))) {
         program_fail(EXIT_BAD_INPUT, "cannot write %s: the report goes there too", path);
     }
     output_file *output = output_of(NULL);

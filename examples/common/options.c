@@ -53,7 +53,7 @@ static option_table list_options(const program_description *program, program_set
         add_option(&table, *own);
     }
     if (program->takes_seed) {
-        add_option(&table, (program_option){"seed", "seed for the data (default 1)",
+        add_option(&table, (program_option){"seed", "seed for the random numbers (default 1)",
                                             &settings->seed, .most = UINT64_MAX});
     }
     add_option(&table, (program_option){"device", "auto, cpu or cuda (default auto)",
@@ -110,6 +110,14 @@ static void read_number(const program_option *option, const char *text) {
     }
 }
 
+/* A later choice overrides an earlier one, but a second file would silently replace the first. */
+static void read_text(const program_option *option, const char *text) {
+    if (!option->value && *option->text) {
+        program_fail(EXIT_BAD_INPUT, "--%s is given twice, and takes one file", option->name);
+    }
+    *option->text = text;
+}
+
 static device_choice read_device(const program_description *program, const char *name) {
     if (strcasecmp(name, "auto") == 0) {
         return DEVICE_AUTO;
@@ -157,7 +165,7 @@ program_settings program_start(const program_description *program, int argc, cha
         if (option->number) {
             read_number(option, optarg);
         } else if (option->text) {
-            *option->text = optarg;
+            read_text(option, optarg);
         } else if (strcmp(option->name, "json") == 0) {
             settings.json = true;
         } else if (strcmp(option->name, "help") == 0) {

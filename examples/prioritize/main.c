@@ -36,10 +36,6 @@ static inputs read_inputs(const request *asked) {
                      in.suite.format == FORMAT_LCOV ? "empty files" : "blank lines",
                      in.suite.blank_tests, in.suite.test_count);
     }
-    if (asked->ctest && !asked->times && in.suite.format == FORMAT_LCOV) {
-        program_note("CTest will not know a name that lcov has changed, such as a_b for a/b; "
-                     "--times with its JUnit report brings those back");
-    }
     if (asked->faults) {
         in.faults = read_faults(&in.suite, (char *)asked->faults,
                                 (format_choice){"faults-format", asked->faults_format});
@@ -131,6 +127,7 @@ int main(int argc, char **argv) {
     const front *plain = strcmp(asked.method, "given") == 0 ? &given : &greedy;
     outcome result = {.tests = in.suite.tests,
                       .job = &in.job,
+                      .format = format_names[in.suite.format],
                       .faults = asked.faults ? &in.faults : NULL,
                       .has_times = asked.times != NULL,
                       .method = asked.method,

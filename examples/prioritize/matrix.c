@@ -3,6 +3,7 @@
 #include "prioritize/bits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Statements that the tests so far cannot tell apart. */
 typedef struct {
@@ -18,6 +19,23 @@ typedef struct {
     uint32_t class_count;
     uint32_t *class_of;
 } partition;
+
+/* Lists the statements of a test that are among `wanted`, each once, and returns how many there
+ * are. It leaves `wanted` as it was. */
+static size_t list_statements(const test_record *test, uint64_t *wanted, uint32_t *list) {
+    size_t count = 0;
+    for (size_t index = 0; index < test->chunk_count; index++) {
+        chunk next = test->chunks[index];
+        for (uint64_t bits = next.bits & wanted[next.word]; bits; bits &= bits - 1) {
+            list[count++] = (uint32_t)lowest_bit(next.word, bits);
+        }
+        wanted[next.word] &= ~next.bits;
+    }
+    for (size_t index = 0; index < count; index++) {
+        bit_set(wanted, list[index]);
+    }
+    return count;
+}
 
 /* Splits each class into what a test covers and what it does not. */
 static void refine(partition *parts, const uint32_t *covered, size_t count) {
@@ -59,12 +77,15 @@ static statement_class *find_classes(const test_record *tests, matrix *table) {
                        program_allocate(table->statements, sizeof(uint32_t))};
     parts.classes[0].size = (uint32_t)table->statements;
     uint32_t *covered = program_allocate(table->statements, sizeof *covered);
+    size_t words = words_for(table->statements);
+    uint64_t *all = memset(program_allocate(words, sizeof *all), 0xff, words * sizeof *all);
     for (size_t test = 0; test < table->tests; test++) {
-        refine(&parts, covered, bits_list(tests[test].bits, tests[test].words, covered));
+        refine(&parts, covered, list_statements(&tests[test], all, covered));
     }
     for (size_t statement = table->statements; statement-- > 0;) {
         parts.classes[parts.class_of[statement]].first = (uint32_t)statement;
     }
+    free(all);
     free(covered);
     free(parts.class_of);
     table->columns = parts.class_count;
@@ -75,7 +96,7 @@ static statement_class *find_classes(const test_record *tests, matrix *table) {
 /* Appends the words of `row` that are not 0, and clears them. */
 static void append_row(matrix *table, size_t test, uint64_t *row, size_t *capacity) {
     size_t entry = table->starts[test];
-    if (entry + table->words > *capacity) {
+    if (test == 0 || entry + table->words > *capacity) {
         *capacity = 2 * entry + table->words;
         table->places = program_resize(table->places, *capacity, sizeof *table->places);
         table->bits = program_resize(table->bits, *capacity, sizeof *table->bits);
@@ -92,8 +113,7 @@ static void append_row(matrix *table, size_t test, uint64_t *row, size_t *capaci
 
 /* The first statement of a class stands for it. */
 static void fill_rows(matrix *table, const test_record *tests, const statement_class *classes) {
-    size_t statement_words = words_for(table->statements);
-    uint64_t *firsts = program_allocate(statement_words, sizeof *firsts);
+    uint64_t *firsts = program_allocate(words_for(table->statements), sizeof *firsts);
     uint32_t *column_of = program_allocate(table->statements, sizeof *column_of);
     for (size_t column = 0; column < table->columns; column++) {
         bit_set(firsts, classes[column].first);
@@ -102,15 +122,16 @@ static void fill_rows(matrix *table, const test_record *tests, const statement_c
         table->counts[column] = classes[column].count;
     }
     uint64_t *row = program_allocate(table->words, sizeof *row);
+    uint32_t *covered = program_allocate(table->columns, sizeof *covered);
     size_t capacity = 0;
     for (size_t test = 0; test < table->tests; test++) {
-        for (size_t word = 0; word < tests[test].words && word < statement_words; word++) {
-            for (uint64_t bits = tests[test].bits[word] & firsts[word]; bits; bits &= bits - 1) {
-                bit_set(row, column_of[lowest_bit(word, bits)]);
-            }
+        size_t count = list_statements(&tests[test], firsts, covered);
+        for (size_t index = 0; index < count; index++) {
+            bit_set(row, column_of[covered[index]]);
         }
         append_row(table, test, row, &capacity);
     }
+    free(covered);
     free(row);
     free(column_of);
     free(firsts);

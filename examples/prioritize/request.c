@@ -3,6 +3,8 @@
 #include "prioritize/search/front.h"
 #include "prioritize/search/seeds.h"
 
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -16,16 +18,26 @@ static const char *known_method(const char *name) {
     program_fail(EXIT_BAD_INPUT, "--method: '%s' is not nsga2, greedy or given", name);
 }
 
+static bool are_one_file(const char *one, const char *other, mode_t kind) {
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 &&
+           (first.st_mode & S_IFMT) == kind && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Whether two paths have one name in one folder, be there such a file or not. */
+static bool are_one_place(const char *one, const char *other) {
+    char *copies[] = {program_copy_text(one), program_copy_text(other)};
+    bool are_one = strcmp(basename(copies[0]), basename(copies[1])) == 0 &&
+                   are_one_file(dirname(copies[0]), dirname(copies[1]), S_IFDIR);
+    free(copies[0]);
+    free(copies[1]);
+    return are_one;
+}
+
 static void keep_apart(const char *output, const char *other) {
-    struct stat written;
-    struct stat read;
-    if (!output || !other) {
-        return;
-    }
-    if (stat(output, &written) == 0 && stat(other, &read) == 0
-            ? S_ISREG(written.st_mode) && written.st_dev == read.st_dev &&
-                  written.st_ino == read.st_ino
-            : strcmp(output, other) == 0) {
+    if (output && other && (are_one_file(output, other, S_IFREG) || are_one_place(output, other))) {
         program_fail(EXIT_BAD_INPUT, "cannot write %s: it is an input or another output", output);
     }
 }
@@ -55,7 +67,8 @@ static void check(request *asked) {
 request read_request(int argc, char **argv) {
     request asked = {.method = "nsga2", .points = 12, .population = 256};
     const program_option options[] = {
-        {"times", "the tests' times: a list, CSV or JUnit XML", .text = &asked.times},
+        {"times", "the tests' times: a list, CSV, JUnit XML or a folder of that",
+         .text = &asked.times},
         {"faults", "the faults that each test reveals, for APFD", .text = &asked.faults},
         {"format", "of the coverage: matrix, lists, csv or lcov (default: from its content)",
          .text = &asked.format, .value = "NAME"},

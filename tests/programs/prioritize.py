@@ -90,7 +90,8 @@ class OnCpu(FrontTest):
         thin = self.front(rows, times, *job, "--points", 5)
         self.assertGreater(len(whole), len(thin))
         self.assertEqual((len(thin), thin[0], thin[-1]), (5, whole[0], whole[-1]))
-        best = min(whole, key=lambda point: point["eet"] * (1 + 1 / (2 * len(rows)) - point["apsc"]))
+        most = 1 + 1 / (2 * len(rows))
+        best = min(whole, key=lambda point: point["eet"] * (most - point["apsc"]))
         self.assertEqual([point for point in thin if point["recommended"]], [best])
 
     def test_one_seed_gives_one_front_on_any_number_of_workers(self):

@@ -1,6 +1,7 @@
 """What gears-prioritize reads."""
 
 import json
+import re
 from random import Random
 
 from suites import SuiteTest, apsc
@@ -62,6 +63,7 @@ class Coverage(InputTest):
             CSV.replace("a,b,c,d,e", "7,7,8,8,9"), CSV.replace(",b,", ',"b\nb",'),
             LISTS.replace(" 1", ",1"), LISTS.replace(" ", "\t"), "# note\nOur suite\n" + LISTS,
             MATRIX.replace("0", " 0").replace("1", " 1").replace("é- 1", "é-1"),
+            CSV.replace("test,a,b,c,d,e", ",0,1,2,3,4").replace(",", "\t"), "Tests:\n" + LISTS,
             LCOV.replace("DA:", "da:"), "," + CSV.replace("\n", "\n,"),
         ]:
             with self.subTest(text):
@@ -127,6 +129,16 @@ class Coverage(InputTest):
             (CSV + "Total,1,7,1,2,1\n", ":5: 'Total' looks like a row of sums"),
             (CSV.partition("\n")[2], ":1: this looks like a test, but the table must start"),
             ("test,a.c:1,a.c:2\n", ": read as csv, it has no tests"),
+            (CSV + "Sum,1,7,1,2,1\n", ":5: 'Sum' looks like a row of sums"),
+            (CSV.replace(",e", ",Time (s)"), ":1: column 6, 'Time (s)', does not look like"),
+            ("t1,3,5,7,9\nt2,4,6,,\n", ":1: this looks like a test"),
+            ("test,fault\na,12\nc,13\n", ":2: '12' in the only column looks like an id"),
+            ('test,x,y\na,"1,2,3",4\nb,"4 5",6\n', ":2: column 2 has '1,2,3'"),
+            ("0,3,0,0\n2,0,0,0\n", ": it is ambiguous: its numbers repeat"),
+            ("1,0,1,0\n2,1,0,0\n3,0,1,1\n", ": it is ambiguous: its numbers repeat"),
+            ("login: auth.c:10 db.c:5\n", ":1: 'login: auth.c:10 db.c' does not look like one"),
+            ("a: BUG-12\nb: 3\n", ":1: 'BUG-12' is not an id"),
+            (JUNIT, ": it is XML, which is no format of coverage"),
             (LCOV[:-14], ":21: the file is cut short"),
             (LCOV.replace("DA:1,0", "DA:1"), ":4: 'DA:1' is not DA:line,count"),
             (LCOV + "DA:1,1\n", ":23: a DA comes with no SF"),
@@ -152,7 +164,8 @@ class TimesAndFaults(InputTest):
             *as_people_save("0.5\n1024.12\n3e-2\n"), *as_people_save(JUNIT),
             *as_people_save(TIME_TABLE), "Seconds\n0,5\n1.024,12\n0,03\n",
             "0,5\n1\u00a0024,12\n0,03\n", "," + TIME_TABLE.replace("\n", "\n,"),
-            TIME_TABLE.partition("\n")[2], "Times, in March\n" + TIME_TABLE,
+            TIME_TABLE.replace(",", ": "), TIME_TABLE.replace(",", " "),
+            TIME_TABLE.replace(",", ", "), TIME_TABLE.partition("\n")[2], "Times, in March\n" + TIME_TABLE,
             TIME_TABLE.replace(",", ";").replace(".", ","),
             TIME_TABLE.replace("1024.12", '"1,024.12"'),
             "Time (s),Result,Test\n0.5,ok,parse\n1024.12,ok,io/read\n0.03,ok,é-1\n",
@@ -172,6 +185,8 @@ class TimesAndFaults(InputTest):
 
     def test_numbers_with_commas_that_could_be_tests_and_times_need_a_header(self):
         self.refuse("'1,5' is ambiguous", *self.timed("1,5\n2,25\n", "3\n4\n"))
+        self.refuse("'1 500' is ambiguous", *self.timed("1 500\n2 300\n", "3\n4\n"))
+        self.refuse("'0,5' is ambiguous", *self.timed("0,5\n1,25\n", "3\n4\n"))
         for header, total in [("time", 3.75), ("test,time", 30)]:
             result = self.read(*self.timed(header + "\n1,5\n2,25\n", "3\n4\n"))
             self.assertEqual(result["given"]["eet"], total)
@@ -182,13 +197,33 @@ class TimesAndFaults(InputTest):
         for twin in ("io-read", "io_read"):
             self.refuse("the names collide", *self.timed(f"{TIME_TABLE}{twin},1\n", changed))
 
-    def test_classes_tell_equal_names_apart_and_pytest_ids_are_kept(self):
-        report = ('<testsuite><testcase classname="tests.a" name="test_x" time="1"/>'
-                  '<testcase classname="tests.b.B" name="test_x" time="2"/></testsuite>')
-        ids = ["tests/b.py::B::test_x", "tests/a.py::test_x"]
-        result = self.read(*self.timed(report, f"{ids[0]}: 2\n{ids[1]}: 2\n"))
-        self.assertEqual((result["front"][0]["order"], result["given"]["eet"]), (ids, 2))
-        self.refuse("the names collide", *self.timed(report, "test_x: 2\n"))
+    def test_pytest_ids_are_found_in_its_report_and_come_back_from_lcov(self):
+        report = ('<testsuite><testcase classname="tests.a" name="x[1]" time="1"/>'
+                  '<testcase classname="tests.a" name="x[-1]" time="2"/>'
+                  '<testcase classname="tests.b.B" name="x[1]" time="3"/></testsuite>')
+        ids = ["tests/b.py::B::x[1]", "tests/a.py::x[-1]", "tests/a.py::x[1]"]
+        changed = [re.sub(r"\W", "_", name) for name in ids]
+        for suite in ("".join(f"{name}: 2\n" for name in ids),
+                      "".join(f"TN:{name}\nSF:a\nDA:1,1\nend_of_record\n" for name in changed)):
+            result = self.read(*self.timed(report, suite))
+            self.assertEqual((result["front"][0]["order"], result["given"]["eet"]), (ids, 3))
+        self.refuse("the names collide", *self.timed(report, "x[1]: 2\n"))
+
+    def test_a_name_in_another_spelling_is_noted_and_another_name_is_not_taken(self):
+        result = self.read(*self.timed(JUNIT, LISTS.replace("io/read", "IO::read")))
+        self.assert_sample(result)
+        self.assertIn("'io/read' is taken for the test 'IO::read'", result["notes"])
+        for own, other in [("登录", "注销"), ("add[1]", "add[-1]")]:
+            self.refuse("no time for the test", *self.timed(f"{other},99\n", f"{own}: 2\n"))
+
+    def test_a_folder_of_reports_is_read_as_one(self):
+        for number, (name, time) in enumerate(zip(NAMES, TIMES)):
+            self.write(f"reports/TEST-{number}.xml", f'<testcase name="{name}" time="{time}"/>')
+        self.write("reports/summary.xml", "<summary/>")
+        self.write("reports/log.txt", "no report")
+        job = [self.write("suite", LISTS), "--times", self.folder / "reports"]
+        self.assertAlmostEqual(self.read(*job)["given"]["eet"], sum(TIMES), places=9)
+        self.refuse("--times is given twice", *job, *job[1:])
 
     def test_a_test_with_a_time_and_no_coverage_is_mentioned(self):
         result = self.read(*self.timed(TIME_TABLE + "lint,3\n"))
@@ -203,7 +238,7 @@ class TimesAndFaults(InputTest):
             (JUNIT.replace("0.500", "5ms"), ":4: the time '5ms' has a unit"),
             (JUNIT.replace(' time="0.500"', ""), ":4: the time '' is missing"),
             (JUNIT.replace("</failure>", ""), ":4: this is not well-formed XML"),
-            ("<html/>", ": it is XML, but has no JUnit <testcase>"),
+            ("<html/>", ": it has no JUnit <testcase>"),
             (TIME_TABLE.replace("parse", "prase"), ": it has no time for the test 'parse'"),
             (TIME_TABLE.replace("0.5", "0,5"), ":3: this row has 3 fields, and should have 2"),
             (TIME_TABLE.replace("1024.12", "n/a"), ":2: the time 'n/a' is not a number"),
@@ -214,10 +249,13 @@ class TimesAndFaults(InputTest):
 
     def test_faults_go_by_name_or_by_position(self):
         suite = self.write("suite", LISTS)
-        for text in ("é-1: 7\n", "\n\n7\n", "\n\n7\n\n\n"):
+        for text in ("é-1: 7\n", "\n\n7\n"):
             result = self.read(suite, "--faults", self.write("faults", text))
             self.assertAlmostEqual(result["given"]["apfd"], 1 / 6, places=12)
+        result = self.read(suite, "--faults", self.write("faults", "7\n\n\n\n\n"))
+        self.assertAlmostEqual(result["given"]["apfd"], 5 / 6, places=12)
         for text, words in [("x: 7\n", ":1: the coverage has no test named 'x'"),
+                            ("# faults\n\n7\n\n\n", ": it has 4 rows, for 3 tests"),
                             ("7\n8\n", ": it has 2 rows, for 3 tests")]:
             self.refuse("faults" + words, suite, "--faults", self.write("faults", text))
 

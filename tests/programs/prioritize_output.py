@@ -1,10 +1,13 @@
 """What gears-prioritize writes."""
 
+import os
+import signal
 import subprocess
+import time
 from xml.etree import ElementTree
 
 from suites import QUICK, SuiteTest, as_lists, suite_with_a_wide_front
-from support import main, run
+from support import main, path_of, run
 
 AWKWARD = ["plain", 'a "b" \\n', "<i>&amp;</i>]]>", "x]=]) y(]==]", "${HOME};#", "é 日本]", "-R"]
 
@@ -37,6 +40,27 @@ class Outputs(SuiteTest):
         subprocess.run(["ctest", "--test-dir", folder, "-j1"], check=True, capture_output=True)
         self.assertEqual((build / "ran").read_text().split(), list("6543210"))
 
+    def test_names_that_ctest_does_not_know_are_reported(self):
+        job = [*QUICK, "--ctest", self.folder / "ordered", "--build", self.make_build()]
+        done = run("prioritize", self.write("some", "plain: 2\ngone: 3\n"), *job)
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("lacks 1 of the 2 tests, such as 'gone'", done.stderr)
+        self.refuse("changes no test's place", self.write("none", "2\n3\n"), *job)
+
+    def test_a_hangup_that_was_ignored_stays_so(self):
+        pipe = self.folder / "pipe"
+        os.mkfifo(pipe)
+        command = ["nohup", path_of("prioritize"), self.suite, "--method", "given",
+                   "--order", self.folder / "order", "--svg", pipe]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
+            while job.poll() is None and not list(self.folder.glob("order.*")):
+                time.sleep(0.01)
+            time.sleep(0.05)  # It now waits for the pipe's reader.
+            job.send_signal(signal.SIGHUP)
+            reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+            self.addCleanup(os.close, reader)
+            self.assertEqual(job.wait(60), 0)
+
     def test_the_table_marks_one_order_and_another_can_be_picked(self):
         job = [*self.files_of(*suite_with_a_wide_front()), *QUICK]
         front = self.prioritize(*job)["front"]
@@ -54,7 +78,8 @@ class Outputs(SuiteTest):
         self.refuse("is not ours to replace", self.suite, "--ctest", build, "--build", build)
         self.refuse("--build: cannot read", self.suite, "--ctest", build, "--build", self.folder)
         self.refuse("it is an input", self.suite, "--order", self.suite)
-        self.refuse("another output", self.suite, "--order", kept, "--svg", kept)
+        self.refuse("another output", self.suite, "--order", f"{build}/new",
+                    "--svg", f"{build}/./new")
         self.refuse("cannot write", self.suite, "--order", kept, "--svg", self.folder / "no/such")
         self.refuse("there is no order", self.suite, "--order", kept, "--pick", 9)
         after = {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}

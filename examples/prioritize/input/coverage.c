@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    CHUNKS_PER_CHECK = 1 << 22
+};
+
 const char *fault_of_name(const char *name) {
     if (!*name) {
         return "the test's name is empty";
@@ -116,6 +120,22 @@ static void grow_statements(coverage *suite) {
     free(old);
 }
 
+static chunk *chunk_for(coverage *suite, test_record *test, size_t word) {
+    size_t *place = &suite->last_chunks[word];
+    if (*place < test->chunk_count && test->chunks[*place].word == word) {
+        return &test->chunks[*place];
+    }
+    if (++suite->chunks_made % CHUNKS_PER_CHECK == 0) {
+        /* For those up to the next check, and for compacting all that there are. */
+        program_need_memory((double)(2 * (size_t)CHUNKS_PER_CHECK + suite->chunks_made) *
+                            sizeof(chunk));
+    }
+    *place = test->chunk_count++;
+    test->chunks = program_grow(test->chunks, &test->chunk_capacity, *place, sizeof(chunk));
+    test->chunks[*place].word = word;
+    return &test->chunks[*place];
+}
+
 void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at) {
     if (2 * suite->statement_count >= suite->statement_capacity) {
         grow_statements(suite);
@@ -124,26 +144,23 @@ void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader
     if (!entry->number) {
         coverage_check_size(suite, suite->statement_count + 1, at);
         *entry = (statement_entry){key, ++suite->statement_count};
+        suite->last_chunks = program_grow(suite->last_chunks, &suite->word_capacity,
+                                          suite->statement_count / 64, sizeof(size_t));
     }
-    test_record *record = &suite->tests[test];
-    if (entry->number > 64 * record->words) {
-        /* Only a row that brings new statements can need to grow again. */
-        size_t words = words_for(suite->statement_count) + record->words / 8;
-        record->bits = program_resize(record->bits, words, sizeof(uint64_t));
-        memset(record->bits + record->words, 0, (words - record->words) * sizeof(uint64_t));
-        record->words = words;
-    }
-    bit_set(record->bits, entry->number - 1);
+    size_t statement = entry->number - 1;
+    bit_set(&chunk_for(suite, &suite->tests[test], statement / 64)->bits, statement % 64);
 }
 
 void coverage_free_bits(coverage *suite) {
     for (size_t test = 0; test < suite->test_count; test++) {
-        free(suite->tests[test].bits);
-        suite->tests[test].bits = NULL;
-        suite->tests[test].words = 0;
+        free(suite->tests[test].chunks);
+        suite->tests[test].chunks = NULL;
+        suite->tests[test].chunk_count = 0;
     }
     free(suite->statements);
+    free(suite->last_chunks);
     suite->statements = NULL;
+    suite->last_chunks = NULL;
 }
 
 void coverage_free(coverage *suite) {

@@ -22,12 +22,19 @@ typedef enum {
     FORMAT_LCOV
 } coverage_format;
 
+/* A word of a bitset of statements, by their numbers. */
+typedef struct {
+    uint64_t bits;
+    size_t word;
+} chunk;
+
 typedef struct {
     char *name;
     const char *path; /* where it first stands */
     size_t line;
-    uint64_t *bits; /* by the statements' numbers; those beyond `words` are 0 */
-    size_t words;
+    chunk *chunks; /* in no order; a test that was read in several parts may have a word twice */
+    size_t chunk_count;
+    size_t chunk_capacity;
 } test_record;
 
 typedef struct {
@@ -51,6 +58,9 @@ typedef struct {
     json_t *label_numbers;       /* of source files or columns, by name */
     statement_entry *statements; /* a hash table, at most half full */
     size_t statement_capacity;
+    size_t *last_chunks; /* by word: its place among the chunks of the last test that had it */
+    size_t word_capacity;
+    size_t chunks_made;
 } coverage;
 
 /* `at` is the line that a message blames. Each of these exits on bad input. */

@@ -2,6 +2,7 @@
 #include "prioritize/input/formats.h"
 
 #include "common/table.h"
+#include "prioritize/input/duration.h"
 #include "prioritize/input/words.h"
 
 #include <stdlib.h>
@@ -13,12 +14,15 @@ typedef enum {
     CELL_OTHER
 } cell_value;
 
-/* Of a count only its sign matters, so its marks may mean anything. */
+/* A count is written as a time is. Only its sign matters, so its marks may mean anything. */
 static cell_value value_of(const char *cell) {
     if (!*cell || (*cell == '0' && !cell[1])) {
         return CELL_EMPTY;
     }
-    if (!cell[strspn(cell, "0123456789.,+-eE ")] && strpbrk(cell, "0123456789")) {
+    if (*cell == '1' && !cell[1]) {
+        return CELL_COVERED;
+    }
+    if (is_duration(cell + (*cell == '-'))) {
         bool is_positive = *cell != '-' && strcspn(cell, "123456789") < strcspn(cell, "eE");
         return is_positive ? CELL_COVERED : CELL_EMPTY;
     }
@@ -28,17 +32,14 @@ static cell_value value_of(const char *cell) {
     return is_one_of(cell, "-|n|no|false") ? CELL_EMPTY : CELL_OTHER;
 }
 
-/* Labels may be numbers too, but then the first field says what stands under it, or they rise. */
+/* Labels may be numbers too, but then the first field must say what stands under it. */
 static bool is_header(const table_reader *table) {
-    bool do_rise = table->used > 3;
     for (size_t index = 1; index < table->used; index++) {
         if (value_of(table->fields[index]) == CELL_OTHER) {
             return true;
         }
-        do_rise &= index == 1 ||
-                   strtod(table->fields[index], NULL) > strtod(table->fields[index - 1], NULL);
     }
-    return do_rise || !*table->fields[0] || is_one_of(table->fields[0], NAME_HEADINGS);
+    return !*table->fields[0] || is_one_of(table->fields[0], NAME_HEADINGS);
 }
 
 static void find_header(table_reader *table) {
@@ -62,7 +63,7 @@ static uint64_t *read_header(coverage *suite, const table_reader *table) {
         program_allocate(json_object_size(suite->label_numbers) + table->used, sizeof *repeats);
     for (size_t index = 1; index < table->used; index++) {
         const char *label = table->fields[index];
-        if (is_one_of(label, TIME_HEADINGS "|" TOTAL_HEADINGS "|" NAME_HEADINGS)) {
+        if (is_heading_of(label, TIME_HEADINGS "|" TOTAL_HEADINGS "|" NAME_HEADINGS)) {
             lines_fail(table->lines,
                        "column %zu, '%s', does not look like a statement; remove or rename it",
                        index + 1, label);
@@ -80,9 +81,11 @@ static void read_row(coverage *suite, const table_reader *table, const uint64_t 
         lines_fail(table->lines, "this row has %zu fields, and the header has %zu",
                    table->count < columns ? table->count : table->used, columns);
     }
-    if (is_one_of(table->fields[0], TOTAL_HEADINGS)) {
-        lines_fail(table->lines, "'%s' looks like a row of sums; remove it, or rename the test",
-                   table->fields[0]);
+    if (columns == 2 && strtod(table->fields[1], NULL) > 1) {
+        lines_fail(table->lines,
+                   "'%.40s' in the only column looks like an id; a table has a column for each, or "
+                   "else write 'name: id id' on each line",
+                   table->fields[1]);
     }
     size_t test = coverage_add_test(suite, table->fields[0], table->lines);
     for (size_t index = 1; index < table->used; index++) {
@@ -97,6 +100,14 @@ static void read_row(coverage *suite, const table_reader *table, const uint64_t 
     }
 }
 
+static void refuse_sums(const test_record *last) {
+    if (is_one_of(last->name, TOTAL_HEADINGS "|count")) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s:%zu: '%s' looks like a row of sums; remove it, or rename the test",
+                     last->path, last->line, last->name);
+    }
+}
+
 void read_csv(coverage *suite, line_reader *lines) {
     table_reader table = table_open(lines);
     find_header(&table);
@@ -104,6 +115,9 @@ void read_csv(coverage *suite, line_reader *lines) {
     uint64_t *keys = read_header(suite, &table);
     while (table_next(&table)) {
         read_row(suite, &table, keys, columns);
+    }
+    if (suite->test_count > 1) {
+        refuse_sums(&suite->tests[suite->test_count - 1]);
     }
     free(keys);
     table_close(&table);

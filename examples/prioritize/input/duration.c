@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define LONGEST_DURATION 1e15
+#define LONGEST_DURATION 1e12
 
 enum {
     MAX_CHARACTERS = 64
@@ -96,5 +96,5 @@ const char *duration_parse(const char *text, decimal_marks marks, double *value)
         fits_point = !marks.has_comma;
     }
     *value = fits_point ? by_point : by_comma;
-    return *value > LONGEST_DURATION ? "is more than the limit of 1e15" : NULL;
+    return *value > LONGEST_DURATION ? "is more than the limit of 1e12" : NULL;
 }

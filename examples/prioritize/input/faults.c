@@ -4,10 +4,11 @@
 
 #include <stdlib.h>
 
-/* Blank lines at the end do no harm. */
+/* Too many blank lines do no harm at the end; but with one at the start, that may be the one. */
 static void place_by_position(const coverage *suite, const coverage *faults, test_record *rows) {
     size_t count = faults->test_count;
-    while (count > suite->test_count && faults->tests[count - 1].words == 0) {
+    while (count > suite->test_count && faults->tests[count - 1].chunk_count == 0 &&
+           faults->tests[0].chunk_count > 0) {
         count--;
     }
     if (count != suite->test_count) {
@@ -22,10 +23,11 @@ static void place_by_position(const coverage *suite, const coverage *faults, tes
 static void place_by_name(const coverage *suite, const coverage *faults, test_record *rows) {
     named_entry *entries = program_allocate(faults->test_count, sizeof *entries);
     for (size_t index = 0; index < faults->test_count; index++) {
-        entries[index].name = faults->tests[index].name;
+        entries[index].names[OWN_NAME] = faults->tests[index].name;
+        entries[index].path = faults->tests[index].path;
         entries[index].line = faults->tests[index].line;
     }
-    match_names(suite, entries, faults->test_count, faults->tests[0].path);
+    match_names(suite, entries, faults->test_count);
     for (size_t index = 0; index < faults->test_count; index++) {
         const test_record *row = &faults->tests[index];
         if (!entries[index].is_matched) {

@@ -10,12 +10,18 @@ typedef struct {
     const char *value; /* NULL to tell the format from the content */
 } format_choice;
 
+extern const char *const format_names[]; /* by coverage_format */
+
 /* The files must all have one format. */
 coverage read_coverage(char *const *paths, size_t count, format_choice choice);
 
 /* ---- For read_coverage. */
 
 #define ID_SEPARATORS " \t,;"
+
+/* It leaves `lines` rewound. `earlier` is the format of the files before this one, and `option`
+ * what a message tells the user to give. */
+coverage_format detect_format(line_reader *lines, coverage_format earlier, const char *option);
 
 void read_matrix(coverage *suite, line_reader *lines);
 void read_lists(coverage *suite, line_reader *lines);

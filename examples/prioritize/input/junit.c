@@ -1,6 +1,7 @@
 /* Times from JUnit XML: every <testcase classname name time>, however deep it lies. */
 #include "prioritize/input/times.h"
 
+#include <ctype.h>
 #include <expat.h>
 #include <string.h>
 
@@ -19,6 +20,27 @@ static const char *attribute(const char **attributes, const char *name) {
     return "";
 }
 
+/* pytest reports "tests/a.py::TestB::c" as c of "tests.a.TestB". The parts at the end that start
+ * with a capital are taken for classes. */
+static char *node_id(const char *group, const char *name) {
+    size_t module_end = strlen(group);
+    for (const char *dot = memrchr(group, '.', module_end); dot && isupper((unsigned char)dot[1]);
+         dot = memrchr(group, '.', module_end)) {
+        module_end = (size_t)(dot - group);
+    }
+    char *id = program_allocate(2 * strlen(group) + strlen(name) + sizeof ".py::", 1);
+    char *end = id;
+    for (size_t index = 0; index < module_end; index++) {
+        *end++ = (char)(group[index] == '.' ? '/' : group[index]);
+    }
+    end = stpcpy(end, ".py");
+    for (const char *next = group + module_end; *next; next++) {
+        end = *next == '.' ? stpcpy(end, "::") : mempcpy(end, next, 1);
+    }
+    stpcpy(stpcpy(end, "::"), name);
+    return id;
+}
+
 static void start_element(void *state, const char *element, const char **attributes) {
     junit_report *report = state;
     if (strcasecmp(element, "testcase") != 0) {
@@ -29,8 +51,15 @@ static void start_element(void *state, const char *element, const char **attribu
     if (!*attribute(attributes, "name")) {
         lines_fail(&at, "a testcase has no name");
     }
-    time_list_add(report->list, attribute(attributes, "classname"), attribute(attributes, "name"),
-                  attribute(attributes, "time"), &at);
+    const char *name = attribute(attributes, "name");
+    const char *group = attribute(attributes, "classname");
+    named_entry *entry = time_list_add(report->list, name, attribute(attributes, "time"), &at);
+    if (*group && strcmp(group, name) != 0) {
+        size_t size = strlen(group) + strlen(name) + 2;
+        entry->names[FULL_NAME] = program_allocate(size, 1);
+        snprintf(entry->names[FULL_NAME], size, "%s.%s", group, name);
+        entry->names[NODE_ID] = node_id(group, name);
+    }
 }
 
 static void parse(const junit_report *report, const char *text, size_t length, bool is_last) {
@@ -53,7 +82,5 @@ void read_junit(time_list *list, line_reader *lines) {
     }
     parse(&report, "", 0, true);
     XML_ParserFree(report.parser);
-    if (list->count == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s: it is XML, but has no JUnit <testcase>", lines->path);
-    }
+    list->is_junit = true;
 }

@@ -4,21 +4,28 @@
 
 #include "prioritize/input/coverage.h"
 
+typedef enum {
+    OWN_NAME,
+    FULL_NAME, /* after its JUnit class */
+    NODE_ID,   /* as pytest would have it */
+    ALIASES
+} alias;
+
 typedef struct {
-    char *name;
-    char *full_name; /* with its JUnit class, or NULL */
+    char *names[ALIASES]; /* any may be NULL */
+    const char *path;
     size_t line;
     char *value;
 
     /* Set by match_names. */
     bool is_matched;
     size_t test;
-    const char *original; /* the name that lcov made the test's from, or NULL */
+    alias matched_by;
 } named_entry;
 
-/* Each test gets the entry that has its name: as it is, or else as lcov would write it, or else
- * with any punctuation and letter case. It exits if that gives a test two entries, or an entry two
- * tests. Some of either may be left over. */
-void match_names(const coverage *suite, named_entry *entries, size_t count, const char *path);
+/* Each test gets the entry that has its name: as it is; or else, if lcov read it, as lcov would
+ * write it; or else, with a note, in another letter case or with other punctuation. It exits if
+ * that gives a test two entries, or an entry two tests. Some of either may be left over. */
+void match_names(const coverage *suite, named_entry *entries, size_t count);
 
 #endif

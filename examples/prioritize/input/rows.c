@@ -2,6 +2,8 @@
  * may have "name:" in front. */
 #include "prioritize/input/formats.h"
 
+#include "prioritize/input/words.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -13,13 +15,14 @@ static bool is_separator(char character) {
     return character == ' ' || character == '\t' || character == ',' || character == ';';
 }
 
-/* A title is mostly letters. "name: 3 x" is rather a test with a mistake, but a date may follow a
- * colon. */
-static bool is_title(const char *line) {
-    const char *colon = strchr(line, ':');
-    if (colon && isdigit((unsigned char)colon[1 + strspn(colon + 1, " \t")]) &&
-        !strpbrk(colon, "-/")) {
-        return false;
+/* A title is mostly letters. With a colon it is rather a test, unless it is only "Tests:". */
+static bool is_title(char *line) {
+    char *colon = strchr(line, ':');
+    if (colon) {
+        *colon = '\0';
+        bool is_heading = !colon[1] && is_one_of(line, NAME_HEADINGS "|coverage|faults");
+        *colon = ':';
+        return is_heading;
     }
     size_t letters = 0;
     size_t digits = 0;
@@ -30,12 +33,6 @@ static bool is_title(const char *line) {
     return letters > digits;
 }
 
-static bool has_only_numbers(const char *line) {
-    const char *colon = strrchr(line, ':');
-    const char *numbers = colon ? colon + 1 : line;
-    return numbers[strspn(numbers, "0123456789" ID_SEPARATORS)] == '\0';
-}
-
 /* Returns the next line that is no comment and no title, trimmed. It may be blank. */
 static char *next_row(line_reader *lines, bool is_first) {
     while (lines_next(lines)) {
@@ -43,7 +40,7 @@ static char *next_row(line_reader *lines, bool is_first) {
         if (*line == '#') {
             continue;
         }
-        if (!is_first || has_only_numbers(line) || !is_title(line)) {
+        if (!is_first || !is_title(line)) {
             return line[strspn(line, ID_SEPARATORS)] ? line : line + strlen(line);
         }
         program_note("%s:%zu: this is taken as a title, and left out", lines->path, lines->number);
@@ -51,11 +48,28 @@ static char *next_row(line_reader *lines, bool is_first) {
     return NULL;
 }
 
+/* As in "login: auth.c:10 db.c:5", where all up to the last colon would pass for a name. What a
+ * test's parameters hold, in brackets, is their own affair. */
+static bool swallows_ids(const char *name) {
+    for (const char *next = name; *next && *next != '[' && *next != '('; next++) {
+        if (*next == ':' && is_separator(next[1 + strspn(next + 1, "0123456789")])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Returns what follows the name, which may have colons of its own. */
 static const char *add_test(coverage *suite, char *row, const line_reader *lines) {
     char *colon = strrchr(row, ':');
     if (colon) {
         *colon = '\0';
+    }
+    if (colon && swallows_ids(row)) {
+        lines_fail(lines,
+                   "'%.60s' does not look like one name: only numbers may follow 'name:'; a table "
+                   "needs --format csv",
+                   row);
     }
     coverage_add_test(suite, colon ? trim(row) : NULL, lines);
     return colon ? colon + 1 : row;

@@ -6,7 +6,6 @@
 #include "prioritize/input/words.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 typedef struct {
     size_t name;
@@ -15,18 +14,15 @@ typedef struct {
     bool is_sure; /* headings name both */
 } time_columns;
 
-/* Returns SIZE_MAX unless there is just one. A heading may end in a unit, as "Time (s)" does. */
+/* Returns SIZE_MAX unless there is just one. */
 static size_t find_column(const table_reader *table, const char *headings) {
     size_t found = SIZE_MAX;
     size_t count = 0;
     for (size_t index = 0; index < table->used; index++) {
-        char *heading = program_copy_text(table->fields[index]);
-        heading[strcspn(heading, "([")] = '\0';
-        if (is_one_of(trim(heading), headings)) {
+        if (is_heading_of(table->fields[index], headings)) {
             found = index;
             count++;
         }
-        free(heading);
     }
     return count == 1 ? found : SIZE_MAX;
 }
@@ -65,8 +61,7 @@ static void add_row(time_list *list, const table_reader *table, time_columns col
         lines_fail(table->lines, "this row has %zu fields, and should have %zu", table->used,
                    columns.count);
     }
-    time_list_add(list, NULL, table->fields[columns.name], table->fields[columns.time],
-                  table->lines);
+    time_list_add(list, table->fields[columns.name], table->fields[columns.time], table->lines);
 }
 
 /* The header is the last row of words above the numbers. A row that is taken for one by mistake is

@@ -1,107 +1,83 @@
+/* Giving each test its time. */
 #include "prioritize/input/times.h"
 
 #include "prioritize/input/duration.h"
-#include "prioritize/input/words.h"
 
+#include <dirent.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SAMPLE_LINES = 50
-};
-
-typedef enum {
-    TIMES_PLAIN,
-    TIMES_TABLE,
-    TIMES_JUNIT
-} times_format;
-
-void time_list_add(time_list *list, const char *group, const char *name, const char *time,
-                   const line_reader *at) {
+named_entry *time_list_add(time_list *list, const char *name, const char *time,
+                           const line_reader *at) {
     if (list->count == MAX_TIMES) {
         lines_fail(at, "there are more times than the limit of %d", MAX_TIMES);
     }
     list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(named_entry));
     named_entry *entry = &list->entries[list->count++];
+    entry->path = at->path;
     entry->line = at->number;
-    entry->name = name ? program_copy_text(name) : NULL;
+    entry->names[OWN_NAME] = name ? program_copy_text(name) : NULL;
     entry->value = program_copy_text(time);
-    if (name && group && *group && strcmp(group, name) != 0) {
-        size_t size = strlen(group) + strlen(name) + 2;
-        entry->full_name = program_allocate(size, 1);
-        snprintf(entry->full_name, size, "%s.%s", group, name);
-    }
+    return entry;
 }
 
-/* A column that a spreadsheet saved may have quotes, and empty columns beside it. */
-static char *bare_value(char *line) {
-    size_t length = strlen(line);
-    while (length > 0 && strchr("\",; \t", line[length - 1])) {
-        line[--length] = '\0';
-    }
-    return line + strspn(line, "\" \t");
+static int is_report(const struct dirent *file) {
+    const char *extension = strrchr(file->d_name, '.');
+    return *file->d_name != '.' && extension && strcasecmp(extension, ".xml") == 0;
 }
 
-/* Lines such as "1,5" are a table if a header with a comma stands above them. */
-static times_format detect(line_reader *lines) {
-    size_t numbers = 0;
-    size_t tabular = 0;
-    size_t sampled = 0;
-    bool is_xml = false;
-    lines_look_ahead(lines);
-    while (!is_xml && sampled < SAMPLE_LINES && lines_next(lines)) {
-        const char *line = bare_value(lines->text);
-        if (*line && *line != '#') {
-            is_xml = sampled++ == 0 && *line == '<';
-            bool is_tabular = strpbrk(line, "\t,;|") && (!is_duration(line) || tabular > numbers);
-            tabular += is_tabular;
-            numbers += !is_tabular && is_duration(line);
+/* Returns the paths that the entries point to. */
+static json_t *read_files(time_list *list, const char *path) {
+    json_t *paths = json_array();
+    struct dirent **files = NULL;
+    int count = scandir(path, &files, is_report, alphasort);
+    for (int index = 0; index < count; index++) {
+        char inside[PATH_MAX];
+        snprintf(inside, sizeof inside, "%s/%s", path, files[index]->d_name);
+        free(files[index]);
+        json_t *kept = json_string_nocheck(inside);
+        if (json_array_append_new(paths, kept) != 0) {
+            program_fail(EXIT_RUN_FAILED, "there is not enough memory");
         }
+        line_reader lines = lines_open(json_string_value(kept), MAX_TIMES_BYTES);
+        read_junit(list, &lines);
+        lines_close(&lines);
     }
-    lines_rewind(lines);
-    if (is_xml) {
-        return TIMES_JUNIT;
+    if (count < 0) {
+        line_reader lines = lines_open(path, MAX_TIMES_BYTES);
+        read_time_file(list, &lines);
+        lines_close(&lines);
     }
-    return tabular > numbers ? TIMES_TABLE : TIMES_PLAIN;
+    free(files);
+    return paths;
 }
 
-/* Words above the first number are a title or a header. If one was meant as a time, the count
- * will be short. Returns whether a header says that these are times. */
-static bool read_plain(time_list *list, line_reader *lines) {
-    bool has_header = false;
-    while (lines_next(lines)) {
-        const char *value = bare_value(lines->text);
-        if (list->count == 0 && !strchr("0123456789+-.,", *value)) {
-            has_header = is_one_of(value, TIME_HEADINGS);
-        } else if (*value && *value != '#') {
-            time_list_add(list, NULL, NULL, value, lines);
-        }
-    }
-    return has_header;
-}
-
-/* As in "1,5" and "2,25", for the tests 1 and 2. */
+/* As in "1,5" and "2,25", or "0 500" and "1 300": each starts with a test's name or its index. */
 static bool could_be_table(const coverage *suite, const time_list *list) {
     json_t *names = json_object();
+    size_t counted = 0;
     for (size_t index = 0; index < list->count; index++) {
         const char *value = list->entries[index].value;
-        size_t length = strcspn(value, ",");
+        size_t length = strcspn(value, ", ");
         if (value[length] && json_object_getn(suite->test_numbers, value, length)) {
             json_object_setn_nocheck(names, value, length, json_true());
         }
+        counted += value[length] && strtoull(value, NULL, 10) == index;
     }
-    bool could_be = json_object_size(names) == suite->test_count;
+    bool could_be =
+        json_object_size(names) == suite->test_count || (counted > 1 && counted == list->count);
     json_decref(names);
     return could_be;
 }
 
-static void match_positions(const coverage *suite, time_list *list, bool has_header,
-                            const char *path) {
-    if (!has_header && could_be_table(suite, list)) {
+static void match_positions(const coverage *suite, time_list *list) {
+    const named_entry *first = list->entries;
+    if (!list->has_header && could_be_table(suite, list)) {
         program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put a "
-                     "header above it, 'time' or 'test,time'",
-                     path, list->entries[0].line, list->entries[0].value);
+                     "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put the "
+                     "header 'time' above it, or write 'test: time' on each line",
+                     first->path, first->line, first->value);
     }
     for (size_t index = 0; index < list->count; index++) {
         list->entries[index].is_matched = true;
@@ -109,7 +85,12 @@ static void match_positions(const coverage *suite, time_list *list, bool has_hea
     }
 }
 
-static void parse_times(const time_list *list, const char *path, double *times, size_t tests) {
+/* A test with no time gets a negative one. */
+static double *parse_times(const time_list *list, size_t tests) {
+    double *times = program_allocate(tests, sizeof *times);
+    for (size_t test = 0; test < tests; test++) {
+        times[test] = -1;
+    }
     decimal_marks marks = {0};
     for (size_t index = 0; index < list->count; index++) {
         duration_observe(&marks, trim(list->entries[index].value));
@@ -119,16 +100,17 @@ static void parse_times(const time_list *list, const char *path, double *times, 
         double time = 0;
         const char *cause = duration_parse(trim(entry->value), marks, &time);
         if (entry->is_matched && cause) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", path, entry->line,
+            program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", entry->path, entry->line,
                          entry->value, cause);
         }
         if (entry->is_matched && entry->test < tests) {
             times[entry->test] = time;
         }
     }
+    return times;
 }
 
-static void note_the_rest(const time_list *list, const char *path) {
+static void note_the_rest(const time_list *list) {
     const named_entry *first = NULL;
     size_t count = 0;
     for (size_t index = list->count; index-- > 0;) {
@@ -139,13 +121,13 @@ static void note_the_rest(const time_list *list, const char *path) {
     }
     if (first) {
         program_note("%s:%zu: '%.200s' has no coverage, so it is not ordered (%zu such in all)",
-                     path, first->line, first->name, count);
+                     first->path, first->line, first->names[OWN_NAME], count);
     }
 }
 
 static void require_all(const coverage *suite, const time_list *list, const double *times,
                         const char *path) {
-    if (list->count == 0 || (!list->entries[0].name && list->count != suite->test_count)) {
+    if (!list->entries[0].names[OWN_NAME] && list->count != suite->test_count) {
         program_fail(EXIT_BAD_INPUT, "%s: it has %zu times, for %zu tests", path, list->count,
                      suite->test_count);
     }
@@ -158,24 +140,28 @@ static void require_all(const coverage *suite, const time_list *list, const doub
     }
 }
 
-static void restore_names(coverage *suite, const time_list *list, const char *path) {
+static void restore_names(coverage *suite, const time_list *list) {
     for (size_t index = 0; index < list->count; index++) {
         const named_entry *entry = &list->entries[index];
-        if (entry->original && fault_of_name(entry->original)) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: %s", path, entry->line,
-                         fault_of_name(entry->original));
+        const char *name = entry->is_matched ? entry->names[entry->matched_by] : NULL;
+        if (!name ||
+            !(suite->format == FORMAT_LCOV || (list->is_junit && entry->matched_by == OWN_NAME))) {
+            continue;
         }
-        if (entry->original) {
-            free(suite->tests[entry->test].name);
-            suite->tests[entry->test].name = program_copy_text(entry->original);
+        if (fault_of_name(name)) {
+            program_fail(EXIT_BAD_INPUT, "%s:%zu: %s", entry->path, entry->line,
+                         fault_of_name(name));
         }
+        free(suite->tests[entry->test].name);
+        suite->tests[entry->test].name = program_copy_text(name);
     }
 }
 
 static void free_list(time_list *list) {
     for (size_t index = 0; index < list->count; index++) {
-        free(list->entries[index].name);
-        free(list->entries[index].full_name);
+        for (size_t which = 0; which < ALIASES; which++) {
+            free(list->entries[index].names[which]);
+        }
         free(list->entries[index].value);
     }
     free(list->entries);
@@ -183,24 +169,22 @@ static void free_list(time_list *list) {
 
 double *read_times(coverage *suite, const char *path) {
     time_list list = {0};
-    line_reader lines = lines_open(path, MAX_TIMES_BYTES);
-    times_format format = detect(&lines);
-    if (format == TIMES_PLAIN) {
-        bool has_header = read_plain(&list, &lines);
-        match_positions(suite, &list, has_header, lines.path);
+    json_t *paths = read_files(&list, path);
+    if (list.count == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has no %s", path,
+                     list.is_junit ? "JUnit <testcase>"
+                                   : "times: a list of numbers, CSV or JUnit XML");
+    }
+    if (list.entries[0].names[OWN_NAME]) {
+        match_names(suite, list.entries, list.count);
     } else {
-        (format == TIMES_JUNIT ? read_junit : read_time_table)(&list, &lines);
-        match_names(suite, list.entries, list.count, lines.path);
+        match_positions(suite, &list);
     }
-    double *times = program_allocate(suite->test_count, sizeof *times);
-    for (size_t test = 0; test < suite->test_count; test++) {
-        times[test] = -1;
-    }
-    parse_times(&list, lines.path, times, suite->test_count);
-    note_the_rest(&list, lines.path);
-    require_all(suite, &list, times, lines.path);
-    restore_names(suite, &list, lines.path);
+    double *times = parse_times(&list, suite->test_count);
+    note_the_rest(&list);
+    require_all(suite, &list, times, path);
+    restore_names(suite, &list);
     free_list(&list);
-    lines_close(&lines);
+    json_decref(paths);
     return times;
 }

@@ -10,8 +10,8 @@ enum {
 
 #define MAX_TIMES_BYTES (UINT64_C(4) << 30)
 
-/* Returns a time for each test, or exits with a message. Tests whose names lcov has changed get
- * their own back. */
+/* Returns a time for each test, or exits with a message. `path` may be a folder of JUnit reports.
+ * A test takes the name that its runner has for it, where lcov or the user has changed that. */
 double *read_times(coverage *suite, const char *path);
 
 /* ---- For read_times. */
@@ -20,12 +20,16 @@ typedef struct {
     named_entry *entries; /* in a plain list they have no names */
     size_t count;
     size_t capacity;
+    bool is_junit;
+    bool has_header; /* that says of a plain list that it has only times */
 } time_list;
 
-/* It copies the texts. `group` is the JUnit class, or NULL. */
-void time_list_add(time_list *list, const char *group, const char *name, const char *time,
-                   const line_reader *at);
+/* It copies the texts, and returns the new entry. */
+named_entry *time_list_add(time_list *list, const char *name, const char *time,
+                           const line_reader *at);
 
+/* The first tells the format from the content, and calls the others. */
+void read_time_file(time_list *list, line_reader *lines);
 void read_junit(time_list *list, line_reader *lines);
 void read_time_table(time_list *list, line_reader *lines);
 

@@ -6,9 +6,11 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char first_line[] = "# Written by gears-prioritize.\n";
@@ -32,7 +34,7 @@ static bool is_ours(const char *path) {
 ctest_folder ctest_open(const char *folder, const char *build) {
     char path[PATH_MAX];
     test_file_path(build, path);
-    ctest_folder result = {.build = realpath(build, NULL)};
+    ctest_folder result = {.path = folder, .build = realpath(build, NULL)};
     if (!result.build || access(path, R_OK) != 0) {
         program_fail(EXIT_BAD_INPUT, "--build: cannot read %s: %s", path, strerror(errno));
     }
@@ -62,6 +64,54 @@ static void write_quoted(FILE *stream, const char *text) {
     free(fence);
 }
 
+/* Returns CTest's description of a folder's tests, or NULL if it gives none. */
+static json_t *ask_ctest(const char *folder) {
+    FILE *answer = tmpfile();
+    if (!answer) {
+        return NULL;
+    }
+    char *arguments[] = {"ctest", "--show-only=json-v1", NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(answer), STDOUT_FILENO);
+    posix_spawn_file_actions_addchdir_np(&actions, folder);
+    pid_t child = 0;
+    if (posix_spawnp(&child, *arguments, &actions, NULL, arguments, environ) == 0) {
+        waitpid(child, NULL, 0);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    rewind(answer);
+    json_t *description = json_loadf(answer, 0, NULL);
+    fclose(answer);
+    return description;
+}
+
+static void check_names(const ctest_folder *folder, const outcome *result, json_t *listed) {
+    json_t *known = json_object();
+    for (size_t index = 0; index < json_array_size(listed); index++) {
+        json_t *name = json_object_get(json_array_get(listed, index), "name");
+        json_object_set(known, json_string_value(name), json_true());
+    }
+    const char *example = NULL;
+    size_t unknown = 0;
+    for (size_t position = result->job->coverage.tests; position-- > 0;) {
+        if (!json_object_get(known, name_at(result, position))) {
+            example = name_at(result, position);
+            unknown++;
+        }
+    }
+    json_decref(known);
+    if (unknown > 0) {
+        program_note(
+            "--ctest: %s lacks %zu of the %zu tests, such as '%.200s'; --times with CTest's JUnit "
+            "report brings back the names that lcov has changed",
+            folder->build, unknown, result->job->coverage.tests, example);
+    }
+    if (unknown == result->job->coverage.tests) {
+        program_fail(EXIT_BAD_INPUT, "--ctest: so %s changes no test's place", folder->path);
+    }
+}
+
 void ctest_write(ctest_folder *folder, const outcome *result) {
     size_t tests = result->job->coverage.tests;
     fprintf(folder->stream, "%ssubdirs(", first_line);
@@ -76,5 +126,12 @@ void ctest_write(ctest_folder *folder, const outcome *result) {
         fprintf(folder->stream, " PROPERTIES COST %zu)\n", tests - position);
     }
     output_commit(folder->stream);
+    json_t *description = ask_ctest(folder->path);
+    if (description) {
+        check_names(folder, result, json_object_get(description, "tests"));
+    } else {
+        program_note("--ctest: the names are not checked, since ctest could not list the tests");
+    }
+    json_decref(description);
     free(folder->build);
 }

@@ -8,6 +8,7 @@ typedef struct {
     const test_record *tests;
     const problem *job;
     const matrix *faults; /* or NULL */
+    const char *format;
     bool has_times;
     const char *method;
     const point *given;
@@ -38,12 +39,15 @@ void write_svg(FILE *stream, const outcome *result);
 
 /* A folder in which CTest runs the tests of a build folder in our order. */
 typedef struct {
+    const char *path;
     char *build; /* its absolute path */
     FILE *stream;
 } ctest_folder;
 
 /* It makes the folder, and never replaces a file of another program. */
 ctest_folder ctest_open(const char *folder, const char *build);
+
+/* It then asks CTest whether it knows the names, since it would pass over the others silently. */
 void ctest_write(ctest_folder *folder, const outcome *result);
 
 #endif

@@ -35,7 +35,8 @@ static void print_front(const outcome *result) {
 void print_table(const outcome *result) {
     const matrix *table = &result->job->coverage;
     bool is_front = strcmp(result->method, "nsga2") == 0;
-    printf("Tests: %zu. Statements that they cover: %zu.%s\n\n", table->tests, table->statements,
+    printf("Format: %s. Tests: %zu. Statements that they cover: %zu.%s\n\n", result->format,
+           table->tests, table->statements,
            result->has_times ? "" : " With no --times, each test takes 1.");
     printf("%-8s %11s %12s %7s%s\n", "order", "APSC", "EET", "needed",
            result->faults ? "         APFD" : "");
@@ -89,6 +90,7 @@ static json_t *describe_front(const outcome *result) {
         }
         json_t *entry = describe(result, next);
         put(entry, "recommended", json_boolean(index == result->offered->recommended));
+        put(entry, "picked", json_boolean(index == result->picked));
         put(entry, "order", order);
         append(points, entry);
     }
@@ -99,6 +101,7 @@ static json_t *describe_front(const outcome *result) {
 void print_json(const outcome *result, json_t *report) {
     const matrix *table = &result->job->coverage;
     put(report, "method", json_string(result->method));
+    put(report, "format", json_string(result->format));
     put(report, "tests", json_integer((json_int_t)table->tests));
     put(report, "covered", json_integer((json_int_t)table->statements));
     put(report, "columns", json_integer((json_int_t)table->columns));

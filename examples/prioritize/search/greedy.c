@@ -8,9 +8,10 @@
 #define NO_TEST UINT32_MAX
 
 enum {
-    /* Words weighed. The rounds of a dense suite would take time that grows as the square of its
-     * tests, for a part of the order that hardly matters. */
-    MOST_WORK = 500000000
+    /* Words weighed. The rounds of a suite of much overlap would take time that grows as the square
+     * of its tests, for a part of the order that hardly matters. */
+    MOST_WORK = 500000000,
+    HEAP_WORK = 64 /* the words that a step of the heap counts as */
 };
 
 typedef struct {
@@ -97,7 +98,7 @@ static void run_round(greedy_run *run, const bool *wanted) {
     fill_heap(run, wanted);
     while (run->heap_size > 0 && run->state.open_words > 0) {
         candidate *top = run->heap;
-        run->work += run->table->starts[top->test + 1] - run->table->starts[top->test];
+        run->work += HEAP_WORK + run->table->starts[top->test + 1] - run->table->starts[top->test];
         double worth = worth_of(run, top->test, progress_gain(&run->state, top->test));
         if (worth == top->worth) {
             place(run, top->test);
@@ -181,7 +182,7 @@ static void place_all(greedy_run *run, size_t kept) {
         run_round(run, run->rule.preferred);
     }
     do {
-        run->work += run->leader_count;
+        run->work += run->leader_count * (HEAP_WORK / 8);
         run_round(run, NULL);
         progress_restart(&run->state);
     } while (run->rule.goes_on && run->leader_count > 0 && run->work < MOST_WORK);
