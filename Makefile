@@ -18,7 +18,7 @@ twice:
 programs:
 	@cmake/packages.sh $(PROGRAM_PACKAGES)
 	cmake -S . -B build
-	cmake --build build --parallel $(JOBS) --target examples/all
+	cmake --build build --parallel $(JOBS)
 
 test:
 	@cmake/packages.sh $(TEST_PACKAGES)
