@@ -93,7 +93,7 @@ static double *entry(size_t row, size_t column) {
 /* The diagonal outweighs its row, so the matrix is positive definite. */
 static double original(size_t row, size_t column) {
     uint64_t state = matrix_seed + row * matrix_rows + column;
-    return (double)(random_next(&state) >> 11) / 0x1p53 + (row == column ? (double)matrix_rows : 0);
+    return random_fraction(&state) + (row == column ? (double)matrix_rows : 0);
 }
 
 static void fill_matrix(void) {

@@ -23,10 +23,6 @@ typedef struct {
     uint64_t random;
 } code_base;
 
-static double uniform(code_base *code) {
-    return (double)(random_next(&code->random) >> 11) * 0x1p-53;
-}
-
 static void cover_block(code_base *code, size_t block, uint8_t *row) {
     memset(row + block * BLOCK_STATEMENTS, 1, BLOCK_STATEMENTS);
     code->is_covered[block] = true;
@@ -39,7 +35,7 @@ static void call(code_base *code, size_t function, uint8_t *row) {
     }
     for (size_t index = 0; index < FUNCTION_BLOCKS; index++) {
         size_t block = function * FUNCTION_BLOCKS + index;
-        if (index == 0 || uniform(code) < code->chances[block]) {
+        if (index == 0 || random_fraction(&code->random) < code->chances[block]) {
             cover_block(code, block, row);
         }
     }
@@ -49,13 +45,13 @@ static void run_test(code_base *code, uint8_t *row) {
     size_t first =
         random_next(&code->random) % code->functions / MODULE_FUNCTIONS * MODULE_FUNCTIONS;
     for (size_t own = first; own < first + MODULE_FUNCTIONS && own < code->functions; own++) {
-        if (uniform(code) < 0.5) {
+        if (random_fraction(&code->random) < 0.5) {
             call(code, own, row);
         }
     }
     double shared = (double)code->functions / 5;
     for (size_t calls = 0; calls < code->functions / FUNCTIONS_PER_CALL; calls++) {
-        call(code, (size_t)pow(shared + 1, uniform(code)) - 1, row);
+        call(code, (size_t)pow(shared + 1, random_fraction(&code->random)) - 1, row);
     }
 }
 
@@ -64,7 +60,7 @@ uint8_t *generate_suite(size_t tests, size_t statements, uint64_t seed) {
     code_base code = {statements / FUNCTION_STATEMENTS, program_allocate(blocks, sizeof(double)),
                       program_allocate(blocks, sizeof(bool)), seed};
     for (size_t block = 0; block < blocks; block++) {
-        code.chances[block] = pow(500, -uniform(&code));
+        code.chances[block] = pow(500, -random_fraction(&code.random));
     }
     uint8_t *rows = program_allocate(tests, statements);
     for (size_t test = 0; test < tests; test++) {
@@ -72,7 +68,7 @@ uint8_t *generate_suite(size_t tests, size_t statements, uint64_t seed) {
     }
     for (size_t block = 0; block < blocks; block++) {
         if (!code.is_covered[block]) {
-            size_t test = (size_t)(uniform(&code) * (double)tests);
+            size_t test = (size_t)(random_fraction(&code.random) * (double)tests);
             cover_block(&code, block, rows + test * statements);
         }
     }

@@ -18,7 +18,7 @@ enum {
 /* From -0.5 to 0.5. */
 static double random_at(uint64_t seed, size_t row, size_t column) {
     uint64_t state = seed ^ ((uint64_t)row << 32 | column) * UINT64_C(0xd1342543de82ef95);
-    return (double)(random_next(&state) >> 11) / 0x1p53 - 0.5;
+    return random_fraction(&state) - 0.5;
 }
 
 /* In the lower half. The diagonal outweighs its row, so the matrix is positive definite. */

@@ -42,6 +42,12 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size) {
     return bytes;
 }
 
+void program_append(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) != 0) {
+        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
+    }
+}
+
 void *program_acquire(gears_scope *scope, gears_access access) {
     program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
     return gears_data_of(access.gear)->array.pointer;

@@ -73,6 +73,9 @@ void *program_resize(void *memory, size_t count, size_t size);
 /* Makes room for element `index` in an array that has room for `*capacity`. New ones are zero. */
 void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
 
+/* Appends to a JSON array, which takes the value over; or else exits. */
+void program_append(json_t *array, json_t *value);
+
 /* Acquires an array gear, and returns its elements; or else exits. */
 void *program_acquire(gears_scope *scope, gears_access access);
 
@@ -95,6 +98,11 @@ static inline uint64_t random_next(uint64_t *state) {
     bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
     return bits ^ (bits >> 31);
+}
+
+/* The same, from 0 up to but not including 1. */
+static inline double random_fraction(uint64_t *state) {
+    return (double)(random_next(state) >> 11) / 0x1p53;
 }
 
 /* Exits unless the process can have `bytes` more. Linux lets malloc promise memory that is not

@@ -84,12 +84,6 @@ static gears_processor choose_device(const ga_options *given, gears_runtime *run
     return on;
 }
 
-static void append_number(json_t *list, int64_t number) {
-    if (json_array_append_new(list, json_integer(number)) != 0) {
-        program_fail(EXIT_RUN_FAILED, "no memory for the result");
-    }
-}
-
 static void print_scores(const ga_options *given, json_t *result, const int64_t *scores,
                          size_t count) {
     if (!given->settings.json) {
@@ -103,7 +97,7 @@ static void print_scores(const ga_options *given, json_t *result, const int64_t 
     program_need_memory(48.0 * (double)count); /* what Jansson takes for a number in a list */
     json_t *list = json_array();
     for (size_t row = 0; row < count; row++) {
-        append_number(list, scores[row]);
+        program_append(list, json_integer(scores[row]));
     }
     json_object_set_new(result, "scores", list);
     program_finish(&given->settings, result);
@@ -129,7 +123,7 @@ static void run_score(const ga_options *given) {
 static void print_evolution(const ga_options *given, json_t *result, const evolution *job) {
     json_t *genes = json_array();
     for (size_t place = 0; place < job->now.genes_each; place++) {
-        append_number(genes, job->best.genes[place]);
+        program_append(genes, json_integer(job->best.genes[place]));
     }
     double evaluations = (double)job->now.count * job->generations;
     double ms = milliseconds(job->time);

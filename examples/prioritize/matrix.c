@@ -127,7 +127,9 @@ static void fill_rows(matrix *table, const test_record *tests, const statement_c
     for (size_t test = 0; test < table->tests; test++) {
         size_t count = list_statements(&tests[test], firsts, covered);
         for (size_t index = 0; index < count; index++) {
-            bit_set(row, column_of[covered[index]]);
+            uint32_t column = column_of[covered[index]];
+            bit_set(row, column);
+            table->totals[test] += table->weights[column];
         }
         append_row(table, test, row, &capacity);
     }
@@ -142,6 +144,7 @@ matrix matrix_compact(const test_record *tests, size_t test_count, size_t statem
     statement_class *classes = find_classes(tests, &table);
     table.words = words_for(table.columns);
     table.starts = program_allocate(test_count + 1, sizeof *table.starts);
+    table.totals = program_allocate(test_count, sizeof *table.totals);
     table.weights = program_allocate(table.columns, sizeof *table.weights);
     table.counts = program_allocate(table.columns, sizeof *table.counts);
     fill_rows(&table, tests, classes);
@@ -153,6 +156,7 @@ void matrix_free(matrix *table) {
     free(table->starts);
     free(table->places);
     free(table->bits);
+    free(table->totals);
     free(table->weights);
     free(table->counts);
 }

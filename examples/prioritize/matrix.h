@@ -18,6 +18,7 @@ typedef struct {
     size_t *starts;    /* test t has the entries from starts[t] up to starts[t + 1] */
     uint32_t *places;  /* by entry: which word it is; they rise within a test */
     uint64_t *bits;    /* by entry */
+    uint32_t *totals;  /* by test: the statements that it covers */
     uint32_t *weights; /* by column */
     uint32_t *counts;  /* by column: the tests that cover it */
 } matrix;

@@ -23,7 +23,7 @@ static size_t grouping_length(const char *text, char decimal_mark) {
     return 0;
 }
 
-/* Copies a number in the form that strtod reads, if it is well formed with this decimal mark. */
+/* Copies a number in the form that strtod reads, if its marks fit this decimal one. */
 static bool normalise(const char *text, char mark, char *plain) {
     size_t length = strspn(text, DIGITS);
     bool may_group = length >= 1 && length <= 3 && *text != '0';
@@ -40,10 +40,7 @@ static bool normalise(const char *text, char mark, char *plain) {
         text++;
     }
     memcpy(plain + length, text, strlen(text) + 1);
-    char *end = NULL;
-    strtod(plain, &end);
-    return !text[strspn(text, DIGITS "eE+-")] && end > plain && !*end &&
-           (isdigit((unsigned char)*plain) || *plain == '.');
+    return !text[strspn(text, DIGITS "eE+-")] && (isdigit((unsigned char)*plain) || *plain == '.');
 }
 
 static bool read_with(const char *text, char mark, double *value) {
@@ -51,8 +48,9 @@ static bool read_with(const char *text, char mark, double *value) {
     if (strlen(text) > MAX_CHARACTERS || !normalise(text + (*text == '+'), mark, plain)) {
         return false;
     }
-    *value = strtod(plain, NULL);
-    return true;
+    char *end = NULL;
+    *value = strtod(plain, &end);
+    return end > plain && !*end;
 }
 
 void duration_observe(decimal_marks *marks, const char *text) {

@@ -48,10 +48,10 @@ static void start_element(void *state, const char *element, const char **attribu
     }
     line_reader at = {.path = report->lines->path,
                       .number = XML_GetCurrentLineNumber(report->parser)};
-    if (!*attribute(attributes, "name")) {
+    const char *name = attribute(attributes, "name");
+    if (!*name) {
         lines_fail(&at, "a testcase has no name");
     }
-    const char *name = attribute(attributes, "name");
     const char *group = attribute(attributes, "classname");
     named_entry *entry = time_list_add(report->list, name, attribute(attributes, "time"), &at);
     if (*group && strcmp(group, name) != 0) {

@@ -41,9 +41,7 @@ static void add_to_index(json_t *index, const char *name, spelling way, size_t n
     if (!json_object_get(index, key)) {
         json_object_set_new_nocheck(index, key, json_array());
     }
-    if (json_array_append_new(json_object_get(index, key), json_integer((json_int_t)number)) != 0) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-    }
+    program_append(json_object_get(index, key), json_integer((json_int_t)number));
     free(key);
 }
 

@@ -32,12 +32,12 @@ static time_columns read_header(const table_reader *table) {
     size_t name = find_column(table, "test|name|test name|test_name");
     size_t time = find_column(table, TIME_HEADINGS);
     name = name != SIZE_MAX ? name : find_column(table, NAME_HEADINGS);
+    bool is_sure = time != SIZE_MAX && name != SIZE_MAX;
     if (table->used == 2) {
         bool is_time_first = time == 0 || name == 1;
-        return (time_columns){is_time_first, !is_time_first, 2,
-                              time != SIZE_MAX && name != SIZE_MAX};
+        return (time_columns){is_time_first, !is_time_first, 2, is_sure};
     }
-    return (time_columns){name, time, table->used, time != SIZE_MAX && name != SIZE_MAX};
+    return (time_columns){name, time, table->used, is_sure};
 }
 
 static bool has_number(const table_reader *table) {

@@ -37,9 +37,7 @@ static json_t *read_files(time_list *list, const char *path) {
         snprintf(inside, sizeof inside, "%s/%s", path, files[index]->d_name);
         free(files[index]);
         json_t *kept = json_string_nocheck(inside);
-        if (json_array_append_new(paths, kept) != 0) {
-            program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-        }
+        program_append(paths, kept);
         line_reader lines = lines_open(json_string_value(kept), MAX_TIMES_BYTES);
         read_junit(list, &lines);
         lines_close(&lines);

@@ -59,12 +59,6 @@ static void put(json_t *object, const char *key, json_t *value) {
     }
 }
 
-static void append(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) != 0) {
-        program_fail(EXIT_RUN_FAILED, "no memory for the result");
-    }
-}
-
 static json_t *describe(const outcome *result, const point *order) {
     json_t *scores = json_pack("{sf sf sI}", "apsc", apsc_of(result, order), "eet",
                                eet_of(result, order), "needed", (json_int_t)order->score.length);
@@ -79,20 +73,20 @@ static json_t *describe_front(const outcome *result) {
     size_t tests = result->job->coverage.tests;
     json_t *names = json_array();
     for (size_t test = 0; test < tests; test++) {
-        append(names, json_string(result->tests[test].name));
+        program_append(names, json_string(result->tests[test].name));
     }
     json_t *points = json_array();
     for (size_t index = 0; index < result->offered->count; index++) {
         const point *next = &result->offered->points[index];
         json_t *order = json_array();
         for (size_t position = 0; position < tests; position++) {
-            append(order, json_incref(json_array_get(names, next->order[position])));
+            program_append(order, json_incref(json_array_get(names, next->order[position])));
         }
         json_t *entry = describe(result, next);
         put(entry, "recommended", json_boolean(index == result->offered->recommended));
         put(entry, "picked", json_boolean(index == result->picked));
         put(entry, "order", order);
-        append(points, entry);
+        program_append(points, entry);
     }
     json_decref(names);
     return points;

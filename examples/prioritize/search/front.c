@@ -20,24 +20,15 @@ static size_t recommend(const member *members, size_t count) {
     return best;
 }
 
-/* Each objective counts as a share of its range. */
-static double distance(const member *members, size_t count, size_t earlier, size_t later) {
-    order_score first = members[0].score;
-    order_score last = members[count - 1].score;
-    return (double)(members[later].score.ticks - members[earlier].score.ticks) /
-               (double)(last.ticks - first.ticks) +
-           (double)(members[earlier].score.positions - members[later].score.positions) /
-               (double)(first.positions - last.positions);
-}
-
 /* The member that is farthest from those that are kept, which both ends are. */
 static size_t loneliest(const member *members, size_t count, const bool *is_kept) {
+    const member *last = &members[count - 1];
     size_t best = 0;
     double farthest = -1;
     for (size_t before = 0, after = 1; after < count; after++) {
         for (size_t index = before + 1; is_kept[after] && index < after; index++) {
-            double back = distance(members, count, before, index);
-            double ahead = distance(members, count, index, after);
+            double back = front_distance(members, last, &members[before], &members[index]);
+            double ahead = front_distance(members, last, &members[index], &members[after]);
             if (back > farthest && ahead > farthest) {
                 farthest = back < ahead ? back : ahead;
                 best = index;
@@ -48,13 +39,14 @@ static size_t loneliest(const member *members, size_t count, const bool *is_kept
     return best;
 }
 
-static bool *thin(const member *members, size_t count, order_score greedy, size_t most) {
+static bool *thin(const member *members, size_t count, size_t recommended, order_score greedy,
+                  size_t most) {
     bool *is_kept = program_allocate(count, sizeof *is_kept);
     size_t as_good = 0;
     while (members[as_good].score.positions > greedy.positions) {
         as_good++;
     }
-    const size_t spared[LEAST_POINTS] = {0, count - 1, recommend(members, count), as_good};
+    const size_t spared[LEAST_POINTS] = {0, count - 1, recommended, as_good};
     size_t kept = 0;
     for (size_t index = 0; index < LEAST_POINTS; index++) {
         kept += !is_kept[spared[index]];
@@ -72,8 +64,8 @@ front front_choose(member *members, size_t count, order_score greedy, size_t mos
     while (members[count - 1].rank > 0) {
         count--;
     }
-    bool *is_kept = thin(members, count, greedy, most);
     size_t recommended = recommend(members, count);
+    bool *is_kept = thin(members, count, recommended, greedy, most);
     front result = {.points = program_allocate(count, sizeof(point))};
     for (size_t index = 0; index < count; index++) {
         if (is_kept[index]) {

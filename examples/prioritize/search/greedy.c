@@ -26,7 +26,6 @@ typedef struct {
     uint32_t *order;
     size_t length;
     bool *is_placed;
-    uint32_t *full_gains; /* by test, with nothing covered */
     /* Of tests with equal rows only the earliest that is not placed can come next. `leaders` has
      * those, and `next_twins` has, by test, the one that leads after it. */
     uint32_t *leaders;
@@ -78,13 +77,13 @@ static void fill_heap(greedy_run *run, const bool *wanted) {
         while (test != NO_TEST && run->is_placed[test]) {
             test = run->next_twins[test];
         }
-        if (test == NO_TEST || run->full_gains[test] == 0) {
+        if (test == NO_TEST || run->table->totals[test] == 0) {
             continue;
         }
         run->leaders[kept++] = test;
         if (!wanted || wanted[test]) {
             run->heap[run->heap_size++] =
-                (candidate){worth_of(run, test, run->full_gains[test]), test};
+                (candidate){worth_of(run, test, run->table->totals[test]), test};
         }
     }
     run->leader_count = kept;
@@ -138,7 +137,6 @@ static void find_leaders(greedy_run *run) {
     for (uint32_t test = 0; test < run->table->tests; test++) {
         tests[test] = test;
         run->next_twins[test] = NO_TEST;
-        run->full_gains[test] = progress_gain(&run->state, test);
     }
     if (run->rule.goes_on) {
         qsort_r(tests, run->table->tests, sizeof *tests, compare_tests, run);
@@ -155,7 +153,7 @@ static void find_leaders(greedy_run *run) {
     }
 }
 
-static int by_full_gain(const void *left, const void *right, void *gains) {
+static int by_total(const void *left, const void *right, void *gains) {
     uint32_t one = *(const uint32_t *)left;
     uint32_t other = *(const uint32_t *)right;
     const uint32_t *gain = gains;
@@ -170,7 +168,7 @@ static void place_the_rest(greedy_run *run) {
             rest[count++] = test;
         }
     }
-    qsort_r(rest, count, sizeof *rest, by_full_gain, run->full_gains);
+    qsort_r(rest, count, sizeof *rest, by_total, run->table->totals);
 }
 
 static void place_all(greedy_run *run, size_t kept) {
@@ -195,14 +193,12 @@ void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, siz
                       .state = progress_make(table),
                       .order = order,
                       .is_placed = program_allocate(table->tests, sizeof(bool)),
-                      .full_gains = program_allocate(table->tests, sizeof(uint32_t)),
                       .leaders = program_allocate(table->tests, sizeof(uint32_t)),
                       .next_twins = program_allocate(table->tests, sizeof(uint32_t)),
                       .heap = program_allocate(table->tests, sizeof(candidate))};
     place_all(&run, kept);
     progress_free(&run.state);
     free(run.is_placed);
-    free(run.full_gains);
     free(run.leaders);
     free(run.next_twins);
     free(run.heap);

@@ -53,14 +53,17 @@ void sort_into_fronts(member *members, size_t count) {
     qsort(members, count, sizeof *members, by_rank_and_time);
 }
 
-/* Each objective counts as a share of its range on the front. */
-static void measure_crowding(member *first, member *last) {
+double front_distance(const member *first, const member *last, const member *earlier,
+                      const member *later) {
     double time_range = (double)(last->score.ticks - first->score.ticks);
     double position_range = (double)(first->score.positions - last->score.positions);
+    return (double)(later->score.ticks - earlier->score.ticks) / time_range +
+           (double)(earlier->score.positions - later->score.positions) / position_range;
+}
+
+static void measure_crowding(member *first, member *last) {
     for (member *next = first + 1; next < last; next++) {
-        next->crowding =
-            (double)(next[1].score.ticks - next[-1].score.ticks) / time_range +
-            (double)(next[-1].score.positions - next[1].score.positions) / position_range;
+        next->crowding = front_distance(first, last, next - 1, next + 1);
     }
     first->crowding = INFINITY;
     last->crowding = INFINITY;

@@ -17,7 +17,12 @@ typedef struct {
  * scores count as dominated, or copies of the best would soon fill the population. */
 void sort_into_fronts(member *members, size_t count);
 
-/* The same, but within a front those in the least crowded places come first. */
+/* How far apart two members of the front from `first` to `last` are. Each objective counts as a
+ * share of its range there. */
+double front_distance(const member *first, const member *last, const member *earlier,
+                      const member *later);
+
+/* As sort_into_fronts, but within a front those in the least crowded places come first. */
 void sort_by_merit(member *members, size_t count);
 
 /* `members` is sorted by merit. The first `size` are the parents, and the children get the rows of
