@@ -7,6 +7,8 @@ typedef unsigned long long atomic_word; /* the type of the 64-bit atomics */
 enum {
     WARP = 32,
     WARPS = BREED_THREADS / WARP,
+    TEAM = 16, /* threads that share a test; most tests soon have few words that are open */
+    TEAMS = BREED_THREADS / TEAM,
     LONGEST_ROUND = 512
 };
 
@@ -78,12 +80,13 @@ __device__ static void cross_and_move(const birth *plan, const uint32_t *mother,
     __syncthreads();
 }
 
-/* A warp takes the test at one position, and each of its threads a word. */
+/* A team takes the test at one position, and each of its threads a word. */
 __device__ static void claim_columns(const device_matrix &table, const workspace &room,
-                                     uint32_t position) {
+                                     uint32_t position, uint32_t open_words) {
     uint32_t test = room.raw[position];
     size_t end = table.starts[test + 1];
-    for (size_t entry = table.starts[test] + threadIdx.x % WARP; entry < end; entry += WARP) {
+    for (size_t entry = table.starts[test] + threadIdx.x % TEAM;
+         entry < end && table.places[entry] < open_words; entry += TEAM) {
         uint32_t word = table.places[entry];
         atomic_word added = table.bits[entry] & room.uncovered[word];
         if (added) {
@@ -95,17 +98,23 @@ __device__ static void claim_columns(const device_matrix &table, const workspace
     }
 }
 
-/* Returns whether any column is left. */
-__device__ static bool end_round(const device_matrix &table, const workspace &room) {
-    bool is_any_left = false;
-    __syncthreads();
-    for (uint32_t word = threadIdx.x; word < table.words; word += BREED_THREADS) {
-        room.uncovered[word] &= ~room.claimed[word];
-        is_any_left |= room.uncovered[word] != 0;
+/* Returns the words up to the last that still has an uncovered column. */
+__device__ static uint32_t end_round(const workspace &room, uint32_t open_words) {
+    __shared__ uint32_t still_open;
+    if (threadIdx.x == 0) {
+        still_open = 0;
     }
-    uint32_t threads = 0;
-    rank_among(is_any_left, &threads);
-    return threads > 0;
+    __syncthreads();
+    for (uint32_t word = threadIdx.x; word < open_words; word += BREED_THREADS) {
+        room.uncovered[word] &= ~room.claimed[word];
+        if (room.uncovered[word]) {
+            atomicMax(&still_open, word + 1);
+        }
+    }
+    __syncthreads();
+    open_words = still_open;
+    __syncthreads(); /* the next call clears it */
+    return open_words;
 }
 
 /* The positions of a round are taken in any order, and the least one wins each column. Rounds
@@ -118,14 +127,14 @@ __device__ static void find_gains(const device_matrix &table, const workspace &r
     }
     fill(room.firsts, table.columns, UINT32_MAX);
     fill(room.marks, table.tests, 0);
-    uint32_t begin = 0;
-    do {
-        uint32_t end = min(table.tests, begin + min(begin + WARPS, (uint32_t)LONGEST_ROUND));
-        for (uint32_t position = begin + threadIdx.x / WARP; position < end; position += WARPS) {
-            claim_columns(table, room, position);
+    for (uint32_t begin = 0, open_words = table.words; open_words > 0 && begin < table.tests;) {
+        uint32_t end = min(table.tests, begin + min(begin + TEAMS, (uint32_t)LONGEST_ROUND));
+        for (uint32_t position = begin + threadIdx.x / TEAM; position < end; position += TEAMS) {
+            claim_columns(table, room, position, open_words);
         }
+        open_words = end_round(room, open_words);
         begin = end;
-    } while (end_round(table, room) && begin < table.tests);
+    }
     for (uint32_t column = threadIdx.x; column < table.columns; column += BREED_THREADS) {
         atomicAdd(&room.marks[room.firsts[column]], table.weights[column]);
     }
