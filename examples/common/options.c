@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 
 enum {
     MAX_OPTIONS = 24,
+    MAX_MESSAGE = 16384,
     FIRST_OPTION_CODE = 256
 };
 
@@ -21,10 +23,16 @@ typedef struct {
 
 static const char *program_name = "gears";
 
+/* A message may quote a file's text, cut inside a character; the broken bytes are left out. */
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
-    fprintf(stderr, "%s: ", program_name);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    char message[MAX_MESSAGE];
+    char text[MAX_MESSAGE] = "";
+    vsnprintf(message, sizeof message, format, arguments);
+    iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
+    iconv(filter, &(char *){message}, &(size_t){strlen(message)}, &(char *){text},
+          &(size_t){sizeof text - 1});
+    iconv_close(filter);
+    fprintf(stderr, "%s: %s\n", program_name, text);
 }
 
 void program_note(const char *format, ...) {
@@ -66,7 +74,8 @@ static option_table list_options(const program_description *program, program_set
     }
     add_option(&table, (program_option){"workers", "worker threads (default: one for each core)",
                                         &settings->workers, 1, .most = GEARS_MAX_WORKERS});
-    add_option(&table, (program_option){"json", .help = "print the result as JSON"});
+    add_option(&table,
+               (program_option){"json", "print the result as JSON", .flag = &settings->json});
     add_option(&table, (program_option){"help", .help = "print this help"});
     add_option(&table, (program_option){"version", .help = "print the version"});
     return table;
@@ -166,8 +175,8 @@ program_settings program_start(const program_description *program, int argc, cha
             read_number(option, optarg);
         } else if (option->text) {
             read_text(option, optarg);
-        } else if (strcmp(option->name, "json") == 0) {
-            settings.json = true;
+        } else if (option->flag) {
+            *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {
             print_help(program, &table);
             exit(EXIT_SUCCESS);

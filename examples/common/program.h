@@ -15,7 +15,7 @@ enum {
     EXIT_BAD_INPUT = 2
 };
 
-/* It takes a whole number from `least` to `most`, or else text. */
+/* It takes a whole number from `least` to `most`, or text, or else nothing and sets `flag`. */
 typedef struct {
     const char *name;
     const char *help;
@@ -24,6 +24,7 @@ typedef struct {
     uint64_t most;
     const char **text;
     const char *value; /* what the help calls the text; default: FILE */
+    bool *flag;
 } program_option;
 
 typedef struct {

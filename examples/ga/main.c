@@ -74,10 +74,11 @@ static void check_module(const ga_options *given) {
     }
 }
 
-/* Left to itself, it takes the GPU only for a module. */
+/* A core breeds and scores some 10^8 genes a second, and a GPU takes half a second to start. */
 static gears_processor choose_device(const ga_options *given, gears_runtime *runtime,
-                                     const char *lack) {
-    gears_processor on = program_choose(&given->settings, runtime, lack, given->module != NULL);
+                                     const char *lack, double genes_to_breed) {
+    bool is_long = genes_to_breed > 5e7 * (double)gears_runtime_workers(runtime);
+    gears_processor on = program_choose(&given->settings, runtime, lack, given->module || is_long);
     if (given->module && on == GEARS_CPU) {
         program_fail(EXIT_RUN_FAILED, "--module needs a GPU: %s", lack ? lack : gears_last_error());
     }
@@ -111,7 +112,7 @@ static void run_score(const ga_options *given) {
     gears_runtime *runtime = program_runtime(&given->settings);
     gears_scope *scope = gears_runtime_scope(runtime);
     gears_processor on =
-        choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx));
+        choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx), 0);
     const int64_t *scores =
         given->module ? score_by_module(scope, &table, module_code(given->module, given->kernel))
                       : score_exactly(scope, &table, on);
@@ -140,18 +141,21 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
     program_finish(&given->settings, result);
 }
 
-static void require_room(gears_runtime *runtime, const evolution *job) {
+static void fit_in_memory(const ga_options *given, gears_runtime *runtime, evolution *job) {
     size_t bytes = job->now.count * (2 * sizeof(int32_t) * job->now.genes_each + sizeof(int64_t));
-    if (job->on == GEARS_CPU) {
-        program_need_memory((double)bytes);
+    gears_cuda_info gpu = {0};
+    if (job->on == GEARS_CUDA) {
+        program_check(gears_cuda_describe(runtime, 0, &gpu));
+    }
+    if (bytes <= gpu.budget) {
         return;
     }
-    gears_cuda_info gpu;
-    program_check(gears_cuda_describe(runtime, 0, &gpu));
-    if (bytes > gpu.budget) {
+    if (given->settings.device == DEVICE_CUDA || given->module) {
         program_fail(EXIT_BAD_INPUT, "the population needs %zu MiB of the GPU, and --budget is %zu",
                      (bytes + (1 << 20) - 1) >> 20, gpu.budget >> 20);
     }
+    job->on = GEARS_CPU;
+    program_need_memory((double)bytes);
 }
 
 static void run_evolve(const ga_options *given) {
@@ -160,13 +164,15 @@ static void run_evolve(const ga_options *given) {
     generation first = {.seed = given->settings.seed,
                         .count = (uint32_t)or_default(given->population, 1000000),
                         .genes_each = (uint32_t)or_default(given->genes, 10)};
+    uint32_t generations = (uint32_t)or_default(given->generations, 50);
     gears_runtime *runtime = program_runtime(&given->settings);
-    evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx)),
+    evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx),
+                                         (double)first.count * first.genes_each * generations),
                      .fitness = given->module ? module_code(given->module, given->kernel)
                                               : power_sum_code(first.genes_each),
                      .now = first,
-                     .generations = (uint32_t)or_default(given->generations, 50)};
-    require_room(runtime, &job);
+                     .generations = generations};
+    fit_in_memory(given, runtime, &job);
     evolve(gears_runtime_scope(runtime), &job);
     print_evolution(given, program_describe(runtime, job.on), &job);
     gears_runtime_destroy(runtime);

@@ -31,11 +31,7 @@ typedef struct {
 } cell;
 
 __attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
-    size_t shown = bad.length < 40 ? bad.length : 40;
-    while (shown > 0 && (bad.text[shown] & 0xC0) == 0x80) { /* inside a character of UTF-8 */
-        shown--;
-    }
-    lines_fail(&in->reader, "'%.*s' %s", (int)shown, bad.text, cause);
+    lines_fail(&in->reader, "'%.*s' %s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause);
 }
 
 /* A header is never passed over unasked: it may say that some column is no gene. */

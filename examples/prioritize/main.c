@@ -75,11 +75,19 @@ static uint64_t generations_for(const request *asked, const matrix *table) {
     return asked->generations ? asked->generations : (uint64_t)fmin(1000, fmax(20, affordable));
 }
 
+/* A core takes 6 to 20 ns for such a step, and a GPU half a second to start. */
+static bool gpu_is_faster(const request *asked, const matrix *table, size_t workers) {
+    double children = (double)asked->population * (double)generations_for(asked, table);
+    return strcmp(asked->method, "nsga2") == 0 &&
+           children * (double)(table->tests + table->columns) > 2e8 * (double)workers;
+}
+
 /* Returns the start of the JSON report. */
 static json_t *search(const request *asked, gears_runtime *runtime, const problem *job,
                       front *found) {
     gears_processor on =
-        program_choose(&asked->common, runtime, lack_of_kernels(prioritize_ptx), false);
+        program_choose(&asked->common, runtime, lack_of_kernels(prioritize_ptx),
+                       gpu_is_faster(asked, &job->coverage, gears_runtime_workers(runtime)));
     if (strcmp(asked->method, "nsga2") != 0) {
         return program_describe(runtime, GEARS_CPU);
     }

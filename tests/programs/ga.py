@@ -4,6 +4,7 @@ import os
 import random
 import re
 from pathlib import Path
+from unittest import skipIf
 
 from support import ProgramTest, main, run
 
@@ -141,6 +142,15 @@ class OnCuda(OnCpu):
     def test_only_the_best_comes_back(self):
         result = self.evolve(2000, 10, 5, 1)
         self.assertEqual((result["uploaded_bytes"], result["downloaded_bytes"]), (0, 8 + 20 * 4))
+
+    @skipIf("GEARS_ON_DOUBLE" in os.environ, "a long job takes too long on the double")
+    def test_left_to_itself_it_takes_the_gpu_for_a_long_job_that_fits(self):
+        def device(*job):
+            return self.result("ga", "evolve", "--workers", 1, *job)["device"]
+
+        self.assertEqual(device("--population", 1000), "cpu")
+        self.assertEqual(device("--generations", 6, "--budget", 1), "cpu")
+        self.assertEqual(device("--generations", 6), "cuda")
 
     def test_a_population_may_fill_the_budget_and_no_more(self):
         job = (2**20 // 128, 15, 1, 1)

@@ -1,8 +1,9 @@
 """What gears-prioritize finds."""
 
+import os
 from itertools import permutations
 from random import Random
-from unittest import skipUnless
+from unittest import skipIf, skipUnless
 
 from suites import (QUICK, SuiteTest, apsc, as_lists, eet, greedy, random_suite,
                     suite_with_a_wide_front)
@@ -143,6 +144,13 @@ class OnCuda(FrontTest):
                                  "--statements", statements, "--population", 12, "--repeats", 1)
             self.assertEqual((result["device"], result["verified"]), ("cuda", True))
 
+    @skipIf("GEARS_ON_DOUBLE" in os.environ, "a long job takes too long on the double")
+    def test_left_to_itself_it_takes_the_gpu_for_a_long_search(self):
+        job = [*self.files_of(random_suite(Random(1), 500, 600, 0.05), [1] * 500), "--workers", 1]
+        for generations, device in [(10, "cpu"), (1000, "cuda")]:
+            result = self.prioritize(*job, "--device", "auto", "--generations", generations)
+            self.assertEqual(result["device"], device)
+
     def test_a_generation_moves_only_its_plans_and_its_scores(self):
         job = [*self.files_of(random_suite(Random(1), 20, 30, 0.2), [1] * 20), "--population", 16]
         short, long = (self.prioritize(*job, "--generations", count) for count in (1, 4))
@@ -160,6 +168,10 @@ class BadInput(SuiteTest):
         self.refuse("'xml' is not matrix, lists, csv or lcov", suite, "--format", "xml")
         self.refuse("--ctest and --build go together", suite, "--ctest", self.folder)
         self.refuse("there is no order 2; the front has 1", suite, "--pick", 2)
+
+    def test_a_message_does_not_cut_a_character(self):
+        name = "x" + "é" * 300
+        self.refuse(f"'{name[:100]}' already", self.write("suite", f"{name}: 2 3\n" * 2))
 
 
 if __name__ == "__main__":
