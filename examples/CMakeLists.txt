@@ -12,11 +12,20 @@ if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
     return()
 endif()
 
-add_library(example_common STATIC common/files.c common/gpu.c common/lines.c common/options.c
-                                  common/program.c)
+add_library(example_common STATIC common/files.c common/gpu.c common/lines.c common/numbers.c
+                                  common/options.c common/program.c)
 target_include_directories(example_common PUBLIC .)
 target_include_directories(example_common SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(example_common PUBLIC Gears::gears ${JANSSON_LIBRARY})
+
+# Likewise a static libcsv.
+find_path(CSV_INCLUDE_DIR csv.h)
+find_library(CSV_LIBRARY NAMES libcsv.a csv)
+if(CSV_INCLUDE_DIR AND CSV_LIBRARY)
+    add_library(example_table STATIC common/table.c)
+    target_include_directories(example_table SYSTEM PUBLIC ${CSV_INCLUDE_DIR})
+    target_link_libraries(example_table PUBLIC example_common ${CSV_LIBRARY})
+endif()
 
 add_library(twice_graph STATIC twice/body.c twice/graph.c)
 target_link_libraries(twice_graph PUBLIC example_common)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -122,4 +123,28 @@ void output_commit(FILE *stream) {
     }
     *output->temporary_path = '\0';
     output->stream = NULL;
+}
+
+static bool are_one_file(const char *one, const char *other, mode_t kind) {
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 &&
+           (first.st_mode & S_IFMT) == kind && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Whether two paths have one name in one folder, be there such a file or not. */
+static bool are_one_place(const char *one, const char *other) {
+    char *copies[] = {program_copy_text(one), program_copy_text(other)};
+    bool are_one = strcmp(basename(copies[0]), basename(copies[1])) == 0 &&
+                   are_one_file(dirname(copies[0]), dirname(copies[1]), S_IFDIR);
+    free(copies[0]);
+    free(copies[1]);
+    return are_one;
+}
+
+void output_keep_apart(const char *output, const char *other) {
+    if (output && other && (are_one_file(output, other, S_IFREG) || are_one_place(output, other))) {
+        program_fail(EXIT_BAD_INPUT, "cannot write %s: it is an input or another output", output);
+    }
 }

@@ -17,4 +17,7 @@ enum {
 FILE *output_open(const char *path);
 void output_commit(FILE *stream);
 
+/* Refuses an output that would replace an input or another output. Either may be NULL. */
+void output_keep_apart(const char *output, const char *other);
+
 #endif

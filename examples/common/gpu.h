@@ -15,6 +15,12 @@ static inline const char *lack_of_kernels(const char *ptx) {
     return *ptx ? NULL : "this program was built without nvcc";
 }
 
+/* A task whose frame starts with a gears_range is a parallel loop on the CPU, and one launch on a
+ * GPU. */
+static inline uint64_t loop_flags(gears_processor on) {
+    return on == GEARS_CPU ? GEARS_LOOP : 0;
+}
+
 /* Starts a result: the device, the workers, and for a GPU its name and what was moved. */
 json_t *program_describe(gears_runtime *runtime, gears_processor on);
 

@@ -126,3 +126,14 @@ char *trim(char *text) {
     text[length] = '\0';
     return text;
 }
+
+bool is_one_of(const char *word, const char *choices) {
+    while (*choices) {
+        size_t length = strcspn(choices, "|");
+        if (strncasecmp(word, choices, length) == 0 && word[length] == '\0') {
+            return true;
+        }
+        choices += length + (choices[length] != '\0');
+    }
+    return false;
+}

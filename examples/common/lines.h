@@ -50,4 +50,7 @@ __attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reade
 /* Cuts the spaces and tabs off both ends, in place. */
 char *trim(char *text);
 
+/* `choices` are parted by bars. Letter case does not matter. */
+bool is_one_of(const char *word, const char *choices);
+
 #endif

@@ -6,7 +6,7 @@
  * that the children run on. A refusal needs no check: it fails the task at its next join. */
 #include "ga/evolve.h"
 
-#include "common/program.h"
+#include "common/gpu.h"
 #include "ga/fitness.h"
 #include "ga/population.h"
 

@@ -18,10 +18,4 @@ extern gears_code exact_sum_code;
 /* The user's kernel, for int32_t genes and the GPU alone. Call it once. */
 gears_code *module_code(const char *file, const char *kernel);
 
-/* A task whose frame starts with a gears_range is a parallel loop on the CPU, and one launch on a
- * GPU. */
-static inline uint64_t loop_flags(gears_processor on) {
-    return on == GEARS_CPU ? GEARS_LOOP : 0;
-}
-
 #endif

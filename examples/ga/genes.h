@@ -3,16 +3,11 @@
 #ifndef EXAMPLES_GA_GENES_H
 #define EXAMPLES_GA_GENES_H
 
+#include "common/either.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* A function that is written once for both, so that both get the same result. */
-#ifdef __CUDACC__
-#define ON_EITHER static inline __device__
-#else
-#define ON_EITHER static inline
-#endif
 
 enum {
     GENE_VALUES = 10, /* in evolution, a gene is from 0 to 9 */

@@ -1,6 +1,6 @@
 #include "ga/score.h"
 
-#include "common/program.h"
+#include "common/gpu.h"
 #include "ga/exact.h"
 #include "ga/fitness.h"
 

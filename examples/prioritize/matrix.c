@@ -1,6 +1,6 @@
 #include "prioritize/matrix.h"
 
-#include "prioritize/bits.h"
+#include "common/bits.h"
 
 #include <stdlib.h>
 #include <string.h>

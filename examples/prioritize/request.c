@@ -1,12 +1,10 @@
 #include "prioritize/request.h"
 
+#include "common/files.h"
 #include "prioritize/search/front.h"
 #include "prioritize/search/seeds.h"
 
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char *known_method(const char *name) {
     static const char *const methods[] = {"nsga2", "greedy", "given"};
@@ -18,35 +16,11 @@ static const char *known_method(const char *name) {
     program_fail(EXIT_BAD_INPUT, "--method: '%s' is not nsga2, greedy or given", name);
 }
 
-static bool are_one_file(const char *one, const char *other, mode_t kind) {
-    struct stat first;
-    struct stat second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 &&
-           (first.st_mode & S_IFMT) == kind && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-/* Whether two paths have one name in one folder, be there such a file or not. */
-static bool are_one_place(const char *one, const char *other) {
-    char *copies[] = {program_copy_text(one), program_copy_text(other)};
-    bool are_one = strcmp(basename(copies[0]), basename(copies[1])) == 0 &&
-                   are_one_file(dirname(copies[0]), dirname(copies[1]), S_IFDIR);
-    free(copies[0]);
-    free(copies[1]);
-    return are_one;
-}
-
-static void keep_apart(const char *output, const char *other) {
-    if (output && other && (are_one_file(output, other, S_IFREG) || are_one_place(output, other))) {
-        program_fail(EXIT_BAD_INPUT, "cannot write %s: it is an input or another output", output);
-    }
-}
-
 static void protect_inputs(const request *asked, const char *output) {
-    keep_apart(output, asked->times);
-    keep_apart(output, asked->faults);
+    output_keep_apart(output, asked->times);
+    output_keep_apart(output, asked->faults);
     for (char **path = asked->common.operands; *path; path++) {
-        keep_apart(output, *path);
+        output_keep_apart(output, *path);
     }
 }
 
@@ -61,7 +35,7 @@ static void check(request *asked) {
     asked->method = known_method(asked->method);
     protect_inputs(asked, asked->order);
     protect_inputs(asked, asked->svg);
-    keep_apart(asked->order, asked->svg);
+    output_keep_apart(asked->order, asked->svg);
 }
 
 request read_request(int argc, char **argv) {

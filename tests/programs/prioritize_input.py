@@ -5,7 +5,7 @@ import re
 from random import Random
 
 from suites import SuiteTest, apsc
-from support import main, run
+from support import damage, main, run
 
 NAMES = ["parse", "io/read", "é-1"]
 ROWS = [{2}, {0, 1, 3}, {3, 4}]
@@ -259,16 +259,6 @@ class TimesAndFaults(InputTest):
                             ("# faults\n\n7\n\n\n", ": it has 4 rows, for 3 tests"),
                             ("7\n8\n", ": it has 2 rows, for 3 tests")]:
             self.refuse("faults" + words, suite, "--faults", self.write("faults", text))
-
-
-def damage(random, text):
-    data = bytearray(text.encode())
-    for _ in range(random.randint(1, 4)):
-        place = random.randrange(len(data) + 1)
-        piece = random.choice([b"", bytes([random.randrange(256)]), data[place // 2:place],
-                               bytes([random.choice(b'\n\r,;:"<. -#019')]), b"9" * 70])
-        data[place:place + random.choice([0, 1, 1, 9, 200])] = piece
-    return bytes(data)
 
 
 class Fuzz(SuiteTest):

@@ -68,12 +68,6 @@ def as_lists(rows, names=None):
 class SuiteTest(ProgramTest):
     device = "cpu"
 
-    def write(self, name, content):
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
     def files_of(self, rows, times):
         return [self.write("suite", as_lists(rows)), "--format", "lists",
                 "--times", self.write("times", "".join(f"{time}\n" for time in times))]

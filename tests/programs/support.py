@@ -21,11 +21,27 @@ def run(program, *arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
 
+def damage(random, text):
+    data = bytearray(text.encode())
+    for _ in range(random.randint(1, 4)):
+        place = random.randrange(len(data) + 1)
+        piece = random.choice([b"", bytes([random.randrange(256)]), data[place // 2:place],
+                               bytes([random.choice(b'\n\r,;:"<. -#019')]), b"9" * 70])
+        data[place:place + random.choice([0, 1, 1, 9, 200])] = piece
+    return bytes(data)
+
+
 class ProgramTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
 
     def result(self, program, *arguments):
         done = run(program, "--json", *arguments)

@@ -1,6 +1,6 @@
 #include "prioritize/input/coverage.h"
 
-#include "prioritize/bits.h"
+#include "common/bits.h"
 
 #include <ctype.h>
 #include <inttypes.h>

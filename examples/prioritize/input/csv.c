@@ -1,8 +1,8 @@
 /* Coverage from a spreadsheet: a header, and then a row for each test, with its name first. */
 #include "prioritize/input/formats.h"
 
+#include "common/numbers.h"
 #include "common/table.h"
-#include "prioritize/input/duration.h"
 #include "prioritize/input/words.h"
 
 #include <stdlib.h>
@@ -22,8 +22,9 @@ static cell_value value_of(const char *cell) {
     if (*cell == '1' && !cell[1]) {
         return CELL_COVERED;
     }
-    if (is_duration(cell + (*cell == '-'))) {
-        bool is_positive = *cell != '-' && strcspn(cell, "123456789") < strcspn(cell, "eE");
+    if (is_number(cell)) {
+        bool is_positive =
+            strchr("+.,0123456789", *cell) && strcspn(cell, "123456789") < strcspn(cell, "eE");
         return is_positive ? CELL_COVERED : CELL_EMPTY;
     }
     if (is_one_of(cell, "x|y|yes|true|✓|✔")) {

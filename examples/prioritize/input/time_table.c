@@ -1,8 +1,8 @@
 /* Times as CSV: a name and a time in each row, or any columns under a header that names those. */
 #include "prioritize/input/times.h"
 
+#include "common/numbers.h"
 #include "common/table.h"
-#include "prioritize/input/duration.h"
 #include "prioritize/input/words.h"
 
 #include <ctype.h>
@@ -42,7 +42,7 @@ static time_columns read_header(const table_reader *table) {
 
 static bool has_number(const table_reader *table) {
     for (size_t index = 0; index < table->used; index++) {
-        if (is_duration(table->fields[index]) ||
+        if (is_number(table->fields[index]) ||
             (index > 0 && isdigit((unsigned char)*table->fields[index]))) {
             return true;
         }

@@ -1,7 +1,7 @@
 /* Telling the formats of times apart, and reading those that are lines of text. */
 #include "prioritize/input/times.h"
 
-#include "prioritize/input/duration.h"
+#include "common/numbers.h"
 #include "prioritize/input/words.h"
 
 enum {
@@ -23,7 +23,7 @@ static char *time_of_pair(char *line) {
     while (time > line && !strchr(": ", time[-1])) {
         time--;
     }
-    return time > line && !strchr("\t,;|", time[time - line > 1 ? -2 : -1]) && is_duration(time)
+    return time > line && !strchr("\t,;|", time[time - line > 1 ? -2 : -1]) && is_number(time)
                ? time
                : NULL;
 }
@@ -46,7 +46,7 @@ static time_votes sample_lines(line_reader *lines) {
         }
         votes.is_xml = sampled++ == 0 && *line == '<';
         bool has_separator = strpbrk(line, "\t,;|") != NULL;
-        if (is_duration(line) && (!has_separator || votes.rows <= votes.numbers)) {
+        if (is_number(line) && (!has_separator || votes.rows <= votes.numbers)) {
             votes.numbers++;
         } else if (time_of_pair(line)) {
             votes.pairs++;

@@ -1,7 +1,7 @@
 /* Giving each test its time. */
 #include "prioritize/input/times.h"
 
-#include "prioritize/input/duration.h"
+#include "common/numbers.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -91,12 +91,15 @@ static double *parse_times(const time_list *list, size_t tests) {
     }
     decimal_marks marks = {0};
     for (size_t index = 0; index < list->count; index++) {
-        duration_observe(&marks, trim(list->entries[index].value));
+        number_observe(&marks, trim(list->entries[index].value));
     }
     for (size_t index = 0; index < list->count; index++) {
         const named_entry *entry = &list->entries[index];
         double time = 0;
-        const char *cause = duration_parse(trim(entry->value), marks, &time);
+        const char *cause = number_parse(trim(entry->value), marks, &time);
+        if (!cause && (time < 0 || time > 1e12)) {
+            cause = time < 0 ? "is negative" : "is more than the limit of 1e12";
+        }
         if (entry->is_matched && cause) {
             program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", entry->path, entry->line,
                          entry->value, cause);

@@ -2,14 +2,10 @@
 #ifndef EXAMPLES_PRIORITIZE_SEARCH_BIRTH_H
 #define EXAMPLES_PRIORITIZE_SEARCH_BIRTH_H
 
+#include "common/either.h"
+
 #include <stddef.h>
 #include <stdint.h>
-
-#ifdef __CUDACC__
-#define ON_BOTH __host__ __device__
-#else
-#define ON_BOTH
-#endif
 
 enum {
     BREED_THREADS = 256 /* of the block that makes one child */
@@ -38,12 +34,12 @@ typedef struct {
 
 /* The 64-bit words that the kernel needs for each child: two bitsets, and then 32 bits for each
  * column and twice as many for each test. */
-ON_BOTH static inline size_t scratch_words(size_t tests, size_t columns) {
+ON_EITHER size_t scratch_words(size_t tests, size_t columns) {
     return 2 * ((columns + 63) / 64) + (columns + 1) / 2 + tests;
 }
 
 /* Where the move puts what was at `position`. */
-ON_BOTH static inline uint32_t moved(const birth *plan, uint32_t position) {
+ON_EITHER uint32_t moved(const birth *plan, uint32_t position) {
     if (position == plan->from) {
         return plan->to;
     }

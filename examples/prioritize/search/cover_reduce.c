@@ -1,7 +1,7 @@
 /* If every test that covers one column covers another too, the other needs no thought. */
 #include "prioritize/search/cover.h"
 
-#include "prioritize/bits.h"
+#include "common/bits.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "prioritize/search/fitness.h"
 
-#include "prioritize/bits.h"
+#include "common/bits.h"
 
 #include <math.h>
 #include <stdlib.h>

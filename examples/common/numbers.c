@@ -1,11 +1,12 @@
-#include "prioritize/input/duration.h"
+#include "common/numbers.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define LONGEST_DURATION 1e12
+#define MINUS_SIGN "\u2212"
 
 enum {
     MAX_CHARACTERS = 64
@@ -44,16 +45,21 @@ static bool normalise(const char *text, char mark, char *plain) {
 }
 
 static bool read_with(const char *text, char mark, double *value) {
+    size_t minus = strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0 ? strlen(MINUS_SIGN)
+                                                                      : (size_t)(*text == '-');
     char plain[MAX_CHARACTERS + 1];
-    if (strlen(text) > MAX_CHARACTERS || !normalise(text + (*text == '+'), mark, plain)) {
+    if (strlen(text) > MAX_CHARACTERS || !normalise(text + minus + (*text == '+'), mark, plain)) {
         return false;
     }
     char *end = NULL;
-    *value = strtod(plain, &end);
+    *value = strtod(plain, &end) * (minus ? -1 : 1);
     return end > plain && !*end;
 }
 
-void duration_observe(decimal_marks *marks, const char *text) {
+void number_observe(decimal_marks *marks, const char *text) {
+    if (!strchr(text, ',') && (marks->has_point || !strchr(text, '.'))) {
+        return; /* the usual case, which has nothing new to tell */
+    }
     double value = 0;
     bool fits_point = read_with(text, '.', &value);
     bool fits_comma = read_with(text, ',', &value);
@@ -61,7 +67,7 @@ void duration_observe(decimal_marks *marks, const char *text) {
     marks->has_comma |= fits_comma && !fits_point;
 }
 
-bool is_duration(const char *text) {
+bool is_number(const char *text) {
     double value = 0;
     return read_with(text, '.', &value) || read_with(text, ',', &value);
 }
@@ -70,14 +76,11 @@ static const char *why_no_number(const char *text) {
     if (!*text) {
         return "is missing";
     }
-    if (*text == '-' && is_duration(text + 1)) {
-        return "is negative";
-    }
     bool has_unit = isdigit((unsigned char)*text) && isalpha((unsigned char)text[strlen(text) - 1]);
-    return has_unit ? "has a unit; give every time as a bare number" : "is not a number";
+    return has_unit ? "has a unit; give it as a bare number" : "is not a number";
 }
 
-const char *duration_parse(const char *text, decimal_marks marks, double *value) {
+const char *number_parse(const char *text, decimal_marks marks, double *value) {
     double by_point = 0;
     double by_comma = 0;
     bool fits_point = read_with(text, '.', &by_point);
@@ -89,10 +92,10 @@ const char *duration_parse(const char *text, decimal_marks marks, double *value)
         bool has_comma = strchr(text, ',') != NULL;
         if (has_comma ? marks.has_point == marks.has_comma : marks.has_comma) {
             return "is ambiguous: its mark may be a decimal one, or part thousands; "
-                   "write the times with a decimal point alone";
+                   "write the numbers with a decimal point alone";
         }
         fits_point = !marks.has_comma;
     }
     *value = fits_point ? by_point : by_comma;
-    return *value > LONGEST_DURATION ? "is more than the limit of 1e12" : NULL;
+    return isfinite(*value) ? NULL : "is too large";
 }
