@@ -28,6 +28,11 @@ if(TARGET prioritize_search)
     target_link_libraries(gears-bench-prioritize PRIVATE bench_measure prioritize_search)
 endif()
 
+if(TARGET chordal_core)
+    add_executable(gears-bench-chordal chordal/generate.c chordal/main.c)
+    target_link_libraries(gears-bench-chordal PRIVATE bench_measure chordal_core)
+endif()
+
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
     add_subdirectory(gpu)
 endif()

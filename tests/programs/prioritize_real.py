@@ -1,5 +1,5 @@
 """gears-prioritize, with its defaults, on four suites of the research literature. They are not part
-of this project: GEARS_COVERAGE names the folder that has them."""
+of this project: they are in coverage/, in the folder that GEARS_DATA names."""
 
 import lzma
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from suites import SuiteTest
 from support import main
 
-DATA = Path(os.environ["GEARS_COVERAGE"])
+DATA = Path(os.environ["GEARS_DATA"]) / "coverage"
 
 
 class RealSuites(SuiteTest):

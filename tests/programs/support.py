@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,20 @@ def damage(random, text):
                                bytes([random.choice(b'\n\r,;:"<. -#019')]), b"9" * 70])
         data[place:place + random.choice([0, 1, 1, 9, 200])] = piece
     return bytes(data)
+
+
+def drawn(path):
+    """The texts that Graphviz draws for a DOT file: the nodes', and each edge's after its ends."""
+    if not shutil.which("dot"):
+        raise unittest.SkipTest("there is no Graphviz")
+    picture = json.loads(subprocess.run(["dot", "-Tjson", path], capture_output=True, text=True,
+                                        check=True).stdout)
+
+    def text_of(item):
+        return "\n".join(step["text"] for step in item.get("_ldraw_", []) if step["op"] == "T")
+
+    return ([text_of(node) for node in picture["objects"]],
+            [(edge["tail"], edge["head"], text_of(edge)) for edge in picture["edges"]])
 
 
 class ProgramTest(unittest.TestCase):

@@ -1,0 +1,81 @@
+/*     number -> test -> judge
+ *       |        |
+ *   pack_rows  test_rows     parallel loops, which the next segment waits for
+ *
+ * A refusal needs no check: it fails the task at its next join. */
+#include "chordal/analysis.h"
+
+#include "common/program.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct {
+    const graph *input;
+    analysis *result;
+    _Atomic uint32_t first_flaw;
+} analysis_frame;
+
+typedef struct {
+    gears_range rows;
+    analysis_frame *job;
+} rows_frame;
+
+size_t grain_for(const graph *input) {
+    return 1 + 2048 * (size_t)input->vertices / (1 + (size_t)input->vertices + input->edges);
+}
+
+static void for_each_row(gears_context *ctx, gears_code *code, analysis_frame *job) {
+    rows_frame all = {{0, job->input->vertices, grain_for(job->input)}, job};
+    gears_submit(gears_scope_of(ctx),
+                 &(gears_task){.code = code, .arguments = &all, .flags = GEARS_LOOP});
+}
+
+GEARS_CODE(pack_rows, rows_frame, frame) {
+    numbering_pack(&frame->job->result->order, frame->rows.begin, frame->rows.end);
+    return gears_exit(ctx);
+}
+
+/* Relaxed: only the least value matters, and the join comes before it is read. */
+GEARS_CODE(test_rows, rows_frame, frame) {
+    analysis_frame *job = frame->job;
+    uint32_t flaw = numbering_find_flaw(&job->result->order, frame->rows.begin, frame->rows.end);
+    uint32_t least = NO_VERTEX;
+    while (flaw < least &&
+           !atomic_compare_exchange_weak_explicit(&job->first_flaw, &least, flaw,
+                                                  memory_order_relaxed, memory_order_relaxed)) {
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(judge, analysis_frame, job) {
+    uint32_t flaw = atomic_load_explicit(&job->first_flaw, memory_order_relaxed);
+    if (flaw != NO_VERTEX) {
+        job->result->proof = trace_cycle(&job->result->order, flaw);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(test, analysis_frame, job) {
+    for_each_row(ctx, &test_rows, job);
+    return gears_join(ctx, &judge);
+}
+
+GEARS_CODE(number, analysis_frame, job) {
+    job->result->order = numbering_make(job->input);
+    for_each_row(ctx, &pack_rows, job);
+    return gears_join(ctx, &test);
+}
+
+analysis analyse(gears_scope *scope, const graph *input) {
+    analysis result = {0};
+    analysis_frame job = {input, &result, NO_VERTEX};
+    program_check(gears_submit(scope, &(gears_task){.code = &number, .arguments = &job}));
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    return result;
+}
+
+void analysis_free(analysis *result) {
+    numbering_free(&result->order);
+    free(result->proof.vertices);
+}

@@ -1,0 +1,111 @@
+#include "chordal/commands/commands.h"
+#include "chordal/learn/search.h"
+#include "chordal/learn/survey.h"
+#include "common/gpu.h"
+
+#include <ctype.h>
+
+/* A move costs in proportion to the variables, and a chain needs two for each to climb at all. No
+ * clock has a say in the result. */
+static uint64_t iterations_for(const request *asked, double variables) {
+    double usual = fmax(2 * variables, fmin(300 * variables, 3e6 / variables));
+    return asked->iterations ? asked->iterations : (uint64_t)usual;
+}
+
+/* A name is quoted, as in JSON, if it would not stand out in a line. */
+static void print_name(const char *name) {
+    const char *next = name;
+    while (*next && *next != ' ' && *next != '"' && !iscntrl((unsigned char)*next)) {
+        next++;
+    }
+    if (!*next) {
+        fputs(name, stdout);
+        return;
+    }
+    json_t *text = json_string(name);
+    json_dumpf(text, stdout, JSON_ENCODE_ANY);
+    json_decref(text);
+}
+
+static void print_text(const observations *data, const ranking *best) {
+    printf("%u variables, %zu rows\n", data->variables, data->rows);
+    for (size_t rank = 0; rank < best->count; rank++) {
+        const model *next = &best->models[rank];
+        printf("\nmodel %zu: log score %.6f, %zu edge%s\n", rank + 1, next->score, next->count,
+               next->count == 1 ? "" : "s");
+        for (const edge *pair = next->edges; pair < next->edges + next->count; pair++) {
+            fputs("  ", stdout);
+            print_name(data->names[pair->one]);
+            fputs(" -- ", stdout);
+            print_name(data->names[pair->other]);
+            putchar('\n');
+        }
+    }
+}
+
+static void print_json(json_t *result, const observations *data, const ranking *best) {
+    json_t *models = json_array();
+    for (const model *next = best->models; next < best->models + best->count; next++) {
+        json_t *edges = json_array();
+        for (const edge *pair = next->edges; pair < next->edges + next->count; pair++) {
+            program_append(edges,
+                           json_pack("[ss]", data->names[pair->one], data->names[pair->other]));
+        }
+        program_append(models, json_pack("{sf so}", "log_score", next->score, "edges", edges));
+    }
+    json_object_update_new(result, json_pack("{si sI so}", "variables", data->variables, "rows",
+                                             (json_int_t)data->rows, "models", models));
+    json_dumpf(result, stdout, JSON_REAL_PRECISION(15));
+    putchar('\n');
+    json_decref(result);
+}
+
+/* In a label, Graphviz reads escapes after a backslash, and entities after an ampersand. */
+static void write_label(FILE *dot, const char *name) {
+    for (; *name; name++) {
+        if (*name == '&') {
+            fputs("&amp;", dot);
+        } else if (*name == '"' || *name == '\\') {
+            fprintf(dot, "\\%c", *name);
+        } else {
+            fputc(iscntrl((unsigned char)*name) ? ' ' : *name, dot);
+        }
+    }
+}
+
+static void write_dot(FILE *dot, const observations *data, const model *best) {
+    fprintf(dot, "graph model {\n    label=\"log score %.6f\";\n", best->score);
+    for (uint32_t variable = 0; variable < data->variables; variable++) {
+        fprintf(dot, "    %u [label=\"", variable);
+        write_label(dot, data->names[variable]);
+        fputs("\"];\n", dot);
+    }
+    for (const edge *pair = best->edges; pair < best->edges + best->count; pair++) {
+        fprintf(dot, "    %u -- %u;\n", pair->one, pair->other);
+    }
+    fputs("}\n", dot);
+}
+
+/* A move leaves so few gains to be worked out that a trip to a GPU costs more than they do. */
+void run_learn(const request *asked, gears_runtime *runtime) {
+    gears_scope *scope = gears_runtime_scope(runtime);
+    observations data = read_observations(asked->path);
+    search_settings settings = {
+        asked->chains, iterations_for(asked, data.variables), asked->top, asked->common.seed,
+        program_choose(&asked->common, runtime, lack_of_kernels(chordal_gain_ptx), false)};
+    scorer judge = scorer_make(scope, &data, asked->edge_prior);
+    ranking best = search_models(scope, &judge, &settings);
+    if (asked->dot) {
+        write_dot(asked->dot, &data, &best.models[0]);
+    }
+    if (asked->common.json) {
+        json_t *result = program_describe(runtime, settings.on);
+        json_object_set_new(result, "iterations", json_integer((json_int_t)settings.iterations));
+        print_json(result, &data, &best);
+    } else {
+        print_text(&data, &best);
+    }
+    ranking_free(&best);
+    scorer_free(&judge);
+    observations_free(&data);
+}

@@ -1,0 +1,74 @@
+#include "chordal/learn/models.h"
+
+#include "common/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t hash_of(edge pair) {
+    return random_next(&(uint64_t){(uint64_t)pair.one << 32 | pair.other});
+}
+
+void model_apply(model *current, move next) {
+    current->score += next.change;
+    current->hash ^= hash_of(next.pair);
+    if (!next.is_deletion) {
+        current->edges =
+            program_grow(current->edges, &current->capacity, current->count, sizeof(edge));
+        current->edges[current->count++] = next.pair;
+        return;
+    }
+    edge *found = current->edges;
+    while (found->one != next.pair.one || found->other != next.pair.other) {
+        found++;
+    }
+    *found = current->edges[--current->count];
+}
+
+void model_copy(model *to, const model *from) {
+    edge *edges = program_grow(to->edges, &to->capacity, from->count, sizeof(edge));
+    if (from->count > 0) {
+        memcpy(edges, from->edges, from->count * sizeof(edge));
+    }
+    *to = (model){from->score, from->hash, edges, from->count, to->capacity, false};
+}
+
+ranking ranking_make(size_t most) {
+    return (ranking){program_allocate(most, sizeof(model)), 0, most};
+}
+
+void ranking_free(ranking *best) {
+    for (size_t rank = 0; rank < best->count; rank++) {
+        free(best->models[rank].edges);
+    }
+    free(best->models);
+}
+
+static bool has_hash(const ranking *best, uint64_t hash) {
+    for (size_t rank = 0; rank < best->count; rank++) {
+        if (best->models[rank].hash == hash) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A model must beat the last by more than rounding, or ties could take turns for ever. */
+void ranking_offer(ranking *best, const model *base, const move *next) {
+    double score = base->score + (next ? next->change : 0);
+    if ((best->count == best->most && score <= best->models[best->most - 1].score + 1e-7) ||
+        has_hash(best, base->hash ^ (next ? hash_of(next->pair) : 0))) {
+        return;
+    }
+    best->count += best->count < best->most;
+    size_t rank = best->count - 1;
+    model kept = best->models[rank];
+    model_copy(&kept, base);
+    if (next) {
+        model_apply(&kept, *next);
+    }
+    for (; rank > 0 && best->models[rank - 1].score < score; rank--) {
+        best->models[rank] = best->models[rank - 1];
+    }
+    best->models[rank] = kept;
+}

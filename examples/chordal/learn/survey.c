@@ -1,0 +1,90 @@
+/*     list -> complete         a sub-chain
+ *       |
+ *   score_gains                a parallel loop, or a kernel */
+#include "chordal/learn/survey.h"
+
+#include "common/gpu.h"
+
+enum {
+    QUESTIONS_SLOT,
+    MEMBERS_SLOT,
+    SCRATCH_SLOT,
+    PRODUCTS_SLOT,
+    GRAIN_ENTRIES = 2048 /* of factors, for a piece of the loop: some 20 microseconds */
+};
+
+typedef struct {
+    neighbourhood *near;
+    const model *current;
+    gears_processor on;
+} survey_frame;
+
+static const gears_cuda_parameter gain_parameters[] = {
+    {GEARS_CUDA_POINTER, QUESTIONS_SLOT, 0}, {GEARS_CUDA_LENGTH, QUESTIONS_SLOT, 0},
+    {GEARS_CUDA_POINTER, MEMBERS_SLOT, 0},   {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0},
+    {GEARS_CUDA_POINTER, PRODUCTS_SLOT, 0},  {GEARS_CUDA_COLUMNS, PRODUCTS_SLOT, 0}};
+
+static const gears_cuda_task gain_launch = {
+    .kernel = "score_gains",
+    .image = chordal_gain_ptx,
+    .parameters = gain_parameters,
+    .parameter_count = sizeof gain_parameters / sizeof *gain_parameters,
+    .block = {32}}; /* there are few questions, and so they spread over the multiprocessors */
+
+GEARS_CODE_WITH_CUDA(score_gains, gears_range, range, &gain_launch) {
+    gain_question *questions = gears_slot(ctx, QUESTIONS_SLOT)->array.pointer;
+    const uint32_t *members = gears_slot(ctx, MEMBERS_SLOT)->array.pointer;
+    double *scratch = gears_slot(ctx, SCRATCH_SLOT)->array.pointer;
+    const gears_array *products = &gears_slot(ctx, PRODUCTS_SLOT)->array;
+    for (size_t index = range->begin; index < range->end; index++) {
+        answer_gain((posterior){products->pointer, products->columns}, members, scratch,
+                    &questions[index]);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(complete, survey_frame, frame) {
+    if (!neighbourhood_complete(frame->near)) {
+        return gears_fail(ctx, "a Cholesky factorisation failed: the data are too nearly singular");
+    }
+    return gears_exit(ctx);
+}
+
+/* The gears are destroyed in order, which brings the answers back and leaves the scratch behind. */
+static void submit_questions(gears_context *ctx, const neighbourhood *near, gears_processor on) {
+    gears_scope *scope = gears_scope_of(ctx);
+    gears_gear *gears[PRODUCTS_SLOT] = {0};
+    program_check(gears_borrow(scope,
+                               GEARS_VECTOR(gain_question, near->questions, near->question_count),
+                               NULL, NULL, &gears[QUESTIONS_SLOT]));
+    program_check(gears_borrow(scope, GEARS_VECTOR(uint32_t, near->members, near->member_count),
+                               NULL, NULL, &gears[MEMBERS_SLOT]));
+    program_check(gears_create(scope, GEARS_VECTOR(double, NULL, near->scratch_length),
+                               &gears[SCRATCH_SLOT]));
+    gears_range all = {0, near->question_count,
+                       1 + GRAIN_ENTRIES * near->question_count / near->scratch_length};
+    gears_submit(scope, &(gears_task){.code = &score_gains,
+                                      .arguments = &all,
+                                      .on = on,
+                                      .flags = loop_flags(on),
+                                      GEARS_USES(gears_update(gears[QUESTIONS_SLOT]),
+                                                 gears_read(gears[MEMBERS_SLOT]),
+                                                 gears_write(gears[SCRATCH_SLOT]),
+                                                 gears_read(gears_slot_gear(ctx, 0)))});
+    for (size_t slot = 0; slot < PRODUCTS_SLOT; slot++) {
+        program_check(gears_destroy(scope, gears[slot]));
+    }
+}
+
+GEARS_CODE(list, survey_frame, frame) {
+    neighbourhood_list(frame->near, frame->current);
+    if (frame->near->question_count > 0) {
+        submit_questions(ctx, frame->near, frame->on);
+    }
+    return gears_join(ctx, &complete);
+}
+
+int survey(gears_context *ctx, neighbourhood *near, const model *current, gears_processor on,
+           gears_code *next) {
+    return gears_call(ctx, &list, &(survey_frame){near, current, on}, next);
+}

@@ -1,0 +1,216 @@
+/*     count -> total -> (the end, for a count)
+ *       |        |
+ *       +--------+-> can_delete and can_add, side by side: parallel loops, or kernels
+ *
+ * Both rounds run the same two tasks. In the first a row's tally goes from 0 to its count. For the
+ * second it is set to where the row starts in the list, and it goes to where that ends. */
+#include "chordal/moves.h"
+
+#include "chordal/analysis.h"
+#include "common/gpu.h"
+
+#include <stdlib.h>
+
+enum {
+    TABLES = 6,
+    ANSWER_SLOT = TABLES, /* the tallies, or the pairs */
+    LIST_SLOT
+};
+
+typedef struct {
+    const numbering *order;
+    gears_processor on;
+    gears_gear *tables[TABLES];
+    move_set *moves;
+    bool lists;
+    gears_gear *tallies[2]; /* of the deletions and of the additions */
+    pair_question *pairs;
+    size_t pair_count;
+} moves_frame;
+
+typedef struct {
+    gears_range rows;
+    const chordal_tables *tables; /* they never change, so the cores read them where they are */
+    const char *kernel;
+    size_t threads_each;
+    uint32_t *no_list;
+} rule_frame;
+
+/* ---- The rules as tasks. */
+
+typedef uint32_t row_rule(const chordal_tables *, uint32_t, row_share, uint32_t *);
+
+static inline int apply(gears_context *ctx, const rule_frame *frame, row_rule *rule) {
+    uint64_t *tallies = gears_slot(ctx, ANSWER_SLOT)->array.pointer;
+    const gears_data *listed = gears_slot(ctx, LIST_SLOT);
+    uint32_t *list = listed ? listed->array.pointer : NULL;
+    for (uint32_t row = (uint32_t)frame->rows.begin; row < frame->rows.end; row++) {
+        tallies[row] +=
+            rule(frame->tables, row, (row_share){0, 1}, list ? list + tallies[row] : NULL);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(can_delete, rule_frame, frame) {
+    return apply(ctx, frame, find_deletable);
+}
+
+GEARS_CODE(can_add, rule_frame, frame) {
+    return apply(ctx, frame, find_addable);
+}
+
+GEARS_CODE(can_move, rule_frame, frame) {
+    pair_question *pairs = gears_slot(ctx, ANSWER_SLOT)->array.pointer;
+    for (size_t index = frame->rows.begin; index < frame->rows.end; index++) {
+        answer_pair(frame->tables, &pairs[index]);
+    }
+    return gears_exit(ctx);
+}
+
+/* With no list, a kernel gets a null pointer from the frame in its place. */
+GEARS_CODE(launch_rule, rule_frame, frame) {
+    gears_cuda_parameter parameters[LIST_SLOT + 2] = {
+        [LIST_SLOT + 1] = {GEARS_CUDA_LENGTH, ANSWER_SLOT, 0}};
+    for (uint32_t slot = 0; slot <= LIST_SLOT; slot++) {
+        parameters[slot] = (gears_cuda_parameter){GEARS_CUDA_POINTER, slot, 0};
+    }
+    if (!gears_slot(ctx, LIST_SLOT)) {
+        parameters[LIST_SLOT] = (gears_cuda_parameter)GEARS_CUDA_MEMBER(rule_frame, no_list);
+    }
+    size_t threads = frame->rows.end * frame->threads_each;
+    gears_cuda_task launch = {.kernel = frame->kernel,
+                              .image = chordal_moves_ptx,
+                              .parameters = parameters,
+                              .parameter_count = sizeof parameters / sizeof *parameters,
+                              .grid = {(uint32_t)((threads + MOVE_THREADS - 1) / MOVE_THREADS)},
+                              .block = {MOVE_THREADS}};
+    return gears_cuda_launch(ctx, &launch, NULL);
+}
+
+/* The kernel has the segment's name. `list` may be NULL. */
+static void submit_rule(gears_context *ctx, const moves_frame *job, gears_code *code,
+                        gears_gear *answers, gears_gear *list) {
+    unsigned passed_on = job->on == GEARS_CUDA ? GEARS_ORDER_ONLY : 0;
+    gears_access accesses[LIST_SLOT + 1];
+    for (size_t slot = 0; slot < TABLES; slot++) {
+        accesses[slot] = gears_use(job->tables[slot], GEARS_READ | passed_on);
+    }
+    accesses[ANSWER_SLOT] = gears_use(answers, GEARS_UPDATE | passed_on);
+    accesses[LIST_SLOT] = gears_use(list, GEARS_WRITE | passed_on);
+    rule_frame frame = {{0, gears_data_of(answers)->array.columns, grain_for(job->order->input)},
+                        &job->order->tables,
+                        code->name,
+                        .threads_each = code == &can_move ? 1 : ROW_THREADS};
+    gears_submit(gears_scope_of(ctx), &(gears_task){.code = passed_on ? &launch_rule : code,
+                                                    .arguments = &frame,
+                                                    .accesses = accesses,
+                                                    .access_count = LIST_SLOT + (list != NULL),
+                                                    .flags = loop_flags(job->on)});
+}
+
+/* The gear ends with the task, and the memory then has its contents. An array with no elements has
+ * room for one, as all from program_resize have. */
+static gears_gear *lend(gears_context *ctx, void *memory, size_t count, size_t size) {
+    gears_data data = {GEARS_ARRAY, .array = {memory, size, 1, count ? count : 1}};
+    gears_gear *gear = NULL;
+    program_check(gears_borrow(gears_scope_of(ctx), &data, NULL, NULL, &gear));
+    return gear;
+}
+
+static void lend_tables(gears_context *ctx, moves_frame *job) {
+    const chordal_tables *tables = &job->order->tables;
+    size_t vertices = job->order->input->vertices;
+    size_t cliques = job->order->clique_count;
+    job->tables[0] = lend(ctx, tables->starts, vertices + 1, sizeof(uint32_t));
+    job->tables[1] = lend(ctx, tables->places, tables->starts[vertices], sizeof(uint32_t));
+    job->tables[2] = lend(ctx, tables->bits, tables->starts[vertices], sizeof(uint64_t));
+    job->tables[3] = lend(ctx, tables->firsts, words_for(vertices), sizeof(uint64_t));
+    job->tables[4] = lend(ctx, tables->cliques, cliques + 1, sizeof(clique));
+    job->tables[5] = lend(ctx, tables->steps, tables->cliques[cliques].separator, sizeof(step));
+}
+
+/* ---- All moves. */
+
+static void submit_listing(gears_context *ctx, const moves_frame *job, gears_code *code,
+                           gears_gear *tallies, move_rows *rows) {
+    uint64_t length = 0;
+    for (size_t row = 0; row < gears_data_of(tallies)->array.columns; row++) {
+        uint64_t count = rows->ends[row];
+        rows->ends[row] = length;
+        length += count;
+    }
+    rows->partners = program_resize(NULL, length, sizeof(uint32_t));
+    submit_rule(ctx, job, code, tallies, lend(ctx, rows->partners, length, sizeof(uint32_t)));
+}
+
+GEARS_CODE(total, moves_frame, job) {
+    move_set *moves = job->moves;
+    for (uint32_t position = 0; position < job->order->input->vertices; position++) {
+        uint32_t home = job->order->homes[position];
+        moves->deletable += moves->deletions.ends[position];
+        moves->addable += moves->additions.ends[home] + job->order->tables.cliques[home].component;
+    }
+    if (job->lists) { /* they are held here, and again when they are sorted */
+        program_need_memory(2.0 * sizeof(uint32_t) * (double)(moves->deletable + moves->addable));
+        submit_listing(ctx, job, &can_delete, job->tallies[0], &moves->deletions);
+        submit_listing(ctx, job, &can_add, job->tallies[1], &moves->additions);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(count, moves_frame, job) {
+    const move_set *moves = job->moves;
+    lend_tables(ctx, job);
+    job->tallies[0] =
+        lend(ctx, moves->deletions.ends, job->order->input->vertices, sizeof(uint64_t));
+    job->tallies[1] = lend(ctx, moves->additions.ends, job->order->clique_count, sizeof(uint64_t));
+    submit_rule(ctx, job, &can_delete, job->tallies[0], NULL);
+    submit_rule(ctx, job, &can_add, job->tallies[1], NULL);
+    return gears_join(ctx, &total);
+}
+
+static void run(gears_scope *scope, gears_code *code, const moves_frame *job) {
+    program_check(gears_submit(scope, &(gears_task){.code = code, .arguments = job}));
+    program_check(gears_wait(scope, GEARS_FOREVER));
+}
+
+move_set find_moves(gears_scope *scope, const numbering *order, gears_processor on, bool lists) {
+    move_set moves = {.deletions.ends = program_allocate(order->input->vertices, sizeof(uint64_t)),
+                      .additions.ends = program_allocate(order->clique_count, sizeof(uint64_t))};
+    if (order->input->vertices > 0) { /* there is no launch of 0 blocks */
+        run(scope, &count, &(moves_frame){order, on, .moves = &moves, .lists = lists});
+    }
+    return moves;
+}
+
+void move_set_free(move_set *moves) {
+    free(moves->deletions.ends);
+    free(moves->deletions.partners);
+    free(moves->additions.ends);
+    free(moves->additions.partners);
+}
+
+bool moves_suit_gpu(const numbering *order, size_t workers) {
+    return false && order && workers;
+}
+
+/* ---- Given pairs. */
+
+pair_question question_for(const numbering *order, edge pair) {
+    edge positions = edge_in_order(order->positions[pair.one], order->positions[pair.other]);
+    return (pair_question){positions.one, positions.other, .home = order->homes[positions.other]};
+}
+
+GEARS_CODE(ask, moves_frame, job) {
+    lend_tables(ctx, job);
+    submit_rule(ctx, job, &can_move, lend(ctx, job->pairs, job->pair_count, sizeof *job->pairs),
+                NULL);
+    return gears_exit(ctx);
+}
+
+void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
+                  pair_question *pairs, size_t pair_count) {
+    if (pair_count > 0) {
+        run(scope, &ask, &(moves_frame){order, on, .pairs = pairs, .pair_count = pair_count});
+    }
+}

@@ -1,0 +1,236 @@
+#include "chordal/numbering.h"
+
+#include "common/program.h"
+
+#include <stdlib.h>
+
+/* A vertex's label counts its numbered neighbours. Until it is numbered itself, it is in the list
+ * of those with its label. All that the search touches of a vertex is in one place. */
+typedef struct {
+    uint32_t label;
+    uint32_t next;
+    uint32_t previous;
+    uint32_t words;      /* of its row so far */
+    uint32_t last_place; /* the last of those */
+    bool is_numbered;
+} candidate;
+
+typedef struct {
+    candidate *candidates; /* by vertex, and one more that stands for the end of a list */
+    uint32_t *heads;       /* by label */
+    uint32_t end;
+} label_lists;
+
+static void enlist(label_lists *lists, uint32_t vertex) {
+    candidate *own = &lists->candidates[vertex];
+    own->next = lists->heads[own->label];
+    own->previous = lists->end;
+    lists->candidates[own->next].previous = vertex;
+    lists->heads[own->label] = vertex;
+}
+
+static void unlist(label_lists *lists, uint32_t vertex) {
+    const candidate *own = &lists->candidates[vertex];
+    lists->candidates[own->next].previous = own->previous;
+    if (own->previous == lists->end) {
+        lists->heads[own->label] = own->next;
+    } else {
+        lists->candidates[own->previous].next = own->next;
+    }
+}
+
+static void raise_neighbours(label_lists *lists, const graph *input, uint32_t vertex,
+                             uint32_t position) {
+    for (uint32_t index = input->starts[vertex]; index < input->starts[vertex + 1]; index++) {
+        uint32_t neighbour = input->neighbours[index];
+        candidate *other = &lists->candidates[neighbour];
+        other->words += other->last_place != position / 64;
+        other->last_place = position / 64;
+        if (!other->is_numbered) {
+            unlist(lists, neighbour);
+            other->label++;
+            enlist(lists, neighbour);
+        }
+    }
+}
+
+/* Returns the candidates, for their labels and words. */
+static candidate *search(numbering *order) {
+    uint32_t count = order->input->vertices;
+    label_lists lists = {program_resize(NULL, count + 1, sizeof(candidate)),
+                         program_resize(NULL, count + 1, sizeof(uint32_t)), count};
+    for (uint32_t label = 0; label <= count; label++) {
+        lists.heads[label] = lists.end;
+    }
+    for (uint32_t vertex = count; vertex-- > 0;) {
+        lists.candidates[vertex] = (candidate){.last_place = UINT32_MAX};
+        enlist(&lists, vertex);
+    }
+    for (uint32_t position = 0, label = 0; position < count; position++, label++) {
+        while (lists.heads[label] == lists.end) {
+            label--;
+        }
+        uint32_t vertex = lists.heads[label];
+        unlist(&lists, vertex);
+        lists.candidates[vertex].is_numbered = true;
+        order->vertices[position] = vertex;
+        order->positions[vertex] = position;
+        raise_neighbours(&lists, order->input, vertex, position);
+    }
+    free(lists.heads);
+    return lists.candidates;
+}
+
+/* A clique starts where the label fails to rise. Returns the steps of all separators. */
+static uint32_t find_cliques(numbering *order, const candidate *candidates) {
+    chordal_tables *tables = &order->tables;
+    uint32_t steps = 0;
+    uint32_t component = 0;
+    uint32_t last_label = 0;
+    for (uint32_t position = 0; position < order->input->vertices; position++) {
+        const candidate *own = &candidates[order->vertices[position]];
+        component = own->label == 0 ? position : component;
+        if (own->label <= last_label) {
+            tables->cliques[order->clique_count++] = (clique){position, component, steps};
+            bit_set(tables->firsts, position);
+            steps += own->label;
+        }
+        last_label = own->label;
+        order->homes[position] = order->clique_count - 1;
+        tables->starts[position + 1] = tables->starts[position] + own->words;
+    }
+    tables->cliques[order->clique_count] = (clique){order->input->vertices, component, steps};
+    return steps;
+}
+
+static void find_limits(const numbering *order) {
+    uint32_t *last_with =
+        program_allocate(order->input->vertices, sizeof *last_with); /* by label */
+    for (uint32_t number = 0; number < order->clique_count; number++) {
+        const clique *home = &order->tables.cliques[number];
+        uint32_t size = separator_size(order, number);
+        for (uint32_t position = home->first; position < home[1].first; position++) {
+            last_with[size + position - home->first] = position;
+        }
+        for (uint32_t label = 1; label <= size; label++) {
+            order->tables.steps[home->separator + label - 1].limit = last_with[label];
+        }
+    }
+    free(last_with);
+}
+
+numbering numbering_make(const graph *input) {
+    uint32_t count = input->vertices;
+    numbering order = {input, program_resize(NULL, count, sizeof(uint32_t)),
+                       program_resize(NULL, count, sizeof(uint32_t)),
+                       program_resize(NULL, count, sizeof(uint32_t)),
+                       .tables = {.starts = program_allocate(count + 1, sizeof(uint32_t)),
+                                  .firsts = program_allocate(words_for(count), sizeof(uint64_t)),
+                                  .cliques = program_resize(NULL, count + 1, sizeof(clique))}};
+    candidate *candidates = search(&order);
+    order.tables.steps = program_resize(NULL, find_cliques(&order, candidates), sizeof(step));
+    order.tables.places = program_resize(NULL, order.tables.starts[count], sizeof(uint32_t));
+    order.tables.bits = program_resize(NULL, order.tables.starts[count], sizeof(uint64_t));
+    find_limits(&order);
+    free(candidates);
+    return order;
+}
+
+void numbering_free(numbering *order) {
+    free(order->vertices);
+    free(order->positions);
+    free(order->homes);
+    free(order->tables.starts);
+    free(order->tables.places);
+    free(order->tables.bits);
+    free(order->tables.firsts);
+    free(order->tables.cliques);
+    free(order->tables.steps);
+}
+
+/* `whole` is a bitset of vertices, and `used` one of its words. Both are left clear again. */
+static void pack_row(const numbering *order, size_t position, uint64_t *whole, uint64_t *used) {
+    const graph *input = order->input;
+    const chordal_tables *tables = &order->tables;
+    uint32_t vertex = order->vertices[position];
+    for (uint32_t index = input->starts[vertex]; index < input->starts[vertex + 1]; index++) {
+        uint32_t other = order->positions[input->neighbours[index]];
+        bit_set(whole, other);
+        bit_set(used, other / 64);
+    }
+    uint32_t entry = tables->starts[position];
+    for (size_t word = 0; entry < tables->starts[position + 1]; word++) {
+        for (; used[word]; used[word] &= used[word] - 1) {
+            size_t place = lowest_bit(word, used[word]);
+            tables->places[entry] = (uint32_t)place;
+            tables->bits[entry++] = whole[place];
+            whole[place] = 0;
+        }
+    }
+}
+
+static void fill_separator(const chordal_tables *tables, const clique *home) {
+    uint32_t index = home->separator;
+    for (uint32_t entry = tables->starts[home->first]; index < home[1].separator; entry++) {
+        for (uint64_t bits = tables->bits[entry]; bits && index < home[1].separator;
+             bits &= bits - 1) {
+            tables->steps[index++].vertex = (uint32_t)lowest_bit(tables->places[entry], bits);
+        }
+    }
+}
+
+void numbering_pack(const numbering *order, size_t begin, size_t end) {
+    size_t words = words_for(order->input->vertices);
+    uint64_t *whole = program_allocate(words + words_for(words), sizeof *whole);
+    for (size_t position = begin; position < end; position++) {
+        pack_row(order, position, whole, whole + words);
+        if (bit_is_set(order->tables.firsts, position)) {
+            fill_separator(&order->tables, &order->tables.cliques[order->homes[position]]);
+        }
+    }
+    free(whole);
+}
+
+/* It goes from the last earlier neighbour down. */
+static bool is_flawed(const chordal_tables *tables, uint32_t vertex) {
+    uint32_t last = NO_VERTEX;
+    for (uint32_t entry = find_entry(tables, vertex, vertex / 64 + 1);
+         entry-- > tables->starts[vertex];) {
+        uint32_t place = tables->places[entry];
+        uint64_t earlier = tables->bits[entry] & bits_below(place, vertex);
+        if (earlier && last == NO_VERTEX) {
+            last = 64 * place + 63 - (uint32_t)__builtin_clzll(earlier);
+            earlier &= bits_below(place, last);
+        }
+        if (earlier && (earlier & ~row_word(tables, last, place))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t numbering_find_flaw(const numbering *order, size_t begin, size_t end) {
+    for (uint32_t position = (uint32_t)begin; position < end; position++) {
+        if (is_flawed(&order->tables, position)) {
+            return position;
+        }
+    }
+    return NO_VERTEX;
+}
+
+uint32_t clique_members(const numbering *order, uint32_t number, uint32_t *members) {
+    const clique *home = &order->tables.cliques[number];
+    uint32_t count = 0;
+    for (uint32_t index = home->separator; index < home[1].separator; index++) {
+        members[count++] = order->vertices[order->tables.steps[index].vertex];
+    }
+    for (uint32_t position = home->first; position < home[1].first; position++) {
+        members[count++] = order->vertices[position];
+    }
+    return count;
+}
+
+uint32_t clique_parent(const numbering *order, uint32_t number) {
+    uint32_t last_step = order->tables.cliques[number + 1].separator - 1;
+    return order->homes[order->tables.steps[last_step].vertex];
+}

@@ -1,0 +1,93 @@
+"""How gears-chordal reads graphs, and what it makes of damaged files."""
+
+import json
+from random import Random
+
+from support import ProgramTest, damage, main, run
+
+PACE = "c a comment\np tw 5 4\n1 2\n2 3\n1 3\n3 4\n"
+DIMACS = "c both ways\np edge 5 8\ne 1 2\ne 2 1\ne 2 3\ne 3 2\ne 1 3\ne 3 1\ne 3 4\ne 4 3\n"
+MATRIX = ("%%MatrixMarket matrix coordinate real symmetric\n% a comment\n5 5 6\n"
+          "1 1 4.0\n2 1 -1.5\n3 2 1e-3\n3 1 2\n4 3 7\n5 5 1\n")
+LIST = "# Nodes: 5\n1\t2\n2\t3\n3\t1\n3\t4\n4\t3\n5\t5\n"
+TABLE = "who,a,b,c\nx,1.5,-2,30\ny,2,-1,10\nz,0.5,4,12\n"
+MOVES = "- 1 2\n- 1 3\n- 2 3\n- 3 4\n+ 1 4\n+ 1 5\n+ 2 4\n+ 2 5\n+ 3 5\n+ 4 5\n"
+
+
+def rows(pattern):
+    pairs = [(1, 2), (2, 3), (3, 1), (3, 4), (5, 5)]
+    return "".join(pattern.format(a, b, row) + "\n" for row, (a, b) in enumerate(pairs))
+
+
+class Reading(ProgramTest):
+    def moves(self, text):
+        return run("chordal", "moves", self.write("graph", text), "--workers", 1)
+
+    def test_each_format_as_people_save_it_gives_the_same_moves(self):
+        for clean in [PACE, DIMACS, MATRIX, LIST]:
+            for text in [clean, "\ufeff" + clean.replace("\n", " \r\n\r\n"), clean.upper().strip(),
+                         "My small graph\n\n" + clean.replace(" ", " \t ")]:
+                done = self.moves(text)
+                self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
+
+    def test_the_quirks_of_real_files_give_the_same_moves(self):
+        for text in [
+            DIMACS.replace("5 8", "5 4"), DIMACS + "n 1 20\n", MATRIX[1:], PACE + "c the end",
+            PACE.replace("4\n1", "6\n2 1\n5 5\n1"), "source,target\n" + rows("{},{}"),
+            ",weight,Source,Target\n" + rows("{2},0.5,{0},{1}"), rows('"{}";"{}"'), rows("({}, {})"),
+            rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
+        ]:
+            done = self.moves(text)
+            self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
+
+    def test_a_guess_is_told(self):
+        for text, words in [(rows("{} {} 0.5"), "first two of its 3 columns"),
+                            ("Table 1\n" + LIST, "graph:1: this line is taken as a title"),
+                            ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "each of the 4 edges twice")]:
+            done = self.moves(text)
+            self.assertEqual(done.stdout, MOVES)
+            self.assertIn(words, done.stderr)
+        self.assertIn("put 'p tw' before it", self.moves("5 3\n1 2\n2 3\n3 4\n").stderr)
+
+    def test_ids_may_have_63_bits(self):
+        self.assertEqual(self.moves(f"{2**63 - 1} 0\n").stdout, f"- 0 {2**63 - 1}\n")
+
+    def test_a_fault_has_its_line_and_its_cause(self):
+        for text, words in [
+            ("", "it has no graph"), ("ann bob\nbob cy\n", "whole numbers, not names"),
+            ("1 2\n2 x\n", "graph:2: the second id, 'x', is not a whole number"),
+            ("1 2\n-2 3\n", "graph:2: the first id, '-2', is not"), ("1 2.5\n", "'2.5', is not"),
+            (f"1 {2**63}\n", "is too large"), ("1 2\n3\n", "graph:2: the second id is missing"),
+            ("1 2\n2 3 4\n", "graph:2: this line has 3 fields"), ("0 1 1 0 1\n", "not a matrix"),
+            ("p tw 3 1\n0 1\n", "graph:2: there is no vertex 0: by line 1 they go from 1 to 3"),
+            ("p tw 3 1\n1 4\n", "there is no vertex 4"), ("p tw 3\n", "number of edges is missing"),
+            ("p tw 3 1\n1 2 3\n", "graph:2: this is no edge"),
+            ("p tw 3 2\n1 2\n", "graph:1: the header has 2 edges, and the file lists 1; is it cut"),
+            ("p tw 3 1\n1 2\n2 3\n", "the file lists 2"), (PACE + PACE, "graph:8: this is a second"),
+            ("e 1 2\n", "must come before"), (MATRIX.replace("5 5 6", "5 6 6"), "not square"),
+            (MATRIX.replace("coordinate", "array"), "coordinate form"), (b"\x1f\x8b\0", "compressed"),
+        ]:
+            self.assert_refused(self.moves(text), 2, words)
+
+    def test_sizes_past_the_limits_are_refused(self):
+        for text in ["p tw 250001 0\n", f"p edge {2**40} 0\n", "p tw 9 100000001\n",
+                     MATRIX.replace("5 5 6", "4294967301 4294967301 6"),
+                     "".join(f"{2 * n} {2 * n + 1}\n" for n in range(125001))]:
+            self.assert_refused(self.moves(text), 2, "than the limit of")
+
+    def test_a_damaged_file_gives_a_result_or_a_message_that_names_it(self):
+        random = Random(1)
+        roles = [(["check"], [PACE, DIMACS, MATRIX, LIST]),
+                 (["learn", "--iterations", 3], [TABLE, TABLE.replace(",", ";").replace(".", ",")]),
+                 (["moves", self.write("good", PACE), "--pairs"], [MOVES])]
+        for before, text in [(before, text) for before, texts in roles for text in texts] * 25:
+            data = damage(random, text)
+            done = run("chordal", "--json", "--workers", 1, *before, self.write("damaged", data))
+            if done.returncode == 0:
+                self.assertTrue(json.loads(done.stdout).keys() & {"chordal", "models", "pairs"}, data)
+            else:
+                self.assert_refused(done, 2, str(self.folder / "damaged"))
+
+
+if __name__ == "__main__":
+    main("chordal")

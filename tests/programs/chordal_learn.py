@@ -1,0 +1,187 @@
+"""What gears-chordal learn finds. Usage: chordal_learn.py OnCpu|OnCuda|BadInput"""
+
+import csv
+import io
+from itertools import combinations
+from math import lgamma, log, pi
+from random import Random
+from statistics import correlation
+
+from support import ProgramTest, drawn, main, run
+
+
+def sample(variables, rows, seed):
+    """Each variable leans on up to two earlier ones."""
+    random = Random(seed)
+    columns = []
+    for _ in range(variables):
+        causes = random.sample(columns, min(2, len(columns)))
+        columns.append([round(random.gauss(0, 1) + 0.5 * sum(cause[row] for cause in causes), 4)
+                        for row in range(rows)])
+    return columns
+
+
+def as_csv(columns, names=None):
+    text = io.StringIO()
+    csv.writer(text).writerows([names or [f"v{n}" for n in range(len(columns))], *zip(*columns)])
+    return text.getvalue()
+
+
+def log_determinant(matrix):
+    if not matrix:
+        return 0
+    (pivot, *top), *rest = matrix
+    return log(pivot) + log_determinant(
+        [[cell - row[0] * above / pivot for cell, above in zip(row[1:], top)] for row in rest])
+
+
+def set_score(columns, members):
+    size, freedom = len(members), len(columns[0]) - 1
+    matrix = [[(a == b) + freedom * correlation(columns[a], columns[b]) for b in members]
+              for a in members]
+    gammas = sum(lgamma((2 + freedom + size - j) / 2) - lgamma((2 + size - j) / 2)
+                 for j in range(size))
+    return (gammas - freedom * size / 2 * log(pi)
+            - (2 + freedom + size) / 2 * log_determinant(matrix))
+
+
+def model_score(columns, edges, prior):
+    """By taking away a vertex whose neighbours are all joined. None if it is not chordal."""
+    left, score = list(range(len(columns))), len(edges) * log(prior / (1 - prior))
+    while left:
+        for vertex in left:
+            near = [other for other in left if (min(vertex, other), max(vertex, other)) in edges]
+            if all(pair in edges for pair in combinations(near, 2)):
+                break
+        else:
+            return None
+        score += set_score(columns, [*near, vertex]) - set_score(columns, near)
+        left.remove(vertex)
+    return score
+
+
+def all_models(columns, prior):
+    pairs = list(combinations(range(len(columns)), 2))
+    graphs = [edges for count in range(len(pairs) + 1) for edges in combinations(pairs, count)]
+    scored = [(model_score(columns, edges, prior), list(edges)) for edges in graphs]
+    return sorted((model for model in scored if model[0] is not None), reverse=True)
+
+
+class Learning(ProgramTest):
+    def learn(self, columns, *arguments):
+        result = self.result("chordal", "learn", self.write("data", as_csv(columns)),
+                             "--device", self.device, *arguments)
+        return [(model["log_score"], [(int(a[1:]), int(b[1:])) for a, b in model["edges"]])
+                for model in result["models"]]
+
+    def assert_models(self, found, expected):
+        self.assertEqual([edges for _, edges in found], [edges for _, edges in expected])
+        for (score, _), (right, _) in zip(found, expected):
+            self.assertAlmostEqual(score, right, places=8)
+
+    def test_it_finds_what_enumeration_does(self):
+        for variables, prior, top in [(2, 0.5, 3), (4, 0.5, 100), (5, 0.1, 10)]:
+            columns = sample(variables, 20, variables)
+            found = self.learn(columns, "--edge-prior", prior, "--top", top, "--iterations", 40)
+            self.assert_models(found, all_models(columns, prior)[:top])
+
+    def test_one_seed_gives_one_result_on_any_workers_and_device(self):
+        job = [sample(25, 30, 1), "--iterations", 100, "--chains", 3]
+        expected = self.learn(*job, "--workers", 1, "--device", "cpu")
+        self.assertEqual(self.learn(*job, "--workers", 3), expected)
+        self.assertNotEqual(self.learn(*job, "--seed", 2, "--device", "cpu"), expected)
+
+
+class OnCuda(Learning):
+    device = "cuda"
+
+    def test_the_gains_come_from_the_gpu(self):
+        result = self.result("chordal", "learn", self.write("data", as_csv(sample(3, 9, 1))),
+                             "--device", "cuda", "--iterations", 1)
+        self.assertGreater(result["downloaded_bytes"], 0)
+
+
+class OnCpu(Learning):
+    device = "cpu"
+
+    def test_no_neighbour_of_the_best_is_better_even_after_one_move(self):
+        columns = sample(9, 40, 3)
+        (score, edges), = self.learn(columns, "--iterations", 1, "--top", 1)
+        for pair in combinations(range(9), 2):
+            self.assertLess(model_score(columns, set(edges) ^ {pair}, 0.5) or score - 1, score)
+
+    def test_the_scale_of_a_column_does_not_matter(self):
+        columns = sample(4, 20, 1)
+        scaled = [[cell * 1e307 for cell in columns[0]], [cell * 1e-305 for cell in columns[1]],
+                  [1e4 - cell for cell in columns[2]], columns[3]]
+        self.assert_models(self.learn(scaled), self.learn(columns))
+
+    def test_columns_may_be_equal_and_outnumber_the_rows(self):
+        columns = sample(3, 3, 1) * 3
+        for score, edges in self.learn(columns, "--iterations", 100):
+            self.assertAlmostEqual(score, model_score(columns, edges, 0.5), places=8)
+
+    def test_names_stay_text(self):
+        names = ['say "a"];', "back\\N\\", "R&amp;D <b>", "two\nlines é"]
+        path = self.write("data", as_csv(sample(4, 20, 1), names))
+        job = ["chordal", "learn", path, "--edge-prior", "0.999999999"]
+        result = self.result(*job, "--dot", self.folder / "dot")
+        self.assertEqual(result["models"][0]["edges"], list(map(list, combinations(names, 2))))
+        self.assertIn('  "say \\"a\\"];" -- "two\\nlines é"\n', run(*job).stdout)
+        labels, edges = drawn(self.folder / "dot")
+        self.assertEqual((labels, len(edges)), ([name.replace("\n", " ") for name in names], 6))
+
+
+class BadInput(ProgramTest):
+    CLEAN = "a,b,c\n1.5,-2,30\n2.25,-1,10\n0.5,4,1200\n7,3,20\n2,2.5,10\n"
+
+    def learn(self, text):
+        return run("chordal", "learn", self.write("data", text), "--iterations", 9, "--workers", 1)
+
+    def test_tables_as_people_save_them_give_the_same_models(self):
+        header, *rows = self.CLEAN.splitlines()
+
+        def named(corner, name):
+            return "\n".join([corner + header, *(f"{name(n)},{row}" for n, row in enumerate(rows))])
+
+        expected = self.learn(self.CLEAN).stdout
+        self.assertIn("3 variables, 5 rows", expected)
+        for text in [
+            "\ufeff" + self.CLEAN.replace("\n", "\r\n\r\n"),
+            "Trial 7,,\n,,\n" + self.CLEAN + ",,\n",
+            "sep=;\n" + self.CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200,0"),
+            self.CLEAN.replace(",", "\t").replace("-", "\u2212").replace("\n", "\t\n"),
+            self.CLEAN.replace("1200", '"1,200"').replace("a,b", '"a", b '),
+            named('"",', lambda n: f'"{n * n}"'), named("", lambda n: f"r{n}"),
+            named("ID,", lambda n: 90 - 7 * n), named("case,", lambda n: n + 1),
+            named("who,", lambda n: f"person {n}") + "\nTotal,13.25,6.5,1270",
+        ]:
+            self.assertEqual(self.learn(text).stdout, expected, text)
+
+    def test_columns_with_no_header_are_numbered(self):
+        done = self.learn(self.CLEAN.split("\n", 1)[1])
+        self.assertIn("no header", done.stderr)
+        self.assertEqual(done.stdout, self.learn(self.CLEAN.replace("a,b,c", "V1,V2,V3")).stdout)
+
+    def test_a_fault_is_named(self):
+        for text, words in [
+            ("a,b\n1,2\n3,\n4,1\n", "data:3: the cell of column 'b' is missing"),
+            ("a,b,c\n1,2,5\nNA,3,1\n4,1,1\n", "data:3: the cell of column 'a' is missing"),
+            ("a,b,c\n1,2,3\n3,1\n4,1,2\n", "data:3: the cell of column 'c' is missing"),
+            ("a,b\n1,2\n3,2.0\n", "column 'b' is constant"),
+            ("a,kind,b\n1,cat,2\n3,dog,1\n", "data:2: column 'kind' has the text 'cat'"),
+            ("kind,a,b\ncat,1,2\ncat,3,1\n", "data:2: column 'kind' has the text 'cat'"),
+            ("a,b\n1,2\n3,1e999\n", "'1e999', which is too large"),
+            ("a;b\n1,200;2\n3;1\n", "'1,200', which is ambiguous"),
+            ("a,b\n1,2\n3,4,5\n", "data:3: this row has 3 cells"),
+            ("a,a\n1,2\n3,1\n", "data:1: two columns are called 'a'"),
+            ("a,,c\n1,2,3\n3,1,1\n", "data:1: column 2 has no name"),
+            (b"a,\xe9\n1,2\n3,1\n", "column 2 is not UTF-8"),
+            ("a,b\n1,2\n", "at least 2 rows"), ("a\n1\n2\n", "no table"), ("", "no table"),
+            (",".join(f"c{n}" for n in range(6000)), "more than the limit of 5000"),
+        ]:
+            self.assert_refused(self.learn(text), 2, words)
+
+
+if __name__ == "__main__":
+    main("chordal", "moves", "-", input="1 2\n")
