@@ -26,7 +26,7 @@ class Reading(ProgramTest):
     def test_each_format_as_people_save_it_gives_the_same_moves(self):
         for clean in [PACE, DIMACS, MATRIX, LIST]:
             for text in [clean, "\ufeff" + clean.replace("\n", " \r\n\r\n"), clean.upper().strip(),
-                         "My small graph\n\n" + clean.replace(" ", " \t ")]:
+                         "Table 1\n\n" + clean.replace(" ", " \t ")]:
                 done = self.moves(text)
                 self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
 
@@ -35,6 +35,7 @@ class Reading(ProgramTest):
             DIMACS.replace("5 8", "5 4"), DIMACS + "n 1 20\n", MATRIX[1:], PACE + "c the end",
             PACE.replace("4\n1", "6\n2 1\n5 5\n1"), "source,target\n" + rows("{},{}"),
             ",weight,Source,Target\n" + rows("{2},0.5,{0},{1}"), rows('"{}";"{}"'), rows("({}, {})"),
+            "Source,Target,Type,Label,Id,Weight\n" + rows("{},{},Undirected,,{},1"),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
         ]:
             done = self.moves(text)
@@ -42,7 +43,6 @@ class Reading(ProgramTest):
 
     def test_a_guess_is_told(self):
         for text, words in [(rows("{} {} 0.5"), "first two of its 3 columns"),
-                            ("Table 1\n" + LIST, "graph:1: this line is taken as a title"),
                             ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "each of the 4 edges twice")]:
             done = self.moves(text)
             self.assertEqual(done.stdout, MOVES)
@@ -55,6 +55,9 @@ class Reading(ProgramTest):
     def test_a_fault_has_its_line_and_its_cause(self):
         for text, words in [
             ("", "it has no graph"), ("ann bob\nbob cy\n", "whole numbers, not names"),
+            ("NaN 2\n2 3\n", "graph:1: this may be a title"),
+            ("from,to\nNA,2\n2,3\n", "graph:2: the first id, 'NA'"),
+            ('from,to\n"1,200","3,400"\n', "4 fields, and the header has 2"),
             ("1 2\n2 x\n", "graph:2: the second id, 'x', is not a whole number"),
             ("1 2\n-2 3\n", "graph:2: the first id, '-2', is not"), ("1 2.5\n", "'2.5', is not"),
             (f"1 {2**63}\n", "is too large"), ("1 2\n3\n", "graph:2: the second id is missing"),

@@ -152,6 +152,7 @@ class BadInput(ProgramTest):
             "sep=;\n" + self.CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200,0"),
             self.CLEAN.replace(",", "\t").replace("-", "\u2212").replace("\n", "\t\n"),
             self.CLEAN.replace("1200", '"1,200"').replace("a,b", '"a", b '),
+            "\n".join([header, *(f"{row}," for row in rows)]), named("", lambda n: n + 1),
             named('"",', lambda n: f'"{n * n}"'), named("", lambda n: f"r{n}"),
             named("ID,", lambda n: 90 - 7 * n), named("case,", lambda n: n + 1),
             named("who,", lambda n: f"person {n}") + "\nTotal,13.25,6.5,1270",
@@ -162,6 +163,12 @@ class BadInput(ProgramTest):
         done = self.learn(self.CLEAN.split("\n", 1)[1])
         self.assertIn("no header", done.stderr)
         self.assertEqual(done.stdout, self.learn(self.CLEAN.replace("a,b,c", "V1,V2,V3")).stdout)
+
+    def test_a_header_of_numbers_is_told(self):
+        for text in ["0,1,2\n5,1,2\n3,3,1\n", "dose,0,10,50\nx,5,1,2\ny,3,3,1\n"]:
+            done = self.learn(text)
+            self.assertIn("data:1: these numbers are taken as the header", done.stderr)
+            self.assertIn("3 variables, 2 rows", done.stdout)
 
     def test_a_fault_is_named(self):
         for text, words in [

@@ -6,6 +6,7 @@
 #include "common/program.h"
 #include "common/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,9 +17,9 @@
 typedef struct {
     line_reader lines;
     table_reader table;
-    size_t header_line; /* 0 if there is none */
-    size_t first_line;  /* of the observations */
-    char **headings;    /* by column; it may be empty for the rows' names */
+    size_t top_line; /* the header's, or else the first observation's */
+    bool has_header;
+    char **headings; /* by column; it may be empty for the rows' names */
     size_t columns;
     size_t rows;
     decimal_marks marks;
@@ -41,20 +42,34 @@ static bool is_word(const char *cell) {
 
 /* ---- The first reading. */
 
-/* A header has a word after its first cell, or an empty corner, or it numbers the columns. */
-static bool is_header(const table_reader *table) {
-    bool counts_up = table->used > 2;
-    for (size_t index = 1; index < table->used; index++) {
-        if (is_word(table->fields[index])) {
-            return true;
+/* As pandas does, or as years or doses do after the heading of the rows' names. */
+static bool numbers_the_columns(const table_reader *table) {
+    bool has_corner = is_word(table->fields[0]);
+    for (size_t index = 1 + has_corner; index < table->used; index++) {
+        double before = strtod(table->fields[index - 1], NULL);
+        double value = strtod(table->fields[index], NULL);
+        if (value <= before || value != floor(value) || (!has_corner && value != before + 1)) {
+            return false;
         }
-        counts_up &=
-            strtod(table->fields[index], NULL) == strtod(table->fields[index - 1], NULL) + 1;
     }
-    return !*table->fields[0] || counts_up;
+    return table->used > 2;
 }
 
-/* R leaves out the heading of the rows' names. A title is shorter still, or fills one cell. */
+/* A header has a word after its first cell, or an empty corner. Any other answer is a guess. */
+static bool is_header(const table_reader *table) {
+    for (size_t index = 0; index < table->used; index++) {
+        if (index == 0 ? !*table->fields[0] : is_word(table->fields[index])) {
+            return true;
+        }
+    }
+    bool is_one = numbers_the_columns(table);
+    program_note("%s:%zu: %s", table->lines->path, table->lines->number,
+                 is_one ? "these numbers are taken as the header"
+                        : "there is no header, so the columns are called V1, V2 and so on");
+    return is_one;
+}
+
+/* A title fills one cell, or is shorter than a header that lacks its corner. */
 static void find_header(data_reader *in) {
     table_reader *table = &in->table;
     bool has_row = table_next(table);
@@ -67,19 +82,28 @@ static void find_header(data_reader *in) {
                      "semicolons or tabs",
                      in->lines.path);
     }
-    size_t corner = table->count + 1 == table->width;
-    in->columns = corner + table->used;
+    in->columns = table->used;
     if (in->columns > MAX_VARIABLES + 1) {
         lines_fail(&in->lines, "%zu columns are more than the limit of %d", in->columns,
                    MAX_VARIABLES);
     }
-    in->header_line = corner || is_header(table) ? in->lines.number : 0;
-    in->headings = program_allocate(in->columns, sizeof(char *));
+    in->top_line = in->lines.number;
+    in->has_header = is_header(table);
+    in->headings = program_allocate(in->columns + 1, sizeof(char *));
     for (size_t column = 0; column < in->columns; column++) {
         char number[32];
         snprintf(number, sizeof number, "V%zu", column + 1);
-        const char *heading = column < corner ? "" : table->fields[column - corner];
-        in->headings[column] = program_copy_text(in->header_line ? heading : number);
+        in->headings[column] = program_copy_text(in->has_header ? table->fields[column] : number);
+    }
+}
+
+/* R leaves out the heading of the rows' names, which are text or numbers from 1. */
+static void allow_for_corner(data_reader *in) {
+    const char *first = in->table.fields[0];
+    if (in->rows == 0 && in->has_header && *in->headings[0] && in->table.used == in->columns + 1 &&
+        (is_word(first) || strcmp(first, "1") == 0)) {
+        memmove(in->headings + 1, in->headings, in->columns++ * sizeof(char *));
+        in->headings[0] = program_copy_text("");
     }
 }
 
@@ -90,9 +114,10 @@ static bool is_summary(const table_reader *table) {
 static void survey_row(data_reader *in) {
     const table_reader *table = &in->table;
     const char *first = table->fields[0];
+    allow_for_corner(in);
     if (table->used > in->columns) {
-        lines_fail(&in->lines, "this row has %zu cells, and the table has %zu columns", table->used,
-                   in->columns);
+        lines_fail(&in->lines, "this row has %zu cells, and the table has %zu columns by line %zu",
+                   table->used, in->columns, in->top_line);
     }
     if (is_summary(table)) {
         program_note("%s:%zu: the row '%s' is left out", in->lines.path, in->lines.number, first);
@@ -127,12 +152,9 @@ static void survey(data_reader *in) {
     in->table = table_open(&in->lines);
     lines_look_ahead(&in->lines);
     find_header(in);
-    in->first_line = in->lines.number + (in->header_line != 0);
     in->distinct = json_object();
     in->counts_up = true;
-    if (!in->header_line) {
-        program_note("%s: it has no header, so the columns are called V1, V2 and so on",
-                     in->lines.path);
+    if (!in->has_header) {
         survey_row(in);
     }
     while (table_next(&in->table)) {
@@ -146,7 +168,7 @@ static void survey(data_reader *in) {
 /* ---- The second. */
 
 static void check_names(const data_reader *in, const observations *data) {
-    line_reader at = {.path = in->lines.path, .number = in->header_line};
+    line_reader at = {.path = in->lines.path, .number = in->top_line};
     json_t *seen = json_object();
     for (size_t variable = 0; variable < data->variables; variable++) {
         const char *name = data->names[variable];
@@ -183,7 +205,7 @@ static double read_cell(const data_reader *in, size_t column, const char *name) 
 
 static void read_values(data_reader *in, const observations *data) {
     for (size_t row = 0; table_next(&in->table);) {
-        if (in->lines.number < in->first_line || is_summary(&in->table)) {
+        if (in->lines.number < in->top_line + in->has_header || is_summary(&in->table)) {
             continue;
         }
         for (size_t variable = 0; variable < data->variables; variable++) {

@@ -9,31 +9,43 @@ enum {
     MAX_COLUMNS = 4 /* two ids, a weight and a time; more would be some other table */
 };
 
-/* The ids' columns are counted from the end: that of the row numbers may have no heading. */
+/* What the last line above the edges was. */
 typedef struct {
-    size_t from_end[2];
-} header;
+    size_t line;
+    size_t width;
+    size_t columns[2]; /* those whose headings name the ends, counting from 1; or 0 */
+    bool has_number;
+} title;
 
-static header read_header(const field_reader *in) {
+static title read_title(const field_reader *in) {
     static const char *const headings[] = {"source|from|src", "target|to|dst"};
-    header found = {{0}};
-    for (size_t index = 0; index < in->count && in->count <= MAX_FIELDS; index++) {
+    title found = {in->lines.number, in->count, .has_number = looks_like_number(in->fields[1])};
+    for (size_t index = 0; index < in->count && index < MAX_FIELDS - 1; index++) {
         for (size_t end = 0; end < 2; end++) {
             if (is_one_of(in->fields[index], headings[end])) {
-                found.from_end[end] = in->count - index;
+                found.columns[end] = index + 1;
             }
         }
     }
     return found;
 }
 
-static void choose_columns(edge_list *list, header names) {
+static bool is_header(title above) {
+    return above.columns[0] && above.columns[1] && above.width <= MAX_FIELDS;
+}
+
+/* pandas and R number the rows in a column that has no heading. */
+static void choose_columns(edge_list *list, title above) {
     const field_reader *in = &list->in;
     list->width = in->count;
-    if (names.from_end[0] && names.from_end[1] && names.from_end[0] <= in->count &&
-        names.from_end[1] <= in->count && in->count <= MAX_FIELDS) {
-        list->columns[0] = in->count - names.from_end[0];
-        list->columns[1] = in->count - names.from_end[1];
+    if (is_header(above)) {
+        size_t shift = in->count == above.width + 1 && is_one_of(in->fields[0], "0|1");
+        if (in->count > above.width + shift) {
+            lines_fail(&in->lines, "this line has %zu fields, and the header has %zu", in->count,
+                       above.width);
+        }
+        list->columns[0] = above.columns[0] - 1 + shift;
+        list->columns[1] = above.columns[1] - 1 + shift;
     } else if (in->count > MAX_COLUMNS) {
         lines_fail(&in->lines,
                    "this is no edge: it has %zu fields. Give two ids on each line, and "
@@ -45,27 +57,33 @@ static void choose_columns(edge_list *list, header names) {
     }
 }
 
-static bool has_digit_field(const field_reader *in) {
-    return looks_like_number(in->fields[0]) || looks_like_number(in->fields[1]);
+static void check_title(const field_reader *in, title above) {
+    if (above.has_number && above.width <= in->count + 1 && above.line + 1 == in->lines.number) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s:%zu: this may be a title, or an edge whose first id is no whole number; "
+                     "put # before a title",
+                     in->lines.path, above.line);
+    }
 }
 
 edge_list edge_list_open(const char *path, const char *keywords) {
     edge_list list = {.in = fields_open(path), .columns = {0, 1}};
     field_reader *in = &list.in;
-    header names = {{0}};
+    title above = {0};
     size_t titles = 0;
-    while (fields_next(in) && !is_one_of(in->fields[0], keywords) && titles <= MAX_TITLE_LINES) {
-        if (looks_like_number(in->fields[0])) {
-            choose_columns(&list, names);
+    while (fields_next(in) && titles <= MAX_TITLE_LINES) {
+        if (looks_like_number(in->fields[0]) || (is_header(above) && in->count == above.width)) {
+            check_title(in, above);
+            choose_columns(&list, above);
             return list;
         }
-        if (has_digit_field(in)) {
-            program_note("%s:%zu: this line is taken as a title", in->lines.path, in->lines.number);
+        if (is_one_of(in->fields[0], keywords)) {
+            return list;
         }
-        names = read_header(in);
+        above = read_title(in);
         titles++;
     }
-    if (titles > MAX_TITLE_LINES || (in->count == 0 && titles > 1)) {
+    if (titles > 1) {
         lines_fail(&in->lines,
                    "no line up to here is an edge: ids must be whole numbers, not names");
     }

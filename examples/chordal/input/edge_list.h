@@ -11,7 +11,7 @@ typedef struct {
 } edge_list;
 
 /* Passes over a title and a header, up to the first line that starts with a number or with one of
- * `keywords`, which are parted by bars. There may be none. */
+ * `keywords`, which are parted by bars; then the width is 0, as it is if there is no such line. */
 edge_list edge_list_open(const char *path, const char *keywords);
 
 /* Takes the ids from the current line, and goes to the next. Returns the number of the former. */

@@ -211,7 +211,7 @@ graph_file read_graph(const char *path) {
                      "numbers",
                      file.path);
     }
-    if (looks_like_number(list.in.fields[0])) {
+    if (list.width > 0) {
         read_list(&list, &file, &listed);
     } else {
         read_with_header(&list.in, &file, &listed);
