@@ -190,8 +190,20 @@ void move_set_free(move_set *moves) {
     free(moves->additions.partners);
 }
 
+/* Adding is most of the work. A core takes some 70 ns for each step of a separator, and 20 for each
+ * word of the last one's row. A GPU takes 0.4 s to start, and then next to nothing. */
 bool moves_suit_gpu(const numbering *order, size_t workers) {
-    return false && order && workers;
+    const chordal_tables *tables = &order->tables;
+    double nanoseconds = 0;
+    for (uint32_t number = 0; number < order->clique_count; number++) {
+        const clique *home = &tables->cliques[number];
+        if (separator_size(order, number) > 0) {
+            uint32_t last = tables->steps[home[1].separator - 1].vertex;
+            uint32_t words = find_entry(tables, last, home->first / 64) - tables->starts[last];
+            nanoseconds += 70.0 * separator_size(order, number) + 20.0 * words;
+        }
+    }
+    return nanoseconds > 4e8 * (double)workers;
 }
 
 /* ---- Given pairs. */

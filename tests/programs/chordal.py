@@ -1,7 +1,8 @@
 """What gears-chordal prints for graphs. Usage: chordal.py OnCpu|OnCuda|BadInput"""
 
 import json
-from unittest import skipUnless
+import os
+from unittest import skipIf, skipUnless
 
 from support import ProgramTest, drawn, main, path_of, run
 
@@ -57,6 +58,14 @@ class Moves(ProgramTest):
 
 class OnCuda(Moves):
     device = "cuda"
+
+    @skipIf("GEARS_ON_DOUBLE" in os.environ, "a long job takes too long on the double")
+    def test_left_to_itself_it_takes_the_gpu_for_a_long_job(self):
+        for leaves, device in [(20000, "cpu"), (100000, "cuda")]:
+            star = self.write("star", "".join(f"0 {leaf + 1}\n" for leaf in range(leaves)))
+            result = self.result("chordal", "moves", star, "--count", "--workers", 1)
+            self.assertEqual((result["device"], result["addable"]),
+                             (device, leaves * (leaves - 1) // 2))
 
 
 class OnCpu(Moves):
