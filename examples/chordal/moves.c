@@ -111,7 +111,7 @@ static void submit_rule(gears_context *ctx, const moves_frame *job, gears_code *
 /* The gear ends with the task, and the memory then has its contents. An array with no elements has
  * room for one, as all from program_resize have. */
 static gears_gear *lend(gears_context *ctx, void *memory, size_t count, size_t size) {
-    gears_data data = {GEARS_ARRAY, .array = {memory, size, 1, count ? count : 1}};
+    gears_data data = {GEARS_ARRAY, .array = {memory, size, 1, .columns = count ? count : 1}};
     gears_gear *gear = NULL;
     program_check(gears_borrow(gears_scope_of(ctx), &data, NULL, NULL, &gear));
     return gear;

@@ -9,7 +9,7 @@ foreach(name structure moves score)
 endforeach()
 
 add_executable(test-chordal-kernels moves.c)
-target_compile_definitions(test-chordal-kernels PRIVATE PROCESSOR=GEARS_CUDA)
+target_compile_definitions(test-chordal-kernels PRIVATE ON_GPU)
 target_link_libraries(test-chordal-kernels PRIVATE test_support test_brute test_gpu)
 add_dependencies(test-chordal-kernels test_double)
 gears_add_test(chordal/kernels test-chordal-kernels)

@@ -5,8 +5,10 @@
 #include "common/program.h"
 #include "support/test.h"
 
-#ifndef PROCESSOR
-#define PROCESSOR GEARS_CPU
+#ifdef ON_GPU
+static const gears_processor processor = GEARS_CUDA;
+#else
+static const gears_processor processor = GEARS_CPU;
 #endif
 
 static gears_runtime *start(void) {
@@ -58,7 +60,7 @@ static void require_same_answers(gears_scope *scope, const numbering *order, mat
             pairs[count++] = question_for(order, (edge){one, other});
         }
     }
-    answer_pairs(scope, order, PROCESSOR, pairs, count);
+    answer_pairs(scope, order, processor, pairs, count);
     for (const pair_question *pair = pairs; pair < pairs + count; pair++) {
         uint32_t one = order->vertices[pair->earlier];
         uint32_t other = order->vertices[pair->later];
@@ -74,15 +76,15 @@ static void require_right_moves(gears_runtime *runtime, matrix cells, uint32_t b
     graph input = matrix_to_graph(cells);
     analysis found = analyse(scope, &input);
     REQUIRE(found.proof.length == 0);
-    matrix legal = listed_moves(scope, &found.order, cells, PROCESSOR);
+    matrix legal = listed_moves(scope, &found.order, cells, processor);
     for (uint32_t one = 0; one < brute_rows; one++) {
         for (uint32_t other = one + 1; other < cells.size; other++) {
             REQUIRE(matrix_has(legal, one, other) == stays_chordal(cells, one, other));
         }
     }
     require_same_answers(scope, &found.order, cells, legal,
-                         PROCESSOR == GEARS_CPU || cells.size < 70 ? cells.size : 10);
-    if (PROCESSOR != GEARS_CPU) {
+                         processor == GEARS_CPU || cells.size < 70 ? cells.size : 10);
+    if (processor != GEARS_CPU) {
         matrix on_cpu = listed_moves(scope, &found.order, cells, GEARS_CPU);
         REQUIRE(memcmp(legal.bits, on_cpu.bits, cells.size * cells.words * sizeof(uint64_t)) == 0);
         free(on_cpu.bits);

@@ -116,6 +116,16 @@ static uint32_t list_neighbours(matrix cells, const bool *is_gone, uint32_t vert
     return count;
 }
 
+static void join_all(matrix cells, const uint32_t *list, uint32_t count) {
+    for (uint32_t one = 0; one < count; one++) {
+        for (uint32_t other = 0; other < one; other++) {
+            if (!matrix_has(cells, list[one], list[other])) {
+                matrix_toggle(cells, list[one], list[other]);
+            }
+        }
+    }
+}
+
 static void complete_plainly(matrix cells) {
     bool *is_gone = program_allocate(cells.size, sizeof *is_gone);
     uint32_t *list = program_allocate(cells.size, sizeof *list);
@@ -129,13 +139,7 @@ static void complete_plainly(matrix cells) {
             least = degree < least ? degree : least;
         }
         list_neighbours(cells, is_gone, pivot, list);
-        for (uint32_t pair = 0; pair < least * least; pair++) {
-            uint32_t one = list[pair / least];
-            uint32_t other = list[pair % least];
-            if (one < other && !matrix_has(cells, one, other)) {
-                matrix_toggle(cells, one, other);
-            }
-        }
+        join_all(cells, list, least);
         is_gone[pivot] = true;
     }
     free(is_gone);

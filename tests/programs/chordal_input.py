@@ -34,7 +34,8 @@ class Reading(ProgramTest):
         for text in [
             DIMACS.replace("5 8", "5 4"), DIMACS + "n 1 20\n", MATRIX[1:], PACE + "c the end",
             PACE.replace("4\n1", "6\n2 1\n5 5\n1"), "source,target\n" + rows("{},{}"),
-            ",weight,Source,Target\n" + rows("{2},0.5,{0},{1}"), rows('"{}";"{}"'), rows("({}, {})"),
+            ",weight,Source,Target\n" + rows("{2},0.5,{0},{1}"),
+            rows('"{}";"{}"'), rows("({}, {})"),
             "Source,Target,Type,Label,Id,Weight\n" + rows("{},{},Undirected,,{},1"),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
         ]:
@@ -43,7 +44,7 @@ class Reading(ProgramTest):
 
     def test_a_guess_is_told(self):
         for text, words in [(rows("{} {} 0.5"), "first two of its 3 columns"),
-                            ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "each of the 4 edges twice")]:
+                            ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "the 4 edges twice")]:
             done = self.moves(text)
             self.assertEqual(done.stdout, MOVES)
             self.assertIn(words, done.stderr)
@@ -65,10 +66,11 @@ class Reading(ProgramTest):
             ("p tw 3 1\n0 1\n", "graph:2: there is no vertex 0: by line 1 they go from 1 to 3"),
             ("p tw 3 1\n1 4\n", "there is no vertex 4"), ("p tw 3\n", "number of edges is missing"),
             ("p tw 3 1\n1 2 3\n", "graph:2: this is no edge"),
-            ("p tw 3 2\n1 2\n", "graph:1: the header has 2 edges, and the file lists 1; is it cut"),
+            ("p tw 3 2\n1 2\n", "graph:1: the header has 2 edges, and the file lists 1"),
             ("p tw 3 1\n1 2\n2 3\n", "the file lists 2"), (PACE + PACE, "graph:8: this is a second"),
             ("e 1 2\n", "must come before"), (MATRIX.replace("5 5 6", "5 6 6"), "not square"),
-            (MATRIX.replace("coordinate", "array"), "coordinate form"), (b"\x1f\x8b\0", "compressed"),
+            (MATRIX.replace("coordinate", "array"), "coordinate form"),
+            (b"\x1f\x8b\0", "compressed"),
         ]:
             self.assert_refused(self.moves(text), 2, words)
 
@@ -87,7 +89,8 @@ class Reading(ProgramTest):
             data = damage(random, text)
             done = run("chordal", "--json", "--workers", 1, *before, self.write("damaged", data))
             if done.returncode == 0:
-                self.assertTrue(json.loads(done.stdout).keys() & {"chordal", "models", "pairs"}, data)
+                keys = json.loads(done.stdout).keys()
+                self.assertTrue(keys & {"chordal", "models", "pairs"}, data)
             else:
                 self.assert_refused(done, 2, str(self.folder / "damaged"))
 

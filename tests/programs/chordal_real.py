@@ -1,5 +1,5 @@
-"""gears-chordal, with its defaults, on published graphs and data. They are not part of this project:
-they are in graphs/ and ggm/, each with an expected.tsv, in the folder that GEARS_DATA names."""
+"""gears-chordal, with its defaults, on published graphs and data. They are not part of this
+project: GEARS_DATA names a folder with graphs/ and ggm/, each of which has an expected.tsv."""
 
 import csv
 import os
@@ -53,9 +53,10 @@ class OnCpu(ProgramTest):
         for name in ["marks.csv", "frets.csv"]:
             path = DATA / "ggm" / name
             number = {name: n for n, name in enumerate(path.read_text().split()[0].split(","), 1)}
+            models = self.result("chordal", "learn", path, "--device", self.device)["models"]
             found = [(f"{model['log_score']:.6f}",
                       " ".join(f"{number[a]}-{number[b]}" for a, b in model["edges"]))
-                     for model in self.result("chordal", "learn", path, "--device", self.device)["models"]]
+                     for model in models]
             self.assertEqual(found, [(row["log_score"], row["edges"])
                                      for row in expected("ggm") if row["file"] == name])
 

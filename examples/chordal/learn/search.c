@@ -197,7 +197,8 @@ ranking search_models(gears_scope *scope, const scorer *judge, const search_sett
     walker *finisher = &walkers[settings->chains];
     uint64_t seeds = settings->seed;
     for (walker *next = walkers; next <= finisher; next++) {
-        *next = (walker){settings, .near = {judge, next < finisher ? CHAIN_REACH : settings->top},
+        *next = (walker){settings,
+                         .near = {judge, .reach = next < finisher ? CHAIN_REACH : settings->top},
                          .best = ranking_make(settings->top), .random = random_next(&seeds)};
     }
     gears_gear *products = NULL;
