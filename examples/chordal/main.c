@@ -15,19 +15,32 @@ typedef struct {
 static const command commands[] = {
     {"check", run_check}, {"moves", run_moves}, {"complete", run_complete}, {"learn", run_learn}};
 
-static request read_options(int argc, char **argv, const char **dot, const char **prior) {
+/* The options that are text until they are checked. */
+typedef struct {
+    const char *dot;
+    const char *prior;
+    const char *header;
+    const char *row_names;
+} option_texts;
+
+static request read_options(int argc, char **argv, option_texts *texts) {
     request asked = {0};
     const program_option options[] = {
-        {"dot", "check: draw the junction tree or the cycle; learn: the best model", .text = dot},
+        {"dot", "check: draw the junction tree or the cycle; learn: the best model",
+         .text = &texts->dot},
         {"count", "moves: only count them", .flag = &asked.counts},
         {"pairs", "moves: answer for these pairs alone, two ids on a line", .text = &asked.pairs},
         {"edge-prior", "learn: the prior chance of an edge, between 0 and 1 (default 0.5)",
-         .text = prior, .value = "B"},
+         .text = &texts->prior, .value = "B"},
         {"top", "learn: the models to print (default 3)", &asked.top, 1, .most = 1000},
         {"chains", "learn: searches that run side by side (default 8)", &asked.chains, 1,
          .most = 1024},
-        {"iterations", "learn: moves of each chain (default: by the number of columns)",
+        {"iterations", "learn: moves of each chain (default: by the size of the problem)",
          &asked.iterations, 1, .most = UINT32_MAX},
+        {"header", "learn: whether the first row has the names (default: as it looks)",
+         .text = &texts->header, .value = "yes|no"},
+        {"row-names", "learn: the same for the first column", .text = &texts->row_names,
+         .value = "yes|no"},
         {0}};
     const program_description program = {
         "gears-chordal",
@@ -76,25 +89,41 @@ static double read_prior(const char *text) {
     return chance;
 }
 
+static layout_answer read_answer(const char *option, const char *text) {
+    if (text && !is_one_of(text, "yes|no")) {
+        program_fail(EXIT_BAD_INPUT, "%s: '%s' is not yes or no", option, text);
+    }
+    if (!text) {
+        return AS_IT_LOOKS;
+    }
+    return is_one_of(text, "yes") ? YES : NO;
+}
+
+static void settle_learning(request *asked, const option_texts *texts, const command *chosen) {
+    allow_only(texts->prior || asked->top, "--edge-prior or --top", chosen, "learn");
+    allow_only(asked->chains || asked->iterations, "--chains or --iterations", chosen, "learn");
+    allow_only(texts->header || texts->row_names, "--header or --row-names", chosen, "learn");
+    asked->edge_prior = texts->prior ? read_prior(texts->prior) : 0.5;
+    asked->top = asked->top ? asked->top : 3;
+    asked->chains = asked->chains ? asked->chains : 8;
+    asked->layout.has_header = read_answer("--header", texts->header);
+    asked->layout.has_row_names = read_answer("--row-names", texts->row_names);
+}
+
 int main(int argc, char **argv) {
-    const char *dot = NULL;
-    const char *prior = NULL;
-    request asked = read_options(argc, argv, &dot, &prior);
+    option_texts texts = {0};
+    request asked = read_options(argc, argv, &texts);
     const command *chosen = find_command(&asked.common);
-    allow_only(dot, "--dot", chosen, "check|learn");
+    allow_only(texts.dot, "--dot", chosen, "check|learn");
     allow_only(asked.common.device == DEVICE_CUDA, "--device cuda", chosen, "moves|learn");
     allow_only(asked.counts || asked.pairs, "--count or --pairs", chosen, "moves");
-    allow_only(prior || asked.top || asked.chains || asked.iterations,
-               "--edge-prior, --top, --chains or --iterations", chosen, "learn");
+    settle_learning(&asked, &texts, chosen);
     asked.path = asked.common.operands[1];
-    asked.edge_prior = prior ? read_prior(prior) : 0.5;
-    asked.top = asked.top ? asked.top : 3;
-    asked.chains = asked.chains ? asked.chains : 8;
     if (asked.pairs && strcmp(asked.pairs, "-") == 0 && strcmp(asked.path, "-") == 0) {
         program_fail(EXIT_BAD_INPUT, "the graph and the pairs cannot both be standard input");
     }
-    output_keep_apart(dot, asked.path);
-    asked.dot = dot ? output_open(dot) : NULL;
+    output_keep_apart(texts.dot, asked.path);
+    asked.dot = texts.dot ? output_open(texts.dot) : NULL;
 
     gears_runtime *runtime = program_runtime(&asked.common);
     chosen->run(&asked, runtime);

@@ -23,16 +23,20 @@ typedef struct {
 
 static const char *program_name = "gears";
 
-/* A message may quote a file's text, cut inside a character; the broken bytes are left out. */
+/* A message may quote a file's text, cut inside a character. Each broken byte becomes a '?'. */
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
     char message[MAX_MESSAGE];
-    char text[MAX_MESSAGE] = "";
+    char unused[MAX_MESSAGE];
     vsnprintf(message, sizeof message, format, arguments);
-    iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
-    iconv(filter, &(char *){message}, &(size_t){strlen(message)}, &(char *){text},
-          &(size_t){sizeof text - 1});
-    iconv_close(filter);
-    fprintf(stderr, "%s: %s\n", program_name, text);
+    iconv_t checker = iconv_open("UTF-8", "UTF-8");
+    char *next = message;
+    size_t left = strlen(message);
+    while (iconv(checker, &next, &left, &(char *){unused}, &(size_t){sizeof unused}) != 0 &&
+           (errno == EILSEQ || errno == EINVAL)) {
+        *next = '?';
+    }
+    iconv_close(checker);
+    fprintf(stderr, "%s: %s\n", program_name, message);
 }
 
 void program_note(const char *format, ...) {

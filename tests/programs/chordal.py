@@ -44,6 +44,8 @@ class Moves(ProgramTest):
             {"a": 3, "b": 100, "edge": False, "addable": True}])
 
     def test_its_own_list_or_an_empty_one_will_do_for_the_pairs(self):
+        answers = "not + 3 1000\n- 7 100 in clique 7 20 100\n"
+        self.assertEqual(self.moves(KITE, "--pairs", self.write("pairs", answers)), answers)
         for text, counts in [(self.moves(KITE), (6, 13)), ("", (0, 0))]:
             self.assertEqual(self.moves(KITE, "--count", "--pairs", self.write("pairs", text)),
                              "deletable %d\naddable %d\n" % counts)
@@ -112,6 +114,7 @@ class BadInput(ProgramTest):
 
     def test_wrong_pairs_are_named(self):
         for text, words in [("3 7\n3 8\n", "pairs:2: standard input has no vertex 8"),
+                            ("a b\n", "pairs:1: no line up to here"),
                             ("3 3\n", "pairs:1: the pair has the vertex 3 twice")]:
             done = run("chordal", "moves", "-", "--pairs", self.write("pairs", text), input=KITE)
             self.assert_refused(done, 2, words)

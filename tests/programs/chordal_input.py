@@ -37,18 +37,29 @@ class Reading(ProgramTest):
             ",weight,Source,Target\n" + rows("{2},0.5,{0},{1}"),
             rows('"{}";"{}"'), rows("({}, {})"),
             "Source,Target,Type,Label,Id,Weight\n" + rows("{},{},Undirected,,{},1"),
+            "Source ID,Target ID,Weight\n" + rows("{},{},7"),
+            "from node\tto node\n" + rows("{}\t{}"),
+            "Edge ID,Label,Source,Target\n" + rows("{2},,{0},{1}"), "p,q\n" + rows("{},{}"),
+            "kind;src_id;dst_id;note\n" + rows('e;{};{};"good; friend"'), "E,F\n" + rows("{},{},"),
+            '"","V1","V2"\n' + rows('"{2}",{0},{1}'), "Edges from node to node\n" + rows("{} {}"),
+            "weight from to\n" + rows("9 {} {}"),
+            '"from" "to"\n"1" 1 2\n' + rows('"{2}" {0} {1}'),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
         ]:
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
 
     def test_a_guess_is_told(self):
-        for text, words in [(rows("{} {} 0.5"), "first two of its 3 columns"),
+        for text, words in [(rows("{} {} 0.5"), "of its 3 columns, 1 and 2 are"),
+                            ("Roads from A to B\n" + rows("{} {} 5 9"), "4 columns, 1 and 2"),
+                            ('u,v\n"1",1,2\n' + rows("{2},{0},{1}"), "3 columns, 2 and 3"),
+                            ("root leaf\nleaf x\n" + LIST, "the lines up to 2 are taken as titles"),
                             ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "the 4 edges twice")]:
             done = self.moves(text)
             self.assertEqual(done.stdout, MOVES)
             self.assertIn(words, done.stderr)
-        self.assertIn("put 'p tw' before it", self.moves("5 3\n1 2\n2 3\n3 4\n").stderr)
+        for text in ["5 3\n1 2\n2 3\n3 4\n", "4 4\n1 2\n2 3\n3 4\n4 1\n"]:
+            self.assertIn("put 'p tw' before it", self.moves(text).stderr)
 
     def test_ids_may_have_63_bits(self):
         self.assertEqual(self.moves(f"{2**63 - 1} 0\n").stdout, f"- 0 {2**63 - 1}\n")
@@ -58,16 +69,21 @@ class Reading(ProgramTest):
             ("", "it has no graph"), ("ann bob\nbob cy\n", "whole numbers, not names"),
             ("NaN 2\n2 3\n", "graph:1: this may be a title"),
             ("from,to\nNA,2\n2,3\n", "graph:2: the first id, 'NA'"),
-            ('from,to\n"1,200","3,400"\n', "4 fields, and the header has 2"),
+            ("from,to\n2,1\n1,200,3\n", "3 fields, and the header has 2"),
+            ("from,to,cost\n1,,5\n", "graph:2: the second id is missing"),
+            ("0 1 1\n1 0 0\n1 0 0\n", "looks like a matrix"), ("[[1,2],[2,3]]", "no line up to"),
+            ("1,2\n#N/A,3\n", "graph:2: the first id, '#N/A'"),
+            ("from,to\n#DIV/0!,3\n1,2\n", "graph:2: the first id, '#DIV/0!'"),
             ("1 2\n2 x\n", "graph:2: the second id, 'x', is not a whole number"),
             ("1 2\n-2 3\n", "graph:2: the first id, '-2', is not"), ("1 2.5\n", "'2.5', is not"),
             (f"1 {2**63}\n", "is too large"), ("1 2\n3\n", "graph:2: the second id is missing"),
             ("1 2\n2 3 4\n", "graph:2: this line has 3 fields"), ("0 1 1 0 1\n", "not a matrix"),
             ("p tw 3 1\n0 1\n", "graph:2: there is no vertex 0: by line 1 they go from 1 to 3"),
-            ("p tw 3 1\n1 4\n", "there is no vertex 4"), ("p tw 3\n", "number of edges is missing"),
+            ("p tw 3 1\n1 4\n", "there is no vertex 4"),
+            ("p tw 3\n", "number of edges is missing"),
             ("p tw 3 1\n1 2 3\n", "graph:2: this is no edge"),
             ("p tw 3 2\n1 2\n", "graph:1: the header has 2 edges, and the file lists 1"),
-            ("p tw 3 1\n1 2\n2 3\n", "the file lists 2"), (PACE + PACE, "graph:8: this is a second"),
+            ("p tw 3 1\n1 2\n2 3\n", "the file lists 2"), (PACE * 2, "graph:8: this is a second"),
             ("e 1 2\n", "must come before"), (MATRIX.replace("5 5 6", "5 6 6"), "not square"),
             (MATRIX.replace("coordinate", "array"), "coordinate form"),
             (b"\x1f\x8b\0", "compressed"),
@@ -82,7 +98,7 @@ class Reading(ProgramTest):
 
     def test_a_damaged_file_gives_a_result_or_a_message_that_names_it(self):
         random = Random(1)
-        roles = [(["check"], [PACE, DIMACS, MATRIX, LIST]),
+        roles = [(["check"], [PACE, DIMACS, MATRIX, LIST, ",from,to\n" + rows("{2},{0},{1}")]),
                  (["learn", "--iterations", 3], [TABLE, TABLE.replace(",", ";").replace(".", ",")]),
                  (["moves", self.write("good", PACE), "--pairs"], [MOVES])]
         for before, text in [(before, text) for before, texts in roles for text in texts] * 25:

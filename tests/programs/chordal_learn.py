@@ -110,6 +110,12 @@ class OnCpu(Learning):
         for pair in combinations(range(9), 2):
             self.assertLess(model_score(columns, set(edges) ^ {pair}, 0.5) or score - 1, score)
 
+    def test_few_moves_for_many_variables_are_no_worse_than_one(self):
+        columns = sample(200, 30, 1)
+        least, more = (self.learn(columns, "--iterations", count, "--chains", 1)[0][0]
+                       for count in (1, 400))
+        self.assertGreater(more, least)
+
     def test_the_scale_of_a_column_does_not_matter(self):
         columns = sample(4, 20, 1)
         scaled = [[cell * 1e307 for cell in columns[0]], [cell * 1e-305 for cell in columns[1]],
@@ -135,8 +141,9 @@ class OnCpu(Learning):
 class BadInput(ProgramTest):
     CLEAN = "a,b,c\n1.5,-2,30\n2.25,-1,10\n0.5,4,1200\n7,3,20\n2,2.5,10\n"
 
-    def learn(self, text):
-        return run("chordal", "learn", self.write("data", text), "--iterations", 9, "--workers", 1)
+    def learn(self, text, *arguments):
+        return run("chordal", "learn", self.write("data", text), "--iterations", 9, "--workers", 1,
+                   *arguments)
 
     def test_tables_as_people_save_them_give_the_same_models(self):
         header, *rows = self.CLEAN.splitlines()
@@ -153,22 +160,29 @@ class BadInput(ProgramTest):
             self.CLEAN.replace(",", "\t").replace("-", "\u2212").replace("\n", "\t\n"),
             self.CLEAN.replace("1200", '"1,200"').replace("a,b", '"a", b '),
             "\n".join([header, *(f"{row}," for row in rows)]), named("", lambda n: n + 1),
-            named('"",', lambda n: f'"{n * n}"'), named("", lambda n: f"r{n}"),
+            named('"",', lambda n: f'"{n * n}"'), named("", lambda n: "SD" + "x" * n),
             named("ID,", lambda n: 90 - 7 * n), named("case,", lambda n: n + 1),
-            named("who,", lambda n: f"person {n}") + "\nTotal,13.25,6.5,1270",
+            named("who,", lambda n: f"person {n}") + "\nTotal,13.25,6.5,1270\nSD,1,2,3",
+            "Marks, spring term\n" + self.CLEAN, "# by foo, version 2\n# " + self.CLEAN,
         ]:
             self.assertEqual(self.learn(text).stdout, expected, text)
 
-    def test_columns_with_no_header_are_numbered(self):
-        done = self.learn(self.CLEAN.split("\n", 1)[1])
-        self.assertIn("no header", done.stderr)
-        self.assertEqual(done.stdout, self.learn(self.CLEAN.replace("a,b,c", "V1,V2,V3")).stdout)
-
-    def test_a_header_of_numbers_is_told(self):
-        for text in ["0,1,2\n5,1,2\n3,3,1\n", "dose,0,10,50\nx,5,1,2\ny,3,3,1\n"]:
+    def test_a_guess_is_told_and_can_be_overruled(self):
+        for text, option, guessed, overruled in [
+            ("7,1,2\n5,1,2\n3,3,1\n", "--header yes", "3 variables, 3", "3 variables, 2"),
+            ("0,1,2\n5,1,2\n3,3,1\n", "--header no", "3 variables, 2", "3 variables, 3"),
+            ("id,7157,672\nx,5,1\ny,3,3\n", "--header no", "2 variables, 2", "2 variables, 3"),
+            ("dose,a,b\n1,5,1\n2,3,3\n3,1,1\n4,1,2\n5,2,2\n", "--row-names no", "2 var", "3 var"),
+        ]:
             done = self.learn(text)
-            self.assertIn("data:1: these numbers are taken as the header", done.stderr)
-            self.assertIn("3 variables, 2 rows", done.stdout)
+            self.assertIn(f"give {option}", done.stderr)
+            self.assertIn(guessed, done.stdout)
+            self.assertIn(overruled, self.learn(text, *option.split()).stdout)
+
+    def test_a_first_column_of_values_is_kept(self):
+        for text in ["Index,a\n101.5,1\n99.2,2\n", "K,Na\n1,2\n3,1\n"]:
+            done = self.learn(text)
+            self.assertEqual((done.stdout[:19], done.stderr), ("2 variables, 2 rows", ""))
 
     def test_a_fault_is_named(self):
         for text, words in [
@@ -181,6 +195,9 @@ class BadInput(ProgramTest):
             ("a,b\n1,2\n3,1e999\n", "'1e999', which is too large"),
             ("a;b\n1,200;2\n3;1\n", "'1,200', which is ambiguous"),
             ("a,b\n1,2\n3,4,5\n", "data:3: this row has 3 cells"),
+            ("a,b,\n1,2,3\n2,5,1\n", "data:2: this row has 3 cells"),
+            ("price,a,b\n$5,1,2\n$7,2,5\n", "column 'price' has the text '$5'"),
+            (",a,b\nx,1,2\ny,2,1\nMean,1,1\nz,1,1\n", "data:5: this row follows a summary"),
             ("a,a\n1,2\n3,1\n", "data:1: two columns are called 'a'"),
             ("a,,c\n1,2,3\n3,1,1\n", "data:1: column 2 has no name"),
             (b"a,\xe9\n1,2\n3,1\n", "column 2 is not UTF-8"),

@@ -171,7 +171,7 @@ class BadInput(SuiteTest):
 
     def test_a_message_does_not_cut_a_character(self):
         name = "x" + "é" * 300
-        self.refuse(f"'{name[:100]}' already", self.write("suite", f"{name}: 2 3\n" * 2))
+        self.refuse(f"'{name[:100]}?' already", self.write("suite", f"{name}: 2 3\n" * 2))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #define EXAMPLES_CHORDAL_COMMANDS_COMMANDS_H
 
 #include "chordal/analysis.h"
+#include "chordal/input/data_file.h"
 #include "chordal/input/graph_file.h"
 #include "common/program.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const char *pairs; /* moves; likewise */
     bool counts;       /* moves */
     double edge_prior; /* learn, as are the rest */
+    table_layout layout;
     uint64_t top;
     uint64_t chains;
     uint64_t iterations; /* 0 for the default */

@@ -5,13 +5,6 @@
 
 #include <ctype.h>
 
-/* A move costs in proportion to the variables, and a chain needs two for each to climb at all. No
- * clock has a say in the result. */
-static uint64_t iterations_for(const request *asked, double variables) {
-    double usual = fmax(2 * variables, fmin(300 * variables, 3e6 / variables));
-    return asked->iterations ? asked->iterations : (uint64_t)usual;
-}
-
 /* A name is quoted, as in JSON, if it would not stand out in a line. */
 static void print_name(const char *name) {
     const char *next = name;
@@ -89,9 +82,9 @@ static void write_dot(FILE *dot, const observations *data, const model *best) {
 /* A move leaves so few gains to be worked out that a trip to a GPU costs more than they do. */
 void run_learn(const request *asked, gears_runtime *runtime) {
     gears_scope *scope = gears_runtime_scope(runtime);
-    observations data = read_observations(asked->path);
+    observations data = read_observations(asked->path, asked->layout);
     search_settings settings = {
-        asked->chains, iterations_for(asked, data.variables), asked->top, asked->common.seed,
+        asked->chains, asked->iterations, asked->top, asked->common.seed,
         program_choose(&asked->common, runtime, lack_of_kernels(chordal_gain_ptx), false)};
     scorer judge = scorer_make(scope, &data, asked->edge_prior);
     ranking best = search_models(scope, &judge, &settings);

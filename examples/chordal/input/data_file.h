@@ -16,8 +16,19 @@ typedef struct {
     double *values; /* a variable's rows are side by side, and are not all equal */
 } observations;
 
+typedef enum {
+    AS_IT_LOOKS,
+    YES,
+    NO
+} layout_answer;
+
+typedef struct {
+    layout_answer has_header;
+    layout_answer has_row_names;
+} table_layout;
+
 /* It exits with a message if it fails. */
-observations read_observations(const char *path);
+observations read_observations(const char *path, table_layout given);
 void observations_free(observations *data);
 
 #endif

@@ -6,12 +6,41 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GAPS " \t,;|\"()[]"
+#define GAPS " \t,;|\"()"
 
 static const uint64_t most_bytes = UINT64_C(2) << 30;
 
-field_reader fields_open(const char *path) {
-    return (field_reader){.lines = lines_open(path, most_bytes)};
+void fields_open(field_reader *in, const char *path) {
+    *in = (field_reader){.lines = lines_open(path, most_bytes)};
+    lines_look_ahead(&in->lines);
+}
+
+void fields_close(field_reader *in) {
+    if (in->is_table) {
+        table_close(&in->table);
+    }
+    lines_close(&in->lines);
+}
+
+void fields_settle(field_reader *in, size_t line, bool is_table) {
+    lines_rewind(&in->lines);
+    in->is_table = is_table;
+    if (is_table) {
+        in->table = table_open(&in->lines);
+    }
+    while (in->lines.number + 1 < line && lines_next(&in->lines)) {
+    }
+    fields_next(in);
+}
+
+/* A spreadsheet's error, such as #N/A or #DIV/0!, is a faulty field. */
+static bool is_comment(const char *text) {
+    if (*text != '#') {
+        return false;
+    }
+    char name[9];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, GAPS), text);
+    return !is_one_of(name, "#N/A|#DIV/0!|#REF!|#VALUE!|#NAME?|#NUM!|#NULL!");
 }
 
 /* Matrix Market's banner looks like a comment. NetworkX ends a line with a dictionary. */
@@ -20,7 +49,14 @@ static void split(field_reader *in, char *text) {
     if (banner > text && strncasecmp(banner, "MatrixMarket", strlen("MatrixMarket")) == 0) {
         text = banner;
     }
-    text[strcspn(text, "#%{")] = '\0';
+    char *end = text + strcspn(text, "#%{");
+    if (*end != '#' || is_comment(end)) {
+        *end = '\0';
+    }
+    in->marks = 0;
+    for (const char *next = text; *next; next++) {
+        in->marks += *next == ',' || *next == ';' || *next == '\t';
+    }
     char *rest = NULL;
     for (char *field = strtok_r(text, GAPS, &rest); field; field = strtok_r(NULL, GAPS, &rest)) {
         if (in->count < MAX_FIELDS) {
@@ -30,13 +66,30 @@ static void split(field_reader *in, char *text) {
     }
 }
 
-bool fields_next(field_reader *in) {
-    in->count = 0;
+static void read_line(field_reader *in) {
     while (in->count == 0 && lines_next(&in->lines)) {
         split(in, in->lines.text);
         if (in->count > 0 && strcasecmp(in->fields[0], "c") == 0) {
             in->count = 0;
         }
+    }
+}
+
+static void read_cells(field_reader *in) {
+    while (in->count == 0 && table_next(&in->table)) {
+        in->count = is_comment(in->table.fields[0]) ? 0 : in->table.used;
+    }
+    for (size_t index = 0; index < in->count && index < MAX_FIELDS; index++) {
+        in->fields[index] = in->table.fields[index];
+    }
+}
+
+bool fields_next(field_reader *in) {
+    in->count = 0;
+    if (in->is_table) {
+        read_cells(in);
+    } else {
+        read_line(in);
     }
     for (size_t index = in->count; index < MAX_FIELDS; index++) {
         in->fields[index] = "";

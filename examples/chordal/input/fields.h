@@ -2,19 +2,27 @@
 #ifndef EXAMPLES_CHORDAL_INPUT_FIELDS_H
 #define EXAMPLES_CHORDAL_INPUT_FIELDS_H
 
-#include "common/lines.h"
+#include "common/table.h"
 
 enum {
-    MAX_FIELDS = 8
+    MAX_FIELDS = 16
 };
 
 typedef struct {
     line_reader lines;
     const char *fields[MAX_FIELDS]; /* the first ones; those that the line lacks are empty */
     size_t count;                   /* all of them; 0 after the last line */
+    size_t marks;                   /* its commas, semicolons and tabs */
+    bool is_table;                  /* its fields are cells, which may be empty or have spaces */
+    table_reader table;
 } field_reader;
 
-field_reader fields_open(const char *path);
+/* It looks ahead until it is told whether the file is a table. */
+void fields_open(field_reader *in, const char *path);
+void fields_close(field_reader *in);
+
+/* Starts again, and makes that line the current one. */
+void fields_settle(field_reader *in, size_t line, bool is_table);
 
 /* Goes to the next line that is neither empty nor a comment. Returns false after the last. */
 bool fields_next(field_reader *in);

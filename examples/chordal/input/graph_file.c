@@ -177,6 +177,25 @@ static uint64_t *sort_ids(id_table *met, listed_edges *listed) {
     return sorted;
 }
 
+/* Two other kinds of file can pass for a list of edges. */
+static void check_meaning(const edge_list *list, const graph_file *file, const listed_edges *listed,
+                          size_t first_line) {
+    uint64_t greatest = file->ids[file->shape.vertices - 1];
+    uint64_t first = file->ids[listed->edges[0].one];
+    uint64_t second = file->ids[listed->edges[0].other];
+    if (greatest <= 1 && list->width > 2 && listed->count == list->width) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s: this looks like a matrix of 0 and 1; give two ids on each line",
+                     file->path);
+    }
+    if (greatest > 3 && second == listed->count - 1 && (first == greatest || second == greatest)) {
+        program_note(
+            "%s:%zu: this is taken as an edge; if it counts the vertices and the edges, put "
+            "'p tw' before it",
+            file->path, first_line);
+    }
+}
+
 static void read_list(edge_list *list, graph_file *file, listed_edges *listed) {
     id_table met = {.ids = program_allocate(MAX_VERTICES, sizeof(uint64_t)),
                     .slots = program_allocate(1 << ID_SLOT_BITS, sizeof(uint32_t))};
@@ -189,20 +208,14 @@ static void read_list(edge_list *list, graph_file *file, listed_edges *listed) {
     }
     file->ids = sort_ids(&met, listed);
     file->shape = graph_make(met.count, listed->edges, listed->count);
-    uint64_t greatest = file->ids[met.count - 1];
-    if (met.count > 3 && met.ids[1] == listed->count - 1 &&
-        (met.ids[0] == greatest || met.ids[1] == greatest)) {
-        program_note(
-            "%s:%zu: this is taken as an edge; if it counts the vertices and the edges, put "
-            "'p tw' before it",
-            file->path, first_line);
-    }
+    check_meaning(list, file, listed, first_line);
     free(met.ids);
     free(met.slots);
 }
 
 graph_file read_graph(const char *path) {
-    edge_list list = edge_list_open(path, "p|e|MatrixMarket");
+    edge_list list;
+    edge_list_open(&list, path, "p|e|MatrixMarket");
     graph_file file = {.path = list.in.lines.path};
     listed_edges listed = {0};
     if (list.in.count == 0) {
@@ -221,7 +234,7 @@ graph_file read_graph(const char *path) {
                      MAX_EDGES);
     }
     free(listed.edges);
-    lines_close(&list.in.lines);
+    fields_close(&list.in);
     return file;
 }
 
@@ -240,15 +253,26 @@ static uint32_t vertex_of(const graph_file *file, uint64_t id, const line_reader
     return (uint32_t)(found - file->ids);
 }
 
-edge *read_pairs(const char *path, const graph_file *file, size_t *count) {
-    edge_list list = edge_list_open(path, "+|-");
-    if (list.width == 0) { /* it starts with a sign */
-        list.width = 3;
-        list.columns[0] = 1;
-        list.columns[1] = 2;
+/* What `moves` prints has a sign before the ids, and with --pairs more on either side. */
+static void look_past_sign(edge_list *list) {
+    size_t sign = is_one_of(list->in.fields[0], "not");
+    if (!is_one_of(list->in.fields[sign], "+|-")) {
+        lines_fail(&list->in.lines, "this line has no + or -, as the first pair has");
     }
+    list->columns[0] = sign + 1;
+    list->columns[1] = sign + 2;
+    list->width = is_one_of(list->in.fields[sign + 3], "in") ? list->in.count : sign + 3;
+}
+
+edge *read_pairs(const char *path, const graph_file *file, size_t *count) {
+    edge_list list;
+    edge_list_open(&list, path, "+|-|not");
+    bool has_signs = list.width == 0;
     listed_edges listed = {0};
     while (list.in.count > 0) {
+        if (has_signs) {
+            look_past_sign(&list);
+        }
         uint64_t ids[2];
         line_reader at = {.path = list.in.lines.path, .number = edge_list_take(&list, ids)};
         if (ids[0] == ids[1]) {
@@ -257,7 +281,7 @@ edge *read_pairs(const char *path, const graph_file *file, size_t *count) {
         uint32_t one = vertex_of(file, ids[0], &at);
         append_edge(&listed, edge_in_order(one, vertex_of(file, ids[1], &at)), &at);
     }
-    lines_close(&list.in.lines);
+    fields_close(&list.in);
     *count = listed.count;
     return listed.edges;
 }

@@ -54,9 +54,13 @@ static bool has_hash(const ranking *best, uint64_t hash) {
 }
 
 /* A model must beat the last by more than rounding, or ties could take turns for ever. */
+bool ranking_wants(const ranking *best, double score) {
+    return best->count < best->most || score > best->models[best->most - 1].score + ROUNDING;
+}
+
 void ranking_offer(ranking *best, const model *base, const move *next) {
     double score = base->score + (next ? next->change : 0);
-    if ((best->count == best->most && score <= best->models[best->most - 1].score + 1e-7) ||
+    if (!ranking_wants(best, score) ||
         has_hash(best, base->hash ^ (next ? hash_of(next->pair) : 0))) {
         return;
     }

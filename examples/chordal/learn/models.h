@@ -4,6 +4,8 @@
 
 #include "chordal/graph.h"
 
+#define ROUNDING 1e-7 /* scores that differ by less are a tie */
+
 typedef struct {
     double score;  /* over that of the model with no edges, until the search is done */
     uint64_t hash; /* of its edges; two models with one hash are taken to be one */
@@ -32,6 +34,9 @@ typedef struct {
 
 ranking ranking_make(size_t most);
 void ranking_free(ranking *best);
+
+/* Whether a new model with that score would be kept. */
+bool ranking_wants(const ranking *best, double score);
 
 /* Keeps a copy of a model, or with a move that of its neighbour, if it is new and good enough. */
 void ranking_offer(ranking *best, const model *base, const move *next);

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+static const double memory = 1.0 / 64; /* the share of the last listing in the effort */
+
 static uint64_t mix(uint64_t bits) {
     return random_next(&bits);
 }
@@ -40,6 +42,7 @@ static void ask(neighbourhood *near, const graph *shape, edge pair) {
     question.move = (uint32_t)near->move_count;
     near->member_count += size;
     near->scratch_length += triangle(size);
+    near->effort += memory * (10 + (double)(triangle(size) * size) / 30);
     near->questions = program_grow(near->questions, &near->question_capacity, near->question_count,
                                    sizeof question);
     near->questions[near->question_count++] = question;
@@ -134,6 +137,7 @@ static void make_room(neighbourhood *near) {
 /* To number the model anew costs about as much as to go through its moves. */
 void neighbourhood_list(neighbourhood *near, const model *current) {
     make_room(near);
+    near->effort *= 1 - memory;
     near->move_count = 0;
     near->question_count = 0;
     near->member_count = 0;
@@ -145,6 +149,7 @@ void neighbourhood_list(neighbourhood *near, const model *current) {
     uint32_t *by_variable = program_resize(NULL, shape.vertices, sizeof *by_variable);
     list_within_components(near, &order, by_variable);
     list_across_components(near, &order, by_variable);
+    near->effort += memory * (double)(near->move_count + 4 * (shape.vertices + current->count));
     free(by_variable);
     numbering_free(&order);
     graph_free(&shape);

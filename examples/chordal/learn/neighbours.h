@@ -19,6 +19,8 @@ typedef struct {
      */
     size_t reach;
 
+    double effort; /* of recent listings and their questions, in the time of a move that is known */
+
     move *moves;
     size_t move_count;
     size_t move_capacity;

@@ -1,103 +1,27 @@
-/*     start -> merge -> explore <-> take_in
- *       |
- *       +-> look <-> walk          a task for each chain
+/*     start -> fan_out -> merge -> explore <-> take_in
+ *       |         |
+ *   one chain  a task for each chain
+ *   that only
+ *   climbs
  *
- * `look` and `explore` call the sub-chain that scores a neighbourhood. Chains share nothing that
- * changes, so a seed gives one result on any number of workers. */
+ * Chains share nothing that changes, so a seed gives one result on any number of workers. */
 #include "chordal/learn/search.h"
 
+#include "chordal/learn/chain.h"
 #include "chordal/learn/survey.h"
 #include "common/program.h"
 
 #include <stdlib.h>
 
 enum {
-    CHAIN_REACH = 4,
-    RECENT_MOVES = 2
+    CHAIN_REACH = 4
 };
 
-static const double least_first_temperature = 2;
-static const double last_temperature = 0.4;
-static const double negligible = 10; /* a move that is so many temperatures behind is never drawn */
-
 typedef struct {
-    const search_settings *settings;
-    model current;
-    neighbourhood near;
-    ranking best;
-    uint64_t iteration;
-    uint64_t random;
-    edge recent[RECENT_MOVES];
-} walker;
-
-typedef struct {
+    search_settings *settings;
     walker *chains;
-    walker *finisher;
+    walker *leader; /* it goes before them, and after */
 } search_frame;
-
-/* ---- A chain. */
-
-static bool is_recent(const walker *chain, edge pair) {
-    for (size_t index = 0; index < RECENT_MOVES; index++) {
-        if (chain->recent[index].one == pair.one && chain->recent[index].other == pair.other) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* The barriers between good models grow with the rows, as the worth of an edge does. So it falls
- * from half of that, by the same factor at each move. */
-static double temperature_of(const walker *chain) {
-    const model *best = &chain->best.models[0];
-    double hottest = fmax(least_first_temperature, best->score / (double)(best->count + 1) / 2);
-    double progress = (double)chain->iteration / (double)chain->settings->iterations;
-    return hottest * pow(last_temperature / hottest, progress);
-}
-
-/* A move's chance goes as exp(change / temperature). Each in turn replaces the one that was drawn
- * with its share of the weights so far. It returns NULL if all are recent. */
-static const move *draw_move(walker *chain) {
-    const move *moves = chain->near.moves;
-    const move *end = moves + chain->near.move_count;
-    double greatest = -INFINITY;
-    for (const move *next = moves; next < end; next++) {
-        greatest =
-            next->change > greatest && !is_recent(chain, next->pair) ? next->change : greatest;
-    }
-    double temperature = temperature_of(chain);
-    double weights = 0;
-    const move *drawn = NULL;
-    for (const move *next = moves; next < end; next++) {
-        if (next->change > greatest - negligible * temperature && !is_recent(chain, next->pair)) {
-            double weight = exp((next->change - greatest) / temperature);
-            weights += weight;
-            drawn = random_fraction(&chain->random) * weights < weight ? next : drawn;
-        }
-    }
-    return drawn;
-}
-
-GEARS_DECLARE(look, walker *);
-
-GEARS_CODE(walk, walker *, frame) {
-    walker *chain = *frame;
-    const move *drawn = draw_move(chain);
-    chain->recent[chain->iteration++ % RECENT_MOVES] = drawn ? drawn->pair : (edge){0};
-    if (drawn) {
-        model_apply(&chain->current, *drawn);
-        ranking_offer(&chain->best, &chain->current, NULL);
-    }
-    return gears_goto(ctx, &look);
-}
-
-GEARS_DEFINE(look, walker *, frame) {
-    walker *chain = *frame;
-    if (chain->iteration == chain->settings->iterations) {
-        return gears_exit(ctx);
-    }
-    return survey(ctx, &chain->near, &chain->current, chain->settings->on, &walk);
-}
 
 /* ---- Around the best: it ends when no neighbour of theirs is better than the last of them. */
 
@@ -111,35 +35,39 @@ static int compare_changes(const void *one, const void *other) {
 
 /* The best go first, so that few are copied only to be pushed out. */
 GEARS_CODE(take_in, search_frame, frame) {
-    walker *finisher = frame->finisher;
-    neighbourhood *near = &finisher->near;
-    qsort(near->moves, near->move_count, sizeof(move), compare_changes);
-    for (size_t index = 0; index < near->move_count; index++) {
-        ranking_offer(&finisher->best, &finisher->current, &near->moves[index]);
+    walker *leader = frame->leader;
+    move *moves = leader->near.moves;
+    size_t wanted = 0;
+    for (size_t index = 0; index < leader->near.move_count; index++) {
+        moves[wanted] = moves[index];
+        wanted += ranking_wants(&leader->best, leader->current.score + moves[index].change);
+    }
+    qsort(moves, wanted, sizeof(move), compare_changes);
+    for (size_t index = 0; index < wanted; index++) {
+        ranking_offer(&leader->best, &leader->current, &moves[index]);
     }
     return gears_goto(ctx, &explore);
 }
 
 GEARS_DEFINE(explore, search_frame, frame) {
-    walker *finisher = frame->finisher;
-    for (model *next = finisher->best.models; next < finisher->best.models + finisher->best.count;
+    walker *leader = frame->leader;
+    for (model *next = leader->best.models; next < leader->best.models + leader->best.count;
          next++) {
         if (!next->is_explored) {
             next->is_explored = true;
-            model_copy(&finisher->current, next);
-            return survey(ctx, &finisher->near, &finisher->current, finisher->settings->on,
-                          &take_in);
+            model_copy(&leader->current, next);
+            return survey(ctx, &leader->near, &leader->current, leader->on, &take_in);
         }
     }
     return gears_exit(ctx);
 }
 
 GEARS_CODE(merge, search_frame, frame) {
-    walker *finisher = frame->finisher;
-    ranking_offer(&finisher->best, &finisher->current, NULL);
-    for (const walker *chain = frame->chains; chain < finisher; chain++) {
+    walker *leader = frame->leader;
+    leader->near.reach = frame->settings->top;
+    for (const walker *chain = frame->chains; chain < leader; chain++) {
         for (size_t rank = 0; rank < chain->best.count; rank++) {
-            ranking_offer(&finisher->best, &chain->best.models[rank], NULL);
+            ranking_offer(&leader->best, &chain->best.models[rank], NULL);
         }
     }
     return gears_goto(ctx, &explore);
@@ -147,18 +75,28 @@ GEARS_CODE(merge, search_frame, frame) {
 
 /* ---- The whole. */
 
-static gears_access pass_on(gears_gear *products) {
-    return gears_use(products, GEARS_READ | GEARS_ORDER_ONLY);
+/* At most about a second for each chain. No clock has a say in the result. */
+static uint64_t usual_iterations(const neighbourhood *near) {
+    return (uint64_t)fmin(200.0 * near->judge->variables, 1 + 4e7 / near->effort);
+}
+
+GEARS_CODE(fan_out, search_frame, frame) {
+    const walker *leader = frame->leader;
+    if (frame->settings->iterations == 0) {
+        frame->settings->iterations = usual_iterations(&leader->near);
+    }
+    for (walker *chain = frame->chains; chain < leader; chain++) {
+        chain->iterations = frame->settings->iterations;
+        model_copy(&chain->current, &leader->current);
+        ranking_offer(&chain->best, &chain->current, NULL);
+        submit_chain(ctx, chain);
+    }
+    return gears_join(ctx, &merge);
 }
 
 GEARS_CODE(start, search_frame, frame) {
-    for (walker *chain = frame->chains; chain < frame->finisher; chain++) {
-        gears_submit(gears_scope_of(ctx),
-                     &(gears_task){.code = &look,
-                                   .arguments = &chain,
-                                   GEARS_USES(pass_on(gears_slot_gear(ctx, 0)))});
-    }
-    return gears_join(ctx, &merge);
+    submit_chain(ctx, frame->leader);
+    return gears_join(ctx, &fan_out);
 }
 
 static int compare_edges(const void *one, const void *other) {
@@ -192,27 +130,27 @@ static void score_anew(const scorer *judge, ranking *best) {
     qsort(best->models, best->count, sizeof(model), compare_models);
 }
 
-ranking search_models(gears_scope *scope, const scorer *judge, const search_settings *settings) {
+ranking search_models(gears_scope *scope, const scorer *judge, search_settings *settings) {
     walker *walkers = program_allocate(settings->chains + 1, sizeof *walkers);
-    walker *finisher = &walkers[settings->chains];
+    walker *leader = &walkers[settings->chains];
     uint64_t seeds = settings->seed;
-    for (walker *next = walkers; next <= finisher; next++) {
-        *next = (walker){settings,
-                         .near = {judge, .reach = next < finisher ? CHAIN_REACH : settings->top},
+    for (walker *next = walkers; next <= leader; next++) {
+        *next = (walker){settings->on, .near = {judge, .reach = CHAIN_REACH},
                          .best = ranking_make(settings->top), .random = random_next(&seeds)};
     }
     gears_gear *products = NULL;
     program_check(gears_borrow(
         scope, GEARS_MATRIX(double, judge->products, judge->variables, judge->variables), NULL,
         NULL, &products));
-    program_check(gears_submit(scope, &(gears_task){.code = &start,
-                                                    .arguments = &(search_frame){walkers, finisher},
-                                                    GEARS_USES(pass_on(products))}));
+    program_check(
+        gears_submit(scope, &(gears_task){.code = &start,
+                                          .arguments = &(search_frame){settings, walkers, leader},
+                                          GEARS_USES(pass_on(products))}));
     program_check(gears_destroy(scope, products));
     program_check(gears_wait(scope, GEARS_FOREVER));
-    ranking best = finisher->best;
-    finisher->best = (ranking){0};
-    for (walker *next = walkers; next <= finisher; next++) {
+    ranking best = leader->best;
+    leader->best = (ranking){0};
+    for (walker *next = walkers; next <= leader; next++) {
         free(next->current.edges);
         neighbourhood_free(&next->near);
         ranking_free(&next->best);

@@ -1,6 +1,6 @@
 /* Shotgun stochastic search, after Jones, Carvalho, Dobra, Hans, Carter and West (2005). Unlike
- * theirs, a chain cools, may not undo its last moves at once, and is followed by a search around
- * the best. */
+ * theirs, a chain starts where steepest ascent ends, cools, may not undo its last moves at once,
+ * and is followed by a search around the best. */
 #ifndef EXAMPLES_CHORDAL_LEARN_SEARCH_H
 #define EXAMPLES_CHORDAL_LEARN_SEARCH_H
 
@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t chains;
-    uint64_t iterations; /* of each */
+    uint64_t iterations; /* of each; 0 is replaced with the default */
     uint64_t top;
     uint64_t seed;
     gears_processor on;
@@ -17,6 +17,6 @@ typedef struct {
 
 /* It blocks until its tasks have run. The models have their whole scores, and their edges in order.
  */
-ranking search_models(gears_scope *scope, const scorer *judge, const search_settings *settings);
+ranking search_models(gears_scope *scope, const scorer *judge, search_settings *settings);
 
 #endif
