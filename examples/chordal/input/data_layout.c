@@ -54,7 +54,7 @@ static bool looks_like_header(const table_reader *table) {
 }
 
 void free_headings(char **headings, size_t count) {
-    for (size_t column = 0; column < count; column++) {
+    for (size_t column = 0; headings && column < count; column++) {
         free(headings[column]);
     }
     free(headings);

@@ -19,10 +19,10 @@ typedef struct {
 } title;
 
 /* "Source ID" and "from_node" count too. */
-static bool starts_with_one_of(const char *heading, const char *words) {
-    char first[8];
-    snprintf(first, sizeof first, "%.*s", (int)strcspn(heading, " _."), heading);
-    return is_one_of(first, words);
+static bool starts_with_one_of(const char *heading, const char *choices) {
+    char word[8];
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(heading, " _."), heading);
+    return is_one_of(word, choices);
 }
 
 static title read_title(const field_reader *in) {

@@ -75,9 +75,11 @@ GEARS_CODE(merge, search_frame, frame) {
 
 /* ---- The whole. */
 
-/* At most about a second for each chain. No clock has a say in the result. */
+/* At most about a second for each chain; no clock has a say in the result. After a short climb the
+ * effort is still too low. */
 static uint64_t usual_iterations(const neighbourhood *near) {
-    return (uint64_t)fmin(200.0 * near->judge->variables, 1 + 4e7 / near->effort);
+    double effort = fmax(near->effort, (double)near->move_count);
+    return (uint64_t)fmin(200.0 * near->judge->variables, 1 + 4e7 / effort);
 }
 
 GEARS_CODE(fan_out, search_frame, frame) {
