@@ -228,7 +228,7 @@ class BadInput(ProgramTest):
             ("1,5 2,5", "a comma or a space"),
             ("1,234, 5", "a comma or a space"),
             ("1,5, 2,5", "a comma or a space"),
-            ("1 2 x" + "é" * 30, "'x" + "é" * 19 + "' is not"),
+            ("1 2 x" + "é" * 30, "'x" + "é" * 19 + "?' is not"),
             ("1 2 9223372036854775808", "'9223372036854775808' does not fit in 64 bits"),
             ("1 2 -9223372036854775809", "'-9223372036854775809' does not fit"),
             ("1\0 2 3", "this is not UTF-8 text"),
