@@ -122,9 +122,8 @@ static bool scan_once(const bench_state *bench, const nursery *place, timings *r
                         program_allocate(bench->scanned, sizeof(order_score))};
     gears_time time = {0};
     gears_time_start(&time);
-    program_check(gears_submit(
-        bench->scope, &(gears_task){.code = &scan, .arguments = &frame, .flags = GEARS_LOOP}));
-    program_check(gears_wait(bench->scope, GEARS_FOREVER));
+    program_run(bench->scope,
+                &(gears_task){.code = &scan, .arguments = &frame, .flags = GEARS_LOOP});
     gears_time_stop(&time);
     timings_add(runs, time);
     bool agrees = memcmp(frame.scores, expected, bench->scanned * sizeof *expected) == 0;

@@ -70,8 +70,7 @@ GEARS_CODE(number, analysis_frame, job) {
 analysis analyse(gears_scope *scope, const graph *input) {
     analysis result = {0};
     analysis_frame job = {input, &result, NO_VERTEX};
-    program_check(gears_submit(scope, &(gears_task){.code = &number, .arguments = &job}));
-    program_check(gears_wait(scope, GEARS_FOREVER));
+    program_run(scope, &(gears_task){.code = &number, .arguments = &job});
     return result;
 }
 

@@ -67,10 +67,6 @@ static uint32_t add_neighbours(row *own, uint32_t place, uint64_t bits) {
     return count_bits(added);
 }
 
-static uint64_t bit_of(uint32_t vertex) {
-    return UINT64_C(1) << vertex % 64;
-}
-
 static void set_rank(const elimination *state, uint32_t vertex, uint64_t degree) {
     size_t node = state->vertices + vertex;
     state->ranks[node] = degree << 32 | vertex;

@@ -54,11 +54,9 @@ move_list list_moves(gears_scope *scope, const numbering *order, const move_set 
     }
     list.partners = program_resize(NULL, list.starts[vertices], sizeof(uint32_t));
     place_all(&list, order, moves, kind);
-    program_check(
-        gears_submit(scope, &(gears_task){.code = &sort_partners,
-                                          .arguments = &(sort_frame){{0, vertices, 0}, &list},
-                                          .flags = GEARS_LOOP}));
-    program_check(gears_wait(scope, GEARS_FOREVER));
+    program_run(scope, &(gears_task){.code = &sort_partners,
+                                     .arguments = &(sort_frame){{0, vertices, 0}, &list},
+                                     .flags = GEARS_LOOP});
     return list;
 }
 

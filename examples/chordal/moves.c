@@ -169,16 +169,12 @@ GEARS_CODE(count, moves_frame, job) {
     return gears_join(ctx, &total);
 }
 
-static void run(gears_scope *scope, gears_code *code, const moves_frame *job) {
-    program_check(gears_submit(scope, &(gears_task){.code = code, .arguments = job}));
-    program_check(gears_wait(scope, GEARS_FOREVER));
-}
-
 move_set find_moves(gears_scope *scope, const numbering *order, gears_processor on, bool lists) {
     move_set moves = {.deletions.ends = program_allocate(order->input->vertices, sizeof(uint64_t)),
                       .additions.ends = program_allocate(order->clique_count, sizeof(uint64_t))};
     if (order->input->vertices > 0) { /* there is no launch of 0 blocks */
-        run(scope, &count, &(moves_frame){order, on, .moves = &moves, .lists = lists});
+        moves_frame job = {order, on, .moves = &moves, .lists = lists};
+        program_run(scope, &(gears_task){.code = &count, .arguments = &job});
     }
     return moves;
 }
@@ -223,6 +219,7 @@ GEARS_CODE(ask, moves_frame, job) {
 void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
                   pair_question *pairs, size_t pair_count) {
     if (pair_count > 0) {
-        run(scope, &ask, &(moves_frame){order, on, .pairs = pairs, .pair_count = pair_count});
+        moves_frame job = {order, on, .pairs = pairs, .pair_count = pair_count};
+        program_run(scope, &(gears_task){.code = &ask, .arguments = &job});
     }
 }

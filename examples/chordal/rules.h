@@ -180,7 +180,7 @@ ON_EITHER uint32_t find_addable(const chordal_tables *tables, uint32_t number, r
 ON_EITHER void answer_pair(const chordal_tables *tables, pair_question *pair) {
     const clique *home = &tables->cliques[pair->home];
     uint32_t place = pair->earlier / 64;
-    uint64_t bit = UINT64_C(1) << pair->earlier % 64;
+    uint64_t bit = bit_of(pair->earlier);
     pair->is_edge = (row_word(tables, pair->later, place) & bit) != 0;
     if (pair->is_edge) {
         pair->is_legal = deletable_among(tables, pair->later, place, bit) != 0;

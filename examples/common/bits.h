@@ -12,8 +12,13 @@ static inline size_t words_for(size_t bits) {
     return (bits + 63) / 64;
 }
 
+/* Within its word. */
+ON_EITHER uint64_t bit_of(size_t bit) {
+    return UINT64_C(1) << bit % 64;
+}
+
 static inline void bit_set(uint64_t *words, size_t bit) {
-    words[bit / 64] |= UINT64_C(1) << bit % 64;
+    words[bit / 64] |= bit_of(bit);
 }
 
 static inline bool bit_is_set(const uint64_t *words, size_t bit) {
@@ -42,7 +47,7 @@ ON_EITHER uint64_t bits_below(size_t word, size_t limit) {
     if (limit / 64 != word) {
         return limit / 64 > word ? ~UINT64_C(0) : 0;
     }
-    return (UINT64_C(1) << limit % 64) - 1;
+    return bit_of(limit) - 1;
 }
 
 /* Stores the numbers of the bits that are set, and returns how many there are. */

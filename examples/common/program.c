@@ -61,6 +61,11 @@ gears_runtime *program_runtime(const program_settings *settings) {
     return runtime;
 }
 
+void program_run(gears_scope *scope, const gears_task *task) {
+    program_check(gears_submit(scope, task));
+    program_check(gears_wait(scope, GEARS_FOREVER));
+}
+
 static double available_memory(void) {
     static const char label[] = "MemAvailable:";
     double bytes = (double)gears_machine_memory();
@@ -86,6 +91,16 @@ void program_need_memory(double bytes) {
         program_fail(EXIT_BAD_INPUT, "the job needs %.1f GiB of memory, and %.1f GiB is available",
                      bytes / gibibyte, available / gibibyte);
     }
+}
+
+void program_need_json_memory(uint64_t lists, uint64_t numbers) {
+    program_need_memory(144 * (double)lists + 48 * (double)numbers); /* what Jansson takes */
+}
+
+void program_print_json(json_t *result, int digits) {
+    json_dumpf(result, stdout, (size_t)JSON_REAL_PRECISION(digits));
+    putchar('\n');
+    json_decref(result);
 }
 
 static void print_lines(json_t *result) {
@@ -115,14 +130,13 @@ int program_finish(const program_settings *settings, json_t *result) {
     if (!result) {
         program_fail(EXIT_RUN_FAILED, "no memory for the result");
     }
+    bool is_wrong = json_is_false(json_object_get(result, "verified"));
     if (settings->json) {
-        json_dumpf(result, stdout, JSON_REAL_PRECISION(6));
-        putchar('\n');
+        program_print_json(result, 6);
     } else {
         print_lines(result);
+        json_decref(result);
     }
-    bool is_wrong = json_is_false(json_object_get(result, "verified"));
-    json_decref(result);
     program_flush();
     if (is_wrong) {
         program_fail(EXIT_RUN_FAILED, "the result differs from the plain version's");

@@ -82,6 +82,12 @@ void *program_acquire(gears_scope *scope, gears_access access);
 
 gears_runtime *program_runtime(const program_settings *settings);
 
+/* Submits a task, and waits for its scope; or else exits. */
+void program_run(gears_scope *scope, const gears_task *task);
+
+/* Prints a result as a line of JSON, with so many digits for a real number, and frees it. */
+void program_print_json(json_t *result, int digits);
+
 /* Prints a result, as JSON or as a line for each member, and frees it. Returns the exit status,
  * which is a failure if the result's "verified" is false. */
 int program_finish(const program_settings *settings, json_t *result);
@@ -101,7 +107,12 @@ static inline uint64_t random_next(uint64_t *state) {
     return bits ^ (bits >> 31);
 }
 
-/* The same, from 0 up to but not including 1. */
+/* A hash: the first of the sequence that has this seed. */
+static inline uint64_t random_mix(uint64_t seed) {
+    return random_next(&seed);
+}
+
+/* The next of a sequence, from 0 up to but not including 1. */
 static inline double random_fraction(uint64_t *state) {
     return (double)(random_next(state) >> 11) / 0x1p53;
 }
@@ -109,6 +120,9 @@ static inline double random_fraction(uint64_t *state) {
 /* Exits unless the process can have `bytes` more. Linux lets malloc promise memory that is not
  * there, and kills the program when it is touched. */
 void program_need_memory(double bytes);
+
+/* The same for so many JSON lists, and numbers in them. */
+void program_need_json_memory(uint64_t lists, uint64_t numbers);
 
 #ifdef __cplusplus
 }

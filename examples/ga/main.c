@@ -95,7 +95,7 @@ static void print_scores(const ga_options *given, json_t *result, const int64_t 
         program_flush();
         return;
     }
-    program_need_memory(48.0 * (double)count); /* what Jansson takes for a number in a list */
+    program_need_json_memory(0, count);
     json_t *list = json_array();
     for (size_t row = 0; row < count; row++) {
         program_append(list, json_integer(scores[row]));

@@ -78,10 +78,8 @@ static gears_gear *narrow_genes(gears_scope *scope, const gene_table *table) {
 const int64_t *score_by_module(gears_scope *scope, const gene_table *table, gears_code *module) {
     gears_gear *genes = narrow_genes(scope, table);
     gears_gear *scores = create(scope, GEARS_VECTOR(int64_t, NULL, table->count));
-    program_check(
-        gears_submit(scope, &(gears_task){.code = module,
-                                          .on = GEARS_CUDA,
-                                          GEARS_USES(gears_write(scores), gears_read(genes))}));
-    program_check(gears_wait(scope, GEARS_FOREVER));
+    program_run(scope, &(gears_task){.code = module,
+                                     .on = GEARS_CUDA,
+                                     GEARS_USES(gears_write(scores), gears_read(genes))});
     return contents_of(scope, scores);
 }

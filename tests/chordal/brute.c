@@ -32,7 +32,7 @@ matrix matrix_numbered(uint32_t size, uint32_t code) {
 }
 
 static bool is_cut(uint32_t vertex, uint32_t cut, uint64_t seed) {
-    return cut > 0 && random_next(&(uint64_t){seed << 32 | vertex}) % cut == 0;
+    return cut > 0 && random_mix(seed << 32 | vertex) % cut == 0;
 }
 
 matrix matrix_random(uint32_t size, uint32_t width, uint32_t hubs, uint32_t cut, uint64_t seed) {

@@ -46,8 +46,8 @@ static void print_text(const checked_graph *job) {
 
 static void add_cliques(const checked_graph *job, json_t *result) {
     const numbering *order = &job->found.order;
-    need_json_memory(3 * (uint64_t)order->clique_count,
-                     2 * (uint64_t)order->tables.cliques[order->clique_count].separator);
+    program_need_json_memory(3 * (uint64_t)order->clique_count,
+                             2 * (uint64_t)order->tables.cliques[order->clique_count].separator);
     json_t *cliques = json_array();
     json_t *separators = json_array();
     json_t *tree = json_array();

@@ -17,7 +17,7 @@ static void print_renumbering(const graph_file *file) {
 
 static json_t *describe(const graph_file *file, const graph *whole) {
     uint64_t count = whole->edges - file->shape.edges;
-    need_json_memory(count, 2 * count);
+    program_need_json_memory(count, 2 * count);
     json_t *added = json_array();
     for (uint32_t vertex = 0; vertex < whole->vertices; vertex++) {
         for (uint32_t index = whole->starts[vertex]; index < whole->starts[vertex + 1]; index++) {

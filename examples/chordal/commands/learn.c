@@ -48,9 +48,7 @@ static void print_json(json_t *result, const observations *data, const ranking *
     }
     json_object_update_new(result, json_pack("{si sI so}", "variables", data->variables, "rows",
                                              (json_int_t)data->rows, "models", models));
-    json_dumpf(result, stdout, JSON_REAL_PRECISION(15));
-    putchar('\n');
-    json_decref(result);
+    program_print_json(result, 15);
 }
 
 /* In a label, Graphviz reads escapes after a backslash, and entities after an ampersand. */

@@ -78,8 +78,8 @@ static void report_all(const moves_job *job, const move_set *moves) {
     json_t *deletions = NULL;
     json_t *additions = NULL;
     if (job->asked->common.json) {
-        need_json_memory(moves->deletable + moves->addable,
-                         2 * (moves->deletable + moves->addable));
+        program_need_json_memory(moves->deletable + moves->addable,
+                                 2 * (moves->deletable + moves->addable));
         deletions = json_array();
         additions = json_array();
     }
@@ -142,7 +142,7 @@ static void report_pairs(const moves_job *job, const edge *pairs, const pair_que
     }
     json_t *array = NULL;
     if (job->asked->common.json) {
-        need_json_memory(5 * count, 0);
+        program_need_json_memory(5 * count, 0);
         array = json_array();
     }
     uint32_t *members = program_allocate(job->file.shape.vertices, sizeof *members);

@@ -17,10 +17,6 @@ json_t *ids_to_json(const graph_file *file, const uint32_t *vertices, size_t cou
     return list;
 }
 
-void need_json_memory(uint64_t lists, uint64_t numbers) {
-    program_need_memory(144 * (double)lists + 48 * (double)numbers); /* what Jansson takes */
-}
-
 json_t *describe_graph(json_t *result, const graph *shape) {
     json_object_set_new(result, "vertices", json_integer(shape->vertices));
     json_object_set_new(result, "edges", json_integer(shape->edges));

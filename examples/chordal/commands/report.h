@@ -9,9 +9,6 @@ void print_ids(FILE *stream, const graph_file *file, const uint32_t *vertices, s
 
 json_t *ids_to_json(const graph_file *file, const uint32_t *vertices, size_t count);
 
-/* Exits unless there is room for so many lists, and numbers in them. */
-void need_json_memory(uint64_t lists, uint64_t numbers);
-
 /* Adds the size of the graph to a result, and returns that. */
 json_t *describe_graph(json_t *result, const graph *shape);
 

@@ -43,6 +43,11 @@ static bool names_the_ends(title above) {
     return above.columns[0] && above.columns[1];
 }
 
+/* Both lines are cut by commas, semicolons or tabs. */
+static bool form_a_table(title above, const field_reader *in) {
+    return above.marks > 0 && in->marks >= above.marks;
+}
+
 static void take_columns(edge_list *list, size_t one, size_t other) {
     list->columns[0] = one;
     list->columns[1] = other;
@@ -103,7 +108,7 @@ static void start_list(edge_list *list, title above) {
                      "put # before a title",
                      in->lines.path, above.line);
     }
-    bool is_table = above.marks > 0 && in->marks >= above.marks;
+    bool is_table = form_a_table(above, in);
     fields_settle(in, is_table ? above.line : in->lines.number, is_table);
     if (is_table) {
         choose_cells(list);
@@ -125,7 +130,7 @@ void edge_list_open(edge_list *list, const char *path, const char *keywords) {
     title above = {0};
     size_t titles = 0;
     while (fields_next(in) && titles <= MAX_TITLE_LINES) {
-        bool is_under_header = names_the_ends(above) && above.marks > 0 && in->marks >= above.marks;
+        bool is_under_header = names_the_ends(above) && form_a_table(above, in);
         if (!is_under_header && has_keyword(in, keywords)) {
             fields_settle(in, in->lines.number, false);
             return;

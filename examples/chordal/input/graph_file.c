@@ -140,7 +140,7 @@ typedef struct {
 } id_table;
 
 static uint32_t index_of(id_table *met, uint64_t id, const char *path, size_t line) {
-    uint64_t slot = random_next(&(uint64_t){id}) >> (64 - ID_SLOT_BITS);
+    uint64_t slot = random_mix(id) >> (64 - ID_SLOT_BITS);
     while (met->slots[slot] && met->ids[met->slots[slot] - 1] != id) {
         slot = (slot + 1) % (1 << ID_SLOT_BITS);
     }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static uint64_t hash_of(edge pair) {
-    return random_next(&(uint64_t){(uint64_t)pair.one << 32 | pair.other});
+    return random_mix((uint64_t)pair.one << 32 | pair.other);
 }
 
 void model_apply(model *current, move next) {

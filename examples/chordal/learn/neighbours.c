@@ -7,22 +7,18 @@
 
 static const double memory = 1.0 / 64; /* the share of the last listing in the effort */
 
-static uint64_t mix(uint64_t bits) {
-    return random_next(&bits);
-}
-
 static void sign_variables(const neighbourhood *near, const model *current) {
     for (uint32_t variable = 0; variable < near->judge->variables; variable++) {
-        near->signatures[variable] = mix(~(uint64_t)variable);
+        near->signatures[variable] = random_mix(~(uint64_t)variable);
     }
     for (const edge *next = current->edges; next < current->edges + current->count; next++) {
-        near->signatures[next->one] += mix(next->other);
-        near->signatures[next->other] += mix(next->one);
+        near->signatures[next->one] += random_mix(next->other);
+        near->signatures[next->other] += random_mix(next->one);
     }
 }
 
 static uint64_t key_of(const neighbourhood *near, edge pair) {
-    return mix(near->signatures[pair.one]) + near->signatures[pair.other];
+    return random_mix(near->signatures[pair.one]) + near->signatures[pair.other];
 }
 
 static known_gain *place_of(const neighbourhood *near, uint64_t key) {

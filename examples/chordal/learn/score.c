@@ -111,11 +111,9 @@ scorer scorer_make(gears_scope *scope, observations *data, double edge_prior) {
     }
     gears_code *loops[] = {&standardise_columns, &multiply_columns, &rank_partners};
     for (size_t index = 0; index < sizeof loops / sizeof *loops; index++) {
-        program_check(gears_submit(
-            scope, &(gears_task){.code = loops[index],
-                                 .arguments = &(prepare_frame){{0, count, 0}, data, &judge},
-                                 .flags = GEARS_LOOP}));
-        program_check(gears_wait(scope, GEARS_FOREVER));
+        program_run(scope, &(gears_task){.code = loops[index],
+                                         .arguments = &(prepare_frame){{0, count, 0}, data, &judge},
+                                         .flags = GEARS_LOOP});
     }
     return judge;
 }

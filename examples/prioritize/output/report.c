@@ -102,9 +102,7 @@ void print_json(const outcome *result, json_t *report) {
     put(report, "given", describe(result, result->given));
     put(report, "greedy", describe(result, result->greedy));
     put(report, "front", describe_front(result));
-    json_dumpf(report, stdout, JSON_REAL_PRECISION(15));
-    putchar('\n');
-    json_decref(report);
+    program_print_json(report, 15);
 }
 
 void write_names(FILE *stream, const outcome *result) {

@@ -1,5 +1,6 @@
 /* The twin of breed_on_cpu. A block makes one child and scores it. All sums are of integers, so the
  * order in which threads add to them changes nothing. */
+#include "common/bits.h"
 #include "prioritize/search/birth.h"
 
 typedef unsigned long long atomic_word; /* the type of the 64-bit atomics */
@@ -93,7 +94,7 @@ __device__ static void claim_columns(const device_matrix &table, const workspace
             atomicOr(&room.claimed[word], added);
         }
         for (; added; added &= added - 1) {
-            atomicMin(&room.firsts[64 * word + (uint32_t)__ffsll((long long)added) - 1], position);
+            atomicMin(&room.firsts[lowest_bit(word, added)], position);
         }
     }
 }
@@ -121,8 +122,7 @@ __device__ static uint32_t end_round(const workspace &room, uint32_t open_words)
  * start short and grow, so that few tests claim a column before it is known to be covered. */
 __device__ static void find_gains(const device_matrix &table, const workspace &room) {
     for (uint32_t word = threadIdx.x; word < table.words; word += BREED_THREADS) {
-        uint32_t left = table.columns - 64 * word;
-        room.uncovered[word] = left < 64 ? (1ULL << left) - 1 : ~0ULL;
+        room.uncovered[word] = bits_below(word, table.columns);
         room.claimed[word] = 0;
     }
     fill(room.firsts, table.columns, UINT32_MAX);

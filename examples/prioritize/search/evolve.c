@@ -121,11 +121,10 @@ front evolve(gears_runtime *runtime, const problem *job, const evolution_setting
     program_check(nursery_open(scope, &run.place));
     gears_access accesses[NURSERY_GEARS];
     size_t count = nursery_pass_on(&run.place, GEARS_WRITE, GEARS_WRITE, accesses);
-    program_check(gears_submit(scope, &(gears_task){.code = &start,
-                                                    .arguments = &frame,
-                                                    .accesses = accesses,
-                                                    .access_count = count}));
-    program_check(gears_wait(scope, GEARS_FOREVER));
+    program_run(scope, &(gears_task){.code = &start,
+                                     .arguments = &frame,
+                                     .accesses = accesses,
+                                     .access_count = count});
     free(run.seeds.orders);
     free(run.members);
     return run.result;
