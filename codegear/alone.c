@@ -73,8 +73,8 @@ int gears_context_create_sized(const gears_context_options *options, size_t size
                                        .table = gears_table_or_default(given.table),
                                        .slots = (void *)(lone->frame + frame_room),
                                        .frame_size = (uint32_t)plan.frame_size,
-                                       .next = code_id(given.code),
                                        .slot_count = (uint16_t)given.slot_count}};
+    context_set_next(&lone->context, code_id(given.code));
     frame_fill(lone->frame, &plan);
     for (size_t index = 0; index < given.slot_count; index++) {
         lone->context.slots[index] = given.slots[index];
@@ -182,6 +182,7 @@ int gears_context_stand_in(const gears_context *model, gears_function *use, void
     lone_context lone = {.context = {.table = model->table,
                                      .slots = model->slots,
                                      .next = model->next,
+                                     .library_next = model->library_next,
                                      .slot_count = model->slot_count,
                                      .budget = 1},
                          .state = ALONE_RUNNING};

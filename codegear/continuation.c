@@ -60,7 +60,8 @@ static int return_to_caller(gears_context *context, void *frame) {
     return gears_goto(context, popped.next);
 }
 
-static gears_code return_code = {.name = "return", .run = return_to_caller};
+static gears_code return_code = {LIBRARY_SEGMENT(return_code), .name = "return",
+                                 .run = return_to_caller};
 
 /* Children may point into the sub-chain's frame, so it outlives them. */
 static SLOW_PATH int leave_sub_chain(gears_context *context) {

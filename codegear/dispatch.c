@@ -11,17 +11,17 @@ int gears_context_aim_slowly(gears_context *context, gears_code *next, int step)
         return REFUSE(GEARS_ERROR_INVALID, "'%s' needs a frame of %zu bytes, and this one has %u",
                       code_name(next), next->frame_size, context->frame_size);
     }
-    context->next = code_id(next);
+    context_set_next(context, code_id(next));
     return step;
 }
 
 int gears_hop(gears_context *ctx, gears_code *next) {
-    uint16_t id = next ? code_id(next) : 0;
+    segment_id id = next ? code_id(next) : 0;
     const gears_code *entry = table_entry(ctx->table, id);
-    if (UNLIKELY(!next || !entry || next->frame_size > ctx->frame_size)) {
+    if (UNLIKELY(id == 0 || !entry || next->frame_size > ctx->frame_size)) {
         return gears_context_aim_slowly(ctx, next, STEP_CONTINUE);
     }
-    ctx->next = id;
+    context_set_next(ctx, id);
     if (UNLIKELY(--ctx->budget == 0)) {
         return STEP_CONTINUE;
     }

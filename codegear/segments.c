@@ -4,6 +4,7 @@
 #include <gears/context.h>
 
 #include "base/error.h"
+#include "context/table.h"
 
 static int exit_or_fail(gears_context *context, int status, gears_code *instead) {
     return status == GEARS_OK ? gears_exit_to(context, instead) : status;
@@ -61,8 +62,9 @@ static int queue_get(gears_context *context, void *memory) {
         return ((type *)frame)->needed ? function(context, frame)                                  \
                                        : refuse_null("the frame's " #needed);                      \
     }                                                                                              \
-    gears_code gears_##function##_code = {                                                         \
-        .name = "gears_" #function, .run = checked_##function, .frame_size = sizeof(type)}
+    gears_code gears_##function##_code = {LIBRARY_SEGMENT(gears_##function##_code),                \
+                                          .name = "gears_" #function, .run = checked_##function,   \
+                                          .frame_size = sizeof(type)}
 
 LIBRARY_CODE(allocate, gears_allocate_frame, result);
 LIBRARY_CODE(tree_put, gears_tree_frame, tree);

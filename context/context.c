@@ -57,7 +57,7 @@ gears_data *gears_slot(gears_context *ctx, size_t index) {
 }
 
 const gears_code *gears_current_code(const gears_context *ctx) {
-    return table_entry(ctx->table, ctx->next);
+    return table_entry(ctx->table, context_next(ctx));
 }
 
 int gears_defer(gears_context *ctx, gears_cleanup *cleanup, void *argument) {

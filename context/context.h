@@ -25,8 +25,8 @@ typedef struct {
     context_note *note;
 } context_extras;
 
-/* Invariant: the table has an entry for `next`, whose frame fits in `frame_size`. While a segment
- * runs, `next` is that segment. */
+/* Invariant: the table has an entry for context_next, whose frame fits in `frame_size`. While a
+ * segment runs, that is the segment. */
 struct gears_context {
     void *frame;
     gears_table *table;
@@ -40,13 +40,28 @@ struct gears_context {
     uint8_t device;     /* the GPU that a task launches on */
     uint8_t size_class; /* of the block that a task lies in */
     bool is_task;
-    bool has_children; /* spawned by the current sub-chain since its last join */
+    bool has_children;    /* spawned by the current sub-chain since its last join */
+    uint8_t library_next; /* if `next` is 0: see table.h */
 };
 
 #define IS_IN_HEAD(member) (offsetof(gears_context, member) == offsetof(gears_context_head, member))
 _Static_assert(IS_IN_HEAD(frame) && IS_IN_HEAD(table) && IS_IN_HEAD(frame_size) &&
                    IS_IN_HEAD(next) && IS_IN_HEAD(budget),
                "users' programs have gears_goto compiled in");
+
+static inline segment_id context_next(const gears_context *context) {
+    return context->next != 0 ? context->next
+                              : FIRST_LIBRARY_ID + (segment_id)context->library_next;
+}
+
+static inline void context_set_next(gears_context *context, segment_id id) {
+    if (LIKELY(id < FIRST_LIBRARY_ID)) {
+        context->next = (uint16_t)id;
+    } else {
+        context->next = 0;
+        context->library_next = (uint8_t)(id - FIRST_LIBRARY_ID);
+    }
+}
 
 enum {
     FRAME_ALIGNMENT = alignof(max_align_t),

@@ -1,11 +1,43 @@
 #include "context/table.h"
 
 #include "base/error.h"
+#include "context/context.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 static gears_table default_table;
-static atomic_size_t ids_given; /* relaxed: it only gives out numbers */
+
+/* The lock guards all of this, and the `id` members of descriptors against other writers. */
+static struct {
+    pthread_mutex_t lock;
+    list_link tables;
+    segment_id given; /* the highest that the program has had */
+    segment_id given_to_library;
+    size_t free_count;
+    uint16_t free_ids[GEARS_MAX_CODES];
+} registry;
+
+static void take_lock(void) {
+    pthread_mutex_lock(&registry.lock);
+}
+
+static void unlock_registry(void) {
+    pthread_mutex_unlock(&registry.lock);
+}
+
+/* The lock is held across a fork, or the child could inherit it from a thread that is gone. */
+static void set_up_registry(void) {
+    pthread_mutex_init(&registry.lock, NULL);
+    list_init(&registry.tables);
+    pthread_atfork(take_lock, unlock_registry, unlock_registry);
+}
+
+static void lock_registry(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_registry);
+    take_lock();
+}
 
 gears_table *gears_table_or_default(gears_table *table) {
     return table ? table : &default_table;
@@ -26,31 +58,78 @@ static int check_code(const gears_code *code) {
     return GEARS_OK;
 }
 
-/* It takes no lock, which a fork could leave held. Threads that race waste an id. */
+/* With the registry locked. Returns 0 if none is left. */
+static segment_id take_id(const gears_code *code) {
+    bool is_library = code->id == (uintptr_t)code;
+    if (is_library && registry.given_to_library < LIBRARY_IDS) {
+        return FIRST_LIBRARY_ID + registry.given_to_library++;
+    }
+    if (registry.free_count > 0) {
+        return registry.free_ids[--registry.free_count];
+    }
+    return registry.given < GEARS_MAX_CODES ? ++registry.given : 0;
+}
+
 static int give_id(gears_code *code) {
-    uint64_t before = __atomic_load_n(&code->id, __ATOMIC_ACQUIRE);
     if (code_id(code) != 0) {
         return GEARS_OK;
     }
-    size_t id = atomic_fetch_add_explicit(&ids_given, 1, memory_order_relaxed) + 1;
-    if (id > GEARS_MAX_CODES) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a process can have only %d segments", GEARS_MAX_CODES);
+    lock_registry();
+    segment_id id = code_id(code) != 0 ? code_id(code) : take_id(code);
+    if (id != 0) {
+        __atomic_store_n(&code->id, code_stamp(code) ^ id, __ATOMIC_RELEASE); /* see code_id */
     }
-    __atomic_compare_exchange_n(&code->id, &before, code_stamp(code) | id, false, __ATOMIC_ACQ_REL,
-                                __ATOMIC_ACQUIRE);
+    unlock_registry();
+    if (id == 0) {
+        return REFUSE(GEARS_ERROR_LIMIT,
+                      "a process can have only %d segments at a time: gears_code_unregister "
+                      "gives one back",
+                      GEARS_MAX_CODES);
+    }
     return GEARS_OK;
 }
 
+static int run_library_segment(gears_context *context, void *frame) {
+    return table_entry(context->table, context_next(context))->run(context, frame);
+}
+
 int gears_table_enter_slowly(gears_table *table, gears_code *code) {
+    static const gears_code library_entry = {.run = run_library_segment};
     int status = check_code(code);
     if (status == GEARS_OK) {
         status = give_id(code);
     }
-    if (status == GEARS_OK) {
-        const gears_code *absent = NULL; /* a replacement that came first stays */
-        atomic_compare_exchange_strong(&table->entries[code_id(code)], &absent, code);
+    if (status != GEARS_OK) {
+        return status;
     }
-    return status;
+    if (code_id(code) >= FIRST_LIBRARY_ID) {
+        atomic_store(&table->entries[0], &library_entry);
+    }
+    const gears_code *absent = NULL; /* a replacement that came first stays */
+    atomic_compare_exchange_strong(&table->entries[code_id(code)], &absent, code);
+    return GEARS_OK;
+}
+
+/* It loads first, so as not to touch a page that the table has never used. Relaxed: the registry's
+ * lock publishes the store to whoever is given the id next. */
+static void clear_entry(gears_table *table, segment_id id) {
+    if (table_entry(table, id)) {
+        atomic_store_explicit(&table->entries[id], NULL, memory_order_relaxed);
+    }
+}
+
+void gears_code_unregister(gears_code *code) {
+    lock_registry();
+    segment_id id = code ? code_id(code) : 0;
+    if (id != 0 && id < FIRST_LIBRARY_ID) {
+        clear_entry(&default_table, id);
+        LIST_EACH (link, &registry.tables) {
+            clear_entry(CONTAINER_OF(link, gears_table, link), id);
+        }
+        __atomic_store_n(&code->id, 0, __ATOMIC_RELAXED); /* nobody else uses it now */
+        registry.free_ids[registry.free_count++] = (uint16_t)id;
+    }
+    unlock_registry();
 }
 
 int gears_table_create(gears_table **table) {
@@ -58,11 +137,22 @@ int gears_table_create(gears_table **table) {
         return GEARS_ERROR_INVALID;
     }
     *table = calloc(1, sizeof **table);
-    return *table ? GEARS_OK : no_memory_for("a table");
+    if (!*table) {
+        return no_memory_for("a table");
+    }
+    lock_registry();
+    list_append(&registry.tables, &(*table)->link);
+    unlock_registry();
+    return GEARS_OK;
 }
 
 void gears_table_destroy(gears_table *table) {
-    free(table);
+    if (table) {
+        lock_registry();
+        list_remove(&table->link);
+        unlock_registry();
+        free(table);
+    }
 }
 
 int gears_table_replace(gears_table *table, gears_code *code, gears_code *replacement) {

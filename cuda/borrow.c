@@ -35,9 +35,9 @@ static int only_gather(gears_context *context, const gears_cuda_call *call) {
     return GEARS_OK;
 }
 
-static gears_code arrival_code = {.name = "gears_cuda_borrow",
+static gears_code arrival_code = {LIBRARY_SEGMENT(arrival_code), .name = "gears_cuda_borrow",
                                   .cuda = &(const gears_cuda_task){.function = follow_lender}};
-static gears_code departure_code = {.name = "gears_cuda_return",
+static gears_code departure_code = {LIBRARY_SEGMENT(departure_code), .name = "gears_cuda_return",
                                     .cuda = &(const gears_cuda_task){.function = mark_for_lender}};
 
 static int submit_on_home(gear_root *root, gears_code *code) {
@@ -56,8 +56,8 @@ static int give_back(gears_context *context, void *frame) {
 }
 
 gears_code *gears_device_give_back_code(void) {
-    static gears_code code = {
-        .name = "destroy", .run = give_back, .frame_size = sizeof(gear_root *)};
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "destroy", .run = give_back,
+                              .frame_size = sizeof(gear_root *)};
     return &code;
 }
 

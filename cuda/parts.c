@@ -72,7 +72,8 @@ static int split(gears_context *context, void *frame) {
 }
 
 gears_code *gears_device_split_code(void) {
-    static gears_code code = {.name = "split", .run = split, .frame_size = sizeof(hub_frame)};
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "split", .run = split,
+                              .frame_size = sizeof(hub_frame)};
     return &code;
 }
 

@@ -13,14 +13,15 @@ enum {
     MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES
 };
 
-static gears_code exit_code = {.name = "exit", .run = gears_do_nothing};
+static gears_code exit_code = {LIBRARY_SEGMENT(exit_code), .name = "exit", .run = gears_do_nothing};
 
 int gears_hand_to_hub(gears_context *context, void *frame) {
     ((hub_frame *)frame)->hand_off = gears_device_take;
     return context_aim(context, &exit_code, STEP_HAND_OFF);
 }
 
-static gears_code cuda_task_code = {.name = "CudaTask", .run = gears_hand_to_hub};
+static gears_code cuda_task_code = {LIBRARY_SEGMENT(cuda_task_code), .name = "CudaTask",
+                                    .run = gears_hand_to_hub};
 
 /* Children must be done with the gears, but what they left on the device can stay there. */
 static int join_children(gears_context *context, void *frame) {
@@ -29,8 +30,8 @@ static int join_children(gears_context *context, void *frame) {
     return gears_join(context, &cuda_task_code);
 }
 
-static gears_code entry_code = {
-    .name = "CudaTask", .run = join_children, .frame_size = sizeof(launch_frame)};
+static gears_code entry_code = {LIBRARY_SEGMENT(entry_code), .name = "CudaTask",
+                                .run = join_children, .frame_size = sizeof(launch_frame)};
 
 int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_code *next) {
     if (!ctx->is_task) {
@@ -120,6 +121,6 @@ static int launch_own_kernel(gears_context *context, void *own_frame) {
 }
 
 gears_code *gears_device_code(void) {
-    static gears_code code = {.name = "CudaTask", .run = launch_own_kernel};
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "CudaTask", .run = launch_own_kernel};
     return &code;
 }

@@ -141,8 +141,8 @@ static int copy_on_worker(gears_context *context, void *hub) {
     return gears_exit(context);
 }
 
-static gears_code staging_code = {
-    .name = "staging", .run = copy_on_worker, .frame_size = sizeof(device_hub *)};
+static gears_code staging_code = {LIBRARY_SEGMENT(staging_code), .name = "staging",
+                                  .run = copy_on_worker, .frame_size = sizeof(device_hub *)};
 
 /* A chore whose piece the hub has copied serves for a later one, so they do not pile up. */
 static void queue_uncopied(device_hub *hub, copy_piece *piece) {

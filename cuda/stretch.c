@@ -109,7 +109,7 @@ static int begin(gears_context *context, void *frame) {
 }
 
 gears_code *gears_device_stretch_code(void) {
-    static gears_code code = {.name = "gears_replay", .run = begin};
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "gears_replay", .run = begin};
     return &code;
 }
 

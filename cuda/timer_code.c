@@ -41,12 +41,11 @@ bool gears_launch_is_timer(const gears_cuda_task *launch) {
     return launch->function == start_on_gpu || launch->function == stop_on_gpu;
 }
 
-gears_code gears_time_start_code = {.name = "gears_time_start",
-                                    .run = start_on_cpu,
+gears_code gears_time_start_code = {LIBRARY_SEGMENT(gears_time_start_code),
+                                    .name = "gears_time_start", .run = start_on_cpu,
                                     .frame_size = sizeof(gears_time_frame),
                                     .cuda = &(const gears_cuda_task){.function = start_on_gpu}};
 
-gears_code gears_time_stop_code = {.name = "gears_time_stop",
-                                   .run = stop_on_cpu,
-                                   .frame_size = sizeof(gears_time_frame),
+gears_code gears_time_stop_code = {LIBRARY_SEGMENT(gears_time_stop_code), .name = "gears_time_stop",
+                                   .run = stop_on_cpu, .frame_size = sizeof(gears_time_frame),
                                    .cuda = &(const gears_cuda_task){.function = stop_on_gpu}};

@@ -21,7 +21,8 @@ static int end(gears_context *context, void *frame) {
     return gears_exit(context);
 }
 
-static gears_code end_code = {.name = "mpi_done", .run = end, .frame_size = sizeof(courier_frame)};
+static gears_code end_code = {LIBRARY_SEGMENT(end_code), .name = "mpi_done", .run = end,
+                              .frame_size = sizeof(courier_frame)};
 
 static void write_letter(parcel *item, const failure *cause) {
     size_t bytes = array_bytes(&item->array);
@@ -50,10 +51,10 @@ static int start(gears_context *context, void *frame) {
     return gears_suspend(context, &end_code);
 }
 
-static gears_code send_code = {
-    .name = "mpi_send", .run = start, .frame_size = sizeof(courier_frame)};
-static gears_code receive_code = {
-    .name = "mpi_receive", .run = start, .frame_size = sizeof(courier_frame)};
+static gears_code send_code = {LIBRARY_SEGMENT(send_code), .name = "mpi_send", .run = start,
+                               .frame_size = sizeof(courier_frame)};
+static gears_code receive_code = {LIBRARY_SEGMENT(receive_code), .name = "mpi_receive",
+                                  .run = start, .frame_size = sizeof(courier_frame)};
 
 int gears_courier_submit(gears_scope *scope, post *office, courier_errand errand) {
     bool sends = errand.kind == PARCEL_TO_SEND;

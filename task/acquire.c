@@ -48,8 +48,8 @@ static int hand_to_thread(gears_context *context, void *frame) {
     return STEP_HAND_OFF;
 }
 
-static gears_code acquire_code = {
-    .name = "gears_acquire", .run = hand_to_thread, .frame_size = sizeof(acquisition)};
+static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_acquire",
+                                  .run = hand_to_thread, .frame_size = sizeof(acquisition)};
 
 static bool has_arrived(void *task) {
     return acquisition_of(task)->state == ACQUISITION_ARRIVED;

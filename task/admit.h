@@ -8,7 +8,7 @@
 
 typedef struct {
     gears_code *code; /* as submitted */
-    uint16_t first;   /* the id of the segment that runs first; the table has an entry for it */
+    segment_id first; /* the id of the segment that runs first; the table has an entry for it */
     frame_plan frame;
     size_t slot_count;
     size_t claim_count;
@@ -94,7 +94,7 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     bool has_gears = recipe->slot_count + recipe->claim_count > 0;
     context->slots = (void *)(task->frame + (has_gears ? room_for_frame(recipe) : 0));
     context->frame_size = (uint32_t)recipe->frame.frame_size;
-    context->next = recipe->first;
+    context_set_next(context, recipe->first);
     context->slot_count = (uint16_t)recipe->slot_count;
     context->budget = 0;
     context->turns = 0;

@@ -169,8 +169,8 @@ static int fan_out(gears_context *context, void *edges) {
     return gears_exit(context);
 }
 
-static gears_code fan_code = {
-    .name = "gears_replay", .run = fan_out, .frame_size = sizeof(edge_range)};
+static gears_code fan_code = {LIBRARY_SEGMENT(fan_code), .name = "gears_replay", .run = fan_out,
+                              .frame_size = sizeof(edge_range)};
 
 task_record *gears_run_advance(worker *runner, task_record *run, uint32_t index) {
     edge_range edges = edges_from(frame_of_run(run)->plan, index);

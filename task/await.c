@@ -23,8 +23,8 @@ static int resume_parent(gears_context *context, void *frame) {
     return gears_exit(context);
 }
 
-static gears_code await_code = {
-    .name = "gears_await", .run = resume_parent, .frame_size = sizeof(gears_token *)};
+static gears_code await_code = {LIBRARY_SEGMENT(await_code), .name = "gears_await",
+                                .run = resume_parent, .frame_size = sizeof(gears_token *)};
 
 int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gears_code *next) {
     if (!ctx->is_task) {

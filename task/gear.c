@@ -152,8 +152,8 @@ int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *rele
     return gears_root_adopt(scope, root, gears_root_claim_span(root), gear);
 }
 
-static gears_code destroy_code = {
-    .name = "destroy", .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
+static gears_code destroy_code = {LIBRARY_SEGMENT(destroy_code), .name = "destroy",
+                                  .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
 
 int gears_destroy(gears_scope *scope, gears_gear *gear) {
     if (relay_of(scope)) {

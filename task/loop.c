@@ -68,6 +68,7 @@ static int split_loop(gears_context *context, void *frame) {
 }
 
 gears_code *gears_loop_code(void) {
-    static gears_code code = {.name = "loop", .run = split_loop, .frame_size = sizeof(gears_range)};
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "loop", .run = split_loop,
+                              .frame_size = sizeof(gears_range)};
     return &code;
 }

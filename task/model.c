@@ -25,7 +25,7 @@ static bool has_accesses(const task_record *model, const access_plan *accesses) 
 
 static bool is_model_for(const task_record *model, const task_recipe *recipe) {
     const gears_context *context = &model->context;
-    return model->code == recipe->code && context->next == recipe->first &&
+    return model->code == recipe->code && context_next(context) == recipe->first &&
            context->frame_size == recipe->frame.frame_size &&
            context->slot_count == recipe->slot_count && context->device == recipe->device &&
            model->route == recipe->route && model->flags == (recipe->flags | TASK_IS_NODE);

@@ -63,7 +63,7 @@ task_route gears_task_place(task_record *task) {
         return task->route;
     }
     task->context.device = (uint8_t)place;
-    task->context.next = code_id(gears_device_code());
+    context_set_next(&task->context, code_id(gears_device_code()));
     task->flags |= TASK_SKIPS_FETCH;
     task->route = ROUTE_DEVICE;
     return ROUTE_DEVICE;

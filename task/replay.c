@@ -16,7 +16,8 @@ static int hand_to_nodes(gears_context *context, void *frame) {
     return STEP_HAND_OFF;
 }
 
-static gears_code replay_code = {.name = "gears_replay", .run = hand_to_nodes};
+static gears_code replay_code = {LIBRARY_SEGMENT(replay_code), .name = "gears_replay",
+                                 .run = hand_to_nodes};
 
 /* It starts even if it is cancelled, and leaves poison to its nodes. So each of those meets the
  * fate that it would as a task of its own. */

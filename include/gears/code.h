@@ -17,7 +17,8 @@ typedef struct gears_table gears_table;
 typedef int gears_function(gears_context *ctx, void *frame);
 
 /** Describes a segment. It must stay at its address, unchanged, while any Context may reach it.
- * A copy is another segment. A process can use GEARS_MAX_CODES of them in its life. */
+ * A copy is another segment. A process can have GEARS_MAX_CODES of them at a time: see
+ * gears_code_unregister. */
 typedef struct gears_code {
     const char *name;            /**< for messages and the tools */
     gears_function *run;         /**< NULL for a segment that has only a GPU implementation */
@@ -29,7 +30,7 @@ typedef struct gears_code {
 } gears_code;
 
 enum {
-    GEARS_MAX_CODES = 65535,  /**< segments in the life of a process */
+    GEARS_MAX_CODES = 65535,  /**< segments of a process at a time, besides the library's */
     GEARS_MAX_FRAME = 1 << 30 /**< bytes */
 };
 
@@ -71,6 +72,13 @@ enum {
 
 /** The frame of a segment that needs none. */
 typedef char gears_no_frame;
+
+/** Gives back the id that a segment got at its first use, for programs that make segments at run
+ * time. Call it before you free the descriptor or unload its code. No Context or graph may still
+ * reach the segment, and no table may still run it in place of another; each table forgets what
+ * was to run in its place. A later use numbers it anew. Any thread may call this. It does nothing
+ * for NULL, for a segment that was never used, and for the library's own. */
+GEARS_API void gears_code_unregister(gears_code *code);
 
 /* ---- Ending a segment. */
 
