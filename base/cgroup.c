@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const cgroup_paths gears_system_cgroup = {"/proc/self/cgroup", "/sys/fs/cgroup"};
+
 typedef uint64_t limit_reader(const char *folder);
 
 static uint64_t tighter(uint64_t a, uint64_t b) {

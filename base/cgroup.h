@@ -9,6 +9,8 @@ typedef struct {
     const char *mount;      /* the path of a folder like /sys/fs/cgroup */
 } cgroup_paths;
 
+extern const cgroup_paths gears_system_cgroup;
+
 /* The tightest limit on the process's group and the groups above it, or UINT64_MAX. A file that is
  * missing or garbled sets no limit. */
 uint64_t gears_cgroup_cores(cgroup_paths paths); /* rounded up */

@@ -30,3 +30,14 @@ bool gears_environment_flag(const char *name) {
     const char *text = gears_environment_text(name);
     return text && strcmp(text, "0") != 0;
 }
+
+const char *gears_read_count(const char *text, size_t *count) {
+    const char *white_space = " \t\r\n";
+    text += strspn(text, white_space);
+    if (*text < '0' || *text > '9') {
+        return NULL;
+    }
+    char *end = NULL;
+    *count = strtoul(text, &end, 10);
+    return end + strspn(end, white_space);
+}

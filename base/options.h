@@ -15,4 +15,8 @@ const char *gears_environment_text(const char *name);
 /* Whether it is set to anything but 0. */
 bool gears_environment_flag(const char *name);
 
+/* Reads a decimal number with any white space around it; one that is too large reads as SIZE_MAX.
+ * Returns the text after that, or NULL if there is no number. */
+const char *gears_read_count(const char *text, size_t *count);
+
 #endif

@@ -47,8 +47,11 @@ static int start_hub(device_hub *hub) {
         hub->devices[index].index = index;
         status = gears_device_learn(&hub->devices[index]);
     }
-    return status == GEARS_OK ? gears_thread_start(&hub->thread, "gears-cuda", gears_hub_serve, hub)
-                              : status;
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return gears_service_thread_start(&hub->thread, &hub->runtime->threads, "gears-cuda",
+                                      gears_hub_serve, hub);
 }
 
 static int make_hub(gears_runtime *runtime) {
@@ -79,12 +82,31 @@ static int make_hub(gears_runtime *runtime) {
     return GEARS_OK;
 }
 
+/* What the calling thread had before it took the device_lock. */
+typedef struct {
+    sigset_t signal_mask;
+    int cancel_state;
+} caller_state;
+
+/* The driver starts threads of its own meanwhile, and those inherit our signal mask. */
+static caller_state lock_devices(gears_runtime *runtime) {
+    caller_state caller = {gears_thread_block_signals(), thread_disable_cancel()};
+    pthread_mutex_lock(&runtime->device_lock);
+    return caller;
+}
+
+static void unlock_devices(gears_runtime *runtime, const caller_state *caller) {
+    pthread_mutex_unlock(&runtime->device_lock);
+    thread_restore_signals(&caller->signal_mask);
+    thread_restore_cancel(caller->cancel_state);
+}
+
 int gears_hub_open(gears_runtime *runtime, device_hub **hub) {
     int status = GEARS_OK;
     if (!runtime_hub(runtime)) {
-        pthread_mutex_lock(&runtime->device_lock);
+        caller_state caller = lock_devices(runtime);
         status = runtime_hub(runtime) ? GEARS_OK : as_missing_device(make_hub(runtime));
-        pthread_mutex_unlock(&runtime->device_lock);
+        unlock_devices(runtime, &caller);
     }
     *hub = runtime_hub(runtime);
     return status;
@@ -110,9 +132,9 @@ int gears_device_open(gears_runtime *runtime, size_t index) {
     if (status != GEARS_OK || device_is_open(gpu)) {
         return status;
     }
-    pthread_mutex_lock(&runtime->device_lock);
+    caller_state caller = lock_devices(runtime);
     status = device_is_open(gpu) ? GEARS_OK : as_missing_device(gears_device_connect(gpu));
-    pthread_mutex_unlock(&runtime->device_lock);
+    unlock_devices(runtime, &caller);
     return status;
 }
 

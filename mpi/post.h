@@ -14,6 +14,7 @@
 #include <gears/mpi.h>
 
 #include "base/list.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -109,7 +110,7 @@ void gears_mpi_unlock(void);
 
 /* For a cleared post with its communicator. Call gears_post_close afterwards only if it succeeds.
  */
-int gears_post_open(post *office, size_t ranks);
+int gears_post_open(post *office, size_t ranks, const thread_settings *threads);
 
 /* Collective: receives the letters that are still on their way. No parcel is open on any rank. */
 void gears_post_settle(post *office);

@@ -74,7 +74,7 @@ static int make_team(gears_runtime *runtime, MPI_Comm own, team **made) {
     self->root = gears_root_make(runtime, self, &(gears_data){.kind = GEARS_STRUCT});
     int status = self->root ? open_scopes(self, runtime) : no_memory_for("a distributed scope");
     if (status == GEARS_OK) {
-        status = gears_post_open(&self->office, (size_t)self->ranks);
+        status = gears_post_open(&self->office, (size_t)self->ranks, &runtime->threads);
     }
     if (status != GEARS_OK) {
         free_team(self);

@@ -143,14 +143,14 @@ static void clear(post *office) {
     free(office->letters_sent);
 }
 
-int gears_post_open(post *office, size_t ranks) {
+int gears_post_open(post *office, size_t ranks, const thread_settings *threads) {
     pthread_mutex_init(&office->tray_lock, NULL);
     gears_condition_init(&office->has_work);
     gears_condition_init(&office->has_news);
     office->letters_sent = calloc(ranks, sizeof *office->letters_sent);
-    int status = office->letters_sent
-                     ? gears_thread_start(&office->thread, "gears-mpi", serve, office)
-                     : no_memory_for("the counts of messages");
+    int status = office->letters_sent ? gears_service_thread_start(&office->thread, threads,
+                                                                   "gears-mpi", serve, office)
+                                      : no_memory_for("the counts of messages");
     if (status != GEARS_OK) {
         clear(office);
         return status;

@@ -23,7 +23,7 @@ static task_record *wait_for_task(blocking_pool *pool, bool finished_one) {
 static void *serve(void *argument) {
     worker *self = argument;
     blocking_pool *pool = &self->runtime->blocking;
-    gears_this_worker = self;
+    gears_worker_enter(self);
     for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
         gears_lobby_run_elsewhere(self, task);
     }
@@ -38,7 +38,8 @@ static int add_thread(gears_runtime *runtime) {
     added->runtime = runtime;
     added->is_blocking = true;
     added->cache.depot = &runtime->depot;
-    int status = gears_thread_start(&added->thread, "gears-blocking", serve, added);
+    int status =
+        gears_thread_start(&added->thread, &runtime->threads, "gears-blocking", serve, added);
     if (status != GEARS_OK) {
         free(added);
         return status;

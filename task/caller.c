@@ -6,17 +6,19 @@
 
 unsigned gears_fork_generation;
 static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
+static bool watches_forks;
 
 static void count_fork(void) {
     gears_fork_generation++;
 }
 
 static void watch_for_forks(void) {
-    pthread_atfork(NULL, NULL, count_fork);
+    watches_forks = pthread_atfork(NULL, NULL, count_fork) == 0;
 }
 
-void gears_forks_watch(void) {
+int gears_forks_watch(void) {
     pthread_once(&fork_watch, watch_for_forks);
+    return watches_forks ? GEARS_OK : no_memory_for("a fork handler");
 }
 
 int gears_runtime_check(const gears_runtime *runtime) {

@@ -2,6 +2,28 @@
 
 #include "task/device.h"
 
+#include <inttypes.h>
+
+static int check_placement(const gears_task *task) {
+    uint64_t unknown_flags = task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP);
+    if ((unsigned)task->on > GEARS_EITHER) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown processor %d", (int)task->on);
+    }
+    if (task->device >= GEARS_MAX_DEVICES) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown device %zu: the last is %d",
+                      task->device, GEARS_MAX_DEVICES - 1);
+    }
+    if (task->priority < GEARS_LOW || task->priority > GEARS_HIGH) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown priority %d",
+                      (int)task->priority);
+    }
+    if (unknown_flags) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown flag %#" PRIx64,
+                      unknown_flags);
+    }
+    return GEARS_OK;
+}
+
 static int check_members(const gears_task *task) {
     if (!task->code) {
         return REFUSE(GEARS_ERROR_INVALID, "the task has no code");
@@ -12,13 +34,7 @@ static int check_members(const gears_task *task) {
     if (task->access_count > 0 && !task->accesses) {
         return refuse_null("the list of accesses");
     }
-    if ((unsigned)task->on > GEARS_EITHER || task->device >= GEARS_MAX_DEVICES ||
-        task->priority < GEARS_LOW || task->priority > GEARS_HIGH ||
-        (task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP))) {
-        return REFUSE(GEARS_ERROR_INVALID,
-                      "the task has an unknown processor, device, priority or flag");
-    }
-    return GEARS_OK;
+    return check_placement(task);
 }
 
 static int start_at(gears_runtime *runtime, gears_code *first, task_recipe *recipe) {

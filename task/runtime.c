@@ -9,32 +9,14 @@
 #include "task/device.h"
 #include "task/graph.h"
 #include "task/meta.h"
+#include "task/options.h"
 #include "task/store.h"
 #include "task/worker.h"
 
 #include <stdlib.h>
 
-enum {
-    /* Enough to find work for each, and few enough for the tasks to stay in the caches. */
-    PENDING_PER_WORKER = 2048,
-    LEAST_DEFAULT_PENDING = 4096,
-    MOST_DEFAULT_PENDING = 16384,
-    LARGEST_CREDIT_BATCH = 64
-};
-
 /* Sets up all that cannot fail, so that free_runtime works from here on. */
-static void initialise(gears_runtime *runtime, const gears_runtime_options *options) {
-    size_t workers = runtime->meta.is_serial ? 1 : options->workers;
-    runtime->worker_count = workers ? workers : lesser(gears_machine_cores(), GEARS_MAX_WORKERS);
-    size_t suited = greater(PENDING_PER_WORKER * runtime->worker_count, LEAST_DEFAULT_PENDING);
-    runtime->max_pending = options->max_pending ? lesser(options->max_pending, SIZE_MAX / 2)
-                                                : lesser(suited, MOST_DEFAULT_PENDING);
-    runtime->credit_batch =
-        lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
-    runtime->table = gears_table_or_default(options->table);
-    runtime->device_budget = options->device_budget;
-    runtime->launches_synchronously =
-        (options->flags & GEARS_RUNTIME_CUDA_SYNC) || gears_environment_flag("GEARS_CUDA_SYNC");
+static void initialise(gears_runtime *runtime) {
     runtime->fork_generation = gears_fork_generation;
     gears_sleep_init(&runtime->sleep);
     gears_blocking_init(&runtime->blocking);
@@ -101,32 +83,19 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     return status;
 }
 
-static int check_options(const gears_runtime_options *options) {
-    const uint64_t known = GEARS_RUNTIME_CUDA_SYNC | GEARS_RUNTIME_STATS | GEARS_RUNTIME_CHECK;
-    if (options->workers > GEARS_MAX_WORKERS) {
-        return REFUSE(GEARS_ERROR_LIMIT, "%zu workers are over the limit of %d", options->workers,
-                      GEARS_MAX_WORKERS);
-    }
-    if (options->flags & ~known) {
-        return REFUSE(GEARS_ERROR_INVALID, "the options have an unknown flag");
-    }
-    return GEARS_OK;
-}
-
-int gears_runtime_make(const gears_runtime_options *options, bool reads_environment,
-                       gears_runtime **runtime) {
-    int status = check_options(options);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    gears_forks_watch();
+static int make_runtime(const gears_runtime_options *options, bool reads_environment,
+                        gears_runtime **runtime) {
     gears_runtime *made = gears_memory_zeroed(1, sizeof *made);
     if (!made) {
         return no_memory_for("a runtime");
     }
-    status = gears_inspector_open(made, options, reads_environment);
-    initialise(made, options);
+    initialise(made);
+    int status = gears_options_apply(made, options);
     if (status == GEARS_OK) {
+        status = gears_inspector_open(made, options, reads_environment);
+    }
+    if (status == GEARS_OK) {
+        gears_options_set_limits(made, options);
         status = start(made);
     }
     if (status != GEARS_OK) {
@@ -135,6 +104,17 @@ int gears_runtime_make(const gears_runtime_options *options, bool reads_environm
     }
     *runtime = made;
     return GEARS_OK;
+}
+
+int gears_runtime_make(const gears_runtime_options *options, bool reads_environment,
+                       gears_runtime **runtime) {
+    int cancel_state = thread_disable_cancel();
+    int status = gears_forks_watch();
+    if (status == GEARS_OK) {
+        status = make_runtime(options, reads_environment, runtime);
+    }
+    thread_restore_cancel(cancel_state);
+    return status;
 }
 
 int gears_runtime_create_sized(const gears_runtime_options *options, size_t size,

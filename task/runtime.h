@@ -5,6 +5,7 @@
 #ifndef GEARS_TASK_RUNTIME_H
 #define GEARS_TASK_RUNTIME_H
 
+#include "base/thread.h"
 #include "queue/fifo.h"
 #include "task/blocking.h"
 #include "task/rush.h"
@@ -79,6 +80,8 @@ struct gears_runtime {
     gears_tree *spans; /* from first address to root */
     list_link gears;
     list_link graphs;
+
+    thread_settings threads; /* fixed */
 };
 
 static inline void lobby_enter(gears_runtime *runtime) {
@@ -103,7 +106,7 @@ static inline bool runtime_must_check_gears(gears_runtime *runtime) {
 
 /* It changes only in the child of a fork, which has one thread. */
 extern unsigned gears_fork_generation;
-void gears_forks_watch(void);
+int gears_forks_watch(void);
 
 static inline bool scope_is_usable(const gears_scope *scope) {
     return atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed) &&

@@ -126,7 +126,7 @@ static void take_steps(worker *self, task_record *first) {
 
 void *gears_serial_work(void *argument) {
     worker *self = argument;
-    gears_this_worker = self;
+    gears_worker_enter(self);
     for (task_record *task = gears_find_work(self); task; task = gears_find_work(self)) {
         take_steps(self, task);
     }

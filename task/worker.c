@@ -17,6 +17,11 @@ enum {
 
 _Thread_local worker *gears_this_worker;
 
+void gears_worker_enter(worker *self) {
+    gears_this_worker = self;
+    gears_thread_take_signals(&self->runtime->threads);
+}
+
 bool gears_worker_has_rivals(worker *self) {
     if (self->is_blocking) {
         return gears_blocking_has_queue(&self->runtime->blocking);
@@ -116,7 +121,7 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
 
 static void *work(void *argument) {
     worker *self = argument;
-    gears_this_worker = self;
+    gears_worker_enter(self);
     bool looks_ahead = false;
     for (task_record *task = pick(self, looks_ahead); task; task = pick(self, looks_ahead)) {
         if (UNLIKELY(task->scope.outer != self->served)) {
@@ -136,7 +141,7 @@ static void *work(void *argument) {
 /* With a tool on, every task takes the general path. */
 static void *work_inspected(void *argument) {
     worker *self = argument;
-    gears_this_worker = self;
+    gears_worker_enter(self);
     for (;;) {
         bool must_search = !self->next && deque_is_empty(&self->deque);
         if (must_search) {
@@ -178,7 +183,8 @@ int gears_workers_start(gears_runtime *runtime) {
     int status = make_workers(runtime);
     for (size_t index = 0; status == GEARS_OK && index < runtime->worker_count; index++) {
         worker *started = &runtime->workers[index];
-        status = gears_thread_start(&started->thread, "gears-worker", loop, started);
+        status =
+            gears_thread_start(&started->thread, &runtime->threads, "gears-worker", loop, started);
         started->has_thread = status == GEARS_OK;
     }
     return status;

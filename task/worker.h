@@ -35,6 +35,9 @@ struct worker {
 /* The worker, of any runtime, that this thread is; or NULL. */
 extern _Thread_local worker *gears_this_worker;
 
+/* The first call on a thread that runs segments. */
+void gears_worker_enter(worker *self);
+
 int gears_workers_start(gears_runtime *runtime);
 void gears_workers_stop(gears_runtime *runtime);
 

@@ -5,7 +5,8 @@
 
 #include <gears/status.h>
 
-/** The lesser of the CPU affinity and the cgroup CPU quota, rounded up. At least 1. */
+/** The lesser of the calling thread's CPU affinity and the cgroup CPU quota, rounded up. At
+ * least 1. */
 GEARS_API size_t gears_machine_cores(void);
 
 /** The lesser of the physical memory and the cgroup memory limit, in bytes. */

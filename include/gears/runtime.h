@@ -30,14 +30,18 @@ enum {
     GEARS_RUNTIME_STATS = 1 << 0,
     /** Report changes to gears that no task declared; or GEARS_CHECK=1. Each is printed, and makes
      * the next wait, or else gears_runtime_destroy, return GEARS_ERROR_INVALID. */
-    GEARS_RUNTIME_CHECK = 1 << 1
+    GEARS_RUNTIME_CHECK = 1 << 1,
+    /** Block asynchronous signals in the threads that run segments, so that only the program's own
+     * threads take them. A process that a segment starts then inherits that mask. Without this flag
+     * they have the mask of the thread that creates the runtime. */
+    GEARS_RUNTIME_BLOCK_SIGNALS = 1 << 3
 };
 
-/** Zero means the default for every member. Those from `trace` on are the tools of docs/inspect.md,
- * whose defaults are the environment variables beside them. Their files are opened at once, and
- * written when the runtime is destroyed or the process exits. */
+/** Zero means the default for every member. Those from `trace` to `hook_user` are the tools of
+ * docs/inspect.md, whose defaults are the environment variables beside them. Their files are opened
+ * at once, and written when the runtime is destroyed or the process exits. */
 typedef struct gears_runtime_options {
-    size_t workers; /**< default: gears_machine_cores() */
+    size_t workers; /**< default: GEARS_WORKERS, or else one for each core that it may use */
     /** The unfinished tasks of one scope at which submitters are slowed. Default: 2,048 for each
      * worker, but from 4,096 to 16,384. */
     size_t max_pending;
@@ -53,6 +57,14 @@ typedef struct gears_runtime_options {
     const char *schedule; /**< GEARS_SCHEDULE_SEED: a seed or a token, for a run on one worker */
     gears_hook *hook;     /**< called around each segment */
     void *hook_user;      /**< passed to it */
+
+    /** The bytes of stack of each thread that runs segments; at least 128 KiB. Default: 8 MiB, or
+     * the process's stack limit if that is more and not unlimited. */
+    size_t stack_size;
+    /** The cores that the runtime's threads share: a list such as "0-3,8", or "all" for every core
+     * that the process may use. Default: GEARS_CORES, or else the affinity of the calling thread,
+     * which OpenMP may have cut down to one core. */
+    const char *cores;
 } gears_runtime_options;
 
 /** gears_runtime_create, for callers that cannot inline. `size` is that of their struct. */

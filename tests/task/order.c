@@ -74,7 +74,10 @@ TEST(a_task_with_a_bad_member_is_refused_by_name) {
         {{.code = &count_run, GEARS_USES(gears_read(NULL))}, "access 0 has a NULL gear"},
         {{.code = &count_run, GEARS_USES(gears_use_key(1, 64))}, "no valid mode"},
         {{.code = &count_run, .access_count = 1}, "accesses is NULL"},
-        {{.code = &count_run, .flags = 64}, "unknown"},
+        {{.code = &count_run, .flags = 64 | GEARS_BLOCKING}, "unknown flag 0x40"},
+        {{.code = &count_run, .on = (gears_processor)3}, "unknown processor 3"},
+        {{.code = &count_run, .device = 16}, "unknown device 16"},
+        {{.code = &count_run, .priority = (gears_priority)-2}, "unknown priority -2"},
         {{.code = &count_run, .on = GEARS_CUDA}, "'count_run' was refused: the segment has no GPU"},
     };
     for (size_t index = 0; index < sizeof cases / sizeof cases[0]; index++) {

@@ -1,0 +1,90 @@
+#include "base/cores.h"
+
+#include "base/cgroup.h"
+#include "base/compiler.h"
+#include "base/error.h"
+#include "base/options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+bool gears_cores_of_thread(core_set *cores) {
+    return sched_getaffinity(0, sizeof cores->parts, cores->parts) == 0;
+}
+
+size_t gears_cores_usable(const core_set *cores) {
+    return lesser(core_set_count(cores), gears_cgroup_cores(gears_system_cgroup));
+}
+
+/* Only the kernel knows the process's cpuset, and it tells by cutting an affinity down to that. So
+ * the calling thread asks for every core, and then goes back to its own. */
+static int find_allowed(core_set *allowed) {
+    core_set own;
+    memset(allowed, 0xff, sizeof *allowed);
+    if (!gears_cores_of_thread(&own) ||
+        sched_setaffinity(0, sizeof allowed->parts, allowed->parts) != 0) {
+        return REFUSE(GEARS_ERROR_SYSTEM, "cannot choose cores: %s", strerror(errno));
+    }
+    gears_cores_of_thread(allowed);
+    sched_setaffinity(0, sizeof own.parts, own.parts);
+    return GEARS_OK;
+}
+
+typedef struct {
+    size_t first;
+    size_t last;
+} core_range;
+
+/* Reads "4" or "4-7". Returns the text after it, or NULL if it is neither. */
+static const char *read_range(const char *text, core_range *range) {
+    text = gears_read_count(text, &range->first);
+    range->last = range->first;
+    if (text && *text == '-') {
+        text = gears_read_count(text + 1, &range->last);
+    }
+    return range->first <= range->last ? text : NULL;
+}
+
+static int add_range(core_set *cores, core_range range, const core_set *allowed,
+                     const char *source) {
+    for (size_t core = range.first; core <= range.last; core++) {
+        if (core >= MAX_CORES || !CPU_ISSET_S(core, sizeof allowed->parts, allowed->parts)) {
+            return REFUSE(GEARS_ERROR_INVALID, "%s names core %zu, which this process cannot use",
+                          source, core);
+        }
+        CPU_SET_S(core, sizeof cores->parts, cores->parts);
+    }
+    return GEARS_OK;
+}
+
+static int read_ranges(const char *list, const char *source, const core_set *allowed,
+                       core_set *cores) {
+    memset(cores, 0, sizeof *cores);
+    for (const char *text = list;; text++) {
+        core_range range = {0};
+        text = read_range(text, &range);
+        if (!text || (*text != ',' && *text != '\0')) {
+            return REFUSE(GEARS_ERROR_INVALID,
+                          "%s is '%.100s', and must be 'all' or a list of cores such as 0-3,8",
+                          source, list);
+        }
+        int status = add_range(cores, range, allowed, source);
+        if (status != GEARS_OK || *text == '\0') {
+            return status;
+        }
+    }
+}
+
+int gears_cores_read(const char *list, const char *source, core_set *cores) {
+    core_set allowed;
+    int status = find_allowed(&allowed);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (strcasecmp(list, "all") == 0) {
+        *cores = allowed;
+        return GEARS_OK;
+    }
+    return read_ranges(list, source, &allowed, cores);
+}
