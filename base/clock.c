@@ -2,6 +2,9 @@
 
 #include <gears/machine.h>
 
+#include "base/thread.h"
+
+#include <errno.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -39,6 +42,14 @@ void gears_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int
     struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_SECOND,
                                 .tv_nsec = deadline_ns % NS_PER_SECOND};
     pthread_cond_timedwait(condition, mutex, &deadline);
+}
+
+void gears_clock_nap(int64_t duration_ns) {
+    int cancel_state = thread_disable_cancel();
+    struct timespec left = {.tv_nsec = duration_ns};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
+    thread_restore_cancel(cancel_state);
 }
 
 void gears_time_start(gears_time *time) {

@@ -18,7 +18,10 @@ int64_t gears_clock_deadline(int64_t timeout_ms);
 
 void gears_condition_init(pthread_cond_t *condition);
 
-/* Like any wait on a condition, it may return early. */
+/* Like any wait on a condition, it may return early, and is a cancellation point. */
 void gears_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns);
+
+/* Sleeps for less than a second, through signals. It is no cancellation point. */
+void gears_clock_nap(int64_t duration_ns);
 
 #endif

@@ -1,7 +1,8 @@
 #include "base/spin.h"
 
+#include "base/clock.h"
+
 #include <sched.h>
-#include <time.h>
 
 enum {
     SPINS = 64,
@@ -17,7 +18,7 @@ static void back_off(unsigned attempt) {
     } else if (attempt < SPINS + YIELDS) {
         sched_yield();
     } else {
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        gears_clock_nap(NAP_NS);
     }
 }
 

@@ -101,7 +101,6 @@ static int describe(gears_context *context, launch_frame *frame) {
 }
 
 static int begin(gears_context *context, void *frame) {
-    gears_run_shed_weight(task_of_context(context));
     if (gears_launch_frame_begin(context, describe) != STEP_HAND_OFF) {
         ((run_frame *)frame)->hand_off = gears_run_start;
     }

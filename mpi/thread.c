@@ -17,12 +17,23 @@ enum {
 };
 
 static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
+static int holder_cancel_state; /* MPI has cancellation points, so the holder is kept from those */
 
 void gears_mpi_lock(void) {
     pthread_mutex_lock(&mpi_lock);
+    holder_cancel_state = thread_disable_cancel();
+}
+
+static bool try_mpi_lock(void) {
+    if (pthread_mutex_trylock(&mpi_lock) != 0) {
+        return false;
+    }
+    holder_cancel_state = thread_disable_cancel();
+    return true;
 }
 
 void gears_mpi_unlock(void) {
+    thread_restore_cancel(holder_cancel_state);
     pthread_mutex_unlock(&mpi_lock);
 }
 
@@ -104,7 +115,7 @@ static void wake(post *office, parcel *item) {
 /* The thread may have no core of its own, so a worker sends a letter itself if it can. It keeps out
  * of MPI while that has a large gear to copy, which any call may do. */
 void gears_post_hand_in(post *office, parcel *item) {
-    if (!fits_in_letter(array_bytes(&item->array)) || pthread_mutex_trylock(&mpi_lock) != 0) {
+    if (!fits_in_letter(array_bytes(&item->array)) || !try_mpi_lock()) {
         wake(office, item);
         return;
     }
@@ -127,11 +138,13 @@ void gears_post_follow(post *office, parcel *round) {
 }
 
 void gears_post_await(post *office, const parcel *round) {
+    int cancel_state = thread_disable_cancel();
     pthread_mutex_lock(&office->tray_lock);
     while (!round->is_done) {
         pthread_cond_wait(&office->has_news, &office->tray_lock);
     }
     pthread_mutex_unlock(&office->tray_lock);
+    thread_restore_cancel(cancel_state);
 }
 
 /* ---- Opening and closing. */

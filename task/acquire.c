@@ -5,6 +5,7 @@
 #include "task/lobby.h"
 #include "task/meta.h"
 #include "task/relay.h"
+#include "task/report.h"
 #include "task/store.h"
 #include "task/submit.h"
 #include "task/worker.h"
@@ -13,18 +14,123 @@ static acquisition *acquisition_of(task_record *task) {
     return (acquisition *)(void *)task->frame;
 }
 
+static gears_gear *gear_of(const task_record *task) {
+    return gear_of_data(task->context.slots[0]);
+}
+
+/* ---- The registry, in the lobby. */
+
+static acquisition *find_by_gear(hash_map *map, const gears_gear *gear, uintptr_t also) {
+    map_entry *entry = gears_map_find(map, (map_key){(uintptr_t)gear, also});
+    return entry ? CONTAINER_OF(entry, acquisition, by_gear) : NULL;
+}
+
+static map_key key_of_thread(pthread_t thread) {
+    return (map_key){.first = (uintptr_t)thread};
+}
+
+bool gears_thread_holds_a_gear(gears_runtime *runtime) {
+    return gears_map_find(&runtime->acquisitions.by_thread, key_of_thread(pthread_self())) != NULL;
+}
+
+static void add_held(task_record *task) {
+    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition *held = acquisition_of(task);
+    list_append(&registry->held, &held->link);
+    gears_map_insert(&registry->by_gear, &held->by_gear,
+                     (map_key){(uintptr_t)gear_of(task), (uintptr_t)held->thread});
+    map_entry *other = gears_map_find(&registry->by_thread, key_of_thread(held->thread));
+    if (other) {
+        list_append(&CONTAINER_OF(other, acquisition, by_thread)->same_thread, &held->same_thread);
+    } else {
+        list_init(&held->same_thread);
+        gears_map_insert(&registry->by_thread, &held->by_thread, key_of_thread(held->thread));
+    }
+}
+
+static void remove_held(task_record *task) {
+    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition *held = acquisition_of(task);
+    bool has_heir = map_entry_is_linked(&held->by_thread) && !list_is_empty(&held->same_thread);
+    list_remove(&held->link);
+    gears_map_remove(&registry->by_gear, &held->by_gear);
+    gears_map_remove(&registry->by_thread, &held->by_thread);
+    if (has_heir) {
+        acquisition *heir = CONTAINER_OF(held->same_thread.next, acquisition, same_thread);
+        gears_map_insert(&registry->by_thread, &heir->by_thread, key_of_thread(held->thread));
+    }
+    list_remove(&held->same_thread);
+}
+
+static void add_abandoned(task_record *task) {
+    hash_map *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    acquisition *held = acquisition_of(task);
+    acquisition *earlier = find_by_gear(abandoned, gear_of(task), held->mode);
+    if (earlier) {
+        gears_map_remove(abandoned, &earlier->by_gear);
+    }
+    gears_map_insert(abandoned, &held->by_gear, (map_key){(uintptr_t)gear_of(task), held->mode});
+}
+
+static void remove_abandoned(task_record *task) {
+    gears_map_remove(&task_runtime(task)->acquisitions.abandoned, &acquisition_of(task)->by_gear);
+}
+
+void gears_acquisitions_free(acquisition_registry *registry) {
+    gears_map_clear(&registry->by_gear);
+    gears_map_clear(&registry->by_thread);
+    gears_map_clear(&registry->abandoned);
+}
+
+/* ---- A write that never came about. */
+
+/* With the node locked. */
+static bool is_last_in_queue(claim *own) {
+    return own->node->tail == own || (!own->node->tail && atomic_load(&own->granted));
+}
+
+/* A leaf that only this acquisition was to write has no contents again, unless something has been
+ * accepted behind it. */
+static void take_back_first_writes(task_record *task) {
+    for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
+        spin_take(&own->node->lock);
+        if (own->is_first_write && is_last_in_queue(own)) {
+            own->node->has_contents = false;
+            own->is_first_write = false;
+        }
+        spin_give(&own->node->lock);
+    }
+}
+
+/* For a task that holds its gears: whatever was accepted behind it must not read those leaves. */
+static void poison_first_writes(task_record *task) {
+    static failure unwritten = {.status = GEARS_ERROR_INVALID,
+                                .message = "its first writer was an acquire that did not succeed"};
+    take_back_first_writes(task);
+    for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
+        if (own->is_first_write) {
+            gears_gear_set_poison(own->node->gear, &unwritten);
+        }
+    }
+}
+
+/* ---- The task's side. */
+
 static void arrive(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     acquisition *held = acquisition_of(task);
     task->phase = PHASE_ENDING;
     lobby_enter(runtime);
     if (held->state == ACQUISITION_ABANDONED) {
-        list_remove(&held->link);
+        remove_abandoned(task);
+        poison_first_writes(task);
         gears_schedule_shared(task);
     } else {
         held->state = ACQUISITION_ARRIVED;
-        list_append(&runtime->acquisitions, &held->link);
-        pthread_cond_broadcast(&runtime->lobby_news);
+        add_held(task);
+        if (held->waiter) {
+            gears_lobby_wake(held->waiter);
+        }
     }
     lobby_leave(runtime);
 }
@@ -35,8 +141,11 @@ bool gears_acquisition_commit(task_record *task) {
     bool is_wanted = held->state == ACQUISITION_PENDING;
     if (is_wanted) {
         held->state = ACQUISITION_COMMITTED;
+        for (size_t index = 0; index < task->claim_count; index++) {
+            task_claims(task)[index].is_first_write = true; /* the contents are about to go */
+        }
     } else {
-        list_remove(&held->link); /* so that nobody adopts it */
+        remove_abandoned(task); /* so that nobody adopts it */
     }
     lobby_leave(task_runtime(task));
     return is_wanted;
@@ -51,35 +160,42 @@ static int hand_to_thread(gears_context *context, void *frame) {
 static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_acquire",
                                   .run = hand_to_thread, .frame_size = sizeof(acquisition)};
 
-static bool has_arrived(void *task) {
-    return acquisition_of(task)->state == ACQUISITION_ARRIVED;
-}
+/* ---- The thread's side. */
 
 /* Called in the lobby, which it leaves. */
 static void end_and_leave(gears_runtime *runtime, task_record *task) {
-    list_remove(&acquisition_of(task)->link);
+    remove_held(task);
     lobby_task_leaves(runtime);
     lobby_leave(runtime);
     gears_lobby_run_elsewhere(NULL, task);
 }
 
-static void abandon(gears_runtime *runtime, task_record *task) {
+static void abandon(task_record *task) {
     acquisition *held = acquisition_of(task);
+    bool may_be_adopted = held->state == ACQUISITION_PENDING;
     held->state = ACQUISITION_ABANDONED;
-    if (task_claims(task)->mode & GEARS_PROMISE) {
-        list_init(&held->link);
-        gears_promise_withdraw(task_claims(task));
-    } else {
-        list_append(&runtime->abandoned_acquisitions, &held->link);
+    take_back_first_writes(task);
+    if (needs_a_promise(task_claims(task)->mode)) {
+        gears_promise_withdraw(task_promise_waits(task));
+    } else if (may_be_adopted && !(task_claims(task)->mode & GEARS_PROMISE)) {
+        add_abandoned(task);
     }
 }
 
-static bool nothing_is_behind(task_record *task) {
+/* If nothing has queued behind the task on any leaf, makes it their writer again as a submission
+ * would. Its claims are in locking order. */
+static bool renew_claims(task_record *task) {
+    claim *end = task_claims(task) + task->claim_count;
     bool is_last = true;
-    for (size_t index = 0; is_last && index < task->claim_count; index++) {
-        claim *own = &task_claims(task)[index];
+    for (claim *own = task_claims(task); own < end; own++) {
         spin_take(&own->node->lock);
-        is_last = own->node->tail == own || (!own->node->tail && atomic_load(&own->granted));
+        is_last = is_last && is_last_in_queue(own);
+    }
+    for (claim *own = task_claims(task); own < end; own++) {
+        if (is_last && !own->node->has_contents) {
+            own->node->has_contents = true;
+            own->is_first_write = true;
+        }
         spin_give(&own->node->lock);
     }
     return is_last;
@@ -89,24 +205,22 @@ static bool nothing_is_behind(task_record *task) {
  * abandoned, and that nothing has queued behind, stands just where a new one would. */
 static task_record *adopt(gears_scope *scope, gears_access access) {
     gears_runtime *runtime = scope_runtime(scope);
-    task_record *adopted = NULL;
+    hash_map *abandoned = &runtime->acquisitions.abandoned;
     lobby_enter(runtime);
-    if (!access.gear && !list_is_empty(&runtime->abandoned_acquisitions)) {
+    if (!access.gear && abandoned->count > 0) {
         gears_find(scope, access.key, &access.gear);
     }
-    LIST_EACH (link, &runtime->abandoned_acquisitions) {
-        acquisition *held = CONTAINER_OF(link, acquisition, link);
-        task_record *task = task_of_acquisition(held);
-        if (!adopted && held->mode == access.mode &&
-            gear_of_data(task->context.slots[0]) == access.gear && nothing_is_behind(task)) {
-            list_remove(link);
-            held->state = ACQUISITION_PENDING;
-            held->thread = pthread_self();
-            adopted = task;
-        }
+    acquisition *held = find_by_gear(abandoned, access.gear, access.mode);
+    task_record *task = held ? task_of_acquisition(held) : NULL;
+    if (task && renew_claims(task)) {
+        remove_abandoned(task);
+        held->state = ACQUISITION_PENDING;
+        held->thread = pthread_self();
+    } else {
+        task = NULL;
     }
     lobby_leave(runtime);
-    return adopted;
+    return task;
 }
 
 static int enqueue(gears_scope *scope, gears_access access, task_record **queued) {
@@ -127,17 +241,52 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
     return status;
 }
 
+typedef struct {
+    lobby_waiter base;
+    task_record *task;
+} arrival_waiter;
+
+static bool has_arrived(lobby_waiter *base) {
+    task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
+    return acquisition_of(task)->state == ACQUISITION_ARRIVED;
+}
+
+static void give_up_for_cancel(lobby_waiter *base) {
+    task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
+    acquisition_of(task)->waiter = NULL;
+    if (has_arrived(base)) {
+        remove_held(task);
+        poison_first_writes(task);
+        gears_schedule_shared(task);
+    } else {
+        abandon(task);
+    }
+}
+
+static int wait_in_lobby(task_record *task, int64_t timeout_ms) {
+    arrival_waiter waiter = {
+        {.runtime = task_runtime(task), .holds = has_arrived, .on_cancel = give_up_for_cancel},
+        task};
+    acquisition_of(task)->waiter = &waiter.base;
+    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
+        status = gears_lobby_wait(&waiter.base, INT64_MAX);
+    }
+    acquisition_of(task)->waiter = NULL;
+    return status;
+}
+
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
     rush_end(&runtime->rush);
     lobby_enter(runtime);
-    int status = gears_lobby_wait(runtime, has_arrived, task, timeout_ms);
-    if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
-        status = gears_lobby_wait(runtime, has_arrived, task, INT64_MAX);
-    }
+    int status = wait_in_lobby(task, timeout_ms);
     if (status != GEARS_OK) {
-        abandon(runtime, task);
+        stuck_subject subject = {task->scope.outer, task};
+        status = gears_report_wait(runtime, subject, status, timeout_ms);
+        abandon(task);
     } else if (task->scope.cause) {
         status = gears_failure_report(task->scope.cause, task->scope.rank);
+        poison_first_writes(task);
         end_and_leave(runtime, task);
         return status;
     } else {
@@ -166,7 +315,7 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
         gears_meta_acquired(scope_runtime(scope), status == GEARS_OK ? task : NULL, status);
     }
     if (status == GEARS_OK && gear) {
-        *gear = gear_of_data(task->context.slots[0]);
+        *gear = gear_of(task);
     }
     return status;
 }
@@ -181,22 +330,20 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
     }
     gears_runtime *runtime = scope_runtime(scope);
     lobby_enter(runtime);
-    LIST_EACH (link, &runtime->acquisitions) {
-        acquisition *held = CONTAINER_OF(link, acquisition, link);
-        task_record *task = task_of_acquisition(held);
-        if (gear_of_data(task->context.slots[0]) == gear &&
-            pthread_equal(held->thread, pthread_self())) {
-            end_and_leave(runtime, task);
-            return GEARS_OK;
-        }
+    acquisition *held =
+        find_by_gear(&runtime->acquisitions.by_gear, gear, (uintptr_t)pthread_self());
+    if (!held) {
+        lobby_leave(runtime);
+        return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
     }
-    lobby_leave(runtime);
-    return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
+    end_and_leave(runtime, task_of_acquisition(held));
+    return GEARS_OK;
 }
 
 void gears_acquisitions_end(gears_runtime *runtime) {
-    LIST_EACH (link, &runtime->acquisitions) {
-        list_remove(link);
-        gears_schedule_shared(task_of_acquisition(CONTAINER_OF(link, acquisition, link)));
+    LIST_EACH (link, &runtime->acquisitions.held) {
+        task_record *task = task_of_acquisition(CONTAINER_OF(link, acquisition, link));
+        remove_held(task);
+        gears_schedule_shared(task);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef GEARS_TASK_ACQUIRE_H
 #define GEARS_TASK_ACQUIRE_H
 
+#include "base/map.h"
 #include "task/task.h"
 
 #include <pthread.h>
@@ -16,11 +17,34 @@ typedef enum {
 /* The task's frame. It changes in the lobby. */
 typedef struct {
     task_hand_off *hand_off;
-    list_link link;
-    pthread_t thread;
     acquisition_state state;
     uint64_t mode;
+    pthread_t thread;
+    lobby_waiter *waiter; /* that thread's, while it waits; or NULL */
+
+    list_link link;        /* in the registry's `held` */
+    map_entry by_gear;     /* in its `by_gear` or its `abandoned` */
+    map_entry by_thread;   /* in its `by_thread`, if this one stands for its thread */
+    list_link same_thread; /* a ring of all that the thread holds */
 } acquisition;
+
+/* A runtime's acquisitions, so that each is found in constant time. It changes in the lobby. */
+typedef struct {
+    list_link held;
+    hash_map by_gear;   /* those, by gear and thread */
+    hash_map by_thread; /* one of those for each thread */
+    hash_map abandoned; /* the latest that is pending for each gear and mode */
+} acquisition_registry;
+
+/* The threads that hold a gear. */
+static inline size_t acquisition_holders(const acquisition_registry *registry) {
+    return registry->by_thread.count;
+}
+
+/* In the lobby: whether the calling thread is one of them. */
+bool gears_thread_holds_a_gear(gears_runtime *runtime);
+
+void gears_acquisitions_free(acquisition_registry *registry);
 
 static inline task_record *task_of_acquisition(acquisition *held) {
     return CONTAINER_OF(held, task_record, frame);

@@ -4,6 +4,10 @@
 #include "task/meta.h"
 #include "task/store.h"
 
+enum {
+    MOST_NESTED_TASKS = 16
+};
+
 void gears_worker_draw_tickets(worker *self) {
     self->credit += self->tickets;
     self->tickets = 0;
@@ -15,6 +19,15 @@ void gears_worker_draw_tickets(worker *self) {
     spin_take(&self->served->lock);
     self->next_ticket = issue_other_tickets(self->served, self->tickets);
     spin_give(&self->served->lock);
+}
+
+void gears_scope_note_submitter(outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    outer->is_submitted_to = true;
+    spin_take(&runtime->submitted_to_lock);
+    outer->next_submitted_to = runtime->submitted_to;
+    runtime->submitted_to = outer;
+    spin_give(&runtime->submitted_to_lock);
 }
 
 admission gears_admission_begin(gears_scope *scope) {
@@ -60,13 +73,15 @@ void gears_task_accept(admission entry, task_record *task) {
 
 bool gears_task_enrol(task_record *task) {
     claim *claims = task_claims(task);
+    promise_wait *next_wait = task_promise_waits(task);
     int32_t awaited = 0;
     task->coming = NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
         if (added->mode & GEARS_PROMISE) {
-            task->flags |= TASK_HAS_PROMISE;
-            awaited += !gears_promise_enrol(added);
+            task->flags |= TASK_SKIPS_FAST_PATH;
+            awaited += !gears_promise_enrol(added, next_wait);
+            next_wait += needs_a_promise(added->mode);
         } else {
             awaited += !order_enrol(added);
         }
@@ -76,14 +91,28 @@ bool gears_task_enrol(task_record *task) {
     return awaited == 0;
 }
 
+/* A task that runs here may call a release callback, which may destroy another gear, and so on. The
+ * tasks beyond a small depth wait in a list for the innermost call, so the stack stays bounded. */
+static _Thread_local struct {
+    unsigned depth;
+    task_list deferred;
+} nested;
+
 void gears_admission_end_here(admission entry, task_record *ready) {
-    if (!ready) {
-        admission_end(entry, NULL);
-    } else if (entry.runner) {
-        gears_task_run(NULL, ready); /* no scope is locked, and the worker is seen to be awake */
-    } else {
+    bool is_deferred = nested.depth == MOST_NESTED_TASKS;
+    bool leaves = is_deferred || !entry.runner; /* or else the worker is seen to be awake */
+    if (ready && leaves) {
         lobby_task_leaves(scope_runtime(entry.scope));
-        admission_end(entry, NULL);
-        gears_lobby_run_elsewhere(NULL, ready);
+    }
+    admission_end(entry, NULL);
+    if (ready && is_deferred) {
+        task_list_append(&nested.deferred, ready);
+    } else if (ready) {
+        nested.depth++;
+        (leaves ? gears_lobby_run_elsewhere : gears_task_run)(NULL, ready);
+        while (nested.deferred.first) {
+            gears_lobby_run_elsewhere(NULL, task_list_take(&nested.deferred));
+        }
+        nested.depth--;
     }
 }

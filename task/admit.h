@@ -15,8 +15,9 @@ typedef struct {
     task_route route;
     unsigned flags;
     size_t device;
-    uint64_t rank; /* in place of its sequence number, or 0 */
-    size_t weight; /* the further tasks that it counts as; only where the scope is locked */
+    uint64_t rank;       /* in place of its sequence number, or 0 */
+    size_t extra_size;   /* after the claims */
+    size_t least_weight; /* see throttle.h */
 } task_recipe;
 
 /* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
@@ -48,10 +49,16 @@ static inline uint64_t issue_other_tickets(outer_scope *outer, uint64_t count) {
 
 void gears_worker_draw_tickets(worker *self);
 
+/* With the scope locked: lets a search for a stall know that a submission may be under way. */
+void gears_scope_note_submitter(outer_scope *outer);
+
 static inline admission admission_to_outer(outer_scope *outer) {
     worker *self = gears_this_worker;
     if (!self || self->served != outer) {
         spin_take(&outer->lock);
+        if (UNLIKELY(!outer->is_submitted_to)) {
+            gears_scope_note_submitter(outer);
+        }
         return (admission){&outer->scope, NULL};
     }
     if (UNLIKELY(self->tickets == 0 || self->ticket_tick != self->ticks)) {
@@ -76,7 +83,8 @@ static inline size_t room_for_frame(const task_recipe *recipe) {
 
 static inline size_t task_size(const task_recipe *recipe) {
     return sizeof(task_record) + room_for_frame(recipe) +
-           recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim);
+           recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim) +
+           recipe->extra_size;
 }
 
 _Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, family) ==
@@ -94,6 +102,8 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     bool has_gears = recipe->slot_count + recipe->claim_count > 0;
     context->slots = (void *)(task->frame + (has_gears ? room_for_frame(recipe) : 0));
     context->frame_size = (uint32_t)recipe->frame.frame_size;
+    context->weight_class = 0;
+    context->library_next = 0;
     context_set_next(context, recipe->first);
     context->slot_count = (uint16_t)recipe->slot_count;
     context->budget = 0;
@@ -155,7 +165,8 @@ static inline void admission_end(admission entry, task_record *ready) {
     }
 }
 
-/* The same for a task of the runtime's own, which is brief, and so runs here and now. */
+/* The same for a task of the runtime's own, which is brief, and so runs here and now. Deep within
+ * others that do, it runs once the innermost of them has ended. */
 void gears_admission_end_here(admission entry, task_record *ready);
 
 /* For a child with no claims, this and `schedule` stand for all the steps after it is made. */

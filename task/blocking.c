@@ -1,12 +1,22 @@
 #include "task/blocking.h"
 
 #include "allocator/memory.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "task/lobby.h"
 #include "task/worker.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    STALL_NS = 1000 * NS_PER_MS
+};
+
+static bool wants_a_thread(const blocking_pool *pool) {
+    return pool->unfinished > pool->thread_count && pool->thread_count < MAX_BLOCKING_THREADS;
+}
 
 /* Returns NULL when the pool stops. */
 static task_record *wait_for_task(blocking_pool *pool, bool finished_one) {
@@ -16,6 +26,13 @@ static task_record *wait_for_task(blocking_pool *pool, bool finished_one) {
         pthread_cond_wait(&pool->has_work, &pool->lock);
     }
     task_record *task = task_list_take(&pool->queued);
+    if (task) {
+        task->scope.outer->blocking_queued--;
+    }
+    if (blocking_lacks_threads(pool)) {
+        pool->last_progress_ns = gears_clock_ns();
+        atomic_store(&pool->lacks_threads, wants_a_thread(pool));
+    }
     pthread_mutex_unlock(&pool->lock);
     return task;
 }
@@ -55,17 +72,54 @@ int gears_blocking_prepare(gears_runtime *runtime) {
     return status;
 }
 
+/* With the pool locked. If the system refuses, the tasks wait for the threads that are there. */
+static void add_wanted_threads(gears_runtime *runtime) {
+    blocking_pool *pool = &runtime->blocking;
+    while (wants_a_thread(pool) && add_thread(runtime) == GEARS_OK) {
+        pool->last_progress_ns = gears_clock_ns();
+    }
+    bool is_news = wants_a_thread(pool) && !blocking_lacks_threads(pool);
+    atomic_store(&pool->lacks_threads, wants_a_thread(pool));
+    if (is_news) {
+        snprintf(pool->refusal, sizeof pool->refusal, "%s", gears_last_error());
+        pool->last_progress_ns = gears_clock_ns();
+        gears_sleep_wake(&runtime->sleep, 1);
+    }
+}
+
 void gears_blocking_queue(gears_runtime *runtime, task_record *task) {
     blocking_pool *pool = &runtime->blocking;
     lobby_task_leaves(runtime);
     pthread_mutex_lock(&pool->lock);
     task_list_append(&pool->queued, task);
+    task->scope.outer->blocking_queued++;
     pool->unfinished++;
-    if (pool->unfinished > pool->thread_count && pool->thread_count < MAX_BLOCKING_THREADS) {
-        add_thread(runtime); /* if this fails, the task waits for a thread that is there */
+    if (wants_a_thread(pool)) {
+        add_wanted_threads(runtime);
     }
     pthread_cond_signal(&pool->has_work);
     pthread_mutex_unlock(&pool->lock);
+}
+
+bool gears_blocking_is_stalled(gears_runtime *runtime) {
+    blocking_pool *pool = &runtime->blocking;
+    pthread_mutex_lock(&pool->lock);
+    add_wanted_threads(runtime);
+    bool is_stalled = wants_a_thread(pool) && gears_clock_ns() - pool->last_progress_ns >= STALL_NS;
+    pthread_mutex_unlock(&pool->lock);
+    return is_stalled;
+}
+
+blocking_backlog gears_blocking_backlog(blocking_pool *pool, const outer_scope *outer) {
+    pthread_mutex_lock(&pool->lock);
+    blocking_backlog backlog = {.unfinished = pool->unfinished};
+    backlog.queued = pool->unfinished - lesser(pool->unfinished, pool->thread_count);
+    backlog.of_scope = outer ? lesser(outer->blocking_queued, backlog.queued) : 0;
+    if (blocking_lacks_threads(pool)) {
+        memcpy(backlog.refusal, pool->refusal, sizeof backlog.refusal);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return backlog;
 }
 
 bool gears_blocking_has_queue(blocking_pool *pool) {

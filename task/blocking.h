@@ -7,7 +7,8 @@
 #include <pthread.h>
 
 enum {
-    MAX_BLOCKING_THREADS = 64
+    MAX_BLOCKING_THREADS = 64,
+    REFUSAL_SIZE = 160
 };
 
 typedef struct {
@@ -18,7 +19,32 @@ typedef struct {
     size_t thread_count;
     worker *threads[MAX_BLOCKING_THREADS];
     bool is_stopping;
+
+    /* Set while a task waits for a thread that the system has refused. Threads that wait in the
+     * lobby then try again now and then, and report a stall if that does not help. It is set before
+     * a worker is woken, whose going to sleep again wakes those; all sequentially consistent. */
+    atomic_bool lacks_threads;
+    int64_t last_progress_ns; /* meanwhile: when it was set, or a task last started */
+    char refusal[REFUSAL_SIZE];
 } blocking_pool;
+
+static inline bool blocking_lacks_threads(blocking_pool *pool) {
+    return atomic_load(&pool->lacks_threads);
+}
+
+/* For a pool that lacks threads: tries again to start them. Returns whether it still lacks them,
+ * and has started no task for a second. */
+bool gears_blocking_is_stalled(gears_runtime *runtime);
+
+typedef struct {
+    size_t unfinished;
+    size_t queued;              /* with every thread busy */
+    size_t of_scope;            /* of those */
+    char refusal[REFUSAL_SIZE]; /* why there are no more threads; empty if they are at the limit */
+} blocking_backlog;
+
+/* `outer` may be NULL. */
+blocking_backlog gears_blocking_backlog(blocking_pool *pool, const outer_scope *outer);
 
 void gears_blocking_init(blocking_pool *pool);
 void gears_blocking_stop(blocking_pool *pool);

@@ -60,7 +60,10 @@ struct gear_root {
     gears_gear gear;
     atomic_size_t references;
     gears_runtime *runtime;
-    list_link link; /* in its domain's gears; or, for a promise, in those that are waited for */
+    union {
+        list_link link;          /* in its domain's gears */
+        list_link promise_waits; /* of a promise: see store.h */
+    };
     _Atomic(partition *) partitions;
     void *storage; /* for free() */
     device_mirror *mirror;

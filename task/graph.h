@@ -77,9 +77,6 @@ typedef struct {
     task_hand_off *hand_off;
     graph_plan *plan;
     gears_graph *graph; /* that it holds a reference to; NULL for a stretch within a run */
-    /* From an outside thread, until it starts: the tasks that it counts as beyond itself. So a
-     * submitter is slowed for the memory of its claims. */
-    uint32_t weight;
     _Atomic uint32_t unreleased_sinks; /* if the plan has launches */
 } run_frame;
 
@@ -122,9 +119,6 @@ int gears_graph_find_stretches(gears_graph *graph);
 
 /* How to make the run of a plan. The frame must last as long as the recipe. */
 int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe *recipe);
-
-/* For a run's first segment. */
-void gears_run_shed_weight(task_record *run);
 
 /* ---- advance.c */
 

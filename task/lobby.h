@@ -1,27 +1,41 @@
-/* The lobby: where outside threads block, and where a wait that cannot end is found out. */
+/* The lobby: where outside threads block, and where a wait that cannot end is found out.
+ *
+ * Each waiter sleeps on a condition of its own, and is woken only by what concerns it: its scope's
+ * completions, its acquisition's arrival, or the runtime coming to rest. */
 #ifndef GEARS_TASK_LOBBY_H
 #define GEARS_TASK_LOBBY_H
 
 #include "task/runtime.h"
 
-/* Called in the lobby, by any thread that waits there. */
-typedef bool lobby_condition(void *subject);
+struct lobby_waiter {
+    /* The caller sets these, and leaves the rest zero. */
+    gears_runtime *runtime;
+    bool (*holds)(lobby_waiter *waiter); /* called in the lobby, by any thread */
+    outer_scope *outer;                  /* whose completions may make it hold, or NULL */
+    bool wakes_at_rest;
+    void (*on_cancel)(lobby_waiter *waiter); /* in the lobby, at a pthread_cancel; may be NULL */
 
-typedef struct {
-    list_link link;
-    pthread_t thread;
-    lobby_condition *holds;
-    void *subject;
+    pthread_cond_t wake_up;
+    list_link link;       /* in the runtime's waiters */
+    list_link scope_link; /* in the scope's */
+    list_link rest_link;  /* in the runtime's untimed_waiters or rest_waiters */
     bool has_timeout;
+    bool is_asleep;
+    bool is_blocked_holder;
     uint64_t steps_left; /* never 0 but in a serial run */
-} lobby_waiter;
+};
 
-/* In the lobby: blocks until the condition holds. Otherwise returns GEARS_ERROR_TIMEOUT, or with
- * no timeout GEARS_ERROR_STALLED, and sets the report as the error text. */
-int gears_lobby_wait(gears_runtime *runtime, lobby_condition *holds, void *subject,
-                     int64_t timeout_ms);
+/* In the lobby: blocks until the condition holds, or returns GEARS_ERROR_TIMEOUT or
+ * GEARS_ERROR_STALLED with no error text. It is a cancellation point, which leaves the lobby. */
+int gears_lobby_wait(lobby_waiter *waiter, int64_t timeout_ms);
 
-/* From outside the lobby: has every waiter look again. */
+/* In the lobby, within that call: sleeps once. */
+void gears_lobby_sleep(lobby_waiter *waiter, int64_t deadline_ns);
+
+/* In the lobby: has a waiter look again. */
+void gears_lobby_wake(lobby_waiter *waiter);
+
+/* From outside the lobby, for the last worker to sleep. */
 void gears_lobby_announce(gears_runtime *runtime);
 
 /* In the lobby: whether no task is ready, running, or with the device. */
@@ -30,9 +44,6 @@ bool gears_lobby_sees_rest(gears_runtime *runtime);
 /* In the lobby: that, with just so many tokens parked, and no other thread free to release a gear.
  */
 bool gears_lobby_sees_standstill(gears_runtime *runtime, size_t tokens);
-
-/* In the lobby: returns GEARS_ERROR_STALLED, with the report as the error text. */
-int gears_lobby_refuse_stall(gears_runtime *runtime);
 
 /* These two bracket the time that a task spends with a thread other than a worker. The first is
  * called by one who is seen to be active: a worker that is awake, or a holder of a lock that a
@@ -45,8 +56,5 @@ void gears_lobby_task_returned(gears_runtime *runtime);
 
 /* Runs a task that has left the workers, on this thread, and then counts it as returned. */
 void gears_lobby_run_elsewhere(worker *runner, task_record *task);
-
-/* In the lobby: what gears_report writes. */
-void gears_report_write(gears_runtime *runtime, char *text, size_t size);
 
 #endif

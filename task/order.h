@@ -24,6 +24,7 @@ typedef struct claim {
     order_node *node;
     uint8_t mode;
     atomic_bool granted;
+    bool is_first_write; /* of an acquisition alone: the leaf had no contents before it */
 } claim;
 
 /* Invariants: `tail` is NULL exactly when nobody waits; waiters imply `busy`; one thread at a time

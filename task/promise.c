@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "task/meta.h"
+#include "task/throttle.h"
 #include "task/worker.h"
 
 #include <inttypes.h>
@@ -56,13 +57,15 @@ int gears_promise_check(const gears_gear *promise, unsigned mode) {
 
 /* A cancellation sets its flag and then withdraws the waiters under the store's lock. So it is
  * either seen here, or finds the claim. */
-bool gears_promise_enrol(claim *added) {
+bool gears_promise_enrol(claim *added, promise_wait *wait) {
     gear_root *promise = added->node->gear->root;
     root_retain(promise);
     if (added->mode & GEARS_WRITE) {
         promise->has_keeper = true;
         return true;
     }
+    wait->access = added;
+    list_init(&wait->promise_link);
     if (is_settled(&promise->gear)) {
         atomic_store_explicit(&added->granted, true, memory_order_relaxed);
         return true;
@@ -70,32 +73,27 @@ bool gears_promise_enrol(claim *added) {
     if (scope_is_cancelled(&added->task->scope)) {
         return true;
     }
-    if (!added->node->tail) {
-        list_append(&promise->runtime->awaited_promises, &promise->link);
-    }
-    order_append(added);
+    list_append(&promise->promise_waits, &wait->promise_link);
+    wait_list_add(&promise->runtime->promise_lists, &added->task->scope.outer->promise_waits,
+                  &wait->scope_link);
     return false;
 }
 
-/* Relaxed, here and below: the store's lock guards the list. */
-static claim *take_waiters(gear_root *promise) {
-    promise->gear.node.tail = NULL;
-    return atomic_exchange_explicit(&promise->gear.node.head, NULL, memory_order_relaxed);
-}
-
-static claim *unlink_from_next(claim *waiter) {
-    return atomic_exchange_explicit(&waiter->next, NULL, memory_order_relaxed);
+static void end_wait(promise_wait *wait, task_record **ready) {
+    task_record *task = wait->access->task;
+    list_remove(&wait->promise_link);
+    wait_list_remove(&task->scope.outer->promise_waits, &wait->scope_link);
+    task_unblock(task, ready);
 }
 
 static void settle(gear_root *promise, task_record **ready) {
     promise->gear.node.has_contents = true;
-    list_remove(&promise->link);
-    claim *waiter = take_waiters(promise);
-    while (waiter) {
-        claim *next = unlink_from_next(waiter);
-        atomic_store_explicit(&waiter->granted, true, memory_order_relaxed);
-        task_unblock(waiter->task, ready);
-        waiter = next;
+    LIST_EACH (link, &promise->promise_waits) {
+        promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);
+        /* Relaxed: the count that makes the task ready publishes it. */
+        atomic_store_explicit(&wait->access->granted, true, memory_order_relaxed);
+        throttle_note_help(wait->access->task->scope.outer);
+        end_wait(wait, ready);
     }
 }
 
@@ -139,8 +137,8 @@ void gears_promises_give_up(task_record *keeper, failure *cause) {
 void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key) {
     void *bound = NULL;
     const gears_gear *gear = gears_tree_get(runtime->store, key, &bound) ? bound : NULL;
-    if (gear && gear_is_promise(gear) && !is_settled(gear) && !gear->node.tail &&
-        !gear->root->has_keeper) {
+    if (gear && gear_is_promise(gear) && !is_settled(gear) &&
+        list_is_empty(&gear->root->promise_waits) && !gear->root->has_keeper) {
         gears_tree_delete(runtime->store, key); /* with no memory it stays, which does no harm */
     }
 }
@@ -192,38 +190,23 @@ int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size)
     return status;
 }
 
-/* With a NULL `task` it takes out the waiters whose scopes are cancelled. */
-static void withdraw_from(gear_root *promise, const task_record *task, task_record **ready) {
-    claim *waiter = take_waiters(promise);
-    while (waiter) {
-        claim *next = unlink_from_next(waiter);
-        if (task ? waiter->task == task : scope_is_cancelled(&waiter->task->scope)) {
-            task_unblock(waiter->task, ready);
-        } else {
-            order_append(waiter);
-        }
-        waiter = next;
-    }
-    if (!promise->gear.node.tail) {
-        list_remove(&promise->link);
-    }
-}
-
-void gears_promises_withdraw_cancelled(gears_runtime *runtime) {
+void gears_promises_withdraw_all(outer_scope *outer) {
     task_record *ready = NULL;
-    pthread_mutex_lock(&runtime->store_lock);
-    LIST_EACH (link, &runtime->awaited_promises) {
-        withdraw_from(CONTAINER_OF(link, gear_root, link), NULL, &ready);
+    pthread_mutex_lock(&outer->runtime->store_lock);
+    LIST_EACH (link, &outer->promise_waits.members) {
+        end_wait(CONTAINER_OF(link, promise_wait, scope_link), &ready);
     }
-    pthread_mutex_unlock(&runtime->store_lock);
+    pthread_mutex_unlock(&outer->runtime->store_lock);
     gears_schedule_all(ready);
 }
 
-void gears_promise_withdraw(const claim *waiting) {
-    gear_root *promise = waiting->node->gear->root;
+void gears_promise_withdraw(promise_wait *wait) {
+    gears_runtime *runtime = task_runtime(wait->access->task);
     task_record *ready = NULL;
-    pthread_mutex_lock(&promise->runtime->store_lock);
-    withdraw_from(promise, waiting->task, &ready);
-    pthread_mutex_unlock(&promise->runtime->store_lock);
+    pthread_mutex_lock(&runtime->store_lock);
+    if (!promise_wait_is_over(wait)) {
+        end_wait(wait, &ready);
+    }
+    pthread_mutex_unlock(&runtime->store_lock);
     gears_schedule_all(ready);
 }

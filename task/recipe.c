@@ -91,7 +91,8 @@ int gears_recipe_write(gears_runtime *runtime, const gears_task *task, unsigned 
     recipe->slot_count = task->access_count;
     recipe->claim_count = 0;
     recipe->rank = 0;
-    recipe->weight = 0;
+    recipe->extra_size = 0;
+    recipe->least_weight = 0;
     recipe->route = routes[task->priority - GEARS_LOW];
     recipe->flags = flags;
     recipe->device = task->device;

@@ -3,23 +3,23 @@
 
 #include "task/lobby.h"
 #include "task/meta.h"
-#include "task/stuck.h"
+#include "task/report.h"
 
 typedef struct {
-    outer_scope *outer;
+    lobby_waiter base;
     uint64_t allowed;
-} wanted_room;
+} drain_waiter;
 
-static bool has_room(void *subject) {
-    const wanted_room *wanted = subject;
-    return gears_scope_has_drained(wanted->outer, wanted->allowed);
+static bool has_drained(lobby_waiter *base) {
+    return gears_scope_has_drained(base->outer, CONTAINER_OF(base, drain_waiter, base)->allowed);
 }
 
 bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeout_ms) {
+    drain_waiter waiter = {{.runtime = outer->runtime, .holds = has_drained, .outer = outer},
+                           allowed};
     rush_end(&outer->runtime->rush);
     lobby_enter(outer->runtime);
-    int status =
-        gears_lobby_wait(outer->runtime, has_room, &(wanted_room){outer, allowed}, timeout_ms);
+    int status = gears_lobby_wait(&waiter.base, timeout_ms);
     lobby_leave(outer->runtime);
     return status == GEARS_OK;
 }
@@ -38,28 +38,17 @@ bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens) {
     return is_stuck;
 }
 
-typedef struct {
-    const outer_scope *outer;
-    bool is_found;
-} waiter_search;
-
-static bool look_for_waiter(stuck_task stuck, void *user) {
-    waiter_search *search = user;
-    search->is_found = stuck.gear && !stuck.holder && stuck.task->scope.outer == search->outer;
-    return !search->is_found;
-}
-
 bool gears_scope_awaits_promise(outer_scope *outer) {
-    waiter_search search = {.outer = outer};
-    lobby_enter(outer->runtime);
-    gears_visit_stuck(outer->runtime, look_for_waiter, &search);
-    lobby_leave(outer->runtime);
-    return search.is_found;
+    pthread_mutex_lock(&outer->runtime->store_lock);
+    bool awaits = !list_is_empty(&outer->promise_waits.members);
+    pthread_mutex_unlock(&outer->runtime->store_lock);
+    return awaits;
 }
 
 int gears_scope_refuse_stall(outer_scope *outer) {
     lobby_enter(outer->runtime);
-    int status = gears_lobby_refuse_stall(outer->runtime);
+    int status = gears_report_wait(outer->runtime, (stuck_subject){.outer = outer},
+                                   GEARS_ERROR_STALLED, GEARS_FOREVER);
     lobby_leave(outer->runtime);
     return outer->runtime->inspector ? gears_meta_waited(outer, status) : status;
 }

@@ -4,14 +4,8 @@
 #include "codegear/dispatch.h"
 #include "task/submit.h"
 
-void gears_run_shed_weight(task_record *run) {
-    if (frame_of_run(run)->weight > 0) {
-        gears_scope_credit(run->scope.outer, frame_of_run(run)->weight);
-    }
-}
-
 static int hand_to_nodes(gears_context *context, void *frame) {
-    gears_run_shed_weight(task_of_context(context));
+    (void)context;
     ((run_frame *)frame)->hand_off = gears_run_start;
     return STEP_HAND_OFF;
 }
@@ -38,18 +32,17 @@ int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe
     return GEARS_OK;
 }
 
-/* A task has about as many bytes as four claims. A few runs may always be pending. Workers are
- * never slowed. */
-static uint32_t weight_of(const gears_graph *graph, gears_scope *scope) {
-    size_t weight = lesser(graph->whole.wish_count / 4, scope_runtime(scope)->max_pending / 4);
-    return scope_is_outer(scope) && !gears_this_worker ? (uint32_t)weight : 0;
+/* The runs of a graph seldom overlap, so few need be pending, and they stay in the cache if each
+ * counts as a task for every four claims. A few may always be pending. */
+static size_t weight_of(const gears_graph *graph) {
+    return lesser(graph->whole.wish_count / 4, graph->recorder.runtime->max_pending / 4);
 }
 
 static int submit_run(gears_scope *scope, gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
-    run_frame frame = {.plan = &graph->whole, .graph = graph, .weight = weight_of(graph, scope)};
+    run_frame frame = {.plan = &graph->whole, .graph = graph};
     task_recipe recipe;
     int status = gears_run_recipe(scope_runtime(scope), &frame, &recipe);
     if (status != GEARS_OK) {
@@ -57,7 +50,7 @@ static int submit_run(gears_scope *scope, gears_graph *graph) {
     }
     /* Relaxed: the caller has a reference. */
     atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
-    recipe.weight = frame.weight;
+    recipe.least_weight = weight_of(graph);
     status = gears_submit_leaves(scope, &recipe, graph->whole.wishes, graph->whole.wish_count);
     if (status != GEARS_OK) {
         gears_graph_release(graph);

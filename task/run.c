@@ -8,6 +8,7 @@
 #include "task/finish.h"
 #include "task/meta.h"
 #include "task/store.h"
+#include "task/throttle.h"
 #include "task/worker.h"
 
 int gears_do_nothing(gears_context *context, void *frame) {
@@ -233,6 +234,9 @@ static void complete(worker *runner, task_record *task) {
     if (task->scope.cause) {
         uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
         gears_scope_record(task->parent, task->scope.cause, rank);
+    }
+    if (task_weight(task) > 0) {
+        gears_throttle_shed(task);
     }
     task_record *next = task_finish(runner, task);
     if (next) {

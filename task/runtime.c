@@ -8,6 +8,7 @@
 #include "task/acquire.h"
 #include "task/device.h"
 #include "task/graph.h"
+#include "task/lobby.h"
 #include "task/meta.h"
 #include "task/options.h"
 #include "task/store.h"
@@ -20,7 +21,7 @@ static void initialise(gears_runtime *runtime) {
     runtime->fork_generation = gears_fork_generation;
     gears_sleep_init(&runtime->sleep);
     gears_blocking_init(&runtime->blocking);
-    gears_condition_init(&runtime->lobby_news);
+    gears_condition_init(&runtime->serial_news);
     pthread_mutex_init(&runtime->lobby, NULL);
     pthread_mutex_init(&runtime->device_lock, NULL);
     pthread_mutex_init(&runtime->store_lock, NULL);
@@ -28,9 +29,11 @@ static void initialise(gears_runtime *runtime) {
     list_init(&runtime->waiters);
     list_init(&runtime->open_scopes);
     list_init(&runtime->closed_scopes);
-    list_init(&runtime->acquisitions);
-    list_init(&runtime->abandoned_acquisitions);
-    list_init(&runtime->awaited_promises);
+    list_init(&runtime->untimed_waiters);
+    list_init(&runtime->rest_waiters);
+    list_init(&runtime->token_lists);
+    list_init(&runtime->acquisitions.held);
+    list_init(&runtime->promise_lists);
     list_init(&runtime->gears);
     list_init(&runtime->graphs);
 }
@@ -66,6 +69,7 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_workers_stop(runtime);
     int status = runtime->inspector ? gears_inspector_close(runtime->inspector, has_run) : GEARS_OK;
     gears_blocking_clear(&runtime->blocking);
+    gears_acquisitions_free(&runtime->acquisitions);
     gears_scopes_free(runtime);
     gears_tree_destroy(runtime->store);
     gears_tree_destroy(runtime->spans);
@@ -74,7 +78,7 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     }
     gears_pool_clear_depot(&runtime->depot);
     gears_sleep_clear(&runtime->sleep);
-    pthread_cond_destroy(&runtime->lobby_news);
+    pthread_cond_destroy(&runtime->serial_news);
     pthread_mutex_destroy(&runtime->lobby);
     pthread_mutex_destroy(&runtime->device_lock);
     pthread_mutex_destroy(&runtime->store_lock);
@@ -127,41 +131,26 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
     return status == GEARS_OK ? gears_runtime_make(&given, true, runtime) : status;
 }
 
-static uint64_t count_submitted(gears_runtime *runtime) {
-    uint64_t count = 0;
-    LIST_EACH (link, &runtime->open_scopes) {
-        count += atomic_load(&CONTAINER_OF(link, outer_scope, link)->submitted);
-    }
-    return count;
-}
-
-/* A task may submit to a scope that we have passed, and then end. So the scopes are empty
- * together only if nothing was submitted while we looked. */
-static bool has_drained(gears_runtime *runtime) {
-    uint64_t before = 0;
-    do {
-        before = count_submitted(runtime);
-        LIST_EACH (link, &runtime->open_scopes) {
-            if (!gears_scope_has_drained(CONTAINER_OF(link, outer_scope, link), 0)) {
-                return false;
-            }
-        }
-    } while (count_submitted(runtime) != before);
-    return true;
-}
-
-static void cancel_and_drain(gears_runtime *runtime) {
+/* From here on no task waits for a promise or an acquired gear, and none parks on a token. */
+static void cancel_everything(gears_runtime *runtime) {
     lobby_enter(runtime);
     runtime->is_closing = true;
     LIST_EACH (link, &runtime->open_scopes) {
         gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
     }
-    gears_promises_withdraw_cancelled(runtime);
     gears_acquisitions_end(runtime);
-    pthread_cond_broadcast(&runtime->lobby_news); /* for the worker of a serial run */
-    while (!has_drained(runtime)) {
-        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, NO_DEADLINE);
-    }
+    lobby_leave(runtime);
+}
+
+/* So at rest no task is left, unless a resumer is on its way to queue one. */
+static bool has_drained(lobby_waiter *waiter) {
+    return waiter->runtime->parked_count == 0 && gears_lobby_sees_rest(waiter->runtime);
+}
+
+static void drain(gears_runtime *runtime) {
+    lobby_waiter waiter = {.runtime = runtime, .holds = has_drained, .wakes_at_rest = true};
+    lobby_enter(runtime);
+    gears_lobby_wait(&waiter, INT64_MAX);
     lobby_leave(runtime);
 }
 
@@ -171,7 +160,7 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
     if ((root->is_borrowed && root->mirror) || root->is_borrowed_on_device) {
         int status = gears_destroy(scope, &root->gear);
         if (status == GEARS_OK) {
-            cancel_and_drain(scope_runtime(scope));
+            drain(scope_runtime(scope));
             return;
         }
         gears_scope_record(scope, gears_failure_make(status), 0);
@@ -180,7 +169,7 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
     list_remove(&root->link);
     gears_root_retire(root);
     if (calls_back) {
-        cancel_and_drain(scope_runtime(scope)); /* in case the callback submitted something */
+        drain(scope_runtime(scope)); /* in case the callback submitted something */
     }
 }
 
@@ -209,11 +198,14 @@ int gears_runtime_destroy(gears_runtime *runtime) {
     if (status != GEARS_OK) {
         return status;
     }
-    cancel_and_drain(runtime);
+    int cancel_state = thread_disable_cancel();
+    cancel_everything(runtime);
+    drain(runtime);
     failure *loss = destroy_gears(runtime);
     status = free_runtime(runtime, true);
     status = loss ? REFUSE(loss->status, "borrowed memory is stale: %s", loss->message) : status;
     gears_failure_release(loss);
+    thread_restore_cancel(cancel_state);
     return status;
 }
 

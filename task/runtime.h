@@ -7,6 +7,7 @@
 
 #include "base/thread.h"
 #include "queue/fifo.h"
+#include "task/acquire.h"
 #include "task/blocking.h"
 #include "task/rush.h"
 #include "task/sleep.h"
@@ -58,14 +59,19 @@ struct gears_runtime {
 
     /* The lobby is where outside threads wait, and what they need to know to tell a stall. */
     alignas(CACHE_LINE) pthread_mutex_t lobby;
-    pthread_cond_t lobby_news;
+    pthread_cond_t serial_news; /* in a serial run, every thread sleeps on this */
     list_link waiters;
+    list_link untimed_waiters; /* those of them that a stall ends */
+    list_link rest_waiters;    /* those whose conditions may hold once the runtime is at rest */
     list_link open_scopes;
     list_link closed_scopes;
-    size_t parked_count; /* of tokens, in all scopes */
+    list_link token_lists; /* the scopes' parked_tokens that are not empty */
+    size_t parked_count;   /* of tokens, in all scopes */
     uint16_t walks;
-    list_link acquisitions;
-    list_link abandoned_acquisitions;
+    acquisition_registry acquisitions;
+    size_t blocked_holders; /* the threads that hold a gear, and sleep in a wait with no timeout */
+    spin_lock submitted_to_lock;
+    outer_scope *submitted_to; /* a stack, under that lock: see lobby.c */
     /* The tasks that threads other than workers have. It falls to 0 only in the lobby. */
     atomic_size_t elsewhere;
     bool is_closing;
@@ -74,7 +80,7 @@ struct gears_runtime {
 
     alignas(CACHE_LINE) pthread_mutex_t store_lock;
     gears_tree *store;
-    list_link awaited_promises;
+    list_link promise_lists; /* the scopes' promise_waits that are not empty */
 
     alignas(CACHE_LINE) pthread_mutex_t gear_lock;
     gears_tree *spans; /* from first address to root */

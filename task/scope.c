@@ -7,7 +7,9 @@
 #include "task/lobby.h"
 #include "task/meta.h"
 #include "task/relay.h"
+#include "task/report.h"
 #include "task/store.h"
+#include "task/throttle.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -37,16 +39,26 @@ void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
     gears_failure_release(dropped);
 }
 
+/* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
+void gears_scope_wake_waiters(outer_scope *outer) {
+    lobby_enter(outer->runtime);
+    atomic_store(&outer->wake_below, 0);
+    LIST_EACH (link, &outer->waiters) {
+        lobby_waiter *waiter = CONTAINER_OF(link, lobby_waiter, scope_link);
+        if (waiter->is_asleep && waiter->holds(waiter)) {
+            gears_lobby_wake(waiter);
+        }
+    }
+    lobby_leave(outer->runtime);
+}
+
 /* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
  * are sequentially consistent, so one of us sees the other. */
 void gears_scope_credit(outer_scope *outer, uint64_t count) {
     uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
     uint64_t wake_below = atomic_load(&outer->wake_below);
     if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
-        lobby_enter(outer->runtime);
-        atomic_store(&outer->wake_below, 0);
-        pthread_cond_broadcast(&outer->runtime->lobby_news);
-        lobby_leave(outer->runtime);
+        gears_scope_wake_waiters(outer);
     }
 }
 
@@ -54,8 +66,7 @@ bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
     if (allowed >= atomic_load(&outer->wake_below)) {
         atomic_store(&outer->wake_below, allowed + 1);
     }
-    uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
-    return atomic_load(&outer->submitted) - finished <= allowed;
+    return scope_pending(outer) <= allowed;
 }
 
 static outer_scope *make_scope(gears_runtime *runtime) {
@@ -68,7 +79,10 @@ static outer_scope *make_scope(gears_runtime *runtime) {
     if (outer) {
         outer->scope.outer = outer;
         outer->runtime = runtime;
-        list_init(&outer->parked_tokens);
+        list_init(&outer->waiters);
+        list_init(&outer->outcome_waiters);
+        list_init(&outer->parked_tokens.members);
+        list_init(&outer->promise_waits.members);
         outer->cache.depot = &runtime->depot;
     }
     return outer;
@@ -86,6 +100,7 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     outer_scope *outer = make_scope(runtime);
     if (outer) {
         atomic_store(&outer->cancelled, runtime->is_closing);
+        throttle_reset(outer);
         atomic_store(&outer->is_open, true);
         list_append(&runtime->open_scopes, &outer->link);
         *scope = &outer->scope;
@@ -94,30 +109,79 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     return outer ? GEARS_OK : no_memory_for("a scope");
 }
 
-static bool is_empty(void *outer) {
-    return gears_scope_has_drained(outer, 0);
+/* ---- Outcomes.
+ *
+ * The first waiter to see the scope empty takes its outcome, clears it, and gives a copy to each
+ * thread that waits then, all in one stay in the lobby. So none of those can miss it, whatever is
+ * submitted next, and no later wait gets it again. tests/models/outcome.pml checks this. */
+
+typedef struct {
+    lobby_waiter base;
+    list_link link; /* in the scope's outcome_waiters, until it has the outcome */
+    failure *cause; /* NULL for success */
+    uint64_t rank;
+} outcome_waiter;
+
+static bool has_outcome(const outcome_waiter *waiter) {
+    return list_is_empty(&waiter->link);
 }
 
-/* Threads that wait together all get the outcome, and the last of them clears it. */
-static int collect_outcome(outer_scope *outer, uint64_t *reported_rank) {
+static bool may_have_outcome(lobby_waiter *base) {
+    return has_outcome(CONTAINER_OF(base, outcome_waiter, base)) ||
+           gears_scope_has_drained(base->outer, 0);
+}
+
+static void drop_outcome(lobby_waiter *base) {
+    outcome_waiter *waiter = CONTAINER_OF(base, outcome_waiter, base);
+    list_remove(&waiter->link);
+    gears_failure_release(waiter->cause);
+}
+
+static failure *take_outcome(outer_scope *outer, uint64_t *rank) {
     spin_take(&outer->runtime->failure_lock);
-    failure *cause = gears_failure_retain(outer->scope.cause);
-    uint64_t rank = outer->scope.rank;
-    if (outer->waiters == 0) {
-        gears_failure_release(cause);
-        outer->scope.cause = NULL;
-    }
+    failure *cause = outer->scope.cause;
+    *rank = cause ? outer->scope.rank : 0;
+    outer->scope.cause = NULL;
     spin_give(&outer->runtime->failure_lock);
     if (!cause && scope_is_cancelled(&outer->scope)) {
         cause = gears_failure_cancelled();
-        rank = RANK_CANCELLED;
+        *rank = RANK_CANCELLED;
     }
-    if (outer->waiters == 0) {
-        atomic_store(&outer->cancelled, false);
+    atomic_store(&outer->cancelled, false);
+    return cause;
+}
+
+static void deliver_outcome(outer_scope *outer) {
+    uint64_t rank = 0;
+    failure *cause = take_outcome(outer, &rank);
+    LIST_EACH (link, &outer->outcome_waiters) {
+        outcome_waiter *waiter = CONTAINER_OF(link, outcome_waiter, link);
+        list_remove(link);
+        waiter->cause = gears_failure_retain(cause);
+        waiter->rank = rank;
+        gears_lobby_wake(&waiter->base);
     }
-    *reported_rank = cause ? rank : 0;
-    int status = cause ? gears_failure_report(cause, rank) : GEARS_OK;
     gears_failure_release(cause);
+}
+
+static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
+    outcome_waiter waiter = {.base = {.runtime = outer->runtime,
+                                      .holds = may_have_outcome,
+                                      .outer = outer,
+                                      .on_cancel = drop_outcome}};
+    list_append(&outer->outcome_waiters, &waiter.link);
+    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    if (status == GEARS_OK && !has_outcome(&waiter)) {
+        deliver_outcome(outer);
+    }
+    if (status != GEARS_OK) {
+        status =
+            gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status, timeout_ms);
+    } else if (waiter.cause) {
+        status = gears_failure_report(waiter.cause, waiter.rank);
+    }
+    *rank = waiter.rank;
+    drop_outcome(&waiter.base);
     return status;
 }
 
@@ -130,13 +194,6 @@ static int check_waitable(gears_scope *scope, const char *call) {
         return REFUSE(GEARS_ERROR_INVALID, "%s needs an outer scope, not a task's", call);
     }
     return status;
-}
-
-static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
-    outer->waiters++;
-    int status = gears_lobby_wait(outer->runtime, is_empty, outer, timeout_ms);
-    outer->waiters--;
-    return status == GEARS_OK ? collect_outcome(outer, rank) : status;
 }
 
 /* A short kernel is over sooner than a thread is put to sleep and woken. Relaxed: the wait that
@@ -209,6 +266,7 @@ int gears_scope_close(gears_scope *scope) {
 void gears_scope_cancel(outer_scope *outer) {
     atomic_store(&outer->cancelled, true);
     gears_tokens_revoke(outer);
+    gears_promises_withdraw_all(outer);
 }
 
 int gears_cancel(gears_scope *scope) {
@@ -222,7 +280,6 @@ int gears_cancel(gears_scope *scope) {
     outer_scope *outer = scope->outer;
     lobby_enter(outer->runtime);
     gears_scope_cancel(outer);
-    gears_promises_withdraw_cancelled(outer->runtime);
     lobby_leave(outer->runtime);
     return GEARS_OK;
 }

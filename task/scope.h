@@ -12,6 +12,7 @@
 
 typedef struct outer_scope outer_scope;
 typedef struct scope_relay scope_relay;
+typedef struct lobby_waiter lobby_waiter;
 
 /* `cause` and `rank` change under the runtime's failure_lock. A task reads its own without the
  * lock when it has no children running. */
@@ -21,9 +22,30 @@ struct gears_scope {
     uint64_t rank;
 };
 
-/* It has a cache line for what every task reads, one for submitters and one for workers.
- * Invariant: finished <= submitted. A closed scope is reused, not freed, because a worker reads
- * `wake_below` after the count that lets the scope's waiter go. */
+/* The tasks of one scope that wait for promises, or those that wait for tokens. While there are
+ * any, `link` is in the runtime's list of such lists, so that a report passes over idle scopes. */
+typedef struct {
+    list_link members;
+    list_link link;
+} wait_list;
+
+static inline void wait_list_add(list_link *all_lists, wait_list *list, list_link *member) {
+    if (list_is_empty(&list->members)) {
+        list_append(all_lists, &list->link);
+    }
+    list_append(&list->members, member);
+}
+
+static inline void wait_list_remove(wait_list *list, list_link *member) {
+    list_remove(member);
+    if (list_is_empty(&list->members)) {
+        list_remove(&list->link);
+    }
+}
+
+/* It has cache lines of their own for what every task reads, for waits, for submitters and for
+ * workers. Invariant: finished <= submitted. A closed scope is reused, not freed, because a worker
+ * reads `wake_below` after the count that lets the scope's waiter go. */
 struct outer_scope {
     gears_scope scope;
     gears_runtime *runtime;
@@ -31,13 +53,22 @@ struct outer_scope {
     atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
     bool is_recorder;      /* it is part of a graph */
     const scope_relay *relay; /* if it only passes its calls on; then it is never open */
-    unsigned waiters;         /* threads in gears_wait; in the lobby */
-    list_link parked_tokens;  /* in the lobby */
-    list_link link;           /* in the runtime's open or closed scopes; in the lobby */
+
+    alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes; in the lobby */
+    list_link waiters;         /* the threads that its completions may wake; in the lobby */
+    list_link outcome_waiters; /* those of them that are yet to get an outcome; in the lobby */
+    wait_list parked_tokens;   /* in the lobby */
+    wait_list promise_waits;   /* under the store's lock */
+    size_t blocking_queued;    /* its tasks in the blocking pool's queue; under that pool's lock */
+    /* These two are for throttle.c. Relaxed: they only say how long to wait. */
+    _Atomic uintptr_t last_helper;
+    _Atomic uint64_t excused_load;
 
     /* The lock guards the counts and the cache. An outside thread holds it from before its task is
      * enrolled until that is queued. */
     alignas(CACHE_PAIR) spin_lock lock;
+    bool is_submitted_to;           /* it is in the runtime's list of such scopes: see lobby.c */
+    outer_scope *next_submitted_to; /* under that list's lock */
     _Atomic uint64_t submitted;
     _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */
     /* When a rush was last looked for, and `submitted` then, plus all since that did not come from
@@ -47,7 +78,8 @@ struct outer_scope {
     pool_cache cache;
 
     alignas(CACHE_PAIR) _Atomic uint64_t finished;
-    _Atomic uint64_t wake_below;     /* when fewer tasks than this are pending, wake the lobby */
+    _Atomic uint64_t weight;         /* of its pending tasks: see throttle.h */
+    _Atomic uint64_t wake_below;     /* when fewer tasks than this are pending, wake its waiters */
     _Atomic int64_t longest_path_ns; /* of its tasks that have ended, for inspect/ */
 };
 
@@ -69,21 +101,19 @@ void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
 /* Counts tasks of an outer scope as complete. The caller is not in the lobby. */
 void gears_scope_credit(outer_scope *outer, uint64_t count);
 
-/* In the lobby: whether at most `allowed` tasks are pending. If not, the lobby will be woken when
- * that may have changed. */
-bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
-
-void gears_scope_throttle(outer_scope *outer);
-
-/* After a submission: slows an outside thread that has run far ahead. */
-static inline void scope_pace(outer_scope *outer) {
-    if (UNLIKELY(atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
-                 atomic_load_explicit(&outer->slow_at, memory_order_relaxed))) {
-        gears_scope_throttle(outer);
-    }
+static inline uint64_t scope_pending(outer_scope *outer) {
+    uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
+    return atomic_load(&outer->submitted) - finished;
 }
 
-/* In the lobby. The caller then calls gears_promises_withdraw_cancelled. */
+/* In the lobby: whether at most `allowed` tasks are pending. If not, the scope's waiters will be
+ * asked again when that may have changed. */
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
+
+/* From outside the lobby: wakes those of its waiters whose conditions hold. */
+void gears_scope_wake_waiters(outer_scope *outer);
+
+/* In the lobby. */
 void gears_scope_cancel(outer_scope *outer);
 
 /* Frees every outer scope of a runtime that has stopped. */

@@ -18,14 +18,15 @@ uint64_t gears_serial_steps(int64_t timeout_ms) {
     return is_endless ? UINT64_MAX : (uint64_t)timeout_ms * STEPS_PER_MS + 1;
 }
 
-static bool wants_steps(const lobby_waiter *waiter) {
-    return waiter->steps_left > 0 && !waiter->holds(waiter->subject);
+static bool wants_steps(lobby_waiter *waiter) {
+    return waiter->steps_left > 0 && !waiter->holds(waiter);
 }
 
-void gears_serial_yield(gears_runtime *runtime, const lobby_waiter *waiter) {
-    pthread_cond_broadcast(&runtime->lobby_news);
+void gears_serial_yield(lobby_waiter *waiter) {
+    gears_runtime *runtime = waiter->runtime;
+    pthread_cond_broadcast(&runtime->serial_news);
     while (runtime->worker_has_turn || (wants_steps(waiter) && !gears_lobby_sees_rest(runtime))) {
-        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, NO_DEADLINE);
+        gears_lobby_sleep(waiter, NO_DEADLINE);
     }
 }
 
@@ -49,12 +50,12 @@ static bool may_step(gears_runtime *runtime, bool is_out_of_patience) {
 
 static void give_turn_back(gears_runtime *runtime) {
     runtime->worker_has_turn = false;
-    pthread_cond_broadcast(&runtime->lobby_news);
+    pthread_cond_broadcast(&runtime->serial_news);
 }
 
 static void await_others(gears_runtime *runtime) {
     while (atomic_load(&runtime->elsewhere) > 0) {
-        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, NO_DEADLINE);
+        gears_condition_wait(&runtime->serial_news, &runtime->lobby, NO_DEADLINE);
     }
 }
 
@@ -65,7 +66,7 @@ static void await_turn(gears_runtime *runtime) {
     }
     while (!may_step(runtime, naps >= MOST_NAPS)) {
         int64_t deadline = gears_clock_deadline(NAP_MS);
-        gears_condition_wait(&runtime->lobby_news, &runtime->lobby, deadline);
+        gears_condition_wait(&runtime->serial_news, &runtime->lobby, deadline);
         naps += gears_clock_ns() >= deadline;
     }
     if (list_is_empty(&runtime->waiters) && !runtime->is_closing) {

@@ -1,5 +1,7 @@
 #include "task/sleep.h"
 
+#include "base/clock.h"
+
 #include <limits.h>
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
@@ -10,7 +12,7 @@ static bool call_membarrier(int command) {
 }
 
 void gears_sleep_init(sleep_state *state) {
-    state->has_membarrier = call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    atomic_init(&state->has_membarrier, call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED));
     sem_init(&state->wake_ups, 0, 0);
 }
 
@@ -45,8 +47,9 @@ void gears_sleep_end_search(sleep_state *state, bool more_is_waiting) {
 
 unsigned gears_sleep_announce(sleep_state *state) {
     unsigned before = atomic_fetch_add(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
-    if (state->has_membarrier) {
-        call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    if (atomic_load(&state->has_membarrier) && !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+        atomic_store(&state->has_membarrier, false);
+        gears_clock_nap(NS_PER_MS);
     }
     return sleepers_in(before) + 1;
 }

@@ -8,7 +8,11 @@
  * So the queuer stores a task and loads the counts, while the sleeper stores the counts and loads
  * the queues. One of them must see the other, which takes a barrier on both sides. The sleeper
  * pays for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses
- * that call, the queuer reads the counts by an atomic addition. tests/models/sleep.pml checks it.
+ * that call, the queuer reads the counts by an atomic addition.
+ *
+ * A sandbox may refuse it only later. The sleeper that finds this out clears `has_membarrier`. A
+ * queuer that still saw the flag set had stored its task before, so the sleeper naps for far longer
+ * than a store takes to reach it, and only then looks. tests/models/sleep.pml checks all this.
  */
 #ifndef GEARS_TASK_SLEEP_H
 #define GEARS_TASK_SLEEP_H
@@ -28,9 +32,9 @@ enum {
 
 typedef struct {
     alignas(CACHE_LINE) atomic_uint counts; /* every change is sequentially consistent */
-    bool has_membarrier;
-    atomic_bool is_stopping; /* sequentially consistent, as `counts` is */
-    sem_t wake_ups;          /* the waker has counted the woken as searching already */
+    atomic_bool has_membarrier;             /* see above; relaxed for queuers */
+    atomic_bool is_stopping;                /* sequentially consistent, as `counts` is */
+    sem_t wake_ups; /* the waker has counted the woken as searching already */
 } sleep_state;
 
 static inline unsigned searchers_in(unsigned counts) {
@@ -50,7 +54,7 @@ void gears_sleep_wake(sleep_state *state, unsigned enough);
 /* Call this after queuing a task. */
 static inline void sleep_notify(sleep_state *state) {
     atomic_signal_fence(memory_order_seq_cst); /* membarrier does not restrain the compiler */
-    unsigned counts = state->has_membarrier
+    unsigned counts = atomic_load_explicit(&state->has_membarrier, memory_order_relaxed)
                           ? atomic_load_explicit(&state->counts, memory_order_relaxed)
                           : atomic_fetch_add(&state->counts, 0);
     if (UNLIKELY(counts != 0 && searchers_in(counts) == 0)) {

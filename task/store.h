@@ -1,7 +1,7 @@
 /* The insides of the store and of promises.
  *
- * A promise is a root whose node is used as a plain list of waiting claims, under the store's
- * lock. It is *settled* once it has contents: kept, or broken if it is poisoned too. */
+ * A promise is a root with a list of the tasks that wait for it, under the store's lock. It is
+ * *settled* once it has contents: kept, or broken if it is poisoned too. */
 #ifndef GEARS_TASK_STORE_H
 #define GEARS_TASK_STORE_H
 
@@ -9,6 +9,26 @@
 
 #include "task/gear.h"
 #include "task/task.h"
+
+/* A task has one of these after its claims for each promise that it needs. It is in two lists, so
+ * that neither a keep nor a cancel looks at the waits that are not its own. */
+typedef struct {
+    claim *access;
+    list_link promise_link; /* in the promise's waits; in no list once the wait is over */
+    list_link scope_link;   /* in the outer scope's promise_waits */
+} promise_wait;
+
+static inline bool needs_a_promise(unsigned mode) {
+    return (mode & GEARS_PROMISE) && !(mode & GEARS_WRITE);
+}
+
+static inline promise_wait *task_promise_waits(const task_record *task) {
+    return (promise_wait *)(void *)(task_claims(task) + task->claim_count);
+}
+
+static inline bool promise_wait_is_over(const promise_wait *wait) {
+    return list_is_empty(&wait->promise_link);
+}
 
 int gears_store_create(gears_runtime *runtime);
 
@@ -24,8 +44,8 @@ void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key);
 
 int gears_promise_check(const gears_gear *promise, unsigned mode);
 
-/* Returns false if the claim must wait. */
-bool gears_promise_enrol(claim *added);
+/* Returns false if the claim must wait. `wait` is used only if the claim needs the promise. */
+bool gears_promise_enrol(claim *added, promise_wait *wait);
 
 /* Breaks a promise that is not settled. It takes over the reference to `cause`. */
 void gears_promise_break(gear_root *promise, failure *cause, task_record **ready);
@@ -39,7 +59,7 @@ void gears_promise_leave(claim *held, task_record **ready);
 void gears_promises_give_up(task_record *keeper, failure *cause);
 
 /* These end waits for promises, and leave the claims not granted. */
-void gears_promises_withdraw_cancelled(gears_runtime *runtime);
-void gears_promise_withdraw(const claim *waiting);
+void gears_promises_withdraw_all(outer_scope *outer);
+void gears_promise_withdraw(promise_wait *wait);
 
 #endif

@@ -7,6 +7,7 @@
 #include "task/recipe.h"
 #include "task/relay.h"
 #include "task/store.h"
+#include "task/throttle.h"
 
 enum {
     SPLIT_MEANWHILE = 1 /* beside the statuses: plan again */
@@ -62,6 +63,8 @@ static void apply_plan(const access_plan *plan, task_record *task) {
     for (size_t index = 0; index < plan->wish_count; index++) {
         const leaf_wish *wish = &plan->wishes[index];
         claim_init(&task_claims(task)[index], task, wish->node, wish->mode);
+        task_claims(task)[index].is_first_write =
+            !(wish->mode & GEARS_PROMISE) && !wish->node->has_contents;
         if (!(wish->mode & GEARS_PROMISE)) {
             wish->node->has_contents = true;
             wish->node->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
@@ -76,10 +79,19 @@ static void disown(gear_root *root) {
     pthread_mutex_unlock(&root->runtime->gear_lock);
 }
 
+static size_t room_for_promise_waits(const access_plan *plan) {
+    size_t count = 0;
+    for (size_t index = 0; index < plan->wish_count; index++) {
+        count += needs_a_promise(plan->wishes[index].mode);
+    }
+    return count * sizeof(promise_wait);
+}
+
 static int enrol_plan(admission entry, const access_plan *plan, task_recipe *recipe,
                       own_task *submitted, task_record **ready) {
     task_record *task = NULL;
     recipe->claim_count = plan->wish_count;
+    recipe->extra_size = plan->holds_store ? room_for_promise_waits(plan) : 0;
     int status = lock_and_check(plan);
     if (status == GEARS_OK) {
         status = gears_task_make(entry, recipe, &task);
@@ -88,8 +100,8 @@ static int enrol_plan(admission entry, const access_plan *plan, task_recipe *rec
         apply_plan(plan, task);
         gears_task_accept(entry, task);
         task->sequence = recipe->rank ? recipe->rank : task->sequence;
-        if (recipe->weight > 0) {
-            issue_other_tickets(entry.scope->outer, recipe->weight);
+        if (!gears_this_worker && scope_is_outer(entry.scope)) {
+            throttle_weigh(task, task_size(recipe), recipe->least_weight);
         }
         if (submitted) {
             submitted->task = task;

@@ -3,6 +3,7 @@
 
 #include "context/token.h"
 #include "task/runtime.h"
+#include "task/throttle.h"
 #include "task/worker.h"
 
 static int wake_from_inside(gears_token *token) {
@@ -12,7 +13,7 @@ static int wake_from_inside(gears_token *token) {
 
 static void unpark(gears_token *token) {
     task_record *task = task_of_context(token->context);
-    list_remove(&token->link);
+    wait_list_remove(&task->scope.outer->parked_tokens, &token->link);
     task_runtime(task)->parked_count--;
     gears_schedule_shared(task);
 }
@@ -23,6 +24,7 @@ static int wake_from_outside(gears_token *token) {
     gears_runtime *runtime = task_runtime(task_of_context(token->context));
     int status = gears_runtime_check(runtime);
     if (status == GEARS_OK) {
+        throttle_note_help(task_of_context(token->context)->scope.outer);
         lobby_enter(runtime);
         unpark(token);
         lobby_leave(runtime);
@@ -39,7 +41,7 @@ static bool park_for_outside(task_record *task, gears_token *token) {
     bool parked =
         !scope_is_cancelled(&task->scope) && token_change(token, TOKEN_OPEN, TOKEN_PARKED);
     if (parked) {
-        list_append(&task->scope.outer->parked_tokens, &token->link);
+        wait_list_add(&runtime->token_lists, &task->scope.outer->parked_tokens, &token->link);
         runtime->parked_count++;
     }
     lobby_leave(runtime);
@@ -65,7 +67,7 @@ bool gears_task_suspend(task_record *task) {
 }
 
 void gears_tokens_revoke(outer_scope *outer) {
-    LIST_EACH (link, &outer->parked_tokens) {
+    LIST_EACH (link, &outer->parked_tokens.members) {
         gears_token *token = CONTAINER_OF(link, gears_token, link);
         /* If the change fails, a resumer is on its way to the lobby. */
         if (token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {

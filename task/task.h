@@ -40,11 +40,11 @@ enum {
     TASK_HAS_SETTLED = 1 << 1, /* it is ending, and has seen to the copies of what ends with it */
     /* A child was refused; later ones may rely on that one, so they are too. */
     TASK_REFUSED = 1 << 2,
-    TASK_IS_PIECE = 1 << 3,     /* of a loop */
-    TASK_FOUND = 1 << 4,        /* during a walk of stuck.c */
-    TASK_HAS_LAUNCHED = 1 << 5, /* so even what it only orders and writes has contents now */
-    TASK_CARRIES_JOIN = 1 << 6, /* its parent's: see finish.h */
-    TASK_HAS_PROMISE = 1 << 7,  /* this only keeps it off the plain path */
+    TASK_IS_PIECE = 1 << 3,        /* of a loop */
+    TASK_FOUND = 1 << 4,           /* during a walk of stuck.c */
+    TASK_HAS_LAUNCHED = 1 << 5,    /* so even what it only orders and writes has contents now */
+    TASK_CARRIES_JOIN = 1 << 6,    /* its parent's: see finish.h */
+    TASK_SKIPS_FAST_PATH = 1 << 7, /* it has a promise or a weight */
     TASK_IS_NODE = 1 << 8,     /* of a graph, and it has not released its successors: see graph.h */
     TASK_IS_WATCHED = 1 << 14, /* this only keeps its spawns off the quick path */
     /* The rest are for tasks that the runtime submits for itself. */
@@ -61,9 +61,9 @@ enum {
     TASK_PLAIN_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
 };
 
-/* One block holds the task, its frame, its slots and its claims, in that order. One thread owns a
- * task at a time; others touch only `awaited` and the scope's failure, and stuck.c the flags and
- * the link of one that cannot move. */
+/* One block holds the task, its frame, its slots, its claims and its waits for promises, in that
+ * order. One thread owns a task at a time; others touch only `awaited` and the scope's failure, and
+ * stuck.c the flags and the link of one that cannot move. */
 struct task_record {
     gears_context context;
     gears_scope scope; /* of its children; its own failure is kept here too */

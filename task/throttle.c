@@ -1,71 +1,206 @@
-/* Slowing a submitter that runs far ahead, but never so that it holds up its own tasks; and telling
- * when it is in a rush (rush.h). */
-#include "task/scope.h"
+/* A submitter is stopped when its scope's load reaches max_pending, and goes on when half of that
+ * is left. It waits for as long as the load keeps falling. Once it does not, the backlog may be
+ * waiting for the submitter itself, which must then *give way*:
+ *
+ *   - to tasks that are stuck on a promise, a token or an acquired gear. That is at once, unless
+ *     another thread has been helping such tasks on; then it is after PATIENCE_MS;
+ *   - below max_pending tasks, to anything, after PATIENCE_MS.
+ *
+ * To give way is to *excuse* twice the load in question, which then counts against nobody. So a
+ * backlog that needs its submitter costs a number of pauses that is only logarithmic in its size.
+ *
+ * This file also tells when a submitter is in a rush (rush.h). */
+#include "task/throttle.h"
 
 #include "base/clock.h"
-#include "task/graph.h"
 #include "task/lobby.h"
 #include "task/stuck.h"
 
 enum {
-    PATIENCE_MS = 100
+    SHORTEST_PAUSE_MS = 10,
+    LONGEST_PAUSE_MS = 1000,
+    PATIENCE_MS = 500,
+    SERIAL_PATIENCE_MS = 100
 };
 
-typedef struct {
-    const outer_scope *outer;
-    uint64_t count;
-} stuck_tally;
+/* ---- Weights. */
 
-static bool count_if_ours(stuck_task stuck, void *user) {
-    stuck_tally *tally = user;
-    task_record *task = stuck.task;
-    if (task->scope.outer == tally->outer) {
-        tally->count += 1 + (task->flags & TASK_HOLDS_GRAPH ? frame_of_run(task)->weight : 0);
+/* However large the tasks are, there is room for one a worker. A serial run has no weights, since
+ * it must not depend on the time that giving way takes. */
+void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight) {
+    outer_scope *outer = task->scope.outer;
+    gears_runtime *runtime = outer->runtime;
+    size_t most = runtime->max_pending / (2 * runtime->worker_count + 2);
+    size_t wanted = greater(lesser(size / BYTES_PER_WEIGHT, most), least_weight);
+    if (wanted == 0 || runtime->meta.is_serial) {
+        return;
     }
+    while (task_weight(task) < wanted) {
+        task->context.weight_class++;
+    }
+    task->flags |= TASK_SKIPS_FAST_PATH;
+    atomic_fetch_add(&outer->weight, task_weight(task));
+    uint64_t slow_at = atomic_load_explicit(&outer->slow_at, memory_order_relaxed);
+    atomic_store_explicit(&outer->slow_at, slow_at - lesser(slow_at, task_weight(task)),
+                          memory_order_relaxed);
+}
+
+/* It pairs with has_room as gears_scope_credit does with a waiter. A `wake_below` of 1 is only a
+ * wait for the scope to be empty. */
+void gears_throttle_shed(task_record *task) {
+    outer_scope *outer = task->scope.outer;
+    atomic_fetch_sub(&outer->weight, task_weight(task));
+    if (atomic_load(&outer->wake_below) > 1) {
+        gears_scope_wake_waiters(outer);
+    }
+}
+
+static uint64_t load_of(outer_scope *outer) {
+    return scope_pending(outer) + atomic_load(&outer->weight);
+}
+
+/* ---- Giving way. All of this is in the lobby. */
+
+static uint64_t excused_of(outer_scope *outer) {
+    return atomic_load_explicit(&outer->excused_load, memory_order_relaxed);
+}
+
+static void set_excused(outer_scope *outer, uint64_t load) {
+    atomic_store_explicit(&outer->excused_load, load, memory_order_relaxed);
+}
+
+static void excuse(outer_scope *outer, uint64_t load) {
+    set_excused(outer, greater(excused_of(outer), 2 * load));
+}
+
+static uintptr_t helper_of(outer_scope *outer) {
+    return atomic_load_explicit(&outer->last_helper, memory_order_relaxed);
+}
+
+/* Whether somebody but the submitter is likely to help the scope's stuck tasks on. */
+static bool expects_help(outer_scope *outer, uintptr_t submitter, bool is_at_rest) {
+    uintptr_t helper = helper_of(outer);
+    return helper == HELPER_IS_A_TASK ? !is_at_rest : helper != NO_HELPER && helper != submitter;
+}
+
+/* Where a token is out, whoever holds it is given one pause in which to show up. */
+static bool gives_way_at_rest(outer_scope *outer, uintptr_t submitter) {
+    return helper_of(outer) == submitter ||
+           (outer->runtime->parked_count == 0 && !expects_help(outer, submitter, true));
+}
+
+static bool add_load(stuck_task stuck, const stuck_task *cause, void *load) {
+    (void)cause;
+    *(uint64_t *)load += 1 + task_weight(stuck.task);
     return true;
 }
 
-/* Tasks that need a promise, a resume or a release may need it from this very thread, so they do
- * not count against it. If the runtime is at rest, that is all of them. Otherwise it takes a walk
- * to find them, which is made only when the wait drags on. */
-static void wait_for_progress(outer_scope *outer) {
-    gears_runtime *runtime = outer->runtime;
-    stuck_tally stuck = {.outer = outer};
-    int64_t deadline = gears_clock_deadline(PATIENCE_MS);
-    while (!gears_scope_has_drained(outer, runtime->max_pending / 2 + stuck.count) &&
-           !gears_lobby_sees_rest(runtime)) {
-        if (gears_clock_ns() < deadline) {
-            gears_condition_wait(&runtime->lobby_news, &runtime->lobby, deadline);
-            continue;
+static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
+    uint64_t load = 0;
+    size_t budget = stuck_budget_for(quiet_ms);
+    gears_visit_stuck(outer->runtime, &(stuck_search){.subject = {.outer = outer},
+                                                      .budget = budget,
+                                                      .budget_once_found = budget,
+                                                      .visit = add_load,
+                                                      .user = &load});
+    return lesser(load, load_of(outer));
+}
+
+/* The load has not fallen for `quiet_ms`. Returns whether to go on with no more ado. */
+static bool give_way(outer_scope *outer, uintptr_t submitter, int64_t quiet_ms) {
+    bool is_at_rest = gears_lobby_sees_rest(outer->runtime);
+    bool is_out_of_patience = quiet_ms >= PATIENCE_MS;
+    if (is_out_of_patience) {
+        atomic_store_explicit(&outer->last_helper, NO_HELPER, memory_order_relaxed);
+    } else if (expects_help(outer, submitter, is_at_rest)) {
+        return false;
+    }
+    uint64_t stuck = is_at_rest ? load_of(outer) : stuck_load_of(outer, quiet_ms);
+    excuse(outer, stuck);
+    if (is_out_of_patience && scope_pending(outer) < outer->runtime->max_pending + stuck) {
+        excuse(outer, atomic_load(&outer->weight));
+        return true;
+    }
+    return false;
+}
+
+/* ---- Waiting. */
+
+typedef struct {
+    lobby_waiter base;
+    uintptr_t submitter;
+    bool has_had_room; /* it stays set, since another submitter may fill the room first */
+} room_waiter;
+
+static bool has_room(outer_scope *outer) {
+    uint64_t allowed = excused_of(outer) + outer->runtime->max_pending / 2;
+    uint64_t weight = atomic_load(&outer->weight);
+    gears_scope_has_drained(outer, allowed > weight ? allowed - weight : weight > 0);
+    return load_of(outer) <= allowed;
+}
+
+static bool may_go_on(lobby_waiter *base) {
+    room_waiter *waiter = CONTAINER_OF(base, room_waiter, base);
+    waiter->has_had_room = waiter->has_had_room || has_room(base->outer);
+    return waiter->has_had_room ||
+           ((base->runtime->meta.is_serial || gives_way_at_rest(base->outer, waiter->submitter)) &&
+            gears_lobby_sees_rest(base->runtime));
+}
+
+typedef enum {
+    HAS_ROOM,
+    MUST_GIVE_WAY,
+    STILL_FULL
+} pause_result;
+
+static pause_result pause_for_room(outer_scope *outer, int64_t duration_ms) {
+    uintptr_t submitter = (uintptr_t)pthread_self();
+    room_waiter waiter = {.base = {.runtime = outer->runtime,
+                                   .holds = may_go_on,
+                                   .outer = outer,
+                                   .wakes_at_rest = gives_way_at_rest(outer, submitter)},
+                          .submitter = submitter};
+    if (gears_lobby_wait(&waiter.base, duration_ms) == GEARS_ERROR_TIMEOUT) {
+        return STILL_FULL;
+    }
+    return waiter.has_had_room ? HAS_ROOM : MUST_GIVE_WAY;
+}
+
+/* Progress is a new low of the load. Completions alone are none, since an endless chain of
+ * submissions has those too. */
+static void wait_while_draining(outer_scope *outer) {
+    uint64_t lowest = load_of(outer);
+    int64_t quiet_ms = 0;
+    for (;;) {
+        int64_t pause_ms =
+            (int64_t)lesser(greater((size_t)quiet_ms / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+        pause_result result = pause_for_room(outer, pause_ms);
+        uint64_t load = load_of(outer);
+        if (result == MUST_GIVE_WAY) {
+            excuse(outer, load);
         }
-        stuck.count = 0;
-        gears_visit_stuck(runtime, count_if_ours, &stuck);
-        deadline = gears_clock_deadline(PATIENCE_MS);
+        quiet_ms = load < lowest ? 0 : quiet_ms + pause_ms;
+        lowest = lesser(lowest, load);
+        if (result != STILL_FULL ||
+            (quiet_ms > 0 && give_way(outer, (uintptr_t)pthread_self(), quiet_ms))) {
+            return;
+        }
     }
 }
 
-static bool may_go_on(void *subject) {
-    outer_scope *outer = subject;
-    return gears_scope_has_drained(outer, outer->runtime->max_pending / 2) ||
-           gears_lobby_sees_rest(outer->runtime);
-}
-
-/* A serial run must not depend on the time, and its worker moves only for a waiter. */
+/* A serial run counts steps in place of time, and then gives way to half of max_pending more. */
 static void wait_for_room(outer_scope *outer) {
-    lobby_enter(outer->runtime);
-    if (outer->runtime->meta.is_serial) {
-        gears_lobby_wait(outer->runtime, may_go_on, outer, PATIENCE_MS);
-    } else {
-        wait_for_progress(outer);
+    gears_runtime *runtime = outer->runtime;
+    lobby_enter(runtime);
+    if (!runtime->meta.is_serial) {
+        wait_while_draining(outer);
+    } else if (pause_for_room(outer, SERIAL_PATIENCE_MS) != HAS_ROOM) {
+        set_excused(outer, load_of(outer) - runtime->max_pending / 2);
     }
-    lobby_leave(outer->runtime);
+    lobby_leave(runtime);
 }
 
-static uint64_t full_at(outer_scope *outer) {
-    return atomic_load(&outer->finished) + outer->runtime->max_pending;
-}
-
-static void look_for_rush(outer_scope *outer, uint64_t limit) {
+static void look_for_rush(outer_scope *outer, uint64_t load) {
     gears_runtime *runtime = outer->runtime;
     int64_t now = gears_clock_ns();
     spin_take(&outer->lock);
@@ -77,27 +212,32 @@ static void look_for_rush(outer_scope *outer, uint64_t limit) {
         outer->paced_ns = now;
     }
     spin_give(&outer->lock);
-    if (submitted + runtime->max_pending - limit >=
-        lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
+    if (load >= lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
         rush_end(&runtime->rush);
     } else if (is_fast) {
         rush_prolong(&runtime->rush, &outer->scope, now);
     }
 }
 
+static uint64_t room_left(outer_scope *outer, uint64_t load) {
+    uint64_t limit = excused_of(outer) + outer->runtime->max_pending;
+    return limit - lesser(load, limit);
+}
+
 void gears_scope_throttle(outer_scope *outer) {
-    gears_runtime *runtime = outer->runtime;
     if (!gears_thread_may_block()) {
         return;
     }
-    uint64_t limit = full_at(outer);
-    look_for_rush(outer, limit);
-    if (atomic_load(&outer->submitted) >= limit) {
-        wait_for_room(outer);
-        limit = full_at(outer);
+    uint64_t load = load_of(outer);
+    look_for_rush(outer, load);
+    if (excused_of(outer) > 2 * load) {
+        set_excused(outer, 2 * load); /* what was excused has drained */
     }
-    uint64_t submitted = atomic_load(&outer->submitted);
-    uint64_t leeway =
-        submitted < limit ? lesser(limit - submitted, RUSH_TASKS) : runtime->max_pending / 2;
-    atomic_store_explicit(&outer->slow_at, submitted + leeway, memory_order_relaxed);
+    if (room_left(outer, load) == 0) {
+        wait_for_room(outer);
+        load = load_of(outer);
+    }
+    uint64_t leeway = lesser(room_left(outer, load), RUSH_TASKS);
+    atomic_store_explicit(&outer->slow_at, atomic_load(&outer->submitted) + leeway,
+                          memory_order_relaxed);
 }

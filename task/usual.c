@@ -5,6 +5,7 @@
 
 #include "task/admit.h"
 #include "task/plan.h"
+#include "task/throttle.h"
 
 static bool is_usual(const gears_scope *scope, const gears_task *task, size_t size) {
     return scope && task && size == sizeof *task && scope_is_outer(scope) &&

@@ -12,7 +12,8 @@ static atomic_long live_threads;
 static atomic_long allocations_left = LONG_MAX;
 static atomic_long failures_wanted;
 static atomic_long threads_left = LONG_MAX;
-static bool refuses_membarrier;
+static atomic_bool refuses_membarrier;
+static atomic_long membarriers_refused;
 
 static long add(atomic_long *counter, long amount) {
     return atomic_fetch_add_explicit(counter, amount, memory_order_relaxed) + amount;
@@ -41,6 +42,10 @@ void watch_fail_threads(long successes) {
 
 void watch_refuse_membarrier(void) {
     refuses_membarrier = true;
+}
+
+long watch_membarriers_refused(void) {
+    return add(&membarriers_refused, 0);
 }
 
 static bool may_allocate(void) {
@@ -85,5 +90,9 @@ int watched_pthread_join(pthread_t thread, void **result) {
 
 /* The library's only raw system call is membarrier. */
 long watched_syscall(long number, int command, int flags, int cpu) {
-    return refuses_membarrier ? -1 : syscall(number, command, flags, cpu);
+    if (atomic_load_explicit(&refuses_membarrier, memory_order_relaxed)) {
+        add(&membarriers_refused, 1);
+        return -1;
+    }
+    return syscall(number, command, flags, cpu);
 }

@@ -21,6 +21,7 @@ void watch_fail_threads(long successes);
 
 /* As a sandbox or an old kernel would. */
 void watch_refuse_membarrier(void);
+long watch_membarriers_refused(void);
 
 void *watched_malloc(size_t size);
 void *watched_calloc(size_t count, size_t size);

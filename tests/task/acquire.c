@@ -114,3 +114,75 @@ TEST(a_blocking_call_in_a_release_callback_is_an_error) {
     ck_assert_int_eq(runs, 1);
     finish_runtime();
 }
+
+enum {
+    MANY_GEARS = 100
+};
+
+TEST(a_thread_holds_many_gears_and_one_twice_and_releases_them_in_any_order) {
+    start_runtime(1);
+    gears_gear *gears[MANY_GEARS + 1];
+    for (size_t index = 0; index <= MANY_GEARS; index++) {
+        gears[index] = index < MANY_GEARS ? make_number(0) : gears[0];
+        REQUIRE_OK(gears_acquire(scope, gears_read(gears[index]), GEARS_FOREVER, NULL));
+    }
+    SUBMIT(.code = &count_run, GEARS_USES(gears_update(gears[0]), gears_update(gears[1])));
+    for (size_t step = 0; step <= MANY_GEARS; step++) {
+        REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_STALLED, "not released");
+        REQUIRE_OK(gears_release(scope, gears[(37 * (step + 1) + 1) % (MANY_GEARS + 1)]));
+    }
+    REQUIRE_ERROR(gears_release(scope, gears[0]), GEARS_ERROR_INVALID, "has not acquired");
+    finish_runtime();
+}
+
+/* ---- An acquire that was to be a gear's first writer. */
+
+static gears_gear *halves[2];
+
+/* The first half is being written, and the second never was. */
+static gears_gear *make_half_written(void) {
+    gears_gear *whole = NULL;
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 2), &whole));
+    REQUIRE_OK(gears_split(scope, whole, 2, halves));
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_write(halves[0])));
+    return whole;
+}
+
+TEST(an_acquire_that_times_out_has_written_nothing) {
+    start_runtime(1);
+    gears_gear *whole = make_half_written();
+    for (int round = 0; round < 2; round++) {
+        REQUIRE_ERROR(gears_acquire(scope, gears_write(whole), 0, NULL), GEARS_ERROR_TIMEOUT, NULL);
+        REQUIRE_ERROR(gears_acquire(scope, gears_read(halves[1]), 0, NULL), GEARS_ERROR_INVALID,
+                      "has no contents");
+    }
+    gate = 1;
+    REQUIRE_OK(gears_acquire(scope, gears_write(whole), GEARS_FOREVER, NULL));
+    *(int64_t *)gears_data_of(halves[1])->array.pointer = 5;
+    REQUIRE_OK(gears_release(scope, whole));
+    ck_assert_int_eq(read_number(halves[1], 0), 5);
+    finish_runtime();
+}
+
+static void *acquire_to_write(void *gear) {
+    while (!runs) {
+        REQUIRE_ERROR(gears_acquire(scope, gears_write(gear), 5, NULL), GEARS_ERROR_TIMEOUT, NULL);
+    }
+    return NULL;
+}
+
+TEST(a_reader_that_was_accepted_behind_it_is_skipped) {
+    start_runtime(1);
+    pthread_t writer;
+    pthread_create(&writer, NULL, acquire_to_write, make_half_written());
+    while (gears_submit(scope, &(gears_task){.code = &count_run,
+                                             GEARS_USES(gears_read(halves[1]))}) != GEARS_OK) {
+        test_sleep_ms(1);
+    }
+    runs = 1;
+    pthread_join(writer, NULL);
+    gate = 1;
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SKIPPED, "an acquire that did not");
+    ck_assert_int_eq(runs, 1);
+    stop_runtime();
+}

@@ -153,3 +153,40 @@ TEST(what_a_release_callback_submits_as_the_runtime_ends_is_cancelled) {
     stop_runtime();
     REQUIRE(releases == 1 && runs == 0);
 }
+
+enum {
+    LINKED_GEARS = SANITIZED ? 30000 : 300000
+};
+
+static gears_gear *linked[LINKED_GEARS];
+
+static void destroy_next(void *next) {
+    runs++;
+    if ((gears_gear **)next < linked + LINKED_GEARS) {
+        REQUIRE_OK(gears_destroy(scope, *(gears_gear **)next));
+    }
+}
+
+GEARS_CODE(destroy_first, gears_no_frame, frame) {
+    REQUIRE_OK(gears_destroy(scope, linked[0]));
+    REQUIRE(runs == LINKED_GEARS);
+    return gears_exit(ctx);
+}
+
+/* The first is destroyed by a thread, by a task, or with the runtime. */
+TEST_EACH(release_callbacks_that_destroy_the_next_gear_use_constant_stack, 3) {
+    static int values[LINKED_GEARS];
+    start_runtime_with((gears_runtime_options){.workers = 1, .stack_size = 2 << 20});
+    for (size_t index = 0; index < LINKED_GEARS; index++) {
+        REQUIRE_OK(gears_borrow(scope, GEARS_VALUE(int, &values[index]), destroy_next,
+                                &linked[index + 1], &linked[index]));
+    }
+    if (_i == 0) {
+        REQUIRE_OK(gears_destroy(scope, linked[0]));
+        ck_assert_int_eq(runs, LINKED_GEARS);
+    } else if (_i == 1) {
+        SUBMIT(.code = &destroy_first);
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, LINKED_GEARS);
+}

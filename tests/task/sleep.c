@@ -35,12 +35,15 @@ static void spin_for(int64_t nanoseconds) {
 
 /* The pauses fall around the 50 microseconds after which a worker sleeps. A waiter runs no tasks,
  * so a lost wake-up is a timeout. */
-TEST_EACH(no_wake_up_is_lost, 3) {
+TEST_EACH(no_wake_up_is_lost, 4) {
     const int rounds = _i == 0 && !SANITIZED ? 100000 : 10000;
     if (_i == 2) {
         watch_refuse_membarrier();
     }
     start_runtime(_i == 0 ? 1 : 3);
+    if (_i == 3) {
+        watch_refuse_membarrier();
+    }
     uint64_t seed = 1;
     for (int round = 0; round < rounds; round++) {
         SUBMIT(.code = &count_run);
@@ -49,4 +52,17 @@ TEST_EACH(no_wake_up_is_lost, 3) {
     }
     stop_runtime();
     ck_assert_int_eq(runs, rounds);
+}
+
+/* To go on calling it would be to go on relying on it. */
+TEST(a_membarrier_that_is_refused_late_is_given_up) {
+    start_runtime(1);
+    watch_refuse_membarrier();
+    for (int round = 0; round < 20; round++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1)));
+        SUBMIT(.code = &count_run);
+        REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_STALLED, NULL);
+    }
+    ck_assert_int_le(watch_membarriers_refused(), 1);
+    stop_runtime();
 }

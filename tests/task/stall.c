@@ -117,3 +117,77 @@ TEST(a_report_needs_a_runtime_and_a_place_unless_it_has_no_room) {
     ck_assert_str_eq(text, "kept");
     finish_runtime();
 }
+
+static gears_scope *open_scope_with_waiters(uint64_t count) {
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    for (uint64_t key = 1000; key < 1000 + count; key++) {
+        REQUIRE_OK(
+            gears_submit(other, &(gears_task){.code = &count_run, GEARS_USES(gears_needs(key))}));
+    }
+    return other;
+}
+
+TEST(a_report_is_about_what_was_waited_for) {
+    start_runtime(1);
+    open_scope_with_waiters(1000);
+    SUBMIT(.code = &set_number, GEARS_USES(gears_needs(7)));
+    ck_assert_int_eq(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT);
+    ck_assert_str_eq(gears_last_error(), "the wait timed out:\n  'set_number' waits for promise 7");
+    ck_assert_int_eq(gears_acquire(scope, gears_needs(8), GEARS_FOREVER, NULL),
+                     GEARS_ERROR_STALLED);
+    ck_assert_str_eq(gears_last_error(),
+                     "the wait can never end:\n  'gears_acquire' waits for promise 8");
+    stop_runtime();
+}
+
+TEST(a_report_names_the_task_of_another_scope_that_is_the_cause) {
+    start_runtime(1);
+    gears_gear *total = make_named("total");
+    gears_scope *other = open_scope_with_waiters(1000);
+    REQUIRE_OK(gears_submit(
+        other, &(gears_task){.code = &set_number, GEARS_USES(gears_write(total), gears_needs(7))}));
+    SUBMIT(DIGIT(1), GEARS_USES(gears_update(total)));
+    REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, "which a longer wait tells");
+    const char *lines = "\n  'set_number' waits for promise 7"
+                        "\n  'append_digit' waits for gear 'total', held by 'set_number'";
+    for (int64_t timeout_ms = GEARS_FOREVER; timeout_ms < 10; timeout_ms += 10) {
+        REQUIRE(gears_wait(scope, timeout_ms) < 0);
+        ck_assert_str_eq(strchr(gears_last_error(), '\n'), lines);
+    }
+    stop_runtime();
+}
+
+static gears_gear *pair[2];
+
+static void *hold_one_and_want_the_other(void *which) {
+    size_t own = test_number(which);
+    REQUIRE_OK(gears_acquire(scope, gears_update(pair[own]), GEARS_FOREVER, NULL));
+    at_gate++;
+    test_await(&at_gate, 2);
+    int status = gears_acquire(scope, gears_update(pair[1 - own]), GEARS_FOREVER, NULL);
+    runs += status == GEARS_ERROR_STALLED;
+    REQUIRE(status == GEARS_ERROR_STALLED || gears_release(scope, pair[1 - own]) == GEARS_OK);
+    REQUIRE_OK(gears_release(scope, pair[own]));
+    return NULL;
+}
+
+/* The deadlock comes about at rest, or is there before the last task ends. */
+TEST_EACH(of_two_threads_that_want_each_others_gears_one_is_told_of_a_stall, 2) {
+    start_runtime(1);
+    pair[0] = make_named("first");
+    pair[1] = make_named("second");
+    gate = _i;
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    at_gate = 0;
+    pthread_t threads[2];
+    for (size_t index = 0; index < 2; index++) {
+        pthread_create(&threads[index], NULL, hold_one_and_want_the_other, test_item(index));
+    }
+    test_sleep_ms(20);
+    gate = 1;
+    REQUIRE(pthread_join(threads[0], NULL) == 0 && pthread_join(threads[1], NULL) == 0);
+    ck_assert_int_eq(runs, 1);
+    finish_runtime();
+}
