@@ -14,9 +14,14 @@ static bool are_null(void *const *pointers, size_t count) {
 }
 
 static int check_kernel(const gears_cuda_task *launch) {
-    if (!launch->kernel || (!launch->image && !launch->file)) {
-        return REFUSE(GEARS_ERROR_INVALID,
-                      "a CudaTask needs a function, or a kernel and an image or a file");
+    if (!launch->kernel || (!launch->image && !launch->file && !launch->module)) {
+        return REFUSE(
+            GEARS_ERROR_INVALID,
+            "a CudaTask needs a function, or a kernel and an image or a file or a module");
+    }
+    if (launch->image && launch->module) {
+        return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has both an image and a module",
+                      launch->kernel);
     }
     if (launch->library) {
         return REFUSE(GEARS_ERROR_INVALID, "a library is for a function, not for a kernel");
@@ -29,8 +34,8 @@ static int check_kernel(const gears_cuda_task *launch) {
 }
 
 static int check_function(const gears_cuda_task *launch) {
-    if (launch->kernel || launch->image || launch->file || launch->parameters || launch->grid[0] ||
-        launch->block[0] || launch->shared_bytes) {
+    if (launch->kernel || launch->image || launch->file || launch->module || launch->parameters ||
+        launch->grid[0] || launch->block[0] || launch->shared_bytes) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a function has no kernel, module, parameters or geometry");
     }

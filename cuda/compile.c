@@ -3,6 +3,7 @@
 #include "cuda/kernel.h"
 #include "cuda/slots.h"
 #include "cuda/stretch.h"
+#include "cuda/user_module.h"
 
 #include <stdlib.h>
 
@@ -30,10 +31,27 @@ static bool sees_every_leaf(task_record *task) {
     return true;
 }
 
+/* Takes over a reference. Returns false if the kernel had another module at an earlier build, which
+ * takes a description that has been changed. */
+static bool keep_module(device_stretch *stretch, uint32_t index, user_module *module) {
+    if (stretch->modules[index]) {
+        bool is_same = stretch->modules[index] == module;
+        gears_user_module_release(module);
+        return is_same;
+    }
+    stretch->modules[index] = module;
+    stretch->module_count = (uint32_t)greater(stretch->module_count, index + 1);
+    return true;
+}
+
 static int add_described(const graph_builder *builder, task_record *task, CUgraphNode *added) {
     launch_frame *frame = launch_of(task);
     frame->gpu = builder->gpu;
     int status = sees_every_leaf(task) ? gears_kernel_prepare(task) : GEARS_ERROR_INVALID;
+    device_stretch *stretch = launch_of(builder->run)->stretch;
+    if (frame->module && !keep_module(stretch, (uint32_t)task->sequence, frame->module)) {
+        return GEARS_ERROR_INVALID;
+    }
     if (status != GEARS_OK) {
         return status;
     }

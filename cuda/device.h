@@ -47,7 +47,7 @@ struct device {
     _Atomic(failure *) fault;
     device_counters counters;
     device_stream streams[STREAM_COUNT];
-    device_module *modules;
+    hash_table modules; /* that are known by an address or a path */
     list_link running_timers;
     device_clock clock;
     char *audit_chunk; /* page-locked; NULL until audit.c needs it */

@@ -8,6 +8,7 @@
 #include "cuda/image.h"
 #include "cuda/segment.h"
 #include "cuda/timer.h"
+#include "cuda/user_module.h"
 
 #include <stdlib.h>
 
@@ -31,15 +32,18 @@ static int start_driver(cuda_driver *driver, int *version, size_t *device_count)
 }
 
 static void free_hub(device_hub *hub) {
+    gears_user_modules_free(hub); /* a library's `close` may have made one */
     gears_launch_frames_free(hub);
     gears_pool_clear_cache(&hub->runner.cache);
     pthread_cond_destroy(&hub->mail_came);
     pthread_mutex_destroy(&hub->mail_lock);
+    pthread_mutex_destroy(&hub->registry_lock);
     free(hub);
 }
 
 static int start_hub(device_hub *hub) {
     pthread_mutex_init(&hub->mail_lock, NULL);
+    pthread_mutex_init(&hub->registry_lock, NULL);
     gears_condition_init(&hub->mail_came);
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < hub->device_count; index++) {

@@ -10,11 +10,13 @@
 #include "task/worker.h"
 
 typedef struct launch_frame launch_frame;
+typedef struct user_module user_module;
 
 typedef struct {
     task_list tasks;
     copy_piece *pieces; /* that workers have copied */
     device_mirror *discards;
+    user_module *unused_modules; /* to be unloaded */
     bool must_stop;
 } hub_mail;
 
@@ -41,6 +43,9 @@ struct device_hub {
     hub_mail mail;
     piece_queue uncopied; /* under the mail's lock too */
     atomic_bool has_mail; /* relaxed: it only says when to take the lock */
+
+    alignas(CACHE_LINE) pthread_mutex_t registry_lock;
+    hash_table registry; /* of the modules that the user has created and not destroyed */
 
     alignas(CACHE_LINE) task_list ready; /* for their next step */
     task_record *stepping;
@@ -75,6 +80,7 @@ void *gears_hub_serve(void *argument);
 
 /* For any thread. */
 void gears_hub_post_piece(device_hub *hub, copy_piece *piece);
+void gears_hub_post_module(device_hub *hub, user_module *module);
 void gears_hub_post_stop(device_hub *hub);
 
 /* Moves tasks to the hub's ready list. */

@@ -11,10 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    LARGEST_FILE = 1 << 30
-};
-
 typedef struct {
     char magic[4];
     uint16_t version;
@@ -30,8 +26,7 @@ static bool lies_in(size_t size, uint64_t offset, uint64_t length) {
     return offset <= size && length <= size - offset;
 }
 
-/* The driver is given no size, and would read on past the end. */
-static bool is_cut_short(const char *image, size_t size) {
+bool gears_image_is_cut_short(const char *image, size_t size) {
     if (starts_with(image, ELFMAG)) {
         const Elf64_Ehdr *header = (const void *)image;
         return size < sizeof *header ||
@@ -55,8 +50,9 @@ static int read_all(int file, char *bytes, size_t size) {
         done += (size_t)count;
     }
     bytes[size] = '\0';
-    return is_cut_short(bytes, size) ? REFUSE(GEARS_ERROR_INVALID, "the file is cut short")
-                                     : GEARS_OK;
+    return gears_image_is_cut_short(bytes, size)
+               ? REFUSE(GEARS_ERROR_INVALID, "the file is cut short")
+               : GEARS_OK;
 }
 
 static int read_open_file(int file, char **image) {
@@ -64,8 +60,8 @@ static int read_open_file(int file, char **image) {
     if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0) {
         return REFUSE(GEARS_ERROR_INVALID, "it is empty, or no ordinary file");
     }
-    if (facts.st_size > LARGEST_FILE) {
-        return REFUSE(GEARS_ERROR_LIMIT, "the file has more than %d bytes", LARGEST_FILE);
+    if (facts.st_size > LARGEST_IMAGE) {
+        return REFUSE(GEARS_ERROR_LIMIT, "the file has more than %d bytes", LARGEST_IMAGE);
     }
     *image = malloc((size_t)facts.st_size + 1);
     return *image ? read_all(file, *image, (size_t)facts.st_size) : no_memory_for("the file");

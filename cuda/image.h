@@ -4,6 +4,10 @@
 
 #include <gears/cuda.h>
 
+enum {
+    LARGEST_IMAGE = 1 << 30 /* bytes, of those that we copy */
+};
+
 /* What gears_embed_ptx gives in a build with no nvcc. */
 static inline bool image_is_empty(const gears_cuda_task *launch) {
     return launch->image && *(const char *)launch->image == '\0';
@@ -12,6 +16,10 @@ static inline bool image_is_empty(const gears_cuda_task *launch) {
 static inline const char *image_name(const gears_cuda_task *launch) {
     return launch->file ? launch->file : "in memory";
 }
+
+/* Whether a binary's header promises more than `size` bytes, after which there is a NUL. The driver
+ * is given no size, and would read on past the end. */
+bool gears_image_is_cut_short(const char *image, size_t size);
 
 /* Stores a file's bytes, with a NUL after them, for free(). */
 int gears_image_read(const char *path, char **image);

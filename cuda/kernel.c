@@ -80,7 +80,7 @@ static int allow_shared_memory(const launch_frame *frame) {
 
 int gears_kernel_prepare(task_record *task) {
     launch_frame *frame = launch_of(task);
-    int status = gears_kernel_find(frame->gpu, &frame->launch, &frame->kernel);
+    int status = gears_kernel_find(task);
     if (status == GEARS_OK) {
         status = check_signature(frame);
     }

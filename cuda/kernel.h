@@ -4,7 +4,8 @@
 
 #include "cuda/segment.h"
 
-/* All that can fail before memory is reserved. It sets the frame's kernel and geometry. */
+/* All that can fail before memory is reserved. It sets the frame's kernel and geometry. Even after
+ * an error, the caller must release the frame's module if that is set. */
 int gears_kernel_prepare(task_record *task);
 
 int gears_kernel_send(task_record *task, device_stream *stream);

@@ -10,6 +10,7 @@
 #include "cuda/span.h"
 #include "cuda/stretch.h"
 #include "cuda/timer.h"
+#include "cuda/user_module.h"
 #include "task/worker.h"
 
 enum {
@@ -31,7 +32,11 @@ static void fail(task_record *task, int status) {
     gears_task_note_error(task, status);
 }
 
+/* Nothing of the launch is in flight. */
 static void finish(task_record *task) {
+    if (launch_of(task)->module) {
+        gears_user_module_release(launch_of(task)->module);
+    }
     bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
     task->phase = goes_on ? PHASE_JOINED : PHASE_ENDING;
     gears_launch_frame_end(task);

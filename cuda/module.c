@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cuda/image.h"
+#include "cuda/user_module.h"
 
 #include <stdlib.h>
 
@@ -10,11 +11,10 @@ enum {
 };
 
 struct device_module {
-    device_module *next;
+    hash_entry entry; /* in the GPU's modules, unless a user_module owns it */
     CUmodule handle;
-    device_kernel *kernels;
-    const void *image; /* NULL for a file */
-    char *bytes;       /* of a file; the driver may load its kernels from these later */
+    hash_table kernels;
+    char *bytes; /* of a file; the driver may load its kernels from these later */
     char path[];
 };
 
@@ -51,37 +51,61 @@ static int load_image(device *gpu, device_module *module, const char *image) {
     return status == GEARS_OK || !*log ? status : REFUSE(status, "%s\n%s", gears_last_error(), log);
 }
 
-static int load(device *gpu, device_module *module) {
-    if (module->image) {
-        return load_image(gpu, module, module->image);
-    }
-    int status = gears_image_read(module->path, &module->bytes);
-    return status == GEARS_OK ? load_image(gpu, module, module->bytes) : status;
-}
-
-static int find_module(device *gpu, const gears_cuda_task *launch, device_module **found) {
-    const char *path = launch->image ? "" : launch->file;
-    for (*found = gpu->modules; *found; *found = (*found)->next) {
-        if ((*found)->image == launch->image && strcmp((*found)->path, path) == 0) {
-            return GEARS_OK;
-        }
-    }
-    device_module *module = calloc(1, sizeof *module + strlen(path) + 1);
+/* Loads an image, or with none the file at `path`. */
+static int load(device *gpu, const char *image, const char *path, device_module **loaded) {
+    size_t path_size = image ? 0 : strlen(path) + 1;
+    device_module *module = calloc(1, sizeof *module + path_size);
     if (!module) {
         return no_memory_for("a module");
     }
-    module->image = launch->image;
-    memcpy(module->path, path, strlen(path) + 1);
-    int status = load(gpu, module);
+    int status = GEARS_OK;
+    if (image) {
+        module->entry.key = (uintptr_t)image;
+    } else {
+        module->entry.name = memcpy(module->path, path, path_size);
+        status = gears_image_read(path, &module->bytes);
+    }
+    if (status == GEARS_OK) {
+        status = load_image(gpu, module, image ? image : module->bytes);
+    }
     if (status != GEARS_OK) {
         free(module->bytes);
         free(module);
         return status;
     }
-    module->next = gpu->modules;
-    gpu->modules = module;
-    *found = module;
+    *loaded = module;
     return GEARS_OK;
+}
+
+static int find_by_address_or_path(task_record *task, device_module **found) {
+    const gears_cuda_task *launch = &launch_of(task)->launch;
+    device *gpu = launch_of(task)->gpu;
+    hash_entry *entry = launch->image
+                            ? gears_hash_table_find(&gpu->modules, (uintptr_t)launch->image)
+                            : gears_hash_table_find_name(&gpu->modules, launch->file);
+    if (entry) {
+        *found = CONTAINER_OF(entry, device_module, entry);
+        return GEARS_OK;
+    }
+    int status = load(gpu, launch->image, launch->file, found);
+    if (status == GEARS_OK) {
+        gears_hash_table_add(&gpu->modules, &(*found)->entry);
+    }
+    return status;
+}
+
+static int find_by_handle(launch_frame *frame, device_module **found) {
+    device *gpu = frame->gpu;
+    int status = gears_user_module_hold(gpu->hub, frame->launch.module, &frame->module);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    device_module **on_gpu = &frame->module->on[gpu->index];
+    if (!*on_gpu) {
+        status = load(gpu, frame->module->image, NULL, on_gpu);
+    }
+    *found = *on_gpu;
+    return status;
 }
 
 /* The driver has no count to give: it refuses the first index that is too high. */
@@ -122,43 +146,51 @@ static int add_kernel(device *gpu, device_module *module, const char *name, devi
     if (!kernel) {
         return no_memory_for("a kernel");
     }
-    memcpy(kernel->name, name, strlen(name) + 1);
+    kernel->entry.name = memcpy(kernel->name, name, strlen(name) + 1);
     int status = learn_kernel(gpu, module, kernel);
     if (status != GEARS_OK) {
         free(kernel);
         return status;
     }
-    kernel->next = module->kernels;
-    module->kernels = kernel;
+    gears_hash_table_add(&module->kernels, &kernel->entry);
     *added = kernel;
     return GEARS_OK;
 }
 
-int gears_kernel_find(device *gpu, const gears_cuda_task *launch, device_kernel **kernel) {
+int gears_kernel_find(task_record *task) {
+    launch_frame *frame = launch_of(task);
     device_module *module = NULL;
-    int status = find_module(gpu, launch, &module);
+    int status = frame->launch.module ? find_by_handle(frame, &module)
+                                      : find_by_address_or_path(task, &module);
     if (status != GEARS_OK) {
         return status;
     }
-    for (*kernel = module->kernels; *kernel; *kernel = (*kernel)->next) {
-        if (strcmp((*kernel)->name, launch->kernel) == 0) {
-            return GEARS_OK;
-        }
+    hash_entry *entry = gears_hash_table_find_name(&module->kernels, frame->launch.kernel);
+    if (!entry) {
+        return add_kernel(frame->gpu, module, frame->launch.kernel, &frame->kernel);
     }
-    return add_kernel(gpu, module, launch->kernel, kernel);
+    frame->kernel = CONTAINER_OF(entry, device_kernel, entry);
+    return GEARS_OK;
+}
+
+/* The result is ignored: after a fault every call fails, and the context has lost the module. */
+void gears_module_unload(const cuda_driver *driver, device_module *module) {
+    hash_entry *rest = gears_hash_table_take_all(&module->kernels);
+    while (rest) {
+        device_kernel *kernel = CONTAINER_OF(rest, device_kernel, entry);
+        rest = rest->next;
+        free(kernel);
+    }
+    driver->module_unload(module->handle);
+    free(module->bytes);
+    free(module);
 }
 
 void gears_modules_unload(device *gpu) {
-    while (gpu->modules) {
-        device_module *module = gpu->modules;
-        gpu->modules = module->next;
-        while (module->kernels) {
-            device_kernel *kernel = module->kernels;
-            module->kernels = kernel->next;
-            free(kernel);
-        }
-        gpu->hub->driver.module_unload(module->handle);
-        free(module->bytes);
-        free(module);
+    hash_entry *rest = gears_hash_table_take_all(&gpu->modules);
+    while (rest) {
+        device_module *module = CONTAINER_OF(rest, device_module, entry);
+        rest = rest->next;
+        gears_module_unload(&gpu->hub->driver, module);
     }
 }

@@ -5,7 +5,7 @@
 #include "cuda/segment.h"
 
 struct device_kernel {
-    device_kernel *next;
+    hash_entry entry; /* in its module's kernels, by its name */
     CUfunction function;
     size_t most_threads;   /* in a block */
     size_t shared_bytes;   /* the dynamic shared memory that it may have */
@@ -15,9 +15,14 @@ struct device_kernel {
     char name[];
 };
 
-int gears_kernel_find(device *gpu, const gears_cuda_task *launch, device_kernel **kernel);
+/* Sets the kernel of a task's launch frame, and its module if that is one of the user's. */
+int gears_kernel_find(task_record *task);
 
-/* For the thread that closes the GPU, in its context. */
+/* Frees it too. Its GPU's context is current, and no launch of it is in flight. */
+void gears_module_unload(const cuda_driver *driver, device_module *module);
+
+/* For the thread that closes the GPU, in its context: unloads those that are known by an address or
+ * a path. */
 void gears_modules_unload(device *gpu);
 
 #endif

@@ -24,6 +24,7 @@ struct launch_frame {
     /* The hub sets these. */
     device *gpu;
     device_kernel *kernel;
+    user_module *module;     /* that it has a reference to, or NULL */
     device_stretch *stretch; /* in place of a kernel or a function */
     /* A kernel with so few threads that it may well take no longer than its launch. */
     bool is_small;

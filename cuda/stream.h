@@ -9,6 +9,7 @@
 #define GEARS_CUDA_STREAM_H
 
 #include "cuda/driver.h"
+#include "cuda/hash_table.h"
 #include "task/device.h"
 
 typedef struct device device;

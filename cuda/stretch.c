@@ -2,6 +2,7 @@
 
 #include "codegear/dispatch.h"
 #include "cuda/reserve.h"
+#include "cuda/user_module.h"
 #include "task/lobby.h"
 
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static device_stretch *stretch_of(graph_plan *plan, device *gpu) {
     if (plan->on_device) {
         return plan->on_device;
     }
-    plan->on_device = calloc(1, sizeof *plan->on_device);
+    plan->on_device = calloc(1, sizeof *plan->on_device + plan->node_count * sizeof(user_module *));
     if (plan->on_device) {
         plan->on_device->gpu = gpu;
         for (size_t index = 0; index < plan->wish_count; index++) {
@@ -56,10 +57,20 @@ static bool is_undisturbed(task_record *run, const device *gpu) {
            gpu->hub->driver.graph_instantiate;
 }
 
+static bool has_destroyed_module(const device_stretch *stretch) {
+    for (size_t index = 0; index < stretch->module_count; index++) {
+        if (stretch->modules[index] && user_module_is_destroyed(stretch->modules[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool reserve_as_one(device_hub *hub, task_record *run) {
     launch_frame *frame = launch_of(run);
     device_stretch *stretch = stretch_of(frame_of_run(run)->plan, frame->gpu);
-    if (!stretch || stretch->is_unfit || !is_undisturbed(run, frame->gpu)) {
+    if (!stretch || stretch->is_unfit || has_destroyed_module(stretch) ||
+        !is_undisturbed(run, frame->gpu)) {
         return false;
     }
     frame->stretch = stretch;
@@ -114,8 +125,16 @@ gears_code *gears_device_stretch_code(void) {
 
 /* To free needs no context, and results are ignored as they are when the GPU is closed. */
 void gears_device_forget(device_stretch *stretch) {
-    if (stretch && stretch->compiled) {
+    if (!stretch) {
+        return;
+    }
+    if (stretch->compiled) {
         stretch->gpu->hub->driver.graph_free(stretch->compiled);
+    }
+    for (size_t index = 0; index < stretch->module_count; index++) {
+        if (stretch->modules[index]) {
+            gears_user_module_release(stretch->modules[index]);
+        }
     }
     free(stretch);
 }

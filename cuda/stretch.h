@@ -28,6 +28,11 @@ struct device_stretch {
     CUdeviceptr addresses[MAX_STRETCH_ROOTS]; /* that they had when it was compiled */
     CUgraphExec compiled;
     bool is_unfit; /* a kernel could not be compiled, so it is not tried again */
+
+    /* For each kernel, the user's module that it was compiled from, or NULL. An earlier CUDA graph
+     * may still be in flight, so the references last as long as the stretch. */
+    uint32_t module_count; /* the entries up to the last that is set */
+    user_module *modules[];
 };
 
 /* Sees that the stretch is compiled for the buffers that the run's views have now. */

@@ -5,6 +5,7 @@
 #include "cuda/fetch.h"
 #include "cuda/mirror.h"
 #include "cuda/transfer.h"
+#include "cuda/user_module.h"
 #include "task/lobby.h"
 #include "task/worker.h"
 
@@ -57,6 +58,13 @@ void gears_hub_post_piece(device_hub *hub, copy_piece *piece) {
     send_mail(hub);
 }
 
+void gears_hub_post_module(device_hub *hub, user_module *module) {
+    hub_mail *mail = open_mail(hub);
+    module->next_unused = mail->unused_modules;
+    mail->unused_modules = module;
+    send_mail(hub);
+}
+
 void gears_hub_post_stop(device_hub *hub) {
     open_mail(hub)->must_stop = true;
     send_mail(hub);
@@ -95,6 +103,11 @@ static bool answer_mail(device_hub *hub) {
         device_mirror *mirror = mail.discards;
         mail.discards = mirror->next;
         gears_mirror_free(hub, mirror);
+    }
+    while (mail.unused_modules) {
+        user_module *module = mail.unused_modules;
+        mail.unused_modules = module->next_unused;
+        gears_user_module_free(module);
     }
     while (mail.pieces) {
         copy_piece *piece = mail.pieces;
@@ -205,6 +218,7 @@ void *gears_hub_serve(void *argument) {
     for (;;) {
         bool had_mail = has_mail(hub);
         if (had_mail && !answer_mail(hub)) {
+            gears_user_modules_free(hub);
             gears_mirrors_unpin(hub);
             return NULL;
         }

@@ -37,6 +37,29 @@ typedef struct gears_cuda_parameter {
 #define GEARS_CUDA_MEMBER(type, member)                                                            \
     { GEARS_CUDA_FRAME, offsetof(type, member), sizeof(((type *)0)->member) }
 
+/* ---- Modules that come and go, such as those that NVRTC compiles. */
+
+/** A module of one runtime. No two in a process are equal, even after the first is destroyed. */
+typedef struct gears_cuda_module gears_cuda_module;
+
+/** Makes a module of a cubin, a fatbin, or PTX text with or without its NUL. The `size` bytes, at
+ * most 1 GiB, are copied, so the caller may free them at once. Each GPU loads the module at its
+ * first launch there, and an image that the driver refuses fails that task.
+ *
+ * It opens no GPU, and blocks only if it must start the driver. It returns GEARS_ERROR_NO_DEVICE if
+ * that fails, and GEARS_ERROR_FORKED for a runtime that was inherited through fork. */
+GEARS_API int gears_cuda_module_create(gears_runtime *runtime, const void *image, size_t size,
+                                       gears_cuda_module **module);
+
+/** Ends a module's life, without blocking; a NULL module is fine. Launches that have begun finish,
+ * and then each GPU unloads it. Any other task that names it, queued or recorded, fails with
+ * GEARS_ERROR_INVALID when it comes to launch. So wait for its tasks first. A recorded graph that
+ * has run it in a CUDA graph keeps it loaded until that graph is destroyed.
+ *
+ * It returns GEARS_ERROR_INVALID for a module that is destroyed already or is of another runtime,
+ * and GEARS_ERROR_FORKED as above. Destroying the runtime destroys the modules that are left. */
+GEARS_API int gears_cuda_module_destroy(gears_runtime *runtime, gears_cuda_module *module);
+
 /* ---- Host functions, for calling cuBLAS and the like. */
 
 /** What it points to lasts until the function returns. */
@@ -67,14 +90,16 @@ typedef struct gears_cuda_library {
 
 /* ---- Launching. */
 
-/** A kernel or a function. Zero means the default. */
+/** A kernel or a function. Zero means the default. A segment's is read when each task launches, so
+ * it stays unchanged, with its strings and parameters, while any is pending or recorded. */
 struct gears_cuda_task {
     const char *kernel; /**< the name of an `extern "C" __global__` function */
 
     /** Its module: a cubin, a fatbin, or PTX text that ends in a NUL. Each GPU loads it once, and
-     * knows it by its address or else by its path; so it stays unchanged while a runtime lives. */
+     * knows it by its address or else by its path; so it stays unchanged while a runtime lives.
+     * For one that does not, set `module`. */
     const void *image;
-    const char *file; /**< with an image, this only names it in messages */
+    const char *file; /**< with an image or a `module`, this only names it in messages */
 
     /** Default: a pointer and a length for each slot that holds an array or a struct; a promise is
      * never passed. A tile with gaps between its rows needs its stride, and so a list. */
@@ -90,7 +115,10 @@ struct gears_cuda_task {
     gears_cuda_function *function;
     const gears_cuda_library *library; /**< of the function; may be NULL */
     void *user;                        /**< passed to the function */
-    void *reserved[4];                 /**< must be 0 */
+
+    /** A kernel's module, in place of `image`. One of another runtime fails the task. */
+    gears_cuda_module *module;
+    void *reserved[3]; /**< must be 0 */
 };
 
 /** Ends a segment of a task: joins its children, and enters the CudaTask segment to launch on the

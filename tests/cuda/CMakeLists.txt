@@ -1,6 +1,6 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
-add_library(test_gpu OBJECT gpu.c host.c)
+add_library(test_gpu OBJECT factor.c gpu.c host.c)
 target_link_libraries(test_gpu PRIVATE test_support)
 target_compile_definitions(test_gpu PRIVATE HAS_NVCC=$<BOOL:${GEARS_HAS_NVCC}>)
 if(GEARS_HAS_NVCC)
@@ -24,7 +24,7 @@ function(gears_test_on_double name)
 endfunction()
 
 foreach(name launch describe module coherence moves staging budget placement function timer borrow
-             fault graph random tools)
+             fault graph random tools user_module)
     gears_add_gpu_program(${name})
     gears_test_on_gpu(${name})
     gears_test_on_double(${name})
@@ -34,7 +34,7 @@ gears_add_test(double/old_driver test-cuda-moves)
 gears_run_on_double(double/old_driver /old)
 
 # These are for the double alone, and link to it.
-foreach(name two_gpus refusals streams)
+foreach(name two_gpus refusals streams unloading)
     gears_add_gpu_program(${name} test_double)
     gears_test_on_double(${name})
 endforeach()

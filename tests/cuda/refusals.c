@@ -1,6 +1,7 @@
 /* Fails each driver call in turn, and each allocation, over a program that uses every part of
  * cuda/. It must then give the right answer or an error, and must neither hang nor leak. */
 #include "double/double.h"
+#include "factor.h"
 #include "host.h"
 #include "support/capture.h"
 #include "support/watch.h"
@@ -84,15 +85,35 @@ static int use_recording(gears_gear *number) {
     return gears_replay(scope, graph);
 }
 
+/* The module doubles the number three times: by itself, and then in a CUDA graph. */
+static int use_module(gears_gear *number) {
+    static gears_cuda_task launch = {.kernel = "multiply_by_factor"};
+    static gears_code code = {.name = "multiply", .cuda = &launch};
+    factor_ptx ptx = ptx_with_factor(2);
+    TRY(gears_cuda_module_create(runtime, ptx.text, strlen(ptx.text), &launch.module));
+    gears_task task = {.code = &code, .on = GEARS_CUDA, GEARS_USES(gears_update(number))};
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(gears_submit(scope, &task));
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_submit(recorder, &task);
+    gears_submit(recorder, &task);
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay(scope, graph));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    gears_graph_destroy(graph);
+    return gears_cuda_module_destroy(runtime, launch.module);
+}
+
 static int run_graph(void) {
     gears_gear *number = NULL;
     TRY(use_matrix());
     TRY(use_number(&number));
     TRY(use_recording(number));
     TRY(use_loan());
-    TRY(gears_wait(scope, GEARS_FOREVER));
+    TRY(use_module(number));
     TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
-    REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 3567567);
+    REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 8 * 3567567L);
     for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {
         REQUIRE(values[index / COLUMNS][index % COLUMNS] == 12);
     }

@@ -2,7 +2,8 @@
  *
  * It has two GPUs whose addresses the host cannot follow. Their streams run late, a few steps at a
  * time in a seeded order, during other calls. It aborts on a misuse that a real driver might let
- * pass: memory that is freed, foreign or not page-locked in a copy, and anything left at the end.
+ * pass: memory that is freed, foreign or not page-locked in a copy, a module that is
+ * unloaded while in use, and anything left at the end.
  *
  * It runs no PTX. The files in sources/ compile kernels for the host, against shim.h, and threads.c
  * runs them. A few others have a twin in C, in kernels.c. */

@@ -62,6 +62,12 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
     return result;
 }
 
+static void count_uses_of_modules(CUgraphExec compiled, long change) {
+    for (size_t index = 0; index < compiled->count; index++) {
+        compiled->nodes[index].work.module->graph_nodes += change;
+    }
+}
+
 #if !IS_OLD_DRIVER
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *compiled, CUgraph graph,
                                      unsigned long long flags) {
@@ -78,6 +84,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *compiled, CUgraph graph,
             }
         }
     }
+    count_uses_of_modules(made, 1);
     *compiled = made;
     return DRIVER_SUCCESS;
 }
@@ -85,6 +92,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *compiled, CUgraph graph,
 
 CUresult cuGraphExecDestroy(CUgraphExec compiled) {
     BEGIN_RELEASE(NEEDS_NOTHING);
+    count_uses_of_modules(compiled, -1);
     compiled->context->objects--;
     free(compiled);
     return refusal;

@@ -89,6 +89,7 @@ struct stream_work {
     uint64_t awaited_count;
     CUevent event;
     driver_copy_2d copy;
+    CUmodule module; /* of a kernel */
     const kernel_source *source;
     uint64_t arguments[MAX_ARGUMENT_WORDS];
     uint64_t threads;
@@ -100,10 +101,19 @@ CUresult enqueue(CUstream stream, const stream_work *work);
 
 void drain_context(CUcontext context);
 
+bool streams_have_kernel_of(CUmodule module);
+
 /* The next of the seeded sequence. `bound` is at most 2^32. */
 uint64_t chance_below(uint64_t bound);
 
 /* ---- modules.c */
+
+struct CUmod_st {
+    CUcontext context;
+    CUfunction functions; /* its own copies of the kernels that were asked for */
+    long graph_nodes;     /* of instantiated graphs that have a kernel of it */
+    uint32_t factor;      /* the first value of the PTX's variable of that name, or 0 */
+};
 
 static inline size_t words_of(size_t bytes) {
     return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
@@ -121,6 +131,8 @@ struct CUfunc_st {
     int most_threads;
     int cycles_argument;         /* the one that says how long it takes, or 0 */
     const kernel_source *source; /* NULL for a twin */
+    CUmodule module;             /* these two are for a module's copy */
+    CUfunction next;
 };
 
 /* NULL if there is no such kernel. */

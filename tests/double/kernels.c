@@ -40,6 +40,15 @@ static void copy(const stream_work *work) {
             device_bytes(work->context, work->arguments[2], bytes), bytes);
 }
 
+/* The kernel of examples/jit/ and of tests/cuda/factor.c, whose factor is part of its module. */
+static void multiply_by_factor(const stream_work *work) {
+    size_t length = reach(work, work->arguments[1]);
+    uint64_t *values = device_bytes(work->context, work->arguments[0], length * sizeof *values);
+    for (size_t index = 0; index < length; index++) {
+        values[index] *= work->module->factor;
+    }
+}
+
 static void describe_launch(const stream_work *work) {
     int64_t *facts = device_bytes(work->context, work->arguments[0], 10 * sizeof *facts);
     for (size_t index = 0; index < 10; index++) {
@@ -102,6 +111,7 @@ static void measure(const stream_work *work) {
 static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
     {"append", append, {8, 8, 8, 8, 8, 8}, MAX_BLOCK_THREADS, .cycles_argument = 5},
     {"copy", copy, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
+    {"multiply_by_factor", multiply_by_factor, {8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"describe_launch", describe_launch, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"describe_narrow_launch", describe_launch, {8, 8, 8, 8}, .most_threads = 64},
     {"trap", trap, {8, 8}, .most_threads = MAX_BLOCK_THREADS},

@@ -10,10 +10,6 @@ enum {
     MOST_SHARED = 227 << 10
 };
 
-struct CUmod_st {
-    CUcontext context;
-};
-
 static unsigned allowed_shared = USUAL_SHARED; /* only one twin uses any */
 
 /* It knows a binary by its first byte, and of PTX only the version and that it has a kernel. */
@@ -36,6 +32,13 @@ static CUresult check_image(const char *image, char *log, size_t log_size) {
     return INVALID_PTX;
 }
 
+/* So that two modules can have a kernel of one name, and give different results. */
+static uint32_t factor_in(const char *image) {
+    const char *const declaration = ".u32 factor = ";
+    const char *found = strstr(image, declaration);
+    return found ? (uint32_t)strtoul(found + strlen(declaration), NULL, 10) : 0;
+}
+
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values) {
     BEGIN_CALL(NEEDS_CONTEXT);
@@ -46,7 +49,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     if (result == DRIVER_SUCCESS) {
         *module = malloc(sizeof **module);
         require(*module, "the test needs more memory than there is");
-        (*module)->context = current_context();
+        **module = (struct CUmod_st){.context = current_context(), .factor = factor_in(image)};
         (*module)->context->objects++;
     }
     return result;
@@ -54,6 +57,14 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
 
 CUresult cuModuleUnload(CUmodule module) {
     BEGIN_RELEASE(NEEDS_CONTEXT);
+    require(refusal != DRIVER_SUCCESS || !streams_have_kernel_of(module),
+            "a module is unloaded while it is in use");
+    require(module->graph_nodes == 0, "a module is unloaded before a graph that has its kernel");
+    while (module->functions) {
+        CUfunction function = module->functions;
+        module->functions = function->next;
+        free(function);
+    }
     module->context->objects--;
     free(module);
     return refusal;
@@ -64,8 +75,17 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     if (module->context != current_context()) {
         return INVALID_CONTEXT;
     }
-    *function = find_kernel(name);
-    return *function ? DRIVER_SUCCESS : NOT_FOUND;
+    CUfunction known = find_kernel(name);
+    if (!known) {
+        return NOT_FOUND;
+    }
+    *function = malloc(sizeof **function);
+    require(*function, "the test needs more memory than there is");
+    **function = *known;
+    (*function)->module = module;
+    (*function)->next = module->functions;
+    module->functions = *function;
+    return DRIVER_SUCCESS;
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
@@ -109,6 +129,7 @@ CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
     const unsigned *block = kernel->block;
     uint64_t block_size = (uint64_t)block[0] * block[1] * block[2];
     *work = (stream_work){.run = function->run,
+                          .module = function->module,
                           .source = function->source,
                           .threads = block_size * grid[0] * grid[1] * grid[2],
                           .geometry = {grid[0], grid[1], grid[2], block[0], block[1], block[2],

@@ -117,6 +117,17 @@ void drain_context(CUcontext context) {
     }
 }
 
+bool streams_have_kernel_of(CUmodule module) {
+    for (CUstream stream = streams; stream < streams + MAX_STREAMS; stream++) {
+        for (const stream_work *work = stream->first; work; work = work->next) {
+            if (work->module == module) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* The first streams are the GPUs' legacy ones. */
 static CUstream or_legacy(CUstream stream) {
     if (stream) {
