@@ -1,6 +1,8 @@
 #include "cuda/image.h"
 
+#include "base/compiler.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -18,6 +20,8 @@ typedef struct {
     uint64_t body_size;
 } fatbin_header;
 
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+
 static bool starts_with(const char *image, const char *start) {
     return strncmp(image, start, strlen(start)) == 0;
 }
@@ -33,11 +37,32 @@ bool gears_image_is_cut_short(const char *image, size_t size) {
                !lies_in(size, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize) ||
                !lies_in(size, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize);
     }
-    if (starts_with(image, "\x50\xed\x55\xba")) {
+    if (starts_with(image, FATBIN_MAGIC)) {
         const fatbin_header *header = (const void *)image;
         return size < sizeof *header || !lies_in(size, header->header_size, header->body_size);
     }
     return false;
+}
+
+/* A cubin ends in its two tables. The headers are copied, since an image need not be aligned. */
+static size_t size_of(const char *image) {
+    if (starts_with(image, ELFMAG)) {
+        Elf64_Ehdr header;
+        memcpy(&header, image, sizeof header);
+        return greater(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
+                       header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
+    }
+    if (starts_with(image, FATBIN_MAGIC)) {
+        fatbin_header header;
+        memcpy(&header, image, sizeof header);
+        return header.header_size + header.body_size;
+    }
+    return strlen(image);
+}
+
+uint64_t gears_image_hash(const char *image) {
+    size_t size = size_of(image);
+    return gears_hash_bytes(size, image, size);
 }
 
 static int read_all(int file, char *bytes, size_t size) {

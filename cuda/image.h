@@ -21,6 +21,9 @@ static inline const char *image_name(const gears_cuda_task *launch) {
  * is given no size, and would read on past the end. */
 bool gears_image_is_cut_short(const char *image, size_t size);
 
+/* It reads only as far as the image itself says that it goes, as the driver does. */
+uint64_t gears_image_hash(const char *image);
+
 /* Stores a file's bytes, with a NUL after them, for free(). */
 int gears_image_read(const char *path, char **image);
 

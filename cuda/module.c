@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cuda/image.h"
 #include "cuda/user_module.h"
+#include "task/meta.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,8 @@ struct device_module {
     hash_entry entry; /* in the GPU's modules, unless a user_module owns it */
     CUmodule handle;
     hash_table kernels;
-    char *bytes; /* of a file; the driver may load its kernels from these later */
+    uint64_t hash; /* of the bytes that were loaded, if the check compares them */
+    char *bytes;   /* of a file; the driver may load its kernels from these later */
     char path[];
 };
 
@@ -77,6 +79,31 @@ static int load(device *gpu, const char *image, const char *path, device_module 
     return GEARS_OK;
 }
 
+static bool checks_images(const task_record *task) {
+    return task_is_inspected(task) && gears_meta_checks_images(task_runtime(task));
+}
+
+/* A file that is gone or unreadable has not been replaced by another module. */
+static bool file_has_changed(const task_record *task, const device_module *module) {
+    char *bytes = NULL;
+    int status = gears_image_read(module->path, &bytes);
+    if (status == GEARS_ERROR_MEMORY) {
+        gears_meta_missed(task_runtime(task), status);
+    }
+    bool has_changed = status == GEARS_OK && gears_image_hash(bytes) != module->hash;
+    free(bytes);
+    return has_changed;
+}
+
+static SLOW_PATH void compare_with_loaded(const task_record *task, const device_module *module) {
+    const gears_cuda_task *launch = &launch_of(task)->launch;
+    bool has_changed = launch->image ? gears_image_hash(launch->image) != module->hash
+                                     : file_has_changed(task, module);
+    if (has_changed) {
+        gears_meta_image_changed(task, launch);
+    }
+}
+
 static int find_by_address_or_path(task_record *task, device_module **found) {
     const gears_cuda_task *launch = &launch_of(task)->launch;
     device *gpu = launch_of(task)->gpu;
@@ -85,13 +112,20 @@ static int find_by_address_or_path(task_record *task, device_module **found) {
                             : gears_hash_table_find_name(&gpu->modules, launch->file);
     if (entry) {
         *found = CONTAINER_OF(entry, device_module, entry);
+        if (checks_images(task)) {
+            compare_with_loaded(task, *found);
+        }
         return GEARS_OK;
     }
     int status = load(gpu, launch->image, launch->file, found);
-    if (status == GEARS_OK) {
-        gears_hash_table_add(&gpu->modules, &(*found)->entry);
+    if (status != GEARS_OK) {
+        return status;
     }
-    return status;
+    if (checks_images(task)) {
+        (*found)->hash = gears_image_hash(launch->image ? launch->image : (*found)->bytes);
+    }
+    gears_hash_table_add(&gpu->modules, &(*found)->entry);
+    return GEARS_OK;
 }
 
 static int find_by_handle(launch_frame *frame, device_module **found) {

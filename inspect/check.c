@@ -213,3 +213,14 @@ void gears_meta_audit(task_record *task, gears_gear *leaf, uint64_t hash, bool h
     note->seal.hash_on_device = hash;
     pthread_mutex_unlock(&check->lock);
 }
+
+bool gears_meta_checks_images(gears_runtime *runtime) {
+    return runtime->inspector->checker != NULL;
+}
+
+void gears_meta_image_changed(const task_record *task, const gears_cuda_task *launch) {
+    checker *check = task_runtime(task)->inspector->checker;
+    pthread_mutex_lock(&check->lock);
+    gears_finding_in_image(check, task, launch);
+    pthread_mutex_unlock(&check->lock);
+}

@@ -62,6 +62,13 @@ void gears_check_gear_made(checker *check, gear_note *note);
 void gears_check_gear_ends(checker *check, gear_root *root);
 void gears_check_all(checker *check);
 
+/* ---- description.c */
+
+void gears_check_submitted(const task_record *task, context_note *note);
+
+/* For a task on a GPU, whose first step has just read its gears_cuda_task. */
+void gears_check_description(checker *check, const task_record *task, const context_note *note);
+
 /* ---- seal.c, with the lock. */
 
 /* Seals the gear, or compares and lifts its seal, as its readers and writers now require. */
@@ -80,5 +87,7 @@ void gears_seal_sweep(checker *check);
 
 void gears_finding_on_host(checker *check, const gear_note *changed);
 void gears_finding_on_device(checker *check, const task_record *task, const gear_note *changed);
+void gears_finding_in_description(checker *check, const task_record *task, bool is_recorded);
+void gears_finding_in_image(checker *check, const task_record *task, const gears_cuda_task *launch);
 
 #endif

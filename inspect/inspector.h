@@ -72,8 +72,9 @@ struct context_note {
     spin_lock lock;      /* of `children` */
     mark_set children;   /* that have ended since its last join */
 
-    bool holds_gears;  /* the checker has seen it take them */
-    uint64_t priority; /* for PCT; 0 until that has dropped */
+    bool holds_gears;     /* the checker has seen it take them */
+    uint64_t fingerprint; /* of its gears_cuda_task when it was submitted, or 0 */
+    uint64_t priority;    /* for PCT; 0 until that has dropped */
 };
 
 #define OWN_TASKS (UINT64_C(1) << 39)

@@ -73,6 +73,9 @@ void gears_meta_made(task_record *task) {
     if (note && note->tools->recording) {
         note->creator = gears_meta_now();
     }
+    if (note && note->tools->checker) {
+        gears_check_submitted(task, note);
+    }
 }
 
 static context_note *parent_note(const task_record *task) {
@@ -110,6 +113,9 @@ int gears_meta_step(task_record *task) {
     checked_step checked = gears_check_before(tools->checker, task, note);
     int step = run_segment(note, &task->context, is_slice);
     gears_check_after(tools->checker, checked);
+    if (task->route == ROUTE_DEVICE) {
+        gears_check_description(tools->checker, task, note);
+    }
     return step;
 }
 

@@ -24,6 +24,9 @@ static inline bool task_is_inspected(const task_record *task) {
 /* It is not called for the nodes of a graph, which are met at their first step. */
 void gears_meta_made(task_record *task);
 
+/* A task has been recorded with this model, whose `sequence` is the tools' to use. */
+void gears_meta_recorded(task_record *model);
+
 /* Runs one segment, in place of context_step. */
 int gears_meta_step(task_record *task);
 
@@ -88,6 +91,12 @@ bool gears_meta_audits(task_record *task, size_t bytes);
 
 /* Gives the hash of one such leaf as it lies on the GPU. */
 void gears_meta_audit(task_record *task, gears_gear *leaf, uint64_t hash, bool has_run);
+
+/* Whether a launch is to compare its image or file with what was loaded. */
+bool gears_meta_checks_images(gears_runtime *runtime);
+
+/* They differ, so the task runs a kernel of the earlier bytes. */
+void gears_meta_image_changed(const task_record *task, const gears_cuda_task *launch);
 
 /* Something could not be measured, for the cause that this thread's error text gives. */
 void gears_meta_missed(gears_runtime *runtime, int status);
