@@ -1,6 +1,6 @@
 /** @file
  * Reductions for kernels: minimum, maximum, sum and arg-min, of 32- and 64-bit integers, float and
- * double. It is CUDA C++17, and needs nothing else of Gears.
+ * double. It is CUDA C++17, for nvcc or NVRTC, and needs no other header of Gears or of CUDA.
  *
  *     *result = gears::block_reduce<gears::minimum>(values, length);
  *
@@ -16,10 +16,11 @@
 #ifndef GEARS_REDUCE_CUH
 #define GEARS_REDUCE_CUH
 
-#include <cuda/std/limits>
-#include <cuda/std/type_traits>
+/* NVRTC has no standard headers, and knows size_t and memcpy by itself. */
+#ifndef __CUDACC_RTC__
 #include <stdint.h>
 #include <string.h>
+#endif
 
 namespace gears {
 
@@ -32,10 +33,55 @@ struct alignas(16) indexed {
 
 namespace detail {
 
+/* These stand in for <type_traits> and <limits>. */
+
+template <class T, class Other>
+constexpr bool is_same = false;
+template <class T>
+constexpr bool is_same<T, T> = true;
+
+template <class T, class... Listed>
+constexpr bool is_one_of = (is_same<T, Listed> || ...);
+
+template <class T>
+constexpr bool is_signed_integer = is_one_of<T, int, long, long long>;
+template <class T>
+constexpr bool is_unsigned_integer = is_one_of<T, unsigned, unsigned long, unsigned long long>;
+template <class T>
+constexpr bool is_integer = is_signed_integer<T> || is_unsigned_integer<T>;
+
+template <class T>
+constexpr bool is_pointer = false;
+template <class T>
+constexpr bool is_pointer<T *> = true;
+
+template <class T>
+__device__ T greatest() {
+    if constexpr (is_integer<T>) {
+        constexpr size_t value_bits = 8 * sizeof(T) - is_signed_integer<T>;
+        return T(~0ULL >> (64 - value_bits));
+    } else {
+        const unsigned bits_of_infinity = 0x7f800000U;
+        float infinity;
+        memcpy(&infinity, &bits_of_infinity, sizeof infinity);
+        return infinity;
+    }
+}
+
+template <class T>
+__device__ T least() {
+    if constexpr (is_integer<T>) {
+        return ~greatest<T>();
+    } else {
+        return -greatest<T>();
+    }
+}
+
 struct of_plain_values {
     template <class T>
     static __device__ T result_of(T value, size_t) {
-        static_assert(cuda::std::is_arithmetic_v<T>, "the values are numbers");
+        static_assert(is_integer<T> || is_one_of<T, float, double>,
+                      "the values are numbers of 32 or 64 bits");
         return value;
     }
 };
@@ -49,8 +95,7 @@ struct of_plain_values {
 struct minimum : detail::of_plain_values {
     template <class T>
     static __device__ T of_nothing(T) {
-        using limits = cuda::std::numeric_limits<T>;
-        return limits::has_infinity ? limits::infinity() : limits::max();
+        return detail::greatest<T>();
     }
     template <class T>
     static __device__ T combine(T a, T b) {
@@ -62,8 +107,7 @@ struct minimum : detail::of_plain_values {
 struct maximum : detail::of_plain_values {
     template <class T>
     static __device__ T of_nothing(T) {
-        using limits = cuda::std::numeric_limits<T>;
-        return limits::has_infinity ? T(0) - limits::infinity() : limits::lowest();
+        return detail::least<T>();
     }
     template <class T>
     static __device__ T combine(T a, T b) {
@@ -79,8 +123,8 @@ struct sum : detail::of_plain_values {
     }
     template <class T>
     static __device__ T combine(T a, T b) {
-        if constexpr (cuda::std::is_integral_v<T>) {
-            return T(cuda::std::make_unsigned_t<T>(a) + cuda::std::make_unsigned_t<T>(b));
+        if constexpr (detail::is_integer<T>) {
+            return T((unsigned long long)a + (unsigned long long)b); /* which wraps */
         } else {
             return a + b;
         }
@@ -100,7 +144,7 @@ struct arg_min {
     }
     template <class T>
     static __device__ indexed<T> of_nothing(indexed<T>) {
-        return {minimum::of_nothing(T()), SIZE_MAX};
+        return {minimum::of_nothing(T()), ~size_t(0)};
     }
     template <class T>
     static __device__ indexed<T> combine(indexed<T> a, indexed<T> b) {
@@ -127,9 +171,9 @@ template <class Operation, class Result>
 __device__ Result warp_reduce(Result own, unsigned lane, unsigned lanes) {
     unsigned mask = 0xffffffffU >> (warp_size - lanes);
     for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
-        uint32_t words[sizeof(Result) / sizeof(uint32_t)];
+        unsigned words[sizeof(Result) / sizeof(unsigned)];
         memcpy(words, &own, sizeof own);
-        for (uint32_t &word : words) {
+        for (unsigned &word : words) {
             word = __shfl_down_sync(mask, word, distance);
         }
         Result other;
@@ -152,7 +196,7 @@ struct alignas(16) packet {
 template <class Operation, class T>
 __device__ auto thread_reduce(const T *values, size_t length, size_t thread, size_t threads) {
     auto result = Operation::of_nothing(Operation::result_of(T(), 0));
-    size_t head = (0 - (uintptr_t)values) % sizeof(packet<T>) / sizeof(T);
+    size_t head = (0 - (size_t)values) % sizeof(packet<T>) / sizeof(T);
     head = head < length ? head : length;
     size_t packet_count = (length - head) / packet<T>::length;
     const packet<T> *packets = reinterpret_cast<const packet<T> *>(values + head);
@@ -181,8 +225,8 @@ __device__ auto thread_reduce(const T *values, size_t length, size_t thread, siz
 /** Reduces one value from each thread. For arg_min that is an `indexed<T>`. */
 template <class Operation, class Result>
 __device__ Result block_reduce(Result own) {
-    static_assert(sizeof(Result) % sizeof(uint32_t) == 0, "values have 32 or 64 bits");
-    static_assert(!cuda::std::is_pointer_v<Result>, "an array needs its length");
+    static_assert(sizeof(Result) % sizeof(unsigned) == 0, "values have 32 or 64 bits");
+    static_assert(!detail::is_pointer<Result>, "an array needs its length");
     using detail::warp_size;
     __shared__ Result of_warps[warp_size];
     __shared__ Result of_block;

@@ -48,6 +48,39 @@ if(GEARS_HAS_NVCC)
     gears_add_source_test(double/reduce test-cuda-reduce)
 endif()
 
+# NVRTC compiles with no GPU. The sources are embedded, so that it is given no include path at all.
+find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${CUDA_INCLUDE_DIR})
+find_library(NVRTC_LIBRARY nvrtc HINTS ${CUDA_INCLUDE_DIR}/../lib64 ${CUDA_INCLUDE_DIR}/../lib)
+if(GEARS_HAS_NVCC AND NVRTC_INCLUDE_DIR AND NVRTC_LIBRARY)
+    add_library(test_nvrtc OBJECT reduce_by_nvrtc.c)
+    target_include_directories(test_nvrtc SYSTEM PUBLIC ${NVRTC_INCLUDE_DIR})
+    target_link_libraries(test_nvrtc PUBLIC ${NVRTC_LIBRARY} PRIVATE test_support)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake)
+    set(reduce_header ${PROJECT_SOURCE_DIR}/include/gears/reduce.cuh)
+    set(reduce_kernels ${here}/reduce.cu)
+    foreach(name reduce_header reduce_kernels)
+        add_custom_command(
+            OUTPUT ${name}.c
+            COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DINPUT=${${name}} -DOUTPUT=${name}.c -P ${script}
+            DEPENDS ${${name}} ${script}
+            VERBATIM)
+        target_sources(test_nvrtc PRIVATE ${name}.c)
+    endforeach()
+
+    add_executable(test-cuda-nvrtc nvrtc.c)
+    target_link_libraries(test-cuda-nvrtc PRIVATE test_support test_nvrtc)
+    gears_add_test(cuda/nvrtc test-cuda-nvrtc)
+
+    add_executable(test-cuda-reduce_nvrtc reduce.c)
+    target_link_libraries(test-cuda-reduce_nvrtc PRIVATE test_support test_gpu test_nvrtc m)
+    target_compile_definitions(test-cuda-reduce_nvrtc PRIVATE WITH_NVRTC)
+    gears_test_on_gpu(reduce_nvrtc)
+else()
+    foreach(name nvrtc reduce_nvrtc)
+        gears_add_test(cuda/${name} sh -c "echo skipped: there is no NVRTC && exit 77")
+    endforeach()
+endif()
+
 # This needs what only a GPU does.
 gears_add_gpu_program(binaries)
 target_compile_definitions(test-cuda-binaries PRIVATE ARCHITECTURE=${GEARS_CUDA_ARCHITECTURE})

@@ -4,7 +4,20 @@
 
 #include <math.h>
 
+#ifdef WITH_NVRTC
+#include "reduce_by_nvrtc.h"
+
+static const char *reduce_ptx;
+
+void test_set_up(void) {
+    reduce_ptx = compile_reduce_kernels();
+    if (!reduce_ptx) {
+        exit(EXIT_FAILURE);
+    }
+}
+#else
 extern const char reduce_ptx[];
+#endif
 
 enum {
     MAX_LENGTH = 20000,

@@ -1,5 +1,13 @@
 #include <gears/reduce.cuh>
 
+/* These come after the header, which must do without them. */
+#ifdef __CUDACC_RTC__
+using int32_t = int;
+using uint32_t = unsigned;
+using int64_t = long long;
+using uint64_t = unsigned long long;
+#endif
+
 template <class T>
 struct reductions {
     T minimum;

@@ -34,6 +34,5 @@ set(options -std=c++17 -fno-strict-aliasing -Wno-unknown-pragmas
             -Wno-conversion -Wno-sign-conversion -Wno-sign-compare
             $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_sources(test_threads PRIVATE ${sources})
-target_include_directories(test_threads PRIVATE shim)
 target_compile_definitions(test_threads PRIVATE ${shared_is_guarded})
 target_compile_options(test_threads PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
