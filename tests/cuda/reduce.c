@@ -7,16 +7,19 @@
 #ifdef WITH_NVRTC
 #include "reduce_by_nvrtc.h"
 
-static const char *reduce_ptx;
-
-void test_set_up(void) {
-    reduce_ptx = compile_reduce_kernels();
-    if (!reduce_ptx) {
-        exit(EXIT_FAILURE);
-    }
+/* Each test compiles for itself: NVRTC starts the driver, after which no test could be forked. */
+static const char *kernels(void) {
+    static const char *ptx;
+    ptx = ptx ? ptx : compile_reduce_kernels();
+    REQUIRE(ptx);
+    return ptx;
 }
 #else
 extern const char reduce_ptx[];
+
+static const char *kernels(void) {
+    return reduce_ptx;
+}
 #endif
 
 enum {
@@ -118,7 +121,7 @@ static void launch(const value_type *type, const uint32_t *block, stretch part, 
     static gears_cuda_task kernel;
     static gears_code code = {.frame_size = sizeof(stretch), .cuda = &kernel};
     kernel = (gears_cuda_task){type->kernel,
-                               reduce_ptx,
+                               kernels(),
                                .parameters = parameters,
                                .parameter_count = 4,
                                .grid = {BLOCKS / 2, 2},
@@ -183,7 +186,7 @@ TEST(a_second_kernel_keeps_the_indices_of_the_first) {
     gears_gear *partial = NULL;
     REQUIRE_OK(gears_create(
         scope, GEARS_VECTOR(indexed, ((indexed[]){{2, 5}, {1, 90}, {1, 70}}), 3), &partial));
-    gears_cuda_task kernel = {.kernel = "finish_arg_min", .image = reduce_ptx};
+    gears_cuda_task kernel = {.kernel = "finish_arg_min", .image = kernels()};
     SUBMIT(.code = &launch_and_exit, .arguments = &kernel,
            GEARS_USES(gears_write(index), gears_read(partial)));
     ck_assert_int_eq(read_number(index, 0), 70);

@@ -101,6 +101,14 @@ CUresult cuInit(unsigned flags) {
     return flags == 0 ? DRIVER_SUCCESS : DRIVER_INVALID_VALUE;
 }
 
+/* Gears does not call it. NVRTC does, for its cache, and goes on without that if it is refused. */
+CUresult cuGetExportTable(const void **table, const void *name);
+CUresult cuGetExportTable(const void **table, const void *name) {
+    (void)name;
+    *table = NULL;
+    return NOT_FOUND;
+}
+
 CUresult cuDriverGetVersion(int *version) {
     BEGIN_CALL(NEEDS_NOTHING);
     *version = 13000;
