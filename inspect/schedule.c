@@ -94,17 +94,17 @@ static bool runs_on(const scheduler *chooser, const ready_task *added) {
            !note_of(&added->task->context)->has_yielded;
 }
 
-static size_t place_for(const scheduler *chooser, const ready_task *added) {
-    size_t place = chooser->count;
-    if (chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE && !runs_on(chooser, added)) {
-        return 0;
-    }
-    bool is_by_priority =
-        chooser->plan.strategy == GEARS_EXPLORE_PCT && chooser->log->steps < chooser->plan.length;
-    while (is_by_priority && place > 0 && chooser->ready[place - 1].priority > added->priority) {
-        place--;
-    }
-    return place;
+/* In the plain order a task that runs on goes before all the others, and any other after them. */
+static uint64_t plain_priority(scheduler *chooser, const ready_task *added) {
+    const uint64_t middle = UINT64_C(1) << 63;
+    chooser->arrivals++;
+    return runs_on(chooser, added) ? middle + chooser->arrivals : middle - chooser->arrivals;
+}
+
+/* Only PCT plans a length. */
+static bool goes_by_priority(const scheduler *chooser) {
+    return chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE ||
+           chooser->log->steps < chooser->plan.length;
 }
 
 static void admit(scheduler *chooser, ready_task added) {
@@ -112,10 +112,14 @@ static void admit(scheduler *chooser, ready_task added) {
         task_list_append(&chooser->prompt, added.task);
         return;
     }
-    ready_task *place = chooser->ready + place_for(chooser, &added);
-    memmove(place + 1, place, (size_t)(chooser->ready + chooser->count - place) * sizeof *place);
-    *place = added;
-    chooser->count++;
+    if (chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
+        added.priority = plain_priority(chooser, &added);
+    }
+    if (goes_by_priority(chooser)) {
+        gears_ready_push(chooser->ready, chooser->count++, added);
+    } else {
+        chooser->ready[chooser->count++] = added;
+    }
 }
 
 static uint64_t number_of(const task_record *task) {
@@ -184,12 +188,24 @@ static void drop_priority_if_due(const scheduler *chooser, task_record *chosen) 
     }
 }
 
-/* `skips` counts from the end. */
+/* It passes over the `skips` tasks of the highest priorities. */
 static ready_task take_in_order(scheduler *chooser, size_t skips) {
-    ready_task *place = &chooser->ready[--chooser->count - skips];
-    ready_task chosen = *place;
-    memmove(place, place + 1, skips * sizeof *place);
+    size_t end = chooser->count;
+    for (size_t popped = 0; popped <= skips; popped++) {
+        gears_ready_pop(chooser->ready, chooser->count--);
+    }
+    ready_task chosen = chooser->ready[chooser->count];
+    for (size_t skipped = chooser->count + 1; skipped < end; skipped++) {
+        gears_ready_push(chooser->ready, chooser->count++, chooser->ready[skipped]);
+    }
     return chosen;
+}
+
+/* After PCT's planned steps, its token stands for random picks among the tasks in rising order. */
+static void sort_by_priority(scheduler *chooser) {
+    for (size_t left = chooser->count; left > 1; left--) {
+        gears_ready_pop(chooser->ready, left);
+    }
 }
 
 static ready_task take(scheduler *chooser) {
@@ -228,12 +244,16 @@ task_record *gears_meta_choose(gears_runtime *runtime) {
         return task_list_take(&chooser->prompt);
     }
     spin_take(&chooser->lock);
+    bool went_by_priority = goes_by_priority(chooser);
     ready_task chosen = take(chooser);
     if (!runs_no_more(chosen.task)) {
         log_step(chooser->log, chosen);
     }
     chooser->log->is_inexact = atomic_load(&runtime->has_run_unasked);
     spin_give(&chooser->lock);
+    if (went_by_priority && !goes_by_priority(chooser)) {
+        sort_by_priority(chooser);
+    }
     chooser->streak = chosen.number == chooser->current ? chooser->streak + 1 : 1;
     chooser->current = chosen.number;
     return chosen.task;

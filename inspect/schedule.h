@@ -8,6 +8,7 @@
 #include <gears/inspect.h>
 
 #include "inspect/inspector.h"
+#include "inspect/ready.h"
 
 enum {
     MOST_FORKS = 100000, /* at which a detour can be made, and the ways on from each */
@@ -57,20 +58,15 @@ static inline bool misses_a_detour(const schedule_plan *plan, const schedule_log
     return plan->strategy == GEARS_EXPLORE_EXHAUSTIVE && log->detours < plan->depth;
 }
 
-typedef struct {
-    task_record *task;
-    uint64_t number;
-    uint64_t priority;
-} ready_task;
-
 /* It is for the worker, but for the log. */
 struct scheduler {
     gears_runtime *runtime;
     schedule_plan plan;
     uint64_t random;
-    ready_task *ready; /* the last is the first in the strategy's order */
+    ready_task *ready; /* a heap, for as long as the strategy goes by priority */
     size_t count;
     size_t room;
+    uint64_t arrivals; /* of ready tasks, under an exhaustive search */
     task_list prompt;  /* their next step is no choice */
     task_record *held; /* a stack of those that found no room */
     uint64_t current;  /* the task that was chosen last, */
