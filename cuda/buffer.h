@@ -13,7 +13,7 @@ struct device_buffer {
     gears_array shape; /* of the host memory that it stands for */
     CUdeviceptr address;
     size_t stride;
-    list_link link; /* in the GPU's buffers, unless it is borrowed */
+    list_link link; /* in the GPU's buffers, unless it is borrowed or held */
     list_link replicas;
     uint64_t last_use[STREAM_COUNT]; /* of any replica, as a hint for eviction */
     unsigned holders; /* launches that have reserved it, and are not yet on a stream */

@@ -47,13 +47,14 @@ struct device {
     _Atomic(failure *) fault;
     device_counters counters;
     device_stream streams[STREAM_COUNT];
-    hash_table modules; /* that are known by an address or a path */
-    list_link running_timers;
+    hash_table modules;        /* that are known by an address or a path */
+    list_link running_timers;  /* oldest first */
+    hash_table timers_by_time; /* the same, by the address of their gears_time */
     device_clock clock;
     char *audit_chunk; /* page-locked; NULL until audit.c needs it */
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
-    list_link buffers;     /* least recently used first */
+    list_link buffers;     /* that may be evicted, least recently used first */
     task_record *claimant; /* the launch that is waiting for room, or NULL */
     task_list next_claimants;
     task_list release_waiters; /* the claimant, while it waits for a buffer that another holds */

@@ -42,8 +42,7 @@ static size_t evict_some(errand *step, size_t lacking, bool busy_ones) {
         if (lacking == 0) {
             break;
         }
-        if (buffer->holders == 0 && is_busy(buffer) == busy_ones &&
-            !views_have(frame->views, frame->view_count, buffer)) {
+        if (is_busy(buffer) == busy_ones && !views_have(frame->views, frame->view_count, buffer)) {
             lacking -= lesser(buffer_bytes(buffer), lacking);
             evict(step, buffer);
         }

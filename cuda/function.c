@@ -9,7 +9,7 @@
 
 struct library_state {
     library_state *next;
-    const gears_cuda_library *library;
+    hash_entry entry; /* by the address of its gears_cuda_library */
     void (*close)(void *state);
     void *state;
 };
@@ -26,11 +26,10 @@ static int as_status(int result) {
 
 static int find_state(gears_context *context, gears_cuda_call *call, device_stream *stream) {
     const gears_cuda_library *library = launch_of_call(call)->launch.library;
-    for (const library_state *known = stream->libraries; known; known = known->next) {
-        if (known->library == library) {
-            call->state = known->state;
-            return GEARS_OK;
-        }
+    hash_entry *known = gears_hash_table_find(&stream->libraries_by_address, (uintptr_t)library);
+    if (known) {
+        call->state = CONTAINER_OF(known, library_state, entry)->state;
+        return GEARS_OK;
     }
     library_state *added = malloc(sizeof *added);
     if (!added) {
@@ -42,9 +41,10 @@ static int find_state(gears_context *context, gears_cuda_call *call, device_stre
         free(added);
         return status;
     }
-    *added = (library_state){stream->libraries, library, library->close, state};
+    *added = (library_state){stream->libraries, {.key = (uintptr_t)library}, library->close, state};
     call->state = state;
     stream->libraries = added;
+    gears_hash_table_add(&stream->libraries_by_address, &added->entry);
     return GEARS_OK;
 }
 
@@ -84,6 +84,7 @@ int gears_function_call(task_record *task, device_stream *stream) {
 }
 
 void gears_libraries_close(device_stream *stream) {
+    gears_hash_table_take_all(&stream->libraries_by_address);
     while (stream->libraries) {
         library_state *closed = stream->libraries;
         stream->libraries = closed->next;

@@ -88,10 +88,15 @@ static size_t bytes_in_use(const reservation *plan) {
 
 /* ---- Taking the buffers. */
 
+/* A held buffer leaves the GPU's list, or each eviction would pass over those of all the launches
+ * that wait. */
 static void hold(device_buffer *buffer) {
     buffer->holders++;
-    if (!buffer->is_borrowed) {
-        list_remove(&buffer->link);
+    list_remove(&buffer->link);
+}
+
+static void stop_holding(device_buffer *buffer) {
+    if (--buffer->holders == 0 && !buffer->is_borrowed) {
         list_append(&buffer->gpu->buffers, &buffer->link);
     }
 }
@@ -135,7 +140,7 @@ static void place_leaf(gears_gear *leaf, unsigned mode, void *user) {
 static void release_buffers(launch_frame *frame) {
     for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
         if (view->buffer) {
-            view->buffer->holders--;
+            stop_holding(view->buffer);
             gears_buffer_tidy(view->buffer);
             view->buffer = NULL;
         }

@@ -145,13 +145,9 @@ static void retire_oldest(device_stream *stream) {
     }
 }
 
-/* Launches that are woken may go elsewhere or fail, so an empty stream wakes them all. */
+/* It wakes no more than could be sent, since the rest would only come back. */
 static void serve_backlog(device_stream *stream) {
     device_hub *hub = stream->gpu->hub;
-    if (stream->oldest == stream->next) {
-        gears_hub_wake(hub, &stream->backlog);
-        return;
-    }
     size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
     for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
         task_list_append(&hub->ready, task_list_take(&stream->backlog));
@@ -163,9 +159,11 @@ bool gears_stream_poll(device_stream *stream) {
     while (stream->oldest < stream->next && is_over(stream, batch_at(stream, stream->oldest))) {
         retire_oldest(stream);
     }
-    if (stream->oldest == oldest) {
-        return false;
+    bool has_moved = stream->oldest != oldest;
+    /* Launches that were woken may have gone elsewhere or failed, so an empty stream wakes more at
+     * each poll. The hub does not rest while any is ready. */
+    if (has_moved || stream->oldest == stream->next) {
+        serve_backlog(stream);
     }
-    serve_backlog(stream);
-    return true;
+    return has_moved;
 }

@@ -62,7 +62,8 @@ typedef struct {
     transfer *first_transfer; /* those that are not yet all cut into pieces */
     transfer *last_transfer;
     staging_pool staging;
-    library_state *libraries;
+    library_state *libraries; /* the last that was opened first, which is the order of closing */
+    hash_table libraries_by_address;
     stream_batch batches[STREAM_DEPTH];
 } device_stream;
 

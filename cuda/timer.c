@@ -13,6 +13,7 @@ enum {
 struct event_timer {
     list_link link;    /* in the GPU's running timers, until it is stopped; */
     event_timer *next; /* then among those of the launch that stopped it */
+    hash_entry entry;  /* in the GPU's timers by time, for as long as it has `link` */
     gears_time *time;
     CUevent start;
     CUevent stop;
@@ -25,28 +26,28 @@ static void free_timer(const cuda_driver *driver, event_timer *timer) {
     if (timer->stop) {
         driver->event_destroy(timer->stop);
     }
-    list_remove(&timer->link);
     free(timer);
 }
 
 static event_timer *find_running(device *gpu, const gears_time *time) {
-    LIST_EACH (link, &gpu->running_timers) {
-        if (CONTAINER_OF(link, event_timer, link)->time == time) {
-            return CONTAINER_OF(link, event_timer, link);
-        }
-    }
-    return NULL;
+    hash_entry *entry = gears_hash_table_find(&gpu->timers_by_time, (uintptr_t)time);
+    return entry ? CONTAINER_OF(entry, event_timer, entry) : NULL;
+}
+
+static void remove_running(device *gpu, event_timer *timer) {
+    list_remove(&timer->link);
+    gears_hash_table_remove(&gpu->timers_by_time, &timer->entry);
+}
+
+static void drop_running(device *gpu, event_timer *timer) {
+    remove_running(gpu, timer);
+    free_timer(gears_device_driver(gpu), timer);
 }
 
 /* The task that was to stop a timer may have been skipped or cancelled. */
 static void drop_oldest_if_full(device *gpu) {
-    size_t count = 0;
-    LIST_EACH (link, &gpu->running_timers) {
-        count++;
-    }
-    if (count == MOST_RUNNING_TIMERS) {
-        free_timer(gears_device_driver(gpu),
-                   CONTAINER_OF(gpu->running_timers.next, event_timer, link));
+    if (gpu->timers_by_time.count == MOST_RUNNING_TIMERS) {
+        drop_running(gpu, CONTAINER_OF(gpu->running_timers.next, event_timer, link));
     }
 }
 
@@ -56,7 +57,7 @@ static int mark(device *gpu, event_timer *timer, CUevent *event, CUstream stream
         status = record_event(gpu, *event, stream);
     }
     if (status != GEARS_OK) {
-        free_timer(gears_device_driver(gpu), timer);
+        drop_running(gpu, timer);
     }
     return status;
 }
@@ -74,7 +75,9 @@ int gears_cuda_time_start(gears_time *time, const gears_cuda_call *call) {
             return no_memory_for("a timer");
         }
         timer->time = time;
+        timer->entry.key = (uintptr_t)time;
         list_append(&gpu->running_timers, &timer->link);
+        gears_hash_table_add(&gpu->timers_by_time, &timer->entry);
     }
     return mark(gpu, timer, &timer->start, call->stream);
 }
@@ -90,7 +93,7 @@ int gears_cuda_time_stop(gears_time *time, const gears_cuda_call *call) {
     }
     int status = mark(frame->gpu, timer, &timer->stop, call->stream);
     if (status == GEARS_OK) {
-        list_remove(&timer->link);
+        remove_running(frame->gpu, timer);
         timer->next = frame->stopped_timers;
         frame->stopped_timers = timer;
     }
@@ -114,7 +117,11 @@ int gears_timers_collect(launch_frame *frame) {
 }
 
 void gears_timers_abandon(device *gpu) {
-    LIST_EACH (link, &gpu->running_timers) {
-        free_timer(&gpu->hub->driver, CONTAINER_OF(link, event_timer, link));
+    hash_entry *rest = gears_hash_table_take_all(&gpu->timers_by_time);
+    while (rest) {
+        event_timer *timer = CONTAINER_OF(rest, event_timer, entry);
+        rest = rest->next;
+        free_timer(&gpu->hub->driver, timer);
     }
+    list_init(&gpu->running_timers);
 }
