@@ -81,6 +81,15 @@ else()
     endforeach()
 endif()
 
+if(TARGET gears-jit)
+    gears_add_test(cuda/jit ${here}/jit.sh $<TARGET_FILE:gears-jit>)
+    set_tests_properties(cuda/jit PROPERTIES LABELS gpu)
+    gears_add_test(double/jit ${here}/jit.sh $<TARGET_FILE:gears-jit>)
+    gears_run_on_double(double/jit)
+else()
+    gears_add_test(cuda/jit sh -c "echo skipped: gears-jit is not built && exit 77")
+endif()
+
 # This needs what only a GPU does.
 gears_add_gpu_program(binaries)
 target_compile_definitions(test-cuda-binaries PRIVATE ARCHITECTURE=${GEARS_CUDA_ARCHITECTURE})

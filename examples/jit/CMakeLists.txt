@@ -1,0 +1,12 @@
+find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${CUDA_INCLUDE_DIR})
+find_library(NVRTC_LIBRARY nvrtc HINTS ${CUDA_INCLUDE_DIR}/../lib64 ${CUDA_INCLUDE_DIR}/../lib)
+if(NOT GEARS_HAS_NVCC OR NOT NVRTC_INCLUDE_DIR OR NOT NVRTC_LIBRARY)
+    message(STATUS "Gears: no NVRTC, so gears-jit is left out")
+    return()
+endif()
+
+add_executable(gears-jit main.c)
+target_include_directories(gears-jit SYSTEM PRIVATE ${NVRTC_INCLUDE_DIR})
+target_link_libraries(gears-jit PRIVATE example_common ${NVRTC_LIBRARY})
+set_target_properties(gears-jit PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gears-jit)
