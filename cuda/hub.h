@@ -1,8 +1,8 @@
 /* The hub: a runtime's GPUs, and the one thread that drives them.
  *
  * Workers never call the driver to launch or copy. They mail a task to this thread, which owns the
- * streams, the modules, the device memory and the record of every copy, so none of those needs a
- * lock. Everything in cuda/ is for that thread unless it says otherwise. */
+ * streams, the loaded modules, the device memory and the record of every copy, so none of those
+ * needs a lock. Everything in cuda/ is for that thread unless it says otherwise. */
 #ifndef GEARS_CUDA_HUB_H
 #define GEARS_CUDA_HUB_H
 
