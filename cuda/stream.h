@@ -8,8 +8,8 @@
 #ifndef GEARS_CUDA_STREAM_H
 #define GEARS_CUDA_STREAM_H
 
+#include "base/hash_table.h"
 #include "cuda/driver.h"
-#include "cuda/hash_table.h"
 #include "task/device.h"
 
 typedef struct device device;

@@ -20,66 +20,76 @@ static gears_gear *gear_of(const task_record *task) {
 
 /* ---- The registry, in the lobby. */
 
-static acquisition *find_by_gear(hash_map *map, const gears_gear *gear, uintptr_t also) {
-    map_entry *entry = gears_map_find(map, (map_key){(uintptr_t)gear, also});
+static acquisition *find_by_gear(hash_table *table, const gears_gear *gear, uint64_t second_key) {
+    hash_entry *entry = gears_hash_table_find_pair(table, (uintptr_t)gear, second_key);
     return entry ? CONTAINER_OF(entry, acquisition, by_gear) : NULL;
 }
 
-static map_key key_of_thread(pthread_t thread) {
-    return (map_key){.first = (uintptr_t)thread};
+static void add_by_gear(hash_table *table, task_record *task, uint64_t second_key) {
+    hash_entry *entry = &acquisition_of(task)->by_gear;
+    *entry = (hash_entry){.key = (uintptr_t)gear_of(task), .second_key = second_key};
+    gears_hash_table_add(table, entry);
+}
+
+static acquisition *find_by_thread(acquisition_registry *registry, pthread_t thread) {
+    hash_entry *entry = gears_hash_table_find(&registry->by_thread, (uintptr_t)thread);
+    return entry ? CONTAINER_OF(entry, acquisition, by_thread) : NULL;
+}
+
+static void add_by_thread(acquisition_registry *registry, acquisition *held) {
+    held->by_thread = (hash_entry){.key = (uintptr_t)held->thread};
+    gears_hash_table_add(&registry->by_thread, &held->by_thread);
 }
 
 bool gears_thread_holds_a_gear(gears_runtime *runtime) {
-    return gears_map_find(&runtime->acquisitions.by_thread, key_of_thread(pthread_self())) != NULL;
+    return acquisition_holders(&runtime->acquisitions) > 0 &&
+           find_by_thread(&runtime->acquisitions, pthread_self());
 }
 
 static void add_held(task_record *task) {
     acquisition_registry *registry = &task_runtime(task)->acquisitions;
     acquisition *held = acquisition_of(task);
     list_append(&registry->held, &held->link);
-    gears_map_insert(&registry->by_gear, &held->by_gear,
-                     (map_key){(uintptr_t)gear_of(task), (uintptr_t)held->thread});
-    map_entry *other = gears_map_find(&registry->by_thread, key_of_thread(held->thread));
+    add_by_gear(&registry->by_gear, task, (uintptr_t)held->thread);
+    acquisition *other = find_by_thread(registry, held->thread);
     if (other) {
-        list_append(&CONTAINER_OF(other, acquisition, by_thread)->same_thread, &held->same_thread);
+        list_append(&other->same_thread, &held->same_thread);
     } else {
         list_init(&held->same_thread);
-        gears_map_insert(&registry->by_thread, &held->by_thread, key_of_thread(held->thread));
+        add_by_thread(registry, held);
     }
 }
 
 static void remove_held(task_record *task) {
     acquisition_registry *registry = &task_runtime(task)->acquisitions;
     acquisition *held = acquisition_of(task);
-    bool has_heir = map_entry_is_linked(&held->by_thread) && !list_is_empty(&held->same_thread);
     list_remove(&held->link);
-    gears_map_remove(&registry->by_gear, &held->by_gear);
-    gears_map_remove(&registry->by_thread, &held->by_thread);
-    if (has_heir) {
-        acquisition *heir = CONTAINER_OF(held->same_thread.next, acquisition, same_thread);
-        gears_map_insert(&registry->by_thread, &heir->by_thread, key_of_thread(held->thread));
+    gears_hash_table_remove(&registry->by_gear, &held->by_gear);
+    if (find_by_thread(registry, held->thread) == held) {
+        gears_hash_table_remove(&registry->by_thread, &held->by_thread);
+        if (!list_is_empty(&held->same_thread)) {
+            add_by_thread(registry, CONTAINER_OF(held->same_thread.next, acquisition, same_thread));
+        }
     }
     list_remove(&held->same_thread);
 }
 
 static void add_abandoned(task_record *task) {
-    hash_map *abandoned = &task_runtime(task)->acquisitions.abandoned;
-    acquisition *held = acquisition_of(task);
-    acquisition *earlier = find_by_gear(abandoned, gear_of(task), held->mode);
+    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    acquisition *earlier = find_by_gear(abandoned, gear_of(task), acquisition_of(task)->mode);
     if (earlier) {
-        gears_map_remove(abandoned, &earlier->by_gear);
+        gears_hash_table_remove(abandoned, &earlier->by_gear);
     }
-    gears_map_insert(abandoned, &held->by_gear, (map_key){(uintptr_t)gear_of(task), held->mode});
+    add_by_gear(abandoned, task, acquisition_of(task)->mode);
 }
 
+/* It may not be there. */
 static void remove_abandoned(task_record *task) {
-    gears_map_remove(&task_runtime(task)->acquisitions.abandoned, &acquisition_of(task)->by_gear);
-}
-
-void gears_acquisitions_free(acquisition_registry *registry) {
-    gears_map_clear(&registry->by_gear);
-    gears_map_clear(&registry->by_thread);
-    gears_map_clear(&registry->abandoned);
+    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    acquisition *held = acquisition_of(task);
+    if (find_by_gear(abandoned, gear_of(task), held->mode) == held) {
+        gears_hash_table_remove(abandoned, &held->by_gear);
+    }
 }
 
 /* ---- A write that never came about. */
@@ -205,7 +215,7 @@ static bool renew_claims(task_record *task) {
  * abandoned, and that nothing has queued behind, stands just where a new one would. */
 static task_record *adopt(gears_scope *scope, gears_access access) {
     gears_runtime *runtime = scope_runtime(scope);
-    hash_map *abandoned = &runtime->acquisitions.abandoned;
+    hash_table *abandoned = &runtime->acquisitions.abandoned;
     lobby_enter(runtime);
     if (!access.gear && abandoned->count > 0) {
         gears_find(scope, access.key, &access.gear);
@@ -341,9 +351,11 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
 }
 
 void gears_acquisitions_end(gears_runtime *runtime) {
+    gears_hash_table_take_all(&runtime->acquisitions.by_gear);
+    gears_hash_table_take_all(&runtime->acquisitions.by_thread);
+    gears_hash_table_take_all(&runtime->acquisitions.abandoned);
     LIST_EACH (link, &runtime->acquisitions.held) {
-        task_record *task = task_of_acquisition(CONTAINER_OF(link, acquisition, link));
-        remove_held(task);
-        gears_schedule_shared(task);
+        list_remove(link);
+        gears_schedule_shared(task_of_acquisition(CONTAINER_OF(link, acquisition, link)));
     }
 }

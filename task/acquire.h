@@ -2,7 +2,7 @@
 #ifndef GEARS_TASK_ACQUIRE_H
 #define GEARS_TASK_ACQUIRE_H
 
-#include "base/map.h"
+#include "base/hash_table.h"
 #include "task/task.h"
 
 #include <pthread.h>
@@ -23,17 +23,17 @@ typedef struct {
     lobby_waiter *waiter; /* that thread's, while it waits; or NULL */
 
     list_link link;        /* in the registry's `held` */
-    map_entry by_gear;     /* in its `by_gear` or its `abandoned` */
-    map_entry by_thread;   /* in its `by_thread`, if this one stands for its thread */
+    hash_entry by_gear;    /* in its `by_gear` or its `abandoned` */
+    hash_entry by_thread;  /* in its `by_thread`, if this one stands for its thread */
     list_link same_thread; /* a ring of all that the thread holds */
 } acquisition;
 
 /* A runtime's acquisitions, so that each is found in constant time. It changes in the lobby. */
 typedef struct {
     list_link held;
-    hash_map by_gear;   /* those, by gear and thread */
-    hash_map by_thread; /* one of those for each thread */
-    hash_map abandoned; /* the latest that is pending for each gear and mode */
+    hash_table by_gear;   /* those, by gear and thread */
+    hash_table by_thread; /* one of those for each thread */
+    hash_table abandoned; /* the latest that is pending for each gear and mode */
 } acquisition_registry;
 
 /* The threads that hold a gear. */
@@ -44,13 +44,11 @@ static inline size_t acquisition_holders(const acquisition_registry *registry) {
 /* In the lobby: whether the calling thread is one of them. */
 bool gears_thread_holds_a_gear(gears_runtime *runtime);
 
-void gears_acquisitions_free(acquisition_registry *registry);
-
 static inline task_record *task_of_acquisition(acquisition *held) {
     return CONTAINER_OF(held, task_record, frame);
 }
 
-/* In the lobby: ends the acquisitions that were never released. */
+/* In the lobby: ends the acquisitions that were never released, and frees the registry. */
 void gears_acquisitions_end(gears_runtime *runtime);
 
 /* Before contents are dropped for an acquire that only writes. Returns false if it was abandoned;

@@ -1,6 +1,8 @@
 /* The models from which the tasks of a graph are copied. */
 #include "task/graph.h"
 
+#include "task/meta.h"
+
 static size_t hash_of(const task_recipe *recipe, const access_plan *accesses) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = (uintptr_t)recipe->code * golden_ratio;
@@ -79,6 +81,9 @@ int gears_node_make(gears_graph *graph, const task_recipe *recipe, const access_
     if (status == GEARS_OK) {
         frame_fill(frame, &recipe->frame);
         *node = (graph_node){.model = model, .frame = frame};
+    }
+    if (status == GEARS_OK && task_is_inspected(model)) {
+        gears_meta_recorded((task_record *)model);
     }
     return status;
 }

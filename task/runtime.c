@@ -69,7 +69,6 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_workers_stop(runtime);
     int status = runtime->inspector ? gears_inspector_close(runtime->inspector, has_run) : GEARS_OK;
     gears_blocking_clear(&runtime->blocking);
-    gears_acquisitions_free(&runtime->acquisitions);
     gears_scopes_free(runtime);
     gears_tree_destroy(runtime->store);
     gears_tree_destroy(runtime->spans);

@@ -26,8 +26,9 @@ GEARS_API int gears_borrow(gears_scope *scope, const gears_data *data, gears_cle
 
 /** Destroys a gear and its parts after the tasks that were submitted on them: at once if it is
  * idle and on the host, else as a task of `scope`, which fails if borrowed data cannot be brought
- * back. The handles are dead when this returns. Keys
- * stay bound until they are unbound, and to use them is an error. */
+ * back. Within 16 nested `release` callbacks, "at once" is when the innermost has returned. The
+ * handles are dead when this returns. Keys stay bound until they are unbound, and to use them is an
+ * error. */
 GEARS_API int gears_destroy(gears_scope *scope, gears_gear *gear);
 
 /** The gear's data. Its contents may be touched by a task that declared the gear or made it in its
@@ -98,7 +99,8 @@ static inline gears_access gears_update(gears_gear *gear) {
 /** Blocks an outside thread until it has `access`, in order with the tasks of every scope, and the
  * contents are on the host. Stores the gear if `gear` is not NULL. A poisoned gear gives
  * GEARS_ERROR_SKIPPED, unless it is only written. Timeouts and stalls are as for gears_wait.
- * After one, later accesses still wait for those that this one waited for. */
+ * After one, later accesses still wait for those that this one waited for. An acquire that fails
+ * has written nothing: a gear that had no contents still has none. */
 GEARS_API int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms,
                             gears_gear **gear);
 

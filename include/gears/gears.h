@@ -33,6 +33,9 @@
  * and the places for its results last; those must not be NULL. A call that makes one object
  * stores NULL if it fails.
  *
+ * A thread may be ended by pthread_cancel while it blocks in a wait, a close, an acquire or a
+ * slowed submission. The runtime stays whole, and the tasks stay pending. Other calls finish first.
+ *
  * Structs of options grow at the end, so clear them before you fill them in. Each inline function
  * that does more than fill in a struct has an exported twin, for other languages: its name with
  * `_sized`, or gears_hop for gears_goto.

@@ -42,8 +42,9 @@ enum {
  * at once, and written when the runtime is destroyed or the process exits. */
 typedef struct gears_runtime_options {
     size_t workers; /**< default: GEARS_WORKERS, or else one for each core that it may use */
-    /** The unfinished tasks of one scope at which submitters are slowed. Default: 2,048 for each
-     * worker, but from 4,096 to 16,384. */
+    /** The unfinished tasks of one scope at which submitters are slowed. A task counts as about one
+     * more for each 4 KiB of its frame and its claims on parts. Default: 2,048 for each worker, but
+     * from 4,096 to 16,384. */
     size_t max_pending;
     gears_table *table; /**< must outlive the runtime */
     /** The bytes of gears that each GPU holds at most. Default: 90% of its free memory. More than
@@ -105,14 +106,17 @@ GEARS_API int gears_scope_close(gears_scope *scope);
 
 /** Blocks until every task of an outer scope has completed. Returns the failure that is earliest
  * in submission order, and forgets it, so that the scope can be used again. (What a running task
- * submits has no set rank against what others submit meanwhile.)
+ * submits has no set rank against what others submit meanwhile.) Each thread that waits at that
+ * moment gets this outcome, and no later wait does. So threads that want only their own failures
+ * open scopes of their own.
  *
  * It brings no data back from the GPU: gears_acquire and gears_destroy do.
  *
  * With GEARS_FOREVER, a wait that nothing known to the runtime can end returns
  * GEARS_ERROR_STALLED. So give a timeout, however long, if another thread may yet keep a promise
  * or submit its writer. After a stall or a timeout the tasks are still pending, and
- * gears_last_error() says what they wait for. */
+ * gears_last_error() says what they wait for. Any wait returns GEARS_ERROR_STALLED too if the
+ * system has refused a thread to the scope's blocking tasks, and none has started for a second. */
 GEARS_API int gears_wait(gears_scope *scope, int64_t timeout_ms);
 
 /** Cancels an outer scope, or the one that a task's scope lies in, until a wait has reported it.
@@ -121,7 +125,8 @@ GEARS_API int gears_wait(gears_scope *scope, int64_t timeout_ms);
 GEARS_API int gears_cancel(gears_scope *scope);
 
 /** Writes which segments wait for promises, tokens and acquired gears, and which wait behind
- * those, cut to `size` bytes. Any thread may call this at any time. */
+ * those or for a blocking thread, in all scopes, cut to `size` bytes. Any thread may call this at
+ * any time. */
 GEARS_API int gears_report(gears_runtime *runtime, char *text, size_t size);
 
 #endif

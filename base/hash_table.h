@@ -1,16 +1,18 @@
 /* A hash table with chaining, whose entries lie inside the items. Neither adding nor removing can
  * fail: with no memory to grow, the chains only get longer. It has no lock. */
-#ifndef GEARS_CUDA_HASH_TABLE_H
-#define GEARS_CUDA_HASH_TABLE_H
+#ifndef GEARS_BASE_HASH_TABLE_H
+#define GEARS_BASE_HASH_TABLE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
 /* An item is known by a number or an address in `key`, or else by a `name`, which it owns. Set one
- * of the two, and leave the rest zero. */
+ * of the two, and leave the rest zero. A key of two numbers has the other in `second_key`. Several
+ * entries may be known alike. */
 typedef struct hash_entry {
     struct hash_entry *next; /* in its bucket */
     uint64_t key;
+    uint64_t second_key;
     const char *name;
 } hash_entry;
 
@@ -25,6 +27,7 @@ typedef struct {
 
 /* These return NULL if there is no such entry. */
 hash_entry *gears_hash_table_find(hash_table *table, uint64_t key);
+hash_entry *gears_hash_table_find_pair(hash_table *table, uint64_t key, uint64_t second_key);
 hash_entry *gears_hash_table_find_name(hash_table *table, const char *name);
 
 void gears_hash_table_add(hash_table *table, hash_entry *entry);

@@ -1,4 +1,4 @@
-#include "cuda/hash_table.h"
+#include "base/hash_table.h"
 
 #include "base/hash.h"
 
@@ -14,32 +14,37 @@ static hash_entry **buckets_of(hash_table *table) {
 }
 
 /* The key is mixed, since the low bits of addresses are all alike. */
-static hash_entry **bucket_for(hash_table *table, uint64_t key) {
-    return &buckets_of(table)[hash_mix(key) & table->mask];
+static hash_entry **bucket_for(hash_table *table, const hash_entry *entry) {
+    return &buckets_of(table)[hash_pair(entry->key, entry->second_key) & table->mask];
 }
 
 static bool are_same_name(const char *first, const char *second) {
     return first && second ? strcmp(first, second) == 0 : first == second;
 }
 
-static hash_entry *find(hash_table *table, uint64_t key, const char *name) {
-    hash_entry *entry = *bucket_for(table, key);
-    while (entry && !(entry->key == key && are_same_name(entry->name, name))) {
+static hash_entry *find(hash_table *table, hash_entry wanted) {
+    hash_entry *entry = *bucket_for(table, &wanted);
+    while (entry && !(entry->key == wanted.key && entry->second_key == wanted.second_key &&
+                      are_same_name(entry->name, wanted.name))) {
         entry = entry->next;
     }
     return entry;
 }
 
 hash_entry *gears_hash_table_find(hash_table *table, uint64_t key) {
-    return find(table, key, NULL);
+    return find(table, (hash_entry){.key = key});
+}
+
+hash_entry *gears_hash_table_find_pair(hash_table *table, uint64_t key, uint64_t second_key) {
+    return find(table, (hash_entry){.key = key, .second_key = second_key});
 }
 
 hash_entry *gears_hash_table_find_name(hash_table *table, const char *name) {
-    return find(table, hash_text(name), name);
+    return find(table, (hash_entry){.key = hash_text(name), .name = name});
 }
 
 static void insert(hash_table *table, hash_entry *entry) {
-    hash_entry **bucket = bucket_for(table, entry->key);
+    hash_entry **bucket = bucket_for(table, entry);
     entry->next = *bucket;
     *bucket = entry;
     table->count++;
@@ -71,7 +76,7 @@ void gears_hash_table_add(hash_table *table, hash_entry *entry) {
 }
 
 void gears_hash_table_remove(hash_table *table, hash_entry *entry) {
-    hash_entry **place = bucket_for(table, entry->key);
+    hash_entry **place = bucket_for(table, entry);
     while (*place != entry) {
         place = &(*place)->next;
     }
