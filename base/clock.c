@@ -34,7 +34,10 @@ void gears_condition_init(pthread_cond_t *condition) {
     pthread_condattr_destroy(&attributes);
 }
 
-void gears_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns) {
+/* A pthread_cancel unwinds this frame without AddressSanitizer's knowledge, which would then take
+ * the stack for poisoned. */
+__attribute__((no_sanitize_address)) void
+gears_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns) {
     if (deadline_ns == NO_DEADLINE) {
         pthread_cond_wait(condition, mutex);
         return;

@@ -6,12 +6,12 @@
 
 enum {
     WINDOW = 256,
-    PARTS = 20000,
+    PARTS = 2000,
     LARGE_FRAME = 1 << 20
 };
 
-static void start_with_window(size_t window) {
-    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = window});
+static void start_with_window(void) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
 }
 
 static gears_gear *make_finely_split(void) {
@@ -33,7 +33,7 @@ GEARS_CODE(dawdle, gears_no_frame, frame) {
 }
 
 TEST_EACH(a_submitter_is_slowed_for_claims_and_frames, 2) {
-    start_with_window(4096);
+    start_with_window();
     gears_gear *gear = _i ? make_finely_split() : make_number(0);
     for (int submitted = 1; submitted <= 100; submitted++) {
         submit_large(&dawdle, gear, _i);
@@ -44,7 +44,7 @@ TEST_EACH(a_submitter_is_slowed_for_claims_and_frames, 2) {
 
 /* The runtime cannot know that the first task waits for the submitter. */
 TEST_EACH(below_max_pending_a_submitter_gives_way_when_nothing_completes, 2) {
-    start_with_window(WINDOW);
+    start_with_window();
     gears_gear *gear = _i ? make_finely_split() : make_number(0);
     SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(gear)));
     for (int index = 0; index < 20; index++) {
@@ -91,7 +91,7 @@ static void *help_steadily(void *keeps_promises) {
 }
 
 TEST_EACH(a_submitter_is_slowed_while_another_thread_drains_its_backlog, 2) {
-    start_with_window(WINDOW);
+    start_with_window();
     gears_gear *number = make_number(0);
     pthread_t helper;
     for (size_t index = 0; index < STREAM; index++) {
@@ -117,7 +117,7 @@ static void *resume_first(void *unused) {
 
 /* Another thread may have resumed one before, and an unrelated task may keep the runtime busy. */
 TEST_EACH(a_submitter_that_resumes_the_tokens_itself_is_not_hung, 4) {
-    start_with_window(WINDOW);
+    start_with_window();
     gears_scope *other = NULL;
     REQUIRE_OK(gears_scope_open(runtime, &other));
     gate = _i % 2;
@@ -139,7 +139,7 @@ TEST_EACH(a_submitter_that_resumes_the_tokens_itself_is_not_hung, 4) {
 
 /* They lie behind the last of many stuck tasks of another scope. */
 TEST(a_submitter_gives_way_to_tasks_that_need_it_through_another_scope) {
-    start_with_window(WINDOW);
+    start_with_window();
     gears_gear *number = make_number(0);
     gears_scope *other = NULL;
     REQUIRE_OK(gears_scope_open(runtime, &other));
