@@ -5,7 +5,7 @@
 #include "task/store.h"
 
 enum {
-    MOST_NESTED_TASKS = 16
+    NESTING_BYTES = 48 << 10 /* of stack: some hundred levels */
 };
 
 void gears_worker_draw_tickets(worker *self) {
@@ -92,14 +92,16 @@ bool gears_task_enrol(task_record *task) {
 }
 
 /* A task that runs here may call a release callback, which may destroy another gear, and so on. The
- * tasks beyond a small depth wait in a list for the innermost call, so the stack stays bounded. */
+ * tasks beyond NESTING_BYTES wait in a list for the innermost call, so the stack stays bounded. */
 static _Thread_local struct {
-    unsigned depth;
+    uintptr_t outermost; /* the address of the first call's frame, or 0 */
     task_list deferred;
 } nested;
 
 void gears_admission_end_here(admission entry, task_record *ready) {
-    bool is_deferred = nested.depth == MOST_NESTED_TASKS;
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t outermost = nested.outermost;
+    bool is_deferred = outermost > here + NESTING_BYTES;
     bool leaves = is_deferred || !entry.runner; /* or else the worker is seen to be awake */
     if (ready && leaves) {
         lobby_task_leaves(scope_runtime(entry.scope));
@@ -108,11 +110,11 @@ void gears_admission_end_here(admission entry, task_record *ready) {
     if (ready && is_deferred) {
         task_list_append(&nested.deferred, ready);
     } else if (ready) {
-        nested.depth++;
+        nested.outermost = outermost ? outermost : here;
         (leaves ? gears_lobby_run_elsewhere : gears_task_run)(NULL, ready);
         while (nested.deferred.first) {
             gears_lobby_run_elsewhere(NULL, task_list_take(&nested.deferred));
         }
-        nested.depth--;
+        nested.outermost = outermost;
     }
 }

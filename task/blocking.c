@@ -10,10 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    STALL_NS = 1000 * NS_PER_MS
-};
-
 static bool wants_a_thread(const blocking_pool *pool) {
     return pool->unfinished > pool->thread_count && pool->thread_count < MAX_BLOCKING_THREADS;
 }
@@ -105,7 +101,8 @@ bool gears_blocking_is_stalled(gears_runtime *runtime) {
     blocking_pool *pool = &runtime->blocking;
     pthread_mutex_lock(&pool->lock);
     add_wanted_threads(runtime);
-    bool is_stalled = wants_a_thread(pool) && gears_clock_ns() - pool->last_progress_ns >= STALL_NS;
+    bool is_stalled = wants_a_thread(pool) &&
+                      (gears_clock_ns() - pool->last_progress_ns) / NS_PER_MS >= BLOCKING_STALL_MS;
     pthread_mutex_unlock(&pool->lock);
     return is_stalled;
 }

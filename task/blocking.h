@@ -8,6 +8,7 @@
 
 enum {
     MAX_BLOCKING_THREADS = 64,
+    BLOCKING_STALL_MS = 2000,
     REFUSAL_SIZE = 160
 };
 
@@ -33,7 +34,7 @@ static inline bool blocking_lacks_threads(blocking_pool *pool) {
 }
 
 /* For a pool that lacks threads: tries again to start them. Returns whether it still lacks them,
- * and has started no task for a second. */
+ * and has started no task for BLOCKING_STALL_MS. */
 bool gears_blocking_is_stalled(gears_runtime *runtime);
 
 typedef struct {

@@ -216,22 +216,27 @@ static int64_t next_look(gears_runtime *runtime, verdict outlook, int64_t deadli
     return soon < deadline ? soon : deadline;
 }
 
+/* Tasks that lack a thread may yet get one of those that are busy. So a wait with a timeout is told
+ * of them only at its end, and none that is shorter than a stall takes. */
 static int wait_for_condition(lobby_waiter *waiter, int64_t deadline) {
     gears_runtime *runtime = waiter->runtime;
-    for (bool has_slept = false;; has_slept = true) {
+    int64_t earliest_stall = gears_clock_deadline(BLOCKING_STALL_MS);
+    for (;;) {
         if (runtime->meta.is_serial) {
             gears_serial_yield(waiter);
         }
-        /* The verdict comes first: the last worker may count a completion, and sleep, at any time
-         * before it. */
-        verdict outlook = has_slept && is_stalled_for_threads(waiter) ? CANNOT_END : judge(waiter);
+        /* The verdicts come first: the last worker may count a completion, and sleep, at any time
+         * before them. */
+        bool lacks_threads = is_stalled_for_threads(waiter) && gears_clock_ns() >= earliest_stall;
+        verdict outlook = judge(waiter);
         if (waiter->holds(waiter)) {
             return GEARS_OK;
         }
-        if (outlook == CANNOT_END) {
+        bool is_over = waiter->steps_left == 0 || gears_clock_ns() >= deadline;
+        if (outlook == CANNOT_END || (lacks_threads && (is_over || !waiter->has_timeout))) {
             return GEARS_ERROR_STALLED;
         }
-        if (waiter->steps_left == 0 || gears_clock_ns() >= deadline) {
+        if (is_over) {
             return GEARS_ERROR_TIMEOUT;
         }
         gears_lobby_sleep(waiter, next_look(runtime, outlook, deadline));

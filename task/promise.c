@@ -190,6 +190,13 @@ int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size)
     return status;
 }
 
+bool gears_scope_awaits_promise(outer_scope *outer) {
+    pthread_mutex_lock(&outer->runtime->store_lock);
+    bool awaits = !list_is_empty(&outer->promise_waits.members);
+    pthread_mutex_unlock(&outer->runtime->store_lock);
+    return awaits;
+}
+
 void gears_promises_withdraw_all(outer_scope *outer) {
     task_record *ready = NULL;
     pthread_mutex_lock(&outer->runtime->store_lock);

@@ -38,13 +38,6 @@ bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens) {
     return is_stuck;
 }
 
-bool gears_scope_awaits_promise(outer_scope *outer) {
-    pthread_mutex_lock(&outer->runtime->store_lock);
-    bool awaits = !list_is_empty(&outer->promise_waits.members);
-    pthread_mutex_unlock(&outer->runtime->store_lock);
-    return awaits;
-}
-
 int gears_scope_refuse_stall(outer_scope *outer) {
     lobby_enter(outer->runtime);
     int status = gears_report_wait(outer->runtime, (stuck_subject){.outer = outer},

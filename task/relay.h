@@ -4,6 +4,7 @@
 #define GEARS_TASK_RELAY_H
 
 #include "task/runtime.h"
+#include "task/store.h"
 
 /* Each stands for the public call of its name. Every other call on the scope is refused. */
 struct scope_relay {
@@ -51,9 +52,6 @@ bool gears_runtime_rests(gears_runtime *runtime);
 
 /* Whether it rests with just so many tokens parked, and no other thread may release a gear. */
 bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens);
-
-/* Whether a task of the scope, or a child of one, waits for a promise. */
-bool gears_scope_awaits_promise(outer_scope *outer);
 
 /* For a stall that was found elsewhere: returns what a wait on the scope would have. */
 int gears_scope_refuse_stall(outer_scope *outer);

@@ -134,6 +134,7 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
 static void cancel_everything(gears_runtime *runtime) {
     lobby_enter(runtime);
     runtime->is_closing = true;
+    atomic_store(&runtime->sleep.skips_search, true);
     LIST_EACH (link, &runtime->open_scopes) {
         gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
     }

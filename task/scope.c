@@ -100,7 +100,6 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     outer_scope *outer = make_scope(runtime);
     if (outer) {
         atomic_store(&outer->cancelled, runtime->is_closing);
-        throttle_reset(outer);
         atomic_store(&outer->is_open, true);
         list_append(&runtime->open_scopes, &outer->link);
         *scope = &outer->scope;
@@ -154,6 +153,7 @@ static failure *take_outcome(outer_scope *outer, uint64_t *rank) {
 static void deliver_outcome(outer_scope *outer) {
     uint64_t rank = 0;
     failure *cause = take_outcome(outer, &rank);
+    throttle_reset(outer);
     LIST_EACH (link, &outer->outcome_waiters) {
         outcome_waiter *waiter = CONTAINER_OF(link, outcome_waiter, link);
         list_remove(link);

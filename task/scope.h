@@ -60,8 +60,9 @@ struct outer_scope {
     wait_list parked_tokens;   /* in the lobby */
     wait_list promise_waits;   /* under the store's lock */
     size_t blocking_queued;    /* its tasks in the blocking pool's queue; under that pool's lock */
-    /* These two are for throttle.c. Relaxed: they only say how long to wait. */
-    _Atomic uintptr_t last_helper;
+    /* These three are for throttle.c. Relaxed: they only say how long to wait. */
+    _Atomic uintptr_t outside_helper;
+    atomic_bool is_helped_by_tasks;
     _Atomic uint64_t excused_load;
 
     /* The lock guards the counts and the cache. An outside thread holds it from before its task is

@@ -112,10 +112,10 @@ static bool is_held_back(gears_runtime *runtime) {
            searchers_in(atomic_load_explicit(&runtime->sleep.counts, memory_order_relaxed)) == 1;
 }
 
-/* It yields between rounds, in case the thread that would make work needs this core. In a serial
- * run that thread may be waiting for us to sleep. */
+/* It yields between rounds, in case the thread that would make work needs this core. */
 static task_record *search_for_a_while(worker *self) {
-    int64_t deadline = self->runtime->meta.is_serial ? 0 : gears_clock_ns() + SEARCH_NS;
+    bool skips = atomic_load_explicit(&self->runtime->sleep.skips_search, memory_order_relaxed);
+    int64_t deadline = skips ? 0 : gears_clock_ns() + SEARCH_NS;
     task_record *task = look_everywhere(self);
     while (!task && (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
         sched_yield();

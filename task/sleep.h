@@ -34,7 +34,8 @@ typedef struct {
     alignas(CACHE_LINE) atomic_uint counts; /* every change is sequentially consistent */
     atomic_bool has_membarrier;             /* see above; relaxed for queuers */
     atomic_bool is_stopping;                /* sequentially consistent, as `counts` is */
-    sem_t wake_ups; /* the waker has counted the woken as searching already */
+    atomic_bool skips_search; /* somebody waits for the workers to sleep; relaxed, as a hint */
+    sem_t wake_ups;           /* the waker has counted the woken as searching already */
 } sleep_state;
 
 static inline unsigned searchers_in(unsigned counts) {

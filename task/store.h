@@ -58,6 +58,9 @@ void gears_promise_leave(claim *held, task_record **ready);
 /* Breaks the promises that a task which is sure to fail has undertaken and not kept. */
 void gears_promises_give_up(task_record *keeper, failure *cause);
 
+/* Whether a task of the scope, or a child of one, waits for a promise. */
+bool gears_scope_awaits_promise(outer_scope *outer);
+
 /* These end waits for promises, and leave the claims not granted. */
 void gears_promises_withdraw_all(outer_scope *outer);
 void gears_promise_withdraw(promise_wait *wait);

@@ -8,12 +8,14 @@
  *
  * To give way is to *excuse* twice the load in question, which then counts against nobody. So a
  * backlog that needs its submitter costs a number of pauses that is only logarithmic in its size.
+ * If it drains after all, what drains is no longer excused.
  *
  * This file also tells when a submitter is in a rush (rush.h). */
 #include "task/throttle.h"
 
 #include "base/clock.h"
 #include "task/lobby.h"
+#include "task/store.h"
 #include "task/stuck.h"
 
 enum {
@@ -25,12 +27,13 @@ enum {
 
 /* ---- Weights. */
 
-/* However large the tasks are, there is room for one a worker. A serial run has no weights, since
+/* However large the tasks are, there is room for one a thread. A serial run has no weights, since
  * it must not depend on the time that giving way takes. */
 void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight) {
     outer_scope *outer = task->scope.outer;
     gears_runtime *runtime = outer->runtime;
-    size_t most = runtime->max_pending / (2 * runtime->worker_count + 2);
+    size_t threads = task->route == ROUTE_BLOCKING ? MAX_BLOCKING_THREADS : runtime->worker_count;
+    size_t most = runtime->max_pending / (2 * threads + 2);
     size_t wanted = greater(lesser(size / BYTES_PER_WEIGHT, most), least_weight);
     if (wanted == 0 || runtime->meta.is_serial) {
         return;
@@ -73,20 +76,29 @@ static void excuse(outer_scope *outer, uint64_t load) {
     set_excused(outer, greater(excused_of(outer), 2 * load));
 }
 
-static uintptr_t helper_of(outer_scope *outer) {
-    return atomic_load_explicit(&outer->last_helper, memory_order_relaxed);
+static bool has_own_causes(outer_scope *outer) {
+    return !list_is_empty(&outer->parked_tokens.members) || gears_scope_awaits_promise(outer);
 }
 
-/* Whether somebody but the submitter is likely to help the scope's stuck tasks on. */
-static bool expects_help(outer_scope *outer, uintptr_t submitter, bool is_at_rest) {
-    uintptr_t helper = helper_of(outer);
-    return helper == HELPER_IS_A_TASK ? !is_at_rest : helper != NO_HELPER && helper != submitter;
+/* Whether a token that is out may be what the backlog waits for. */
+static bool may_wait_for_token(outer_scope *outer) {
+    return !list_is_empty(&outer->parked_tokens.members) ||
+           (outer->runtime->parked_count > 0 && !gears_thread_holds_a_gear(outer->runtime) &&
+            !gears_scope_awaits_promise(outer));
 }
 
-/* Where a token is out, whoever holds it is given one pause in which to show up. */
-static bool gives_way_at_rest(outer_scope *outer, uintptr_t submitter) {
-    return helper_of(outer) == submitter ||
-           (outer->runtime->parked_count == 0 && !expects_help(outer, submitter, true));
+/* How long the load must stand still before the calling thread gives way to stuck tasks. Whoever
+ * holds a token is given one pause in which to show up. */
+static int64_t patience_ms(outer_scope *outer, bool is_at_rest) {
+    uintptr_t helper = atomic_load_explicit(&outer->outside_helper, memory_order_relaxed);
+    bool helps_itself = helper == (uintptr_t)pthread_self();
+    bool has_helper =
+        (helper != NO_HELPER && !helps_itself) ||
+        (!is_at_rest && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
+    if (has_helper && has_own_causes(outer)) {
+        return PATIENCE_MS;
+    }
+    return is_at_rest && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;
 }
 
 static bool add_load(stuck_task stuck, const stuck_task *cause, void *load) {
@@ -107,15 +119,14 @@ static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
 }
 
 /* The load has not fallen for `quiet_ms`. Returns whether to go on with no more ado. */
-static bool give_way(outer_scope *outer, uintptr_t submitter, int64_t quiet_ms) {
-    bool is_at_rest = gears_lobby_sees_rest(outer->runtime);
+static bool give_way(outer_scope *outer, bool is_at_rest, int64_t quiet_ms) {
     bool is_out_of_patience = quiet_ms >= PATIENCE_MS;
     if (is_out_of_patience) {
-        atomic_store_explicit(&outer->last_helper, NO_HELPER, memory_order_relaxed);
-    } else if (expects_help(outer, submitter, is_at_rest)) {
-        return false;
+        throttle_forget_help(outer);
     }
-    uint64_t stuck = is_at_rest ? load_of(outer) : stuck_load_of(outer, quiet_ms);
+    bool is_all_stuck = is_at_rest || (quiet_ms >= BLOCKING_STALL_MS &&
+                                       blocking_lacks_threads(&outer->runtime->blocking));
+    uint64_t stuck = is_all_stuck ? load_of(outer) : stuck_load_of(outer, quiet_ms);
     excuse(outer, stuck);
     if (is_out_of_patience && scope_pending(outer) < outer->runtime->max_pending + stuck) {
         excuse(outer, atomic_load(&outer->weight));
@@ -128,7 +139,6 @@ static bool give_way(outer_scope *outer, uintptr_t submitter, int64_t quiet_ms) 
 
 typedef struct {
     lobby_waiter base;
-    uintptr_t submitter;
     bool has_had_room; /* it stays set, since another submitter may fill the room first */
 } room_waiter;
 
@@ -142,48 +152,40 @@ static bool has_room(outer_scope *outer) {
 static bool may_go_on(lobby_waiter *base) {
     room_waiter *waiter = CONTAINER_OF(base, room_waiter, base);
     waiter->has_had_room = waiter->has_had_room || has_room(base->outer);
-    return waiter->has_had_room ||
-           ((base->runtime->meta.is_serial || gives_way_at_rest(base->outer, waiter->submitter)) &&
-            gears_lobby_sees_rest(base->runtime));
+    return waiter->has_had_room || (base->wakes_at_rest && gears_lobby_sees_rest(base->runtime));
 }
 
-typedef enum {
-    HAS_ROOM,
-    MUST_GIVE_WAY,
-    STILL_FULL
-} pause_result;
-
-static pause_result pause_for_room(outer_scope *outer, int64_t duration_ms) {
-    uintptr_t submitter = (uintptr_t)pthread_self();
+/* Returns whether there has been room. */
+static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_at_rest) {
     room_waiter waiter = {.base = {.runtime = outer->runtime,
                                    .holds = may_go_on,
                                    .outer = outer,
-                                   .wakes_at_rest = gives_way_at_rest(outer, submitter)},
-                          .submitter = submitter};
-    if (gears_lobby_wait(&waiter.base, duration_ms) == GEARS_ERROR_TIMEOUT) {
-        return STILL_FULL;
-    }
-    return waiter.has_had_room ? HAS_ROOM : MUST_GIVE_WAY;
+                                   .wakes_at_rest = ends_at_rest}};
+    gears_lobby_wait(&waiter.base, duration_ms);
+    return waiter.has_had_room;
 }
 
 /* Progress is a new low of the load. Completions alone are none, since an endless chain of
  * submissions has those too. */
 static void wait_while_draining(outer_scope *outer) {
     uint64_t lowest = load_of(outer);
-    int64_t quiet_ms = 0;
+    int64_t progress_ns = gears_clock_ns();
     for (;;) {
-        int64_t pause_ms =
-            (int64_t)lesser(greater((size_t)quiet_ms / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
-        pause_result result = pause_for_room(outer, pause_ms);
-        uint64_t load = load_of(outer);
-        if (result == MUST_GIVE_WAY) {
-            excuse(outer, load);
-        }
-        quiet_ms = load < lowest ? 0 : quiet_ms + pause_ms;
-        lowest = lesser(lowest, load);
-        if (result != STILL_FULL ||
-            (quiet_ms > 0 && give_way(outer, (uintptr_t)pthread_self(), quiet_ms))) {
+        int64_t quiet_ms = (gears_clock_ns() - progress_ns) / NS_PER_MS;
+        bool is_at_rest = gears_lobby_sees_rest(outer->runtime);
+        if (quiet_ms >= patience_ms(outer, is_at_rest) && give_way(outer, is_at_rest, quiet_ms)) {
             return;
+        }
+        size_t pause_ms =
+            lesser(greater((size_t)quiet_ms / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+        if (pause_for_room(outer, (int64_t)pause_ms, patience_ms(outer, true) == 0)) {
+            return;
+        }
+        uint64_t load = load_of(outer);
+        if (load < lowest) {
+            set_excused(outer, excused_of(outer) - lesser(excused_of(outer), lowest - load));
+            lowest = load;
+            progress_ns = gears_clock_ns();
         }
     }
 }
@@ -194,7 +196,7 @@ static void wait_for_room(outer_scope *outer) {
     lobby_enter(runtime);
     if (!runtime->meta.is_serial) {
         wait_while_draining(outer);
-    } else if (pause_for_room(outer, SERIAL_PATIENCE_MS) != HAS_ROOM) {
+    } else if (!pause_for_room(outer, SERIAL_PATIENCE_MS, true)) {
         set_excused(outer, load_of(outer) - runtime->max_pending / 2);
     }
     lobby_leave(runtime);

@@ -115,8 +115,9 @@ GEARS_API int gears_scope_close(gears_scope *scope);
  * With GEARS_FOREVER, a wait that nothing known to the runtime can end returns
  * GEARS_ERROR_STALLED. So give a timeout, however long, if another thread may yet keep a promise
  * or submit its writer. After a stall or a timeout the tasks are still pending, and
- * gears_last_error() says what they wait for. Any wait returns GEARS_ERROR_STALLED too if the
- * system has refused a thread to the scope's blocking tasks, and none has started for a second. */
+ * gears_last_error() says what they wait for. A wait is a stall too if the system refuses
+ * a thread to the scope's blocking tasks, and none has started for two seconds of the wait; one
+ * with a timeout finds that out only at its end. */
 GEARS_API int gears_wait(gears_scope *scope, int64_t timeout_ms);
 
 /** Cancels an outer scope, or the one that a task's scope lies in, until a wait has reported it.

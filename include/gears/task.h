@@ -67,8 +67,8 @@ GEARS_API int gears_submit_sized(gears_scope *scope, const gears_task *task, siz
 /** Adds a task to a scope. Accesses that conflict take effect in submission order. A refused task
  * runs nothing; an accepted one completes exactly once: done, failed, skipped or cancelled.
  *
- * An outside thread that is max_pending tasks ahead blocks while those can progress. A segment
- * never blocks here.
+ * An outside thread that is max_pending tasks ahead, or fewer large ones, blocks while those can
+ * progress. A segment never blocks here.
  *
  * In a task's scope the new task is a child. It may declare only promises and the gears that its
  * parent made or declared, and write only what the parent may. The parent leaves those alone until

@@ -109,6 +109,23 @@ TEST_EACH(a_submitter_is_slowed_while_another_thread_drains_its_backlog, 2) {
     finish_runtime();
 }
 
+/* The submitter has given way before the helper starts. */
+TEST(a_backlog_that_drains_after_all_comes_back_to_max_pending) {
+    start_with_window();
+    gears_gear *number = make_number(0);
+    pthread_t helper;
+    for (size_t index = 0; index < STREAM; index++) {
+        if (index == 2L * WINDOW) {
+            REQUIRE(pthread_create(&helper, NULL, help_steadily, NULL) == 0);
+            test_await(&runs, 3);
+        }
+        SUBMIT(.code = &wait_for_token, .arguments = &index, GEARS_USES(gears_update(number)));
+    }
+    ck_assert_int_le(STREAM - runs, 2L * WINDOW);
+    REQUIRE(pthread_join(helper, NULL) == 0);
+    finish_runtime();
+}
+
 static void *resume_first(void *unused) {
     test_sleep_ms(5);
     resume(0);
