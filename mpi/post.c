@@ -5,7 +5,6 @@
 #include "mpi/layout.h"
 #include "task/gear.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +15,15 @@ enum {
 
 _Static_assert(sizeof(parcel) == offsetof(parcel, head) + sizeof(letter), "the body follows");
 
+/* A courier's parcel is itself a member of its frame. memcpy is checked against the whole
+ * allocation, whereas snprintf and strcpy are checked against the nearest member. */
 void gears_parcel_fail(parcel *item, int status, const char *text) {
-    snprintf(letter_body(&item->head), LEAST_ROOM, "%s", text);
+    size_t length = strnlen(text, LEAST_ROOM - 1);
+    char *body = memcpy(parcel_body(item), text, length);
+    body[length] = '\0';
     item->head.kind = LETTER_FAILURE;
     item->head.status = (int16_t)status;
-    item->head.size = (uint32_t)strlen(letter_body(&item->head)) + 1;
+    item->head.size = (uint32_t)length + 1;
 }
 
 static void finish(post *office, parcel *item) {
@@ -128,7 +131,7 @@ static void take_answer(post *office, const letter *answer) {
 
 /* ---- Receiving. */
 
-static void deliver(post *office, parcel *item, letter *arrived) {
+static void deliver(post *office, parcel *item, const letter *arrived, const char *body) {
     if (arrived->kind == LETTER_OFFER) {
         move_gear(office, item);
         MPI_Request receiving = item->request;
@@ -138,9 +141,9 @@ static void deliver(post *office, parcel *item, letter *arrived) {
         return;
     }
     if (arrived->kind == LETTER_FAILURE) {
-        gears_parcel_fail(item, arrived->status, letter_body(arrived));
+        gears_parcel_fail(item, arrived->status, body);
     } else {
-        gears_layout_unpack(&item->array, letter_body(arrived));
+        gears_layout_unpack(&item->array, body);
     }
     finish(office, item);
 }
@@ -163,7 +166,7 @@ static void fail_receive(post *office, parcel *item) {
 static void begin_receive(post *office, parcel *item) {
     parcel *early = unshelve(office, item->head.id);
     if (early) {
-        deliver(office, item, &early->head);
+        deliver(office, item, &early->head, parcel_body(early));
         free(early);
     } else if (office->stop_status != GEARS_OK) {
         fail_receive(office, item);
@@ -185,10 +188,11 @@ void gears_post_begin(post *office, parcel *item) {
 
 /* Returns false if there is no memory to keep it. It then stays in the inbox until there is, or
  * until its receiver comes. */
-static bool take_letter(post *office, letter *arrived) {
+static bool take_letter(post *office) {
+    const letter *arrived = &office->inbox.head;
     parcel *item = unshelve(office, arrived->id);
     if (item) {
-        deliver(office, item, arrived);
+        deliver(office, item, arrived, office->inbox.body);
         return true;
     }
     parcel *early = malloc(sizeof *early + arrived->size);
@@ -196,7 +200,7 @@ static bool take_letter(post *office, letter *arrived) {
         return false;
     }
     *early = (parcel){.kind = PARCEL_EARLY, .peer = office->inbox_source, .head = *arrived};
-    memcpy(letter_body(&early->head), letter_body(arrived), arrived->size);
+    memcpy(parcel_body(early), office->inbox.body, arrived->size);
     if (office->stop_status == GEARS_OK) {
         shelve(office, early);
     } else {
@@ -225,7 +229,7 @@ static bool empty_inbox(post *office) {
     letter *arrived = &office->inbox.head;
     if (arrived->kind == LETTER_YES || arrived->kind == LETTER_NO) {
         take_answer(office, arrived);
-    } else if (take_letter(office, arrived)) {
+    } else if (take_letter(office)) {
         office->letters_received++;
     } else {
         return false;

@@ -13,6 +13,7 @@
 
 #include <gears/mpi.h>
 
+#include "base/compiler.h"
 #include "base/list.h"
 #include "base/thread.h"
 
@@ -90,8 +91,15 @@ typedef struct {
     bool must_end;
 } post;
 
+/* The room is in the parcel's allocation, and in none of its members. A pointer that came from
+ * `head` would be bounded by that member, and _FORTIFY_SOURCE would end the program at a write. */
+static inline char *parcel_body(parcel *item) {
+    return (char *)item + sizeof *item;
+}
+
+/* The same, for the letter of a parcel. */
 static inline char *letter_body(letter *head) {
-    return (char *)(head + 1);
+    return parcel_body(CONTAINER_OF(head, parcel, head));
 }
 
 static inline bool fits_in_letter(size_t bytes) {

@@ -27,6 +27,21 @@ TEST_EACH(a_failure_travels_in_place_of_the_data_and_every_wait_returns_it, 2) {
     REQUIRE_OK(close_ranks());
 }
 
+GEARS_CODE(fail_at_length, gears_no_frame, frame) {
+    return gears_fail(ctx, "%0900d", 1);
+}
+
+TEST_EACH(a_long_message_is_cut_to_fit_in_its_letter, 2) {
+    open_ranks();
+    gears_gear *source = make_on(1, length_for(_i));
+    SUBMIT(.code = &fail_at_length, GEARS_USES(gears_update(source)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "failed: 000");
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(source), GEARS_FOREVER, NULL),
+                  GEARS_ERROR_SKIPPED, "failed: 000");
+    REQUIRE(gears_last_error()[strlen(gears_last_error()) - 1] == '0');
+    REQUIRE_OK(close_ranks());
+}
+
 TEST(the_earliest_failure_is_reported_whatever_its_rank_and_however_long_ago) {
     open_ranks();
     gears_gear *on[] = {make_on(0, 1), make_on(1, 1), make_on(2, 1)};

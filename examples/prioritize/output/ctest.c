@@ -25,7 +25,7 @@ static bool is_ours(const char *path) {
     char line[sizeof first_line] = "";
     FILE *file = fopen(path, "re");
     if (file) {
-        fread(line, 1, sizeof line - 1, file);
+        line[fread(line, 1, sizeof line - 1, file)] = '\0';
         fclose(file);
     }
     return strcmp(line, first_line) == 0;
