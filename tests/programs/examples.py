@@ -1,4 +1,5 @@
 import os
+import subprocess
 import unittest
 
 from support import ProgramTest, run
@@ -7,6 +8,10 @@ from support import ProgramTest, run
 class Examples(ProgramTest):
     def test_minimal_squares_twice(self):
         self.assertEqual(run("minimal").stdout, "1 16 81 256\n")
+
+    def test_minimal_reports_a_refused_submission(self):
+        done = subprocess.run(os.environ["GEARS_REFUSED_MINIMAL"], capture_output=True, text=True)
+        self.assert_refused(done, 1, "code")
 
     def test_hello_greets(self):
         self.assertEqual(self.result("hello")["greeting"], "Hello, Gears!")
