@@ -51,6 +51,21 @@ static int open_cusolver(gears_context *ctx, const gears_cuda_call *call, void *
 static const gears_cuda_library cublas = {.open = open_cublas, .close = close_cublas};
 static const gears_cuda_library cusolver = {.open = open_cusolver, .close = close_cusolver};
 
+static int open_and_close(gears_context *ctx, const gears_cuda_call *call,
+                          const gears_cuda_library *library) {
+    void *handle = NULL;
+    int status = library->open(ctx, call, &handle);
+    if (status == GEARS_OK) {
+        library->close(handle);
+    }
+    return status;
+}
+
+int start_libraries(gears_context *ctx, const gears_cuda_call *call) {
+    int status = open_and_close(ctx, call, &cublas);
+    return status == GEARS_OK ? open_and_close(ctx, call, &cusolver) : status;
+}
+
 /* Only cuSOLVER knows how much scratch memory it needs, so that is taken in the stream's order. */
 static int factor(gears_context *ctx, const gears_cuda_call *call) {
     gears_array a = call->arrays[0];

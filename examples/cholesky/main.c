@@ -23,9 +23,8 @@ static bool gpu_is_faster(double operations, size_t workers) {
 static size_t tiles_on_a_side(gears_runtime *runtime, gears_processor on, size_t size,
                               size_t tile) {
     if (tile == 0 && on == GEARS_CUDA) {
-        gears_cuda_info gpu;
-        program_check(gears_cuda_describe(runtime, 0, &gpu));
-        tile = (size_t)fmin(GPU_TILE, sqrt((double)gpu.budget / sizeof(double) / 8));
+        double suited = fmin(GPU_TILE, sqrt((double)program_budget(runtime) / sizeof(double) / 8));
+        tile = (size_t)fmax(suited, ceil((double)size / MOST_TILES));
     }
     size_t count = (size - 1) / (tile ? tile : CPU_TILE) + 1;
     if (count > MOST_TILES) {
@@ -35,6 +34,21 @@ static size_t tiles_on_a_side(gears_runtime *runtime, gears_processor on, size_t
                      count, MOST_TILES);
     }
     return count;
+}
+
+/* A task has up to three tiles. If one rank cannot use its GPU, none does. */
+static gears_processor choose_device(const program_settings *settings, gears_runtime *runtime,
+                                     size_t size, size_t tile) {
+    size_t workers = gears_runtime_workers(runtime) * spread_ranks();
+    gears_processor on = program_choose(settings, runtime, lack_of_cublas,
+                                        gpu_is_faster(pow((double)size, 3) / 3, workers));
+    size_t tiles = tiles_on_a_side(runtime, on, size, tile);
+    size_t rows = (size - 1) / tiles + 1;
+    gpu_needs needs = {.start_libraries = start_libraries,
+                       .task_bytes =
+                           (tiles < 3 ? tiles : 3) * rows * rows * sizeof(double) + sizeof(int)};
+    on = program_fall_back(settings, runtime, on, needs);
+    return spread_agree(on == GEARS_CPU) ? GEARS_CPU : GEARS_CUDA;
 }
 
 /* The GPU's libraries start at their first call, which is not to be timed. */
@@ -95,10 +109,7 @@ int main(int argc, char **argv) {
     gears_scope *scope = spread_start(&settings);
     gears_runtime *runtime = gears_runtime_of(scope);
     program_need_memory((double)size * (double)size * sizeof(double) / (double)spread_ranks());
-    size_t workers = gears_runtime_workers(runtime) * spread_ranks();
-    gears_processor on = program_choose(&settings, runtime, lack_of_cublas,
-                                        gpu_is_faster(pow((double)size, 3) / 3, workers));
-    on = spread_agree(on == GEARS_CPU) ? GEARS_CPU : GEARS_CUDA;
+    gears_processor on = choose_device(&settings, runtime, size, tile);
     size_t tiles = spread_agree(tiles_on_a_side(runtime, on, size, tile));
     if (on == GEARS_CUDA) {
         warm_up(scope);

@@ -12,6 +12,11 @@ const char *const lack_of_cublas = NULL;
 #else
 #define ON_GPU(launch) NULL
 const char *const lack_of_cublas = "this program was built without cuBLAS and cuSOLVER";
+
+int start_libraries(gears_context *ctx, const gears_cuda_call *call) {
+    (void)call;
+    return gears_fail(ctx, "%s", lack_of_cublas);
+}
 #endif
 
 void use_serial_blas(void) {

@@ -15,6 +15,10 @@ extern gears_code multiply_code; /* A -= B C^T, with B and C in slots 1 and 2 */
 /* Why this build has no GPU implementations, or NULL. */
 extern const char *const lack_of_cublas;
 
+/* Fails unless cuBLAS and cuSOLVER can start on the GPU, which takes a driver that is new enough.
+ */
+int start_libraries(gears_context *ctx, const gears_cuda_call *call);
+
 /* The tasks are the parallelism, so each call must keep to its own thread. */
 void use_serial_blas(void);
 

@@ -117,16 +117,31 @@ static gears_gear *lend(gears_context *ctx, void *memory, size_t count, size_t s
     return gear;
 }
 
+typedef struct {
+    void *memory;
+    size_t count;
+    size_t size;
+} table_shape;
+
+static table_shape shape_of_table(const numbering *order, size_t slot) {
+    const chordal_tables *tables = &order->tables;
+    size_t vertices = order->input->vertices;
+    size_t cliques = order->clique_count;
+    const table_shape shapes[TABLES] = {
+        {tables->starts, vertices + 1, sizeof(uint32_t)},
+        {tables->places, tables->starts[vertices], sizeof(uint32_t)},
+        {tables->bits, tables->starts[vertices], sizeof(uint64_t)},
+        {tables->firsts, words_for(vertices), sizeof(uint64_t)},
+        {tables->cliques, cliques + 1, sizeof(clique)},
+        {tables->steps, tables->cliques[cliques].separator, sizeof(step)}};
+    return shapes[slot];
+}
+
 static void lend_tables(gears_context *ctx, moves_frame *job) {
-    const chordal_tables *tables = &job->order->tables;
-    size_t vertices = job->order->input->vertices;
-    size_t cliques = job->order->clique_count;
-    job->tables[0] = lend(ctx, tables->starts, vertices + 1, sizeof(uint32_t));
-    job->tables[1] = lend(ctx, tables->places, tables->starts[vertices], sizeof(uint32_t));
-    job->tables[2] = lend(ctx, tables->bits, tables->starts[vertices], sizeof(uint64_t));
-    job->tables[3] = lend(ctx, tables->firsts, words_for(vertices), sizeof(uint64_t));
-    job->tables[4] = lend(ctx, tables->cliques, cliques + 1, sizeof(clique));
-    job->tables[5] = lend(ctx, tables->steps, tables->cliques[cliques].separator, sizeof(step));
+    for (size_t slot = 0; slot < TABLES; slot++) {
+        table_shape shape = shape_of_table(job->order, slot);
+        job->tables[slot] = lend(ctx, shape.memory, shape.count, shape.size);
+    }
 }
 
 /* ---- All moves. */
@@ -184,6 +199,27 @@ void move_set_free(move_set *moves) {
     free(moves->deletions.partners);
     free(moves->additions.ends);
     free(moves->additions.partners);
+}
+
+/* Of the tallies, and of the list that they have counted unless `counts` is NULL. */
+static size_t answer_bytes(size_t rows, const uint64_t *counts) {
+    size_t listed = 1; /* as for any array, there is room for one at least */
+    for (size_t row = 0; counts && row < rows; row++) {
+        listed += counts[row];
+    }
+    return rows * sizeof(uint64_t) + listed * sizeof(uint32_t);
+}
+
+size_t moves_gpu_bytes(const numbering *order, const move_set *counted) {
+    size_t deleting =
+        answer_bytes(order->input->vertices, counted ? counted->deletions.ends : NULL);
+    size_t adding = answer_bytes(order->clique_count, counted ? counted->additions.ends : NULL);
+    size_t bytes = deleting > adding ? deleting : adding;
+    for (size_t slot = 0; slot < TABLES; slot++) {
+        table_shape shape = shape_of_table(order, slot);
+        bytes += (shape.count + 1) * shape.size;
+    }
+    return bytes;
 }
 
 /* Adding is most of the work. A core takes some 70 ns for each step of a separator, and 20 for each

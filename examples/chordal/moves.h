@@ -25,6 +25,10 @@ typedef struct {
 move_set find_moves(gears_scope *scope, const numbering *order, gears_processor on, bool lists);
 void move_set_free(move_set *moves);
 
+/* The bytes of the largest task of find_moves on a GPU: to count the moves if `counted` is NULL, or
+ * else to list those. */
+size_t moves_gpu_bytes(const numbering *order, const move_set *counted);
+
 pair_question question_for(const numbering *order, edge pair);
 void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
                   pair_question *pairs, size_t pair_count);

@@ -11,6 +11,22 @@
 gears_processor program_choose(const program_settings *settings, gears_runtime *runtime,
                                const char *lack, bool gpu_is_faster);
 
+/* What a job needs of a GPU. Zero means nothing. */
+typedef struct {
+    const char *ptx;                      /* which the driver must be able to load */
+    gears_cuda_function *start_libraries; /* which must succeed; for a job that has no PTX */
+    size_t task_bytes;                    /* of its largest task, which must fit in the budget */
+} gpu_needs;
+
+/* Returns `on`, or GEARS_CPU if --device auto has picked a GPU that cannot run the job. Call it
+ * before the job's first task, so that there is nothing to undo. Under --device cuda it checks
+ * nothing: the job's own tasks then fail, with the reason. */
+gears_processor program_fall_back(const program_settings *settings, gears_runtime *runtime,
+                                  gears_processor on, gpu_needs needs);
+
+/* The bytes that tasks may have on the GPU that program_choose has opened. */
+size_t program_budget(gears_runtime *runtime);
+
 static inline const char *lack_of_kernels(const char *ptx) {
     return *ptx ? NULL : "this program was built without nvcc";
 }

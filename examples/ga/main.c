@@ -141,21 +141,19 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
     program_finish(&given->settings, result);
 }
 
-static void fit_in_memory(const ga_options *given, gears_runtime *runtime, evolution *job) {
+/* A --module has no twin for the cores to run. */
+static void fit_job(const ga_options *given, gears_runtime *runtime, evolution *job) {
     size_t bytes = job->now.count * (2 * sizeof(int32_t) * job->now.genes_each + sizeof(int64_t));
-    gears_cuda_info gpu = {0};
-    if (job->on == GEARS_CUDA) {
-        program_check(gears_cuda_describe(runtime, 0, &gpu));
+    if (!given->module) {
+        job->on = program_fall_back(&given->settings, runtime, job->on,
+                                    (gpu_needs){ga_fitness_ptx, .task_bytes = bytes});
     }
-    if (bytes <= gpu.budget) {
-        return;
-    }
-    if (given->settings.device == DEVICE_CUDA || given->module) {
+    if (job->on == GEARS_CPU) {
+        program_need_memory((double)bytes);
+    } else if (bytes > program_budget(runtime)) {
         program_fail(EXIT_BAD_INPUT, "the population needs %zu MiB of the GPU, and --budget is %zu",
-                     (bytes + (1 << 20) - 1) >> 20, gpu.budget >> 20);
+                     (bytes + (1 << 20) - 1) >> 20, program_budget(runtime) >> 20);
     }
-    job->on = GEARS_CPU;
-    program_need_memory((double)bytes);
 }
 
 static void run_evolve(const ga_options *given) {
@@ -172,7 +170,7 @@ static void run_evolve(const ga_options *given) {
                                               : power_sum_code(first.genes_each),
                      .now = first,
                      .generations = generations};
-    fit_in_memory(given, runtime, &job);
+    fit_job(given, runtime, &job);
     evolve(gears_runtime_scope(runtime), &job);
     print_evolution(given, program_describe(runtime, job.on), &job);
     program_check(gears_runtime_destroy(runtime));

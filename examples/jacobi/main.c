@@ -51,17 +51,35 @@ static bool gpu_is_faster(const jacobi_options *given, size_t workers) {
 /* On the GPU one strip will do, unless the budget is too small for the four that a task has. */
 static size_t suited_strips(const jacobi_options *given, gears_runtime *runtime,
                             gears_processor on) {
+    if (given->strips != 0) {
+        return given->strips;
+    }
     size_t cells = given->size * given->size;
     size_t strips = cells / CELLS_PER_STRIP + 1;
     if (on == GEARS_CUDA) {
-        gears_cuda_info gpu;
-        program_check(gears_cuda_describe(runtime, 0, &gpu));
+        size_t budget = program_budget(runtime);
         size_t bytes = cells * sizeof(double);
-        strips = 3 * bytes < gpu.budget ? 1 : 8 * bytes / gpu.budget + 1;
+        strips = 3 * bytes < budget ? 1 : 8 * bytes / budget + 1;
     }
     strips = strips > spread_ranks() ? strips : spread_ranks();
     size_t most = given->size < MAX_STRIPS ? given->size : MAX_STRIPS;
     return strips < most ? strips : most;
+}
+
+/* A sweep writes one strip and reads up to three. A measure has two, and its changes. */
+static size_t task_bytes(size_t size, size_t strips) {
+    size_t strip_bytes = ((size - 1) / strips + 1) * size * sizeof(double);
+    return (strips < 3 ? strips + 1 : 4) * strip_bytes + CHANGES_PER_STRIP * sizeof(double);
+}
+
+/* If one rank cannot use its GPU, none does. */
+static gears_processor choose_device(const jacobi_options *given, gears_runtime *runtime) {
+    gears_processor on = program_choose(&given->settings, runtime, lack_of_kernels(jacobi_ptx),
+                                        gpu_is_faster(given, gears_runtime_workers(runtime)));
+    gpu_needs needs = {jacobi_ptx,
+                       .task_bytes = task_bytes(given->size, suited_strips(given, runtime, on))};
+    on = program_fall_back(&given->settings, runtime, on, needs);
+    return spread_agree(on == GEARS_CPU) ? GEARS_CPU : GEARS_CUDA;
 }
 
 int main(int argc, char **argv) {
@@ -73,10 +91,8 @@ int main(int argc, char **argv) {
     jacobi_job job = {.size = given.size,
                       .tolerance = pow(10, -(double)given.digits),
                       .most_sweeps = given.sweeps};
-    job.on = program_choose(&given.settings, runtime, lack_of_kernels(jacobi_ptx),
-                            gpu_is_faster(&given, gears_runtime_workers(runtime)));
-    job.strip_count =
-        spread_agree(given.strips ? given.strips : suited_strips(&given, runtime, job.on));
+    job.on = choose_device(&given, runtime);
+    job.strip_count = spread_agree(suited_strips(&given, runtime, job.on));
     jacobi_create(scope, &job);
 
     gears_time time = {0};

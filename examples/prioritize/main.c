@@ -91,6 +91,8 @@ static json_t *search(const request *asked, gears_runtime *runtime, const proble
     if (strcmp(asked->method, "nsga2") != 0) {
         return program_describe(runtime, GEARS_CPU);
     }
+    gpu_needs needs = {prioritize_ptx, .task_bytes = nursery_gpu_bytes(job, asked->population)};
+    on = program_fall_back(&asked->common, runtime, on, needs);
     evolution_settings settings = {asked->population, generations_for(asked, &job->coverage),
                                    asked->points, asked->common.seed, on};
     gears_time breeding = {0};

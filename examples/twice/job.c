@@ -76,21 +76,26 @@ static bool gpu_is_faster(const twice_job *job, size_t workers) {
 
 /* Several slices fit in the budget at once, so that their copies overlap. */
 static uint64_t gpu_slice(gears_runtime *runtime) {
-    gears_cuda_info gpu;
-    program_check(gears_cuda_describe(runtime, 0, &gpu));
-    uint64_t share = gpu.budget / sizeof(int32_t) / 4;
+    uint64_t share = program_budget(runtime) / sizeof(int32_t) / 4;
     return share < GPU_SLICE ? share : GPU_SLICE;
+}
+
+static uint64_t suited_tasks(const twice_job *job, gears_runtime *runtime) {
+    if (job->tasks != 0) {
+        return job->tasks;
+    }
+    uint64_t slice = job->on == GEARS_CUDA ? gpu_slice(runtime) : CPU_SLICE;
+    uint64_t suited = (job->length - 1) / slice + 1;
+    return suited < MAX_TASKS ? suited : MAX_TASKS;
 }
 
 void twice_job_place(twice_job *job, gears_runtime *runtime) {
     job->on = program_choose(&job->settings, runtime, lack_of_kernels(twice_ptx),
                              gpu_is_faster(job, gears_runtime_workers(runtime)));
-    if (job->tasks == 0) {
-        uint64_t suited =
-            (job->length - 1) / (job->on == GEARS_CUDA ? gpu_slice(runtime) : CPU_SLICE) + 1;
-        job->tasks = suited < MAX_TASKS ? suited : MAX_TASKS;
-    }
-    uint64_t task_bytes = ((job->length - 1) / job->tasks + 1) * sizeof(int32_t);
+    uint64_t task_bytes = ((job->length - 1) / suited_tasks(job, runtime) + 1) * sizeof(int32_t);
+    job->on = program_fall_back(&job->settings, runtime, job->on,
+                                (gpu_needs){twice_ptx, .task_bytes = task_bytes});
+    job->tasks = suited_tasks(job, runtime);
     uint64_t budget = job->settings.budget_mib << 20;
     if (job->on == GEARS_CUDA && budget != 0 && task_bytes > budget) {
         program_fail(EXIT_BAD_INPUT,

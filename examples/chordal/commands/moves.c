@@ -93,7 +93,25 @@ static void report_all(const moves_job *job, const move_set *moves) {
     }
 }
 
+/* Only a count tells whether the lists fit in the budget, and on a GPU it takes next to no time. */
+static void fit_all_moves(moves_job *job) {
+    const program_settings *settings = &job->asked->common;
+    const numbering *order = &job->found.order;
+    if (job->on == GEARS_CPU || settings->device != DEVICE_AUTO) {
+        return;
+    }
+    gpu_needs to_count = {chordal_moves_ptx, .task_bytes = moves_gpu_bytes(order, NULL)};
+    job->on = program_fall_back(settings, job->runtime, job->on, to_count);
+    if (job->on == GEARS_CUDA && !job->asked->counts) {
+        move_set counted = find_moves(gears_runtime_scope(job->runtime), order, job->on, false);
+        gpu_needs to_list = {.task_bytes = moves_gpu_bytes(order, &counted)};
+        job->on = program_fall_back(settings, job->runtime, job->on, to_list);
+        move_set_free(&counted);
+    }
+}
+
 static void run_for_all(moves_job *job) {
+    fit_all_moves(job);
     gears_time_start(&job->time);
     move_set moves = find_moves(gears_runtime_scope(job->runtime), &job->found.order, job->on,
                                 !job->asked->counts);

@@ -121,6 +121,16 @@ int nursery_open(gears_scope *scope, nursery *place) {
     return status == GEARS_OK && place->on == GEARS_CUDA ? open_for_gpu(scope, place) : status;
 }
 
+size_t nursery_gpu_bytes(const problem *job, size_t size) {
+    const matrix *table = &job->coverage;
+    size_t each_birth = 2 * table->tests * sizeof(uint32_t) + sizeof(birth) + sizeof(order_score) +
+                        scratch_words(table->tests, table->columns) * sizeof(uint64_t);
+    size_t tables = (table->tests + 1) * sizeof *table->starts +
+                    table->starts[table->tests] * (sizeof *table->places + sizeof *table->bits) +
+                    table->columns * sizeof *table->weights + table->tests * sizeof *job->ticks;
+    return size * each_birth + tables;
+}
+
 size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
                        gears_access accesses[NURSERY_GEARS]) {
     accesses[POOL_SLOT] = gears_use(place->pool, pool_mode | GEARS_ORDER_ONLY);

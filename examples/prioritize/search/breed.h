@@ -26,6 +26,9 @@ typedef struct {
  * its joins. They last as long as the runtime, and so must the problem. */
 int nursery_open(gears_scope *scope, nursery *place);
 
+/* The bytes of the gears that a generation of `size` births has on a GPU. */
+size_t nursery_gpu_bytes(const problem *job, size_t size);
+
 /* Stores the accesses of a task that only passes the gears on, and returns how many there are. */
 size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
                        gears_access accesses[NURSERY_GEARS]);
