@@ -10,7 +10,6 @@ option(GEARS_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_MPI "Build Gears::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_INSTALL "Make the rules that install Gears" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_STRICT "Treat strict warnings as errors" OFF)
-set(GEARS_CUDA_ARCHITECTURE 90 CACHE STRING "The GPU that the tests' cubin and CUB are built for")
 set(GEARS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -39,14 +38,8 @@ endif()
 
 include(cmake/GearsPtx.cmake)
 find_package(Threads REQUIRED)
-if(GEARS_HAS_NVCC AND (GEARS_EXAMPLES OR GEARS_TESTS))
-    # For the programs that call the driver or NVIDIA's libraries themselves.
-    file(REAL_PATH ${GEARS_NVCC} nvcc_path)
-    cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
-    find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${nvcc_folder}/../include)
-    foreach(library cudart cudart_static cublas cusolver)
-        find_library(CUDA_${library}_LIBRARY ${library} HINTS ${nvcc_folder}/../lib64 ${nvcc_folder}/../lib)
-    endforeach()
+if(GEARS_EXAMPLES OR GEARS_TESTS)
+    include(cmake/Toolkit.cmake)
 endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS

@@ -11,9 +11,13 @@ install(EXPORT GearsTargets NAMESPACE Gears:: DESTINATION ${package_folder})
 if(TARGET gears_mpi)
     install(TARGETS gears_mpi EXPORT GearsMpiTargets)
     install(EXPORT GearsMpiTargets NAMESPACE Gears:: DESTINATION ${package_folder})
+    include(cmake/GearsMpiFamily.cmake)
+    gears_mpi_family(mpi_family)
 endif()
+configure_file(cmake/GearsConfig.cmake.in package/GearsConfig.cmake @ONLY)
 write_basic_package_version_file(GearsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/GearsConfig.cmake cmake/GearsPtx.cmake cmake/EmbedText.cmake
+install(FILES cmake/GearsMpiFamily.cmake cmake/GearsNvcc.cmake cmake/GearsPtx.cmake
+              cmake/EmbedText.cmake ${PROJECT_BINARY_DIR}/package/GearsConfig.cmake
               ${PROJECT_BINARY_DIR}/GearsConfigVersion.cmake
         DESTINATION ${package_folder})
 

@@ -20,8 +20,8 @@ endif()
 # CUB tunes itself for the architecture that it is compiled for.
 add_custom_command(
     OUTPUT cub.o
-    COMMAND ${GEARS_NVCC} -O3 -arch=sm_${GEARS_CUDA_ARCHITECTURE} -Xcompiler=-fPIC -c -o cub.o
-            ${CMAKE_CURRENT_SOURCE_DIR}/cub.cu
+    COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} -O3 -arch=sm_${GEARS_CUDA_ARCHITECTURE}
+            -Xcompiler=-fPIC -c -o cub.o ${CMAKE_CURRENT_SOURCE_DIR}/cub.cu
     DEPENDS cub.cu cub.h
     VERBATIM)
 add_executable(gears-bench-minimum minimum.c cub.o)

@@ -16,10 +16,12 @@ gears_embed_ptx(gears-ga ga_population_ptx population.cu)
 install(TARGETS gears-ga)
 
 if(GEARS_HAS_NVCC)
+    gears_architecture_option(architecture gears-ga)
     add_custom_command(
         OUTPUT zigzag.ptx
-        COMMAND ${GEARS_NVCC} --ptx -o zigzag.ptx ${CMAKE_CURRENT_SOURCE_DIR}/zigzag.cu
+        COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} ${architecture} --ptx -o zigzag.ptx
+                ${CMAKE_CURRENT_SOURCE_DIR}/zigzag.cu
         DEPENDS zigzag.cu
-        VERBATIM)
+        COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(gears-ga PRIVATE zigzag.ptx)
 endif()
