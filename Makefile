@@ -22,7 +22,7 @@ programs:
 
 test:
 	@cmake/packages.sh $(TEST_PACKAGES)
-	cmake -S . -B build
+	cmake -S . -B build $(CMAKE_ARGS)
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 
