@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
 PROGRAM_PACKAGES := $(BUILD_PACKAGES) librandom123-dev libexpat1-dev libcsv-dev
-TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 git file spin graphviz libopenblas-dev liblapacke-dev
+TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 git file spin valgrind graphviz libopenblas-dev liblapacke-dev
 
 .PHONY: twice programs test coverage reference bench bench-programs clean
 .NOTPARALLEL:

@@ -15,7 +15,7 @@ typedef struct {
 static int end(gears_context *context, void *frame) {
     parcel *item = &((courier_frame *)frame)->item;
     if (item->kind == PARCEL_TO_RECEIVE && item->head.kind == LETTER_FAILURE) {
-        gears_error_format(item->head.status, "%s", letter_body(&item->head));
+        gears_error_format(item->head.status, "%s", parcel_body(item));
         gears_task_note_error(task_of_context(context), item->head.status);
     }
     return gears_exit(context);
@@ -29,7 +29,7 @@ static void write_letter(parcel *item, const failure *cause) {
     if (cause) {
         gears_parcel_fail(item, cause->status, cause->message);
     } else if (fits_in_letter(bytes)) {
-        gears_layout_pack(&item->array, letter_body(&item->head));
+        gears_layout_pack(&item->array, parcel_body(item));
         item->head.size = (uint32_t)bytes;
     } else {
         item->head.kind = LETTER_OFFER;

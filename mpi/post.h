@@ -13,7 +13,6 @@
 
 #include <gears/mpi.h>
 
-#include "base/compiler.h"
 #include "base/list.h"
 #include "base/thread.h"
 
@@ -95,11 +94,6 @@ typedef struct {
  * `head` would be bounded by that member, and _FORTIFY_SOURCE would end the program at a write. */
 static inline char *parcel_body(parcel *item) {
     return (char *)item + sizeof *item;
-}
-
-/* The same, for the letter of a parcel. */
-static inline char *letter_body(letter *head) {
-    return parcel_body(CONTAINER_OF(head, parcel, head));
 }
 
 static inline bool fits_in_letter(size_t bytes) {

@@ -114,10 +114,21 @@ gears_add_test(api/variables python3 -B ${here}/api/variables.py)
 gears_add_test(docs python3 -B ${here}/docs.py)
 set_tests_properties(layering api/headers api/variables docs PROPERTIES LABELS sources)
 gears_add_test(models/sleep ${here}/models/check.sh ${here}/models/sleep.pml NO_MEMBARRIER
-               "WITHOUT_BARRIER WITHOUT_SECOND_LOOK WITHOUT_REPLACEMENT")
+               "WITHOUT_BARRIER WITHOUT_SECOND_LOOK WITHOUT_REPLACEMENT WITHOUT_FALLBACK
+                WITHOUT_NAP")
 gears_add_test(models/token ${here}/models/check.sh ${here}/models/token.pml " "
                "PARK_IN_SEGMENT PARK_BLINDLY REVOKE_BLINDLY WITHOUT_CANCEL_CHECK ONE_HOLDER")
-set_tests_properties(models/sleep models/token PROPERTIES LABELS model)
+gears_add_test(models/outcome ${here}/models/check.sh ${here}/models/outcome.pml " "
+               "LAST_CLEARS FIRST_KEEPS WITHOUT_WAKE")
+set_tests_properties(models/sleep models/token models/outcome PROPERTIES LABELS model)
+
+# Valgrind cannot run a program that has a sanitizer.
+if(NOT GEARS_SANITIZE)
+    add_executable(test-scaling scaling/subject.c)
+    target_link_libraries(test-scaling PRIVATE gears)
+    gears_add_test(scaling python3 -B ${here}/scaling/costs.py $<TARGET_FILE:test-scaling>)
+    set_tests_properties(scaling PROPERTIES LABELS search)
+endif()
 
 # An instrumented library would need flags that a user's project does not have.
 if(PROJECT_IS_TOP_LEVEL AND GEARS_INSTALL AND TARGET gears-twice AND NOT GEARS_SANITIZE

@@ -186,6 +186,7 @@ int main(int argc, char **argv) {
     gears_runtime *runtime = program_runtime(&settings);
     gears_processor on =
         program_choose(&settings, runtime, lack_of_kernels(chordal_moves_ptx), true);
+    on = program_fall_back(&settings, runtime, on, (gpu_needs){.ptx = chordal_moves_ptx});
     bench_state bench = {
         gears_runtime_scope(runtime),
         generate_chordal((uint32_t)vertices, (uint32_t)width, (uint32_t)hubs, settings.seed),

@@ -212,6 +212,7 @@ int main(int argc, char **argv) {
                         (1.25 * (double)bench.statements + 16 * (double)bench.population));
     gears_runtime *runtime = program_runtime(&settings);
     gears_processor on = program_choose(&settings, runtime, lack_of_kernels(prioritize_ptx), true);
+    on = program_fall_back(&settings, runtime, on, (gpu_needs){.ptx = prioritize_ptx});
     bench.scope = gears_runtime_scope(runtime);
     bench.bytes = generate_suite(bench.tests, bench.statements, bench.seed);
     if (output) {

@@ -99,7 +99,7 @@ if(GEARS_HAS_NVCC)
     foreach(kind cubin fatbin)
         add_custom_command(
             OUTPUT kernels.${kind}
-            COMMAND ${GEARS_NVCC} --${kind} --gpu-architecture=compute_${GEARS_CUDA_ARCHITECTURE}
+            COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} --${kind} --gpu-architecture=compute_${GEARS_CUDA_ARCHITECTURE}
                     --gpu-code=sm_${GEARS_CUDA_ARCHITECTURE} -o kernels.${kind} ${here}/kernels.cu
             DEPENDS kernels.cu
             VERBATIM)

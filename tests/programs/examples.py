@@ -46,8 +46,13 @@ class Examples(ProgramTest):
             result = self.result("protocol", "--messages", messages, "--seed", messages)
             self.assertEqual((result["messages"], result["verified"]), (messages, True))
 
+    def test_service_outlasts_the_segment_ids_and_stops_by_a_signal(self):
+        result = self.result("service", "--requests", 70000, "--cores", "all")
+        self.assertEqual((result["served"], result["verified"]), (70000, True))
+        self.assert_refused(run("service", "--cores", "some"), 2, "a list of cores")
+
     def test_every_program_takes_the_common_flags(self):
-        programs = "hello tree fib twice sort pipeline protocol jacobi info philosophers"
+        programs = "hello tree fib twice sort pipeline protocol jacobi info philosophers service"
         for program in programs.split():
             self.assertIn("--workers N", run(program, "--help").stdout)
             self.assertRegex(run(program, "--version").stdout, rf"^gears-{program} \d+\.\d+\.\d+$")
