@@ -42,7 +42,7 @@ if(GEARS_EXAMPLES OR GEARS_TESTS)
     include(cmake/Toolkit.cmake)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      base/*.c allocator/*.c llrb/*.c queue/*.c context/*.c codegear/*.c task/*.c cuda/*.c
      inspect/*.c)
 add_library(gears STATIC ${library_sources})

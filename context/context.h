@@ -41,7 +41,7 @@ struct gears_context {
     uint8_t size_class; /* of the block that a task lies in */
     bool is_task;
     bool has_children;    /* spawned by the current sub-chain since its last join */
-    uint8_t weight_class; /* of a task: see task/throttle.h */
+    uint8_t weight_class; /* of a task: see task/wait/throttle.h */
     uint8_t library_next; /* if `next` is 0: see table.h */
 };
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "cuda/event.h"
 #include "cuda/record.h"
-#include "task/submit.h"
+#include "task/submit/submit.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "cuda/parts.h"
 #include "cuda/record.h"
-#include "task/acquire.h"
+#include "task/system/acquire.h"
 
 static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (mode & GEARS_READ) {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "task/submit.h"
+#include "task/submit/submit.h"
 
 #include <stdlib.h>
 

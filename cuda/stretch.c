@@ -3,7 +3,7 @@
 #include "codegear/dispatch.h"
 #include "cuda/reserve.h"
 #include "cuda/user_module.h"
-#include "task/lobby.h"
+#include "task/wait/waiter.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@
 #define GEARS_CUDA_STRETCH_H
 
 #include "cuda/segment.h"
-#include "task/graph.h"
+#include "task/graph/graph.h"
 
 /* These are for a run whose frame has a stretch. */
 unsigned gears_stretch_length(task_record *run);

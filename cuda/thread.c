@@ -6,7 +6,7 @@
 #include "cuda/mirror.h"
 #include "cuda/transfer.h"
 #include "cuda/user_module.h"
-#include "task/lobby.h"
+#include "task/wait/waiter.h"
 #include "task/worker.h"
 
 #include <sched.h>

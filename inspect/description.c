@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "inspect/check.h"
-#include "task/graph.h"
+#include "task/graph/graph.h"
 
 /* A true fingerprint is odd, and so is neither of these. */
 enum {

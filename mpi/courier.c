@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "mpi/layout.h"
-#include "task/gear.h"
-#include "task/relay.h"
+#include "task/data/gear.h"
+#include "task/host/distributed.h"
 
 /* The parcel's room follows. */
 typedef struct {

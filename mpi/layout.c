@@ -1,6 +1,6 @@
 #include "mpi/layout.h"
 
-#include "task/gear.h"
+#include "task/data/gear.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "mpi/post.h"
 
 #include "mpi/layout.h"
-#include "task/gear.h"
+#include "task/data/gear.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* One rank's part in a task: to run it, to send or take back its data, or only to know of it. */
 #include "mpi/team.h"
 
-#include "task/plan.h"
+#include "task/submit/resolve.h"
 
 #include <stdlib.h>
 

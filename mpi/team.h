@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "mpi/post.h"
-#include "task/gear.h"
-#include "task/relay.h"
+#include "task/data/gear.h"
+#include "task/host/distributed.h"
 
 enum {
     VERDICT_TEXT = 1024

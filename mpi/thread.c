@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "task/gear.h"
+#include "task/data/gear.h"
 
 #include <sched.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef GEARS_TASK_DEVICE_H
 #define GEARS_TASK_DEVICE_H
 
-#include "task/gear.h"
+#include "task/data/gear.h"
 #include "task/runtime.h"
 
 typedef struct device_stretch device_stretch;

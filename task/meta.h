@@ -5,7 +5,7 @@
 #ifndef GEARS_TASK_META_H
 #define GEARS_TASK_META_H
 
-#include "task/gear.h"
+#include "task/data/gear.h"
 #include "task/runtime.h"
 
 /* Before the workers start: sets the runtime's `inspector` and `meta`, if a tool is asked for. */

@@ -7,10 +7,10 @@
 
 #include "base/thread.h"
 #include "queue/fifo.h"
-#include "task/acquire.h"
-#include "task/blocking.h"
-#include "task/rush.h"
-#include "task/sleep.h"
+#include "task/idle/backoff.h"
+#include "task/idle/sleep.h"
+#include "task/sched/blocking.h"
+#include "task/system/acquire.h"
 #include "task/task.h"
 
 #include <pthread.h>

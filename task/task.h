@@ -5,7 +5,7 @@
 #include <gears/task.h>
 
 #include "context/context.h"
-#include "task/order.h"
+#include "task/deps/queue.h"
 #include "task/scope.h"
 
 typedef struct worker worker;

@@ -1,4 +1,4 @@
-/* How the waits for an outer scope share its outcome: see task/scope.c.
+/* How the waits for an outer scope share its outcome: see task/wait/outcome.c.
  *
  * A scope has a failed task, and is cancelled. Two threads wait for it. Each then submits a good
  * task and waits again. The lobby is a mutex, so each stay in it is one atomic step. Spin checks:

@@ -1,4 +1,4 @@
-/* The protocol of task/sleep.h, on a machine that buffers stores.
+/* The protocol of task/idle/sleep.h, on a machine that buffers stores.
  *
  * One thread queues two tasks for two workers. A task ends only once both have been taken, so both
  * workers must wake: a lost wake-up is a deadlock, which Spin reports as an invalid end state.

@@ -1,4 +1,4 @@
-/* The protocol of context/token.h and task/suspend.c.
+/* The protocol of context/token.h and task/run/suspend.c.
  *
  * A task hands out a token and suspends, while a resume, a cancellation, or both race with it. The
  * task must go on exactly once and only after its segment has returned; a resume may be refused only

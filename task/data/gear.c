@@ -1,0 +1,186 @@
+/* Creating, borrowing and destroying gears. */
+#include "task/data/gear.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/data/domain.h"
+#include "task/device.h"
+#include "task/host/distributed.h"
+#include "task/meta.h"
+#include "task/submit/submit.h"
+
+static int check_array(gears_array *array) {
+    if (array->stride == 0) {
+        array->stride = array->columns;
+    }
+    if (array->element_size == 0 || array->stride < array->columns) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "an array needs an element size, and a stride no less than its columns");
+    }
+    if (array->place != GEARS_HOST && array->place != GEARS_PINNED) {
+        return REFUSE(GEARS_ERROR_INVALID, "there is no place %d", (int)array->place);
+    }
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(array->rows, array->stride, &bytes) ||
+        __builtin_mul_overflow(bytes, array->element_size, &bytes) || bytes > PTRDIFF_MAX) {
+        return REFUSE(GEARS_ERROR_LIMIT, "%zu by %zu elements of %zu bytes overflow a size",
+                      array->rows, array->stride, array->element_size);
+    }
+    return GEARS_OK;
+}
+
+int gears_data_check(const gears_data *data, gears_data *checked) {
+    if (!data || data->kind < GEARS_ARRAY || data->kind > GEARS_TIME) {
+        return REFUSE(GEARS_ERROR_INVALID, "the data is NULL or has no kind");
+    }
+    *checked = *data;
+    return data->kind == GEARS_ARRAY ? check_array(&checked->array) : GEARS_OK;
+}
+
+int gears_making_check(gears_scope *scope, const char *call, gears_gear **handle) {
+    int status = CLEAR_HANDLE(handle);
+    int of_scope = gears_scope_check(scope, call);
+    return of_scope == GEARS_OK ? status : of_scope;
+}
+
+int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root) {
+    gears_data checked;
+    int status = gears_data_check(data, &checked);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    const void *home = gears_domain_of(scope);
+    *root = home ? gears_root_make(scope_runtime(scope), home, &checked) : NULL;
+    if (!*root) {
+        return no_memory_for("a gear");
+    }
+    /* A task may fill its own gears directly, so only the runtime's can be known to be empty. */
+    (*root)->gear.node.has_contents =
+        !scope_is_outer(scope) || !data_has_memory(data) || gears_data_shape(data).pointer;
+    return GEARS_OK;
+}
+
+int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear) {
+    if (status != GEARS_OK) {
+        root->release = NULL;
+        gears_root_retire(root);
+        return status;
+    }
+    if (root->runtime->inspector) {
+        gears_meta_gear_made(root);
+    }
+    if (scope_is_outer(scope)) {
+        pthread_mutex_lock(&root->runtime->gear_lock);
+        list_append(&root->runtime->gears, &root->link);
+        pthread_mutex_unlock(&root->runtime->gear_lock);
+    } else {
+        list_append(&task_of_scope(scope)->family->gears, &root->link);
+    }
+    *gear = &root->gear;
+    return GEARS_OK;
+}
+
+static int allocate_storage(gear_root *root, const gears_array *shape, void **memory) {
+    size_t bytes = array_span(shape);
+    if (shape->place == GEARS_PINNED && gears_device_open_any(root->runtime) == GEARS_OK) {
+        return gears_device_pin(root, bytes, memory);
+    }
+    root->storage = gears_memory_allocate(1, bytes);
+    if (!root->storage) {
+        return REFUSE(GEARS_ERROR_MEMORY, "no memory for a gear of %zu bytes", bytes);
+    }
+    *memory = root->storage;
+    return GEARS_OK;
+}
+
+static void copy_rows(char *to, const gears_array *from) {
+    size_t pitch = from->stride * from->element_size;
+    size_t width = from->columns * from->element_size;
+    for (size_t row = 0; width > 0 && row < from->rows; row++) {
+        memcpy(to + row * pitch, (const char *)from->pointer + row * pitch, width);
+    }
+}
+
+int gears_root_give_storage(gear_root *root) {
+    gears_data *data = &root->gear.data;
+    gears_array initial = gears_data_shape(data);
+    void *memory = NULL;
+    int status = allocate_storage(root, &initial, &memory);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (initial.pointer) {
+        copy_rows(memory, &initial);
+    }
+    *(data->kind == GEARS_STRUCT ? &data->user.pointer : &data->array.pointer) = memory;
+    return GEARS_OK;
+}
+
+int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) {
+    gear_root *root = NULL;
+    int status = gears_making_check(scope, __func__, gear);
+    if (status == GEARS_OK) {
+        status = gears_root_begin(scope, data, &root);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    status = data_has_memory(data) ? gears_root_give_storage(root) : GEARS_OK;
+    if (status == GEARS_OK) {
+        status = gears_root_claim_span(root);
+    }
+    return gears_root_adopt(scope, root, status, gear);
+}
+
+int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *release, void *argument,
+                 gears_gear **gear) {
+    int status = gears_making_check(scope, __func__, gear);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (data && !gears_data_shape(data).pointer) {
+        return REFUSE(GEARS_ERROR_INVALID, "only an array or struct with a pointer is borrowed");
+    }
+    gear_root *root = NULL;
+    status = gears_root_begin(scope, data, &root);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    root->is_borrowed = true;
+    root->release = release;
+    root->release_argument = argument;
+    return gears_root_adopt(scope, root, gears_root_claim_span(root), gear);
+}
+
+static gears_code destroy_code = {LIBRARY_SEGMENT(destroy_code), .name = "destroy",
+                                  .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
+
+int gears_destroy(gears_scope *scope, gears_gear *gear) {
+    if (relay_of(scope)) {
+        return relay_of(scope)->destroy(scope, gear);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (!gear || gear->whole || gear_is_promise(gear) || gear->home != gears_domain_of(scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a gear is destroyed whole, and where it was made");
+    }
+    /* To read a borrowed gear is to bring its last contents back from the device. */
+    gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
+    gears_task task = {
+        .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
+    if (gear->root->is_borrowed_on_device) {
+        task.code = gears_device_give_back_code();
+        return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_SKIPS_FETCH, NULL);
+    }
+    return gears_submit_own(scope, &task, TASK_DESTROYS, NULL);
+}
+
+gears_data *gears_data_of(gears_gear *gear) {
+    return gear ? &gear->data : NULL;
+}
+
+gears_gear *gears_slot_gear(gears_context *ctx, size_t index) {
+    return ctx->is_task && index < ctx->slot_count ? gear_of_data(ctx->slots[index]) : NULL;
+}

@@ -1,0 +1,191 @@
+/* The insides of data gears. */
+#ifndef GEARS_TASK_DATA_GEAR_H
+#define GEARS_TASK_DATA_GEAR_H
+
+#include "base/list.h"
+#include "task/deps/queue.h"
+#include "task/failure.h"
+
+#include <stdalign.h>
+
+typedef struct gear_root gear_root;
+typedef struct device_mirror device_mirror;
+typedef struct leaf_record leaf_record;
+typedef struct gear_note gear_note;
+
+/* What a CPU task may do with a leaf's host memory without asking the device. */
+typedef enum {
+    ON_HOST,   /* anything: the device has no copy, and nothing in flight */
+    ON_BOTH,   /* read it */
+    ON_DEVICE, /* nothing */
+} whereabouts;
+
+/* Only the GPUs' thread writes this. */
+typedef struct {
+    _Atomic uint8_t where;
+    _Atomic uint16_t devices; /* a bit for each that has a valid copy; relaxed, as it is a hint */
+    leaf_record *record;      /* that thread's own; NULL exactly when the leaf is ON_HOST */
+} leaf_copies;
+
+/* Three cache lines: what tasks only read, what workers write, and what submitters write. The node
+ * lies across the last two, which are in different pairs. `poison` is guarded by the order of
+ * accesses, as the data is. */
+struct gears_gear {
+    alignas(CACHE_PAIR) gears_data data;
+
+    failure *poison;
+    leaf_copies copies;
+    gears_gear *whole; /* NULL for a root, and for a handle that a relay gives in place of one */
+    gear_root *root;
+    order_node node;
+    const void *home;     /* the domain that made it, and that `node` is for; NULL for a promise */
+    size_t sibling_count; /* the parts of its split, itself included */
+    _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
+};
+
+_Static_assert(offsetof(gears_gear, node.lock) % CACHE_PAIR == 0,
+               "submitters have their own lines");
+
+/* The parts of one split. They belong to their root, or to the task that split a gear which it
+ * did not make. */
+typedef struct partition {
+    struct partition *next;
+    size_t count;
+    gears_gear parts[];
+} partition;
+
+/* A gear that is no part. Destroying it *retires* it: its memory and copies go. The struct stays
+ * while a version of the store holds it, so that a stale binding is an error and not a crash. */
+struct gear_root {
+    gears_gear gear;
+    atomic_size_t references;
+    gears_runtime *runtime;
+    union {
+        list_link link;          /* in its domain's gears */
+        list_link promise_waits; /* of a promise: see store.h */
+    };
+    _Atomic(partition *) partitions;
+    void *storage; /* for free() */
+    device_mirror *mirror;
+    gears_cleanup *release;
+    void *release_argument;
+    uintptr_t span_start; /* of its memory, while it is in the runtime's tree of spans */
+    uintptr_t span_end;   /* 0 while it is not */
+    bool is_borrowed;
+    bool is_borrowed_on_device; /* then its host memory is its own, and is_borrowed is false */
+    uint8_t lending_device;
+    bool has_gaps_on_device; /* between the rows of that memory */
+    bool has_keeper;         /* a promise that a task has undertaken to keep */
+    uint64_t key;            /* of a promise */
+    char name[];
+};
+
+static inline gears_gear *gear_of_data(gears_data *data) {
+    return CONTAINER_OF(data, gears_gear, data);
+}
+
+static inline bool gear_is_promise(const gears_gear *gear) {
+    return gear->home == NULL;
+}
+
+/* The acquire pairs with the device thread's release, after which the host memory is whole. */
+static inline whereabouts gear_whereabouts(gears_gear *leaf) {
+    return atomic_load_explicit(&leaf->copies.where, memory_order_acquire);
+}
+
+static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
+    whereabouts where = gear_whereabouts(leaf);
+    return where == ON_HOST || (where == ON_BOTH && !(mode & GEARS_WRITE));
+}
+
+/* Takes over the caller's reference. NULL clears the poison. */
+void gears_gear_set_poison(gears_gear *leaf, failure *cause);
+
+static inline bool data_has_memory(const gears_data *data) {
+    return data->kind == GEARS_ARRAY || data->kind == GEARS_STRUCT;
+}
+
+static inline bool array_has_gaps(const gears_array *array) {
+    return array->rows > 1 && array->stride > array->columns;
+}
+
+/* An array as it is, a struct as an array of one element, and any other kind as an empty one. */
+static inline gears_array gears_data_shape(const gears_data *data) {
+    if (data->kind == GEARS_ARRAY) {
+        return data->array;
+    }
+    if (data->kind == GEARS_STRUCT) {
+        return (gears_array){data->user.pointer, data->user.size, 1, 1, 1, GEARS_HOST};
+    }
+    return (gears_array){0};
+}
+
+/* The bytes from the first element to the end of the last. */
+static inline size_t array_span(const gears_array *array) {
+    if (array->rows == 0 || array->columns == 0) {
+        return 0;
+    }
+    return ((array->rows - 1) * array->stride + array->columns) * array->element_size;
+}
+
+/* The bytes of the elements alone. */
+static inline size_t array_bytes(const gears_array *array) {
+    return array->rows * array->columns * array->element_size;
+}
+
+static inline size_t gear_bytes(const gears_gear *gear) {
+    gears_array shape = gears_data_shape(&gear->data);
+    return array_bytes(&shape);
+}
+
+/* Words for a gear in a message, such as "a part of gear 'grid'". */
+typedef struct {
+    char text[128];
+} gear_label;
+
+gear_label gears_gear_label(const gears_gear *gear);
+
+/* Returns a root with one reference, or NULL if there is no memory. */
+gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data);
+
+/* Relaxed: the caller reached the root through a reference. */
+static inline void root_retain(gear_root *root) {
+    atomic_fetch_add_explicit(&root->references, 1, memory_order_relaxed);
+}
+
+void gears_root_release(gear_root *root);
+
+/* Copies a user's data with its defaults filled in, or refuses it. */
+int gears_data_check(const gears_data *data, gears_data *checked);
+
+/* Whether `whole` can be cut into so many tiles. */
+int gears_cut_check(const gears_data *whole, size_t down, size_t across);
+
+/* The length of share `index` of `count`, of which the first are the longer ones. */
+static inline size_t share_length(size_t length, size_t index, size_t count) {
+    return length / count + (index < length % count);
+}
+
+/* What a call that makes a gear does first: checks the scope, and clears the handle. */
+int gears_making_check(gears_scope *scope, const char *call, gears_gear **handle);
+
+/* Checks a user's data, and makes a root of it for the scope's domain. */
+int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root);
+
+/* Gives a new root memory of its own, with a copy of what its data points to. */
+int gears_root_give_storage(gear_root *root);
+
+/* Hands a new root to its domain if `status` is good, or else undoes it. */
+int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
+
+/* Enters the memory that the root's data points to now in the runtime's spans, or refuses it for an
+ * overlap. Host and device addresses are of one space. */
+int gears_root_claim_span(gear_root *root);
+void gears_root_drop_span(gear_root *root);
+
+/* Retires a root that no task or device work uses, and drops its first reference. */
+void gears_root_retire(gear_root *root);
+
+void gears_partitions_free(partition *first);
+
+#endif

@@ -1,0 +1,219 @@
+/* Promises: waiting for them, keeping them and breaking them. */
+#include "task/data/store.h"
+
+#include "base/error.h"
+#include "task/meta.h"
+#include "task/wait/throttle.h"
+#include "task/worker.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool is_settled(const gears_gear *promise) {
+    return promise->node.has_contents;
+}
+
+static int make_promise(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
+    gear_root *root = gears_root_make(runtime, NULL, &(gears_data){.kind = GEARS_STRUCT});
+    if (!root) {
+        return no_memory_for("a promise");
+    }
+    root->key = key;
+    *gear = &root->gear;
+    int status = gears_tree_put(runtime->store, key, *gear);
+    gears_root_release(root);
+    return status;
+}
+
+int gears_promise_find(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
+    void *bound = NULL;
+    if (!gears_tree_get(runtime->store, key, &bound)) {
+        return make_promise(runtime, key, gear);
+    }
+    if (!gear_is_promise(bound)) {
+        return REFUSE(GEARS_ERROR_INVALID, "key %" PRIu64 " names a gear, not a promise", key);
+    }
+    *gear = bound;
+    return GEARS_OK;
+}
+
+static int refuse_second_writer(const gears_gear *promise) {
+    return REFUSE(GEARS_ERROR_INVALID, "promise %" PRIu64 " %s already", promise->root->key,
+                  !is_settled(promise) ? "has a keeper"
+                  : promise->poison    ? "is broken"
+                                       : "is kept");
+}
+
+int gears_promise_check(const gears_gear *promise, unsigned mode) {
+    if ((mode & GEARS_UPDATE) == GEARS_UPDATE) {
+        return REFUSE(GEARS_ERROR_INVALID, "a task cannot both need and keep promise %" PRIu64,
+                      promise->root->key);
+    }
+    if ((mode & GEARS_WRITE) && (is_settled(promise) || promise->root->has_keeper)) {
+        return refuse_second_writer(promise);
+    }
+    return GEARS_OK;
+}
+
+/* A cancellation sets its flag and then withdraws the waiters under the store's lock. So it is
+ * either seen here, or finds the claim. */
+bool gears_promise_enrol(claim *added, promise_wait *wait) {
+    gear_root *promise = added->node->gear->root;
+    root_retain(promise);
+    if (added->mode & GEARS_WRITE) {
+        promise->has_keeper = true;
+        return true;
+    }
+    wait->access = added;
+    list_init(&wait->promise_link);
+    if (is_settled(&promise->gear)) {
+        atomic_store_explicit(&added->granted, true, memory_order_relaxed);
+        return true;
+    }
+    if (scope_is_cancelled(&added->task->scope)) {
+        return true;
+    }
+    list_append(&promise->promise_waits, &wait->promise_link);
+    wait_list_add(&promise->runtime->promise_lists, &added->task->scope.outer->promise_waits,
+                  &wait->scope_link);
+    return false;
+}
+
+static void end_wait(promise_wait *wait, task_record **ready) {
+    task_record *task = wait->access->task;
+    list_remove(&wait->promise_link);
+    wait_list_remove(&task->scope.outer->promise_waits, &wait->scope_link);
+    task_unblock(task, ready);
+}
+
+static void settle(gear_root *promise, task_record **ready) {
+    promise->gear.node.has_contents = true;
+    LIST_EACH (link, &promise->promise_waits) {
+        promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);
+        /* Relaxed: the count that makes the task ready publishes it. */
+        atomic_store_explicit(&wait->access->granted, true, memory_order_relaxed);
+        throttle_note_help(wait->access->task->scope.outer);
+        end_wait(wait, ready);
+    }
+}
+
+void gears_promise_break(gear_root *promise, failure *cause, task_record **ready) {
+    gears_gear_set_poison(&promise->gear, cause);
+    settle(promise, ready);
+}
+
+/* `cause` is NULL if the keeper succeeded. */
+static void break_unless_kept(const claim *held, failure *cause, task_record **ready) {
+    gear_root *promise = held->node->gear->root;
+    pthread_mutex_lock(&promise->runtime->store_lock);
+    if (!is_settled(&promise->gear) && cause) {
+        gears_promise_break(promise, gears_failure_retain(cause), ready);
+    } else if (!is_settled(&promise->gear)) {
+        gears_error_format(GEARS_ERROR_FAILED, "task '%s' ended and did not keep promise %" PRIu64,
+                           code_name(held->task->code), promise->key);
+        gears_promise_break(promise, gears_failure_make(GEARS_ERROR_FAILED), ready);
+    }
+    pthread_mutex_unlock(&promise->runtime->store_lock);
+}
+
+void gears_promise_leave(claim *held, task_record **ready) {
+    if (held->mode & GEARS_WRITE) {
+        break_unless_kept(held, held->task->scope.cause, ready);
+    }
+    gears_root_release(held->node->gear->root);
+}
+
+void gears_promises_give_up(task_record *keeper, failure *cause) {
+    task_record *ready = NULL;
+    const claim *claims = task_claims(keeper);
+    for (size_t index = 0; index < keeper->claim_count; index++) {
+        if ((claims[index].mode & GEARS_PROMISE) && (claims[index].mode & GEARS_WRITE)) {
+            break_unless_kept(&claims[index], cause, &ready);
+        }
+    }
+    gears_schedule_all(ready);
+}
+
+void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key) {
+    void *bound = NULL;
+    const gears_gear *gear = gears_tree_get(runtime->store, key, &bound) ? bound : NULL;
+    if (gear && gear_is_promise(gear) && !is_settled(gear) &&
+        list_is_empty(&gear->root->promise_waits) && !gear->root->has_keeper) {
+        gears_tree_delete(runtime->store, key); /* with no memory it stays, which does no harm */
+    }
+}
+
+/* On success the promise owns `copy`. */
+static int keep(gears_runtime *runtime, uint64_t key, gears_struct copy, task_record **ready) {
+    gears_gear *promise = NULL;
+    int status = gears_promise_find(runtime, key, &promise);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (is_settled(promise)) {
+        return refuse_second_writer(promise);
+    }
+    promise->root->storage = copy.pointer;
+    promise->data.user = copy;
+    if (runtime->inspector) {
+        gears_meta_kept(promise);
+    }
+    settle(promise->root, ready);
+    return GEARS_OK;
+}
+
+int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size) {
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (size > 0 && !value) {
+        return REFUSE(GEARS_ERROR_INVALID, "the value of promise %" PRIu64 " is NULL", key);
+    }
+    gears_struct copy = {.size = size};
+    if (size > 0) {
+        copy.pointer = malloc(size);
+        if (!copy.pointer) {
+            return no_memory_for("the value of a promise");
+        }
+        memcpy(copy.pointer, value, size);
+    }
+    gears_runtime *runtime = scope_runtime(scope);
+    task_record *ready = NULL;
+    pthread_mutex_lock(&runtime->store_lock);
+    status = keep(runtime, key, copy, &ready);
+    pthread_mutex_unlock(&runtime->store_lock);
+    if (status != GEARS_OK) {
+        free(copy.pointer);
+    }
+    gears_schedule_all(ready);
+    return status;
+}
+
+bool gears_scope_awaits_promise(outer_scope *outer) {
+    pthread_mutex_lock(&outer->runtime->store_lock);
+    bool awaits = !list_is_empty(&outer->promise_waits.members);
+    pthread_mutex_unlock(&outer->runtime->store_lock);
+    return awaits;
+}
+
+void gears_promises_withdraw_all(outer_scope *outer) {
+    task_record *ready = NULL;
+    pthread_mutex_lock(&outer->runtime->store_lock);
+    LIST_EACH (link, &outer->promise_waits.members) {
+        end_wait(CONTAINER_OF(link, promise_wait, scope_link), &ready);
+    }
+    pthread_mutex_unlock(&outer->runtime->store_lock);
+    gears_schedule_all(ready);
+}
+
+void gears_promise_withdraw(promise_wait *wait) {
+    gears_runtime *runtime = task_runtime(wait->access->task);
+    task_record *ready = NULL;
+    pthread_mutex_lock(&runtime->store_lock);
+    if (!promise_wait_is_over(wait)) {
+        end_wait(wait, &ready);
+    }
+    pthread_mutex_unlock(&runtime->store_lock);
+    gears_schedule_all(ready);
+}

@@ -1,0 +1,98 @@
+/* Which of a task's data a device must move. */
+#include "task/device.h"
+
+#include "task/data/domain.h"
+
+void gears_node_visit_leaves(order_node *node, unsigned mode, leaf_visitor *visit, void *user) {
+    order_node *part = node_first_part(node);
+    if (!part) {
+        visit(node->gear, mode, user);
+    }
+    for (; part; part = part->next_part) {
+        gears_node_visit_leaves(part, mode, visit, user);
+    }
+}
+
+order_node *gears_task_split_of(const task_record *task, const claim *held) {
+    order_node *own = task->family ? gears_family_find(task->family, held->node->gear) : NULL;
+    return own && node_first_part(own) ? own : NULL;
+}
+
+/* A part that was split again has kept its record, if the task only reads it. */
+static void visit_all_parts(order_node *whole, leaf_visitor *visit, void *user) {
+    for (order_node *part = node_first_part(whole); part; part = part->next_part) {
+        visit_all_parts(part, visit, user);
+        visit(part->gear, GEARS_WRITE, user);
+    }
+}
+
+static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
+                          void *user) {
+    order_node *split = gears_task_split_of(task, held);
+    if (task->phase != PHASE_ENDING) {
+        if (split) {
+            gears_node_visit_leaves(split, mode, visit, user);
+        } else {
+            visit(held->node->gear, mode, user);
+        }
+    } else if (split) {
+        visit_all_parts(split, visit, user);
+    } else if (task->flags & TASK_DESTROYS) {
+        visit(held->node->gear, GEARS_WRITE, user);
+    }
+}
+
+void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
+                             void *user) {
+    bool only_passes_on = !task->family && !(task->flags & TASK_HAS_LAUNCHED);
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const claim *held = &task_claims(task)[index];
+        if (!(held->mode & GEARS_PROMISE)) {
+            bool is_untouched =
+                is_first_step || ((held->mode & GEARS_ORDER_ONLY) && only_passes_on);
+            unsigned mode = is_untouched ? held->mode : held->mode | GEARS_READ;
+            visit_claimed(task, held, mode, visit, user);
+        }
+    }
+    if (!task->family) {
+        return;
+    }
+    LIST_EACH (link, &task->family->gears) {
+        gear_root *root = CONTAINER_OF(link, gear_root, link);
+        bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
+        gears_node_visit_leaves(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
+                                user);
+    }
+}
+
+typedef struct {
+    leaf_visitor *visit;
+    void *user;
+} absence_filter;
+
+static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
+    const absence_filter *filter = user;
+    if (!(mode & GEARS_ORDER_ONLY) && !gear_is_ready_on_host(leaf, mode)) {
+        filter->visit(leaf, mode, filter->user);
+    }
+}
+
+void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user) {
+    bool is_first_step = task->phase == PHASE_NEW || (task->flags & TASK_DESTROYS);
+    gears_task_visit_leaves(task, is_first_step, visit_if_absent, &(absence_filter){visit, user});
+}
+
+static void note_absence(gears_gear *leaf, unsigned mode, void *any) {
+    (void)leaf;
+    (void)mode;
+    *(bool *)any = true;
+}
+
+bool gears_task_fetch(task_record *task) {
+    bool any_is_absent = false;
+    gears_task_visit_absent(task, note_absence, &any_is_absent);
+    if (any_is_absent) {
+        gears_device_take(task);
+    }
+    return !any_is_absent;
+}

@@ -1,0 +1,141 @@
+/* The memory of gears: making a root, keeping spans apart, and freeing. */
+#include "task/data/gear.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/device.h"
+#include "task/meta.h"
+#include "task/runtime.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+gear_label gears_gear_label(const gears_gear *gear) {
+    gear_label label;
+    const gears_gear *root = &gear->root->gear;
+    const char *part = gear == root ? "" : "a part of ";
+    if (gear_is_promise(gear)) {
+        snprintf(label.text, sizeof label.text, "promise %" PRIu64, gear->root->key);
+    } else if (gear != root && !gear->whole) {
+        snprintf(label.text, sizeof label.text, "distributed gear '%.80s'", gear->data.name);
+    } else if (root->data.name) {
+        snprintf(label.text, sizeof label.text, "%sgear '%.80s'", part, root->data.name);
+    } else {
+        snprintf(label.text, sizeof label.text, "%sgear %p", part, (const void *)root);
+    }
+    return label;
+}
+
+void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
+    if (cause) {
+        atomic_store_explicit(&leaf->root->runtime->has_had_poison, true, memory_order_relaxed);
+    }
+    gears_failure_release(leaf->poison);
+    leaf->poison = cause;
+}
+
+gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data) {
+    size_t name_size = data->name ? strlen(data->name) + 1 : 0;
+    gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);
+    if (!root) {
+        return NULL;
+    }
+    atomic_init(&root->references, 1);
+    root->runtime = runtime;
+    list_init(&root->link);
+    root->gear.data = *data;
+    root->gear.data.name = data->name ? memcpy(root->name, data->name, name_size) : NULL;
+    root->gear.home = home;
+    root->gear.root = root;
+    root->gear.node.gear = &root->gear;
+    root->gear.node.is_writable = true;
+    return root;
+}
+
+static void clear_gear(gears_gear *gear) {
+    gears_failure_release(gear->poison);
+    gear_note *note = atomic_load_explicit(&gear->note, memory_order_relaxed); /* its last user */
+    if (note) {
+        gears_meta_forget_gear(note);
+    }
+}
+
+void gears_partitions_free(partition *first) {
+    while (first) {
+        partition *next = first->next;
+        for (size_t index = 0; index < first->count; index++) {
+            clear_gear(&first->parts[index]);
+        }
+        free(first);
+        first = next;
+    }
+}
+
+void gears_root_release(gear_root *root) {
+    /* The release puts our use before the free, whose acquire it pairs with. */
+    if (atomic_fetch_sub_explicit(&root->references, 1, memory_order_acq_rel) != 1) {
+        return;
+    }
+    gears_partitions_free(atomic_load(&root->partitions));
+    clear_gear(&root->gear);
+    free(root->storage);
+    free(root);
+}
+
+/* Spans do not overlap, so only the last one that starts before our end can reach us. */
+static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
+    gears_tree *spans = root->runtime->spans;
+    gears_node before;
+    if (gears_tree_floor(spans, end - 1, &before) &&
+        ((gear_root *)before.value)->span_end > start) {
+        const gear_root *other = before.value;
+        return REFUSE(GEARS_ERROR_INVALID, "the memory overlaps %s: split that instead",
+                      gears_gear_label(&other->gear).text);
+    }
+    int status = gears_tree_put(spans, start, root);
+    if (status == GEARS_OK) {
+        root->span_start = start;
+        root->span_end = end;
+    }
+    return status;
+}
+
+int gears_root_claim_span(gear_root *root) {
+    gears_array shape = gears_data_shape(&root->gear.data);
+    uintptr_t start = (uintptr_t)shape.pointer;
+    if (array_span(&shape) == 0) {
+        return GEARS_OK;
+    }
+    pthread_mutex_lock(&root->runtime->gear_lock);
+    int status = enter_span(root, start, start + array_span(&shape));
+    pthread_mutex_unlock(&root->runtime->gear_lock);
+    return status;
+}
+
+void gears_root_drop_span(gear_root *root) {
+    if (root->span_end == 0) {
+        return;
+    }
+    pthread_mutex_lock(&root->runtime->gear_lock);
+    gears_tree_delete(root->runtime->spans, root->span_start); /* with no snapshots, cannot fail */
+    root->span_end = 0;
+    pthread_mutex_unlock(&root->runtime->gear_lock);
+}
+
+void gears_root_retire(gear_root *root) {
+    if (root->runtime->inspector) {
+        gears_meta_gear_ends(root);
+    }
+    gears_root_drop_span(root);
+    if (root->mirror) {
+        gears_device_discard(runtime_hub(root->runtime), root->mirror);
+    }
+    free(root->storage);
+    root->storage = NULL;
+    if (root->release) {
+        gears_call_back(root->release, root->release_argument);
+    }
+    gears_root_release(root);
+}

@@ -1,0 +1,63 @@
+/* What the runtime offers to mpi/, which it knows nothing of: a scope that passes its calls on, and
+ * tasks that take their place in an order that is kept elsewhere. */
+#ifndef GEARS_TASK_HOST_DISTRIBUTED_H
+#define GEARS_TASK_HOST_DISTRIBUTED_H
+
+#include "task/data/store.h"
+#include "task/runtime.h"
+
+/* Each stands for the public call of its name. Every other call on the scope is refused. */
+struct scope_relay {
+    int (*submit)(gears_scope *scope, const gears_task *task);
+    int (*wait)(gears_scope *scope, int64_t timeout_ms);
+    int (*cancel)(gears_scope *scope);
+    int (*close)(gears_scope *scope);
+    int (*acquire)(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear);
+    int (*release)(gears_scope *scope, gears_gear *gear);
+    int (*destroy)(gears_scope *scope, gears_gear *gear);
+};
+
+/* NULL for any other scope, and after a fork. */
+static inline const scope_relay *relay_of(const gears_scope *scope) {
+    bool is_ours = scope && scope_runtime(scope)->fork_generation == gears_fork_generation;
+    return is_ours ? scope->outer->relay : NULL;
+}
+
+/* For a cleared scope. The runtime cannot be destroyed until it has been taken off again. */
+static inline void relay_attach(outer_scope *outer, gears_runtime *runtime,
+                                const scope_relay *relay) {
+    outer->scope.outer = outer;
+    outer->runtime = runtime;
+    outer->relay = relay;
+    atomic_fetch_add(&runtime->relay_count, 1);
+}
+
+static inline void relay_detach(outer_scope *outer) {
+    atomic_fetch_sub(&outer->runtime->relay_count, 1);
+}
+
+/* As gears_submit to an outer scope, but a failure has `rank` in place of the task's own place in
+ * the scope. `rank` is above 0 and below RANK_SKIPPED. */
+int gears_submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank);
+
+/* As gears_wait with no timeout. It stores the rank of a task's failure, with its marks, or else 0.
+ */
+int gears_wait_ranked(gears_scope *scope, uint64_t *rank);
+
+/* Blocks until at most `allowed` tasks are pending, and returns whether that came in time. */
+bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeout_ms);
+
+/* Whether no task is ready, running, or with a device. */
+bool gears_runtime_rests(gears_runtime *runtime);
+
+/* Whether it rests with just so many tokens parked, and no other thread may release a gear. */
+bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens);
+
+/* For a stall that was found elsewhere: returns what a wait on the scope would have. */
+int gears_scope_refuse_stall(outer_scope *outer);
+
+/* Submits a task that runs even where another would be skipped. Its scope then has the cause. It
+ * poisons what it writes if it has one at its end, as from gears_task_note_error. Its rank is 1. */
+int gears_submit_courier(gears_scope *scope, const gears_task *task);
+
+#endif

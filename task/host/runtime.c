@@ -1,0 +1,218 @@
+/* Creating and destroying a runtime. */
+#include "task/runtime.h"
+
+#include "allocator/memory.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "task/data/store.h"
+#include "task/device.h"
+#include "task/graph/graph.h"
+#include "task/host/options.h"
+#include "task/meta.h"
+#include "task/system/acquire.h"
+#include "task/wait/waiter.h"
+#include "task/worker.h"
+
+#include <stdlib.h>
+
+/* Sets up all that cannot fail, so that free_runtime works from here on. */
+static void initialise(gears_runtime *runtime) {
+    runtime->fork_generation = gears_fork_generation;
+    gears_sleep_init(&runtime->sleep);
+    gears_blocking_init(&runtime->blocking);
+    gears_condition_init(&runtime->serial_news);
+    pthread_mutex_init(&runtime->lobby, NULL);
+    pthread_mutex_init(&runtime->device_lock, NULL);
+    pthread_mutex_init(&runtime->store_lock, NULL);
+    pthread_mutex_init(&runtime->gear_lock, NULL);
+    list_init(&runtime->waiters);
+    list_init(&runtime->open_scopes);
+    list_init(&runtime->closed_scopes);
+    list_init(&runtime->untimed_waiters);
+    list_init(&runtime->rest_waiters);
+    list_init(&runtime->token_lists);
+    list_init(&runtime->acquisitions.held);
+    list_init(&runtime->promise_lists);
+    list_init(&runtime->gears);
+    list_init(&runtime->graphs);
+}
+
+static int open_scope(gears_runtime *runtime, outer_scope **outer) {
+    gears_scope *scope = NULL;
+    int status = gears_scope_open(runtime, &scope);
+    *outer = scope ? scope->outer : NULL;
+    return status;
+}
+
+static int start(gears_runtime *runtime) {
+    int status = gears_store_create(runtime);
+    if (status == GEARS_OK) {
+        status = gears_tree_create(&runtime->spans);
+    }
+    if (status == GEARS_OK) {
+        status = open_scope(runtime, &runtime->main_scope);
+    }
+    if (status == GEARS_OK) {
+        status = open_scope(runtime, &runtime->own_scope);
+    }
+    return status == GEARS_OK ? gears_workers_start(runtime) : status;
+}
+
+/* No task is left. Returns what the tools have to report. */
+static int free_runtime(gears_runtime *runtime, bool has_run) {
+    gears_graphs_free(runtime);
+    if (runtime_hub(runtime)) {
+        gears_device_close(runtime_hub(runtime));
+    }
+    gears_blocking_stop(&runtime->blocking);
+    gears_workers_stop(runtime);
+    int status = runtime->inspector ? gears_inspector_close(runtime->inspector, has_run) : GEARS_OK;
+    gears_blocking_clear(&runtime->blocking);
+    gears_scopes_free(runtime);
+    gears_tree_destroy(runtime->store);
+    gears_tree_destroy(runtime->spans);
+    for (size_t route = 0; route < SHARED_ROUTES; route++) {
+        gears_fifo_clear(&runtime->shared[route]);
+    }
+    gears_pool_clear_depot(&runtime->depot);
+    gears_sleep_clear(&runtime->sleep);
+    pthread_cond_destroy(&runtime->serial_news);
+    pthread_mutex_destroy(&runtime->lobby);
+    pthread_mutex_destroy(&runtime->device_lock);
+    pthread_mutex_destroy(&runtime->store_lock);
+    pthread_mutex_destroy(&runtime->gear_lock);
+    free(runtime);
+    return status;
+}
+
+static int make_runtime(const gears_runtime_options *options, bool reads_environment,
+                        gears_runtime **runtime) {
+    gears_runtime *made = gears_memory_zeroed(1, sizeof *made);
+    if (!made) {
+        return no_memory_for("a runtime");
+    }
+    initialise(made);
+    int status = gears_options_apply(made, options);
+    if (status == GEARS_OK) {
+        status = gears_inspector_open(made, options, reads_environment);
+    }
+    if (status == GEARS_OK) {
+        gears_options_set_limits(made, options);
+        status = start(made);
+    }
+    if (status != GEARS_OK) {
+        free_runtime(made, false);
+        return status;
+    }
+    *runtime = made;
+    return GEARS_OK;
+}
+
+int gears_runtime_make(const gears_runtime_options *options, bool reads_environment,
+                       gears_runtime **runtime) {
+    int cancel_state = thread_disable_cancel();
+    int status = gears_forks_watch();
+    if (status == GEARS_OK) {
+        status = make_runtime(options, reads_environment, runtime);
+    }
+    thread_restore_cancel(cancel_state);
+    return status;
+}
+
+int gears_runtime_create_sized(const gears_runtime_options *options, size_t size,
+                               gears_runtime **runtime) {
+    if (CLEAR_HANDLE(runtime) != GEARS_OK) {
+        return GEARS_ERROR_INVALID;
+    }
+    gears_runtime_options given;
+    int status = gears_options_copy(&given, sizeof given, options, size);
+    return status == GEARS_OK ? gears_runtime_make(&given, true, runtime) : status;
+}
+
+/* From here on no task waits for a promise or an acquired gear, and none parks on a token. */
+static void cancel_everything(gears_runtime *runtime) {
+    lobby_enter(runtime);
+    runtime->is_closing = true;
+    atomic_store(&runtime->sleep.skips_search, true);
+    LIST_EACH (link, &runtime->open_scopes) {
+        gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
+    }
+    gears_acquisitions_end(runtime);
+    lobby_leave(runtime);
+}
+
+/* So at rest no task is left, unless a resumer is on its way to queue one. */
+static bool has_drained(lobby_waiter *waiter) {
+    return waiter->runtime->parked_count == 0 && gears_lobby_sees_rest(waiter->runtime);
+}
+
+static void drain(gears_runtime *runtime) {
+    lobby_waiter waiter = {.runtime = runtime, .holds = has_drained, .wakes_at_rest = true};
+    lobby_enter(runtime);
+    gears_lobby_wait(&waiter, INT64_MAX);
+    lobby_leave(runtime);
+}
+
+/* A task is needed only to bring borrowed data back to its lender. If that fails, the gear is
+ * retired as it is, and the failure is recorded in `scope`. */
+static void destroy_gear(gears_scope *scope, gear_root *root) {
+    if ((root->is_borrowed && root->mirror) || root->is_borrowed_on_device) {
+        int status = gears_destroy(scope, &root->gear);
+        if (status == GEARS_OK) {
+            drain(scope_runtime(scope));
+            return;
+        }
+        gears_scope_record(scope, gears_failure_make(status), 0);
+    }
+    bool calls_back = root->release != NULL;
+    list_remove(&root->link);
+    gears_root_retire(root);
+    if (calls_back) {
+        drain(scope_runtime(scope)); /* in case the callback submitted something */
+    }
+}
+
+/* Returns why a borrowed gear's last contents were lost, or NULL. */
+static failure *destroy_gears(gears_runtime *runtime) {
+    gears_scope *scope = &runtime->own_scope->scope;
+    gears_failure_release(scope->cause);
+    scope->cause = NULL;
+    while (!list_is_empty(&runtime->gears)) {
+        destroy_gear(scope, CONTAINER_OF(runtime->gears.next, gear_root, link));
+    }
+    return gears_failure_retain(scope->cause);
+}
+
+int gears_runtime_destroy(gears_runtime *runtime) {
+    if (!runtime) {
+        return GEARS_OK;
+    }
+    int status = gears_runtime_check(runtime);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block("gears_runtime_destroy");
+    }
+    if (status == GEARS_OK && atomic_load(&runtime->relay_count) > 0) {
+        status = REFUSE(GEARS_ERROR_INVALID, "close the distributed scopes first");
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    int cancel_state = thread_disable_cancel();
+    cancel_everything(runtime);
+    drain(runtime);
+    failure *loss = destroy_gears(runtime);
+    status = free_runtime(runtime, true);
+    status = loss ? REFUSE(loss->status, "borrowed memory is stale: %s", loss->message) : status;
+    gears_failure_release(loss);
+    thread_restore_cancel(cancel_state);
+    return status;
+}
+
+size_t gears_runtime_workers(const gears_runtime *runtime) {
+    return runtime ? runtime->worker_count : 0;
+}
+
+gears_scope *gears_runtime_scope(gears_runtime *runtime) {
+    return runtime ? &runtime->main_scope->scope : NULL;
+}

@@ -1,0 +1,79 @@
+/* Keeping idle workers off the heels of a fast submitter.
+ *
+ * A worker that takes each task as it comes also takes the cache lines that the submitter needs for
+ * the next, and so makes it several times slower. A slow submitter never gets ahead again. So while
+ * an outside thread submits fast and its backlog is short, there is a *rush*: of the idle workers,
+ * only one in each interval steals and looks for new tasks. Tasks of high priority are never held
+ * back.
+ *
+ * If the submitter's tasks have any weight, its backlog is soon long, which ends the rush; so does
+ * a wait. A stolen task that is not the submitter's shows that other work wants workers, and bars a
+ * rush for a while.
+ *
+ * Relaxed throughout: these times only say when to look, and no worker sleeps while there is work.
+ */
+#ifndef GEARS_TASK_IDLE_BACKOFF_H
+#define GEARS_TASK_IDLE_BACKOFF_H
+
+#include <gears/runtime.h>
+
+#include "base/clock.h"
+#include "base/compiler.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum {
+    RUSH_TASKS = 64, /* submitted within RUSH_NS make a rush, which lasts as long again */
+    RUSH_NS = 64000,
+    RUSH_BACKLOG = 1024,
+    LOOK_INTERVAL_NS = 50000,
+    BARRED_NS = 2000000
+};
+
+typedef struct {
+    alignas(CACHE_PAIR) _Atomic int64_t until; /* 0 if it is known to be over */
+    _Atomic int64_t next_look;
+    _Atomic int64_t barred_until;
+    _Atomic(const gears_scope *) scope; /* the submitter's */
+} rush_state;
+
+static inline void rush_prolong(rush_state *rush, const gears_scope *scope, int64_t now) {
+    if (now >= atomic_load_explicit(&rush->barred_until, memory_order_relaxed)) {
+        atomic_store_explicit(&rush->scope, scope, memory_order_relaxed);
+        atomic_store_explicit(&rush->until, now + RUSH_NS, memory_order_relaxed);
+    }
+}
+
+static inline void rush_end(rush_state *rush) {
+    if (atomic_load_explicit(&rush->until, memory_order_relaxed) != 0) {
+        atomic_store_explicit(&rush->until, 0, memory_order_relaxed);
+    }
+}
+
+static inline bool rush_is_on(rush_state *rush) {
+    int64_t until = atomic_load_explicit(&rush->until, memory_order_relaxed);
+    return until != 0 && gears_clock_ns() < until;
+}
+
+/* For a task that was stolen in a rush, and is a direct child of `scope`. */
+static inline void rush_note_theft(rush_state *rush, const gears_scope *scope) {
+    if (scope != atomic_load_explicit(&rush->scope, memory_order_relaxed)) {
+        atomic_store_explicit(&rush->barred_until, gears_clock_ns() + BARRED_NS,
+                              memory_order_relaxed);
+        rush_end(rush);
+    }
+}
+
+static inline bool rush_allows_look(rush_state *rush) {
+    if (!rush_is_on(rush)) {
+        return true;
+    }
+    int64_t now = gears_clock_ns();
+    int64_t due = atomic_load_explicit(&rush->next_look, memory_order_relaxed);
+    return now >= due &&
+           atomic_compare_exchange_strong_explicit(&rush->next_look, &due, now + LOOK_INTERVAL_NS,
+                                                   memory_order_relaxed, memory_order_relaxed);
+}
+
+#endif

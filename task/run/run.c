@@ -1,0 +1,276 @@
+/* The life of a task, from the moment that it is ready until it completes. */
+#include "task/task.h"
+
+#include "codegear/dispatch.h"
+#include "context/token.h"
+#include "task/data/domain.h"
+#include "task/data/store.h"
+#include "task/device.h"
+#include "task/meta.h"
+#include "task/run/run.h"
+#include "task/wait/throttle.h"
+#include "task/worker.h"
+
+int gears_do_nothing(gears_context *context, void *frame) {
+    (void)frame;
+    return gears_exit(context);
+}
+
+void gears_task_note_error(task_record *task, int status) {
+    failure *cause = gears_failure_make(status);
+    gears_promises_give_up(task, cause); /* now, since the join may be waiting for one of them */
+    gears_scope_record(&task->scope, cause, (uint64_t)task->spawned);
+}
+
+void gears_task_clear_poison(task_record *task) {
+    claim *claims = task_claims(task);
+    for (size_t index = 0; index < task->claim_count; index++) {
+        if (writes_a_gear(&claims[index]) && claims[index].node->gear->poison) {
+            gears_gear_set_poison(claims[index].node->gear, NULL);
+        }
+    }
+}
+
+/* Skips the task if an input is poisoned. Otherwise any poison is on what it overwrites. */
+static void check_inputs(task_record *task) {
+    claim *claims = task_claims(task);
+    bool overwrites_poison = false;
+    for (size_t index = 0; index < task->claim_count; index++) {
+        /* A claim on a promise is not granted if it is the keeper's, or was withdrawn. The scope
+         * may have been cancelled and waited for since, so its flag does not tell. Relaxed: the
+         * count that made the task ready has published it. */
+        if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
+            if (claims[index].mode & GEARS_READ) {
+                gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+                return;
+            }
+            continue;
+        }
+        failure *poison = claims[index].node->gear->poison;
+        if (poison && (claims[index].mode & GEARS_READ)) {
+            gears_scope_record(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
+            return;
+        }
+        overwrites_poison |= poison != NULL;
+    }
+    if (overwrites_poison && !(task->flags & TASK_ACQUIRES)) {
+        gears_task_clear_poison(task);
+    }
+}
+
+/* Returns false if the task has gone to the GPUs' thread, which will queue it again. */
+static bool have_data_on_host(task_record *task) {
+    if (task->flags & TASK_SKIPS_FETCH) {
+        task->flags &= (uint16_t)~TASK_SKIPS_FETCH;
+        return true;
+    }
+    return (task->claim_count == 0 && !task->family) || !runtime_hub(task_runtime(task)) ||
+           gears_task_fetch(task);
+}
+
+static bool must_stop(const task_record *task) {
+    return task->scope.cause && !(task->flags & TASK_ALWAYS);
+}
+
+/* Does what the phase asks, and leaves it PHASE_RUNNING or PHASE_ENDING. Here and below, false
+ * means that another thread owns the task now. */
+static bool prepare(task_record *task) {
+    if (task->phase == PHASE_RESUMED) {
+        task->phase = PHASE_RUNNING;
+        gears_token_collect(&task->context); /* for an await, the result is the phase */
+        return true;
+    }
+    if (task->phase == PHASE_NEW && task->claim_count > 0 &&
+        !(task->flags & (TASK_DESTROYS | TASK_LEAVES_POISON))) {
+        check_inputs(task);
+    }
+    if (!must_stop(task) && !have_data_on_host(task)) {
+        return false;
+    }
+    task->phase = must_stop(task) ? PHASE_ENDING : PHASE_RUNNING;
+    return true;
+}
+
+/* An endless chain goes to the back of the queue now and then, if anything else wants to run. */
+static bool take_turn(task_record *task) {
+    if (++task->context.turns % TURNS_PER_YIELD != 0 || !task->runner ||
+        !gears_worker_has_rivals(task->runner)) {
+        return true;
+    }
+    gears_schedule_shared(task);
+    return false;
+}
+
+static SLOW_PATH void stop_for_cancellation(task_record *task) {
+    gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+    if (!(task->flags & TASK_ALWAYS)) {
+        task->phase = PHASE_ENDING;
+    }
+}
+
+static SLOW_PATH bool take_rare_step(task_record *task, int step) {
+    if (step == STEP_SUSPEND) {
+        return gears_task_suspend(task);
+    }
+    if (step == STEP_HAND_OFF) {
+        (*(task_hand_off **)task->context.frame)(task);
+        return false;
+    }
+    gears_task_note_error(task, gears_explain_failure(gears_current_code(&task->context), step));
+    task->phase = PHASE_ENDING;
+    return true;
+}
+
+static bool follow_step(task_record *task, int step) {
+    if (step == STEP_EXIT) {
+        task->phase = PHASE_ENDING;
+        return true;
+    }
+    if (step == STEP_JOIN) {
+        task->phase = PHASE_JOINED;
+        return task_join(task);
+    }
+    return step == STEP_CONTINUE || take_rare_step(task, step);
+}
+
+/* What cleans up must not look as if it had failed. A chore is the runtime's own, and has no gears.
+ */
+static bool is_immune(const task_record *task) {
+    return (task->flags & TASK_DESTROYS) || ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
+}
+
+/* In a serial run a task takes its turn after every segment, whoever else waits. */
+static SLOW_PATH bool take_inspected_step(task_record *task) {
+    worker *runner = task->runner;
+    if (task_runtime(task)->meta.is_serial && runner && !runner->is_blocking) {
+        if (runner->has_stepped) {
+            gears_schedule_shared(task);
+            return false;
+        }
+        runner->has_stepped = true;
+    } else if (!task_runtime(task)->meta.is_serial && !take_turn(task)) {
+        return false;
+    }
+    return follow_step(task, gears_meta_step(task));
+}
+
+static bool advance(task_record *task) {
+    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune(task)) {
+        stop_for_cancellation(task);
+    }
+    if (task->phase < PHASE_RUNNING && !prepare(task)) {
+        return false;
+    }
+    if (task->phase == PHASE_ENDING) {
+        return true;
+    }
+    if (task_is_inspected(task)) {
+        return take_inspected_step(task);
+    }
+    return take_turn(task) && follow_step(task, context_step(&task->context));
+}
+
+static void spread_poison(task_record *task) {
+    if ((task->flags & (TASK_ACQUIRES | TASK_LEAVES_POISON)) || !task->scope.cause) {
+        return;
+    }
+    for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
+        if (writes_a_gear(held)) {
+            gears_gear_set_poison(held->node->gear, gears_failure_retain(task->scope.cause));
+        }
+    }
+}
+
+/* Its successors will no longer hold up the run for it, so from here on it counts as a sink does.
+ * Relaxed: a sink behind it is still in the count, and releasing that publishes ours. */
+static task_record *release_node(task_record *task) {
+    task_record *run = task_of_scope(task->parent);
+    task->flags &= (uint16_t)~TASK_IS_NODE;
+    if (run_has_sink(run, task->sequence)) {
+        return gears_run_pass_sink(run);
+    }
+    atomic_fetch_add_explicit(&run->awaited, 1, memory_order_relaxed);
+    return gears_run_advance(gears_this_worker, run, (uint32_t)task->sequence);
+}
+
+task_record *gears_task_release(task_record *task) {
+    spread_poison(task);
+    claim *end = task_claims(task) + task->claim_count;
+    task->claim_count = 0;
+    if (task->flags & TASK_IS_NODE) {
+        return release_node(task);
+    }
+    task_record *ready = NULL;
+    for (claim *held = task_claims(task); held < end; held++) {
+        if (held->mode & GEARS_PROMISE) {
+            gears_promise_leave(held, &ready);
+        } else {
+            ready = gears_order_release(held, 1, ready);
+        }
+    }
+    return ready;
+}
+
+static void complete(worker *runner, task_record *task) {
+    if (task_is_inspected(task)) {
+        gears_meta_end(task);
+    } else {
+        gears_context_end(&task->context);
+    }
+    if (task->family) {
+        gears_family_end(task);
+    }
+    if (task->flags & TASK_IS_NODE) {
+        spread_poison(task);
+    } else {
+        schedule_successors(runner, gears_task_release(task));
+    }
+    if (task->flags & TASK_DESTROYS) {
+        gears_root_retire(*(gear_root **)(void *)task->frame);
+    }
+    if (task->flags & TASK_HOLDS_GRAPH) {
+        gears_graph_release(frame_of_run(task)->graph);
+    }
+    if (task->scope.cause) {
+        uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
+        gears_scope_record(task->parent, task->scope.cause, rank);
+    }
+    if (task_weight(task) > 0) {
+        gears_throttle_shed(task);
+    }
+    task_record *next = task_finish(runner, task);
+    if (next) {
+        schedule_next(runner, next);
+    }
+}
+
+/* The record of their copies goes with the gears and parts that end with the task. */
+static SLOW_PATH bool settle_copies(task_record *task) {
+    if ((task->flags & TASK_HAS_SETTLED) || !runtime_hub(task_runtime(task))) {
+        return true;
+    }
+    task->flags = (task->flags | TASK_HAS_SETTLED) & (uint16_t)~TASK_SKIPS_FETCH;
+    return gears_task_fetch(task);
+}
+
+void gears_task_run(worker *runner, task_record *task) {
+    task->runner = runner;
+    while (task->phase != PHASE_ENDING) {
+        if (!advance(task)) {
+            return;
+        }
+    }
+    if (!task_join(task)) {
+        return;
+    }
+    bool ends_gears = task->family || (task->flags & TASK_DESTROYS);
+    if (!ends_gears || settle_copies(task)) {
+        complete(runner, task);
+    }
+}
+
+void gears_task_go_on(worker *runner, task_record *task, int step) {
+    if (follow_step(task, step)) {
+        gears_task_run(runner, task);
+    }
+}

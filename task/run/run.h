@@ -1,0 +1,130 @@
+/* The steps in the life of a task that the workers' loop and the general path in run.c share. */
+#ifndef GEARS_TASK_RUN_RUN_H
+#define GEARS_TASK_RUN_RUN_H
+
+#include "task/graph/graph.h"
+#include "task/worker.h"
+
+enum {
+    TURNS_PER_YIELD = 64
+};
+
+/* Goes on with a task whose chain has returned `step`, as gears_task_run does. */
+void gears_task_go_on(worker *runner, task_record *task, int step);
+
+/* Returns false if the last child will go on with the task. */
+static inline bool task_join(task_record *task) {
+    int32_t spawned = task->spawned;
+    if (spawned == 0) {
+        return true;
+    }
+    task->spawned = 0;
+    /* The release publishes the task to the last child; the acquire takes in the children's work.
+     * Both pair with task_count_down. */
+    return atomic_fetch_add_explicit(&task->awaited, spawned, memory_order_acq_rel) == -spawned;
+}
+
+/* Joins a task that a worker owns. Returns what that runs now: the task, one of its children, or
+ * NULL.
+ *
+ * If the worker's newest task is one of those, the join cannot be over before that is. So that
+ * child *carries* the join: the parent is its own, and when it ends it takes itself off `spawned`
+ * and joins the parent again. Where no child is stolen, a join thus takes no atomic. */
+static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
+    if (task->spawned == 0) {
+        return task;
+    }
+    task_record *newest = deque_pop(&self->deque);
+    if (LIKELY(newest && newest->parent == &task->scope)) {
+        newest->flags |= TASK_CARRIES_JOIN;
+        return newest;
+    }
+    if (newest) {
+        schedule(self, newest);
+    }
+    return task_join(task) ? task : NULL;
+}
+
+/* Keeps a task that is ready, if the worker may run it, or else queues it. */
+static inline task_record *keep_or_queue(worker *self, task_record *task) {
+    if (task && UNLIKELY(!self || !may_keep(self, task))) {
+        gears_schedule_shared(task);
+        return NULL;
+    }
+    return task;
+}
+
+/* Queues a stack of ready tasks but for the first that was pushed, which it returns. */
+static inline task_record *queue_all_but_one(worker *self, task_record *ready) {
+    while (ready && UNLIKELY(ready->link)) {
+        schedule(self, task_pop(&ready));
+    }
+    return ready;
+}
+
+static inline void schedule_successors(worker *self, task_record *ready) {
+    ready = queue_all_but_one(self, ready);
+    if (ready) {
+        schedule_next(self, ready);
+    }
+}
+
+static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *parent) {
+    parent->spawned--;
+    if (LIKELY(runner)) {
+        task_record *next = worker_join(runner, parent);
+        return next == parent ? keep_or_queue(runner, parent)
+                              : next; /* a child is from the deque */
+    }
+    return task_join(parent) ? keep_or_queue(NULL, parent) : NULL;
+}
+
+/* With a join to pass on the worker has its next task, so all the successors must be open to
+ * thieves. */
+static inline void release_claims(worker *runner, task_record *task) {
+    task_record *ready = gears_order_release(task_claims(task), task->claim_count, NULL);
+    while (ready && (task->flags & TASK_CARRIES_JOIN)) {
+        schedule(runner, task_pop(&ready));
+    }
+    schedule_successors(runner, ready);
+}
+
+static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {
+    pool_cache *cache = runner ? &runner->cache : NULL;
+    if (LIKELY(task->context.size_class == pool_class_of(SMALL_TASK))) {
+        pool_give(cache, task, pool_class_of(SMALL_TASK));
+    } else {
+        pool_give(cache, task, task->context.size_class);
+    }
+}
+
+/* Frees a task that has nothing left but its place in the order, and tells whoever waits for it.
+ * Returns a task of the same outer scope for the worker to run now, or NULL. A node is freed first,
+ * so that a successor gets its block while that is in the cache. */
+static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task) {
+    if (task->claim_count > 0 && !(task->flags & TASK_IS_NODE)) {
+        release_claims(runner, task);
+    }
+    gears_scope *scope = task->parent;
+    unsigned flags = task->flags;
+    uint32_t index = (uint32_t)task->sequence;
+    task_free(runner, task);
+    if (flags & TASK_CARRIES_JOIN) {
+        return pass_join_on(runner, task_of_scope(scope));
+    }
+    if (scope_is_outer(scope)) {
+        worker_credit(runner, scope->outer);
+        return NULL;
+    }
+    task_record *parent = task_of_scope(scope);
+    if ((flags & TASK_IS_NODE) && !run_has_sink(parent, index)) {
+        return keep_or_queue(runner,
+                             queue_all_but_one(runner, gears_run_advance(runner, parent, index)));
+    }
+    if (flags & TASK_IS_NODE) {
+        schedule_successors(runner, gears_run_pass_sink(parent));
+    }
+    return task_count_down(parent) ? keep_or_queue(runner, parent) : NULL;
+}
+
+#endif

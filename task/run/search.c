@@ -1,0 +1,174 @@
+#include "task/run/search.h"
+
+#include "base/clock.h"
+#include "task/wait/waiter.h"
+
+#include <sched.h>
+
+enum {
+    LARGEST_BATCH = 32,
+    SEARCH_NS = 50000 /* about what it costs to sleep and be woken */
+};
+
+/* Returns the oldest of a batch, and keeps the rest where they can be stolen. */
+static task_record *keep_batch(worker *self, void **batch, size_t count) {
+    for (size_t index = count; index > 1; index--) {
+        pool_prefetch(batch[count - index + 1], pool_class_of(SMALL_TASK));
+        if (!deque_push(&self->deque, batch[index - 1])) {
+            gears_schedule_shared(batch[index - 1]);
+        }
+    }
+    if (count > 1) {
+        sleep_notify(&self->runtime->sleep);
+    }
+    return count > 0 ? batch[0] : NULL;
+}
+
+static task_record *take_one(worker *self, task_route route) {
+    gears_queue *queue = &self->runtime->shared[route];
+    void *task = NULL;
+    return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
+}
+
+static task_record *take_normal(worker *self, size_t most, bool takes_new) {
+    gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
+    if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
+        return NULL;
+    }
+    void *batch[LARGEST_BATCH];
+    size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count, takes_new);
+    return keep_batch(self, batch, count);
+}
+
+static task_record *steal(worker *self) {
+    gears_runtime *runtime = self->runtime;
+    for (size_t attempt = 0; attempt < runtime->worker_count; attempt++) {
+        task_record *task = gears_deque_steal(&runtime->workers[self->victim].deque);
+        if (task) {
+            self->steals++;
+            return task;
+        }
+        self->victim = self->victim + 1 < runtime->worker_count ? self->victim + 1 : 0;
+    }
+    return NULL;
+}
+
+static task_record *look_at_leisure(worker *self) {
+    task_record *task = take_normal(self, LARGEST_BATCH, true);
+    return task ? task : steal(self);
+}
+
+/* The submitter nearly always has a new task, so the one look of an interval steals as well. */
+static task_record *look_in_rush(worker *self) {
+    task_record *stolen = steal(self);
+    task_record *fresh = take_normal(self, LARGEST_BATCH, true);
+    if (stolen) {
+        rush_note_theft(&self->runtime->rush, stolen->parent);
+    }
+    if (stolen && fresh) {
+        schedule(self, fresh);
+    }
+    return stolen ? stolen : fresh;
+}
+
+static task_record *look_everywhere(worker *self) {
+    task_record *task = take_one(self, ROUTE_HIGH);
+    if (!task) {
+        task = take_normal(self, LARGEST_BATCH, false);
+    }
+    if (task || !rush_allows_look(&self->runtime->rush)) {
+        return task;
+    }
+    task = rush_is_on(&self->runtime->rush) ? look_in_rush(self) : look_at_leisure(self);
+    if (!task) {
+        task = take_one(self, ROUTE_LOW);
+    }
+    return task ? task : gears_take_spilled(self->runtime);
+}
+
+static bool sees_work(gears_runtime *runtime) {
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        if (!deque_is_empty(&runtime->workers[index].deque)) {
+            return true;
+        }
+    }
+    return !gears_shared_is_empty(runtime);
+}
+
+static void go_to_sleep(gears_runtime *runtime) {
+    unsigned sleepers = gears_sleep_announce(&runtime->sleep);
+    if (sees_work(runtime)) {
+        gears_sleep_wake(&runtime->sleep, 1);
+    } else if (sleepers == runtime->worker_count) {
+        gears_lobby_announce(runtime); /* a waiter may be stalled now */
+    }
+    gears_sleep_wait(&runtime->sleep);
+}
+
+/* The last searcher stays: to sleep would only be to see the work, and wake again. Relaxed: a hint.
+ */
+static bool is_held_back(gears_runtime *runtime) {
+    return rush_is_on(&runtime->rush) &&
+           searchers_in(atomic_load_explicit(&runtime->sleep.counts, memory_order_relaxed)) == 1;
+}
+
+/* It yields between rounds, in case the thread that would make work needs this core. */
+static task_record *search_for_a_while(worker *self) {
+    bool skips = atomic_load_explicit(&self->runtime->sleep.skips_search, memory_order_relaxed);
+    int64_t deadline = skips ? 0 : gears_clock_ns() + SEARCH_NS;
+    task_record *task = look_everywhere(self);
+    while (!task && (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
+        sched_yield();
+        task = look_everywhere(self);
+    }
+    return task;
+}
+
+task_record *gears_find_work(worker *self) {
+    sleep_state *sleep = &self->runtime->sleep;
+    task_record *task = look_everywhere(self);
+    if (task) {
+        return task;
+    }
+    worker_pass_credit(self);
+    gears_sleep_begin_search(sleep);
+    while (!atomic_load(&sleep->is_stopping)) {
+        task = search_for_a_while(self);
+        if (task) {
+            gears_sleep_end_search(sleep, gears_worker_has_rivals(self));
+            return task;
+        }
+        go_to_sleep(self->runtime);
+    }
+    return NULL;
+}
+
+/* Work that only ever comes from the newest end could bury an old task. A tree of spawns is left
+ * to run depth first, which bounds its memory, and it always ends. */
+static task_record *take_buried(worker *self) {
+    if (!self->ended_outer_task) {
+        return NULL;
+    }
+    self->ended_outer_task = false;
+    return gears_deque_steal(&self->deque);
+}
+
+/* Every source of work gets a turn at the front, so that none is starved. */
+static task_record *take_in_turn(worker *self) {
+    switch (self->ticks / TICKS_PER_POLL % 4) {
+    case 0:
+        return take_buried(self);
+    case 2: {
+        task_record *task = gears_take_spilled(self->runtime);
+        return task ? task : take_one(self, ROUTE_LOW);
+    }
+    default: {
+        task_record *task = take_normal(self, 1, false);
+        return task || !rush_allows_look(&self->runtime->rush) ? task : take_normal(self, 1, true);
+    }
+    }
+}
+
+task_record *gears_take_ahead(worker *self) {
+    return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self) : take_one(self, ROUTE_HIGH);
+}

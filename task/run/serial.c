@@ -1,0 +1,135 @@
+#include "task/run/serial.h"
+
+#include "base/clock.h"
+#include "task/device.h"
+#include "task/meta.h"
+#include "task/run/search.h"
+
+/* A program may wait for its tasks in a way of its own, such as a sleep. So the worker goes on
+ * unasked in the end. It counts naps, since a stop in a debugger then costs only one. */
+enum {
+    NAP_MS = 2,
+    MOST_NAPS = 1000,
+    STEPS_PER_MS = 1000
+};
+
+uint64_t gears_serial_steps(int64_t timeout_ms) {
+    bool is_endless = timeout_ms < 0 || timeout_ms > INT64_MAX / STEPS_PER_MS;
+    return is_endless ? UINT64_MAX : (uint64_t)timeout_ms * STEPS_PER_MS + 1;
+}
+
+static bool wants_steps(lobby_waiter *waiter) {
+    return waiter->steps_left > 0 && !waiter->holds(waiter);
+}
+
+void gears_serial_yield(lobby_waiter *waiter) {
+    gears_runtime *runtime = waiter->runtime;
+    pthread_cond_broadcast(&runtime->serial_news);
+    while (runtime->worker_has_turn || (wants_steps(waiter) && !gears_lobby_sees_rest(runtime))) {
+        gears_lobby_sleep(waiter, NO_DEADLINE);
+    }
+}
+
+/* ---- The worker's side, in the lobby. */
+
+static bool all_want_steps(gears_runtime *runtime) {
+    LIST_EACH (link, &runtime->waiters) {
+        if (!wants_steps(CONTAINER_OF(link, lobby_waiter, link))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool may_step(gears_runtime *runtime, bool is_out_of_patience) {
+    if (list_is_empty(&runtime->waiters)) {
+        return runtime->is_closing || is_out_of_patience;
+    }
+    return all_want_steps(runtime);
+}
+
+static void give_turn_back(gears_runtime *runtime) {
+    runtime->worker_has_turn = false;
+    pthread_cond_broadcast(&runtime->serial_news);
+}
+
+static void await_others(gears_runtime *runtime) {
+    while (atomic_load(&runtime->elsewhere) > 0) {
+        gears_condition_wait(&runtime->serial_news, &runtime->lobby, NO_DEADLINE);
+    }
+}
+
+static void await_turn(gears_runtime *runtime) {
+    unsigned naps = atomic_load(&runtime->has_run_unasked) ? MOST_NAPS : 0;
+    if (!may_step(runtime, naps == MOST_NAPS)) {
+        give_turn_back(runtime);
+    }
+    while (!may_step(runtime, naps >= MOST_NAPS)) {
+        int64_t deadline = gears_clock_deadline(NAP_MS);
+        gears_condition_wait(&runtime->serial_news, &runtime->lobby, deadline);
+        naps += gears_clock_ns() >= deadline;
+    }
+    if (list_is_empty(&runtime->waiters) && !runtime->is_closing) {
+        atomic_store(&runtime->has_run_unasked, true);
+    }
+    LIST_EACH (link, &runtime->waiters) {
+        CONTAINER_OF(link, lobby_waiter, link)->steps_left--;
+    }
+    runtime->worker_has_turn = true;
+    await_others(runtime);
+}
+
+/* ---- Its loop. */
+
+static task_record *take_all_queued(worker *self) {
+    task_record *ready = NULL;
+    task_push(&ready, self->next);
+    self->next = NULL;
+    while (task_push(&ready, deque_pop(&self->deque)) ||
+           task_push(&ready, gears_take_spilled(self->runtime))) {
+    }
+    for (size_t route = 0; route < SHARED_ROUTES; route++) {
+        void *task = NULL;
+        while (gears_queue_get(&self->runtime->shared[route], &task)) {
+            task_push(&ready, task);
+        }
+    }
+    return ready;
+}
+
+static void take_step(worker *self, task_record *task) {
+    if (task->route == ROUTE_DEVICE) {
+        gears_device_take(task);
+    } else {
+        self->served = task->scope.outer;
+        self->has_stepped = false;
+        gears_task_run(self, task);
+        worker_pass_credit(self);
+    }
+}
+
+/* Steps until no task is ready. `first` was, when the worker woke. */
+static void take_steps(worker *self, task_record *first) {
+    gears_runtime *runtime = self->runtime;
+    self->next = first;
+    lobby_enter(runtime);
+    do {
+        await_turn(runtime);
+        lobby_leave(runtime);
+        gears_meta_offer(runtime, take_all_queued(self));
+        take_step(self, gears_meta_choose(runtime));
+        lobby_enter(runtime);
+        await_others(runtime);
+    } while (self->next || gears_worker_has_rivals(self) || gears_meta_offer(runtime, NULL));
+    give_turn_back(runtime);
+    lobby_leave(runtime);
+}
+
+void *gears_serial_work(void *argument) {
+    worker *self = argument;
+    gears_worker_enter(self);
+    for (task_record *task = gears_find_work(self); task; task = gears_find_work(self)) {
+        take_steps(self, task);
+    }
+    return NULL;
+}

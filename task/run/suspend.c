@@ -1,0 +1,77 @@
+/* Parking a task on its token, and waking it. */
+#include "task/task.h"
+
+#include "context/token.h"
+#include "task/runtime.h"
+#include "task/wait/throttle.h"
+#include "task/worker.h"
+
+static int wake_from_inside(gears_token *token) {
+    gears_schedule_shared(task_of_context(token->context));
+    return GEARS_OK;
+}
+
+static void unpark(gears_token *token) {
+    task_record *task = task_of_context(token->context);
+    wait_list_remove(&task->scope.outer->parked_tokens, &token->link);
+    task_runtime(task)->parked_count--;
+    gears_schedule_shared(task);
+}
+
+/* The task keeps its runtime alive until it is queued. After that the lobby does, since
+ * destroying the runtime passes through it. */
+static int wake_from_outside(gears_token *token) {
+    gears_runtime *runtime = task_runtime(task_of_context(token->context));
+    int status = gears_runtime_check(runtime);
+    if (status == GEARS_OK) {
+        throttle_note_help(task_of_context(token->context)->scope.outer);
+        lobby_enter(runtime);
+        unpark(token);
+        lobby_leave(runtime);
+    }
+    return status;
+}
+
+/* A cancellation sets its flag and sweeps the list in the lobby, so it either comes first and is
+ * seen here, or comes later and finds the token. */
+static bool park_for_outside(task_record *task, gears_token *token) {
+    gears_runtime *runtime = task_runtime(task);
+    token->wake = wake_from_outside;
+    lobby_enter(runtime);
+    bool parked =
+        !scope_is_cancelled(&task->scope) && token_change(token, TOKEN_OPEN, TOKEN_PARKED);
+    if (parked) {
+        wait_list_add(&runtime->token_lists, &task->scope.outer->parked_tokens, &token->link);
+        runtime->parked_count++;
+    }
+    lobby_leave(runtime);
+    return parked;
+}
+
+bool gears_task_suspend(task_record *task) {
+    if (task->flags & TASK_REFUSED) {
+        task->phase = PHASE_ENDING; /* the child that was refused may be the one to resume it */
+        return true;
+    }
+    gears_token *token = context_token(&task->context);
+    if (!token) {
+        gears_schedule_shared(task);
+        return false;
+    }
+    task->phase = PHASE_RESUMED;
+    if (token->is_internal) {
+        token->wake = wake_from_inside;
+        return !token_change(token, TOKEN_OPEN, TOKEN_PARKED);
+    }
+    return !park_for_outside(task, token);
+}
+
+void gears_tokens_revoke(outer_scope *outer) {
+    LIST_EACH (link, &outer->parked_tokens.members) {
+        gears_token *token = CONTAINER_OF(link, gears_token, link);
+        /* If the change fails, a resumer is on its way to the lobby. */
+        if (token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {
+            unpark(token);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+/* A worker's loop, and the starting and stopping of workers. */
+#include "task/worker.h"
+
+#include "allocator/memory.h"
+#include "base/thread.h"
+#include "codegear/dispatch.h"
+#include "task/meta.h"
+#include "task/run/run.h"
+#include "task/run/search.h"
+#include "task/run/serial.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_DEQUE_CAPACITY = 256
+};
+
+_Thread_local worker *gears_this_worker;
+
+void gears_worker_enter(worker *self) {
+    gears_this_worker = self;
+    gears_thread_take_signals(&self->runtime->threads);
+}
+
+bool gears_worker_has_rivals(worker *self) {
+    if (self->is_blocking) {
+        return gears_blocking_has_queue(&self->runtime->blocking);
+    }
+    return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
+}
+
+static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
+    worker_pass_credit(self);
+    self->served = outer;
+}
+
+static inline bool must_look_ahead(worker *self) {
+    return ++self->ticks % TICKS_PER_POLL == 0 || !fifo_is_empty(self->urgent);
+}
+
+/* Returns NULL when the runtime stops. */
+static ALWAYS_INLINE task_record *pick(worker *self, bool looks_ahead) {
+    task_record *task = self->next;
+    self->next = NULL;
+    task_record *ahead = UNLIKELY(looks_ahead) ? gears_take_ahead(self) : NULL;
+    if (ahead && task) {
+        schedule(self, task);
+    }
+    task = ahead ? ahead : task;
+    task = task ? task : deque_pop(&self->deque);
+    return task ? task : gears_find_work(self);
+}
+
+/* Its gears are clean, and on the host alone. */
+static inline bool has_plain_inputs(const task_record *task) {
+    if (!runtime_must_check_gears(task_runtime(task))) {
+        return true;
+    }
+    const claim *held = task_claims(task);
+    const claim *end = held + task->claim_count;
+    while (held < end && !held->node->gear->poison &&
+           gear_whereabouts(held->node->gear) == ON_HOST) {
+        held++;
+    }
+    return held == end;
+}
+
+/* This and one of the next two tell that gears_task_run would do nothing before it ran the chain.
+ */
+static inline bool is_plain(const task_record *task) {
+    return !(task->flags & ~TASK_PLAIN_FLAGS) && !scope_is_cancelled(&task->scope) &&
+           (LIKELY(task->claim_count == 0) || has_plain_inputs(task));
+}
+
+static inline bool starts_plainly(const task_record *task) {
+    return task->phase == PHASE_NEW && is_plain(task);
+}
+
+/* Now and then it must take the general path, to give others a turn. */
+static inline bool has_joined_plainly(const task_record *task) {
+    return task->phase == PHASE_JOINED && !task->scope.cause && !task->family &&
+           (task->context.turns + 1) % TURNS_PER_YIELD != 0 && is_plain(task);
+}
+
+/* Whether it would do nothing after an exit but task_finish. A refused child leaves a cause. */
+static inline bool ends_plainly(const task_record *task) {
+    return task->spawned == 0 && LIKELY(((uintptr_t)task->context.extras | (uintptr_t)task->family |
+                                         (uintptr_t)task->scope.cause) == 0);
+}
+
+static inline int run_chain(worker *self, task_record *task) {
+    task->runner = self;
+    task->phase = PHASE_RUNNING;
+    return context_step(&task->context);
+}
+
+/* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
+static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
+    int step = STEP_EXIT;
+    if (LIKELY(starts_plainly(task))) {
+        step = run_chain(self, task);
+    } else if (LIKELY(has_joined_plainly(task))) {
+        task->context.turns++;
+        step = run_chain(self, task);
+        /* Keeps the two calls apart, since some processors foresee only one target for each. */
+        __asm__ volatile("" : "+r"(step));
+    } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_PLAIN_FLAGS)) {
+        gears_task_run(self, task);
+        return NULL;
+    }
+    if (LIKELY(step == STEP_EXIT && ends_plainly(task))) {
+        return task_finish(self, task);
+    }
+    if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
+        task->phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
+        return worker_join(self, task);
+    }
+    gears_task_go_on(self, task, step);
+    return NULL;
+}
+
+static void *work(void *argument) {
+    worker *self = argument;
+    gears_worker_enter(self);
+    bool looks_ahead = false;
+    for (task_record *task = pick(self, looks_ahead); task; task = pick(self, looks_ahead)) {
+        if (UNLIKELY(task->scope.outer != self->served)) {
+            serve_scope(self, task->scope.outer);
+        }
+        do {
+            task = run(self, task);
+            looks_ahead = must_look_ahead(self);
+        } while (task && !UNLIKELY(looks_ahead));
+        if (task) {
+            schedule_next(self, task);
+        }
+    }
+    return NULL;
+}
+
+/* With a tool on, every task takes the general path. */
+static void *work_inspected(void *argument) {
+    worker *self = argument;
+    gears_worker_enter(self);
+    for (;;) {
+        bool must_search = !self->next && deque_is_empty(&self->deque);
+        if (must_search) {
+            gears_meta_idle(self, true);
+        }
+        task_record *task = pick(self, must_look_ahead(self));
+        if (!task) {
+            return NULL;
+        }
+        gears_meta_idle(self, false);
+        if (task->scope.outer != self->served) {
+            serve_scope(self, task->scope.outer);
+        }
+        gears_task_run(self, task);
+    }
+}
+
+static int make_workers(gears_runtime *runtime) {
+    runtime->workers = gears_memory_zeroed(runtime->worker_count, sizeof(worker));
+    if (!runtime->workers) {
+        return no_memory_for("the workers");
+    }
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        worker *made = &runtime->workers[index];
+        made->runtime = runtime;
+        made->urgent = &runtime->shared[ROUTE_HIGH];
+        made->victim = index;
+        made->cache.depot = &runtime->depot;
+        if (!gears_deque_init(&made->deque, FIRST_DEQUE_CAPACITY)) {
+            return no_memory_for("a worker's deque");
+        }
+    }
+    return GEARS_OK;
+}
+
+int gears_workers_start(gears_runtime *runtime) {
+    void *(*loop)(void *) = runtime->inspector ? work_inspected : work;
+    loop = runtime->meta.is_serial ? gears_serial_work : loop;
+    int status = make_workers(runtime);
+    for (size_t index = 0; status == GEARS_OK && index < runtime->worker_count; index++) {
+        worker *started = &runtime->workers[index];
+        status =
+            gears_thread_start(&started->thread, &runtime->threads, "gears-worker", loop, started);
+        started->has_thread = status == GEARS_OK;
+    }
+    return status;
+}
+
+void gears_workers_stop(gears_runtime *runtime) {
+    if (!runtime->workers) {
+        return;
+    }
+    gears_sleep_stop(&runtime->sleep, runtime->worker_count);
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        if (runtime->workers[index].has_thread) {
+            pthread_join(runtime->workers[index].thread, NULL);
+        }
+    }
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        gears_deque_clear(&runtime->workers[index].deque);
+        gears_pool_clear_cache(&runtime->workers[index].cache);
+    }
+    free(runtime->workers);
+}

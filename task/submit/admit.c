@@ -1,0 +1,120 @@
+#include "task/submit/admit.h"
+
+#include "task/data/store.h"
+#include "task/meta.h"
+#include "task/wait/waiter.h"
+
+enum {
+    NESTING_BYTES = 48 << 10 /* of stack: some hundred levels */
+};
+
+void gears_worker_draw_tickets(worker *self) {
+    self->credit += self->tickets;
+    self->tickets = 0;
+    if (self->credit >= self->runtime->credit_batch) {
+        worker_pass_credit(self);
+    }
+    self->ticket_tick = self->ticks;
+    self->tickets = self->runtime->credit_batch;
+    spin_take(&self->served->lock);
+    self->next_ticket = issue_other_tickets(self->served, self->tickets);
+    spin_give(&self->served->lock);
+}
+
+void gears_scope_note_submitter(outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    outer->is_submitted_to = true;
+    spin_take(&runtime->submitted_to_lock);
+    outer->next_submitted_to = runtime->submitted_to;
+    runtime->submitted_to = outer;
+    spin_give(&runtime->submitted_to_lock);
+}
+
+admission gears_admission_begin(gears_scope *scope) {
+    return scope_is_outer(scope) ? admission_to_outer(scope->outer)
+                                 : admission_of_child(task_of_scope(scope));
+}
+
+static SLOW_PATH int allow_child(task_record *parent) {
+    if (parent->flags & TASK_REFUSED) {
+        return REFUSE(GEARS_ERROR_SKIPPED, "an earlier child of the task was refused");
+    }
+    /* Takes the children that have completed off both counts. The acquire takes in their work, as
+     * the one in a join does. */
+    parent->spawned += atomic_exchange_explicit(&parent->awaited, 0, memory_order_acq_rel);
+    if (parent->spawned == INT32_MAX) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task has %d children pending", INT32_MAX);
+    }
+    return GEARS_OK;
+}
+
+int gears_task_make(admission entry, const task_recipe *recipe, task_record **made) {
+    if (!scope_is_outer(entry.scope) &&
+        UNLIKELY(!task_takes_children(task_of_scope(entry.scope)))) {
+        int status = allow_child(task_of_scope(entry.scope));
+        if (status != GEARS_OK) {
+            return status;
+        }
+    }
+    *made = task_take(admission_cache(entry), entry.scope, recipe);
+    if (UNLIKELY(!*made)) {
+        return no_memory_for("a task");
+    }
+    if (task_is_inspected(*made)) {
+        gears_meta_made(*made);
+    }
+    return GEARS_OK;
+}
+
+void gears_task_accept(admission entry, task_record *task) {
+    task->sequence = scope_is_outer(entry.scope) ? admission_ticket(entry)
+                                                 : (uint64_t)task_of_scope(entry.scope)->spawned++;
+}
+
+bool gears_task_enrol(task_record *task) {
+    claim *claims = task_claims(task);
+    promise_wait *next_wait = task_promise_waits(task);
+    int32_t awaited = 0;
+    task->coming = NULL;
+    for (size_t index = 0; index < task->claim_count; index++) {
+        claim *added = &claims[index];
+        if (added->mode & GEARS_PROMISE) {
+            task->flags |= TASK_SKIPS_FAST_PATH;
+            awaited += !gears_promise_enrol(added, next_wait);
+            next_wait += needs_a_promise(added->mode);
+        } else {
+            awaited += !order_enrol(added);
+        }
+    }
+    /* Relaxed: nobody counts it down before we unlock. */
+    atomic_store_explicit(&task->awaited, awaited, memory_order_relaxed);
+    return awaited == 0;
+}
+
+/* A task that runs here may call a release callback, which may destroy another gear, and so on. The
+ * tasks beyond NESTING_BYTES wait in a list for the innermost call, so the stack stays bounded. */
+static _Thread_local struct {
+    uintptr_t outermost; /* the address of the first call's frame, or 0 */
+    task_list deferred;
+} nested;
+
+void gears_admission_end_here(admission entry, task_record *ready) {
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t outermost = nested.outermost;
+    bool is_deferred = outermost > here + NESTING_BYTES;
+    bool leaves = is_deferred || !entry.runner; /* or else the worker is seen to be awake */
+    if (ready && leaves) {
+        lobby_task_leaves(scope_runtime(entry.scope));
+    }
+    admission_end(entry, NULL);
+    if (ready && is_deferred) {
+        task_list_append(&nested.deferred, ready);
+    } else if (ready) {
+        nested.outermost = outermost ? outermost : here;
+        (leaves ? gears_lobby_run_elsewhere : gears_task_run)(NULL, ready);
+        while (nested.deferred.first) {
+            gears_lobby_run_elsewhere(NULL, task_list_take(&nested.deferred));
+        }
+        nested.outermost = outermost;
+    }
+}

@@ -1,0 +1,179 @@
+/* The steps by which a task enters a scope. They are made between gears_admission_begin and
+ * admission_end, in the order in which they stand here. */
+#ifndef GEARS_TASK_SUBMIT_ADMIT_H
+#define GEARS_TASK_SUBMIT_ADMIT_H
+
+#include "base/error.h"
+#include "task/worker.h"
+
+typedef struct {
+    gears_code *code; /* as submitted */
+    segment_id first; /* the id of the segment that runs first; the table has an entry for it */
+    frame_plan frame;
+    size_t slot_count;
+    size_t claim_count;
+    task_route route;
+    unsigned flags;
+    size_t device;
+    uint64_t rank;       /* in place of its sequence number, or 0 */
+    size_t extra_size;   /* after the claims */
+    size_t least_weight; /* see throttle.h */
+} task_recipe;
+
+/* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
+ * the scope, and queues it for itself. So many workers can submit at once. Any other thread locks
+ * the outer scope. */
+typedef struct {
+    gears_scope *scope;
+    worker *runner; /* NULL if the scope is locked */
+} admission;
+
+static inline admission admission_of_child(task_record *parent) {
+    return (admission){&parent->scope, parent->runner};
+}
+
+/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
+ * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
+ * later counts that task as finished. */
+static inline uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
+    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
+    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
+    return first;
+}
+
+/* The same, for those that are not an outside thread's tasks, and so make no rush. */
+static inline uint64_t issue_other_tickets(outer_scope *outer, uint64_t count) {
+    outer->paced_count += count;
+    return issue_tickets(outer, count);
+}
+
+void gears_worker_draw_tickets(worker *self);
+
+/* With the scope locked: lets a search for a stall know that a submission may be under way. */
+void gears_scope_note_submitter(outer_scope *outer);
+
+static inline admission admission_to_outer(outer_scope *outer) {
+    worker *self = gears_this_worker;
+    if (!self || self->served != outer) {
+        spin_take(&outer->lock);
+        if (UNLIKELY(!outer->is_submitted_to)) {
+            gears_scope_note_submitter(outer);
+        }
+        return (admission){&outer->scope, NULL};
+    }
+    if (UNLIKELY(self->tickets == 0 || self->ticket_tick != self->ticks)) {
+        gears_worker_draw_tickets(self);
+    }
+    return (admission){&outer->scope, self};
+}
+
+admission gears_admission_begin(gears_scope *scope);
+
+static inline pool_cache *admission_cache(admission entry) {
+    return entry.runner ? &entry.runner->cache : &entry.scope->outer->cache;
+}
+
+static inline bool task_takes_children(const task_record *parent) {
+    return parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
+}
+
+static inline size_t room_for_frame(const task_recipe *recipe) {
+    return round_up(recipe->frame.frame_size, sizeof(void *));
+}
+
+static inline size_t task_size(const task_recipe *recipe) {
+    return sizeof(task_record) + room_for_frame(recipe) +
+           recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim) +
+           recipe->extra_size;
+}
+
+_Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, family) ==
+                   sizeof(void *) + 2 * sizeof(int32_t),
+               "task_init clears `family`, `awaited` and `spawned` together");
+
+/* All but the frame. Member by member: compound literals are built on the stack and copied, which
+ * stalls. */
+static inline void task_init(task_record *task, gears_scope *scope, gears_table *table,
+                             const task_recipe *recipe, size_t size) {
+    gears_context *context = &task->context;
+    context->frame = task->frame;
+    context->table = table;
+    context->extras = NULL;
+    bool has_gears = recipe->slot_count + recipe->claim_count > 0;
+    context->slots = (void *)(task->frame + (has_gears ? room_for_frame(recipe) : 0));
+    context->frame_size = (uint32_t)recipe->frame.frame_size;
+    context->weight_class = 0;
+    context->library_next = 0;
+    context_set_next(context, recipe->first);
+    context->slot_count = (uint16_t)recipe->slot_count;
+    context->budget = 0;
+    context->turns = 0;
+    context->device = (uint8_t)recipe->device;
+    context->size_class = (uint8_t)pool_class_of(size);
+    context->is_task = true;
+    context->has_children = false;
+    task->scope.outer = scope->outer;
+    task->scope.cause = NULL;
+    task->parent = scope;
+    task->code = recipe->code;
+    memset(&task->family, 0, offsetof(task_record, claim_count) - offsetof(task_record, family));
+    task->claim_count = (uint32_t)recipe->claim_count;
+    task->phase = PHASE_NEW;
+    task->route = (uint8_t)recipe->route;
+    task->flags = (uint16_t)recipe->flags;
+}
+
+/* The caller fills the slots and the claims. Returns NULL if there is no memory. */
+static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scope,
+                                            const task_recipe *recipe) {
+    size_t size = task_size(recipe);
+    task_record *task = pool_take(cache, size);
+    if (UNLIKELY(!task)) {
+        return NULL;
+    }
+    task_init(task, scope, scope_runtime(scope)->table, recipe, size);
+    frame_fill_quickly(task->frame, &recipe->frame);
+    return task;
+}
+
+/* The same, with a parent's refusals. */
+int gears_task_make(admission entry, const task_recipe *recipe, task_record **made);
+
+/* Counts a task in an outer scope, and returns its sequence number. */
+static inline uint64_t admission_ticket(admission entry) {
+    if (!entry.runner) {
+        return issue_tickets(entry.scope->outer, 1);
+    }
+    entry.runner->tickets--;
+    return entry.runner->next_ticket++;
+}
+
+/* Counts the task in its scope. From here on it is accepted. */
+void gears_task_accept(admission entry, task_record *task);
+
+/* With every claim's node locked, or unknown to other threads: enrols the task, and returns
+ * whether it is ready. If it is not, it may run and be freed as soon as a lock is given up. */
+bool gears_task_enrol(task_record *task);
+
+/* Queues a user's task if it is ready (or else `ready` is NULL). */
+static inline void admission_end(admission entry, task_record *ready) {
+    if (ready) {
+        schedule(entry.runner, ready);
+    }
+    if (!entry.runner) {
+        spin_give(&entry.scope->outer->lock);
+    }
+}
+
+/* The same for a task of the runtime's own, which is brief, and so runs here and now. Deep within
+ * others that do, it runs once the innermost of them has ended. */
+void gears_admission_end_here(admission entry, task_record *ready);
+
+/* For a child with no claims, this and `schedule` stand for all the steps after it is made. */
+static inline void task_count_child(task_record *parent, task_record *child, uint64_t sequence) {
+    child->sequence = sequence;
+    parent->spawned++;
+    parent->context.has_children = true;
+}
+
+#endif

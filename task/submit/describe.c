@@ -1,0 +1,106 @@
+#include "task/submit/describe.h"
+
+#include "task/device.h"
+
+#include <inttypes.h>
+
+static int check_placement(const gears_task *task) {
+    uint64_t unknown_flags = task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP);
+    if ((unsigned)task->on > GEARS_EITHER) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown processor %d", (int)task->on);
+    }
+    if (task->device >= GEARS_MAX_DEVICES) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown device %zu: the last is %d",
+                      task->device, GEARS_MAX_DEVICES - 1);
+    }
+    if (task->priority < GEARS_LOW || task->priority > GEARS_HIGH) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown priority %d",
+                      (int)task->priority);
+    }
+    if (unknown_flags) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown flag %#" PRIx64,
+                      unknown_flags);
+    }
+    return GEARS_OK;
+}
+
+static int check_members(const gears_task *task) {
+    if (!task->code) {
+        return REFUSE(GEARS_ERROR_INVALID, "the task has no code");
+    }
+    if (task->access_count > GEARS_MAX_SLOTS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task has at most %d accesses", GEARS_MAX_SLOTS);
+    }
+    if (task->access_count > 0 && !task->accesses) {
+        return refuse_null("the list of accesses");
+    }
+    return check_placement(task);
+}
+
+static int start_at(gears_runtime *runtime, gears_code *first, task_recipe *recipe) {
+    int status = table_enter(runtime->table, first);
+    recipe->first = status == GEARS_OK ? code_id(first) : 0;
+    return status;
+}
+
+static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
+    int status = start_at(runtime, task->code, recipe);
+    if (status == GEARS_OK && (task->flags & GEARS_LOOP)) {
+        if (recipe->frame.frame_size < sizeof(gears_range)) {
+            return REFUSE(GEARS_ERROR_INVALID, "a loop's frame must start with a gears_range");
+        }
+        status = start_at(runtime, gears_loop_code(), recipe);
+    }
+    if (status == GEARS_OK && (task->flags & GEARS_BLOCKING)) {
+        recipe->route = ROUTE_BLOCKING;
+        status = gears_blocking_prepare(runtime);
+    }
+    return status;
+}
+
+static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
+    int status = gears_device_check_launch(task->code->cuda);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (task->flags) {
+        return REFUSE(GEARS_ERROR_INVALID, "a task for the GPU is neither a loop nor blocking");
+    }
+    if (task->on == GEARS_CUDA) {
+        recipe->route = ROUTE_DEVICE;
+        recipe->flags |= TASK_SKIPS_FETCH;
+    } else {
+        recipe->route |= ROUTE_EITHER;
+    }
+    if (task->on == GEARS_CUDA || !task->code->run) {
+        status = gears_device_open(runtime, task->device);
+        return status == GEARS_OK ? start_at(runtime, gears_device_code(), recipe) : status;
+    }
+    status = table_enter(runtime->table, gears_device_code()); /* it may start at either */
+    return status == GEARS_OK ? start_at(runtime, task->code, recipe) : status;
+}
+
+int gears_recipe_write(gears_runtime *runtime, const gears_task *task, unsigned flags,
+                       task_recipe *recipe) {
+    static const task_route routes[] = {ROUTE_LOW, ROUTE_NORMAL, ROUTE_HIGH};
+    int status = check_members(task);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    recipe->code = task->code;
+    recipe->slot_count = task->access_count;
+    recipe->claim_count = 0;
+    recipe->rank = 0;
+    recipe->extra_size = 0;
+    recipe->least_weight = 0;
+    recipe->route = routes[task->priority - GEARS_LOW];
+    recipe->flags = flags;
+    recipe->device = task->device;
+    status = frame_plan_make(task->code, task->arguments, task->argument_size, &recipe->frame);
+    if (status == GEARS_OK) {
+        bool is_for_cpu = task->on == GEARS_CPU || (task->on == GEARS_EITHER && !task->code->cuda);
+        status =
+            is_for_cpu ? place_on_cpu(runtime, task, recipe) : place_on_gpu(runtime, task, recipe);
+    }
+    return status;
+}

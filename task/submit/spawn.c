@@ -1,0 +1,58 @@
+/* Children that declare no gears: spawn and join. */
+#include "codegear/alone.h"
+#include "codegear/dispatch.h"
+#include "task/submit/admit.h"
+#include "task/submit/submit.h"
+
+static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const void *frame) {
+    if (!context->is_task) {
+        return gears_refuse_alone(context, "gears_spawn");
+    }
+    task_record *parent = task_of_context(context);
+    task_record *child = NULL;
+    int status = table_enter(context->table, code);
+    if (status == GEARS_OK) {
+        task_recipe recipe = {
+            .code = code, .first = code_id(code), .frame = whole_frame(code, frame)};
+        status = gears_task_make(admission_of_child(parent), &recipe, &child);
+    }
+    if (status != GEARS_OK) {
+        return gears_refuse_task(&parent->scope, code, status);
+    }
+    task_count_child(parent, child, (uint64_t)parent->spawned);
+    schedule(parent->runner, child);
+    return GEARS_OK;
+}
+
+/* One test of the flags serves for both. */
+static inline bool spawns_quickly(const task_record *parent) {
+    return parent->spawned < INT32_MAX && !(parent->flags & (TASK_REFUSED | TASK_IS_WATCHED));
+}
+
+/* It tests first for all that could need a call, and so makes none. */
+int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
+    if (UNLIKELY(!ctx->is_task || !code || code->frame_size > SMALL_FRAME)) {
+        return spawn_any(ctx, code, frame);
+    }
+    task_record *parent = task_of_context(ctx);
+    worker *runner = parent->runner;
+    task_recipe recipe = {
+        .code = code, .first = table_known_id(ctx->table, code), .frame = whole_frame(code, frame)};
+    if (UNLIKELY(recipe.first == 0 || !spawns_quickly(parent) ||
+                 !pool_has(&runner->cache, SMALL_TASK) || !deque_has_room(&runner->deque))) {
+        return spawn_any(ctx, code, frame);
+    }
+    task_record *child = pool_pop(&runner->cache, SMALL_TASK);
+    task_init(child, &parent->scope, ctx->table, &recipe, SMALL_TASK);
+    frame_fill_small(child->frame, frame, recipe.frame.frame_size);
+    task_guard_frame(child, recipe.frame.frame_size);
+    task_count_child(parent, child, (uint64_t)parent->spawned);
+    deque_push_in_room(&runner->deque, child);
+    sleep_notify(&runner->runtime->sleep);
+    return GEARS_OK;
+}
+
+int gears_join(gears_context *ctx, gears_code *next) {
+    ctx->has_children = false;
+    return context_aim(ctx, next, STEP_JOIN);
+}

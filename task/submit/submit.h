@@ -1,0 +1,40 @@
+#ifndef GEARS_TASK_SUBMIT_SUBMIT_H
+#define GEARS_TASK_SUBMIT_SUBMIT_H
+
+#include "task/submit/admit.h"
+#include "task/submit/resolve.h"
+
+/* gears_submit_sized, for any task. */
+int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
+
+/* Submits a task with no slots that claims these leaves of the runtime's gears, which are sorted.
+ */
+int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
+                        size_t count);
+
+/* Returns GEARS_OK if all are leaves still. */
+int gears_refuse_split_leaf(const leaf_wish *leaves, size_t count);
+
+/* The last step of a user's submission: slows the submitter, or refuses the task. */
+int gears_submit_end(gears_scope *scope, const gears_code *code, int status);
+
+/* What the runtime learns of a task of its own, before the task can run. */
+typedef struct {
+    gears_code *shown_as; /* the caller may set this: the segment that reports name it by */
+    task_record *task;
+    gears_gear *gear; /* of its first access */
+} own_task;
+
+/* Submits a brief task of the runtime's own, with TASK_ALWAYS and `flags`. If it is ready it runs
+ * on this thread. `submitted` may be NULL. */
+int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
+                     own_task *submitted);
+
+/* Names the task in the error text and, in a task's scope, fails that task at its next join. */
+int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
+
+/* Has a worker run a segment of the runtime's own, soon and whatever is cancelled. It never blocks.
+ */
+int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame);
+
+#endif

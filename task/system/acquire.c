@@ -1,0 +1,361 @@
+#include "task/system/acquire.h"
+
+#include "base/error.h"
+#include "codegear/dispatch.h"
+#include "task/data/store.h"
+#include "task/host/distributed.h"
+#include "task/meta.h"
+#include "task/submit/submit.h"
+#include "task/wait/report.h"
+#include "task/wait/waiter.h"
+#include "task/worker.h"
+
+static acquisition *acquisition_of(task_record *task) {
+    return (acquisition *)(void *)task->frame;
+}
+
+static gears_gear *gear_of(const task_record *task) {
+    return gear_of_data(task->context.slots[0]);
+}
+
+/* ---- The registry, in the lobby. */
+
+static acquisition *find_by_gear(hash_table *table, const gears_gear *gear, uint64_t second_key) {
+    hash_entry *entry = gears_hash_table_find_pair(table, (uintptr_t)gear, second_key);
+    return entry ? CONTAINER_OF(entry, acquisition, by_gear) : NULL;
+}
+
+static void add_by_gear(hash_table *table, task_record *task, uint64_t second_key) {
+    hash_entry *entry = &acquisition_of(task)->by_gear;
+    *entry = (hash_entry){.key = (uintptr_t)gear_of(task), .second_key = second_key};
+    gears_hash_table_add(table, entry);
+}
+
+static acquisition *find_by_thread(acquisition_registry *registry, pthread_t thread) {
+    hash_entry *entry = gears_hash_table_find(&registry->by_thread, (uintptr_t)thread);
+    return entry ? CONTAINER_OF(entry, acquisition, by_thread) : NULL;
+}
+
+static void add_by_thread(acquisition_registry *registry, acquisition *held) {
+    held->by_thread = (hash_entry){.key = (uintptr_t)held->thread};
+    gears_hash_table_add(&registry->by_thread, &held->by_thread);
+}
+
+bool gears_thread_holds_a_gear(gears_runtime *runtime) {
+    return acquisition_holders(&runtime->acquisitions) > 0 &&
+           find_by_thread(&runtime->acquisitions, pthread_self());
+}
+
+static void add_held(task_record *task) {
+    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition *held = acquisition_of(task);
+    list_append(&registry->held, &held->link);
+    add_by_gear(&registry->by_gear, task, (uintptr_t)held->thread);
+    acquisition *other = find_by_thread(registry, held->thread);
+    if (other) {
+        list_append(&other->same_thread, &held->same_thread);
+    } else {
+        list_init(&held->same_thread);
+        add_by_thread(registry, held);
+    }
+}
+
+static void remove_held(task_record *task) {
+    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition *held = acquisition_of(task);
+    list_remove(&held->link);
+    gears_hash_table_remove(&registry->by_gear, &held->by_gear);
+    if (find_by_thread(registry, held->thread) == held) {
+        gears_hash_table_remove(&registry->by_thread, &held->by_thread);
+        if (!list_is_empty(&held->same_thread)) {
+            add_by_thread(registry, CONTAINER_OF(held->same_thread.next, acquisition, same_thread));
+        }
+    }
+    list_remove(&held->same_thread);
+}
+
+static void add_abandoned(task_record *task) {
+    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    acquisition *earlier = find_by_gear(abandoned, gear_of(task), acquisition_of(task)->mode);
+    if (earlier) {
+        gears_hash_table_remove(abandoned, &earlier->by_gear);
+    }
+    add_by_gear(abandoned, task, acquisition_of(task)->mode);
+}
+
+/* It may not be there. */
+static void remove_abandoned(task_record *task) {
+    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    acquisition *held = acquisition_of(task);
+    if (find_by_gear(abandoned, gear_of(task), held->mode) == held) {
+        gears_hash_table_remove(abandoned, &held->by_gear);
+    }
+}
+
+/* ---- A write that never came about. */
+
+/* With the node locked. */
+static bool is_last_in_queue(claim *own) {
+    return own->node->tail == own || (!own->node->tail && atomic_load(&own->granted));
+}
+
+/* A leaf that only this acquisition was to write has no contents again, unless something has been
+ * accepted behind it. */
+static void take_back_first_writes(task_record *task) {
+    for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
+        spin_take(&own->node->lock);
+        if (own->is_first_write && is_last_in_queue(own)) {
+            own->node->has_contents = false;
+            own->is_first_write = false;
+        }
+        spin_give(&own->node->lock);
+    }
+}
+
+/* For a task that holds its gears: whatever was accepted behind it must not read those leaves. */
+static void poison_first_writes(task_record *task) {
+    static failure unwritten = {.status = GEARS_ERROR_INVALID,
+                                .message = "its first writer was an acquire that did not succeed"};
+    take_back_first_writes(task);
+    for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
+        if (own->is_first_write) {
+            gears_gear_set_poison(own->node->gear, &unwritten);
+        }
+    }
+}
+
+/* ---- The task's side. */
+
+static void arrive(task_record *task) {
+    gears_runtime *runtime = task_runtime(task);
+    acquisition *held = acquisition_of(task);
+    task->phase = PHASE_ENDING;
+    lobby_enter(runtime);
+    if (held->state == ACQUISITION_ABANDONED) {
+        remove_abandoned(task);
+        poison_first_writes(task);
+        gears_schedule_shared(task);
+    } else {
+        held->state = ACQUISITION_ARRIVED;
+        add_held(task);
+        if (held->waiter) {
+            gears_lobby_wake(held->waiter);
+        }
+    }
+    lobby_leave(runtime);
+}
+
+bool gears_acquisition_commit(task_record *task) {
+    acquisition *held = acquisition_of(task);
+    lobby_enter(task_runtime(task));
+    bool is_wanted = held->state == ACQUISITION_PENDING;
+    if (is_wanted) {
+        held->state = ACQUISITION_COMMITTED;
+        for (size_t index = 0; index < task->claim_count; index++) {
+            task_claims(task)[index].is_first_write = true; /* the contents are about to go */
+        }
+    } else {
+        remove_abandoned(task); /* so that nobody adopts it */
+    }
+    lobby_leave(task_runtime(task));
+    return is_wanted;
+}
+
+static int hand_to_thread(gears_context *context, void *frame) {
+    (void)context;
+    (void)frame;
+    return STEP_HAND_OFF;
+}
+
+static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_acquire",
+                                  .run = hand_to_thread, .frame_size = sizeof(acquisition)};
+
+/* ---- The thread's side. */
+
+/* Called in the lobby, which it leaves. */
+static void end_and_leave(gears_runtime *runtime, task_record *task) {
+    remove_held(task);
+    lobby_task_leaves(runtime);
+    lobby_leave(runtime);
+    gears_lobby_run_elsewhere(NULL, task);
+}
+
+static void abandon(task_record *task) {
+    acquisition *held = acquisition_of(task);
+    bool may_be_adopted = held->state == ACQUISITION_PENDING;
+    held->state = ACQUISITION_ABANDONED;
+    take_back_first_writes(task);
+    if (needs_a_promise(task_claims(task)->mode)) {
+        gears_promise_withdraw(task_promise_waits(task));
+    } else if (may_be_adopted && !(task_claims(task)->mode & GEARS_PROMISE)) {
+        add_abandoned(task);
+    }
+}
+
+/* If nothing has queued behind the task on any leaf, makes it their writer again as a submission
+ * would. Its claims are in locking order. */
+static bool renew_claims(task_record *task) {
+    claim *end = task_claims(task) + task->claim_count;
+    bool is_last = true;
+    for (claim *own = task_claims(task); own < end; own++) {
+        spin_take(&own->node->lock);
+        is_last = is_last && is_last_in_queue(own);
+    }
+    for (claim *own = task_claims(task); own < end; own++) {
+        if (is_last && !own->node->has_contents) {
+            own->node->has_contents = true;
+            own->is_first_write = true;
+        }
+        spin_give(&own->node->lock);
+    }
+    return is_last;
+}
+
+/* A claim cannot leave its queue, so a thread that polls would pile them up. But one that was
+ * abandoned, and that nothing has queued behind, stands just where a new one would. */
+static task_record *adopt(gears_scope *scope, gears_access access) {
+    gears_runtime *runtime = scope_runtime(scope);
+    hash_table *abandoned = &runtime->acquisitions.abandoned;
+    lobby_enter(runtime);
+    if (!access.gear && abandoned->count > 0) {
+        gears_find(scope, access.key, &access.gear);
+    }
+    acquisition *held = find_by_gear(abandoned, access.gear, access.mode);
+    task_record *task = held ? task_of_acquisition(held) : NULL;
+    if (task && renew_claims(task)) {
+        remove_abandoned(task);
+        held->state = ACQUISITION_PENDING;
+        held->thread = pthread_self();
+    } else {
+        task = NULL;
+    }
+    lobby_leave(runtime);
+    return task;
+}
+
+static int enqueue(gears_scope *scope, gears_access access, task_record **queued) {
+    *queued = adopt(scope, access);
+    if (*queued) {
+        return GEARS_OK;
+    }
+    acquisition frame = {.hand_off = arrive, .thread = pthread_self(), .mode = access.mode};
+    gears_task task = {.code = &acquire_code,
+                       .arguments = &frame,
+                       .accesses = &access,
+                       .access_count = 1,
+                       .priority = GEARS_HIGH};
+    own_task submitted = {0};
+    int status =
+        gears_submit_own(&scope_runtime(scope)->own_scope->scope, &task, TASK_ACQUIRES, &submitted);
+    *queued = submitted.task;
+    return status;
+}
+
+typedef struct {
+    lobby_waiter base;
+    task_record *task;
+} arrival_waiter;
+
+static bool has_arrived(lobby_waiter *base) {
+    task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
+    return acquisition_of(task)->state == ACQUISITION_ARRIVED;
+}
+
+static void give_up_for_cancel(lobby_waiter *base) {
+    task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
+    acquisition_of(task)->waiter = NULL;
+    if (has_arrived(base)) {
+        remove_held(task);
+        poison_first_writes(task);
+        gears_schedule_shared(task);
+    } else {
+        abandon(task);
+    }
+}
+
+static int wait_in_lobby(task_record *task, int64_t timeout_ms) {
+    arrival_waiter waiter = {
+        {.runtime = task_runtime(task), .holds = has_arrived, .on_cancel = give_up_for_cancel},
+        task};
+    acquisition_of(task)->waiter = &waiter.base;
+    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
+        status = gears_lobby_wait(&waiter.base, INT64_MAX);
+    }
+    acquisition_of(task)->waiter = NULL;
+    return status;
+}
+
+static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
+    rush_end(&runtime->rush);
+    lobby_enter(runtime);
+    int status = wait_in_lobby(task, timeout_ms);
+    if (status != GEARS_OK) {
+        stuck_subject subject = {task->scope.outer, task};
+        status = gears_report_wait(runtime, subject, status, timeout_ms);
+        abandon(task);
+    } else if (task->scope.cause) {
+        status = gears_failure_report(task->scope.cause, task->scope.rank);
+        poison_first_writes(task);
+        end_and_leave(runtime, task);
+        return status;
+    } else {
+        gears_task_clear_poison(task);
+    }
+    lobby_leave(runtime);
+    return status;
+}
+
+int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear) {
+    if (relay_of(scope)) {
+        return relay_of(scope)->acquire(scope, access, timeout_ms, gear);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block("gears_acquire");
+    }
+    task_record *task = NULL;
+    if (status == GEARS_OK) {
+        status = enqueue(scope, access, &task);
+    }
+    if (status == GEARS_OK) {
+        status = wait_for_arrival(scope_runtime(scope), task, timeout_ms);
+    }
+    if (task && scope_runtime(scope)->inspector) {
+        gears_meta_acquired(scope_runtime(scope), status == GEARS_OK ? task : NULL, status);
+    }
+    if (status == GEARS_OK && gear) {
+        *gear = gear_of(task);
+    }
+    return status;
+}
+
+int gears_release(gears_scope *scope, gears_gear *gear) {
+    if (relay_of(scope)) {
+        return relay_of(scope)->release(scope, gear);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    gears_runtime *runtime = scope_runtime(scope);
+    lobby_enter(runtime);
+    acquisition *held =
+        find_by_gear(&runtime->acquisitions.by_gear, gear, (uintptr_t)pthread_self());
+    if (!held) {
+        lobby_leave(runtime);
+        return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
+    }
+    end_and_leave(runtime, task_of_acquisition(held));
+    return GEARS_OK;
+}
+
+void gears_acquisitions_end(gears_runtime *runtime) {
+    gears_hash_table_take_all(&runtime->acquisitions.by_gear);
+    gears_hash_table_take_all(&runtime->acquisitions.by_thread);
+    gears_hash_table_take_all(&runtime->acquisitions.abandoned);
+    LIST_EACH (link, &runtime->acquisitions.held) {
+        list_remove(link);
+        gears_schedule_shared(task_of_acquisition(CONTAINER_OF(link, acquisition, link)));
+    }
+}

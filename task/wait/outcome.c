@@ -1,0 +1,299 @@
+/* Opening, waiting for, cancelling and closing outer scopes. */
+#include "task/scope.h"
+
+#include "allocator/memory.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "task/data/store.h"
+#include "task/host/distributed.h"
+#include "task/meta.h"
+#include "task/wait/report.h"
+#include "task/wait/throttle.h"
+#include "task/wait/waiter.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    LINGER_NS = 50000
+};
+
+gears_scope *gears_scope_of(gears_context *ctx) {
+    return ctx->is_task ? &task_of_context(ctx)->scope : NULL;
+}
+
+gears_runtime *gears_runtime_of(const gears_scope *scope) {
+    return scope ? scope_runtime(scope) : NULL;
+}
+
+void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
+    spin_lock *lock = &scope_runtime(scope)->failure_lock;
+    failure *dropped = cause;
+    spin_take(lock);
+    if (!scope->cause || rank < scope->rank) {
+        dropped = scope->cause;
+        scope->cause = cause;
+        scope->rank = rank;
+    }
+    spin_give(lock);
+    gears_failure_release(dropped);
+}
+
+/* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
+void gears_scope_wake_waiters(outer_scope *outer) {
+    lobby_enter(outer->runtime);
+    atomic_store(&outer->wake_below, 0);
+    LIST_EACH (link, &outer->waiters) {
+        lobby_waiter *waiter = CONTAINER_OF(link, lobby_waiter, scope_link);
+        if (waiter->is_asleep && waiter->holds(waiter)) {
+            gears_lobby_wake(waiter);
+        }
+    }
+    lobby_leave(outer->runtime);
+}
+
+/* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
+ * are sequentially consistent, so one of us sees the other. */
+void gears_scope_credit(outer_scope *outer, uint64_t count) {
+    uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
+    uint64_t wake_below = atomic_load(&outer->wake_below);
+    if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
+        gears_scope_wake_waiters(outer);
+    }
+}
+
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
+    if (allowed >= atomic_load(&outer->wake_below)) {
+        atomic_store(&outer->wake_below, allowed + 1);
+    }
+    return scope_pending(outer) <= allowed;
+}
+
+static outer_scope *make_scope(gears_runtime *runtime) {
+    if (!list_is_empty(&runtime->closed_scopes)) {
+        list_link *link = runtime->closed_scopes.next;
+        list_remove(link);
+        return CONTAINER_OF(link, outer_scope, link);
+    }
+    outer_scope *outer = gears_memory_zeroed(1, sizeof *outer);
+    if (outer) {
+        outer->scope.outer = outer;
+        outer->runtime = runtime;
+        list_init(&outer->waiters);
+        list_init(&outer->outcome_waiters);
+        list_init(&outer->parked_tokens.members);
+        list_init(&outer->promise_waits.members);
+        outer->cache.depot = &runtime->depot;
+    }
+    return outer;
+}
+
+int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
+    if (CLEAR_HANDLE(scope) != GEARS_OK) {
+        return GEARS_ERROR_INVALID;
+    }
+    int status = gears_runtime_check(runtime);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    lobby_enter(runtime);
+    outer_scope *outer = make_scope(runtime);
+    if (outer) {
+        atomic_store(&outer->cancelled, runtime->is_closing);
+        atomic_store(&outer->is_open, true);
+        list_append(&runtime->open_scopes, &outer->link);
+        *scope = &outer->scope;
+    }
+    lobby_leave(runtime);
+    return outer ? GEARS_OK : no_memory_for("a scope");
+}
+
+/* ---- Outcomes.
+ *
+ * The first waiter to see the scope empty takes its outcome, clears it, and gives a copy to each
+ * thread that waits then, all in one stay in the lobby. So none of those can miss it, whatever is
+ * submitted next, and no later wait gets it again. tests/models/outcome.pml checks this. */
+
+typedef struct {
+    lobby_waiter base;
+    list_link link; /* in the scope's outcome_waiters, until it has the outcome */
+    failure *cause; /* NULL for success */
+    uint64_t rank;
+} outcome_waiter;
+
+static bool has_outcome(const outcome_waiter *waiter) {
+    return list_is_empty(&waiter->link);
+}
+
+static bool may_have_outcome(lobby_waiter *base) {
+    return has_outcome(CONTAINER_OF(base, outcome_waiter, base)) ||
+           gears_scope_has_drained(base->outer, 0);
+}
+
+static void drop_outcome(lobby_waiter *base) {
+    outcome_waiter *waiter = CONTAINER_OF(base, outcome_waiter, base);
+    list_remove(&waiter->link);
+    gears_failure_release(waiter->cause);
+}
+
+static failure *take_outcome(outer_scope *outer, uint64_t *rank) {
+    spin_take(&outer->runtime->failure_lock);
+    failure *cause = outer->scope.cause;
+    *rank = cause ? outer->scope.rank : 0;
+    outer->scope.cause = NULL;
+    spin_give(&outer->runtime->failure_lock);
+    if (!cause && scope_is_cancelled(&outer->scope)) {
+        cause = gears_failure_cancelled();
+        *rank = RANK_CANCELLED;
+    }
+    atomic_store(&outer->cancelled, false);
+    return cause;
+}
+
+static void deliver_outcome(outer_scope *outer) {
+    uint64_t rank = 0;
+    failure *cause = take_outcome(outer, &rank);
+    throttle_reset(outer);
+    LIST_EACH (link, &outer->outcome_waiters) {
+        outcome_waiter *waiter = CONTAINER_OF(link, outcome_waiter, link);
+        list_remove(link);
+        waiter->cause = gears_failure_retain(cause);
+        waiter->rank = rank;
+        gears_lobby_wake(&waiter->base);
+    }
+    gears_failure_release(cause);
+}
+
+static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
+    outcome_waiter waiter = {.base = {.runtime = outer->runtime,
+                                      .holds = may_have_outcome,
+                                      .outer = outer,
+                                      .on_cancel = drop_outcome}};
+    list_append(&outer->outcome_waiters, &waiter.link);
+    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    if (status == GEARS_OK && !has_outcome(&waiter)) {
+        deliver_outcome(outer);
+    }
+    if (status != GEARS_OK) {
+        status =
+            gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status, timeout_ms);
+    } else if (waiter.cause) {
+        status = gears_failure_report(waiter.cause, waiter.rank);
+    }
+    *rank = waiter.rank;
+    drop_outcome(&waiter.base);
+    return status;
+}
+
+static int check_waitable(gears_scope *scope, const char *call) {
+    int status = gears_scope_check(scope, call);
+    if (status == GEARS_OK) {
+        status = gears_check_may_block(call);
+    }
+    if (status == GEARS_OK && !scope_is_outer(scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s needs an outer scope, not a task's", call);
+    }
+    return status;
+}
+
+/* A short kernel is over sooner than a thread is put to sleep and woken. Relaxed: the wait that
+ * follows looks again. */
+static void linger_for_device(const outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    int64_t deadline = gears_clock_ns() + LINGER_NS;
+    while (atomic_load_explicit(&runtime->elsewhere, memory_order_relaxed) > 0 &&
+           atomic_load_explicit(&outer->finished, memory_order_relaxed) <
+               atomic_load_explicit(&outer->submitted, memory_order_relaxed) &&
+           gears_clock_ns() < deadline) {
+        sched_yield();
+    }
+}
+
+static int after_wait(outer_scope *outer, int status) {
+    return outer->runtime->inspector ? gears_meta_waited(outer, status) : status;
+}
+
+static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank) {
+    int status = check_waitable(scope, "gears_wait");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    rush_end(&scope_runtime(scope)->rush);
+    if (timeout_ms != 0 && runtime_hub(scope_runtime(scope))) {
+        linger_for_device(scope->outer);
+    }
+    lobby_enter(scope_runtime(scope));
+    status = wait_in_lobby(scope->outer, timeout_ms, rank);
+    lobby_leave(scope_runtime(scope));
+    return after_wait(scope->outer, status);
+}
+
+int gears_wait(gears_scope *scope, int64_t timeout_ms) {
+    return relay_of(scope) ? relay_of(scope)->wait(scope, timeout_ms)
+                           : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
+}
+
+int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
+    *rank = 0;
+    return wait_for_scope(scope, GEARS_FOREVER, rank);
+}
+
+int gears_scope_close(gears_scope *scope) {
+    if (relay_of(scope)) {
+        return relay_of(scope)->close(scope);
+    }
+    int status = check_waitable(scope, "gears_scope_close");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    outer_scope *outer = scope->outer;
+    gears_runtime *runtime = outer->runtime;
+    if (outer == runtime->main_scope) {
+        return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
+    }
+    rush_end(&runtime->rush);
+    lobby_enter(runtime);
+    status = wait_in_lobby(outer, GEARS_FOREVER, &(uint64_t){0});
+    if (status != GEARS_ERROR_STALLED) {
+        atomic_store(&outer->is_open, false);
+        list_remove(&outer->link);
+        list_append(&runtime->closed_scopes, &outer->link);
+    }
+    lobby_leave(runtime);
+    return after_wait(outer, status);
+}
+
+void gears_scope_cancel(outer_scope *outer) {
+    atomic_store(&outer->cancelled, true);
+    gears_tokens_revoke(outer);
+    gears_promises_withdraw_all(outer);
+}
+
+int gears_cancel(gears_scope *scope) {
+    if (relay_of(scope)) {
+        return relay_of(scope)->cancel(scope);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    outer_scope *outer = scope->outer;
+    lobby_enter(outer->runtime);
+    gears_scope_cancel(outer);
+    lobby_leave(outer->runtime);
+    return GEARS_OK;
+}
+
+static void free_scopes_in(list_link *list) {
+    LIST_EACH (link, list) {
+        outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
+        gears_failure_release(outer->scope.cause);
+        gears_pool_clear_cache(&outer->cache);
+        free(outer);
+    }
+}
+
+void gears_scopes_free(gears_runtime *runtime) {
+    free_scopes_in(&runtime->open_scopes);
+    free_scopes_in(&runtime->closed_scopes);
+}

@@ -1,0 +1,155 @@
+#include "task/wait/stuck.h"
+
+#include "context/token.h"
+#include "task/data/store.h"
+#include "task/runtime.h"
+
+/* A stuck task is in no list, and nobody else touches its flags, so the walk may use both. */
+typedef struct {
+    stuck_search search; /* with what is left of the budget */
+    uint16_t number;
+    bool has_ended;
+    task_list found;
+    task_record *last_followed;     /* in `found`: all behind it and those before it are found */
+    const gears_scope *last_parent; /* siblings come in runs, and need only one climb */
+    bool is_past_subject;           /* the causes now are not the subject's */
+    stuck_task cause;               /* the latest of those */
+} stuck_walk;
+
+static bool is_subject(stuck_subject subject, const task_record *task) {
+    if (subject.task) {
+        return task == subject.task;
+    }
+    return !subject.outer || task->scope.outer == subject.outer;
+}
+
+static void find(stuck_walk *walk, stuck_task stuck) {
+    stuck_search *search = &walk->search;
+    if (walk->has_ended || (stuck.task->flags & TASK_FOUND)) {
+        return;
+    }
+    stuck.task->flags |= TASK_FOUND;
+    task_list_append(&walk->found, stuck.task);
+    if (is_subject(search->subject, stuck.task)) {
+        search->budget = lesser(search->budget, search->budget_once_found);
+        walk->has_ended =
+            !search->visit(stuck, walk->is_past_subject ? &walk->cause : NULL, search->user);
+    } else {
+        walk->has_ended = --search->budget == 0;
+    }
+}
+
+/* ---- Effects. */
+
+static void find_waiters(stuck_walk *walk, order_node *node, const task_record *holder) {
+    if (node->last_walk == walk->number) {
+        return;
+    }
+    node->last_walk = walk->number;
+    claim *waiter = atomic_load(&node->head);
+    for (; waiter && !walk->has_ended; waiter = atomic_load(&waiter->next)) {
+        find(walk, (stuck_task){waiter->task, node->gear, holder});
+    }
+}
+
+static void find_behind(stuck_walk *walk, const task_record *holder) {
+    claim *claims = task_claims(holder);
+    for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
+        if (!(claims[index].mode & GEARS_PROMISE) && atomic_load(&claims[index].granted)) {
+            find_waiters(walk, claims[index].node, holder);
+        }
+    }
+}
+
+static void find_effects(stuck_walk *walk) {
+    task_record *task = walk->last_followed ? walk->last_followed->link : walk->found.first;
+    for (; task && !walk->has_ended; task = task->link) {
+        find_behind(walk, task);
+        gears_scope *parent = task->parent;
+        for (; parent != walk->last_parent && !scope_is_outer(parent);
+             parent = task_of_scope(parent)->parent) {
+            find_behind(walk, task_of_scope(parent));
+        }
+        walk->last_parent = task->parent;
+        walk->last_followed = task;
+    }
+}
+
+/* ---- Causes. */
+
+/* One that is not the subject's is followed at once, so that its effects are known to be its. */
+static void find_cause(stuck_walk *walk, stuck_task cause) {
+    walk->cause = cause;
+    find(walk, cause);
+    if (walk->is_past_subject) {
+        find_effects(walk);
+    }
+}
+
+static void find_promise_wait(stuck_walk *walk, const promise_wait *wait) {
+    find_cause(walk, (stuck_task){.task = wait->access->task, .gear = wait->access->node->gear});
+}
+
+/* LIST_EACH, until the walk has ended. */
+#define WALK_EACH(walk, link, head)                                                                \
+    for (list_link *link = (head)->next; link != (head) && !(walk)->has_ended; link = link->next)
+
+static void find_promise_waits(stuck_walk *walk, wait_list *waits) {
+    WALK_EACH (walk, link, &waits->members) {
+        find_promise_wait(walk, CONTAINER_OF(link, promise_wait, scope_link));
+    }
+}
+
+static void find_tokens(stuck_walk *walk, wait_list *tokens) {
+    WALK_EACH (walk, link, &tokens->members) {
+        gears_context *context = CONTAINER_OF(link, gears_token, link)->context;
+        find_cause(walk, (stuck_task){.task = task_of_context(context)});
+    }
+}
+
+static void find_all_causes(stuck_walk *walk, gears_runtime *runtime) {
+    WALK_EACH (walk, link, &runtime->acquisitions.held) {
+        acquisition *held = CONTAINER_OF(link, acquisition, link);
+        find_cause(walk, (stuck_task){.task = task_of_acquisition(held)});
+    }
+    WALK_EACH (walk, link, &runtime->promise_lists) {
+        find_promise_waits(walk, CONTAINER_OF(link, wait_list, link));
+    }
+    WALK_EACH (walk, link, &runtime->token_lists) {
+        find_tokens(walk, CONTAINER_OF(link, wait_list, link));
+    }
+}
+
+/* A subject that is one task is an acquisition, which has one access. */
+static void find_own_causes(stuck_walk *walk, gears_runtime *runtime) {
+    stuck_subject subject = walk->search.subject;
+    if (subject.task) {
+        const promise_wait *wait = task_promise_waits(subject.task);
+        if (needs_a_promise(task_claims(subject.task)->mode) && !promise_wait_is_over(wait)) {
+            find_promise_wait(walk, wait);
+        }
+    } else if (subject.outer) {
+        find_promise_waits(walk, &subject.outer->promise_waits);
+        find_tokens(walk, &subject.outer->parked_tokens);
+    } else {
+        find_all_causes(walk, runtime);
+    }
+}
+
+bool gears_visit_stuck(gears_runtime *runtime, const stuck_search *search) {
+    /* 0 is for nodes that no walk has met. Once in 65,535 walks a node may be passed over. */
+    runtime->walks = (uint16_t)(runtime->walks % UINT16_MAX + 1);
+    stuck_walk walk = {.search = *search, .number = runtime->walks};
+    pthread_mutex_lock(&runtime->store_lock);
+    find_own_causes(&walk, runtime);
+    find_effects(&walk);
+    if (search->subject.outer) {
+        walk.is_past_subject = true;
+        find_all_causes(&walk, runtime);
+    }
+    for (task_record *task = walk.found.first; task; task = task->link) {
+        task->flags &= (uint16_t)~TASK_FOUND;
+    }
+    pthread_mutex_unlock(&runtime->store_lock);
+    return walk.search.budget > 0;
+}

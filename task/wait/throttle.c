@@ -1,0 +1,245 @@
+/* A submitter is stopped when its scope's load reaches max_pending, and goes on when half of that
+ * is left. It waits for as long as the load keeps falling. Once it does not, the backlog may be
+ * waiting for the submitter itself, which must then *give way*:
+ *
+ *   - to tasks that are stuck on a promise, a token or an acquired gear. That is at once, unless
+ *     another thread has been helping such tasks on; then it is after PATIENCE_MS;
+ *   - below max_pending tasks, to anything, after PATIENCE_MS.
+ *
+ * To give way is to *excuse* twice the load in question, which then counts against nobody. So a
+ * backlog that needs its submitter costs a number of pauses that is only logarithmic in its size.
+ * If it drains after all, what drains is no longer excused.
+ *
+ * This file also tells when a submitter is in a rush (rush.h). */
+#include "task/wait/throttle.h"
+
+#include "base/clock.h"
+#include "task/data/store.h"
+#include "task/wait/stuck.h"
+#include "task/wait/waiter.h"
+
+enum {
+    SHORTEST_PAUSE_MS = 10,
+    LONGEST_PAUSE_MS = 1000,
+    PATIENCE_MS = 500,
+    SERIAL_PATIENCE_MS = 100
+};
+
+/* ---- Weights. */
+
+/* However large the tasks are, there is room for one a thread. A serial run has no weights, since
+ * it must not depend on the time that giving way takes. */
+void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight) {
+    outer_scope *outer = task->scope.outer;
+    gears_runtime *runtime = outer->runtime;
+    size_t threads = task->route == ROUTE_BLOCKING ? MAX_BLOCKING_THREADS : runtime->worker_count;
+    size_t most = runtime->max_pending / (2 * threads + 2);
+    size_t wanted = greater(lesser(size / BYTES_PER_WEIGHT, most), least_weight);
+    if (wanted == 0 || runtime->meta.is_serial) {
+        return;
+    }
+    while (task_weight(task) < wanted) {
+        task->context.weight_class++;
+    }
+    task->flags |= TASK_SKIPS_FAST_PATH;
+    atomic_fetch_add(&outer->weight, task_weight(task));
+    uint64_t slow_at = atomic_load_explicit(&outer->slow_at, memory_order_relaxed);
+    atomic_store_explicit(&outer->slow_at, slow_at - lesser(slow_at, task_weight(task)),
+                          memory_order_relaxed);
+}
+
+/* It pairs with has_room as gears_scope_credit does with a waiter. A `wake_below` of 1 is only a
+ * wait for the scope to be empty. */
+void gears_throttle_shed(task_record *task) {
+    outer_scope *outer = task->scope.outer;
+    atomic_fetch_sub(&outer->weight, task_weight(task));
+    if (atomic_load(&outer->wake_below) > 1) {
+        gears_scope_wake_waiters(outer);
+    }
+}
+
+static uint64_t load_of(outer_scope *outer) {
+    return scope_pending(outer) + atomic_load(&outer->weight);
+}
+
+/* ---- Giving way. All of this is in the lobby. */
+
+static uint64_t excused_of(outer_scope *outer) {
+    return atomic_load_explicit(&outer->excused_load, memory_order_relaxed);
+}
+
+static void set_excused(outer_scope *outer, uint64_t load) {
+    atomic_store_explicit(&outer->excused_load, load, memory_order_relaxed);
+}
+
+static void excuse(outer_scope *outer, uint64_t load) {
+    set_excused(outer, greater(excused_of(outer), 2 * load));
+}
+
+static bool has_own_causes(outer_scope *outer) {
+    return !list_is_empty(&outer->parked_tokens.members) || gears_scope_awaits_promise(outer);
+}
+
+/* Whether a token that is out may be what the backlog waits for. */
+static bool may_wait_for_token(outer_scope *outer) {
+    return !list_is_empty(&outer->parked_tokens.members) ||
+           (outer->runtime->parked_count > 0 && !gears_thread_holds_a_gear(outer->runtime) &&
+            !gears_scope_awaits_promise(outer));
+}
+
+/* How long the load must stand still before the calling thread gives way to stuck tasks. Whoever
+ * holds a token is given one pause in which to show up. */
+static int64_t patience_ms(outer_scope *outer, bool is_at_rest) {
+    uintptr_t helper = atomic_load_explicit(&outer->outside_helper, memory_order_relaxed);
+    bool helps_itself = helper == (uintptr_t)pthread_self();
+    bool has_helper =
+        (helper != NO_HELPER && !helps_itself) ||
+        (!is_at_rest && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
+    if (has_helper && has_own_causes(outer)) {
+        return PATIENCE_MS;
+    }
+    return is_at_rest && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;
+}
+
+static bool add_load(stuck_task stuck, const stuck_task *cause, void *load) {
+    (void)cause;
+    *(uint64_t *)load += 1 + task_weight(stuck.task);
+    return true;
+}
+
+static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
+    uint64_t load = 0;
+    size_t budget = stuck_budget_for(quiet_ms);
+    gears_visit_stuck(outer->runtime, &(stuck_search){.subject = {.outer = outer},
+                                                      .budget = budget,
+                                                      .budget_once_found = budget,
+                                                      .visit = add_load,
+                                                      .user = &load});
+    return lesser(load, load_of(outer));
+}
+
+/* The load has not fallen for `quiet_ms`. Returns whether to go on with no more ado. */
+static bool give_way(outer_scope *outer, bool is_at_rest, int64_t quiet_ms) {
+    bool is_out_of_patience = quiet_ms >= PATIENCE_MS;
+    if (is_out_of_patience) {
+        throttle_forget_help(outer);
+    }
+    bool is_all_stuck = is_at_rest || (quiet_ms >= BLOCKING_STALL_MS &&
+                                       blocking_lacks_threads(&outer->runtime->blocking));
+    uint64_t stuck = is_all_stuck ? load_of(outer) : stuck_load_of(outer, quiet_ms);
+    excuse(outer, stuck);
+    if (is_out_of_patience && scope_pending(outer) < outer->runtime->max_pending + stuck) {
+        excuse(outer, atomic_load(&outer->weight));
+        return true;
+    }
+    return false;
+}
+
+/* ---- Waiting. */
+
+typedef struct {
+    lobby_waiter base;
+    bool has_had_room; /* it stays set, since another submitter may fill the room first */
+} room_waiter;
+
+static bool has_room(outer_scope *outer) {
+    uint64_t allowed = excused_of(outer) + outer->runtime->max_pending / 2;
+    uint64_t weight = atomic_load(&outer->weight);
+    gears_scope_has_drained(outer, allowed > weight ? allowed - weight : weight > 0);
+    return load_of(outer) <= allowed;
+}
+
+static bool may_go_on(lobby_waiter *base) {
+    room_waiter *waiter = CONTAINER_OF(base, room_waiter, base);
+    waiter->has_had_room = waiter->has_had_room || has_room(base->outer);
+    return waiter->has_had_room || (base->wakes_at_rest && gears_lobby_sees_rest(base->runtime));
+}
+
+/* Returns whether there has been room. */
+static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_at_rest) {
+    room_waiter waiter = {.base = {.runtime = outer->runtime,
+                                   .holds = may_go_on,
+                                   .outer = outer,
+                                   .wakes_at_rest = ends_at_rest}};
+    gears_lobby_wait(&waiter.base, duration_ms);
+    return waiter.has_had_room;
+}
+
+/* Progress is a new low of the load. Completions alone are none, since an endless chain of
+ * submissions has those too. */
+static void wait_while_draining(outer_scope *outer) {
+    uint64_t lowest = load_of(outer);
+    int64_t progress_ns = gears_clock_ns();
+    for (;;) {
+        int64_t quiet_ms = (gears_clock_ns() - progress_ns) / NS_PER_MS;
+        bool is_at_rest = gears_lobby_sees_rest(outer->runtime);
+        if (quiet_ms >= patience_ms(outer, is_at_rest) && give_way(outer, is_at_rest, quiet_ms)) {
+            return;
+        }
+        size_t pause_ms =
+            lesser(greater((size_t)quiet_ms / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+        if (pause_for_room(outer, (int64_t)pause_ms, patience_ms(outer, true) == 0)) {
+            return;
+        }
+        uint64_t load = load_of(outer);
+        if (load < lowest) {
+            set_excused(outer, excused_of(outer) - lesser(excused_of(outer), lowest - load));
+            lowest = load;
+            progress_ns = gears_clock_ns();
+        }
+    }
+}
+
+/* A serial run counts steps in place of time, and then gives way to half of max_pending more. */
+static void wait_for_room(outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    lobby_enter(runtime);
+    if (!runtime->meta.is_serial) {
+        wait_while_draining(outer);
+    } else if (!pause_for_room(outer, SERIAL_PATIENCE_MS, true)) {
+        set_excused(outer, load_of(outer) - runtime->max_pending / 2);
+    }
+    lobby_leave(runtime);
+}
+
+static void look_for_rush(outer_scope *outer, uint64_t load) {
+    gears_runtime *runtime = outer->runtime;
+    int64_t now = gears_clock_ns();
+    spin_take(&outer->lock);
+    uint64_t submitted = atomic_load(&outer->submitted);
+    bool is_due = submitted - outer->paced_count >= RUSH_TASKS;
+    bool is_fast = is_due && now - outer->paced_ns < RUSH_NS;
+    if (is_due) {
+        outer->paced_count = submitted;
+        outer->paced_ns = now;
+    }
+    spin_give(&outer->lock);
+    if (load >= lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
+        rush_end(&runtime->rush);
+    } else if (is_fast) {
+        rush_prolong(&runtime->rush, &outer->scope, now);
+    }
+}
+
+static uint64_t room_left(outer_scope *outer, uint64_t load) {
+    uint64_t limit = excused_of(outer) + outer->runtime->max_pending;
+    return limit - lesser(load, limit);
+}
+
+void gears_scope_throttle(outer_scope *outer) {
+    if (!gears_thread_may_block()) {
+        return;
+    }
+    uint64_t load = load_of(outer);
+    look_for_rush(outer, load);
+    if (excused_of(outer) > 2 * load) {
+        set_excused(outer, 2 * load); /* what was excused has drained */
+    }
+    if (room_left(outer, load) == 0) {
+        wait_for_room(outer);
+        load = load_of(outer);
+    }
+    uint64_t leeway = lesser(room_left(outer, load), RUSH_TASKS);
+    atomic_store_explicit(&outer->slow_at, atomic_load(&outer->submitted) + leeway,
+                          memory_order_relaxed);
+}
