@@ -84,9 +84,9 @@ static inline const char *pool_look_ahead(pool_cache *cache, unsigned size_class
         !gears_pool_refill(cache, size_class)) {
         return NULL;
     }
-    const char *coming = cache->blocks[size_class][cache->counts[size_class] - POOL_LOOK_AHEAD];
-    pool_prefetch(coming, size_class);
-    return coming;
+    const char *upcoming = cache->blocks[size_class][cache->counts[size_class] - POOL_LOOK_AHEAD];
+    pool_prefetch(upcoming, size_class);
+    return upcoming;
 }
 
 /* A thread that has no cache passes NULL. */

@@ -36,7 +36,7 @@ int gears_refuse_alone(gears_context *context, const char *call) {
     return explain_refusal(call);
 }
 
-static int check_options(const gears_context_options *options, frame_plan *plan) {
+static int check_options(const gears_context_options *options, frame_source *source) {
     int status = table_enter(gears_table_or_default(options->table), options->code);
     if (status != GEARS_OK) {
         return status;
@@ -47,7 +47,7 @@ static int check_options(const gears_context_options *options, frame_plan *plan)
     if (options->slot_count > 0 && !options->slots) {
         return refuse_null("the list of slots");
     }
-    return frame_plan_make(options->code, options->arguments, options->argument_size, plan);
+    return frame_source_make(options->code, options->arguments, options->argument_size, source);
 }
 
 int gears_context_create_sized(const gears_context_options *options, size_t size,
@@ -56,15 +56,15 @@ int gears_context_create_sized(const gears_context_options *options, size_t size
         return GEARS_ERROR_INVALID;
     }
     gears_context_options given;
-    frame_plan plan;
+    frame_source source;
     int status = gears_options_copy(&given, sizeof given, options, size);
     if (status == GEARS_OK) {
-        status = check_options(&given, &plan);
+        status = check_options(&given, &source);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    size_t frame_room = round_up(plan.frame_size, FRAME_ALIGNMENT);
+    size_t frame_room = round_up(source.frame_size, FRAME_ALIGNMENT);
     lone_context *lone = malloc(sizeof *lone + frame_room + given.slot_count * sizeof(void *));
     if (!lone) {
         return no_memory_for("a Context");
@@ -72,10 +72,10 @@ int gears_context_create_sized(const gears_context_options *options, size_t size
     *lone = (lone_context){.context = {.frame = lone->frame,
                                        .table = gears_table_or_default(given.table),
                                        .slots = (void *)(lone->frame + frame_room),
-                                       .frame_size = (uint32_t)plan.frame_size,
+                                       .frame_size = (uint32_t)source.frame_size,
                                        .slot_count = (uint16_t)given.slot_count}};
     context_set_next(&lone->context, code_id(given.code));
-    frame_fill(lone->frame, &plan);
+    frame_fill(lone->frame, &source);
     for (size_t index = 0; index < given.slot_count; index++) {
         lone->context.slots[index] = given.slots[index];
     }
@@ -178,12 +178,12 @@ int gears_run(gears_code *code, const void *frame) {
     return status;
 }
 
-int gears_context_stand_in(const gears_context *model, gears_function *use, void *argument) {
-    lone_context lone = {.context = {.table = model->table,
-                                     .slots = model->slots,
-                                     .next = model->next,
-                                     .library_next = model->library_next,
-                                     .slot_count = model->slot_count,
+int gears_context_stand_in(const gears_context *original, gears_function *use, void *argument) {
+    lone_context lone = {.context = {.table = original->table,
+                                     .slots = original->slots,
+                                     .next = original->next,
+                                     .library_next = original->library_next,
+                                     .slot_count = original->slot_count,
                                      .budget = 1},
                          .state = ALONE_RUNNING};
     int result = use(&lone.context, argument);

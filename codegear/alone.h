@@ -8,8 +8,8 @@
  * segments need not check a spawn. */
 int gears_refuse_alone(gears_context *context, const char *call);
 
-/* Calls `use` with a Context that has the slots of `model` and nothing else of it, and that cannot
- * go on to a segment. Returns its result, or the refusal of a call that it did not check. */
-int gears_context_stand_in(const gears_context *model, gears_function *use, void *argument);
+/* Calls `use` with a Context that has the slots of `original` and nothing else of it, and that
+ * cannot go on to a segment. Returns its result, or the refusal of a call that it did not check. */
+int gears_context_stand_in(const gears_context *original, gears_function *use, void *argument);
 
 #endif

@@ -39,8 +39,8 @@ int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_co
                              .mark = mark,
                              .caller_frame_size = ctx->frame_size,
                              .caller_has_children = ctx->has_children};
-    frame_plan plan = whole_frame(code, frame);
-    frame_fill(pushed->frame, &plan);
+    frame_source source = whole_frame(code, frame);
+    frame_fill(pushed->frame, &source);
     extras->innermost = pushed;
     ctx->frame = pushed->frame;
     ctx->frame_size = (uint32_t)code->frame_size;

@@ -74,14 +74,15 @@ typedef struct {
     const void *arguments;
     size_t argument_size;
     size_t frame_size;
-} frame_plan;
+} frame_source;
 
-static inline void frame_fill(void *frame, const frame_plan *plan) {
-    if (plan->arguments) {
-        memcpy(frame, plan->arguments, plan->argument_size);
+static inline void frame_fill(void *frame, const frame_source *source) {
+    if (source->arguments) {
+        memcpy(frame, source->arguments, source->argument_size);
     }
-    if (plan->argument_size < plan->frame_size) {
-        memset((char *)frame + plan->argument_size, 0, plan->frame_size - plan->argument_size);
+    if (source->argument_size < source->frame_size) {
+        memset((char *)frame + source->argument_size, 0,
+               source->frame_size - source->argument_size);
     }
 }
 
@@ -122,31 +123,31 @@ static ALWAYS_INLINE void frame_fill_small(char *frame, const void *arguments, s
     }
 }
 
-static inline void frame_fill_quickly(char *frame, const frame_plan *plan) {
-    bool is_whole = !plan->arguments || plan->argument_size == plan->frame_size;
-    if (is_whole && plan->frame_size <= SMALL_FRAME) {
-        frame_fill_small(frame, plan->arguments, plan->frame_size);
+static inline void frame_fill_quickly(char *frame, const frame_source *source) {
+    bool is_whole = !source->arguments || source->argument_size == source->frame_size;
+    if (is_whole && source->frame_size <= SMALL_FRAME) {
+        frame_fill_small(frame, source->arguments, source->frame_size);
     } else {
-        frame_fill(frame, plan);
+        frame_fill(frame, source);
     }
 }
 
 /* For the calls that take a whole frame, or NULL. */
-static inline frame_plan whole_frame(const gears_code *code, const void *frame) {
-    return (frame_plan){frame, frame ? code->frame_size : 0, code->frame_size};
+static inline frame_source whole_frame(const gears_code *code, const void *frame) {
+    return (frame_source){frame, frame ? code->frame_size : 0, code->frame_size};
 }
 
 /* Applies the defaults and limits that options and tasks have in common. */
-static inline int frame_plan_make(const gears_code *code, const void *arguments,
-                                  size_t argument_size, frame_plan *plan) {
-    *plan = whole_frame(code, arguments);
+static inline int frame_source_make(const gears_code *code, const void *arguments,
+                                    size_t argument_size, frame_source *source) {
+    *source = whole_frame(code, arguments);
     if (argument_size > 0) {
-        plan->argument_size = arguments ? argument_size : 0;
-        plan->frame_size = greater(argument_size, code->frame_size);
+        source->argument_size = arguments ? argument_size : 0;
+        source->frame_size = greater(argument_size, code->frame_size);
     }
-    if (UNLIKELY(plan->frame_size > GEARS_MAX_FRAME)) {
+    if (UNLIKELY(source->frame_size > GEARS_MAX_FRAME)) {
         return REFUSE(GEARS_ERROR_LIMIT, "a frame of %zu bytes is over the limit of %d",
-                      plan->frame_size, GEARS_MAX_FRAME);
+                      source->frame_size, GEARS_MAX_FRAME);
     }
     return GEARS_OK;
 }

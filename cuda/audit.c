@@ -41,7 +41,7 @@ static void hash_leaf(gears_gear *leaf, unsigned mode, void *user) {
         return;
     }
     copy_piece *piece = pass->piece;
-    copy_area whole = gears_replica_area(&leaf->copies.record->on[pass->stream->gpu->index]);
+    copy_area whole = gears_replica_area(&leaf->copies.entry->on[pass->stream->gpu->index]);
     uint64_t hash = 0;
     for (size_t done = 0; pass->status == GEARS_OK && done < area_bytes(&whole);) {
         gears_piece_cut(piece, &whole, done, CHUNK);

@@ -14,19 +14,19 @@ enum {
     DEPARTURE_MS = 100
 };
 
-static device_mirror *mirror_in(gears_context *context) {
-    return gear_of_data(gears_slot(context, 0))->root->mirror;
+static device_root *mirror_in(gears_context *context) {
+    return gear_of_data(gears_slot(context, 0))->root->on_device;
 }
 
 static int follow_lender(gears_context *context, const gears_cuda_call *call) {
-    const device_mirror *mirror = mirror_in(context);
-    return DEVICE_CALL(mirror->home, stream_wait(call->stream, mirror->hand_over, 0),
+    const device_root *on_device = mirror_in(context);
+    return DEVICE_CALL(on_device->home, stream_wait(call->stream, on_device->hand_over, 0),
                        "following the lender's stream");
 }
 
 static int mark_for_lender(gears_context *context, const gears_cuda_call *call) {
-    const device_mirror *mirror = mirror_in(context);
-    return record_event(mirror->home, mirror->hand_over, call->stream);
+    const device_root *on_device = mirror_in(context);
+    return record_event(on_device->home, on_device->hand_over, call->stream);
 }
 
 static int only_gather(gears_context *context, const gears_cuda_call *call) {
@@ -43,9 +43,9 @@ static gears_code departure_code = {LIBRARY_SEGMENT(departure_code), .name = "ge
 static int submit_on_home(gear_root *root, gears_code *code) {
     gears_task task = {.code = code,
                        .on = GEARS_CUDA,
-                       .device = root->mirror->home->index,
+                       .device = root->on_device->home->index,
                        GEARS_USES(gears_update(&root->gear))};
-    return gears_submit(&root->runtime->own_scope->scope, &task);
+    return gears_submit(&root->runtime->system_scope->scope, &task);
 }
 
 /* To launch on the gear is to bring its last contents to the lender's memory. */
@@ -62,11 +62,11 @@ gears_code *gears_device_give_back_code(void) {
 }
 
 /* Page-locked memory of the host's has a GPU too. */
-static int find_index(const device_hub *hub, uintptr_t address, int *index) {
+static int find_index(const device_engine *engine, uintptr_t address, int *index) {
     unsigned type = 0;
-    CUresult result = hub->driver.pointer_attribute(index, DRIVER_POINTER_DEVICE, address);
+    CUresult result = engine->driver.pointer_attribute(index, DRIVER_POINTER_DEVICE, address);
     if (result == DRIVER_SUCCESS) {
-        result = hub->driver.pointer_attribute(&type, DRIVER_POINTER_MEMORY_TYPE, address);
+        result = engine->driver.pointer_attribute(&type, DRIVER_POINTER_MEMORY_TYPE, address);
     }
     if (gears_driver_check(result, "%#" PRIxPTR " is no address on a GPU", address) != GEARS_OK) {
         return REFUSE(GEARS_ERROR_INVALID, "%s", gears_last_error());
@@ -80,15 +80,15 @@ static int find_index(const device_hub *hub, uintptr_t address, int *index) {
 
 static int find_owner(gears_runtime *runtime, const gears_array *memory, device **gpu) {
     uintptr_t start = (uintptr_t)memory->pointer;
-    device_hub *hub = NULL;
+    device_engine *engine = NULL;
     int index = 0;
     int last_index = 0;
-    int status = gears_hub_open(runtime, &hub);
+    int status = gears_hub_open(runtime, &engine);
     if (status == GEARS_OK) {
-        status = find_index(hub, start + greater(array_span(memory), 1) - 1, &last_index);
+        status = find_index(engine, start + greater(array_span(memory), 1) - 1, &last_index);
     }
     if (status == GEARS_OK) {
-        status = find_index(hub, start, &index);
+        status = find_index(engine, start, &index);
     }
     if (status == GEARS_OK && index != last_index) {
         status = REFUSE(GEARS_ERROR_INVALID, "the memory lies on two GPUs");
@@ -96,7 +96,7 @@ static int find_owner(gears_runtime *runtime, const gears_array *memory, device 
     if (status == GEARS_OK) {
         status = gears_cuda_open(runtime, (size_t)index);
     }
-    *gpu = status == GEARS_OK ? &hub->devices[index] : NULL;
+    *gpu = status == GEARS_OK ? &engine->devices[index] : NULL;
     return status;
 }
 
@@ -107,7 +107,7 @@ static int check_stream(device *gpu, CUstream stream) {
         return status;
     }
     CUstreamCaptureStatus capture = DRIVER_NOT_CAPTURING;
-    CUresult result = gpu->hub->driver.stream_is_capturing(stream, &capture);
+    CUresult result = gpu->engine->driver.stream_is_capturing(stream, &capture);
     gears_device_leave(gpu);
     if (result == DRIVER_SUCCESS && capture != DRIVER_NOT_CAPTURING) {
         return REFUSE(GEARS_ERROR_INVALID, "the lender's stream is being captured into a graph");
@@ -115,38 +115,38 @@ static int check_stream(device *gpu, CUstream stream) {
     return gears_driver_check(result, "asking about the lender's stream");
 }
 
-static int record_arrival(device *gpu, device_mirror *mirror, CUstream stream) {
+static int record_arrival(device *gpu, device_root *on_device, CUstream stream) {
     int status = gears_device_visit(gpu);
     if (status != GEARS_OK) {
         return status;
     }
-    const cuda_driver *driver = &gpu->hub->driver;
-    CUresult result = driver->event_create(&mirror->hand_over, DRIVER_EVENT_DISABLE_TIMING);
+    const cuda_driver *driver = &gpu->engine->driver;
+    CUresult result = driver->event_create(&on_device->hand_over, DRIVER_EVENT_DISABLE_TIMING);
     if (result == DRIVER_SUCCESS) {
-        result = driver->event_record(mirror->hand_over, stream);
+        result = driver->event_record(on_device->hand_over, stream);
     }
     gears_device_leave(gpu);
     return gears_driver_check(result, "recording an event on the lender's stream");
 }
 
 static int enter_memory(device *gpu, gear_root *root, const gears_array *memory) {
-    int status = gears_mirror_make(gpu->hub, root);
+    int status = gears_mirror_make(gpu->engine, root);
     if (status == GEARS_OK) {
-        root->mirror->home = gpu;
+        root->on_device->home = gpu;
         root->lending_device = (uint8_t)gpu->index;
         status = gears_buffer_borrow(gpu, root, memory);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    leaf_record *record = gears_record_make(gpu->hub, &root->gear);
+    directory_entry *record = gears_record_make(gpu->engine, &root->gear);
     if (!record) {
         return no_memory_for("the record of a gear's copies");
     }
-    gears_replica_place(&record->on[gpu->index], root->mirror->on[gpu->index].whole);
+    gears_replica_place(&record->on[gpu->index], root->on_device->on[gpu->index].whole);
     record->on[gpu->index].is_valid = true;
     record->host_is_valid = false;
-    gears_record_publish(gpu->hub, record);
+    gears_record_publish(gpu->engine, record);
     return GEARS_OK;
 }
 
@@ -180,7 +180,7 @@ static int take_in(gear_root *root, CUstream stream) {
         status = enter_memory(gpu, root, &memory);
     }
     if (status == GEARS_OK) {
-        status = record_arrival(gpu, root->mirror, stream);
+        status = record_arrival(gpu, root->on_device, stream);
     }
     return status == GEARS_OK ? submit_on_home(root, &arrival_code) : status;
 }
@@ -206,11 +206,12 @@ int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
     return gears_root_adopt(scope, root, take_in(root, stream), gear);
 }
 
-static int have_lender_follow(const device_mirror *mirror, CUstream stream) {
-    int status = gears_device_visit(mirror->home);
+static int have_lender_follow(const device_root *on_device, CUstream stream) {
+    int status = gears_device_visit(on_device->home);
     if (status == GEARS_OK) {
-        CUresult result = mirror->home->hub->driver.stream_wait(stream, mirror->hand_over, 0);
-        gears_device_leave(mirror->home);
+        CUresult result =
+            on_device->home->engine->driver.stream_wait(stream, on_device->hand_over, 0);
+        gears_device_leave(on_device->home);
         status = gears_driver_check(result, "ordering the lender's stream");
     }
     return status;
@@ -241,18 +242,18 @@ int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_
     if (status != GEARS_OK) {
         return status;
     }
-    if (!gear || gear->whole || gear->home != scope_runtime(scope) ||
+    if (!gear || gear->whole || gear->domain != scope_runtime(scope) ||
         !gear->root->is_borrowed_on_device) {
         return REFUSE(GEARS_ERROR_INVALID, "only a whole gear from gears_cuda_borrow is returned");
     }
-    status = check_stream(gear->root->mirror->home, stream);
+    status = check_stream(gear->root->on_device->home, stream);
     if (status == GEARS_OK) {
         status = acquire_after_departure(scope, gear, timeout_ms);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    status = have_lender_follow(gear->root->mirror, stream);
+    status = have_lender_follow(gear->root->on_device, stream);
     if (status == GEARS_OK) {
         status = gears_destroy(scope, gear);
     }

@@ -7,7 +7,7 @@
 /* The device's default pool is the host program's too, and gives its memory back at every wait.
  * Ours keeps up to the budget. */
 static CUresult create_pool(device *gpu) {
-    const cuda_driver *driver = &gpu->hub->driver;
+    const cuda_driver *driver = &gpu->engine->driver;
     driver_pool_properties properties = {.allocation_type = DRIVER_POOL_NOT_PAGED,
                                          .location_type = DRIVER_POOL_ON_DEVICE,
                                          .location = (int)gpu->index};
@@ -25,8 +25,8 @@ static CUresult create_pool(device *gpu) {
 int gears_buffers_prepare(device *gpu, bool has_pools) {
     size_t unused = 0;
     size_t total = 0;
-    CUresult result = gpu->hub->driver.memory_info(&unused, &total);
-    size_t wanted = gpu->hub->runtime->device_budget;
+    CUresult result = gpu->engine->driver.memory_info(&unused, &total);
+    size_t wanted = gpu->engine->runtime->device_budget;
     gpu->budget = wanted ? lesser(wanted, total) : unused / 10 * 9;
     if (result == DRIVER_SUCCESS && has_pools) {
         result = create_pool(gpu);
@@ -35,7 +35,7 @@ int gears_buffers_prepare(device *gpu, bool has_pools) {
 }
 
 void gears_buffers_finish(device *gpu) {
-    const cuda_driver *driver = &gpu->hub->driver;
+    const cuda_driver *driver = &gpu->engine->driver;
     if (gpu->pool_stream) {
         driver->stream_synchronize(gpu->pool_stream);
         driver->stream_destroy(gpu->pool_stream);
@@ -74,11 +74,11 @@ static int take_memory(device *gpu, size_t bytes, CUdeviceptr *address) {
 
 static void enter_buffer(device_buffer *buffer, device *gpu, const gears_gear *gear) {
     buffer->gpu = gpu;
-    buffer->mirror = gear->root->mirror;
+    buffer->on_device = gear->root->on_device;
     buffer->shape = gears_data_shape(&gear->data);
     list_init(&buffer->link);
     list_init(&buffer->replicas);
-    mirror_buffers *siblings = &buffer->mirror->on[gpu->index];
+    mirror_buffers *siblings = &buffer->on_device->on[gpu->index];
     siblings->count++;
     if (!gear->whole && !siblings->whole) {
         siblings->whole = buffer;
@@ -117,7 +117,7 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
 
 void gears_buffer_free(device_buffer *buffer) {
     device *gpu = buffer->gpu;
-    mirror_buffers *siblings = &buffer->mirror->on[gpu->index];
+    mirror_buffers *siblings = &buffer->on_device->on[gpu->index];
     siblings->count--;
     if (siblings->whole == buffer) {
         siblings->whole = NULL;
@@ -131,7 +131,7 @@ void gears_buffer_free(device_buffer *buffer) {
 }
 
 void gears_buffer_tidy(device_buffer *buffer) {
-    bool is_whole = buffer == buffer->mirror->on[buffer->gpu->index].whole;
+    bool is_whole = buffer == buffer->on_device->on[buffer->gpu->index].whole;
     if (!is_whole && buffer->holders == 0 && list_is_empty(&buffer->replicas)) {
         gears_buffer_free(buffer);
     }

@@ -9,7 +9,7 @@
 
 struct device_buffer {
     device *gpu;
-    device_mirror *mirror;
+    device_root *on_device;
     gears_array shape; /* of the host memory that it stands for */
     CUdeviceptr address;
     size_t stride;

@@ -15,19 +15,19 @@ static void note_conflicts(launch_order *order, const replica *own, unsigned mod
 
 static bool is_missing(launch_frame *frame, const gears_gear *leaf, unsigned mode) {
     return (mode & GEARS_READ) && view_of(frame, leaf) &&
-           !leaf->copies.record->on[frame->gpu->index].is_valid;
+           !leaf->copies.entry->on[frame->gpu->index].is_valid;
 }
 
 static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
     launch_order *order = user;
     errand *step = order->step;
     launch_frame *frame = launch_of(step->task);
-    leaf_record *record = leaf->copies.record;
+    directory_entry *record = leaf->copies.entry;
     order->has_unseen_leaf |= !view_of(frame, leaf);
     if (!record || !gears_record_is_still(step, record)) {
         return;
     }
-    for (size_t index = 0; index < step->hub->device_count; index++) {
+    for (size_t index = 0; index < step->engine->device_count; index++) {
         if (index == frame->gpu->index) {
             note_conflicts(order, &record->on[index], mode);
         } else if (mode & GEARS_WRITE) {
@@ -66,7 +66,7 @@ static void upload_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (is_missing(frame, leaf, mode) && !errand_has_given_up(order->step)) {
         device *gpu = frame->gpu;
         bool is_small = order->missing_bytes <= SMALL_COPY;
-        gears_transfer_add(order->step, &leaf->copies.record->on[gpu->index],
+        gears_transfer_add(order->step, &leaf->copies.entry->on[gpu->index],
                            is_small ? order->stream : &gpu->streams[UPLOAD_STREAM], TO_DEVICE);
     }
 }
@@ -86,18 +86,18 @@ int gears_coherence_follow(const launch_order *order) {
     return status;
 }
 
-static void make_only_copy(const device_hub *hub, replica *own) {
-    leaf_record *record = own->record;
+static void make_only_copy(const device_engine *engine, replica *own) {
+    directory_entry *record = own->record;
     /* Whoever follows this write follows those uses too. */
     memset(own->last_use, 0, sizeof own->last_use);
     own->is_valid = true;
     record->host_is_valid = false;
-    for (replica *other = record->on; other < record->on + hub->device_count; other++) {
+    for (replica *other = record->on; other < record->on + engine->device_count; other++) {
         if (other != own) {
             gears_replica_drop(other);
         }
     }
-    gears_record_publish(hub, record);
+    gears_record_publish(engine, record);
 }
 
 static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
@@ -105,9 +105,9 @@ static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (!view_of(frame, leaf)) {
         return;
     }
-    replica *own = &leaf->copies.record->on[frame->gpu->index];
+    replica *own = &leaf->copies.entry->on[frame->gpu->index];
     if (mode & GEARS_WRITE) {
-        make_only_copy(frame->gpu->hub, own);
+        make_only_copy(frame->gpu->engine, own);
     }
     gears_replica_note_use(own, frame->ticket, mode & GEARS_WRITE);
 }
@@ -119,8 +119,8 @@ void gears_coherence_commit(task_record *task) {
 static void await_leaf(gears_gear *leaf, unsigned mode, void *user) {
     (void)mode;
     errand *step = user;
-    if (leaf->copies.record) {
-        gears_replica_is_idle(step, &leaf->copies.record->on[launch_of(step->task)->gpu->index]);
+    if (leaf->copies.entry) {
+        gears_replica_is_idle(step, &leaf->copies.entry->on[launch_of(step->task)->gpu->index]);
     }
 }
 

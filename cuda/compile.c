@@ -14,7 +14,7 @@ typedef struct {
 } predecessors;
 
 typedef struct {
-    task_record *run;
+    task_record *replay;
     device *gpu;
     CUgraph graph;
     predecessors *before; /* for each node */
@@ -24,7 +24,7 @@ typedef struct {
  * would not. */
 static bool sees_every_leaf(task_record *task) {
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (!view_of(launch_of(task), task_claims(task)[index].node->gear)) {
+        if (!view_of(launch_of(task), task_claims(task)[index].queue->gear)) {
             return false;
         }
     }
@@ -33,7 +33,7 @@ static bool sees_every_leaf(task_record *task) {
 
 /* Takes over a reference. Returns false if the kernel had another module at an earlier build, which
  * takes a description that has been changed. */
-static bool keep_module(device_stretch *stretch, uint32_t index, user_module *module) {
+static bool keep_module(device_group *stretch, uint32_t index, user_module *module) {
     if (stretch->modules[index]) {
         bool is_same = stretch->modules[index] == module;
         gears_user_module_release(module);
@@ -48,7 +48,7 @@ static int add_described(const graph_builder *builder, task_record *task, CUgrap
     launch_frame *frame = launch_of(task);
     frame->gpu = builder->gpu;
     int status = sees_every_leaf(task) ? gears_kernel_prepare(task) : GEARS_ERROR_INVALID;
-    device_stretch *stretch = launch_of(builder->run)->stretch;
+    device_group *stretch = launch_of(builder->replay)->stretch;
     if (frame->module && !keep_module(stretch, (uint32_t)task->sequence, frame->module)) {
         return GEARS_ERROR_INVALID;
     }
@@ -56,7 +56,7 @@ static int add_described(const graph_builder *builder, task_record *task, CUgrap
         return status;
     }
     for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
-        view->buffer = view_of(launch_of(builder->run), view->gear)->buffer;
+        view->buffer = view_of(launch_of(builder->replay), view->gear)->buffer;
     }
     kernel_call call;
     gears_kernel_describe(task, &call);
@@ -67,9 +67,9 @@ static int add_described(const graph_builder *builder, task_record *task, CUgrap
                        "adding to a CUDA graph");
 }
 
-static int add_node(const graph_builder *builder, const graph_plan *plan, uint32_t index) {
-    worker *runner = &builder->gpu->hub->runner;
-    task_record *task = gears_node_task(runner, builder->run, index);
+static int add_node(const graph_builder *builder, const task_dag *dag, uint32_t index) {
+    worker *runner = &builder->gpu->engine->runner;
+    task_record *task = gears_node_task(runner, builder->replay, index);
     if (!task) {
         return GEARS_ERROR_MEMORY;
     }
@@ -82,39 +82,39 @@ static int add_node(const graph_builder *builder, const graph_plan *plan, uint32
         task->context.frame = task->frame;
     }
     pool_give(&runner->cache, task, task->context.size_class);
-    const graph_node *node = &plan->nodes[index];
+    const graph_node *node = &dag->nodes[index];
     for (uint32_t edge = node->first_edge; edge < node->first_edge + node->edge_count; edge++) {
-        predecessors *before = &builder->before[plan->edges[edge]];
+        predecessors *before = &builder->before[dag->edges[edge]];
         before->handles[before->count++] = added;
     }
     return status;
 }
 
 /* One block holds the lists, and then their handles. */
-static predecessors *make_lists(const graph_plan *plan) {
-    size_t edge_count = plan->nodes->first_edge + plan->nodes->edge_count; /* node 0's come last */
+static predecessors *make_lists(const task_dag *dag) {
+    size_t edge_count = dag->nodes->first_edge + dag->nodes->edge_count; /* node 0's come last */
     predecessors *lists =
-        calloc(1, plan->node_count * sizeof *lists + edge_count * sizeof(CUgraphNode));
+        calloc(1, dag->node_count * sizeof *lists + edge_count * sizeof(CUgraphNode));
     size_t used = 0;
-    for (size_t index = 0; lists && index < plan->node_count; index++) {
-        lists[index].handles = (CUgraphNode *)(void *)(lists + plan->node_count) + used;
-        used += plan->nodes[index].predecessor_count;
+    for (size_t index = 0; lists && index < dag->node_count; index++) {
+        lists[index].handles = (CUgraphNode *)(void *)(lists + dag->node_count) + used;
+        used += dag->nodes[index].predecessor_count;
     }
     return lists;
 }
 
 /* An error's text is not kept: launched by itself, a task that is at fault will say. */
-static int build(task_record *run, device *gpu, CUgraphExec *compiled) {
-    const graph_plan *plan = frame_of_run(run)->plan;
-    graph_builder builder = {.run = run, .gpu = gpu};
+static int build(task_record *replay, device *gpu, CUgraphExec *compiled) {
+    const task_dag *dag = frame_of_replay(replay)->dag;
+    graph_builder builder = {.replay = replay, .gpu = gpu};
     int status = DEVICE_CALL(gpu, graph_create(&builder.graph, 0), "making a CUDA graph");
     if (status != GEARS_OK) {
         return status;
     }
-    builder.before = make_lists(plan);
+    builder.before = make_lists(dag);
     status = builder.before ? GEARS_OK : GEARS_ERROR_MEMORY;
-    for (uint32_t index = 0; status == GEARS_OK && index < plan->node_count; index++) {
-        status = add_node(&builder, plan, index);
+    for (uint32_t index = 0; status == GEARS_OK && index < dag->node_count; index++) {
+        status = add_node(&builder, dag, index);
     }
     if (status == GEARS_OK) {
         status = DEVICE_CALL(gpu, graph_instantiate(compiled, builder.graph, 0),
@@ -126,10 +126,10 @@ static int build(task_record *run, device *gpu, CUgraphExec *compiled) {
 }
 
 /* The driver frees a graph that is in flight only when it has finished. */
-bool gears_stretch_compile(task_record *run, device_stretch *stretch) {
+bool gears_stretch_compile(task_record *replay, device_group *stretch) {
     bool has_moved = false;
     for (size_t index = 0; index < stretch->roots.count; index++) {
-        CUdeviceptr address = launch_of(run)->views[index].buffer->address;
+        CUdeviceptr address = launch_of(replay)->views[index].buffer->address;
         has_moved |= stretch->addresses[index] != address;
         stretch->addresses[index] = address;
     }
@@ -140,7 +140,7 @@ bool gears_stretch_compile(task_record *run, device_stretch *stretch) {
         gears_device_driver(stretch->gpu)->graph_free(stretch->compiled);
     }
     CUgraphExec compiled = NULL;
-    int status = build(run, stretch->gpu, &compiled);
+    int status = build(replay, stretch->gpu, &compiled);
     stretch->compiled = status == GEARS_OK ? compiled : NULL;
     stretch->is_unfit = status != GEARS_OK && status != GEARS_ERROR_MEMORY;
     return status == GEARS_OK;

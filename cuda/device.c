@@ -12,7 +12,7 @@
 
 static int ask(const device *gpu, CUdevice_attribute attribute, size_t *answer) {
     int value = 0;
-    CUresult result = gpu->hub->driver.device_attribute(&value, attribute, gpu->handle);
+    CUresult result = gpu->engine->driver.device_attribute(&value, attribute, gpu->handle);
     *answer = (size_t)value;
     return gears_driver_check(result, "asking about GPU %zu", gpu->index);
 }
@@ -20,8 +20,9 @@ static int ask(const device *gpu, CUdevice_attribute attribute, size_t *answer) 
 static int learn_sizes(device *gpu) {
     size_t major = 0;
     size_t minor = 0;
-    int status = gears_driver_check(gpu->hub->driver.device_memory(&gpu->facts.memory, gpu->handle),
-                                    "asking about GPU %zu", gpu->index);
+    int status =
+        gears_driver_check(gpu->engine->driver.device_memory(&gpu->facts.memory, gpu->handle),
+                           "asking about GPU %zu", gpu->index);
     if (status == GEARS_OK) {
         status = ask(gpu, DRIVER_DEVICE_MULTIPROCESSORS, &gpu->facts.multiprocessors);
     }
@@ -36,15 +37,15 @@ static int learn_sizes(device *gpu) {
 }
 
 int gears_device_learn(device *gpu) {
-    const device_hub *hub = gpu->hub;
+    const device_engine *engine = gpu->engine;
     list_init(&gpu->buffers);
     list_init(&gpu->running_timers);
-    gpu->facts = (gears_cuda_info){.device_count = hub->device_count,
-                                   .driver_version = (size_t)hub->driver_version,
+    gpu->facts = (gears_cuda_info){.device_count = engine->device_count,
+                                   .driver_version = (size_t)engine->driver_version,
                                    .name = gpu->name};
-    CUresult result = hub->driver.device_get(&gpu->handle, (int)gpu->index);
+    CUresult result = engine->driver.device_get(&gpu->handle, (int)gpu->index);
     if (result == DRIVER_SUCCESS) {
-        result = hub->driver.device_name(gpu->name, sizeof gpu->name, gpu->handle);
+        result = engine->driver.device_name(gpu->name, sizeof gpu->name, gpu->handle);
     }
     int status = gears_driver_check(result, "finding GPU %zu", gpu->index);
     return status == GEARS_OK ? learn_sizes(gpu) : status;
@@ -55,7 +56,7 @@ int gears_device_learn(device *gpu) {
 static _Thread_local CUstreamCaptureMode visitors_mode;
 
 static CUresult enter(device *gpu) {
-    const cuda_driver *driver = &gpu->hub->driver;
+    const cuda_driver *driver = &gpu->engine->driver;
     CUresult result = driver->context_push(gpu->context);
     if (result == DRIVER_SUCCESS) {
         visitors_mode = DRIVER_CAPTURE_RELAXED;
@@ -69,8 +70,8 @@ int gears_device_visit(device *gpu) {
 }
 
 void gears_device_leave(device *gpu) {
-    gpu->hub->driver.capture_mode(&visitors_mode);
-    gpu->hub->driver.context_pop(&(CUcontext){NULL});
+    gpu->engine->driver.capture_mode(&visitors_mode);
+    gpu->engine->driver.context_pop(&(CUcontext){NULL});
 }
 
 static int equip(device *gpu) {
@@ -83,7 +84,7 @@ static int equip(device *gpu) {
 }
 
 int gears_device_connect(device *gpu) {
-    int status = gears_driver_check(gpu->hub->driver.context_retain(&gpu->context, gpu->handle),
+    int status = gears_driver_check(gpu->engine->driver.context_retain(&gpu->context, gpu->handle),
                                     "opening GPU %zu", gpu->index);
     if (status != GEARS_OK) {
         gpu->context = NULL;
@@ -107,7 +108,7 @@ void gears_device_disconnect(device *gpu) {
     if (!gpu->context) {
         return;
     }
-    const cuda_driver *driver = &gpu->hub->driver;
+    const cuda_driver *driver = &gpu->engine->driver;
     bool has_entered = enter(gpu) == DRIVER_SUCCESS;
     for (device_stream *stream = gpu->streams; stream < gpu->streams + STREAM_COUNT; stream++) {
         if (stream->handle) {
@@ -133,16 +134,16 @@ void gears_device_disconnect(device *gpu) {
 }
 
 const cuda_driver *gears_device_driver(device *gpu) {
-    device_hub *hub = gpu->hub;
-    if (UNLIKELY(hub->current != gpu)) {
-        CUresult result = hub->driver.context_set(gpu->context);
-        hub->current = result == DRIVER_SUCCESS ? gpu : NULL;
+    device_engine *engine = gpu->engine;
+    if (UNLIKELY(engine->current != gpu)) {
+        CUresult result = engine->driver.context_set(gpu->context);
+        engine->current = result == DRIVER_SUCCESS ? gpu : NULL;
         if (result != DRIVER_SUCCESS) {
-            hub->driver.context_set(NULL); /* or the call would go to another GPU */
+            engine->driver.context_set(NULL); /* or the call would go to another GPU */
             gears_device_lose(gpu, result, NULL);
         }
     }
-    return &hub->driver;
+    return &engine->driver;
 }
 
 int gears_device_check(device *gpu, CUresult result, const char *doing, ...) {
@@ -169,7 +170,7 @@ void gears_device_lose(device *gpu, CUresult result, const task_record *culprit)
         return;
     }
     for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        gpu->hub->driver.stream_synchronize(gpu->streams[index].handle);
+        gpu->engine->driver.stream_synchronize(gpu->streams[index].handle);
     }
     if (culprit) {
         gears_driver_check(result, "task '%s' made GPU %zu fault, and it is lost to this process",

@@ -28,7 +28,7 @@ typedef struct {
 
 struct device {
     /* Set with the hub. */
-    device_hub *hub;
+    device_engine *engine;
     size_t index;
     CUdevice handle;
     char name[128];

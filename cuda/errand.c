@@ -31,6 +31,6 @@ bool gears_errand_waits(errand *step) {
     if (!step->obstacle && !step->must_look_again) {
         return false;
     }
-    task_list_append(step->obstacle ? step->obstacle : &step->hub->ready, task);
+    task_list_append(step->obstacle ? step->obstacle : &step->engine->ready, task);
     return true;
 }

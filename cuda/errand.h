@@ -10,7 +10,7 @@
 
 /* Set the first two members, and leave the rest zero. */
 typedef struct {
-    device_hub *hub;
+    device_engine *engine;
     task_record *task;
     transfer *growing;        /* held back, in case the next leaf continues it */
     size_t bytes_beside;      /* of downloads that it has put on compute streams */

@@ -1,13 +1,13 @@
 #include "cuda/evict.h"
 
 void gears_replica_vacate(errand *step, replica *copy) {
-    leaf_record *record = copy->record;
+    directory_entry *record = copy->record;
     bool is_only_copy = copy->is_valid && !record->source;
     if (gears_record_is_still(step, record) &&
         (!is_only_copy || gears_record_is_home(step, record)) &&
         gears_replica_is_idle(step, copy)) {
         gears_replica_drop(copy);
-        gears_record_publish(step->hub, record);
+        gears_record_publish(step->engine, record);
     }
 }
 

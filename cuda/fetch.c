@@ -6,16 +6,16 @@
 
 static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (mode & GEARS_READ) {
-        gears_record_is_home(user, leaf->copies.record);
+        gears_record_is_home(user, leaf->copies.entry);
     }
     if (mode & GEARS_WRITE) {
-        gears_record_is_idle(user, leaf->copies.record);
+        gears_record_is_idle(user, leaf->copies.entry);
     }
 }
 
-static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *hub) {
+static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
     if (mode & GEARS_WRITE) {
-        gears_record_forget(hub, leaf);
+        gears_record_forget(engine, leaf);
     }
 }
 
@@ -43,14 +43,14 @@ bool gears_fetch_advance(errand *step) {
         gears_parts_merge(step);
     }
     if (may_drop_copies(task)) {
-        gears_task_visit_absent(task, hand_leaf_to_host, step->hub);
+        gears_task_visit_absent(task, hand_leaf_to_host, step->engine);
     }
     task->flags |= TASK_SKIPS_FETCH;
     return true;
 }
 
-void gears_fetch_step(device_hub *hub, task_record *task) {
-    if (gears_fetch_advance(&(errand){.hub = hub, .task = task})) {
+void gears_fetch_step(device_engine *engine, task_record *task) {
+    if (gears_fetch_advance(&(errand){.engine = engine, .task = task})) {
         gears_hub_return(task);
     }
 }

@@ -9,6 +9,6 @@
 bool gears_fetch_advance(errand *step);
 
 /* The step of a task that has come for nothing else. */
-void gears_fetch_step(device_hub *hub, task_record *task);
+void gears_fetch_step(device_engine *engine, task_record *task);
 
 #endif

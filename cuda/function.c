@@ -79,7 +79,7 @@ int gears_function_call(task_record *task, device_stream *stream) {
     int status = gpu->fault ? gears_failure_report(gpu->fault, 0)
                             : gears_context_stand_in(&task->context, open_and_call,
                                                      &(pending_call){call, stream});
-    gpu->hub->current = NULL; /* it may have made another context current */
+    gpu->engine->current = NULL; /* it may have made another context current */
     return status;
 }
 

@@ -31,31 +31,31 @@ static int start_driver(cuda_driver *driver, int *version, size_t *device_count)
     return gears_driver_check(result, "counting the driver's GPUs");
 }
 
-static void free_hub(device_hub *hub) {
-    gears_user_modules_free(hub); /* a library's `close` may have made one */
-    gears_launch_frames_free(hub);
-    gears_pool_clear_cache(&hub->runner.cache);
-    pthread_cond_destroy(&hub->mail_came);
-    pthread_mutex_destroy(&hub->mail_lock);
-    pthread_mutex_destroy(&hub->registry_lock);
-    free(hub);
+static void free_hub(device_engine *engine) {
+    gears_user_modules_free(engine); /* a library's `close` may have made one */
+    gears_launch_frames_free(engine);
+    gears_pool_clear_cache(&engine->runner.cache);
+    pthread_cond_destroy(&engine->mail_came);
+    pthread_mutex_destroy(&engine->mail_lock);
+    pthread_mutex_destroy(&engine->registry_lock);
+    free(engine);
 }
 
-static int start_hub(device_hub *hub) {
-    pthread_mutex_init(&hub->mail_lock, NULL);
-    pthread_mutex_init(&hub->registry_lock, NULL);
-    gears_condition_init(&hub->mail_came);
+static int start_hub(device_engine *engine) {
+    pthread_mutex_init(&engine->mail_lock, NULL);
+    pthread_mutex_init(&engine->registry_lock, NULL);
+    gears_condition_init(&engine->mail_came);
     int status = GEARS_OK;
-    for (size_t index = 0; status == GEARS_OK && index < hub->device_count; index++) {
-        hub->devices[index].hub = hub;
-        hub->devices[index].index = index;
-        status = gears_device_learn(&hub->devices[index]);
+    for (size_t index = 0; status == GEARS_OK && index < engine->device_count; index++) {
+        engine->devices[index].engine = engine;
+        engine->devices[index].index = index;
+        status = gears_device_learn(&engine->devices[index]);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    return gears_service_thread_start(&hub->thread, &hub->runtime->threads, "gears-cuda",
-                                      gears_hub_serve, hub);
+    return gears_service_thread_start(&engine->thread, &engine->runtime->threads, "gears-cuda",
+                                      gears_hub_serve, engine);
 }
 
 static int make_hub(gears_runtime *runtime) {
@@ -66,23 +66,23 @@ static int make_hub(gears_runtime *runtime) {
     if (status != GEARS_OK) {
         return status;
     }
-    device_hub *hub = gears_memory_zeroed(1, sizeof *hub + count * sizeof(device));
-    if (!hub) {
+    device_engine *engine = gears_memory_zeroed(1, sizeof *engine + count * sizeof(device));
+    if (!engine) {
         return no_memory_for("the GPUs");
     }
-    hub->driver = driver;
-    hub->runtime = runtime;
-    hub->driver_version = version;
-    hub->device_count = count;
-    hub->runner.runtime = runtime;
-    hub->runner.is_blocking = true;
-    hub->runner.cache.depot = &runtime->depot;
-    status = start_hub(hub);
+    engine->driver = driver;
+    engine->runtime = runtime;
+    engine->driver_version = version;
+    engine->device_count = count;
+    engine->runner.runtime = runtime;
+    engine->runner.has_no_deque = true;
+    engine->runner.cache.depot = &runtime->depot;
+    status = start_hub(engine);
     if (status != GEARS_OK) {
-        free_hub(hub);
+        free_hub(engine);
         return status;
     }
-    atomic_store_explicit(&runtime->hub, hub, memory_order_release); /* see runtime_hub */
+    atomic_store_explicit(&runtime->engine, engine, memory_order_release); /* see runtime_engine */
     return GEARS_OK;
 }
 
@@ -105,28 +105,28 @@ static void unlock_devices(gears_runtime *runtime, const caller_state *caller) {
     thread_restore_cancel(caller->cancel_state);
 }
 
-int gears_hub_open(gears_runtime *runtime, device_hub **hub) {
+int gears_hub_open(gears_runtime *runtime, device_engine **engine) {
     int status = GEARS_OK;
-    if (!runtime_hub(runtime)) {
+    if (!runtime_engine(runtime)) {
         caller_state caller = lock_devices(runtime);
-        status = runtime_hub(runtime) ? GEARS_OK : as_missing_device(make_hub(runtime));
+        status = runtime_engine(runtime) ? GEARS_OK : as_missing_device(make_hub(runtime));
         unlock_devices(runtime, &caller);
     }
-    *hub = runtime_hub(runtime);
+    *engine = runtime_engine(runtime);
     return status;
 }
 
 static int find_device(gears_runtime *runtime, size_t index, device **gpu) {
-    device_hub *hub = NULL;
-    int status = gears_hub_open(runtime, &hub);
+    device_engine *engine = NULL;
+    int status = gears_hub_open(runtime, &engine);
     if (status != GEARS_OK) {
         return status;
     }
-    if (index >= hub->device_count) {
+    if (index >= engine->device_count) {
         return REFUSE(GEARS_ERROR_NO_DEVICE, "there is no GPU %zu: the driver shows %zu", index,
-                      hub->device_count);
+                      engine->device_count);
     }
-    *gpu = &hub->devices[index];
+    *gpu = &engine->devices[index];
     return GEARS_OK;
 }
 
@@ -142,34 +142,34 @@ int gears_device_open(gears_runtime *runtime, size_t index) {
     return status;
 }
 
-device *gears_hub_sound_device(device_hub *hub) {
-    for (size_t index = 0; hub && index < hub->device_count; index++) {
-        if (device_is_open(&hub->devices[index]) && !hub->devices[index].fault) {
-            return &hub->devices[index];
+device *gears_hub_sound_device(device_engine *engine) {
+    for (size_t index = 0; engine && index < engine->device_count; index++) {
+        if (device_is_open(&engine->devices[index]) && !engine->devices[index].fault) {
+            return &engine->devices[index];
         }
     }
     return NULL;
 }
 
 int gears_device_open_any(gears_runtime *runtime) {
-    return gears_hub_sound_device(runtime_hub(runtime)) ? GEARS_OK : gears_cuda_open(runtime, 0);
+    return gears_hub_sound_device(runtime_engine(runtime)) ? GEARS_OK : gears_cuda_open(runtime, 0);
 }
 
-void gears_device_close(device_hub *hub) {
-    gears_hub_post_stop(hub);
-    pthread_join(hub->thread, NULL);
-    for (size_t index = 0; index < hub->device_count; index++) {
-        gears_device_disconnect(&hub->devices[index]);
+void gears_device_close(device_engine *engine) {
+    gears_hub_post_stop(engine);
+    pthread_join(engine->thread, NULL);
+    for (size_t index = 0; index < engine->device_count; index++) {
+        gears_device_disconnect(&engine->devices[index]);
     }
-    free_hub(hub);
+    free_hub(engine);
 }
 
-bool gears_device_can_run(device_hub *hub, size_t index, const gears_cuda_task *launch,
+bool gears_device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
                           uint64_t bytes) {
-    if (index >= hub->device_count || !device_is_open(&hub->devices[index])) {
+    if (index >= engine->device_count || !device_is_open(&engine->devices[index])) {
         return false;
     }
-    const device *gpu = &hub->devices[index];
+    const device *gpu = &engine->devices[index];
     return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch) &&
            !gears_launch_is_timer(launch);
 }
@@ -182,7 +182,7 @@ int gears_cuda_open(gears_runtime *runtime, size_t index) {
     if (status != GEARS_OK) {
         return status;
     }
-    const failure *fault = runtime_hub(runtime)->devices[index].fault;
+    const failure *fault = runtime_engine(runtime)->devices[index].fault;
     return fault ? REFUSE(GEARS_ERROR_NO_DEVICE, "%s", fault->message) : GEARS_OK;
 }
 

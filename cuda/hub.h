@@ -15,7 +15,7 @@ typedef struct user_module user_module;
 typedef struct {
     task_list tasks;
     copy_piece *pieces; /* that workers have copied */
-    device_mirror *discards;
+    device_root *discards;
     user_module *unused_modules; /* to be unloaded */
     bool must_stop;
 } hub_mail;
@@ -31,7 +31,7 @@ typedef struct {
     _Atomic int64_t waiting_since;
 } piece_queue;
 
-struct device_hub {
+struct device_engine {
     cuda_driver driver;
     gears_runtime *runtime;
     int driver_version;
@@ -52,7 +52,7 @@ struct device_hub {
     device *current; /* the one whose context is current, or NULL */
     uint64_t batches_begun;
     uint64_t transfers_begun;
-    device_mirror *unpinning; /* discards whose page-locked memory is yet to be freed */
+    device_root *unpinning; /* discards whose page-locked memory is yet to be freed */
     size_t unpinning_bytes;
     launch_frame *spare_frames;
     size_t spare_frame_count;
@@ -63,28 +63,28 @@ struct device_hub {
 /* The frame of a segment that hands its task to the hub starts with this. */
 typedef struct {
     task_hand_off *hand_off; /* gears_device_take */
-    void (*step)(device_hub *hub, task_record *task);
+    void (*step)(device_engine *engine, task_record *task);
 } hub_frame;
 
 /* ---- hub.c, for any thread. */
 
 /* Gives the runtime a hub if it has none. */
-int gears_hub_open(gears_runtime *runtime, device_hub **hub);
+int gears_hub_open(gears_runtime *runtime, device_engine **engine);
 
-/* A GPU that is open and has no fault, or NULL. `hub` may be NULL. */
-device *gears_hub_sound_device(device_hub *hub);
+/* A GPU that is open and has no fault, or NULL. `engine` may be NULL. */
+device *gears_hub_sound_device(device_engine *engine);
 
 /* ---- thread.c */
 
 void *gears_hub_serve(void *argument);
 
 /* For any thread. */
-void gears_hub_post_piece(device_hub *hub, copy_piece *piece);
-void gears_hub_post_module(device_hub *hub, user_module *module);
-void gears_hub_post_stop(device_hub *hub);
+void gears_hub_post_piece(device_engine *engine, copy_piece *piece);
+void gears_hub_post_module(device_engine *engine, user_module *module);
+void gears_hub_post_stop(device_engine *engine);
 
 /* Moves tasks to the hub's ready list. */
-void gears_hub_wake(device_hub *hub, task_list *waiters);
+void gears_hub_wake(device_engine *engine, task_list *waiters);
 
 /* Gives a task back to the runtime. One that needs no worker goes on at once. */
 void gears_hub_return(task_record *task);

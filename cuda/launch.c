@@ -46,10 +46,10 @@ static void finish(task_record *task) {
 /* ---- The last step. */
 
 /* A chain that goes on on the CPU fetches its gears meanwhile. */
-static void await_end(device_hub *hub, task_record *task) {
+static void await_end(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
     device_stream *stream = &frame->gpu->streams[stream_of(frame->ticket)];
-    errand step = {.hub = hub, .task = task};
+    errand step = {.engine = engine, .task = task};
     bool is_in_flight = gears_errand_await_stream(&step, stream, frame->ticket);
     bool is_lost = !is_in_flight && frame->ticket > stream->confirmed;
     bool fetches = !frame->ends_task && !is_lost && !task->scope.cause;
@@ -68,10 +68,10 @@ static void await_end(device_hub *hub, task_record *task) {
 }
 
 /* The last step of a launch that was not sent. Its uploads may have been. */
-static void withdraw(device_hub *hub, task_record *task) {
-    errand step = {.hub = hub, .task = task};
+static void withdraw(device_engine *engine, task_record *task) {
+    errand step = {.engine = engine, .task = task};
     gears_reserve_end(task);
-    launch_of(task)->hub.step = withdraw;
+    launch_of(task)->engine.step = withdraw;
     gears_coherence_await(&step);
     if (gears_errand_waits(&step)) {
         return;
@@ -91,7 +91,7 @@ static void withdraw(device_hub *hub, task_record *task) {
 static bool may_release_early(const task_record *task, const launch_order *order) {
     const launch_frame *frame = launch_of(task);
     bool has_cleanups = task->context.extras && task->context.extras->cleanups;
-    return frame->ends_task && !order->has_unseen_leaf && !task->family && !has_cleanups &&
+    return frame->ends_task && !order->has_unseen_leaf && !task->domain && !has_cleanups &&
            !task->scope.cause && !frame->gpu->fault && !frame->stopped_timers &&
            !(task->flags & TASK_DESTROYS) && !task_runtime(task)->meta.holds_launches;
 }
@@ -116,7 +116,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     batch->launch_count += weight;
     stream->launch_count += weight;
     frame->ticket = batch->ticket;
-    frame->hub.step = await_end;
+    frame->engine.step = await_end;
     counter_add(&frame->gpu->counters.launches, kernels);
     counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
     gears_coherence_commit(task);
@@ -133,7 +133,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
 /* The batch stays open if the launch has no one on the CPU waiting for it. */
 static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
     if (!may_release_early(task, order)) {
-        await_end(order->step->hub, task);
+        await_end(order->step->engine, task);
         return;
     }
     task->route = ROUTE_DEVICE; /* no user code is left, so it needs no worker */
@@ -173,7 +173,7 @@ static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *s
 /* A function that fails may have put work on the stream, so it counts as sent. */
 static void send(task_record *task, const launch_order *order) {
     if (task->claim_count > 0) {
-        order_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
+        dep_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
     }
     leave_unsuited_batch(task, order->stream);
     int status = gears_coherence_follow(order);
@@ -188,7 +188,7 @@ static void send(task_record *task, const launch_order *order) {
     if (status == GEARS_OK || calls_function) {
         release_and_wait(task, order, commit(task, order->stream));
     } else {
-        withdraw(order->step->hub, task);
+        withdraw(order->step->engine, task);
     }
 }
 
@@ -212,10 +212,10 @@ static bool must_withdraw(const errand *step) {
     return false;
 }
 
-void gears_launch_gather(device_hub *hub, task_record *task) {
-    errand step = {.hub = hub, .task = task};
+void gears_launch_gather(device_engine *engine, task_record *task) {
+    errand step = {.engine = engine, .task = task};
     if (must_withdraw(&step)) {
-        withdraw(hub, task);
+        withdraw(engine, task);
         return;
     }
     launch_order order = {.step = &step};
@@ -226,7 +226,8 @@ void gears_launch_gather(device_hub *hub, task_record *task) {
     if (order.missing_leaves > 0) {
         gears_coherence_upload(&order);
         if (!gears_errand_waits(&step)) {
-            gears_launch_gather(hub, task); /* once: nothing is missing now, or it must withdraw */
+            gears_launch_gather(engine,
+                                task); /* once: nothing is missing now, or it must withdraw */
         }
     } else if (stream_is_full(order.stream)) {
         task_list_append(&order.stream->backlog, task);
@@ -237,16 +238,16 @@ void gears_launch_gather(device_hub *hub, task_record *task) {
 
 /* It comes here again for as long as it waits for memory. Until it has that, it has put nothing on
  * a stream, and so can end at once. */
-void gears_launch_start(device_hub *hub, task_record *task) {
+void gears_launch_start(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
-    frame->gpu = &hub->devices[task->context.device];
-    errand step = {.hub = hub, .task = task};
+    frame->gpu = &engine->devices[task->context.device];
+    errand step = {.engine = engine, .task = task};
     if (!must_withdraw(&step)) {
         int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
         status = status == GEARS_OK ? gears_reserve(&step) : status;
         if (status == GEARS_OK) {
-            frame->hub.step = gears_launch_gather;
-            gears_launch_gather(hub, task);
+            frame->engine.step = gears_launch_gather;
+            gears_launch_gather(engine, task);
         }
         if (status == GEARS_OK || status == RESERVE_WAITS) {
             return;

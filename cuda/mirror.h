@@ -11,23 +11,23 @@ typedef struct {
     size_t count;
 } mirror_buffers;
 
-struct device_mirror {
-    device_mirror *next; /* in the mail, and then among those to unpin */
-    list_link records;   /* of its leaves */
-    device *home;        /* the GPU in whose context the memory or the event was made */
-    void *pinned;        /* the root's host memory, if we locked it */
+struct device_root {
+    device_root *next; /* in the mail, and then among those to unpin */
+    list_link records; /* of its leaves */
+    device *home;      /* the GPU in whose context the memory or the event was made */
+    void *pinned;      /* the root's host memory, if we locked it */
     size_t pinned_bytes;
     CUevent hand_over;   /* for device memory that is borrowed */
     mirror_buffers on[]; /* each GPU */
 };
 
 /* Sees that a root has a mirror. For the hub's thread, or for the one that is making the root. */
-int gears_mirror_make(device_hub *hub, gear_root *root);
+int gears_mirror_make(device_engine *engine, gear_root *root);
 
 /* Its root may be gone. */
-void gears_mirror_free(device_hub *hub, device_mirror *mirror);
+void gears_mirror_free(device_engine *engine, device_root *on_device);
 
 /* Frees the page-locked memory that gears_mirror_free has put off. */
-void gears_mirrors_unpin(device_hub *hub);
+void gears_mirrors_unpin(device_engine *engine);
 
 #endif

@@ -130,7 +130,7 @@ static int find_by_address_or_path(task_record *task, device_module **found) {
 
 static int find_by_handle(launch_frame *frame, device_module **found) {
     device *gpu = frame->gpu;
-    int status = gears_user_module_hold(gpu->hub, frame->launch.module, &frame->module);
+    int status = gears_user_module_hold(gpu->engine, frame->launch.module, &frame->module);
     if (status != GEARS_OK) {
         return status;
     }
@@ -225,6 +225,6 @@ void gears_modules_unload(device *gpu) {
     while (rest) {
         device_module *module = CONTAINER_OF(rest, device_module, entry);
         rest = rest->next;
-        gears_module_unload(&gpu->hub->driver, module);
+        gears_module_unload(&gpu->engine->driver, module);
     }
 }

@@ -6,57 +6,58 @@
 /* ---- Splitting. */
 
 static gears_gear *claimed_gear(const task_record *task, size_t index) {
-    return task_claims(task)[index].node->gear;
+    return task_claims(task)[index].queue->gear;
 }
 
-static bool inherit(const device_hub *hub, gears_gear *part, leaf_record *whole, bool only_reads) {
-    leaf_record *record = gears_record_make(hub, part);
+static bool inherit(const device_engine *engine, gears_gear *part, directory_entry *whole,
+                    bool only_reads) {
+    directory_entry *record = gears_record_make(engine, part);
     if (!record) {
         return false;
     }
     record->host_is_valid = whole->host_is_valid;
     record->source = only_reads ? whole : NULL;
-    for (size_t index = 0; index < hub->device_count; index++) {
+    for (size_t index = 0; index < engine->device_count; index++) {
         if (whole->on[index].buffer) {
             record->on[index] = whole->on[index];
             record->on[index].record = record;
             gears_replica_place(&record->on[index], whole->on[index].buffer);
         }
     }
-    gears_record_publish(hub, record);
+    gears_record_publish(engine, record);
     return true;
 }
 
-static bool pass_copies_on(const device_hub *hub, const task_record *task) {
+static bool pass_copies_on(const device_engine *engine, const task_record *task) {
     gears_gear *whole = claimed_gear(task, 0);
     bool only_reads = !(task_claims(task)->mode & GEARS_WRITE);
     size_t done = 1;
     while (done < task->claim_count &&
-           inherit(hub, claimed_gear(task, done), whole->copies.record, only_reads)) {
+           inherit(engine, claimed_gear(task, done), whole->copies.entry, only_reads)) {
         done++;
     }
     if (done < task->claim_count) {
         while (--done > 0) {
-            gears_record_forget(hub, claimed_gear(task, done));
+            gears_record_forget(engine, claimed_gear(task, done));
         }
         return false;
     }
     if (!only_reads) {
-        gears_record_forget(hub, whole); /* the parts' replicas cover what is in flight */
+        gears_record_forget(engine, whole); /* the parts' replicas cover what is in flight */
     }
     return true;
 }
 
 /* With no memory for the parts' records the task goes on as after a join, which fetches the whole.
  */
-static void split_step(device_hub *hub, task_record *task) {
-    errand step = {.hub = hub, .task = task};
-    gears_record_is_still(&step, claimed_gear(task, 0)->copies.record);
+static void split_step(device_engine *engine, task_record *task) {
+    errand step = {.engine = engine, .task = task};
+    gears_record_is_still(&step, claimed_gear(task, 0)->copies.entry);
     if (gears_errand_waits(&step)) {
         return;
     }
     task->phase = PHASE_JOINED;
-    if (pass_copies_on(hub, task)) {
+    if (pass_copies_on(engine, task)) {
         task->phase = PHASE_ENDING;
         task->route = ROUTE_DEVICE;
     }
@@ -64,7 +65,7 @@ static void split_step(device_hub *hub, task_record *task) {
 }
 
 static int split(gears_context *context, void *frame) {
-    if (gear_whereabouts(claimed_gear(task_of_context(context), 0)) == ON_HOST) {
+    if (gear_residency(claimed_gear(task_of_context(context), 0)) == ON_HOST) {
         return gears_exit(context);
     }
     ((hub_frame *)frame)->step = split_step;
@@ -80,7 +81,7 @@ gears_code *gears_device_split_code(void) {
 /* ---- Merging. */
 
 typedef struct {
-    const device_hub *hub;
+    const device_engine *engine;
     gears_gear *first;
     unsigned devices; /* a bit for each that has all the parts, in one buffer */
     bool all_are_home;
@@ -89,70 +90,70 @@ typedef struct {
 static void compare_part(gears_gear *part, unsigned mode, void *user) {
     (void)mode;
     common_ground *common = user;
-    const leaf_record *record = part->copies.record;
+    const directory_entry *record = part->copies.entry;
     common->first = common->first ? common->first : part;
     if (!record) {
         common->devices = 0;
         return;
     }
     common->all_are_home &= record->host_is_valid;
-    for (size_t index = 0; index < common->hub->device_count && common->devices != 0; index++) {
+    for (size_t index = 0; index < common->engine->device_count && common->devices != 0; index++) {
         const replica *copy = &record->on[index];
-        if (!copy->is_valid || copy->buffer != common->first->copies.record->on[index].buffer) {
+        if (!copy->is_valid || copy->buffer != common->first->copies.entry->on[index].buffer) {
             common->devices &= ~(1U << index);
         }
     }
 }
 
-static common_ground compare_parts(const device_hub *hub, order_node *split) {
+static common_ground compare_parts(const device_engine *engine, dep_queue *split) {
     common_ground common = {
-        .hub = hub, .devices = (1U << hub->device_count) - 1, .all_are_home = true};
-    gears_node_visit_leaves(split, 0, compare_part, &common);
+        .engine = engine, .devices = (1U << engine->device_count) - 1, .all_are_home = true};
+    gears_visit_leaves(split, 0, compare_part, &common);
     return common;
 }
 
 /* The whole of a split that only reads has kept its own record. */
-static order_node *written_split(const task_record *task, size_t index) {
+static dep_queue *written_split(const task_record *task, size_t index) {
     const claim *held = &task_claims(task)[index];
     return writes_a_gear(held) ? gears_task_split_of(task, held) : NULL;
 }
 
 static void bring_part_home(gears_gear *part, unsigned mode, void *step) {
     (void)mode;
-    if (part->copies.record) {
-        gears_record_is_home(step, part->copies.record);
+    if (part->copies.entry) {
+        gears_record_is_home(step, part->copies.entry);
     }
 }
 
 void gears_parts_gather(errand *step) {
     for (size_t index = 0; index < step->task->claim_count; index++) {
-        order_node *split = written_split(step->task, index);
-        if (split && compare_parts(step->hub, split).devices == 0) {
-            gears_node_visit_leaves(split, 0, bring_part_home, step);
+        dep_queue *split = written_split(step->task, index);
+        if (split && compare_parts(step->engine, split).devices == 0) {
+            gears_visit_leaves(split, 0, bring_part_home, step);
         }
     }
 }
 
 /* The first part's record becomes the whole's, so this cannot fail. */
 static void promote(const common_ground *common, gears_gear *whole) {
-    leaf_record *record = common->first->copies.record;
-    common->first->copies.record = NULL;
-    gears_record_forget(common->hub, common->first);
-    for (size_t index = 0; index < common->hub->device_count; index++) {
+    directory_entry *record = common->first->copies.entry;
+    common->first->copies.entry = NULL;
+    gears_record_forget(common->engine, common->first);
+    for (size_t index = 0; index < common->engine->device_count; index++) {
         if (!(common->devices >> index & 1)) {
             gears_replica_drop(&record->on[index]);
         }
     }
     record->leaf = whole;
     record->host_is_valid = common->all_are_home;
-    whole->copies.record = record;
-    gears_record_publish(common->hub, record);
+    whole->copies.entry = record;
+    gears_record_publish(common->engine, record);
 }
 
 void gears_parts_merge(errand *step) {
     for (size_t index = 0; index < step->task->claim_count; index++) {
-        order_node *split = written_split(step->task, index);
-        common_ground common = split ? compare_parts(step->hub, split) : (common_ground){0};
+        dep_queue *split = written_split(step->task, index);
+        common_ground common = split ? compare_parts(step->engine, split) : (common_ground){0};
         if (common.devices != 0) {
             promote(&common, split->gear);
         }

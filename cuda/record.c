@@ -4,50 +4,50 @@
 
 #include <stdlib.h>
 
-leaf_record *gears_record_make(const device_hub *hub, gears_gear *leaf) {
-    leaf_record *record = calloc(1, sizeof *record + hub->device_count * sizeof(replica));
+directory_entry *gears_record_make(const device_engine *engine, gears_gear *leaf) {
+    directory_entry *record = calloc(1, sizeof *record + engine->device_count * sizeof(replica));
     if (!record) {
         return NULL;
     }
     record->leaf = leaf;
     record->host_is_valid = true;
-    for (size_t index = 0; index < hub->device_count; index++) {
+    for (size_t index = 0; index < engine->device_count; index++) {
         record->on[index].record = record;
     }
-    list_append(&leaf->root->mirror->records, &record->link);
-    leaf->copies.record = record;
-    gears_record_publish(hub, record);
+    list_append(&leaf->root->on_device->records, &record->link);
+    leaf->copies.entry = record;
+    gears_record_publish(engine, record);
     return record;
 }
 
-/* The release publishes the host's memory, and pairs with the acquire in gear_whereabouts. */
-static void set_whereabouts(gears_gear *leaf, whereabouts where, unsigned devices) {
+/* The release publishes the host's memory, and pairs with the acquire in gear_residency. */
+static void set_residency(gears_gear *leaf, residency where, unsigned devices) {
     atomic_store_explicit(&leaf->copies.devices, (uint16_t)devices, memory_order_relaxed);
     atomic_store_explicit(&leaf->copies.where, (uint8_t)where, memory_order_release);
 }
 
-void gears_record_publish(const device_hub *hub, leaf_record *record) {
+void gears_record_publish(const device_engine *engine, directory_entry *record) {
     unsigned devices = 0;
-    for (size_t index = 0; index < hub->device_count; index++) {
+    for (size_t index = 0; index < engine->device_count; index++) {
         devices |= (unsigned)record->on[index].is_valid << index;
     }
-    set_whereabouts(record->leaf, record->host_is_valid ? ON_BOTH : ON_DEVICE, devices);
+    set_residency(record->leaf, record->host_is_valid ? ON_BOTH : ON_DEVICE, devices);
 }
 
-void gears_record_free(const device_hub *hub, leaf_record *record) {
-    for (size_t index = 0; index < hub->device_count; index++) {
+void gears_record_free(const device_engine *engine, directory_entry *record) {
+    for (size_t index = 0; index < engine->device_count; index++) {
         gears_replica_drop(&record->on[index]);
     }
     list_remove(&record->link);
     free(record);
 }
 
-void gears_record_forget(const device_hub *hub, gears_gear *leaf) {
-    if (leaf->copies.record) {
-        gears_record_free(hub, leaf->copies.record);
+void gears_record_forget(const device_engine *engine, gears_gear *leaf) {
+    if (leaf->copies.entry) {
+        gears_record_free(engine, leaf->copies.entry);
     }
-    leaf->copies.record = NULL;
-    set_whereabouts(leaf, ON_HOST, 0);
+    leaf->copies.entry = NULL;
+    set_residency(leaf, ON_HOST, 0);
 }
 
 void gears_replica_place(replica *copy, device_buffer *buffer) {
@@ -75,7 +75,7 @@ void gears_replica_note_use(replica *copy, uint64_t ticket, bool writes) {
     raise_ticket(&copy->buffer->last_use[stream_of(ticket)], ticket);
 }
 
-bool gears_record_is_still(errand *step, leaf_record *record) {
+bool gears_record_is_still(errand *step, directory_entry *record) {
     if (record->transfer) {
         gears_transfer_await(step, record->transfer);
     }
@@ -93,9 +93,9 @@ bool gears_replica_is_idle(errand *step, const replica *copy) {
     return !is_busy;
 }
 
-bool gears_record_is_idle(errand *step, leaf_record *record) {
+bool gears_record_is_idle(errand *step, directory_entry *record) {
     bool is_idle = gears_record_is_still(step, record);
-    for (size_t index = 0; index < step->hub->device_count; index++) {
+    for (size_t index = 0; index < step->engine->device_count; index++) {
         is_idle &= gears_replica_is_idle(step, &record->on[index]);
     }
     return is_idle;
@@ -120,7 +120,7 @@ static void download(errand *step, replica *from) {
     }
 }
 
-static void bring_home(errand *step, leaf_record *record) {
+static void bring_home(errand *step, directory_entry *record) {
     replica *from = record->on;
     while (!from->is_valid) {
         from++;
@@ -135,7 +135,7 @@ static void bring_home(errand *step, leaf_record *record) {
     step->task->flags |= TASK_SKIPS_FETCH;
 }
 
-bool gears_record_is_home(errand *step, leaf_record *record) {
+bool gears_record_is_home(errand *step, directory_entry *record) {
     if (record->host_is_valid || errand_has_given_up(step)) {
         return record->host_is_valid;
     }
@@ -145,7 +145,7 @@ bool gears_record_is_home(errand *step, leaf_record *record) {
         }
     } else if (gears_record_is_home(step, record->source)) {
         record->host_is_valid = true;
-        gears_record_publish(step->hub, record);
+        gears_record_publish(step->engine, record);
     }
     return record->host_is_valid;
 }

@@ -17,35 +17,35 @@
 typedef struct {
     device_buffer *buffer; /* NULL if it has none */
     list_link link;        /* in the buffer's replicas */
-    leaf_record *record;
+    directory_entry *record;
     uint64_t last_write;
     uint64_t last_use[STREAM_COUNT];
     bool is_valid;
 } replica;
 
-struct leaf_record {
+struct directory_entry {
     gears_gear *leaf;
     list_link link; /* in the mirror's records */
     bool host_is_valid;
     /* For a part of a split that only reads: the whole's record. Other tasks still use that, so the
      * host memory is its to fill, and our replicas are spares. */
-    leaf_record *source;
+    directory_entry *source;
     transfer *transfer;
-    leaf_record *next_in_transfer;
+    directory_entry *next_in_transfer;
     replica on[]; /* each GPU */
 };
 
 /* For a leaf that is ON_HOST, and whose root has a mirror. Returns NULL if there is no memory. */
-leaf_record *gears_record_make(const device_hub *hub, gears_gear *leaf);
+directory_entry *gears_record_make(const device_engine *engine, gears_gear *leaf);
 
 /* Shows a change of validity to other threads. */
-void gears_record_publish(const device_hub *hub, leaf_record *record);
+void gears_record_publish(const device_engine *engine, directory_entry *record);
 
 /* Frees an idle record, and does not touch its leaf. */
-void gears_record_free(const device_hub *hub, leaf_record *record);
+void gears_record_free(const device_engine *engine, directory_entry *record);
 
 /* Leaves an idle leaf ON_HOST, whatever its memory there holds. */
-void gears_record_forget(const device_hub *hub, gears_gear *leaf);
+void gears_record_forget(const device_engine *engine, gears_gear *leaf);
 
 void gears_replica_place(replica *copy, device_buffer *buffer);
 void gears_replica_drop(replica *copy);
@@ -53,9 +53,9 @@ void gears_replica_note_use(replica *copy, uint64_t ticket, bool writes);
 
 /* Each of these returns true if it holds now. Otherwise the errand has an obstacle or a download to
  * wait for, or has given up. */
-bool gears_record_is_still(errand *step, leaf_record *record); /* in no transfer */
+bool gears_record_is_still(errand *step, directory_entry *record); /* in no transfer */
 bool gears_replica_is_idle(errand *step, const replica *copy);
-bool gears_record_is_idle(errand *step, leaf_record *record);
-bool gears_record_is_home(errand *step, leaf_record *record); /* valid on the host */
+bool gears_record_is_idle(errand *step, directory_entry *record);
+bool gears_record_is_home(errand *step, directory_entry *record); /* valid on the host */
 
 #endif

@@ -18,11 +18,11 @@ typedef struct {
 } reservation;
 
 static mirror_buffers *buffers_of(const reservation *plan, const gears_gear *gear) {
-    return &gear->root->mirror->on[plan->gpu->index];
+    return &gear->root->on_device->on[plan->gpu->index];
 }
 
 static replica *replica_of(const reservation *plan, const gears_gear *leaf) {
-    return leaf->copies.record ? &leaf->copies.record->on[plan->gpu->index] : NULL;
+    return leaf->copies.entry ? &leaf->copies.entry->on[plan->gpu->index] : NULL;
 }
 
 /* ---- Choosing among the buffers that there are. */
@@ -38,7 +38,7 @@ static void offer_buffer_of_leaf(gears_gear *leaf, unsigned mode, void *user) {
     (void)mode;
     const reservation *plan = user;
     launch_view *view = view_of(plan->frame, leaf);
-    if (view && leaf->copies.record) {
+    if (view && leaf->copies.entry) {
         offer(plan, view, replica_of(plan, leaf)->buffer);
     }
 }
@@ -130,7 +130,7 @@ static void place_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (!view || plan->status != GEARS_OK) {
         return;
     }
-    if (!leaf->copies.record && !gears_record_make(plan->step->hub, leaf)) {
+    if (!leaf->copies.entry && !gears_record_make(plan->step->engine, leaf)) {
         plan->status = no_memory_for("the record of a gear's copies");
     } else if (!replica_of(plan, leaf)->buffer) {
         gears_replica_place(replica_of(plan, leaf), view->buffer);
@@ -180,7 +180,7 @@ static size_t bytes_needed(const launch_frame *frame) {
 static int check_size(const launch_frame *frame) {
     const device *gpu = frame->gpu;
     for (size_t index = 0; index < frame->view_count; index++) {
-        int status = gears_mirror_make(gpu->hub, frame->views[index].gear->root);
+        int status = gears_mirror_make(gpu->engine, frame->views[index].gear->root);
         if (status != GEARS_OK) {
             return status;
         }
@@ -237,14 +237,14 @@ static int try_to_reserve(errand *step, launch_frame *frame) {
  */
 static bool choose_whole_buffers(launch_frame *frame) {
     for (size_t index = 0; index < frame->view_count; index++) {
-        const device_mirror *mirror = frame->views[index].gear->root->mirror;
-        if (!mirror || mirror->on[frame->gpu->index].count != 1 ||
-            !mirror->on[frame->gpu->index].whole) {
+        const device_root *on_device = frame->views[index].gear->root->on_device;
+        if (!on_device || on_device->on[frame->gpu->index].count != 1 ||
+            !on_device->on[frame->gpu->index].whole) {
             return false;
         }
     }
     for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
-        view->buffer = view->gear->root->mirror->on[frame->gpu->index].whole;
+        view->buffer = view->gear->root->on_device->on[frame->gpu->index].whole;
     }
     return true;
 }
@@ -253,7 +253,7 @@ static void pass_turn(device *gpu, const task_record *task) {
     if (gpu->claimant == task) {
         gpu->claimant = task_list_take(&gpu->next_claimants);
         if (gpu->claimant) {
-            task_list_append(&gpu->hub->ready, gpu->claimant);
+            task_list_append(&gpu->engine->ready, gpu->claimant);
         }
     }
 }
@@ -292,6 +292,6 @@ int gears_reserve(errand *step) {
 void gears_reserve_end(task_record *task) {
     launch_frame *frame = launch_of(task);
     release_buffers(frame);
-    gears_hub_wake(frame->gpu->hub, &frame->gpu->release_waiters);
+    gears_hub_wake(frame->gpu->engine, &frame->gpu->release_waiters);
     pass_turn(frame->gpu, task);
 }

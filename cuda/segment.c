@@ -55,45 +55,45 @@ int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_c
 /* ---- A task that is placed on a GPU starts on the hub's thread, and has neither children nor a
  * caller. So it needs no sub-chain, and borrows a frame. */
 
-static launch_frame *take_frame(device_hub *hub) {
-    launch_frame *frame = hub->spare_frames;
+static launch_frame *take_frame(device_engine *engine) {
+    launch_frame *frame = engine->spare_frames;
     if (!frame) {
         return malloc(sizeof *frame);
     }
-    hub->spare_frames = frame->next_spare;
-    hub->spare_frame_count--;
+    engine->spare_frames = frame->next_spare;
+    engine->spare_frame_count--;
     return frame;
 }
 
-static void give_frame(device_hub *hub, launch_frame *frame) {
-    if (hub->spare_frame_count == MOST_SPARE_FRAMES) {
+static void give_frame(device_engine *engine, launch_frame *frame) {
+    if (engine->spare_frame_count == MOST_SPARE_FRAMES) {
         free(frame);
         return;
     }
-    frame->next_spare = hub->spare_frames;
-    hub->spare_frames = frame;
-    hub->spare_frame_count++;
+    frame->next_spare = engine->spare_frames;
+    engine->spare_frames = frame;
+    engine->spare_frame_count++;
 }
 
 void gears_launch_frame_end(task_record *task) {
     launch_frame *frame = launch_of(task);
     if (frame->is_first_step) {
         task->context.frame = frame->caller_frame;
-        give_frame(frame->gpu->hub, frame);
+        give_frame(frame->gpu->engine, frame);
     }
 }
 
-void gears_launch_frames_free(device_hub *hub) {
-    while (hub->spare_frames) {
-        free(take_frame(hub));
+void gears_launch_frames_free(device_engine *engine) {
+    while (engine->spare_frames) {
+        free(take_frame(engine));
     }
 }
 
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *)) {
     task_record *task = task_of_context(context);
-    device_hub *hub = runtime_hub(task_runtime(task));
-    launch_frame *frame = take_frame(hub);
+    device_engine *engine = runtime_engine(task_runtime(task));
+    launch_frame *frame = take_frame(engine);
     if (!frame) {
         return no_memory_for("a launch");
     }
@@ -102,7 +102,7 @@ int gears_launch_frame_begin(gears_context *context,
         step = gears_hand_to_hub(context, frame);
     }
     if (step != STEP_HAND_OFF) {
-        give_frame(hub, frame);
+        give_frame(engine, frame);
         return REFUSE(step, "task '%s': %s", code_name(task->code), gears_last_error());
     }
     frame->is_first_step = true;

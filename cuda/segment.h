@@ -14,7 +14,7 @@ typedef struct {
 } launch_view;
 
 struct launch_frame {
-    hub_frame hub;
+    hub_frame engine;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
     char *caller_frame;
     bool is_first_step; /* the task was placed on the GPU, so nothing of it has run */
@@ -24,8 +24,8 @@ struct launch_frame {
     /* The hub sets these. */
     device *gpu;
     device_kernel *kernel;
-    user_module *module;     /* that it has a reference to, or NULL */
-    device_stretch *stretch; /* in place of a kernel or a function */
+    user_module *module;   /* that it has a reference to, or NULL */
+    device_group *stretch; /* in place of a kernel or a function */
     /* A kernel with so few threads that it may well take no longer than its launch. */
     bool is_small;
     size_t shortfall; /* how much of the budget the driver turned out not to have */
@@ -79,10 +79,10 @@ int gears_launch_frame_begin(gears_context *context,
 /* The launch is over: takes back the frame, if it is the hub's. */
 void gears_launch_frame_end(task_record *task);
 
-void gears_launch_frames_free(device_hub *hub);
+void gears_launch_frames_free(device_engine *engine);
 
 /* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
-void gears_launch_start(device_hub *hub, task_record *task);
-void gears_launch_gather(device_hub *hub, task_record *task);
+void gears_launch_start(device_engine *engine, task_record *task);
+void gears_launch_gather(device_engine *engine, task_record *task);
 
 #endif

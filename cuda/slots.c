@@ -145,7 +145,7 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
                       "the pieces of a loop share their gears, and cannot launch");
     }
     memset(frame, 0, offsetof(launch_frame, views));
-    frame->hub.step = gears_launch_start;
+    frame->engine.step = gears_launch_start;
     frame->launch = *launch;
     frame->caller_frame = context->frame;
     if (launch->function) {

@@ -30,7 +30,7 @@ static void free_span(device *gpu, device_span *span) {
 /* A lost GPU is reported by its tasks. */
 static void note_failure(device *gpu, int status) {
     if (status != GEARS_OK && !gpu->fault) {
-        gears_meta_missed(gpu->hub->runtime, status);
+        gears_meta_missed(gpu->engine->runtime, status);
     }
 }
 
@@ -60,10 +60,10 @@ static int set_clock(device *gpu) {
 
 void gears_device_clock_free(device *gpu) {
     if (gpu->clock.event) {
-        gpu->hub->driver.event_destroy(gpu->clock.event);
+        gpu->engine->driver.event_destroy(gpu->clock.event);
     }
     if (gpu->clock.stream) {
-        gpu->hub->driver.stream_destroy(gpu->clock.stream);
+        gpu->engine->driver.stream_destroy(gpu->clock.stream);
     }
 }
 
@@ -129,7 +129,7 @@ static int report(device_stream *stream, device_span *span) {
         span->work.stream_name = name_of(stream);
         span->work.start_ns = gpu->clock.host_ns + since_clock;
         span->work.end_ns = span->work.start_ns + length;
-        gears_meta_device_work(gpu->hub->runtime, &span->work);
+        gears_meta_device_work(gpu->engine->runtime, &span->work);
     }
     return status;
 }

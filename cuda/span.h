@@ -9,7 +9,8 @@ device_span *gears_span_begin(device_stream *stream);
 
 /* Before the work goes on the stream. Returns NULL if it is not to be timed, or cannot be. */
 static inline device_span *span_begin(device_stream *stream) {
-    return UNLIKELY(stream->gpu->hub->runtime->meta.times_device) ? gears_span_begin(stream) : NULL;
+    return UNLIKELY(stream->gpu->engine->runtime->meta.times_device) ? gears_span_begin(stream)
+                                                                     : NULL;
 }
 
 /* After it, and so in the same batch. `work` says what it was, or is NULL if it was not sent. */

@@ -22,7 +22,7 @@ static size_t chunk_size(const device_stream *stream) {
 }
 
 static size_t chunk_limit(const device_stream *stream) {
-    size_t fillers = lesser(stream->gpu->hub->runtime->worker_count, MOST_FILLERS);
+    size_t fillers = lesser(stream->gpu->engine->runtime->worker_count, MOST_FILLERS);
     return stream->index < COMPUTE_STREAMS ? SMALL_CHUNKS : fillers + CHUNKS_ON_THE_BUS;
 }
 
@@ -72,7 +72,7 @@ void gears_staging_free(device_stream *stream) {
     while (stream->staging.idle) {
         copy_piece *piece = stream->staging.idle;
         stream->staging.idle = piece->next;
-        stream->gpu->hub->driver.free_pinned(piece->chunk);
+        stream->gpu->engine->driver.free_pinned(piece->chunk);
         free(piece);
     }
 }
@@ -106,9 +106,9 @@ static void note_progress(piece_queue *queue) {
                           memory_order_relaxed);
 }
 
-static copy_piece *take_uncopied(device_hub *hub, bool is_chore) {
-    piece_queue *queue = &hub->uncopied;
-    pthread_mutex_lock(&hub->mail_lock);
+static copy_piece *take_uncopied(device_engine *engine, bool is_chore) {
+    piece_queue *queue = &engine->uncopied;
+    pthread_mutex_lock(&engine->mail_lock);
     queue->chores -= is_chore;
     copy_piece *piece = queue->first;
     if (piece) {
@@ -118,37 +118,37 @@ static copy_piece *take_uncopied(device_hub *hub, bool is_chore) {
     if (is_chore || !queue->first) {
         note_progress(queue);
     }
-    pthread_mutex_unlock(&hub->mail_lock);
+    pthread_mutex_unlock(&engine->mail_lock);
     return piece;
 }
 
-static bool copy_one(device_hub *hub, bool is_chore) {
-    copy_piece *piece = take_uncopied(hub, is_chore);
+static bool copy_one(device_engine *engine, bool is_chore) {
+    copy_piece *piece = take_uncopied(engine, is_chore);
     if (piece) {
         copy_rows(piece);
-        gears_hub_post_piece(hub, piece);
+        gears_hub_post_piece(engine, piece);
     }
     return piece != NULL;
 }
 
-bool gears_staging_help(device_hub *hub, int64_t patience_ns) {
-    int64_t since = atomic_load_explicit(&hub->uncopied.waiting_since, memory_order_relaxed);
-    return since != 0 && gears_clock_ns() - since >= patience_ns && copy_one(hub, false);
+bool gears_staging_help(device_engine *engine, int64_t patience_ns) {
+    int64_t since = atomic_load_explicit(&engine->uncopied.waiting_since, memory_order_relaxed);
+    return since != 0 && gears_clock_ns() - since >= patience_ns && copy_one(engine, false);
 }
 
-static int copy_on_worker(gears_context *context, void *hub) {
-    copy_one(*(device_hub **)hub, true);
+static int copy_on_worker(gears_context *context, void *engine) {
+    copy_one(*(device_engine **)engine, true);
     return gears_exit(context);
 }
 
 static gears_code staging_code = {LIBRARY_SEGMENT(staging_code), .name = "staging",
-                                  .run = copy_on_worker, .frame_size = sizeof(device_hub *)};
+                                  .run = copy_on_worker, .frame_size = sizeof(device_engine *)};
 
 /* A chore whose piece the hub has copied serves for a later one, so they do not pile up. */
-static void queue_uncopied(device_hub *hub, copy_piece *piece) {
-    piece_queue *queue = &hub->uncopied;
+static void queue_uncopied(device_engine *engine, copy_piece *piece) {
+    piece_queue *queue = &engine->uncopied;
     piece->next = NULL;
-    pthread_mutex_lock(&hub->mail_lock);
+    pthread_mutex_lock(&engine->mail_lock);
     *(queue->first ? &queue->last->next : &queue->first) = piece;
     queue->last = piece;
     if (queue->count == 0) {
@@ -156,17 +156,18 @@ static void queue_uncopied(device_hub *hub, copy_piece *piece) {
     }
     bool needs_chore = ++queue->count > queue->chores;
     queue->chores += needs_chore;
-    pthread_mutex_unlock(&hub->mail_lock);
-    if (needs_chore && gears_submit_chore(hub->runtime, &staging_code, &hub) != GEARS_OK) {
-        copy_one(hub, true);
+    pthread_mutex_unlock(&engine->mail_lock);
+    if (needs_chore &&
+        gears_submit_background(engine->runtime, &staging_code, &engine) != GEARS_OK) {
+        copy_one(engine, true);
     }
 }
 
 bool gears_staging_copy(copy_piece *piece) {
-    device_hub *hub = piece->stream->gpu->hub;
+    device_engine *engine = piece->stream->gpu->engine;
     /* The worker of a serial run waits for us. */
-    if (area_bytes(&piece->area) >= LEAST_FOR_A_WORKER && !hub->runtime->meta.is_serial) {
-        queue_uncopied(hub, piece);
+    if (area_bytes(&piece->area) >= LEAST_FOR_A_WORKER && !engine->runtime->meta.is_serial) {
+        queue_uncopied(engine, piece);
         return false;
     }
     copy_rows(piece);
@@ -189,10 +190,10 @@ static CUresult send_rows_singly(const copy_piece *piece, const copy_area *area)
 static CUresult send_rectangle(const copy_piece *piece, const copy_area *area) {
     driver_copy_end host = {
         .memory_type = DRIVER_MEMORY_HOST, .host = area->host, .pitch = area->host_pitch};
-    driver_copy_end mirror = {
+    driver_copy_end on_device = {
         .memory_type = DRIVER_MEMORY_DEVICE, .device = area->device, .pitch = area->device_pitch};
-    driver_copy_2d copy = {.from = piece->is_upload ? host : mirror,
-                           .to = piece->is_upload ? mirror : host,
+    driver_copy_2d copy = {.from = piece->is_upload ? host : on_device,
+                           .to = piece->is_upload ? on_device : host,
                            .width = area->width,
                            .height = area->height};
     return gears_device_driver(piece->stream->gpu)

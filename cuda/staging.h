@@ -60,7 +60,7 @@ void gears_piece_cut(copy_piece *piece, const copy_area *whole, size_t start, si
 bool gears_staging_copy(copy_piece *piece);
 
 /* Fills or drains a chunk if no worker has come for so long. Returns whether it did. */
-bool gears_staging_help(device_hub *hub, int64_t patience_ns);
+bool gears_staging_help(device_engine *engine, int64_t patience_ns);
 
 /* Puts the copy on the piece's stream. */
 CUresult gears_piece_send(const copy_piece *piece);

@@ -10,8 +10,9 @@ static stream_batch *batch_at(device_stream *stream, size_t position) {
 
 int gears_stream_create(device *gpu, unsigned index) {
     CUstream handle = NULL;
-    int status = gears_driver_check(
-        gpu->hub->driver.stream_create(&handle, DRIVER_STREAM_NON_BLOCKING), "creating a stream");
+    int status =
+        gears_driver_check(gpu->engine->driver.stream_create(&handle, DRIVER_STREAM_NON_BLOCKING),
+                           "creating a stream");
     gpu->streams[index].gpu = gpu;
     gpu->streams[index].index = index;
     gpu->streams[index].handle = status == GEARS_OK ? handle : NULL;
@@ -19,7 +20,7 @@ int gears_stream_create(device *gpu, unsigned index) {
 }
 
 void gears_stream_destroy(device_stream *stream) {
-    const cuda_driver *driver = &stream->gpu->hub->driver;
+    const cuda_driver *driver = &stream->gpu->engine->driver;
     for (size_t index = 0; index < STREAM_DEPTH; index++) {
         if (stream->batches[index].event) {
             driver->event_destroy(stream->batches[index].event);
@@ -32,7 +33,7 @@ void gears_stream_destroy(device_stream *stream) {
 stream_batch *gears_stream_batch(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->next);
     if (!stream->is_open) {
-        uint64_t ticket = ++stream->gpu->hub->batches_begun * STREAM_COUNT + stream->index;
+        uint64_t ticket = ++stream->gpu->engine->batches_begun * STREAM_COUNT + stream->index;
         *batch = (stream_batch){.ticket = ticket, .event = batch->event};
         stream->is_open = true;
     }
@@ -137,7 +138,7 @@ static void retire_oldest(device_stream *stream) {
     if (batch->spans) {
         gears_spans_collect(stream, batch);
     }
-    gears_hub_wake(stream->gpu->hub, &batch->waiters);
+    gears_hub_wake(stream->gpu->engine, &batch->waiters);
     while (batch->pieces) {
         copy_piece *piece = batch->pieces;
         batch->pieces = piece->next;
@@ -147,10 +148,10 @@ static void retire_oldest(device_stream *stream) {
 
 /* It wakes no more than could be sent, since the rest would only come back. */
 static void serve_backlog(device_stream *stream) {
-    device_hub *hub = stream->gpu->hub;
+    device_engine *engine = stream->gpu->engine;
     size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
     for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
-        task_list_append(&hub->ready, task_list_take(&stream->backlog));
+        task_list_append(&engine->ready, task_list_take(&stream->backlog));
     }
 }
 

@@ -11,21 +11,21 @@
 #include "task/graph/graph.h"
 
 /* These are for a run whose frame has a stretch. */
-unsigned gears_stretch_length(task_record *run);
-int gears_stretch_send(task_record *run, device_stream *stream);
+unsigned gears_stretch_length(task_record *replay);
+int gears_stretch_send(task_record *replay, device_stream *stream);
 
 /* For one that was not sent, and holds no memory: starts its tasks one by one. */
-void gears_stretch_give_up(task_record *run);
+void gears_stretch_give_up(task_record *replay);
 
 /* Adds to the error text which stretch it is about. */
-void gears_stretch_explain(task_record *run, int status);
+void gears_stretch_explain(task_record *replay, int status);
 
 /* ---- compile.c */
 
-struct device_stretch {
+struct device_group {
     device *gpu;
     root_set roots;
-    CUdeviceptr addresses[MAX_STRETCH_ROOTS]; /* that they had when it was compiled */
+    CUdeviceptr addresses[MAX_GROUP_ROOTS]; /* that they had when it was compiled */
     CUgraphExec compiled;
     bool is_unfit; /* a kernel could not be compiled, so it is not tried again */
 
@@ -36,6 +36,6 @@ struct device_stretch {
 };
 
 /* Sees that the stretch is compiled for the buffers that the run's views have now. */
-bool gears_stretch_compile(task_record *run, device_stretch *stretch);
+bool gears_stretch_compile(task_record *replay, device_group *stretch);
 
 #endif

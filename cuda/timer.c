@@ -121,7 +121,7 @@ void gears_timers_abandon(device *gpu) {
     while (rest) {
         event_timer *timer = CONTAINER_OF(rest, event_timer, entry);
         rest = rest->next;
-        free_timer(&gpu->hub->driver, timer);
+        free_timer(&gpu->engine->driver, timer);
     }
     list_init(&gpu->running_timers);
 }

@@ -12,7 +12,7 @@ struct transfer {
     uint64_t number; /* in the order of starting, which is nearly that of ending */
     task_record *starter;
     task_list waiters;
-    leaf_record *records;
+    directory_entry *records;
     const device_buffer *buffer;
     copy_area area;
     size_t bytes_cut;
@@ -40,7 +40,7 @@ static bool is_dead(const transfer *copy) {
     return copy->has_failed || copy->stream->gpu->fault;
 }
 
-static void settle(const transfer *copy, leaf_record *record) {
+static void settle(const transfer *copy, directory_entry *record) {
     const device *gpu = copy->stream->gpu;
     record->transfer = NULL;
     if (copy->direction == TO_HOST) {
@@ -49,24 +49,24 @@ static void settle(const transfer *copy, leaf_record *record) {
         record->on[gpu->index].is_valid = !copy->has_failed;
         gears_replica_note_use(&record->on[gpu->index], copy->ticket, true);
     }
-    gears_record_publish(gpu->hub, record);
+    gears_record_publish(gpu->engine, record);
 }
 
 static void drop_reference(transfer *copy) {
     if (--copy->references > 0) {
         return;
     }
-    device_hub *hub = copy->stream->gpu->hub;
-    for (leaf_record *record = copy->records; record; record = record->next_in_transfer) {
+    device_engine *engine = copy->stream->gpu->engine;
+    for (directory_entry *record = copy->records; record; record = record->next_in_transfer) {
         settle(copy, record);
     }
     /* Relaxed: the hub's thread owns the task. */
     task_record *starter = copy->starter;
     if (atomic_fetch_sub_explicit(&starter->awaited, 1, memory_order_relaxed) == 1 &&
-        starter != hub->stepping) {
-        task_list_append(&hub->ready, starter);
+        starter != engine->stepping) {
+        task_list_append(&engine->ready, starter);
     }
-    gears_hub_wake(hub, &copy->waiters);
+    gears_hub_wake(engine, &copy->waiters);
     free(copy);
 }
 
@@ -242,7 +242,7 @@ static bool hold_back(errand *step, const transfer *added) {
         return false;
     }
     *step->growing = *added;
-    step->growing->number = ++step->hub->transfers_begun;
+    step->growing->number = ++step->engine->transfers_begun;
     atomic_fetch_add_explicit(&step->task->awaited, 1, memory_order_relaxed);
     return true;
 }
@@ -260,7 +260,7 @@ void gears_transfer_add(errand *step, replica *copy, device_stream *stream,
     } else if (!hold_back(step, &added)) {
         return;
     }
-    leaf_record *record = copy->record;
+    directory_entry *record = copy->record;
     record->transfer = step->growing;
     record->next_in_transfer = step->growing->records;
     step->growing->records = record;

@@ -15,8 +15,8 @@ static int refuse_unknown_module(void) {
 }
 
 /* With the registry's lock. */
-static user_module *find(device_hub *hub, const gears_cuda_module *handle) {
-    hash_entry *entry = gears_hash_table_find(&hub->registry, (uintptr_t)handle);
+static user_module *find(device_engine *engine, const gears_cuda_module *handle) {
+    hash_entry *entry = gears_hash_table_find(&engine->registry, (uintptr_t)handle);
     return entry ? CONTAINER_OF(entry, user_module, entry) : NULL;
 }
 
@@ -40,14 +40,14 @@ static int copy_image(const void *image, size_t size, user_module **copy) {
     return GEARS_OK;
 }
 
-static gears_cuda_module *add_to_registry(device_hub *hub, user_module *module) {
+static gears_cuda_module *add_to_registry(device_engine *engine, user_module *module) {
     uintptr_t number = atomic_fetch_add_explicit(&modules_created, 1, memory_order_relaxed) + 1;
     module->entry.key = number;
-    module->hub = hub;
+    module->engine = engine;
     atomic_init(&module->references, 1);
-    pthread_mutex_lock(&hub->registry_lock);
-    gears_hash_table_add(&hub->registry, &module->entry);
-    pthread_mutex_unlock(&hub->registry_lock);
+    pthread_mutex_lock(&engine->registry_lock);
+    gears_hash_table_add(&engine->registry, &module->entry);
+    pthread_mutex_unlock(&engine->registry_lock);
     return (gears_cuda_module *)number; /* NOLINT(performance-no-int-to-ptr): never followed */
 }
 
@@ -57,30 +57,30 @@ int gears_cuda_module_create(gears_runtime *runtime, const void *image, size_t s
         return GEARS_ERROR_INVALID;
     }
     user_module *made = NULL;
-    device_hub *hub = NULL;
+    device_engine *engine = NULL;
     int status = gears_runtime_check(runtime);
     if (status == GEARS_OK) {
         status = copy_image(image, size, &made);
     }
     if (status == GEARS_OK) {
-        status = gears_hub_open(runtime, &hub);
+        status = gears_hub_open(runtime, &engine);
     }
     if (status != GEARS_OK) {
         free(made);
         return status;
     }
-    *module = add_to_registry(hub, made);
+    *module = add_to_registry(engine, made);
     return GEARS_OK;
 }
 
 /* Returns NULL if it is not there. */
-static user_module *take_from_registry(device_hub *hub, const gears_cuda_module *handle) {
-    pthread_mutex_lock(&hub->registry_lock);
-    user_module *module = find(hub, handle);
+static user_module *take_from_registry(device_engine *engine, const gears_cuda_module *handle) {
+    pthread_mutex_lock(&engine->registry_lock);
+    user_module *module = find(engine, handle);
     if (module) {
-        gears_hash_table_remove(&hub->registry, &module->entry);
+        gears_hash_table_remove(&engine->registry, &module->entry);
     }
-    pthread_mutex_unlock(&hub->registry_lock);
+    pthread_mutex_unlock(&engine->registry_lock);
     return module;
 }
 
@@ -89,8 +89,8 @@ int gears_cuda_module_destroy(gears_runtime *runtime, gears_cuda_module *module)
     if (status != GEARS_OK || !module) {
         return status;
     }
-    device_hub *hub = runtime_hub(runtime);
-    user_module *taken = hub ? take_from_registry(hub, module) : NULL;
+    device_engine *engine = runtime_engine(runtime);
+    user_module *taken = engine ? take_from_registry(engine, module) : NULL;
     if (!taken) {
         return refuse_unknown_module();
     }
@@ -99,19 +99,20 @@ int gears_cuda_module_destroy(gears_runtime *runtime, gears_cuda_module *module)
     return GEARS_OK;
 }
 
-int gears_user_module_hold(device_hub *hub, const gears_cuda_module *handle, user_module **module) {
-    pthread_mutex_lock(&hub->registry_lock);
-    *module = find(hub, handle);
+int gears_user_module_hold(device_engine *engine, const gears_cuda_module *handle,
+                           user_module **module) {
+    pthread_mutex_lock(&engine->registry_lock);
+    *module = find(engine, handle);
     if (*module) {
         /* Relaxed: the registry's own reference stays while we have its lock. */
         atomic_fetch_add_explicit(&(*module)->references, 1, memory_order_relaxed);
     }
-    pthread_mutex_unlock(&hub->registry_lock);
+    pthread_mutex_unlock(&engine->registry_lock);
     return *module ? GEARS_OK : refuse_unknown_module();
 }
 
 static bool is_loaded(const user_module *module) {
-    for (size_t index = 0; index < module->hub->device_count; index++) {
+    for (size_t index = 0; index < module->engine->device_count; index++) {
         if (module->on[index]) {
             return true;
         }
@@ -127,26 +128,26 @@ void gears_user_module_release(user_module *module) {
         return;
     }
     if (is_loaded(module)) {
-        gears_hub_post_module(module->hub, module);
+        gears_hub_post_module(module->engine, module);
     } else {
         free(module);
     }
 }
 
 void gears_user_module_free(user_module *module) {
-    device_hub *hub = module->hub;
-    for (size_t index = 0; index < hub->device_count; index++) {
+    device_engine *engine = module->engine;
+    for (size_t index = 0; index < engine->device_count; index++) {
         if (module->on[index]) {
-            gears_module_unload(gears_device_driver(&hub->devices[index]), module->on[index]);
+            gears_module_unload(gears_device_driver(&engine->devices[index]), module->on[index]);
         }
     }
     free(module);
 }
 
-void gears_user_modules_free(device_hub *hub) {
-    pthread_mutex_lock(&hub->registry_lock);
-    hash_entry *rest = gears_hash_table_take_all(&hub->registry);
-    pthread_mutex_unlock(&hub->registry_lock);
+void gears_user_modules_free(device_engine *engine) {
+    pthread_mutex_lock(&engine->registry_lock);
+    hash_entry *rest = gears_hash_table_take_all(&engine->registry);
+    pthread_mutex_unlock(&engine->registry_lock);
     while (rest) {
         user_module *module = CONTAINER_OF(rest, user_module, entry);
         rest = rest->next;

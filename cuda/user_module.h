@@ -14,7 +14,7 @@
 
 struct user_module {
     hash_entry entry; /* in the registry, by its number */
-    device_hub *hub;
+    device_engine *engine;
     atomic_size_t references;
     /* Relaxed: it publishes nothing, and a replay that follows the destruction is ordered after it
      * by its submission. */
@@ -25,7 +25,8 @@ struct user_module {
 };
 
 /* Finds a module, and takes a reference. */
-int gears_user_module_hold(device_hub *hub, const gears_cuda_module *handle, user_module **module);
+int gears_user_module_hold(device_engine *engine, const gears_cuda_module *handle,
+                           user_module **module);
 
 /* For any thread: gives up a reference, without blocking. */
 void gears_user_module_release(user_module *module);
@@ -39,6 +40,6 @@ void gears_user_module_free(user_module *module);
 
 /* The same for all in the registry, when no task or graph is left. Once the hub's thread has done
  * so, another thread may. */
-void gears_user_modules_free(device_hub *hub);
+void gears_user_modules_free(device_engine *engine);
 
 #endif

@@ -73,7 +73,7 @@ static size_t *holders_like(const claim *held, gear_note *note) {
 
 /* What it reads may have come to the host only since its last segment. */
 static void hold(checker *check, const claim *held, const suspect *holder, bool is_new) {
-    gear_note *note = gears_gear_note(held->node->gear);
+    gear_note *note = gears_gear_note(held->queue->gear);
     if (!note) {
         return;
     }
@@ -100,7 +100,7 @@ void gears_check_release(checker *check, task_record *task) {
     pthread_mutex_lock(&check->lock);
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
-        gear_note *note = is_checked(held) ? known_gear_note(held->node->gear) : NULL;
+        gear_note *note = is_checked(held) ? known_gear_note(held->queue->gear) : NULL;
         if (note && *holders_like(held, note) > 0) {
             --*holders_like(held, note);
             gears_seal_settle(check, note);
@@ -115,7 +115,7 @@ void gears_check_release(checker *check, task_record *task) {
  * launch has code of the user's. */
 checked_step gears_check_before(checker *check, task_record *task, context_note *note) {
     bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->route != ROUTE_DEVICE;
-    checked_step step = {.has_turn = has_own_code && task->runner && !task->runner->is_blocking};
+    checked_step step = {.has_turn = has_own_code && task->runner && !task->runner->has_no_deque};
     if (step.has_turn) {
         pthread_mutex_lock(&check->turn);
     }

@@ -43,22 +43,22 @@ void gears_check_submitted(const task_record *task, context_note *note) {
     }
 }
 
-void gears_meta_recorded(task_record *model) {
-    if (!task_runtime(model)->inspector->checker || !may_launch(model)) {
+void gears_meta_recorded(task_record *prototype) {
+    if (!task_runtime(prototype)->inspector->checker || !may_launch(prototype)) {
         return;
     }
-    uint64_t fingerprint = fingerprint_of(model->code->cuda);
-    bool is_alike = model->sequence == NO_FINGERPRINT || model->sequence == fingerprint;
-    model->sequence = is_alike ? fingerprint : SEVERAL_FINGERPRINTS;
+    uint64_t fingerprint = fingerprint_of(prototype->code->cuda);
+    bool is_alike = prototype->sequence == NO_FINGERPRINT || prototype->sequence == fingerprint;
+    prototype->sequence = is_alike ? fingerprint : SEVERAL_FINGERPRINTS;
 }
 
-static const task_record *model_of(const task_record *node) {
-    return frame_of_run(task_of_scope(node->parent))->plan->nodes[node->sequence].model;
+static const task_record *prototype_of(const task_record *node) {
+    return frame_of_replay(task_of_scope(node->parent))->dag->nodes[node->sequence].prototype;
 }
 
 void gears_check_description(checker *check, const task_record *task, const context_note *note) {
     bool is_recorded = (task->flags & TASK_IS_NODE) != 0;
-    uint64_t expected = is_recorded ? model_of(task)->sequence : note->fingerprint;
+    uint64_t expected = is_recorded ? prototype_of(task)->sequence : note->fingerprint;
     if (expected == NO_FINGERPRINT || expected == fingerprint_of(task->code->cuda)) {
         return;
     }

@@ -65,12 +65,12 @@ static int report(explorer *self, int status) {
 
 static bool has_pending_tasks(gears_runtime *runtime) {
     bool has_any = false;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     LIST_EACH (link, &runtime->open_scopes) {
         outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
-        has_any |= outer != runtime->own_scope && !gears_scope_has_drained(outer, 0);
+        has_any |= outer != runtime->system_scope && !gears_scope_has_drained(outer, 0);
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return has_any;
 }
 

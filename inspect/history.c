@@ -31,7 +31,7 @@ static bool makes_history(const task_record *task, const claim *held) {
 
 /* Returns the gear's note, locked, or NULL if the claim has no part in its history. */
 static gear_note *open_history(const task_record *task, const claim *held) {
-    gear_note *note = makes_history(task, held) ? gears_gear_note(held->node->gear) : NULL;
+    gear_note *note = makes_history(task, held) ? gears_gear_note(held->queue->gear) : NULL;
     if (note) {
         spin_take(&note->lock);
     }

@@ -105,7 +105,7 @@ struct gear_note {
 /* The runtime's own tasks are not shown, and no hook or check is for them. An acquire stands for
  * the user's thread, and a courier for a task on another rank. */
 static inline bool task_is_users(const task_record *task) {
-    return !(task->flags & TASK_ALWAYS) || (task->flags & (TASK_ACQUIRES | TASK_IS_COURIER));
+    return !(task->flags & TASK_ALWAYS) || (task->flags & (TASK_ACQUIRES | TASK_IS_TRANSFER));
 }
 
 /* These make the note if there is none. With no memory they note the trouble, and return NULL. */

@@ -90,7 +90,7 @@ static void add_line(pictures *all, picture *in, const box *from, const box *to,
 static unsigned mode_of(const task_record *task, const gears_gear *named) {
     unsigned mode = 0;
     for (size_t index = 0; index < task->claim_count; index++) {
-        const gears_gear *gear = task_claims(task)[index].node->gear;
+        const gears_gear *gear = task_claims(task)[index].queue->gear;
         while (gear && gear != named) {
             gear = gear->whole;
         }

@@ -58,22 +58,22 @@ int gears_recording_open(inspector *tools, const recording_request *request) {
 
 /* ---- Lanes. */
 
-static lane *add_lane(recording *record, const lane *model) {
-    lane *added = gears_blocks_add(&record->lanes, model->key, sizeof *added, "");
+static lane *add_lane(recording *record, const lane *prototype) {
+    lane *added = gears_blocks_add(&record->lanes, prototype->key, sizeof *added, "");
     if (!added) {
         gears_inspector_miss(record->tools, no_memory_for("a lane"));
         return NULL;
     }
-    *added = *model;
+    *added = *prototype;
     added->number = (unsigned)gears_blocks_count(&record->lanes);
     return added;
 }
 
-static lane *find_lane(recording *record, const lane *model) {
+static lane *find_lane(recording *record, const lane *prototype) {
     pthread_mutex_lock(&record->lock);
-    lane *found = record->is_closed ? NULL : gears_blocks_find(&record->lanes, model->key);
+    lane *found = record->is_closed ? NULL : gears_blocks_find(&record->lanes, prototype->key);
     if (!found && !record->is_closed) {
-        found = add_lane(record, model);
+        found = add_lane(record, prototype);
     }
     pthread_mutex_unlock(&record->lock);
     return found;
@@ -83,33 +83,33 @@ lane *gears_lane_of_thread(recording *record) {
     if (latest.inspector == record->tools->number && latest.lane) {
         return latest.lane;
     }
-    lane model = {.key = (uintptr_t)pthread_self()};
+    lane prototype = {.key = (uintptr_t)pthread_self()};
     const worker *self = gears_this_worker;
-    if (self && self->runtime == record->tools->runtime && !self->is_blocking) {
-        model.key = (uint64_t)(self - self->runtime->workers);
-        snprintf(model.name, sizeof model.name, "worker %u", (unsigned)model.key + 1);
+    if (self && self->runtime == record->tools->runtime && !self->has_no_deque) {
+        prototype.key = (uint64_t)(self - self->runtime->workers);
+        snprintf(prototype.name, sizeof prototype.name, "worker %u", (unsigned)prototype.key + 1);
     } else {
-        pthread_getname_np(pthread_self(), model.name, sizeof model.name);
+        pthread_getname_np(pthread_self(), prototype.name, sizeof prototype.name);
     }
     latest.inspector = record->tools->number;
-    latest.lane = find_lane(record, &model);
+    latest.lane = find_lane(record, &prototype);
     return latest.lane;
 }
 
 lane *gears_lane_of_stream(recording *record, const device_work *work) {
-    lane model = {.key = FIRST_STREAM_KEY + work->device * KEYS_PER_DEVICE + work->stream,
-                  .device = work->device + 1};
-    snprintf(model.name, sizeof model.name, "%s", work->stream_name);
-    return find_lane(record, &model);
+    lane prototype = {.key = FIRST_STREAM_KEY + work->device * KEYS_PER_DEVICE + work->stream,
+                      .device = work->device + 1};
+    snprintf(prototype.name, sizeof prototype.name, "%s", work->stream_name);
+    return find_lane(record, &prototype);
 }
 
-static tally *add_tally(recording *record, lane *own, tally model) {
-    tally *added = gears_blocks_add(&own->tallies, model.key, sizeof *added, model.name);
+static tally *add_tally(recording *record, lane *own, tally prototype) {
+    tally *added = gears_blocks_add(&own->tallies, prototype.key, sizeof *added, prototype.name);
     if (!added) {
         gears_inspector_miss(record->tools, no_memory_for("a segment's tally"));
         return NULL;
     }
-    *added = model;
+    *added = prototype;
     added->name = (const char *)(added + 1);
     return added;
 }

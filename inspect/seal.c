@@ -32,8 +32,8 @@ static bool is_sealed(const gear_note *note) {
  * was left borrowed is often gone. */
 static bool can_be_hashed(gear_note *note) {
     const gear_root *root = note->gear->root;
-    return gear_whereabouts(note->gear) != ON_DEVICE &&
-           !(root->is_borrowed && scope_is_cancelled(&root->runtime->own_scope->scope));
+    return gear_residency(note->gear) != ON_DEVICE &&
+           !(root->is_borrowed && scope_is_cancelled(&root->runtime->system_scope->scope));
 }
 
 static void renew(const checker *check, gear_seal *seal, uint64_t hash) {
@@ -63,7 +63,7 @@ void gears_seal_lift(checker *check, gear_note *note) {
 }
 
 void gears_seal_settle(checker *check, gear_note *note) {
-    bool is_runtimes = note->gear->home == check->tools->runtime;
+    bool is_runtimes = note->gear->domain == check->tools->runtime;
     bool must_stay = note->seal.readers > 0 || (is_runtimes && note->seal.writers == 0);
     if (!must_stay) {
         gears_seal_lift(check, note);
@@ -77,7 +77,7 @@ void gears_seal_settle(checker *check, gear_note *note) {
 /* Every use of a whole comes before the first of its parts. */
 void gears_seal_pass_down(checker *check, gears_gear *part) {
     gears_gear *whole = part->whole;
-    if (!whole || part->home != check->tools->runtime) {
+    if (!whole || part->domain != check->tools->runtime) {
         return;
     }
     gears_seal_pass_down(check, whole);
@@ -86,8 +86,8 @@ void gears_seal_pass_down(checker *check, gears_gear *part) {
         return;
     }
     gears_seal_lift(check, above);
-    for (order_node *node = node_first_part(&whole->node); node; node = node->next_part) {
-        gear_note *note = gears_gear_note(node->gear);
+    for (dep_queue *queue = dep_first_part(&whole->queue); queue; queue = queue->next_part) {
+        gear_note *note = gears_gear_note(queue->gear);
         if (note) {
             gears_seal_settle(check, note);
         }

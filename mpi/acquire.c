@@ -47,28 +47,27 @@ typedef struct {
 } taking;
 
 static bool try_to_take(team *self, void *subject, int64_t timeout_ms) {
-    taking *wish = subject;
-    shared_gear *gear = wish->gear;
-    if (wish->is_over) {
+    taking *use = subject;
+    shared_gear *gear = use->gear;
+    if (use->is_over) {
         return true;
     }
-    int status =
-        gears_acquire(self->couriers, gears_use(gear->local, wish->mode), timeout_ms, NULL);
+    int status = gears_acquire(self->couriers, gears_use(gear->local, use->mode), timeout_ms, NULL);
     if (status == GEARS_OK) {
-        gear->acquired_mode = wish->mode;
+        gear->acquired_mode = use->mode;
         show_memory(gear, &gear->local->data);
     } else if (status != GEARS_ERROR_TIMEOUT) {
-        gears_verdict_note(self, &wish->result, status, self->calls);
+        gears_verdict_note(self, &use->result, status, self->calls);
     }
-    wish->is_over = status != GEARS_ERROR_TIMEOUT;
-    return wish->is_over;
+    use->is_over = status != GEARS_ERROR_TIMEOUT;
+    return use->is_over;
 }
 
 /* The ranks must go on alike, so either all have the gear or none. */
 static int take(shared_gear *gear, unsigned mode) {
-    taking wish = {gear, mode, .is_over = !holds_memory(gear, mode), .result = no_error()};
-    gear->acquired_mode = wish.is_over ? mode : 0;
-    int status = gears_team_await(gear->team, try_to_take, &wish, &wish.result);
+    taking use = {gear, mode, .is_over = !holds_memory(gear, mode), .result = no_error()};
+    gear->acquired_mode = use.is_over ? mode : 0;
+    int status = gears_team_await(gear->team, try_to_take, &use, &use.result);
     if (status != GEARS_OK) {
         gears_shared_release(gear);
     }
@@ -108,7 +107,7 @@ void gears_shared_release(shared_gear *gear) {
 
 int gears_team_release(gears_scope *scope, gears_gear *gear) {
     team *self = team_of(scope);
-    bool is_ours = pthread_equal(self->thread, pthread_self()) && gear && gear->home == self;
+    bool is_ours = pthread_equal(self->thread, pthread_self()) && gear && gear->domain == self;
     if (!is_ours || CONTAINER_OF(gear, shared_gear, handle)->acquired_mode == 0) {
         return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
     }

@@ -39,8 +39,8 @@ static void wait_a_while(team *self) {
                            !gears_scope_await_room(self->couriers->outer, allowed, PATIENCE_MS) ||
                            !await_freeing(self);
     uint64_t finished = team_finished(self);
-    self->pace.is_active =
-        finished != self->seen_finished || !gears_runtime_rests(runtime) || moves_large_gears(self);
+    self->pace.is_active = finished != self->seen_finished ||
+                           !gears_runtime_is_quiescent(runtime) || moves_large_gears(self);
     self->seen_finished = finished;
 }
 

@@ -6,11 +6,11 @@
 #include <sched.h>
 #include <stdlib.h>
 
-static const scope_relay relay;
+static const scope_ops ops;
 
 static int check_caller(gears_scope *scope, const char *call) {
     int status = scope ? gears_runtime_check(scope_runtime(scope)) : GEARS_OK;
-    if (status == GEARS_OK && relay_of(scope) != &relay) {
+    if (status == GEARS_OK && proxy_ops_of(scope) != &ops) {
         return REFUSE(GEARS_ERROR_INVALID, "%s needs a scope from gears_mpi_open", call);
     }
     if (status == GEARS_OK) {
@@ -183,7 +183,7 @@ int gears_mpi_open(gears_runtime *runtime, MPI_Comm communicator, gears_scope **
         return status;
     }
     gears_verdicts_open(self);
-    relay_attach(&self->outer, runtime, &relay);
+    distributed_attach(&self->outer, runtime, &ops);
     *scope = &self->outer.scope;
     return GEARS_OK;
 }
@@ -222,20 +222,20 @@ static int close_for_all(gears_scope *scope) {
     gears_post_close(&self->office);
     gears_verdicts_close(self);
     free_communicator(self->office.communicator);
-    relay_detach(&self->outer);
+    distributed_detach(&self->outer);
     status = free_team(self);
     status = cause ? gears_failure_report(cause, 0) : status;
     gears_failure_release(cause);
     return status;
 }
 
-static const scope_relay relay = {.submit = gears_team_submit,
-                                  .wait = wait_for_all,
-                                  .cancel = cancel,
-                                  .close = close_for_all,
-                                  .acquire = gears_team_acquire,
-                                  .release = gears_team_release,
-                                  .destroy = gears_team_destroy};
+static const scope_ops ops = {.submit = gears_team_submit,
+                              .wait = wait_for_all,
+                              .cancel = cancel,
+                              .close = close_for_all,
+                              .acquire = gears_team_acquire,
+                              .release = gears_team_release,
+                              .destroy = gears_team_destroy};
 
 int gears_mpi_describe_sized(gears_scope *scope, gears_mpi_info *info, size_t size) {
     int status = info ? check_caller(scope, "gears_mpi_describe")

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 int gears_shared_find(team *self, const gears_gear *handle, shared_gear **found) {
-    if (!handle || handle->home != self) {
+    if (!handle || handle->domain != self) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a distributed scope takes only its own gears, by handle");
     }
@@ -132,7 +132,7 @@ static int add_gear(team *self, const gears_data *data, int owner, shared_gear *
     }
     gear->handle.data = bare_shape(*data);
     gear->handle.data.name = memcpy(gear->name, name, strlen(name) + 1);
-    gear->handle.home = self;
+    gear->handle.domain = self;
     gear->handle.root = self->root;
     gear->team = self;
     gear->number = self->gear_count;

@@ -33,7 +33,7 @@ static rank_state look(team *self) {
     seen.is_stuck =
         !office->in_flight && gears_runtime_is_stuck(self->outer.runtime, office->open_count);
     seen.events = office->letters_received + team_finished(self) +
-                  atomic_load(&self->outer.runtime->own_scope->finished);
+                  atomic_load(&self->outer.runtime->system_scope->finished);
     for (int rank = 0; rank < self->ranks; rank++) {
         seen.unmatched_letters += (int64_t)office->letters_sent[rank];
     }

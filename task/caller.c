@@ -37,7 +37,7 @@ int gears_scope_check(gears_scope *scope, const char *call) {
     if (status != GEARS_OK || (scope && scope_is_usable(scope))) {
         return status;
     }
-    if (scope && scope->outer->relay) {
+    if (scope && scope->outer->ops) {
         return REFUSE(GEARS_ERROR_INVALID, "%s is not for a distributed scope", call);
     }
     if (!scope || !scope->outer->is_recorder) {

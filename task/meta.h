@@ -25,7 +25,7 @@ static inline bool task_is_inspected(const task_record *task) {
 void gears_meta_made(task_record *task);
 
 /* A task has been recorded with this model, whose `sequence` is the tools' to use. */
-void gears_meta_recorded(task_record *model);
+void gears_meta_recorded(task_record *prototype);
 
 /* Runs one segment, in place of context_step. */
 int gears_meta_step(task_record *task);

@@ -22,7 +22,7 @@ static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
     tally->total += bytes;
     tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
-    places |= (unsigned)(gear_whereabouts(leaf) != ON_DEVICE) << THE_HOST;
+    places |= (unsigned)(gear_residency(leaf) != ON_DEVICE) << THE_HOST;
     for (; places != 0; places &= places - 1) {
         valid_bytes *there = &tally->at[__builtin_ctz(places)];
         *(mode & GEARS_READ ? &there->read : &there->written) += bytes;
@@ -33,21 +33,21 @@ static bool has_more(valid_bytes a, valid_bytes b) {
     return a.read > b.read || (a.read == b.read && a.written > b.written);
 }
 
-static bool can_run(const task_record *task, device_hub *hub, const byte_tally *tally,
+static bool can_run(const task_record *task, device_engine *engine, const byte_tally *tally,
                     size_t device) {
-    return gears_device_can_run(hub, device, task->code->cuda,
+    return gears_device_can_run(engine, device, task->code->cuda,
                                 tally->total - tally->borrowed[device]);
 }
 
 /* If no place can run it, it goes to its own GPU to learn why. */
-static size_t best_place(task_record *task, device_hub *hub) {
+static size_t best_place(task_record *task, device_engine *engine) {
     byte_tally tally = {0};
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);
     size_t best = task->code->run ? THE_HOST : task->context.device;
-    bool is_able = best == THE_HOST || can_run(task, hub, &tally, best);
+    bool is_able = best == THE_HOST || can_run(task, engine, &tally, best);
     for (size_t device = 0; device < GEARS_MAX_DEVICES; device++) {
         if ((!is_able || has_more(tally.at[device], tally.at[best])) &&
-            can_run(task, hub, &tally, device)) {
+            can_run(task, engine, &tally, device)) {
             best = device;
             is_able = true;
         }
@@ -56,8 +56,8 @@ static size_t best_place(task_record *task, device_hub *hub) {
 }
 
 task_route gears_task_place(task_record *task) {
-    device_hub *hub = runtime_hub(task_runtime(task));
-    size_t place = hub ? best_place(task, hub) : THE_HOST;
+    device_engine *engine = runtime_engine(task_runtime(task));
+    size_t place = engine ? best_place(task, engine) : THE_HOST;
     if (place == THE_HOST) {
         task->route &= (uint8_t)~ROUTE_EITHER;
         return task->route;

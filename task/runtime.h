@@ -15,7 +15,7 @@
 
 #include <pthread.h>
 
-typedef struct device_hub device_hub;
+typedef struct device_engine device_engine;
 typedef struct inspector inspector;
 
 /* What the tools that are on need of the runtime: see meta.h. */
@@ -33,21 +33,21 @@ struct gears_runtime {
     size_t max_pending;
     /* The completions, and the sequence numbers, that a worker may keep to itself. Both count as
      * pending, so all the workers' together must not reach half of max_pending. */
-    size_t credit_batch;
+    size_t flush_batch;
     gears_table *table;
     outer_scope *main_scope;
-    outer_scope *own_scope; /* for acquisitions and splits, which no user's wait includes */
-    _Atomic(device_hub *) hub;
+    outer_scope *system_scope; /* for acquisitions and splits, which no user's wait includes */
+    _Atomic(device_engine *) engine;
     inspector *inspector; /* NULL unless a tool is on */
     meta_needs meta;
     size_t device_budget;
     bool launches_synchronously;
     unsigned fork_generation;
-    atomic_size_t relay_count;  /* see relay.h; it publishes nothing */
-    atomic_bool has_had_poison; /* see runtime_must_check_gears */
+    atomic_size_t distributed_count; /* see relay.h; it publishes nothing */
+    atomic_bool has_had_poison;      /* see runtime_must_check_gears */
 
     sleep_state sleep;
-    rush_state rush;
+    steal_backoff backoff;
     gears_queue shared[SHARED_ROUTES];
     alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
     spin_lock spill_lock;
@@ -58,11 +58,11 @@ struct gears_runtime {
     pthread_mutex_t device_lock; /* for opening the hub and its GPUs */
 
     /* The lobby is where outside threads wait, and what they need to know to tell a stall. */
-    alignas(CACHE_LINE) pthread_mutex_t lobby;
-    pthread_cond_t serial_news; /* in a serial run, every thread sleeps on this */
+    alignas(CACHE_LINE) pthread_mutex_t wait_mutex;
+    pthread_cond_t serial_cond; /* in a serial run, every thread sleeps on this */
     list_link waiters;
-    list_link untimed_waiters; /* those of them that a stall ends */
-    list_link rest_waiters;    /* those whose conditions may hold once the runtime is at rest */
+    list_link untimed_waiters;    /* those of them that a stall ends */
+    list_link quiescence_waiters; /* those whose conditions may hold once the runtime is at rest */
     list_link open_scopes;
     list_link closed_scopes;
     list_link token_lists; /* the scopes' parked_tokens that are not empty */
@@ -73,7 +73,7 @@ struct gears_runtime {
     spin_lock submitted_to_lock;
     outer_scope *submitted_to; /* a stack, under that lock: see lobby.c */
     /* The tasks that threads other than workers have. It falls to 0 only in the lobby. */
-    atomic_size_t elsewhere;
+    atomic_size_t off_worker_count;
     bool is_closing;
     bool worker_has_turn;        /* these two are for a serial run */
     atomic_bool has_run_unasked; /* so its schedule may not repeat */
@@ -90,24 +90,24 @@ struct gears_runtime {
     thread_settings threads; /* fixed */
 };
 
-static inline void lobby_enter(gears_runtime *runtime) {
-    pthread_mutex_lock(&runtime->lobby);
+static inline void wait_lock(gears_runtime *runtime) {
+    pthread_mutex_lock(&runtime->wait_mutex);
 }
 
-static inline void lobby_leave(gears_runtime *runtime) {
-    pthread_mutex_unlock(&runtime->lobby);
+static inline void wait_unlock(gears_runtime *runtime) {
+    pthread_mutex_unlock(&runtime->wait_mutex);
 }
 
 /* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */
-static inline device_hub *runtime_hub(gears_runtime *runtime) {
-    return atomic_load_explicit(&runtime->hub, memory_order_acquire);
+static inline device_engine *runtime_engine(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->engine, memory_order_acquire);
 }
 
 /* Until a gear has been poisoned or a driver started, every gear is clean and on the host. Relaxed:
  * whoever changes that does so before it passes the gear on. */
 static inline bool runtime_must_check_gears(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed) ||
-           atomic_load_explicit(&runtime->hub, memory_order_relaxed);
+           atomic_load_explicit(&runtime->engine, memory_order_relaxed);
 }
 
 /* It changes only in the child of a fork, which has one thread. */

@@ -11,8 +11,8 @@
 #include <stdalign.h>
 
 typedef struct outer_scope outer_scope;
-typedef struct scope_relay scope_relay;
-typedef struct lobby_waiter lobby_waiter;
+typedef struct scope_ops scope_ops;
+typedef struct thread_waiter thread_waiter;
 
 /* `cause` and `rank` change under the runtime's failure_lock. A task reads its own without the
  * lock when it has no children running. */
@@ -52,7 +52,7 @@ struct outer_scope {
     atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
     atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
     bool is_recorder;      /* it is part of a graph */
-    const scope_relay *relay; /* if it only passes its calls on; then it is never open */
+    const scope_ops *ops;  /* if it only passes its calls on; then it is never open */
 
     alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes; in the lobby */
     list_link waiters;         /* the threads that its completions may wake; in the lobby */
@@ -100,7 +100,7 @@ static inline bool scope_is_cancelled(const gears_scope *scope) {
 void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
 
 /* Counts tasks of an outer scope as complete. The caller is not in the lobby. */
-void gears_scope_credit(outer_scope *outer, uint64_t count);
+void gears_scope_count_done(outer_scope *outer, uint64_t count);
 
 static inline uint64_t scope_pending(outer_scope *outer) {
     uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */

@@ -9,7 +9,7 @@
 #include "task/scope.h"
 
 typedef struct worker worker;
-typedef struct task_family task_family;
+typedef struct child_domain child_domain;
 
 /* What must happen before the task's chain runs on. */
 typedef enum {
@@ -53,12 +53,12 @@ enum {
     TASK_ACQUIRES = 1 << 11, /* it may be abandoned, so until it arrives it changes nothing */
     TASK_LEAVES_POISON = 1 << 12, /* it is not skipped for it, and neither sets nor clears it */
     TASK_HOLDS_GRAPH = 1 << 13,   /* it is a replay, and has a reference */
-    TASK_IS_COURIER = 1 << 15     /* see relay.h; the tools show it */
+    TASK_IS_TRANSFER = 1 << 15    /* see relay.h; the tools show it */
 };
 
 /* A task with any other flag takes the general path, in run.c. */
 enum {
-    TASK_PLAIN_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
+    TASK_FAST_PATH_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
 };
 
 /* One block holds the task, its frame, its slots, its claims and its waits for promises, in that
@@ -73,11 +73,11 @@ struct task_record {
         task_record *link; /* while it is in a list */
         /* While it waits for claims: the block of a task that its submitter will make soon after,
          * or NULL. It is only prefetched. */
-        const char *coming;
+        const char *prefetch_hint;
     };
     uint64_t sequence; /* its place among its parent's tasks */
     gears_code *code;  /* the segment that it was submitted with */
-    task_family *family;
+    child_domain *domain;
     /* Until it starts, the claims that it waits for. Then each child that completes takes one off,
      * and a join adds `spawned`: whichever brings the count to 0 goes on with the task. So to spawn
      * takes no atomic; finish.h has how a join does without. While the GPUs' thread has the task,

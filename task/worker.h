@@ -13,17 +13,17 @@ struct worker {
     gears_queue *urgent; /* the runtime's tasks of high priority */
     task_record *next;   /* runs directly after the current task, and goes through no queue */
     /* The counters of the outer scope that it works for are kept off the hot path. Completions
-     * gather in `credit`, which is passed on before the worker idles or serves another scope.
-     * Sequence numbers for submissions are drawn in batches, each for one task; what that leaves
-     * unused becomes credit at the next draw or pass. */
+     * gather in `unflushed_done`, which is passed on before the worker idles or serves another
+     * scope. Sequence numbers for submissions are drawn in batches, each for one task; what that
+     * leaves unused becomes credit at the next draw or pass. */
     outer_scope *served;
-    size_t credit;
-    size_t tickets;
-    uint64_t next_ticket;
-    unsigned ticket_tick; /* when they were drawn */
+    size_t unflushed_done;
+    size_t unused_sequences;
+    uint64_t next_sequence;
+    unsigned reserved_at_tick; /* when they were drawn */
     unsigned ticks;
     bool ended_outer_task; /* since it last gave its oldest task a turn */
-    bool is_blocking;      /* of the blocking pool, or the hub: it has no deque, and no `next` */
+    bool has_no_deque;     /* of the blocking pool, or the hub: it has no deque, and no `next` */
     bool has_thread;
     bool has_stepped; /* in a serial run: the task that was chosen has had its segment */
     uint64_t steals;
@@ -42,7 +42,7 @@ int gears_workers_start(gears_runtime *runtime);
 void gears_workers_stop(gears_runtime *runtime);
 
 /* Whether a task waits that this worker could run, not counting those that it would steal. */
-bool gears_worker_has_rivals(worker *self);
+bool gears_worker_has_other_work(worker *self);
 
 /* Whether the queues that all workers share are empty. */
 bool gears_shared_is_empty(gears_runtime *runtime);
@@ -57,7 +57,7 @@ bool gears_schedule_all(task_record *ready);
 task_record *gears_take_spilled(gears_runtime *runtime);
 
 static inline bool may_keep(const worker *self, task_record *task) {
-    return !self->is_blocking &&
+    return !self->has_no_deque &&
            (task->route == ROUTE_NORMAL ||
             UNLIKELY(task->route == ROUTE_EITHER && gears_task_place(task) == ROUTE_NORMAL));
 }
@@ -80,24 +80,24 @@ static inline void schedule_next(worker *self, task_record *task) {
     }
 }
 
-static inline void worker_pass_credit(worker *self) {
-    self->credit += self->tickets;
-    self->tickets = 0;
-    if (self->credit > 0) {
-        gears_scope_credit(self->served, self->credit);
-        self->credit = 0;
+static inline void worker_flush_done(worker *self) {
+    self->unflushed_done += self->unused_sequences;
+    self->unused_sequences = 0;
+    if (self->unflushed_done > 0) {
+        gears_scope_count_done(self->served, self->unflushed_done);
+        self->unflushed_done = 0;
         self->ended_outer_task = true;
     }
 }
 
 /* Counts the completion of a task of an outer scope. */
-static inline void worker_credit(worker *self, outer_scope *outer) {
-    if (!self || self->is_blocking) {
-        gears_scope_credit(outer, 1);
+static inline void worker_count_done(worker *self, outer_scope *outer) {
+    if (!self || self->has_no_deque) {
+        gears_scope_count_done(outer, 1);
         return;
     }
-    if (++self->credit >= self->runtime->credit_batch) {
-        worker_pass_credit(self);
+    if (++self->unflushed_done >= self->runtime->flush_batch) {
+        worker_flush_done(self);
     }
 }
 

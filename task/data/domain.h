@@ -9,9 +9,9 @@
  *
  * It has a node of its own for each leaf that the task claimed and for each gear above those. They
  * are built from the claims alone, so a split that is made outside later is not seen. */
-struct task_family {
+struct child_domain {
     bump_heap memory;
-    order_node **nodes; /* a hash table by gear, with linear probing */
+    dep_queue **queues; /* a hash table by gear, with linear probing */
     size_t mask;
     list_link gears;            /* the roots that the task made */
     gear_root *awaited_promise; /* held until the next await; the child that awaited it sets this */
@@ -22,14 +22,14 @@ struct task_family {
 const void *gears_domain_of(gears_scope *scope);
 
 /* The gear's node in the scope's domain, or an error that says why it may not be used there. */
-int gears_domain_find(gears_scope *scope, gears_gear *gear, order_node **node);
+int gears_domain_find(gears_scope *scope, gears_gear *gear, dep_queue **queue);
 
 /* Returns NULL if the gear is not one that the task claimed, or above one. */
-order_node *gears_family_find(const task_family *family, const gears_gear *gear);
+dep_queue *gears_child_domain_find(const child_domain *domain, const gears_gear *gear);
 
-void gears_family_drop_promise(task_family *family);
+void gears_child_domain_drop_promise(child_domain *domain);
 
 /* Frees the family of a task that has joined its children, with the gears that it made. */
-void gears_family_end(task_record *task);
+void gears_child_domain_end(task_record *task);
 
 #endif

@@ -49,13 +49,13 @@ int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **roo
     if (status != GEARS_OK) {
         return status;
     }
-    const void *home = gears_domain_of(scope);
-    *root = home ? gears_root_make(scope_runtime(scope), home, &checked) : NULL;
+    const void *domain = gears_domain_of(scope);
+    *root = domain ? gears_root_make(scope_runtime(scope), domain, &checked) : NULL;
     if (!*root) {
         return no_memory_for("a gear");
     }
     /* A task may fill its own gears directly, so only the runtime's can be known to be empty. */
-    (*root)->gear.node.has_contents =
+    (*root)->gear.queue.has_contents =
         !scope_is_outer(scope) || !data_has_memory(data) || gears_data_shape(data).pointer;
     return GEARS_OK;
 }
@@ -74,7 +74,7 @@ int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear
         list_append(&root->runtime->gears, &root->link);
         pthread_mutex_unlock(&root->runtime->gear_lock);
     } else {
-        list_append(&task_of_scope(scope)->family->gears, &root->link);
+        list_append(&task_of_scope(scope)->domain->gears, &root->link);
     }
     *gear = &root->gear;
     return GEARS_OK;
@@ -156,14 +156,14 @@ static gears_code destroy_code = {LIBRARY_SEGMENT(destroy_code), .name = "destro
                                   .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
 
 int gears_destroy(gears_scope *scope, gears_gear *gear) {
-    if (relay_of(scope)) {
-        return relay_of(scope)->destroy(scope, gear);
+    if (proxy_ops_of(scope)) {
+        return proxy_ops_of(scope)->destroy(scope, gear);
     }
     int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
-    if (!gear || gear->whole || gear_is_promise(gear) || gear->home != gears_domain_of(scope)) {
+    if (!gear || gear->whole || gear_is_promise(gear) || gear->domain != gears_domain_of(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "a gear is destroyed whole, and where it was made");
     }
     /* To read a borrowed gear is to bring its last contents back from the device. */
@@ -172,9 +172,9 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
     if (gear->root->is_borrowed_on_device) {
         task.code = gears_device_give_back_code();
-        return gears_submit_own(scope, &task, TASK_DESTROYS | TASK_SKIPS_FETCH, NULL);
+        return gears_submit_system(scope, &task, TASK_DESTROYS | TASK_SKIPS_FETCH, NULL);
     }
-    return gears_submit_own(scope, &task, TASK_DESTROYS, NULL);
+    return gears_submit_system(scope, &task, TASK_DESTROYS, NULL);
 }
 
 gears_data *gears_data_of(gears_gear *gear) {

@@ -9,8 +9,8 @@
 #include <stdalign.h>
 
 typedef struct gear_root gear_root;
-typedef struct device_mirror device_mirror;
-typedef struct leaf_record leaf_record;
+typedef struct device_root device_root;
+typedef struct directory_entry directory_entry;
 typedef struct gear_note gear_note;
 
 /* What a CPU task may do with a leaf's host memory without asking the device. */
@@ -18,13 +18,13 @@ typedef enum {
     ON_HOST,   /* anything: the device has no copy, and nothing in flight */
     ON_BOTH,   /* read it */
     ON_DEVICE, /* nothing */
-} whereabouts;
+} residency;
 
 /* Only the GPUs' thread writes this. */
 typedef struct {
     _Atomic uint8_t where;
     _Atomic uint16_t devices; /* a bit for each that has a valid copy; relaxed, as it is a hint */
-    leaf_record *record;      /* that thread's own; NULL exactly when the leaf is ON_HOST */
+    directory_entry *entry;   /* that thread's own; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
 /* Three cache lines: what tasks only read, what workers write, and what submitters write. The node
@@ -37,13 +37,13 @@ struct gears_gear {
     leaf_copies copies;
     gears_gear *whole; /* NULL for a root, and for a handle that a relay gives in place of one */
     gear_root *root;
-    order_node node;
-    const void *home;     /* the domain that made it, and that `node` is for; NULL for a promise */
+    dep_queue queue;
+    const void *domain;   /* the domain that made it, and that `node` is for; NULL for a promise */
     size_t sibling_count; /* the parts of its split, itself included */
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
 };
 
-_Static_assert(offsetof(gears_gear, node.lock) % CACHE_PAIR == 0,
+_Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,
                "submitters have their own lines");
 
 /* The parts of one split. They belong to their root, or to the task that split a gear which it
@@ -66,7 +66,7 @@ struct gear_root {
     };
     _Atomic(partition *) partitions;
     void *storage; /* for free() */
-    device_mirror *mirror;
+    device_root *on_device;
     gears_cleanup *release;
     void *release_argument;
     uintptr_t span_start; /* of its memory, while it is in the runtime's tree of spans */
@@ -85,16 +85,16 @@ static inline gears_gear *gear_of_data(gears_data *data) {
 }
 
 static inline bool gear_is_promise(const gears_gear *gear) {
-    return gear->home == NULL;
+    return gear->domain == NULL;
 }
 
 /* The acquire pairs with the device thread's release, after which the host memory is whole. */
-static inline whereabouts gear_whereabouts(gears_gear *leaf) {
+static inline residency gear_residency(gears_gear *leaf) {
     return atomic_load_explicit(&leaf->copies.where, memory_order_acquire);
 }
 
 static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
-    whereabouts where = gear_whereabouts(leaf);
+    residency where = gear_residency(leaf);
     return where == ON_HOST || (where == ON_BOTH && !(mode & GEARS_WRITE));
 }
 
@@ -146,7 +146,7 @@ typedef struct {
 gear_label gears_gear_label(const gears_gear *gear);
 
 /* Returns a root with one reference, or NULL if there is no memory. */
-gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data);
+gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gears_data *data);
 
 /* Relaxed: the caller reached the root through a reference. */
 static inline void root_retain(gear_root *root) {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 static bool is_settled(const gears_gear *promise) {
-    return promise->node.has_contents;
+    return promise->queue.has_contents;
 }
 
 static int make_promise(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
@@ -57,8 +57,8 @@ int gears_promise_check(const gears_gear *promise, unsigned mode) {
 
 /* A cancellation sets its flag and then withdraws the waiters under the store's lock. So it is
  * either seen here, or finds the claim. */
-bool gears_promise_enrol(claim *added, promise_wait *wait) {
-    gear_root *promise = added->node->gear->root;
+bool gears_promise_enqueue(claim *added, promise_wait *wait) {
+    gear_root *promise = added->queue->gear->root;
     root_retain(promise);
     if (added->mode & GEARS_WRITE) {
         promise->has_keeper = true;
@@ -87,7 +87,7 @@ static void end_wait(promise_wait *wait, task_record **ready) {
 }
 
 static void settle(gear_root *promise, task_record **ready) {
-    promise->gear.node.has_contents = true;
+    promise->gear.queue.has_contents = true;
     LIST_EACH (link, &promise->promise_waits) {
         promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);
         /* Relaxed: the count that makes the task ready publishes it. */
@@ -104,7 +104,7 @@ void gears_promise_break(gear_root *promise, failure *cause, task_record **ready
 
 /* `cause` is NULL if the keeper succeeded. */
 static void break_unless_kept(const claim *held, failure *cause, task_record **ready) {
-    gear_root *promise = held->node->gear->root;
+    gear_root *promise = held->queue->gear->root;
     pthread_mutex_lock(&promise->runtime->store_lock);
     if (!is_settled(&promise->gear) && cause) {
         gears_promise_break(promise, gears_failure_retain(cause), ready);
@@ -120,7 +120,7 @@ void gears_promise_leave(claim *held, task_record **ready) {
     if (held->mode & GEARS_WRITE) {
         break_unless_kept(held, held->task->scope.cause, ready);
     }
-    gears_root_release(held->node->gear->root);
+    gears_root_release(held->queue->gear->root);
 }
 
 void gears_promises_give_up(task_record *keeper, failure *cause) {

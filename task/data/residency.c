@@ -3,24 +3,24 @@
 
 #include "task/data/domain.h"
 
-void gears_node_visit_leaves(order_node *node, unsigned mode, leaf_visitor *visit, void *user) {
-    order_node *part = node_first_part(node);
+void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, void *user) {
+    dep_queue *part = dep_first_part(queue);
     if (!part) {
-        visit(node->gear, mode, user);
+        visit(queue->gear, mode, user);
     }
     for (; part; part = part->next_part) {
-        gears_node_visit_leaves(part, mode, visit, user);
+        gears_visit_leaves(part, mode, visit, user);
     }
 }
 
-order_node *gears_task_split_of(const task_record *task, const claim *held) {
-    order_node *own = task->family ? gears_family_find(task->family, held->node->gear) : NULL;
-    return own && node_first_part(own) ? own : NULL;
+dep_queue *gears_task_split_of(const task_record *task, const claim *held) {
+    dep_queue *own = task->domain ? gears_child_domain_find(task->domain, held->queue->gear) : NULL;
+    return own && dep_first_part(own) ? own : NULL;
 }
 
 /* A part that was split again has kept its record, if the task only reads it. */
-static void visit_all_parts(order_node *whole, leaf_visitor *visit, void *user) {
-    for (order_node *part = node_first_part(whole); part; part = part->next_part) {
+static void visit_all_parts(dep_queue *whole, leaf_visitor *visit, void *user) {
+    for (dep_queue *part = dep_first_part(whole); part; part = part->next_part) {
         visit_all_parts(part, visit, user);
         visit(part->gear, GEARS_WRITE, user);
     }
@@ -28,23 +28,23 @@ static void visit_all_parts(order_node *whole, leaf_visitor *visit, void *user) 
 
 static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
                           void *user) {
-    order_node *split = gears_task_split_of(task, held);
+    dep_queue *split = gears_task_split_of(task, held);
     if (task->phase != PHASE_ENDING) {
         if (split) {
-            gears_node_visit_leaves(split, mode, visit, user);
+            gears_visit_leaves(split, mode, visit, user);
         } else {
-            visit(held->node->gear, mode, user);
+            visit(held->queue->gear, mode, user);
         }
     } else if (split) {
         visit_all_parts(split, visit, user);
     } else if (task->flags & TASK_DESTROYS) {
-        visit(held->node->gear, GEARS_WRITE, user);
+        visit(held->queue->gear, GEARS_WRITE, user);
     }
 }
 
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user) {
-    bool only_passes_on = !task->family && !(task->flags & TASK_HAS_LAUNCHED);
+    bool only_passes_on = !task->domain && !(task->flags & TASK_HAS_LAUNCHED);
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (!(held->mode & GEARS_PROMISE)) {
@@ -54,14 +54,14 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
             visit_claimed(task, held, mode, visit, user);
         }
     }
-    if (!task->family) {
+    if (!task->domain) {
         return;
     }
-    LIST_EACH (link, &task->family->gears) {
+    LIST_EACH (link, &task->domain->gears) {
         gear_root *root = CONTAINER_OF(link, gear_root, link);
         bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
-        gears_node_visit_leaves(&root->gear.node, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
-                                user);
+        gears_visit_leaves(&root->gear.queue, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
+                           user);
     }
 }
 

@@ -36,7 +36,7 @@ void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
     leaf->poison = cause;
 }
 
-gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears_data *data) {
+gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gears_data *data) {
     size_t name_size = data->name ? strlen(data->name) + 1 : 0;
     gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);
     if (!root) {
@@ -47,10 +47,10 @@ gear_root *gears_root_make(gears_runtime *runtime, const void *home, const gears
     list_init(&root->link);
     root->gear.data = *data;
     root->gear.data.name = data->name ? memcpy(root->name, data->name, name_size) : NULL;
-    root->gear.home = home;
+    root->gear.domain = domain;
     root->gear.root = root;
-    root->gear.node.gear = &root->gear;
-    root->gear.node.is_writable = true;
+    root->gear.queue.gear = &root->gear;
+    root->gear.queue.is_writable = true;
     return root;
 }
 
@@ -129,8 +129,8 @@ void gears_root_retire(gear_root *root) {
         gears_meta_gear_ends(root);
     }
     gears_root_drop_span(root);
-    if (root->mirror) {
-        gears_device_discard(runtime_hub(root->runtime), root->mirror);
+    if (root->on_device) {
+        gears_device_discard(runtime_engine(root->runtime), root->on_device);
     }
     free(root->storage);
     root->storage = NULL;

@@ -43,7 +43,7 @@ static int unlock_store(gears_scope *scope, int status) {
 }
 
 static int bind_key(gears_runtime *runtime, uint64_t key, gears_gear *gear) {
-    if (!gear || gear->home != runtime) {
+    if (!gear || gear->domain != runtime) {
         return REFUSE(GEARS_ERROR_INVALID, "only a gear that belongs to the runtime can be bound");
     }
     void *bound = NULL;
@@ -70,7 +70,7 @@ static int unbind_key(gears_runtime *runtime, uint64_t key, task_record **ready)
     gear_root *root = gear->root;
     root_retain(root);
     status = gears_tree_delete(runtime->store, key);
-    if (status == GEARS_OK && gear_is_promise(gear) && !gear->node.has_contents) {
+    if (status == GEARS_OK && gear_is_promise(gear) && !gear->queue.has_contents) {
         gears_error_format(GEARS_ERROR_FAILED, "promise %" PRIu64 " was unbound, not kept", key);
         gears_promise_break(root, gears_failure_make(GEARS_ERROR_FAILED), ready);
     }

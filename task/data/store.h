@@ -45,7 +45,7 @@ void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key);
 int gears_promise_check(const gears_gear *promise, unsigned mode);
 
 /* Returns false if the claim must wait. `wait` is used only if the claim needs the promise. */
-bool gears_promise_enrol(claim *added, promise_wait *wait);
+bool gears_promise_enqueue(claim *added, promise_wait *wait);
 
 /* Breaks a promise that is not settled. It takes over the reference to `cause`. */
 void gears_promise_break(gear_root *promise, failure *cause, task_record **ready);

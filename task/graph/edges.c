@@ -13,13 +13,13 @@ typedef struct later_use {
 
 /* What the nodes that have been passed do with one leaf. */
 typedef struct {
-    leaf_wish wish;
+    leaf_access use;
     uint32_t writer;    /* the nearest, or 0, which is nobody's successor */
     later_use *readers; /* those before that writer */
 } leaf_future;
 
 typedef struct {
-    graph_plan *plan;
+    task_dag *dag;
     uint32_t edge_count;
     gears_tree *futures; /* by the address of the leaf's node */
     bump_heap scratch;
@@ -28,23 +28,23 @@ typedef struct {
 /* Until the walk is over, `waiting` marks the node that last got an edge to this one. Relaxed,
  * here and where it is reset: no other thread has the graph yet. */
 static void add_edge(edge_walk *walk, uint32_t from, uint32_t to) {
-    graph_node *successor = &walk->plan->nodes[to];
+    graph_node *successor = &walk->dag->nodes[to];
     if (to == 0 || atomic_load_explicit(&successor->waiting, memory_order_relaxed) == from + 1) {
         return;
     }
     atomic_store_explicit(&successor->waiting, from + 1, memory_order_relaxed);
     successor->predecessor_count++;
-    walk->plan->edges[walk->edge_count++] = to;
+    walk->dag->edges[walk->edge_count++] = to;
 }
 
-static int find_future(edge_walk *walk, order_node *leaf, leaf_future **future) {
+static int find_future(edge_walk *walk, dep_queue *leaf, leaf_future **future) {
     void *found = NULL;
     int status = GEARS_OK;
     if (!gears_tree_get(walk->futures, (uintptr_t)leaf, &found)) {
         status =
             gears_heap_allocate(&walk->scratch, 1, sizeof **future, alignof(leaf_future), &found);
         if (status == GEARS_OK) {
-            *(leaf_future *)found = (leaf_future){.wish.node = leaf};
+            *(leaf_future *)found = (leaf_future){.use.queue = leaf};
             status = gears_tree_put(walk->futures, (uintptr_t)leaf, found);
         }
     }
@@ -77,11 +77,11 @@ static void pass_writer(edge_walk *walk, uint32_t node, leaf_future *future) {
 
 static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
     leaf_future *future = NULL;
-    int status = find_future(walk, use->node, &future);
+    int status = find_future(walk, use->queue, &future);
     if (status != GEARS_OK) {
         return status;
     }
-    future->wish.mode = (future->wish.mode & GEARS_WRITE) | (use->mode & GEARS_UPDATE);
+    future->use.mode = (future->use.mode & GEARS_WRITE) | (use->mode & GEARS_UPDATE);
     if (only_reads(use)) {
         return pass_reader(walk, node, future);
     }
@@ -91,74 +91,75 @@ static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
 
 static int pass_nodes(edge_walk *walk) {
     int status = GEARS_OK;
-    for (uint32_t left = walk->plan->node_count; status == GEARS_OK && left > 0; left--) {
-        graph_node *node = &walk->plan->nodes[left - 1];
+    for (uint32_t left = walk->dag->node_count; status == GEARS_OK && left > 0; left--) {
+        graph_node *node = &walk->dag->nodes[left - 1];
         node->first_edge = walk->edge_count;
-        for (size_t index = 0; status == GEARS_OK && index < node->model->claim_count; index++) {
-            status = pass_claim(walk, left - 1, &task_claims(node->model)[index]);
+        for (size_t index = 0; status == GEARS_OK && index < node->prototype->claim_count;
+             index++) {
+            status = pass_claim(walk, left - 1, &task_claims(node->prototype)[index]);
         }
         node->edge_count = walk->edge_count - node->first_edge;
     }
     return status;
 }
 
-static int add_wish(gears_node found, void *user) {
-    graph_plan *plan = user;
-    plan->wishes[plan->wish_count++] = ((leaf_future *)found.value)->wish;
+static int add_leaf_access(gears_node found, void *user) {
+    task_dag *dag = user;
+    dag->leaves[dag->leaf_count++] = ((leaf_future *)found.value)->use;
     return 0;
 }
 
-static void find_ends(graph_plan *plan) {
-    plan->is_uniform = true;
-    plan->needs_no_worker = plan->node_count > 0;
-    for (uint32_t index = 0; index < plan->node_count; index++) {
-        graph_node *node = &plan->nodes[index];
-        plan->has_launches |= node->model->route == ROUTE_DEVICE || node->model->code->cuda;
+static void find_ends(task_dag *dag) {
+    dag->is_uniform = true;
+    dag->needs_no_worker = dag->node_count > 0;
+    for (uint32_t index = 0; index < dag->node_count; index++) {
+        graph_node *node = &dag->nodes[index];
+        dag->has_launches |= node->prototype->route == ROUTE_DEVICE || node->prototype->code->cuda;
         atomic_store_explicit(&node->waiting, node->predecessor_count, memory_order_relaxed);
-        plan->needs_no_worker &= node->model->route == ROUTE_DEVICE;
-        plan->is_uniform &= node->model->route == ROUTE_NORMAL;
-        plan->sink_count += node->edge_count == 0;
+        dag->needs_no_worker &= node->prototype->route == ROUTE_DEVICE;
+        dag->is_uniform &= node->prototype->route == ROUTE_NORMAL;
+        dag->sink_count += node->edge_count == 0;
         if (node->predecessor_count == 0) {
-            plan->sources[plan->source_count++] = index;
+            dag->sources[dag->source_count++] = index;
         }
     }
 }
 
 /* A read has an edge in and an edge out at most, and a write one out besides those to readers. The
  * pages of the room that stays unused are never touched. */
-static int make_room_for_edges(graph_plan *plan, bump_heap *memory) {
+static int make_room_for_edges(task_dag *dag, bump_heap *memory) {
     size_t most = 0;
-    for (uint32_t index = 0; index < plan->node_count; index++) {
-        most += 2 * (size_t)plan->nodes[index].model->claim_count;
+    for (uint32_t index = 0; index < dag->node_count; index++) {
+        most += 2 * (size_t)dag->nodes[index].prototype->claim_count;
     }
     void *room = NULL;
-    int status = gears_heap_allocate(memory, plan->node_count + most, sizeof(uint32_t),
+    int status = gears_heap_allocate(memory, dag->node_count + most, sizeof(uint32_t),
                                      alignof(uint32_t), &room);
     if (status == GEARS_OK) {
-        plan->sources = room;
-        plan->edges = plan->sources + plan->node_count;
+        dag->sources = room;
+        dag->edges = dag->sources + dag->node_count;
     }
     return status;
 }
 
-int gears_plan_connect(graph_plan *plan, bump_heap *memory) {
-    edge_walk walk = {.plan = plan, .scratch = bump_heap_make(SIZE_MAX)};
-    void *wishes = NULL;
+int gears_dag_connect(task_dag *dag, bump_heap *memory) {
+    edge_walk walk = {.dag = dag, .scratch = bump_heap_make(SIZE_MAX)};
+    void *leaves = NULL;
     int status = gears_tree_create(&walk.futures);
     if (status == GEARS_OK) {
-        status = make_room_for_edges(plan, memory);
+        status = make_room_for_edges(dag, memory);
     }
     if (status == GEARS_OK) {
         status = pass_nodes(&walk);
     }
     if (status == GEARS_OK) {
-        status = gears_heap_allocate(memory, gears_tree_count(walk.futures), sizeof(leaf_wish),
-                                     alignof(leaf_wish), &wishes);
+        status = gears_heap_allocate(memory, gears_tree_count(walk.futures), sizeof(leaf_access),
+                                     alignof(leaf_access), &leaves);
     }
     if (status == GEARS_OK) {
-        plan->wishes = wishes;
-        gears_tree_visit(walk.futures, 0, UINT64_MAX, add_wish, plan);
-        find_ends(plan);
+        dag->leaves = leaves;
+        gears_tree_visit(walk.futures, 0, UINT64_MAX, add_leaf_access, dag);
+        find_ends(dag);
     }
     gears_tree_destroy(walk.futures);
     gears_heap_clear(&walk.scratch);

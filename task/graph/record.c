@@ -37,8 +37,8 @@ int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
     return GEARS_OK;
 }
 
-static int make_room_for(gears_graph *graph, const access_plan *accesses) {
-    if (greater(graph->task_count + 1, graph->claim_count + accesses->wish_count) >
+static int make_room_for(gears_graph *graph, const access_set *accesses) {
+    if (greater(graph->task_count + 1, graph->claim_count + accesses->leaf_count) >
         MAX_GRAPH_CLAIMS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a graph has at most %d tasks, and as many uses of parts",
                       MAX_GRAPH_CLAIMS);
@@ -60,19 +60,19 @@ static int make_room_for(gears_graph *graph, const access_plan *accesses) {
     return GEARS_OK;
 }
 
-static int append(gears_graph *graph, const task_recipe *recipe, const access_plan *accesses) {
+static int append(gears_graph *graph, const task_desc *desc, const access_set *accesses) {
     int status = make_room_for(graph, accesses);
     if (status == GEARS_OK) {
-        status = gears_node_make(graph, recipe, accesses, &graph->tasks[graph->task_count]);
+        status = gears_node_make(graph, desc, accesses, &graph->tasks[graph->task_count]);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    for (size_t index = 0; index < accesses->wish_count; index++) {
-        root_retain(accesses->wishes[index].node->gear->root);
+    for (size_t index = 0; index < accesses->leaf_count; index++) {
+        root_retain(accesses->leaves[index].queue->gear->root);
     }
     graph->task_count++;
-    graph->claim_count += accesses->wish_count;
+    graph->claim_count += accesses->leaf_count;
     return GEARS_OK;
 }
 
@@ -95,30 +95,31 @@ static int check_handles(const gears_task *task) {
 }
 
 int gears_graph_add(gears_graph *graph, const gears_task *task) {
-    task_recipe recipe;
-    int status = gears_recipe_write(graph->recorder.runtime, task, 0, &recipe);
+    task_desc desc;
+    int status = gears_task_describe(graph->recorder.runtime, task, 0, &desc);
     if (status == GEARS_OK) {
         status = check_handles(task);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    access_plan accesses;
-    status = gears_plan_make(&accesses, &graph->recorder.scope, task->accesses, task->access_count);
+    access_set accesses;
+    status = gears_accesses_resolve(&accesses, &graph->recorder.scope, task->accesses,
+                                    task->access_count);
     if (status == GEARS_OK) {
-        status = append(graph, &recipe, &accesses);
+        status = append(graph, &desc, &accesses);
     }
-    gears_plan_clear(&accesses);
+    gears_accesses_clear(&accesses);
     return status;
 }
 
-static int plan_graph(gears_graph *graph) {
-    int status = gears_graph_find_stretches(graph);
+static int build_graph(gears_graph *graph) {
+    int status = gears_graph_find_groups(graph);
     if (status == GEARS_OK) {
-        status = gears_plan_connect(&graph->whole, &graph->memory);
+        status = gears_dag_connect(&graph->whole, &graph->memory);
     }
     return status == GEARS_OK
-               ? gears_refuse_split_leaf(graph->whole.wishes, graph->whole.wish_count)
+               ? gears_refuse_split_leaf(graph->whole.leaves, graph->whole.leaf_count)
                : status;
 }
 
@@ -135,7 +136,7 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
     }
     gears_graph *made = CONTAINER_OF(recorder, gears_graph, recorder.scope);
     made->recorder.is_recorder = false;
-    status = recorder->cause ? gears_failure_report(recorder->cause, 0) : plan_graph(made);
+    status = recorder->cause ? gears_failure_report(recorder->cause, 0) : build_graph(made);
     if (status != GEARS_OK) {
         gears_graph_destroy(made);
         return status;
@@ -149,13 +150,13 @@ void gears_graph_release(gears_graph *graph) {
     if (atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) != 1) {
         return;
     }
-    for (graph_plan *stretch = graph->stretches; stretch; stretch = stretch->next_stretch) {
-        gears_device_forget(stretch->on_device);
+    for (task_dag *group = graph->kernel_groups; group; group = group->next_group) {
+        gears_device_forget(group->on_device);
     }
     for (size_t task = 0; task < graph->task_count; task++) {
-        const task_record *model = graph->tasks[task].model;
-        for (size_t index = 0; index < model->claim_count; index++) {
-            gears_root_release(task_claims(model)[index].node->gear->root);
+        const task_record *prototype = graph->tasks[task].prototype;
+        for (size_t index = 0; index < prototype->claim_count; index++) {
+            gears_root_release(task_claims(prototype)[index].queue->gear->root);
         }
     }
     gears_failure_release(graph->recorder.scope.cause);

@@ -6,7 +6,7 @@
 
 static int hand_to_nodes(gears_context *context, void *frame) {
     (void)context;
-    ((run_frame *)frame)->hand_off = gears_run_start;
+    ((replay_frame *)frame)->hand_off = gears_replay_start;
     return STEP_HAND_OFF;
 }
 
@@ -15,43 +15,44 @@ static gears_code replay_code = {LIBRARY_SEGMENT(replay_code), .name = "gears_re
 
 /* It starts even if it is cancelled, and leaves poison to its nodes. So each of those meets the
  * fate that it would as a task of its own. */
-int gears_run_recipe(gears_runtime *runtime, const run_frame *frame, task_recipe *recipe) {
-    bool is_stretch = frame->plan->is_stretch;
-    gears_code *first = is_stretch ? gears_device_stretch_code() : &replay_code;
+int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, task_desc *desc) {
+    bool is_kernel_group = frame->dag->is_kernel_group;
+    gears_code *first = is_kernel_group ? gears_device_group_code() : &replay_code;
     int status = table_enter(runtime->table, first);
     if (status != GEARS_OK) {
         return status;
     }
-    *recipe = (task_recipe){.code = &replay_code,
-                            .first = code_id(first),
-                            .frame = {frame, sizeof *frame, sizeof *frame},
-                            .route = frame->plan->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL,
-                            .flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON |
-                                     (frame->graph ? TASK_HOLDS_GRAPH : 0),
-                            .device = is_stretch ? frame->plan->nodes->model->context.device : 0};
+    *desc =
+        (task_desc){.code = &replay_code,
+                    .first = code_id(first),
+                    .frame = {frame, sizeof *frame, sizeof *frame},
+                    .route = frame->dag->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL,
+                    .flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON |
+                             (frame->graph ? TASK_HOLDS_GRAPH : 0),
+                    .device = is_kernel_group ? frame->dag->nodes->prototype->context.device : 0};
     return GEARS_OK;
 }
 
 /* The runs of a graph seldom overlap, so few need be pending, and they stay in the cache if each
  * counts as a task for every four claims. A few may always be pending. */
 static size_t weight_of(const gears_graph *graph) {
-    return lesser(graph->whole.wish_count / 4, graph->recorder.runtime->max_pending / 4);
+    return lesser(graph->whole.leaf_count / 4, graph->recorder.runtime->max_pending / 4);
 }
 
-static int submit_run(gears_scope *scope, gears_graph *graph) {
+static int submit_replay(gears_scope *scope, gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
-    run_frame frame = {.plan = &graph->whole, .graph = graph};
-    task_recipe recipe;
-    int status = gears_run_recipe(scope_runtime(scope), &frame, &recipe);
+    replay_frame frame = {.dag = &graph->whole, .graph = graph};
+    task_desc desc;
+    int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
     if (status != GEARS_OK) {
         return status;
     }
     /* Relaxed: the caller has a reference. */
     atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
-    recipe.least_weight = weight_of(graph);
-    status = gears_submit_leaves(scope, &recipe, graph->whole.wishes, graph->whole.wish_count);
+    desc.least_weight = weight_of(graph);
+    status = gears_submit_leaves(scope, &desc, graph->whole.leaves, graph->whole.leaf_count);
     if (status != GEARS_OK) {
         gears_graph_release(graph);
     }
@@ -60,6 +61,6 @@ static int submit_run(gears_scope *scope, gears_graph *graph) {
 
 int gears_replay(gears_scope *scope, gears_graph *graph) {
     int status = gears_scope_check(scope, __func__);
-    return status == GEARS_OK ? gears_submit_end(scope, &replay_code, submit_run(scope, graph))
+    return status == GEARS_OK ? gears_submit_end(scope, &replay_code, submit_replay(scope, graph))
                               : status;
 }

@@ -7,7 +7,7 @@
 #include "task/runtime.h"
 
 /* Each stands for the public call of its name. Every other call on the scope is refused. */
-struct scope_relay {
+struct scope_ops {
     int (*submit)(gears_scope *scope, const gears_task *task);
     int (*wait)(gears_scope *scope, int64_t timeout_ms);
     int (*cancel)(gears_scope *scope);
@@ -18,22 +18,22 @@ struct scope_relay {
 };
 
 /* NULL for any other scope, and after a fork. */
-static inline const scope_relay *relay_of(const gears_scope *scope) {
+static inline const scope_ops *proxy_ops_of(const gears_scope *scope) {
     bool is_ours = scope && scope_runtime(scope)->fork_generation == gears_fork_generation;
-    return is_ours ? scope->outer->relay : NULL;
+    return is_ours ? scope->outer->ops : NULL;
 }
 
 /* For a cleared scope. The runtime cannot be destroyed until it has been taken off again. */
-static inline void relay_attach(outer_scope *outer, gears_runtime *runtime,
-                                const scope_relay *relay) {
+static inline void distributed_attach(outer_scope *outer, gears_runtime *runtime,
+                                      const scope_ops *ops) {
     outer->scope.outer = outer;
     outer->runtime = runtime;
-    outer->relay = relay;
-    atomic_fetch_add(&runtime->relay_count, 1);
+    outer->ops = ops;
+    atomic_fetch_add(&runtime->distributed_count, 1);
 }
 
-static inline void relay_detach(outer_scope *outer) {
-    atomic_fetch_sub(&outer->runtime->relay_count, 1);
+static inline void distributed_detach(outer_scope *outer) {
+    atomic_fetch_sub(&outer->runtime->distributed_count, 1);
 }
 
 /* As gears_submit to an outer scope, but a failure has `rank` in place of the task's own place in
@@ -48,7 +48,7 @@ int gears_wait_ranked(gears_scope *scope, uint64_t *rank);
 bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeout_ms);
 
 /* Whether no task is ready, running, or with a device. */
-bool gears_runtime_rests(gears_runtime *runtime);
+bool gears_runtime_is_quiescent(gears_runtime *runtime);
 
 /* Whether it rests with just so many tokens parked, and no other thread may release a gear. */
 bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens);
@@ -58,6 +58,6 @@ int gears_scope_refuse_stall(outer_scope *outer);
 
 /* Submits a task that runs even where another would be skipped. Its scope then has the cause. It
  * poisons what it writes if it has one at its end, as from gears_task_note_error. Its rank is 1. */
-int gears_submit_courier(gears_scope *scope, const gears_task *task);
+int gears_submit_transfer(gears_scope *scope, const gears_task *task);
 
 #endif

@@ -10,7 +10,7 @@ enum {
     PENDING_PER_WORKER = 2048,
     LEAST_DEFAULT_PENDING = 4096,
     MOST_DEFAULT_PENDING = 16384,
-    LARGEST_CREDIT_BATCH = 64,
+    LARGEST_FLUSH_BATCH = 64,
     LEAST_STACK = 128 << 10
 };
 
@@ -98,6 +98,6 @@ void gears_options_set_limits(gears_runtime *runtime, const gears_runtime_option
     size_t suited = greater(PENDING_PER_WORKER * runtime->worker_count, LEAST_DEFAULT_PENDING);
     runtime->max_pending = options->max_pending ? lesser(options->max_pending, SIZE_MAX / 4)
                                                 : lesser(suited, MOST_DEFAULT_PENDING);
-    runtime->credit_batch =
-        lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_CREDIT_BATCH);
+    runtime->flush_batch =
+        lesser(runtime->max_pending / (8 * runtime->worker_count) + 1, LARGEST_FLUSH_BATCH);
 }

@@ -21,8 +21,8 @@ static void initialise(gears_runtime *runtime) {
     runtime->fork_generation = gears_fork_generation;
     gears_sleep_init(&runtime->sleep);
     gears_blocking_init(&runtime->blocking);
-    gears_condition_init(&runtime->serial_news);
-    pthread_mutex_init(&runtime->lobby, NULL);
+    gears_condition_init(&runtime->serial_cond);
+    pthread_mutex_init(&runtime->wait_mutex, NULL);
     pthread_mutex_init(&runtime->device_lock, NULL);
     pthread_mutex_init(&runtime->store_lock, NULL);
     pthread_mutex_init(&runtime->gear_lock, NULL);
@@ -30,7 +30,7 @@ static void initialise(gears_runtime *runtime) {
     list_init(&runtime->open_scopes);
     list_init(&runtime->closed_scopes);
     list_init(&runtime->untimed_waiters);
-    list_init(&runtime->rest_waiters);
+    list_init(&runtime->quiescence_waiters);
     list_init(&runtime->token_lists);
     list_init(&runtime->acquisitions.held);
     list_init(&runtime->promise_lists);
@@ -54,7 +54,7 @@ static int start(gears_runtime *runtime) {
         status = open_scope(runtime, &runtime->main_scope);
     }
     if (status == GEARS_OK) {
-        status = open_scope(runtime, &runtime->own_scope);
+        status = open_scope(runtime, &runtime->system_scope);
     }
     return status == GEARS_OK ? gears_workers_start(runtime) : status;
 }
@@ -62,8 +62,8 @@ static int start(gears_runtime *runtime) {
 /* No task is left. Returns what the tools have to report. */
 static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_graphs_free(runtime);
-    if (runtime_hub(runtime)) {
-        gears_device_close(runtime_hub(runtime));
+    if (runtime_engine(runtime)) {
+        gears_device_close(runtime_engine(runtime));
     }
     gears_blocking_stop(&runtime->blocking);
     gears_workers_stop(runtime);
@@ -77,8 +77,8 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     }
     gears_pool_clear_depot(&runtime->depot);
     gears_sleep_clear(&runtime->sleep);
-    pthread_cond_destroy(&runtime->serial_news);
-    pthread_mutex_destroy(&runtime->lobby);
+    pthread_cond_destroy(&runtime->serial_cond);
+    pthread_mutex_destroy(&runtime->wait_mutex);
     pthread_mutex_destroy(&runtime->device_lock);
     pthread_mutex_destroy(&runtime->store_lock);
     pthread_mutex_destroy(&runtime->gear_lock);
@@ -132,32 +132,32 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
 
 /* From here on no task waits for a promise or an acquired gear, and none parks on a token. */
 static void cancel_everything(gears_runtime *runtime) {
-    lobby_enter(runtime);
+    wait_lock(runtime);
     runtime->is_closing = true;
     atomic_store(&runtime->sleep.skips_search, true);
     LIST_EACH (link, &runtime->open_scopes) {
         gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
     }
     gears_acquisitions_end(runtime);
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
 /* So at rest no task is left, unless a resumer is on its way to queue one. */
-static bool has_drained(lobby_waiter *waiter) {
-    return waiter->runtime->parked_count == 0 && gears_lobby_sees_rest(waiter->runtime);
+static bool has_drained(thread_waiter *waiter) {
+    return waiter->runtime->parked_count == 0 && gears_is_quiescent(waiter->runtime);
 }
 
 static void drain(gears_runtime *runtime) {
-    lobby_waiter waiter = {.runtime = runtime, .holds = has_drained, .wakes_at_rest = true};
-    lobby_enter(runtime);
-    gears_lobby_wait(&waiter, INT64_MAX);
-    lobby_leave(runtime);
+    thread_waiter waiter = {.runtime = runtime, .holds = has_drained, .wakes_when_quiescent = true};
+    wait_lock(runtime);
+    gears_wait_until(&waiter, INT64_MAX);
+    wait_unlock(runtime);
 }
 
 /* A task is needed only to bring borrowed data back to its lender. If that fails, the gear is
  * retired as it is, and the failure is recorded in `scope`. */
 static void destroy_gear(gears_scope *scope, gear_root *root) {
-    if ((root->is_borrowed && root->mirror) || root->is_borrowed_on_device) {
+    if ((root->is_borrowed && root->on_device) || root->is_borrowed_on_device) {
         int status = gears_destroy(scope, &root->gear);
         if (status == GEARS_OK) {
             drain(scope_runtime(scope));
@@ -175,7 +175,7 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
 
 /* Returns why a borrowed gear's last contents were lost, or NULL. */
 static failure *destroy_gears(gears_runtime *runtime) {
-    gears_scope *scope = &runtime->own_scope->scope;
+    gears_scope *scope = &runtime->system_scope->scope;
     gears_failure_release(scope->cause);
     scope->cause = NULL;
     while (!list_is_empty(&runtime->gears)) {
@@ -192,7 +192,7 @@ int gears_runtime_destroy(gears_runtime *runtime) {
     if (status == GEARS_OK) {
         status = gears_check_may_block("gears_runtime_destroy");
     }
-    if (status == GEARS_OK && atomic_load(&runtime->relay_count) > 0) {
+    if (status == GEARS_OK && atomic_load(&runtime->distributed_count) > 0) {
         status = REFUSE(GEARS_ERROR_INVALID, "close the distributed scopes first");
     }
     if (status != GEARS_OK) {

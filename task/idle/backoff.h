@@ -24,9 +24,9 @@
 #include <stdatomic.h>
 
 enum {
-    RUSH_TASKS = 64, /* submitted within RUSH_NS make a rush, which lasts as long again */
-    RUSH_NS = 64000,
-    RUSH_BACKLOG = 1024,
+    BACKOFF_TASKS = 64, /* submitted within BACKOFF_NS make a rush, which lasts as long again */
+    BACKOFF_NS = 64000,
+    BACKOFF_BACKLOG = 1024,
     LOOK_INTERVAL_NS = 50000,
     BARRED_NS = 2000000
 };
@@ -36,44 +36,44 @@ typedef struct {
     _Atomic int64_t next_look;
     _Atomic int64_t barred_until;
     _Atomic(const gears_scope *) scope; /* the submitter's */
-} rush_state;
+} steal_backoff;
 
-static inline void rush_prolong(rush_state *rush, const gears_scope *scope, int64_t now) {
-    if (now >= atomic_load_explicit(&rush->barred_until, memory_order_relaxed)) {
-        atomic_store_explicit(&rush->scope, scope, memory_order_relaxed);
-        atomic_store_explicit(&rush->until, now + RUSH_NS, memory_order_relaxed);
+static inline void backoff_prolong(steal_backoff *backoff, const gears_scope *scope, int64_t now) {
+    if (now >= atomic_load_explicit(&backoff->barred_until, memory_order_relaxed)) {
+        atomic_store_explicit(&backoff->scope, scope, memory_order_relaxed);
+        atomic_store_explicit(&backoff->until, now + BACKOFF_NS, memory_order_relaxed);
     }
 }
 
-static inline void rush_end(rush_state *rush) {
-    if (atomic_load_explicit(&rush->until, memory_order_relaxed) != 0) {
-        atomic_store_explicit(&rush->until, 0, memory_order_relaxed);
+static inline void backoff_end(steal_backoff *backoff) {
+    if (atomic_load_explicit(&backoff->until, memory_order_relaxed) != 0) {
+        atomic_store_explicit(&backoff->until, 0, memory_order_relaxed);
     }
 }
 
-static inline bool rush_is_on(rush_state *rush) {
-    int64_t until = atomic_load_explicit(&rush->until, memory_order_relaxed);
+static inline bool backoff_is_on(steal_backoff *backoff) {
+    int64_t until = atomic_load_explicit(&backoff->until, memory_order_relaxed);
     return until != 0 && gears_clock_ns() < until;
 }
 
 /* For a task that was stolen in a rush, and is a direct child of `scope`. */
-static inline void rush_note_theft(rush_state *rush, const gears_scope *scope) {
-    if (scope != atomic_load_explicit(&rush->scope, memory_order_relaxed)) {
-        atomic_store_explicit(&rush->barred_until, gears_clock_ns() + BARRED_NS,
+static inline void backoff_note_theft(steal_backoff *backoff, const gears_scope *scope) {
+    if (scope != atomic_load_explicit(&backoff->scope, memory_order_relaxed)) {
+        atomic_store_explicit(&backoff->barred_until, gears_clock_ns() + BARRED_NS,
                               memory_order_relaxed);
-        rush_end(rush);
+        backoff_end(backoff);
     }
 }
 
-static inline bool rush_allows_look(rush_state *rush) {
-    if (!rush_is_on(rush)) {
+static inline bool backoff_allows_look(steal_backoff *backoff) {
+    if (!backoff_is_on(backoff)) {
         return true;
     }
     int64_t now = gears_clock_ns();
-    int64_t due = atomic_load_explicit(&rush->next_look, memory_order_relaxed);
-    return now >= due &&
-           atomic_compare_exchange_strong_explicit(&rush->next_look, &due, now + LOOK_INTERVAL_NS,
-                                                   memory_order_relaxed, memory_order_relaxed);
+    int64_t due = atomic_load_explicit(&backoff->next_look, memory_order_relaxed);
+    return now >= due && atomic_compare_exchange_strong_explicit(
+                             &backoff->next_look, &due, now + LOOK_INTERVAL_NS,
+                             memory_order_relaxed, memory_order_relaxed);
 }
 
 #endif

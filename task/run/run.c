@@ -25,8 +25,8 @@ void gears_task_note_error(task_record *task, int status) {
 void gears_task_clear_poison(task_record *task) {
     claim *claims = task_claims(task);
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (writes_a_gear(&claims[index]) && claims[index].node->gear->poison) {
-            gears_gear_set_poison(claims[index].node->gear, NULL);
+        if (writes_a_gear(&claims[index]) && claims[index].queue->gear->poison) {
+            gears_gear_set_poison(claims[index].queue->gear, NULL);
         }
     }
 }
@@ -46,7 +46,7 @@ static void check_inputs(task_record *task) {
             }
             continue;
         }
-        failure *poison = claims[index].node->gear->poison;
+        failure *poison = claims[index].queue->gear->poison;
         if (poison && (claims[index].mode & GEARS_READ)) {
             gears_scope_record(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
             return;
@@ -64,7 +64,7 @@ static bool have_data_on_host(task_record *task) {
         task->flags &= (uint16_t)~TASK_SKIPS_FETCH;
         return true;
     }
-    return (task->claim_count == 0 && !task->family) || !runtime_hub(task_runtime(task)) ||
+    return (task->claim_count == 0 && !task->domain) || !runtime_engine(task_runtime(task)) ||
            gears_task_fetch(task);
 }
 
@@ -94,7 +94,7 @@ static bool prepare(task_record *task) {
 /* An endless chain goes to the back of the queue now and then, if anything else wants to run. */
 static bool take_turn(task_record *task) {
     if (++task->context.turns % TURNS_PER_YIELD != 0 || !task->runner ||
-        !gears_worker_has_rivals(task->runner)) {
+        !gears_worker_has_other_work(task->runner)) {
         return true;
     }
     gears_schedule_shared(task);
@@ -142,7 +142,7 @@ static bool is_immune(const task_record *task) {
 /* In a serial run a task takes its turn after every segment, whoever else waits. */
 static SLOW_PATH bool take_inspected_step(task_record *task) {
     worker *runner = task->runner;
-    if (task_runtime(task)->meta.is_serial && runner && !runner->is_blocking) {
+    if (task_runtime(task)->meta.is_serial && runner && !runner->has_no_deque) {
         if (runner->has_stepped) {
             gears_schedule_shared(task);
             return false;
@@ -176,7 +176,7 @@ static void spread_poison(task_record *task) {
     }
     for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
         if (writes_a_gear(held)) {
-            gears_gear_set_poison(held->node->gear, gears_failure_retain(task->scope.cause));
+            gears_gear_set_poison(held->queue->gear, gears_failure_retain(task->scope.cause));
         }
     }
 }
@@ -184,13 +184,13 @@ static void spread_poison(task_record *task) {
 /* Its successors will no longer hold up the run for it, so from here on it counts as a sink does.
  * Relaxed: a sink behind it is still in the count, and releasing that publishes ours. */
 static task_record *release_node(task_record *task) {
-    task_record *run = task_of_scope(task->parent);
+    task_record *replay = task_of_scope(task->parent);
     task->flags &= (uint16_t)~TASK_IS_NODE;
-    if (run_has_sink(run, task->sequence)) {
-        return gears_run_pass_sink(run);
+    if (replay_node_is_sink(replay, task->sequence)) {
+        return gears_replay_release_sink(replay);
     }
-    atomic_fetch_add_explicit(&run->awaited, 1, memory_order_relaxed);
-    return gears_run_advance(gears_this_worker, run, (uint32_t)task->sequence);
+    atomic_fetch_add_explicit(&replay->awaited, 1, memory_order_relaxed);
+    return gears_replay_advance(gears_this_worker, replay, (uint32_t)task->sequence);
 }
 
 task_record *gears_task_release(task_record *task) {
@@ -205,7 +205,7 @@ task_record *gears_task_release(task_record *task) {
         if (held->mode & GEARS_PROMISE) {
             gears_promise_leave(held, &ready);
         } else {
-            ready = gears_order_release(held, 1, ready);
+            ready = gears_deps_release(held, 1, ready);
         }
     }
     return ready;
@@ -217,8 +217,8 @@ static void complete(worker *runner, task_record *task) {
     } else {
         gears_context_end(&task->context);
     }
-    if (task->family) {
-        gears_family_end(task);
+    if (task->domain) {
+        gears_child_domain_end(task);
     }
     if (task->flags & TASK_IS_NODE) {
         spread_poison(task);
@@ -229,7 +229,7 @@ static void complete(worker *runner, task_record *task) {
         gears_root_retire(*(gear_root **)(void *)task->frame);
     }
     if (task->flags & TASK_HOLDS_GRAPH) {
-        gears_graph_release(frame_of_run(task)->graph);
+        gears_graph_release(frame_of_replay(task)->graph);
     }
     if (task->scope.cause) {
         uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
@@ -246,7 +246,7 @@ static void complete(worker *runner, task_record *task) {
 
 /* The record of their copies goes with the gears and parts that end with the task. */
 static SLOW_PATH bool settle_copies(task_record *task) {
-    if ((task->flags & TASK_HAS_SETTLED) || !runtime_hub(task_runtime(task))) {
+    if ((task->flags & TASK_HAS_SETTLED) || !runtime_engine(task_runtime(task))) {
         return true;
     }
     task->flags = (task->flags | TASK_HAS_SETTLED) & (uint16_t)~TASK_SKIPS_FETCH;
@@ -263,7 +263,7 @@ void gears_task_run(worker *runner, task_record *task) {
     if (!task_join(task)) {
         return;
     }
-    bool ends_gears = task->family || (task->flags & TASK_DESTROYS);
+    bool ends_gears = task->domain || (task->flags & TASK_DESTROYS);
     if (!ends_gears || settle_copies(task)) {
         complete(runner, task);
     }

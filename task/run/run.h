@@ -82,7 +82,7 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
 /* With a join to pass on the worker has its next task, so all the successors must be open to
  * thieves. */
 static inline void release_claims(worker *runner, task_record *task) {
-    task_record *ready = gears_order_release(task_claims(task), task->claim_count, NULL);
+    task_record *ready = gears_deps_release(task_claims(task), task->claim_count, NULL);
     while (ready && (task->flags & TASK_CARRIES_JOIN)) {
         schedule(runner, task_pop(&ready));
     }
@@ -113,16 +113,16 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
         return pass_join_on(runner, task_of_scope(scope));
     }
     if (scope_is_outer(scope)) {
-        worker_credit(runner, scope->outer);
+        worker_count_done(runner, scope->outer);
         return NULL;
     }
     task_record *parent = task_of_scope(scope);
-    if ((flags & TASK_IS_NODE) && !run_has_sink(parent, index)) {
-        return keep_or_queue(runner,
-                             queue_all_but_one(runner, gears_run_advance(runner, parent, index)));
+    if ((flags & TASK_IS_NODE) && !replay_node_is_sink(parent, index)) {
+        return keep_or_queue(
+            runner, queue_all_but_one(runner, gears_replay_advance(runner, parent, index)));
     }
     if (flags & TASK_IS_NODE) {
-        schedule_successors(runner, gears_run_pass_sink(parent));
+        schedule_successors(runner, gears_replay_release_sink(parent));
     }
     return task_count_down(parent) ? keep_or_queue(runner, parent) : NULL;
 }

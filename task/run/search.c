@@ -53,17 +53,17 @@ static task_record *steal(worker *self) {
     return NULL;
 }
 
-static task_record *look_at_leisure(worker *self) {
+static task_record *look_freely(worker *self) {
     task_record *task = take_normal(self, LARGEST_BATCH, true);
     return task ? task : steal(self);
 }
 
 /* The submitter nearly always has a new task, so the one look of an interval steals as well. */
-static task_record *look_in_rush(worker *self) {
+static task_record *look_during_backoff(worker *self) {
     task_record *stolen = steal(self);
     task_record *fresh = take_normal(self, LARGEST_BATCH, true);
     if (stolen) {
-        rush_note_theft(&self->runtime->rush, stolen->parent);
+        backoff_note_theft(&self->runtime->backoff, stolen->parent);
     }
     if (stolen && fresh) {
         schedule(self, fresh);
@@ -76,10 +76,10 @@ static task_record *look_everywhere(worker *self) {
     if (!task) {
         task = take_normal(self, LARGEST_BATCH, false);
     }
-    if (task || !rush_allows_look(&self->runtime->rush)) {
+    if (task || !backoff_allows_look(&self->runtime->backoff)) {
         return task;
     }
-    task = rush_is_on(&self->runtime->rush) ? look_in_rush(self) : look_at_leisure(self);
+    task = backoff_is_on(&self->runtime->backoff) ? look_during_backoff(self) : look_freely(self);
     if (!task) {
         task = take_one(self, ROUTE_LOW);
     }
@@ -100,7 +100,7 @@ static void go_to_sleep(gears_runtime *runtime) {
     if (sees_work(runtime)) {
         gears_sleep_wake(&runtime->sleep, 1);
     } else if (sleepers == runtime->worker_count) {
-        gears_lobby_announce(runtime); /* a waiter may be stalled now */
+        gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
     gears_sleep_wait(&runtime->sleep);
 }
@@ -108,7 +108,7 @@ static void go_to_sleep(gears_runtime *runtime) {
 /* The last searcher stays: to sleep would only be to see the work, and wake again. Relaxed: a hint.
  */
 static bool is_held_back(gears_runtime *runtime) {
-    return rush_is_on(&runtime->rush) &&
+    return backoff_is_on(&runtime->backoff) &&
            searchers_in(atomic_load_explicit(&runtime->sleep.counts, memory_order_relaxed)) == 1;
 }
 
@@ -130,12 +130,12 @@ task_record *gears_find_work(worker *self) {
     if (task) {
         return task;
     }
-    worker_pass_credit(self);
+    worker_flush_done(self);
     gears_sleep_begin_search(sleep);
     while (!atomic_load(&sleep->is_stopping)) {
         task = search_for_a_while(self);
         if (task) {
-            gears_sleep_end_search(sleep, gears_worker_has_rivals(self));
+            gears_sleep_end_search(sleep, gears_worker_has_other_work(self));
             return task;
         }
         go_to_sleep(self->runtime);
@@ -145,7 +145,7 @@ task_record *gears_find_work(worker *self) {
 
 /* Work that only ever comes from the newest end could bury an old task. A tree of spawns is left
  * to run depth first, which bounds its memory, and it always ends. */
-static task_record *take_buried(worker *self) {
+static task_record *take_oldest_own(worker *self) {
     if (!self->ended_outer_task) {
         return NULL;
     }
@@ -157,18 +157,19 @@ static task_record *take_buried(worker *self) {
 static task_record *take_in_turn(worker *self) {
     switch (self->ticks / TICKS_PER_POLL % 4) {
     case 0:
-        return take_buried(self);
+        return take_oldest_own(self);
     case 2: {
         task_record *task = gears_take_spilled(self->runtime);
         return task ? task : take_one(self, ROUTE_LOW);
     }
     default: {
         task_record *task = take_normal(self, 1, false);
-        return task || !rush_allows_look(&self->runtime->rush) ? task : take_normal(self, 1, true);
+        return task || !backoff_allows_look(&self->runtime->backoff) ? task
+                                                                     : take_normal(self, 1, true);
     }
     }
 }
 
-task_record *gears_take_ahead(worker *self) {
+task_record *gears_take_preempting(worker *self) {
     return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self) : take_one(self, ROUTE_HIGH);
 }

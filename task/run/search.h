@@ -13,6 +13,6 @@ task_record *gears_find_work(worker *self);
 
 /* A task that goes before the worker's own, or NULL. It is for each TICKS_PER_POLL-th tick, and for
  * when one of high priority waits. */
-task_record *gears_take_ahead(worker *self);
+task_record *gears_take_preempting(worker *self);
 
 #endif

@@ -18,15 +18,15 @@ uint64_t gears_serial_steps(int64_t timeout_ms) {
     return is_endless ? UINT64_MAX : (uint64_t)timeout_ms * STEPS_PER_MS + 1;
 }
 
-static bool wants_steps(lobby_waiter *waiter) {
+static bool wants_steps(thread_waiter *waiter) {
     return waiter->steps_left > 0 && !waiter->holds(waiter);
 }
 
-void gears_serial_yield(lobby_waiter *waiter) {
+void gears_serial_yield(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
-    pthread_cond_broadcast(&runtime->serial_news);
-    while (runtime->worker_has_turn || (wants_steps(waiter) && !gears_lobby_sees_rest(runtime))) {
-        gears_lobby_sleep(waiter, NO_DEADLINE);
+    pthread_cond_broadcast(&runtime->serial_cond);
+    while (runtime->worker_has_turn || (wants_steps(waiter) && !gears_is_quiescent(runtime))) {
+        gears_waiter_sleep(waiter, NO_DEADLINE);
     }
 }
 
@@ -34,7 +34,7 @@ void gears_serial_yield(lobby_waiter *waiter) {
 
 static bool all_want_steps(gears_runtime *runtime) {
     LIST_EACH (link, &runtime->waiters) {
-        if (!wants_steps(CONTAINER_OF(link, lobby_waiter, link))) {
+        if (!wants_steps(CONTAINER_OF(link, thread_waiter, link))) {
             return false;
         }
     }
@@ -50,12 +50,12 @@ static bool may_step(gears_runtime *runtime, bool is_out_of_patience) {
 
 static void give_turn_back(gears_runtime *runtime) {
     runtime->worker_has_turn = false;
-    pthread_cond_broadcast(&runtime->serial_news);
+    pthread_cond_broadcast(&runtime->serial_cond);
 }
 
 static void await_others(gears_runtime *runtime) {
-    while (atomic_load(&runtime->elsewhere) > 0) {
-        gears_condition_wait(&runtime->serial_news, &runtime->lobby, NO_DEADLINE);
+    while (atomic_load(&runtime->off_worker_count) > 0) {
+        gears_condition_wait(&runtime->serial_cond, &runtime->wait_mutex, NO_DEADLINE);
     }
 }
 
@@ -66,14 +66,14 @@ static void await_turn(gears_runtime *runtime) {
     }
     while (!may_step(runtime, naps >= MOST_NAPS)) {
         int64_t deadline = gears_clock_deadline(NAP_MS);
-        gears_condition_wait(&runtime->serial_news, &runtime->lobby, deadline);
+        gears_condition_wait(&runtime->serial_cond, &runtime->wait_mutex, deadline);
         naps += gears_clock_ns() >= deadline;
     }
     if (list_is_empty(&runtime->waiters) && !runtime->is_closing) {
         atomic_store(&runtime->has_run_unasked, true);
     }
     LIST_EACH (link, &runtime->waiters) {
-        CONTAINER_OF(link, lobby_waiter, link)->steps_left--;
+        CONTAINER_OF(link, thread_waiter, link)->steps_left--;
     }
     runtime->worker_has_turn = true;
     await_others(runtime);
@@ -104,7 +104,7 @@ static void take_step(worker *self, task_record *task) {
         self->served = task->scope.outer;
         self->has_stepped = false;
         gears_task_run(self, task);
-        worker_pass_credit(self);
+        worker_flush_done(self);
     }
 }
 
@@ -112,17 +112,17 @@ static void take_step(worker *self, task_record *task) {
 static void take_steps(worker *self, task_record *first) {
     gears_runtime *runtime = self->runtime;
     self->next = first;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     do {
         await_turn(runtime);
-        lobby_leave(runtime);
+        wait_unlock(runtime);
         gears_meta_offer(runtime, take_all_queued(self));
         take_step(self, gears_meta_choose(runtime));
-        lobby_enter(runtime);
+        wait_lock(runtime);
         await_others(runtime);
-    } while (self->next || gears_worker_has_rivals(self) || gears_meta_offer(runtime, NULL));
+    } while (self->next || gears_worker_has_other_work(self) || gears_meta_offer(runtime, NULL));
     give_turn_back(runtime);
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
 void *gears_serial_work(void *argument) {

@@ -17,6 +17,6 @@ uint64_t gears_serial_steps(int64_t timeout_ms);
 
 /* In the lobby: lets the worker run until the waiter's condition holds, its steps are used up, or
  * the runtime is at rest. */
-void gears_serial_yield(lobby_waiter *waiter);
+void gears_serial_yield(thread_waiter *waiter);
 
 #endif

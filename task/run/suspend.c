@@ -25,9 +25,9 @@ static int wake_from_outside(gears_token *token) {
     int status = gears_runtime_check(runtime);
     if (status == GEARS_OK) {
         throttle_note_help(task_of_context(token->context)->scope.outer);
-        lobby_enter(runtime);
+        wait_lock(runtime);
         unpark(token);
-        lobby_leave(runtime);
+        wait_unlock(runtime);
     }
     return status;
 }
@@ -37,14 +37,14 @@ static int wake_from_outside(gears_token *token) {
 static bool park_for_outside(task_record *task, gears_token *token) {
     gears_runtime *runtime = task_runtime(task);
     token->wake = wake_from_outside;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     bool parked =
         !scope_is_cancelled(&task->scope) && token_change(token, TOKEN_OPEN, TOKEN_PARKED);
     if (parked) {
         wait_list_add(&runtime->token_lists, &task->scope.outer->parked_tokens, &token->link);
         runtime->parked_count++;
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return parked;
 }
 

@@ -22,27 +22,27 @@ void gears_worker_enter(worker *self) {
     gears_thread_take_signals(&self->runtime->threads);
 }
 
-bool gears_worker_has_rivals(worker *self) {
-    if (self->is_blocking) {
+bool gears_worker_has_other_work(worker *self) {
+    if (self->has_no_deque) {
         return gears_blocking_has_queue(&self->runtime->blocking);
     }
     return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
 }
 
 static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
-    worker_pass_credit(self);
+    worker_flush_done(self);
     self->served = outer;
 }
 
-static inline bool must_look_ahead(worker *self) {
+static inline bool must_poll_shared(worker *self) {
     return ++self->ticks % TICKS_PER_POLL == 0 || !fifo_is_empty(self->urgent);
 }
 
 /* Returns NULL when the runtime stops. */
-static ALWAYS_INLINE task_record *pick(worker *self, bool looks_ahead) {
+static ALWAYS_INLINE task_record *pick(worker *self, bool polls_shared) {
     task_record *task = self->next;
     self->next = NULL;
-    task_record *ahead = UNLIKELY(looks_ahead) ? gears_take_ahead(self) : NULL;
+    task_record *ahead = UNLIKELY(polls_shared) ? gears_take_preempting(self) : NULL;
     if (ahead && task) {
         schedule(self, task);
     }
@@ -52,14 +52,14 @@ static ALWAYS_INLINE task_record *pick(worker *self, bool looks_ahead) {
 }
 
 /* Its gears are clean, and on the host alone. */
-static inline bool has_plain_inputs(const task_record *task) {
+static inline bool has_inputs_on_host(const task_record *task) {
     if (!runtime_must_check_gears(task_runtime(task))) {
         return true;
     }
     const claim *held = task_claims(task);
     const claim *end = held + task->claim_count;
-    while (held < end && !held->node->gear->poison &&
-           gear_whereabouts(held->node->gear) == ON_HOST) {
+    while (held < end && !held->queue->gear->poison &&
+           gear_residency(held->queue->gear) == ON_HOST) {
         held++;
     }
     return held == end;
@@ -67,24 +67,24 @@ static inline bool has_plain_inputs(const task_record *task) {
 
 /* This and one of the next two tell that gears_task_run would do nothing before it ran the chain.
  */
-static inline bool is_plain(const task_record *task) {
-    return !(task->flags & ~TASK_PLAIN_FLAGS) && !scope_is_cancelled(&task->scope) &&
-           (LIKELY(task->claim_count == 0) || has_plain_inputs(task));
+static inline bool has_no_special_case(const task_record *task) {
+    return !(task->flags & ~TASK_FAST_PATH_FLAGS) && !scope_is_cancelled(&task->scope) &&
+           (LIKELY(task->claim_count == 0) || has_inputs_on_host(task));
 }
 
-static inline bool starts_plainly(const task_record *task) {
-    return task->phase == PHASE_NEW && is_plain(task);
+static inline bool can_start_fast(const task_record *task) {
+    return task->phase == PHASE_NEW && has_no_special_case(task);
 }
 
 /* Now and then it must take the general path, to give others a turn. */
-static inline bool has_joined_plainly(const task_record *task) {
-    return task->phase == PHASE_JOINED && !task->scope.cause && !task->family &&
-           (task->context.turns + 1) % TURNS_PER_YIELD != 0 && is_plain(task);
+static inline bool can_resume_fast(const task_record *task) {
+    return task->phase == PHASE_JOINED && !task->scope.cause && !task->domain &&
+           (task->context.turns + 1) % TURNS_PER_YIELD != 0 && has_no_special_case(task);
 }
 
 /* Whether it would do nothing after an exit but task_finish. A refused child leaves a cause. */
-static inline bool ends_plainly(const task_record *task) {
-    return task->spawned == 0 && LIKELY(((uintptr_t)task->context.extras | (uintptr_t)task->family |
+static inline bool can_finish_fast(const task_record *task) {
+    return task->spawned == 0 && LIKELY(((uintptr_t)task->context.extras | (uintptr_t)task->domain |
                                          (uintptr_t)task->scope.cause) == 0);
 }
 
@@ -97,18 +97,18 @@ static inline int run_chain(worker *self, task_record *task) {
 /* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     int step = STEP_EXIT;
-    if (LIKELY(starts_plainly(task))) {
+    if (LIKELY(can_start_fast(task))) {
         step = run_chain(self, task);
-    } else if (LIKELY(has_joined_plainly(task))) {
+    } else if (LIKELY(can_resume_fast(task))) {
         task->context.turns++;
         step = run_chain(self, task);
         /* Keeps the two calls apart, since some processors foresee only one target for each. */
         __asm__ volatile("" : "+r"(step));
-    } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_PLAIN_FLAGS)) {
+    } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_FAST_PATH_FLAGS)) {
         gears_task_run(self, task);
         return NULL;
     }
-    if (LIKELY(step == STEP_EXIT && ends_plainly(task))) {
+    if (LIKELY(step == STEP_EXIT && can_finish_fast(task))) {
         return task_finish(self, task);
     }
     if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
@@ -122,15 +122,15 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
 static void *work(void *argument) {
     worker *self = argument;
     gears_worker_enter(self);
-    bool looks_ahead = false;
-    for (task_record *task = pick(self, looks_ahead); task; task = pick(self, looks_ahead)) {
+    bool polls_shared = false;
+    for (task_record *task = pick(self, polls_shared); task; task = pick(self, polls_shared)) {
         if (UNLIKELY(task->scope.outer != self->served)) {
             serve_scope(self, task->scope.outer);
         }
         do {
             task = run(self, task);
-            looks_ahead = must_look_ahead(self);
-        } while (task && !UNLIKELY(looks_ahead));
+            polls_shared = must_poll_shared(self);
+        } while (task && !UNLIKELY(polls_shared));
         if (task) {
             schedule_next(self, task);
         }
@@ -147,7 +147,7 @@ static void *work_inspected(void *argument) {
         if (must_search) {
             gears_meta_idle(self, true);
         }
-        task_record *task = pick(self, must_look_ahead(self));
+        task_record *task = pick(self, must_poll_shared(self));
         if (!task) {
             return NULL;
         }

@@ -38,7 +38,7 @@ static void *serve(void *argument) {
     blocking_pool *pool = &self->runtime->blocking;
     gears_worker_enter(self);
     for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
-        gears_lobby_run_elsewhere(self, task);
+        gears_task_run_off_worker(self, task);
     }
     return NULL;
 }
@@ -49,7 +49,7 @@ static int add_thread(gears_runtime *runtime) {
         return no_memory_for("a blocking thread");
     }
     added->runtime = runtime;
-    added->is_blocking = true;
+    added->has_no_deque = true;
     added->cache.depot = &runtime->depot;
     int status =
         gears_thread_start(&added->thread, &runtime->threads, "gears-blocking", serve, added);
@@ -85,7 +85,7 @@ static void add_wanted_threads(gears_runtime *runtime) {
 
 void gears_blocking_queue(gears_runtime *runtime, task_record *task) {
     blocking_pool *pool = &runtime->blocking;
-    lobby_task_leaves(runtime);
+    off_worker_begin(runtime);
     pthread_mutex_lock(&pool->lock);
     task_list_append(&pool->queued, task);
     task->scope.outer->blocking_queued++;

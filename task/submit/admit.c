@@ -8,16 +8,16 @@ enum {
     NESTING_BYTES = 48 << 10 /* of stack: some hundred levels */
 };
 
-void gears_worker_draw_tickets(worker *self) {
-    self->credit += self->tickets;
-    self->tickets = 0;
-    if (self->credit >= self->runtime->credit_batch) {
-        worker_pass_credit(self);
+void gears_worker_reserve_sequences(worker *self) {
+    self->unflushed_done += self->unused_sequences;
+    self->unused_sequences = 0;
+    if (self->unflushed_done >= self->runtime->flush_batch) {
+        worker_flush_done(self);
     }
-    self->ticket_tick = self->ticks;
-    self->tickets = self->runtime->credit_batch;
+    self->reserved_at_tick = self->ticks;
+    self->unused_sequences = self->runtime->flush_batch;
     spin_take(&self->served->lock);
-    self->next_ticket = issue_other_tickets(self->served, self->tickets);
+    self->next_sequence = count_submitted_by_worker(self->served, self->unused_sequences);
     spin_give(&self->served->lock);
 }
 
@@ -48,7 +48,7 @@ static SLOW_PATH int allow_child(task_record *parent) {
     return GEARS_OK;
 }
 
-int gears_task_make(admission entry, const task_recipe *recipe, task_record **made) {
+int gears_task_make(admission entry, const task_desc *desc, task_record **made) {
     if (!scope_is_outer(entry.scope) &&
         UNLIKELY(!task_takes_children(task_of_scope(entry.scope)))) {
         int status = allow_child(task_of_scope(entry.scope));
@@ -56,7 +56,7 @@ int gears_task_make(admission entry, const task_recipe *recipe, task_record **ma
             return status;
         }
     }
-    *made = task_take(admission_cache(entry), entry.scope, recipe);
+    *made = task_take(admission_cache(entry), entry.scope, desc);
     if (UNLIKELY(!*made)) {
         return no_memory_for("a task");
     }
@@ -67,23 +67,23 @@ int gears_task_make(admission entry, const task_recipe *recipe, task_record **ma
 }
 
 void gears_task_accept(admission entry, task_record *task) {
-    task->sequence = scope_is_outer(entry.scope) ? admission_ticket(entry)
+    task->sequence = scope_is_outer(entry.scope) ? admission_sequence(entry)
                                                  : (uint64_t)task_of_scope(entry.scope)->spawned++;
 }
 
-bool gears_task_enrol(task_record *task) {
+bool gears_task_enqueue_claims(task_record *task) {
     claim *claims = task_claims(task);
     promise_wait *next_wait = task_promise_waits(task);
     int32_t awaited = 0;
-    task->coming = NULL;
+    task->prefetch_hint = NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
         if (added->mode & GEARS_PROMISE) {
             task->flags |= TASK_SKIPS_FAST_PATH;
-            awaited += !gears_promise_enrol(added, next_wait);
+            awaited += !gears_promise_enqueue(added, next_wait);
             next_wait += needs_a_promise(added->mode);
         } else {
-            awaited += !order_enrol(added);
+            awaited += !dep_enqueue(added);
         }
     }
     /* Relaxed: nobody counts it down before we unlock. */
@@ -104,16 +104,16 @@ void gears_admission_end_here(admission entry, task_record *ready) {
     bool is_deferred = outermost > here + NESTING_BYTES;
     bool leaves = is_deferred || !entry.runner; /* or else the worker is seen to be awake */
     if (ready && leaves) {
-        lobby_task_leaves(scope_runtime(entry.scope));
+        off_worker_begin(scope_runtime(entry.scope));
     }
     admission_end(entry, NULL);
     if (ready && is_deferred) {
         task_list_append(&nested.deferred, ready);
     } else if (ready) {
         nested.outermost = outermost ? outermost : here;
-        (leaves ? gears_lobby_run_elsewhere : gears_task_run)(NULL, ready);
+        (leaves ? gears_task_run_off_worker : gears_task_run)(NULL, ready);
         while (nested.deferred.first) {
-            gears_lobby_run_elsewhere(NULL, task_list_take(&nested.deferred));
+            gears_task_run_off_worker(NULL, task_list_take(&nested.deferred));
         }
         nested.outermost = outermost;
     }

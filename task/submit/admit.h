@@ -9,7 +9,7 @@
 typedef struct {
     gears_code *code; /* as submitted */
     segment_id first; /* the id of the segment that runs first; the table has an entry for it */
-    frame_plan frame;
+    frame_source frame;
     size_t slot_count;
     size_t claim_count;
     task_route route;
@@ -18,7 +18,7 @@ typedef struct {
     uint64_t rank;       /* in place of its sequence number, or 0 */
     size_t extra_size;   /* after the claims */
     size_t least_weight; /* see throttle.h */
-} task_recipe;
+} task_desc;
 
 /* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
  * the scope, and queues it for itself. So many workers can submit at once. Any other thread locks
@@ -35,19 +35,19 @@ static inline admission admission_of_child(task_record *parent) {
 /* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
  * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
  * later counts that task as finished. */
-static inline uint64_t issue_tickets(outer_scope *outer, uint64_t count) {
+static inline uint64_t count_submitted(outer_scope *outer, uint64_t count) {
     uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
     atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
     return first;
 }
 
 /* The same, for those that are not an outside thread's tasks, and so make no rush. */
-static inline uint64_t issue_other_tickets(outer_scope *outer, uint64_t count) {
+static inline uint64_t count_submitted_by_worker(outer_scope *outer, uint64_t count) {
     outer->paced_count += count;
-    return issue_tickets(outer, count);
+    return count_submitted(outer, count);
 }
 
-void gears_worker_draw_tickets(worker *self);
+void gears_worker_reserve_sequences(worker *self);
 
 /* With the scope locked: lets a search for a stall know that a submission may be under way. */
 void gears_scope_note_submitter(outer_scope *outer);
@@ -61,8 +61,8 @@ static inline admission admission_to_outer(outer_scope *outer) {
         }
         return (admission){&outer->scope, NULL};
     }
-    if (UNLIKELY(self->tickets == 0 || self->ticket_tick != self->ticks)) {
-        gears_worker_draw_tickets(self);
+    if (UNLIKELY(self->unused_sequences == 0 || self->reserved_at_tick != self->ticks)) {
+        gears_worker_reserve_sequences(self);
     }
     return (admission){&outer->scope, self};
 }
@@ -77,75 +77,74 @@ static inline bool task_takes_children(const task_record *parent) {
     return parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
 }
 
-static inline size_t room_for_frame(const task_recipe *recipe) {
-    return round_up(recipe->frame.frame_size, sizeof(void *));
+static inline size_t room_for_frame(const task_desc *desc) {
+    return round_up(desc->frame.frame_size, sizeof(void *));
 }
 
-static inline size_t task_size(const task_recipe *recipe) {
-    return sizeof(task_record) + room_for_frame(recipe) +
-           recipe->slot_count * sizeof(gears_data *) + recipe->claim_count * sizeof(claim) +
-           recipe->extra_size;
+static inline size_t task_size(const task_desc *desc) {
+    return sizeof(task_record) + room_for_frame(desc) + desc->slot_count * sizeof(gears_data *) +
+           desc->claim_count * sizeof(claim) + desc->extra_size;
 }
 
-_Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, family) ==
+_Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, domain) ==
                    sizeof(void *) + 2 * sizeof(int32_t),
                "task_init clears `family`, `awaited` and `spawned` together");
 
 /* All but the frame. Member by member: compound literals are built on the stack and copied, which
  * stalls. */
 static inline void task_init(task_record *task, gears_scope *scope, gears_table *table,
-                             const task_recipe *recipe, size_t size) {
+                             const task_desc *desc, size_t size) {
     gears_context *context = &task->context;
     context->frame = task->frame;
     context->table = table;
     context->extras = NULL;
-    bool has_gears = recipe->slot_count + recipe->claim_count > 0;
-    context->slots = (void *)(task->frame + (has_gears ? room_for_frame(recipe) : 0));
-    context->frame_size = (uint32_t)recipe->frame.frame_size;
+    bool has_gears = desc->slot_count + desc->claim_count > 0;
+    context->slots = (void *)(task->frame + (has_gears ? room_for_frame(desc) : 0));
+    context->frame_size = (uint32_t)desc->frame.frame_size;
     context->weight_class = 0;
     context->library_next = 0;
-    context_set_next(context, recipe->first);
-    context->slot_count = (uint16_t)recipe->slot_count;
+    context_set_next(context, desc->first);
+    context->slot_count = (uint16_t)desc->slot_count;
     context->budget = 0;
     context->turns = 0;
-    context->device = (uint8_t)recipe->device;
+    context->device = (uint8_t)desc->device;
     context->size_class = (uint8_t)pool_class_of(size);
     context->is_task = true;
     context->has_children = false;
     task->scope.outer = scope->outer;
     task->scope.cause = NULL;
     task->parent = scope;
-    task->code = recipe->code;
-    memset(&task->family, 0, offsetof(task_record, claim_count) - offsetof(task_record, family));
-    task->claim_count = (uint32_t)recipe->claim_count;
+    task->code = desc->code;
+    memset(&task->domain, 0, offsetof(task_record, claim_count) - offsetof(task_record, domain));
+    task->claim_count = (uint32_t)desc->claim_count;
     task->phase = PHASE_NEW;
-    task->route = (uint8_t)recipe->route;
-    task->flags = (uint16_t)recipe->flags;
+    task->route = (uint8_t)desc->route;
+    task->flags = (uint16_t)desc->flags;
 }
 
 /* The caller fills the slots and the claims. Returns NULL if there is no memory. */
 static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scope,
-                                            const task_recipe *recipe) {
-    size_t size = task_size(recipe);
+                                            const task_desc *desc) {
+    size_t size = task_size(desc);
     task_record *task = pool_take(cache, size);
     if (UNLIKELY(!task)) {
         return NULL;
     }
-    task_init(task, scope, scope_runtime(scope)->table, recipe, size);
-    frame_fill_quickly(task->frame, &recipe->frame);
+    task_init(task, scope, scope_runtime(scope)->table, desc, size);
+    frame_fill_quickly(task->frame, &desc->frame);
     return task;
 }
 
 /* The same, with a parent's refusals. */
-int gears_task_make(admission entry, const task_recipe *recipe, task_record **made);
+int gears_task_make(admission entry, const task_desc *desc, task_record **made);
 
 /* Counts a task in an outer scope, and returns its sequence number. */
-static inline uint64_t admission_ticket(admission entry) {
+static inline uint64_t admission_sequence(admission entry) {
     if (!entry.runner) {
-        return issue_tickets(entry.scope->outer, 1);
+        return count_submitted(entry.scope->outer, 1);
     }
-    entry.runner->tickets--;
-    return entry.runner->next_ticket++;
+    entry.runner->unused_sequences--;
+    return entry.runner->next_sequence++;
 }
 
 /* Counts the task in its scope. From here on it is accepted. */
@@ -153,7 +152,7 @@ void gears_task_accept(admission entry, task_record *task);
 
 /* With every claim's node locked, or unknown to other threads: enrols the task, and returns
  * whether it is ready. If it is not, it may run and be freed as soon as a lock is given up. */
-bool gears_task_enrol(task_record *task);
+bool gears_task_enqueue_claims(task_record *task);
 
 /* Queues a user's task if it is ready (or else `ready` is NULL). */
 static inline void admission_end(admission entry, task_record *ready) {

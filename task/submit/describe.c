@@ -37,28 +37,28 @@ static int check_members(const gears_task *task) {
     return check_placement(task);
 }
 
-static int start_at(gears_runtime *runtime, gears_code *first, task_recipe *recipe) {
+static int start_at(gears_runtime *runtime, gears_code *first, task_desc *desc) {
     int status = table_enter(runtime->table, first);
-    recipe->first = status == GEARS_OK ? code_id(first) : 0;
+    desc->first = status == GEARS_OK ? code_id(first) : 0;
     return status;
 }
 
-static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
-    int status = start_at(runtime, task->code, recipe);
+static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_desc *desc) {
+    int status = start_at(runtime, task->code, desc);
     if (status == GEARS_OK && (task->flags & GEARS_LOOP)) {
-        if (recipe->frame.frame_size < sizeof(gears_range)) {
+        if (desc->frame.frame_size < sizeof(gears_range)) {
             return REFUSE(GEARS_ERROR_INVALID, "a loop's frame must start with a gears_range");
         }
-        status = start_at(runtime, gears_loop_code(), recipe);
+        status = start_at(runtime, gears_loop_code(), desc);
     }
     if (status == GEARS_OK && (task->flags & GEARS_BLOCKING)) {
-        recipe->route = ROUTE_BLOCKING;
+        desc->route = ROUTE_BLOCKING;
         status = gears_blocking_prepare(runtime);
     }
     return status;
 }
 
-static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_recipe *recipe) {
+static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_desc *desc) {
     int status = gears_device_check_launch(task->code->cuda);
     if (status != GEARS_OK) {
         return status;
@@ -67,40 +67,39 @@ static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_rec
         return REFUSE(GEARS_ERROR_INVALID, "a task for the GPU is neither a loop nor blocking");
     }
     if (task->on == GEARS_CUDA) {
-        recipe->route = ROUTE_DEVICE;
-        recipe->flags |= TASK_SKIPS_FETCH;
+        desc->route = ROUTE_DEVICE;
+        desc->flags |= TASK_SKIPS_FETCH;
     } else {
-        recipe->route |= ROUTE_EITHER;
+        desc->route |= ROUTE_EITHER;
     }
     if (task->on == GEARS_CUDA || !task->code->run) {
         status = gears_device_open(runtime, task->device);
-        return status == GEARS_OK ? start_at(runtime, gears_device_code(), recipe) : status;
+        return status == GEARS_OK ? start_at(runtime, gears_device_code(), desc) : status;
     }
     status = table_enter(runtime->table, gears_device_code()); /* it may start at either */
-    return status == GEARS_OK ? start_at(runtime, task->code, recipe) : status;
+    return status == GEARS_OK ? start_at(runtime, task->code, desc) : status;
 }
 
-int gears_recipe_write(gears_runtime *runtime, const gears_task *task, unsigned flags,
-                       task_recipe *recipe) {
+int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
+                        task_desc *desc) {
     static const task_route routes[] = {ROUTE_LOW, ROUTE_NORMAL, ROUTE_HIGH};
     int status = check_members(task);
     if (status != GEARS_OK) {
         return status;
     }
-    recipe->code = task->code;
-    recipe->slot_count = task->access_count;
-    recipe->claim_count = 0;
-    recipe->rank = 0;
-    recipe->extra_size = 0;
-    recipe->least_weight = 0;
-    recipe->route = routes[task->priority - GEARS_LOW];
-    recipe->flags = flags;
-    recipe->device = task->device;
-    status = frame_plan_make(task->code, task->arguments, task->argument_size, &recipe->frame);
+    desc->code = task->code;
+    desc->slot_count = task->access_count;
+    desc->claim_count = 0;
+    desc->rank = 0;
+    desc->extra_size = 0;
+    desc->least_weight = 0;
+    desc->route = routes[task->priority - GEARS_LOW];
+    desc->flags = flags;
+    desc->device = task->device;
+    status = frame_source_make(task->code, task->arguments, task->argument_size, &desc->frame);
     if (status == GEARS_OK) {
         bool is_for_cpu = task->on == GEARS_CPU || (task->on == GEARS_EITHER && !task->code->cuda);
-        status =
-            is_for_cpu ? place_on_cpu(runtime, task, recipe) : place_on_gpu(runtime, task, recipe);
+        status = is_for_cpu ? place_on_cpu(runtime, task, desc) : place_on_gpu(runtime, task, desc);
     }
     return status;
 }

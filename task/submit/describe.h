@@ -5,7 +5,7 @@
 #include "task/submit/admit.h"
 
 /* It leaves the count of claims to the caller. For a task on a GPU, it opens that. */
-int gears_recipe_write(gears_runtime *runtime, const gears_task *task, unsigned flags,
-                       task_recipe *recipe);
+int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
+                        task_desc *desc);
 
 #endif

@@ -7,7 +7,7 @@
 #include "task/submit/resolve.h"
 #include "task/wait/throttle.h"
 
-static bool is_usual(const gears_scope *scope, const gears_task *task, size_t size) {
+static bool may_take_fast_path(const gears_scope *scope, const gears_task *task, size_t size) {
     return scope && task && size == sizeof *task && scope_is_outer(scope) &&
            scope_is_usable(scope) && !scope_runtime(scope)->inspector && task->code &&
            task->access_count <= FEW_ACCESSES && (task->accesses || task->access_count == 0) &&
@@ -18,18 +18,18 @@ static bool is_usual(const gears_scope *scope, const gears_task *task, size_t si
 /* The caller's list may be gone once a lock is given up, and so may the task. */
 static ALWAYS_INLINE void unlock(gears_gear *const *gears, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        spin_give(&gears[index]->node.lock);
+        spin_give(&gears[index]->queue.lock);
     }
 }
 
-static bool is_usual_access(const gears_access *access, const gears_runtime *runtime) {
-    return access->gear && access->gear->home == runtime && (access->mode & GEARS_UPDATE) &&
+static bool is_fast_access(const gears_access *access, const gears_runtime *runtime) {
+    return access->gear && access->gear->domain == runtime && (access->mode & GEARS_UPDATE) &&
            access->mode < GEARS_PROMISE;
 }
 
-static bool allows(order_node *node, uint64_t mode) {
-    return !node->is_destroyed && !node_first_part(node) &&
-           (node->has_contents || !(mode & GEARS_READ));
+static bool allows(dep_queue *queue, uint64_t mode) {
+    return !queue->is_destroyed && !dep_first_part(queue) &&
+           (queue->has_contents || !(mode & GEARS_READ));
 }
 
 /* It only tries the locks, so their order does not matter, and a gear that is repeated shows. */
@@ -38,11 +38,11 @@ static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
     for (size_t index = 0; index < count; index++) {
         const gears_access *access = &accesses[index];
         gears[index] = access->gear;
-        if (UNLIKELY(!is_usual_access(access, runtime) || !spin_try(&access->gear->node.lock))) {
+        if (UNLIKELY(!is_fast_access(access, runtime) || !spin_try(&access->gear->queue.lock))) {
             unlock(gears, index);
             return false;
         }
-        if (UNLIKELY(!allows(&access->gear->node, access->mode))) {
+        if (UNLIKELY(!allows(&access->gear->queue, access->mode))) {
             unlock(gears, index + 1);
             return false;
         }
@@ -51,18 +51,19 @@ static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
 }
 
 /* Returns whether the task is ready. Relaxed: nobody counts it down before we unlock. */
-static ALWAYS_INLINE bool enrol(task_record *task, const gears_access *accesses, size_t count) {
+static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *accesses,
+                                         size_t count) {
     gears_data **slots = task->context.slots;
     claim *claims = (claim *)(void *)(slots + count);
     int32_t awaited = 0;
     for (size_t index = 0; index < count; index++) {
         gears_gear *gear = accesses[index].gear;
         slots[index] = &gear->data;
-        claim_init(&claims[index], task, &gear->node, (unsigned)accesses[index].mode);
-        gear->node.has_contents = true;
+        claim_init(&claims[index], task, &gear->queue, (unsigned)accesses[index].mode);
+        gear->queue.has_contents = true;
     }
     for (size_t index = 0; index < count; index++) {
-        awaited += !order_enrol(&claims[index]);
+        awaited += !dep_enqueue(&claims[index]);
     }
     atomic_store_explicit(&task->awaited, awaited, memory_order_relaxed);
     return awaited == 0;
@@ -74,25 +75,25 @@ static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_
     admission entry = {&outer->scope, runner};
     gears_runtime *runtime = outer->runtime;
     const gears_access *accesses = given->accesses;
-    task_recipe recipe = {.code = given->code,
-                          .first = table_known_id(runtime->table, given->code),
-                          .frame = whole_frame(given->code, given->arguments),
-                          .slot_count = count,
-                          .claim_count = count};
+    task_desc desc = {.code = given->code,
+                      .first = table_known_id(runtime->table, given->code),
+                      .frame = whole_frame(given->code, given->arguments),
+                      .slot_count = count,
+                      .claim_count = count};
     gears_gear *gears[FEW_ACCESSES];
     pool_cache *cache = admission_cache(entry);
-    size_t size = task_size(&recipe);
-    if (UNLIKELY(recipe.first == 0 || !pool_has(cache, size) ||
+    size_t size = task_size(&desc);
+    if (UNLIKELY(desc.first == 0 || !pool_has(cache, size) ||
                  !lock_gears(accesses, count, runtime, gears))) {
         admission_end(entry, NULL);
         return false;
     }
     task_record *task = pool_pop(cache, size);
-    task->coming = runner ? NULL : pool_look_ahead(cache, pool_class_of(size));
-    task_init(task, &outer->scope, runtime->table, &recipe, size);
-    frame_fill_small(task->frame, given->arguments, recipe.frame.frame_size);
-    task->sequence = admission_ticket(entry);
-    bool is_ready = enrol(task, accesses, count);
+    task->prefetch_hint = runner ? NULL : pool_look_ahead(cache, pool_class_of(size));
+    task_init(task, &outer->scope, runtime->table, &desc, size);
+    frame_fill_small(task->frame, given->arguments, desc.frame.frame_size);
+    task->sequence = admission_sequence(entry);
+    bool is_ready = enqueue_claims(task, accesses, count);
     unlock(gears, count);
     admission_end(entry, is_ready ? task : NULL);
     return true;
@@ -112,7 +113,7 @@ static ALWAYS_INLINE bool admit_by_count(outer_scope *outer, worker *runner,
 }
 
 int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) {
-    if (UNLIKELY(!is_usual(scope, task, size))) {
+    if (UNLIKELY(!may_take_fast_path(scope, task, size))) {
         return gears_submit_any(scope, task, size);
     }
     outer_scope *outer = CONTAINER_OF(scope, outer_scope, scope);

@@ -9,14 +9,14 @@ enum {
  * borrows the slots of the loop's first task, which outlives it. */
 static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
     gears_context *context = &parent->context;
-    task_recipe recipe = {.code = parent->code,
-                          .first = code_id(gears_loop_code()),
-                          .frame = {context->frame, context->frame_size, context->frame_size},
-                          .route = parent->route,
-                          .flags = TASK_IS_PIECE,
-                          .device = context->device};
+    task_desc desc = {.code = parent->code,
+                      .first = code_id(gears_loop_code()),
+                      .frame = {context->frame, context->frame_size, context->frame_size},
+                      .route = parent->route,
+                      .flags = TASK_IS_PIECE,
+                      .device = context->device};
     task_record *child = NULL;
-    int status = gears_task_make(admission_of_child(parent), &recipe, &child);
+    int status = gears_task_make(admission_of_child(parent), &desc, &child);
     if (status != GEARS_OK) {
         return status;
     }

@@ -7,39 +7,39 @@
 
 #include <stdlib.h>
 
-static SLOW_PATH int make_room(access_plan *plan) {
-    if (plan->wish_room > INT32_MAX / 2) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a task uses more than %zu parts", plan->wish_room);
+static SLOW_PATH int make_room(access_set *set) {
+    if (set->leaf_room > INT32_MAX / 2) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task uses more than %zu parts", set->leaf_room);
     }
-    leaf_wish *larger = malloc(2 * plan->wish_room * sizeof *larger);
+    leaf_access *larger = malloc(2 * set->leaf_room * sizeof *larger);
     if (!larger) {
         return no_memory_for("a task's accesses");
     }
-    memcpy(larger, plan->wishes, plan->wish_count * sizeof *larger);
-    if (plan->wishes != plan->few_wishes) {
-        free(plan->wishes);
+    memcpy(larger, set->leaves, set->leaf_count * sizeof *larger);
+    if (set->leaves != set->few_leaves) {
+        free(set->leaves);
     }
-    plan->wishes = larger;
-    plan->wish_room *= 2;
+    set->leaves = larger;
+    set->leaf_room *= 2;
     return GEARS_OK;
 }
 
-static int add_wish(access_plan *plan, order_node *node, unsigned mode) {
-    int status = plan->wish_count < plan->wish_room ? GEARS_OK : make_room(plan);
+static int add_leaf_access(access_set *set, dep_queue *queue, unsigned mode) {
+    int status = set->leaf_count < set->leaf_room ? GEARS_OK : make_room(set);
     if (status == GEARS_OK) {
-        plan->wishes[plan->wish_count++] = (leaf_wish){node, mode};
+        set->leaves[set->leaf_count++] = (leaf_access){queue, mode};
     }
     return status;
 }
 
-static int add_leaves(access_plan *plan, order_node *node, unsigned mode) {
-    order_node *first = node_first_part(node);
+static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
+    dep_queue *first = dep_first_part(queue);
     if (!first) {
-        return add_wish(plan, node, mode);
+        return add_leaf_access(set, queue, mode);
     }
     size_t count = 0;
-    for (order_node *part = first; part; part = part->next_part) {
-        int status = add_leaves(plan, part, mode);
+    for (dep_queue *part = first; part; part = part->next_part) {
+        int status = add_leaves(set, part, mode);
         if (status != GEARS_OK) {
             return status;
         }
@@ -47,16 +47,16 @@ static int add_leaves(access_plan *plan, order_node *node, unsigned mode) {
     }
     if (count < first->gear->sibling_count) {
         return REFUSE(GEARS_ERROR_INVALID, "the parent declared only some parts of %s",
-                      gears_gear_label(node->gear).text);
+                      gears_gear_label(queue->gear).text);
     }
     return GEARS_OK;
 }
 
-static SLOW_PATH int look_up(access_plan *plan, const gears_access *access, gears_gear **gear) {
-    gears_runtime *runtime = scope_runtime(plan->scope);
-    if (!plan->holds_store) {
+static SLOW_PATH int look_up(access_set *set, const gears_access *access, gears_gear **gear) {
+    gears_runtime *runtime = scope_runtime(set->scope);
+    if (!set->holds_store) {
         pthread_mutex_lock(&runtime->store_lock);
-        plan->holds_store = true;
+        set->holds_store = true;
     }
     if (access->mode & GEARS_PROMISE) {
         return gears_promise_find(runtime, access->key, gear);
@@ -64,7 +64,7 @@ static SLOW_PATH int look_up(access_plan *plan, const gears_access *access, gear
     return gears_store_find(runtime, access->key, gear);
 }
 
-static int add_access(access_plan *plan, const gears_access *access, size_t index) {
+static int add_access(access_set *set, const gears_access *access, size_t index) {
     const uint64_t known = GEARS_UPDATE | GEARS_ORDER_ONLY | GEARS_PROMISE;
     if (!(access->mode & GEARS_UPDATE) || (access->mode & ~known)) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu has a NULL gear or no valid mode", index);
@@ -74,33 +74,33 @@ static int add_access(access_plan *plan, const gears_access *access, size_t inde
     if (gear && (gear_is_promise(gear) || (mode & GEARS_PROMISE))) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu must name its promise by key", index);
     }
-    int status = gear ? GEARS_OK : look_up(plan, access, &gear);
+    int status = gear ? GEARS_OK : look_up(set, access, &gear);
     if (status != GEARS_OK) {
         return status;
     }
-    plan->slots[index] = &gear->data;
+    set->slots[index] = &gear->data;
     __builtin_prefetch(&gear->data); /* the task will want it, and it comes beside the node */
     if (gear_is_promise(gear)) {
-        return add_wish(plan, &gear->node, mode | GEARS_PROMISE);
+        return add_leaf_access(set, &gear->queue, mode | GEARS_PROMISE);
     }
-    order_node *node = &gear->node;
-    if (gear->home == scope_runtime(plan->scope) && scope_is_outer(plan->scope) &&
-        !node_first_part(node)) {
-        return add_wish(plan, node, mode); /* the usual case, with no call */
+    dep_queue *queue = &gear->queue;
+    if (gear->domain == scope_runtime(set->scope) && scope_is_outer(set->scope) &&
+        !dep_first_part(queue)) {
+        return add_leaf_access(set, queue, mode); /* the usual case, with no call */
     }
-    status = gears_domain_find(plan->scope, gear, &node);
-    return status == GEARS_OK ? add_leaves(plan, node, mode) : status;
+    status = gears_domain_find(set->scope, gear, &queue);
+    return status == GEARS_OK ? add_leaves(set, queue, mode) : status;
 }
 
-static int compare_wishes(const void *a, const void *b) {
-    uintptr_t first = (uintptr_t)((const leaf_wish *)a)->node;
-    uintptr_t second = (uintptr_t)((const leaf_wish *)b)->node;
+static int compare_leaves(const void *a, const void *b) {
+    uintptr_t first = (uintptr_t)((const leaf_access *)a)->queue;
+    uintptr_t second = (uintptr_t)((const leaf_access *)b)->queue;
     return (first > second) - (first < second);
 }
 
-static bool is_sorted(const leaf_wish *wishes, size_t count) {
+static bool is_sorted(const leaf_access *leaves, size_t count) {
     for (size_t index = 1; index < count; index++) {
-        if (compare_wishes(&wishes[index - 1], &wishes[index]) > 0) {
+        if (compare_leaves(&leaves[index - 1], &leaves[index]) > 0) {
             return false;
         }
     }
@@ -108,20 +108,20 @@ static bool is_sorted(const leaf_wish *wishes, size_t count) {
 }
 
 /* The usual handful is sorted by insertion, with no call for each comparison. */
-static void sort_wishes(leaf_wish *wishes, size_t count) {
+static void sort_leaves(leaf_access *leaves, size_t count) {
     if (count > FEW_ACCESSES) {
-        if (!is_sorted(wishes, count)) {
-            qsort(wishes, count, sizeof *wishes, compare_wishes);
+        if (!is_sorted(leaves, count)) {
+            qsort(leaves, count, sizeof *leaves, compare_leaves);
         }
         return;
     }
     for (size_t index = 1; index < count; index++) {
-        leaf_wish moved = wishes[index];
+        leaf_access moved = leaves[index];
         size_t place = index;
-        for (; place > 0 && compare_wishes(&wishes[place - 1], &moved) > 0; place--) {
-            wishes[place] = wishes[place - 1];
+        for (; place > 0 && compare_leaves(&leaves[place - 1], &moved) > 0; place--) {
+            leaves[place] = leaves[place - 1];
         }
-        wishes[place] = moved;
+        leaves[place] = moved;
     }
 }
 
@@ -129,73 +129,73 @@ static unsigned merged_mode(unsigned a, unsigned b) {
     return ((a | b) & ~(unsigned)GEARS_ORDER_ONLY) | (a & b & GEARS_ORDER_ONLY);
 }
 
-static SLOW_PATH void merge_repeats(access_plan *plan) {
-    sort_wishes(plan->wishes, plan->wish_count);
-    leaf_wish *kept = plan->wishes;
-    for (size_t index = 1; index < plan->wish_count; index++) {
-        const leaf_wish *wish = &plan->wishes[index];
-        if (wish->node == kept->node) {
-            kept->mode = merged_mode(kept->mode, wish->mode);
+static SLOW_PATH void merge_repeats(access_set *set) {
+    sort_leaves(set->leaves, set->leaf_count);
+    leaf_access *kept = set->leaves;
+    for (size_t index = 1; index < set->leaf_count; index++) {
+        const leaf_access *use = &set->leaves[index];
+        if (use->queue == kept->queue) {
+            kept->mode = merged_mode(kept->mode, use->mode);
         } else {
-            *++kept = *wish;
+            *++kept = *use;
         }
     }
-    plan->wish_count = (size_t)(kept - plan->wishes) + 1;
+    set->leaf_count = (size_t)(kept - set->leaves) + 1;
 }
 
-static void start_plan(access_plan *plan, gears_scope *scope) {
-    plan->scope = scope;
-    plan->slots = plan->few_slots;
-    plan->wishes = plan->few_wishes;
-    plan->wish_count = 0;
-    plan->wish_room = FEW_ACCESSES;
-    plan->holds_store = false;
+static void start_set(access_set *set, gears_scope *scope) {
+    set->scope = scope;
+    set->slots = set->few_slots;
+    set->leaves = set->few_leaves;
+    set->leaf_count = 0;
+    set->leaf_room = FEW_ACCESSES;
+    set->holds_store = false;
 }
 
-int gears_plan_of_leaves(access_plan *plan, gears_scope *scope, const leaf_wish *leaves,
-                         size_t count) {
-    start_plan(plan, scope);
+int gears_accesses_of_leaves(access_set *set, gears_scope *scope, const leaf_access *leaves,
+                             size_t count) {
+    start_set(set, scope);
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < count; index++) {
-        order_node *node = NULL;
-        status = gears_domain_find(scope, leaves[index].node->gear, &node);
+        dep_queue *queue = NULL;
+        status = gears_domain_find(scope, leaves[index].queue->gear, &queue);
         if (status == GEARS_OK) {
-            status = add_wish(plan, node, leaves[index].mode);
+            status = add_leaf_access(set, queue, leaves[index].mode);
         }
     }
-    sort_wishes(plan->wishes, plan->wish_count);
+    sort_leaves(set->leaves, set->leaf_count);
     return status;
 }
 
-int gears_plan_make(access_plan *plan, gears_scope *scope, const gears_access *accesses,
-                    size_t count) {
-    start_plan(plan, scope);
+int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
+                           size_t count) {
+    start_set(set, scope);
     if (count > FEW_ACCESSES) {
-        plan->slots = malloc(count * sizeof(gears_data *));
+        set->slots = malloc(count * sizeof(gears_data *));
     }
-    if (!plan->slots) {
+    if (!set->slots) {
         return no_memory_for("a task's accesses");
     }
     for (size_t index = 0; index < count; index++) {
-        int status = add_access(plan, &accesses[index], index);
+        int status = add_access(set, &accesses[index], index);
         if (status != GEARS_OK) {
             return status;
         }
     }
-    if (plan->wish_count > 1) {
-        merge_repeats(plan);
+    if (set->leaf_count > 1) {
+        merge_repeats(set);
     }
     return GEARS_OK;
 }
 
-void gears_plan_clear(access_plan *plan) {
-    if (plan->holds_store) {
-        pthread_mutex_unlock(&scope_runtime(plan->scope)->store_lock);
+void gears_accesses_clear(access_set *set) {
+    if (set->holds_store) {
+        pthread_mutex_unlock(&scope_runtime(set->scope)->store_lock);
     }
-    if (plan->slots != plan->few_slots) {
-        free(plan->slots);
+    if (set->slots != set->few_slots) {
+        free(set->slots);
     }
-    if (plan->wishes != plan->few_wishes) {
-        free(plan->wishes);
+    if (set->leaves != set->few_leaves) {
+        free(set->leaves);
     }
 }

@@ -10,31 +10,31 @@ enum {
 };
 
 typedef struct {
-    order_node *node;
+    dep_queue *queue;
     unsigned mode;
-} leaf_wish;
+} leaf_access;
 
 /* If an access names a key, the store stays locked for as long as the plan lives. That keeps the
  * gear alive, and is the lock of every promise. */
 typedef struct {
     gears_scope *scope;
     gears_data **slots;
-    leaf_wish *wishes;
-    size_t wish_count;
-    size_t wish_room;
+    leaf_access *leaves;
+    size_t leaf_count;
+    size_t leaf_room;
     bool holds_store;
     gears_data *few_slots[FEW_ACCESSES];
-    leaf_wish few_wishes[FEW_ACCESSES];
-} access_plan;
+    leaf_access few_leaves[FEW_ACCESSES];
+} access_set;
 
-/* Call gears_plan_clear afterwards, whatever this returns. */
-int gears_plan_make(access_plan *plan, gears_scope *scope, const gears_access *accesses,
-                    size_t count);
+/* Call gears_accesses_clear afterwards, whatever this returns. */
+int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
+                           size_t count);
 
 /* The same for leaves of the runtime's gears, which are sorted. It has no slots. */
-int gears_plan_of_leaves(access_plan *plan, gears_scope *scope, const leaf_wish *leaves,
-                         size_t count);
+int gears_accesses_of_leaves(access_set *set, gears_scope *scope, const leaf_access *leaves,
+                             size_t count);
 
-void gears_plan_clear(access_plan *plan);
+void gears_accesses_clear(access_set *set);
 
 #endif

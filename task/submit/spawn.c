@@ -12,9 +12,8 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     task_record *child = NULL;
     int status = table_enter(context->table, code);
     if (status == GEARS_OK) {
-        task_recipe recipe = {
-            .code = code, .first = code_id(code), .frame = whole_frame(code, frame)};
-        status = gears_task_make(admission_of_child(parent), &recipe, &child);
+        task_desc desc = {.code = code, .first = code_id(code), .frame = whole_frame(code, frame)};
+        status = gears_task_make(admission_of_child(parent), &desc, &child);
     }
     if (status != GEARS_OK) {
         return gears_refuse_task(&parent->scope, code, status);
@@ -25,7 +24,7 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
 }
 
 /* One test of the flags serves for both. */
-static inline bool spawns_quickly(const task_record *parent) {
+static inline bool may_spawn_fast(const task_record *parent) {
     return parent->spawned < INT32_MAX && !(parent->flags & (TASK_REFUSED | TASK_IS_WATCHED));
 }
 
@@ -36,16 +35,16 @@ int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     }
     task_record *parent = task_of_context(ctx);
     worker *runner = parent->runner;
-    task_recipe recipe = {
+    task_desc desc = {
         .code = code, .first = table_known_id(ctx->table, code), .frame = whole_frame(code, frame)};
-    if (UNLIKELY(recipe.first == 0 || !spawns_quickly(parent) ||
+    if (UNLIKELY(desc.first == 0 || !may_spawn_fast(parent) ||
                  !pool_has(&runner->cache, SMALL_TASK) || !deque_has_room(&runner->deque))) {
         return spawn_any(ctx, code, frame);
     }
     task_record *child = pool_pop(&runner->cache, SMALL_TASK);
-    task_init(child, &parent->scope, ctx->table, &recipe, SMALL_TASK);
-    frame_fill_small(child->frame, frame, recipe.frame.frame_size);
-    task_guard_frame(child, recipe.frame.frame_size);
+    task_init(child, &parent->scope, ctx->table, &desc, SMALL_TASK);
+    frame_fill_small(child->frame, frame, desc.frame.frame_size);
+    task_guard_frame(child, desc.frame.frame_size);
     task_count_child(parent, child, (uint64_t)parent->spawned);
     deque_push_in_room(&runner->deque, child);
     sleep_notify(&runner->runtime->sleep);

@@ -13,61 +13,61 @@ enum {
     SPLIT_MEANWHILE = 1 /* beside the statuses: plan again */
 };
 
-static int refuse_gear(const order_node *node, const char *reason) {
-    return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(node->gear).text, reason);
+static int refuse_gear(const dep_queue *queue, const char *reason) {
+    return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(queue->gear).text, reason);
 }
 
-static int check_wish(const leaf_wish *wish) {
-    order_node *node = wish->node;
-    if (wish->mode & GEARS_PROMISE) {
-        return gears_promise_check(node->gear, wish->mode);
+static int check_leaf(const leaf_access *use) {
+    dep_queue *queue = use->queue;
+    if (use->mode & GEARS_PROMISE) {
+        return gears_promise_check(queue->gear, use->mode);
     }
-    if (node->is_destroyed) {
-        return refuse_gear(node, "has been destroyed");
+    if (queue->is_destroyed) {
+        return refuse_gear(queue, "has been destroyed");
     }
-    if (node_first_part(node)) {
+    if (dep_first_part(queue)) {
         return SPLIT_MEANWHILE;
     }
-    if ((wish->mode & GEARS_WRITE) && !node->is_writable) {
-        return refuse_gear(node, "is only read by the parent, so a child cannot write it");
+    if ((use->mode & GEARS_WRITE) && !queue->is_writable) {
+        return refuse_gear(queue, "is only read by the parent, so a child cannot write it");
     }
-    if ((wish->mode & GEARS_READ) && !node->has_contents) {
-        return refuse_gear(node, "is read, but has no contents and no writer was submitted");
+    if ((use->mode & GEARS_READ) && !queue->has_contents) {
+        return refuse_gear(queue, "is read, but has no contents and no writer was submitted");
     }
     return GEARS_OK;
 }
 
 /* All the nodes are locked at once, in one global order. So any two tasks queue in the same order
  * on every gear that they share, and no cycle can form. */
-static int lock_and_check(const access_plan *plan) {
+static int lock_and_check(const access_set *set) {
     int status = GEARS_OK;
-    for (size_t index = 0; index < plan->wish_count; index++) {
-        spin_take(&plan->wishes[index].node->lock);
+    for (size_t index = 0; index < set->leaf_count; index++) {
+        spin_take(&set->leaves[index].queue->lock);
         if (status == GEARS_OK) {
-            status = check_wish(&plan->wishes[index]);
+            status = check_leaf(&set->leaves[index]);
         }
     }
     return status;
 }
 
-static void unlock(const access_plan *plan) {
-    for (size_t index = 0; index < plan->wish_count; index++) {
-        spin_give(&plan->wishes[index].node->lock);
+static void unlock(const access_set *set) {
+    for (size_t index = 0; index < set->leaf_count; index++) {
+        spin_give(&set->leaves[index].queue->lock);
     }
 }
 
-static void apply_plan(const access_plan *plan, task_record *task) {
+static void fill_claims(const access_set *set, task_record *task) {
     for (size_t index = 0; index < task->context.slot_count; index++) {
-        task->context.slots[index] = plan->slots[index];
+        task->context.slots[index] = set->slots[index];
     }
-    for (size_t index = 0; index < plan->wish_count; index++) {
-        const leaf_wish *wish = &plan->wishes[index];
-        claim_init(&task_claims(task)[index], task, wish->node, wish->mode);
+    for (size_t index = 0; index < set->leaf_count; index++) {
+        const leaf_access *use = &set->leaves[index];
+        claim_init(&task_claims(task)[index], task, use->queue, use->mode);
         task_claims(task)[index].is_first_write =
-            !(wish->mode & GEARS_PROMISE) && !wish->node->has_contents;
-        if (!(wish->mode & GEARS_PROMISE)) {
-            wish->node->has_contents = true;
-            wish->node->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
+            !(use->mode & GEARS_PROMISE) && !use->queue->has_contents;
+        if (!(use->mode & GEARS_PROMISE)) {
+            use->queue->has_contents = true;
+            use->queue->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
         }
     }
 }
@@ -79,41 +79,41 @@ static void disown(gear_root *root) {
     pthread_mutex_unlock(&root->runtime->gear_lock);
 }
 
-static size_t room_for_promise_waits(const access_plan *plan) {
+static size_t room_for_promise_waits(const access_set *set) {
     size_t count = 0;
-    for (size_t index = 0; index < plan->wish_count; index++) {
-        count += needs_a_promise(plan->wishes[index].mode);
+    for (size_t index = 0; index < set->leaf_count; index++) {
+        count += needs_a_promise(set->leaves[index].mode);
     }
     return count * sizeof(promise_wait);
 }
 
-static int enrol_plan(admission entry, const access_plan *plan, task_recipe *recipe,
-                      own_task *submitted, task_record **ready) {
+static int enqueue_resolved(admission entry, const access_set *set, task_desc *desc,
+                            system_task *submitted, task_record **ready) {
     task_record *task = NULL;
-    recipe->claim_count = plan->wish_count;
-    recipe->extra_size = plan->holds_store ? room_for_promise_waits(plan) : 0;
-    int status = lock_and_check(plan);
+    desc->claim_count = set->leaf_count;
+    desc->extra_size = set->holds_store ? room_for_promise_waits(set) : 0;
+    int status = lock_and_check(set);
     if (status == GEARS_OK) {
-        status = gears_task_make(entry, recipe, &task);
+        status = gears_task_make(entry, desc, &task);
     }
     if (status == GEARS_OK) {
-        apply_plan(plan, task);
+        fill_claims(set, task);
         gears_task_accept(entry, task);
-        task->sequence = recipe->rank ? recipe->rank : task->sequence;
+        task->sequence = desc->rank ? desc->rank : task->sequence;
         if (!gears_this_worker && scope_is_outer(entry.scope)) {
-            throttle_weigh(task, task_size(recipe), recipe->least_weight);
+            throttle_weigh(task, task_size(desc), desc->least_weight);
         }
         if (submitted) {
             submitted->task = task;
-            submitted->gear = gear_of_data(plan->slots[0]);
+            submitted->gear = gear_of_data(set->slots[0]);
             task->code = submitted->shown_as ? submitted->shown_as : task->code;
         }
-        if (recipe->flags & TASK_DESTROYS) {
-            disown(gear_of_data(plan->slots[0])->root);
+        if (desc->flags & TASK_DESTROYS) {
+            disown(gear_of_data(set->slots[0])->root);
         }
-        *ready = gears_task_enrol(task) ? task : NULL;
+        *ready = gears_task_enqueue_claims(task) ? task : NULL;
     }
-    unlock(plan);
+    unlock(set);
     return status;
 }
 
@@ -125,29 +125,29 @@ static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_ta
     }
 }
 
-static int enrol(admission entry, const gears_task *task, task_recipe *recipe, own_task *submitted,
-                 task_record **ready) {
+static int enqueue_claims(admission entry, const gears_task *task, task_desc *desc,
+                          system_task *submitted, task_record **ready) {
     int status = GEARS_OK;
     do {
-        access_plan plan;
-        status = gears_plan_make(&plan, entry.scope, task->accesses, task->access_count);
+        access_set set;
+        status = gears_accesses_resolve(&set, entry.scope, task->accesses, task->access_count);
         if (status == GEARS_OK) {
-            status = enrol_plan(entry, &plan, recipe, submitted, ready);
+            status = enqueue_resolved(entry, &set, desc, submitted, ready);
         }
-        if (status < 0 && plan.holds_store) {
+        if (status < 0 && set.holds_store) {
             forget_new_promises(scope_runtime(entry.scope), task);
         }
-        gears_plan_clear(&plan);
+        gears_accesses_clear(&set);
     } while (status == SPLIT_MEANWHILE);
     return status;
 }
 
-static int submit_recipe(gears_scope *scope, const gears_task *task, task_recipe *recipe,
-                         own_task *submitted) {
+static int submit_described(gears_scope *scope, const gears_task *task, task_desc *desc,
+                            system_task *submitted) {
     task_record *ready = NULL;
     admission entry = gears_admission_begin(scope);
-    int status = enrol(entry, task, recipe, submitted, &ready);
-    if ((recipe->flags & (TASK_ALWAYS | TASK_IS_COURIER)) == TASK_ALWAYS) {
+    int status = enqueue_claims(entry, task, desc, submitted, &ready);
+    if ((desc->flags & (TASK_ALWAYS | TASK_IS_TRANSFER)) == TASK_ALWAYS) {
         gears_admission_end_here(entry, ready);
     } else {
         admission_end(entry, ready);
@@ -155,41 +155,42 @@ static int submit_recipe(gears_scope *scope, const gears_task *task, task_recipe
     return status;
 }
 
-/* `own_flags` is 0 for a user's task, and `rank` for one whose place in its scope is its rank. */
-static int submit(gears_scope *scope, const gears_task *task, unsigned own_flags, uint64_t rank,
-                  own_task *submitted) {
-    task_recipe recipe;
-    int status = gears_recipe_write(scope_runtime(scope), task, own_flags, &recipe);
-    recipe.rank = rank;
-    return status == GEARS_OK ? submit_recipe(scope, task, &recipe, submitted) : status;
+/* `system_flags` is 0 for a user's task, and `rank` for one whose place in its scope is its rank.
+ */
+static int submit(gears_scope *scope, const gears_task *task, unsigned system_flags, uint64_t rank,
+                  system_task *submitted) {
+    task_desc desc;
+    int status = gears_task_describe(scope_runtime(scope), task, system_flags, &desc);
+    desc.rank = rank;
+    return status == GEARS_OK ? submit_described(scope, task, &desc, submitted) : status;
 }
 
-int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
-                     own_task *submitted) {
+int gears_submit_system(gears_scope *scope, const gears_task *task, unsigned flags,
+                        system_task *submitted) {
     return submit(scope, task, flags | TASK_ALWAYS, 0, submitted);
 }
 
-int gears_submit_courier(gears_scope *scope, const gears_task *task) {
-    return submit(scope, task, TASK_ALWAYS | TASK_IS_COURIER, 1, NULL);
+int gears_submit_transfer(gears_scope *scope, const gears_task *task) {
+    return submit(scope, task, TASK_ALWAYS | TASK_IS_TRANSFER, 1, NULL);
 }
 
 int gears_submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank) {
     return gears_submit_end(scope, task->code, submit(scope, task, 0, rank, NULL));
 }
 
-int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame) {
+int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame) {
     int status = table_enter(runtime->table, code);
     if (status != GEARS_OK) {
         return status;
     }
-    task_recipe recipe = {.code = code,
-                          .first = code_id(code),
-                          .frame = whole_frame(code, frame),
-                          .route = ROUTE_HIGH,
-                          .flags = TASK_ALWAYS};
+    task_desc desc = {.code = code,
+                      .first = code_id(code),
+                      .frame = whole_frame(code, frame),
+                      .route = ROUTE_HIGH,
+                      .flags = TASK_ALWAYS};
     task_record *task = NULL;
-    admission entry = gears_admission_begin(&runtime->own_scope->scope);
-    status = gears_task_make(entry, &recipe, &task);
+    admission entry = gears_admission_begin(&runtime->system_scope->scope);
+    status = gears_task_make(entry, &desc, &task);
     if (status == GEARS_OK) {
         gears_task_accept(entry, task);
     }
@@ -197,28 +198,28 @@ int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *fra
     return status;
 }
 
-int gears_refuse_split_leaf(const leaf_wish *leaves, size_t count) {
+int gears_refuse_split_leaf(const leaf_access *leaves, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        if (node_first_part(leaves[index].node)) {
-            return refuse_gear(leaves[index].node, "has been split since it was recorded");
+        if (dep_first_part(leaves[index].queue)) {
+            return refuse_gear(leaves[index].queue, "has been split since it was recorded");
         }
     }
     return GEARS_OK;
 }
 
-int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
+int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *leaves,
                         size_t count) {
-    access_plan plan;
-    int status = gears_plan_of_leaves(&plan, scope, leaves, count);
+    access_set set;
+    int status = gears_accesses_of_leaves(&set, scope, leaves, count);
     if (status == GEARS_OK) {
         task_record *ready = NULL;
         admission entry = gears_admission_begin(scope);
-        status = enrol_plan(entry, &plan, recipe, NULL, &ready);
+        status = enqueue_resolved(entry, &set, desc, NULL, &ready);
         admission_end(entry, ready);
     }
     status =
-        status == SPLIT_MEANWHILE ? gears_refuse_split_leaf(plan.wishes, plan.wish_count) : status;
-    gears_plan_clear(&plan);
+        status == SPLIT_MEANWHILE ? gears_refuse_split_leaf(set.leaves, set.leaf_count) : status;
+    gears_accesses_clear(&set);
     return status;
 }
 
@@ -251,9 +252,9 @@ int gears_submit_end(gears_scope *scope, const gears_code *code, int status) {
 
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     bool records = scope && scope->outer->is_recorder;
-    const scope_relay *relay = relay_of(scope);
-    int status = records || relay ? gears_runtime_check(scope_runtime(scope))
-                                  : gears_scope_check(scope, "gears_submit");
+    const scope_ops *ops = proxy_ops_of(scope);
+    int status = records || ops ? gears_runtime_check(scope_runtime(scope))
+                                : gears_scope_check(scope, "gears_submit");
     if (!scope || status != GEARS_OK) {
         return status;
     }
@@ -265,8 +266,8 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     if (status != GEARS_OK) {
         return gears_refuse_task(scope, NULL, status);
     }
-    if (relay) {
-        return relay->submit(scope, task);
+    if (ops) {
+        return ops->submit(scope, task);
     }
     if (records) {
         status = gears_graph_add(CONTAINER_OF(scope, gears_graph, recorder.scope), task);

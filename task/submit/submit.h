@@ -9,11 +9,11 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 
 /* Submits a task with no slots that claims these leaves of the runtime's gears, which are sorted.
  */
-int gears_submit_leaves(gears_scope *scope, task_recipe *recipe, const leaf_wish *leaves,
+int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *leaves,
                         size_t count);
 
 /* Returns GEARS_OK if all are leaves still. */
-int gears_refuse_split_leaf(const leaf_wish *leaves, size_t count);
+int gears_refuse_split_leaf(const leaf_access *leaves, size_t count);
 
 /* The last step of a user's submission: slows the submitter, or refuses the task. */
 int gears_submit_end(gears_scope *scope, const gears_code *code, int status);
@@ -23,18 +23,18 @@ typedef struct {
     gears_code *shown_as; /* the caller may set this: the segment that reports name it by */
     task_record *task;
     gears_gear *gear; /* of its first access */
-} own_task;
+} system_task;
 
 /* Submits a brief task of the runtime's own, with TASK_ALWAYS and `flags`. If it is ready it runs
  * on this thread. `submitted` may be NULL. */
-int gears_submit_own(gears_scope *scope, const gears_task *task, unsigned flags,
-                     own_task *submitted);
+int gears_submit_system(gears_scope *scope, const gears_task *task, unsigned flags,
+                        system_task *submitted);
 
 /* Names the task in the error text and, in a task's scope, fails that task at its next join. */
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
 
 /* Has a worker run a segment of the runtime's own, soon and whatever is cancelled. It never blocks.
  */
-int gears_submit_chore(gears_runtime *runtime, gears_code *code, const void *frame);
+int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
 
 #endif

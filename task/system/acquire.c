@@ -96,19 +96,19 @@ static void remove_abandoned(task_record *task) {
 
 /* With the node locked. */
 static bool is_last_in_queue(claim *own) {
-    return own->node->tail == own || (!own->node->tail && atomic_load(&own->granted));
+    return own->queue->tail == own || (!own->queue->tail && atomic_load(&own->granted));
 }
 
 /* A leaf that only this acquisition was to write has no contents again, unless something has been
  * accepted behind it. */
 static void take_back_first_writes(task_record *task) {
     for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
-        spin_take(&own->node->lock);
+        spin_take(&own->queue->lock);
         if (own->is_first_write && is_last_in_queue(own)) {
-            own->node->has_contents = false;
+            own->queue->has_contents = false;
             own->is_first_write = false;
         }
-        spin_give(&own->node->lock);
+        spin_give(&own->queue->lock);
     }
 }
 
@@ -119,7 +119,7 @@ static void poison_first_writes(task_record *task) {
     take_back_first_writes(task);
     for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
         if (own->is_first_write) {
-            gears_gear_set_poison(own->node->gear, &unwritten);
+            gears_gear_set_poison(own->queue->gear, &unwritten);
         }
     }
 }
@@ -130,7 +130,7 @@ static void arrive(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     acquisition *held = acquisition_of(task);
     task->phase = PHASE_ENDING;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     if (held->state == ACQUISITION_ABANDONED) {
         remove_abandoned(task);
         poison_first_writes(task);
@@ -139,15 +139,15 @@ static void arrive(task_record *task) {
         held->state = ACQUISITION_ARRIVED;
         add_held(task);
         if (held->waiter) {
-            gears_lobby_wake(held->waiter);
+            gears_waiter_wake(held->waiter);
         }
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
 bool gears_acquisition_commit(task_record *task) {
     acquisition *held = acquisition_of(task);
-    lobby_enter(task_runtime(task));
+    wait_lock(task_runtime(task));
     bool is_wanted = held->state == ACQUISITION_PENDING;
     if (is_wanted) {
         held->state = ACQUISITION_COMMITTED;
@@ -157,7 +157,7 @@ bool gears_acquisition_commit(task_record *task) {
     } else {
         remove_abandoned(task); /* so that nobody adopts it */
     }
-    lobby_leave(task_runtime(task));
+    wait_unlock(task_runtime(task));
     return is_wanted;
 }
 
@@ -175,9 +175,9 @@ static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_
 /* Called in the lobby, which it leaves. */
 static void end_and_leave(gears_runtime *runtime, task_record *task) {
     remove_held(task);
-    lobby_task_leaves(runtime);
-    lobby_leave(runtime);
-    gears_lobby_run_elsewhere(NULL, task);
+    off_worker_begin(runtime);
+    wait_unlock(runtime);
+    gears_task_run_off_worker(NULL, task);
 }
 
 static void abandon(task_record *task) {
@@ -198,15 +198,15 @@ static bool renew_claims(task_record *task) {
     claim *end = task_claims(task) + task->claim_count;
     bool is_last = true;
     for (claim *own = task_claims(task); own < end; own++) {
-        spin_take(&own->node->lock);
+        spin_take(&own->queue->lock);
         is_last = is_last && is_last_in_queue(own);
     }
     for (claim *own = task_claims(task); own < end; own++) {
-        if (is_last && !own->node->has_contents) {
-            own->node->has_contents = true;
+        if (is_last && !own->queue->has_contents) {
+            own->queue->has_contents = true;
             own->is_first_write = true;
         }
-        spin_give(&own->node->lock);
+        spin_give(&own->queue->lock);
     }
     return is_last;
 }
@@ -216,7 +216,7 @@ static bool renew_claims(task_record *task) {
 static task_record *adopt(gears_scope *scope, gears_access access) {
     gears_runtime *runtime = scope_runtime(scope);
     hash_table *abandoned = &runtime->acquisitions.abandoned;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     if (!access.gear && abandoned->count > 0) {
         gears_find(scope, access.key, &access.gear);
     }
@@ -229,7 +229,7 @@ static task_record *adopt(gears_scope *scope, gears_access access) {
     } else {
         task = NULL;
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return task;
 }
 
@@ -244,24 +244,24 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
                        .accesses = &access,
                        .access_count = 1,
                        .priority = GEARS_HIGH};
-    own_task submitted = {0};
-    int status =
-        gears_submit_own(&scope_runtime(scope)->own_scope->scope, &task, TASK_ACQUIRES, &submitted);
+    system_task submitted = {0};
+    int status = gears_submit_system(&scope_runtime(scope)->system_scope->scope, &task,
+                                     TASK_ACQUIRES, &submitted);
     *queued = submitted.task;
     return status;
 }
 
 typedef struct {
-    lobby_waiter base;
+    thread_waiter base;
     task_record *task;
 } arrival_waiter;
 
-static bool has_arrived(lobby_waiter *base) {
+static bool has_arrived(thread_waiter *base) {
     task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
     return acquisition_of(task)->state == ACQUISITION_ARRIVED;
 }
 
-static void give_up_for_cancel(lobby_waiter *base) {
+static void give_up_for_cancel(thread_waiter *base) {
     task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
     acquisition_of(task)->waiter = NULL;
     if (has_arrived(base)) {
@@ -273,23 +273,23 @@ static void give_up_for_cancel(lobby_waiter *base) {
     }
 }
 
-static int wait_in_lobby(task_record *task, int64_t timeout_ms) {
+static int wait_locked(task_record *task, int64_t timeout_ms) {
     arrival_waiter waiter = {
         {.runtime = task_runtime(task), .holds = has_arrived, .on_cancel = give_up_for_cancel},
         task};
     acquisition_of(task)->waiter = &waiter.base;
-    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    int status = gears_wait_until(&waiter.base, timeout_ms);
     if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
-        status = gears_lobby_wait(&waiter.base, INT64_MAX);
+        status = gears_wait_until(&waiter.base, INT64_MAX);
     }
     acquisition_of(task)->waiter = NULL;
     return status;
 }
 
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
-    rush_end(&runtime->rush);
-    lobby_enter(runtime);
-    int status = wait_in_lobby(task, timeout_ms);
+    backoff_end(&runtime->backoff);
+    wait_lock(runtime);
+    int status = wait_locked(task, timeout_ms);
     if (status != GEARS_OK) {
         stuck_subject subject = {task->scope.outer, task};
         status = gears_report_wait(runtime, subject, status, timeout_ms);
@@ -302,13 +302,13 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
     } else {
         gears_task_clear_poison(task);
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return status;
 }
 
 int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear) {
-    if (relay_of(scope)) {
-        return relay_of(scope)->acquire(scope, access, timeout_ms, gear);
+    if (proxy_ops_of(scope)) {
+        return proxy_ops_of(scope)->acquire(scope, access, timeout_ms, gear);
     }
     int status = gears_scope_check(scope, __func__);
     if (status == GEARS_OK) {
@@ -331,19 +331,19 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
 }
 
 int gears_release(gears_scope *scope, gears_gear *gear) {
-    if (relay_of(scope)) {
-        return relay_of(scope)->release(scope, gear);
+    if (proxy_ops_of(scope)) {
+        return proxy_ops_of(scope)->release(scope, gear);
     }
     int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
     gears_runtime *runtime = scope_runtime(scope);
-    lobby_enter(runtime);
+    wait_lock(runtime);
     acquisition *held =
         find_by_gear(&runtime->acquisitions.by_gear, gear, (uintptr_t)pthread_self());
     if (!held) {
-        lobby_leave(runtime);
+        wait_unlock(runtime);
         return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
     }
     end_and_leave(runtime, task_of_acquisition(held));

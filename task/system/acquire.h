@@ -20,7 +20,7 @@ typedef struct {
     acquisition_state state;
     uint64_t mode;
     pthread_t thread;
-    lobby_waiter *waiter; /* that thread's, while it waits; or NULL */
+    thread_waiter *waiter; /* that thread's, while it waits; or NULL */
 
     list_link link;        /* in the registry's `held` */
     hash_entry by_gear;    /* in its `by_gear` or its `abandoned` */

@@ -13,7 +13,7 @@ static int resume_parent(gears_context *context, void *frame) {
     gears_gear *gear = gears_slot_gear(context, 0);
     if (gear_is_promise(gear)) {
         root_retain(gear->root);
-        task_of_scope(child->parent)->family->awaited_promise = gear->root;
+        task_of_scope(child->parent)->domain->awaited_promise = gear->root;
     }
     if (child->scope.cause) {
         gears_promises_give_up(task_of_scope(child->parent), child->scope.cause);
@@ -34,7 +34,7 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
     if (!gears_domain_of(&parent->scope)) {
         return no_memory_for("an await");
     }
-    gears_family_drop_promise(parent->family);
+    gears_child_domain_drop_promise(parent->domain);
     gears_token *token = NULL;
     int status = gears_token_create(ctx, &parent->phase, sizeof parent->phase, &token);
     if (status != GEARS_OK) {
@@ -43,8 +43,8 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
     token->is_internal = true;
     gears_task child = {
         .code = &await_code, .arguments = &token, .accesses = &access, .access_count = 1};
-    own_task submitted = {.shown_as = (gears_code *)gears_current_code(ctx)};
-    status = gears_submit_own(&parent->scope, &child, 0, &submitted);
+    system_task submitted = {.shown_as = (gears_code *)gears_current_code(ctx)};
+    status = gears_submit_system(&parent->scope, &child, 0, &submitted);
     if (status != GEARS_OK) {
         gears_resume(token, NULL);
         return status;

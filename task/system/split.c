@@ -13,14 +13,14 @@ enum {
 typedef struct {
     size_t start;
     size_t length;
-} stretch;
+} index_range;
 
-static stretch share_of(size_t length, size_t index, size_t count) {
-    return (stretch){index * (length / count) + lesser(index, length % count),
-                     share_length(length, index, count)};
+static index_range share_of(size_t length, size_t index, size_t count) {
+    return (index_range){index * (length / count) + lesser(index, length % count),
+                         share_length(length, index, count)};
 }
 
-static void shape_part(gears_gear *part, gears_gear *whole, stretch rows, stretch columns) {
+static void shape_part(gears_gear *part, gears_gear *whole, index_range rows, index_range columns) {
     gears_array *array = &part->data.array;
     part->data = whole->data;
     array->pointer =
@@ -29,10 +29,11 @@ static void shape_part(gears_gear *part, gears_gear *whole, stretch rows, stretc
     array->columns = columns.length;
     part->whole = whole;
     part->root = whole->root;
-    part->node.gear = part;
+    part->queue.gear = part;
 }
 
-static partition *make_partition(gears_gear *whole, const void *home, size_t down, size_t across) {
+static partition *make_partition(gears_gear *whole, const void *domain, size_t down,
+                                 size_t across) {
     size_t count = down * across;
     partition *made = gears_memory_zeroed(1, sizeof *made + count * sizeof(gears_gear));
     if (!made) {
@@ -44,9 +45,9 @@ static partition *make_partition(gears_gear *whole, const void *home, size_t dow
         gears_gear *part = &made->parts[index];
         shape_part(part, whole, share_of(array->rows, index / across, down),
                    share_of(array->columns, index % across, across));
-        part->home = home;
+        part->domain = domain;
         part->sibling_count = count;
-        part->node.next_part = index + 1 < count ? &part[1].node : NULL;
+        part->queue.next_part = index + 1 < count ? &part[1].queue : NULL;
     }
     return made;
 }
@@ -54,69 +55,70 @@ static partition *make_partition(gears_gear *whole, const void *home, size_t dow
 /* The parts start out idle, clean and on the host. Where the whole is not, a task stands between
  * them: it waits for the whole, and passes on its copies, even if it is poisoned, and its poison.
  * Its first claim is on the whole, since the parts' last release may free that too. */
-static int enrol_barrier(admission entry, order_node *whole, partition *made, task_record **ready) {
+static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
+                           task_record **ready) {
     gears_code *code = gears_device_split_code();
     int status = table_enter(scope_runtime(entry.scope)->table, code);
     if (status != GEARS_OK) {
         return status;
     }
-    task_recipe recipe = {.code = code,
-                          .first = code_id(code),
-                          .frame = whole_frame(code, NULL),
-                          .claim_count = made->count + 1,
-                          .flags = TASK_ALWAYS | TASK_SKIPS_FETCH};
+    task_desc desc = {.code = code,
+                      .first = code_id(code),
+                      .frame = whole_frame(code, NULL),
+                      .claim_count = made->count + 1,
+                      .flags = TASK_ALWAYS | TASK_SKIPS_FETCH};
     task_record *task = NULL;
-    status = gears_task_make(entry, &recipe, &task);
+    status = gears_task_make(entry, &desc, &task);
     if (status != GEARS_OK) {
         return status;
     }
     claim_init(&task_claims(task)[0], task, whole, whole->is_writable ? GEARS_UPDATE : GEARS_READ);
     for (size_t index = 0; index < made->count; index++) {
-        claim_init(&task_claims(task)[index + 1], task, &made->parts[index].node, GEARS_WRITE);
+        claim_init(&task_claims(task)[index + 1], task, &made->parts[index].queue, GEARS_WRITE);
     }
     gears_task_accept(entry, task);
-    *ready = gears_task_enrol(task) ? task : NULL;
+    *ready = gears_task_enqueue_claims(task) ? task : NULL;
     return GEARS_OK;
 }
 
 /* Parts of one root may be split by several threads at once. */
 static void hand_to_owner(gears_scope *scope, partition *made) {
     gear_root *root = made->parts[0].root;
-    if (root->gear.home == made->parts[0].home) {
+    if (root->gear.domain == made->parts[0].domain) {
         made->next = atomic_exchange(&root->partitions, made);
     } else {
-        task_family *family = task_of_scope(scope)->family;
-        made->next = family->partitions;
-        family->partitions = made;
+        child_domain *domain = task_of_scope(scope)->domain;
+        made->next = domain->partitions;
+        domain->partitions = made;
     }
 }
 
 /* The whole's node is locked. */
-static int attach(admission entry, order_node *whole, partition *made, task_record **ready) {
-    if (whole->is_destroyed || node_first_part(whole)) {
+static int attach(admission entry, dep_queue *whole, partition *made, task_record **ready) {
+    if (whole->is_destroyed || dep_first_part(whole)) {
         return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(whole->gear).text,
                       whole->is_destroyed ? "has been destroyed"
                                           : "is split already, and new parts would overlap those");
     }
     for (size_t index = 0; index < made->count; index++) {
-        made->parts[index].node.has_contents = whole->has_contents;
-        made->parts[index].node.is_writable = whole->is_writable;
+        made->parts[index].queue.has_contents = whole->has_contents;
+        made->parts[index].queue.is_writable = whole->is_writable;
     }
-    if (!order_is_idle(whole) || whole->gear->poison || gear_whereabouts(whole->gear) != ON_HOST) {
-        int status = enrol_barrier(entry, whole, made, ready);
+    if (!dep_is_idle(whole) || whole->gear->poison || gear_residency(whole->gear) != ON_HOST) {
+        int status = enqueue_barrier(entry, whole, made, ready);
         if (status != GEARS_OK) {
             return status;
         }
     }
     hand_to_owner(entry.scope, made);
-    /* Publishes the parts to node_first_part. */
-    atomic_store_explicit(&whole->first_part, &made->parts[0].node, memory_order_release);
+    /* Publishes the parts to dep_first_part. */
+    atomic_store_explicit(&whole->first_part, &made->parts[0].queue, memory_order_release);
     return GEARS_OK;
 }
 
-static int attach_in_order(gears_scope *scope, order_node *whole, partition *made) {
+static int attach_in_order(gears_scope *scope, dep_queue *whole, partition *made) {
     if (scope_is_outer(scope)) {
-        scope = &scope_runtime(scope)->own_scope->scope;
+        scope = &scope_runtime(scope)->system_scope->scope;
     }
     task_record *ready = NULL;
     admission entry = gears_admission_begin(scope);
@@ -148,14 +150,14 @@ int gears_cut_check(const gears_data *whole, size_t down, size_t across) {
 
 int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across,
                gears_gear **parts) {
-    order_node *node = NULL;
+    dep_queue *queue = NULL;
     int status = gears_scope_check(scope, "gears_split or gears_tile");
     if (status == GEARS_OK) {
         status = parts ? gears_cut_check(gears_data_of(whole), down, across)
                        : refuse_null("the place for the handles");
     }
     if (status == GEARS_OK) {
-        status = gears_domain_find(scope, whole, &node);
+        status = gears_domain_find(scope, whole, &queue);
     }
     if (status != GEARS_OK) {
         return status;
@@ -164,7 +166,7 @@ int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across
     if (!made) {
         return no_memory_for("the parts of a gear");
     }
-    status = attach_in_order(scope, node, made);
+    status = attach_in_order(scope, queue, made);
     if (status != GEARS_OK) {
         free(made);
         return status;

@@ -41,20 +41,20 @@ void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
 
 /* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
 void gears_scope_wake_waiters(outer_scope *outer) {
-    lobby_enter(outer->runtime);
+    wait_lock(outer->runtime);
     atomic_store(&outer->wake_below, 0);
     LIST_EACH (link, &outer->waiters) {
-        lobby_waiter *waiter = CONTAINER_OF(link, lobby_waiter, scope_link);
+        thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, scope_link);
         if (waiter->is_asleep && waiter->holds(waiter)) {
-            gears_lobby_wake(waiter);
+            gears_waiter_wake(waiter);
         }
     }
-    lobby_leave(outer->runtime);
+    wait_unlock(outer->runtime);
 }
 
 /* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
  * are sequentially consistent, so one of us sees the other. */
-void gears_scope_credit(outer_scope *outer, uint64_t count) {
+void gears_scope_count_done(outer_scope *outer, uint64_t count) {
     uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
     uint64_t wake_below = atomic_load(&outer->wake_below);
     if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
@@ -96,7 +96,7 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     if (status != GEARS_OK) {
         return status;
     }
-    lobby_enter(runtime);
+    wait_lock(runtime);
     outer_scope *outer = make_scope(runtime);
     if (outer) {
         atomic_store(&outer->cancelled, runtime->is_closing);
@@ -104,7 +104,7 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
         list_append(&runtime->open_scopes, &outer->link);
         *scope = &outer->scope;
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return outer ? GEARS_OK : no_memory_for("a scope");
 }
 
@@ -115,7 +115,7 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
  * submitted next, and no later wait gets it again. tests/models/outcome.pml checks this. */
 
 typedef struct {
-    lobby_waiter base;
+    thread_waiter base;
     list_link link; /* in the scope's outcome_waiters, until it has the outcome */
     failure *cause; /* NULL for success */
     uint64_t rank;
@@ -125,12 +125,12 @@ static bool has_outcome(const outcome_waiter *waiter) {
     return list_is_empty(&waiter->link);
 }
 
-static bool may_have_outcome(lobby_waiter *base) {
+static bool may_have_outcome(thread_waiter *base) {
     return has_outcome(CONTAINER_OF(base, outcome_waiter, base)) ||
            gears_scope_has_drained(base->outer, 0);
 }
 
-static void drop_outcome(lobby_waiter *base) {
+static void drop_outcome(thread_waiter *base) {
     outcome_waiter *waiter = CONTAINER_OF(base, outcome_waiter, base);
     list_remove(&waiter->link);
     gears_failure_release(waiter->cause);
@@ -159,18 +159,18 @@ static void deliver_outcome(outer_scope *outer) {
         list_remove(link);
         waiter->cause = gears_failure_retain(cause);
         waiter->rank = rank;
-        gears_lobby_wake(&waiter->base);
+        gears_waiter_wake(&waiter->base);
     }
     gears_failure_release(cause);
 }
 
-static int wait_in_lobby(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
+static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
                                       .holds = may_have_outcome,
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
-    int status = gears_lobby_wait(&waiter.base, timeout_ms);
+    int status = gears_wait_until(&waiter.base, timeout_ms);
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }
@@ -201,7 +201,7 @@ static int check_waitable(gears_scope *scope, const char *call) {
 static void linger_for_device(const outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     int64_t deadline = gears_clock_ns() + LINGER_NS;
-    while (atomic_load_explicit(&runtime->elsewhere, memory_order_relaxed) > 0 &&
+    while (atomic_load_explicit(&runtime->off_worker_count, memory_order_relaxed) > 0 &&
            atomic_load_explicit(&outer->finished, memory_order_relaxed) <
                atomic_load_explicit(&outer->submitted, memory_order_relaxed) &&
            gears_clock_ns() < deadline) {
@@ -218,19 +218,19 @@ static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank
     if (status != GEARS_OK) {
         return status;
     }
-    rush_end(&scope_runtime(scope)->rush);
-    if (timeout_ms != 0 && runtime_hub(scope_runtime(scope))) {
+    backoff_end(&scope_runtime(scope)->backoff);
+    if (timeout_ms != 0 && runtime_engine(scope_runtime(scope))) {
         linger_for_device(scope->outer);
     }
-    lobby_enter(scope_runtime(scope));
-    status = wait_in_lobby(scope->outer, timeout_ms, rank);
-    lobby_leave(scope_runtime(scope));
+    wait_lock(scope_runtime(scope));
+    status = wait_locked(scope->outer, timeout_ms, rank);
+    wait_unlock(scope_runtime(scope));
     return after_wait(scope->outer, status);
 }
 
 int gears_wait(gears_scope *scope, int64_t timeout_ms) {
-    return relay_of(scope) ? relay_of(scope)->wait(scope, timeout_ms)
-                           : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
+    return proxy_ops_of(scope) ? proxy_ops_of(scope)->wait(scope, timeout_ms)
+                               : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
 }
 
 int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
@@ -239,8 +239,8 @@ int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
 }
 
 int gears_scope_close(gears_scope *scope) {
-    if (relay_of(scope)) {
-        return relay_of(scope)->close(scope);
+    if (proxy_ops_of(scope)) {
+        return proxy_ops_of(scope)->close(scope);
     }
     int status = check_waitable(scope, "gears_scope_close");
     if (status != GEARS_OK) {
@@ -251,15 +251,15 @@ int gears_scope_close(gears_scope *scope) {
     if (outer == runtime->main_scope) {
         return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
     }
-    rush_end(&runtime->rush);
-    lobby_enter(runtime);
-    status = wait_in_lobby(outer, GEARS_FOREVER, &(uint64_t){0});
+    backoff_end(&runtime->backoff);
+    wait_lock(runtime);
+    status = wait_locked(outer, GEARS_FOREVER, &(uint64_t){0});
     if (status != GEARS_ERROR_STALLED) {
         atomic_store(&outer->is_open, false);
         list_remove(&outer->link);
         list_append(&runtime->closed_scopes, &outer->link);
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
     return after_wait(outer, status);
 }
 
@@ -270,17 +270,17 @@ void gears_scope_cancel(outer_scope *outer) {
 }
 
 int gears_cancel(gears_scope *scope) {
-    if (relay_of(scope)) {
-        return relay_of(scope)->cancel(scope);
+    if (proxy_ops_of(scope)) {
+        return proxy_ops_of(scope)->cancel(scope);
     }
     int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
     outer_scope *outer = scope->outer;
-    lobby_enter(outer->runtime);
+    wait_lock(outer->runtime);
     gears_scope_cancel(outer);
-    lobby_leave(outer->runtime);
+    wait_unlock(outer->runtime);
     return GEARS_OK;
 }
 

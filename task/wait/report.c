@@ -69,7 +69,7 @@ static void describe(report *out, stuck_task stuck) {
     } else {
         add_line(out, "'%s' waits for its token", code_name(gears_current_code(&task->context)));
     }
-    if (task->scope.outer != task_runtime(task)->own_scope) {
+    if (task->scope.outer != task_runtime(task)->system_scope) {
         add_nearest_failure(out, task);
     }
 }
@@ -140,9 +140,9 @@ int gears_report_wait(gears_runtime *runtime, stuck_subject subject, int status,
 int gears_report(gears_runtime *runtime, char *text, size_t size) {
     int status = text || size == 0 ? gears_runtime_check(runtime) : refuse_null("the text");
     if (status == GEARS_OK && size > 0) {
-        lobby_enter(runtime);
+        wait_lock(runtime);
         write_report(runtime, (stuck_subject){0}, SIZE_MAX, &(report){.text = text, .size = size});
-        lobby_leave(runtime);
+        wait_unlock(runtime);
     }
     return status;
 }

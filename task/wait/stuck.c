@@ -41,14 +41,14 @@ static void find(stuck_walk *walk, stuck_task stuck) {
 
 /* ---- Effects. */
 
-static void find_waiters(stuck_walk *walk, order_node *node, const task_record *holder) {
-    if (node->last_walk == walk->number) {
+static void find_waiters(stuck_walk *walk, dep_queue *queue, const task_record *holder) {
+    if (queue->last_walk == walk->number) {
         return;
     }
-    node->last_walk = walk->number;
-    claim *waiter = atomic_load(&node->head);
+    queue->last_walk = walk->number;
+    claim *waiter = atomic_load(&queue->head);
     for (; waiter && !walk->has_ended; waiter = atomic_load(&waiter->next)) {
-        find(walk, (stuck_task){waiter->task, node->gear, holder});
+        find(walk, (stuck_task){waiter->task, queue->gear, holder});
     }
 }
 
@@ -56,7 +56,7 @@ static void find_behind(stuck_walk *walk, const task_record *holder) {
     claim *claims = task_claims(holder);
     for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
         if (!(claims[index].mode & GEARS_PROMISE) && atomic_load(&claims[index].granted)) {
-            find_waiters(walk, claims[index].node, holder);
+            find_waiters(walk, claims[index].queue, holder);
         }
     }
 }
@@ -87,7 +87,7 @@ static void find_cause(stuck_walk *walk, stuck_task cause) {
 }
 
 static void find_promise_wait(stuck_walk *walk, const promise_wait *wait) {
-    find_cause(walk, (stuck_task){.task = wait->access->task, .gear = wait->access->node->gear});
+    find_cause(walk, (stuck_task){.task = wait->access->task, .gear = wait->access->queue->gear});
 }
 
 /* LIST_EACH, until the walk has ended. */

@@ -48,8 +48,8 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
                           memory_order_relaxed);
 }
 
-/* It pairs with has_room as gears_scope_credit does with a waiter. A `wake_below` of 1 is only a
- * wait for the scope to be empty. */
+/* It pairs with has_room as gears_scope_count_done does with a waiter. A `wake_below` of 1 is only
+ * a wait for the scope to be empty. */
 void gears_throttle_shed(task_record *task) {
     outer_scope *outer = task->scope.outer;
     atomic_fetch_sub(&outer->weight, task_weight(task));
@@ -89,16 +89,16 @@ static bool may_wait_for_token(outer_scope *outer) {
 
 /* How long the load must stand still before the calling thread gives way to stuck tasks. Whoever
  * holds a token is given one pause in which to show up. */
-static int64_t patience_ms(outer_scope *outer, bool is_at_rest) {
+static int64_t patience_ms(outer_scope *outer, bool is_quiescent) {
     uintptr_t helper = atomic_load_explicit(&outer->outside_helper, memory_order_relaxed);
     bool helps_itself = helper == (uintptr_t)pthread_self();
     bool has_helper =
         (helper != NO_HELPER && !helps_itself) ||
-        (!is_at_rest && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
+        (!is_quiescent && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
     if (has_helper && has_own_causes(outer)) {
         return PATIENCE_MS;
     }
-    return is_at_rest && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;
+    return is_quiescent && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;
 }
 
 static bool add_load(stuck_task stuck, const stuck_task *cause, void *load) {
@@ -119,13 +119,13 @@ static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
 }
 
 /* The load has not fallen for `quiet_ms`. Returns whether to go on with no more ado. */
-static bool give_way(outer_scope *outer, bool is_at_rest, int64_t quiet_ms) {
+static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
     bool is_out_of_patience = quiet_ms >= PATIENCE_MS;
     if (is_out_of_patience) {
         throttle_forget_help(outer);
     }
-    bool is_all_stuck = is_at_rest || (quiet_ms >= BLOCKING_STALL_MS &&
-                                       blocking_lacks_threads(&outer->runtime->blocking));
+    bool is_all_stuck = is_quiescent || (quiet_ms >= BLOCKING_STALL_MS &&
+                                         blocking_lacks_threads(&outer->runtime->blocking));
     uint64_t stuck = is_all_stuck ? load_of(outer) : stuck_load_of(outer, quiet_ms);
     excuse(outer, stuck);
     if (is_out_of_patience && scope_pending(outer) < outer->runtime->max_pending + stuck) {
@@ -138,7 +138,7 @@ static bool give_way(outer_scope *outer, bool is_at_rest, int64_t quiet_ms) {
 /* ---- Waiting. */
 
 typedef struct {
-    lobby_waiter base;
+    thread_waiter base;
     bool has_had_room; /* it stays set, since another submitter may fill the room first */
 } room_waiter;
 
@@ -149,19 +149,20 @@ static bool has_room(outer_scope *outer) {
     return load_of(outer) <= allowed;
 }
 
-static bool may_go_on(lobby_waiter *base) {
+static bool may_go_on(thread_waiter *base) {
     room_waiter *waiter = CONTAINER_OF(base, room_waiter, base);
     waiter->has_had_room = waiter->has_had_room || has_room(base->outer);
-    return waiter->has_had_room || (base->wakes_at_rest && gears_lobby_sees_rest(base->runtime));
+    return waiter->has_had_room ||
+           (base->wakes_when_quiescent && gears_is_quiescent(base->runtime));
 }
 
 /* Returns whether there has been room. */
-static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_at_rest) {
+static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_when_quiescent) {
     room_waiter waiter = {.base = {.runtime = outer->runtime,
                                    .holds = may_go_on,
                                    .outer = outer,
-                                   .wakes_at_rest = ends_at_rest}};
-    gears_lobby_wait(&waiter.base, duration_ms);
+                                   .wakes_when_quiescent = ends_when_quiescent}};
+    gears_wait_until(&waiter.base, duration_ms);
     return waiter.has_had_room;
 }
 
@@ -172,8 +173,9 @@ static void wait_while_draining(outer_scope *outer) {
     int64_t progress_ns = gears_clock_ns();
     for (;;) {
         int64_t quiet_ms = (gears_clock_ns() - progress_ns) / NS_PER_MS;
-        bool is_at_rest = gears_lobby_sees_rest(outer->runtime);
-        if (quiet_ms >= patience_ms(outer, is_at_rest) && give_way(outer, is_at_rest, quiet_ms)) {
+        bool is_quiescent = gears_is_quiescent(outer->runtime);
+        if (quiet_ms >= patience_ms(outer, is_quiescent) &&
+            give_way(outer, is_quiescent, quiet_ms)) {
             return;
         }
         size_t pause_ms =
@@ -193,31 +195,31 @@ static void wait_while_draining(outer_scope *outer) {
 /* A serial run counts steps in place of time, and then gives way to half of max_pending more. */
 static void wait_for_room(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
-    lobby_enter(runtime);
+    wait_lock(runtime);
     if (!runtime->meta.is_serial) {
         wait_while_draining(outer);
     } else if (!pause_for_room(outer, SERIAL_PATIENCE_MS, true)) {
         set_excused(outer, load_of(outer) - runtime->max_pending / 2);
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
-static void look_for_rush(outer_scope *outer, uint64_t load) {
+static void update_backoff(outer_scope *outer, uint64_t load) {
     gears_runtime *runtime = outer->runtime;
     int64_t now = gears_clock_ns();
     spin_take(&outer->lock);
     uint64_t submitted = atomic_load(&outer->submitted);
-    bool is_due = submitted - outer->paced_count >= RUSH_TASKS;
-    bool is_fast = is_due && now - outer->paced_ns < RUSH_NS;
+    bool is_due = submitted - outer->paced_count >= BACKOFF_TASKS;
+    bool is_fast = is_due && now - outer->paced_ns < BACKOFF_NS;
     if (is_due) {
         outer->paced_count = submitted;
         outer->paced_ns = now;
     }
     spin_give(&outer->lock);
-    if (load >= lesser(RUSH_BACKLOG, runtime->max_pending / 4)) {
-        rush_end(&runtime->rush);
+    if (load >= lesser(BACKOFF_BACKLOG, runtime->max_pending / 4)) {
+        backoff_end(&runtime->backoff);
     } else if (is_fast) {
-        rush_prolong(&runtime->rush, &outer->scope, now);
+        backoff_prolong(&runtime->backoff, &outer->scope, now);
     }
 }
 
@@ -231,7 +233,7 @@ void gears_scope_throttle(outer_scope *outer) {
         return;
     }
     uint64_t load = load_of(outer);
-    look_for_rush(outer, load);
+    update_backoff(outer, load);
     if (excused_of(outer) > 2 * load) {
         set_excused(outer, 2 * load); /* what was excused has drained */
     }
@@ -239,7 +241,7 @@ void gears_scope_throttle(outer_scope *outer) {
         wait_for_room(outer);
         load = load_of(outer);
     }
-    uint64_t leeway = lesser(room_left(outer, load), RUSH_TASKS);
+    uint64_t leeway = lesser(room_left(outer, load), BACKOFF_TASKS);
     atomic_store_explicit(&outer->slow_at, atomic_load(&outer->submitted) + leeway,
                           memory_order_relaxed);
 }

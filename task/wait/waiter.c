@@ -11,23 +11,23 @@ enum {
 
 /* ---- Waking. */
 
-static void mark_awake(lobby_waiter *waiter) {
+static void mark_awake(thread_waiter *waiter) {
     waiter->runtime->blocked_holders -= waiter->is_blocked_holder;
     waiter->is_blocked_holder = false;
     waiter->is_asleep = false;
 }
 
-void gears_lobby_wake(lobby_waiter *waiter) {
+void gears_waiter_wake(thread_waiter *waiter) {
     if (waiter->is_asleep) {
         mark_awake(waiter);
         gears_runtime *runtime = waiter->runtime;
-        pthread_cond_broadcast(runtime->meta.is_serial ? &runtime->serial_news : &waiter->wake_up);
+        pthread_cond_broadcast(runtime->meta.is_serial ? &runtime->serial_cond : &waiter->wake_up);
     }
 }
 
-static void wake_rest_list(list_link *list) {
+static void wake_idle_list(list_link *list) {
     LIST_EACH (link, list) {
-        gears_lobby_wake(CONTAINER_OF(link, lobby_waiter, rest_link));
+        gears_waiter_wake(CONTAINER_OF(link, thread_waiter, idle_link));
     }
 }
 
@@ -36,52 +36,52 @@ static size_t free_holders(const gears_runtime *runtime) {
 }
 
 /* A waiter with no timeout is woken only if it is sure to find a stall. */
-static void wake_for_rest(gears_runtime *runtime) {
+static void wake_if_quiescent(gears_runtime *runtime) {
     if (runtime->meta.is_serial) {
-        pthread_cond_broadcast(&runtime->serial_news);
+        pthread_cond_broadcast(&runtime->serial_cond);
     }
-    if (!gears_lobby_sees_rest(runtime)) {
+    if (!gears_is_quiescent(runtime)) {
         return;
     }
-    wake_rest_list(&runtime->rest_waiters);
+    wake_idle_list(&runtime->quiescence_waiters);
     if (runtime->parked_count == 0 && free_holders(runtime) == 0) {
-        wake_rest_list(&runtime->untimed_waiters);
+        wake_idle_list(&runtime->untimed_waiters);
     }
 }
 
-void gears_lobby_announce(gears_runtime *runtime) {
-    lobby_enter(runtime);
-    wake_for_rest(runtime);
+void gears_note_workers_asleep(gears_runtime *runtime) {
+    wait_lock(runtime);
+    wake_if_quiescent(runtime);
     if (blocking_lacks_threads(&runtime->blocking)) {
         LIST_EACH (link, &runtime->waiters) {
-            gears_lobby_wake(CONTAINER_OF(link, lobby_waiter, link));
+            gears_waiter_wake(CONTAINER_OF(link, thread_waiter, link));
         }
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
 /* Only the fall to 0 needs the lobby. While a worker is awake there is no stall, and the last one
  * to sleep tells the lobby. */
-void gears_lobby_task_returned(gears_runtime *runtime) {
-    size_t count = atomic_load(&runtime->elsewhere);
+void gears_off_worker_end(gears_runtime *runtime) {
+    size_t count = atomic_load(&runtime->off_worker_count);
     while (count > 1) {
-        if (atomic_compare_exchange_weak(&runtime->elsewhere, &count, count - 1)) {
+        if (atomic_compare_exchange_weak(&runtime->off_worker_count, &count, count - 1)) {
             return;
         }
     }
-    lobby_enter(runtime);
-    if (atomic_fetch_sub(&runtime->elsewhere, 1) == 1) {
-        wake_for_rest(runtime);
+    wait_lock(runtime);
+    if (atomic_fetch_sub(&runtime->off_worker_count, 1) == 1) {
+        wake_if_quiescent(runtime);
     }
-    lobby_leave(runtime);
+    wait_unlock(runtime);
 }
 
 /* A host's thread may run a release callback here, which a pthread_cancel must not cut short. */
-void gears_lobby_run_elsewhere(worker *runner, task_record *task) {
+void gears_task_run_off_worker(worker *runner, task_record *task) {
     gears_runtime *runtime = task_runtime(task); /* first: the task may be freed */
     int cancel_state = thread_disable_cancel();
     gears_task_run(runner, task);
-    gears_lobby_task_returned(runtime);
+    gears_off_worker_end(runtime);
     thread_restore_cancel(cancel_state);
 }
 
@@ -91,7 +91,7 @@ typedef enum {
     MAY_END,
     CANNOT_END,
     ASK_AGAIN
-} verdict;
+} stall_verdict;
 
 static bool workers_are_idle(gears_runtime *runtime) {
     return gears_shared_is_empty(runtime) &&
@@ -101,12 +101,12 @@ static bool workers_are_idle(gears_runtime *runtime) {
 /* The order of the tests matters. Work moves from a queue to a worker, and from a worker to
  * elsewhere; the last of it cannot come back from there while we are in the lobby; and a worker
  * does not sleep while there is work that it queued. */
-bool gears_lobby_sees_rest(gears_runtime *runtime) {
-    return workers_are_idle(runtime) && atomic_load(&runtime->elsewhere) == 0;
+bool gears_is_quiescent(gears_runtime *runtime) {
+    return workers_are_idle(runtime) && atomic_load(&runtime->off_worker_count) == 0;
 }
 
-bool gears_lobby_sees_standstill(gears_runtime *runtime, size_t tokens) {
-    return gears_lobby_sees_rest(runtime) && runtime->parked_count == tokens &&
+bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
+    return gears_is_quiescent(runtime) && runtime->parked_count == tokens &&
            free_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
 }
 
@@ -134,13 +134,13 @@ static bool is_submitted_to(gears_runtime *runtime) {
 
 /* A submitter may have counted a task, or enrolled it ahead of ours, and not yet queued it. So a
  * stall is certain only if the sweep took every scope, and none has come back since. */
-static verdict judge(lobby_waiter *waiter) {
+static stall_verdict check_for_stall(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
-    if (waiter->has_timeout || !gears_lobby_sees_standstill(runtime, 0) || waiter->holds(waiter)) {
+    if (waiter->has_timeout || !gears_is_stuck(runtime, 0) || waiter->holds(waiter)) {
         return MAY_END;
     }
     sweep_submitted_to(runtime);
-    if (!gears_lobby_sees_rest(runtime) || waiter->holds(waiter)) {
+    if (!gears_is_quiescent(runtime) || waiter->holds(waiter)) {
         return MAY_END;
     }
     return is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
@@ -148,7 +148,7 @@ static verdict judge(lobby_waiter *waiter) {
 
 /* Whether the wait is held up by blocking tasks for which the system refuses a thread. Tasks of
  * another scope count only if nothing but the blocking threads could end the wait. */
-static bool is_stalled_for_threads(const lobby_waiter *waiter) {
+static bool is_stalled_for_threads(const thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
     if (!blocking_lacks_threads(&runtime->blocking) || !gears_blocking_is_stalled(runtime) ||
         !workers_are_idle(runtime)) {
@@ -156,59 +156,59 @@ static bool is_stalled_for_threads(const lobby_waiter *waiter) {
     }
     blocking_backlog backlog = gears_blocking_backlog(&runtime->blocking, waiter->outer);
     return backlog.of_scope > 0 || (!waiter->has_timeout && runtime->parked_count == 0 &&
-                                    atomic_load(&runtime->elsewhere) <= backlog.unfinished);
+                                    atomic_load(&runtime->off_worker_count) <= backlog.unfinished);
 }
 
 /* ---- Waiting. */
 
-static void add_waiter(lobby_waiter *waiter) {
+static void add_waiter(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
     gears_condition_init(&waiter->wake_up);
     list_append(&runtime->waiters, &waiter->link);
     list_init(&waiter->scope_link);
-    list_init(&waiter->rest_link);
+    list_init(&waiter->idle_link);
     if (waiter->outer) {
         list_append(&waiter->outer->waiters, &waiter->scope_link);
     }
-    if (waiter->wakes_at_rest) {
-        list_append(&runtime->rest_waiters, &waiter->rest_link);
+    if (waiter->wakes_when_quiescent) {
+        list_append(&runtime->quiescence_waiters, &waiter->idle_link);
     } else if (!waiter->has_timeout) {
-        list_append(&runtime->untimed_waiters, &waiter->rest_link);
+        list_append(&runtime->untimed_waiters, &waiter->idle_link);
     }
 }
 
-static void remove_waiter(lobby_waiter *waiter) {
+static void remove_waiter(thread_waiter *waiter) {
     list_remove(&waiter->link);
     list_remove(&waiter->scope_link);
-    list_remove(&waiter->rest_link);
+    list_remove(&waiter->idle_link);
     pthread_cond_destroy(&waiter->wake_up);
 }
 
 /* A thread that is cancelled while it waits on a condition has the mutex again. */
 static void leave_cancelled(void *argument) {
-    lobby_waiter *waiter = argument;
+    thread_waiter *waiter = argument;
     mark_awake(waiter);
     remove_waiter(waiter);
     if (waiter->on_cancel) {
         waiter->on_cancel(waiter);
     }
-    lobby_leave(waiter->runtime);
+    wait_unlock(waiter->runtime);
 }
 
-void gears_lobby_sleep(lobby_waiter *waiter, int64_t deadline_ns) {
+void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns) {
     gears_runtime *runtime = waiter->runtime;
     waiter->is_asleep = true;
     waiter->is_blocked_holder =
         !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->holds(waiter);
     runtime->blocked_holders += waiter->is_blocked_holder;
     pthread_cleanup_push(leave_cancelled, waiter);
-    gears_condition_wait(runtime->meta.is_serial ? &runtime->serial_news : &waiter->wake_up,
-                         &runtime->lobby, deadline_ns);
+    gears_condition_wait(runtime->meta.is_serial ? &runtime->serial_cond : &waiter->wake_up,
+                         &runtime->wait_mutex, deadline_ns);
     pthread_cleanup_pop(0);
     mark_awake(waiter);
 }
 
-static int64_t next_look(gears_runtime *runtime, verdict outlook, int64_t deadline) {
+static int64_t next_look(gears_runtime *runtime, stall_verdict outlook, int64_t deadline) {
     if (outlook != ASK_AGAIN && !blocking_lacks_threads(&runtime->blocking)) {
         return deadline;
     }
@@ -218,7 +218,7 @@ static int64_t next_look(gears_runtime *runtime, verdict outlook, int64_t deadli
 
 /* Tasks that lack a thread may yet get one of those that are busy. So a wait with a timeout is told
  * of them only at its end, and none that is shorter than a stall takes. */
-static int wait_for_condition(lobby_waiter *waiter, int64_t deadline) {
+static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
     gears_runtime *runtime = waiter->runtime;
     int64_t earliest_stall = gears_clock_deadline(BLOCKING_STALL_MS);
     for (;;) {
@@ -228,7 +228,7 @@ static int wait_for_condition(lobby_waiter *waiter, int64_t deadline) {
         /* The verdicts come first: the last worker may count a completion, and sleep, at any time
          * before them. */
         bool lacks_threads = is_stalled_for_threads(waiter) && gears_clock_ns() >= earliest_stall;
-        verdict outlook = judge(waiter);
+        stall_verdict outlook = check_for_stall(waiter);
         if (waiter->holds(waiter)) {
             return GEARS_OK;
         }
@@ -239,11 +239,11 @@ static int wait_for_condition(lobby_waiter *waiter, int64_t deadline) {
         if (is_over) {
             return GEARS_ERROR_TIMEOUT;
         }
-        gears_lobby_sleep(waiter, next_look(runtime, outlook, deadline));
+        gears_waiter_sleep(waiter, next_look(runtime, outlook, deadline));
     }
 }
 
-int gears_lobby_wait(lobby_waiter *waiter, int64_t timeout_ms) {
+int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t patience_ms = waiter->runtime->meta.patience_ms;
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
     waiter->has_timeout = timeout_ms >= 0;

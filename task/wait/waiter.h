@@ -7,18 +7,18 @@
 
 #include "task/runtime.h"
 
-struct lobby_waiter {
+struct thread_waiter {
     /* The caller sets these, and leaves the rest zero. */
     gears_runtime *runtime;
-    bool (*holds)(lobby_waiter *waiter); /* called in the lobby, by any thread */
-    outer_scope *outer;                  /* whose completions may make it hold, or NULL */
-    bool wakes_at_rest;
-    void (*on_cancel)(lobby_waiter *waiter); /* in the lobby, at a pthread_cancel; may be NULL */
+    bool (*holds)(thread_waiter *waiter); /* called in the lobby, by any thread */
+    outer_scope *outer;                   /* whose completions may make it hold, or NULL */
+    bool wakes_when_quiescent;
+    void (*on_cancel)(thread_waiter *waiter); /* in the lobby, at a pthread_cancel; may be NULL */
 
     pthread_cond_t wake_up;
     list_link link;       /* in the runtime's waiters */
     list_link scope_link; /* in the scope's */
-    list_link rest_link;  /* in the runtime's untimed_waiters or rest_waiters */
+    list_link idle_link;  /* in the runtime's untimed_waiters or quiescence_waiters */
     bool has_timeout;
     bool is_asleep;
     bool is_blocked_holder;
@@ -27,34 +27,34 @@ struct lobby_waiter {
 
 /* In the lobby: blocks until the condition holds, or returns GEARS_ERROR_TIMEOUT or
  * GEARS_ERROR_STALLED with no error text. It is a cancellation point, which leaves the lobby. */
-int gears_lobby_wait(lobby_waiter *waiter, int64_t timeout_ms);
+int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms);
 
 /* In the lobby, within that call: sleeps once. */
-void gears_lobby_sleep(lobby_waiter *waiter, int64_t deadline_ns);
+void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns);
 
 /* In the lobby: has a waiter look again. */
-void gears_lobby_wake(lobby_waiter *waiter);
+void gears_waiter_wake(thread_waiter *waiter);
 
 /* From outside the lobby, for the last worker to sleep. */
-void gears_lobby_announce(gears_runtime *runtime);
+void gears_note_workers_asleep(gears_runtime *runtime);
 
 /* In the lobby: whether no task is ready, running, or with the device. */
-bool gears_lobby_sees_rest(gears_runtime *runtime);
+bool gears_is_quiescent(gears_runtime *runtime);
 
 /* In the lobby: that, with just so many tokens parked, and no other thread free to release a gear.
  */
-bool gears_lobby_sees_standstill(gears_runtime *runtime, size_t tokens);
+bool gears_is_stuck(gears_runtime *runtime, size_t tokens);
 
 /* These two bracket the time that a task spends with a thread other than a worker. The first is
  * called by one who is seen to be active: a worker that is awake, or a holder of a lock that a
  * search for a stall takes. The second is called after the task's successors are queued. */
-static inline void lobby_task_leaves(gears_runtime *runtime) {
-    atomic_fetch_add(&runtime->elsewhere, 1);
+static inline void off_worker_begin(gears_runtime *runtime) {
+    atomic_fetch_add(&runtime->off_worker_count, 1);
 }
 
-void gears_lobby_task_returned(gears_runtime *runtime);
+void gears_off_worker_end(gears_runtime *runtime);
 
 /* Runs a task that has left the workers, on this thread, and then counts it as returned. */
-void gears_lobby_run_elsewhere(worker *runner, task_record *task);
+void gears_task_run_off_worker(worker *runner, task_record *task);
 
 #endif

@@ -22,7 +22,7 @@ static void require_short_chains(const hash_table *table, size_t count) {
 }
 
 static device *first_gpu(void) {
-    return &runtime_hub(runtime)->devices[0];
+    return &runtime_engine(runtime)->devices[0];
 }
 
 TEST_EACH(a_table_finds_what_is_in_it_even_with_no_memory_to_grow, 2) {
@@ -70,7 +70,7 @@ TEST(a_module_is_found_among_many_in_a_few_steps) {
     for (unsigned factor = 0; factor < MANY; factor++) {
         module_with_factor(factor);
     }
-    require_short_chains(&runtime_hub(runtime)->registry, MANY);
+    require_short_chains(&runtime_engine(runtime)->registry, MANY);
     finish_runtime();
 }
 
@@ -136,8 +136,8 @@ TEST(an_eviction_does_not_pass_over_the_buffers_that_launches_hold) {
 
 /* It is on a hub of its own with no thread, whose one batch needs no driver to be over. */
 TEST(a_stream_that_empties_wakes_its_backlog_a_few_at_a_time) {
-    static device_hub hub;
-    static device gpu = {.hub = &hub};
+    static device_engine engine;
+    static device gpu = {.engine = &engine};
     device_stream *stream = gpu.streams;
     stream->gpu = &gpu;
     gears_stream_batch(stream)->is_over = true;
@@ -150,8 +150,8 @@ TEST(a_stream_that_empties_wakes_its_backlog_a_few_at_a_time) {
     for (size_t woken = 0; woken < MANY;) {
         gears_stream_poll(stream);
         size_t woken_before = woken;
-        while (hub.ready.first) {
-            REQUIRE(task_list_take(&hub.ready) == tasks + woken++);
+        while (engine.ready.first) {
+            REQUIRE(task_list_take(&engine.ready) == tasks + woken++);
         }
         REQUIRE(woken > woken_before && woken - woken_before <= STREAM_DEPTH);
     }

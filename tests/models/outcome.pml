@@ -88,7 +88,7 @@ active [THREADS] proctype thread() {
     wait_for_scope()
 }
 
-/* gears_scope_credit: the count, the test, and then a stay in the lobby. */
+/* gears_scope_count_done: the count, the test, and then a stay in the lobby. */
 inline complete() {
     pending--;
     if

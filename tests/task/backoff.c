@@ -6,8 +6,8 @@
 
 #include <sched.h>
 
-static void submit_in_a_rush(void) {
-    for (int index = 0; index < 4 * RUSH_TASKS; index++) {
+static void submit_quickly(void) {
+    for (int index = 0; index < 4 * BACKOFF_TASKS; index++) {
         SUBMIT(.code = &count_run);
     }
 }
@@ -16,7 +16,7 @@ TEST(tasks_run_though_their_submitter_never_waits_and_never_stops) {
     start_runtime(3);
     SUBMIT(.code = &wait_at_gate);
     for (int round = 1; at_gate < 2; round++) {
-        submit_in_a_rush();
+        submit_quickly();
         if (round == 10) {
             SUBMIT(.code = &wait_at_gate);
         }
@@ -32,12 +32,12 @@ GEARS_CODE(follow_up, gears_no_frame, frame) {
 
 TEST(what_tasks_submit_makes_no_rush) {
     start_runtime(1);
-    for (int round = 1; round < RUSH_TASKS; round++) {
+    for (int round = 1; round < BACKOFF_TASKS; round++) {
         SUBMIT(.code = &follow_up);
         while (runs < round) {
             sched_yield();
         }
-        REQUIRE(runtime->rush.until == 0);
+        REQUIRE(runtime->backoff.until == 0);
     }
     finish_runtime();
 }
@@ -58,8 +58,8 @@ static void await_one_sleeper(void) {
 TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
     start_runtime(1);
     await_one_sleeper();
-    runtime->rush.next_look = INT64_MAX;
-    runtime->rush.until = INT64_MAX;
+    runtime->backoff.next_look = INT64_MAX;
+    runtime->backoff.until = INT64_MAX;
     SUBMIT(.code = &count_run);
     SUBMIT(.code = &require_normal_one_ran, .priority = GEARS_LOW);
     gate = 1;
@@ -83,15 +83,15 @@ TEST(a_rush_ends_for_other_work_that_needs_stealing) {
     SUBMIT(.code = &spawn_and_stay, .priority = GEARS_HIGH);
     test_await(&runs, 1);
     await_one_sleeper();
-    runtime->rush.scope = scope;
-    runtime->rush.next_look = INT64_MAX;
-    runtime->rush.until = INT64_MAX;
+    runtime->backoff.scope = scope;
+    runtime->backoff.next_look = INT64_MAX;
+    runtime->backoff.until = INT64_MAX;
     runs = 2;
     test_await(&at_gate, 1);
     SUBMIT(.code = &wait_at_gate);
-    runtime->rush.next_look = 0;
+    runtime->backoff.next_look = 0;
     test_await(&at_gate, 2);
-    REQUIRE(runtime->rush.until == 0);
+    REQUIRE(runtime->backoff.until == 0);
     gate = 1;
     finish_runtime();
 }

@@ -24,11 +24,11 @@ static void *wait_for_scope(void *status) {
 static void await_waiters(size_t count) {
     for (size_t found = 0; found < count; test_sleep_ms(0)) {
         found = 0;
-        lobby_enter(runtime);
+        wait_lock(runtime);
         LIST_EACH (link, &runtime->waiters) {
             found++;
         }
-        lobby_leave(runtime);
+        wait_unlock(runtime);
     }
 }
 
