@@ -1,4 +1,7 @@
-# The first programs of the README and of docs/mpi.md need nothing but the library.
+# The first programs of the guide, the README and docs/mpi.md need nothing but the library.
+add_executable(gears-order order/main.c)
+target_link_libraries(gears-order PRIVATE Gears::gears)
+
 add_executable(gears-minimal minimal/main.c)
 target_link_libraries(gears-minimal PRIVATE Gears::gears)
 gears_embed_ptx(gears-minimal square_ptx minimal/square.cu)

@@ -6,6 +6,14 @@ from support import ProgramTest, run
 
 
 class Examples(ProgramTest):
+    def test_order_gives_the_serial_sum_on_any_workers_and_schedule(self):
+        settings = [{"GEARS_WORKERS": "1"}, {"GEARS_WORKERS": "4"}, {"GEARS_CHECK": "1"},
+                    *({"GEARS_SCHEDULE_SEED": str(seed)} for seed in range(1, 6))]
+        for setting in settings:
+            with self.subTest(**setting):
+                done = run("order", env={**os.environ, **setting})
+                self.assertEqual((done.returncode, done.stdout), (0, "123\n"), done.stderr)
+
     def test_minimal_squares_twice(self):
         self.assertEqual(run("minimal").stdout, "1 16 81 256\n")
 
