@@ -19,7 +19,7 @@ enum {
 };
 
 static bool is_audited(const audit *pass, const gears_gear *leaf, unsigned mode) {
-    return !(mode & GEARS_WRITE) && view_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
+    return !mode_writes(mode) && view_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
 }
 
 static void count_leaf(gears_gear *leaf, unsigned mode, void *user) {

@@ -8,13 +8,13 @@ static void note_conflicts(launch_order *order, const replica *own, unsigned mod
     if (stream_of(own->last_write) < COMPUTE_STREAMS) {
         raise_ticket(&order->newest_write, own->last_write);
     }
-    for (unsigned stream = 0; (mode & GEARS_WRITE) && stream < STREAM_COUNT; stream++) {
+    for (unsigned stream = 0; mode_writes(mode) && stream < STREAM_COUNT; stream++) {
         raise_ticket(&order->waits[stream], own->last_use[stream]);
     }
 }
 
 static bool is_missing(launch_frame *frame, const gears_gear *leaf, unsigned mode) {
-    return (mode & GEARS_READ) && view_of(frame, leaf) &&
+    return mode_reads(mode) && view_of(frame, leaf) &&
            !leaf->copies.entry->on[frame->gpu->index].is_valid;
 }
 
@@ -30,7 +30,7 @@ static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
     for (size_t index = 0; index < step->engine->device_count; index++) {
         if (index == frame->gpu->index) {
             note_conflicts(order, &record->on[index], mode);
-        } else if (mode & GEARS_WRITE) {
+        } else if (mode_writes(mode)) {
             gears_replica_is_idle(step, &record->on[index]);
         }
     }
@@ -106,10 +106,10 @@ static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
         return;
     }
     replica *own = &leaf->copies.entry->on[frame->gpu->index];
-    if (mode & GEARS_WRITE) {
+    if (mode_writes(mode)) {
         make_only_copy(frame->gpu->engine, own);
     }
-    gears_replica_note_use(own, frame->ticket, mode & GEARS_WRITE);
+    gears_replica_note_use(own, frame->ticket, mode_writes(mode));
 }
 
 void gears_coherence_commit(task_record *task) {

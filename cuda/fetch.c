@@ -5,16 +5,16 @@
 #include "task/system/acquire.h"
 
 static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
-    if (mode & GEARS_READ) {
+    if (mode_reads(mode)) {
         gears_record_is_home(user, leaf->copies.entry);
     }
-    if (mode & GEARS_WRITE) {
+    if (mode_writes(mode)) {
         gears_record_is_idle(user, leaf->copies.entry);
     }
 }
 
 static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
-    if (mode & GEARS_WRITE) {
+    if (mode_writes(mode)) {
         gears_record_forget(engine, leaf);
     }
 }
@@ -26,7 +26,7 @@ static bool may_drop_copies(task_record *task) {
         return true;
     }
     return !task->scope.cause &&
-           ((task_claims(task)->mode & GEARS_READ) || gears_acquisition_commit(task));
+           (mode_reads(task_claims(task)->mode) || gears_acquisition_commit(task));
 }
 
 bool gears_fetch_advance(errand *step) {

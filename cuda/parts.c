@@ -30,7 +30,7 @@ static bool inherit(const device_engine *engine, gears_gear *part, directory_ent
 
 static bool pass_copies_on(const device_engine *engine, const task_record *task) {
     gears_gear *whole = claimed_gear(task, 0);
-    bool only_reads = !(task_claims(task)->mode & GEARS_WRITE);
+    bool only_reads = !mode_writes(task_claims(task)->mode);
     size_t done = 1;
     while (done < task->claim_count &&
            inherit(engine, claimed_gear(task, done), whole->copies.entry, only_reads)) {
@@ -115,7 +115,7 @@ static common_ground compare_parts(const device_engine *engine, dep_queue *split
 /* The whole of a split that only reads has kept its own record. */
 static dep_queue *written_split(const task_record *task, size_t index) {
     const claim *held = &task_claims(task)[index];
-    return writes_a_gear(held) ? gears_task_split_of(task, held) : NULL;
+    return mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
 }
 
 static void bring_part_home(gears_gear *part, unsigned mode, void *step) {

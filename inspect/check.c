@@ -64,11 +64,11 @@ static bool can_afford(checker *check, uint64_t cost, bool is_first) {
 /* ---- What a task holds. */
 
 static bool is_checked(const claim *held) {
-    return !(held->mode & GEARS_PROMISE) || only_reads(held);
+    return !mode_keeps_promise(held->mode);
 }
 
 static size_t *holders_like(const claim *held, gear_note *note) {
-    return only_reads(held) ? &note->seal.readers : &note->seal.writers;
+    return !mode_writes(held->mode) ? &note->seal.readers : &note->seal.writers;
 }
 
 /* What it reads may have come to the host only since its last segment. */
@@ -82,14 +82,14 @@ static void hold(checker *check, const claim *held, const suspect *holder, bool 
         ++*holders_like(held, note);
     }
     gears_seal_settle(check, note);
-    note->seal.reader = only_reads(held) ? holder : NULL;
+    note->seal.reader = !mode_writes(held->mode) ? holder : NULL;
 }
 
 static void hold_all(checker *check, task_record *task, context_note *note) {
     const suspect *holder = task->claim_count > 0 ? suspect_of(check, task->code) : NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
-        if (is_checked(held) && (!note->holds_gears || only_reads(held))) {
+        if (is_checked(held) && (!note->holds_gears || !mode_writes(held->mode))) {
             hold(check, held, holder, !note->holds_gears);
         }
     }

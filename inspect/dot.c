@@ -41,8 +41,8 @@ static int compare_lines(const void *a, const void *b) {
 
 static const char *verb_for(unsigned mode) {
     static const char *const verbs[] = {"", "reads", "writes", "updates"};
-    if (mode & GEARS_PROMISE) {
-        return mode & GEARS_WRITE ? "keeps" : "needs";
+    if (mode_is_for_promise(mode)) {
+        return mode_writes(mode) ? "keeps" : "needs";
     }
     return verbs[mode];
 }

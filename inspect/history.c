@@ -25,7 +25,7 @@ static void inherit(gear_note *part, inspector *tools) {
 
 /* A task with no slots is a split or a replay, which only stands between those that have. */
 static bool makes_history(const task_record *task, const claim *held) {
-    bool is_keeper = (held->mode & GEARS_PROMISE) && !only_reads(held);
+    bool is_keeper = mode_keeps_promise(held->mode);
     return task->context.slot_count > 0 && !(task->flags & TASK_DESTROYS) && !is_keeper;
 }
 
@@ -44,12 +44,12 @@ static gear_note *open_history(const task_record *task, const claim *held) {
 /* The readers followed the writer. So one that only overwrites needs no arrow from that too. */
 static uint64_t take(context_note *note, gear_note *gear, unsigned mode) {
     uint64_t latest = gear->writer.task;
-    if (mode & GEARS_READ) {
+    if (mode_reads(mode)) {
         gears_course_follow(note, gear->writer, CAUSE_DATA);
     } else if (gear->readers.count == 0) {
         gears_course_follow(note, gear->writer, CAUSE_OVERWRITE);
     }
-    if (mode & GEARS_WRITE) {
+    if (mode_writes(mode)) {
         latest = greater(latest, gear->readers.longest.task);
         gears_course_follow_all(note, &gear->readers, CAUSE_OVERWRITE);
         gears_marks_clear(&gear->readers);
@@ -74,11 +74,11 @@ uint64_t gears_history_take(context_note *note, task_record *task) {
 void gears_history_give(const context_note *note, task_record *task) {
     for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
          held++) {
-        gear_note *gear = held->mode & GEARS_PROMISE ? NULL : open_history(task, held);
+        gear_note *gear = mode_is_for_promise(held->mode) ? NULL : open_history(task, held);
         if (!gear) {
             continue;
         }
-        if (only_reads(held)) {
+        if (!mode_writes(held->mode)) {
             gears_marks_add(note->tools, &gear->readers, note->mark);
         } else {
             gears_marks_clear(&gear->readers);

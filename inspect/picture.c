@@ -96,7 +96,7 @@ static unsigned mode_of(const task_record *task, const gears_gear *named) {
         }
         mode |= gear ? task_claims(task)[index].mode : 0;
     }
-    return mode & (GEARS_UPDATE | GEARS_PROMISE);
+    return mode_for_order(mode);
 }
 
 static gear_title folded_title(const gears_gear *gear) {

@@ -62,7 +62,7 @@ static bool make_room(scheduler *chooser) {
 static bool has_poisoned_input(const task_record *task) {
     for (size_t index = 0; task->phase == PHASE_NEW && index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
-        if ((held->mode & GEARS_READ) && atomic_load(&held->granted) && held->queue->gear->poison) {
+        if (mode_reads(held->mode) && atomic_load(&held->granted) && held->queue->gear->poison) {
             return true;
         }
     }

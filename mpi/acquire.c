@@ -12,7 +12,7 @@ static void show_memory(shared_gear *gear, const gears_data *local) {
 }
 
 static bool holds_memory(const shared_gear *gear, unsigned mode) {
-    return gear->owner == gear->team->rank || !(mode & GEARS_WRITE);
+    return gear->owner == gear->team->rank || !mode_writes(mode);
 }
 
 static int send_to_all(shared_gear *gear) {
@@ -28,9 +28,9 @@ static int send_to_all(shared_gear *gear) {
 }
 
 static int prepare(shared_gear *gear, unsigned mode) {
-    team_note(gear->team, hash_pair(CALL_ACQUIRE, gear->number * GEARS_PROMISE + mode));
+    team_note(gear->team, hash_pair(CALL_ACQUIRE, hash_pair(gear->number, mode)));
     int status = holds_memory(gear, mode) ? gears_shared_place(gear) : GEARS_OK;
-    if (mode & GEARS_WRITE) {
+    if (mode_writes(mode)) {
         gears_flow_invalidate(gear);
     } else if (status == GEARS_OK) {
         status = send_to_all(gear);
@@ -82,7 +82,8 @@ int gears_team_acquire(gears_scope *scope, gears_access access, int64_t timeout_
         status = timeout_ms < 0 ? gears_shared_find(team_of(scope), access.gear, &found)
                                 : team_refuse_timeout("gears_acquire");
     }
-    if (status == GEARS_OK && (access.mode == 0 || access.mode > GEARS_UPDATE)) {
+    if (status == GEARS_OK &&
+        (!mode_is_valid_for_gear(access.mode) || mode_only_orders(access.mode))) {
         status = REFUSE(GEARS_ERROR_INVALID, "the access has no valid mode");
     }
     if (status == GEARS_OK) {

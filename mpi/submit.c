@@ -24,7 +24,7 @@ static int check_task(team *self, const gears_task *task) {
         if (status != GEARS_OK) {
             return status;
         }
-        if (!(mode & GEARS_UPDATE) || mode >= GEARS_PROMISE) {
+        if (!mode_is_valid_for_gear(mode)) {
             return REFUSE(GEARS_ERROR_INVALID, "access %zu has no valid mode", index);
         }
     }
@@ -34,13 +34,13 @@ static int check_task(team *self, const gears_task *task) {
 static void note_task(team *self, const gears_task *task) {
     team_note(self, hash_text(code_name(task->code)) + CALL_SUBMIT);
     for (size_t index = 0; index < task->access_count; index++) {
-        team_note(self, gear_of(task, index)->number * GEARS_PROMISE + task->accesses[index].mode);
+        team_note(self, hash_pair(gear_of(task, index)->number, task->accesses[index].mode));
     }
 }
 
 static int runner_of(const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
-        if (task->accesses[index].mode & GEARS_WRITE) {
+        if (mode_writes(task->accesses[index].mode)) {
             return gear_of(task, index)->owner;
         }
     }
@@ -74,7 +74,7 @@ static int pass_on_writes(const gears_task *task, int runner, uint64_t call) {
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < task->access_count; index++) {
         shared_gear *gear = gear_of(task, index);
-        if ((task->accesses[index].mode & GEARS_WRITE) && gear->last_write != call) {
+        if (mode_writes(task->accesses[index].mode) && gear->last_write != call) {
             gear->last_write = call;
             status = gears_flow_written(gear, runner);
         }
@@ -94,7 +94,7 @@ int gears_team_submit(gears_scope *scope, const gears_task *task) {
     note_task(self, task);
     int runner = runner_of(task);
     for (size_t index = 0; status == GEARS_OK && index < task->access_count; index++) {
-        if (task->accesses[index].mode & GEARS_READ) {
+        if (mode_reads(task->accesses[index].mode)) {
             status = gears_flow_fetch(gear_of(task, index), runner);
         }
     }

@@ -25,7 +25,7 @@ static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
     places |= (unsigned)(gear_residency(leaf) != ON_DEVICE) << THE_HOST;
     for (; places != 0; places &= places - 1) {
         valid_bytes *there = &tally->at[__builtin_ctz(places)];
-        *(mode & GEARS_READ ? &there->read : &there->written) += bytes;
+        *(mode_reads(mode) ? &there->read : &there->written) += bytes;
     }
 }
 

@@ -4,8 +4,9 @@
 
 #include <gears/task.h>
 
+#include "base/spin.h"
 #include "context/context.h"
-#include "task/deps/queue.h"
+#include "task/access.h"
 #include "task/scope.h"
 
 typedef struct worker worker;

@@ -46,7 +46,7 @@ static bool add_leaf(child_domain *domain, const claim *held) {
             atomic_store_explicit(&queue->first_part, below, memory_order_relaxed);
         } else {
             queue->has_contents = true;
-            queue->is_writable = (held->mode & GEARS_WRITE) != 0;
+            queue->is_writable = mode_writes(held->mode);
         }
         if (was_there) {
             break;
@@ -78,7 +78,7 @@ static bool add_claims(child_domain *domain, const task_record *task) {
     /* Backwards, because each part goes to the front of its list. */
     for (size_t index = task->claim_count; succeeded && index > 0; index--) {
         const claim *held = &task_claims(task)[index - 1];
-        succeeded = (held->mode & GEARS_PROMISE) || add_leaf(domain, held);
+        succeeded = mode_is_for_promise(held->mode) || add_leaf(domain, held);
     }
     return succeeded;
 }

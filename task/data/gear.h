@@ -95,7 +95,7 @@ static inline residency gear_residency(gears_gear *leaf) {
 
 static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
     residency where = gear_residency(leaf);
-    return where == ON_HOST || (where == ON_BOTH && !(mode & GEARS_WRITE));
+    return where == ON_HOST || (where == ON_BOTH && !mode_writes(mode));
 }
 
 /* Takes over the caller's reference. NULL clears the poison. */

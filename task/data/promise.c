@@ -45,11 +45,11 @@ static int refuse_second_writer(const gears_gear *promise) {
 }
 
 int gears_promise_check(const gears_gear *promise, unsigned mode) {
-    if ((mode & GEARS_UPDATE) == GEARS_UPDATE) {
+    if (mode_reads(mode) && mode_writes(mode)) {
         return REFUSE(GEARS_ERROR_INVALID, "a task cannot both need and keep promise %" PRIu64,
                       promise->root->key);
     }
-    if ((mode & GEARS_WRITE) && (is_settled(promise) || promise->root->has_keeper)) {
+    if (mode_writes(mode) && (is_settled(promise) || promise->root->has_keeper)) {
         return refuse_second_writer(promise);
     }
     return GEARS_OK;
@@ -60,7 +60,7 @@ int gears_promise_check(const gears_gear *promise, unsigned mode) {
 bool gears_promise_enqueue(claim *added, promise_wait *wait) {
     gear_root *promise = added->queue->gear->root;
     root_retain(promise);
-    if (added->mode & GEARS_WRITE) {
+    if (mode_writes(added->mode)) {
         promise->has_keeper = true;
         return true;
     }
@@ -117,7 +117,7 @@ static void break_unless_kept(const claim *held, failure *cause, task_record **r
 }
 
 void gears_promise_leave(claim *held, task_record **ready) {
-    if (held->mode & GEARS_WRITE) {
+    if (mode_writes(held->mode)) {
         break_unless_kept(held, held->task->scope.cause, ready);
     }
     gears_root_release(held->queue->gear->root);
@@ -127,7 +127,7 @@ void gears_promises_give_up(task_record *keeper, failure *cause) {
     task_record *ready = NULL;
     const claim *claims = task_claims(keeper);
     for (size_t index = 0; index < keeper->claim_count; index++) {
-        if ((claims[index].mode & GEARS_PROMISE) && (claims[index].mode & GEARS_WRITE)) {
+        if (mode_keeps_promise(claims[index].mode)) {
             break_unless_kept(&claims[index], cause, &ready);
         }
     }

@@ -47,10 +47,9 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
     bool only_passes_on = !task->domain && !(task->flags & TASK_HAS_LAUNCHED);
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
-        if (!(held->mode & GEARS_PROMISE)) {
-            bool is_untouched =
-                is_first_step || ((held->mode & GEARS_ORDER_ONLY) && only_passes_on);
-            unsigned mode = is_untouched ? held->mode : held->mode | GEARS_READ;
+        if (!mode_is_for_promise(held->mode)) {
+            bool is_untouched = is_first_step || (mode_only_orders(held->mode) && only_passes_on);
+            unsigned mode = is_untouched ? held->mode : mode_with_read(held->mode);
             visit_claimed(task, held, mode, visit, user);
         }
     }
@@ -72,7 +71,7 @@ typedef struct {
 
 static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
     const absence_filter *filter = user;
-    if (!(mode & GEARS_ORDER_ONLY) && !gear_is_ready_on_host(leaf, mode)) {
+    if (!mode_only_orders(mode) && !gear_is_ready_on_host(leaf, mode)) {
         filter->visit(leaf, mode, filter->user);
     }
 }

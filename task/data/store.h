@@ -18,10 +18,6 @@ typedef struct {
     list_link scope_link;   /* in the outer scope's promise_waits */
 } promise_wait;
 
-static inline bool needs_a_promise(unsigned mode) {
-    return (mode & GEARS_PROMISE) && !(mode & GEARS_WRITE);
-}
-
 static inline promise_wait *task_promise_waits(const task_record *task) {
     return (promise_wait *)(void *)(task_claims(task) + task->claim_count);
 }

@@ -81,8 +81,8 @@ static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
     if (status != GEARS_OK) {
         return status;
     }
-    future->use.mode = (future->use.mode & GEARS_WRITE) | (use->mode & GEARS_UPDATE);
-    if (only_reads(use)) {
+    future->use.mode = modes_in_sequence(use->mode, future->use.mode);
+    if (mode_is_shared(use->mode)) {
         return pass_reader(walk, node, future);
     }
     pass_writer(walk, node, future);

@@ -80,7 +80,7 @@ static int append(gears_graph *graph, const task_desc *desc, const access_set *a
 static int check_handles(const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
         gears_access access = task->accesses[index];
-        if (access.mode & GEARS_PROMISE) {
+        if (mode_is_for_promise(access.mode)) {
             return REFUSE(GEARS_ERROR_INVALID, "promise %" PRIu64 " cannot be recorded",
                           access.key);
         }

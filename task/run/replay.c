@@ -61,7 +61,7 @@ static void fail_node(task_record *replay, uint32_t index) {
     failure *cause = gears_failure_make(GEARS_ERROR_MEMORY);
     for (const claim *use = task_claims(prototype);
          use < task_claims(prototype) + prototype->claim_count; use++) {
-        if (!only_reads(use)) {
+        if (mode_writes(use->mode)) {
             gears_gear_set_poison(use->queue->gear, gears_failure_retain(cause));
         }
     }

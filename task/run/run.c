@@ -25,7 +25,7 @@ void gears_task_note_error(task_record *task, int status) {
 void gears_task_clear_poison(task_record *task) {
     claim *claims = task_claims(task);
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (writes_a_gear(&claims[index]) && claims[index].queue->gear->poison) {
+        if (mode_writes_gear(claims[index].mode) && claims[index].queue->gear->poison) {
             gears_gear_set_poison(claims[index].queue->gear, NULL);
         }
     }
@@ -40,14 +40,14 @@ static void check_inputs(task_record *task) {
          * may have been cancelled and waited for since, so its flag does not tell. Relaxed: the
          * count that made the task ready has published it. */
         if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
-            if (claims[index].mode & GEARS_READ) {
+            if (mode_reads(claims[index].mode)) {
                 gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
                 return;
             }
             continue;
         }
         failure *poison = claims[index].queue->gear->poison;
-        if (poison && (claims[index].mode & GEARS_READ)) {
+        if (poison && mode_reads(claims[index].mode)) {
             gears_scope_record(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
             return;
         }
@@ -175,7 +175,7 @@ static void spread_poison(task_record *task) {
         return;
     }
     for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
-        if (writes_a_gear(held)) {
+        if (mode_writes_gear(held->mode)) {
             gears_gear_set_poison(held->queue->gear, gears_failure_retain(task->scope.cause));
         }
     }
@@ -202,7 +202,7 @@ task_record *gears_task_release(task_record *task) {
     }
     task_record *ready = NULL;
     for (claim *held = task_claims(task); held < end; held++) {
-        if (held->mode & GEARS_PROMISE) {
+        if (mode_is_for_promise(held->mode)) {
             gears_promise_leave(held, &ready);
         } else {
             ready = gears_deps_release(held, 1, ready);

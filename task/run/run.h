@@ -2,6 +2,7 @@
 #ifndef GEARS_TASK_RUN_RUN_H
 #define GEARS_TASK_RUN_RUN_H
 
+#include "task/deps/queue.h"
 #include "task/graph/graph.h"
 #include "task/worker.h"
 

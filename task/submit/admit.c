@@ -1,6 +1,7 @@
 #include "task/submit/admit.h"
 
 #include "task/data/store.h"
+#include "task/deps/queue.h"
 #include "task/meta.h"
 #include "task/wait/waiter.h"
 
@@ -78,10 +79,10 @@ bool gears_task_enqueue_claims(task_record *task) {
     task->prefetch_hint = NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
-        if (added->mode & GEARS_PROMISE) {
+        if (mode_is_for_promise(added->mode)) {
             task->flags |= TASK_SKIPS_FAST_PATH;
             awaited += !gears_promise_enqueue(added, next_wait);
-            next_wait += needs_a_promise(added->mode);
+            next_wait += mode_needs_promise(added->mode);
         } else {
             awaited += !dep_enqueue(added);
         }

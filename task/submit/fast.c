@@ -23,13 +23,12 @@ static ALWAYS_INLINE void unlock(gears_gear *const *gears, size_t count) {
 }
 
 static bool is_fast_access(const gears_access *access, const gears_runtime *runtime) {
-    return access->gear && access->gear->domain == runtime && (access->mode & GEARS_UPDATE) &&
-           access->mode < GEARS_PROMISE;
+    return access->gear && access->gear->domain == runtime && mode_is_valid_for_gear(access->mode);
 }
 
 static bool allows(dep_queue *queue, uint64_t mode) {
     return !queue->is_destroyed && !dep_first_part(queue) &&
-           (queue->has_contents || !(mode & GEARS_READ));
+           (queue->has_contents || !mode_reads(mode));
 }
 
 /* It only tries the locks, so their order does not matter, and a gear that is repeated shows. */

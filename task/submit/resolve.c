@@ -58,20 +58,19 @@ static SLOW_PATH int look_up(access_set *set, const gears_access *access, gears_
         pthread_mutex_lock(&runtime->store_lock);
         set->holds_store = true;
     }
-    if (access->mode & GEARS_PROMISE) {
+    if (mode_is_for_promise(access->mode)) {
         return gears_promise_find(runtime, access->key, gear);
     }
     return gears_store_find(runtime, access->key, gear);
 }
 
 static int add_access(access_set *set, const gears_access *access, size_t index) {
-    const uint64_t known = GEARS_UPDATE | GEARS_ORDER_ONLY | GEARS_PROMISE;
-    if (!(access->mode & GEARS_UPDATE) || (access->mode & ~known)) {
+    if (!mode_is_valid(access->mode)) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu has a NULL gear or no valid mode", index);
     }
     unsigned mode = (unsigned)access->mode;
     gears_gear *gear = access->gear;
-    if (gear && (gear_is_promise(gear) || (mode & GEARS_PROMISE))) {
+    if (gear && (gear_is_promise(gear) || mode_is_for_promise(mode))) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu must name its promise by key", index);
     }
     int status = gear ? GEARS_OK : look_up(set, access, &gear);
@@ -81,7 +80,7 @@ static int add_access(access_set *set, const gears_access *access, size_t index)
     set->slots[index] = &gear->data;
     __builtin_prefetch(&gear->data); /* the task will want it, and it comes beside the node */
     if (gear_is_promise(gear)) {
-        return add_leaf_access(set, &gear->queue, mode | GEARS_PROMISE);
+        return add_leaf_access(set, &gear->queue, mode_with_promise(mode));
     }
     dep_queue *queue = &gear->queue;
     if (gear->domain == scope_runtime(set->scope) && scope_is_outer(set->scope) &&
@@ -125,17 +124,13 @@ static void sort_leaves(leaf_access *leaves, size_t count) {
     }
 }
 
-static unsigned merged_mode(unsigned a, unsigned b) {
-    return ((a | b) & ~(unsigned)GEARS_ORDER_ONLY) | (a & b & GEARS_ORDER_ONLY);
-}
-
 static SLOW_PATH void merge_repeats(access_set *set) {
     sort_leaves(set->leaves, set->leaf_count);
     leaf_access *kept = set->leaves;
     for (size_t index = 1; index < set->leaf_count; index++) {
         const leaf_access *use = &set->leaves[index];
         if (use->queue == kept->queue) {
-            kept->mode = merged_mode(kept->mode, use->mode);
+            kept->mode = modes_merge(kept->mode, use->mode);
         } else {
             *++kept = *use;
         }

@@ -9,11 +9,6 @@ enum {
     FEW_ACCESSES = 8
 };
 
-typedef struct {
-    dep_queue *queue;
-    unsigned mode;
-} leaf_access;
-
 /* If an access names a key, the store stays locked for as long as the plan lives. That keeps the
  * gear alive, and is the lock of every promise. */
 typedef struct {

@@ -19,7 +19,7 @@ static int refuse_gear(const dep_queue *queue, const char *reason) {
 
 static int check_leaf(const leaf_access *use) {
     dep_queue *queue = use->queue;
-    if (use->mode & GEARS_PROMISE) {
+    if (mode_is_for_promise(use->mode)) {
         return gears_promise_check(queue->gear, use->mode);
     }
     if (queue->is_destroyed) {
@@ -28,10 +28,10 @@ static int check_leaf(const leaf_access *use) {
     if (dep_first_part(queue)) {
         return SPLIT_MEANWHILE;
     }
-    if ((use->mode & GEARS_WRITE) && !queue->is_writable) {
+    if (mode_writes(use->mode) && !queue->is_writable) {
         return refuse_gear(queue, "is only read by the parent, so a child cannot write it");
     }
-    if ((use->mode & GEARS_READ) && !queue->has_contents) {
+    if (mode_reads(use->mode) && !queue->has_contents) {
         return refuse_gear(queue, "is read, but has no contents and no writer was submitted");
     }
     return GEARS_OK;
@@ -64,8 +64,8 @@ static void fill_claims(const access_set *set, task_record *task) {
         const leaf_access *use = &set->leaves[index];
         claim_init(&task_claims(task)[index], task, use->queue, use->mode);
         task_claims(task)[index].is_first_write =
-            !(use->mode & GEARS_PROMISE) && !use->queue->has_contents;
-        if (!(use->mode & GEARS_PROMISE)) {
+            !mode_is_for_promise(use->mode) && !use->queue->has_contents;
+        if (!mode_is_for_promise(use->mode)) {
             use->queue->has_contents = true;
             use->queue->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
         }
@@ -82,7 +82,7 @@ static void disown(gear_root *root) {
 static size_t room_for_promise_waits(const access_set *set) {
     size_t count = 0;
     for (size_t index = 0; index < set->leaf_count; index++) {
-        count += needs_a_promise(set->leaves[index].mode);
+        count += mode_needs_promise(set->leaves[index].mode);
     }
     return count * sizeof(promise_wait);
 }
@@ -119,7 +119,7 @@ static int enqueue_resolved(admission entry, const access_set *set, task_desc *d
 
 static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
-        if (task->accesses[index].mode & GEARS_PROMISE) {
+        if (mode_is_for_promise(task->accesses[index].mode)) {
             gears_promise_forget_if_unused(runtime, task->accesses[index].key);
         }
     }

@@ -185,9 +185,9 @@ static void abandon(task_record *task) {
     bool may_be_adopted = held->state == ACQUISITION_PENDING;
     held->state = ACQUISITION_ABANDONED;
     take_back_first_writes(task);
-    if (needs_a_promise(task_claims(task)->mode)) {
+    if (mode_needs_promise(task_claims(task)->mode)) {
         gears_promise_withdraw(task_promise_waits(task));
-    } else if (may_be_adopted && !(task_claims(task)->mode & GEARS_PROMISE)) {
+    } else if (may_be_adopted && !mode_is_for_promise(task_claims(task)->mode)) {
         add_abandoned(task);
     }
 }

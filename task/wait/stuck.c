@@ -55,7 +55,7 @@ static void find_waiters(stuck_walk *walk, dep_queue *queue, const task_record *
 static void find_behind(stuck_walk *walk, const task_record *holder) {
     claim *claims = task_claims(holder);
     for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
-        if (!(claims[index].mode & GEARS_PROMISE) && atomic_load(&claims[index].granted)) {
+        if (!mode_is_for_promise(claims[index].mode) && atomic_load(&claims[index].granted)) {
             find_waiters(walk, claims[index].queue, holder);
         }
     }
@@ -125,7 +125,7 @@ static void find_own_causes(stuck_walk *walk, gears_runtime *runtime) {
     stuck_subject subject = walk->search.subject;
     if (subject.task) {
         const promise_wait *wait = task_promise_waits(subject.task);
-        if (needs_a_promise(task_claims(subject.task)->mode) && !promise_wait_is_over(wait)) {
+        if (mode_needs_promise(task_claims(subject.task)->mode) && !promise_wait_is_over(wait)) {
             find_promise_wait(walk, wait);
         }
     } else if (subject.outer) {
