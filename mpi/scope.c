@@ -229,7 +229,8 @@ static int close_for_all(gears_scope *scope) {
     return status;
 }
 
-static const scope_ops ops = {.submit = gears_team_submit,
+static const scope_ops ops = {.refusal = "is not for a distributed scope",
+                              .submit = gears_team_submit,
                               .wait = wait_for_all,
                               .cancel = cancel,
                               .close = close_for_all,

@@ -2,6 +2,7 @@
 #include "task/runtime.h"
 
 #include "base/error.h"
+#include "task/proxy.h"
 #include "task/worker.h"
 
 unsigned gears_fork_generation;
@@ -37,14 +38,11 @@ int gears_scope_check(gears_scope *scope, const char *call) {
     if (status != GEARS_OK || (scope && scope_is_usable(scope))) {
         return status;
     }
-    if (scope && scope->outer->ops) {
-        return REFUSE(GEARS_ERROR_INVALID, "%s is not for a distributed scope", call);
-    }
-    if (!scope || !scope->outer->is_recorder) {
+    if (!proxy_ops_of(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the scope is NULL or closed");
     }
-    gears_error_format(GEARS_ERROR_INVALID, "%s cannot be recorded: only gears_submit can", call);
-    gears_scope_record(scope, gears_failure_make(GEARS_ERROR_INVALID), 0);
+    gears_error_format(GEARS_ERROR_INVALID, "%s %s", call, proxy_ops_of(scope)->refusal);
+    proxy_note_refusal(scope, GEARS_ERROR_INVALID);
     return GEARS_ERROR_INVALID;
 }
 

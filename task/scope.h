@@ -51,8 +51,7 @@ struct outer_scope {
     gears_runtime *runtime;
     atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
     atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
-    bool is_recorder;      /* it is part of a graph */
-    const scope_ops *ops;  /* if it only passes its calls on; then it is never open */
+    const scope_ops *ops;  /* if it is a proxy: see proxy.h */
 
     alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes; in the lobby */
     list_link waiters;         /* the threads that its completions may wake; in the lobby */

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "task/data/domain.h"
 #include "task/device.h"
-#include "task/host/distributed.h"
 #include "task/meta.h"
+#include "task/proxy.h"
 #include "task/submit/submit.h"
 
 static int check_array(gears_array *array) {
@@ -156,7 +156,7 @@ static gears_code destroy_code = {LIBRARY_SEGMENT(destroy_code), .name = "destro
                                   .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
 
 int gears_destroy(gears_scope *scope, gears_gear *gear) {
-    if (proxy_ops_of(scope)) {
+    if (PROXY_HAS(scope, destroy)) {
         return proxy_ops_of(scope)->destroy(scope, gear);
     }
     int status = gears_scope_check(scope, __func__);

@@ -86,8 +86,6 @@ static inline replay_frame *frame_of_replay(task_record *replay) {
 
 /* ---- record.c */
 
-int gears_graph_add(gears_graph *graph, const gears_task *task);
-
 void gears_graph_release(gears_graph *graph);
 
 /* For a runtime in which no task is left. */

@@ -3,6 +3,7 @@
 
 #include "allocator/memory.h"
 #include "task/device.h"
+#include "task/proxy.h"
 #include "task/submit/describe.h"
 #include "task/submit/submit.h"
 
@@ -12,30 +13,6 @@
 enum {
     FIRST_TASK_ROOM = 16
 };
-
-int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
-    if (CLEAR_HANDLE(recorder) != GEARS_OK) {
-        return GEARS_ERROR_INVALID;
-    }
-    int status = gears_runtime_check(runtime);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    gears_graph *graph = gears_memory_zeroed(1, sizeof *graph);
-    if (!graph) {
-        return no_memory_for("a graph");
-    }
-    graph->recorder.scope.outer = &graph->recorder;
-    graph->recorder.runtime = runtime;
-    graph->recorder.is_recorder = true;
-    graph->memory = bump_heap_make(SIZE_MAX);
-    atomic_init(&graph->references, 1);
-    pthread_mutex_lock(&runtime->gear_lock);
-    list_append(&runtime->graphs, &graph->link);
-    pthread_mutex_unlock(&runtime->gear_lock);
-    *recorder = &graph->recorder.scope;
-    return GEARS_OK;
-}
 
 static int make_room_for(gears_graph *graph, const access_set *accesses) {
     if (greater(graph->task_count + 1, graph->claim_count + accesses->leaf_count) >
@@ -94,7 +71,7 @@ static int check_handles(const gears_task *task) {
     return GEARS_OK;
 }
 
-int gears_graph_add(gears_graph *graph, const gears_task *task) {
+static int add_task(gears_graph *graph, const gears_task *task) {
     task_desc desc;
     int status = gears_task_describe(graph->recorder.runtime, task, 0, &desc);
     if (status == GEARS_OK) {
@@ -113,6 +90,37 @@ int gears_graph_add(gears_graph *graph, const gears_task *task) {
     return status;
 }
 
+static int record_task(gears_scope *recorder, const gears_task *task) {
+    int status = add_task(CONTAINER_OF(recorder, gears_graph, recorder.scope), task);
+    return status == GEARS_OK ? status : gears_refuse_task(recorder, task->code, status);
+}
+
+static const scope_ops recorder_ops = {.submit = record_task,
+                                       .refusal = "cannot be recorded: only gears_submit can",
+                                       .keeps_refusals = true};
+
+int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
+    if (CLEAR_HANDLE(recorder) != GEARS_OK) {
+        return GEARS_ERROR_INVALID;
+    }
+    int status = gears_runtime_check(runtime);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    gears_graph *graph = gears_memory_zeroed(1, sizeof *graph);
+    if (!graph) {
+        return no_memory_for("a graph");
+    }
+    proxy_init(&graph->recorder, runtime, &recorder_ops);
+    graph->memory = bump_heap_make(SIZE_MAX);
+    atomic_init(&graph->references, 1);
+    pthread_mutex_lock(&runtime->gear_lock);
+    list_append(&runtime->graphs, &graph->link);
+    pthread_mutex_unlock(&runtime->gear_lock);
+    *recorder = &graph->recorder.scope;
+    return GEARS_OK;
+}
+
 static int build_graph(gears_graph *graph) {
     int status = gears_graph_find_groups(graph);
     if (status == GEARS_OK) {
@@ -127,7 +135,7 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
     if (CLEAR_HANDLE(graph) != GEARS_OK) {
         return GEARS_ERROR_INVALID;
     }
-    if (!recorder || !recorder->outer->is_recorder) {
+    if (!recorder || recorder->outer->ops != &recorder_ops) {
         return REFUSE(GEARS_ERROR_INVALID, "the scope is not one that is recording");
     }
     int status = gears_runtime_check(scope_runtime(recorder));
@@ -135,7 +143,7 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
         return status;
     }
     gears_graph *made = CONTAINER_OF(recorder, gears_graph, recorder.scope);
-    made->recorder.is_recorder = false;
+    made->recorder.ops = NULL;
     status = recorder->cause ? gears_failure_report(recorder->cause, 0) : build_graph(made);
     if (status != GEARS_OK) {
         gears_graph_destroy(made);

@@ -4,31 +4,13 @@
 #define GEARS_TASK_HOST_DISTRIBUTED_H
 
 #include "task/data/store.h"
+#include "task/proxy.h"
 #include "task/runtime.h"
-
-/* Each stands for the public call of its name. Every other call on the scope is refused. */
-struct scope_ops {
-    int (*submit)(gears_scope *scope, const gears_task *task);
-    int (*wait)(gears_scope *scope, int64_t timeout_ms);
-    int (*cancel)(gears_scope *scope);
-    int (*close)(gears_scope *scope);
-    int (*acquire)(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear);
-    int (*release)(gears_scope *scope, gears_gear *gear);
-    int (*destroy)(gears_scope *scope, gears_gear *gear);
-};
-
-/* NULL for any other scope, and after a fork. */
-static inline const scope_ops *proxy_ops_of(const gears_scope *scope) {
-    bool is_ours = scope && scope_runtime(scope)->fork_generation == gears_fork_generation;
-    return is_ours ? scope->outer->ops : NULL;
-}
 
 /* For a cleared scope. The runtime cannot be destroyed until it has been taken off again. */
 static inline void distributed_attach(outer_scope *outer, gears_runtime *runtime,
                                       const scope_ops *ops) {
-    outer->scope.outer = outer;
-    outer->runtime = runtime;
-    outer->ops = ops;
+    proxy_init(outer, runtime, ops);
     atomic_fetch_add(&runtime->distributed_count, 1);
 }
 

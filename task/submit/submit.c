@@ -3,8 +3,8 @@
 
 #include "base/options.h"
 #include "task/data/store.h"
-#include "task/graph/graph.h"
 #include "task/host/distributed.h"
+#include "task/proxy.h"
 #include "task/submit/admit.h"
 #include "task/submit/describe.h"
 #include "task/wait/throttle.h"
@@ -226,9 +226,7 @@ int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
     gears_error_format(status, "task '%s' was refused: %s", code ? code_name(code) : "unnamed",
                        gears_last_error());
-    if (scope->outer->is_recorder) {
-        gears_scope_record(scope, gears_failure_make(status), 0);
-    }
+    proxy_note_refusal(scope, status);
     task_record *parent = scope_is_outer(scope) ? NULL : task_of_scope(scope);
     if (parent && !(parent->flags & TASK_REFUSED)) {
         gears_task_note_error(parent, status);
@@ -251,10 +249,8 @@ int gears_submit_end(gears_scope *scope, const gears_code *code, int status) {
 }
 
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
-    bool records = scope && scope->outer->is_recorder;
     const scope_ops *ops = proxy_ops_of(scope);
-    int status = records || ops ? gears_runtime_check(scope_runtime(scope))
-                                : gears_scope_check(scope, "gears_submit");
+    int status = ops ? GEARS_OK : gears_scope_check(scope, "gears_submit");
     if (!scope || status != GEARS_OK) {
         return status;
     }
@@ -268,10 +264,6 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     }
     if (ops) {
         return ops->submit(scope, task);
-    }
-    if (records) {
-        status = gears_graph_add(CONTAINER_OF(scope, gears_graph, recorder.scope), task);
-        return status == GEARS_OK ? status : gears_refuse_task(scope, task->code, status);
     }
     return gears_submit_end(scope, task->code, submit(scope, task, 0, 0, NULL));
 }

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "codegear/dispatch.h"
 #include "task/data/store.h"
-#include "task/host/distributed.h"
 #include "task/meta.h"
+#include "task/proxy.h"
 #include "task/submit/submit.h"
 #include "task/wait/report.h"
 #include "task/wait/waiter.h"
@@ -307,7 +307,7 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
 }
 
 int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear) {
-    if (proxy_ops_of(scope)) {
+    if (PROXY_HAS(scope, acquire)) {
         return proxy_ops_of(scope)->acquire(scope, access, timeout_ms, gear);
     }
     int status = gears_scope_check(scope, __func__);
@@ -331,7 +331,7 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
 }
 
 int gears_release(gears_scope *scope, gears_gear *gear) {
-    if (proxy_ops_of(scope)) {
+    if (PROXY_HAS(scope, release)) {
         return proxy_ops_of(scope)->release(scope, gear);
     }
     int status = gears_scope_check(scope, __func__);

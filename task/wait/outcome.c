@@ -7,6 +7,7 @@
 #include "task/data/store.h"
 #include "task/host/distributed.h"
 #include "task/meta.h"
+#include "task/proxy.h"
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
 #include "task/wait/waiter.h"
@@ -229,8 +230,8 @@ static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank
 }
 
 int gears_wait(gears_scope *scope, int64_t timeout_ms) {
-    return proxy_ops_of(scope) ? proxy_ops_of(scope)->wait(scope, timeout_ms)
-                               : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
+    return PROXY_HAS(scope, wait) ? proxy_ops_of(scope)->wait(scope, timeout_ms)
+                                  : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
 }
 
 int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
@@ -239,7 +240,7 @@ int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
 }
 
 int gears_scope_close(gears_scope *scope) {
-    if (proxy_ops_of(scope)) {
+    if (PROXY_HAS(scope, close)) {
         return proxy_ops_of(scope)->close(scope);
     }
     int status = check_waitable(scope, "gears_scope_close");
@@ -270,7 +271,7 @@ void gears_scope_cancel(outer_scope *outer) {
 }
 
 int gears_cancel(gears_scope *scope) {
-    if (proxy_ops_of(scope)) {
+    if (PROXY_HAS(scope, cancel)) {
         return proxy_ops_of(scope)->cancel(scope);
     }
     int status = gears_scope_check(scope, __func__);
