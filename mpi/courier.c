@@ -68,10 +68,10 @@ int gears_courier_submit(gears_scope *scope, post *office, courier_errand errand
         {.kind = errand.kind, .peer = errand.peer, .head = {.id = errand.id, .kind = LETTER_DATA}}};
     memset(arguments.room, 0, room);
     gears_access access = gears_use(errand.gear, sends ? GEARS_READ : GEARS_WRITE);
-    return gears_submit_transfer(scope, &(gears_task){.code = sends ? &send_code : &receive_code,
-                                                      .arguments = &arguments,
-                                                      .argument_size = sizeof(courier_frame) + room,
-                                                      .accesses = &access,
-                                                      .access_count = 1,
-                                                      .priority = GEARS_HIGH});
+    return submit_transfer(scope, &(gears_task){.code = sends ? &send_code : &receive_code,
+                                                .arguments = &arguments,
+                                                .argument_size = sizeof(courier_frame) + room,
+                                                .accesses = &access,
+                                                .access_count = 1,
+                                                .priority = GEARS_HIGH});
 }

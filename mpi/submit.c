@@ -61,7 +61,7 @@ static int run_here(team *self, const gears_task *task) {
         gears_task local = *task;
         local.accesses = accesses;
         self->counts.tasks++;
-        status = gears_submit_ranked(self->tasks, &local, self->calls + 1);
+        status = submit_ranked(self->tasks, &local, self->calls + 1);
     }
     if (accesses != few) {
         free(accesses);

@@ -18,18 +18,16 @@ static gears_code replay_code = {LIBRARY_SEGMENT(replay_code), .name = "gears_re
 int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, task_desc *desc) {
     bool is_kernel_group = frame->dag->is_kernel_group;
     gears_code *first = is_kernel_group ? gears_device_group_code() : &replay_code;
-    int status = table_enter(runtime->table, first);
+    unsigned flags =
+        TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON | (frame->graph ? TASK_HOLDS_GRAPH : 0);
+    int status = task_desc_for(runtime->table, first, NULL, flags, desc);
     if (status != GEARS_OK) {
         return status;
     }
-    *desc =
-        (task_desc){.code = &replay_code,
-                    .first = code_id(first),
-                    .frame = {frame, sizeof *frame, sizeof *frame},
-                    .route = frame->dag->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL,
-                    .flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON |
-                             (frame->graph ? TASK_HOLDS_GRAPH : 0),
-                    .device = is_kernel_group ? frame->dag->nodes->prototype->context.device : 0};
+    desc->code = &replay_code;
+    desc->frame = (frame_source){frame, sizeof *frame, sizeof *frame};
+    desc->route = frame->dag->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL;
+    desc->device = is_kernel_group ? frame->dag->nodes->prototype->context.device : 0;
     return GEARS_OK;
 }
 

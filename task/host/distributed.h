@@ -6,6 +6,7 @@
 #include "task/data/store.h"
 #include "task/proxy.h"
 #include "task/runtime.h"
+#include "task/submit/submit.h"
 
 /* For a cleared scope. The runtime cannot be destroyed until it has been taken off again. */
 static inline void distributed_attach(outer_scope *outer, gears_runtime *runtime,
@@ -20,7 +21,9 @@ static inline void distributed_detach(outer_scope *outer) {
 
 /* As gears_submit to an outer scope, but a failure has `rank` in place of the task's own place in
  * the scope. `rank` is above 0 and below RANK_SKIPPED. */
-int gears_submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank);
+static inline int submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank) {
+    return gears_submit_end(scope, task->code, gears_submit_with(scope, task, 0, rank, NULL));
+}
 
 /* As gears_wait with no timeout. It stores the rank of a task's failure, with its marks, or else 0.
  */
@@ -40,6 +43,8 @@ int gears_scope_refuse_stall(outer_scope *outer);
 
 /* Submits a task that runs even where another would be skipped. Its scope then has the cause. It
  * poisons what it writes if it has one at its end, as from gears_task_note_error. Its rank is 1. */
-int gears_submit_transfer(gears_scope *scope, const gears_task *task);
+static inline int submit_transfer(gears_scope *scope, const gears_task *task) {
+    return gears_submit_with(scope, task, TASK_ALWAYS | TASK_IS_TRANSFER, 1, NULL);
+}
 
 #endif

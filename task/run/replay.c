@@ -124,13 +124,11 @@ static gears_code fan_code;
 /* Leaves some edges to a child of the run, which counts as a sink does. Relaxed: the edges that we
  * keep lead to a sink that is still in the count. */
 static bool leave_to_fan(worker *runner, task_record *replay, edge_range edges) {
-    if (table_enter(replay->context.table, &fan_code) != GEARS_OK) {
+    task_desc desc;
+    if (task_desc_for(replay->context.table, &fan_code, NULL, TASK_ALWAYS, &desc) != GEARS_OK) {
         return false;
     }
-    task_desc desc = {.code = &fan_code,
-                      .first = code_id(&fan_code),
-                      .frame = {&edges, sizeof edges, sizeof edges},
-                      .flags = TASK_ALWAYS};
+    desc.frame = (frame_source){&edges, sizeof edges, sizeof edges};
     task_record *fan = task_take(&runner->cache, &replay->scope, &desc);
     if (fan) {
         fan->sequence = 0;

@@ -10,9 +10,9 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     }
     task_record *parent = task_of_context(context);
     task_record *child = NULL;
-    int status = table_enter(context->table, code);
+    task_desc desc;
+    int status = task_desc_for(context->table, code, frame, 0, &desc);
     if (status == GEARS_OK) {
-        task_desc desc = {.code = code, .first = code_id(code), .frame = whole_frame(code, frame)};
         status = gears_task_make(admission_of_child(parent), &desc, &child);
     }
     if (status != GEARS_OK) {

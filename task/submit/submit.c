@@ -3,7 +3,6 @@
 
 #include "base/options.h"
 #include "task/data/store.h"
-#include "task/host/distributed.h"
 #include "task/proxy.h"
 #include "task/submit/admit.h"
 #include "task/submit/describe.h"
@@ -155,39 +154,21 @@ static int submit_described(gears_scope *scope, const gears_task *task, task_des
     return status;
 }
 
-/* `system_flags` is 0 for a user's task, and `rank` for one whose place in its scope is its rank.
- */
-static int submit(gears_scope *scope, const gears_task *task, unsigned system_flags, uint64_t rank,
-                  system_task *submitted) {
+int gears_submit_with(gears_scope *scope, const gears_task *task, unsigned system_flags,
+                      uint64_t rank, system_task *submitted) {
     task_desc desc;
     int status = gears_task_describe(scope_runtime(scope), task, system_flags, &desc);
     desc.rank = rank;
     return status == GEARS_OK ? submit_described(scope, task, &desc, submitted) : status;
 }
 
-int gears_submit_system(gears_scope *scope, const gears_task *task, unsigned flags,
-                        system_task *submitted) {
-    return submit(scope, task, flags | TASK_ALWAYS, 0, submitted);
-}
-
-int gears_submit_transfer(gears_scope *scope, const gears_task *task) {
-    return submit(scope, task, TASK_ALWAYS | TASK_IS_TRANSFER, 1, NULL);
-}
-
-int gears_submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank) {
-    return gears_submit_end(scope, task->code, submit(scope, task, 0, rank, NULL));
-}
-
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame) {
-    int status = table_enter(runtime->table, code);
+    task_desc desc;
+    int status = task_desc_for(runtime->table, code, frame, TASK_ALWAYS, &desc);
     if (status != GEARS_OK) {
         return status;
     }
-    task_desc desc = {.code = code,
-                      .first = code_id(code),
-                      .frame = whole_frame(code, frame),
-                      .route = ROUTE_HIGH,
-                      .flags = TASK_ALWAYS};
+    desc.route = ROUTE_HIGH;
     task_record *task = NULL;
     admission entry = gears_admission_begin(&runtime->system_scope->scope);
     status = gears_task_make(entry, &desc, &task);
@@ -265,5 +246,5 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     if (ops) {
         return ops->submit(scope, task);
     }
-    return gears_submit_end(scope, task->code, submit(scope, task, 0, 0, NULL));
+    return gears_submit_end(scope, task->code, gears_submit_with(scope, task, 0, 0, NULL));
 }

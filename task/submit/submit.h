@@ -25,10 +25,13 @@ typedef struct {
     gears_gear *gear; /* of its first access */
 } system_task;
 
-/* Submits a brief task of the runtime's own, with TASK_ALWAYS and `flags`. If it is ready it runs
- * on this thread. `submitted` may be NULL. */
-int gears_submit_system(gears_scope *scope, const gears_task *task, unsigned flags,
-                        system_task *submitted);
+/* Submits a task, with no backpressure and no word of the task in an error.
+ *
+ * `system_flags` is 0 for a user's task. With TASK_ALWAYS it is a system task, which is brief, and
+ * runs on this thread if it is ready; a transfer task is queued all the same. Unless `rank` is 0,
+ * a failure has that in place of the task's place in its scope. `submitted` may be NULL. */
+int gears_submit_with(gears_scope *scope, const gears_task *task, unsigned system_flags,
+                      uint64_t rank, system_task *submitted);
 
 /* Names the task in the error text and, in a task's scope, fails that task at its next join. */
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);

@@ -245,8 +245,8 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
                        .access_count = 1,
                        .priority = GEARS_HIGH};
     system_task submitted = {0};
-    int status = gears_submit_system(&scope_runtime(scope)->system_scope->scope, &task,
-                                     TASK_ACQUIRES, &submitted);
+    int status = gears_submit_with(&scope_runtime(scope)->system_scope->scope, &task,
+                                   TASK_ALWAYS | TASK_ACQUIRES, 0, &submitted);
     *queued = submitted.task;
     return status;
 }
@@ -287,7 +287,6 @@ static int wait_locked(task_record *task, int64_t timeout_ms) {
 }
 
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
-    backoff_end(&runtime->backoff);
     wait_lock(runtime);
     int status = wait_locked(task, timeout_ms);
     if (status != GEARS_OK) {

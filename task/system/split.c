@@ -57,16 +57,13 @@ static partition *make_partition(gears_gear *whole, const void *domain, size_t d
  * Its first claim is on the whole, since the parts' last release may free that too. */
 static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
                            task_record **ready) {
-    gears_code *code = gears_device_split_code();
-    int status = table_enter(scope_runtime(entry.scope)->table, code);
+    task_desc desc;
+    int status = task_desc_for(scope_runtime(entry.scope)->table, gears_device_split_code(), NULL,
+                               TASK_ALWAYS | TASK_SKIPS_FETCH, &desc);
     if (status != GEARS_OK) {
         return status;
     }
-    task_desc desc = {.code = code,
-                      .first = code_id(code),
-                      .frame = whole_frame(code, NULL),
-                      .claim_count = made->count + 1,
-                      .flags = TASK_ALWAYS | TASK_SKIPS_FETCH};
+    desc.claim_count = made->count + 1;
     task_record *task = NULL;
     status = gears_task_make(entry, &desc, &task);
     if (status != GEARS_OK) {

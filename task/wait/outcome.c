@@ -201,6 +201,7 @@ static int check_waitable(gears_scope *scope, const char *call) {
  * follows looks again. */
 static void linger_for_device(const outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
+    backoff_end(&runtime->backoff);
     int64_t deadline = gears_clock_ns() + LINGER_NS;
     while (atomic_load_explicit(&runtime->off_worker_count, memory_order_relaxed) > 0 &&
            atomic_load_explicit(&outer->finished, memory_order_relaxed) <
@@ -219,7 +220,6 @@ static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank
     if (status != GEARS_OK) {
         return status;
     }
-    backoff_end(&scope_runtime(scope)->backoff);
     if (timeout_ms != 0 && runtime_engine(scope_runtime(scope))) {
         linger_for_device(scope->outer);
     }
@@ -252,7 +252,6 @@ int gears_scope_close(gears_scope *scope) {
     if (outer == runtime->main_scope) {
         return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
     }
-    backoff_end(&runtime->backoff);
     wait_lock(runtime);
     status = wait_locked(outer, GEARS_FOREVER, &(uint64_t){0});
     if (status != GEARS_ERROR_STALLED) {

@@ -248,6 +248,7 @@ int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
     waiter->has_timeout = timeout_ms >= 0;
     waiter->steps_left = gears_serial_steps(limit_ms);
+    backoff_end(&waiter->runtime->backoff);
     add_waiter(waiter);
     int status = wait_for_condition(waiter, gears_clock_deadline(limit_ms));
     remove_waiter(waiter);
