@@ -66,7 +66,7 @@ static int report(explorer *self, int status) {
 static bool has_pending_tasks(gears_runtime *runtime) {
     bool has_any = false;
     wait_lock(runtime);
-    LIST_EACH (link, &runtime->open_scopes) {
+    LIST_EACH (link, &runtime->wait.open_scopes) {
         outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
         has_any |= outer != runtime->system_scope && !gears_scope_has_drained(outer, 0);
     }

@@ -249,7 +249,7 @@ task_record *gears_meta_choose(gears_runtime *runtime) {
     if (!runs_no_more(chosen.task)) {
         log_step(chooser->log, chosen);
     }
-    chooser->log->is_inexact = atomic_load(&runtime->has_run_unasked);
+    chooser->log->is_inexact = atomic_load(&runtime->wait.has_run_unasked);
     spin_give(&chooser->lock);
     if (went_by_priority && !goes_by_priority(chooser)) {
         sort_by_priority(chooser);

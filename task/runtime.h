@@ -5,12 +5,11 @@
 #ifndef GEARS_TASK_RUNTIME_H
 #define GEARS_TASK_RUNTIME_H
 
+#include "base/hash_table.h"
 #include "base/thread.h"
 #include "queue/fifo.h"
 #include "task/idle/backoff.h"
 #include "task/idle/sleep.h"
-#include "task/sched/blocking.h"
-#include "task/system/acquire.h"
 #include "task/task.h"
 
 #include <pthread.h>
@@ -25,6 +24,87 @@ typedef struct {
     bool holds_launches; /* none gives up its gears before it has finished */
     int64_t patience_ms; /* unless it is 0, a wait with no timeout is a stall after this long */
 } meta_needs;
+
+/* What the workers share to find work: see sched/ and idle/. Each member guards itself. */
+typedef struct {
+    sleep_state sleep;
+    steal_backoff backoff;
+    gears_queue shared[SHARED_ROUTES];
+    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
+    spin_lock spill_lock;
+} sched_state;
+
+enum {
+    MAX_BLOCKING_THREADS = 64,
+    BLOCKING_STALL_MS = 2000,
+    REFUSAL_SIZE = 160
+};
+
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work;
+    task_list queued;
+    size_t unfinished; /* queued or running */
+    size_t thread_count;
+    worker *threads[MAX_BLOCKING_THREADS];
+    bool is_stopping;
+    void (*run_task)(worker *runner, task_record *task); /* what its threads do with a task */
+
+    /* Set while a task waits for a thread that the system has refused. Threads that wait in the
+     * lobby then try again now and then, and report a stall if that does not help. It is set before
+     * a worker is woken, whose going to sleep again wakes those; all sequentially consistent. */
+    atomic_bool lacks_threads;
+    int64_t last_progress_ns; /* meanwhile: when it was set, or a task last started */
+    char refusal[REFUSAL_SIZE];
+} blocking_pool;
+
+/* A runtime's acquisitions, so that each is found in constant time. It changes in the lobby. */
+typedef struct {
+    list_link held;
+    hash_table by_gear;   /* those, by gear and thread */
+    hash_table by_thread; /* one of those for each thread */
+    hash_table abandoned; /* the latest that is pending for each gear and mode */
+} acquisition_registry;
+
+/* The outside threads that wait, and all that it takes to tell a stall: see wait/. `mutex` is the
+ * *wait lock*, which guards every member that does not say otherwise. */
+typedef struct {
+    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    pthread_cond_t serial_cond; /* in a serial run, every thread sleeps on this */
+    list_link waiters;
+    list_link untimed_waiters; /* those of them that a stall ends */
+    list_link
+        quiescence_waiters; /* those whose conditions may hold once the runtime is quiescent */
+    list_link open_scopes;
+    list_link closed_scopes;
+    list_link token_lists; /* the scopes' parked_tokens that are not empty */
+    size_t parked_count;   /* of tokens, in all scopes */
+    uint16_t walks;        /* the number of the latest walk of wait/stuck.c */
+    acquisition_registry acquisitions;
+    size_t blocked_holders; /* the threads that hold a gear, and sleep in a wait with no timeout */
+    spin_lock submitted_to_lock;
+    outer_scope *submitted_to; /* a stack, under that lock: see wait/waiter.c */
+    /* The tasks that threads other than workers have. It falls to 0 only under the wait lock. */
+    atomic_size_t off_worker_count;
+    bool is_closing;
+    bool worker_has_turn;        /* these two are for a serial run */
+    atomic_bool has_run_unasked; /* so its schedule may not repeat */
+} wait_state;
+
+/* The store and the waits for promises, under `lock`. */
+typedef struct {
+    alignas(CACHE_LINE) pthread_mutex_t lock;
+    gears_tree *bindings;    /* from key to gear */
+    list_link promise_lists; /* the scopes' promise_waits that are not empty */
+} store_state;
+
+/* What the runtime owns and must free, under `lock`. */
+typedef struct {
+    alignas(CACHE_LINE) pthread_mutex_t lock;
+    gears_tree *spans; /* from first address to root */
+    list_link roots;
+    list_link graphs;
+} gear_state;
 
 struct gears_runtime {
     /* Fixed once the workers run, or nearly so. */
@@ -46,56 +126,26 @@ struct gears_runtime {
     atomic_size_t distributed_count; /* see relay.h; it publishes nothing */
     atomic_bool has_had_poison;      /* see runtime_must_check_gears */
 
-    sleep_state sleep;
-    steal_backoff backoff;
-    gears_queue shared[SHARED_ROUTES];
-    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
-    spin_lock spill_lock;
+    sched_state sched;
 
-    alignas(CACHE_LINE) pool_depot depot;
+    alignas(CACHE_LINE) pool_depot depot; /* free blocks for tasks; it has locks of its own */
     blocking_pool blocking;
-    spin_lock failure_lock;
-    pthread_mutex_t device_lock; /* for opening the hub and its GPUs */
+    spin_lock failure_lock;      /* of every scope's `cause` and `rank` */
+    pthread_mutex_t device_lock; /* for starting the engine, and opening its GPUs */
 
-    /* The lobby is where outside threads wait, and what they need to know to tell a stall. */
-    alignas(CACHE_LINE) pthread_mutex_t wait_mutex;
-    pthread_cond_t serial_cond; /* in a serial run, every thread sleeps on this */
-    list_link waiters;
-    list_link untimed_waiters;    /* those of them that a stall ends */
-    list_link quiescence_waiters; /* those whose conditions may hold once the runtime is at rest */
-    list_link open_scopes;
-    list_link closed_scopes;
-    list_link token_lists; /* the scopes' parked_tokens that are not empty */
-    size_t parked_count;   /* of tokens, in all scopes */
-    uint16_t walks;
-    acquisition_registry acquisitions;
-    size_t blocked_holders; /* the threads that hold a gear, and sleep in a wait with no timeout */
-    spin_lock submitted_to_lock;
-    outer_scope *submitted_to; /* a stack, under that lock: see lobby.c */
-    /* The tasks that threads other than workers have. It falls to 0 only in the lobby. */
-    atomic_size_t off_worker_count;
-    bool is_closing;
-    bool worker_has_turn;        /* these two are for a serial run */
-    atomic_bool has_run_unasked; /* so its schedule may not repeat */
-
-    alignas(CACHE_LINE) pthread_mutex_t store_lock;
-    gears_tree *store;
-    list_link promise_lists; /* the scopes' promise_waits that are not empty */
-
-    alignas(CACHE_LINE) pthread_mutex_t gear_lock;
-    gears_tree *spans; /* from first address to root */
-    list_link gears;
-    list_link graphs;
+    wait_state wait;
+    store_state store;
+    gear_state gears;
 
     thread_settings threads; /* fixed */
 };
 
 static inline void wait_lock(gears_runtime *runtime) {
-    pthread_mutex_lock(&runtime->wait_mutex);
+    pthread_mutex_lock(&runtime->wait.mutex);
 }
 
 static inline void wait_unlock(gears_runtime *runtime) {
-    pthread_mutex_unlock(&runtime->wait_mutex);
+    pthread_mutex_unlock(&runtime->wait.mutex);
 }
 
 /* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */

@@ -65,7 +65,7 @@ static inline bool may_keep(const worker *self, task_record *task) {
 /* `self` is the calling thread's worker in the task's runtime, or NULL. */
 static inline void schedule(worker *self, task_record *task) {
     if (self && may_keep(self, task) && deque_push(&self->deque, task)) {
-        sleep_notify(&self->runtime->sleep);
+        sleep_notify(&self->runtime->sched.sleep);
     } else {
         gears_schedule_shared(task);
     }

@@ -70,9 +70,9 @@ int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear
         gears_meta_gear_made(root);
     }
     if (scope_is_outer(scope)) {
-        pthread_mutex_lock(&root->runtime->gear_lock);
-        list_append(&root->runtime->gears, &root->link);
-        pthread_mutex_unlock(&root->runtime->gear_lock);
+        pthread_mutex_lock(&root->runtime->gears.lock);
+        list_append(&root->runtime->gears.roots, &root->link);
+        pthread_mutex_unlock(&root->runtime->gears.lock);
     } else {
         list_append(&task_of_scope(scope)->domain->gears, &root->link);
     }

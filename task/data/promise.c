@@ -20,14 +20,14 @@ static int make_promise(gears_runtime *runtime, uint64_t key, gears_gear **gear)
     }
     root->key = key;
     *gear = &root->gear;
-    int status = gears_tree_put(runtime->store, key, *gear);
+    int status = gears_tree_put(runtime->store.bindings, key, *gear);
     gears_root_release(root);
     return status;
 }
 
 int gears_promise_find(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
     void *bound = NULL;
-    if (!gears_tree_get(runtime->store, key, &bound)) {
+    if (!gears_tree_get(runtime->store.bindings, key, &bound)) {
         return make_promise(runtime, key, gear);
     }
     if (!gear_is_promise(bound)) {
@@ -74,7 +74,7 @@ bool gears_promise_enqueue(claim *added, promise_wait *wait) {
         return true;
     }
     list_append(&promise->promise_waits, &wait->promise_link);
-    wait_list_add(&promise->runtime->promise_lists, &added->task->scope.outer->promise_waits,
+    wait_list_add(&promise->runtime->store.promise_lists, &added->task->scope.outer->promise_waits,
                   &wait->scope_link);
     return false;
 }
@@ -105,7 +105,7 @@ void gears_promise_break(gear_root *promise, failure *cause, task_record **ready
 /* `cause` is NULL if the keeper succeeded. */
 static void break_unless_kept(const claim *held, failure *cause, task_record **ready) {
     gear_root *promise = held->queue->gear->root;
-    pthread_mutex_lock(&promise->runtime->store_lock);
+    pthread_mutex_lock(&promise->runtime->store.lock);
     if (!is_settled(&promise->gear) && cause) {
         gears_promise_break(promise, gears_failure_retain(cause), ready);
     } else if (!is_settled(&promise->gear)) {
@@ -113,7 +113,7 @@ static void break_unless_kept(const claim *held, failure *cause, task_record **r
                            code_name(held->task->code), promise->key);
         gears_promise_break(promise, gears_failure_make(GEARS_ERROR_FAILED), ready);
     }
-    pthread_mutex_unlock(&promise->runtime->store_lock);
+    pthread_mutex_unlock(&promise->runtime->store.lock);
 }
 
 void gears_promise_leave(claim *held, task_record **ready) {
@@ -136,10 +136,11 @@ void gears_promises_give_up(task_record *keeper, failure *cause) {
 
 void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key) {
     void *bound = NULL;
-    const gears_gear *gear = gears_tree_get(runtime->store, key, &bound) ? bound : NULL;
+    const gears_gear *gear = gears_tree_get(runtime->store.bindings, key, &bound) ? bound : NULL;
     if (gear && gear_is_promise(gear) && !is_settled(gear) &&
         list_is_empty(&gear->root->promise_waits) && !gear->root->has_keeper) {
-        gears_tree_delete(runtime->store, key); /* with no memory it stays, which does no harm */
+        gears_tree_delete(runtime->store.bindings,
+                          key); /* with no memory it stays, which does no harm */
     }
 }
 
@@ -180,9 +181,9 @@ int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size)
     }
     gears_runtime *runtime = scope_runtime(scope);
     task_record *ready = NULL;
-    pthread_mutex_lock(&runtime->store_lock);
+    pthread_mutex_lock(&runtime->store.lock);
     status = keep(runtime, key, copy, &ready);
-    pthread_mutex_unlock(&runtime->store_lock);
+    pthread_mutex_unlock(&runtime->store.lock);
     if (status != GEARS_OK) {
         free(copy.pointer);
     }
@@ -191,29 +192,29 @@ int gears_keep(gears_scope *scope, uint64_t key, const void *value, size_t size)
 }
 
 bool gears_scope_awaits_promise(outer_scope *outer) {
-    pthread_mutex_lock(&outer->runtime->store_lock);
+    pthread_mutex_lock(&outer->runtime->store.lock);
     bool awaits = !list_is_empty(&outer->promise_waits.members);
-    pthread_mutex_unlock(&outer->runtime->store_lock);
+    pthread_mutex_unlock(&outer->runtime->store.lock);
     return awaits;
 }
 
 void gears_promises_withdraw_all(outer_scope *outer) {
     task_record *ready = NULL;
-    pthread_mutex_lock(&outer->runtime->store_lock);
+    pthread_mutex_lock(&outer->runtime->store.lock);
     LIST_EACH (link, &outer->promise_waits.members) {
         end_wait(CONTAINER_OF(link, promise_wait, scope_link), &ready);
     }
-    pthread_mutex_unlock(&outer->runtime->store_lock);
+    pthread_mutex_unlock(&outer->runtime->store.lock);
     gears_schedule_all(ready);
 }
 
 void gears_promise_withdraw(promise_wait *wait) {
     gears_runtime *runtime = task_runtime(wait->access->task);
     task_record *ready = NULL;
-    pthread_mutex_lock(&runtime->store_lock);
+    pthread_mutex_lock(&runtime->store.lock);
     if (!promise_wait_is_over(wait)) {
         end_wait(wait, &ready);
     }
-    pthread_mutex_unlock(&runtime->store_lock);
+    pthread_mutex_unlock(&runtime->store.lock);
     gears_schedule_all(ready);
 }

@@ -86,7 +86,7 @@ void gears_root_release(gear_root *root) {
 
 /* Spans do not overlap, so only the last one that starts before our end can reach us. */
 static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
-    gears_tree *spans = root->runtime->spans;
+    gears_tree *spans = root->runtime->gears.spans;
     gears_node before;
     if (gears_tree_floor(spans, end - 1, &before) &&
         ((gear_root *)before.value)->span_end > start) {
@@ -108,9 +108,9 @@ int gears_root_claim_span(gear_root *root) {
     if (array_span(&shape) == 0) {
         return GEARS_OK;
     }
-    pthread_mutex_lock(&root->runtime->gear_lock);
+    pthread_mutex_lock(&root->runtime->gears.lock);
     int status = enter_span(root, start, start + array_span(&shape));
-    pthread_mutex_unlock(&root->runtime->gear_lock);
+    pthread_mutex_unlock(&root->runtime->gears.lock);
     return status;
 }
 
@@ -118,10 +118,11 @@ void gears_root_drop_span(gear_root *root) {
     if (root->span_end == 0) {
         return;
     }
-    pthread_mutex_lock(&root->runtime->gear_lock);
-    gears_tree_delete(root->runtime->spans, root->span_start); /* with no snapshots, cannot fail */
+    pthread_mutex_lock(&root->runtime->gears.lock);
+    gears_tree_delete(root->runtime->gears.spans,
+                      root->span_start); /* with no snapshots, cannot fail */
     root->span_end = 0;
-    pthread_mutex_unlock(&root->runtime->gear_lock);
+    pthread_mutex_unlock(&root->runtime->gears.lock);
 }
 
 void gears_root_retire(gear_root *root) {

@@ -17,12 +17,12 @@ static void release_gear(void *gear) {
 
 int gears_store_create(gears_runtime *runtime) {
     static const tree_value_hooks hooks = {retain_gear, release_gear};
-    return gears_tree_create_with_hooks(&hooks, &runtime->store);
+    return gears_tree_create_with_hooks(&hooks, &runtime->store.bindings);
 }
 
 int gears_store_find(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
     void *value = NULL;
-    if (!gears_tree_get(runtime->store, key, &value)) {
+    if (!gears_tree_get(runtime->store.bindings, key, &value)) {
         return REFUSE(GEARS_ERROR_NOT_FOUND, "key %" PRIu64 " is not bound", key);
     }
     *gear = value;
@@ -32,13 +32,13 @@ int gears_store_find(gears_runtime *runtime, uint64_t key, gears_gear **gear) {
 static int lock_store(gears_scope *scope, const char *call) {
     int status = gears_scope_check(scope, call);
     if (status == GEARS_OK) {
-        pthread_mutex_lock(&scope_runtime(scope)->store_lock);
+        pthread_mutex_lock(&scope_runtime(scope)->store.lock);
     }
     return status;
 }
 
 static int unlock_store(gears_scope *scope, int status) {
-    pthread_mutex_unlock(&scope_runtime(scope)->store_lock);
+    pthread_mutex_unlock(&scope_runtime(scope)->store.lock);
     return status;
 }
 
@@ -47,10 +47,10 @@ static int bind_key(gears_runtime *runtime, uint64_t key, gears_gear *gear) {
         return REFUSE(GEARS_ERROR_INVALID, "only a gear that belongs to the runtime can be bound");
     }
     void *bound = NULL;
-    if (gears_tree_get(runtime->store, key, &bound) && gear_is_promise(bound)) {
+    if (gears_tree_get(runtime->store.bindings, key, &bound) && gear_is_promise(bound)) {
         return REFUSE(GEARS_ERROR_INVALID, "key %" PRIu64 " names a promise", key);
     }
-    return gears_tree_put(runtime->store, key, gear);
+    return gears_tree_put(runtime->store.bindings, key, gear);
 }
 
 int gears_bind(gears_scope *scope, uint64_t key, gears_gear *gear) {
@@ -69,7 +69,7 @@ static int unbind_key(gears_runtime *runtime, uint64_t key, task_record **ready)
     }
     gear_root *root = gear->root;
     root_retain(root);
-    status = gears_tree_delete(runtime->store, key);
+    status = gears_tree_delete(runtime->store.bindings, key);
     if (status == GEARS_OK && gear_is_promise(gear) && !gear->queue.has_contents) {
         gears_error_format(GEARS_ERROR_FAILED, "promise %" PRIu64 " was unbound, not kept", key);
         gears_promise_break(root, gears_failure_make(GEARS_ERROR_FAILED), ready);
@@ -108,5 +108,5 @@ int gears_snapshot(gears_scope *scope, gears_tree **snapshot) {
     if (status != GEARS_OK) {
         return status;
     }
-    return unlock_store(scope, gears_tree_snapshot(scope_runtime(scope)->store, snapshot));
+    return unlock_store(scope, gears_tree_snapshot(scope_runtime(scope)->store.bindings, snapshot));
 }

@@ -114,9 +114,9 @@ int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
     proxy_init(&graph->recorder, runtime, &recorder_ops);
     graph->memory = bump_heap_make(SIZE_MAX);
     atomic_init(&graph->references, 1);
-    pthread_mutex_lock(&runtime->gear_lock);
-    list_append(&runtime->graphs, &graph->link);
-    pthread_mutex_unlock(&runtime->gear_lock);
+    pthread_mutex_lock(&runtime->gears.lock);
+    list_append(&runtime->gears.graphs, &graph->link);
+    pthread_mutex_unlock(&runtime->gears.lock);
     *recorder = &graph->recorder.scope;
     return GEARS_OK;
 }
@@ -178,14 +178,14 @@ void gears_graph_destroy(gears_graph *graph) {
         return;
     }
     gears_runtime *runtime = graph->recorder.runtime;
-    pthread_mutex_lock(&runtime->gear_lock);
+    pthread_mutex_lock(&runtime->gears.lock);
     list_remove(&graph->link);
-    pthread_mutex_unlock(&runtime->gear_lock);
+    pthread_mutex_unlock(&runtime->gears.lock);
     gears_graph_release(graph);
 }
 
 void gears_graphs_free(gears_runtime *runtime) {
-    LIST_EACH (link, &runtime->graphs) {
+    LIST_EACH (link, &runtime->gears.graphs) {
         gears_graph_release(CONTAINER_OF(link, gears_graph, link));
     }
 }

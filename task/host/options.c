@@ -93,7 +93,7 @@ int gears_options_apply(gears_runtime *runtime, const gears_runtime_options *opt
 void gears_options_set_limits(gears_runtime *runtime, const gears_runtime_options *options) {
     if (runtime->meta.is_serial) {
         runtime->worker_count = 1;
-        atomic_store(&runtime->sleep.skips_search, true);
+        atomic_store(&runtime->sched.sleep.skips_search, true);
     }
     size_t suited = greater(PENDING_PER_WORKER * runtime->worker_count, LEAST_DEFAULT_PENDING);
     runtime->max_pending = options->max_pending ? lesser(options->max_pending, SIZE_MAX / 4)

@@ -10,6 +10,7 @@
 #include "task/graph/graph.h"
 #include "task/host/options.h"
 #include "task/meta.h"
+#include "task/sched/blocking.h"
 #include "task/system/acquire.h"
 #include "task/wait/waiter.h"
 #include "task/worker.h"
@@ -19,23 +20,23 @@
 /* Sets up all that cannot fail, so that free_runtime works from here on. */
 static void initialise(gears_runtime *runtime) {
     runtime->fork_generation = gears_fork_generation;
-    gears_sleep_init(&runtime->sleep);
-    gears_blocking_init(&runtime->blocking);
-    gears_condition_init(&runtime->serial_cond);
-    pthread_mutex_init(&runtime->wait_mutex, NULL);
+    gears_sleep_init(&runtime->sched.sleep);
+    gears_blocking_init(&runtime->blocking, gears_task_run_off_worker);
+    gears_condition_init(&runtime->wait.serial_cond);
+    pthread_mutex_init(&runtime->wait.mutex, NULL);
     pthread_mutex_init(&runtime->device_lock, NULL);
-    pthread_mutex_init(&runtime->store_lock, NULL);
-    pthread_mutex_init(&runtime->gear_lock, NULL);
-    list_init(&runtime->waiters);
-    list_init(&runtime->open_scopes);
-    list_init(&runtime->closed_scopes);
-    list_init(&runtime->untimed_waiters);
-    list_init(&runtime->quiescence_waiters);
-    list_init(&runtime->token_lists);
-    list_init(&runtime->acquisitions.held);
-    list_init(&runtime->promise_lists);
-    list_init(&runtime->gears);
-    list_init(&runtime->graphs);
+    pthread_mutex_init(&runtime->store.lock, NULL);
+    pthread_mutex_init(&runtime->gears.lock, NULL);
+    list_init(&runtime->wait.waiters);
+    list_init(&runtime->wait.open_scopes);
+    list_init(&runtime->wait.closed_scopes);
+    list_init(&runtime->wait.untimed_waiters);
+    list_init(&runtime->wait.quiescence_waiters);
+    list_init(&runtime->wait.token_lists);
+    list_init(&runtime->wait.acquisitions.held);
+    list_init(&runtime->store.promise_lists);
+    list_init(&runtime->gears.roots);
+    list_init(&runtime->gears.graphs);
 }
 
 static int open_scope(gears_runtime *runtime, outer_scope **outer) {
@@ -48,7 +49,7 @@ static int open_scope(gears_runtime *runtime, outer_scope **outer) {
 static int start(gears_runtime *runtime) {
     int status = gears_store_create(runtime);
     if (status == GEARS_OK) {
-        status = gears_tree_create(&runtime->spans);
+        status = gears_tree_create(&runtime->gears.spans);
     }
     if (status == GEARS_OK) {
         status = open_scope(runtime, &runtime->main_scope);
@@ -70,18 +71,18 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     int status = runtime->inspector ? gears_inspector_close(runtime->inspector, has_run) : GEARS_OK;
     gears_blocking_clear(&runtime->blocking);
     gears_scopes_free(runtime);
-    gears_tree_destroy(runtime->store);
-    gears_tree_destroy(runtime->spans);
+    gears_tree_destroy(runtime->store.bindings);
+    gears_tree_destroy(runtime->gears.spans);
     for (size_t route = 0; route < SHARED_ROUTES; route++) {
-        gears_fifo_clear(&runtime->shared[route]);
+        gears_fifo_clear(&runtime->sched.shared[route]);
     }
     gears_pool_clear_depot(&runtime->depot);
-    gears_sleep_clear(&runtime->sleep);
-    pthread_cond_destroy(&runtime->serial_cond);
-    pthread_mutex_destroy(&runtime->wait_mutex);
+    gears_sleep_clear(&runtime->sched.sleep);
+    pthread_cond_destroy(&runtime->wait.serial_cond);
+    pthread_mutex_destroy(&runtime->wait.mutex);
     pthread_mutex_destroy(&runtime->device_lock);
-    pthread_mutex_destroy(&runtime->store_lock);
-    pthread_mutex_destroy(&runtime->gear_lock);
+    pthread_mutex_destroy(&runtime->store.lock);
+    pthread_mutex_destroy(&runtime->gears.lock);
     free(runtime);
     return status;
 }
@@ -133,9 +134,9 @@ int gears_runtime_create_sized(const gears_runtime_options *options, size_t size
 /* From here on no task waits for a promise or an acquired gear, and none parks on a token. */
 static void cancel_everything(gears_runtime *runtime) {
     wait_lock(runtime);
-    runtime->is_closing = true;
-    atomic_store(&runtime->sleep.skips_search, true);
-    LIST_EACH (link, &runtime->open_scopes) {
+    runtime->wait.is_closing = true;
+    atomic_store(&runtime->sched.sleep.skips_search, true);
+    LIST_EACH (link, &runtime->wait.open_scopes) {
         gears_scope_cancel(CONTAINER_OF(link, outer_scope, link));
     }
     gears_acquisitions_end(runtime);
@@ -144,7 +145,7 @@ static void cancel_everything(gears_runtime *runtime) {
 
 /* So at rest no task is left, unless a resumer is on its way to queue one. */
 static bool has_drained(thread_waiter *waiter) {
-    return waiter->runtime->parked_count == 0 && gears_is_quiescent(waiter->runtime);
+    return waiter->runtime->wait.parked_count == 0 && gears_is_quiescent(waiter->runtime);
 }
 
 static void drain(gears_runtime *runtime) {
@@ -178,8 +179,8 @@ static failure *destroy_gears(gears_runtime *runtime) {
     gears_scope *scope = &runtime->system_scope->scope;
     gears_failure_release(scope->cause);
     scope->cause = NULL;
-    while (!list_is_empty(&runtime->gears)) {
-        destroy_gear(scope, CONTAINER_OF(runtime->gears.next, gear_root, link));
+    while (!list_is_empty(&runtime->gears.roots)) {
+        destroy_gear(scope, CONTAINER_OF(runtime->gears.roots.next, gear_root, link));
     }
     return gears_failure_retain(scope->cause);
 }

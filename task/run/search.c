@@ -19,19 +19,19 @@ static task_record *keep_batch(worker *self, void **batch, size_t count) {
         }
     }
     if (count > 1) {
-        sleep_notify(&self->runtime->sleep);
+        sleep_notify(&self->runtime->sched.sleep);
     }
     return count > 0 ? batch[0] : NULL;
 }
 
 static task_record *take_one(worker *self, task_route route) {
-    gears_queue *queue = &self->runtime->shared[route];
+    gears_queue *queue = &self->runtime->sched.shared[route];
     void *task = NULL;
     return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
 }
 
 static task_record *take_normal(worker *self, size_t most, bool takes_new) {
-    gears_queue *queue = &self->runtime->shared[ROUTE_NORMAL];
+    gears_queue *queue = &self->runtime->sched.shared[ROUTE_NORMAL];
     if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
         return NULL;
     }
@@ -63,7 +63,7 @@ static task_record *look_during_backoff(worker *self) {
     task_record *stolen = steal(self);
     task_record *fresh = take_normal(self, LARGEST_BATCH, true);
     if (stolen) {
-        backoff_note_theft(&self->runtime->backoff, stolen->parent);
+        backoff_note_theft(&self->runtime->sched.backoff, stolen->parent);
     }
     if (stolen && fresh) {
         schedule(self, fresh);
@@ -76,10 +76,11 @@ static task_record *look_everywhere(worker *self) {
     if (!task) {
         task = take_normal(self, LARGEST_BATCH, false);
     }
-    if (task || !backoff_allows_look(&self->runtime->backoff)) {
+    if (task || !backoff_allows_look(&self->runtime->sched.backoff)) {
         return task;
     }
-    task = backoff_is_on(&self->runtime->backoff) ? look_during_backoff(self) : look_freely(self);
+    task = backoff_is_on(&self->runtime->sched.backoff) ? look_during_backoff(self)
+                                                        : look_freely(self);
     if (!task) {
         task = take_one(self, ROUTE_LOW);
     }
@@ -96,25 +97,27 @@ static bool sees_work(gears_runtime *runtime) {
 }
 
 static void go_to_sleep(gears_runtime *runtime) {
-    unsigned sleepers = gears_sleep_announce(&runtime->sleep);
+    unsigned sleepers = gears_sleep_announce(&runtime->sched.sleep);
     if (sees_work(runtime)) {
-        gears_sleep_wake(&runtime->sleep, 1);
+        gears_sleep_wake(&runtime->sched.sleep, 1);
     } else if (sleepers == runtime->worker_count) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
-    gears_sleep_wait(&runtime->sleep);
+    gears_sleep_wait(&runtime->sched.sleep);
 }
 
 /* The last searcher stays: to sleep would only be to see the work, and wake again. Relaxed: a hint.
  */
 static bool is_held_back(gears_runtime *runtime) {
-    return backoff_is_on(&runtime->backoff) &&
-           searchers_in(atomic_load_explicit(&runtime->sleep.counts, memory_order_relaxed)) == 1;
+    return backoff_is_on(&runtime->sched.backoff) &&
+           searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
+               1;
 }
 
 /* It yields between rounds, in case the thread that would make work needs this core. */
 static task_record *search_for_a_while(worker *self) {
-    bool skips = atomic_load_explicit(&self->runtime->sleep.skips_search, memory_order_relaxed);
+    bool skips =
+        atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
     int64_t deadline = skips ? 0 : gears_clock_ns() + SEARCH_NS;
     task_record *task = look_everywhere(self);
     while (!task && (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
@@ -125,7 +128,7 @@ static task_record *search_for_a_while(worker *self) {
 }
 
 task_record *gears_find_work(worker *self) {
-    sleep_state *sleep = &self->runtime->sleep;
+    sleep_state *sleep = &self->runtime->sched.sleep;
     task_record *task = look_everywhere(self);
     if (task) {
         return task;
@@ -164,8 +167,9 @@ static task_record *take_in_turn(worker *self) {
     }
     default: {
         task_record *task = take_normal(self, 1, false);
-        return task || !backoff_allows_look(&self->runtime->backoff) ? task
-                                                                     : take_normal(self, 1, true);
+        return task || !backoff_allows_look(&self->runtime->sched.backoff)
+                   ? task
+                   : take_normal(self, 1, true);
     }
     }
 }

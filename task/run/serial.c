@@ -24,8 +24,8 @@ static bool wants_steps(thread_waiter *waiter) {
 
 void gears_serial_yield(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
-    pthread_cond_broadcast(&runtime->serial_cond);
-    while (runtime->worker_has_turn || (wants_steps(waiter) && !gears_is_quiescent(runtime))) {
+    pthread_cond_broadcast(&runtime->wait.serial_cond);
+    while (runtime->wait.worker_has_turn || (wants_steps(waiter) && !gears_is_quiescent(runtime))) {
         gears_waiter_sleep(waiter, NO_DEADLINE);
     }
 }
@@ -33,7 +33,7 @@ void gears_serial_yield(thread_waiter *waiter) {
 /* ---- The worker's side, in the lobby. */
 
 static bool all_want_steps(gears_runtime *runtime) {
-    LIST_EACH (link, &runtime->waiters) {
+    LIST_EACH (link, &runtime->wait.waiters) {
         if (!wants_steps(CONTAINER_OF(link, thread_waiter, link))) {
             return false;
         }
@@ -42,40 +42,40 @@ static bool all_want_steps(gears_runtime *runtime) {
 }
 
 static bool may_step(gears_runtime *runtime, bool is_out_of_patience) {
-    if (list_is_empty(&runtime->waiters)) {
-        return runtime->is_closing || is_out_of_patience;
+    if (list_is_empty(&runtime->wait.waiters)) {
+        return runtime->wait.is_closing || is_out_of_patience;
     }
     return all_want_steps(runtime);
 }
 
 static void give_turn_back(gears_runtime *runtime) {
-    runtime->worker_has_turn = false;
-    pthread_cond_broadcast(&runtime->serial_cond);
+    runtime->wait.worker_has_turn = false;
+    pthread_cond_broadcast(&runtime->wait.serial_cond);
 }
 
 static void await_others(gears_runtime *runtime) {
-    while (atomic_load(&runtime->off_worker_count) > 0) {
-        gears_condition_wait(&runtime->serial_cond, &runtime->wait_mutex, NO_DEADLINE);
+    while (atomic_load(&runtime->wait.off_worker_count) > 0) {
+        gears_condition_wait(&runtime->wait.serial_cond, &runtime->wait.mutex, NO_DEADLINE);
     }
 }
 
 static void await_turn(gears_runtime *runtime) {
-    unsigned naps = atomic_load(&runtime->has_run_unasked) ? MOST_NAPS : 0;
+    unsigned naps = atomic_load(&runtime->wait.has_run_unasked) ? MOST_NAPS : 0;
     if (!may_step(runtime, naps == MOST_NAPS)) {
         give_turn_back(runtime);
     }
     while (!may_step(runtime, naps >= MOST_NAPS)) {
         int64_t deadline = gears_clock_deadline(NAP_MS);
-        gears_condition_wait(&runtime->serial_cond, &runtime->wait_mutex, deadline);
+        gears_condition_wait(&runtime->wait.serial_cond, &runtime->wait.mutex, deadline);
         naps += gears_clock_ns() >= deadline;
     }
-    if (list_is_empty(&runtime->waiters) && !runtime->is_closing) {
-        atomic_store(&runtime->has_run_unasked, true);
+    if (list_is_empty(&runtime->wait.waiters) && !runtime->wait.is_closing) {
+        atomic_store(&runtime->wait.has_run_unasked, true);
     }
-    LIST_EACH (link, &runtime->waiters) {
+    LIST_EACH (link, &runtime->wait.waiters) {
         CONTAINER_OF(link, thread_waiter, link)->steps_left--;
     }
-    runtime->worker_has_turn = true;
+    runtime->wait.worker_has_turn = true;
     await_others(runtime);
 }
 
@@ -90,7 +90,7 @@ static task_record *take_all_queued(worker *self) {
     }
     for (size_t route = 0; route < SHARED_ROUTES; route++) {
         void *task = NULL;
-        while (gears_queue_get(&self->runtime->shared[route], &task)) {
+        while (gears_queue_get(&self->runtime->sched.shared[route], &task)) {
             task_push(&ready, task);
         }
     }

@@ -14,7 +14,7 @@ static int wake_from_inside(gears_token *token) {
 static void unpark(gears_token *token) {
     task_record *task = task_of_context(token->context);
     wait_list_remove(&task->scope.outer->parked_tokens, &token->link);
-    task_runtime(task)->parked_count--;
+    task_runtime(task)->wait.parked_count--;
     gears_schedule_shared(task);
 }
 
@@ -41,8 +41,8 @@ static bool park_for_outside(task_record *task, gears_token *token) {
     bool parked =
         !scope_is_cancelled(&task->scope) && token_change(token, TOKEN_OPEN, TOKEN_PARKED);
     if (parked) {
-        wait_list_add(&runtime->token_lists, &task->scope.outer->parked_tokens, &token->link);
-        runtime->parked_count++;
+        wait_list_add(&runtime->wait.token_lists, &task->scope.outer->parked_tokens, &token->link);
+        runtime->wait.parked_count++;
     }
     wait_unlock(runtime);
     return parked;

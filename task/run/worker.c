@@ -8,6 +8,7 @@
 #include "task/run/run.h"
 #include "task/run/search.h"
 #include "task/run/serial.h"
+#include "task/sched/blocking.h"
 
 #include <stdlib.h>
 
@@ -167,7 +168,7 @@ static int make_workers(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         worker *made = &runtime->workers[index];
         made->runtime = runtime;
-        made->urgent = &runtime->shared[ROUTE_HIGH];
+        made->urgent = &runtime->sched.shared[ROUTE_HIGH];
         made->victim = index;
         made->cache.depot = &runtime->depot;
         if (!gears_deque_init(&made->deque, FIRST_DEQUE_CAPACITY)) {
@@ -194,7 +195,7 @@ void gears_workers_stop(gears_runtime *runtime) {
     if (!runtime->workers) {
         return;
     }
-    gears_sleep_stop(&runtime->sleep, runtime->worker_count);
+    gears_sleep_stop(&runtime->sched.sleep, runtime->worker_count);
     for (size_t index = 0; index < runtime->worker_count; index++) {
         if (runtime->workers[index].has_thread) {
             pthread_join(runtime->workers[index].thread, NULL);

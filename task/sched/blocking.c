@@ -38,7 +38,7 @@ static void *serve(void *argument) {
     blocking_pool *pool = &self->runtime->blocking;
     gears_worker_enter(self);
     for (task_record *task = wait_for_task(pool, false); task; task = wait_for_task(pool, true)) {
-        gears_task_run_off_worker(self, task);
+        pool->run_task(self, task);
     }
     return NULL;
 }
@@ -79,7 +79,7 @@ static void add_wanted_threads(gears_runtime *runtime) {
     if (is_news) {
         snprintf(pool->refusal, sizeof pool->refusal, "%s", gears_last_error());
         pool->last_progress_ns = gears_clock_ns();
-        gears_sleep_wake(&runtime->sleep, 1);
+        gears_sleep_wake(&runtime->sched.sleep, 1);
     }
 }
 
@@ -126,7 +126,8 @@ bool gears_blocking_has_queue(blocking_pool *pool) {
     return any;
 }
 
-void gears_blocking_init(blocking_pool *pool) {
+void gears_blocking_init(blocking_pool *pool, void (*run_task)(worker *, task_record *)) {
+    pool->run_task = run_task;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->has_work, NULL);
 }

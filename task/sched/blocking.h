@@ -2,32 +2,9 @@
 #ifndef GEARS_TASK_SCHED_BLOCKING_H
 #define GEARS_TASK_SCHED_BLOCKING_H
 
-#include "task/task.h"
+#include "task/runtime.h"
 
 #include <pthread.h>
-
-enum {
-    MAX_BLOCKING_THREADS = 64,
-    BLOCKING_STALL_MS = 2000,
-    REFUSAL_SIZE = 160
-};
-
-typedef struct {
-    pthread_mutex_t lock;
-    pthread_cond_t has_work;
-    task_list queued;
-    size_t unfinished; /* queued or running */
-    size_t thread_count;
-    worker *threads[MAX_BLOCKING_THREADS];
-    bool is_stopping;
-
-    /* Set while a task waits for a thread that the system has refused. Threads that wait in the
-     * lobby then try again now and then, and report a stall if that does not help. It is set before
-     * a worker is woken, whose going to sleep again wakes those; all sequentially consistent. */
-    atomic_bool lacks_threads;
-    int64_t last_progress_ns; /* meanwhile: when it was set, or a task last started */
-    char refusal[REFUSAL_SIZE];
-} blocking_pool;
 
 static inline bool blocking_lacks_threads(blocking_pool *pool) {
     return atomic_load(&pool->lacks_threads);
@@ -47,7 +24,8 @@ typedef struct {
 /* `outer` may be NULL. */
 blocking_backlog gears_blocking_backlog(blocking_pool *pool, const outer_scope *outer);
 
-void gears_blocking_init(blocking_pool *pool);
+/* The threads call `run_task`, which ends with gears_off_worker_end. */
+void gears_blocking_init(blocking_pool *pool, void (*run_task)(worker *, task_record *));
 void gears_blocking_stop(blocking_pool *pool);
 
 /* After the workers have stopped too: one may still be unlocking the pool. */

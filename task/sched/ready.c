@@ -2,6 +2,7 @@
 #include "task/worker.h"
 
 #include "task/device.h"
+#include "task/sched/blocking.h"
 
 #include <limits.h>
 
@@ -11,45 +12,45 @@ enum {
 
 /* Relaxed, here and below: the lock guards the list, and outside it the head is only a hint. */
 static SLOW_PATH void spill(gears_runtime *runtime, task_record *task) {
-    spin_take(&runtime->spill_lock);
-    task->link = atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
-    atomic_store_explicit(&runtime->spilled, task, memory_order_relaxed);
-    spin_give(&runtime->spill_lock);
+    spin_take(&runtime->sched.spill_lock);
+    task->link = atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
+    atomic_store_explicit(&runtime->sched.spilled, task, memory_order_relaxed);
+    spin_give(&runtime->sched.spill_lock);
 }
 
 task_record *gears_take_spilled(gears_runtime *runtime) {
-    if (!atomic_load_explicit(&runtime->spilled, memory_order_relaxed)) {
+    if (!atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed)) {
         return NULL;
     }
-    spin_take(&runtime->spill_lock);
-    task_record *task = atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
+    spin_take(&runtime->sched.spill_lock);
+    task_record *task = atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
     if (task) {
-        atomic_store_explicit(&runtime->spilled, task->link, memory_order_relaxed);
+        atomic_store_explicit(&runtime->sched.spilled, task->link, memory_order_relaxed);
     }
-    spin_give(&runtime->spill_lock);
+    spin_give(&runtime->sched.spill_lock);
     return task;
 }
 
 bool gears_shared_is_empty(gears_runtime *runtime) {
     for (size_t route = 0; route < SHARED_ROUTES; route++) {
-        if (!fifo_is_empty(&runtime->shared[route])) {
+        if (!fifo_is_empty(&runtime->sched.shared[route])) {
             return false;
         }
     }
-    return !atomic_load_explicit(&runtime->spilled, memory_order_relaxed);
+    return !atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
 }
 
 /* A woken worker takes long to arrive, and until it does nobody else is woken. So a growing backlog
  * wakes more of them meanwhile. */
 static void queue_for_workers(gears_runtime *runtime, task_record *task, task_route route) {
-    gears_queue *queue = &runtime->shared[route];
+    gears_queue *queue = &runtime->sched.shared[route];
     size_t total = gears_fifo_put(queue, task);
     if (UNLIKELY(total == 0)) {
         spill(runtime, task);
     }
-    sleep_notify(&runtime->sleep);
-    if (total % BACKLOG_PER_WAKE_UP == 0 && sleep_has_sleepers(&runtime->sleep)) {
-        gears_sleep_wake(&runtime->sleep,
+    sleep_notify(&runtime->sched.sleep);
+    if (total % BACKLOG_PER_WAKE_UP == 0 && sleep_has_sleepers(&runtime->sched.sleep)) {
+        gears_sleep_wake(&runtime->sched.sleep,
                          (unsigned)lesser(fifo_length(queue) / BACKLOG_PER_WAKE_UP, UINT_MAX));
     }
 }

@@ -25,10 +25,10 @@ void gears_worker_reserve_sequences(worker *self) {
 void gears_scope_note_submitter(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     outer->is_submitted_to = true;
-    spin_take(&runtime->submitted_to_lock);
-    outer->next_submitted_to = runtime->submitted_to;
-    runtime->submitted_to = outer;
-    spin_give(&runtime->submitted_to_lock);
+    spin_take(&runtime->wait.submitted_to_lock);
+    outer->next_submitted_to = runtime->wait.submitted_to;
+    runtime->wait.submitted_to = outer;
+    spin_give(&runtime->wait.submitted_to_lock);
 }
 
 admission gears_admission_begin(gears_scope *scope) {

@@ -1,6 +1,7 @@
 #include "task/submit/describe.h"
 
 #include "task/device.h"
+#include "task/sched/blocking.h"
 
 #include <inttypes.h>
 

@@ -55,7 +55,7 @@ static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
 static SLOW_PATH int look_up(access_set *set, const gears_access *access, gears_gear **gear) {
     gears_runtime *runtime = scope_runtime(set->scope);
     if (!set->holds_store) {
-        pthread_mutex_lock(&runtime->store_lock);
+        pthread_mutex_lock(&runtime->store.lock);
         set->holds_store = true;
     }
     if (mode_is_for_promise(access->mode)) {
@@ -185,7 +185,7 @@ int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_acce
 
 void gears_accesses_clear(access_set *set) {
     if (set->holds_store) {
-        pthread_mutex_unlock(&scope_runtime(set->scope)->store_lock);
+        pthread_mutex_unlock(&scope_runtime(set->scope)->store.lock);
     }
     if (set->slots != set->few_slots) {
         free(set->slots);

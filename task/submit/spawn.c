@@ -47,7 +47,7 @@ int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     task_guard_frame(child, desc.frame.frame_size);
     task_count_child(parent, child, (uint64_t)parent->spawned);
     deque_push_in_room(&runner->deque, child);
-    sleep_notify(&runner->runtime->sleep);
+    sleep_notify(&runner->runtime->sched.sleep);
     return GEARS_OK;
 }
 

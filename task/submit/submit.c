@@ -73,9 +73,9 @@ static void fill_claims(const access_set *set, task_record *task) {
 
 /* The task that destroys a root takes it over from its domain. */
 static void disown(gear_root *root) {
-    pthread_mutex_lock(&root->runtime->gear_lock);
+    pthread_mutex_lock(&root->runtime->gears.lock);
     list_remove(&root->link);
-    pthread_mutex_unlock(&root->runtime->gear_lock);
+    pthread_mutex_unlock(&root->runtime->gears.lock);
 }
 
 static size_t room_for_promise_waits(const access_set *set) {

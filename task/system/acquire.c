@@ -42,12 +42,12 @@ static void add_by_thread(acquisition_registry *registry, acquisition *held) {
 }
 
 bool gears_thread_holds_a_gear(gears_runtime *runtime) {
-    return acquisition_holders(&runtime->acquisitions) > 0 &&
-           find_by_thread(&runtime->acquisitions, pthread_self());
+    return acquisition_holders(&runtime->wait.acquisitions) > 0 &&
+           find_by_thread(&runtime->wait.acquisitions, pthread_self());
 }
 
 static void add_held(task_record *task) {
-    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition_registry *registry = &task_runtime(task)->wait.acquisitions;
     acquisition *held = acquisition_of(task);
     list_append(&registry->held, &held->link);
     add_by_gear(&registry->by_gear, task, (uintptr_t)held->thread);
@@ -61,7 +61,7 @@ static void add_held(task_record *task) {
 }
 
 static void remove_held(task_record *task) {
-    acquisition_registry *registry = &task_runtime(task)->acquisitions;
+    acquisition_registry *registry = &task_runtime(task)->wait.acquisitions;
     acquisition *held = acquisition_of(task);
     list_remove(&held->link);
     gears_hash_table_remove(&registry->by_gear, &held->by_gear);
@@ -75,7 +75,7 @@ static void remove_held(task_record *task) {
 }
 
 static void add_abandoned(task_record *task) {
-    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    hash_table *abandoned = &task_runtime(task)->wait.acquisitions.abandoned;
     acquisition *earlier = find_by_gear(abandoned, gear_of(task), acquisition_of(task)->mode);
     if (earlier) {
         gears_hash_table_remove(abandoned, &earlier->by_gear);
@@ -85,7 +85,7 @@ static void add_abandoned(task_record *task) {
 
 /* It may not be there. */
 static void remove_abandoned(task_record *task) {
-    hash_table *abandoned = &task_runtime(task)->acquisitions.abandoned;
+    hash_table *abandoned = &task_runtime(task)->wait.acquisitions.abandoned;
     acquisition *held = acquisition_of(task);
     if (find_by_gear(abandoned, gear_of(task), held->mode) == held) {
         gears_hash_table_remove(abandoned, &held->by_gear);
@@ -215,7 +215,7 @@ static bool renew_claims(task_record *task) {
  * abandoned, and that nothing has queued behind, stands just where a new one would. */
 static task_record *adopt(gears_scope *scope, gears_access access) {
     gears_runtime *runtime = scope_runtime(scope);
-    hash_table *abandoned = &runtime->acquisitions.abandoned;
+    hash_table *abandoned = &runtime->wait.acquisitions.abandoned;
     wait_lock(runtime);
     if (!access.gear && abandoned->count > 0) {
         gears_find(scope, access.key, &access.gear);
@@ -340,7 +340,7 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
     gears_runtime *runtime = scope_runtime(scope);
     wait_lock(runtime);
     acquisition *held =
-        find_by_gear(&runtime->acquisitions.by_gear, gear, (uintptr_t)pthread_self());
+        find_by_gear(&runtime->wait.acquisitions.by_gear, gear, (uintptr_t)pthread_self());
     if (!held) {
         wait_unlock(runtime);
         return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
@@ -350,10 +350,10 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
 }
 
 void gears_acquisitions_end(gears_runtime *runtime) {
-    gears_hash_table_take_all(&runtime->acquisitions.by_gear);
-    gears_hash_table_take_all(&runtime->acquisitions.by_thread);
-    gears_hash_table_take_all(&runtime->acquisitions.abandoned);
-    LIST_EACH (link, &runtime->acquisitions.held) {
+    gears_hash_table_take_all(&runtime->wait.acquisitions.by_gear);
+    gears_hash_table_take_all(&runtime->wait.acquisitions.by_thread);
+    gears_hash_table_take_all(&runtime->wait.acquisitions.abandoned);
+    LIST_EACH (link, &runtime->wait.acquisitions.held) {
         list_remove(link);
         gears_schedule_shared(task_of_acquisition(CONTAINER_OF(link, acquisition, link)));
     }

@@ -3,7 +3,7 @@
 #define GEARS_TASK_SYSTEM_ACQUIRE_H
 
 #include "base/hash_table.h"
-#include "task/task.h"
+#include "task/runtime.h"
 
 #include <pthread.h>
 
@@ -27,14 +27,6 @@ typedef struct {
     hash_entry by_thread;  /* in its `by_thread`, if this one stands for its thread */
     list_link same_thread; /* a ring of all that the thread holds */
 } acquisition;
-
-/* A runtime's acquisitions, so that each is found in constant time. It changes in the lobby. */
-typedef struct {
-    list_link held;
-    hash_table by_gear;   /* those, by gear and thread */
-    hash_table by_thread; /* one of those for each thread */
-    hash_table abandoned; /* the latest that is pending for each gear and mode */
-} acquisition_registry;
 
 /* The threads that hold a gear. */
 static inline size_t acquisition_holders(const acquisition_registry *registry) {

@@ -71,8 +71,8 @@ bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
 }
 
 static outer_scope *make_scope(gears_runtime *runtime) {
-    if (!list_is_empty(&runtime->closed_scopes)) {
-        list_link *link = runtime->closed_scopes.next;
+    if (!list_is_empty(&runtime->wait.closed_scopes)) {
+        list_link *link = runtime->wait.closed_scopes.next;
         list_remove(link);
         return CONTAINER_OF(link, outer_scope, link);
     }
@@ -100,9 +100,9 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     wait_lock(runtime);
     outer_scope *outer = make_scope(runtime);
     if (outer) {
-        atomic_store(&outer->cancelled, runtime->is_closing);
+        atomic_store(&outer->cancelled, runtime->wait.is_closing);
         atomic_store(&outer->is_open, true);
-        list_append(&runtime->open_scopes, &outer->link);
+        list_append(&runtime->wait.open_scopes, &outer->link);
         *scope = &outer->scope;
     }
     wait_unlock(runtime);
@@ -201,9 +201,9 @@ static int check_waitable(gears_scope *scope, const char *call) {
  * follows looks again. */
 static void linger_for_device(const outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
-    backoff_end(&runtime->backoff);
+    backoff_end(&runtime->sched.backoff);
     int64_t deadline = gears_clock_ns() + LINGER_NS;
-    while (atomic_load_explicit(&runtime->off_worker_count, memory_order_relaxed) > 0 &&
+    while (atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0 &&
            atomic_load_explicit(&outer->finished, memory_order_relaxed) <
                atomic_load_explicit(&outer->submitted, memory_order_relaxed) &&
            gears_clock_ns() < deadline) {
@@ -257,7 +257,7 @@ int gears_scope_close(gears_scope *scope) {
     if (status != GEARS_ERROR_STALLED) {
         atomic_store(&outer->is_open, false);
         list_remove(&outer->link);
-        list_append(&runtime->closed_scopes, &outer->link);
+        list_append(&runtime->wait.closed_scopes, &outer->link);
     }
     wait_unlock(runtime);
     return after_wait(outer, status);
@@ -294,6 +294,6 @@ static void free_scopes_in(list_link *list) {
 }
 
 void gears_scopes_free(gears_runtime *runtime) {
-    free_scopes_in(&runtime->open_scopes);
-    free_scopes_in(&runtime->closed_scopes);
+    free_scopes_in(&runtime->wait.open_scopes);
+    free_scopes_in(&runtime->wait.closed_scopes);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "task/data/gear.h"
 #include "task/runtime.h"
+#include "task/sched/blocking.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -3,6 +3,7 @@
 #include "context/token.h"
 #include "task/data/store.h"
 #include "task/runtime.h"
+#include "task/system/acquire.h"
 
 /* A stuck task is in no list, and nobody else touches its flags, so the walk may use both. */
 typedef struct {
@@ -108,14 +109,14 @@ static void find_tokens(stuck_walk *walk, wait_list *tokens) {
 }
 
 static void find_all_causes(stuck_walk *walk, gears_runtime *runtime) {
-    WALK_EACH (walk, link, &runtime->acquisitions.held) {
+    WALK_EACH (walk, link, &runtime->wait.acquisitions.held) {
         acquisition *held = CONTAINER_OF(link, acquisition, link);
         find_cause(walk, (stuck_task){.task = task_of_acquisition(held)});
     }
-    WALK_EACH (walk, link, &runtime->promise_lists) {
+    WALK_EACH (walk, link, &runtime->store.promise_lists) {
         find_promise_waits(walk, CONTAINER_OF(link, wait_list, link));
     }
-    WALK_EACH (walk, link, &runtime->token_lists) {
+    WALK_EACH (walk, link, &runtime->wait.token_lists) {
         find_tokens(walk, CONTAINER_OF(link, wait_list, link));
     }
 }
@@ -138,9 +139,9 @@ static void find_own_causes(stuck_walk *walk, gears_runtime *runtime) {
 
 bool gears_visit_stuck(gears_runtime *runtime, const stuck_search *search) {
     /* 0 is for nodes that no walk has met. Once in 65,535 walks a node may be passed over. */
-    runtime->walks = (uint16_t)(runtime->walks % UINT16_MAX + 1);
-    stuck_walk walk = {.search = *search, .number = runtime->walks};
-    pthread_mutex_lock(&runtime->store_lock);
+    runtime->wait.walks = (uint16_t)(runtime->wait.walks % UINT16_MAX + 1);
+    stuck_walk walk = {.search = *search, .number = runtime->wait.walks};
+    pthread_mutex_lock(&runtime->store.lock);
     find_own_causes(&walk, runtime);
     find_effects(&walk);
     if (search->subject.outer) {
@@ -150,6 +151,6 @@ bool gears_visit_stuck(gears_runtime *runtime, const stuck_search *search) {
     for (task_record *task = walk.found.first; task; task = task->link) {
         task->flags &= (uint16_t)~TASK_FOUND;
     }
-    pthread_mutex_unlock(&runtime->store_lock);
+    pthread_mutex_unlock(&runtime->store.lock);
     return walk.search.budget > 0;
 }

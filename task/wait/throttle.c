@@ -15,6 +15,8 @@
 
 #include "base/clock.h"
 #include "task/data/store.h"
+#include "task/sched/blocking.h"
+#include "task/system/acquire.h"
 #include "task/wait/stuck.h"
 #include "task/wait/waiter.h"
 
@@ -83,7 +85,7 @@ static bool has_own_causes(outer_scope *outer) {
 /* Whether a token that is out may be what the backlog waits for. */
 static bool may_wait_for_token(outer_scope *outer) {
     return !list_is_empty(&outer->parked_tokens.members) ||
-           (outer->runtime->parked_count > 0 && !gears_thread_holds_a_gear(outer->runtime) &&
+           (outer->runtime->wait.parked_count > 0 && !gears_thread_holds_a_gear(outer->runtime) &&
             !gears_scope_awaits_promise(outer));
 }
 
@@ -217,9 +219,9 @@ static void update_backoff(outer_scope *outer, uint64_t load) {
     }
     spin_give(&outer->lock);
     if (load >= lesser(BACKOFF_BACKLOG, runtime->max_pending / 4)) {
-        backoff_end(&runtime->backoff);
+        backoff_end(&runtime->sched.backoff);
     } else if (is_fast) {
-        backoff_prolong(&runtime->backoff, &outer->scope, now);
+        backoff_prolong(&runtime->sched.backoff, &outer->scope, now);
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "task/run/serial.h"
+#include "task/sched/blocking.h"
+#include "task/system/acquire.h"
 #include "task/worker.h"
 
 enum {
@@ -12,7 +14,7 @@ enum {
 /* ---- Waking. */
 
 static void mark_awake(thread_waiter *waiter) {
-    waiter->runtime->blocked_holders -= waiter->is_blocked_holder;
+    waiter->runtime->wait.blocked_holders -= waiter->is_blocked_holder;
     waiter->is_blocked_holder = false;
     waiter->is_asleep = false;
 }
@@ -21,7 +23,8 @@ void gears_waiter_wake(thread_waiter *waiter) {
     if (waiter->is_asleep) {
         mark_awake(waiter);
         gears_runtime *runtime = waiter->runtime;
-        pthread_cond_broadcast(runtime->meta.is_serial ? &runtime->serial_cond : &waiter->wake_up);
+        pthread_cond_broadcast(runtime->meta.is_serial ? &runtime->wait.serial_cond
+                                                       : &waiter->wake_up);
     }
 }
 
@@ -32,20 +35,20 @@ static void wake_idle_list(list_link *list) {
 }
 
 static size_t free_holders(const gears_runtime *runtime) {
-    return acquisition_holders(&runtime->acquisitions) - runtime->blocked_holders;
+    return acquisition_holders(&runtime->wait.acquisitions) - runtime->wait.blocked_holders;
 }
 
 /* A waiter with no timeout is woken only if it is sure to find a stall. */
 static void wake_if_quiescent(gears_runtime *runtime) {
     if (runtime->meta.is_serial) {
-        pthread_cond_broadcast(&runtime->serial_cond);
+        pthread_cond_broadcast(&runtime->wait.serial_cond);
     }
     if (!gears_is_quiescent(runtime)) {
         return;
     }
-    wake_idle_list(&runtime->quiescence_waiters);
-    if (runtime->parked_count == 0 && free_holders(runtime) == 0) {
-        wake_idle_list(&runtime->untimed_waiters);
+    wake_idle_list(&runtime->wait.quiescence_waiters);
+    if (runtime->wait.parked_count == 0 && free_holders(runtime) == 0) {
+        wake_idle_list(&runtime->wait.untimed_waiters);
     }
 }
 
@@ -53,7 +56,7 @@ void gears_note_workers_asleep(gears_runtime *runtime) {
     wait_lock(runtime);
     wake_if_quiescent(runtime);
     if (blocking_lacks_threads(&runtime->blocking)) {
-        LIST_EACH (link, &runtime->waiters) {
+        LIST_EACH (link, &runtime->wait.waiters) {
             gears_waiter_wake(CONTAINER_OF(link, thread_waiter, link));
         }
     }
@@ -63,14 +66,14 @@ void gears_note_workers_asleep(gears_runtime *runtime) {
 /* Only the fall to 0 needs the lobby. While a worker is awake there is no stall, and the last one
  * to sleep tells the lobby. */
 void gears_off_worker_end(gears_runtime *runtime) {
-    size_t count = atomic_load(&runtime->off_worker_count);
+    size_t count = atomic_load(&runtime->wait.off_worker_count);
     while (count > 1) {
-        if (atomic_compare_exchange_weak(&runtime->off_worker_count, &count, count - 1)) {
+        if (atomic_compare_exchange_weak(&runtime->wait.off_worker_count, &count, count - 1)) {
             return;
         }
     }
     wait_lock(runtime);
-    if (atomic_fetch_sub(&runtime->off_worker_count, 1) == 1) {
+    if (atomic_fetch_sub(&runtime->wait.off_worker_count, 1) == 1) {
         wake_if_quiescent(runtime);
     }
     wait_unlock(runtime);
@@ -95,18 +98,18 @@ typedef enum {
 
 static bool workers_are_idle(gears_runtime *runtime) {
     return gears_shared_is_empty(runtime) &&
-           sleepers_in(atomic_load(&runtime->sleep.counts)) == runtime->worker_count;
+           sleepers_in(atomic_load(&runtime->sched.sleep.counts)) == runtime->worker_count;
 }
 
 /* The order of the tests matters. Work moves from a queue to a worker, and from a worker to
  * elsewhere; the last of it cannot come back from there while we are in the lobby; and a worker
  * does not sleep while there is work that it queued. */
 bool gears_is_quiescent(gears_runtime *runtime) {
-    return workers_are_idle(runtime) && atomic_load(&runtime->off_worker_count) == 0;
+    return workers_are_idle(runtime) && atomic_load(&runtime->wait.off_worker_count) == 0;
 }
 
 bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
-    return gears_is_quiescent(runtime) && runtime->parked_count == tokens &&
+    return gears_is_quiescent(runtime) && runtime->wait.parked_count == tokens &&
            free_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
 }
 
@@ -115,20 +118,20 @@ bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
  * submission is under way, and we look at no scope that has been idle since the last look. We only
  * try the locks, since their holders need not be quick. */
 static void sweep_submitted_to(gears_runtime *runtime) {
-    spin_take(&runtime->submitted_to_lock);
-    while (runtime->submitted_to && spin_try(&runtime->submitted_to->lock)) {
-        outer_scope *outer = runtime->submitted_to;
-        runtime->submitted_to = outer->next_submitted_to;
+    spin_take(&runtime->wait.submitted_to_lock);
+    while (runtime->wait.submitted_to && spin_try(&runtime->wait.submitted_to->lock)) {
+        outer_scope *outer = runtime->wait.submitted_to;
+        runtime->wait.submitted_to = outer->next_submitted_to;
         outer->is_submitted_to = false;
         spin_give(&outer->lock);
     }
-    spin_give(&runtime->submitted_to_lock);
+    spin_give(&runtime->wait.submitted_to_lock);
 }
 
 static bool is_submitted_to(gears_runtime *runtime) {
-    spin_take(&runtime->submitted_to_lock);
-    bool is_any = runtime->submitted_to != NULL;
-    spin_give(&runtime->submitted_to_lock);
+    spin_take(&runtime->wait.submitted_to_lock);
+    bool is_any = runtime->wait.submitted_to != NULL;
+    spin_give(&runtime->wait.submitted_to_lock);
     return is_any;
 }
 
@@ -155,8 +158,9 @@ static bool is_stalled_for_threads(const thread_waiter *waiter) {
         return false;
     }
     blocking_backlog backlog = gears_blocking_backlog(&runtime->blocking, waiter->outer);
-    return backlog.of_scope > 0 || (!waiter->has_timeout && runtime->parked_count == 0 &&
-                                    atomic_load(&runtime->off_worker_count) <= backlog.unfinished);
+    return backlog.of_scope > 0 ||
+           (!waiter->has_timeout && runtime->wait.parked_count == 0 &&
+            atomic_load(&runtime->wait.off_worker_count) <= backlog.unfinished);
 }
 
 /* ---- Waiting. */
@@ -164,16 +168,16 @@ static bool is_stalled_for_threads(const thread_waiter *waiter) {
 static void add_waiter(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
     gears_condition_init(&waiter->wake_up);
-    list_append(&runtime->waiters, &waiter->link);
+    list_append(&runtime->wait.waiters, &waiter->link);
     list_init(&waiter->scope_link);
     list_init(&waiter->idle_link);
     if (waiter->outer) {
         list_append(&waiter->outer->waiters, &waiter->scope_link);
     }
     if (waiter->wakes_when_quiescent) {
-        list_append(&runtime->quiescence_waiters, &waiter->idle_link);
+        list_append(&runtime->wait.quiescence_waiters, &waiter->idle_link);
     } else if (!waiter->has_timeout) {
-        list_append(&runtime->untimed_waiters, &waiter->idle_link);
+        list_append(&runtime->wait.untimed_waiters, &waiter->idle_link);
     }
 }
 
@@ -200,10 +204,10 @@ void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns) {
     waiter->is_asleep = true;
     waiter->is_blocked_holder =
         !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->holds(waiter);
-    runtime->blocked_holders += waiter->is_blocked_holder;
+    runtime->wait.blocked_holders += waiter->is_blocked_holder;
     pthread_cleanup_push(leave_cancelled, waiter);
-    gears_condition_wait(runtime->meta.is_serial ? &runtime->serial_cond : &waiter->wake_up,
-                         &runtime->wait_mutex, deadline_ns);
+    gears_condition_wait(runtime->meta.is_serial ? &runtime->wait.serial_cond : &waiter->wake_up,
+                         &runtime->wait.mutex, deadline_ns);
     pthread_cleanup_pop(0);
     mark_awake(waiter);
 }
@@ -248,7 +252,7 @@ int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
     waiter->has_timeout = timeout_ms >= 0;
     waiter->steps_left = gears_serial_steps(limit_ms);
-    backoff_end(&waiter->runtime->backoff);
+    backoff_end(&waiter->runtime->sched.backoff);
     add_waiter(waiter);
     int status = wait_for_condition(waiter, gears_clock_deadline(limit_ms));
     remove_waiter(waiter);

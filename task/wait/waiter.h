@@ -49,7 +49,7 @@ bool gears_is_stuck(gears_runtime *runtime, size_t tokens);
  * called by one who is seen to be active: a worker that is awake, or a holder of a lock that a
  * search for a stall takes. The second is called after the task's successors are queued. */
 static inline void off_worker_begin(gears_runtime *runtime) {
-    atomic_fetch_add(&runtime->off_worker_count, 1);
+    atomic_fetch_add(&runtime->wait.off_worker_count, 1);
 }
 
 void gears_off_worker_end(gears_runtime *runtime);

@@ -37,7 +37,7 @@ TEST(what_tasks_submit_makes_no_rush) {
         while (runs < round) {
             sched_yield();
         }
-        REQUIRE(runtime->backoff.until == 0);
+        REQUIRE(runtime->sched.backoff.until == 0);
     }
     finish_runtime();
 }
@@ -49,7 +49,7 @@ GEARS_CODE(require_normal_one_ran, gears_no_frame, frame) {
 
 /* A worker that is searching may have been allowed its look before a rush is set. */
 static void await_one_sleeper(void) {
-    while (sleepers_in(atomic_load(&runtime->sleep.counts)) != 1) {
+    while (sleepers_in(atomic_load(&runtime->sched.sleep.counts)) != 1) {
         test_sleep_ms(1);
     }
 }
@@ -58,8 +58,8 @@ static void await_one_sleeper(void) {
 TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
     start_runtime(1);
     await_one_sleeper();
-    runtime->backoff.next_look = INT64_MAX;
-    runtime->backoff.until = INT64_MAX;
+    runtime->sched.backoff.next_look = INT64_MAX;
+    runtime->sched.backoff.until = INT64_MAX;
     SUBMIT(.code = &count_run);
     SUBMIT(.code = &require_normal_one_ran, .priority = GEARS_LOW);
     gate = 1;
@@ -83,15 +83,15 @@ TEST(a_rush_ends_for_other_work_that_needs_stealing) {
     SUBMIT(.code = &spawn_and_stay, .priority = GEARS_HIGH);
     test_await(&runs, 1);
     await_one_sleeper();
-    runtime->backoff.scope = scope;
-    runtime->backoff.next_look = INT64_MAX;
-    runtime->backoff.until = INT64_MAX;
+    runtime->sched.backoff.scope = scope;
+    runtime->sched.backoff.next_look = INT64_MAX;
+    runtime->sched.backoff.until = INT64_MAX;
     runs = 2;
     test_await(&at_gate, 1);
     SUBMIT(.code = &wait_at_gate);
-    runtime->backoff.next_look = 0;
+    runtime->sched.backoff.next_look = 0;
     test_await(&at_gate, 2);
-    REQUIRE(runtime->backoff.until == 0);
+    REQUIRE(runtime->sched.backoff.until == 0);
     gate = 1;
     finish_runtime();
 }

@@ -25,7 +25,7 @@ static void await_waiters(size_t count) {
     for (size_t found = 0; found < count; test_sleep_ms(0)) {
         found = 0;
         wait_lock(runtime);
-        LIST_EACH (link, &runtime->waiters) {
+        LIST_EACH (link, &runtime->wait.waiters) {
             found++;
         }
         wait_unlock(runtime);
