@@ -37,12 +37,16 @@ struct gears_context {
     context_extras *extras;
     gears_data **slots;
     uint16_t slot_count;
-    uint8_t device;     /* the GPU that a task launches on */
-    uint8_t size_class; /* of the block that a task lies in */
-    bool is_task;
-    bool has_children;    /* spawned by the current sub-chain since its last join */
-    uint8_t weight_class; /* of a task: see task/wait/throttle.h */
     uint8_t library_next; /* if `next` is 0: see table.h */
+    bool is_task : 1;
+    bool has_children : 1; /* spawned by the current sub-chain since its last join */
+
+    /* The rest is for task/ alone. It lies here because a task's header has no other room. */
+    unsigned weight_class : 6; /* see task/wait/throttle.h */
+    uint8_t device;            /* the GPU that it launches on */
+    uint8_t size_class;        /* of the block that it lies in */
+    uint8_t phase;             /* a task_phase */
+    uint8_t route;             /* a task_route */
 };
 
 #define IS_IN_HEAD(member) (offsetof(gears_context, member) == offsetof(gears_context_head, member))

@@ -51,7 +51,7 @@ static int submit_on_home(gear_root *root, gears_code *code) {
 /* To launch on the gear is to bring its last contents to the lender's memory. */
 static int give_back(gears_context *context, void *frame) {
     (void)frame;
-    context->device = (uint8_t)mirror_in(context)->home->index;
+    task_set_device(task_of_context(context), mirror_in(context)->home->index);
     return gears_cuda_launch(context, &(gears_cuda_task){.function = only_gather}, NULL);
 }
 

@@ -63,7 +63,7 @@ void gears_coherence_survey(launch_order *order) {
 static void upload_leaf(gears_gear *leaf, unsigned mode, void *user) {
     const launch_order *order = user;
     launch_frame *frame = launch_of(order->step->task);
-    if (is_missing(frame, leaf, mode) && !errand_has_given_up(order->step)) {
+    if (is_missing(frame, leaf, mode) && !task_has_failed_copy(order->step->task)) {
         device *gpu = frame->gpu;
         bool is_small = order->missing_bytes <= SMALL_COPY;
         gears_transfer_add(order->step, &leaf->copies.entry->on[gpu->index],

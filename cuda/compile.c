@@ -77,9 +77,9 @@ static int add_node(const graph_builder *builder, const task_dag *dag, uint32_t 
     CUgraphNode added = NULL;
     int status = gears_launch_describe(&task->context, task->code->cuda, &frame);
     if (status == GEARS_OK) {
-        task->context.frame = &frame;
+        task_set_frame(task, &frame);
         status = add_described(builder, task, &added);
-        task->context.frame = task->frame;
+        task_set_frame(task, task->frame);
     }
     pool_give(&runner->cache, task, task->context.size_class);
     const graph_node *node = &dag->nodes[index];

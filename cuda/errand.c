@@ -22,7 +22,7 @@ bool gears_errand_await_stream(errand *step, device_stream *stream, uint64_t lim
 bool gears_errand_waits(errand *step) {
     task_record *task = step->task;
     gears_transfer_release(step);
-    if (atomic_load_explicit(&task->awaited, memory_order_relaxed) > 0) {
+    if (task_is_held(task)) {
         return true; /* the last of its transfers wakes it */
     }
     if (step->batch) {

@@ -21,11 +21,6 @@ typedef struct {
     const stream_batch *batch;
 } errand;
 
-/* A task whose copy has failed has its cause recorded, and asks for no more copies. */
-static inline bool errand_has_given_up(const errand *step) {
-    return (step->task->flags & TASK_SKIPS_FETCH) != 0;
-}
-
 /* Notes an obstacle. */
 void gears_errand_await(errand *step, task_list *waiters);
 

@@ -31,7 +31,7 @@ static bool may_drop_copies(task_record *task) {
 
 bool gears_fetch_advance(errand *step) {
     task_record *task = step->task;
-    bool is_ending = task->phase == PHASE_ENDING;
+    bool is_ending = task->context.phase == PHASE_ENDING;
     if (is_ending) {
         gears_parts_gather(step);
     }
@@ -45,7 +45,7 @@ bool gears_fetch_advance(errand *step) {
     if (may_drop_copies(task)) {
         gears_task_visit_absent(task, hand_leaf_to_host, step->engine);
     }
-    task->flags |= TASK_SKIPS_FETCH;
+    task_skip_next_fetch(task);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #define GEARS_CUDA_HUB_H
 
 #include "cuda/device.h"
+#include "task/run/hand_off.h"
 #include "task/worker.h"
 
 typedef struct launch_frame launch_frame;

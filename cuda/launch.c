@@ -38,7 +38,7 @@ static void finish(task_record *task) {
         gears_user_module_release(launch_of(task)->module);
     }
     bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
-    task->phase = goes_on ? PHASE_JOINED : PHASE_ENDING;
+    task_go_on(task, goes_on ? CHAIN_GOES_ON : CHAIN_ENDS);
     gears_launch_frame_end(task);
     gears_hub_return(task);
 }
@@ -121,7 +121,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
     gears_coherence_commit(task);
     if (!frame->ends_task) {
-        task->flags |= TASK_HAS_LAUNCHED;
+        task_note_launch(task);
     }
     gears_reserve_end(task);
     if (task_runtime(task)->launches_synchronously) {
@@ -136,7 +136,7 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
         await_end(order->step->engine, task);
         return;
     }
-    task->route = ROUTE_DEVICE; /* no user code is left, so it needs no worker */
+    task_leave_workers(task);
     if (task_is_inspected(task)) {
         gears_meta_release(task);
     }
@@ -198,18 +198,14 @@ static void send(task_record *task, const launch_order *order) {
 static bool must_withdraw(const errand *step) {
     task_record *task = step->task;
     const failure *fault = launch_of(task)->gpu->fault;
-    if (errand_has_given_up(step)) {
+    if (task_has_failed_copy(step->task)) {
         return true;
     }
     if (fault) {
         fail(task, gears_failure_report(fault, 0));
         return true;
     }
-    if (scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS)) {
-        gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
-        return true;
-    }
-    return false;
+    return task_take_cancellation(task);
 }
 
 void gears_launch_gather(device_engine *engine, task_record *task) {

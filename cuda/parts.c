@@ -56,10 +56,10 @@ static void split_step(device_engine *engine, task_record *task) {
     if (gears_errand_waits(&step)) {
         return;
     }
-    task->phase = PHASE_JOINED;
-    if (pass_copies_on(engine, task)) {
-        task->phase = PHASE_ENDING;
-        task->route = ROUTE_DEVICE;
+    bool has_passed = pass_copies_on(engine, task);
+    task_go_on(task, has_passed ? CHAIN_ENDS : CHAIN_GOES_ON);
+    if (has_passed) {
+        task_leave_workers(task);
     }
     gears_hub_return(task);
 }

@@ -131,12 +131,12 @@ static void bring_home(errand *step, directory_entry *record) {
         download(step, from);
         return;
     }
-    gears_scope_record(&step->task->scope, gears_failure_retain(fault), RANK_SKIPPED);
-    step->task->flags |= TASK_SKIPS_FETCH;
+    task_skip(step->task, fault);
+    task_note_failed_copy(step->task);
 }
 
 bool gears_record_is_home(errand *step, directory_entry *record) {
-    if (record->host_is_valid || errand_has_given_up(step)) {
+    if (record->host_is_valid || task_has_failed_copy(step->task)) {
         return record->host_is_valid;
     }
     if (!record->source) {

@@ -26,7 +26,7 @@ static gears_code cuda_task_code = {LIBRARY_SEGMENT(cuda_task_code), .name = "Cu
 /* Children must be done with the gears, but what they left on the device can stay there. */
 static int join_children(gears_context *context, void *frame) {
     (void)frame;
-    task_of_context(context)->flags |= TASK_SKIPS_FETCH;
+    task_skip_next_fetch(task_of_context(context));
     return gears_join(context, &cuda_task_code);
 }
 
@@ -78,7 +78,7 @@ static void give_frame(device_engine *engine, launch_frame *frame) {
 void gears_launch_frame_end(task_record *task) {
     launch_frame *frame = launch_of(task);
     if (frame->is_first_step) {
-        task->context.frame = frame->caller_frame;
+        task_set_frame(task, frame->caller_frame);
         give_frame(frame->gpu->engine, frame);
     }
 }
@@ -107,7 +107,7 @@ int gears_launch_frame_begin(gears_context *context,
     }
     frame->is_first_step = true;
     frame->ends_task = true;
-    context->frame = frame;
+    task_set_frame(task, frame);
     return step;
 }
 

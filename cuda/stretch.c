@@ -19,7 +19,7 @@ int gears_stretch_send(task_record *replay, device_stream *stream) {
         DEVICE_CALL(stream->gpu, graph_launch(launch_of(replay)->stretch->compiled, stream->handle),
                     "launching a CUDA graph");
     if (status == GEARS_OK) {
-        replay->flags &= (uint16_t)~TASK_LEAVES_POISON;
+        replay_allow_poison(replay);
     }
     return status;
 }
@@ -85,8 +85,7 @@ static bool reserve_as_one(device_engine *engine, task_record *replay) {
 /* Whatever the cause was, the tasks that it concerns will meet it themselves. */
 void gears_stretch_give_up(task_record *replay) {
     gears_runtime *runtime = task_runtime(replay);
-    gears_failure_release(replay->scope.cause);
-    replay->scope.cause = NULL;
+    replay_forget_failure(replay);
     gears_launch_frame_end(replay);
     gears_replay_start(replay);
     gears_off_worker_end(runtime);
@@ -99,7 +98,7 @@ static void start(device_engine *engine, task_record *replay) {
         gears_stretch_give_up(replay);
         return;
     }
-    replay->flags &= (uint16_t)~TASK_ALWAYS; /* so that a cancellation withdraws it */
+    replay_allow_cancellation(replay);
     frame->engine.step = gears_launch_gather;
     gears_launch_gather(engine, replay);
 }

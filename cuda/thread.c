@@ -80,7 +80,7 @@ void gears_hub_wake(device_engine *engine, task_list *waiters) {
 
 void gears_hub_return(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
-    if (task->route == ROUTE_DEVICE || (task->flags & TASK_ACQUIRES)) {
+    if (task->context.route == ROUTE_DEVICE || (task->flags & TASK_ACQUIRES)) {
         gears_task_run(&runtime_engine(runtime)->runner, task);
     } else {
         gears_schedule_shared(task);
@@ -122,9 +122,9 @@ static bool answer_mail(device_engine *engine) {
  * or else has come for its data. */
 static void take_step(device_engine *engine, task_record *task) {
     engine->stepping = task;
-    if (task->phase == PHASE_RUNNING) {
+    if (task->context.phase == PHASE_RUNNING) {
         ((hub_frame *)task->context.frame)->step(engine, task);
-    } else if (task->route == ROUTE_DEVICE) {
+    } else if (task->context.route == ROUTE_DEVICE) {
         gears_hub_return(task);
     } else {
         gears_fetch_step(engine, task);

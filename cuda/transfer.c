@@ -25,7 +25,7 @@ struct transfer {
 static void give_up(task_record *task, int status) {
     gears_error_format(status, "task '%s' failed: %s", code_name(task->code), gears_last_error());
     gears_task_note_error(task, status);
-    task->flags |= TASK_SKIPS_FETCH;
+    task_note_failed_copy(task);
 }
 
 /* A lost GPU is not the transfer's to report: its task meets that at its next step. */
@@ -60,10 +60,8 @@ static void drop_reference(transfer *copy) {
     for (directory_entry *record = copy->records; record; record = record->next_in_transfer) {
         settle(copy, record);
     }
-    /* Relaxed: the hub's thread owns the task. */
     task_record *starter = copy->starter;
-    if (atomic_fetch_sub_explicit(&starter->awaited, 1, memory_order_relaxed) == 1 &&
-        starter != engine->stepping) {
+    if (task_unhold(starter) && starter != engine->stepping) {
         task_list_append(&engine->ready, starter);
     }
     gears_hub_wake(engine, &copy->waiters);
@@ -243,7 +241,7 @@ static bool hold_back(errand *step, const transfer *added) {
     }
     *step->growing = *added;
     step->growing->number = ++step->engine->transfers_begun;
-    atomic_fetch_add_explicit(&step->task->awaited, 1, memory_order_relaxed);
+    task_hold(step->task);
     return true;
 }
 

@@ -114,7 +114,7 @@ void gears_check_release(checker *check, task_record *task) {
 /* A blocking task may wait for another, so it takes no turn. Neither an acquire nor the start of a
  * launch has code of the user's. */
 checked_step gears_check_before(checker *check, task_record *task, context_note *note) {
-    bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->route != ROUTE_DEVICE;
+    bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->context.route != ROUTE_DEVICE;
     checked_step step = {.has_turn = has_own_code && task->runner && !task->runner->has_no_deque};
     if (step.has_turn) {
         pthread_mutex_lock(&check->turn);

@@ -34,7 +34,8 @@ static uint64_t fingerprint_of(const gears_cuda_task *launch) {
 }
 
 static bool may_launch(const task_record *task) {
-    return task->code->cuda && (task->route == ROUTE_DEVICE || (task->route & ROUTE_EITHER));
+    return task->code->cuda &&
+           (task->context.route == ROUTE_DEVICE || (task->context.route & ROUTE_EITHER));
 }
 
 void gears_check_submitted(const task_record *task, context_note *note) {
@@ -48,8 +49,9 @@ void gears_meta_recorded(task_record *prototype) {
         return;
     }
     uint64_t fingerprint = fingerprint_of(prototype->code->cuda);
-    bool is_alike = prototype->sequence == NO_FINGERPRINT || prototype->sequence == fingerprint;
-    prototype->sequence = is_alike ? fingerprint : SEVERAL_FINGERPRINTS;
+    bool is_alike =
+        prototype->fingerprint == NO_FINGERPRINT || prototype->fingerprint == fingerprint;
+    prototype->fingerprint = is_alike ? fingerprint : SEVERAL_FINGERPRINTS;
 }
 
 static const task_record *prototype_of(const task_record *node) {
@@ -58,7 +60,7 @@ static const task_record *prototype_of(const task_record *node) {
 
 void gears_check_description(checker *check, const task_record *task, const context_note *note) {
     bool is_recorded = (task->flags & TASK_IS_NODE) != 0;
-    uint64_t expected = is_recorded ? prototype_of(task)->sequence : note->fingerprint;
+    uint64_t expected = is_recorded ? prototype_of(task)->fingerprint : note->fingerprint;
     if (expected == NO_FINGERPRINT || expected == fingerprint_of(task->code->cuda)) {
         return;
     }

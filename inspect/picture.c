@@ -138,7 +138,7 @@ static box *folded_box(pictures *all, run_mark mark) {
 }
 
 void gears_pictures_add_task(pictures *all, run_mark own, const task_record *task) {
-    box_kind kind = task && task->route == ROUTE_DEVICE ? BOX_ON_GPU : BOX_ON_CPU;
+    box_kind kind = task && task->context.route == ROUTE_DEVICE ? BOX_ON_GPU : BOX_ON_CPU;
     pthread_mutex_lock(&all->lock);
     all->task_count++;
     box *single = box_of(all, &all->tasks, own.task, own.task_name, kind);

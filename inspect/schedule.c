@@ -60,7 +60,7 @@ static bool make_room(scheduler *chooser) {
 }
 
 static bool has_poisoned_input(const task_record *task) {
-    for (size_t index = 0; task->phase == PHASE_NEW && index < task->claim_count; index++) {
+    for (size_t index = 0; task->context.phase == PHASE_NEW && index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (mode_reads(held->mode) && atomic_load(&held->granted) && held->queue->gear->poison) {
             return true;
@@ -70,8 +70,8 @@ static bool has_poisoned_input(const task_record *task) {
 }
 
 static bool runs_no_more(const task_record *task) {
-    return task->phase == PHASE_ENDING || scope_is_cancelled(&task->scope) ||
-           (task->phase == PHASE_JOINED && task->scope.cause) || has_poisoned_input(task);
+    return task->context.phase == PHASE_ENDING || scope_is_cancelled(&task->scope) ||
+           (task->context.phase == PHASE_JOINED && task->scope.cause) || has_poisoned_input(task);
 }
 
 static bool is_choice(const task_record *task) {
@@ -226,7 +226,7 @@ static ready_task take(scheduler *chooser) {
 static void log_step(schedule_log *log, ready_task chosen) {
     const task_record *task = chosen.task;
     const gears_code *code =
-        task->route == ROUTE_DEVICE ? task->code : gears_current_code(&task->context);
+        task->context.route == ROUTE_DEVICE ? task->code : gears_current_code(&task->context);
     logged_step entry = {.task = chosen.number, .count = 1};
     snprintf(entry.segment, sizeof entry.segment, "%s", code_name(code));
     logged_step *last = &log->recent[(log->entry_count + RECENT_STEPS - 1) % RECENT_STEPS];

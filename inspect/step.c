@@ -7,6 +7,7 @@
 #include "inspect/check.h"
 #include "inspect/course.h"
 #include "inspect/schedule.h"
+#include "task/run/hand_off.h"
 
 /* ---- The user's hook. */
 
@@ -101,19 +102,19 @@ int gears_meta_step(task_record *task) {
         return context_run(&task->context, 1);
     }
     inspector *tools = note->tools;
-    task->flags |= TASK_IS_WATCHED;
+    task_note_watched(task);
     begin(note, task);
     if (tools->recording && note->has_joined) {
         gears_course_join(note, false);
     }
-    bool is_slice = tools->recording && task->route != ROUTE_DEVICE;
+    bool is_slice = tools->recording && task->context.route != ROUTE_DEVICE;
     if (!tools->checker || !task_is_users(task)) {
         return run_segment(note, &task->context, is_slice);
     }
     checked_step checked = gears_check_before(tools->checker, task, note);
     int step = run_segment(note, &task->context, is_slice);
     gears_check_after(tools->checker, checked);
-    if (task->route == ROUTE_DEVICE) {
+    if (task->context.route == ROUTE_DEVICE) {
         gears_check_description(tools->checker, task, note);
     }
     return step;

@@ -43,7 +43,7 @@ static inline size_t task_size(const task_desc *desc) {
 
 _Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, domain) ==
                    sizeof(void *) + 2 * sizeof(int32_t),
-               "task_init clears `family`, `awaited` and `spawned` together");
+               "task_init clears `domain`, `join_count` and `spawned` together");
 
 /* All but the frame. Member by member: compound literals are built on the stack and copied, which
  * stalls. */
@@ -72,9 +72,9 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     task->code = desc->code;
     memset(&task->domain, 0, offsetof(task_record, claim_count) - offsetof(task_record, domain));
     task->claim_count = (uint32_t)desc->claim_count;
-    task->phase = PHASE_NEW;
-    task->route = (uint8_t)desc->route;
-    task->flags = (uint16_t)desc->flags;
+    context->phase = PHASE_NEW;
+    context->route = (uint8_t)desc->route;
+    task->flags = desc->flags;
 }
 
 /* The caller fills the slots and the claims. Returns NULL if there is no memory. */

@@ -59,12 +59,12 @@ task_route gears_task_place(task_record *task) {
     device_engine *engine = runtime_engine(task_runtime(task));
     size_t place = engine ? best_place(task, engine) : THE_HOST;
     if (place == THE_HOST) {
-        task->route &= (uint8_t)~ROUTE_EITHER;
-        return task->route;
+        task->context.route &= (uint8_t)~ROUTE_EITHER;
+        return task->context.route;
     }
     task->context.device = (uint8_t)place;
     context_set_next(&task->context, code_id(gears_device_code()));
     task->flags |= TASK_SKIPS_FETCH;
-    task->route = ROUTE_DEVICE;
+    task->context.route = ROUTE_DEVICE;
     return ROUTE_DEVICE;
 }

@@ -36,25 +36,31 @@ enum {
     SHARED_ROUTES = ROUTE_BLOCKING
 };
 
+/* A task's `flags`, of which there is room for 32. */
 enum {
-    TASK_SKIPS_FETCH = 1 << 0, /* once: its next segment does without a fetch of its gears */
-    TASK_HAS_SETTLED = 1 << 1, /* it is ending, and has seen to the copies of what ends with it */
-    /* A child was refused; later ones may rely on that one, so they are too. */
-    TASK_REFUSED = 1 << 2,
-    TASK_IS_PIECE = 1 << 3,        /* of a loop */
-    TASK_FOUND = 1 << 4,           /* during a walk of stuck.c */
-    TASK_HAS_LAUNCHED = 1 << 5,    /* so even what it only orders and writes has contents now */
-    TASK_CARRIES_JOIN = 1 << 6,    /* its parent's: see finish.h */
-    TASK_SKIPS_FAST_PATH = 1 << 7, /* it has a promise or a weight */
-    TASK_IS_NODE = 1 << 8,     /* of a graph, and it has not released its successors: see graph.h */
-    TASK_IS_WATCHED = 1 << 14, /* this only keeps its spawns off the quick path */
-    /* The rest are for tasks that the runtime submits for itself. */
-    TASK_ALWAYS = 1 << 9,    /* it fetches and runs even if it is skipped or cancelled */
-    TASK_DESTROYS = 1 << 10, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 1 << 11, /* it may be abandoned, so until it arrives it changes nothing */
-    TASK_LEAVES_POISON = 1 << 12, /* it is not skipped for it, and neither sets nor clears it */
-    TASK_HOLDS_GRAPH = 1 << 13,   /* it is a replay, and has a reference */
-    TASK_IS_TRANSFER = 1 << 15    /* see relay.h; the tools show it */
+    /* What kind of task it is. */
+    TASK_IS_PIECE = 1 << 0, /* of a loop */
+    TASK_IS_NODE =
+        1 << 1, /* of a graph, and it has not released its successors: see run/replay.h */
+    TASK_SKIPS_FAST_PATH = 1 << 2, /* it has a promise or a weight, which only run.c sees to */
+    TASK_IS_WATCHED = 1 << 3,      /* by a tool, which must see its spawns too */
+
+    /* How far it has got. */
+    TASK_CARRIES_JOIN = 1 << 4, /* it goes on with its parent's join when it ends: see run/run.h */
+    TASK_REFUSED = 1 << 5,     /* a child was refused; later ones may rely on it, so they are too */
+    TASK_SKIPS_FETCH = 1 << 6, /* its next segment runs without a fetch of its gears */
+    TASK_COPY_FAILED = 1 << 7, /* so the engine makes no more copies for its next segment */
+    TASK_HAS_LAUNCHED = 1 << 8, /* so even what it only orders and writes has contents now */
+    TASK_HAS_SETTLED = 1 << 9,  /* it is ending, and has seen to the copies of what ends with it */
+    TASK_FOUND = 1 << 10,       /* by the walk of wait/stuck.c that is under way */
+
+    /* For system tasks. */
+    TASK_ALWAYS = 1 << 11,   /* it fetches and runs even if it is skipped or cancelled */
+    TASK_DESTROYS = 1 << 12, /* it retires the root in its frame; only a failed fetch fails it */
+    TASK_ACQUIRES = 1 << 13, /* it may be abandoned, so until it arrives it changes nothing */
+    TASK_LEAVES_POISON = 1 << 14, /* poison does not skip it, and it neither sets nor clears any */
+    TASK_HOLDS_GRAPH = 1 << 15,   /* it is a replay, with a reference to its graph */
+    TASK_IS_TRANSFER = 1 << 16    /* it sends or receives a gear over MPI; the tools show it */
 };
 
 /* A task with any other flag takes the general path, in run.c. */
@@ -63,8 +69,8 @@ enum {
 };
 
 /* One block holds the task, its frame, its slots, its claims and its waits for promises, in that
- * order. One thread owns a task at a time; others touch only `awaited` and the scope's failure, and
- * stuck.c the flags and the link of one that cannot move. */
+ * order. One thread owns a task at a time; others touch only `join_count` and the scope's failure,
+ * and stuck.c the flags and the link of one that cannot move. */
 struct task_record {
     gears_context context;
     gears_scope scope; /* of its children; its own failure is kept here too */
@@ -76,21 +82,28 @@ struct task_record {
          * or NULL. It is only prefetched. */
         const char *prefetch_hint;
     };
-    uint64_t sequence; /* its place among its parent's tasks */
-    gears_code *code;  /* the segment that it was submitted with */
+    union {
+        uint64_t sequence;    /* its place among its parent's tasks, which ranks its failure */
+        uint64_t fingerprint; /* in a graph's prototype, which is no task: for the check */
+    };
+    gears_code *code; /* the segment that it was submitted with */
     child_domain *domain;
-    /* Until it starts, the claims that it waits for. Then each child that completes takes one off,
-     * and a join adds `spawned`: whichever brings the count to 0 goes on with the task. So to spawn
-     * takes no atomic; finish.h has how a join does without. While the GPUs' thread has the task,
-     * this counts its copies. */
-    _Atomic int32_t awaited;
-    int32_t spawned; /* since the last join */
+    /* One of these counts at a time, and it is back at 0 before the next does. */
+    union {
+        _Atomic int32_t unmet_claims; /* until it is ready: those that are not granted yet */
+        /* From then on: each child that completes takes one off, and a join adds `spawned`.
+         * Whichever brings it to 0 goes on with the task, so a spawn needs no atomic. */
+        _Atomic int32_t join_count;
+        _Atomic int32_t hold_count; /* while the engine has the task: its copies in flight */
+    };
+    int32_t spawned; /* children since the last join */
     uint32_t claim_count;
-    uint8_t phase;
-    uint8_t route;
-    uint16_t flags;
+    uint32_t flags;
     alignas(FRAME_ALIGNMENT) char frame[];
 };
+
+_Static_assert(sizeof(task_record) == (size_t)2 * CACHE_LINE,
+               "a larger header would slow every task");
 
 /* Most tasks are of this size. A pool is quicker where the size is a constant. */
 enum {
@@ -158,20 +171,20 @@ static inline task_record *task_pop(task_record **stack) {
     return task;
 }
 
-/* Takes one off `awaited`, and returns whether that brought it to 0. Each release publishes the
- * caller's work to the acquire of the last. Nobody else touches a count of 1, so then a plain store
- * will do. */
-static inline bool task_count_down(task_record *task) {
-    if (atomic_load_explicit(&task->awaited, memory_order_acquire) == 1) {
-        atomic_store_explicit(&task->awaited, 0, memory_order_relaxed);
+/* Takes one off `unmet_claims` or `join_count`, and returns whether that brought it to 0. Each
+ * release publishes the caller's work to the acquire of the last. Nobody else touches a count of 1,
+ * so then a plain store will do. */
+static inline bool count_down(_Atomic int32_t *count) {
+    if (atomic_load_explicit(count, memory_order_acquire) == 1) {
+        atomic_store_explicit(count, 0, memory_order_relaxed);
         return true;
     }
-    return atomic_fetch_sub_explicit(&task->awaited, 1, memory_order_acq_rel) == 1;
+    return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
 }
 
 /* Ends one of a task's waits, and pushes it if that was its last. */
 static inline void task_unblock(task_record *task, task_record **ready) {
-    if (task_count_down(task)) {
+    if (count_down(&task->unmet_claims)) {
         task_push(ready, task);
     }
 }

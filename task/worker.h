@@ -57,9 +57,9 @@ bool gears_schedule_all(task_record *ready);
 task_record *gears_take_spilled(gears_runtime *runtime);
 
 static inline bool may_keep(const worker *self, task_record *task) {
-    return !self->has_no_deque &&
-           (task->route == ROUTE_NORMAL ||
-            UNLIKELY(task->route == ROUTE_EITHER && gears_task_place(task) == ROUTE_NORMAL));
+    return !self->has_no_deque && (task->context.route == ROUTE_NORMAL ||
+                                   UNLIKELY(task->context.route == ROUTE_EITHER &&
+                                            gears_task_place(task) == ROUTE_NORMAL));
 }
 
 /* `self` is the calling thread's worker in the task's runtime, or NULL. */

@@ -29,7 +29,7 @@ static void visit_all_parts(dep_queue *whole, leaf_visitor *visit, void *user) {
 static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
                           void *user) {
     dep_queue *split = gears_task_split_of(task, held);
-    if (task->phase != PHASE_ENDING) {
+    if (task->context.phase != PHASE_ENDING) {
         if (split) {
             gears_visit_leaves(split, mode, visit, user);
         } else {
@@ -58,7 +58,7 @@ void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor
     }
     LIST_EACH (link, &task->domain->gears) {
         gear_root *root = CONTAINER_OF(link, gear_root, link);
-        bool is_done_with = task->phase == PHASE_ENDING && !root->is_borrowed;
+        bool is_done_with = task->context.phase == PHASE_ENDING && !root->is_borrowed;
         gears_visit_leaves(&root->gear.queue, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
                            user);
     }
@@ -77,7 +77,7 @@ static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
 }
 
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user) {
-    bool is_first_step = task->phase == PHASE_NEW || (task->flags & TASK_DESTROYS);
+    bool is_first_step = task->context.phase == PHASE_NEW || (task->flags & TASK_DESTROYS);
     gears_task_visit_leaves(task, is_first_step, visit_if_absent, &(absence_filter){visit, user});
 }
 

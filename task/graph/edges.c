@@ -114,10 +114,11 @@ static void find_ends(task_dag *dag) {
     dag->needs_no_worker = dag->node_count > 0;
     for (uint32_t index = 0; index < dag->node_count; index++) {
         graph_node *node = &dag->nodes[index];
-        dag->has_launches |= node->prototype->route == ROUTE_DEVICE || node->prototype->code->cuda;
+        dag->has_launches |=
+            node->prototype->context.route == ROUTE_DEVICE || node->prototype->code->cuda;
         atomic_store_explicit(&node->waiting, node->predecessor_count, memory_order_relaxed);
-        dag->needs_no_worker &= node->prototype->route == ROUTE_DEVICE;
-        dag->is_uniform &= node->prototype->route == ROUTE_NORMAL;
+        dag->needs_no_worker &= node->prototype->context.route == ROUTE_DEVICE;
+        dag->is_uniform &= node->prototype->context.route == ROUTE_NORMAL;
         dag->sink_count += node->edge_count == 0;
         if (node->predecessor_count == 0) {
             dag->sources[dag->source_count++] = index;

@@ -27,7 +27,7 @@ static bool add_roots(root_set *set, const task_record *task) {
 
 /* A host function must be called at each replay, so only a kernel can be in a CUDA graph. */
 static bool is_kernel_on(const task_record *task, size_t device) {
-    return task->route == ROUTE_DEVICE && task->context.device == device &&
+    return task->context.route == ROUTE_DEVICE && task->context.device == device &&
            gears_device_is_kernel(task->code->cuda);
 }
 

@@ -30,7 +30,8 @@ static bool is_prototype_for(const task_record *prototype, const task_desc *desc
     return prototype->code == desc->code && context_next(context) == desc->first &&
            context->frame_size == desc->frame.frame_size &&
            context->slot_count == desc->slot_count && context->device == desc->device &&
-           prototype->route == desc->route && prototype->flags == (desc->flags | TASK_IS_NODE);
+           prototype->context.route == desc->route &&
+           prototype->flags == (desc->flags | TASK_IS_NODE);
 }
 
 static void fill_prototype(task_record *prototype, gears_graph *graph, const task_desc *desc,

@@ -132,7 +132,7 @@ static bool leave_to_fan(worker *runner, task_record *replay, edge_range edges) 
     task_record *fan = task_take(&runner->cache, &replay->scope, &desc);
     if (fan) {
         fan->sequence = 0;
-        atomic_fetch_add_explicit(&replay->awaited, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&replay->join_count, 1, memory_order_relaxed);
         schedule(runner, fan);
     }
     return fan != NULL;
@@ -192,13 +192,13 @@ task_record *gears_replay_release_sink(task_record *replay) {
 void gears_replay_start(task_record *replay) {
     worker *runner = gears_this_worker;
     const task_dag *dag = frame_of_replay(replay)->dag;
-    replay->phase = PHASE_ENDING;
+    replay->context.phase = PHASE_ENDING;
     atomic_store_explicit(&frame_of_replay(replay)->unreleased_sinks, dag->sink_count,
                           memory_order_relaxed);
-    atomic_store_explicit(&replay->awaited, (int32_t)dag->sink_count + 1, memory_order_relaxed);
+    atomic_store_explicit(&replay->join_count, (int32_t)dag->sink_count + 1, memory_order_relaxed);
     queue_ready(runner, follow_many(runner, replay,
                                     (edge_range){dag->sources, dag->sources + dag->source_count}));
-    if (task_count_down(replay)) {
+    if (count_down(&replay->join_count)) {
         schedule_next(runner, replay);
     }
 }

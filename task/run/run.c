@@ -11,6 +11,11 @@
 #include "task/wait/throttle.h"
 #include "task/worker.h"
 
+/* Either holds until the task next looks for its data. */
+enum {
+    NO_FETCH_FLAGS = TASK_SKIPS_FETCH | TASK_COPY_FAILED
+};
+
 int gears_do_nothing(gears_context *context, void *frame) {
     (void)frame;
     return gears_exit(context);
@@ -60,8 +65,8 @@ static void check_inputs(task_record *task) {
 
 /* Returns false if the task has gone to the GPUs' thread, which will queue it again. */
 static bool have_data_on_host(task_record *task) {
-    if (task->flags & TASK_SKIPS_FETCH) {
-        task->flags &= (uint16_t)~TASK_SKIPS_FETCH;
+    if (task->flags & NO_FETCH_FLAGS) {
+        task->flags &= ~(uint32_t)NO_FETCH_FLAGS;
         return true;
     }
     return (task->claim_count == 0 && !task->domain) || !runtime_engine(task_runtime(task)) ||
@@ -75,19 +80,19 @@ static bool must_stop(const task_record *task) {
 /* Does what the phase asks, and leaves it PHASE_RUNNING or PHASE_ENDING. Here and below, false
  * means that another thread owns the task now. */
 static bool prepare(task_record *task) {
-    if (task->phase == PHASE_RESUMED) {
-        task->phase = PHASE_RUNNING;
+    if (task->context.phase == PHASE_RESUMED) {
+        task->context.phase = PHASE_RUNNING;
         gears_token_collect(&task->context); /* for an await, the result is the phase */
         return true;
     }
-    if (task->phase == PHASE_NEW && task->claim_count > 0 &&
+    if (task->context.phase == PHASE_NEW && task->claim_count > 0 &&
         !(task->flags & (TASK_DESTROYS | TASK_LEAVES_POISON))) {
         check_inputs(task);
     }
     if (!must_stop(task) && !have_data_on_host(task)) {
         return false;
     }
-    task->phase = must_stop(task) ? PHASE_ENDING : PHASE_RUNNING;
+    task->context.phase = must_stop(task) ? PHASE_ENDING : PHASE_RUNNING;
     return true;
 }
 
@@ -104,7 +109,7 @@ static bool take_turn(task_record *task) {
 static SLOW_PATH void stop_for_cancellation(task_record *task) {
     gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
     if (!(task->flags & TASK_ALWAYS)) {
-        task->phase = PHASE_ENDING;
+        task->context.phase = PHASE_ENDING;
     }
 }
 
@@ -117,17 +122,17 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
         return false;
     }
     gears_task_note_error(task, gears_explain_failure(gears_current_code(&task->context), step));
-    task->phase = PHASE_ENDING;
+    task->context.phase = PHASE_ENDING;
     return true;
 }
 
 static bool follow_step(task_record *task, int step) {
     if (step == STEP_EXIT) {
-        task->phase = PHASE_ENDING;
+        task->context.phase = PHASE_ENDING;
         return true;
     }
     if (step == STEP_JOIN) {
-        task->phase = PHASE_JOINED;
+        task->context.phase = PHASE_JOINED;
         return task_join(task);
     }
     return step == STEP_CONTINUE || take_rare_step(task, step);
@@ -158,10 +163,10 @@ static bool advance(task_record *task) {
     if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune(task)) {
         stop_for_cancellation(task);
     }
-    if (task->phase < PHASE_RUNNING && !prepare(task)) {
+    if (task->context.phase < PHASE_RUNNING && !prepare(task)) {
         return false;
     }
-    if (task->phase == PHASE_ENDING) {
+    if (task->context.phase == PHASE_ENDING) {
         return true;
     }
     if (task_is_inspected(task)) {
@@ -185,11 +190,11 @@ static void spread_poison(task_record *task) {
  * Relaxed: a sink behind it is still in the count, and releasing that publishes ours. */
 static task_record *release_node(task_record *task) {
     task_record *replay = task_of_scope(task->parent);
-    task->flags &= (uint16_t)~TASK_IS_NODE;
+    task->flags &= ~(uint32_t)TASK_IS_NODE;
     if (replay_node_is_sink(replay, task->sequence)) {
         return gears_replay_release_sink(replay);
     }
-    atomic_fetch_add_explicit(&replay->awaited, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&replay->join_count, 1, memory_order_relaxed);
     return gears_replay_advance(gears_this_worker, replay, (uint32_t)task->sequence);
 }
 
@@ -249,13 +254,13 @@ static SLOW_PATH bool settle_copies(task_record *task) {
     if ((task->flags & TASK_HAS_SETTLED) || !runtime_engine(task_runtime(task))) {
         return true;
     }
-    task->flags = (task->flags | TASK_HAS_SETTLED) & (uint16_t)~TASK_SKIPS_FETCH;
+    task->flags = (task->flags | TASK_HAS_SETTLED) & ~(uint32_t)NO_FETCH_FLAGS;
     return gears_task_fetch(task);
 }
 
 void gears_task_run(worker *runner, task_record *task) {
     task->runner = runner;
-    while (task->phase != PHASE_ENDING) {
+    while (task->context.phase != PHASE_ENDING) {
         if (!advance(task)) {
             return;
         }
@@ -269,7 +274,7 @@ void gears_task_run(worker *runner, task_record *task) {
     }
 }
 
-void gears_task_go_on(worker *runner, task_record *task, int step) {
+void gears_task_finish_step(worker *runner, task_record *task, int step) {
     if (follow_step(task, step)) {
         gears_task_run(runner, task);
     }

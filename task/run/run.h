@@ -11,7 +11,7 @@ enum {
 };
 
 /* Goes on with a task whose chain has returned `step`, as gears_task_run does. */
-void gears_task_go_on(worker *runner, task_record *task, int step);
+void gears_task_finish_step(worker *runner, task_record *task, int step);
 
 /* Returns false if the last child will go on with the task. */
 static inline bool task_join(task_record *task) {
@@ -22,7 +22,7 @@ static inline bool task_join(task_record *task) {
     task->spawned = 0;
     /* The release publishes the task to the last child; the acquire takes in the children's work.
      * Both pair with task_count_down. */
-    return atomic_fetch_add_explicit(&task->awaited, spawned, memory_order_acq_rel) == -spawned;
+    return atomic_fetch_add_explicit(&task->join_count, spawned, memory_order_acq_rel) == -spawned;
 }
 
 /* Joins a task that a worker owns. Returns what that runs now: the task, one of its children, or
@@ -125,7 +125,7 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
     if (flags & TASK_IS_NODE) {
         schedule_successors(runner, gears_replay_release_sink(parent));
     }
-    return task_count_down(parent) ? keep_or_queue(runner, parent) : NULL;
+    return count_down(&parent->join_count) ? keep_or_queue(runner, parent) : NULL;
 }
 
 #endif

@@ -98,7 +98,7 @@ static task_record *take_all_queued(worker *self) {
 }
 
 static void take_step(worker *self, task_record *task) {
-    if (task->route == ROUTE_DEVICE) {
+    if (task->context.route == ROUTE_DEVICE) {
         gears_device_take(task);
     } else {
         self->served = task->scope.outer;

@@ -50,7 +50,8 @@ static bool park_for_outside(task_record *task, gears_token *token) {
 
 bool gears_task_suspend(task_record *task) {
     if (task->flags & TASK_REFUSED) {
-        task->phase = PHASE_ENDING; /* the child that was refused may be the one to resume it */
+        task->context.phase =
+            PHASE_ENDING; /* the child that was refused may be the one to resume it */
         return true;
     }
     gears_token *token = context_token(&task->context);
@@ -58,7 +59,7 @@ bool gears_task_suspend(task_record *task) {
         gears_schedule_shared(task);
         return false;
     }
-    task->phase = PHASE_RESUMED;
+    task->context.phase = PHASE_RESUMED;
     if (token->is_internal) {
         token->wake = wake_from_inside;
         return !token_change(token, TOKEN_OPEN, TOKEN_PARKED);

@@ -69,17 +69,17 @@ static inline bool has_inputs_on_host(const task_record *task) {
 /* This and one of the next two tell that gears_task_run would do nothing before it ran the chain.
  */
 static inline bool has_no_special_case(const task_record *task) {
-    return !(task->flags & ~TASK_FAST_PATH_FLAGS) && !scope_is_cancelled(&task->scope) &&
+    return !(task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS) && !scope_is_cancelled(&task->scope) &&
            (LIKELY(task->claim_count == 0) || has_inputs_on_host(task));
 }
 
 static inline bool can_start_fast(const task_record *task) {
-    return task->phase == PHASE_NEW && has_no_special_case(task);
+    return task->context.phase == PHASE_NEW && has_no_special_case(task);
 }
 
 /* Now and then it must take the general path, to give others a turn. */
 static inline bool can_resume_fast(const task_record *task) {
-    return task->phase == PHASE_JOINED && !task->scope.cause && !task->domain &&
+    return task->context.phase == PHASE_JOINED && !task->scope.cause && !task->domain &&
            (task->context.turns + 1) % TURNS_PER_YIELD != 0 && has_no_special_case(task);
 }
 
@@ -91,7 +91,7 @@ static inline bool can_finish_fast(const task_record *task) {
 
 static inline int run_chain(worker *self, task_record *task) {
     task->runner = self;
-    task->phase = PHASE_RUNNING;
+    task->context.phase = PHASE_RUNNING;
     return context_step(&task->context);
 }
 
@@ -105,7 +105,8 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         step = run_chain(self, task);
         /* Keeps the two calls apart, since some processors foresee only one target for each. */
         __asm__ volatile("" : "+r"(step));
-    } else if (task->phase != PHASE_ENDING || (task->flags & ~TASK_FAST_PATH_FLAGS)) {
+    } else if (task->context.phase != PHASE_ENDING ||
+               (task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS)) {
         gears_task_run(self, task);
         return NULL;
     }
@@ -113,10 +114,10 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         return task_finish(self, task);
     }
     if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
-        task->phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
+        task->context.phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
         return worker_join(self, task);
     }
-    gears_task_go_on(self, task, step);
+    gears_task_finish_step(self, task, step);
     return NULL;
 }
 

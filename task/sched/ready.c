@@ -56,7 +56,7 @@ static void queue_for_workers(gears_runtime *runtime, task_record *task, task_ro
 }
 
 static task_route settled_route(task_record *task) {
-    return task->route & ROUTE_EITHER ? gears_task_place(task) : task->route;
+    return task->context.route & ROUTE_EITHER ? gears_task_place(task) : task->context.route;
 }
 
 void gears_schedule_shared(task_record *task) {

@@ -42,7 +42,7 @@ static SLOW_PATH int allow_child(task_record *parent) {
     }
     /* Takes the children that have completed off both counts. The acquire takes in their work, as
      * the one in a join does. */
-    parent->spawned += atomic_exchange_explicit(&parent->awaited, 0, memory_order_acq_rel);
+    parent->spawned += atomic_exchange_explicit(&parent->join_count, 0, memory_order_acq_rel);
     if (parent->spawned == INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "a task has %d children pending", INT32_MAX);
     }
@@ -75,21 +75,21 @@ void gears_task_accept(admission entry, task_record *task) {
 bool gears_task_enqueue_claims(task_record *task) {
     claim *claims = task_claims(task);
     promise_wait *next_wait = task_promise_waits(task);
-    int32_t awaited = 0;
+    int32_t unmet = 0;
     task->prefetch_hint = NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         claim *added = &claims[index];
         if (mode_is_for_promise(added->mode)) {
             task->flags |= TASK_SKIPS_FAST_PATH;
-            awaited += !gears_promise_enqueue(added, next_wait);
+            unmet += !gears_promise_enqueue(added, next_wait);
             next_wait += mode_needs_promise(added->mode);
         } else {
-            awaited += !dep_enqueue(added);
+            unmet += !dep_enqueue(added);
         }
     }
     /* Relaxed: nobody counts it down before we unlock. */
-    atomic_store_explicit(&task->awaited, awaited, memory_order_relaxed);
-    return awaited == 0;
+    atomic_store_explicit(&task->unmet_claims, unmet, memory_order_relaxed);
+    return unmet == 0;
 }
 
 /* A task that runs here may call a release callback, which may destroy another gear, and so on. The

@@ -54,7 +54,7 @@ static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *
                                          size_t count) {
     gears_data **slots = task->context.slots;
     claim *claims = (claim *)(void *)(slots + count);
-    int32_t awaited = 0;
+    int32_t unmet = 0;
     for (size_t index = 0; index < count; index++) {
         gears_gear *gear = accesses[index].gear;
         slots[index] = &gear->data;
@@ -62,10 +62,10 @@ static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *
         gear->queue.has_contents = true;
     }
     for (size_t index = 0; index < count; index++) {
-        awaited += !dep_enqueue(&claims[index]);
+        unmet += !dep_enqueue(&claims[index]);
     }
-    atomic_store_explicit(&task->awaited, awaited, memory_order_relaxed);
-    return awaited == 0;
+    atomic_store_explicit(&task->unmet_claims, unmet, memory_order_relaxed);
+    return unmet == 0;
 }
 
 /* `count` is the number of accesses, and `runner` is as in an admission. */

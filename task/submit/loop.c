@@ -12,7 +12,7 @@ static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
     task_desc desc = {.code = parent->code,
                       .first = code_id(gears_loop_code()),
                       .frame = {context->frame, context->frame_size, context->frame_size},
-                      .route = parent->route,
+                      .route = parent->context.route,
                       .flags = TASK_IS_PIECE,
                       .device = context->device};
     task_record *child = NULL;
@@ -35,7 +35,7 @@ static int halve(task_record *task, gears_range *range, size_t enough) {
     gears_range lower = {range->begin, range->begin + (range->end - range->begin) / 2,
                          range->grain};
     range->begin = lower.end;
-    if (task->route != ROUTE_NORMAL && place >= greater(enough, MAX_BLOCKING_THREADS)) {
+    if (task->context.route != ROUTE_NORMAL && place >= greater(enough, MAX_BLOCKING_THREADS)) {
         int status = spawn_piece(task, lower, place);
         return status == GEARS_OK ? gears_join(&task->context, gears_loop_code()) : status;
     }

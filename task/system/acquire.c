@@ -129,7 +129,7 @@ static void poison_first_writes(task_record *task) {
 static void arrive(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     acquisition *held = acquisition_of(task);
-    task->phase = PHASE_ENDING;
+    task->context.phase = PHASE_ENDING;
     wait_lock(runtime);
     if (held->state == ACQUISITION_ABANDONED) {
         remove_abandoned(task);

@@ -36,7 +36,8 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
     }
     gears_child_domain_drop_promise(parent->domain);
     gears_token *token = NULL;
-    int status = gears_token_create(ctx, &parent->phase, sizeof parent->phase, &token);
+    int status =
+        gears_token_create(ctx, &parent->context.phase, sizeof parent->context.phase, &token);
     if (status != GEARS_OK) {
         return status;
     }

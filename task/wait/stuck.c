@@ -149,7 +149,7 @@ bool gears_visit_stuck(gears_runtime *runtime, const stuck_search *search) {
         find_all_causes(&walk, runtime);
     }
     for (task_record *task = walk.found.first; task; task = task->link) {
-        task->flags &= (uint16_t)~TASK_FOUND;
+        task->flags &= ~(uint32_t)TASK_FOUND;
     }
     pthread_mutex_unlock(&runtime->store.lock);
     return walk.search.budget > 0;

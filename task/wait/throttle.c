@@ -34,7 +34,8 @@ enum {
 void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight) {
     outer_scope *outer = task->scope.outer;
     gears_runtime *runtime = outer->runtime;
-    size_t threads = task->route == ROUTE_BLOCKING ? MAX_BLOCKING_THREADS : runtime->worker_count;
+    size_t threads =
+        task->context.route == ROUTE_BLOCKING ? MAX_BLOCKING_THREADS : runtime->worker_count;
     size_t most = runtime->max_pending / (2 * threads + 2);
     size_t wanted = greater(lesser(size / BYTES_PER_WEIGHT, most), least_weight);
     if (wanted == 0 || runtime->meta.is_serial) {

@@ -123,7 +123,7 @@ TEST_EACH(a_refused_spawn_fails_its_parent_at_a_suspension_join_or_exit, 3) {
 /* It sets the counts as if nearly 2^31 children had come and gone. */
 GEARS_CODE(spawn_past_the_count, gears_no_frame, frame) {
     task_of_context(ctx)->spawned = INT32_MAX - 5;
-    task_of_context(ctx)->awaited = -(INT32_MAX - 5);
+    task_of_context(ctx)->join_count = -(INT32_MAX - 5);
     for (int index = 0; index < 10; index++) {
         REQUIRE_OK(gears_spawn(ctx, &count_run, NULL));
     }

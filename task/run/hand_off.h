@@ -1,0 +1,109 @@
+/* What cuda/ and inspect/ may do to a task that they have been handed. Outside task/, only these
+ * functions change a task's state. Each is for the thread that owns the task. */
+#ifndef GEARS_TASK_RUN_HAND_OFF_H
+#define GEARS_TASK_RUN_HAND_OFF_H
+
+#include "task/run/run.h"
+
+/* ---- Copies. */
+
+/* A task stays with the engine while it is *held*: once for each copy that it has in flight.
+ * Relaxed: only the engine's thread touches the count meanwhile. */
+static inline void task_hold(task_record *task) {
+    atomic_fetch_add_explicit(&task->hold_count, 1, memory_order_relaxed);
+}
+
+/* Returns whether that was the last hold. */
+static inline bool task_unhold(task_record *task) {
+    return atomic_fetch_sub_explicit(&task->hold_count, 1, memory_order_relaxed) == 1;
+}
+
+static inline bool task_is_held(task_record *task) {
+    return atomic_load_explicit(&task->hold_count, memory_order_relaxed) > 0;
+}
+
+/* For a task whose cause has been recorded. It lasts until the task next looks for its data. */
+static inline void task_note_failed_copy(task_record *task) {
+    task->flags |= TASK_COPY_FAILED;
+}
+
+static inline bool task_has_failed_copy(const task_record *task) {
+    return (task->flags & TASK_COPY_FAILED) != 0;
+}
+
+/* Its data is where its next segment needs it. */
+static inline void task_skip_next_fetch(task_record *task) {
+    task->flags |= TASK_SKIPS_FETCH;
+}
+
+/* ---- Launches. */
+
+/* The engine keeps a launch's state in a frame of its own, and puts the task's back afterwards. */
+static inline void task_set_frame(task_record *task, void *frame) {
+    task->context.frame = frame;
+}
+
+static inline void task_set_device(task_record *task, size_t index) {
+    task->context.device = (uint8_t)index;
+}
+
+/* For a launch in the middle of a chain. */
+static inline void task_note_launch(task_record *task) {
+    task->flags |= TASK_HAS_LAUNCHED;
+}
+
+/* No code of the user's is left, so the engine may complete the task itself. */
+static inline void task_leave_workers(task_record *task) {
+    task->context.route = ROUTE_DEVICE;
+}
+
+typedef enum {
+    CHAIN_GOES_ON, /* at its next segment, once its gears are on the host, as after a join */
+    CHAIN_ENDS
+} chain_outcome;
+
+/* Says what the task does when it is next run. */
+static inline void task_go_on(task_record *task, chain_outcome outcome) {
+    task->context.phase = outcome == CHAIN_GOES_ON ? PHASE_JOINED : PHASE_ENDING;
+}
+
+/* ---- Failure. */
+
+/* Makes the task end as skipped for an input that is lost. */
+static inline void task_skip(task_record *task, failure *cause) {
+    gears_scope_record(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
+}
+
+/* Makes the task end as cancelled, and returns true, if its scope has been. */
+static inline bool task_take_cancellation(task_record *task) {
+    bool is_cancelled = scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS);
+    if (is_cancelled) {
+        gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+    }
+    return is_cancelled;
+}
+
+/* ---- The replay of a kernel group. It leaves cancellation and poison to its nodes, unless it is
+ * launched as one CUDA graph. */
+
+static inline void replay_allow_cancellation(task_record *replay) {
+    replay->flags &= ~(uint32_t)TASK_ALWAYS;
+}
+
+static inline void replay_allow_poison(task_record *replay) {
+    replay->flags &= ~(uint32_t)TASK_LEAVES_POISON;
+}
+
+/* For a replay that falls back to its nodes, which will each meet the cause themselves. */
+static inline void replay_forget_failure(task_record *replay) {
+    gears_failure_release(replay->scope.cause);
+    replay->scope.cause = NULL;
+}
+
+/* ---- Tools. */
+
+static inline void task_note_watched(task_record *task) {
+    task->flags |= TASK_IS_WATCHED;
+}
+
+#endif
