@@ -7,6 +7,7 @@
 #define GEARS_CUDA_HUB_H
 
 #include "cuda/device.h"
+#include "task/data/residency.h"
 #include "task/run/hand_off.h"
 #include "task/worker.h"
 
@@ -89,5 +90,10 @@ void gears_hub_wake(device_engine *engine, task_list *waiters);
 
 /* Gives a task back to the runtime. One that needs no worker goes on at once. */
 void gears_hub_return(task_record *task);
+
+/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
+ */
+bool gears_device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
+                          uint64_t bytes);
 
 #endif

@@ -5,6 +5,8 @@
 #include "base/options.h"
 #include "codegear/dispatch.h"
 #include "inspect/detours.h"
+#include "task/host/host.h"
+#include "task/wait/waiter.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,9 @@
 #ifndef GEARS_INSPECT_INSPECTOR_H
 #define GEARS_INSPECT_INSPECTOR_H
 
+#include "task/data/gear.h"
 #include "task/meta.h"
+#include "task/worker.h"
 
 typedef struct recording recording;
 typedef struct checker checker;

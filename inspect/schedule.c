@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "task/submit/submit.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -67,3 +67,10 @@ int gears_check_may_block(const char *call) {
     }
     return GEARS_OK;
 }
+
+_Thread_local worker *gears_this_worker;
+
+void gears_worker_enter(worker *self) {
+    gears_this_worker = self;
+    gears_thread_take_signals(&self->runtime->threads);
+}

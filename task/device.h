@@ -1,11 +1,13 @@
-/* Between the runtime and the GPUs. cuda/ implements the first part, and uses the second. */
+/* What the runtime needs of the GPUs. cuda/ implements this, and task/ calls up into cuda/ through
+ * nothing else. */
 #ifndef GEARS_TASK_DEVICE_H
 #define GEARS_TASK_DEVICE_H
 
-#include "task/data/gear.h"
 #include "task/runtime.h"
 
 typedef struct device_group device_group;
+typedef struct device_root device_root;
+typedef struct gear_root gear_root;
 
 /* ---- What the runtime needs of the GPUs. The hub is all of them, with the thread that drives
  * them. */
@@ -20,10 +22,12 @@ void gears_device_close(device_engine *engine);
 /* Checks what does not depend on a task's slots. */
 int gears_device_check_launch(const gears_cuda_task *launch);
 
-/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
- */
-bool gears_device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
-                          uint64_t bytes);
+enum {
+    THE_HOST = GEARS_MAX_DEVICES
+};
+
+/* For a ready task with GEARS_EITHER: the GPU that it should run on, or THE_HOST. */
+size_t gears_device_choose(task_record *task);
 
 /* The first segment of a task that is placed on a GPU. */
 gears_code *gears_device_code(void);
@@ -52,27 +56,5 @@ int gears_device_pin(gear_root *root, size_t bytes, void **memory);
 
 /* Frees a mirror that nothing uses any more, without blocking. */
 void gears_device_discard(device_engine *engine, device_root *on_device);
-
-/* ---- What the hub needs of the runtime. */
-
-typedef void leaf_visitor(gears_gear *leaf, unsigned mode, void *user);
-
-void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, void *user);
-
-/* The node of a claimed leaf that the task has split since, or else NULL. */
-dep_queue *gears_task_split_of(const task_record *task, const claim *held);
-
-/* Visits the leaves that a task with no children running may use, as its own splits have left
- * them. After its first step a write is visited as an update, unless no segment or child of the
- * task can have written. Of a task that is ending, it visits those leaves that end with it: as
- * writes, or as updates if they are borrowed. */
-void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
-                             void *user);
-
-/* The same, for those leaves only that must be readied before the task goes on on the CPU. */
-void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user);
-
-/* Returns true if no leaf is absent. Otherwise the hub has the task. */
-bool gears_task_fetch(task_record *task);
 
 #endif

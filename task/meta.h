@@ -5,8 +5,10 @@
 #ifndef GEARS_TASK_META_H
 #define GEARS_TASK_META_H
 
-#include "task/data/gear.h"
 #include "task/runtime.h"
+
+typedef struct gear_note gear_note;
+typedef struct gear_root gear_root;
 
 /* Before the workers start: sets the runtime's `inspector` and `meta`, if a tool is asked for. */
 int gears_inspector_open(gears_runtime *runtime, const gears_runtime_options *options,

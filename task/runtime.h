@@ -148,6 +148,14 @@ static inline void wait_unlock(gears_runtime *runtime) {
     pthread_mutex_unlock(&runtime->wait.mutex);
 }
 
+/* This and gears_off_worker_end bracket the time that a task spends with a thread other than a
+ * worker. The first is called by one who is seen to be active: a worker that is awake, or a holder
+ * of a lock that a search for a stall takes. The second is called after the task's successors are
+ * queued. */
+static inline void off_worker_begin(gears_runtime *runtime) {
+    atomic_fetch_add(&runtime->wait.off_worker_count, 1);
+}
+
 /* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */
 static inline device_engine *runtime_engine(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->engine, memory_order_acquire);
@@ -168,10 +176,6 @@ static inline bool scope_is_usable(const gears_scope *scope) {
     return atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed) &&
            scope_runtime(scope)->fork_generation == gears_fork_generation;
 }
-
-/* gears_runtime_create, for options of our own size. The environment may be left unread. */
-int gears_runtime_make(const gears_runtime_options *options, bool reads_environment,
-                       gears_runtime **runtime);
 
 /* These refuse NULL, what was inherited through fork, a closed scope, and a recorder, whose
  * recording then fails for `call`. */

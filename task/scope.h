@@ -98,25 +98,18 @@ static inline bool scope_is_cancelled(const gears_scope *scope) {
 /* Keeps `cause` if nothing of lower rank is there. It takes over the caller's reference. */
 void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
 
-/* Counts tasks of an outer scope as complete. The caller is not in the lobby. */
-void gears_scope_count_done(outer_scope *outer, uint64_t count);
-
 static inline uint64_t scope_pending(outer_scope *outer) {
     uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
     return atomic_load(&outer->submitted) - finished;
 }
 
-/* In the lobby: whether at most `allowed` tasks are pending. If not, the scope's waiters will be
- * asked again when that may have changed. */
-bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
+/* To *help* a scope is to resume one of its tokens, or keep a promise that it waits for. Its
+ * `outside_helper` is the outside thread that has done so lately, or else one of these. */
+enum {
+    NO_HELPER,
+    SEVERAL_HELPERS
+};
 
-/* From outside the lobby: wakes those of its waiters whose conditions hold. */
-void gears_scope_wake_waiters(outer_scope *outer);
-
-/* In the lobby. */
-void gears_scope_cancel(outer_scope *outer);
-
-/* Frees every outer scope of a runtime that has stopped. */
-void gears_scopes_free(gears_runtime *runtime);
+void gears_scope_note_help(outer_scope *outer);
 
 #endif

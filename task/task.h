@@ -189,31 +189,4 @@ static inline void task_unblock(task_record *task, task_record **ready) {
     }
 }
 
-/* Runs a ready task until it ends or must wait. `runner` is NULL outside the runtime's threads. */
-void gears_task_run(worker *runner, task_record *task);
-
-/* Records this thread's error text as a failure that comes after the task's children so far. */
-void gears_task_note_error(task_record *task, int status);
-
-/* Poisons what a failed task writes, and gives up its claims. Returns the tasks that are now
- * ready, in a stack. */
-task_record *gears_task_release(task_record *task);
-
-void gears_task_clear_poison(task_record *task);
-
-/* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
-bool gears_task_suspend(task_record *task);
-
-/* In the lobby: revokes the tokens that a cancelled scope's tasks are parked on. */
-void gears_tokens_revoke(outer_scope *outer);
-
-/* Settles the route of a ready task that has ROUTE_EITHER, and returns it. */
-task_route gears_task_place(task_record *task);
-
-/* The first segment of a task with GEARS_LOOP. */
-gears_code *gears_loop_code(void);
-
-/* A segment that only exits. */
-int gears_do_nothing(gears_context *context, void *frame);
-
 #endif

@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 #include "task/meta.h"
-#include "task/wait/throttle.h"
-#include "task/worker.h"
+#include "task/sched/ready.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -92,7 +91,7 @@ static void settle(gear_root *promise, task_record **ready) {
         promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);
         /* Relaxed: the count that makes the task ready publishes it. */
         atomic_store_explicit(&wait->access->granted, true, memory_order_relaxed);
-        throttle_note_help(wait->access->task->scope.outer);
+        gears_scope_note_help(wait->access->task->scope.outer);
         end_wait(wait, ready);
     }
 }

@@ -1,5 +1,4 @@
-/* Which of a task's data a device must move. */
-#include "task/device.h"
+#include "task/data/residency.h"
 
 #include "task/data/domain.h"
 

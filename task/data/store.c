@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "llrb/tree.h"
-#include "task/worker.h"
+#include "task/sched/ready.h"
 
 #include <inttypes.h>
 

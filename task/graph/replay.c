@@ -41,7 +41,8 @@ static int submit_replay(gears_scope *scope, gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
-    replay_frame frame = {.dag = &graph->whole, .graph = graph};
+    replay_frame frame = {
+        .dag = &graph->whole, .graph = graph, .release_graph = gears_graph_release};
     task_desc desc;
     int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
     if (status != GEARS_OK) {

@@ -5,8 +5,10 @@
 
 #include "task/data/store.h"
 #include "task/proxy.h"
+#include "task/run/run.h"
 #include "task/runtime.h"
 #include "task/submit/submit.h"
+#include "task/wait/waiter.h"
 
 /* For a cleared scope. The runtime cannot be destroyed until it has been taken off again. */
 static inline void distributed_attach(outer_scope *outer, gears_runtime *runtime,
@@ -24,10 +26,6 @@ static inline void distributed_detach(outer_scope *outer) {
 static inline int submit_ranked(gears_scope *scope, const gears_task *task, uint64_t rank) {
     return gears_submit_end(scope, task->code, gears_submit_with(scope, task, 0, rank, NULL));
 }
-
-/* As gears_wait with no timeout. It stores the rank of a task's failure, with its marks, or else 0.
- */
-int gears_wait_ranked(gears_scope *scope, uint64_t *rank);
 
 /* Blocks until at most `allowed` tasks are pending, and returns whether that came in time. */
 bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeout_ms);

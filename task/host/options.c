@@ -1,4 +1,5 @@
-#include "task/host/options.h"
+/* Turning a user's options, and the environment, into the settings of a runtime. */
+#include "task/host/host.h"
 
 #include "base/error.h"
 #include "base/options.h"

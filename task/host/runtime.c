@@ -1,5 +1,5 @@
 /* Creating and destroying a runtime. */
-#include "task/runtime.h"
+#include "task/host/host.h"
 
 #include "allocator/memory.h"
 #include "base/clock.h"
@@ -8,12 +8,11 @@
 #include "task/data/store.h"
 #include "task/device.h"
 #include "task/graph/graph.h"
-#include "task/host/options.h"
 #include "task/meta.h"
+#include "task/run/workers.h"
 #include "task/sched/blocking.h"
 #include "task/system/acquire.h"
 #include "task/wait/waiter.h"
-#include "task/worker.h"
 
 #include <stdlib.h>
 

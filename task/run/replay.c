@@ -1,6 +1,9 @@
 /* Going along the edges of a run: making each node's task when that is ready. */
 #include "task/run/run.h"
 
+#include "task/data/gear.h"
+#include "task/desc.h"
+
 enum {
     MOST_EDGES_AT_ONCE = 64
 };

@@ -1,15 +1,13 @@
 /* The life of a task, from the moment that it is ready until it completes. */
-#include "task/task.h"
+#include "task/run/run.h"
 
 #include "codegear/dispatch.h"
 #include "context/token.h"
 #include "task/data/domain.h"
+#include "task/data/residency.h"
 #include "task/data/store.h"
-#include "task/device.h"
 #include "task/meta.h"
-#include "task/run/run.h"
 #include "task/wait/throttle.h"
-#include "task/worker.h"
 
 /* Either holds until the task next looks for its data. */
 enum {
@@ -234,7 +232,7 @@ static void complete(worker *runner, task_record *task) {
         gears_root_retire(*(gear_root **)(void *)task->frame);
     }
     if (task->flags & TASK_HOLDS_GRAPH) {
-        gears_graph_release(frame_of_replay(task)->graph);
+        frame_of_replay(task)->release_graph(frame_of_replay(task)->graph);
     }
     if (task->scope.cause) {
         uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
@@ -278,4 +276,13 @@ void gears_task_finish_step(worker *runner, task_record *task, int step) {
     if (follow_step(task, step)) {
         gears_task_run(runner, task);
     }
+}
+
+/* A host's thread may run a release callback here, which a pthread_cancel must not cut short. */
+void gears_task_run_off_worker(worker *runner, task_record *task) {
+    gears_runtime *runtime = task_runtime(task); /* first: the task may be freed */
+    int cancel_state = thread_disable_cancel();
+    gears_task_run(runner, task);
+    gears_off_worker_end(runtime);
+    thread_restore_cancel(cancel_state);
 }

@@ -3,15 +3,61 @@
 #define GEARS_TASK_RUN_RUN_H
 
 #include "task/deps/queue.h"
-#include "task/graph/graph.h"
-#include "task/worker.h"
+#include "task/run/replay.h"
+#include "task/sched/ready.h"
+#include "task/wait/waiter.h"
 
 enum {
     TURNS_PER_YIELD = 64
 };
 
+/* Runs a ready task until it ends or must wait. `runner` is NULL outside the runtime's threads. */
+void gears_task_run(worker *runner, task_record *task);
+
+/* Records this thread's error text as a failure that comes after the task's children so far. */
+void gears_task_note_error(task_record *task, int status);
+
+/* Poisons what a failed task writes, and gives up its claims. Returns the tasks that are now
+ * ready, in a stack. */
+task_record *gears_task_release(task_record *task);
+
+void gears_task_clear_poison(task_record *task);
+
+/* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
+bool gears_task_suspend(task_record *task);
+
+/* In the lobby: revokes the tokens that a cancelled scope's tasks are parked on. */
+void gears_tokens_revoke(outer_scope *outer);
+
+/* A segment that only exits. */
+int gears_do_nothing(gears_context *context, void *frame);
+
+/* Runs a task that has left the workers, on this thread, and then counts it as returned. */
+void gears_task_run_off_worker(worker *runner, task_record *task);
+
 /* Goes on with a task whose chain has returned `step`, as gears_task_run does. */
 void gears_task_finish_step(worker *runner, task_record *task, int step);
+
+static inline void worker_flush_done(worker *self) {
+    self->unflushed_done += self->unused_sequences;
+    self->unused_sequences = 0;
+    if (self->unflushed_done > 0) {
+        gears_scope_count_done(self->served, self->unflushed_done);
+        self->unflushed_done = 0;
+        self->ended_outer_task = true;
+    }
+}
+
+/* Counts the completion of a task of an outer scope. */
+static inline void worker_count_done(worker *self, outer_scope *outer) {
+    if (!self || self->has_no_deque) {
+        gears_scope_count_done(outer, 1);
+        return;
+    }
+    if (++self->unflushed_done >= self->runtime->flush_batch) {
+        worker_flush_done(self);
+    }
+}
 
 /* Returns false if the last child will go on with the task. */
 static inline bool task_join(task_record *task) {
@@ -44,30 +90,6 @@ static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
         schedule(self, newest);
     }
     return task_join(task) ? task : NULL;
-}
-
-/* Keeps a task that is ready, if the worker may run it, or else queues it. */
-static inline task_record *keep_or_queue(worker *self, task_record *task) {
-    if (task && UNLIKELY(!self || !may_keep(self, task))) {
-        gears_schedule_shared(task);
-        return NULL;
-    }
-    return task;
-}
-
-/* Queues a stack of ready tasks but for the first that was pushed, which it returns. */
-static inline task_record *queue_all_but_one(worker *self, task_record *ready) {
-    while (ready && UNLIKELY(ready->link)) {
-        schedule(self, task_pop(&ready));
-    }
-    return ready;
-}
-
-static inline void schedule_successors(worker *self, task_record *ready) {
-    ready = queue_all_but_one(self, ready);
-    if (ready) {
-        schedule_next(self, ready);
-    }
 }
 
 static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *parent) {

@@ -1,4 +1,5 @@
-#include "task/run/search.h"
+/* Where a worker finds its next task, when it has none of its own or others are due a turn. */
+#include "task/run/workers.h"
 
 #include "base/clock.h"
 #include "task/wait/waiter.h"

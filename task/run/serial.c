@@ -1,40 +1,27 @@
-#include "task/run/serial.h"
+/* A serial run: one worker runs one segment at a time, in an order that inspect/ chooses.
+ *
+ * For that order to repeat, nothing else may move meanwhile. So the worker has the *turn* only
+ * while an outside thread waits in the lobby, and the wait ends only when the turn is back. Work on
+ * a GPU is part of the step that started it. A timeout counts steps, not time, for as long as
+ * there are any to take. */
+#include "task/run/workers.h"
 
 #include "base/clock.h"
 #include "task/device.h"
 #include "task/meta.h"
-#include "task/run/search.h"
 
 /* A program may wait for its tasks in a way of its own, such as a sleep. So the worker goes on
  * unasked in the end. It counts naps, since a stop in a debugger then costs only one. */
 enum {
     NAP_MS = 2,
-    MOST_NAPS = 1000,
-    STEPS_PER_MS = 1000
+    MOST_NAPS = 1000
 };
-
-uint64_t gears_serial_steps(int64_t timeout_ms) {
-    bool is_endless = timeout_ms < 0 || timeout_ms > INT64_MAX / STEPS_PER_MS;
-    return is_endless ? UINT64_MAX : (uint64_t)timeout_ms * STEPS_PER_MS + 1;
-}
-
-static bool wants_steps(thread_waiter *waiter) {
-    return waiter->steps_left > 0 && !waiter->holds(waiter);
-}
-
-void gears_serial_yield(thread_waiter *waiter) {
-    gears_runtime *runtime = waiter->runtime;
-    pthread_cond_broadcast(&runtime->wait.serial_cond);
-    while (runtime->wait.worker_has_turn || (wants_steps(waiter) && !gears_is_quiescent(runtime))) {
-        gears_waiter_sleep(waiter, NO_DEADLINE);
-    }
-}
 
 /* ---- The worker's side, in the lobby. */
 
 static bool all_want_steps(gears_runtime *runtime) {
     LIST_EACH (link, &runtime->wait.waiters) {
-        if (!wants_steps(CONTAINER_OF(link, thread_waiter, link))) {
+        if (!waiter_wants_steps(CONTAINER_OF(link, thread_waiter, link))) {
             return false;
         }
     }

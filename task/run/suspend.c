@@ -1,10 +1,7 @@
 /* Parking a task on its token, and waking it. */
-#include "task/task.h"
+#include "task/run/run.h"
 
 #include "context/token.h"
-#include "task/runtime.h"
-#include "task/wait/throttle.h"
-#include "task/worker.h"
 
 static int wake_from_inside(gears_token *token) {
     gears_schedule_shared(task_of_context(token->context));
@@ -24,7 +21,7 @@ static int wake_from_outside(gears_token *token) {
     gears_runtime *runtime = task_runtime(task_of_context(token->context));
     int status = gears_runtime_check(runtime);
     if (status == GEARS_OK) {
-        throttle_note_help(task_of_context(token->context)->scope.outer);
+        gears_scope_note_help(task_of_context(token->context)->scope.outer);
         wait_lock(runtime);
         unpark(token);
         wait_unlock(runtime);

@@ -1,34 +1,17 @@
 /* A worker's loop, and the starting and stopping of workers. */
-#include "task/worker.h"
+#include "task/run/workers.h"
 
 #include "allocator/memory.h"
 #include "base/thread.h"
 #include "codegear/dispatch.h"
+#include "task/data/gear.h"
 #include "task/meta.h"
-#include "task/run/run.h"
-#include "task/run/search.h"
-#include "task/run/serial.h"
-#include "task/sched/blocking.h"
 
 #include <stdlib.h>
 
 enum {
     FIRST_DEQUE_CAPACITY = 256
 };
-
-_Thread_local worker *gears_this_worker;
-
-void gears_worker_enter(worker *self) {
-    gears_this_worker = self;
-    gears_thread_take_signals(&self->runtime->threads);
-}
-
-bool gears_worker_has_other_work(worker *self) {
-    if (self->has_no_deque) {
-        return gears_blocking_has_queue(&self->runtime->blocking);
-    }
-    return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
-}
 
 static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
     worker_flush_done(self);

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "task/wait/waiter.h"
 #include "task/worker.h"
 
 #include <stdio.h>

@@ -1,5 +1,4 @@
-/* Putting ready tasks in the queues that all workers share. */
-#include "task/worker.h"
+#include "task/sched/ready.h"
 
 #include "task/device.h"
 #include "task/sched/blocking.h"
@@ -55,6 +54,19 @@ static void queue_for_workers(gears_runtime *runtime, task_record *task, task_ro
     }
 }
 
+task_route gears_task_place(task_record *task) {
+    size_t place = gears_device_choose(task);
+    if (place == THE_HOST) {
+        task->context.route &= (uint8_t)~ROUTE_EITHER;
+        return task->context.route;
+    }
+    task->context.device = (uint8_t)place;
+    context_set_next(&task->context, code_id(gears_device_code()));
+    task->flags |= TASK_SKIPS_FETCH;
+    task->context.route = ROUTE_DEVICE;
+    return ROUTE_DEVICE;
+}
+
 static task_route settled_route(task_record *task) {
     return task->context.route & ROUTE_EITHER ? gears_task_place(task) : task->context.route;
 }
@@ -90,4 +102,11 @@ bool gears_schedule_all(task_record *ready) {
         gears_schedule_shared(task);
     }
     return any_is_for_cpu;
+}
+
+bool gears_worker_has_other_work(worker *self) {
+    if (self->has_no_deque) {
+        return gears_blocking_has_queue(&self->runtime->blocking);
+    }
+    return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
 }

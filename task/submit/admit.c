@@ -3,6 +3,7 @@
 #include "task/data/store.h"
 #include "task/deps/queue.h"
 #include "task/meta.h"
+#include "task/run/run.h"
 #include "task/wait/waiter.h"
 
 enum {

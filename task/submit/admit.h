@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "task/desc.h"
-#include "task/worker.h"
+#include "task/sched/ready.h"
 
 /* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
  * the scope, and queues it for itself. So many workers can submit at once. Any other thread locks

@@ -1,4 +1,5 @@
-#include "task/submit/describe.h"
+/* Checking a user's task, and turning it into a recipe. */
+#include "task/submit/submit.h"
 
 #include "task/device.h"
 #include "task/sched/blocking.h"

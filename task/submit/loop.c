@@ -1,5 +1,5 @@
 /* The loop that splits itself. */
-#include "task/submit/admit.h"
+#include "task/submit/submit.h"
 
 enum {
     PIECES_PER_WORKER = 16

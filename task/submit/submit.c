@@ -4,8 +4,8 @@
 #include "base/options.h"
 #include "task/data/store.h"
 #include "task/proxy.h"
+#include "task/run/run.h"
 #include "task/submit/admit.h"
-#include "task/submit/describe.h"
 #include "task/wait/throttle.h"
 
 enum {

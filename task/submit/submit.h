@@ -40,4 +40,15 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
  */
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
 
+/* ---- describe.c */
+
+/* It leaves the count of claims to the caller. For a task on a GPU, it opens that. */
+int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
+                        task_desc *desc);
+
+/* ---- loop.c */
+
+/* The first segment of a task with GEARS_LOOP. */
+gears_code *gears_loop_code(void);
+
 #endif

@@ -5,92 +5,11 @@
 #include "task/data/store.h"
 #include "task/meta.h"
 #include "task/proxy.h"
+#include "task/run/run.h"
 #include "task/submit/submit.h"
 #include "task/wait/report.h"
 #include "task/wait/waiter.h"
 #include "task/worker.h"
-
-static acquisition *acquisition_of(task_record *task) {
-    return (acquisition *)(void *)task->frame;
-}
-
-static gears_gear *gear_of(const task_record *task) {
-    return gear_of_data(task->context.slots[0]);
-}
-
-/* ---- The registry, in the lobby. */
-
-static acquisition *find_by_gear(hash_table *table, const gears_gear *gear, uint64_t second_key) {
-    hash_entry *entry = gears_hash_table_find_pair(table, (uintptr_t)gear, second_key);
-    return entry ? CONTAINER_OF(entry, acquisition, by_gear) : NULL;
-}
-
-static void add_by_gear(hash_table *table, task_record *task, uint64_t second_key) {
-    hash_entry *entry = &acquisition_of(task)->by_gear;
-    *entry = (hash_entry){.key = (uintptr_t)gear_of(task), .second_key = second_key};
-    gears_hash_table_add(table, entry);
-}
-
-static acquisition *find_by_thread(acquisition_registry *registry, pthread_t thread) {
-    hash_entry *entry = gears_hash_table_find(&registry->by_thread, (uintptr_t)thread);
-    return entry ? CONTAINER_OF(entry, acquisition, by_thread) : NULL;
-}
-
-static void add_by_thread(acquisition_registry *registry, acquisition *held) {
-    held->by_thread = (hash_entry){.key = (uintptr_t)held->thread};
-    gears_hash_table_add(&registry->by_thread, &held->by_thread);
-}
-
-bool gears_thread_holds_a_gear(gears_runtime *runtime) {
-    return acquisition_holders(&runtime->wait.acquisitions) > 0 &&
-           find_by_thread(&runtime->wait.acquisitions, pthread_self());
-}
-
-static void add_held(task_record *task) {
-    acquisition_registry *registry = &task_runtime(task)->wait.acquisitions;
-    acquisition *held = acquisition_of(task);
-    list_append(&registry->held, &held->link);
-    add_by_gear(&registry->by_gear, task, (uintptr_t)held->thread);
-    acquisition *other = find_by_thread(registry, held->thread);
-    if (other) {
-        list_append(&other->same_thread, &held->same_thread);
-    } else {
-        list_init(&held->same_thread);
-        add_by_thread(registry, held);
-    }
-}
-
-static void remove_held(task_record *task) {
-    acquisition_registry *registry = &task_runtime(task)->wait.acquisitions;
-    acquisition *held = acquisition_of(task);
-    list_remove(&held->link);
-    gears_hash_table_remove(&registry->by_gear, &held->by_gear);
-    if (find_by_thread(registry, held->thread) == held) {
-        gears_hash_table_remove(&registry->by_thread, &held->by_thread);
-        if (!list_is_empty(&held->same_thread)) {
-            add_by_thread(registry, CONTAINER_OF(held->same_thread.next, acquisition, same_thread));
-        }
-    }
-    list_remove(&held->same_thread);
-}
-
-static void add_abandoned(task_record *task) {
-    hash_table *abandoned = &task_runtime(task)->wait.acquisitions.abandoned;
-    acquisition *earlier = find_by_gear(abandoned, gear_of(task), acquisition_of(task)->mode);
-    if (earlier) {
-        gears_hash_table_remove(abandoned, &earlier->by_gear);
-    }
-    add_by_gear(abandoned, task, acquisition_of(task)->mode);
-}
-
-/* It may not be there. */
-static void remove_abandoned(task_record *task) {
-    hash_table *abandoned = &task_runtime(task)->wait.acquisitions.abandoned;
-    acquisition *held = acquisition_of(task);
-    if (find_by_gear(abandoned, gear_of(task), held->mode) == held) {
-        gears_hash_table_remove(abandoned, &held->by_gear);
-    }
-}
 
 /* ---- A write that never came about. */
 
@@ -132,12 +51,12 @@ static void arrive(task_record *task) {
     task->context.phase = PHASE_ENDING;
     wait_lock(runtime);
     if (held->state == ACQUISITION_ABANDONED) {
-        remove_abandoned(task);
+        gears_registry_remove_abandoned(task);
         poison_first_writes(task);
         gears_schedule_shared(task);
     } else {
         held->state = ACQUISITION_ARRIVED;
-        add_held(task);
+        gears_registry_add_held(task);
         if (held->waiter) {
             gears_waiter_wake(held->waiter);
         }
@@ -155,7 +74,7 @@ bool gears_acquisition_commit(task_record *task) {
             task_claims(task)[index].is_first_write = true; /* the contents are about to go */
         }
     } else {
-        remove_abandoned(task); /* so that nobody adopts it */
+        gears_registry_remove_abandoned(task); /* so that nobody adopts it */
     }
     wait_unlock(task_runtime(task));
     return is_wanted;
@@ -174,7 +93,7 @@ static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_
 
 /* Called in the lobby, which it leaves. */
 static void end_and_leave(gears_runtime *runtime, task_record *task) {
-    remove_held(task);
+    gears_registry_remove_held(task);
     off_worker_begin(runtime);
     wait_unlock(runtime);
     gears_task_run_off_worker(NULL, task);
@@ -188,7 +107,7 @@ static void abandon(task_record *task) {
     if (mode_needs_promise(task_claims(task)->mode)) {
         gears_promise_withdraw(task_promise_waits(task));
     } else if (may_be_adopted && !mode_is_for_promise(task_claims(task)->mode)) {
-        add_abandoned(task);
+        gears_registry_add_abandoned(task);
     }
 }
 
@@ -220,10 +139,10 @@ static task_record *adopt(gears_scope *scope, gears_access access) {
     if (!access.gear && abandoned->count > 0) {
         gears_find(scope, access.key, &access.gear);
     }
-    acquisition *held = find_by_gear(abandoned, access.gear, access.mode);
+    acquisition *held = gears_registry_find(abandoned, access.gear, access.mode);
     task_record *task = held ? task_of_acquisition(held) : NULL;
     if (task && renew_claims(task)) {
-        remove_abandoned(task);
+        gears_registry_remove_abandoned(task);
         held->state = ACQUISITION_PENDING;
         held->thread = pthread_self();
     } else {
@@ -265,7 +184,7 @@ static void give_up_for_cancel(thread_waiter *base) {
     task_record *task = CONTAINER_OF(base, arrival_waiter, base)->task;
     acquisition_of(task)->waiter = NULL;
     if (has_arrived(base)) {
-        remove_held(task);
+        gears_registry_remove_held(task);
         poison_first_writes(task);
         gears_schedule_shared(task);
     } else {
@@ -324,7 +243,7 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
         gears_meta_acquired(scope_runtime(scope), status == GEARS_OK ? task : NULL, status);
     }
     if (status == GEARS_OK && gear) {
-        *gear = gear_of(task);
+        *gear = acquired_gear(task);
     }
     return status;
 }
@@ -340,7 +259,7 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
     gears_runtime *runtime = scope_runtime(scope);
     wait_lock(runtime);
     acquisition *held =
-        find_by_gear(&runtime->wait.acquisitions.by_gear, gear, (uintptr_t)pthread_self());
+        gears_registry_find(&runtime->wait.acquisitions.by_gear, gear, (uintptr_t)pthread_self());
     if (!held) {
         wait_unlock(runtime);
         return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");

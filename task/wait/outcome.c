@@ -1,113 +1,18 @@
-/* Opening, waiting for, cancelling and closing outer scopes. */
-#include "task/scope.h"
+/* Waiting for an outer scope, and closing it. */
+#include "task/wait/waiter.h"
 
-#include "allocator/memory.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "task/data/store.h"
-#include "task/host/distributed.h"
 #include "task/meta.h"
 #include "task/proxy.h"
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
-#include "task/wait/waiter.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 enum {
     LINGER_NS = 50000
 };
-
-gears_scope *gears_scope_of(gears_context *ctx) {
-    return ctx->is_task ? &task_of_context(ctx)->scope : NULL;
-}
-
-gears_runtime *gears_runtime_of(const gears_scope *scope) {
-    return scope ? scope_runtime(scope) : NULL;
-}
-
-void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
-    spin_lock *lock = &scope_runtime(scope)->failure_lock;
-    failure *dropped = cause;
-    spin_take(lock);
-    if (!scope->cause || rank < scope->rank) {
-        dropped = scope->cause;
-        scope->cause = cause;
-        scope->rank = rank;
-    }
-    spin_give(lock);
-    gears_failure_release(dropped);
-}
-
-/* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
-void gears_scope_wake_waiters(outer_scope *outer) {
-    wait_lock(outer->runtime);
-    atomic_store(&outer->wake_below, 0);
-    LIST_EACH (link, &outer->waiters) {
-        thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, scope_link);
-        if (waiter->is_asleep && waiter->holds(waiter)) {
-            gears_waiter_wake(waiter);
-        }
-    }
-    wait_unlock(outer->runtime);
-}
-
-/* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
- * are sequentially consistent, so one of us sees the other. */
-void gears_scope_count_done(outer_scope *outer, uint64_t count) {
-    uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
-    uint64_t wake_below = atomic_load(&outer->wake_below);
-    if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
-        gears_scope_wake_waiters(outer);
-    }
-}
-
-bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
-    if (allowed >= atomic_load(&outer->wake_below)) {
-        atomic_store(&outer->wake_below, allowed + 1);
-    }
-    return scope_pending(outer) <= allowed;
-}
-
-static outer_scope *make_scope(gears_runtime *runtime) {
-    if (!list_is_empty(&runtime->wait.closed_scopes)) {
-        list_link *link = runtime->wait.closed_scopes.next;
-        list_remove(link);
-        return CONTAINER_OF(link, outer_scope, link);
-    }
-    outer_scope *outer = gears_memory_zeroed(1, sizeof *outer);
-    if (outer) {
-        outer->scope.outer = outer;
-        outer->runtime = runtime;
-        list_init(&outer->waiters);
-        list_init(&outer->outcome_waiters);
-        list_init(&outer->parked_tokens.members);
-        list_init(&outer->promise_waits.members);
-        outer->cache.depot = &runtime->depot;
-    }
-    return outer;
-}
-
-int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
-    if (CLEAR_HANDLE(scope) != GEARS_OK) {
-        return GEARS_ERROR_INVALID;
-    }
-    int status = gears_runtime_check(runtime);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    wait_lock(runtime);
-    outer_scope *outer = make_scope(runtime);
-    if (outer) {
-        atomic_store(&outer->cancelled, runtime->wait.is_closing);
-        atomic_store(&outer->is_open, true);
-        list_append(&runtime->wait.open_scopes, &outer->link);
-        *scope = &outer->scope;
-    }
-    wait_unlock(runtime);
-    return outer ? GEARS_OK : no_memory_for("a scope");
-}
 
 /* ---- Outcomes.
  *
@@ -261,39 +166,4 @@ int gears_scope_close(gears_scope *scope) {
     }
     wait_unlock(runtime);
     return after_wait(outer, status);
-}
-
-void gears_scope_cancel(outer_scope *outer) {
-    atomic_store(&outer->cancelled, true);
-    gears_tokens_revoke(outer);
-    gears_promises_withdraw_all(outer);
-}
-
-int gears_cancel(gears_scope *scope) {
-    if (PROXY_HAS(scope, cancel)) {
-        return proxy_ops_of(scope)->cancel(scope);
-    }
-    int status = gears_scope_check(scope, __func__);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    outer_scope *outer = scope->outer;
-    wait_lock(outer->runtime);
-    gears_scope_cancel(outer);
-    wait_unlock(outer->runtime);
-    return GEARS_OK;
-}
-
-static void free_scopes_in(list_link *list) {
-    LIST_EACH (link, list) {
-        outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
-        gears_failure_release(outer->scope.cause);
-        gears_pool_clear_cache(&outer->cache);
-        free(outer);
-    }
-}
-
-void gears_scopes_free(gears_runtime *runtime) {
-    free_scopes_in(&runtime->wait.open_scopes);
-    free_scopes_in(&runtime->wait.closed_scopes);
 }

@@ -3,7 +3,7 @@
 #include "context/token.h"
 #include "task/data/store.h"
 #include "task/runtime.h"
-#include "task/system/acquire.h"
+#include "task/wait/holders.h"
 
 /* A stuck task is in no list, and nobody else touches its flags, so the walk may use both. */
 typedef struct {

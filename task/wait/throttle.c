@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "task/data/store.h"
 #include "task/sched/blocking.h"
-#include "task/system/acquire.h"
+#include "task/wait/holders.h"
 #include "task/wait/stuck.h"
 #include "task/wait/waiter.h"
 

@@ -11,25 +11,6 @@ enum {
     BYTES_PER_WEIGHT = 4096
 };
 
-/* To *help* a scope is to resume one of its tokens, or keep a promise that it waits for. Its
- * `outside_helper` is the outside thread that has done so lately, or else one of these. */
-enum {
-    NO_HELPER,
-    SEVERAL_HELPERS
-};
-
-static inline void throttle_note_help(outer_scope *outer) {
-    if (gears_this_worker) {
-        atomic_store_explicit(&outer->is_helped_by_tasks, true, memory_order_relaxed);
-        return;
-    }
-    uintptr_t known = atomic_load_explicit(&outer->outside_helper, memory_order_relaxed);
-    uintptr_t self = (uintptr_t)pthread_self();
-    atomic_store_explicit(&outer->outside_helper,
-                          known == NO_HELPER || known == self ? self : SEVERAL_HELPERS,
-                          memory_order_relaxed);
-}
-
 static inline void throttle_forget_help(outer_scope *outer) {
     atomic_store_explicit(&outer->outside_helper, NO_HELPER, memory_order_relaxed);
     atomic_store_explicit(&outer->is_helped_by_tasks, false, memory_order_relaxed);

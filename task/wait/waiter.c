@@ -1,14 +1,14 @@
 #include "task/wait/waiter.h"
 
 #include "base/clock.h"
-#include "task/run/serial.h"
 #include "task/sched/blocking.h"
-#include "task/system/acquire.h"
-#include "task/worker.h"
+#include "task/sched/ready.h"
+#include "task/wait/holders.h"
 
 enum {
     ASK_AGAIN_MS = 1,
-    THREAD_RETRY_MS = 100
+    THREAD_RETRY_MS = 100,
+    STEPS_PER_MS = 1000
 };
 
 /* ---- Waking. */
@@ -79,13 +79,36 @@ void gears_off_worker_end(gears_runtime *runtime) {
     wait_unlock(runtime);
 }
 
-/* A host's thread may run a release callback here, which a pthread_cancel must not cut short. */
-void gears_task_run_off_worker(worker *runner, task_record *task) {
-    gears_runtime *runtime = task_runtime(task); /* first: the task may be freed */
-    int cancel_state = thread_disable_cancel();
-    gears_task_run(runner, task);
-    gears_off_worker_end(runtime);
-    thread_restore_cancel(cancel_state);
+/* ---- The completions of an outer scope. */
+
+/* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
+void gears_scope_wake_waiters(outer_scope *outer) {
+    wait_lock(outer->runtime);
+    atomic_store(&outer->wake_below, 0);
+    LIST_EACH (link, &outer->waiters) {
+        thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, scope_link);
+        if (waiter->is_asleep && waiter->holds(waiter)) {
+            gears_waiter_wake(waiter);
+        }
+    }
+    wait_unlock(outer->runtime);
+}
+
+/* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
+ * are sequentially consistent, so one of us sees the other. */
+void gears_scope_count_done(outer_scope *outer, uint64_t count) {
+    uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
+    uint64_t wake_below = atomic_load(&outer->wake_below);
+    if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
+        gears_scope_wake_waiters(outer);
+    }
+}
+
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
+    if (allowed >= atomic_load(&outer->wake_below)) {
+        atomic_store(&outer->wake_below, allowed + 1);
+    }
+    return scope_pending(outer) <= allowed;
 }
 
 /* ---- Telling a stall. */
@@ -199,7 +222,7 @@ static void leave_cancelled(void *argument) {
     wait_unlock(waiter->runtime);
 }
 
-void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns) {
+static void sleep_once(thread_waiter *waiter, int64_t deadline_ns) {
     gears_runtime *runtime = waiter->runtime;
     waiter->is_asleep = true;
     waiter->is_blocked_holder =
@@ -210,6 +233,23 @@ void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns) {
                          &runtime->wait.mutex, deadline_ns);
     pthread_cleanup_pop(0);
     mark_awake(waiter);
+}
+
+/* The steps that a wait lasts for in a serial run. */
+static uint64_t steps_for(int64_t timeout_ms) {
+    bool is_endless = timeout_ms < 0 || timeout_ms > INT64_MAX / STEPS_PER_MS;
+    return is_endless ? UINT64_MAX : (uint64_t)timeout_ms * STEPS_PER_MS + 1;
+}
+
+/* In a serial run: lets the worker run until the condition holds, the steps are used up, or the
+ * runtime is quiescent. */
+static void yield_to_worker(thread_waiter *waiter) {
+    gears_runtime *runtime = waiter->runtime;
+    pthread_cond_broadcast(&runtime->wait.serial_cond);
+    while (runtime->wait.worker_has_turn ||
+           (waiter_wants_steps(waiter) && !gears_is_quiescent(runtime))) {
+        sleep_once(waiter, NO_DEADLINE);
+    }
 }
 
 static int64_t next_look(gears_runtime *runtime, stall_verdict outlook, int64_t deadline) {
@@ -227,7 +267,7 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
     int64_t earliest_stall = gears_clock_deadline(BLOCKING_STALL_MS);
     for (;;) {
         if (runtime->meta.is_serial) {
-            gears_serial_yield(waiter);
+            yield_to_worker(waiter);
         }
         /* The verdicts come first: the last worker may count a completion, and sleep, at any time
          * before them. */
@@ -243,7 +283,7 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
         if (is_over) {
             return GEARS_ERROR_TIMEOUT;
         }
-        gears_waiter_sleep(waiter, next_look(runtime, outlook, deadline));
+        sleep_once(waiter, next_look(runtime, outlook, deadline));
     }
 }
 
@@ -251,7 +291,7 @@ int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t patience_ms = waiter->runtime->meta.patience_ms;
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
     waiter->has_timeout = timeout_ms >= 0;
-    waiter->steps_left = gears_serial_steps(limit_ms);
+    waiter->steps_left = steps_for(limit_ms);
     backoff_end(&waiter->runtime->sched.backoff);
     add_waiter(waiter);
     int status = wait_for_condition(waiter, gears_clock_deadline(limit_ms));

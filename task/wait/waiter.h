@@ -29,8 +29,10 @@ struct thread_waiter {
  * GEARS_ERROR_STALLED with no error text. It is a cancellation point, which leaves the lobby. */
 int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms);
 
-/* In the lobby, within that call: sleeps once. */
-void gears_waiter_sleep(thread_waiter *waiter, int64_t deadline_ns);
+/* For a serial run: see run/serial.c. */
+static inline bool waiter_wants_steps(thread_waiter *waiter) {
+    return waiter->steps_left > 0 && !waiter->holds(waiter);
+}
 
 /* In the lobby: has a waiter look again. */
 void gears_waiter_wake(thread_waiter *waiter);
@@ -45,16 +47,25 @@ bool gears_is_quiescent(gears_runtime *runtime);
  */
 bool gears_is_stuck(gears_runtime *runtime, size_t tokens);
 
-/* These two bracket the time that a task spends with a thread other than a worker. The first is
- * called by one who is seen to be active: a worker that is awake, or a holder of a lock that a
- * search for a stall takes. The second is called after the task's successors are queued. */
-static inline void off_worker_begin(gears_runtime *runtime) {
-    atomic_fetch_add(&runtime->wait.off_worker_count, 1);
-}
-
+/* See off_worker_begin. */
 void gears_off_worker_end(gears_runtime *runtime);
 
-/* Runs a task that has left the workers, on this thread, and then counts it as returned. */
-void gears_task_run_off_worker(worker *runner, task_record *task);
+/* ---- The completions of an outer scope. */
+
+/* Counts tasks of an outer scope as complete. The caller is not in the lobby. */
+void gears_scope_count_done(outer_scope *outer, uint64_t count);
+
+/* In the lobby: whether at most `allowed` tasks are pending. If not, the scope's waiters will be
+ * asked again when that may have changed. */
+bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed);
+
+/* From outside the lobby: wakes those of its waiters whose conditions hold. */
+void gears_scope_wake_waiters(outer_scope *outer);
+
+/* ---- outcome.c */
+
+/* As gears_wait with no timeout. It stores the rank of a task's failure, with its marks, or else 0.
+ */
+int gears_wait_ranked(gears_scope *scope, uint64_t *rank);
 
 #endif

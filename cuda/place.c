@@ -1,9 +1,7 @@
 /* Choosing the processor for a task that may run on either. */
-#include "task/device.h"
+#include "task/data/residency.h"
 
-enum {
-    THE_HOST = GEARS_MAX_DEVICES
-};
+#include "cuda/hub.h"
 
 typedef struct {
     uint64_t read;
@@ -34,9 +32,8 @@ static bool has_more(valid_bytes a, valid_bytes b) {
 }
 
 static bool can_run(const task_record *task, device_engine *engine, const byte_tally *tally,
-                    size_t device) {
-    return gears_device_can_run(engine, device, task->code->cuda,
-                                tally->total - tally->borrowed[device]);
+                    size_t gpu) {
+    return gears_device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
 }
 
 /* If no place can run it, it goes to its own GPU to learn why. */
@@ -45,26 +42,17 @@ static size_t best_place(task_record *task, device_engine *engine) {
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);
     size_t best = task->code->run ? THE_HOST : task->context.device;
     bool is_able = best == THE_HOST || can_run(task, engine, &tally, best);
-    for (size_t device = 0; device < GEARS_MAX_DEVICES; device++) {
-        if ((!is_able || has_more(tally.at[device], tally.at[best])) &&
-            can_run(task, engine, &tally, device)) {
-            best = device;
+    for (size_t gpu = 0; gpu < GEARS_MAX_DEVICES; gpu++) {
+        if ((!is_able || has_more(tally.at[gpu], tally.at[best])) &&
+            can_run(task, engine, &tally, gpu)) {
+            best = gpu;
             is_able = true;
         }
     }
     return best;
 }
 
-task_route gears_task_place(task_record *task) {
+size_t gears_device_choose(task_record *task) {
     device_engine *engine = runtime_engine(task_runtime(task));
-    size_t place = engine ? best_place(task, engine) : THE_HOST;
-    if (place == THE_HOST) {
-        task->context.route &= (uint8_t)~ROUTE_EITHER;
-        return task->context.route;
-    }
-    task->context.device = (uint8_t)place;
-    context_set_next(&task->context, code_id(gears_device_code()));
-    task->flags |= TASK_SKIPS_FETCH;
-    task->context.route = ROUTE_DEVICE;
-    return ROUTE_DEVICE;
+    return engine ? best_place(task, engine) : THE_HOST;
 }

@@ -1,0 +1,84 @@
+/* Opening, cancelling and freeing outer scopes. */
+#include "task/host/host.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/data/store.h"
+#include "task/proxy.h"
+#include "task/run/run.h"
+
+#include <stdlib.h>
+
+static outer_scope *make_scope(gears_runtime *runtime) {
+    if (!list_is_empty(&runtime->wait.closed_scopes)) {
+        list_link *link = runtime->wait.closed_scopes.next;
+        list_remove(link);
+        return CONTAINER_OF(link, outer_scope, link);
+    }
+    outer_scope *outer = gears_memory_zeroed(1, sizeof *outer);
+    if (outer) {
+        outer->scope.outer = outer;
+        outer->runtime = runtime;
+        list_init(&outer->waiters);
+        list_init(&outer->outcome_waiters);
+        list_init(&outer->parked_tokens.members);
+        list_init(&outer->promise_waits.members);
+        outer->cache.depot = &runtime->depot;
+    }
+    return outer;
+}
+
+int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
+    if (CLEAR_HANDLE(scope) != GEARS_OK) {
+        return GEARS_ERROR_INVALID;
+    }
+    int status = gears_runtime_check(runtime);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    wait_lock(runtime);
+    outer_scope *outer = make_scope(runtime);
+    if (outer) {
+        atomic_store(&outer->cancelled, runtime->wait.is_closing);
+        atomic_store(&outer->is_open, true);
+        list_append(&runtime->wait.open_scopes, &outer->link);
+        *scope = &outer->scope;
+    }
+    wait_unlock(runtime);
+    return outer ? GEARS_OK : no_memory_for("a scope");
+}
+
+void gears_scope_cancel(outer_scope *outer) {
+    atomic_store(&outer->cancelled, true);
+    gears_tokens_revoke(outer);
+    gears_promises_withdraw_all(outer);
+}
+
+int gears_cancel(gears_scope *scope) {
+    if (PROXY_HAS(scope, cancel)) {
+        return proxy_ops_of(scope)->cancel(scope);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    outer_scope *outer = scope->outer;
+    wait_lock(outer->runtime);
+    gears_scope_cancel(outer);
+    wait_unlock(outer->runtime);
+    return GEARS_OK;
+}
+
+static void free_scopes_in(list_link *list) {
+    LIST_EACH (link, list) {
+        outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
+        gears_failure_release(outer->scope.cause);
+        gears_pool_clear_cache(&outer->cache);
+        free(outer);
+    }
+}
+
+void gears_scopes_free(gears_runtime *runtime) {
+    free_scopes_in(&runtime->wait.open_scopes);
+    free_scopes_in(&runtime->wait.closed_scopes);
+}

@@ -1,0 +1,36 @@
+#include "task/scope.h"
+
+#include "task/worker.h"
+
+gears_scope *gears_scope_of(gears_context *ctx) {
+    return ctx->is_task ? &task_of_context(ctx)->scope : NULL;
+}
+
+gears_runtime *gears_runtime_of(const gears_scope *scope) {
+    return scope ? scope_runtime(scope) : NULL;
+}
+
+void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
+    spin_lock *lock = &scope_runtime(scope)->failure_lock;
+    failure *dropped = cause;
+    spin_take(lock);
+    if (!scope->cause || rank < scope->rank) {
+        dropped = scope->cause;
+        scope->cause = cause;
+        scope->rank = rank;
+    }
+    spin_give(lock);
+    gears_failure_release(dropped);
+}
+
+void gears_scope_note_help(outer_scope *outer) {
+    if (gears_this_worker) {
+        atomic_store_explicit(&outer->is_helped_by_tasks, true, memory_order_relaxed);
+        return;
+    }
+    uintptr_t known = atomic_load_explicit(&outer->outside_helper, memory_order_relaxed);
+    uintptr_t self = (uintptr_t)pthread_self();
+    atomic_store_explicit(&outer->outside_helper,
+                          known == NO_HELPER || known == self ? self : SEVERAL_HELPERS,
+                          memory_order_relaxed);
+}

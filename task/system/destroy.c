@@ -1,0 +1,33 @@
+/* Destroying a gear: a system task that writes it, and retires its root when it completes. */
+#include "base/error.h"
+#include "task/data/domain.h"
+#include "task/device.h"
+#include "task/proxy.h"
+#include "task/run/run.h"
+#include "task/submit/submit.h"
+
+static gears_code destroy_code = {LIBRARY_SEGMENT(destroy_code), .name = "destroy",
+                                  .run = gears_do_nothing, .frame_size = sizeof(gear_root *)};
+
+int gears_destroy(gears_scope *scope, gears_gear *gear) {
+    if (PROXY_HAS(scope, destroy)) {
+        return proxy_ops_of(scope)->destroy(scope, gear);
+    }
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (!gear || gear->whole || gear_is_promise(gear) || gear->domain != gears_domain_of(scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a gear is destroyed whole, and where it was made");
+    }
+    /* To read a borrowed gear is to bring its last contents back from the device. */
+    gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
+    gears_task task = {
+        .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
+    if (gear->root->is_borrowed_on_device) {
+        task.code = gears_device_give_back_code();
+        return gears_submit_with(scope, &task, TASK_ALWAYS | TASK_DESTROYS | TASK_SKIPS_FETCH, 0,
+                                 NULL);
+    }
+    return gears_submit_with(scope, &task, TASK_ALWAYS | TASK_DESTROYS, 0, NULL);
+}
