@@ -104,7 +104,9 @@ if(TARGET chordal_core)
 endif()
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-gears_add_test(layering ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${here}/layering.cmake)
+set(mpi_objects $<$<TARGET_EXISTS:gears_mpi>:$<TARGET_OBJECTS:gears_mpi>>)
+add_test(NAME layering COMMAND python3 -B ${here}/layering.py $<TARGET_OBJECTS:gears> ${mpi_objects}
+         COMMAND_EXPAND_LISTS)
 add_library(test_api OBJECT api/check.c)
 target_link_libraries(test_api PRIVATE gears)
 string(REPLACE ";" ":" mpi_folders "${MPI_C_INCLUDE_DIRS}")
