@@ -33,6 +33,7 @@ endif()
 if(GEARS_SANITIZE)
     add_compile_options(-fsanitize=${GEARS_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
+    add_compile_definitions(GEARS_ASSERTIONS)
     add_link_options(-fsanitize=${GEARS_SANITIZE})
 endif()
 

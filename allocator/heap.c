@@ -1,6 +1,7 @@
 #include "allocator/heap.h"
 
 #include "allocator/poison.h"
+#include "base/assert.h"
 #include "base/compiler.h"
 #include "base/error.h"
 
@@ -92,6 +93,7 @@ int gears_heap_allocate(bump_heap *heap, size_t count, size_t size, size_t align
         return refuse_past_limit(heap, padding + bytes);
     }
     heap->position += padding + bytes;
+    GEARS_ASSERT(heap->position - heap->top->start <= heap->top->capacity);
     *memory = unused + padding;
     ASAN_UNPOISON_MEMORY_REGION(*memory, bytes);
     return GEARS_OK;
@@ -109,6 +111,7 @@ void gears_heap_rewind(bump_heap *heap, size_t mark) {
         ASAN_POISON_MEMORY_REGION(heap->top->bytes + used, heap->top->capacity - used);
     }
     heap->position = mark;
+    GEARS_ASSERT(!heap->top || mark - heap->top->start <= heap->top->capacity);
 }
 
 void gears_heap_clear(bump_heap *heap) {

@@ -1,6 +1,9 @@
 #include "base/error.h"
 
+#include "base/assert.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static _Thread_local int last_status;
@@ -58,3 +61,10 @@ const char *gears_status_text(int status) {
     }
     return errors[-status];
 }
+
+#ifdef GEARS_ASSERTIONS
+void gears_assertion_failed(const char *condition, const char *file, int line) {
+    fprintf(stderr, "%s:%d: Gears has broken its own invariant: %s\n", file, line, condition);
+    abort();
+}
+#endif

@@ -1,5 +1,6 @@
 #include "base/hash_table.h"
 
+#include "base/assert.h"
 #include "base/hash.h"
 
 #include <stdbool.h>
@@ -78,6 +79,7 @@ void gears_hash_table_add(hash_table *table, hash_entry *entry) {
 void gears_hash_table_remove(hash_table *table, hash_entry *entry) {
     hash_entry **place = bucket_for(table, entry);
     while (*place != entry) {
+        GEARS_ASSERT(*place != NULL);
         place = &(*place)->next;
     }
     *place = entry->next;

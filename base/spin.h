@@ -3,6 +3,7 @@
 #ifndef GEARS_BASE_SPIN_H
 #define GEARS_BASE_SPIN_H
 
+#include "base/assert.h"
 #include "base/compiler.h"
 
 #include <stdatomic.h>
@@ -34,6 +35,7 @@ static inline void spin_take(spin_lock *lock) {
 }
 
 static inline void spin_give(spin_lock *lock) {
+    GEARS_ASSERT(PEEK(lock->held));
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 

@@ -24,6 +24,7 @@ enum {
 
 /* Runs the chain from `next` for at most so many segments. */
 static inline int context_run(gears_context *context, uint8_t budget) {
+    GEARS_ASSERT(gears_current_code(context)->frame_size <= context->frame_size);
     context->budget = budget;
     return table_entry(context->table, context->next)->run(context, context->frame);
 }

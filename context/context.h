@@ -5,6 +5,7 @@
 #include <gears/context.h>
 
 #include "allocator/heap.h"
+#include "base/assert.h"
 #include "base/compiler.h"
 #include "context/meta.h"
 #include "context/table.h"

@@ -1,6 +1,7 @@
 /* The lives of trees and snapshots, and the reclaiming of nodes that none of them holds. */
 #include "llrb/tree.h"
 
+#include "base/assert.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -58,6 +59,7 @@ void gears_tree_destroy(gears_tree *tree) {
     if (!tree) {
         return;
     }
+    GEARS_ASSERT(!tree_node_is_red(tree->root)); /* the tests check the rest after each change */
     gears_tree_drop(tree->hooks, tree->root);
     while (tree->spares) {
         tree_node *spare = tree->spares;

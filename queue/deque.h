@@ -6,6 +6,7 @@
 #ifndef GEARS_QUEUE_DEQUE_H
 #define GEARS_QUEUE_DEQUE_H
 
+#include "base/assert.h"
 #include "base/compiler.h"
 
 #include <stdalign.h>
@@ -58,6 +59,7 @@ static inline bool deque_has_room(work_deque *deque) {
 
 static inline void deque_push_in_room(work_deque *deque, void *item) {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+    GEARS_ASSERT(item && bottom >= PEEK(deque->top) && bottom - PEEK(deque->top) <= deque->mask);
     atomic_store_explicit(&deque->items[bottom & deque->mask], item, memory_order_relaxed);
     /* Publishes the item, and what it points to, to a thief's load of `bottom`. */
     atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);

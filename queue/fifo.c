@@ -51,6 +51,7 @@ size_t gears_fifo_take(gears_queue *queue, void **items, size_t most, size_t tak
         known = atomic_load_explicit(&queue->put, memory_order_acquire);
         atomic_store_explicit(&queue->known_put, known, memory_order_relaxed);
     }
+    GEARS_ASSERT(taken <= known && known <= PEEK(queue->put));
     size_t count = lesser(most, (known - taken + takers - 1) / takers);
     for (size_t index = 0; index < count; index++) {
         items[index] = read_item(queue, taken + index);

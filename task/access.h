@@ -7,6 +7,8 @@
 
 #include <gears/gear.h>
 
+#include "base/assert.h"
+
 #include <stdatomic.h>
 
 /* ---- Modes. */

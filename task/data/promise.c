@@ -86,6 +86,7 @@ static void end_wait(promise_wait *wait, task_record **ready) {
 }
 
 static void settle(gear_root *promise, task_record **ready) {
+    GEARS_ASSERT(!is_settled(&promise->gear));
     promise->gear.queue.has_contents = true;
     LIST_EACH (link, &promise->promise_waits) {
         promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);

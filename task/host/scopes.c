@@ -72,6 +72,9 @@ int gears_cancel(gears_scope *scope) {
 static void free_scopes_in(list_link *list) {
     LIST_EACH (link, list) {
         outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
+        GEARS_ASSERT(PEEK(outer->finished) == PEEK(outer->submitted) && PEEK(outer->weight) == 0);
+        GEARS_ASSERT(list_is_empty(&outer->parked_tokens.members));
+        GEARS_ASSERT(list_is_empty(&outer->promise_waits.members));
         gears_failure_release(outer->scope.cause);
         gears_pool_clear_cache(&outer->cache);
         free(outer);

@@ -1,5 +1,6 @@
 #include "task/idle/sleep.h"
 
+#include "base/assert.h"
 #include "base/clock.h"
 
 #include <limits.h>
@@ -47,6 +48,7 @@ void gears_sleep_end_search(sleep_state *state, bool more_is_waiting) {
 
 unsigned gears_sleep_announce(sleep_state *state) {
     unsigned before = atomic_fetch_add(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
+    GEARS_ASSERT(searchers_in(before) > 0);
     if (atomic_load(&state->has_membarrier) && !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
         atomic_store(&state->has_membarrier, false);
         gears_clock_nap(NS_PER_MS);

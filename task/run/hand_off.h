@@ -15,6 +15,7 @@ static inline void task_hold(task_record *task) {
 
 /* Returns whether that was the last hold. */
 static inline bool task_unhold(task_record *task) {
+    GEARS_ASSERT(PEEK(task->hold_count) > 0);
     return atomic_fetch_sub_explicit(&task->hold_count, 1, memory_order_relaxed) == 1;
 }
 
@@ -64,6 +65,7 @@ typedef enum {
 
 /* Says what the task does when it is next run. */
 static inline void task_go_on(task_record *task, chain_outcome outcome) {
+    GEARS_ASSERT(PEEK(task->hold_count) == 0);
     task->context.phase = outcome == CHAIN_GOES_ON ? PHASE_JOINED : PHASE_ENDING;
 }
 

@@ -257,6 +257,7 @@ static SLOW_PATH bool settle_copies(task_record *task) {
 }
 
 void gears_task_run(worker *runner, task_record *task) {
+    GEARS_ASSERT(task->context.phase != PHASE_NEW || PEEK(task->unmet_claims) == 0);
     task->runner = runner;
     while (task->context.phase != PHASE_ENDING) {
         if (!advance(task)) {

@@ -125,6 +125,7 @@ static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {
  * Returns a task of the same outer scope for the worker to run now, or NULL. A node is freed first,
  * so that a successor gets its block while that is in the cache. */
 static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task) {
+    GEARS_ASSERT(task->spawned == 0 && PEEK(task->join_count) == 0);
     if (task->claim_count > 0 && !(task->flags & TASK_IS_NODE)) {
         release_claims(runner, task);
     }

@@ -55,6 +55,7 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
  * a wait for the scope to be empty. */
 void gears_throttle_shed(task_record *task) {
     outer_scope *outer = task->scope.outer;
+    GEARS_ASSERT(PEEK(outer->weight) >= task_weight(task));
     atomic_fetch_sub(&outer->weight, task_weight(task));
     if (atomic_load(&outer->wake_below) > 1) {
         gears_scope_wake_waiters(outer);

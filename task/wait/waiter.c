@@ -35,6 +35,7 @@ static void wake_idle_list(list_link *list) {
 }
 
 static size_t free_holders(const gears_runtime *runtime) {
+    GEARS_ASSERT(runtime->wait.blocked_holders <= acquisition_holders(&runtime->wait.acquisitions));
     return acquisition_holders(&runtime->wait.acquisitions) - runtime->wait.blocked_holders;
 }
 
@@ -67,6 +68,7 @@ void gears_note_workers_asleep(gears_runtime *runtime) {
  * to sleep tells the lobby. */
 void gears_off_worker_end(gears_runtime *runtime) {
     size_t count = atomic_load(&runtime->wait.off_worker_count);
+    GEARS_ASSERT(count > 0);
     while (count > 1) {
         if (atomic_compare_exchange_weak(&runtime->wait.off_worker_count, &count, count - 1)) {
             return;
@@ -98,6 +100,7 @@ void gears_scope_wake_waiters(outer_scope *outer) {
  * are sequentially consistent, so one of us sees the other. */
 void gears_scope_count_done(outer_scope *outer, uint64_t count) {
     uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
+    GEARS_ASSERT(finished <= PEEK(outer->submitted));
     uint64_t wake_below = atomic_load(&outer->wake_below);
     if (wake_below > 0 && atomic_load(&outer->submitted) - finished < wake_below) {
         gears_scope_wake_waiters(outer);
