@@ -28,6 +28,11 @@ install(FILES ${PROJECT_BINARY_DIR}/gears.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 if(PROJECT_IS_TOP_LEVEL)
     install(FILES README.md TYPE DOC)
     install(DIRECTORY docs TYPE DOC)
+    file(GLOB example_pages RELATIVE ${PROJECT_SOURCE_DIR} examples/*/README.md)
+    foreach(page ${example_pages})
+        cmake_path(GET page PARENT_PATH folder)
+        install(FILES ${page} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+    endforeach()
 
     set(CPACK_GENERATOR DEB TGZ)
     set(CPACK_PACKAGE_NAME gears)

@@ -311,7 +311,7 @@ class Exploring(ToolTest):
 class OnCpu(ToolTest):
     def test_every_example_passes_each_tool(self):
         self.assert_examples_pass_each_tool([
-            *self.examples_on("cpu"), ("minimal",), ("hello",), ("tree", "--keys", 50),
+            *self.examples_on("cpu"), ("minimal",), ("order",), ("hello",), ("tree", "--keys", 50),
             ("fib", "--n", 10), ("sort", "--length", 20000), ("pipeline", "--length", 600000),
             ("protocol", "--messages", 5), ("philosophers", "--dine", "mended", "--meals", 9)])
 
