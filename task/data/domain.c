@@ -1,9 +1,12 @@
+/* Building a task's child domain from its claims, and finding a gear's dependency queue in a
+ * domain. See data/domain.h. */
 #include "task/data/domain.h"
 
 #include "base/error.h"
 
 #include <stdlib.h>
 
+/* The gear's entry in the hash table, or the empty entry where it would go. */
 static dep_queue **place_of(const child_domain *domain, const gears_gear *gear) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     size_t index = (size_t)((uintptr_t)gear * golden_ratio >> 32) & domain->mask;
@@ -26,7 +29,8 @@ static void *take_zeroed(child_domain *domain, size_t count, size_t size) {
     return memset(memory, 0, count * size);
 }
 
-/* Adds nodes for a claimed leaf and for those gears above it that have none. */
+/* Adds queues for a claimed leaf and for the wholes above it that have none, and links each as a
+ * part of the next. Returns false if there is no memory. */
 static bool add_leaf(child_domain *domain, const claim *held) {
     dep_queue *below = NULL;
     for (gears_gear *gear = held->queue->gear; gear; gear = gear->whole) {
@@ -56,6 +60,7 @@ static bool add_leaf(child_domain *domain, const claim *held) {
     return true;
 }
 
+/* A power of two that leaves the hash table less than two thirds full. */
 static size_t table_size_for(const task_record *task) {
     size_t most_nodes = 0;
     for (size_t index = 0; index < task->claim_count; index++) {

@@ -1,4 +1,5 @@
-/* Creating and borrowing gears. */
+/* The public calls that create and borrow gears. Each checks the user's data, makes a root of it
+ * (data/root.c), and hands the root to the domain of the scope. */
 #include "task/data/gear.h"
 
 #include "allocator/memory.h"
@@ -7,6 +8,7 @@
 #include "task/device.h"
 #include "task/meta.h"
 
+/* Also fills in the default stride. */
 static int check_array(gears_array *array) {
     if (array->stride == 0) {
         array->stride = array->columns;
@@ -78,6 +80,7 @@ int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear
     return GEARS_OK;
 }
 
+/* With no usable GPU, an array that asks for pinned memory gets ordinary memory. */
 static int allocate_storage(gear_root *root, const gears_array *shape, void **memory) {
     size_t bytes = array_span(shape);
     if (shape->place == GEARS_PINNED && gears_device_open_any(root->runtime) == GEARS_OK) {

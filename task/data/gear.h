@@ -1,4 +1,9 @@
-/* The insides of data gears. */
+/* The insides of data gears: the data, with what the runtime knows of it.
+ *
+ * A gear that a user creates or borrows is a *root*. A split cuts an array gear, the *whole*, into
+ * *parts*, which are gears too and may be split again. A gear that is not split is a *leaf*. Tasks
+ * claim only leaves, so dependencies, poison and GPU copies are all kept by leaf. Each gear belongs
+ * to the *domain* that made it: the runtime, or a task (see data/domain.h). */
 #ifndef GEARS_TASK_DATA_GEAR_H
 #define GEARS_TASK_DATA_GEAR_H
 
@@ -13,68 +18,74 @@ typedef struct device_root device_root;
 typedef struct directory_entry directory_entry;
 typedef struct gear_note gear_note;
 
-/* What a CPU task may do with a leaf's host memory without asking the device. */
+/* Where a leaf's contents are, and so what a CPU task may do with its host memory without asking
+ * the engine, which drives the GPUs. */
 typedef enum {
-    ON_HOST,   /* anything: the device has no copy, and nothing in flight */
+    ON_HOST,   /* anything: no GPU has a copy, and nothing is in flight */
     ON_BOTH,   /* read it */
     ON_DEVICE, /* nothing */
 } residency;
 
-/* Only the GPUs' thread writes this. */
+/* Only the engine's thread writes these members. */
 typedef struct {
-    _Atomic uint8_t where;
-    _Atomic uint16_t devices; /* a bit for each that has a valid copy; relaxed, as it is a hint */
-    directory_entry *entry;   /* that thread's own; NULL exactly when the leaf is ON_HOST */
+    _Atomic uint8_t where;    /* a residency */
+    _Atomic uint16_t devices; /* a bit for each GPU with a valid copy; relaxed, as it is a hint */
+    directory_entry *entry;   /* private to the engine; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
-/* Three cache lines: what tasks only read, what workers write, and what submitters write. The node
- * lies across the last two, which are in different pairs. `poison` is guarded by the order of
- * accesses, as the data is. */
+/* A gear has three cache lines: what tasks only read, what workers write, and what submitters
+ * write. `queue` lies across the last two, which are in different pairs of lines. `poison` needs no
+ * lock: the dependencies between tasks guard it, as they do the data. */
 struct gears_gear {
     alignas(CACHE_PAIR) gears_data data;
 
     failure *poison;
     leaf_copies copies;
-    gears_gear *whole; /* NULL for a root, and for a handle that a relay gives in place of one */
+    gears_gear *whole; /* NULL for a root, and for a distributed scope's handle for a gear */
     gear_root *root;
     dep_queue queue;
-    const void *domain;   /* the domain that made it, and that `node` is for; NULL for a promise */
-    size_t sibling_count; /* the parts of its split, itself included */
+    const void *domain;        /* its maker, which `queue` serves; NULL for a promise */
+    size_t sibling_count;      /* the parts of its split, itself included */
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,
                "submitters have their own lines");
 
-/* The parts of one split. They belong to their root, or to the task that split a gear which it
- * did not make. */
+/* The parts of one split. They are freed with their root; or, if a task split a gear that it did
+ * not make, with that task. */
 typedef struct partition {
     struct partition *next;
     size_t count;
     gears_gear parts[];
 } partition;
 
-/* A gear that is no part. Destroying it *retires* it: its memory and copies go. The struct stays
- * while a version of the store holds it, so that a stale binding is an error and not a crash. */
+/* A root, with the memory that it and its parts share. Destroying a root *retires* it: its memory
+ * and GPU copies go. The struct stays while anything has a reference to it, such as a version of
+ * the store, so that a stale binding is an error and not a crash.
+ *
+ * A root's *span* is the range of addresses from its first element to the end of its last. No two
+ * spans of a runtime overlap, or tasks could reach the same bytes through two gears with no
+ * dependency between them. */
 struct gear_root {
     gears_gear gear;
     atomic_size_t references;
     gears_runtime *runtime;
     union {
-        list_link link;          /* in its domain's gears */
-        list_link promise_waits; /* of a promise: see store.h */
+        list_link link;          /* in its domain's list of roots */
+        list_link promise_waits; /* of a promise: see data/store.h */
     };
     _Atomic(partition *) partitions;
     void *storage; /* for free() */
     device_root *on_device;
     gears_cleanup *release;
     void *release_argument;
-    uintptr_t span_start; /* of its memory, while it is in the runtime's tree of spans */
+    uintptr_t span_start; /* while the span is in the runtime's tree of spans */
     uintptr_t span_end;   /* 0 while it is not */
     bool is_borrowed;
     bool is_borrowed_on_device; /* then its host memory is its own, and is_borrowed is false */
     uint8_t lending_device;
-    bool has_gaps_on_device; /* between the rows of that memory */
+    bool has_gaps_on_device; /* between the rows of the borrowed GPU memory */
     bool has_keeper;         /* a promise that a task has undertaken to keep */
     uint64_t key;            /* of a promise */
     char name[];
@@ -88,7 +99,7 @@ static inline bool gear_is_promise(const gears_gear *gear) {
     return gear->domain == NULL;
 }
 
-/* The acquire pairs with the device thread's release, after which the host memory is whole. */
+/* The acquire pairs with the engine's release, which publishes what it copied to the host. */
 static inline residency gear_residency(gears_gear *leaf) {
     return atomic_load_explicit(&leaf->copies.where, memory_order_acquire);
 }
@@ -98,7 +109,7 @@ static inline bool gear_is_ready_on_host(gears_gear *leaf, unsigned mode) {
     return where == ON_HOST || (where == ON_BOTH && !mode_writes(mode));
 }
 
-/* Takes over the caller's reference. NULL clears the poison. */
+/* Takes over the caller's reference to `cause`. NULL clears the poison. */
 void gears_gear_set_poison(gears_gear *leaf, failure *cause);
 
 static inline bool data_has_memory(const gears_data *data) {
@@ -109,7 +120,8 @@ static inline bool array_has_gaps(const gears_array *array) {
     return array->rows > 1 && array->stride > array->columns;
 }
 
-/* An array as it is, a struct as an array of one element, and any other kind as an empty one. */
+/* Describes any data as an array: an array as it is, a struct as one element, and any other kind as
+ * an empty array. */
 static inline gears_array gears_data_shape(const gears_data *data) {
     if (data->kind == GEARS_ARRAY) {
         return data->array;
@@ -128,7 +140,7 @@ static inline size_t array_span(const gears_array *array) {
     return ((array->rows - 1) * array->stride + array->columns) * array->element_size;
 }
 
-/* The bytes of the elements alone. */
+/* The bytes of the elements alone, without the gaps between rows. */
 static inline size_t array_bytes(const gears_array *array) {
     return array->rows * array->columns * array->element_size;
 }
@@ -153,20 +165,21 @@ static inline void root_retain(gear_root *root) {
     atomic_fetch_add_explicit(&root->references, 1, memory_order_relaxed);
 }
 
+/* Drops a reference. The last one frees the root and its parts. */
 void gears_root_release(gear_root *root);
 
 /* Copies a user's data with its defaults filled in, or refuses it. */
 int gears_data_check(const gears_data *data, gears_data *checked);
 
-/* Whether `whole` can be cut into so many tiles. */
+/* Returns GEARS_OK if `whole` can be cut into `down` by `across` tiles. It is in system/split.c. */
 int gears_cut_check(const gears_data *whole, size_t down, size_t across);
 
-/* The length of share `index` of `count`, of which the first are the longer ones. */
+/* The length of share `index` when `length` is cut into `count` shares. The longer come first. */
 static inline size_t share_length(size_t length, size_t index, size_t count) {
     return length / count + (index < length % count);
 }
 
-/* What a call that makes a gear does first: checks the scope, and clears the handle. */
+/* The first step of a call that makes a gear: checks the scope, and clears the handle. */
 int gears_making_check(gears_scope *scope, const char *call, gears_gear **handle);
 
 /* Checks a user's data, and makes a root of it for the scope's domain. */
@@ -175,15 +188,16 @@ int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **roo
 /* Gives a new root memory of its own, with a copy of what its data points to. */
 int gears_root_give_storage(gear_root *root);
 
-/* Hands a new root to its domain if `status` is good, or else undoes it. */
+/* The last step of a call that makes a gear. If `status` is GEARS_OK, hands the root to its domain
+ * and stores the handle; otherwise retires the root, with no release callback. Returns `status`. */
 int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
 
-/* Enters the memory that the root's data points to now in the runtime's spans, or refuses it for an
- * overlap. Host and device addresses are of one space. */
+/* Enters the root's span, as its data points now, in the runtime's tree of spans; or refuses it for
+ * an overlap. Host and GPU addresses are of one space, so one tree serves both. */
 int gears_root_claim_span(gear_root *root);
 void gears_root_drop_span(gear_root *root);
 
-/* Retires a root that no task or device work uses, and drops its first reference. */
+/* Retires a root that no task or GPU work uses, and drops the reference that it was made with. */
 void gears_root_retire(gear_root *root);
 
 void gears_partitions_free(partition *first);

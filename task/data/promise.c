@@ -1,4 +1,4 @@
-/* Promises: waiting for them, keeping them and breaking them. */
+/* Promises: waiting for them, keeping them and breaking them. data/store.h defines the terms. */
 #include "task/data/store.h"
 
 #include "base/error.h"
@@ -54,8 +54,8 @@ int gears_promise_check(const gears_gear *promise, unsigned mode) {
     return GEARS_OK;
 }
 
-/* A cancellation sets its flag and then withdraws the waiters under the store's lock. So it is
- * either seen here, or finds the claim. */
+/* A cancellation sets the scope's flag, and then withdraws the scope's waits under the store's
+ * lock. So either this function sees the flag, or the cancellation finds the wait. */
 bool gears_promise_enqueue(claim *added, promise_wait *wait) {
     gear_root *promise = added->queue->gear->root;
     root_retain(promise);
@@ -90,7 +90,7 @@ static void settle(gear_root *promise, task_record **ready) {
     promise->gear.queue.has_contents = true;
     LIST_EACH (link, &promise->promise_waits) {
         promise_wait *wait = CONTAINER_OF(link, promise_wait, promise_link);
-        /* Relaxed: the count that makes the task ready publishes it. */
+        /* Relaxed: counting down `unmet_claims`, in end_wait, publishes the grant. */
         atomic_store_explicit(&wait->access->granted, true, memory_order_relaxed);
         gears_scope_note_help(wait->access->task->scope.outer);
         end_wait(wait, ready);
@@ -139,12 +139,12 @@ void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key) {
     const gears_gear *gear = gears_tree_get(runtime->store.bindings, key, &bound) ? bound : NULL;
     if (gear && gear_is_promise(gear) && !is_settled(gear) &&
         list_is_empty(&gear->root->promise_waits) && !gear->root->has_keeper) {
-        gears_tree_delete(runtime->store.bindings,
-                          key); /* with no memory it stays, which does no harm */
+        /* With no memory the promise stays bound, which does no harm. */
+        gears_tree_delete(runtime->store.bindings, key);
     }
 }
 
-/* On success the promise owns `copy`. */
+/* With the store locked. On success the promise owns `copy`. */
 static int keep(gears_runtime *runtime, uint64_t key, gears_struct copy, task_record **ready) {
     gears_gear *promise = NULL;
     int status = gears_promise_find(runtime, key, &promise);

@@ -1,3 +1,5 @@
+/* Walking the leaves that a task uses, to find those that must be fetched from a GPU. See
+ * data/residency.h. */
 #include "task/data/residency.h"
 
 #include "task/data/domain.h"
@@ -17,7 +19,8 @@ dep_queue *gears_task_split_of(const task_record *task, const claim *held) {
     return own && dep_first_part(own) ? own : NULL;
 }
 
-/* A part that was split again has kept its record, if the task only reads it. */
+/* Visits the parts at every level, and not only the leaves: a part that was split again has kept
+ * its directory entry if the task only reads it. */
 static void visit_all_parts(dep_queue *whole, leaf_visitor *visit, void *user) {
     for (dep_queue *part = dep_first_part(whole); part; part = part->next_part) {
         visit_all_parts(part, visit, user);

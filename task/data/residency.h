@@ -1,4 +1,6 @@
-/* Which leaves a task uses, and which of those are not on the host. cuda/ does the moving. */
+/* Residency: which leaves a task uses, and which of those are *absent*, that is, not ready on the
+ * host for the way that the task uses them. A task with an absent leaf goes to the engine, in
+ * cuda/, before it runs a segment on the CPU. The engine does all the copying. */
 #ifndef GEARS_TASK_DATA_RESIDENCY_H
 #define GEARS_TASK_DATA_RESIDENCY_H
 
@@ -7,22 +9,27 @@
 
 typedef void leaf_visitor(gears_gear *leaf, unsigned mode, void *user);
 
+/* Visits the leaves below the queue's gear, or the gear itself if it is a leaf. */
 void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, void *user);
 
-/* The node of a claimed leaf that the task has split since, or else NULL. */
+/* If the task has split a leaf that it claimed, returns that leaf's queue in the task's child
+ * domain, which leads to the parts. Otherwise returns NULL. */
 dep_queue *gears_task_split_of(const task_record *task, const claim *held);
 
-/* Visits the leaves that a task with no children running may use, as its own splits have left
- * them. After its first step a write is visited as an update, unless no segment or child of the
- * task can have written. Of a task that is ending, it visits those leaves that end with it: as
- * writes, or as updates if they are borrowed. */
+/* For a task with no children running: visits the leaves that it may use, which are those that it
+ * claimed or made, as its own splits have left them.
+ *
+ * After the task's first step a write is visited as an update, so that what was written is kept,
+ * unless no segment or child of the task can have written. For a task that is ending, only the
+ * leaves that end with it are visited: as writes, or as updates if they are borrowed. */
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user);
 
-/* The same, for those leaves only that must be readied before the task goes on on the CPU. */
+/* As gears_task_visit_leaves, but visits only the absent leaves. */
 void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user);
 
-/* Returns true if no leaf is absent. Otherwise the hub has the task. */
+/* Returns true if no leaf is absent. Otherwise it hands the task to the engine, which fetches the
+ * leaves and queues the task again; the caller no longer owns the task. */
 bool gears_task_fetch(task_record *task);
 
 #endif

@@ -1,4 +1,5 @@
-/* The memory of gears: making a root, keeping spans apart, and freeing. */
+/* The life of a root: making it, keeping its span apart from the others, retiring it and freeing
+ * it. data/gear.h defines these terms. A gear's label and its poison are set here too. */
 #include "task/data/gear.h"
 
 #include "allocator/memory.h"
@@ -30,6 +31,7 @@ gear_label gears_gear_label(const gears_gear *gear) {
 
 void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
     if (cause) {
+        /* Relaxed: see runtime_must_check_gears. */
         atomic_store_explicit(&leaf->root->runtime->has_had_poison, true, memory_order_relaxed);
     }
     gears_failure_release(leaf->poison);
@@ -56,7 +58,7 @@ gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gea
 
 static void clear_gear(gears_gear *gear) {
     gears_failure_release(gear->poison);
-    gear_note *note = atomic_load_explicit(&gear->note, memory_order_relaxed); /* its last user */
+    gear_note *note = atomic_load_explicit(&gear->note, memory_order_relaxed); /* no other user */
     if (note) {
         gears_meta_forget_gear(note);
     }
@@ -74,7 +76,7 @@ void gears_partitions_free(partition *first) {
 }
 
 void gears_root_release(gear_root *root) {
-    /* The release puts our use before the free, whose acquire it pairs with. */
+    /* The release puts this thread's use of the root before the acquire of whoever frees it. */
     if (atomic_fetch_sub_explicit(&root->references, 1, memory_order_acq_rel) != 1) {
         return;
     }
@@ -84,7 +86,8 @@ void gears_root_release(gear_root *root) {
     free(root);
 }
 
-/* Spans do not overlap, so only the last one that starts before our end can reach us. */
+/* With `gears.lock` held. Spans do not overlap, so only the last that starts before `end` can
+ * overlap the new span. */
 static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
     gears_tree *spans = root->runtime->gears.spans;
     gears_node before;
@@ -119,8 +122,8 @@ void gears_root_drop_span(gear_root *root) {
         return;
     }
     pthread_mutex_lock(&root->runtime->gears.lock);
-    gears_tree_delete(root->runtime->gears.spans,
-                      root->span_start); /* with no snapshots, cannot fail */
+    /* This tree has no snapshots, so a deletion cannot fail. */
+    gears_tree_delete(root->runtime->gears.spans, root->span_start);
     root->span_end = 0;
     pthread_mutex_unlock(&root->runtime->gears.lock);
 }

@@ -1,4 +1,5 @@
-/* Binding keys to gears. */
+/* The public calls of the store: binding keys to gears, finding them, and taking snapshots. Every
+ * version of the store's tree holds a reference to the root of each gear in it. */
 #include "task/data/store.h"
 
 #include "base/error.h"
@@ -61,6 +62,7 @@ int gears_bind(gears_scope *scope, uint64_t key, gears_gear *gear) {
     return unlock_store(scope, bind_key(scope_runtime(scope), key, gear));
 }
 
+/* To unbind a promise that is not settled breaks it, since nobody could keep it any more. */
 static int unbind_key(gears_runtime *runtime, uint64_t key, task_record **ready) {
     gears_gear *gear = NULL;
     int status = gears_store_find(runtime, key, &gear);

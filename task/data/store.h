@@ -1,7 +1,10 @@
-/* The insides of the store and of promises.
+/* The insides of the store, which binds keys to gears, and of promises. The store's lock guards
+ * both.
  *
- * A promise is a root with a list of the tasks that wait for it, under the store's lock. It is
- * *settled* once it has contents: kept, or broken if it is poisoned too. */
+ * A promise is a root that belongs to no domain. It has no use for a dependency queue: the tasks
+ * that need it wait in a list. A task that declares that it will write the promise is its *keeper*.
+ * A promise is *settled* once it has contents; it is then *kept*, or *broken* if it is poisoned
+ * too. */
 #ifndef GEARS_TASK_DATA_STORE_H
 #define GEARS_TASK_DATA_STORE_H
 
@@ -10,8 +13,9 @@
 #include "task/data/gear.h"
 #include "task/task.h"
 
-/* A task has one of these after its claims for each promise that it needs. It is in two lists, so
- * that neither a keep nor a cancel looks at the waits that are not its own. */
+/* A task's wait for a promise. After its claims, a task has one for each promise that it needs. The
+ * wait is in two lists, so that keeping a promise and cancelling a scope each look only at the
+ * waits that they end. */
 typedef struct {
     claim *access;
     list_link promise_link; /* in the promise's waits; in no list once the wait is over */
@@ -35,29 +39,35 @@ int gears_store_find(gears_runtime *runtime, uint64_t key, gears_gear **gear);
 /* Makes the promise if the key is not bound. */
 int gears_promise_find(gears_runtime *runtime, uint64_t key, gears_gear **gear);
 
-/* Undoes gears_promise_find for a task that was then refused. */
+/* Undoes gears_promise_find for a task that was then refused: unbinds the key if its promise is not
+ * settled, and has no keeper and no waits. */
 void gears_promise_forget_if_unused(gears_runtime *runtime, uint64_t key);
 
+/* Refuses a task that would both need and keep the promise, or would be its second writer. */
 int gears_promise_check(const gears_gear *promise, unsigned mode);
 
-/* Returns false if the claim must wait. `wait` is used only if the claim needs the promise. */
+/* Does for a promise what dep_enqueue does for a gear, and takes a reference to the promise.
+ * Returns false if the claim must wait. `wait` is used only if the claim needs the promise. */
 bool gears_promise_enqueue(claim *added, promise_wait *wait);
 
-/* Breaks a promise that is not settled. It takes over the reference to `cause`. */
+/* Breaks a promise that is not settled, and pushes the tasks that become ready on `ready`. It takes
+ * over the reference to `cause`. */
 void gears_promise_break(gear_root *promise, failure *cause, task_record **ready);
 
 /* ---- With the store not locked. */
 
-/* Ends a claim on a promise, and breaks the promise if the claim was its keeper's. */
+/* Ends a claim on a promise. If the claim is the keeper's and the promise is not settled, it breaks
+ * the promise. */
 void gears_promise_leave(claim *held, task_record **ready);
 
-/* Breaks the promises that a task which is sure to fail has undertaken and not kept. */
+/* For a keeper that is sure to fail: breaks the promises that it has not kept yet. */
 void gears_promises_give_up(task_record *keeper, failure *cause);
 
 /* Whether a task of the scope, or a child of one, waits for a promise. */
 bool gears_scope_awaits_promise(outer_scope *outer);
 
-/* These end waits for promises, and leave the claims not granted. */
+/* These end all the waits of a scope, or one wait. The claims are left not granted, so the tasks
+ * end as cancelled. */
 void gears_promises_withdraw_all(outer_scope *outer);
 void gears_promise_withdraw(promise_wait *wait);
 

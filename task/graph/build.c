@@ -1,34 +1,40 @@
-/* From what a plan's nodes use to the edges between them.
- *
- * The walk goes from the last node to the first. So a node meets its successors all together, and
- * its edges lie side by side. */
+/* Building a graph's DAGs when its recording ends. gears_graph_build first gathers consecutive
+ * kernels into kernel groups (the second half of this file). It works out the edges within each
+ * group, and then those between the nodes of the whole (the first half). */
 #include "task/graph/graph.h"
 
 #include "task/submit/submit.h"
 
 #include <gears/tree.h>
 
+/* ---- Edges: the dependencies that deps/queue.h would find between the same tasks. A reader comes
+ * before the next writer of its leaf, and a writer before the readers or the writer that follow it.
+ *
+ * The walk goes from the last node to the first. So a node meets its successors all together, and
+ * its edges lie side by side. */
+
 typedef struct later_use {
     uint32_t node;
     struct later_use *next;
 } later_use;
 
-/* What the nodes that have been passed do with one leaf. */
+/* What the later nodes, which the walk has passed, do with one leaf. */
 typedef struct {
-    leaf_access use;
-    uint32_t writer;    /* the nearest, or 0, which is nobody's successor */
+    leaf_access use;    /* all their accesses, taken as one */
+    uint32_t writer;    /* the nearest; or 0 for none, since node 0 is nobody's successor */
     later_use *readers; /* those before that writer */
 } leaf_future;
 
 typedef struct {
     task_dag *dag;
     uint32_t edge_count;
-    gears_tree *futures; /* by the address of the leaf's node */
+    gears_tree *futures; /* by the address of the leaf's dependency queue */
     bump_heap scratch;
 } edge_walk;
 
-/* Until the walk is over, `waiting` marks the node that last got an edge to this one. Relaxed,
- * here and where it is reset: no other thread has the graph yet. */
+/* Adds an edge unless it is a repeat. To tell, until the walk is over a node's `waiting` is 1 plus
+ * the index of the predecessor that it got last. Relaxed, here and where `waiting` is reset: no
+ * other thread has the graph yet. */
 static void add_edge(edge_walk *walk, uint32_t from, uint32_t to) {
     graph_node *successor = &walk->dag->nodes[to];
     if (to == 0 || atomic_load_explicit(&successor->waiting, memory_order_relaxed) == from + 1) {
@@ -66,7 +72,8 @@ static int pass_reader(edge_walk *walk, uint32_t node, leaf_future *future) {
     return status;
 }
 
-/* Readers stand between it and the next writer, so with them that needs no edge of its own. */
+/* If readers stand between this writer and the next, the edges through them order the two writers,
+ * which need no edge of their own. */
 static void pass_writer(edge_walk *walk, uint32_t node, leaf_future *future) {
     if (!future->readers) {
         add_edge(walk, node, future->writer);
@@ -111,6 +118,8 @@ static int add_leaf_access(gears_node found, void *user) {
     return 0;
 }
 
+/* Finds the sources and counts the sinks, which have no predecessor and no successor. It also sets
+ * the DAG's flags, and each node's `waiting` for the first replay. */
 static void find_ends(task_dag *dag) {
     dag->is_uniform = true;
     dag->needs_no_worker = dag->node_count > 0;
@@ -128,8 +137,8 @@ static void find_ends(task_dag *dag) {
     }
 }
 
-/* A read has an edge in and an edge out at most, and a write one out besides those to readers. The
- * pages of the room that stays unused are never touched. */
+/* There are at most two edges for each claim: a read has one in and one out, and a write has one
+ * out besides those to its readers. The pages of the room that stays unused are never touched. */
 static int make_room_for_edges(task_dag *dag, bump_heap *memory) {
     size_t most = 0;
     for (uint32_t index = 0; index < dag->node_count; index++) {
@@ -145,6 +154,7 @@ static int make_room_for_edges(task_dag *dag, bump_heap *memory) {
     return status;
 }
 
+/* Given a DAG's nodes, works out its edges, its leaves and its ends. */
 static int connect_dag(task_dag *dag, bump_heap *memory) {
     edge_walk walk = {.dag = dag, .scratch = bump_heap_make(SIZE_MAX)};
     void *leaves = NULL;
@@ -169,8 +179,8 @@ static int connect_dag(task_dag *dag, bump_heap *memory) {
     return status;
 }
 
-/* ---- Cutting a recording into stretches of kernels and the tasks between them. A stretch is
- * consecutive in the order of submission, so to make one node of it can close no cycle. */
+/* ---- Kernel groups. The kernels of a group are consecutive in the order of submission, so making
+ * one node of them cannot close a cycle. */
 
 bool gears_root_set_add(root_set *set, gear_root *root) {
     size_t place = 0;
@@ -199,7 +209,7 @@ static bool is_kernel_on(const task_record *task, size_t device) {
            gears_device_is_kernel(task->code->cuda);
 }
 
-/* How many tasks make the node that starts with `first`. */
+/* How many recorded tasks make the node that starts with task `first`: a kernel group's, or 1. */
 static uint32_t node_length(const gears_graph *graph, size_t first) {
     const graph_node *tasks = graph->tasks + first;
     size_t most = lesser(graph->task_count - first, MAX_GROUP_KERNELS);
@@ -223,6 +233,7 @@ static int make_group(gears_graph *graph, graph_node *tasks, uint32_t length, ta
     return connect_dag(dag, &graph->memory);
 }
 
+/* Makes a kernel group of `length` tasks, and the node that replays it within the whole DAG. */
 static int add_group(gears_graph *graph, graph_node *tasks, uint32_t length, graph_node *node) {
     void *dag = NULL;
     int status = gears_heap_allocate(&graph->memory, 1, sizeof(task_dag), alignof(task_dag), &dag);
@@ -259,8 +270,9 @@ static int copy_with_groups(gears_graph *graph) {
     return status;
 }
 
-/* A graph that is one stretch needs no plan around that. Its run is then a launch like any other,
- * and the next can be sent before it has finished. */
+/* Sets the nodes of the whole DAG. If all the tasks make one kernel group, the whole DAG is that
+ * group, with no node around it. Its replay is then a launch like any other, and the next replay
+ * can be sent before it has finished. */
 static int find_groups(gears_graph *graph) {
     task_dag *whole = &graph->whole;
     for (size_t first = 0; first < graph->task_count; first += node_length(graph, first)) {

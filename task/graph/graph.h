@@ -1,4 +1,12 @@
-/* A recorded graph, and the steps that make one. run/replay.h has how it runs. */
+/* A recorded graph, and the steps that make one.
+ *
+ * Each task that is submitted to a recorder becomes a *node* (graph/record.c). When the recording
+ * ends, the dependencies between the nodes are worked out once, as the edges of a DAG
+ * (graph/build.c). A *replay* is one task that claims all the graph's leaves and runs the nodes as
+ * its children: graph/replay.c submits it, and run/replay.h says how it runs.
+ *
+ * Consecutive kernels on one GPU make a *kernel group*, which can be launched as one CUDA graph. A
+ * group is a DAG of its own, and one node of the whole DAG. */
 #ifndef GEARS_TASK_GRAPH_GRAPH_H
 #define GEARS_TASK_GRAPH_GRAPH_H
 
@@ -10,50 +18,51 @@
 #include "task/submit/resolve.h"
 
 enum {
-    MAX_GRAPH_CLAIMS = INT32_MAX / 2, /* tasks too; so 32 bits can count the edges */
+    MAX_GRAPH_CLAIMS = INT32_MAX / 2, /* and as many tasks; so 32 bits can count the edges */
     /* A CUDA graph cannot be cancelled, so its length is bounded. */
     MAX_GROUP_KERNELS = 1024,
     MAX_GROUP_ROOTS = 32,
     RECENT_PROTOTYPES = 1024
 };
 
-/* Each claim of a recorded task holds a reference to its root, so that to replay a gear that has
+/* Each claim of a recorded task holds a reference to its root, so that a replay on a gear that has
  * been destroyed is an error and not a crash. */
 struct gears_graph {
-    outer_scope recorder;     /* never open; it keeps the first refusal */
-    atomic_size_t references; /* the user's, and one for each run */
+    outer_scope recorder;     /* a proxy scope; it keeps the first refusal */
+    atomic_size_t references; /* the user's, and one for each pending replay */
     list_link link;           /* in the runtime's graphs */
     bump_heap memory;
-    graph_node *tasks;
+    graph_node *tasks; /* as they were recorded, before any were grouped */
     size_t task_count;
     size_t task_room;
     size_t claim_count;
-    const task_record *recent_prototypes[RECENT_PROTOTYPES]; /* by a hash */
+    const task_record *recent_prototypes[RECENT_PROTOTYPES]; /* a cache, by a hash */
 
     task_dag whole;
-    task_dag *kernel_groups;
+    task_dag *kernel_groups; /* a list, through `next_group` */
 };
 
 /* ---- record.c */
 
+/* Drops a reference. The last one frees the graph. */
 void gears_graph_release(gears_graph *graph);
 
-/* For a runtime in which no task is left. */
+/* Frees the graphs that the user has not destroyed, in a runtime in which no task is left. */
 void gears_graphs_free(gears_runtime *runtime);
 
-/* Fills in a node, with its claims and slots from `accesses`. */
-
+/* Fills in a node's prototype and frame, with the claims and slots from `accesses`. */
 int gears_node_make(gears_graph *graph, const task_desc *desc, const access_set *accesses,
                     graph_node *node);
 
 /* ---- build.c */
 
+/* The different roots that a kernel group uses. */
 typedef struct {
     gear_root *members[MAX_GROUP_ROOTS];
     size_t count;
 } root_set;
 
-/* Returns false if there is no room. */
+/* Adds the root unless it is a member. Returns false if there is no room. */
 bool gears_root_set_add(root_set *set, gear_root *root);
 
 /* Works out the kernel groups and the edges of a graph whose recording has ended. */
@@ -61,7 +70,7 @@ int gears_graph_build(gears_graph *graph);
 
 /* ---- replay.c */
 
-/* How to make the run of a plan. The frame must last as long as the recipe. */
+/* Describes the task that replays `frame->dag`. `frame` must last until the task is made. */
 int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, task_desc *desc);
 
 #endif

@@ -1,4 +1,9 @@
-/* Recording tasks, and the life of the graph that holds them. */
+/* Recording a graph, and the graph's life from gears_record_begin until it is freed.
+ *
+ * A recorder is a proxy scope (proxy.h). It checks and resolves each task as a submission does, but
+ * keeps it as a node and runs nothing. A node is a copy of the task's frame, and a *prototype*: a
+ * task's header with its slots and claims, from which each replay copies the task. Nodes that
+ * differ only in their frames can share a prototype. */
 #include "task/graph/graph.h"
 
 #include "allocator/memory.h"
@@ -14,7 +19,7 @@ enum {
     FIRST_TASK_ROOM = 16
 };
 
-/* ---- The prototypes from which the tasks of a graph are copied. */
+/* ---- Prototypes. */
 
 static size_t hash_of(const task_desc *desc, const access_set *accesses) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
@@ -47,6 +52,8 @@ static bool is_prototype_for(const task_record *prototype, const task_desc *desc
            prototype->flags == (desc->flags | TASK_IS_NODE);
 }
 
+/* A prototype has no frame, so its slots follow the header. Its claims are in no dependency queue,
+ * and count as granted: the replay holds the leaves for all its nodes. */
 static void fill_prototype(task_record *prototype, gears_graph *graph, const task_desc *desc,
                            const access_set *accesses) {
     memset(prototype, 0, sizeof *prototype);
@@ -65,6 +72,7 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
     }
 }
 
+/* Reuses the latest prototype with the same hash if that is equal, or else makes a new one. */
 static int find_prototype(gears_graph *graph, const task_desc *desc, const access_set *accesses,
                           const task_record **prototype) {
     const task_record **recent = &graph->recent_prototypes[hash_of(desc, accesses)];
@@ -143,7 +151,8 @@ static int append(gears_graph *graph, const task_desc *desc, const access_set *a
     return GEARS_OK;
 }
 
-/* A key means what it is bound to at each submission, and a promise is kept only once. */
+/* Refuses what a replay could not repeat: a key means what it is bound to at each submission, and a
+ * promise is kept only once. */
 static int check_handles(const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
         gears_access access = task->accesses[index];
@@ -234,7 +243,7 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
 }
 
 void gears_graph_release(gears_graph *graph) {
-    /* The release puts our use before the free, whose acquire it pairs with. */
+    /* The release puts this thread's use of the graph before the acquire of whoever frees it. */
     if (atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) != 1) {
         return;
     }

@@ -1,4 +1,5 @@
-/* Replaying a graph: submitting its run. */
+/* gears_replay: submitting the task that replays a graph. That task claims every leaf of the graph.
+ * Once they are granted, run/replay.c runs the nodes; or cuda/ does, for a kernel group. */
 #include "task/graph/graph.h"
 
 #include "codegear/dispatch.h"
@@ -13,8 +14,8 @@ static int hand_to_nodes(gears_context *context, void *frame) {
 static gears_code replay_code = {LIBRARY_SEGMENT(replay_code), .name = "gears_replay",
                                  .run = hand_to_nodes};
 
-/* It starts even if it is cancelled, and leaves poison to its nodes. So each of those meets the
- * fate that it would as a task of its own. */
+/* A replay starts even if it is cancelled, and leaves poison to its nodes. So each node is run,
+ * skipped or cancelled just as it would be as a task of its own. */
 int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, task_desc *desc) {
     bool is_kernel_group = frame->dag->is_kernel_group;
     gears_code *first = is_kernel_group ? gears_device_group_code() : &replay_code;
@@ -31,8 +32,9 @@ int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, tas
     return GEARS_OK;
 }
 
-/* The runs of a graph seldom overlap, so few need be pending, and they stay in the cache if each
- * counts as a task for every four claims. A few may always be pending. */
+/* A replay's weight, for backpressure (wait/throttle.h). The replays of a graph seldom overlap, so
+ * few need be pending, and they stay in the cache if each counts as a task for every four claims.
+ * The cap always leaves room for a few. */
 static size_t weight_of(const gears_graph *graph) {
     return lesser(graph->whole.leaf_count / 4, graph->recorder.runtime->max_pending / 4);
 }

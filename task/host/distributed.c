@@ -1,4 +1,4 @@
-/* The waits and the questions of a scope that is paced from outside. */
+/* The waits and the tests of wait/, with the wait lock taken for mpi/. See host/distributed.h. */
 #include "task/host/distributed.h"
 
 #include "task/meta.h"

@@ -1,4 +1,5 @@
-/* What a host program makes and ends: runtimes, and their outer scopes. */
+/* What a host program makes and ends: runtimes, and their outer scopes. This folder is the top of
+ * task/: it starts and stops the parts that the other folders implement. */
 #ifndef GEARS_TASK_HOST_HOST_H
 #define GEARS_TASK_HOST_HOST_H
 
@@ -14,7 +15,8 @@ void gears_options_set_limits(gears_runtime *runtime, const gears_runtime_option
 
 /* ---- scopes.c */
 
-/* In the lobby. */
+/* With the wait lock held: marks the scope as cancelled, and ends its tasks' waits for tokens and
+ * promises. */
 void gears_scope_cancel(outer_scope *outer);
 
 /* Frees every outer scope of a runtime that has stopped. */
@@ -22,7 +24,8 @@ void gears_scopes_free(gears_runtime *runtime);
 
 /* ---- runtime.c */
 
-/* gears_runtime_create, for options of our own size. The environment may be left unread. */
+/* As gears_runtime_create, for options of this library's own size. Unless `reads_environment` is
+ * set, no environment variable turns a tool on. */
 int gears_runtime_make(const gears_runtime_options *options, bool reads_environment,
                        gears_runtime **runtime);
 

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    /* Enough to find work for each, and few enough for the tasks to stay in the caches. */
+    /* For the default max_pending: enough tasks to find work for each worker, and few enough to
+     * stay in the caches. */
     PENDING_PER_WORKER = 2048,
     LEAST_DEFAULT_PENDING = 4096,
     MOST_DEFAULT_PENDING = 16384,

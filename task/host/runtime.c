@@ -1,4 +1,7 @@
-/* Creating and destroying a runtime. */
+/* Creating and destroying a runtime.
+ *
+ * Destruction has four steps: cancel every scope; wait until no task is left; destroy the gears,
+ * which brings borrowed data back from the GPUs; and stop the threads and free the rest. */
 #include "task/host/host.h"
 
 #include "allocator/memory.h"
@@ -59,7 +62,8 @@ static int start(gears_runtime *runtime) {
     return status == GEARS_OK ? gears_workers_start(runtime) : status;
 }
 
-/* No task is left. Returns what the tools have to report. */
+/* Stops the threads and frees a runtime in which no task is left. Returns what the tools have to
+ * report. */
 static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_graphs_free(runtime);
     if (runtime_engine(runtime)) {
@@ -142,7 +146,8 @@ static void cancel_everything(gears_runtime *runtime) {
     wait_unlock(runtime);
 }
 
-/* So at rest no task is left, unless a resumer is on its way to queue one. */
+/* After cancel_everything, a quiescent runtime has no task left, unless a thread that resumes a
+ * token is on its way to queue one. Until it has, that token counts as parked. */
 static bool has_drained(thread_waiter *waiter) {
     return waiter->runtime->wait.parked_count == 0 && gears_is_quiescent(waiter->runtime);
 }
@@ -154,8 +159,8 @@ static void drain(gears_runtime *runtime) {
     wait_unlock(runtime);
 }
 
-/* A task is needed only to bring borrowed data back to its lender. If that fails, the gear is
- * retired as it is, and the failure is recorded in `scope`. */
+/* A gear needs a task to destroy it only to bring borrowed data back to its lender. If that task is
+ * refused, the gear is retired as it is, and the failure is recorded in `scope`. */
 static void destroy_gear(gears_scope *scope, gear_root *root) {
     if ((root->is_borrowed && root->on_device) || root->is_borrowed_on_device) {
         int status = gears_destroy(scope, &root->gear);

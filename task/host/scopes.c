@@ -1,4 +1,5 @@
-/* Opening, cancelling and freeing outer scopes. */
+/* Opening, cancelling and freeing outer scopes: those that are not a task's. wait/outcome.c waits
+ * for them and closes them. */
 #include "task/host/host.h"
 
 #include "allocator/memory.h"
@@ -9,6 +10,7 @@
 
 #include <stdlib.h>
 
+/* With the wait lock held. A closed scope is reused, and never freed early: scope.h says why. */
 static outer_scope *make_scope(gears_runtime *runtime) {
     if (!list_is_empty(&runtime->wait.closed_scopes)) {
         list_link *link = runtime->wait.closed_scopes.next;

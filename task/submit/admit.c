@@ -1,3 +1,4 @@
+/* The steps of admission that are not inline: see submit/admit.h. */
 #include "task/submit/admit.h"
 
 #include "task/data/store.h"
@@ -37,6 +38,7 @@ admission gears_admission_begin(gears_scope *scope) {
                                  : admission_of_child(task_of_scope(scope));
 }
 
+/* For a parent that has had a child refused, or whose count of children is at its limit. */
 static SLOW_PATH int allow_child(task_record *parent) {
     if (parent->flags & TASK_REFUSED) {
         return REFUSE(GEARS_ERROR_SKIPPED, "an earlier child of the task was refused");
@@ -88,13 +90,14 @@ bool gears_task_enqueue_claims(task_record *task) {
             unmet += !dep_enqueue(added);
         }
     }
-    /* Relaxed: nobody counts it down before we unlock. */
+    /* Relaxed: nobody counts `unmet_claims` down before the caller unlocks the queues. */
     atomic_store_explicit(&task->unmet_claims, unmet, memory_order_relaxed);
     return unmet == 0;
 }
 
-/* A task that runs here may call a release callback, which may destroy another gear, and so on. The
- * tasks beyond NESTING_BYTES wait in a list for the innermost call, so the stack stays bounded. */
+/* A system task that runs in gears_admission_end_here may call a release callback, which may
+ * destroy another gear, and so on. Beyond NESTING_BYTES of stack, such tasks are deferred to a list
+ * that the innermost running call empties, so the stack stays bounded. */
 static _Thread_local struct {
     uintptr_t outermost; /* the address of the first call's frame, or 0 */
     task_list deferred;
@@ -104,7 +107,7 @@ void gears_admission_end_here(admission entry, task_record *ready) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     uintptr_t outermost = nested.outermost;
     bool is_deferred = outermost > here + NESTING_BYTES;
-    bool leaves = is_deferred || !entry.runner; /* or else the worker is seen to be awake */
+    bool leaves = is_deferred || !entry.runner; /* or else an awake worker prevents a stall */
     if (ready && leaves) {
         off_worker_begin(scope_runtime(entry.scope));
     }

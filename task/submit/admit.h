@@ -1,5 +1,11 @@
-/* The steps by which a task enters a scope. They are made between gears_admission_begin and
- * admission_end, in the order in which they stand here. */
+/* Admission: the steps by which a task enters a scope. A submitter calls these, in this order:
+ *   1. gears_admission_begin, which locks the scope if it must;
+ *   2. gears_task_make, the last step that can fail;
+ *   3. gears_task_accept;
+ *   4. gears_task_enqueue_claims;
+ *   5. admission_end, which queues the task if it is ready, and unlocks.
+ *
+ * The fast paths, in submit/fast.c, take the same steps with the inline functions here. */
 #ifndef GEARS_TASK_SUBMIT_ADMIT_H
 #define GEARS_TASK_SUBMIT_ADMIT_H
 
@@ -7,9 +13,9 @@
 #include "task/desc.h"
 #include "task/sched/ready.h"
 
-/* A worker admits a child, or a task of the outer scope that it is working for, with no lock on
- * the scope, and queues it for itself. So many workers can submit at once. Any other thread locks
- * the outer scope. */
+/* An admission that is under way. A worker admits a child, or a task of the outer scope that it is
+ * serving, with no lock on the scope, and queues the task for itself. So many workers can submit at
+ * once. In every other case the outer scope is locked. */
 typedef struct {
     gears_scope *scope;
     worker *runner; /* NULL if the scope is locked */
@@ -28,17 +34,23 @@ static inline uint64_t count_submitted(outer_scope *outer, uint64_t count) {
     return first;
 }
 
-/* The same, for those that are not an outside thread's tasks, and so make no rush. */
+/* As count_submitted, for the sequence numbers that a worker reserves. They are no outside thread's
+ * tasks, so they must not count towards the steal backoff. */
 static inline uint64_t count_submitted_by_worker(outer_scope *outer, uint64_t count) {
     outer->paced_count += count;
     return count_submitted(outer, count);
 }
 
+/* Gives the worker a new batch of sequence numbers in the scope that it serves. A whole batch
+ * counts as submitted, so the numbers left of the last batch now count as completions. */
 void gears_worker_reserve_sequences(worker *self);
 
-/* With the scope locked: lets a search for a stall know that a submission may be under way. */
+/* With the scope locked: lets the test for a stall, in wait/waiter.c, know that a submission may be
+ * under way. */
 void gears_scope_note_submitter(outer_scope *outer);
 
+/* Begins an admission to an outer scope. A worker's batch of sequence numbers serves only the task
+ * that drew it, so a worker that has gone on to another task draws again. */
 static inline admission admission_to_outer(outer_scope *outer) {
     worker *self = gears_this_worker;
     if (!self || self->served != outer) {
@@ -64,7 +76,7 @@ static inline bool task_takes_children(const task_record *parent) {
     return parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
 }
 
-/* As task_take, but it also refuses a child that its parent may not have. */
+/* Makes the task as task_take does, but also refuses a child that its parent may not have. */
 int gears_task_make(admission entry, const task_desc *desc, task_record **made);
 
 /* Counts a task in an outer scope, and returns its sequence number. */
@@ -76,14 +88,16 @@ static inline uint64_t admission_sequence(admission entry) {
     return entry.runner->next_sequence++;
 }
 
-/* Counts the task in its scope. From here on it is accepted. */
+/* Counts the task in its scope, and gives it its sequence number. From here on the task is
+ * accepted, and must complete. */
 void gears_task_accept(admission entry, task_record *task);
 
-/* With every claim's node locked, or unknown to other threads: enrols the task, and returns
- * whether it is ready. If it is not, it may run and be freed as soon as a lock is given up. */
+/* With every claim's dependency queue locked, or unknown to other threads: enqueues the task's
+ * claims, and returns whether the task is ready. If it is not, another thread may run it and free
+ * it as soon as a lock is given up. */
 bool gears_task_enqueue_claims(task_record *task);
 
-/* Queues a user's task if it is ready (or else `ready` is NULL). */
+/* Ends an admission. `ready` is the new task if that is ready, and is then queued; or else NULL. */
 static inline void admission_end(admission entry, task_record *ready) {
     if (ready) {
         schedule(entry.runner, ready);
@@ -93,11 +107,11 @@ static inline void admission_end(admission entry, task_record *ready) {
     }
 }
 
-/* The same for a task of the runtime's own, which is brief, and so runs here and now. Deep within
- * others that do, it runs once the innermost of them has ended. */
+/* As admission_end for a system task, which is brief, and so runs on this thread at once. If such
+ * calls are nested too deeply, the task runs once the innermost running one has ended. */
 void gears_admission_end_here(admission entry, task_record *ready);
 
-/* For a child with no claims, this and `schedule` stand for all the steps after it is made. */
+/* For a child with no claims, this function and `schedule` stand for steps 3 to 5. */
 static inline void task_count_child(task_record *parent, task_record *child, uint64_t sequence) {
     child->sequence = sequence;
     parent->spawned++;

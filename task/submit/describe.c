@@ -1,4 +1,6 @@
-/* Checking a user's task, and turning it into a recipe. */
+/* The first step of submission: checking a user's gears_task, and turning it into a task
+ * description (desc.h). That settles the task's route, and the segment that it starts at: its own,
+ * or one of the library's that splits a loop or launches on a GPU. */
 #include "task/submit/submit.h"
 
 #include "task/device.h"
@@ -60,6 +62,8 @@ static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_des
     return status;
 }
 
+/* For GEARS_CUDA, and for GEARS_EITHER with a GPU implementation, whose place is chosen only when
+ * the task is ready. */
 static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_desc *desc) {
     int status = gears_device_check_launch(task->code->cuda);
     if (status != GEARS_OK) {
@@ -78,7 +82,7 @@ static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_des
         status = gears_device_open(runtime, task->device);
         return status == GEARS_OK ? start_at(runtime, gears_device_code(), desc) : status;
     }
-    status = table_enter(runtime->table, gears_device_code()); /* it may start at either */
+    status = table_enter(runtime->table, gears_device_code()); /* it may start at either segment */
     return status == GEARS_OK ? start_at(runtime, task->code, desc) : status;
 }
 

@@ -1,6 +1,8 @@
-/* The usual submission, in one pass: a task for a core, with a small frame, in an outer scope, on a
- * few different gears that are named by their handles and are not split. Whatever else turns up,
- * nothing has been changed, and submit.c starts again. So every refusal is made there. */
+/* The public calls that submit, spawn and join, with the fast paths of the first two.
+ *
+ * Each fast path does the steps of submit/admit.h in one pass, for the common case alone. It tests
+ * before it changes anything, and in any other case falls back to the general path, which starts
+ * again. So only the general path refuses a task. */
 #include "task/submit/submit.h"
 
 #include "codegear/alone.h"
@@ -8,6 +10,13 @@
 #include "task/submit/admit.h"
 #include "task/submit/resolve.h"
 #include "task/wait/throttle.h"
+
+/* ---- Submission.
+ *
+ * Fast path: a task for the CPU, of normal priority, with no flags and a small frame, goes to an
+ * outer scope while no tool is on. It has a few different gears, which are named by their handles
+ * and are not split. If a gear's lock is taken, the segment is new to the table, or no free block
+ * is at hand, the task falls back to gears_submit_any too. */
 
 static bool may_take_fast_path(const gears_scope *scope, const gears_task *task, size_t size) {
     return scope && task && size == sizeof *task && scope_is_outer(scope) &&
@@ -17,7 +26,8 @@ static bool may_take_fast_path(const gears_scope *scope, const gears_task *task,
            task->priority == GEARS_NORMAL && task->code->frame_size <= SMALL_FRAME;
 }
 
-/* The caller's list may be gone once a lock is given up, and so may the task. */
+/* `gears` is a copy, since the user's list of accesses may be gone once a lock is given up, and so
+ * may the task. */
 static ALWAYS_INLINE void unlock(gears_gear *const *gears, size_t count) {
     for (size_t index = 0; index < count; index++) {
         spin_give(&gears[index]->queue.lock);
@@ -33,7 +43,8 @@ static bool allows(dep_queue *queue, uint64_t mode) {
            (queue->has_contents || !mode_reads(mode));
 }
 
-/* It only tries the locks, so their order does not matter, and a gear that is repeated shows. */
+/* Locks the dependency queue of every gear and stores the gears, or returns false with none locked.
+ * It only tries the locks, so their order does not matter, and a repeated gear makes it fail. */
 static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
                                      const gears_runtime *runtime, gears_gear **gears) {
     for (size_t index = 0; index < count; index++) {
@@ -51,7 +62,8 @@ static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
     return true;
 }
 
-/* Returns whether the task is ready. Relaxed: nobody counts it down before we unlock. */
+/* Fills in the slots and claims, enqueues the claims, and returns whether the task is ready.
+ * Relaxed: nobody counts `unmet_claims` down before the caller unlocks the queues. */
 static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *accesses,
                                          size_t count) {
     gears_data **slots = task->context.slots;
@@ -70,7 +82,8 @@ static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *
     return unmet == 0;
 }
 
-/* `count` is the number of accesses, and `runner` is as in an admission. */
+/* Finishes the admission that the caller began, and returns false to fall back. `count` is the
+ * number of accesses, and `runner` is the admission's: NULL if the scope is locked. */
 static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_task *given,
                                 size_t count) {
     admission entry = {&outer->scope, runner};
@@ -100,7 +113,7 @@ static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_
     return true;
 }
 
-/* Half of the instructions go once the compiler knows that there is no gear, or one. */
+/* Makes the count a constant for no gear and for one, which saves half of the instructions. */
 static ALWAYS_INLINE bool admit_by_count(outer_scope *outer, worker *runner,
                                          const gears_task *task) {
     switch (task->access_count) {
@@ -131,6 +144,7 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
 
 /* ---- Children that declare no gears: spawn and join. */
 
+/* The general path of gears_spawn. */
 static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const void *frame) {
     if (!context->is_task) {
         return gears_refuse_alone(context, "gears_spawn");
@@ -150,12 +164,14 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     return GEARS_OK;
 }
 
-/* One test of the flags serves for both. */
+/* As task_takes_children, and no tool watches the parent. One test of the flags serves for both. */
 static inline bool may_spawn_fast(const task_record *parent) {
     return parent->spawned < INT32_MAX && !(parent->flags & (TASK_REFUSED | TASK_IS_WATCHED));
 }
 
-/* It tests first for all that could need a call, and so makes none. */
+/* Fast path: a child with a small frame and a known segment takes a free block from the worker's
+ * cache, and a free place on its deque. The tests rule out all that could need a call, except to
+ * wake a sleeping worker. Any other child falls back to spawn_any. */
 int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
     if (UNLIKELY(!ctx->is_task || !code || code->frame_size > SMALL_FRAME)) {
         return spawn_any(ctx, code, frame);

@@ -1,12 +1,15 @@
-/* The loop that splits itself. */
+/* Parallel loops (GEARS_LOOP). A loop's task starts at split_loop, which halves its range between
+ * two children, and so on down to the grain. Each task of that tree but the first is a *piece*. A
+ * piece whose range is within the grain goes on to the user's segment, the loop's *body*. */
 #include "task/submit/submit.h"
 
 enum {
     PIECES_PER_WORKER = 16
 };
 
-/* A piece's sequence number is its place in the tree of halves, counted as in a binary heap. It
- * borrows the slots of the loop's first task, which outlives it. */
+/* `place` becomes the piece's sequence number. It is the piece's place in the tree of halves,
+ * counted as in a binary heap. The piece borrows the slots of the loop's first task, which outlives
+ * it. */
 static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
     gears_context *context = &parent->context;
     task_desc desc = {.code = parent->code,
@@ -28,8 +31,10 @@ static int spawn_piece(task_record *parent, gears_range range, uint64_t place) {
     return GEARS_OK;
 }
 
-/* A deque runs the tree depth first. The other routes are FIFOs, in which the whole tree would be
- * pending at once; so there, once there are pieces enough, the halves run one after the other. */
+/* A worker's deque runs the tree depth first. The other routes are FIFO queues, in which the whole
+ * tree would be pending at once. So on those, once there are enough pieces, the halves run one
+ * after the other: the task spawns the lower half, joins it, and goes on with the upper half
+ * itself. */
 static int halve(task_record *task, gears_range *range, size_t enough) {
     uint64_t place = task->flags & TASK_IS_PIECE ? task->sequence : 1;
     gears_range lower = {range->begin, range->begin + (range->end - range->begin) / 2,
@@ -46,7 +51,8 @@ static int halve(task_record *task, gears_range *range, size_t enough) {
     return status == GEARS_OK ? gears_exit(&task->context) : status;
 }
 
-/* The body always runs in a piece, so what it may do does not depend on how short the range is. */
+/* The body always runs in a piece, even for a range within the grain, so that what it may do does
+ * not depend on how short the range is. */
 static int split_loop(gears_context *context, void *frame) {
     task_record *task = task_of_context(context);
     gears_range *range = frame;

@@ -1,3 +1,5 @@
+/* Building a task's access set: see submit/resolve.h. No dependency queue is locked yet, so a leaf
+ * may be split meanwhile; submit/submit.c finds that out, and resolves again. */
 #include "task/submit/resolve.h"
 
 #include "base/error.h"
@@ -32,6 +34,8 @@ static int add_leaf_access(access_set *set, dep_queue *queue, unsigned mode) {
     return status;
 }
 
+/* Adds the leaves below a gear. A child domain has only the parts that the parent claimed, so some
+ * may be missing there. */
 static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
     dep_queue *first = dep_first_part(queue);
     if (!first) {
@@ -78,14 +82,14 @@ static int add_access(access_set *set, const gears_access *access, size_t index)
         return status;
     }
     set->slots[index] = &gear->data;
-    __builtin_prefetch(&gear->data); /* the task will want it, and it comes beside the node */
+    __builtin_prefetch(&gear->data); /* the task will want it; it loads beside the queue */
     if (gear_is_promise(gear)) {
         return add_leaf_access(set, &gear->queue, mode_with_promise(mode));
     }
     dep_queue *queue = &gear->queue;
     if (gear->domain == scope_runtime(set->scope) && scope_is_outer(set->scope) &&
         !dep_first_part(queue)) {
-        return add_leaf_access(set, queue, mode); /* the usual case, with no call */
+        return add_leaf_access(set, queue, mode); /* fast path: a leaf of the runtime's */
     }
     status = gears_domain_find(set->scope, gear, &queue);
     return status == GEARS_OK ? add_leaves(set, queue, mode) : status;
@@ -106,7 +110,7 @@ static bool is_sorted(const leaf_access *leaves, size_t count) {
     return true;
 }
 
-/* The usual handful is sorted by insertion, with no call for each comparison. */
+/* Up to FEW_ACCESSES are sorted by insertion, which needs no call for each comparison. */
 static void sort_leaves(leaf_access *leaves, size_t count) {
     if (count > FEW_ACCESSES) {
         if (!is_sorted(leaves, count)) {

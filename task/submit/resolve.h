@@ -1,4 +1,6 @@
-/* Turning a task's list of accesses into one wish for each leaf, in locking order. */
+/* Resolving a task's list of accesses into an *access set*: one leaf access for each leaf that the
+ * task uses. Keys are looked up, a split gear stands for its leaves, and repeats are merged. The
+ * set is sorted by the address of each leaf's dependency queue, which is the order of locking. */
 #ifndef GEARS_TASK_SUBMIT_RESOLVE_H
 #define GEARS_TASK_SUBMIT_RESOLVE_H
 
@@ -9,11 +11,12 @@ enum {
     FEW_ACCESSES = 8
 };
 
-/* If an access names a key, the store stays locked for as long as the plan lives. That keeps the
- * gear alive, and is the lock of every promise. */
+/* If an access names a key, the store stays locked until the set is cleared. That lock keeps the
+ * gear alive, and is also the lock of every promise. A set of up to FEW_ACCESSES needs no
+ * malloc. */
 typedef struct {
     gears_scope *scope;
-    gears_data **slots;
+    gears_data **slots; /* one for each access, in the user's order */
     leaf_access *leaves;
     size_t leaf_count;
     size_t leaf_room;
@@ -22,11 +25,12 @@ typedef struct {
     leaf_access few_leaves[FEW_ACCESSES];
 } access_set;
 
-/* Call gears_accesses_clear afterwards, whatever this returns. */
+/* Fills in the set. Call gears_accesses_clear afterwards, whatever this returns. */
 int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
                            size_t count);
 
-/* The same for leaves of the runtime's gears, which are sorted. It has no slots. */
+/* As gears_accesses_resolve, for a graph's sorted leaves, which are of the runtime's gears: finds
+ * each one's queue in the scope's domain. The set has no slots. */
 int gears_accesses_of_leaves(access_set *set, gears_scope *scope, const leaf_access *leaves,
                              size_t count);
 

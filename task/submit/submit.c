@@ -1,4 +1,5 @@
-/* Submission: checking a task, and enrolling it on all its gears or on none. */
+/* The general path of submission, which submit/submit.h outlines. A task is enqueued on all its
+ * gears or on none: everything that can refuse it comes before its first claim is enqueued. */
 #include "task/submit/submit.h"
 
 #include "base/options.h"
@@ -9,13 +10,14 @@
 #include "task/wait/throttle.h"
 
 enum {
-    SPLIT_MEANWHILE = 1 /* beside the statuses: plan again */
+    SPLIT_MEANWHILE = 1 /* beside the statuses: a leaf was split, so resolve the accesses again */
 };
 
 static int refuse_gear(const dep_queue *queue, const char *reason) {
     return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(queue->gear).text, reason);
 }
 
+/* With the leaf's queue locked: whether the access may be enqueued. */
 static int check_leaf(const leaf_access *use) {
     dep_queue *queue = use->queue;
     if (mode_is_for_promise(use->mode)) {
@@ -36,8 +38,9 @@ static int check_leaf(const leaf_access *use) {
     return GEARS_OK;
 }
 
-/* All the nodes are locked at once, in one global order. So any two tasks queue in the same order
- * on every gear that they share, and no cycle can form. */
+/* Locks all the dependency queues at once, in order of address, and leaves them locked even after
+ * an error. So any two tasks queue in the same order on every gear that they share, and
+ * dependencies cannot form a cycle. */
 static int lock_and_check(const access_set *set) {
     int status = GEARS_OK;
     for (size_t index = 0; index < set->leaf_count; index++) {
@@ -55,6 +58,8 @@ static void unlock(const access_set *set) {
     }
 }
 
+/* Also notes in each queue what later submissions must know: that the leaf will have contents, or
+ * will have been destroyed. */
 static void fill_claims(const access_set *set, task_record *task) {
     for (size_t index = 0; index < task->context.slot_count; index++) {
         task->context.slots[index] = set->slots[index];
@@ -86,6 +91,8 @@ static size_t room_for_promise_waits(const access_set *set) {
     return count * sizeof(promise_wait);
 }
 
+/* Makes the task and enqueues its claims, or changes nothing. Stores the task in `ready` if it has
+ * no dependency to wait for. */
 static int enqueue_resolved(admission entry, const access_set *set, task_desc *desc,
                             system_task *submitted, task_record **ready) {
     task_record *task = NULL;
@@ -116,6 +123,7 @@ static int enqueue_resolved(admission entry, const access_set *set, task_desc *d
     return status;
 }
 
+/* With the store locked: unbinds the promises that were made only for a task that was refused. */
 static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
         if (mode_is_for_promise(task->accesses[index].mode)) {

@@ -1,48 +1,62 @@
+/* Submission: how a user's gears_task becomes a task that waits for its dependencies.
+ *
+ * The general path, in submit/submit.c, has three steps:
+ *   1. describe: check the task, and make a task description of it (submit/describe.c);
+ *   2. resolve: turn its accesses into one for each leaf (submit/resolve.h);
+ *   3. admit: make the task, count it in its scope, enqueue its claims, and queue it to run if they
+ *      are all granted (submit/admit.h).
+ *
+ * The common cases take the fast paths in submit/fast.c. */
 #ifndef GEARS_TASK_SUBMIT_SUBMIT_H
 #define GEARS_TASK_SUBMIT_SUBMIT_H
 
 #include "task/submit/admit.h"
 #include "task/submit/resolve.h"
 
-/* gears_submit_sized, for any task. */
+/* The general path of gears_submit_sized, which takes any task and any scope. */
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 
-/* Submits a task with no slots that claims these leaves of the runtime's gears, which are sorted.
- */
+/* Submits a task that has no slots, and claims `leaves`. Those are of the runtime's gears, and
+ * sorted. It is for the replay of a graph. */
 int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *leaves,
                         size_t count);
 
-/* Returns GEARS_OK if all are leaves still. */
+/* Refuses a graph's leaves if any has been split since it was recorded. */
 int gears_refuse_split_leaf(const leaf_access *leaves, size_t count);
 
-/* The last step of a user's submission: slows the submitter, or refuses the task. */
+/* The last step of a user's submission, whose result is `status`. It applies backpressure to an
+ * outside thread; or, after an error, calls gears_refuse_task. */
 int gears_submit_end(gears_scope *scope, const gears_code *code, int status);
 
-/* What the runtime learns of a task of its own, before the task can run. */
+/* A *system task* is one that the runtime submits for a job of its own: see system/. Its submitter
+ * learns of it through this struct, which is filled in before the task can run. */
 typedef struct {
     gears_code *shown_as; /* the caller may set this: the segment that reports name it by */
     task_record *task;
     gears_gear *gear; /* of its first access */
 } system_task;
 
-/* Submits a task, with no backpressure and no word of the task in an error.
+/* Submits a task without gears_submit_end: there is no backpressure, and an error does not name the
+ * task.
  *
  * `system_flags` is 0 for a user's task. With TASK_ALWAYS it is a system task, which is brief, and
- * runs on this thread if it is ready; a transfer task is queued all the same. Unless `rank` is 0,
- * a failure has that in place of the task's place in its scope. `submitted` may be NULL. */
+ * so runs on this thread if it is ready; only a transfer task is queued all the same. Unless `rank`
+ * is 0, it ranks the task's failure in place of its sequence number. `submitted` may be NULL. */
 int gears_submit_with(gears_scope *scope, const gears_task *task, unsigned system_flags,
                       uint64_t rank, system_task *submitted);
 
-/* Names the task in the error text and, in a task's scope, fails that task at its next join. */
+/* Adds the task's name to the error text, and returns `status`. If the scope is a task's, that
+ * parent fails at its next join. */
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
 
-/* Has a worker run a segment of the runtime's own, soon and whatever is cancelled. It never blocks.
- */
+/* Has a worker run a system task with no gears, at high priority and whatever is cancelled. It
+ * never blocks. */
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
 
 /* ---- describe.c */
 
-/* It leaves the count of claims to the caller. For a task on a GPU, it opens that. */
+/* Checks a user's task, and fills in its description, but for the count of claims. It opens the
+ * GPU, or starts the blocking thread, that the task cannot run without. */
 int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
                         task_desc *desc);
 

@@ -1,3 +1,10 @@
+/* gears_acquire and gears_release: an outside thread's hold on a gear.
+ *
+ * The thread submits a system task, the *acquisition*, which waits for its dependencies as any task
+ * does. When it runs it *arrives*: it is handed to the thread, and keeps its claims until the
+ * thread releases the gear and so ends the task. A thread whose wait times out, stalls or is
+ * cancelled *abandons* the acquisition, which then ends on arrival, unless a later gears_acquire
+ * *adopts* it. wait/holders.h has the states, and the registry. */
 #include "task/system/acquire.h"
 
 #include "base/error.h"
@@ -11,15 +18,18 @@
 #include "task/wait/waiter.h"
 #include "task/worker.h"
 
-/* ---- A write that never came about. */
+/* ---- A first write that never came about.
+ *
+ * Submission marks a leaf as having contents as soon as its first writer is accepted. If that
+ * writer is an acquisition that does not succeed, nothing is written, and the mark is wrong. */
 
-/* With the node locked. */
+/* With the claim's dependency queue locked: whether no claim waits behind it. */
 static bool is_last_in_queue(claim *own) {
     return own->queue->tail == own || (!own->queue->tail && atomic_load(&own->granted));
 }
 
-/* A leaf that only this acquisition was to write has no contents again, unless something has been
- * accepted behind it. */
+/* Marks each leaf that the acquisition was the first to write as having no contents again, unless
+ * another task has been accepted behind it. */
 static void take_back_first_writes(task_record *task) {
     for (claim *own = task_claims(task); own < task_claims(task) + task->claim_count; own++) {
         spin_take(&own->queue->lock);
@@ -31,7 +41,8 @@ static void take_back_first_writes(task_record *task) {
     }
 }
 
-/* For a task that holds its gears: whatever was accepted behind it must not read those leaves. */
+/* For an acquisition whose claims are granted: takes back the first writes that it can, and poisons
+ * the other such leaves, so that the tasks accepted behind it do not read them. */
 static void poison_first_writes(task_record *task) {
     static failure unwritten = {.status = GEARS_ERROR_INVALID,
                                 .message = "its first writer was an acquire that did not succeed"};
@@ -45,6 +56,7 @@ static void poison_first_writes(task_record *task) {
 
 /* ---- The task's side. */
 
+/* The hand-off of an acquisition (see task.h), which is called once its segment has returned. */
 static void arrive(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     acquisition *held = acquisition_of(task);
@@ -91,7 +103,7 @@ static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_
 
 /* ---- The thread's side. */
 
-/* Called in the lobby, which it leaves. */
+/* Called with the wait lock held, which it gives up. Ends a held acquisition on this thread. */
 static void end_and_leave(gears_runtime *runtime, task_record *task) {
     gears_registry_remove_held(task);
     off_worker_begin(runtime);
@@ -99,6 +111,7 @@ static void end_and_leave(gears_runtime *runtime, task_record *task) {
     gears_task_run_off_worker(NULL, task);
 }
 
+/* With the wait lock held, for an acquisition that has not arrived. */
 static void abandon(task_record *task) {
     acquisition *held = acquisition_of(task);
     bool may_be_adopted = held->state == ACQUISITION_PENDING;
@@ -111,8 +124,9 @@ static void abandon(task_record *task) {
     }
 }
 
-/* If nothing has queued behind the task on any leaf, makes it their writer again as a submission
- * would. Its claims are in locking order. */
+/* Returns whether nothing has queued behind an abandoned acquisition on any leaf. If so, it makes
+ * the task the first writer again of the leaves with no contents, as a submission would. The claims
+ * are in locking order. */
 static bool renew_claims(task_record *task) {
     claim *end = task_claims(task) + task->claim_count;
     bool is_last = true;
@@ -130,8 +144,9 @@ static bool renew_claims(task_record *task) {
     return is_last;
 }
 
-/* A claim cannot leave its queue, so a thread that polls would pile them up. But one that was
- * abandoned, and that nothing has queued behind, stands just where a new one would. */
+/* Takes over an abandoned acquisition of the same gear and mode, or returns NULL. A claim cannot
+ * leave its dependency queue, so a thread that polls with a timeout would pile claims up. But an
+ * abandoned claim that nothing has queued behind stands just where a new one would. */
 static task_record *adopt(gears_scope *scope, gears_access access) {
     gears_runtime *runtime = scope_runtime(scope);
     hash_table *abandoned = &runtime->wait.acquisitions.abandoned;
@@ -192,6 +207,7 @@ static void give_up_for_cancel(thread_waiter *base) {
     }
 }
 
+/* A committed acquisition cannot be abandoned, so the wait for it goes on past the timeout. */
 static int wait_locked(task_record *task, int64_t timeout_ms) {
     arrival_waiter waiter = {
         {.runtime = task_runtime(task), .holds = has_arrived, .on_cancel = give_up_for_cancel},

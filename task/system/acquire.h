@@ -1,4 +1,5 @@
-/* An outside thread's hold on a gear. It is a task that, once ready, is lent to that thread. */
+/* What the rest of the library needs of acquisitions, by which outside threads hold gears.
+ * system/acquire.c says how they work. */
 #ifndef GEARS_TASK_SYSTEM_ACQUIRE_H
 #define GEARS_TASK_SYSTEM_ACQUIRE_H
 
@@ -7,11 +8,13 @@
 
 #include <pthread.h>
 
-/* In the lobby: ends the acquisitions that were never released, and frees the registry. */
+/* With the wait lock held: ends the acquisitions that were never released, and frees the
+ * registry. */
 void gears_acquisitions_end(gears_runtime *runtime);
 
-/* Before contents are dropped for an acquire that only writes. Returns false if it was abandoned;
- * otherwise it no longer can be, and the caller must run the task at once. */
+/* The engine calls this before it drops a gear's GPU copies for an acquisition that only writes.
+ * Returns false if the acquisition has been abandoned, and the copies must stay. Otherwise it can
+ * no longer be abandoned, and the caller must run the task at once. */
 bool gears_acquisition_commit(task_record *task);
 
 #endif

@@ -1,4 +1,6 @@
-/* Awaiting a gear from a segment: a child takes the access, and resumes its parent. */
+/* gears_await: a task waits for a gear or a promise, and holds no thread meanwhile. The task
+ * submits a system task as its child, with the access, and suspends on a token. The child runs when
+ * the access is granted, and resumes the token. */
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
 #include "context/token.h"
@@ -6,8 +8,8 @@
 #include "task/data/store.h"
 #include "task/submit/submit.h"
 
-/* The token's result goes to the parent's phase. If the child has failed the parent ends, and
- * learns why when it joins. */
+/* The child's segment. The token's result is written to the parent's phase. So if the child has
+ * failed the parent ends, and learns why when it joins. */
 static int resume_parent(gears_context *context, void *frame) {
     task_record *child = task_of_context(context);
     gears_gear *gear = gears_slot_gear(context, 0);

@@ -1,4 +1,5 @@
-/* Destroying a gear: a system task that writes it, and retires its root when it completes. */
+/* gears_destroy: a system task that writes the gear, and so waits for every earlier access. When
+ * the task completes, run/run.c retires the root in its frame. */
 #include "base/error.h"
 #include "task/data/domain.h"
 #include "task/device.h"
@@ -20,7 +21,7 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
     if (!gear || gear->whole || gear_is_promise(gear) || gear->domain != gears_domain_of(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "a gear is destroyed whole, and where it was made");
     }
-    /* To read a borrowed gear is to bring its last contents back from the device. */
+    /* The task also reads a borrowed gear, which brings its last contents back from the GPU. */
     gears_access access = gears_use(gear, gear->root->is_borrowed ? GEARS_UPDATE : GEARS_WRITE);
     gears_task task = {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};

@@ -1,4 +1,8 @@
-/* Cutting an array gear into slices or tiles. */
+/* gears_split and gears_tile: cutting an array gear, the *whole*, into parts.
+ *
+ * The parts exist at once, and the call does not wait. From then on an access to the whole is an
+ * access to each part. If the whole is in use, poisoned or on a GPU, a system task, the *barrier*,
+ * keeps the tasks on the parts behind the earlier tasks on the whole. */
 #include "allocator/memory.h"
 #include "task/data/domain.h"
 #include "task/device.h"
@@ -52,9 +56,10 @@ static partition *make_partition(gears_gear *whole, const void *domain, size_t d
     return made;
 }
 
-/* The parts start out idle, clean and on the host. Where the whole is not, a task stands between
- * them: it waits for the whole, and passes on its copies, even if it is poisoned, and its poison.
- * Its first claim is on the whole, since the parts' last release may free that too. */
+/* The parts start out idle, clean and on the host. If the whole is not, the barrier holds the parts
+ * while it waits for the whole. It then passes on to them the whole's GPU copies, even if the whole
+ * is poisoned, and the poison. The claim on the whole comes first, and so is released first: once
+ * the parts are released, a destroy may free the whole too. */
 static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
                            task_record **ready) {
     task_desc desc;
@@ -78,7 +83,8 @@ static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
     return GEARS_OK;
 }
 
-/* Parts of one root may be split by several threads at once. */
+/* Gives the partition to whoever will free it: its root, or the task that split a gear which it did
+ * not make. The exchange is atomic since several threads may split parts of one root at once. */
 static void hand_to_owner(gears_scope *scope, partition *made) {
     gear_root *root = made->parts[0].root;
     if (root->gear.domain == made->parts[0].domain) {
@@ -90,7 +96,8 @@ static void hand_to_owner(gears_scope *scope, partition *made) {
     }
 }
 
-/* The whole's node is locked. */
+/* With the whole's dependency queue locked: makes the partition the whole's parts. Stores the
+ * barrier in `ready` if there is one and it is ready. */
 static int attach(admission entry, dep_queue *whole, partition *made, task_record **ready) {
     if (whole->is_destroyed || dep_first_part(whole)) {
         return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(whole->gear).text,
@@ -113,6 +120,8 @@ static int attach(admission entry, dep_queue *whole, partition *made, task_recor
     return GEARS_OK;
 }
 
+/* Attaches within an admission, in case a barrier is needed. For an outer scope the barrier goes to
+ * the system scope, so that no user's wait includes it. */
 static int attach_in_order(gears_scope *scope, dep_queue *whole, partition *made) {
     if (scope_is_outer(scope)) {
         scope = &scope_runtime(scope)->system_scope->scope;

@@ -1,3 +1,8 @@
+/* Keeping the hash tables of the registry of acquisitions. See wait/holders.h.
+ *
+ * `by_thread` has one acquisition for each holder, so its count is the number of holders. The
+ * holder's other acquisitions are in a ring with that one, and the next takes its place when it is
+ * released. */
 #include "task/wait/holders.h"
 
 acquisition *gears_registry_find(hash_table *table, const gears_gear *gear, uint64_t second_key) {

@@ -1,5 +1,9 @@
-/* The registry of acquisitions: which outside threads hold which gears. system/acquire.c fills it,
- * and it tells a waiter whether some other thread may yet release a gear. */
+/* The registry of acquisitions: which outside threads hold which gears.
+ *
+ * An *acquisition* is the system task behind a gears_acquire. It *arrives* when its claims are
+ * granted and its data is on the host, and from then on its thread is a *holder* of the gear.
+ * system/acquire.c fills the registry, and the test for a stall reads it to know whether some other
+ * thread may yet release a gear. */
 #ifndef GEARS_TASK_WAIT_HOLDERS_H
 #define GEARS_TASK_WAIT_HOLDERS_H
 
@@ -7,13 +11,13 @@
 #include "task/runtime.h"
 
 typedef enum {
-    ACQUISITION_PENDING,
+    ACQUISITION_PENDING,   /* its thread waits for it to arrive */
     ACQUISITION_COMMITTED, /* it is about to arrive, and cannot be abandoned */
-    ACQUISITION_ARRIVED,   /* in the runtime's list; its thread ends the task */
-    ACQUISITION_ABANDONED  /* its thread gave up: it ends when it arrives, unless it is adopted */
+    ACQUISITION_ARRIVED,   /* in the registry's `held`; its thread ends the task */
+    ACQUISITION_ABANDONED  /* its thread gave up: it ends on arrival, unless it is adopted */
 } acquisition_state;
 
-/* The task's frame. It changes in the lobby. */
+/* The frame of an acquisition's task. It changes only with the wait lock held. */
 typedef struct {
     task_hand_off *hand_off;
     acquisition_state state;
@@ -22,17 +26,17 @@ typedef struct {
     thread_waiter *waiter; /* that thread's, while it waits; or NULL */
 
     list_link link;        /* in the registry's `held` */
-    hash_entry by_gear;    /* in its `by_gear` or its `abandoned` */
-    hash_entry by_thread;  /* in its `by_thread`, if this one stands for its thread */
+    hash_entry by_gear;    /* in the registry's `by_gear` or `abandoned` */
+    hash_entry by_thread;  /* in the registry's `by_thread`, if it stands for its thread */
     list_link same_thread; /* a ring of all that the thread holds */
 } acquisition;
 
-/* The threads that hold a gear. */
+/* How many threads hold a gear. */
 static inline size_t acquisition_holders(const acquisition_registry *registry) {
     return registry->by_thread.count;
 }
 
-/* In the lobby: whether the calling thread is one of them. */
+/* With the wait lock held: whether the calling thread holds a gear. */
 bool gears_thread_holds_a_gear(gears_runtime *runtime);
 
 static inline task_record *task_of_acquisition(acquisition *held) {
@@ -47,16 +51,17 @@ static inline gears_gear *acquired_gear(const task_record *task) {
     return gear_of_data(task->context.slots[0]);
 }
 
-/* ---- With the wait lock. */
+/* ---- With the wait lock held. */
 
-/* In `by_gear`, where `second_key` is the thread; or in `abandoned`, where it is the mode. */
+/* Looks in the table `by_gear`, where `second_key` is the thread; or in `abandoned`, where it is
+ * the mode. Returns NULL if there is no such acquisition. */
 acquisition *gears_registry_find(hash_table *table, const gears_gear *gear, uint64_t second_key);
 
 void gears_registry_add_held(task_record *task);
 void gears_registry_remove_held(task_record *task);
 
-/* It takes the place of an earlier one for its gear and mode, so it may be gone when it is removed.
- */
+/* An abandoned acquisition takes the place of an earlier one of the same gear and mode. So the task
+ * to be removed may no longer be in the table, which is fine. */
 void gears_registry_add_abandoned(task_record *task);
 void gears_registry_remove_abandoned(task_record *task);
 

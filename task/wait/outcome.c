@@ -1,4 +1,5 @@
-/* Waiting for an outer scope, and closing it. */
+/* The public calls that wait for an outer scope, and close it. A wait ends when the scope is empty,
+ * and returns its *outcome*: success, its failure of least rank, or that it was cancelled. */
 #include "task/wait/waiter.h"
 
 #include "base/clock.h"
@@ -16,9 +17,10 @@ enum {
 
 /* ---- Outcomes.
  *
- * The first waiter to see the scope empty takes its outcome, clears it, and gives a copy to each
- * thread that waits then, all in one stay in the lobby. So none of those can miss it, whatever is
- * submitted next, and no later wait gets it again. tests/models/outcome.pml checks this. */
+ * The first waiter to see the scope empty takes the outcome, clears it, and gives a copy to every
+ * thread that is waiting then, all without giving up the wait lock. So none of those threads can
+ * miss the outcome, whatever is submitted next, and no later wait gets it again.
+ * tests/models/outcome.pml checks this. */
 
 typedef struct {
     thread_waiter base;
@@ -42,6 +44,7 @@ static void drop_outcome(thread_waiter *base) {
     gears_failure_release(waiter->cause);
 }
 
+/* Returns the scope's failure, or NULL, and leaves the scope neither failed nor cancelled. */
 static failure *take_outcome(outer_scope *outer, uint64_t *rank) {
     spin_take(&outer->runtime->failure_lock);
     failure *cause = outer->scope.cause;
@@ -102,8 +105,8 @@ static int check_waitable(gears_scope *scope, const char *call) {
     return status;
 }
 
-/* A short kernel is over sooner than a thread is put to sleep and woken. Relaxed: the wait that
- * follows looks again. */
+/* Polls for a moment while tasks are off the workers, since a short kernel is over sooner than a
+ * thread is put to sleep and woken. Relaxed: the wait that follows looks again. */
 static void linger_for_device(const outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     backoff_end(&runtime->sched.backoff);

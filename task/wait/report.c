@@ -1,3 +1,5 @@
+/* Writing the report of what waits for what: a line for each stuck task that wait/stuck.c finds, up
+ * to MOST_LINES, and a line for the tasks that wait for a blocking thread. */
 #include "task/wait/report.h"
 
 #include "base/error.h"
@@ -16,6 +18,7 @@ typedef struct {
     char *text;
     size_t size;
     size_t lines;
+    /* The failure, and the cause outside the subject, that were shown last. Neither is repeated. */
     failure *last_cause;
     const task_record *last_outside_cause;
 } report;
@@ -40,7 +43,8 @@ __attribute__((format(printf, 2, 3))) static void add_line(report *out, const ch
     out->lines++;
 }
 
-/* A failure around a stuck task is often why its promise was not kept. */
+/* Shows the failure of the nearest scope around a stuck task that has one, since that is often why
+ * the task's promise was not kept. */
 static void add_nearest_failure(report *out, task_record *task) {
     gears_scope *scope = task->parent;
     spin_take(&task_runtime(task)->failure_lock);
@@ -123,7 +127,8 @@ static void write_report(gears_runtime *runtime, stuck_subject subject, size_t b
     }
 }
 
-/* A wait with no timeout times out only under an exploration. */
+/* A wait with no timeout times out only when inspect/ explores schedules, and sets
+ * `patience_ms`. */
 int gears_report_wait(gears_runtime *runtime, stuck_subject subject, int status,
                       int64_t timeout_ms) {
     bool has_timed_out = status == GEARS_ERROR_TIMEOUT && timeout_ms >= 0;

@@ -1,3 +1,5 @@
+/* The walk that finds stuck tasks, breadth first from causes to effects. wait/stuck.h defines the
+ * terms. */
 #include "task/wait/stuck.h"
 
 #include "context/token.h"
@@ -5,15 +7,16 @@
 #include "task/runtime.h"
 #include "task/wait/holders.h"
 
-/* A stuck task is in no list, and nobody else touches its flags, so the walk may use both. */
+/* The state of a walk. A stuck task is in no list, and nobody else touches its flags, so the walk
+ * may use its `link` for `found` and mark it with TASK_FOUND. */
 typedef struct {
     stuck_search search; /* with what is left of the budget */
-    uint16_t number;
+    uint16_t number;     /* marks the dependency queues that this walk has been through */
     bool has_ended;
     task_list found;
-    task_record *last_followed;     /* in `found`: all behind it and those before it are found */
-    const gears_scope *last_parent; /* siblings come in runs, and need only one climb */
-    bool is_past_subject;           /* the causes now are not the subject's */
+    task_record *last_followed; /* in `found`: the tasks up to here have had their effects found */
+    const gears_scope *last_parent; /* siblings come together, so their ancestors are seen once */
+    bool is_past_subject;           /* the walk has gone on to causes that are not the subject's */
     stuck_task cause;               /* the latest of those */
 } stuck_walk;
 
@@ -24,6 +27,7 @@ static bool is_subject(stuck_subject subject, const task_record *task) {
     return !subject.outer || task->scope.outer == subject.outer;
 }
 
+/* Adds a task to `found`, once. A task of the subject is visited; any other uses up budget. */
 static void find(stuck_walk *walk, stuck_task stuck) {
     stuck_search *search = &walk->search;
     if (walk->has_ended || (stuck.task->flags & TASK_FOUND)) {
@@ -53,6 +57,7 @@ static void find_waiters(stuck_walk *walk, dep_queue *queue, const task_record *
     }
 }
 
+/* Finds the tasks that are queued on the gears that `holder` has been granted. */
 static void find_behind(stuck_walk *walk, const task_record *holder) {
     claim *claims = task_claims(holder);
     for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
@@ -62,6 +67,8 @@ static void find_behind(stuck_walk *walk, const task_record *holder) {
     }
 }
 
+/* Follows each task in `found` that has not been followed yet, while the list grows. The ancestors
+ * of a stuck task cannot end either, so the gears that they hold count too. */
 static void find_effects(stuck_walk *walk) {
     task_record *task = walk->last_followed ? walk->last_followed->link : walk->found.first;
     for (; task && !walk->has_ended; task = task->link) {
@@ -78,7 +85,8 @@ static void find_effects(stuck_walk *walk) {
 
 /* ---- Causes. */
 
-/* One that is not the subject's is followed at once, so that its effects are known to be its. */
+/* A cause that is not the subject's is followed at once, so that the visitor can be told which
+ * cause each effect has. */
 static void find_cause(stuck_walk *walk, stuck_task cause) {
     walk->cause = cause;
     find(walk, cause);
@@ -138,7 +146,8 @@ static void find_own_causes(stuck_walk *walk, gears_runtime *runtime) {
 }
 
 bool gears_visit_stuck(gears_runtime *runtime, const stuck_search *search) {
-    /* 0 is for nodes that no walk has met. Once in 65,535 walks a node may be passed over. */
+    /* 0 is for dependency queues that no walk has met. The numbers wrap, so once in 65,535 walks a
+     * queue may be passed over. */
     runtime->wait.walks = (uint16_t)(runtime->wait.walks % UINT16_MAX + 1);
     stuck_walk walk = {.search = *search, .number = runtime->wait.walks};
     pthread_mutex_lock(&runtime->store.lock);

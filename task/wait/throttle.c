@@ -1,16 +1,20 @@
-/* A submitter is stopped when its scope's load reaches max_pending, and goes on when half of that
- * is left. It waits for as long as the load keeps falling. Once it does not, the backlog may be
- * waiting for the submitter itself, which must then *give way*:
+/* The policy of backpressure. wait/throttle.h defines load and weight.
  *
- *   - to tasks that are stuck on a promise, a token or an acquired gear. That is at once, unless
- *     another thread has been helping such tasks on; then it is after PATIENCE_MS;
- *   - below max_pending tasks, to anything, after PATIENCE_MS.
+ * A submitter is stopped when its scope's load reaches max_pending, and goes on when half of that
+ * is left. It waits for as long as the load keeps falling. Once the load stands still, the pending
+ * tasks may be waiting for the submitter itself, and to hold it back would be a deadlock. So the
+ * submitter *gives way*, which is to go on in spite of some load:
  *
- * To give way is to *excuse* twice the load in question, which then counts against nobody. So a
- * backlog that needs its submitter costs a number of pauses that is only logarithmic in its size.
- * If it drains after all, what drains is no longer excused.
+ *   - that of tasks which are stuck on a promise, a token or an acquired gear (wait/stuck.h). It
+ *     does so at once, or after PATIENCE_MS if another thread has been helping such tasks on;
+ *   - that of the weights, after PATIENCE_MS, if fewer than max_pending other tasks are pending.
  *
- * This file also tells when a submitter is in a rush (rush.h). */
+ * To give way, it *excuses* twice the load in question: the limit rises by that much, for every
+ * submitter to the scope. So a backlog that needs its submitter costs a number of pauses that is
+ * only logarithmic in its size. If the backlog drains after all, what drains is no longer excused.
+ *
+ * This file also turns the workers' steal backoff on and off (idle/backoff.h), since it sees how
+ * fast a thread submits. */
 #include "task/wait/throttle.h"
 
 #include "base/clock.h"
@@ -29,8 +33,9 @@ enum {
 
 /* ---- Weights. */
 
-/* However large the tasks are, there is room for one a thread. A serial run has no weights, since
- * it must not depend on the time that giving way takes. */
+/* The weight for a task's size is capped, so that however large the tasks are, there is room for
+ * one for each thread that could run them. A serial run has no weights, since it must not depend on
+ * the time that giving way takes. */
 void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight) {
     outer_scope *outer = task->scope.outer;
     gears_runtime *runtime = outer->runtime;
@@ -51,8 +56,9 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
                           memory_order_relaxed);
 }
 
-/* It pairs with has_room as gears_scope_count_done does with a waiter. A `wake_below` of 1 is only
- * a wait for the scope to be empty. */
+/* This function stores `weight` and loads `wake_below`; has_room stores `wake_below` and loads
+ * `weight`. All are sequentially consistent, so at least one side sees the other. A `wake_below` of
+ * 1 is only a wait for the scope to be empty, which no weight concerns. */
 void gears_throttle_shed(task_record *task) {
     outer_scope *outer = task->scope.outer;
     GEARS_ASSERT(PEEK(outer->weight) >= task_weight(task));
@@ -66,7 +72,7 @@ static uint64_t load_of(outer_scope *outer) {
     return scope_pending(outer) + atomic_load(&outer->weight);
 }
 
-/* ---- Giving way. All of this is in the lobby. */
+/* ---- Giving way. All but the first two functions need the wait lock. */
 
 static uint64_t excused_of(outer_scope *outer) {
     return atomic_load_explicit(&outer->excused_load, memory_order_relaxed);
@@ -80,11 +86,13 @@ static void excuse(outer_scope *outer, uint64_t load) {
     set_excused(outer, greater(excused_of(outer), 2 * load));
 }
 
+/* Whether a task of the scope waits for a token or a promise. */
 static bool has_own_causes(outer_scope *outer) {
     return !list_is_empty(&outer->parked_tokens.members) || gears_scope_awaits_promise(outer);
 }
 
-/* Whether a token that is out may be what the backlog waits for. */
+/* Whether the scope's backlog may be waiting for a token: one of its own, or else one of another
+ * scope, if no promise and no gear that this thread holds would explain the backlog. */
 static bool may_wait_for_token(outer_scope *outer) {
     return !list_is_empty(&outer->parked_tokens.members) ||
            (outer->runtime->wait.parked_count > 0 && !gears_thread_holds_a_gear(outer->runtime) &&
@@ -122,7 +130,8 @@ static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
     return lesser(load, load_of(outer));
 }
 
-/* The load has not fallen for `quiet_ms`. Returns whether to go on with no more ado. */
+/* The load has not fallen for `quiet_ms`: excuses the load that is stuck. Returns true if the
+ * submitter has run out of patience, and goes on without another test for room. */
 static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
     bool is_out_of_patience = quiet_ms >= PATIENCE_MS;
     if (is_out_of_patience) {
@@ -143,9 +152,11 @@ static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
 
 typedef struct {
     thread_waiter base;
-    bool has_had_room; /* it stays set, since another submitter may fill the room first */
+    bool has_had_room; /* stays set, since another submitter may fill the room first */
 } room_waiter;
 
+/* Whether a stopped submitter may go on. gears_scope_has_drained is called only to set
+ * `wake_below`, which must be above 1 while there is weight: see gears_throttle_shed. */
 static bool has_room(outer_scope *outer) {
     uint64_t allowed = excused_of(outer) + outer->runtime->max_pending / 2;
     uint64_t weight = atomic_load(&outer->weight);
@@ -160,7 +171,7 @@ static bool may_go_on(thread_waiter *base) {
            (base->wakes_when_quiescent && gears_is_quiescent(base->runtime));
 }
 
-/* Returns whether there has been room. */
+/* Waits for room for at most `duration_ms`, and returns whether there has been any. */
 static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_when_quiescent) {
     room_waiter waiter = {.base = {.runtime = outer->runtime,
                                    .holds = may_go_on,
@@ -170,8 +181,8 @@ static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_wh
     return waiter.has_had_room;
 }
 
-/* Progress is a new low of the load. Completions alone are none, since an endless chain of
- * submissions has those too. */
+/* Waits until there is room, or the submitter gives way. Progress is a new low of the load.
+ * Completions alone are not progress, since an endless chain of submissions has those too. */
 static void wait_while_draining(outer_scope *outer) {
     uint64_t lowest = load_of(outer);
     int64_t progress_ns = gears_clock_ns();
@@ -196,7 +207,8 @@ static void wait_while_draining(outer_scope *outer) {
     }
 }
 
-/* A serial run counts steps in place of time, and then gives way to half of max_pending more. */
+/* A serial run counts steps in place of time. If they bring no room, it excuses enough load to make
+ * room for half of max_pending. */
 static void wait_for_room(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     wait_lock(runtime);
@@ -208,6 +220,8 @@ static void wait_for_room(outer_scope *outer) {
     wait_unlock(runtime);
 }
 
+/* Prolongs the steal backoff if outside threads have submitted BACKOFF_TASKS within BACKOFF_NS, and
+ * ends it if their backlog is long. */
 static void update_backoff(outer_scope *outer, uint64_t load) {
     gears_runtime *runtime = outer->runtime;
     int64_t now = gears_clock_ns();

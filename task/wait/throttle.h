@@ -1,7 +1,8 @@
-/* Backpressure: slowing an outside thread that submits far ahead of the workers.
+/* Backpressure: making an outside thread wait when it submits far ahead of the workers.
  *
- * A scope's *load* is its pending tasks plus their *weights*. A task has a weight if its frame and
- * claims are large, so that max_pending bounds bytes as well as tasks. */
+ * An outer scope's *load* is the number of its pending tasks plus their *weights*. A task has a
+ * weight if its frame and claims are large, so that max_pending bounds bytes as well as tasks.
+ * wait/throttle.c says when a submitter waits, and for how long. */
 #ifndef GEARS_TASK_WAIT_THROTTLE_H
 #define GEARS_TASK_WAIT_THROTTLE_H
 
@@ -11,6 +12,7 @@ enum {
     BYTES_PER_WEIGHT = 4096
 };
 
+/* Forgets who has resumed the scope's tokens and kept its promises: see scope.h. */
 static inline void throttle_forget_help(outer_scope *outer) {
     atomic_store_explicit(&outer->outside_helper, NO_HELPER, memory_order_relaxed);
     atomic_store_explicit(&outer->is_helped_by_tasks, false, memory_order_relaxed);
@@ -29,19 +31,23 @@ static inline uint64_t task_weight(const task_record *task) {
 
 void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weight);
 
-/* With its scope locked: weighs an outside thread's task of `size` bytes. */
+/* With its scope locked: gives a weight to an outside thread's task of `size` bytes, if the task is
+ * large or `least_weight` asks for one. */
 static inline void throttle_weigh(task_record *task, size_t size, size_t least_weight) {
     if (UNLIKELY(size >= BYTES_PER_WEIGHT || least_weight > 0)) {
         gears_throttle_add_weight(task, size, least_weight);
     }
 }
 
-/* For a task with a weight, before it is counted as complete. The caller is not in the lobby. */
+/* Without the wait lock: takes a task's weight off its scope's load, before the task is counted as
+ * complete. */
 void gears_throttle_shed(task_record *task);
 
+/* The slow path of scope_pace: blocks while the scope has no room, and sets `slow_at` anew. */
 void gears_scope_throttle(outer_scope *outer);
 
-/* After a submission: slows an outside thread that has run far ahead. */
+/* Applies backpressure after an outside thread's submission. Fast path: the count of submissions
+ * has not reached `slow_at`, so there is nothing to do. Relaxed: both only say when to look. */
 static inline void scope_pace(outer_scope *outer) {
     if (UNLIKELY(atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
                  atomic_load_explicit(&outer->slow_at, memory_order_relaxed))) {

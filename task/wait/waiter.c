@@ -1,3 +1,6 @@
+/* The one loop in which outside threads sleep, the events that wake them, and the test for a stall
+ * (deadlock detection). wait/waiter.h defines the terms. Static functions here need the wait
+ * lock. */
 #include "task/wait/waiter.h"
 
 #include "base/clock.h"
@@ -28,18 +31,21 @@ void gears_waiter_wake(thread_waiter *waiter) {
     }
 }
 
+/* Wakes the waiters of a list that goes through their `idle_link`. */
 static void wake_idle_list(list_link *list) {
     LIST_EACH (link, list) {
         gears_waiter_wake(CONTAINER_OF(link, thread_waiter, idle_link));
     }
 }
 
+/* The threads that hold a gear and may yet release it: they do not sleep in an untimed wait. */
 static size_t free_holders(const gears_runtime *runtime) {
     GEARS_ASSERT(runtime->wait.blocked_holders <= acquisition_holders(&runtime->wait.acquisitions));
     return acquisition_holders(&runtime->wait.acquisitions) - runtime->wait.blocked_holders;
 }
 
-/* A waiter with no timeout is woken only if it is sure to find a stall. */
+/* Quiescence wakes the waiters that asked for it. It wakes the others that have no timeout only if
+ * no token and no acquired gear could end their waits, so that they would find a stall. */
 static void wake_if_quiescent(gears_runtime *runtime) {
     if (runtime->meta.is_serial) {
         pthread_cond_broadcast(&runtime->wait.serial_cond);
@@ -64,8 +70,8 @@ void gears_note_workers_asleep(gears_runtime *runtime) {
     wait_unlock(runtime);
 }
 
-/* Only the fall to 0 needs the lobby. While a worker is awake there is no stall, and the last one
- * to sleep tells the lobby. */
+/* Only the fall to 0 can make the runtime quiescent, so only that needs the wait lock. If a worker
+ * is still awake then, the last worker to sleep tests again, in gears_note_workers_asleep. */
 void gears_off_worker_end(gears_runtime *runtime) {
     size_t count = atomic_load(&runtime->wait.off_worker_count);
     GEARS_ASSERT(count > 0);
@@ -83,7 +89,8 @@ void gears_off_worker_end(gears_runtime *runtime) {
 
 /* ---- The completions of an outer scope. */
 
-/* A waiter that is awake looks by itself. Each that is asked sets `wake_below` again. */
+/* A waiter that is awake tests its own condition before it sleeps. Each test, here or there, sets
+ * `wake_below` again if the waiter needs it. */
 void gears_scope_wake_waiters(outer_scope *outer) {
     wait_lock(outer->runtime);
     atomic_store(&outer->wake_below, 0);
@@ -96,8 +103,9 @@ void gears_scope_wake_waiters(outer_scope *outer) {
     wait_unlock(outer->runtime);
 }
 
-/* We store `finished` and load `wake_below`; a waiter stores `wake_below` and loads `finished`. All
- * are sequentially consistent, so one of us sees the other. */
+/* This function stores `finished` and loads `wake_below`; a waiter, in gears_scope_has_drained,
+ * stores `wake_below` and loads `finished`. All are sequentially consistent, so at least one side
+ * sees the other, and no wake-up is lost. */
 void gears_scope_count_done(outer_scope *outer, uint64_t count) {
     uint64_t finished = atomic_fetch_add(&outer->finished, count) + count;
     GEARS_ASSERT(finished <= PEEK(outer->submitted));
@@ -114,12 +122,12 @@ bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
     return scope_pending(outer) <= allowed;
 }
 
-/* ---- Telling a stall. */
+/* ---- Detecting a stall. */
 
 typedef enum {
     MAY_END,
     CANNOT_END,
-    ASK_AGAIN
+    ASK_AGAIN /* a submission may be under way */
 } stall_verdict;
 
 static bool workers_are_idle(gears_runtime *runtime) {
@@ -127,9 +135,10 @@ static bool workers_are_idle(gears_runtime *runtime) {
            sleepers_in(atomic_load(&runtime->sched.sleep.counts)) == runtime->worker_count;
 }
 
-/* The order of the tests matters. Work moves from a queue to a worker, and from a worker to
- * elsewhere; the last of it cannot come back from there while we are in the lobby; and a worker
- * does not sleep while there is work that it queued. */
+/* The tests follow the way that a task moves, so that none slips between them: from a shared queue
+ * to a worker, and from a worker to off the workers. The last task cannot come back from there
+ * unseen, since `off_worker_count` falls to 0 only under the wait lock. And a worker does not sleep
+ * while there is work that it queued. */
 bool gears_is_quiescent(gears_runtime *runtime) {
     return workers_are_idle(runtime) && atomic_load(&runtime->wait.off_worker_count) == 0;
 }
@@ -139,10 +148,11 @@ bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
            free_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
 }
 
-/* A submitter puts its scope on the stack `submitted_to`, unless it is there, while it holds the
- * scope's lock. We take a scope off only while we hold that lock. So an empty stack means that no
- * submission is under way, and we look at no scope that has been idle since the last look. We only
- * try the locks, since their holders need not be quick. */
+/* The stack `submitted_to` has every outer scope to which a submission may be under way. A
+ * submitter that has locked a scope pushes it, unless it is there already, and this sweep pops a
+ * scope only while it holds that scope's lock. So an empty stack means that no submission is under
+ * way, and a sweep looks at no scope that has been idle since the last. The sweep only tries the
+ * locks, since their holders need not be quick. */
 static void sweep_submitted_to(gears_runtime *runtime) {
     spin_take(&runtime->wait.submitted_to_lock);
     while (runtime->wait.submitted_to && spin_try(&runtime->wait.submitted_to->lock)) {
@@ -161,8 +171,9 @@ static bool is_submitted_to(gears_runtime *runtime) {
     return is_any;
 }
 
-/* A submitter may have counted a task, or enrolled it ahead of ours, and not yet queued it. So a
- * stall is certain only if the sweep took every scope, and none has come back since. */
+/* A runtime may look stuck only because a submitter has counted a task, or enqueued its claims
+ * ahead of those that the waiter needs, and has not yet queued it to run. So a stall is certain
+ * only if the sweep popped every scope, and none has been pushed since. */
 static stall_verdict check_for_stall(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
     if (waiter->has_timeout || !gears_is_stuck(runtime, 0) || waiter->holds(waiter)) {
@@ -175,7 +186,7 @@ static stall_verdict check_for_stall(thread_waiter *waiter) {
     return is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
 }
 
-/* Whether the wait is held up by blocking tasks for which the system refuses a thread. Tasks of
+/* Whether the wait is held up by blocking tasks for which the system refuses a thread. The tasks of
  * another scope count only if nothing but the blocking threads could end the wait. */
 static bool is_stalled_for_threads(const thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
@@ -214,7 +225,8 @@ static void remove_waiter(thread_waiter *waiter) {
     pthread_cond_destroy(&waiter->wake_up);
 }
 
-/* A thread that is cancelled while it waits on a condition has the mutex again. */
+/* The cleanup handler for a pthread_cancel. A thread that is cancelled while it waits on a
+ * condition variable has the mutex again when the handler runs. */
 static void leave_cancelled(void *argument) {
     thread_waiter *waiter = argument;
     mark_awake(waiter);
@@ -255,6 +267,7 @@ static void yield_to_worker(thread_waiter *waiter) {
     }
 }
 
+/* When to stop sleeping: at the deadline, or sooner if a stall must be polled for. */
 static int64_t next_look(gears_runtime *runtime, stall_verdict outlook, int64_t deadline) {
     if (outlook != ASK_AGAIN && !blocking_lacks_threads(&runtime->blocking)) {
         return deadline;
@@ -263,8 +276,8 @@ static int64_t next_look(gears_runtime *runtime, stall_verdict outlook, int64_t 
     return soon < deadline ? soon : deadline;
 }
 
-/* Tasks that lack a thread may yet get one of those that are busy. So a wait with a timeout is told
- * of them only at its end, and none that is shorter than a stall takes. */
+/* Blocking tasks that lack a thread may yet get one that is busy now. So a wait with a timeout
+ * reports them as a stall only when it times out, and no wait does before BLOCKING_STALL_MS. */
 static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
     gears_runtime *runtime = waiter->runtime;
     int64_t earliest_stall = gears_clock_deadline(BLOCKING_STALL_MS);
@@ -272,8 +285,9 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
         if (runtime->meta.is_serial) {
             yield_to_worker(waiter);
         }
-        /* The verdicts come first: the last worker may count a completion, and sleep, at any time
-         * before them. */
+        /* The tests for a stall come before the condition's. The last worker may count a completion
+         * and go to sleep at any time, so in the other order a wait that had just ended would look
+         * stalled. */
         bool lacks_threads = is_stalled_for_threads(waiter) && gears_clock_ns() >= earliest_stall;
         stall_verdict outlook = check_for_stall(waiter);
         if (waiter->holds(waiter)) {
