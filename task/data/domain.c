@@ -62,14 +62,14 @@ static bool add_leaf(child_domain *domain, const claim *held) {
 
 /* A power of two that leaves the hash table less than two thirds full. */
 static size_t table_size_for(const task_record *task) {
-    size_t most_nodes = 0;
+    size_t most_queues = 0;
     for (size_t index = 0; index < task->claim_count; index++) {
         for (gears_gear *gear = task_claims(task)[index].queue->gear; gear; gear = gear->whole) {
-            most_nodes++;
+            most_queues++;
         }
     }
     size_t size = 1;
-    while (size <= most_nodes + most_nodes / 2) {
+    while (size <= most_queues + most_queues / 2) {
         size *= 2;
     }
     return size;

@@ -3,9 +3,9 @@
  * group, and then those between the nodes of the whole (the first half). */
 #include "task/graph/graph.h"
 
-#include "task/submit/submit.h"
-
 #include <gears/tree.h>
+
+#include "task/submit/submit.h"
 
 /* ---- Edges: the dependencies that deps/queue.h would find between the same tasks. A reader comes
  * before the next writer of its leaf, and a writer before the readers or the writer that follow it.
@@ -13,22 +13,22 @@
  * The walk goes from the last node to the first. So a node meets its successors all together, and
  * its edges lie side by side. */
 
-typedef struct later_use {
+typedef struct later_reader {
     uint32_t node;
-    struct later_use *next;
-} later_use;
+    struct later_reader *next;
+} later_reader;
 
 /* What the later nodes, which the walk has passed, do with one leaf. */
 typedef struct {
-    leaf_access use;    /* all their accesses, taken as one */
-    uint32_t writer;    /* the nearest; or 0 for none, since node 0 is nobody's successor */
-    later_use *readers; /* those before that writer */
-} leaf_future;
+    leaf_access use;       /* all their accesses, taken as one */
+    uint32_t writer;       /* the nearest; or 0 for none, since node 0 is nobody's successor */
+    later_reader *readers; /* those before that writer */
+} later_uses;
 
 typedef struct {
     task_dag *dag;
     uint32_t edge_count;
-    gears_tree *futures; /* by the address of the leaf's dependency queue */
+    gears_tree *uses_by_leaf; /* by the address of the leaf's dependency queue */
     bump_heap scratch;
 } edge_walk;
 
@@ -45,56 +45,56 @@ static void add_edge(edge_walk *walk, uint32_t from, uint32_t to) {
     walk->dag->edges[walk->edge_count++] = to;
 }
 
-static int find_future(edge_walk *walk, dep_queue *leaf, leaf_future **future) {
+static int find_later_uses(edge_walk *walk, dep_queue *leaf, later_uses **later) {
     void *found = NULL;
     int status = GEARS_OK;
-    if (!gears_tree_get(walk->futures, (uintptr_t)leaf, &found)) {
+    if (!gears_tree_get(walk->uses_by_leaf, (uintptr_t)leaf, &found)) {
         status =
-            gears_heap_allocate(&walk->scratch, 1, sizeof **future, alignof(leaf_future), &found);
+            gears_heap_allocate(&walk->scratch, 1, sizeof **later, alignof(later_uses), &found);
         if (status == GEARS_OK) {
-            *(leaf_future *)found = (leaf_future){.use.queue = leaf};
-            status = gears_tree_put(walk->futures, (uintptr_t)leaf, found);
+            *(later_uses *)found = (later_uses){.use.queue = leaf};
+            status = gears_tree_put(walk->uses_by_leaf, (uintptr_t)leaf, found);
         }
     }
-    *future = found;
+    *later = found;
     return status;
 }
 
-static int pass_reader(edge_walk *walk, uint32_t node, leaf_future *future) {
+static int pass_reader(edge_walk *walk, uint32_t node, later_uses *later) {
     void *memory = NULL;
-    int status =
-        gears_heap_allocate(&walk->scratch, 1, sizeof(later_use), alignof(later_use), &memory);
+    int status = gears_heap_allocate(&walk->scratch, 1, sizeof(later_reader), alignof(later_reader),
+                                     &memory);
     if (status == GEARS_OK) {
-        *(later_use *)memory = (later_use){node, future->readers};
-        future->readers = memory;
-        add_edge(walk, node, future->writer);
+        *(later_reader *)memory = (later_reader){node, later->readers};
+        later->readers = memory;
+        add_edge(walk, node, later->writer);
     }
     return status;
 }
 
 /* If readers stand between this writer and the next, the edges through them order the two writers,
  * which need no edge of their own. */
-static void pass_writer(edge_walk *walk, uint32_t node, leaf_future *future) {
-    if (!future->readers) {
-        add_edge(walk, node, future->writer);
+static void pass_writer(edge_walk *walk, uint32_t node, later_uses *later) {
+    if (!later->readers) {
+        add_edge(walk, node, later->writer);
     }
-    for (; future->readers; future->readers = future->readers->next) {
-        add_edge(walk, node, future->readers->node);
+    for (; later->readers; later->readers = later->readers->next) {
+        add_edge(walk, node, later->readers->node);
     }
-    future->writer = node;
+    later->writer = node;
 }
 
 static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
-    leaf_future *future = NULL;
-    int status = find_future(walk, use->queue, &future);
+    later_uses *later = NULL;
+    int status = find_later_uses(walk, use->queue, &later);
     if (status != GEARS_OK) {
         return status;
     }
-    future->use.mode = modes_in_sequence(use->mode, future->use.mode);
+    later->use.mode = modes_in_sequence(use->mode, later->use.mode);
     if (mode_is_shared(use->mode)) {
-        return pass_reader(walk, node, future);
+        return pass_reader(walk, node, later);
     }
-    pass_writer(walk, node, future);
+    pass_writer(walk, node, later);
     return GEARS_OK;
 }
 
@@ -114,7 +114,7 @@ static int pass_nodes(edge_walk *walk) {
 
 static int add_leaf_access(gears_node found, void *user) {
     task_dag *dag = user;
-    dag->leaves[dag->leaf_count++] = ((leaf_future *)found.value)->use;
+    dag->leaves[dag->leaf_count++] = ((later_uses *)found.value)->use;
     return 0;
 }
 
@@ -158,7 +158,7 @@ static int make_room_for_edges(task_dag *dag, bump_heap *memory) {
 static int connect_dag(task_dag *dag, bump_heap *memory) {
     edge_walk walk = {.dag = dag, .scratch = bump_heap_make(SIZE_MAX)};
     void *leaves = NULL;
-    int status = gears_tree_create(&walk.futures);
+    int status = gears_tree_create(&walk.uses_by_leaf);
     if (status == GEARS_OK) {
         status = make_room_for_edges(dag, memory);
     }
@@ -166,15 +166,15 @@ static int connect_dag(task_dag *dag, bump_heap *memory) {
         status = pass_nodes(&walk);
     }
     if (status == GEARS_OK) {
-        status = gears_heap_allocate(memory, gears_tree_count(walk.futures), sizeof(leaf_access),
-                                     alignof(leaf_access), &leaves);
+        status = gears_heap_allocate(memory, gears_tree_count(walk.uses_by_leaf),
+                                     sizeof(leaf_access), alignof(leaf_access), &leaves);
     }
     if (status == GEARS_OK) {
         dag->leaves = leaves;
-        gears_tree_visit(walk.futures, 0, UINT64_MAX, add_leaf_access, dag);
+        gears_tree_visit(walk.uses_by_leaf, 0, UINT64_MAX, add_leaf_access, dag);
         find_ends(dag);
     }
-    gears_tree_destroy(walk.futures);
+    gears_tree_destroy(walk.uses_by_leaf);
     gears_heap_clear(&walk.scratch);
     return status;
 }

@@ -25,9 +25,9 @@ bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeou
 
 bool gears_runtime_is_quiescent(gears_runtime *runtime) {
     wait_lock(runtime);
-    bool rests = gears_is_quiescent(runtime);
+    bool is_quiescent = gears_is_quiescent(runtime);
     wait_unlock(runtime);
-    return rests;
+    return is_quiescent;
 }
 
 bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens) {

@@ -107,8 +107,9 @@ void gears_admission_end_here(admission entry, task_record *ready) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     uintptr_t outermost = nested.outermost;
     bool is_deferred = outermost > here + NESTING_BYTES;
-    bool leaves = is_deferred || !entry.runner; /* or else an awake worker prevents a stall */
-    if (ready && leaves) {
+    /* A task that runs at once on a worker needs no count: an awake worker rules out a stall. */
+    bool is_off_worker = is_deferred || !entry.runner;
+    if (ready && is_off_worker) {
         off_worker_begin(scope_runtime(entry.scope));
     }
     admission_end(entry, NULL);
@@ -116,7 +117,7 @@ void gears_admission_end_here(admission entry, task_record *ready) {
         task_list_append(&nested.deferred, ready);
     } else if (ready) {
         nested.outermost = outermost ? outermost : here;
-        (leaves ? gears_task_run_off_worker : gears_task_run)(NULL, ready);
+        (is_off_worker ? gears_task_run_off_worker : gears_task_run)(NULL, ready);
         while (nested.deferred.first) {
             gears_task_run_off_worker(NULL, task_list_take(&nested.deferred));
         }

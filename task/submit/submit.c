@@ -132,8 +132,8 @@ static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_ta
     }
 }
 
-static int enqueue_claims(admission entry, const gears_task *task, task_desc *desc,
-                          system_task *submitted, task_record **ready) {
+static int resolve_and_enqueue(admission entry, const gears_task *task, task_desc *desc,
+                               system_task *submitted, task_record **ready) {
     int status = GEARS_OK;
     do {
         access_set set;
@@ -153,7 +153,7 @@ static int submit_described(gears_scope *scope, const gears_task *task, task_des
                             system_task *submitted) {
     task_record *ready = NULL;
     admission entry = gears_admission_begin(scope);
-    int status = enqueue_claims(entry, task, desc, submitted, &ready);
+    int status = resolve_and_enqueue(entry, task, desc, submitted, &ready);
     if ((desc->flags & (TASK_ALWAYS | TASK_IS_TRANSFER)) == TASK_ALWAYS) {
         gears_admission_end_here(entry, ready);
     } else {

@@ -104,7 +104,7 @@ static gears_code acquire_code = {LIBRARY_SEGMENT(acquire_code), .name = "gears_
 /* ---- The thread's side. */
 
 /* Called with the wait lock held, which it gives up. Ends a held acquisition on this thread. */
-static void end_and_leave(gears_runtime *runtime, task_record *task) {
+static void unlock_and_end(gears_runtime *runtime, task_record *task) {
     gears_registry_remove_held(task);
     off_worker_begin(runtime);
     wait_unlock(runtime);
@@ -231,7 +231,7 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
     } else if (task->scope.cause) {
         status = gears_failure_report(task->scope.cause, task->scope.rank);
         poison_first_writes(task);
-        end_and_leave(runtime, task);
+        unlock_and_end(runtime, task);
         return status;
     } else {
         gears_task_clear_poison(task);
@@ -280,7 +280,7 @@ int gears_release(gears_scope *scope, gears_gear *gear) {
         wait_unlock(runtime);
         return REFUSE(GEARS_ERROR_INVALID, "this thread has not acquired the gear");
     }
-    end_and_leave(runtime, task_of_acquisition(held));
+    unlock_and_end(runtime, task_of_acquisition(held));
     return GEARS_OK;
 }
 

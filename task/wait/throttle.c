@@ -87,7 +87,7 @@ static void excuse(outer_scope *outer, uint64_t load) {
 }
 
 /* Whether a task of the scope waits for a token or a promise. */
-static bool has_own_causes(outer_scope *outer) {
+static bool awaits_token_or_promise(outer_scope *outer) {
     return !list_is_empty(&outer->parked_tokens.members) || gears_scope_awaits_promise(outer);
 }
 
@@ -107,7 +107,7 @@ static int64_t patience_ms(outer_scope *outer, bool is_quiescent) {
     bool has_helper =
         (helper != NO_HELPER && !helps_itself) ||
         (!is_quiescent && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
-    if (has_helper && has_own_causes(outer)) {
+    if (has_helper && awaits_token_or_promise(outer)) {
         return PATIENCE_MS;
     }
     return is_quiescent && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;

@@ -39,7 +39,7 @@ static void wake_idle_list(list_link *list) {
 }
 
 /* The threads that hold a gear and may yet release it: they do not sleep in an untimed wait. */
-static size_t free_holders(const gears_runtime *runtime) {
+static size_t unblocked_holders(const gears_runtime *runtime) {
     GEARS_ASSERT(runtime->wait.blocked_holders <= acquisition_holders(&runtime->wait.acquisitions));
     return acquisition_holders(&runtime->wait.acquisitions) - runtime->wait.blocked_holders;
 }
@@ -54,7 +54,7 @@ static void wake_if_quiescent(gears_runtime *runtime) {
         return;
     }
     wake_idle_list(&runtime->wait.quiescence_waiters);
-    if (runtime->wait.parked_count == 0 && free_holders(runtime) == 0) {
+    if (runtime->wait.parked_count == 0 && unblocked_holders(runtime) == 0) {
         wake_idle_list(&runtime->wait.untimed_waiters);
     }
 }
@@ -128,7 +128,7 @@ typedef enum {
     MAY_END,
     CANNOT_END,
     ASK_AGAIN /* a submission may be under way */
-} stall_verdict;
+} stall_outlook;
 
 static bool workers_are_idle(gears_runtime *runtime) {
     return gears_shared_is_empty(runtime) &&
@@ -145,7 +145,7 @@ bool gears_is_quiescent(gears_runtime *runtime) {
 
 bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
     return gears_is_quiescent(runtime) && runtime->wait.parked_count == tokens &&
-           free_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
+           unblocked_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
 }
 
 /* The stack `submitted_to` has every outer scope to which a submission may be under way. A
@@ -164,7 +164,7 @@ static void sweep_submitted_to(gears_runtime *runtime) {
     spin_give(&runtime->wait.submitted_to_lock);
 }
 
-static bool is_submitted_to(gears_runtime *runtime) {
+static bool any_is_submitted_to(gears_runtime *runtime) {
     spin_take(&runtime->wait.submitted_to_lock);
     bool is_any = runtime->wait.submitted_to != NULL;
     spin_give(&runtime->wait.submitted_to_lock);
@@ -174,7 +174,7 @@ static bool is_submitted_to(gears_runtime *runtime) {
 /* A runtime may look stuck only because a submitter has counted a task, or enqueued its claims
  * ahead of those that the waiter needs, and has not yet queued it to run. So a stall is certain
  * only if the sweep popped every scope, and none has been pushed since. */
-static stall_verdict check_for_stall(thread_waiter *waiter) {
+static stall_outlook check_for_stall(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
     if (waiter->has_timeout || !gears_is_stuck(runtime, 0) || waiter->holds(waiter)) {
         return MAY_END;
@@ -183,7 +183,7 @@ static stall_verdict check_for_stall(thread_waiter *waiter) {
     if (!gears_is_quiescent(runtime) || waiter->holds(waiter)) {
         return MAY_END;
     }
-    return is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
+    return any_is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
 }
 
 /* Whether the wait is held up by blocking tasks for which the system refuses a thread. The tasks of
@@ -227,7 +227,7 @@ static void remove_waiter(thread_waiter *waiter) {
 
 /* The cleanup handler for a pthread_cancel. A thread that is cancelled while it waits on a
  * condition variable has the mutex again when the handler runs. */
-static void leave_cancelled(void *argument) {
+static void end_cancelled_wait(void *argument) {
     thread_waiter *waiter = argument;
     mark_awake(waiter);
     remove_waiter(waiter);
@@ -243,7 +243,7 @@ static void sleep_once(thread_waiter *waiter, int64_t deadline_ns) {
     waiter->is_blocked_holder =
         !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->holds(waiter);
     runtime->wait.blocked_holders += waiter->is_blocked_holder;
-    pthread_cleanup_push(leave_cancelled, waiter);
+    pthread_cleanup_push(end_cancelled_wait, waiter);
     gears_condition_wait(runtime->meta.is_serial ? &runtime->wait.serial_cond : &waiter->wake_up,
                          &runtime->wait.mutex, deadline_ns);
     pthread_cleanup_pop(0);
@@ -268,7 +268,7 @@ static void yield_to_worker(thread_waiter *waiter) {
 }
 
 /* When to stop sleeping: at the deadline, or sooner if a stall must be polled for. */
-static int64_t next_look(gears_runtime *runtime, stall_verdict outlook, int64_t deadline) {
+static int64_t next_look(gears_runtime *runtime, stall_outlook outlook, int64_t deadline) {
     if (outlook != ASK_AGAIN && !blocking_lacks_threads(&runtime->blocking)) {
         return deadline;
     }
@@ -289,7 +289,7 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
          * and go to sleep at any time, so in the other order a wait that had just ended would look
          * stalled. */
         bool lacks_threads = is_stalled_for_threads(waiter) && gears_clock_ns() >= earliest_stall;
-        stall_verdict outlook = check_for_stall(waiter);
+        stall_outlook outlook = check_for_stall(waiter);
         if (waiter->holds(waiter)) {
             return GEARS_OK;
         }
