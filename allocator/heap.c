@@ -1,3 +1,5 @@
+/* The bump heap's chunks: taking them as the heap grows, and freeing them at a rewind. See
+ * heap.h. */
 #include "allocator/heap.h"
 
 #include "allocator/poison.h"

@@ -1,3 +1,4 @@
+/* Allocation aligned to cache lines, and to huge pages for large blocks. See memory.h. */
 #include "allocator/memory.h"
 
 #include "base/compiler.h"

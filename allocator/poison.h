@@ -1,4 +1,5 @@
-/* Tells AddressSanitizer which bytes of the memory that we hold are not in use. */
+/* Tells AddressSanitizer which bytes of the memory that we hold are not in use. The word "poison"
+ * is AddressSanitizer's here, and has nothing to do with a poisoned gear. */
 #ifndef GEARS_ALLOCATOR_POISON_H
 #define GEARS_ALLOCATOR_POISON_H
 

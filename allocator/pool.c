@@ -1,3 +1,5 @@
+/* The slow paths of the block pool: trading batches with the depot, and falling back to the
+ * system's allocator. See pool.h. */
 #include "allocator/pool.h"
 
 #include <stdlib.h>

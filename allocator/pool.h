@@ -77,8 +77,8 @@ static inline void *pool_take(pool_cache *cache, size_t size) {
                                             : pool_pop(cache, size);
 }
 
-/* For a thread whose blocks come from other cores, after it has taken one: starts to load one that
- * it will take soon, and returns that or NULL. */
+/* For a thread whose blocks come from other cores, after it has taken one: prefetches a block that
+ * it will take soon, and returns that block or NULL. */
 static inline const char *pool_look_ahead(pool_cache *cache, unsigned size_class) {
     if (UNLIKELY(cache->counts[size_class] < POOL_LOOK_AHEAD) &&
         !gears_pool_refill(cache, size_class)) {

@@ -1,3 +1,4 @@
+/* Reading a control group's CPU and memory limits from its files. See cgroup.h. */
 #include "base/cgroup.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* The monotonic clock, timed waits and naps (clock.h), and the public timer, gears_time. */
 #include "base/clock.h"
 
 #include <gears/machine.h>

@@ -1,3 +1,4 @@
+/* Reading lists of cores, and finding which cores the process may use. See cores.h. */
 #include "base/cores.h"
 
 #include "base/cgroup.h"

@@ -1,3 +1,5 @@
+/* Each thread's error text (error.h), the fixed words for each status, the library's version, and
+ * the report of a failed assertion. */
 #include "base/error.h"
 
 #include "base/assert.h"

@@ -28,7 +28,7 @@ static inline int refuse_null(const char *what) {
     return REFUSE(GEARS_ERROR_INVALID, "%s is NULL", what);
 }
 
-/* What a call that hands out an object does first, so that after an error that is NULL. */
+/* The first step of a call that hands out an object, so that the handle is NULL after any error. */
 #define CLEAR_HANDLE(place)                                                                        \
     ((place) ? (*(place) = NULL, GEARS_OK) : refuse_null("the place for the handle"))
 

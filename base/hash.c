@@ -1,3 +1,4 @@
+/* Hashing a range of bytes. See hash.h. */
 #include "base/hash.h"
 
 #include "base/compiler.h"

@@ -1,4 +1,4 @@
-/* A quick hash, for noticing that bytes have changed. It is no defence against an adversary. */
+/* A fast hash, for noticing that bytes have changed. It is no defence against an adversary. */
 #ifndef GEARS_BASE_HASH_H
 #define GEARS_BASE_HASH_H
 

@@ -1,3 +1,5 @@
+/* Finding, adding and removing a hash table's entries, and growing its buckets. See
+ * hash_table.h. */
 #include "base/hash_table.h"
 
 #include "base/assert.h"

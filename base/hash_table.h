@@ -8,7 +8,7 @@
 
 /* An item is known by a number or an address in `key`, or else by a `name`, which it owns. Set one
  * of the two, and leave the rest zero. A key of two numbers has the other in `second_key`. Several
- * entries may be known alike. */
+ * entries may have the same key or name. */
 typedef struct hash_entry {
     struct hash_entry *next; /* in its bucket */
     uint64_t key;

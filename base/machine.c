@@ -1,3 +1,4 @@
+/* How many cores and how much memory the process may use, within its affinity and control group. */
 #include <gears/machine.h>
 
 #include "base/cgroup.h"

@@ -1,3 +1,4 @@
+/* Copying option structs of any size, and reading settings from the environment. See options.h. */
 #include "base/options.h"
 
 #include "base/compiler.h"

@@ -1,3 +1,4 @@
+/* The slow path of a spin lock: waiting for it by spinning, then yielding, then sleeping. */
 #include "base/spin.h"
 
 #include "base/clock.h"
@@ -10,8 +11,8 @@ enum {
     NAP_NS = 50000
 };
 
-/* The holder may have lost its core, perhaps to us. Yielding returns it; sleeping does so even
- * where our priority is the higher. */
+/* The lock's holder may have lost its core, perhaps to us. Yielding gives the core back; sleeping
+ * does so even where our priority is the higher. */
 static void back_off(unsigned attempt) {
     if (attempt < SPINS) {
         spin_pause();

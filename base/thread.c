@@ -1,3 +1,4 @@
+/* Starting threads with the right stack, signal mask, cores and name. See thread.h. */
 #include "base/thread.h"
 
 #include "base/compiler.h"

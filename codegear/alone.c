@@ -1,3 +1,5 @@
+/* Creating, running and destroying a *lone* Context: one that runs on its caller's thread, with no
+ * runtime. */
 #include "codegear/alone.h"
 
 #include "base/error.h"

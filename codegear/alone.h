@@ -1,4 +1,4 @@
-/* A Context that runs with no runtime and no threads. */
+/* A *lone* Context: one that runs on its caller's thread, with no runtime. */
 #ifndef GEARS_CODEGEAR_ALONE_H
 #define GEARS_CODEGEAR_ALONE_H
 

@@ -1,4 +1,5 @@
-/* Sub-chains: the stack of continuations. */
+/* Sub-chains: gears_call pushes a continuation, which says how the caller goes on, and gears_exit
+ * pops it. */
 #include "base/error.h"
 #include "codegear/dispatch.h"
 

@@ -1,3 +1,5 @@
+/* The transitions between segments that are not inline, and the explaining of a segment's failure.
+ * See dispatch.h. */
 #include "codegear/dispatch.h"
 
 #include "base/error.h"
@@ -41,7 +43,8 @@ int gears_fail(gears_context *ctx, const char *format, ...) {
     return GEARS_ERROR_FAILED;
 }
 
-/* From a wait these two mean that work is still pending, so a failure must not look like them. */
+/* From a wait, a timeout and a stall mean that work is still pending, so a task's failure must not
+ * look like either. */
 bool gears_can_report(int status) {
     return status != GEARS_ERROR_TIMEOUT && status != GEARS_ERROR_STALLED &&
            status >= GEARS_ERROR_DEVICE;

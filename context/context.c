@@ -1,3 +1,4 @@
+/* What a segment may ask of its Context (slots, heap and cleanups), and the end of a Context. */
 #include "context/context.h"
 
 #include "base/error.h"

@@ -1,4 +1,6 @@
-/* The insides of a Context. */
+/* The insides of a Context, which is the whole state of one chain of segments, and the filling of
+ * its frame. A Context runs alone (codegear/alone.h) or as the first member of a task
+ * (task/task.h). */
 #ifndef GEARS_CONTEXT_CONTEXT_H
 #define GEARS_CONTEXT_CONTEXT_H
 
@@ -91,8 +93,8 @@ static inline void frame_fill(void *frame, const frame_source *source) {
     }
 }
 
-/* The caller has just stored the members one by one, and a load that spans two of those stores
- * stalls. So the compiler is kept from widening this one. */
+/* The caller has just stored the arguments member by member, and a load that spans two of those
+ * stores defeats store forwarding. So the compiler is kept from widening this load. */
 static inline void copy_piece_of_frame(char *to, const char *from, size_t size) {
     uint64_t word = 0;
     memcpy(&word, from, size);

@@ -1,6 +1,7 @@
 /* The meta level, as a Context sees it. inspect/ implements this.
  *
- * A Context is *watched* if it has a note. It then runs one segment at a time. */
+ * A Context is *watched* if it has a *note*, which is what the tools know of it. It then runs one
+ * segment at a time. */
 #ifndef GEARS_CONTEXT_META_H
 #define GEARS_CONTEXT_META_H
 
@@ -8,10 +9,11 @@
 
 typedef struct context_note context_note;
 
-/* A point of a recorded run, on which later segments may depend. Zero is no point. */
+/* A *path point*: a moment in a traced program, on which later segments may depend. Zero is no
+ * point. */
 typedef struct {
     uint64_t recording;
-    uint64_t slice;  /* the run of one segment or kernel that it lies in, or 0 */
+    uint64_t slice;  /* the execution of a segment or kernel that it lies in, or 0 */
     int64_t path_ns; /* the longest chain of work that leads up to it */
     uint64_t task;   /* that the graph shows it in, or 0 */
     const char *task_name;
@@ -23,7 +25,7 @@ int gears_meta_watch_alone(gears_context *context, const gears_context_options *
 /* Runs one segment of a lone Context that is watched. */
 int gears_meta_step_alone(gears_context *context);
 
-/* Where the calling thread stands. */
+/* The path point that the calling thread has reached. */
 run_mark gears_meta_now(void);
 
 /* The Context's next segment follows the resume that was made at `cause`. */

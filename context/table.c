@@ -1,3 +1,4 @@
+/* Giving segments their process-wide ids, and creating and changing tables. See table.h. */
 #include "context/table.h"
 
 #include "base/error.h"

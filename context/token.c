@@ -1,3 +1,4 @@
+/* Creating and resuming tokens, and delivering their results. token.h has the states. */
 #include "context/token.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* Growing a work-stealing deque, and stealing from it. The owner's push and pop are in deque.h. */
 #include "queue/deque.h"
 
 #include <stdlib.h>

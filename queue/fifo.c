@@ -1,3 +1,4 @@
+/* The multi-producer multi-consumer queue, and the public gears_queue calls on it. See fifo.h. */
 #include "queue/fifo.h"
 
 #include "allocator/memory.h"

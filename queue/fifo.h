@@ -34,8 +34,8 @@ struct gears_queue {
 
     alignas(CACHE_PAIR) spin_lock take_lock;
     fifo_chunk *current;
-    atomic_size_t
-        known_put; /* saves consumers from reading the producers' line while items are left */
+    /* Saves consumers from reading the producers' line while items are left. */
+    atomic_size_t known_put;
     atomic_size_t taken;
 };
 

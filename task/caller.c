@@ -1,4 +1,5 @@
-/* Checking who makes a call, and on what: the process, the thread, the runtime and the scope. */
+/* Checking who makes a call, and on what: that the process has not forked, that the scope is open,
+ * and that the thread may block. It also holds the per-thread state that those checks read. */
 #include "task/runtime.h"
 
 #include "base/error.h"
@@ -46,7 +47,8 @@ int gears_scope_check(gears_scope *scope, const char *call) {
     return GEARS_ERROR_INVALID;
 }
 
-/* A release callback may run on an outside thread, but it is part of a task there too. */
+/* A gear's release callback may run on an outside thread. It is part of a task there too, and so
+ * must not block. */
 static _Thread_local unsigned callbacks_in_progress;
 
 void gears_call_back(gears_cleanup *callback, void *argument) {

@@ -1,4 +1,8 @@
-/* The description of a task that has been checked, and the making of the task from it. */
+/* Task descriptions, and making a task from one.
+ *
+ * A *task description* is what is known of a task once it has been checked, and before its memory
+ * is taken. submit/describe.c makes one from a user's gears_task; the runtime fills them in
+ * directly for spawns and system tasks. */
 #ifndef GEARS_TASK_DESC_H
 #define GEARS_TASK_DESC_H
 
@@ -13,9 +17,9 @@ typedef struct {
     task_route route;
     unsigned flags;
     size_t device;
-    uint64_t rank;       /* in place of its sequence number, or 0 */
-    size_t extra_size;   /* after the claims */
-    size_t least_weight; /* see throttle.h */
+    uint64_t rank;       /* if not 0, ranks its failure in place of its sequence number */
+    size_t extra_size;   /* bytes after the claims, for its waits for promises */
+    size_t least_weight; /* for backpressure: see wait/throttle.h */
 } task_desc;
 
 /* Describes a task that starts at `code` with that frame, and has no gears. `frame` must last until
@@ -45,8 +49,8 @@ _Static_assert(offsetof(task_record, claim_count) - offsetof(task_record, domain
                    sizeof(void *) + 2 * sizeof(int32_t),
                "task_init clears `domain`, `join_count` and `spawned` together");
 
-/* All but the frame. Member by member: compound literals are built on the stack and copied, which
- * stalls. */
+/* Fills in the task's header, but not its frame. It goes member by member, because a compound
+ * literal is built on the stack and copied, which holds up the processor. */
 static inline void task_init(task_record *task, gears_scope *scope, gears_table *table,
                              const task_desc *desc, size_t size) {
     gears_context *context = &task->context;
@@ -77,7 +81,8 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     task->flags = desc->flags;
 }
 
-/* The caller fills the slots and the claims. Returns NULL if there is no memory. */
+/* Takes a block from the pool, and fills in the header and the frame. The caller fills the slots
+ * and the claims. Returns NULL if there is no memory. */
 static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scope,
                                             const task_desc *desc) {
     size_t size = task_size(desc);

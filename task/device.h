@@ -1,5 +1,9 @@
 /* What the runtime needs of the GPUs. cuda/ implements this, and task/ calls up into cuda/ through
- * nothing else. */
+ * nothing else.
+ *
+ * The *engine* is a runtime's GPUs, with the one thread that drives them. A *device root* is what
+ * the engine keeps for a root, which is a gear that is not a part of another. Replays and kernel
+ * groups are defined in run/replay.h. */
 #ifndef GEARS_TASK_DEVICE_H
 #define GEARS_TASK_DEVICE_H
 
@@ -9,17 +13,16 @@ typedef struct device_group device_group;
 typedef struct device_root device_root;
 typedef struct gear_root gear_root;
 
-/* ---- What the runtime needs of the GPUs. The hub is all of them, with the thread that drives
- * them. */
+/* ---- The engine. */
 
-/* These give the runtime a hub if it has none, and see that a GPU is open. */
+/* These start the runtime's engine if it has none, and open the given GPU, or any GPU. */
 int gears_device_open(gears_runtime *runtime, size_t index);
 int gears_device_open_any(gears_runtime *runtime);
 
-/* No task is left. */
+/* Stops and frees the engine, once no task is left. */
 void gears_device_close(device_engine *engine);
 
-/* Checks what does not depend on a task's slots. */
+/* Checks those members of a launch that do not depend on a task's slots. */
 int gears_device_check_launch(const gears_cuda_task *launch);
 
 enum {
@@ -32,29 +35,31 @@ size_t gears_device_choose(task_record *task);
 /* The first segment of a task that is placed on a GPU. */
 gears_code *gears_device_code(void);
 
-/* The first segment of the run of a stretch. */
+/* The first segment of the replay of a kernel group. */
 gears_code *gears_device_group_code(void);
 
 bool gears_device_is_kernel(const gears_cuda_task *launch);
 
-/* For any thread: frees what was made for a stretch that no run has. NULL is fine. */
+/* For any thread: frees what the engine made for a kernel group that no replay is using. NULL is
+ * fine. */
 void gears_device_forget(device_group *group);
 
-/* The segment that passes the copies of a task's first claim on to its others, which are the
- * first one's parts. */
+/* The segment for a split: it passes the GPU copies of a task's first claim, the whole, on to its
+ * other claims, the parts. */
 gears_code *gears_device_split_code(void);
 
 /* The segment that destroys a root whose device memory is borrowed. */
 gears_code *gears_device_give_back_code(void);
 
-/* Takes over a task. One that is placed on a GPU is run. For any other the hub readies the absent
- * leaves, or records why it cannot, and queues it again with TASK_SKIPS_FETCH. */
+/* Hands a task to the engine, which then owns it. A task that is placed on a GPU is run there. For
+ * any other, the engine makes the task's leaves usable on the host, or records why it cannot, and
+ * queues the task again with TASK_SKIPS_FETCH. */
 void gears_device_take(task_record *task);
 
-/* With a GPU open: allocates page-locked memory for a root. It is freed with the root's mirror. */
+/* With a GPU open: allocates page-locked memory for a root. It is freed with the device root. */
 int gears_device_pin(gear_root *root, size_t bytes, void **memory);
 
-/* Frees a mirror that nothing uses any more, without blocking. */
+/* Frees a device root that nothing uses any more, without blocking. */
 void gears_device_discard(device_engine *engine, device_root *on_device);
 
 #endif

@@ -1,3 +1,4 @@
+/* Making, sharing and reporting failures: see failure.h. */
 #include "task/failure.h"
 
 #include "base/error.h"
@@ -25,7 +26,8 @@ failure *gears_failure_cancelled(void) {
     return &cancelled;
 }
 
-/* Relaxed: a count that is held never reaches 0, and one that is 0 never changes. */
+/* False for NULL and for the static failures. Relaxed: a count that is held never reaches 0, and a
+ * count of 0 never changes. */
 static bool is_counted(failure *cause) {
     return cause && atomic_load_explicit(&cause->references, memory_order_relaxed) > 0;
 }

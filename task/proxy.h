@@ -1,14 +1,13 @@
-/* Proxy scopes: outer scopes that run no tasks of their own, and pass their calls on. A recorder is
- * one, and so is a distributed scope. A proxy is never open, so the fast paths need not test for
- * it.
- */
+/* Proxy scopes: outer scopes that run no tasks of their own, and pass their calls on to a table of
+ * functions. A graph's recorder is a proxy, and so is a distributed scope. A proxy's `is_open` is
+ * never set, so the fast paths turn it away with no test of their own. */
 #ifndef GEARS_TASK_PROXY_H
 #define GEARS_TASK_PROXY_H
 
 #include "task/runtime.h"
 
 struct scope_ops {
-    /* Each stands for the public call of its name. All but the first may be NULL. */
+    /* Each replaces the public call of its name. All but `submit` may be NULL. */
     int (*submit)(gears_scope *scope, const gears_task *task);
     int (*wait)(gears_scope *scope, int64_t timeout_ms);
     int (*cancel)(gears_scope *scope);
@@ -17,11 +16,11 @@ struct scope_ops {
     int (*release)(gears_scope *scope, gears_gear *gear);
     int (*destroy)(gears_scope *scope, gears_gear *gear);
 
-    const char *refusal; /* every other call is refused with its name and these words */
-    bool keeps_refusals; /* the first refusal, of a task too, stays as the scope's failure */
+    const char *refusal; /* the error text of any other call, after that call's name */
+    bool keeps_refusals; /* the first refused call or task stays as the scope's failure */
 };
 
-/* NULL for any other scope, and after a fork. */
+/* Returns NULL if the scope is not a proxy, or was inherited through a fork. */
 static inline const scope_ops *proxy_ops_of(const gears_scope *scope) {
     bool is_ours = scope && scope_runtime(scope)->fork_generation == gears_fork_generation;
     return is_ours ? scope->outer->ops : NULL;
@@ -30,14 +29,15 @@ static inline const scope_ops *proxy_ops_of(const gears_scope *scope) {
 /* Whether the scope is a proxy that has `call`, which is a member of scope_ops. */
 #define PROXY_HAS(scope, call) (proxy_ops_of(scope) && proxy_ops_of(scope)->call)
 
-/* Makes a proxy of a cleared scope. */
+/* Makes a proxy of a zeroed scope. */
 static inline void proxy_init(outer_scope *outer, gears_runtime *runtime, const scope_ops *ops) {
     outer->scope.outer = outer;
     outer->runtime = runtime;
     outer->ops = ops;
 }
 
-/* For a call on any scope that was refused with this thread's error text. */
+/* Call this after refusing a call on any scope. A proxy that keeps refusals takes this thread's
+ * error text as its failure. */
 static inline void proxy_note_refusal(gears_scope *scope, int status) {
     if (scope->outer->ops && scope->outer->ops->keeps_refusals) {
         gears_scope_record(scope, gears_failure_make(status), 0);

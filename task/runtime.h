@@ -1,7 +1,12 @@
-/* The insides of a runtime.
+/* The insides of a runtime: the state that its threads share, grouped by the lock that guards it.
  *
- * Locks are taken in this order: the lobby; an outer scope; the store; order nodes, by address;
- * then any one of the rest. */
+ * *Workers* are the threads that run ordinary tasks (worker.h). A task is *off the workers* while
+ * another thread has it: a blocking thread (sched/blocking.h), the GPU engine (device.h), or an
+ * *outside thread*, which is one of the user's. The runtime is *quiescent* when no task is queued,
+ * running or off the workers. A *stall* is a wait that can never end, such as a deadlock.
+ *
+ * Locks are taken in this order: the wait lock; an outer scope; the store; dependency queues, by
+ * address; then any one of the others. */
 #ifndef GEARS_TASK_RUNTIME_H
 #define GEARS_TASK_RUNTIME_H
 
@@ -19,9 +24,9 @@ typedef struct inspector inspector;
 
 /* What the tools that are on need of the runtime: see meta.h. */
 typedef struct {
-    bool is_serial;      /* see serial.h */
+    bool is_serial;      /* see run/serial.c */
     bool times_device;   /* each launch and copy is put between two events */
-    bool holds_launches; /* none gives up its gears before it has finished */
+    bool holds_launches; /* no launch releases its claims before it has finished */
     int64_t patience_ms; /* unless it is 0, a wait with no timeout is a stall after this long */
 } meta_needs;
 
@@ -30,7 +35,7 @@ typedef struct {
     sleep_state sleep;
     steal_backoff backoff;
     gears_queue shared[SHARED_ROUTES];
-    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* found no memory for a place in a queue */
+    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* tasks for which a queue had no memory */
     spin_lock spill_lock;
 } sched_state;
 
@@ -40,6 +45,7 @@ enum {
     REFUSAL_SIZE = 160
 };
 
+/* The blocking threads and their queue, under `lock`: see sched/blocking.h. */
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
@@ -50,45 +56,49 @@ typedef struct {
     bool is_stopping;
     void (*run_task)(worker *runner, task_record *task); /* what its threads do with a task */
 
-    /* Set while a task waits for a thread that the system has refused. Threads that wait in the
-     * lobby then try again now and then, and report a stall if that does not help. It is set before
-     * a worker is woken, whose going to sleep again wakes those; all sequentially consistent. */
+    /* Set while a task waits for a thread that the system has refused. Outside threads that wait
+     * then try to start one now and then, and report a stall if that does not help. To tell them,
+     * we set this and then wake a worker, which wakes the waiters as it goes back to sleep. All of
+     * that is sequentially consistent. */
     atomic_bool lacks_threads;
-    int64_t last_progress_ns; /* meanwhile: when it was set, or a task last started */
+    int64_t last_progress_ns; /* while `lacks_threads`: when that was set, or a task last started */
     char refusal[REFUSAL_SIZE];
 } blocking_pool;
 
-/* A runtime's acquisitions, so that each is found in constant time. It changes in the lobby. */
+/* The acquisitions, by which outside threads hold gears, indexed so that each is found in constant
+ * time: see wait/holders.h. The wait lock guards it. */
 typedef struct {
     list_link held;
-    hash_table by_gear;   /* those, by gear and thread */
-    hash_table by_thread; /* one of those for each thread */
-    hash_table abandoned; /* the latest that is pending for each gear and mode */
+    hash_table by_gear;   /* the held acquisitions, by gear and thread */
+    hash_table by_thread; /* one held acquisition for each thread */
+    hash_table abandoned; /* for each gear and mode, the latest that was given up while pending */
 } acquisition_registry;
 
-/* The outside threads that wait, and all that it takes to tell a stall: see wait/. `mutex` is the
+/* The outside threads that wait, and what is needed to detect a stall: see wait/. `mutex` is the
  * *wait lock*, which guards every member that does not say otherwise. */
 typedef struct {
     alignas(CACHE_LINE) pthread_mutex_t mutex;
     pthread_cond_t serial_cond; /* in a serial run, every thread sleeps on this */
     list_link waiters;
-    list_link untimed_waiters; /* those of them that a stall ends */
-    list_link
-        quiescence_waiters; /* those whose conditions may hold once the runtime is quiescent */
+    list_link untimed_waiters;    /* the waiters with no timeout, which a stall ends */
+    list_link quiescence_waiters; /* those whose conditions may hold at quiescence */
     list_link open_scopes;
     list_link closed_scopes;
     list_link token_lists; /* the scopes' parked_tokens that are not empty */
     size_t parked_count;   /* of tokens, in all scopes */
-    uint16_t walks;        /* the number of the latest walk of wait/stuck.c */
+    uint16_t walks;        /* the number of the latest search for stuck tasks: see wait/stuck.c */
     acquisition_registry acquisitions;
     size_t blocked_holders; /* the threads that hold a gear, and sleep in a wait with no timeout */
     spin_lock submitted_to_lock;
-    outer_scope *submitted_to; /* a stack, under that lock: see wait/waiter.c */
-    /* The tasks that threads other than workers have. It falls to 0 only under the wait lock. */
+    /* A stack of the scopes where a submission may be under way, guarded by `submitted_to_lock`:
+     * see wait/waiter.c. */
+    outer_scope *submitted_to;
+    /* How many tasks are off the workers. It falls to 0 only under the wait lock. */
     atomic_size_t off_worker_count;
     bool is_closing;
-    bool worker_has_turn;        /* these two are for a serial run */
-    atomic_bool has_run_unasked; /* so its schedule may not repeat */
+    bool worker_has_turn; /* in a serial run: see run/serial.c */
+    /* The serial worker ran with no thread waiting, so its schedule may not repeat. */
+    atomic_bool has_run_unasked;
 } wait_state;
 
 /* The store and the waits for promises, under `lock`. */
@@ -111,8 +121,9 @@ struct gears_runtime {
     worker *workers;
     size_t worker_count;
     size_t max_pending;
-    /* The completions, and the sequence numbers, that a worker may keep to itself. Both count as
-     * pending, so all the workers' together must not reach half of max_pending. */
+    /* How many completions a worker may leave unflushed, and how many sequence numbers it reserves
+     * at once: see worker.h. Both count as pending tasks, so all the workers' together must not
+     * reach half of max_pending. */
     size_t flush_batch;
     gears_table *table;
     outer_scope *main_scope;
@@ -123,8 +134,9 @@ struct gears_runtime {
     size_t device_budget;
     bool launches_synchronously;
     unsigned fork_generation;
-    atomic_size_t distributed_count; /* see relay.h; it publishes nothing */
-    atomic_bool has_had_poison;      /* see runtime_must_check_gears */
+    /* Open distributed scopes (host/distributed.h); it publishes nothing. */
+    atomic_size_t distributed_count;
+    atomic_bool has_had_poison; /* see runtime_must_check_gears */
 
     sched_state sched;
 
@@ -148,27 +160,29 @@ static inline void wait_unlock(gears_runtime *runtime) {
     pthread_mutex_unlock(&runtime->wait.mutex);
 }
 
-/* This and gears_off_worker_end bracket the time that a task spends with a thread other than a
- * worker. The first is called by one who is seen to be active: a worker that is awake, or a holder
- * of a lock that a search for a stall takes. The second is called after the task's successors are
- * queued. */
+/* off_worker_begin and gears_off_worker_end bracket the time that a task spends off the workers.
+ * The runtime must not look quiescent in between. So the first is called by a thread that stall
+ * detection sees as active: a worker that is awake, or the holder of a lock that the detection
+ * takes. The second is called after the task's successors are queued. */
 static inline void off_worker_begin(gears_runtime *runtime) {
     atomic_fetch_add(&runtime->wait.off_worker_count, 1);
 }
 
-/* NULL until the driver is started. The acquire pairs with the store in cuda/hub.c. */
+/* NULL until the engine is started. The acquire pairs with the release store in cuda/. */
 static inline device_engine *runtime_engine(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->engine, memory_order_acquire);
 }
 
-/* Until a gear has been poisoned or a driver started, every gear is clean and on the host. Relaxed:
- * whoever changes that does so before it passes the gear on. */
+/* Whether a gear could be poisoned, or have a copy on a GPU. Neither can be so until the first
+ * poison or the start of the engine, and until then the fast path need not look. Relaxed: whoever
+ * changes either does so before it passes the gear on. */
 static inline bool runtime_must_check_gears(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed) ||
            atomic_load_explicit(&runtime->engine, memory_order_relaxed);
 }
 
-/* It changes only in the child of a fork, which has one thread. */
+/* Counts forks, so that an inherited runtime can be refused. It changes only in the child of a
+ * fork, which has one thread. */
 extern unsigned gears_fork_generation;
 int gears_forks_watch(void);
 
@@ -177,14 +191,16 @@ static inline bool scope_is_usable(const gears_scope *scope) {
            scope_runtime(scope)->fork_generation == gears_fork_generation;
 }
 
-/* These refuse NULL, what was inherited through fork, a closed scope, and a recorder, whose
- * recording then fails for `call`. */
+/* These refuse NULL, and what was inherited through fork. The second also refuses a closed scope
+ * and a proxy scope, naming `call`; a graph's recording then fails too. */
 int gears_runtime_check(const gears_runtime *runtime);
 int gears_scope_check(gears_scope *scope, const char *call);
 
+/* Calls a user's callback, inside which blocking calls are refused. */
 void gears_call_back(gears_cleanup *callback, void *argument);
 
-/* A thread may not block while it runs a task or a callback. The second refuses a call if so. */
+/* A thread may not block while it runs a task or a callback. gears_check_may_block refuses `call`
+ * in that case. */
 bool gears_thread_may_block(void);
 int gears_check_may_block(const char *call);
 

@@ -1,3 +1,4 @@
+/* Finding a Context's scope, and recording a scope's failure and helpers: see scope.h. */
 #include "task/scope.h"
 
 #include "task/worker.h"

@@ -1,4 +1,9 @@
-/* Scopes: the part that tasks and outer scopes have in common, and outer scopes themselves. */
+/* Scopes. Every task belongs to a scope, which waits for it and collects its failure.
+ *
+ * There are two kinds. Each task is the scope of its children. An *outer scope* is the root of such
+ * a tree, and is what an outside thread submits to, waits for and cancels. Its tasks are *pending*
+ * from their submission until they are counted as finished. Opening and cancelling are in
+ * host/scopes.c, and waiting in wait/outcome.c. */
 #ifndef GEARS_TASK_SCOPE_H
 #define GEARS_TASK_SCOPE_H
 
@@ -14,8 +19,9 @@ typedef struct outer_scope outer_scope;
 typedef struct scope_ops scope_ops;
 typedef struct thread_waiter thread_waiter;
 
-/* `cause` and `rank` change under the runtime's failure_lock. A task reads its own without the
- * lock when it has no children running. */
+/* What both kinds of scope have. `cause` is the failure of least rank so far (failure.h), or NULL.
+ * `cause` and `rank` change under the runtime's failure_lock. A task reads its own without the lock
+ * when it has no children running. */
 struct gears_scope {
     outer_scope *outer;
     failure *cause;
@@ -23,7 +29,8 @@ struct gears_scope {
 };
 
 /* The tasks of one scope that wait for promises, or those that wait for tokens. While there are
- * any, `link` is in the runtime's list of such lists, so that a report passes over idle scopes. */
+ * any, `link` is in the runtime's list of such lists, so that a stall report can skip the scopes
+ * that have none. */
 typedef struct {
     list_link members;
     list_link link;
@@ -43,42 +50,47 @@ static inline void wait_list_remove(wait_list *list, list_link *member) {
     }
 }
 
-/* It has cache lines of their own for what every task reads, for waits, for submitters and for
- * workers. Invariant: finished <= submitted. A closed scope is reused, not freed, because a worker
- * reads `wake_below` after the count that lets the scope's waiter go. */
+/* Its members are in four groups, on separate cache lines: for every task to read, for waits, for
+ * submitters and for workers. Invariant: finished <= submitted.
+ *
+ * A closed scope is reused, not freed. A worker still reads `wake_below` after it adds to
+ * `finished`, and by then the waiter may have closed the scope. */
 struct outer_scope {
     gears_scope scope;
     gears_runtime *runtime;
-    atomic_bool cancelled; /* set and cleared in the lobby; relaxed for tasks, which only poll it */
+    atomic_bool cancelled; /* changed under the wait lock; relaxed for tasks, which only poll it */
     atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
     const scope_ops *ops;  /* if it is a proxy: see proxy.h */
 
-    alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes; in the lobby */
-    list_link waiters;         /* the threads that its completions may wake; in the lobby */
-    list_link outcome_waiters; /* those of them that are yet to get an outcome; in the lobby */
-    wait_list parked_tokens;   /* in the lobby */
-    wait_list promise_waits;   /* under the store's lock */
-    size_t blocking_queued;    /* its tasks in the blocking pool's queue; under that pool's lock */
-    /* These three are for throttle.c. Relaxed: they only say how long to wait. */
+    /* The wait lock guards these four. */
+    alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes */
+    list_link waiters;                  /* the threads that its completions may wake */
+    list_link outcome_waiters;          /* those of them that are yet to get an outcome */
+    wait_list parked_tokens;            /* the tokens that its suspended tasks wait on */
+    wait_list promise_waits;            /* under the store's lock */
+    size_t blocking_queued; /* its tasks in the blocking pool's queue; under that pool's lock */
+    /* These three are for backpressure: see wait/throttle.c. Relaxed: they only say how long a
+     * submitter waits. */
     _Atomic uintptr_t outside_helper;
     atomic_bool is_helped_by_tasks;
     _Atomic uint64_t excused_load;
 
-    /* The lock guards the counts and the cache. An outside thread holds it from before its task is
-     * enrolled until that is queued. */
+    /* The lock guards this group's counts and its cache. An outside thread holds it from before its
+     * task's claims are enqueued until the task, if it is ready, has been queued to run. */
     alignas(CACHE_PAIR) spin_lock lock;
-    bool is_submitted_to;           /* it is in the runtime's list of such scopes: see lobby.c */
-    outer_scope *next_submitted_to; /* under that list's lock */
+    bool is_submitted_to; /* it is on the runtime's stack `submitted_to`: see wait/waiter.c */
+    outer_scope *next_submitted_to; /* under that stack's lock */
     _Atomic uint64_t submitted;
-    _Atomic uint64_t slow_at; /* when `submitted` gets here, see if submitters must wait; relaxed */
-    /* When a rush was last looked for, and `submitted` then, plus all since that did not come from
-     * outside threads. */
+    _Atomic uint64_t slow_at; /* when `submitted` gets here, check for backpressure; relaxed */
+    /* For the steal backoff (idle/backoff.h), which depends on how fast outside threads submit: the
+     * time when that rate was last measured; and `submitted` at that time, plus all that workers
+     * have added to it since. */
     int64_t paced_ns;
     uint64_t paced_count;
     pool_cache cache;
 
     alignas(CACHE_PAIR) _Atomic uint64_t finished;
-    _Atomic uint64_t weight;         /* of its pending tasks: see throttle.h */
+    _Atomic uint64_t weight;         /* of its pending tasks: see wait/throttle.h */
     _Atomic uint64_t wake_below;     /* when fewer tasks than this are pending, wake its waiters */
     _Atomic int64_t longest_path_ns; /* of its tasks that have ended, for inspect/ */
 };
@@ -95,7 +107,8 @@ static inline bool scope_is_cancelled(const gears_scope *scope) {
     return atomic_load_explicit(&scope->outer->cancelled, memory_order_relaxed);
 }
 
-/* Keeps `cause` if nothing of lower rank is there. It takes over the caller's reference. */
+/* Makes `cause` the scope's failure, unless the scope has one of lower or equal rank. It takes over
+ * the caller's reference. */
 void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
 
 static inline uint64_t scope_pending(outer_scope *outer) {
@@ -103,8 +116,9 @@ static inline uint64_t scope_pending(outer_scope *outer) {
     return atomic_load(&outer->submitted) - finished;
 }
 
-/* To *help* a scope is to resume one of its tokens, or keep a promise that it waits for. Its
- * `outside_helper` is the outside thread that has done so lately, or else one of these. */
+/* To *help* a scope is to resume one of its tokens, or keep a promise that it waits for.
+ * Backpressure must not hold back the very thread that a backlog needs. So a scope's
+ * `outside_helper` is the outside thread that has helped it lately, or else one of these values. */
 enum {
     NO_HELPER,
     SEVERAL_HELPERS

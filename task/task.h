@@ -1,4 +1,13 @@
-/* A task: a Context with a place in a scope and in the order of its gears. */
+/* A task: a Context that belongs to a scope, and has dependencies through the gears that it claims.
+ *
+ * The life of a task, by folder:
+ *   - submit/ makes it, and enqueues a claim (access.h) on each leaf that it uses;
+ *   - deps/ grants the claims as earlier tasks release theirs, and the last grant makes it *ready*;
+ *   - sched/ queues it for a thread;
+ *   - run/ runs its chain of segments, joins its children, releases its claims and frees it.
+ *
+ * A *system task* is one that the runtime submits for itself, so that an acquire, an await, a split
+ * or a destroy waits for its dependencies like any other access: see system/. */
 #ifndef GEARS_TASK_TASK_H
 #define GEARS_TASK_TASK_H
 
@@ -12,7 +21,7 @@
 typedef struct worker worker;
 typedef struct child_domain child_domain;
 
-/* What must happen before the task's chain runs on. */
+/* What must happen before the task's next segment runs. */
 typedef enum {
     PHASE_NEW,     /* check its inputs, and bring them to the host */
     PHASE_JOINED,  /* check its children's outcome, and bring back what they left on the device */
@@ -21,14 +30,16 @@ typedef enum {
     PHASE_ENDING   /* it runs no more: join, clean up, and release its gears */
 } task_phase;
 
-/* Where it is queued when it is ready. The first three index the runtime's shared queues. */
+/* A task's *route* says where it is queued when it is ready. The first three index the runtime's
+ * shared queues. */
 typedef enum {
     ROUTE_NORMAL,
     ROUTE_HIGH,
     ROUTE_LOW,
     ROUTE_BLOCKING,
-    ROUTE_DEVICE, /* it runs no segment of the user's, so it needs no worker */
-    /* A bit beside the route that it has on the CPU: it is placed when it is ready. */
+    ROUTE_DEVICE, /* to the engine: it runs no segment of the user's, so it needs no worker */
+    /* A bit that is added to the task's route for the CPU: the choice between the CPU and a GPU is
+     * made when the task is ready. */
     ROUTE_EITHER = 8
 } task_route;
 
@@ -40,37 +51,44 @@ enum {
 enum {
     /* What kind of task it is. */
     TASK_IS_PIECE = 1 << 0, /* of a loop */
-    TASK_IS_NODE =
-        1 << 1, /* of a graph, and it has not released its successors: see run/replay.h */
-    TASK_SKIPS_FAST_PATH = 1 << 2, /* it has a promise or a weight, which only run.c sees to */
-    TASK_IS_WATCHED = 1 << 3,      /* by a tool, which must see its spawns too */
+    TASK_IS_NODE = 1 << 1,  /* of a graph (run/replay.h), until it releases its successors */
+    /* It has a promise, or a weight (wait/throttle.h), which only the general path handles. */
+    TASK_SKIPS_FAST_PATH = 1 << 2,
+    TASK_IS_WATCHED = 1 << 3, /* by a tool, which must see its spawns too */
 
     /* How far it has got. */
-    TASK_CARRIES_JOIN = 1 << 4, /* it goes on with its parent's join when it ends: see run/run.h */
-    TASK_REFUSED = 1 << 5,     /* a child was refused; later ones may rely on it, so they are too */
-    TASK_SKIPS_FETCH = 1 << 6, /* its next segment runs without a fetch of its gears */
-    TASK_COPY_FAILED = 1 << 7, /* so the engine makes no more copies for its next segment */
-    TASK_HAS_LAUNCHED = 1 << 8, /* so even what it only orders and writes has contents now */
-    TASK_HAS_SETTLED = 1 << 9,  /* it is ending, and has seen to the copies of what ends with it */
-    TASK_FOUND = 1 << 10,       /* by the walk of wait/stuck.c that is under way */
+    TASK_CARRIES_JOIN = 1 << 4, /* it takes over its parent's join: see worker_join */
+    TASK_REFUSED = 1 << 5, /* a child was refused; later children may rely on it, so they are too */
+    /* Its next segment runs without its gears being fetched to the host. */
+    TASK_SKIPS_FETCH = 1 << 6,
+    TASK_COPY_FAILED = 1 << 7, /* a copy failed, so the engine makes no more for its next segment */
+    /* It has launched a kernel, so even a gear that it writes with GEARS_ORDER_ONLY has contents
+     * now. */
+    TASK_HAS_LAUNCHED = 1 << 8,
+    TASK_HAS_SETTLED = 1 << 9, /* it has seen to the GPU copies of the gears that end with it */
+    TASK_FOUND = 1 << 10, /* by the search for stuck tasks that is under way: see wait/stuck.c */
 
     /* For system tasks. */
     TASK_ALWAYS = 1 << 11,   /* it fetches and runs even if it is skipped or cancelled */
-    TASK_DESTROYS = 1 << 12, /* it retires the root in its frame; only a failed fetch fails it */
-    TASK_ACQUIRES = 1 << 13, /* it may be abandoned, so until it arrives it changes nothing */
+    TASK_DESTROYS = 1 << 12, /* it destroys the root in its frame; only a failed fetch fails it */
+    /* It is an acquisition, which its thread may abandon; so it changes nothing until the gear is
+     * handed to that thread. */
+    TASK_ACQUIRES = 1 << 13,
     TASK_LEAVES_POISON = 1 << 14, /* poison does not skip it, and it neither sets nor clears any */
     TASK_HOLDS_GRAPH = 1 << 15,   /* it is a replay, with a reference to its graph */
     TASK_IS_TRANSFER = 1 << 16    /* it sends or receives a gear over MPI; the tools show it */
 };
 
-/* A task with any other flag takes the general path, in run.c. */
+/* A task with any other flag cannot take the fast path of run/worker.c, and takes the general path
+ * of run/run.c. */
 enum {
     TASK_FAST_PATH_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
 };
 
-/* One block holds the task, its frame, its slots, its claims and its waits for promises, in that
- * order. One thread owns a task at a time; others touch only `join_count` and the scope's failure,
- * and stuck.c the flags and the link of one that cannot move. */
+/* One block of memory holds the task, its frame, its slots, its claims and its waits for promises,
+ * in that order. One thread owns a task at a time. Other threads touch only `unmet_claims` or
+ * `join_count`, and the scope's failure; but wait/stuck.c also uses the flags and the link of a
+ * task that is stuck. */
 struct task_record {
     gears_context context;
     gears_scope scope; /* of its children; its own failure is kept here too */
@@ -83,16 +101,19 @@ struct task_record {
         const char *prefetch_hint;
     };
     union {
-        uint64_t sequence;    /* its place among its parent's tasks, which ranks its failure */
-        uint64_t fingerprint; /* in a graph's prototype, which is no task: for the check */
+        /* Its *sequence number*: its place in its scope, which ranks its failure. */
+        uint64_t sequence;
+        uint64_t fingerprint; /* in a graph's prototype, which never runs: for inspect/ */
     };
     gears_code *code; /* the segment that it was submitted with */
+    /* Its children's dependency queues and the gears that it made, or NULL: see data/domain.h. */
     child_domain *domain;
-    /* One of these counts at a time, and it is back at 0 before the next does. */
+    /* Only one of these counts is in use at a time, and it is back at 0 before the next is used. */
     union {
-        _Atomic int32_t unmet_claims; /* until it is ready: those that are not granted yet */
-        /* From then on: each child that completes takes one off, and a join adds `spawned`.
-         * Whichever brings it to 0 goes on with the task, so a spawn needs no atomic. */
+        _Atomic int32_t unmet_claims; /* until it is ready: its claims that are not granted yet */
+        /* Once it is ready: each child that completes subtracts 1, and a join adds `spawned`.
+         * Whichever of them brings the count to 0 continues the task. So a spawn need not touch
+         * this atomic. */
         _Atomic int32_t join_count;
         _Atomic int32_t hold_count; /* while the engine has the task: its copies in flight */
     };
@@ -105,7 +126,7 @@ struct task_record {
 _Static_assert(sizeof(task_record) == (size_t)2 * CACHE_LINE,
                "a larger header would slow every task");
 
-/* Most tasks are of this size. A pool is quicker where the size is a constant. */
+/* Most tasks are of this size. A pool is faster where the size is a constant. */
 enum {
     SMALL_TASK = sizeof(task_record) + SMALL_FRAME
 };
@@ -116,8 +137,8 @@ static inline void task_guard_frame(task_record *task, size_t frame_size) {
                               SMALL_FRAME - lesser(frame_size, SMALL_FRAME));
 }
 
-/* The frame of a segment that returns STEP_HAND_OFF starts with one of these. It is called after
- * the segment has returned, and then owns the task. */
+/* The frame of a segment that returns STEP_HAND_OFF starts with a pointer to such a function. The
+ * function is called after the segment has returned, and then owns the task. */
 typedef void task_hand_off(task_record *task);
 
 static inline task_record *task_of_context(gears_context *context) {
@@ -171,9 +192,9 @@ static inline task_record *task_pop(task_record **stack) {
     return task;
 }
 
-/* Takes one off `unmet_claims` or `join_count`, and returns whether that brought it to 0. Each
- * release publishes the caller's work to the acquire of the last. Nobody else touches a count of 1,
- * so then a plain store will do. */
+/* Subtracts 1 from `unmet_claims` or `join_count`, and returns whether that brought it to 0. Each
+ * caller's release publishes its work to the acquire of the last caller. Nobody else touches a
+ * count of 1, so then a plain store will do. */
 static inline bool count_down(_Atomic int32_t *count) {
     if (atomic_load_explicit(count, memory_order_acquire) == 1) {
         atomic_store_explicit(count, 0, memory_order_relaxed);
@@ -182,7 +203,7 @@ static inline bool count_down(_Atomic int32_t *count) {
     return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
 }
 
-/* Ends one of a task's waits, and pushes it if that was its last. */
+/* Meets one of a task's dependencies, and pushes the task on `ready` if that was its last. */
 static inline void task_unblock(task_record *task, task_record **ready) {
     if (count_down(&task->unmet_claims)) {
         task_push(ready, task);

@@ -1,17 +1,18 @@
-/* Keeping idle workers off the heels of a fast submitter.
+/* Steal backoff: keeping idle workers from slowing a fast submitter.
  *
- * A worker that takes each task as it comes also takes the cache lines that the submitter needs for
- * the next, and so makes it several times slower. A slow submitter never gets ahead again. So while
- * an outside thread submits fast and its backlog is short, there is a *rush*: of the idle workers,
- * only one in each interval steals and looks for new tasks. Tasks of high priority are never held
- * back.
+ * A worker that takes each task as soon as it is submitted also takes the cache lines that the
+ * submitter needs for the next, and so makes the submitter several times slower. Once slowed, the
+ * submitter never gets ahead again. So while an outside thread submits fast and its backlog is
+ * short, the *steal backoff* is on: in each interval, only one of the idle workers may *look*, that
+ * is, steal and take newly submitted tasks. Tasks of high priority are never held back.
  *
- * If the submitter's tasks have any weight, its backlog is soon long, which ends the rush; so does
- * a wait. A stolen task that is not the submitter's shows that other work wants workers, and bars a
- * rush for a while.
+ * wait/throttle.c measures the submitter and turns the backoff on, and run/search.c obeys it. If
+ * the tasks take any time to run, the backlog is soon long, which ends the backoff; so does a wait.
+ * A stolen task that is not the submitter's shows that other work needs workers, and bars the
+ * backoff for a while.
  *
- * Relaxed throughout: these times only say when to look, and no worker sleeps while there is work.
- */
+ * Relaxed throughout: these times only say when to look, and no worker sleeps while there is
+ * work. */
 #ifndef GEARS_TASK_IDLE_BACKOFF_H
 #define GEARS_TASK_IDLE_BACKOFF_H
 
@@ -24,7 +25,7 @@
 #include <stdatomic.h>
 
 enum {
-    BACKOFF_TASKS = 64, /* submitted within BACKOFF_NS make a rush, which lasts as long again */
+    BACKOFF_TASKS = 64, /* so many within BACKOFF_NS turn the backoff on, for BACKOFF_NS */
     BACKOFF_NS = 64000,
     BACKOFF_BACKLOG = 1024,
     LOOK_INTERVAL_NS = 50000,
@@ -32,7 +33,7 @@ enum {
 };
 
 typedef struct {
-    alignas(CACHE_PAIR) _Atomic int64_t until; /* 0 if it is known to be over */
+    alignas(CACHE_PAIR) _Atomic int64_t until; /* when it ends; 0 if it is known to be over */
     _Atomic int64_t next_look;
     _Atomic int64_t barred_until;
     _Atomic(const gears_scope *) scope; /* the submitter's */
@@ -56,7 +57,8 @@ static inline bool backoff_is_on(steal_backoff *backoff) {
     return until != 0 && gears_clock_ns() < until;
 }
 
-/* For a task that was stolen in a rush, and is a direct child of `scope`. */
+/* A direct child of `scope` was stolen during the backoff. Unless that is the submitter's scope,
+ * this ends the backoff and bars it for a while. */
 static inline void backoff_note_theft(steal_backoff *backoff, const gears_scope *scope) {
     if (scope != atomic_load_explicit(&backoff->scope, memory_order_relaxed)) {
         atomic_store_explicit(&backoff->barred_until, gears_clock_ns() + BARRED_NS,
@@ -65,6 +67,7 @@ static inline void backoff_note_theft(steal_backoff *backoff, const gears_scope 
     }
 }
 
+/* Whether the calling worker may look now. During a backoff, true uses up this interval's look. */
 static inline bool backoff_allows_look(steal_backoff *backoff) {
     if (!backoff_is_on(backoff)) {
         return true;

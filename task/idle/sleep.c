@@ -1,3 +1,5 @@
+/* Counting searching and sleeping workers, and waking sleepers. sleep.h explains why no wake-up is
+ * lost. */
 #include "task/idle/sleep.h"
 
 #include "base/assert.h"
@@ -58,7 +60,7 @@ unsigned gears_sleep_announce(sleep_state *state) {
 
 void gears_sleep_wait(sleep_state *state) {
     while (sem_wait(&state->wake_ups) != 0) {
-        /* A signal interrupted it. */
+        /* A signal interrupted the wait. */
     }
 }
 

@@ -1,19 +1,20 @@
-/* Putting idle workers to sleep, and waking them when there is work.
+/* Putting idle workers to sleep, and waking them when there is work. A worker sleeps in
+ * gears_sleep_wait, which run/search.c calls when a search has found nothing.
  *
  * A worker is busy, searching or asleep. Whoever queues a task wakes a sleeper, unless somebody is
- * searching. That is safe, because a searcher does one of two things:
+ * searching. No wake-up is lost, because a searcher does one of two things:
  *   - it finds work, and if it was the last searcher wakes another to take its place; or
  *   - it counts itself asleep, and then looks at the queues once more.
  *
  * So the queuer stores a task and loads the counts, while the sleeper stores the counts and loads
- * the queues. One of them must see the other, which takes a barrier on both sides. The sleeper
- * pays for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses
- * that call, the queuer reads the counts by an atomic addition.
+ * the queues. One of them must see the other, which takes a barrier on both sides. The sleeper pays
+ * for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses that
+ * call, the queuer reads the counts by an atomic addition.
  *
- * A sandbox may refuse it only later. The sleeper that finds this out clears `has_membarrier`. A
- * queuer that still saw the flag set had stored its task before, so the sleeper naps for far longer
- * than a store takes to reach it, and only then looks. tests/models/sleep.pml checks all this.
- */
+ * A sandbox may start to refuse membarrier later on. The sleeper that finds this out clears
+ * `has_membarrier`. A queuer that still saw the flag set had stored its task before, so the sleeper
+ * naps for far longer than a store takes to reach it, and only then looks. tests/models/sleep.pml
+ * checks all this. */
 #ifndef GEARS_TASK_IDLE_SLEEP_H
 #define GEARS_TASK_IDLE_SLEEP_H
 
@@ -35,7 +36,7 @@ typedef struct {
     atomic_bool has_membarrier;             /* see above; relaxed for queuers */
     atomic_bool is_stopping;                /* sequentially consistent, as `counts` is */
     atomic_bool skips_search; /* somebody waits for the workers to sleep; relaxed, as a hint */
-    sem_t wake_ups;           /* the waker has counted the woken as searching already */
+    sem_t wake_ups; /* sleepers wait here; the waker has already counted them as searching */
 } sleep_state;
 
 static inline unsigned searchers_in(unsigned counts) {
@@ -70,15 +71,17 @@ static inline bool sleep_has_sleepers(sleep_state *state) {
 
 void gears_sleep_begin_search(sleep_state *state);
 
-/* For a searcher that has found work. If more is waiting it wakes two, so that a burst of tasks
- * reaches all the workers in logarithmic time. */
+/* For a searcher that has found work. If it was the last searcher, it wakes a sleeper to take its
+ * place. If more work is waiting it wakes two, so that a burst of tasks reaches all the workers in
+ * logarithmic time. */
 void gears_sleep_end_search(sleep_state *state, bool more_is_waiting);
 
-/* Counts a searcher as asleep, and returns how many are. The caller must then look at the queues,
- * call gears_sleep_wake if they hold anything, and in any case call gears_sleep_wait. */
+/* Counts a searcher as asleep, and returns how many workers now sleep. The caller must then look at
+ * the queues, call gears_sleep_wake if the queues hold anything, and in any case call
+ * gears_sleep_wait. */
 unsigned gears_sleep_announce(sleep_state *state);
 
-/* Returns with the worker counted as searching, or with `is_stopping` set. */
+/* Sleeps. Returns with the worker counted as searching, or with `is_stopping` set. */
 void gears_sleep_wait(sleep_state *state);
 
 void gears_sleep_stop(sleep_state *state, size_t workers);

@@ -1,5 +1,6 @@
-/* What cuda/ and inspect/ may do to a task that they have been handed. Outside task/, only these
- * functions change a task's state. Each is for the thread that owns the task. */
+/* What cuda/ and inspect/ may do to a task that has been handed to them. Outside task/, only these
+ * functions change a task's state. Each is for the thread that owns the task. device.h defines the
+ * engine, and run/replay.h replays and kernel groups. */
 #ifndef GEARS_TASK_RUN_HAND_OFF_H
 #define GEARS_TASK_RUN_HAND_OFF_H
 
@@ -23,7 +24,8 @@ static inline bool task_is_held(task_record *task) {
     return atomic_load_explicit(&task->hold_count, memory_order_relaxed) > 0;
 }
 
-/* For a task whose cause has been recorded. It lasts until the task next looks for its data. */
+/* For a task whose failure has been recorded. The flag lasts until the task's data is next due to
+ * be fetched. */
 static inline void task_note_failed_copy(task_record *task) {
     task->flags |= TASK_COPY_FAILED;
 }
@@ -32,14 +34,15 @@ static inline bool task_has_failed_copy(const task_record *task) {
     return (task->flags & TASK_COPY_FAILED) != 0;
 }
 
-/* Its data is where its next segment needs it. */
+/* The task's data is already where its next segment needs it. */
 static inline void task_skip_next_fetch(task_record *task) {
     task->flags |= TASK_SKIPS_FETCH;
 }
 
 /* ---- Launches. */
 
-/* The engine keeps a launch's state in a frame of its own, and puts the task's back afterwards. */
+/* The engine keeps a launch's state in a frame of its own, and restores the task's frame
+ * afterwards. */
 static inline void task_set_frame(task_record *task, void *frame) {
     task->context.frame = frame;
 }
@@ -71,12 +74,12 @@ static inline void task_go_on(task_record *task, chain_outcome outcome) {
 
 /* ---- Failure. */
 
-/* Makes the task end as skipped for an input that is lost. */
+/* Makes the task end as skipped, because `cause` has lost one of its inputs. */
 static inline void task_skip(task_record *task, failure *cause) {
     gears_scope_record(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
 }
 
-/* Makes the task end as cancelled, and returns true, if its scope has been. */
+/* If the task's scope has been cancelled, makes the task end as cancelled and returns true. */
 static inline bool task_take_cancellation(task_record *task) {
     bool is_cancelled = scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS);
     if (is_cancelled) {
@@ -85,8 +88,9 @@ static inline bool task_take_cancellation(task_record *task) {
     return is_cancelled;
 }
 
-/* ---- The replay of a kernel group. It leaves cancellation and poison to its nodes, unless it is
- * launched as one CUDA graph. */
+/* ---- The replay of a kernel group. A replay leaves cancellation and poison to its nodes. But a
+ * group that is launched as one CUDA graph makes no tasks for its nodes, so its replay must heed
+ * both. */
 
 static inline void replay_allow_cancellation(task_record *replay) {
     replay->flags &= ~(uint32_t)TASK_ALWAYS;
@@ -96,7 +100,8 @@ static inline void replay_allow_poison(task_record *replay) {
     replay->flags &= ~(uint32_t)TASK_LEAVES_POISON;
 }
 
-/* For a replay that falls back to its nodes, which will each meet the cause themselves. */
+/* For a replay that falls back to running its nodes one by one. Each will meet the failure
+ * itself. */
 static inline void replay_forget_failure(task_record *replay) {
     gears_failure_release(replay->scope.cause);
     replay->scope.cause = NULL;

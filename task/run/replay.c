@@ -1,4 +1,8 @@
-/* Going along the edges of a run: making each node's task when that is ready. */
+/* Following the edges of a DAG during a replay, and making each node's task when the node is ready.
+ * replay.h defines the terms.
+ *
+ * A replay must outlive its nodes, but its `join_count` counts only the sinks: every other node
+ * ends before some sink does. A child that no sink waits for is added to the count. */
 #include "task/run/run.h"
 
 #include "task/data/gear.h"
@@ -41,8 +45,9 @@ task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index
     return make_task(runner, replay, &frame_of_replay(replay)->dag->nodes[index], index);
 }
 
-/* Each release publishes what a predecessor wrote to the acquire of the last. That one has the
- * count to itself, and the next run is ordered after this one by their claims. */
+/* Counts one of the node's predecessors as ended, and returns whether it was the last. Each release
+ * publishes what a predecessor wrote to the acquire of the last. The last has the count to itself
+ * and resets it, and the next replay is ordered after this one by their claims. */
 static bool is_last_predecessor(graph_node *node) {
     if (node->predecessor_count <= 1) {
         return true;
@@ -55,7 +60,7 @@ static bool is_last_predecessor(graph_node *node) {
     return true;
 }
 
-/* ---- With no memory for its task, a node fails where it stands. */
+/* ---- With no memory for its task, a node fails without one. */
 
 static void fail_node(task_record *replay, uint32_t index) {
     const task_record *prototype = frame_of_replay(replay)->dag->nodes[index].prototype;
@@ -71,9 +76,9 @@ static void fail_node(task_record *replay, uint32_t index) {
     gears_scope_record(&replay->scope, cause, index);
 }
 
-/* Those that fail are stacked, since a chain of them would overflow a recursion. A node that is
- * ready is ours alone, so its count can be the link. Node 0 is nobody's successor, and ends the
- * stack. */
+/* Fails a node, and follows its edges. Successors that get no task either go on `stack`, since a
+ * long chain of them would overflow a recursion. A ready node is ours alone, so its `waiting` can
+ * be the link. Node 0 is nobody's successor, so 0 ends the stack. */
 static void pass_failed_node(worker *runner, task_record *replay, uint32_t index, uint32_t *stack,
                              task_record **ready) {
     const task_dag *dag = frame_of_replay(replay)->dag;
@@ -106,7 +111,7 @@ static SLOW_PATH task_record *fail_without_task(worker *runner, task_record *rep
     return ready;
 }
 
-/* ---- The usual way. */
+/* ---- Following edges. */
 
 static ALWAYS_INLINE task_record *follow_few(worker *runner, task_record *replay,
                                              edge_range edges) {
@@ -124,8 +129,9 @@ static ALWAYS_INLINE task_record *follow_few(worker *runner, task_record *replay
 
 static gears_code fan_code;
 
-/* Leaves some edges to a child of the run, which counts as a sink does. Relaxed: the edges that we
- * keep lead to a sink that is still in the count. */
+/* Leaves some edges to a *fan*: a system task, and a child of the replay, that follows them. The
+ * replay must wait for the fan, so its `join_count` rises. Relaxed: the edges that we keep lead to
+ * a sink that is still in the count. */
 static bool leave_to_fan(worker *runner, task_record *replay, edge_range edges) {
     task_desc desc;
     if (task_desc_for(replay->context.table, &fan_code, NULL, TASK_ALWAYS, &desc) != GEARS_OK) {
@@ -141,8 +147,9 @@ static bool leave_to_fan(worker *runner, task_record *replay, edge_range edges) 
     return fan != NULL;
 }
 
-/* A worker halves a long list, as it does a loop. So the others help, and few tasks exist at once.
- * The halves depend on addresses, which a serial run must not. */
+/* A worker halves a long list of edges, as it does a loop. So other workers help, and few tasks
+ * exist at once. A serial run does not halve: the halves depend on addresses, and its schedule must
+ * not. */
 static SLOW_PATH task_record *follow_many(worker *runner, task_record *replay, edge_range edges) {
     while (edges.end - edges.first > MOST_EDGES_AT_ONCE && !runner->has_no_deque &&
            frame_of_replay(replay)->dag->is_uniform && !runner->runtime->meta.is_serial) {
@@ -181,7 +188,8 @@ task_record *gears_replay_advance(worker *runner, task_record *replay, uint32_t 
                : follow_few(runner, replay, edges);
 }
 
-/* The releases put every sink's work before the acquire of the last, which passes it on. */
+/* The releases put every sink's work before the acquire of the last sink, which passes that work on
+ * with the replay's claims. */
 task_record *gears_replay_release_sink(task_record *replay) {
     replay_frame *frame = frame_of_replay(replay);
     bool is_last =
@@ -190,8 +198,8 @@ task_record *gears_replay_release_sink(task_record *replay) {
     return is_last ? gears_task_release(replay) : NULL;
 }
 
-/* The run counts as joined from the start, with one more for ourselves. Relaxed: queuing a task
- * publishes the counts. */
+/* The replay joins from the start: `join_count` is its sinks, plus 1 that keeps it alive until this
+ * function is done. Relaxed: queuing a task publishes the counts. */
 void gears_replay_start(task_record *replay) {
     worker *runner = gears_this_worker;
     const task_dag *dag = frame_of_replay(replay)->dag;

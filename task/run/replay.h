@@ -1,9 +1,14 @@
-/* Running a recorded graph.
+/* Running a recorded graph. graph/ records one and builds its DAG.
  *
- * A replay is one task, the *run*, which claims every leaf of the graph. The recorded tasks are its
- * children. Each is made from its node when it is ready, and its claims only say what it uses: its
- * order comes from the edges. Consecutive kernels on one GPU make a *stretch*, which is a plan of
- * its own and one node of the whole plan. */
+ * The *DAG* has a *node* for each recorded task, and an edge for each dependency. A *source* is a
+ * node with no predecessor, and a *sink* is a node with no successor.
+ *
+ * A *replay* is one task, which claims every leaf that the graph uses. The nodes' tasks are its
+ * children, each made only when its node is ready. Their claims are in no dependency queue, and
+ * only say what they use: their order comes from the edges.
+ *
+ * Consecutive kernels on one GPU make a *kernel group*, which is a DAG of its own, and a single
+ * node of the whole graph's DAG. */
 #ifndef GEARS_TASK_RUN_REPLAY_H
 #define GEARS_TASK_RUN_REPLAY_H
 
@@ -12,21 +17,21 @@
 #include "task/device.h"
 #include "task/worker.h"
 
-/* A node's task starts as a copy of its *model*: a header, whose slots and claims it goes on using.
- * Nodes that differ only in their frames share one, so a graph that is an unrolled loop stays
- * small. */
+/* A node's task starts as a copy of its *prototype*: a task's header, whose slots and claims the
+ * copy goes on using. Nodes that differ only in their frames share a prototype, so a graph that is
+ * an unrolled loop stays small. */
 typedef struct {
     const task_record *prototype;
     const char *frame;
     uint32_t first_edge; /* to its successors */
     uint32_t edge_count;
     uint32_t predecessor_count;
-    /* How many of those have yet to end; the last sets it back. Replays can share it: a graph with
-     * an edge writes a gear, so its runs never overlap. */
+    /* How many predecessors have yet to end; the last resets it. All replays can share this count:
+     * a graph with an edge writes a gear, so its replays never overlap. */
     _Atomic uint32_t waiting;
 } graph_node;
 
-/* Nodes in the order of their submission, and so every edge leads forward. */
+/* The nodes are in submission order, so every edge leads forward. */
 typedef struct task_dag {
     graph_node *nodes;
     uint32_t node_count;
@@ -34,25 +39,27 @@ typedef struct task_dag {
     uint32_t *sources; /* the nodes with no predecessor */
     uint32_t source_count;
     uint32_t sink_count;
-    /* Each leaf once, by address. It is read if its first use reads, and written if any writes. */
+    /* Each leaf once, sorted by address. A leaf is read if its first use reads, and written if any
+     * writes. */
     leaf_access *leaves;
     uint32_t leaf_count;
 
-    bool
-        is_uniform; /* every node is for a worker, at normal priority: so none need be made early */
+    /* Every node is for a worker, at normal priority, so none need be made early. */
+    bool is_uniform;
     bool has_launches;    /* some node may be released before it completes */
     bool needs_no_worker; /* every node is for a GPU */
     bool is_kernel_group;
     struct task_dag *next_group;
-    device_group *on_device; /* the hub's, until the graph is freed */
+    device_group *on_device; /* the engine's, until the graph is freed */
 } task_dag;
 
+/* The frame of a replay's task. */
 typedef struct {
     task_hand_off *hand_off;
     task_dag *dag;
-    gears_graph *graph; /* that it holds a reference to; NULL for a stretch within a run */
+    gears_graph *graph; /* the replay holds a reference to it; NULL for a kernel group's replay */
     void (*release_graph)(gears_graph *graph); /* gives that reference up */
-    _Atomic uint32_t unreleased_sinks;         /* if the plan has launches */
+    _Atomic uint32_t unreleased_sinks;         /* used only if the DAG has launches */
 } replay_frame;
 
 static inline replay_frame *frame_of_replay(task_record *replay) {
@@ -62,15 +69,17 @@ static inline replay_frame *frame_of_replay(task_record *replay) {
 /* Makes a node's task, or returns NULL if there is no memory. */
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index);
 
-/* On one of the runtime's threads: takes over a run, and starts its nodes. */
+/* On one of the runtime's threads: takes over a replay, and starts its nodes. */
 void gears_replay_start(task_record *replay);
 
-/* The node with this index has ended. Returns the tasks that are now ready, in a stack. A run waits
- * for its sinks alone, so unless the node is one, the run may be gone when this returns. */
+/* The node with this index has ended. Returns the tasks that are now ready, in a stack. A replay
+ * waits only for its sinks, so unless the node is a sink, the replay may be gone when this
+ * returns. */
 task_record *gears_replay_advance(worker *runner, task_record *replay, uint32_t index);
 
-/* A sink has ended, or has been sent to its GPU. With the last the run gives up its gears, as the
- * tasks would have; then this returns those that are ready. */
+/* A sink has ended, or has been sent to its GPU. In a DAG with launches, the last sink makes the
+ * replay release its claims early, as the tasks would have if submitted one by one. Returns the
+ * tasks that this makes ready, in a stack. */
 task_record *gears_replay_release_sink(task_record *replay);
 
 static inline bool replay_node_is_sink(task_record *replay, uint64_t index) {

@@ -1,4 +1,14 @@
-/* The life of a task, from the moment that it is ready until it completes. */
+/* The general path of running a task, from the moment that it is ready until it completes. It
+ * handles every case; run/worker.c has a fast path for the common ones.
+ *
+ * gears_task_run drives the task through its phases (task.h). It checks the inputs for poison, has
+ * them fetched to the host, and runs segments until the chain exits or fails. Then it joins the
+ * children, and `complete` releases the claims, passes any failure to the parent's scope, and frees
+ * the task.
+ *
+ * Whenever the task must wait, for children, a token or the engine, gears_task_run returns, and
+ * whoever ends the wait queues the task again. The steps below that may give the task away return
+ * false if they did: another thread may own the task by then, so the caller must not touch it. */
 #include "task/run/run.h"
 
 #include "codegear/dispatch.h"
@@ -9,7 +19,7 @@
 #include "task/meta.h"
 #include "task/wait/throttle.h"
 
-/* Either holds until the task next looks for its data. */
+/* Either flag skips the task's next fetch, and is then cleared. */
 enum {
     NO_FETCH_FLAGS = TASK_SKIPS_FETCH | TASK_COPY_FAILED
 };
@@ -21,7 +31,7 @@ int gears_do_nothing(gears_context *context, void *frame) {
 
 void gears_task_note_error(task_record *task, int status) {
     failure *cause = gears_failure_make(status);
-    gears_promises_give_up(task, cause); /* now, since the join may be waiting for one of them */
+    gears_promises_give_up(task, cause); /* now, since a child that we will join may need one */
     gears_scope_record(&task->scope, cause, (uint64_t)task->spawned);
 }
 
@@ -34,14 +44,16 @@ void gears_task_clear_poison(task_record *task) {
     }
 }
 
-/* Skips the task if an input is poisoned. Otherwise any poison is on what it overwrites. */
+/* Skips the task if an input is poisoned. Otherwise any poison is on gears that the task
+ * overwrites, and is cleared; but not yet for an acquisition, which may still be abandoned. */
 static void check_inputs(task_record *task) {
     claim *claims = task_claims(task);
     bool overwrites_poison = false;
     for (size_t index = 0; index < task->claim_count; index++) {
-        /* A claim on a promise is not granted if it is the keeper's, or was withdrawn. The scope
-         * may have been cancelled and waited for since, so its flag does not tell. Relaxed: the
-         * count that made the task ready has published it. */
+        /* A claim on a promise is not granted if this task is to keep the promise, or if the claim
+         * was withdrawn, as by a cancellation. The scope's `cancelled` does not tell, since a wait
+         * may have cleared it by now. Relaxed: the count that made the task ready has published
+         * `granted`. */
         if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
             if (mode_reads(claims[index].mode)) {
                 gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
@@ -61,7 +73,7 @@ static void check_inputs(task_record *task) {
     }
 }
 
-/* Returns false if the task has gone to the GPUs' thread, which will queue it again. */
+/* Returns false if the task has gone to the engine, which will queue it again. */
 static bool have_data_on_host(task_record *task) {
     if (task->flags & NO_FETCH_FLAGS) {
         task->flags &= ~(uint32_t)NO_FETCH_FLAGS;
@@ -75,8 +87,7 @@ static bool must_stop(const task_record *task) {
     return task->scope.cause && !(task->flags & TASK_ALWAYS);
 }
 
-/* Does what the phase asks, and leaves it PHASE_RUNNING or PHASE_ENDING. Here and below, false
- * means that another thread owns the task now. */
+/* Does what the task's phase asks, and moves it to PHASE_RUNNING or PHASE_ENDING. */
 static bool prepare(task_record *task) {
     if (task->context.phase == PHASE_RESUMED) {
         task->context.phase = PHASE_RUNNING;
@@ -94,7 +105,8 @@ static bool prepare(task_record *task) {
     return true;
 }
 
-/* An endless chain goes to the back of the queue now and then, if anything else wants to run. */
+/* Fairness: a long chain goes to the back of the shared queue now and then, if anything else wants
+ * to run. */
 static bool take_turn(task_record *task) {
     if (++task->context.turns % TURNS_PER_YIELD != 0 || !task->runner ||
         !gears_worker_has_other_work(task->runner)) {
@@ -124,6 +136,7 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
     return true;
 }
 
+/* Acts on `step`, which is what the chain returned: see codegear/dispatch.h. */
 static bool follow_step(task_record *task, int step) {
     if (step == STEP_EXIT) {
         task->context.phase = PHASE_ENDING;
@@ -136,13 +149,14 @@ static bool follow_step(task_record *task, int step) {
     return step == STEP_CONTINUE || take_rare_step(task, step);
 }
 
-/* What cleans up must not look as if it had failed. A chore is the runtime's own, and has no gears.
- */
+/* Whether a cancellation leaves no failure on the task. That is so for a task that destroys a gear,
+ * since cleaning up must not look as if it had failed, and for a system task with no gears. */
 static bool is_immune(const task_record *task) {
     return (task->flags & TASK_DESTROYS) || ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
 }
 
-/* In a serial run a task takes its turn after every segment, whoever else waits. */
+/* Runs one segment under the tools. In a serial run a task is queued again after every segment,
+ * whether or not others wait. */
 static SLOW_PATH bool take_inspected_step(task_record *task) {
     worker *runner = task->runner;
     if (task_runtime(task)->meta.is_serial && runner && !runner->has_no_deque) {
@@ -173,6 +187,7 @@ static bool advance(task_record *task) {
     return take_turn(task) && follow_step(task, context_step(&task->context));
 }
 
+/* If the task has failed, poisons the gears that it writes. */
 static void spread_poison(task_record *task) {
     if ((task->flags & (TASK_ACQUIRES | TASK_LEAVES_POISON)) || !task->scope.cause) {
         return;
@@ -184,8 +199,10 @@ static void spread_poison(task_record *task) {
     }
 }
 
-/* Its successors will no longer hold up the run for it, so from here on it counts as a sink does.
- * Relaxed: a sink behind it is still in the count, and releasing that publishes ours. */
+/* A node of a graph is released before it completes, as a launch is, and its successors may start.
+ * A replay waits only for its sinks, and those may now end before this node does. So, unless it is
+ * a sink already, the node adds itself to the replay's `join_count`. Relaxed: a sink behind the
+ * node is still in the count, and releasing that sink publishes our addition. */
 static task_record *release_node(task_record *task) {
     task_record *replay = task_of_scope(task->parent);
     task->flags &= ~(uint32_t)TASK_IS_NODE;
@@ -247,7 +264,8 @@ static void complete(worker *runner, task_record *task) {
     }
 }
 
-/* The record of their copies goes with the gears and parts that end with the task. */
+/* Some gears and parts end with the task, and the engine must first drop their directory entries,
+ * which track their GPU copies. */
 static SLOW_PATH bool settle_copies(task_record *task) {
     if ((task->flags & TASK_HAS_SETTLED) || !runtime_engine(task_runtime(task))) {
         return true;
@@ -279,7 +297,7 @@ void gears_task_finish_step(worker *runner, task_record *task, int step) {
     }
 }
 
-/* A host's thread may run a release callback here, which a pthread_cancel must not cut short. */
+/* An outside thread may run a release callback here, which a pthread_cancel must not cut short. */
 void gears_task_run_off_worker(worker *runner, task_record *task) {
     gears_runtime *runtime = task_runtime(task); /* first: the task may be freed */
     int cancel_state = thread_disable_cancel();

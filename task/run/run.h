@@ -1,4 +1,6 @@
-/* The steps in the life of a task that the workers' loop and the general path in run.c share. */
+/* Running a task: the entry points of the general path (run/run.c), and the steps that it shares
+ * with the fast path (run/worker.c). Those steps are joining children, releasing claims, and
+ * counting a completion. */
 #ifndef GEARS_TASK_RUN_RUN_H
 #define GEARS_TASK_RUN_RUN_H
 
@@ -11,14 +13,16 @@ enum {
     TURNS_PER_YIELD = 64
 };
 
-/* Runs a ready task until it ends or must wait. `runner` is NULL outside the runtime's threads. */
+/* The general path: runs a ready task until it ends or must wait. `runner` is NULL on a thread that
+ * runs no segment of the user's. */
 void gears_task_run(worker *runner, task_record *task);
 
-/* Records this thread's error text as a failure that comes after the task's children so far. */
+/* Records this thread's error text as the task's failure, ranked after the children spawned so
+ * far. */
 void gears_task_note_error(task_record *task, int status);
 
-/* Poisons what a failed task writes, and gives up its claims. Returns the tasks that are now
- * ready, in a stack. */
+/* Poisons what a failed task writes, and releases its claims. Returns the tasks that are now ready,
+ * in a stack. */
 task_record *gears_task_release(task_record *task);
 
 void gears_task_clear_poison(task_record *task);
@@ -26,18 +30,21 @@ void gears_task_clear_poison(task_record *task);
 /* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
 bool gears_task_suspend(task_record *task);
 
-/* In the lobby: revokes the tokens that a cancelled scope's tasks are parked on. */
+/* With the wait lock held: revokes the tokens that a cancelled scope's tasks are parked on. */
 void gears_tokens_revoke(outer_scope *outer);
 
 /* A segment that only exits. */
 int gears_do_nothing(gears_context *context, void *frame);
 
-/* Runs a task that has left the workers, on this thread, and then counts it as returned. */
+/* Runs on this thread a task that is counted as off the workers, and then calls
+ * gears_off_worker_end. */
 void gears_task_run_off_worker(worker *runner, task_record *task);
 
-/* Goes on with a task whose chain has returned `step`, as gears_task_run does. */
+/* Continues on the general path with a task whose chain has just returned `step`. */
 void gears_task_finish_step(worker *runner, task_record *task, int step);
 
+/* Adds the worker's completions, and its unused sequence numbers, to the `finished` of the scope
+ * that it serves: see worker.h. */
 static inline void worker_flush_done(worker *self) {
     self->unflushed_done += self->unused_sequences;
     self->unused_sequences = 0;
@@ -59,7 +66,8 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
     }
 }
 
-/* Returns false if the last child will go on with the task. */
+/* Joins the task's children. Returns true if all have completed. Otherwise the last of them will
+ * continue the task, and the caller no longer owns it. */
 static inline bool task_join(task_record *task) {
     int32_t spawned = task->spawned;
     if (spawned == 0) {
@@ -67,16 +75,21 @@ static inline bool task_join(task_record *task) {
     }
     task->spawned = 0;
     /* The release publishes the task to the last child; the acquire takes in the children's work.
-     * Both pair with task_count_down. */
+     * Both pair with count_down. */
     return atomic_fetch_add_explicit(&task->join_count, spawned, memory_order_acq_rel) == -spawned;
 }
 
-/* Joins a task that a worker owns. Returns what that runs now: the task, one of its children, or
- * NULL.
+/* The fast path of task_join, for a task that a worker owns. Returns what the worker runs now: the
+ * task, one of its children, or NULL.
  *
- * If the worker's newest task is one of those, the join cannot be over before that is. So that
- * child *carries* the join: the parent is its own, and when it ends it takes itself off `spawned`
- * and joins the parent again. Where no child is stolen, a join thus takes no atomic. */
+ * If the newest task on the worker's deque is a child, the join cannot end before that child does.
+ * So the child *carries* the join: it owns the parent, and when it ends it takes itself off
+ * `spawned` and joins the parent again. If the newest task is not a child, this falls back to
+ * task_join.
+ *
+ * So a join whose children all come off the deque in turn, with none stolen, never writes
+ * `join_count`. It still pops the deque for each child, which costs an atomic exchange, and a
+ * compare-and-exchange as well for the deque's last item. */
 static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     if (task->spawned == 0) {
         return task;
@@ -92,6 +105,7 @@ static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     return task_join(task) ? task : NULL;
 }
 
+/* A child that carried its parent's join has ended. Returns as worker_join does. */
 static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *parent) {
     parent->spawned--;
     if (LIKELY(runner)) {
@@ -102,8 +116,9 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
     return task_join(parent) ? keep_or_queue(NULL, parent) : NULL;
 }
 
-/* With a join to pass on the worker has its next task, so all the successors must be open to
- * thieves. */
+/* Releases the task's claims, and queues the successors that become ready. If the task carries a
+ * join, the join decides what the worker runs next, so no successor is kept in `next`, where it
+ * could not be stolen. */
 static inline void release_claims(worker *runner, task_record *task) {
     task_record *ready = gears_deps_release(task_claims(task), task->claim_count, NULL);
     while (ready && (task->flags & TASK_CARRIES_JOIN)) {
@@ -121,9 +136,10 @@ static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {
     }
 }
 
-/* Frees a task that has nothing left but its place in the order, and tells whoever waits for it.
- * Returns a task of the same outer scope for the worker to run now, or NULL. A node is freed first,
- * so that a successor gets its block while that is in the cache. */
+/* The last step of every task: releases any claims that it still has, frees it, and tells its
+ * scope. Returns a task of the same outer scope for the worker to run now, or NULL. A graph's node
+ * is freed before its successors are made, so that one of them gets its block while that is in the
+ * cache. */
 static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task) {
     GEARS_ASSERT(task->spawned == 0 && PEEK(task->join_count) == 0);
     if (task->claim_count > 0 && !(task->flags & TASK_IS_NODE)) {

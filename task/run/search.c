@@ -1,4 +1,8 @@
-/* Where a worker finds its next task, when it has none of its own or others are due a turn. */
+/* Where a worker finds its next task, when it has none of its own or other queues are due a turn.
+ *
+ * An idle worker tries the queue of high priority, the normal queue, the other workers' deques, the
+ * queue of low priority and the spilled tasks, in that order. The steal backoff (idle/backoff.h)
+ * may hold it back from some. If it finds nothing for SEARCH_NS, it sleeps (idle/sleep.h). */
 #include "task/run/workers.h"
 
 #include "base/clock.h"
@@ -11,7 +15,7 @@ enum {
     SEARCH_NS = 50000 /* about what it costs to sleep and be woken */
 };
 
-/* Returns the oldest of a batch, and keeps the rest where they can be stolen. */
+/* Returns the oldest of a batch, and puts the others on the deque, where they can be stolen. */
 static task_record *keep_batch(worker *self, void **batch, size_t count) {
     for (size_t index = count; index > 1; index--) {
         pool_prefetch(batch[count - index + 1], pool_class_of(SMALL_TASK));
@@ -31,6 +35,8 @@ static task_record *take_one(worker *self, task_route route) {
     return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
 }
 
+/* Without `takes_new` it takes only tasks that some worker has already seen in the queue, and so
+ * leaves the submitter's cache lines alone. */
 static task_record *take_normal(worker *self, size_t most, bool takes_new) {
     gears_queue *queue = &self->runtime->sched.shared[ROUTE_NORMAL];
     if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
@@ -59,7 +65,8 @@ static task_record *look_freely(worker *self) {
     return task ? task : steal(self);
 }
 
-/* The submitter nearly always has a new task, so the one look of an interval steals as well. */
+/* The submitter nearly always has a new task, so look_freely would never get to steal. The one look
+ * of each interval therefore does both. */
 static task_record *look_during_backoff(worker *self) {
     task_record *stolen = steal(self);
     task_record *fresh = take_normal(self, LARGEST_BATCH, true);
@@ -97,6 +104,7 @@ static bool sees_work(gears_runtime *runtime) {
     return !gears_shared_is_empty(runtime);
 }
 
+/* The second look, after the announcement, is what prevents a lost wake-up: see idle/sleep.h. */
 static void go_to_sleep(gears_runtime *runtime) {
     unsigned sleepers = gears_sleep_announce(&runtime->sched.sleep);
     if (sees_work(runtime)) {
@@ -107,8 +115,8 @@ static void go_to_sleep(gears_runtime *runtime) {
     gears_sleep_wait(&runtime->sched.sleep);
 }
 
-/* The last searcher stays: to sleep would only be to see the work, and wake again. Relaxed: a hint.
- */
+/* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would
+ * only see the queued work and wake again. Relaxed: the count is a hint. */
 static bool is_held_back(gears_runtime *runtime) {
     return backoff_is_on(&runtime->sched.backoff) &&
            searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
@@ -147,8 +155,10 @@ task_record *gears_find_work(worker *self) {
     return NULL;
 }
 
-/* Work that only ever comes from the newest end could bury an old task. A tree of spawns is left
- * to run depth first, which bounds its memory, and it always ends. */
+/* A worker pops the newest end of its deque, which could starve an old task, so now and then it
+ * takes the oldest. It does so only if it has flushed completions to an outer scope since the last
+ * time. A tree of spawns is thus left to run depth first, which bounds its memory; and such a tree
+ * always ends. */
 static task_record *take_oldest_own(worker *self) {
     if (!self->ended_outer_task) {
         return NULL;

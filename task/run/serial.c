@@ -1,23 +1,25 @@
-/* A serial run: one worker runs one segment at a time, in an order that inspect/ chooses.
+/* A *serial run*: one worker runs one segment at a time, in an order that inspect/ chooses, so that
+ * a schedule can be explored and repeated.
  *
  * For that order to repeat, nothing else may move meanwhile. So the worker has the *turn* only
- * while an outside thread waits in the lobby, and the wait ends only when the turn is back. Work on
- * a GPU is part of the step that started it. A timeout counts steps, not time, for as long as
- * there are any to take. */
+ * while an outside thread is blocked in a wait, and the wait ends only when the worker has given
+ * the turn back. Work on a GPU is part of the step that started it. A timeout counts steps, not
+ * time, for as long as there are any to take. */
 #include "task/run/workers.h"
 
 #include "base/clock.h"
 #include "task/device.h"
 #include "task/meta.h"
 
-/* A program may wait for its tasks in a way of its own, such as a sleep. So the worker goes on
- * unasked in the end. It counts naps, since a stop in a debugger then costs only one. */
+/* A program may wait for its tasks in a way of its own, such as a sleep. So after MOST_NAPS naps
+ * the worker takes the turn with no thread waiting. It counts naps and not time, so that a stop in
+ * a debugger costs only one nap. */
 enum {
     NAP_MS = 2,
     MOST_NAPS = 1000
 };
 
-/* ---- The worker's side, in the lobby. */
+/* ---- Taking the turn, with the wait lock held. */
 
 static bool all_want_steps(gears_runtime *runtime) {
     LIST_EACH (link, &runtime->wait.waiters) {
@@ -40,6 +42,7 @@ static void give_turn_back(gears_runtime *runtime) {
     pthread_cond_broadcast(&runtime->wait.serial_cond);
 }
 
+/* Waits until no task is off the workers. */
 static void await_others(gears_runtime *runtime) {
     while (atomic_load(&runtime->wait.off_worker_count) > 0) {
         gears_condition_wait(&runtime->wait.serial_cond, &runtime->wait.mutex, NO_DEADLINE);
@@ -66,7 +69,7 @@ static void await_turn(gears_runtime *runtime) {
     await_others(runtime);
 }
 
-/* ---- Its loop. */
+/* ---- The worker's loop. */
 
 static task_record *take_all_queued(worker *self) {
     task_record *ready = NULL;
@@ -95,7 +98,7 @@ static void take_step(worker *self, task_record *task) {
     }
 }
 
-/* Steps until no task is ready. `first` was, when the worker woke. */
+/* Takes steps until no task is ready. `first` is the task that the worker found when it woke. */
 static void take_steps(worker *self, task_record *first) {
     gears_runtime *runtime = self->runtime;
     self->next = first;

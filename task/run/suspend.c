@@ -1,4 +1,8 @@
-/* Parking a task on its token, and waking it. */
+/* Parking a suspended task on its token, and queuing it again when the token is resumed.
+ * context/token.h has the token's states.
+ *
+ * The runtime is sure to resume an internal token. Any other token is listed in its outer scope
+ * while it is parked, so that a cancellation can revoke it and stall detection can count it. */
 #include "task/run/run.h"
 
 #include "context/token.h"
@@ -8,6 +12,7 @@ static int wake_from_inside(gears_token *token) {
     return GEARS_OK;
 }
 
+/* With the wait lock held. */
 static void unpark(gears_token *token) {
     task_record *task = task_of_context(token->context);
     wait_list_remove(&task->scope.outer->parked_tokens, &token->link);
@@ -15,8 +20,8 @@ static void unpark(gears_token *token) {
     gears_schedule_shared(task);
 }
 
-/* The task keeps its runtime alive until it is queued. After that the lobby does, since
- * destroying the runtime passes through it. */
+/* The task keeps its runtime alive until it is queued. After that the wait lock does, since
+ * destroying the runtime takes that lock. */
 static int wake_from_outside(gears_token *token) {
     gears_runtime *runtime = task_runtime(task_of_context(token->context));
     int status = gears_runtime_check(runtime);
@@ -29,8 +34,8 @@ static int wake_from_outside(gears_token *token) {
     return status;
 }
 
-/* A cancellation sets its flag and sweeps the list in the lobby, so it either comes first and is
- * seen here, or comes later and finds the token. */
+/* A cancellation sets its flag and revokes the listed tokens with the wait lock held. So it either
+ * comes first and is seen here, or comes later and finds the token. */
 static bool park_for_outside(task_record *task, gears_token *token) {
     gears_runtime *runtime = task_runtime(task);
     token->wake = wake_from_outside;
@@ -47,8 +52,8 @@ static bool park_for_outside(task_record *task, gears_token *token) {
 
 bool gears_task_suspend(task_record *task) {
     if (task->flags & TASK_REFUSED) {
-        task->context.phase =
-            PHASE_ENDING; /* the child that was refused may be the one to resume it */
+        /* Fail now: the child that was refused may have been the one to resume the task. */
+        task->context.phase = PHASE_ENDING;
         return true;
     }
     gears_token *token = context_token(&task->context);
@@ -67,7 +72,8 @@ bool gears_task_suspend(task_record *task) {
 void gears_tokens_revoke(outer_scope *outer) {
     LIST_EACH (link, &outer->parked_tokens.members) {
         gears_token *token = CONTAINER_OF(link, gears_token, link);
-        /* If the change fails, a resumer is on its way to the lobby. */
+        /* If the change fails, a resumer has won, and will unpark the task once it has the wait
+         * lock. */
         if (token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {
             unpark(token);
         }

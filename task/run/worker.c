@@ -1,4 +1,8 @@
-/* A worker's loop, and the starting and stopping of workers. */
+/* A worker's loop, with the fast path of running a task; and the starting and stopping of workers.
+ *
+ * A worker runs its `next` task, or else the newest on its deque, or else searches (run/search.c).
+ * The fast path is for a task that only needs its chain run and its claims released. At each step
+ * it tests first, and falls back to the general path in run/run.c. */
 #include "task/run/workers.h"
 
 #include "allocator/memory.h"
@@ -18,11 +22,13 @@ static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
     self->served = outer;
 }
 
+/* Counts a tick. Returns whether other queues are due a turn, or a task of high priority waits. */
 static inline bool must_poll_shared(worker *self) {
     return ++self->ticks % TICKS_PER_POLL == 0 || !fifo_is_empty(self->urgent);
 }
 
-/* Returns NULL when the runtime stops. */
+/* Chooses the worker's next task, and sleeps if there is none. Returns NULL when the runtime
+ * stops. */
 static ALWAYS_INLINE task_record *pick(worker *self, bool polls_shared) {
     task_record *task = self->next;
     self->next = NULL;
@@ -35,7 +41,7 @@ static ALWAYS_INLINE task_record *pick(worker *self, bool polls_shared) {
     return task ? task : gears_find_work(self);
 }
 
-/* Its gears are clean, and on the host alone. */
+/* Whether none of the task's gears is poisoned or has a copy on a GPU. */
 static inline bool has_inputs_on_host(const task_record *task) {
     if (!runtime_must_check_gears(task_runtime(task))) {
         return true;
@@ -49,8 +55,9 @@ static inline bool has_inputs_on_host(const task_record *task) {
     return held == end;
 }
 
-/* This and one of the next two tell that gears_task_run would do nothing before it ran the chain.
- */
+/* What both can_start_fast and can_resume_fast need: the task has no special flag, is not
+ * cancelled, and its inputs are on the host. When either holds, gears_task_run would do nothing
+ * before it ran the chain, so the fast path may skip it. */
 static inline bool has_no_special_case(const task_record *task) {
     return !(task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS) && !scope_is_cancelled(&task->scope) &&
            (LIKELY(task->claim_count == 0) || has_inputs_on_host(task));
@@ -60,13 +67,15 @@ static inline bool can_start_fast(const task_record *task) {
     return task->context.phase == PHASE_NEW && has_no_special_case(task);
 }
 
-/* Now and then it must take the general path, to give others a turn. */
+/* For a task whose join has ended. Now and then it must take the general path, which gives other
+ * tasks a turn. */
 static inline bool can_resume_fast(const task_record *task) {
     return task->context.phase == PHASE_JOINED && !task->scope.cause && !task->domain &&
            (task->context.turns + 1) % TURNS_PER_YIELD != 0 && has_no_special_case(task);
 }
 
-/* Whether it would do nothing after an exit but task_finish. A refused child leaves a cause. */
+/* Whether a task that has exited needs only task_finish: it has no children to join, no heap or
+ * cleanups, no child domain and no failure. A refused child counts as a failure. */
 static inline bool can_finish_fast(const task_record *task) {
     return task->spawned == 0 && LIKELY(((uintptr_t)task->context.extras | (uintptr_t)task->domain |
                                          (uintptr_t)task->scope.cause) == 0);
@@ -78,7 +87,8 @@ static inline int run_chain(worker *self, task_record *task) {
     return context_step(&task->context);
 }
 
-/* The usual course of a task; the rest is in run.c. Returns as task_finish does. */
+/* The fast path: runs the task's chain, and then finishes or joins the task. Anything else goes to
+ * run/run.c. Returns the task to run now, or NULL. */
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     int step = STEP_EXIT;
     if (LIKELY(can_start_fast(task))) {
@@ -86,7 +96,7 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     } else if (LIKELY(can_resume_fast(task))) {
         task->context.turns++;
         step = run_chain(self, task);
-        /* Keeps the two calls apart, since some processors foresee only one target for each. */
+        /* Keeps the two calls apart, since some processors predict only one target for each. */
         __asm__ volatile("" : "+r"(step));
     } else if (task->context.phase != PHASE_ENDING ||
                (task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS)) {

@@ -1,3 +1,5 @@
+/* The pool of blocking threads: one locked queue, and a thread for each unfinished task, up to
+ * MAX_BLOCKING_THREADS. See blocking.h. */
 #include "task/sched/blocking.h"
 
 #include "allocator/memory.h"

@@ -1,3 +1,5 @@
+/* Queuing ready tasks anywhere but on a worker's own deque, and choosing between the CPU and a GPU
+ * for a task that may run on either. See ready.h. */
 #include "task/sched/ready.h"
 
 #include "task/device.h"
@@ -9,7 +11,8 @@ enum {
     BACKLOG_PER_WAKE_UP = 16
 };
 
-/* Relaxed, here and below: the lock guards the list, and outside it the head is only a hint. */
+/* Keeps a task for which a shared queue had no memory, in a list that needs none. Relaxed, here and
+ * below: the lock guards the list, and outside the lock the head is only a hint. */
 static SLOW_PATH void spill(gears_runtime *runtime, task_record *task) {
     spin_take(&runtime->sched.spill_lock);
     task->link = atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
@@ -39,8 +42,8 @@ bool gears_shared_is_empty(gears_runtime *runtime) {
     return !atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
 }
 
-/* A woken worker takes long to arrive, and until it does nobody else is woken. So a growing backlog
- * wakes more of them meanwhile. */
+/* A woken worker is slow to arrive, and counts as searching meanwhile, so sleep_notify wakes no
+ * other. Therefore a growing backlog wakes more workers itself. */
 static void queue_for_workers(gears_runtime *runtime, task_record *task, task_route route) {
     gears_queue *queue = &runtime->sched.shared[route];
     size_t total = gears_fifo_put(queue, task);
@@ -84,7 +87,7 @@ void gears_schedule_shared(task_record *task) {
     }
 }
 
-/* A stack has its newest first. */
+/* A stack of ready tasks has its newest first, and a shared queue should get the oldest first. */
 static task_record *reversed(task_record *stack) {
     task_record *result = NULL;
     while (stack) {

@@ -1,11 +1,15 @@
-/* Queuing tasks that are ready: on a worker's deque, in the shared queues, for a blocking thread,
- * or for the engine. */
+/* Queuing tasks that are ready, by their route (task.h).
+ *
+ * A worker keeps a task of normal priority for itself: in `next`, to run directly, or on its deque,
+ * where other workers may steal it. Any other task, and any task that a thread other than a worker
+ * made ready, goes to the shared queue of its priority, to the blocking threads, or to the engine.
+ * run/search.c takes tasks out again. */
 #ifndef GEARS_TASK_SCHED_READY_H
 #define GEARS_TASK_SCHED_READY_H
 
 #include "task/worker.h"
 
-/* Settles the route of a ready task that has ROUTE_EITHER, and returns it. */
+/* Chooses the CPU or a GPU for a ready task that has ROUTE_EITHER, and returns its route. */
 task_route gears_task_place(task_record *task);
 
 /* Whether a task waits that this worker could run, not counting those that it would steal. */
@@ -14,22 +18,25 @@ bool gears_worker_has_other_work(worker *self);
 /* Whether the queues that all workers share are empty. */
 bool gears_shared_is_empty(gears_runtime *runtime);
 
-/* Queues a ready task where any worker may take it. Queuing never fails. */
+/* From any thread: queues a ready task in a shared queue, or for the blocking threads or the
+ * engine. Queuing never fails. */
 void gears_schedule_shared(task_record *task);
 
-/* Queues a list of ready tasks from any thread. Returns whether any is for the CPU. */
+/* The same for a stack of ready tasks, oldest first. Returns whether any is for the CPU. */
 bool gears_schedule_all(task_record *ready);
 
-/* Takes one task that found no place in a queue, or returns NULL. */
+/* Takes one task for which a shared queue had no memory, or returns NULL. */
 task_record *gears_take_spilled(gears_runtime *runtime);
 
+/* Whether the task may go on this worker's deque, or in its `next`. */
 static inline bool may_keep(const worker *self, task_record *task) {
     return !self->has_no_deque && (task->context.route == ROUTE_NORMAL ||
                                    UNLIKELY(task->context.route == ROUTE_EITHER &&
                                             gears_task_place(task) == ROUTE_NORMAL));
 }
 
-/* `self` is the calling thread's worker in the task's runtime, or NULL. */
+/* Queues a ready task, on the worker's own deque if possible. `self` is the calling thread's worker
+ * in the task's runtime, or NULL. */
 static inline void schedule(worker *self, task_record *task) {
     if (self && may_keep(self, task) && deque_push(&self->deque, task)) {
         sleep_notify(&self->runtime->sched.sleep);
@@ -38,7 +45,7 @@ static inline void schedule(worker *self, task_record *task) {
     }
 }
 
-/* For a worker that is done with its current task. */
+/* As `schedule`, for a worker that is done with its current task: `task` runs next if it can. */
 static inline void schedule_next(worker *self, task_record *task) {
     if (self && may_keep(self, task) && !self->next) {
         self->next = task;
@@ -47,7 +54,7 @@ static inline void schedule_next(worker *self, task_record *task) {
     }
 }
 
-/* Keeps a task that is ready, if the worker may run it, or else queues it. */
+/* Returns a ready task if the worker may run it now. Otherwise queues it and returns NULL. */
 static inline task_record *keep_or_queue(worker *self, task_record *task) {
     if (task && UNLIKELY(!self || !may_keep(self, task))) {
         gears_schedule_shared(task);
@@ -56,7 +63,7 @@ static inline task_record *keep_or_queue(worker *self, task_record *task) {
     return task;
 }
 
-/* Queues a stack of ready tasks but for the first that was pushed, which it returns. */
+/* Queues a stack of ready tasks, except the first that was pushed, which it returns. */
 static inline task_record *queue_all_but_one(worker *self, task_record *ready) {
     while (ready && UNLIKELY(ready->link)) {
         schedule(self, task_pop(&ready));
@@ -64,6 +71,7 @@ static inline task_record *queue_all_but_one(worker *self, task_record *ready) {
     return ready;
 }
 
+/* Queues the tasks that a finished task made ready. The first of them runs next if it can. */
 static inline void schedule_successors(worker *self, task_record *ready) {
     ready = queue_all_but_one(self, ready);
     if (ready) {

@@ -1,13 +1,13 @@
 /* How the waits for an outer scope share its outcome: see task/wait/outcome.c.
  *
  * A scope has a failed task, and is cancelled. Two threads wait for it. Each then submits a good
- * task and waits again. The lobby is a mutex, so each stay in it is one atomic step. Spin checks:
+ * task and waits again. Each section under the wait lock is one atomic step. Spin checks:
  *   - each thread that waits when the outcome is taken gets it, and no wait that begins later does;
  *   - once any wait has returned it, no task is cancelled;
  *   - no waiter sleeps for ever, which would be an invalid end state.
  *
- * Wrong: with LAST_CLEARS (the last of the waiters clears it), FIRST_KEEPS (the others get no
- * copy) or WITHOUT_WAKE (they get one, and are not woken). */
+ * Wrong: with LAST_CLEARS (the last of the waiters clears it), FIRST_KEEPS (the others get no copy)
+ * or WITHOUT_WAKE (they get one, and are not woken). */
 
 #define THREADS 2
 
@@ -88,7 +88,7 @@ active [THREADS] proctype thread() {
     wait_for_scope()
 }
 
-/* gears_scope_count_done: the count, the test, and then a stay in the lobby. */
+/* gears_scope_count_done: the count, the test, and then a section under the wait lock. */
 inline complete() {
     pending--;
     if
@@ -106,8 +106,8 @@ inline complete() {
     fi
 }
 
-/* A good task may be waiting for a thread that has its outcome. So to be given that must wake the
- * thread, with no completion to help. */
+/* A good task may be waiting for a thread that has been given its outcome. So giving the outcome
+ * must itself wake the thread: no completion will. */
 active proctype worker() {
     failed = 1;
     complete();

@@ -1,3 +1,5 @@
+/* Outside threads that acquire and release gears: order, timeouts, and where blocking is
+ * refused. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

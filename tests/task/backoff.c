@@ -1,5 +1,5 @@
-/* A fast submitter holds idle workers back, but only for a moment, and keeps the order of
- * priorities. */
+/* The steal backoff: a fast submitter holds idle workers back, but only for a moment, and the order
+ * of priorities is kept. */
 #include "task/runtime.h"
 
 #include "support/tasks.h"
@@ -47,14 +47,14 @@ GEARS_CODE(require_normal_one_ran, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-/* A worker that is searching may have been allowed its look before a rush is set. */
+/* A worker that is searching may have been allowed its look before the backoff is turned on. */
 static void await_one_sleeper(void) {
     while (sleepers_in(atomic_load(&runtime->sched.sleep.counts)) != 1) {
         test_sleep_ms(1);
     }
 }
 
-/* The rush is set by hand, and lasts until the wait. */
+/* The test turns the backoff on itself, and it lasts until the wait. */
 TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
     start_runtime(1);
     await_one_sleeper();

@@ -1,4 +1,4 @@
-/* When a submitter is slowed, and when it must give way. */
+/* Backpressure: when a submitter is held back, and when it must be let go on. */
 #include "support/tasks.h"
 
 #include <pthread.h>
@@ -77,7 +77,7 @@ static void resume(size_t index) {
     REQUIRE_OK(gears_resume(tokens[index], NULL));
 }
 
-/* The runtime is at rest between two steps. */
+/* The runtime is quiescent between two steps. */
 static void *help_steadily(void *keeps_promises) {
     for (size_t index = 0; index < STREAM; index++) {
         usleep(index % 500 == 499 ? 40000 : 100);

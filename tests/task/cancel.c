@@ -1,3 +1,4 @@
+/* Cancelling a scope: what ends, what never runs, and what is left alone. */
 #include "support/tasks.h"
 
 #include <pthread.h>

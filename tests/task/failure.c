@@ -1,3 +1,4 @@
+/* How a failure poisons gears and skips their readers, and which failure a wait reports. */
 #include "support/tasks.h"
 
 TEST(a_failed_side_of_a_diamond_skips_the_join_and_the_runtime_goes_on) {

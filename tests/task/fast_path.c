@@ -1,4 +1,4 @@
-/* What the quick way of submitting and running must do as the general one does. */
+/* The fast paths of submitting and running must behave as the general paths do. */
 #include "support/tasks.h"
 
 #include <pthread.h>
@@ -90,7 +90,7 @@ GEARS_CODE(spawn_and_submit_each_size, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-/* The first round fills the table and the free lists, without which the general way is taken. */
+/* The first round fills the table and the free lists, without which the general path is taken. */
 TEST(a_frame_of_any_small_size_is_copied_whole) {
     start_runtime(1);
     for (size_t size = 1; size < 80; size++) {

@@ -1,3 +1,4 @@
+/* Creating, borrowing and destroying gears, and their release callbacks. */
 #include <gears/cuda.h>
 
 #include "support/tasks.h"

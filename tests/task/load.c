@@ -1,3 +1,4 @@
+/* Under load: memory stays bounded, and backpressure never causes a deadlock. */
 #include "support/tasks.h"
 #include "support/watch.h"
 
@@ -47,7 +48,8 @@ GEARS_CODE(tick, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-/* They wait for the promise, or two gears behind it; and the scope is at rest, or never is. */
+/* They wait for the promise, or two gears behind it; and the runtime becomes quiescent, or never
+ * does. */
 TEST_EACH(a_submitter_is_not_held_back_by_tasks_that_need_it, 4) {
     start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = WINDOW});
     gears_gear *near = make_number(0);

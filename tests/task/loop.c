@@ -1,3 +1,4 @@
+/* Loops that split themselves: their range, their failures and their memory. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

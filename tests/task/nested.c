@@ -1,3 +1,4 @@
+/* Children that declare gears: their dependencies, what they may use, and awaiting their gears. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

@@ -1,3 +1,5 @@
+/* Dependencies: conflicting accesses take effect in submission order, and a refused task has
+ * none. */
 #include "support/tasks.h"
 
 #include <pthread.h>

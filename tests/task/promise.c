@@ -1,3 +1,4 @@
+/* Promises: waiting for one by key, keeping it once, and what follows when it cannot be kept. */
 #include "support/tasks.h"
 
 static int64_t value_of(gears_gear *promise) {

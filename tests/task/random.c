@@ -1,3 +1,5 @@
+/* Random programs, submitted directly or replayed, must give the result of running them in
+ * order. */
 #include "random/program.h"
 
 TEST_EACH(random_programs_give_the_serial_result_at_1_2_and_8_workers, 3) {

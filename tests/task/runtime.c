@@ -1,3 +1,5 @@
+/* Creating and destroying runtimes: several at once, with too few threads, after a fork, and in a
+ * plugin. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

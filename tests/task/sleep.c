@@ -1,3 +1,4 @@
+/* Idle workers sleep, and no wake-up is lost: see task/idle/sleep.h. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

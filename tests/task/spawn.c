@@ -1,3 +1,4 @@
+/* Spawning and joining children that declare no gears. */
 #include "task/task.h"
 
 #include "support/tasks.h"

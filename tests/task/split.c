@@ -1,3 +1,4 @@
+/* Splitting a gear into slices and tiles, and the dependencies between the whole and its parts. */
 #include "support/tasks.h"
 
 #include <pthread.h>

@@ -1,3 +1,5 @@
+/* Stalls: a wait that can never end, such as a deadlock, is detected, and its report names the
+ * cause. */
 #include "support/tasks.h"
 
 #include <pthread.h>
@@ -172,7 +174,7 @@ static void *hold_one_and_want_the_other(void *which) {
     return NULL;
 }
 
-/* The deadlock comes about at rest, or is there before the last task ends. */
+/* The deadlock comes about once the runtime is quiescent, or is there before the last task ends. */
 TEST_EACH(of_two_threads_that_want_each_others_gears_one_is_told_of_a_stall, 2) {
     start_runtime(1);
     pair[0] = make_named("first");

@@ -1,3 +1,4 @@
+/* The store: naming gears by key, and snapshots of the bindings. */
 #include "support/tasks.h"
 #include "support/watch.h"
 

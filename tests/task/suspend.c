@@ -1,3 +1,4 @@
+/* Tasks that suspend, and are resumed through a token from another thread. */
 #include "support/tasks.h"
 
 #include <pthread.h>
