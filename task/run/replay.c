@@ -22,8 +22,8 @@ static edge_range edges_from(const task_dag *dag, uint32_t index) {
     return (edge_range){first, first + dag->nodes[index].edge_count};
 }
 
-static ALWAYS_INLINE task_record *make_task(worker *runner, task_record *replay,
-                                            const graph_node *node, uint32_t index) {
+static ALWAYS_INLINE task_record *make_node_task(worker *runner, task_record *replay,
+                                                 const graph_node *node, uint32_t index) {
     size_t frame_size = node->prototype->context.frame_size;
     task_record *task = LIKELY(frame_size <= SMALL_FRAME)
                             ? pool_take(&runner->cache, SMALL_TASK)
@@ -42,7 +42,7 @@ static ALWAYS_INLINE task_record *make_task(worker *runner, task_record *replay,
 }
 
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index) {
-    return make_task(runner, replay, &frame_of_replay(replay)->dag->nodes[index], index);
+    return make_node_task(runner, replay, &frame_of_replay(replay)->dag->nodes[index], index);
 }
 
 /* Counts one of the node's predecessors as ended, and returns whether it was the last. Each release
@@ -120,7 +120,7 @@ static ALWAYS_INLINE task_record *follow_few(worker *runner, task_record *replay
     for (const uint32_t *edge = edges.first; edge < edges.end; edge++) {
         uint32_t index = *edge;
         if (is_last_predecessor(&nodes[index]) &&
-            UNLIKELY(!task_push(&ready, make_task(runner, replay, &nodes[index], index)))) {
+            UNLIKELY(!task_push(&ready, make_node_task(runner, replay, &nodes[index], index)))) {
             ready = fail_without_task(runner, replay, index, ready);
         }
     }

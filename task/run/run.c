@@ -151,7 +151,7 @@ static bool follow_step(task_record *task, int step) {
 
 /* Whether a cancellation leaves no failure on the task. That is so for a task that destroys a gear,
  * since cleaning up must not look as if it had failed, and for a system task with no gears. */
-static bool is_immune(const task_record *task) {
+static bool is_immune_to_cancellation(const task_record *task) {
     return (task->flags & TASK_DESTROYS) || ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
 }
 
@@ -172,7 +172,7 @@ static SLOW_PATH bool take_inspected_step(task_record *task) {
 }
 
 static bool advance(task_record *task) {
-    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune(task)) {
+    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune_to_cancellation(task)) {
         stop_for_cancellation(task);
     }
     if (task->context.phase < PHASE_RUNNING && !prepare(task)) {

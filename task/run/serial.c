@@ -43,7 +43,7 @@ static void give_turn_back(gears_runtime *runtime) {
 }
 
 /* Waits until no task is off the workers. */
-static void await_others(gears_runtime *runtime) {
+static void await_off_worker_tasks(gears_runtime *runtime) {
     while (atomic_load(&runtime->wait.off_worker_count) > 0) {
         gears_condition_wait(&runtime->wait.serial_cond, &runtime->wait.mutex, NO_DEADLINE);
     }
@@ -66,7 +66,7 @@ static void await_turn(gears_runtime *runtime) {
         CONTAINER_OF(link, thread_waiter, link)->steps_left--;
     }
     runtime->wait.worker_has_turn = true;
-    await_others(runtime);
+    await_off_worker_tasks(runtime);
 }
 
 /* ---- The worker's loop. */
@@ -109,7 +109,7 @@ static void take_steps(worker *self, task_record *first) {
         gears_meta_offer(runtime, take_all_queued(self));
         take_step(self, gears_meta_choose(runtime));
         wait_lock(runtime);
-        await_others(runtime);
+        await_off_worker_tasks(runtime);
     } while (self->next || gears_worker_has_other_work(self) || gears_meta_offer(runtime, NULL));
     give_turn_back(runtime);
     wait_unlock(runtime);

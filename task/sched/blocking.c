@@ -75,9 +75,9 @@ static void add_wanted_threads(gears_runtime *runtime) {
     while (wants_a_thread(pool) && add_thread(runtime) == GEARS_OK) {
         pool->last_progress_ns = gears_clock_ns();
     }
-    bool is_news = wants_a_thread(pool) && !blocking_lacks_threads(pool);
+    bool is_newly_refused = wants_a_thread(pool) && !blocking_lacks_threads(pool);
     atomic_store(&pool->lacks_threads, wants_a_thread(pool));
-    if (is_news) {
+    if (is_newly_refused) {
         snprintf(pool->refusal, sizeof pool->refusal, "%s", gears_last_error());
         pool->last_progress_ns = gears_clock_ns();
         gears_sleep_wake(&runtime->sched.sleep, 1);

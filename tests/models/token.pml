@@ -14,7 +14,7 @@ byte holders = 1;
 #else
 byte holders = 2;
 #endif
-bool in_segment = true, lobby, cancelled, listed;
+bool in_segment = true, wait_lock, cancelled, listed;
 byte queued, continued;
 bool resumes, cancels;
 
@@ -29,8 +29,8 @@ inline change(from, to) {
     }
 }
 
-inline enter_lobby() {
-    atomic { !lobby -> lobby = true }
+inline take_wait_lock() {
+    atomic { !wait_lock -> wait_lock = true }
 }
 
 inline let_go() {
@@ -49,7 +49,7 @@ proctype owner() {
 #ifndef PARK_IN_SEGMENT
     in_segment = false;
 #endif
-    enter_lobby();
+    take_wait_lock();
     if
 #ifndef WITHOUT_CANCEL_CHECK
     :: cancelled -> changed = false
@@ -61,7 +61,7 @@ proctype owner() {
 #endif
     fi
     listed = changed;
-    lobby = false;
+    wait_lock = false;
     in_segment = false;
     if
     :: changed
@@ -77,7 +77,7 @@ proctype resumer() {
     :: else ->
         change(PARKED, RESUMED);
         if
-        :: changed -> enter_lobby(); assert(listed); listed = false; queued++; lobby = false
+        :: changed -> take_wait_lock(); assert(listed); listed = false; queued++; wait_lock = false
         :: else -> assert(cancelled)
         fi
     fi
@@ -86,7 +86,7 @@ proctype resumer() {
 
 proctype canceller() {
     bool changed;
-    enter_lobby();
+    take_wait_lock();
     cancelled = true;
     if
 #ifdef REVOKE_BLINDLY
@@ -100,7 +100,7 @@ proctype canceller() {
     :: changed -> listed = false; queued++
     :: else
     fi
-    lobby = false
+    wait_lock = false
 }
 
 proctype worker() {

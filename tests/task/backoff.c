@@ -30,7 +30,7 @@ GEARS_CODE(follow_up, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-TEST(what_tasks_submit_makes_no_rush) {
+TEST(what_tasks_submit_starts_no_backoff) {
     start_runtime(1);
     for (int round = 1; round < BACKOFF_TASKS; round++) {
         SUBMIT(.code = &follow_up);
@@ -55,7 +55,7 @@ static void await_one_sleeper(void) {
 }
 
 /* The test turns the backoff on itself, and it lasts until the wait. */
-TEST(in_a_rush_high_priority_goes_on_and_low_does_not_overtake) {
+TEST(during_a_backoff_high_priority_goes_on_and_low_does_not_overtake) {
     start_runtime(1);
     await_one_sleeper();
     runtime->sched.backoff.next_look = INT64_MAX;
@@ -78,7 +78,7 @@ GEARS_CODE(spawn_and_stay, gears_no_frame, frame) {
 }
 
 /* One look is allowed, while a new task waits too. */
-TEST(a_rush_ends_for_other_work_that_needs_stealing) {
+TEST(a_backoff_ends_for_other_work_that_needs_stealing) {
     start_runtime(2);
     SUBMIT(.code = &spawn_and_stay, .priority = GEARS_HIGH);
     test_await(&runs, 1);

@@ -32,7 +32,7 @@ GEARS_CODE(dawdle, gears_no_frame, frame) {
     return gears_goto(ctx, &count_run);
 }
 
-TEST_EACH(a_submitter_is_slowed_for_claims_and_frames, 2) {
+TEST_EACH(backpressure_applies_for_claims_and_frames, 2) {
     start_with_window();
     gears_gear *gear = _i ? make_finely_split() : make_number(0);
     for (int submitted = 1; submitted <= 100; submitted++) {
@@ -90,7 +90,7 @@ static void *help_steadily(void *keeps_promises) {
     return NULL;
 }
 
-TEST_EACH(a_submitter_is_slowed_while_another_thread_drains_its_backlog, 2) {
+TEST_EACH(backpressure_applies_while_another_thread_drains_its_backlog, 2) {
     start_with_window();
     gears_gear *number = make_number(0);
     pthread_t helper;

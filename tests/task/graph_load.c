@@ -30,7 +30,7 @@ static void *open_gate_later(void *unused) {
 
 /* Eight are far fewer than the window, and their claims are far more. Stuck ones do not count, even
  * while something else runs. */
-TEST_EACH(a_submitter_is_slowed_for_the_claims_of_its_replays, 2) {
+TEST_EACH(backpressure_applies_for_the_claims_of_its_replays, 2) {
     start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = 1000});
     gears_gear *whole = make_vector(1000);
     static gears_gear *parts[1000];

@@ -52,7 +52,7 @@ TEST(repeated_accesses_are_merged_to_the_strongest) {
     finish_runtime();
 }
 
-TEST(a_refused_task_enrols_on_nothing) {
+TEST(a_refused_task_enqueues_no_claim) {
     start_runtime(1);
     gears_gear *number = make_number(4);
     gears_gear *empty = NULL;
