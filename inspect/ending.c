@@ -1,6 +1,6 @@
 #include "inspect/ending.h"
 
-#include "inspect/schedule.h"
+#include "inspect/explore/schedule.h"
 #include "task/worker.h"
 
 #include <signal.h>

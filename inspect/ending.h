@@ -3,7 +3,7 @@
 #ifndef GEARS_INSPECT_ENDING_H
 #define GEARS_INSPECT_ENDING_H
 
-#include "inspect/inspector.h"
+#include "inspect/common/inspector.h"
 
 void gears_ending_watch(inspector *tools);
 

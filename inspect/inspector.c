@@ -1,14 +1,14 @@
 /* Switching the tools on, from options and the environment, and off. */
-#include "inspect/inspector.h"
+#include "inspect/common/inspector.h"
 
 #include "allocator/memory.h"
 #include "base/error.h"
 #include "base/options.h"
-#include "inspect/check.h"
+#include "inspect/check/check.h"
+#include "inspect/common/text.h"
 #include "inspect/ending.h"
-#include "inspect/recording.h"
-#include "inspect/schedule.h"
-#include "inspect/text.h"
+#include "inspect/explore/schedule.h"
+#include "inspect/trace/recording.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* The meta level itself: what each tool is told around a segment, a task's life, and a wait. */
-#include "inspect/inspector.h"
+#include "inspect/common/inspector.h"
 
 #include "base/error.h"
 #include "codegear/dispatch.h"
 #include "context/token.h"
-#include "inspect/check.h"
-#include "inspect/course.h"
-#include "inspect/schedule.h"
+#include "inspect/check/check.h"
+#include "inspect/explore/schedule.h"
+#include "inspect/trace/course.h"
 #include "task/run/hand_off.h"
 
 /* ---- The user's hook. */

@@ -1,4 +1,4 @@
-#include "inspect/check.h"
+#include "inspect/check/check.h"
 #include "support/capture.h"
 #include "support/tasks.h"
 

@@ -3,7 +3,7 @@
 #include <gears/inspect.h>
 
 #include "base/hash.h"
-#include "inspect/schedule.h"
+#include "inspect/explore/schedule.h"
 #include "support/tasks.h"
 
 enum {

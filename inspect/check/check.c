@@ -1,0 +1,226 @@
+#include "inspect/check/check.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "task/worker.h"
+
+#include <stdlib.h>
+
+/* Hashing this much takes about a second, and ten microseconds. So a small program is swept around
+ * every segment, and a large one is slowed by a bounded amount for each. */
+#define FIRST_ALLOWANCE (UINT64_C(4) << 30)
+#define ALLOWANCE_PER_SEGMENT (UINT64_C(32) << 10)
+
+int gears_checker_open(inspector *tools) {
+    checker *check = calloc(1, sizeof *check);
+    if (!check) {
+        return no_memory_for("the check");
+    }
+    check->tools = tools;
+    check->allowance = FIRST_ALLOWANCE;
+    pthread_mutex_init(&check->turn, NULL);
+    pthread_mutex_init(&check->lock, NULL);
+    list_init(&check->seals);
+    tools->checker = check;
+    return GEARS_OK;
+}
+
+void gears_checker_free(checker *check) {
+    if (check) {
+        gears_blocks_clear(&check->suspects);
+        gears_blocks_clear(&check->reported);
+        pthread_mutex_destroy(&check->turn);
+        pthread_mutex_destroy(&check->lock);
+        free(check);
+    }
+}
+
+int gears_checker_verdict(checker *check) {
+    pthread_mutex_lock(&check->lock);
+    int status = *check->verdict ? REFUSE(GEARS_ERROR_INVALID, "%s", check->verdict) : GEARS_OK;
+    *check->verdict = '\0';
+    pthread_mutex_unlock(&check->lock);
+    return status;
+}
+
+/* Returns NULL if there is no memory. */
+static suspect *suspect_of(checker *check, const gears_code *code) {
+    uint64_t key = hash_text(code_name(code));
+    suspect *found = gears_blocks_find(&check->suspects, key);
+    found = found ? found : gears_blocks_add(&check->suspects, key, sizeof *found, code_name(code));
+    if (!found) {
+        gears_inspector_miss(check->tools, no_memory_for("the check"));
+    }
+    return found;
+}
+
+/* The first run of each segment is worth any cost: most such mistakes are made on every run. */
+static bool can_afford(checker *check, uint64_t cost, bool is_first) {
+    bool is_affordable = check->allowance >= cost;
+    check->allowance -= is_affordable ? cost : 0;
+    return is_affordable || is_first;
+}
+
+/* ---- What a task holds. */
+
+static bool is_checked(const claim *held) {
+    return !mode_keeps_promise(held->mode);
+}
+
+static size_t *holders_like(const claim *held, gear_note *note) {
+    return !mode_writes(held->mode) ? &note->seal.readers : &note->seal.writers;
+}
+
+/* What it reads may have come to the host only since its last segment. */
+static void hold(checker *check, const claim *held, const suspect *holder, bool is_new) {
+    gear_note *note = gears_gear_note(held->queue->gear);
+    if (!note) {
+        return;
+    }
+    if (is_new) {
+        gears_seal_pass_down(check, note->gear);
+        ++*holders_like(held, note);
+    }
+    gears_seal_settle(check, note);
+    note->seal.reader = !mode_writes(held->mode) ? holder : NULL;
+}
+
+static void hold_all(checker *check, task_record *task, context_note *note) {
+    const suspect *holder = task->claim_count > 0 ? suspect_of(check, task->code) : NULL;
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const claim *held = &task_claims(task)[index];
+        if (is_checked(held) && (!note->holds_gears || !mode_writes(held->mode))) {
+            hold(check, held, holder, !note->holds_gears);
+        }
+    }
+    note->holds_gears = true;
+}
+
+void gears_check_release(checker *check, task_record *task) {
+    pthread_mutex_lock(&check->lock);
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const claim *held = &task_claims(task)[index];
+        gear_note *note = is_checked(held) ? known_gear_note(held->queue->gear) : NULL;
+        if (note && *holders_like(held, note) > 0) {
+            --*holders_like(held, note);
+            gears_seal_settle(check, note);
+        }
+    }
+    pthread_mutex_unlock(&check->lock);
+}
+
+/* ---- Segments. */
+
+/* A blocking task may wait for another, so it takes no turn. Neither an acquire nor the start of a
+ * launch has code of the user's. */
+checked_step gears_check_before(checker *check, task_record *task, context_note *note) {
+    bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->context.route != ROUTE_DEVICE;
+    checked_step step = {.has_turn = has_own_code && task->runner && !task->runner->has_no_deque};
+    if (step.has_turn) {
+        pthread_mutex_lock(&check->turn);
+    }
+    pthread_mutex_lock(&check->lock);
+    check->allowance += ALLOWANCE_PER_SEGMENT;
+    step.segment = has_own_code ? suspect_of(check, gears_current_code(&task->context)) : NULL;
+    step.sweeps = step.segment && can_afford(check, 2 * check->sweep_cost, !step.segment->ended_at);
+    if (step.sweeps) {
+        gears_seal_sweep(check);
+    }
+    hold_all(check, task, note);
+    if (step.segment) {
+        step.segment->running++;
+    }
+    pthread_mutex_unlock(&check->lock);
+    return step;
+}
+
+void gears_check_after(checker *check, checked_step step) {
+    pthread_mutex_lock(&check->lock);
+    check->clock++;
+    if (step.segment) {
+        step.segment->running--;
+        step.segment->ended_at = check->clock;
+    }
+    if (step.sweeps) {
+        gears_seal_sweep(check);
+    }
+    pthread_mutex_unlock(&check->lock);
+    if (step.has_turn) {
+        pthread_mutex_unlock(&check->turn);
+    }
+}
+
+void gears_check_all(checker *check) {
+    pthread_mutex_lock(&check->lock);
+    if (can_afford(check, check->sweep_cost, check->swept_at != check->clock)) {
+        gears_seal_sweep(check);
+    }
+    pthread_mutex_unlock(&check->lock);
+}
+
+/* ---- Gears. */
+
+void gears_check_gear_made(checker *check, gear_note *note) {
+    pthread_mutex_lock(&check->lock);
+    gears_seal_settle(check, note);
+    pthread_mutex_unlock(&check->lock);
+}
+
+static void end_gear(checker *check, const gears_gear *gear) {
+    if (known_gear_note(gear)) {
+        gears_seal_lift(check, known_gear_note(gear));
+    }
+}
+
+void gears_check_gear_ends(checker *check, gear_root *root) {
+    pthread_mutex_lock(&check->lock);
+    end_gear(check, &root->gear);
+    for (const partition *split = atomic_load(&root->partitions); split; split = split->next) {
+        for (size_t index = 0; index < split->count; index++) {
+            end_gear(check, &split->parts[index]);
+        }
+    }
+    pthread_mutex_unlock(&check->lock);
+}
+
+/* ---- Launches. */
+
+bool gears_meta_audits(task_record *task, size_t bytes) {
+    checker *check = task_runtime(task)->inspector->checker;
+    if (!check || !task_is_users(task)) {
+        return false;
+    }
+    pthread_mutex_lock(&check->lock);
+    suspect *launcher = suspect_of(check, task->code);
+    bool audits = launcher && can_afford(check, 2 * bytes, !launcher->was_audited);
+    if (audits) {
+        launcher->was_audited = true;
+    }
+    pthread_mutex_unlock(&check->lock);
+    return audits;
+}
+
+void gears_meta_audit(task_record *task, gears_gear *leaf, uint64_t hash, bool has_run) {
+    checker *check = task_runtime(task)->inspector->checker;
+    gear_note *note = gears_gear_note(leaf);
+    if (!note) {
+        return;
+    }
+    pthread_mutex_lock(&check->lock);
+    if (has_run && hash != note->seal.hash_on_device) {
+        gears_finding_on_device(check, task, note);
+    }
+    note->seal.hash_on_device = hash;
+    pthread_mutex_unlock(&check->lock);
+}
+
+bool gears_meta_checks_images(gears_runtime *runtime) {
+    return runtime->inspector->checker != NULL;
+}
+
+void gears_meta_image_changed(const task_record *task, const gears_cuda_task *launch) {
+    checker *check = task_runtime(task)->inspector->checker;
+    pthread_mutex_lock(&check->lock);
+    gears_finding_in_image(check, task, launch);
+    pthread_mutex_unlock(&check->lock);
+}

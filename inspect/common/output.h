@@ -1,0 +1,36 @@
+/* A file that is opened when the runtime is created, so that a bad path is known at once, and that
+ * keeps what it had until it is written. */
+#ifndef GEARS_INSPECT_COMMON_OUTPUT_H
+#define GEARS_INSPECT_COMMON_OUTPUT_H
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    const char *path;     /* NULL if it is not wanted */
+    const char *variable; /* that gave the path, or NULL */
+} output_request;
+
+/* Zero is closed. */
+typedef struct {
+    FILE *file;
+    char path[PATH_MAX + 32];
+} output_file;
+
+/* A path from the environment serves the whole process. So its second user gets "run.2.json", and
+ * `users` counts them. "%p" in any path is the process's id. */
+int gears_output_open(output_file *output, output_request request, atomic_uint *users);
+
+bool gears_outputs_are_one(const output_file *first, const output_file *second);
+
+/* Empties the file. */
+int gears_output_begin(output_file *output);
+
+/* Says whether all was written. */
+int gears_output_finish(output_file *output);
+
+void gears_output_close(output_file *output);
+
+#endif

@@ -1,0 +1,29 @@
+/* Tables of blocks from malloc, by a 64-bit key, which is often the hash of a name. */
+#ifndef GEARS_INSPECT_COMMON_TABLE_H
+#define GEARS_INSPECT_COMMON_TABLE_H
+
+#include <gears/tree.h>
+
+/* Zero is an empty table. */
+typedef struct {
+    gears_tree *tree;
+} block_table;
+
+/* NULL if there is none. */
+void *gears_blocks_find(const block_table *table, uint64_t key);
+
+/* Adds `size` cleared bytes, followed by a copy of `name`. Returns NULL if there is no memory. */
+void *gears_blocks_add(block_table *table, uint64_t key, size_t size, const char *name);
+
+size_t gears_blocks_count(const block_table *table);
+
+/* In the order of their keys. */
+typedef void block_visitor(void *block, void *user);
+void gears_blocks_visit(const block_table *table, block_visitor *visit, void *user);
+
+/* An array of the blocks for free(), sorted as qsort would, or NULL if there is no memory. */
+void **gears_blocks_sorted(const block_table *table, int (*compare)(const void *, const void *));
+
+void gears_blocks_clear(block_table *table);
+
+#endif

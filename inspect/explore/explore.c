@@ -1,0 +1,221 @@
+/* Running a trial under one schedule after another. */
+#include "inspect/explore/schedule.h"
+
+#include "base/error.h"
+#include "base/options.h"
+#include "codegear/dispatch.h"
+#include "inspect/explore/detours.h"
+#include "task/host/host.h"
+#include "task/wait/waiter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_RUNS = 1000,
+    DEFAULT_EXHAUSTIVE_RUNS = 100000,
+    DEFAULT_PCT_DEPTH = 3,
+    DEFAULT_PATIENCE_MS = 5000
+};
+
+typedef struct {
+    gears_exploration given; /* with the defaults filled in */
+    gears_runtime_options options;
+    gears_findings found;
+    schedule_plan plan; /* of the latest run, as is */
+    schedule_log log;
+    uint64_t result;
+    bool was_inexact; /* any run */
+} explorer;
+
+static int check_and_complete(gears_exploration *given) {
+    if (!given->trial || (unsigned)given->strategy > GEARS_EXPLORE_EXHAUSTIVE) {
+        return REFUSE(GEARS_ERROR_INVALID, "the exploration has no trial, or an unknown strategy");
+    }
+    if (given->runs > GEARS_EXPLORE_MAX_RUNS || given->depth > GEARS_EXPLORE_MAX_DEPTH) {
+        return REFUSE(GEARS_ERROR_LIMIT, "an exploration has at most %d runs, and a depth of %d",
+                      GEARS_EXPLORE_MAX_RUNS, GEARS_EXPLORE_MAX_DEPTH);
+    }
+    bool is_exhaustive = given->strategy == GEARS_EXPLORE_EXHAUSTIVE;
+    if (given->runs == 0) {
+        given->runs = is_exhaustive ? DEFAULT_EXHAUSTIVE_RUNS : DEFAULT_RUNS;
+    }
+    if (given->depth == 0) {
+        given->depth = is_exhaustive ? GEARS_EXPLORE_MAX_DEPTH : DEFAULT_PCT_DEPTH;
+    }
+    if (given->patience_ms == 0) {
+        given->patience_ms = DEFAULT_PATIENCE_MS;
+    }
+    if (!given->replay || !*given->replay) {
+        given->replay = gears_environment_text("GEARS_SCHEDULE_SEED");
+    }
+    return gears_check_may_block("gears_explore");
+}
+
+/* ---- One run. */
+
+/* Reports this thread's error text as the fault of the latest run. */
+static int report(explorer *self, int status) {
+    schedule_account account;
+    gears_schedule_account(&account, &self->plan, &self->log, gears_last_error());
+    memcpy(self->found.schedule, gears_plan_token(&self->plan).text, sizeof self->found.schedule);
+    if (!self->given.is_quiet) {
+        gears_schedule_print(&account);
+    }
+    return REFUSE(status, "%s", account.text);
+}
+
+static bool has_pending_tasks(gears_runtime *runtime) {
+    bool has_any = false;
+    wait_lock(runtime);
+    LIST_EACH (link, &runtime->wait.open_scopes) {
+        outer_scope *outer = CONTAINER_OF(link, outer_scope, link);
+        has_any |= outer != runtime->system_scope && !gears_scope_has_drained(outer, 0);
+    }
+    wait_unlock(runtime);
+    return has_any;
+}
+
+static int call_trial(explorer *self, gears_runtime *runtime) {
+    gears_error_format(GEARS_OK, "%s", "");
+    self->result = 0;
+    int status = self->given.trial(runtime, self->given.user, &self->result);
+    if (status == GEARS_OK && has_pending_tasks(runtime)) {
+        return REFUSE(GEARS_ERROR_INVALID, "the trial returned before its tasks had ended");
+    }
+    if (status > 0 || status < GEARS_ERROR_DEVICE) {
+        return REFUSE(GEARS_ERROR_FAILED, "the trial returned %d", status);
+    }
+    return status == GEARS_OK ? status : REFUSE(status, "%s", gears_error_text_for(status));
+}
+
+/* Thousands of runs would each leave a trace, so only a replay reads the environment for those. */
+static int run(explorer *self, bool is_replay) {
+    schedule_token token = gears_plan_token(&self->plan);
+    gears_runtime_options options = self->options;
+    options.schedule = token.text;
+    gears_runtime *runtime = NULL;
+    int status = gears_runtime_make(&options, is_replay, &runtime);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    self->log = (schedule_log){.widths = self->log.widths};
+    runtime->inspector->scheduler->log = &self->log;
+    runtime->inspector->scheduler->is_explored = true;
+    runtime->meta.patience_ms = self->given.patience_ms;
+    self->found.runs++;
+    status = call_trial(self, runtime);
+    char cause[ERROR_TEXT_SIZE];
+    snprintf(cause, sizeof cause, "%s", gears_last_error());
+    int ending = gears_runtime_destroy(runtime);
+    self->was_inexact |= self->log.is_inexact;
+    if (status != GEARS_OK) {
+        return report(self, REFUSE(status, "%s", cause));
+    }
+    if (ending == GEARS_OK && misses_a_detour(&self->plan, &self->log)) {
+        ending =
+            REFUSE(GEARS_ERROR_INVALID, "a detour could not be made: the token is of another "
+                                        "program, or the trial does not start the same each time");
+    }
+    return ending == GEARS_OK ? GEARS_OK : report(self, ending);
+}
+
+/* PCT's first run plans for no steps, and so is random. It tells the length for the next. */
+static schedule_plan first_plan(const gears_exploration *given) {
+    return (schedule_plan){.strategy = given->strategy,
+                           .seed = given->seed,
+                           .depth = given->strategy == GEARS_EXPLORE_PCT ? given->depth : 0};
+}
+
+static int compare_result(explorer *self, uint64_t first_result) {
+    if (self->result == first_result) {
+        return GEARS_OK;
+    }
+    schedule_plan first = first_plan(&self->given);
+    return report(self,
+                  REFUSE(GEARS_ERROR_FAILED,
+                         "the result is %" PRIu64 ", and under the schedule %s it is %" PRIu64,
+                         self->result, gears_plan_token(&first).text, first_result));
+}
+
+/* ---- Many. */
+
+/* The token's run comes first, so that a debugger stops in that one. */
+static int replay(explorer *self) {
+    int status = gears_plan_parse(self->given.replay, &self->plan);
+    if (status == GEARS_OK) {
+        status = run(self, true);
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    explorer first = {.given = self->given,
+                      .options = self->options,
+                      .found = self->found,
+                      .plan = first_plan(&self->given)};
+    status = run(&first, false);
+    self->found = first.found;
+    return status == GEARS_OK ? compare_result(self, first.result) : status;
+}
+
+static int try_seeds(explorer *self) {
+    self->plan = first_plan(&self->given);
+    int status = run(self, false);
+    uint64_t first_result = self->result;
+    while (status == GEARS_OK && self->found.runs < self->given.runs) {
+        self->plan.seed++;
+        if (self->plan.strategy == GEARS_EXPLORE_PCT && self->log.steps > self->plan.length) {
+            self->plan.length = self->log.steps;
+        }
+        status = run(self, false);
+        status = status == GEARS_OK ? compare_result(self, first_result) : status;
+    }
+    return status;
+}
+
+static int try_all(explorer *self) {
+    detour_search search;
+    int status = gears_detours_open(&search, self->given.runs, self->given.depth);
+    self->log.widths = search.widths;
+    uint64_t first_result = 0;
+    while (status == GEARS_OK && gears_detours_next(&search, &self->plan)) {
+        status = run(self, false);
+        first_result = self->found.runs == 1 ? self->result : first_result;
+        status = status == GEARS_OK ? compare_result(self, first_result) : status;
+        if (status == GEARS_OK) {
+            gears_detours_branch(&search, &self->plan, &self->log);
+        }
+    }
+    /* The fewest detours of a schedule that has not passed. */
+    size_t unproved =
+        lesser(search.first_left_out, status == GEARS_OK ? SIZE_MAX : self->plan.depth);
+    unproved = self->was_inexact ? 0 : unproved;
+    self->found.is_exhausted = unproved == SIZE_MAX;
+    self->found.depth = self->found.is_exhausted ? self->plan.depth : greater(unproved, 1) - 1;
+    gears_detours_close(&search);
+    return status;
+}
+
+int gears_explore_sized(const gears_exploration *exploration, size_t size, size_t options_size,
+                        gears_findings *findings, size_t findings_size) {
+    explorer self = {0};
+    int status = gears_options_copy(&self.given, sizeof self.given, exploration, size);
+    if (status == GEARS_OK) {
+        status = gears_options_copy(&self.options, sizeof self.options, self.given.options,
+                                    options_size);
+    }
+    if (status == GEARS_OK) {
+        status = check_and_complete(&self.given);
+    }
+    if (status == GEARS_OK && self.given.replay) {
+        status = replay(&self);
+    } else if (status == GEARS_OK) {
+        status =
+            self.given.strategy == GEARS_EXPLORE_EXHAUSTIVE ? try_all(&self) : try_seeds(&self);
+    }
+    if (findings) {
+        memset(findings, 0, findings_size);
+        memcpy(findings, &self.found, lesser(findings_size, sizeof self.found));
+    }
+    return status;
+}

@@ -1,0 +1,208 @@
+#include "inspect/trace/picture.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+
+#include <stdlib.h>
+
+/* Beyond these a picture overflows, and counts only what it has. */
+enum {
+    MOST_KEPT_BOXES = 4096,
+    MOST_KEPT_LINES = 65536
+};
+
+int gears_pictures_open(inspector *tools, pictures **made) {
+    *made = calloc(1, sizeof **made);
+    if (!*made) {
+        return no_memory_for("the graphs");
+    }
+    (*made)->tools = tools;
+    pthread_mutex_init(&(*made)->lock, NULL);
+    return GEARS_OK;
+}
+
+static void clear(picture *cleared) {
+    gears_blocks_clear(&cleared->boxes);
+    gears_blocks_clear(&cleared->lines);
+}
+
+void gears_pictures_free(pictures *all) {
+    if (all) {
+        clear(&all->tasks);
+        clear(&all->folded);
+        clear(&all->transitions);
+        pthread_mutex_destroy(&all->lock);
+        free(all);
+    }
+}
+
+/* Returns NULL if there is no room or no memory. */
+static void *add_block(pictures *all, picture *into, block_table *table, uint64_t key,
+                       const char *name) {
+    bool is_box = table == &into->boxes;
+    size_t most = is_box ? MOST_KEPT_BOXES : MOST_KEPT_LINES;
+    if (into == &all->tasks) {
+        most = is_box ? MOST_BOXES : MOST_LINES;
+    }
+    if (gears_blocks_count(table) == most) {
+        into->has_overflowed = true;
+        return NULL;
+    }
+    void *added = gears_blocks_add(table, key, is_box ? sizeof(box) : sizeof(line), name);
+    if (!added) {
+        gears_inspector_miss(all->tools, no_memory_for("the graphs"));
+    }
+    return added;
+}
+
+static box *box_of(pictures *all, picture *in, uint64_t key, const char *name, box_kind kind) {
+    box *found = gears_blocks_find(&in->boxes, key);
+    if (!found) {
+        found = add_block(all, in, &in->boxes, key, name);
+    }
+    if (found && found->number == 0) {
+        found->number = gears_blocks_count(&in->boxes);
+        found->kind = kind;
+    }
+    return found;
+}
+
+/* Of two reasons for one line, the first in the list of kinds is shown. */
+static void add_line(pictures *all, picture *in, const box *from, const box *to, cause_kind kind) {
+    if (!from || !to) {
+        return;
+    }
+    uint64_t key = (uint64_t)from->number << 32 | to->number;
+    line *found = gears_blocks_find(&in->lines, key);
+    if (!found) {
+        found = add_block(all, in, &in->lines, key, "");
+    }
+    if (found && found->count++ == 0) {
+        *found = (line){gears_blocks_count(&in->lines), from, to, kind, 1};
+    } else if (found && kind < found->kind) {
+        found->kind = kind;
+    }
+}
+
+/* ---- Tasks. */
+
+/* Claims are on leaves, and the slots have what the user named. */
+static unsigned mode_of(const task_record *task, const gears_gear *named) {
+    unsigned mode = 0;
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const gears_gear *gear = task_claims(task)[index].queue->gear;
+        while (gear && gear != named) {
+            gear = gear->whole;
+        }
+        mode |= gear ? task_claims(task)[index].mode : 0;
+    }
+    return mode_for_order(mode);
+}
+
+static gear_title folded_title(const gears_gear *gear) {
+    if (gear_is_promise(gear)) {
+        return (gear_title){"promises"};
+    }
+    return gear->data.name ? gears_gear_title(&gear->root->gear) : (gear_title){"unnamed gears"};
+}
+
+static void add_use(box *into, box_use use) {
+    for (box_use *place = into->uses; place < into->uses + MOST_USES; place++) {
+        if (place->mode == 0 ||
+            (place->mode == use.mode && strcmp(place->gear.text, use.gear.text) == 0)) {
+            *place = use;
+            return;
+        }
+    }
+    into->has_more_uses = true;
+}
+
+static void count_task(box *into, const task_record *task, bool is_folded) {
+    const size_t most_slots = (size_t)4 * MOST_USES;
+    size_t slot_count = task ? task->context.slot_count : 0;
+    into->count++;
+    into->has_more_uses |= slot_count > most_slots;
+    for (size_t slot = 0; slot < lesser(slot_count, most_slots); slot++) {
+        const gears_gear *gear = gear_of_data(task->context.slots[slot]);
+        add_use(into, (box_use){mode_of(task, gear),
+                                is_folded ? folded_title(gear) : gears_gear_title(gear)});
+    }
+}
+
+static box *single_box(pictures *all, run_mark mark) {
+    return all->tasks.has_overflowed ? NULL : gears_blocks_find(&all->tasks.boxes, mark.task);
+}
+
+static box *folded_box(pictures *all, run_mark mark) {
+    return gears_blocks_find(&all->folded.boxes, hash_text(mark.task_name));
+}
+
+void gears_pictures_add_task(pictures *all, run_mark own, const task_record *task) {
+    box_kind kind = task && task->context.route == ROUTE_DEVICE ? BOX_ON_GPU : BOX_ON_CPU;
+    pthread_mutex_lock(&all->lock);
+    all->task_count++;
+    box *single = box_of(all, &all->tasks, own.task, own.task_name, kind);
+    if (single) {
+        single->task = own.task;
+        count_task(single, task, false);
+    }
+    box *folded = box_of(all, &all->folded, hash_text(own.task_name), own.task_name, kind);
+    if (folded) {
+        folded->kind = kind == BOX_ON_GPU ? kind : folded->kind;
+        count_task(folded, task, true);
+    }
+    pthread_mutex_unlock(&all->lock);
+}
+
+void gears_pictures_add_failure(pictures *all, run_mark own) {
+    pthread_mutex_lock(&all->lock);
+    box *boxes[] = {single_box(all, own), folded_box(all, own)};
+    for (size_t index = 0; index < 2; index++) {
+        if (boxes[index]) {
+            boxes[index]->failures++;
+        }
+    }
+    pthread_mutex_unlock(&all->lock);
+}
+
+void gears_pictures_add_cause(pictures *all, run_mark from, run_mark to, cause_kind kind) {
+    pthread_mutex_lock(&all->lock);
+    add_line(all, &all->tasks, single_box(all, from), single_box(all, to), kind);
+    add_line(all, &all->folded, folded_box(all, from), folded_box(all, to), kind);
+    pthread_mutex_unlock(&all->lock);
+}
+
+/* ---- Transitions. */
+
+static box *terminal_box(pictures *all, const char *name) {
+    return box_of(all, &all->transitions, ~hash_text(name), name, BOX_TERMINAL);
+}
+
+static box *segment_box(pictures *all, const tally *work) {
+    box_kind kind = work->kind == WORK_KERNEL ? BOX_ON_GPU : BOX_ON_CPU;
+    return box_of(all, &all->transitions, work->key, work->name, kind);
+}
+
+static void add_transition(pictures *all, box *from, box *to) {
+    add_line(all, &all->transitions, from, to, CAUSE_DATA);
+    if (from && from->kind == BOX_TERMINAL) {
+        from->count++;
+    }
+    if (to) {
+        to->count++;
+    }
+}
+
+void gears_pictures_add_transition(pictures *all, const tally *from, const tally *to) {
+    pthread_mutex_lock(&all->lock);
+    box *source = from ? segment_box(all, from) : terminal_box(all, "start");
+    add_transition(all, source, segment_box(all, to));
+    pthread_mutex_unlock(&all->lock);
+}
+
+void gears_pictures_end_chain(pictures *all, const tally *last, bool has_failed) {
+    pthread_mutex_lock(&all->lock);
+    box *source = segment_box(all, last);
+    add_transition(all, source, terminal_box(all, has_failed ? "failed" : "done"));
+    pthread_mutex_unlock(&all->lock);
+}

@@ -1,0 +1,243 @@
+#include "inspect/trace/recording.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "inspect/trace/picture.h"
+#include "inspect/trace/trace.h"
+#include "task/worker.h"
+
+#include <stdlib.h>
+
+/* A lane's key is a worker's index, this plus a stream's, or a pthread_t, which is an address. */
+enum {
+    FIRST_STREAM_KEY = GEARS_MAX_WORKERS,
+    KEYS_PER_DEVICE = 16
+};
+
+static _Thread_local struct {
+    uint64_t inspector;
+    lane *lane;
+} latest;
+
+static atomic_uint trace_users;
+static atomic_uint dot_users;
+
+static int open_trace(recording *record, const recording_request *request) {
+    int status = gears_trace_open(request->trace_events, &record->trace);
+    return status == GEARS_OK ? gears_output_open(&record->trace_file, request->trace, &trace_users)
+                              : status;
+}
+
+static int open_dot(recording *record, const recording_request *request) {
+    int status = gears_pictures_open(record->tools, &record->pictures);
+    return status == GEARS_OK ? gears_output_open(&record->dot_file, request->dot, &dot_users)
+                              : status;
+}
+
+int gears_recording_open(inspector *tools, const recording_request *request) {
+    recording *record = calloc(1, sizeof *record);
+    if (!record) {
+        return no_memory_for("a recording");
+    }
+    tools->recording = record;
+    record->tools = tools;
+    record->opened_ns = gears_clock_ns();
+    record->summarises = request->summarises;
+    pthread_mutex_init(&record->lock, NULL);
+    int status = request->trace.path ? open_trace(record, request) : GEARS_OK;
+    if (status == GEARS_OK && request->dot.path) {
+        status = open_dot(record, request);
+    }
+    if (status == GEARS_OK && gears_outputs_are_one(&record->trace_file, &record->dot_file)) {
+        return REFUSE(GEARS_ERROR_INVALID, "the trace and the graphs would both be '%s'",
+                      record->dot_file.path);
+    }
+    return status;
+}
+
+/* ---- Lanes. */
+
+static lane *add_lane(recording *record, const lane *prototype) {
+    lane *added = gears_blocks_add(&record->lanes, prototype->key, sizeof *added, "");
+    if (!added) {
+        gears_inspector_miss(record->tools, no_memory_for("a lane"));
+        return NULL;
+    }
+    *added = *prototype;
+    added->number = (unsigned)gears_blocks_count(&record->lanes);
+    return added;
+}
+
+static lane *find_lane(recording *record, const lane *prototype) {
+    pthread_mutex_lock(&record->lock);
+    lane *found = record->is_closed ? NULL : gears_blocks_find(&record->lanes, prototype->key);
+    if (!found && !record->is_closed) {
+        found = add_lane(record, prototype);
+    }
+    pthread_mutex_unlock(&record->lock);
+    return found;
+}
+
+lane *gears_lane_of_thread(recording *record) {
+    if (latest.inspector == record->tools->number && latest.lane) {
+        return latest.lane;
+    }
+    lane prototype = {.key = (uintptr_t)pthread_self()};
+    const worker *self = gears_this_worker;
+    if (self && self->runtime == record->tools->runtime && !self->has_no_deque) {
+        prototype.key = (uint64_t)(self - self->runtime->workers);
+        snprintf(prototype.name, sizeof prototype.name, "worker %u", (unsigned)prototype.key + 1);
+    } else {
+        pthread_getname_np(pthread_self(), prototype.name, sizeof prototype.name);
+    }
+    latest.inspector = record->tools->number;
+    latest.lane = find_lane(record, &prototype);
+    return latest.lane;
+}
+
+lane *gears_lane_of_stream(recording *record, const device_work *work) {
+    lane prototype = {.key = FIRST_STREAM_KEY + work->device * KEYS_PER_DEVICE + work->stream,
+                      .device = work->device + 1};
+    snprintf(prototype.name, sizeof prototype.name, "%s", work->stream_name);
+    return find_lane(record, &prototype);
+}
+
+static tally *add_tally(recording *record, lane *own, tally prototype) {
+    tally *added = gears_blocks_add(&own->tallies, prototype.key, sizeof *added, prototype.name);
+    if (!added) {
+        gears_inspector_miss(record->tools, no_memory_for("a segment's tally"));
+        return NULL;
+    }
+    *added = prototype;
+    added->name = (const char *)(added + 1);
+    return added;
+}
+
+tally *gears_tally_of(recording *record, const char *name, work_kind kind) {
+    lane *own = gears_lane_of_thread(record);
+    if (!own) {
+        return NULL;
+    }
+    uint64_t key = hash_text(name) + kind;
+    spin_take(&own->lock);
+    tally *found = own->is_closed ? NULL : gears_blocks_find(&own->tallies, key);
+    if (!found && !own->is_closed) {
+        found = add_tally(record, own, (tally){.name = name, .key = key, .kind = kind});
+    }
+    spin_give(&own->lock);
+    return found;
+}
+
+static void raise_to(int64_t *value, int64_t least) {
+    *value = *value > least ? *value : least;
+}
+
+static void note_first(recording *record, int64_t start_ns) {
+    int64_t first = atomic_load_explicit(&record->first_ns, memory_order_relaxed);
+    while ((first == 0 || start_ns < first) &&
+           !atomic_compare_exchange_weak(&record->first_ns, &first, start_ns)) {
+    }
+}
+
+void gears_recording_add(recording *record, const slice *done, int64_t path_ns) {
+    lane *own = gears_lane_of_thread(record);
+    if (!own) {
+        return;
+    }
+    note_first(record, done->start_ns);
+    spin_take(&own->lock);
+    if (!own->is_closed) {
+        tally *work = done->work;
+        work->count++;
+        work->bytes += work->kind == WORK_COPY ? done->task_or_bytes : 0;
+        work->total_ns += done->end_ns - done->start_ns;
+        raise_to(&work->longest_ns, done->end_ns - done->start_ns);
+        raise_to(&own->last_ns, done->end_ns);
+        raise_to(&own->longest_path_ns, path_ns);
+        if (record->trace) {
+            gears_trace_add(record->trace, own, &(trace_event){.slice = *done});
+        }
+    }
+    spin_give(&own->lock);
+}
+
+/* A spell from before the first slice is the program's start, and is not counted. */
+void gears_meta_idle(worker *self, bool is_idle) {
+    recording *record = self->runtime->inspector->recording;
+    lane *own = record ? gears_lane_of_thread(record) : NULL;
+    if (!own || is_idle == (own->idle_since != 0)) {
+        return;
+    }
+    int64_t now = gears_clock_ns();
+    if (!is_idle) {
+        note_first(record, now);
+    }
+    int64_t since = atomic_load_explicit(&record->first_ns, memory_order_relaxed);
+    raise_to(&since, own->idle_since);
+    spin_take(&own->lock);
+    if (!own->is_closed) {
+        own->idle_ns += is_idle || since > now ? 0 : now - since;
+        own->idle_since = is_idle ? now : 0;
+        own->woke_ns = is_idle ? own->woke_ns : now;
+        own->steals = self->steals;
+    }
+    spin_give(&own->lock);
+}
+
+/* ---- The end. */
+
+static void close_lane(void *block, void *user) {
+    (void)user;
+    lane *closed = block;
+    spin_take(&closed->lock);
+    closed->is_closed = true;
+    spin_give(&closed->lock);
+}
+
+static int write_file(recording *record, output_file *output, int (*write)(recording *, FILE *)) {
+    int status = gears_output_begin(output);
+    if (status == GEARS_OK) {
+        status = write(record, output->file);
+    }
+    return status == GEARS_OK ? gears_output_finish(output) : status;
+}
+
+/* Each is written whatever became of the others, and the last error is the one that is kept. */
+int gears_recording_write(recording *record) {
+    pthread_mutex_lock(&record->lock);
+    record->is_closed = true;
+    pthread_mutex_unlock(&record->lock);
+    gears_blocks_visit(&record->lanes, close_lane, NULL);
+    int status = record->summarises ? gears_summary_write(record, stderr) : GEARS_OK;
+    if (record->pictures) {
+        int written = write_file(record, &record->dot_file, gears_dot_write);
+        status = written == GEARS_OK ? status : written;
+    }
+    if (record->trace) {
+        int written = write_file(record, &record->trace_file, gears_trace_write);
+        status = written == GEARS_OK ? status : written;
+    }
+    return status;
+}
+
+static void clear_lane(void *block, void *user) {
+    (void)user;
+    lane *cleared = block;
+    gears_blocks_clear(&cleared->tallies);
+    free(cleared->chunk);
+}
+
+void gears_recording_free(recording *record) {
+    if (!record) {
+        return;
+    }
+    gears_blocks_visit(&record->lanes, clear_lane, NULL);
+    gears_blocks_clear(&record->lanes);
+    gears_trace_free(record->trace);
+    gears_pictures_free(record->pictures);
+    gears_output_close(&record->trace_file);
+    gears_output_close(&record->dot_file);
+    pthread_mutex_destroy(&record->lock);
+    free(record);
+}
