@@ -1,7 +1,7 @@
 /* Compiles only if the library's own declarations of the driver agree with the toolkit's. */
 #include <cuda.h>
 
-#include "cuda/driver.h"
+#include "cuda/core/driver.h"
 
 /* The toolkit declares only the second version of this one, which differs in its struct alone. */
 #undef cuGraphAddKernelNode

@@ -2,7 +2,7 @@
 #ifndef TESTS_CUDA_HOST_H
 #define TESTS_CUDA_HOST_H
 
-#include "cuda/driver.h"
+#include "cuda/core/driver.h"
 #include "gpu.h"
 
 typedef struct {

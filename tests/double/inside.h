@@ -2,7 +2,7 @@
 #ifndef TESTS_DOUBLE_INSIDE_H
 #define TESTS_DOUBLE_INSIDE_H
 
-#include "cuda/driver.h"
+#include "cuda/core/driver.h"
 #include "double/double.h"
 #include "double/threads.h"
 

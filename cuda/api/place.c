@@ -1,0 +1,58 @@
+/* Choosing the processor for a task that may run on either. */
+#include "task/data/residency.h"
+
+#include "cuda/core/hub.h"
+
+typedef struct {
+    uint64_t read;
+    uint64_t written; /* and not read */
+} valid_bytes;
+
+typedef struct {
+    valid_bytes at[THE_HOST + 1];
+    uint64_t total;
+    uint64_t borrowed[GEARS_MAX_DEVICES]; /* which is outside that GPU's budget */
+} byte_tally;
+
+static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
+    byte_tally *tally = user;
+    size_t bytes = gear_bytes(leaf);
+    tally->total += bytes;
+    tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
+    unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
+    places |= (unsigned)(gear_residency(leaf) != ON_DEVICE) << THE_HOST;
+    for (; places != 0; places &= places - 1) {
+        valid_bytes *there = &tally->at[__builtin_ctz(places)];
+        *(mode_reads(mode) ? &there->read : &there->written) += bytes;
+    }
+}
+
+static bool has_more(valid_bytes a, valid_bytes b) {
+    return a.read > b.read || (a.read == b.read && a.written > b.written);
+}
+
+static bool can_run(const task_record *task, device_engine *engine, const byte_tally *tally,
+                    size_t gpu) {
+    return gears_device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
+}
+
+/* If no place can run it, it goes to its own GPU to learn why. */
+static size_t best_place(task_record *task, device_engine *engine) {
+    byte_tally tally = {0};
+    gears_task_visit_leaves(task, true, weigh_leaf, &tally);
+    size_t best = task->code->run ? THE_HOST : task->context.device;
+    bool is_able = best == THE_HOST || can_run(task, engine, &tally, best);
+    for (size_t gpu = 0; gpu < GEARS_MAX_DEVICES; gpu++) {
+        if ((!is_able || has_more(tally.at[gpu], tally.at[best])) &&
+            can_run(task, engine, &tally, gpu)) {
+            best = gpu;
+            is_able = true;
+        }
+    }
+    return best;
+}
+
+size_t gears_device_choose(task_record *task) {
+    device_engine *engine = runtime_engine(task_runtime(task));
+    return engine ? best_place(task, engine) : THE_HOST;
+}

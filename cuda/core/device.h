@@ -1,0 +1,103 @@
+/* One GPU. */
+#ifndef GEARS_CUDA_CORE_DEVICE_H
+#define GEARS_CUDA_CORE_DEVICE_H
+
+#include <gears/cuda.h>
+
+#include "cuda/core/stream.h"
+
+typedef struct device_module device_module;
+
+/* Only the hub's thread adds to these. Relaxed: a reader who needs them exact has waited for the
+ * tasks that they count. */
+typedef struct {
+    _Atomic uint64_t in_use; /* bytes of the budget */
+    _Atomic uint64_t uploaded;
+    _Atomic uint64_t downloaded;
+    _Atomic uint64_t launches;
+    _Atomic uint64_t evictions;
+    _Atomic uint64_t graphs;
+} device_counters;
+
+/* An event whose time on the host's clock is known: see span.c. */
+typedef struct {
+    CUstream stream;
+    CUevent event;
+    int64_t host_ns; /* 0 until the event is over */
+} device_clock;
+
+struct device {
+    /* Set with the hub. */
+    device_engine *engine;
+    size_t index;
+    CUdevice handle;
+    char name[128];
+    gears_cuda_info facts;
+
+    /* Set by the thread that opens it. Its store to `is_open` publishes them. */
+    atomic_bool is_open;
+    CUcontext context; /* the primary one, which a host program's CUDA runtime shares */
+    CUmemoryPool pool; /* NULL where the driver has none */
+    CUstream pool_stream;
+    size_t budget;
+
+    /* Once it is set, the context is lost and nothing more is sent to it. Plain uses are
+     * sequentially consistent, so the hub's store publishes the record to the threads that choose a
+     * GPU. */
+    _Atomic(failure *) fault;
+    device_counters counters;
+    device_stream streams[STREAM_COUNT];
+    hash_table modules;        /* that are known by an address or a path */
+    list_link running_timers;  /* oldest first */
+    hash_table timers_by_time; /* the same, by the address of their gears_time */
+    device_clock clock;
+    char *audit_chunk; /* page-locked; NULL until audit.c needs it */
+
+    /* Launches reserve memory one at a time and in order, so that none is starved. */
+    list_link buffers;     /* that may be evicted, least recently used first */
+    task_record *claimant; /* the launch that is waiting for room, or NULL */
+    task_list next_claimants;
+    task_list release_waiters; /* the claimant, while it waits for a buffer that another holds */
+};
+
+static inline bool device_is_open(const device *gpu) {
+    return atomic_load_explicit(&gpu->is_open, memory_order_acquire);
+}
+
+static inline uint64_t counter_read(const _Atomic uint64_t *counter) {
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
+    atomic_store_explicit(counter, counter_read(counter) + amount, memory_order_relaxed);
+}
+
+/* ---- For any thread, with the runtime's device_lock. */
+
+int gears_device_learn(device *gpu);
+int gears_device_connect(device *gpu);
+
+/* The hub's thread has ended. */
+void gears_device_disconnect(device *gpu);
+
+/* ---- For any thread: these bracket its calls to the driver, and keep its own context. */
+
+int gears_device_visit(device *gpu);
+void gears_device_leave(device *gpu);
+
+/* ---- For the hub's thread. */
+
+/* Makes the GPU's context current, and returns the driver. */
+const cuda_driver *gears_device_driver(device *gpu);
+
+/* As gears_driver_check. A fatal result loses the device too. */
+int gears_device_check(device *gpu, CUresult result, const char *doing, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define DEVICE_CALL(gpu, call, ...)                                                                \
+    gears_device_check(gpu, gears_device_driver(gpu)->call, __VA_ARGS__)
+
+/* Sets the fault, unless there is one. `culprit` is the task that caused it, if that is known. */
+void gears_device_lose(device *gpu, CUresult result, const task_record *culprit);
+
+#endif

@@ -1,0 +1,108 @@
+/* Streams, and the batches of work in flight on them.
+ *
+ * A batch is launches and copies that end in one event. It is *open* until that is recorded. An
+ * event costs a quarter of a launch, so a run of small launches shares one.
+ *
+ * Completion is found by polling events. A host callback costs five times as much, and is never
+ * called after a fault. */
+#ifndef GEARS_CUDA_CORE_STREAM_H
+#define GEARS_CUDA_CORE_STREAM_H
+
+#include "base/hash_table.h"
+#include "cuda/core/driver.h"
+#include "task/device.h"
+
+typedef struct device device;
+typedef struct transfer transfer;
+typedef struct copy_piece copy_piece;
+typedef struct library_state library_state;
+typedef struct device_span device_span;
+
+enum {
+    COMPUTE_STREAMS = 4,
+    UPLOAD_STREAM = COMPUTE_STREAMS, /* these two never wait for another, so they always move */
+    DOWNLOAD_STREAM,
+    STREAM_COUNT,
+    STREAM_DEPTH = 128, /* batches; a stream counts as full before that, for what is promised it */
+    STREAM_RESERVE = 32,
+    STREAM_LAUNCHES = 256 /* with many more in flight, a launch would block in the driver */
+};
+
+/* A batch's number is its *ticket*. Tickets rise across all streams in the order that batches are
+ * opened, and a ticket modulo STREAM_COUNT is its stream. 0 is no batch. */
+typedef struct {
+    uint64_t ticket;
+    CUevent event;
+    bool is_over; /* it was waited for, and the event is not to be trusted */
+    unsigned launch_count;
+    const outer_scope *scope; /* of its launches */
+    task_list waiters;
+    copy_piece *pieces;
+    device_span *spans; /* latest first */
+} stream_batch;
+
+/* Page-locked chunks, for copies from and to memory that is not. */
+typedef struct {
+    copy_piece *idle;
+    size_t count;
+    bool is_exhausted; /* the driver would not lock another */
+} staging_pool;
+
+typedef struct {
+    device *gpu;
+    CUstream handle;
+    unsigned index;
+    uint64_t confirmed; /* the last batch that is known to have succeeded */
+    size_t oldest;      /* batches oldest to next - 1, modulo STREAM_DEPTH, have their events */
+    size_t next;
+    bool is_open;   /* batch `next` is */
+    bool has_grown; /* since the hub last looked at it */
+    unsigned launch_count;
+    task_list backlog;        /* launches that found it full */
+    transfer *first_transfer; /* those that are not yet all cut into pieces */
+    transfer *last_transfer;
+    staging_pool staging;
+    library_state *libraries; /* the last that was opened first, which is the order of closing */
+    hash_table libraries_by_address;
+    stream_batch batches[STREAM_DEPTH];
+} device_stream;
+
+static inline unsigned stream_of(uint64_t ticket) {
+    return (unsigned)(ticket % STREAM_COUNT);
+}
+
+static inline void raise_ticket(uint64_t *ticket, uint64_t least) {
+    *ticket = *ticket > least ? *ticket : least;
+}
+
+static inline bool stream_is_full(const device_stream *stream) {
+    return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_RESERVE ||
+           stream->launch_count >= STREAM_LAUNCHES;
+}
+
+/* For the thread that opens or closes the GPU, in its context. */
+int gears_stream_create(device *gpu, unsigned index);
+void gears_stream_destroy(device_stream *stream);
+
+/* The open batch, to which what was just put on the stream belongs. It opens one if need be. */
+stream_batch *gears_stream_batch(device_stream *stream);
+
+/* Ends the open batch, if there is one. */
+void gears_stream_seal(device_stream *stream);
+
+/* The newest batch in flight whose ticket is at most `limit`, or NULL. */
+stream_batch *gears_stream_find(device_stream *stream, uint64_t limit);
+
+/* Seals a batch of the stream if it is the open one. */
+void gears_stream_seal_batch(device_stream *stream, const stream_batch *batch);
+
+/* Has what is put on `stream` from now on follow the batches of `other` up to `limit`. */
+int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t limit);
+
+/* Blocks until the stream's work is over, and confirms it; or loses the GPU and blames `task`. */
+void gears_stream_drain(device_stream *stream, const task_record *task);
+
+/* Retires the batches that are over, or all after a fault. Returns whether there were any. */
+bool gears_stream_poll(device_stream *stream);
+
+#endif

@@ -1,0 +1,82 @@
+#include "cuda/launch/audit.h"
+
+#include "base/hash.h"
+#include "cuda/copy/transfer.h"
+#include "cuda/launch/segment.h"
+#include "task/meta.h"
+
+typedef struct {
+    task_record *task;
+    device_stream *stream;
+    size_t bytes;
+    bool has_run;
+    copy_piece *piece; /* its own, since the stream's may all be at work */
+    int status;
+} audit;
+
+enum {
+    CHUNK = 2 << 20
+};
+
+static bool is_audited(const audit *pass, const gears_gear *leaf, unsigned mode) {
+    return !mode_writes(mode) && view_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
+}
+
+static void count_leaf(gears_gear *leaf, unsigned mode, void *user) {
+    audit *pass = user;
+    pass->bytes += is_audited(pass, leaf, mode) ? gear_bytes(leaf) : 0;
+}
+
+static int read_piece(const copy_piece *piece) {
+    device *gpu = piece->stream->gpu;
+    int status = gears_device_check(gpu, gears_piece_send(piece), "reading back a gear");
+    return status == GEARS_OK
+               ? DEVICE_CALL(gpu, stream_synchronize(piece->stream->handle), "reading back a gear")
+               : status;
+}
+
+static void hash_leaf(gears_gear *leaf, unsigned mode, void *user) {
+    audit *pass = user;
+    if (!is_audited(pass, leaf, mode)) {
+        return;
+    }
+    copy_piece *piece = pass->piece;
+    copy_area whole = gears_replica_area(&leaf->copies.entry->on[pass->stream->gpu->index]);
+    uint64_t hash = 0;
+    for (size_t done = 0; pass->status == GEARS_OK && done < area_bytes(&whole);) {
+        gears_piece_cut(piece, &whole, done, CHUNK);
+        pass->status = read_piece(piece);
+        hash = gears_hash_bytes(hash, piece->chunk, area_bytes(&piece->area));
+        done += area_bytes(&piece->area);
+    }
+    if (pass->status == GEARS_OK) {
+        gears_meta_audit(pass->task, leaf, hash, pass->has_run);
+    }
+}
+
+static bool hash_leaves(task_record *task, device_stream *stream, bool has_run) {
+    device *gpu = stream->gpu;
+    audit pass = {task, stream, .has_run = has_run};
+    if (!gpu->audit_chunk) {
+        void *memory = NULL;
+        pass.status = DEVICE_CALL(gpu, allocate_pinned(&memory, CHUNK, 0), "pinning a chunk");
+        gpu->audit_chunk = pass.status == GEARS_OK ? memory : NULL;
+    }
+    pass.piece = &(copy_piece){.stream = stream, .chunk = gpu->audit_chunk};
+    launch_visit_leaves(task, hash_leaf, &pass);
+    if (pass.status != GEARS_OK && !gpu->fault) {
+        gears_meta_missed(task_runtime(task), pass.status);
+    }
+    return pass.status == GEARS_OK;
+}
+
+bool gears_audit_begin(task_record *task, device_stream *stream) {
+    audit pass = {.task = task};
+    launch_visit_leaves(task, count_leaf, &pass);
+    return pass.bytes > 0 && gears_meta_audits(task, pass.bytes) &&
+           hash_leaves(task, stream, false);
+}
+
+void gears_audit_end(task_record *task, device_stream *stream) {
+    hash_leaves(task, stream, true);
+}

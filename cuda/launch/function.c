@@ -1,0 +1,96 @@
+#include "cuda/launch/function.h"
+
+#include "base/error.h"
+#include "codegear/alone.h"
+#include "codegear/dispatch.h"
+#include "cuda/launch/slots.h"
+
+#include <stdlib.h>
+
+struct library_state {
+    library_state *next;
+    hash_entry entry; /* by the address of its gears_cuda_library */
+    void (*close)(void *state);
+    void *state;
+};
+
+static int as_status(int result) {
+    if (result == GEARS_OK || result == STEP_EXIT) {
+        return GEARS_OK;
+    }
+    if (result > 0 || !gears_can_report(result)) {
+        return REFUSE(GEARS_ERROR_INVALID, "it must return GEARS_OK, gears_exit or gears_fail");
+    }
+    return REFUSE(result, "%s", gears_error_text_for(result));
+}
+
+static int find_state(gears_context *context, gears_cuda_call *call, device_stream *stream) {
+    const gears_cuda_library *library = launch_of_call(call)->launch.library;
+    hash_entry *known = gears_hash_table_find(&stream->libraries_by_address, (uintptr_t)library);
+    if (known) {
+        call->state = CONTAINER_OF(known, library_state, entry)->state;
+        return GEARS_OK;
+    }
+    library_state *added = malloc(sizeof *added);
+    if (!added) {
+        return no_memory_for("a library's state");
+    }
+    void *state = NULL;
+    int status = as_status(library->open(context, call, &state));
+    if (status != GEARS_OK) {
+        free(added);
+        return status;
+    }
+    *added = (library_state){stream->libraries, {.key = (uintptr_t)library}, library->close, state};
+    call->state = state;
+    stream->libraries = added;
+    gears_hash_table_add(&stream->libraries_by_address, &added->entry);
+    return GEARS_OK;
+}
+
+typedef struct {
+    gears_cuda_call call;
+    device_stream *stream;
+} pending_call;
+
+static int open_and_call(gears_context *context, void *argument) {
+    pending_call *pending = argument;
+    const gears_cuda_task *launch = &launch_of_call(&pending->call)->launch;
+    int status = launch->library ? find_state(context, &pending->call, pending->stream) : GEARS_OK;
+    return status == GEARS_OK ? as_status(launch->function(context, &pending->call)) : status;
+}
+
+/* The function gets a stand-in, so that whatever it does with its Context the task is unharmed. */
+int gears_function_call(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    device *gpu = frame->gpu;
+    gears_array arrays[GEARS_CUDA_MAX_PARAMETERS];
+    for (size_t slot = 0; slot < lesser(task->context.slot_count, GEARS_CUDA_MAX_PARAMETERS);
+         slot++) {
+        arrays[slot] = gears_launch_array(task, slot);
+    }
+    gears_cuda_call call = {.stream = stream->handle,
+                            .device = gpu->index,
+                            .user = frame->launch.user,
+                            .frame = frame->caller_frame,
+                            .arrays = arrays,
+                            .internal = frame};
+    gears_device_driver(gpu);
+    int status = gpu->fault ? gears_failure_report(gpu->fault, 0)
+                            : gears_context_stand_in(&task->context, open_and_call,
+                                                     &(pending_call){call, stream});
+    gpu->engine->current = NULL; /* it may have made another context current */
+    return status;
+}
+
+void gears_libraries_close(device_stream *stream) {
+    gears_hash_table_take_all(&stream->libraries_by_address);
+    while (stream->libraries) {
+        library_state *closed = stream->libraries;
+        stream->libraries = closed->next;
+        if (closed->close) {
+            gears_call_back(closed->close, closed->state);
+        }
+        free(closed);
+    }
+}

@@ -1,0 +1,141 @@
+#include "cuda/launch/kernel.h"
+
+#include "base/error.h"
+#include "cuda/launch/slots.h"
+#include "cuda/module/module.h"
+
+enum {
+    DEFAULT_BLOCK = 256,
+    MOST_THREADS_OF_SMALL = 1 << 16
+};
+
+static int check_signature(const launch_frame *frame) {
+    const device_kernel *kernel = frame->kernel;
+    if (!kernel->knows_parameters) {
+        return GEARS_OK;
+    }
+    if (kernel->parameter_count != frame->launch.parameter_count) {
+        return REFUSE(GEARS_ERROR_INVALID, "it takes %zu parameters, and is given %zu",
+                      kernel->parameter_count, frame->launch.parameter_count);
+    }
+    for (size_t index = 0; index < kernel->parameter_count; index++) {
+        gears_cuda_parameter parameter = frame->parameters[index];
+        size_t size = parameter.source == GEARS_CUDA_FRAME ? parameter.size : sizeof(uint64_t);
+        if (size != kernel->parameter_sizes[index]) {
+            return REFUSE(GEARS_ERROR_INVALID, "parameter %zu has %zu bytes, and is given %zu",
+                          index, kernel->parameter_sizes[index], size);
+        }
+    }
+    return GEARS_OK;
+}
+
+static uint64_t divide_up(uint64_t count, uint64_t divisor) {
+    return divisor > 1 ? (count + divisor - 1) / divisor : count;
+}
+
+static int choose_geometry(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    uint32_t *grid = frame->launch.grid;
+    uint32_t *block = frame->launch.block;
+    for (size_t axis = 1; axis < 3; axis++) {
+        grid[axis] = grid[axis] ? grid[axis] : 1;
+        block[axis] = block[axis] ? block[axis] : 1;
+    }
+    uint64_t layers = (uint64_t)block[1] * block[2];
+    if (!block[0]) {
+        block[0] =
+            (uint32_t)greater(lesser(DEFAULT_BLOCK, frame->kernel->most_threads) / layers, 1);
+    }
+    uint64_t blocks = grid[0];
+    if (!blocks) {
+        uint64_t threads = divide_up(gears_launch_length(task), frame->launch.elements_per_thread);
+        blocks = divide_up(divide_up(threads, block[0]), layers);
+        blocks = greater(divide_up(blocks, (uint64_t)grid[1] * grid[2]), 1);
+    }
+    if (blocks > INT32_MAX) {
+        return REFUSE(GEARS_ERROR_LIMIT, "the grid would have over %d blocks", INT32_MAX);
+    }
+    grid[0] = (uint32_t)blocks;
+    frame->is_small =
+        (double)grid[0] * grid[1] * grid[2] * block[0] * (double)layers <= MOST_THREADS_OF_SMALL;
+    return GEARS_OK;
+}
+
+/* Beyond 48 KiB a kernel must ask first. */
+static int allow_shared_memory(const launch_frame *frame) {
+    uint32_t bytes = frame->launch.shared_bytes;
+    if (bytes <= frame->kernel->shared_bytes) {
+        return GEARS_OK;
+    }
+    int status =
+        DEVICE_CALL(frame->gpu,
+                    function_set(frame->kernel->function, DRIVER_FUNCTION_MAX_DYNAMIC_SHARED,
+                                 (int)lesser(bytes, INT32_MAX)),
+                    "asking for %u bytes of shared memory", bytes);
+    if (status == GEARS_OK) {
+        frame->kernel->shared_bytes = bytes;
+    }
+    return status;
+}
+
+int gears_kernel_prepare(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    int status = gears_kernel_find(task);
+    if (status == GEARS_OK) {
+        status = check_signature(frame);
+    }
+    if (status == GEARS_OK) {
+        status = allow_shared_memory(frame);
+    }
+    return status == GEARS_OK ? choose_geometry(task) : status;
+}
+
+static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {
+    gears_array array = source_needs_memory(parameter.source)
+                            ? gears_launch_array(task, parameter.index)
+                            : gears_launch_shape(task, parameter.index);
+    switch (parameter.source) {
+    case GEARS_CUDA_POINTER:
+        return (uintptr_t)array.pointer;
+    case GEARS_CUDA_ROWS:
+        return array.rows;
+    case GEARS_CUDA_COLUMNS:
+        return array.columns;
+    case GEARS_CUDA_STRIDE:
+        return array.stride;
+    default:
+        return array.rows * array.columns;
+    }
+}
+
+void gears_kernel_describe(task_record *task, kernel_call *call) {
+    const launch_frame *frame = launch_of(task);
+    call->node = (driver_kernel_node){.function = frame->kernel->function,
+                                      .shared_bytes = frame->launch.shared_bytes,
+                                      .arguments = call->addresses};
+    memcpy(call->node.grid, frame->launch.grid, sizeof call->node.grid);
+    memcpy(call->node.block, frame->launch.block, sizeof call->node.block);
+    for (size_t index = 0; index < frame->launch.parameter_count; index++) {
+        gears_cuda_parameter parameter = frame->parameters[index];
+        if (parameter.source == GEARS_CUDA_FRAME) {
+            call->addresses[index] = frame->caller_frame + parameter.index;
+        } else {
+            call->values[index] = value_of(task, parameter);
+            call->addresses[index] = &call->values[index];
+        }
+    }
+}
+
+int gears_kernel_send(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    kernel_call call;
+    gears_kernel_describe(task, &call);
+    const uint32_t *grid = frame->launch.grid;
+    const uint32_t *block = frame->launch.block;
+    return DEVICE_CALL(frame->gpu,
+                       launch(frame->kernel->function, grid[0], grid[1], grid[2], block[0],
+                              block[1], block[2], frame->launch.shared_bytes, stream->handle,
+                              call.addresses, NULL),
+                       "launching %u x %u x %u blocks of %u x %u x %u threads", grid[0], grid[1],
+                       grid[2], block[0], block[1], block[2]);
+}

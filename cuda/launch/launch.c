@@ -1,0 +1,255 @@
+/* The steps of a launch: reserve its memory, gather its data and send it, and await its end. */
+#include "base/error.h"
+#include "cuda/copy/fetch.h"
+#include "cuda/core/span.h"
+#include "cuda/launch/audit.h"
+#include "cuda/launch/coherence.h"
+#include "cuda/launch/function.h"
+#include "cuda/launch/kernel.h"
+#include "cuda/launch/reserve.h"
+#include "cuda/launch/stretch.h"
+#include "cuda/launch/timer.h"
+#include "cuda/module/image.h"
+#include "cuda/module/user_module.h"
+#include "task/worker.h"
+
+enum {
+    LAUNCHES_PER_BATCH = 32
+};
+
+static void fail(task_record *task, int status) {
+    const gears_cuda_task *launch = &launch_of(task)->launch;
+    if (launch_of(task)->stretch) {
+        gears_stretch_explain(task, status);
+    } else if (launch->kernel) {
+        gears_error_format(status, "kernel '%s' of the module %s failed in task '%s': %s",
+                           launch->kernel, image_name(launch), code_name(task->code),
+                           gears_last_error());
+    } else {
+        gears_error_format(status, "the host function of task '%s' failed: %s",
+                           code_name(task->code), gears_last_error());
+    }
+    gears_task_note_error(task, status);
+}
+
+/* Nothing of the launch is in flight. */
+static void finish(task_record *task) {
+    if (launch_of(task)->module) {
+        gears_user_module_release(launch_of(task)->module);
+    }
+    bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
+    task_go_on(task, goes_on ? CHAIN_GOES_ON : CHAIN_ENDS);
+    gears_launch_frame_end(task);
+    gears_hub_return(task);
+}
+
+/* ---- The last step. */
+
+/* A chain that goes on on the CPU fetches its gears meanwhile. */
+static void await_end(device_engine *engine, task_record *task) {
+    launch_frame *frame = launch_of(task);
+    device_stream *stream = &frame->gpu->streams[stream_of(frame->ticket)];
+    errand step = {.engine = engine, .task = task};
+    bool is_in_flight = gears_errand_await_stream(&step, stream, frame->ticket);
+    bool is_lost = !is_in_flight && frame->ticket > stream->confirmed;
+    bool fetches = !frame->ends_task && !is_lost && !task->scope.cause;
+    bool must_wait = fetches ? !gears_fetch_advance(&step) : gears_errand_waits(&step);
+    if (must_wait) {
+        return;
+    }
+    int status = gears_timers_collect(frame);
+    if (is_lost) {
+        status = gears_failure_report(frame->gpu->fault, 0);
+    }
+    if (status != GEARS_OK) {
+        fail(task, status);
+    }
+    finish(task);
+}
+
+/* The last step of a launch that was not sent. Its uploads may have been. */
+static void withdraw(device_engine *engine, task_record *task) {
+    errand step = {.engine = engine, .task = task};
+    gears_reserve_end(task);
+    launch_of(task)->engine.step = withdraw;
+    gears_coherence_await(&step);
+    if (gears_errand_waits(&step)) {
+        return;
+    }
+    if (launch_of(task)->stretch) {
+        gears_stretch_give_up(task);
+    } else {
+        finish(task);
+    }
+}
+
+/* ---- Sending. */
+
+/* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
+ * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, timers,
+ * or gears and parts that end with it. */
+static bool may_release_early(const task_record *task, const launch_order *order) {
+    const launch_frame *frame = launch_of(task);
+    bool has_cleanups = task->context.extras && task->context.extras->cleanups;
+    return frame->ends_task && !order->has_unseen_leaf && !task->domain && !has_cleanups &&
+           !task->scope.cause && !frame->gpu->fault && !frame->stopped_timers &&
+           !(task->flags & TASK_DESTROYS) && !task_runtime(task)->meta.holds_launches;
+}
+
+/* Only small launches of one scope share a batch, so that a wait is never held up for long by work
+ * that it is not for. */
+static void leave_unsuited_batch(const task_record *task, device_stream *stream) {
+    const stream_batch *open = stream->is_open ? gears_stream_batch(stream) : NULL;
+    if (open && open->launch_count > 0 &&
+        (!launch_of(task)->is_small || open->scope != task->scope.outer)) {
+        gears_stream_seal(stream);
+    }
+}
+
+static stream_batch *commit(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    stream_batch *batch = gears_stream_batch(stream);
+    batch->scope = task->scope.outer;
+    unsigned kernels = frame->stretch ? gears_stretch_length(task) : 1;
+    /* So a stream takes the next CUDA graph while one runs, and no more after two long ones. */
+    unsigned weight = (unsigned)lesser(kernels, STREAM_LAUNCHES / 2);
+    batch->launch_count += weight;
+    stream->launch_count += weight;
+    frame->ticket = batch->ticket;
+    frame->engine.step = await_end;
+    counter_add(&frame->gpu->counters.launches, kernels);
+    counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
+    gears_coherence_commit(task);
+    if (!frame->ends_task) {
+        task_note_launch(task);
+    }
+    gears_reserve_end(task);
+    if (task_runtime(task)->launches_synchronously) {
+        gears_stream_drain(stream, task);
+    }
+    return batch;
+}
+
+/* The batch stays open if the launch has no one on the CPU waiting for it. */
+static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
+    if (!may_release_early(task, order)) {
+        await_end(order->step->engine, task);
+        return;
+    }
+    task_leave_workers(task);
+    if (task_is_inspected(task)) {
+        gears_meta_release(task);
+    }
+    bool cpu_follows = gears_schedule_all(gears_task_release(task));
+    task_list_append(&batch->waiters, task);
+    if (cpu_follows || !launch_of(task)->is_small || batch->launch_count == LAUNCHES_PER_BATCH) {
+        gears_stream_seal(order->stream);
+    }
+}
+
+static int put_on_stream(task_record *task, device_stream *stream) {
+    if (launch_of(task)->stretch) {
+        return gears_stretch_send(task, stream);
+    }
+    return launch_of(task)->launch.function ? gears_function_call(task, stream)
+                                            : gears_kernel_send(task, stream);
+}
+
+static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *stream) {
+    const char *kernel = launch_of(task)->launch.kernel;
+    gears_meta_launch(task, kernel ? kernel : code_name(task->code));
+    bool is_audited = gears_audit_begin(task, stream);
+    device_span *span = span_begin(stream);
+    int status = put_on_stream(task, stream);
+    if (span) {
+        gears_span_end(span, stream, status == GEARS_OK ? &(device_work){.task = task} : NULL);
+    }
+    if (is_audited && status == GEARS_OK) {
+        gears_audit_end(task, stream);
+    }
+    return status;
+}
+
+/* A function that fails may have put work on the stream, so it counts as sent. */
+static void send(task_record *task, const launch_order *order) {
+    if (task->claim_count > 0) {
+        dep_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
+    }
+    leave_unsuited_batch(task, order->stream);
+    int status = gears_coherence_follow(order);
+    bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;
+    if (status == GEARS_OK) {
+        status = task_is_inspected(task) ? put_on_stream_inspected(task, order->stream)
+                                         : put_on_stream(task, order->stream);
+    }
+    if (status != GEARS_OK) {
+        fail(task, status);
+    }
+    if (status == GEARS_OK || calls_function) {
+        release_and_wait(task, order, commit(task, order->stream));
+    } else {
+        withdraw(order->step->engine, task);
+    }
+}
+
+/* ---- The steps before that. */
+
+/* Records the cause, if there is a new one. */
+static bool must_withdraw(const errand *step) {
+    task_record *task = step->task;
+    const failure *fault = launch_of(task)->gpu->fault;
+    if (task_has_failed_copy(step->task)) {
+        return true;
+    }
+    if (fault) {
+        fail(task, gears_failure_report(fault, 0));
+        return true;
+    }
+    return task_take_cancellation(task);
+}
+
+void gears_launch_gather(device_engine *engine, task_record *task) {
+    errand step = {.engine = engine, .task = task};
+    if (must_withdraw(&step)) {
+        withdraw(engine, task);
+        return;
+    }
+    launch_order order = {.step = &step};
+    gears_coherence_survey(&order);
+    if (gears_errand_waits(&step)) {
+        return;
+    }
+    if (order.missing_leaves > 0) {
+        gears_coherence_upload(&order);
+        if (!gears_errand_waits(&step)) {
+            gears_launch_gather(engine,
+                                task); /* once: nothing is missing now, or it must withdraw */
+        }
+    } else if (stream_is_full(order.stream)) {
+        task_list_append(&order.stream->backlog, task);
+    } else {
+        send(task, &order);
+    }
+}
+
+/* It comes here again for as long as it waits for memory. Until it has that, it has put nothing on
+ * a stream, and so can end at once. */
+void gears_launch_start(device_engine *engine, task_record *task) {
+    launch_frame *frame = launch_of(task);
+    frame->gpu = &engine->devices[task->context.device];
+    errand step = {.engine = engine, .task = task};
+    if (!must_withdraw(&step)) {
+        int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
+        status = status == GEARS_OK ? gears_reserve(&step) : status;
+        if (status == GEARS_OK) {
+            frame->engine.step = gears_launch_gather;
+            gears_launch_gather(engine, task);
+        }
+        if (status == GEARS_OK || status == RESERVE_WAITS) {
+            return;
+        }
+        fail(task, status);
+    }
+    gears_reserve_end(task);
+    finish(task);
+}

@@ -1,0 +1,88 @@
+/* The frame of the CudaTask segment, which the hub launches from. */
+#ifndef GEARS_CUDA_LAUNCH_SEGMENT_H
+#define GEARS_CUDA_LAUNCH_SEGMENT_H
+
+#include "cuda/memory/buffer.h"
+
+typedef struct device_kernel device_kernel;
+typedef struct event_timer event_timer;
+
+/* A gear that the launch has a pointer to, and that lies within no other such gear. */
+typedef struct {
+    gears_gear *gear;
+    device_buffer *buffer; /* once it is reserved */
+} launch_view;
+
+struct launch_frame {
+    hub_frame engine;
+    gears_cuda_task launch; /* checked; its parameters are the ones below */
+    char *caller_frame;
+    bool is_first_step; /* the task was placed on the GPU, so nothing of it has run */
+    bool ends_task;
+    size_t view_count;
+
+    /* The hub sets these. */
+    device *gpu;
+    device_kernel *kernel;
+    user_module *module;   /* that it has a reference to, or NULL */
+    device_group *stretch; /* in place of a kernel or a function */
+    /* A kernel with so few threads that it may well take no longer than its launch. */
+    bool is_small;
+    size_t shortfall; /* how much of the budget the driver turned out not to have */
+    uint64_t ticket;
+    event_timer *stopped_timers;
+    launch_frame *next_spare;
+
+    /* These come last, since only their first entries are ever set. */
+    launch_view views[GEARS_CUDA_MAX_PARAMETERS];
+    gears_cuda_parameter parameters[GEARS_CUDA_MAX_PARAMETERS];
+};
+
+static inline launch_frame *launch_of(const task_record *task) {
+    return task->context.frame;
+}
+
+/* The view that a gear is or lies within, or NULL. */
+static inline launch_view *view_of(launch_frame *frame, const gears_gear *gear) {
+    for (; gear; gear = gear->whole) {
+        for (size_t index = 0; index < frame->view_count; index++) {
+            if (frame->views[index].gear == gear) {
+                return &frame->views[index];
+            }
+        }
+    }
+    return NULL;
+}
+
+static inline bool views_have(const launch_view *views, size_t count, const device_buffer *buffer) {
+    for (size_t index = 0; index < count; index++) {
+        if (views[index].buffer == buffer) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, void *user) {
+    gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
+}
+
+/* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
+ */
+int gears_hand_to_hub(gears_context *context, void *frame);
+
+/* Lends one of the hub's frames to a task that starts there, for a launch that is all of it. The
+ * rest of the frame is for `describe`. Returns STEP_HAND_OFF, or an error. */
+int gears_launch_frame_begin(gears_context *context,
+                             int (*describe)(gears_context *, launch_frame *));
+
+/* The launch is over: takes back the frame, if it is the hub's. */
+void gears_launch_frame_end(task_record *task);
+
+void gears_launch_frames_free(device_engine *engine);
+
+/* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
+void gears_launch_start(device_engine *engine, task_record *task);
+void gears_launch_gather(device_engine *engine, task_record *task);
+
+#endif

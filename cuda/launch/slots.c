@@ -1,0 +1,158 @@
+#include "cuda/launch/slots.h"
+
+#include "base/error.h"
+#include "cuda/launch/timer.h"
+#include "cuda/module/image.h"
+
+/* NULL unless the slot has an array or a struct, and that is no promise. */
+static gears_gear *gear_in(const gears_context *context, size_t slot) {
+    gears_gear *gear = slot < context->slot_count ? gear_of_data(context->slots[slot]) : NULL;
+    return gear && !gear_is_promise(gear) && data_has_memory(&gear->data) ? gear : NULL;
+}
+
+static bool lies_within(const gears_gear *gear, const gears_gear *outer) {
+    while (gear && gear != outer) {
+        gear = gear->whole;
+    }
+    return gear != NULL;
+}
+
+static void add_view(launch_frame *frame, gears_gear *gear) {
+    if (view_of(frame, gear)) {
+        return;
+    }
+    size_t kept = 0;
+    for (size_t index = 0; index < frame->view_count; index++) {
+        if (!lies_within(frame->views[index].gear, gear)) {
+            frame->views[kept++] = frame->views[index];
+        }
+    }
+    frame->views[kept] = (launch_view){.gear = gear};
+    frame->view_count = kept + 1;
+}
+
+gears_array gears_launch_shape(const task_record *task, size_t slot) {
+    const gears_gear *gear = gear_in(&task->context, slot);
+    return gear ? gears_data_shape(&gear->data) : (gears_array){0};
+}
+
+gears_array gears_launch_array(task_record *task, size_t slot) {
+    const gears_gear *gear = gear_in(&task->context, slot);
+    const launch_view *view = view_of(launch_of(task), gear);
+    if (!view) {
+        return (gears_array){0};
+    }
+    gears_array array = gears_data_shape(&gear->data);
+    const device_buffer *buffer = view->buffer;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
+    array.pointer = (void *)(uintptr_t)gears_buffer_address(buffer, gear);
+    array.stride = buffer->stride;
+    return array;
+}
+
+size_t gears_launch_length(const task_record *task) {
+    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+        const gears_gear *gear = gear_in(&task->context, slot);
+        if (gear && gear->data.kind == GEARS_ARRAY) {
+            return gear->data.array.rows * gear->data.array.columns;
+        }
+    }
+    return 0;
+}
+
+static int add_parameter(gears_context *context, launch_frame *frame,
+                         gears_cuda_parameter parameter) {
+    size_t index = frame->launch.parameter_count++;
+    if (index == GEARS_CUDA_MAX_PARAMETERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a kernel has at most %d parameters",
+                      GEARS_CUDA_MAX_PARAMETERS);
+    }
+    frame->parameters[index] = parameter;
+    if (parameter.source == GEARS_CUDA_FRAME) {
+        bool fits =
+            parameter.size > 0 && (uint64_t)parameter.index + parameter.size <= context->frame_size;
+        return fits ? GEARS_OK
+                    : REFUSE(GEARS_ERROR_INVALID, "parameter %zu is outside the frame", index);
+    }
+    gears_gear *gear = gear_in(context, parameter.index);
+    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "parameter %zu needs a source, and an array or struct gear in slot %u", index,
+                      parameter.index);
+    }
+    if (source_needs_memory(parameter.source)) {
+        add_view(frame, gear);
+    }
+    return GEARS_OK;
+}
+
+static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_t slot) {
+    const gears_gear *gear = gear_in(context, slot);
+    if (!gear) {
+        return GEARS_OK;
+    }
+    gears_array shape = gears_data_shape(&gear->data);
+    if (array_has_gaps(&shape) || (shape.rows > 1 && gear->root->has_gaps_on_device)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "slot %u has gaps between its rows, so a pointer and a "
+                      "length will not do: list the parameters, with GEARS_CUDA_STRIDE",
+                      slot);
+    }
+    int status = add_parameter(context, frame, (gears_cuda_parameter){GEARS_CUDA_POINTER, slot, 0});
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return add_parameter(context, frame, (gears_cuda_parameter){GEARS_CUDA_LENGTH, slot, 0});
+}
+
+static int describe_kernel(gears_context *context, launch_frame *frame) {
+    if (image_is_empty(&frame->launch)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the image is empty: the program was built with no nvcc");
+    }
+    const gears_cuda_parameter *given = frame->launch.parameters;
+    size_t count = given ? frame->launch.parameter_count : context->slot_count;
+    frame->launch.parameters = NULL;
+    frame->launch.parameter_count = 0;
+    int status = GEARS_OK;
+    for (uint32_t index = 0; status == GEARS_OK && index < count; index++) {
+        status = given ? add_parameter(context, frame, given[index])
+                       : add_defaults_for(context, frame, index);
+    }
+    return status;
+}
+
+static int describe_function(gears_context *context, launch_frame *frame) {
+    if (gears_launch_is_timer(&frame->launch)) {
+        return GEARS_OK;
+    }
+    if (context->slot_count > GEARS_CUDA_MAX_PARAMETERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a host function's task has at most %d slots",
+                      GEARS_CUDA_MAX_PARAMETERS);
+    }
+    for (size_t slot = 0; slot < context->slot_count; slot++) {
+        if (gear_in(context, slot)) {
+            add_view(frame, gear_in(context, slot));
+        }
+    }
+    return GEARS_OK;
+}
+
+int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
+                          launch_frame *frame) {
+    if (context->slot_count > 0 && (task_of_context(context)->flags & TASK_IS_PIECE)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the pieces of a loop share their gears, and cannot launch");
+    }
+    memset(frame, 0, offsetof(launch_frame, views));
+    frame->engine.step = gears_launch_start;
+    frame->launch = *launch;
+    frame->caller_frame = context->frame;
+    if (launch->function) {
+        return describe_function(context, frame);
+    }
+    int status = describe_kernel(context, frame);
+    return status == GEARS_OK ? GEARS_OK
+                              : REFUSE(status, "kernel '%s' of the module %s: %s", launch->kernel,
+                                       image_name(launch), gears_last_error());
+}

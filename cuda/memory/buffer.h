@@ -1,0 +1,50 @@
+/* Device memory: a GPU's private pool, and the buffers that are taken from it.
+ *
+ * A buffer has room for one rectangle of a root, with no gaps between the rows. Invariant: memory
+ * of a buffer that no replica covers has no work in flight. So an empty one is freed at once. */
+#ifndef GEARS_CUDA_MEMORY_BUFFER_H
+#define GEARS_CUDA_MEMORY_BUFFER_H
+
+#include "cuda/memory/mirror.h"
+
+struct device_buffer {
+    device *gpu;
+    device_root *on_device;
+    gears_array shape; /* of the host memory that it stands for */
+    CUdeviceptr address;
+    size_t stride;
+    list_link link; /* in the GPU's buffers, unless it is borrowed or held */
+    list_link replicas;
+    uint64_t last_use[STREAM_COUNT]; /* of any replica, as a hint for eviction */
+    unsigned holders; /* launches that have reserved it, and are not yet on a stream */
+    bool is_borrowed;
+};
+
+/* For the thread that opens or closes the GPU, in its context. */
+int gears_buffers_prepare(device *gpu, bool has_pools);
+void gears_buffers_finish(device *gpu);
+
+/* For a gear whose root has a mirror. It returns GEARS_ERROR_MEMORY if the driver has none. */
+int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made);
+
+/* Makes the whole buffer of a new root from the caller's memory, on the caller's thread. */
+int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory);
+
+/* It has no replicas. */
+void gears_buffer_free(device_buffer *buffer);
+
+/* Frees a buffer that nothing uses, unless it is a whole one, which is kept for the next launch. */
+void gears_buffer_tidy(device_buffer *buffer);
+
+/* What it takes of the budget. */
+static inline size_t buffer_bytes(const device_buffer *buffer) {
+    return buffer->is_borrowed ? 0 : array_bytes(&buffer->shape);
+}
+
+/* Whether it has room for a gear of its root. */
+bool gears_buffer_covers(const device_buffer *buffer, const gears_gear *gear);
+
+/* Where a gear that it covers lies in it. */
+CUdeviceptr gears_buffer_address(const device_buffer *buffer, const gears_gear *gear);
+
+#endif

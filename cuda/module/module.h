@@ -1,0 +1,28 @@
+/* Modules and their kernels, each loaded once on a GPU. */
+#ifndef GEARS_CUDA_MODULE_MODULE_H
+#define GEARS_CUDA_MODULE_MODULE_H
+
+#include "cuda/launch/segment.h"
+
+struct device_kernel {
+    hash_entry entry; /* in its module's kernels, by its name */
+    CUfunction function;
+    size_t most_threads;   /* in a block */
+    size_t shared_bytes;   /* the dynamic shared memory that it may have */
+    bool knows_parameters; /* an old driver cannot tell */
+    size_t parameter_count;
+    size_t parameter_sizes[GEARS_CUDA_MAX_PARAMETERS];
+    char name[];
+};
+
+/* Sets the kernel of a task's launch frame, and its module if that is one of the user's. */
+int gears_kernel_find(task_record *task);
+
+/* Frees it too. Its GPU's context is current, and no launch of it is in flight. */
+void gears_module_unload(const cuda_driver *driver, device_module *module);
+
+/* For the thread that closes the GPU, in its context: unloads those that are known by an address or
+ * a path. */
+void gears_modules_unload(device *gpu);
+
+#endif

@@ -1,0 +1,45 @@
+/* The modules that a user creates and destroys.
+ *
+ * A gears_cuda_module is not an address. It is a number that the process uses once, and that a
+ * launch looks up in its runtime's registry. So a module that was destroyed, or that belongs to
+ * another runtime, is an error and never a use after free; and a submission pays nothing for that.
+ *
+ * Invariant: a module is unloaded only when it has no references. The registry has one until the
+ * user destroys it. A launch has one from the look-up until its kernel has ended, and a stretch has
+ * one for each kernel in its CUDA graph. */
+#ifndef GEARS_CUDA_MODULE_USER_MODULE_H
+#define GEARS_CUDA_MODULE_USER_MODULE_H
+
+#include "cuda/core/hub.h"
+
+struct user_module {
+    hash_entry entry; /* in the registry, by its number */
+    device_engine *engine;
+    atomic_size_t references;
+    /* Relaxed: it publishes nothing, and a replay that follows the destruction is ordered after it
+     * by its submission. */
+    atomic_bool is_destroyed;
+    user_module *next_unused;             /* in the hub's mail */
+    device_module *on[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
+    alignas(max_align_t) char image[];    /* with a NUL after it */
+};
+
+/* Finds a module, and takes a reference. */
+int gears_user_module_hold(device_engine *engine, const gears_cuda_module *handle,
+                           user_module **module);
+
+/* For any thread: gives up a reference, without blocking. */
+void gears_user_module_release(user_module *module);
+
+static inline bool user_module_is_destroyed(const user_module *module) {
+    return atomic_load_explicit(&module->is_destroyed, memory_order_relaxed);
+}
+
+/* Unloads and frees a module that has no references. */
+void gears_user_module_free(user_module *module);
+
+/* The same for all in the registry, when no task or graph is left. Once the hub's thread has done
+ * so, another thread may. */
+void gears_user_modules_free(device_engine *engine);
+
+#endif
