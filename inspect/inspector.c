@@ -5,30 +5,166 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "inspect/check/check.h"
-#include "inspect/common/text.h"
-#include "inspect/ending.h"
+#include "inspect/common/output.h"
 #include "inspect/explore/schedule.h"
 #include "inspect/trace/recording.h"
+#include "task/worker.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+static int report_trouble(inspector *tools) {
+    const failure *trouble = atomic_load(&tools->trouble);
+    return trouble
+               ? REFUSE(trouble->status, "the tools missed part of the run: %s", trouble->message)
+               : GEARS_OK;
+}
+
+/* In inspector.c: writes the files and the summary. Tasks may still be running. Few programs look
+ * at what gears_runtime_destroy returns, and the tools were asked to report. */
+static int inspector_write(inspector *tools) {
+    int status = tools->recording ? gears_recording_write(tools->recording) : GEARS_OK;
+    status = status == GEARS_OK ? report_trouble(tools) : status;
+    if (status != GEARS_OK && (tools->recording || tools->checker)) {
+        fprintf(stderr, "gears: %s\n", gears_last_error());
+    }
+    return status;
+}
+
+/* ---- What the tools still report when the process ends with a runtime alive: the results at an
+ * exit, and the schedule at an abort or a segmentation fault. */
+
+enum {
+    FATAL_SIGNALS = 5
+};
+
+static const struct {
+    int number;
+    const char *words;
+} fatal_signals[FATAL_SIGNALS] = {{SIGABRT, "the program aborted"},
+                                  {SIGSEGV, "a segmentation fault"},
+                                  {SIGBUS, "a bus error"},
+                                  {SIGFPE, "an arithmetic fault"},
+                                  {SIGILL, "an illegal instruction"}};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of all that follows */
+static list_link watched = {&watched, &watched};
+static size_t scheduler_count;
+static struct sigaction earlier_actions[FATAL_SIGNALS];
+static bool knows_of_forks;
+
+/* It reads the list with no lock, since the process is dying. */
+static const inspector *inspector_of_this_thread(void) {
+    const inspector *found = NULL;
+    LIST_EACH (link, &watched) {
+        const inspector *tools = CONTAINER_OF(link, inspector, link);
+        bool is_ours = gears_this_worker ? gears_this_worker->runtime == tools->runtime
+                                         : pthread_equal(tools->opener, pthread_self());
+        found = tools->scheduler && (is_ours || !found) ? tools : found;
+    }
+    return found;
+}
+
+/* The earlier handler follows: a faulting instruction is run again when we return. */
+static void on_fatal_signal(int number, siginfo_t *details, void *context) {
+    (void)context;
+    size_t index = 0;
+    while (index + 1 < FATAL_SIGNALS && fatal_signals[index].number != number) {
+        index++;
+    }
+    const inspector *tools = inspector_of_this_thread();
+    if (tools) {
+        gears_scheduler_last_words(tools->scheduler, fatal_signals[index].words);
+    }
+    sigaction(number, &earlier_actions[index], NULL);
+    if (details->si_code <= 0) {
+        raise(number);
+    }
+}
+
+static void catch_signals(void) {
+    struct sigaction action = {.sa_sigaction = on_fatal_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    for (size_t index = 0; index < FATAL_SIGNALS; index++) {
+        sigaction(fatal_signals[index].number, &action, &earlier_actions[index]);
+    }
+}
+
+/* A handler that the program has set meanwhile stays. */
+static void restore_signals(void) {
+    for (size_t index = 0; index < FATAL_SIGNALS; index++) {
+        struct sigaction current;
+        sigaction(fatal_signals[index].number, NULL, &current);
+        if (current.sa_sigaction == on_fatal_signal) {
+            sigaction(fatal_signals[index].number, &earlier_actions[index], NULL);
+        }
+    }
+}
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void give_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* The parent writes what was inherited. */
+static void start_afresh_in_child(void) {
+    list_init(&watched);
+    scheduler_count = 0;
+    restore_signals();
+    give_lock();
+}
+
+static void ending_watch(inspector *tools) {
+    take_lock();
+    if (!knows_of_forks) {
+        knows_of_forks = pthread_atfork(take_lock, give_lock, start_afresh_in_child) == 0;
+    }
+    list_append(&watched, &tools->link);
+    if (tools->scheduler && scheduler_count++ == 0) {
+        catch_signals();
+    }
+    give_lock();
+}
+
+static void remove_watched(inspector *tools) {
+    list_remove(&tools->link);
+    if (tools->scheduler && --scheduler_count == 0) {
+        restore_signals();
+    }
+}
+
+/* Returns whether it was watched, and so has not been written. */
+static bool ending_forget(inspector *tools) {
+    take_lock();
+    bool was_watched = !list_is_empty(&tools->link);
+    if (was_watched) {
+        remove_watched(tools);
+    }
+    give_lock();
+    return was_watched;
+}
+
+/* It comes after the program's own exit handlers, which may destroy runtimes. */
+__attribute__((destructor)) static void report_at_exit(void) {
+    take_lock();
+    LIST_EACH (link, &watched) {
+        inspector *tools = CONTAINER_OF(link, inspector, link);
+        remove_watched(tools);
+        if (tools->scheduler && tools->scheduler->is_explored) {
+            gears_scheduler_last_words(tools->scheduler, "the program exited");
+        }
+        inspector_write(tools);
+    }
+    give_lock();
+}
+
+/* ---- Opening and closing. */
+
 static _Atomic uint64_t inspector_count;
-
-void gears_inspector_miss(inspector *tools, int status) {
-    if (inspector_is_troubled(tools)) {
-        return;
-    }
-    failure *none = NULL;
-    failure *cause = gears_failure_make(status);
-    if (!atomic_compare_exchange_strong(&tools->trouble, &none, cause)) {
-        gears_failure_release(cause);
-    }
-}
-
-void gears_meta_missed(gears_runtime *runtime, int status) {
-    gears_inspector_miss(runtime->inspector, status);
-}
 
 static int read_trace_events(size_t *events) {
     const char *text = gears_environment_text("GEARS_TRACE_EVENTS");
@@ -83,7 +219,7 @@ static int equip(inspector *tools, const recording_request *request, const char 
         status = gears_recording_open(tools, request);
     }
     if (status == GEARS_OK) {
-        gears_ending_watch(tools);
+        ending_watch(tools);
     }
     return status;
 }
@@ -115,26 +251,9 @@ int gears_inspector_open(gears_runtime *runtime, const gears_runtime_options *op
     return equip(tools, &request, schedule, checks);
 }
 
-static int report_trouble(inspector *tools) {
-    const failure *trouble = atomic_load(&tools->trouble);
-    return trouble
-               ? REFUSE(trouble->status, "the tools missed part of the run: %s", trouble->message)
-               : GEARS_OK;
-}
-
-/* Few programs look at what gears_runtime_destroy returns, and the tools were asked to report. */
-int gears_inspector_write(inspector *tools) {
-    int status = tools->recording ? gears_recording_write(tools->recording) : GEARS_OK;
-    status = status == GEARS_OK ? report_trouble(tools) : status;
-    if (status != GEARS_OK && (tools->recording || tools->checker)) {
-        fprintf(stderr, "gears: %s\n", gears_last_error());
-    }
-    return status;
-}
-
 int gears_inspector_close(inspector *tools, bool has_run) {
-    bool is_unwritten = gears_ending_forget(tools);
-    int status = has_run && is_unwritten ? gears_inspector_write(tools) : GEARS_OK;
+    bool is_unwritten = ending_forget(tools);
+    int status = has_run && is_unwritten ? inspector_write(tools) : GEARS_OK;
     if (has_run && tools->scheduler) {
         gears_scheduler_ended(tools->scheduler);
     }

@@ -139,6 +139,9 @@ bool gears_post_poll(post *office);
 /* Fails every receive from now on with this cause, which must last. */
 void gears_post_stop(post *office, int status, const char *text);
 
+/* Into a letter's body, which has no gaps. */
+void gears_layout_pack(const gears_array *array, char *body);
+
 /* Makes the parcel's letter a failure. */
 void gears_parcel_fail(parcel *item, int status, const char *text);
 

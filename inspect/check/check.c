@@ -6,6 +6,111 @@
 
 #include <stdlib.h>
 
+/* ---- The hashes of gears that must not change. */
+
+enum {
+    COST_OF_A_SEAL = 256 /* bytes that take as long to hash as it does to reach a gear */
+};
+
+/* Of a tree or a queue, it is only the pointer. */
+static uint64_t hash_of(const gears_gear *gear) {
+    if (!data_has_memory(&gear->data)) {
+        return gears_hash_bytes(0, &gear->data.array, sizeof gear->data.array);
+    }
+    gears_array shape = gears_data_shape(&gear->data);
+    if (!array_has_gaps(&shape)) {
+        return gears_hash_bytes(0, shape.pointer, array_bytes(&shape));
+    }
+    uint64_t hash = 0;
+    for (size_t row = 0; row < shape.rows; row++) {
+        const char *start = (const char *)shape.pointer + row * shape.stride * shape.element_size;
+        hash = gears_hash_bytes(hash, start, shape.columns * shape.element_size);
+    }
+    return hash;
+}
+
+static bool is_sealed(const gear_note *note) {
+    return !list_is_empty(&note->seal.link);
+}
+
+/* While it is on a device, a download may be writing the memory. When a runtime is destroyed, what
+ * was left borrowed is often gone. */
+static bool can_be_hashed(gear_note *note) {
+    const gear_root *root = note->gear->root;
+    return gear_residency(note->gear) != ON_DEVICE &&
+           !(root->is_borrowed && scope_is_cancelled(&root->runtime->system_scope->scope));
+}
+
+static void renew(const checker *check, gear_seal *seal, uint64_t hash) {
+    seal->hash = hash;
+    seal->intact_at = check->clock;
+    seal->reader = seal->readers > 0 ? seal->reader : NULL;
+}
+
+static void compare(checker *check, gear_note *note) {
+    if (!can_be_hashed(note)) {
+        return;
+    }
+    uint64_t hash = hash_of(note->gear);
+    if (hash != note->seal.hash) {
+        gears_finding_on_host(check, note);
+    }
+    renew(check, &note->seal, hash);
+}
+
+/* Compares it first. */
+static void seal_lift(checker *check, gear_note *note) {
+    if (!is_sealed(note)) {
+        return;
+    }
+    compare(check, note);
+    list_remove(&note->seal.link);
+    check->sweep_cost -= gear_bytes(note->gear) + COST_OF_A_SEAL;
+}
+
+/* Seals the gear, or compares and lifts its seal, as its readers and writers now require. */
+static void seal_settle(checker *check, gear_note *note) {
+    bool is_runtimes = note->gear->domain == check->tools->runtime;
+    bool must_stay = note->seal.readers > 0 || (is_runtimes && note->seal.writers == 0);
+    if (!must_stay) {
+        seal_lift(check, note);
+    } else if (!is_sealed(note) && can_be_hashed(note)) {
+        renew(check, &note->seal, hash_of(note->gear));
+        list_append(&check->seals, &note->seal.link);
+        check->sweep_cost += gear_bytes(note->gear) + COST_OF_A_SEAL;
+    }
+}
+
+/* A part of one of the runtime's gears is about to be used: the seals above it pass to their parts.
+ Every use of a whole comes before the first of its parts. */
+static void seal_pass_down(checker *check, gears_gear *part) {
+    gears_gear *whole = part->whole;
+    if (!whole || part->domain != check->tools->runtime) {
+        return;
+    }
+    seal_pass_down(check, whole);
+    gear_note *above = known_gear_note(whole);
+    if (!above || !is_sealed(above)) {
+        return;
+    }
+    seal_lift(check, above);
+    for (dep_queue *queue = dep_first_part(&whole->queue); queue; queue = queue->next_part) {
+        gear_note *note = gears_gear_note(queue->gear);
+        if (note) {
+            seal_settle(check, note);
+        }
+    }
+}
+
+static void seal_sweep(checker *check) {
+    LIST_EACH (link, &check->seals) {
+        compare(check, CONTAINER_OF(link, gear_note, seal.link));
+    }
+    check->swept_at = check->clock;
+}
+
+/* ---- The checker. */
+
 /* Hashing this much takes about a second, and ten microseconds. So a small program is swept around
  * every segment, and a large one is slowed by a bounded amount for each. */
 #define FIRST_ALLOWANCE (UINT64_C(4) << 30)
@@ -78,10 +183,10 @@ static void hold(checker *check, const claim *held, const suspect *holder, bool 
         return;
     }
     if (is_new) {
-        gears_seal_pass_down(check, note->gear);
+        seal_pass_down(check, note->gear);
         ++*holders_like(held, note);
     }
-    gears_seal_settle(check, note);
+    seal_settle(check, note);
     note->seal.reader = !mode_writes(held->mode) ? holder : NULL;
 }
 
@@ -103,7 +208,7 @@ void gears_check_release(checker *check, task_record *task) {
         gear_note *note = is_checked(held) ? known_gear_note(held->queue->gear) : NULL;
         if (note && *holders_like(held, note) > 0) {
             --*holders_like(held, note);
-            gears_seal_settle(check, note);
+            seal_settle(check, note);
         }
     }
     pthread_mutex_unlock(&check->lock);
@@ -124,7 +229,7 @@ checked_step gears_check_before(checker *check, task_record *task, context_note 
     step.segment = has_own_code ? suspect_of(check, gears_current_code(&task->context)) : NULL;
     step.sweeps = step.segment && can_afford(check, 2 * check->sweep_cost, !step.segment->ended_at);
     if (step.sweeps) {
-        gears_seal_sweep(check);
+        seal_sweep(check);
     }
     hold_all(check, task, note);
     if (step.segment) {
@@ -142,7 +247,7 @@ void gears_check_after(checker *check, checked_step step) {
         step.segment->ended_at = check->clock;
     }
     if (step.sweeps) {
-        gears_seal_sweep(check);
+        seal_sweep(check);
     }
     pthread_mutex_unlock(&check->lock);
     if (step.has_turn) {
@@ -153,7 +258,7 @@ void gears_check_after(checker *check, checked_step step) {
 void gears_check_all(checker *check) {
     pthread_mutex_lock(&check->lock);
     if (can_afford(check, check->sweep_cost, check->swept_at != check->clock)) {
-        gears_seal_sweep(check);
+        seal_sweep(check);
     }
     pthread_mutex_unlock(&check->lock);
 }
@@ -162,13 +267,13 @@ void gears_check_all(checker *check) {
 
 void gears_check_gear_made(checker *check, gear_note *note) {
     pthread_mutex_lock(&check->lock);
-    gears_seal_settle(check, note);
+    seal_settle(check, note);
     pthread_mutex_unlock(&check->lock);
 }
 
 static void end_gear(checker *check, const gears_gear *gear) {
     if (known_gear_note(gear)) {
-        gears_seal_lift(check, known_gear_note(gear));
+        seal_lift(check, known_gear_note(gear));
     }
 }
 

@@ -69,20 +69,6 @@ void gears_check_submitted(const task_record *task, context_note *note);
 /* For a task on a GPU, whose first step has just read its gears_cuda_task. */
 void gears_check_description(checker *check, const task_record *task, const context_note *note);
 
-/* ---- seal.c, with the lock. */
-
-/* Seals the gear, or compares and lifts its seal, as its readers and writers now require. */
-void gears_seal_settle(checker *check, gear_note *note);
-
-/* Compares it first. */
-void gears_seal_lift(checker *check, gear_note *note);
-
-/* A part of one of the runtime's gears is about to be used: the seals above it pass to their parts.
- */
-void gears_seal_pass_down(checker *check, gears_gear *part);
-
-void gears_seal_sweep(checker *check);
-
 /* ---- finding.c, with the lock. */
 
 void gears_finding_on_host(checker *check, const gear_note *changed);

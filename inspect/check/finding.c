@@ -4,7 +4,7 @@
 #include <gears/cuda.h>
 
 #include "base/hash.h"
-#include "inspect/common/text.h"
+#include "inspect/common/output.h"
 
 #include <stdio.h>
 

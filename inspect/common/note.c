@@ -7,6 +7,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void gears_inspector_miss(inspector *tools, int status) {
+    if (inspector_is_troubled(tools)) {
+        return;
+    }
+    failure *none = NULL;
+    failure *cause = gears_failure_make(status);
+    if (!atomic_compare_exchange_strong(&tools->trouble, &none, cause)) {
+        gears_failure_release(cause);
+    }
+}
+
+void gears_meta_missed(gears_runtime *runtime, int status) {
+    gears_inspector_miss(runtime->inspector, status);
+}
+
 static uint64_t next_number(_Atomic uint64_t *count) {
     return atomic_fetch_add_explicit(count, 1, memory_order_relaxed) + 1;
 }

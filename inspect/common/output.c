@@ -3,10 +3,13 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* ---- Files. */
 
 static bool is_special(const char *path) {
     struct stat facts;
@@ -74,4 +77,76 @@ void gears_output_close(output_file *output) {
     if (output->file) {
         fclose(output->file);
     }
+}
+
+/* ---- Text. */
+
+/* The bytes of the character at `text`, or 0 if it is not well formed: see table 3-7 of the Unicode
+ * Standard. The C library's decoders follow the locale, which is the program's. */
+static size_t character_length(const unsigned char *text) {
+    unsigned lead = text[0];
+    if (lead < 0xc2 || lead > 0xf4) {
+        return lead < 0x80;
+    }
+    size_t length = 2 + (size_t)(lead >= 0xe0) + (size_t)(lead >= 0xf0);
+    bool is_too_low = (lead == 0xe0 && text[1] < 0xa0) || (lead == 0xf0 && text[1] < 0x90);
+    bool is_too_high = (lead == 0xed && text[1] > 0x9f) || (lead == 0xf4 && text[1] > 0x8f);
+    for (size_t index = 1; index < length; index++) {
+        if ((text[index] & 0xc0) != 0x80) {
+            return 0;
+        }
+    }
+    return is_too_low || is_too_high ? 0 : length;
+}
+
+/* Graphviz reads a backslash as an escape, and an ampersand as the start of an entity. */
+static void write_character(FILE *file, const unsigned char *text, size_t length,
+                            text_style style) {
+    bool is_control = *text < ' ' || *text == 0x7f;
+    if (is_control && style == AS_JSON) {
+        fprintf(file, "\\u%04x", *text);
+    } else if (is_control || length == 0) {
+        fputs("\xef\xbf\xbd", file);
+    } else if (style != AS_PLAIN && (*text == '"' || *text == '\\')) {
+        fprintf(file, "\\%c", *text);
+    } else if (style == AS_DOT && *text == '&') {
+        fputs("&amp;", file);
+    } else {
+        fwrite(text, 1, length, file);
+    }
+}
+
+size_t gears_text_write(FILE *file, const char *text, text_style style, size_t most) {
+    const unsigned char *next = (const unsigned char *)text;
+    size_t count = 0;
+    for (; *next; count++) {
+        size_t length = character_length(next);
+        size_t taken = length ? length : 1;
+        if (count + 1 == most && next[taken]) {
+            fputs("\xe2\x80\xa6", file); /* an ellipsis */
+            return most;
+        }
+        write_character(file, next, length, style);
+        next += taken;
+    }
+    return count;
+}
+
+bool gears_text_number(const char **text, uint64_t most, uint64_t *number) {
+    const char *first = *text;
+    *number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text) {
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, **text - '0', number)) {
+            return false;
+        }
+    }
+    return *text != first && *number <= most;
+}
+
+decimal gears_text_thousandths(int64_t thousandths) {
+    decimal result;
+    int64_t value = thousandths > 0 ? thousandths : 0;
+    snprintf(result.text, sizeof result.text, "%" PRId64 ".%03" PRId64, value / 1000, value % 1000);
+    return result;
 }

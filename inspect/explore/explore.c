@@ -4,12 +4,94 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "codegear/dispatch.h"
-#include "inspect/explore/detours.h"
 #include "task/host/host.h"
 #include "task/wait/waiter.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+/* ---- Going through every schedule once, breadth first by the number of its detours.
+ *
+ * A schedule's children are itself with one more detour, at a later fork. So the first fault that
+ * is found is among the simplest, and a search that is cut short has still covered all up to some
+ * depth. The idea is that of Emmi, Qadeer and Rakamaric, "Delay-Bounded Scheduling" (2011); here a
+ * detour counts once however many tasks it passes over. */
+
+typedef struct {
+    uint32_t parent;
+    detour last;
+} branch;
+
+typedef struct {
+    branch *branches; /* the first is the plain order; those from `taken` on have yet to run */
+    size_t taken;
+    size_t count;
+    size_t room;
+    size_t depth;
+    size_t first_left_out; /* the fewest detours of a schedule that will not run, or SIZE_MAX */
+    uint32_t *widths;      /* for each run's log */
+} detour_search;
+
+/* Call detours_close afterwards, whatever this returns. */
+static int detours_open(detour_search *search, size_t runs, size_t depth) {
+    *search = (detour_search){.branches = calloc(runs, sizeof(branch)),
+                              .count = 1,
+                              .room = runs,
+                              .depth = depth,
+                              .first_left_out = SIZE_MAX,
+                              .widths = calloc(MOST_FORKS, sizeof(uint32_t))};
+    return search->branches && search->widths ? GEARS_OK : no_memory_for("the schedules");
+}
+
+static void detours_close(detour_search *search) {
+    free(search->branches);
+    free(search->widths);
+}
+
+static void add_detours(const detour_search *search, size_t index, schedule_plan *plan) {
+    if (index > 0) {
+        add_detours(search, search->branches[index].parent, plan);
+        plan->detours[plan->depth++] = search->branches[index].last;
+    }
+}
+
+/* Returns false, and leaves the plan alone, if none is left. */
+static bool detours_next(detour_search *search, schedule_plan *plan) {
+    if (search->taken == search->count) {
+        return false;
+    }
+    *plan = (schedule_plan){.strategy = GEARS_EXPLORE_EXHAUSTIVE};
+    add_detours(search, search->taken++, plan);
+    return true;
+}
+
+/* Returns false if some child had to be left out. */
+static bool add_children(detour_search *search, const schedule_plan *plan,
+                         const schedule_log *log) {
+    uint32_t first = plan->depth > 0 ? plan->detours[plan->depth - 1].fork + 1 : 0;
+    for (uint32_t fork = first; fork < lesser(log->forks, MOST_FORKS); fork++) {
+        for (uint32_t skips = 1; skips < log->widths[fork]; skips++) {
+            if (search->count == search->room || plan->depth == search->depth ||
+                skips == MOST_FORKS) {
+                return false;
+            }
+            search->branches[search->count++] =
+                (branch){(uint32_t)search->taken - 1, {fork, skips}};
+        }
+    }
+    return log->forks <= MOST_FORKS;
+}
+
+/* Adds the children of the plan that has just run. */
+static void detours_branch(detour_search *search, const schedule_plan *plan,
+                           const schedule_log *log) {
+    if (!add_children(search, plan, log)) {
+        search->first_left_out = lesser(search->first_left_out, plan->depth + 1);
+    }
+}
+
+/* ---- An exploration. */
 
 enum {
     DEFAULT_RUNS = 1000,
@@ -175,15 +257,15 @@ static int try_seeds(explorer *self) {
 
 static int try_all(explorer *self) {
     detour_search search;
-    int status = gears_detours_open(&search, self->given.runs, self->given.depth);
+    int status = detours_open(&search, self->given.runs, self->given.depth);
     self->log.widths = search.widths;
     uint64_t first_result = 0;
-    while (status == GEARS_OK && gears_detours_next(&search, &self->plan)) {
+    while (status == GEARS_OK && detours_next(&search, &self->plan)) {
         status = run(self, false);
         first_result = self->found.runs == 1 ? self->result : first_result;
         status = status == GEARS_OK ? compare_result(self, first_result) : status;
         if (status == GEARS_OK) {
-            gears_detours_branch(&search, &self->plan, &self->log);
+            detours_branch(&search, &self->plan, &self->log);
         }
     }
     /* The fewest detours of a schedule that has not passed. */
@@ -192,7 +274,7 @@ static int try_all(explorer *self) {
     unproved = self->was_inexact ? 0 : unproved;
     self->found.is_exhausted = unproved == SIZE_MAX;
     self->found.depth = self->found.is_exhausted ? self->plan.depth : greater(unproved, 1) - 1;
-    gears_detours_close(&search);
+    detours_close(&search);
     return status;
 }
 

@@ -7,9 +7,45 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "task/submit/submit.h"
+#include "task/task.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* ---- The ready tasks of a schedule, as a binary heap in an array.
+ *
+ * Invariant: no task has a higher priority than its parent, which is at (index - 1) / 2. */
+
+/* Adds a task to a heap of `count`, which has room for it. */
+static void ready_push(ready_task *heap, size_t count, ready_task added) {
+    size_t place = count;
+    while (place > 0 && heap[(place - 1) / 2].priority < added.priority) {
+        heap[place] = heap[(place - 1) / 2];
+        place = (place - 1) / 2;
+    }
+    heap[place] = added;
+}
+
+/* Moves the task of the highest priority to the last place, and leaves a heap of `count` - 1. */
+static void ready_pop(ready_task *heap, size_t count) {
+    size_t last = count - 1;
+    ready_task highest = heap[0];
+    ready_task sinking = heap[last];
+    size_t place = 0;
+    while (2 * place + 1 < last) {
+        size_t child = 2 * place + 1;
+        child += child + 1 < last && heap[child + 1].priority > heap[child].priority;
+        if (heap[child].priority <= sinking.priority) {
+            break;
+        }
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = sinking;
+    heap[last] = highest;
+}
+
+/* ---- The scheduler. */
 
 enum {
     FIRST_ROOM = 64,
@@ -117,7 +153,7 @@ static void admit(scheduler *chooser, ready_task added) {
         added.priority = plain_priority(chooser, &added);
     }
     if (goes_by_priority(chooser)) {
-        gears_ready_push(chooser->ready, chooser->count++, added);
+        ready_push(chooser->ready, chooser->count++, added);
     } else {
         chooser->ready[chooser->count++] = added;
     }
@@ -193,11 +229,11 @@ static void drop_priority_if_due(const scheduler *chooser, task_record *chosen) 
 static ready_task take_in_order(scheduler *chooser, size_t skips) {
     size_t end = chooser->count;
     for (size_t popped = 0; popped <= skips; popped++) {
-        gears_ready_pop(chooser->ready, chooser->count--);
+        ready_pop(chooser->ready, chooser->count--);
     }
     ready_task chosen = chooser->ready[chooser->count];
     for (size_t skipped = chooser->count + 1; skipped < end; skipped++) {
-        gears_ready_push(chooser->ready, chooser->count++, chooser->ready[skipped]);
+        ready_push(chooser->ready, chooser->count++, chooser->ready[skipped]);
     }
     return chosen;
 }
@@ -205,7 +241,7 @@ static ready_task take_in_order(scheduler *chooser, size_t skips) {
 /* After PCT's planned steps, its token stands for random picks among the tasks in rising order. */
 static void sort_by_priority(scheduler *chooser) {
     for (size_t left = chooser->count; left > 1; left--) {
-        gears_ready_pop(chooser->ready, left);
+        ready_pop(chooser->ready, left);
     }
 }
 

@@ -8,7 +8,6 @@
 #include <gears/inspect.h>
 
 #include "inspect/common/inspector.h"
-#include "inspect/explore/ready.h"
 
 enum {
     MOST_FORKS = 100000, /* at which a detour can be made, and the ways on from each */
@@ -58,6 +57,12 @@ static inline bool misses_a_detour(const schedule_plan *plan, const schedule_log
     return plan->strategy == GEARS_EXPLORE_EXHAUSTIVE && log->detours < plan->depth;
 }
 
+typedef struct {
+    task_record *task;
+    uint64_t number;
+    uint64_t priority;
+} ready_task;
+
 /* It is for the worker, but for the log. */
 struct scheduler {
     gears_runtime *runtime;
@@ -79,11 +84,6 @@ struct scheduler {
     bool has_reported;
 };
 
-/* ---- token.c */
-
-int gears_plan_parse(const char *token, schedule_plan *plan);
-schedule_token gears_plan_token(const schedule_plan *plan);
-
 /* ---- schedule.c */
 
 int gears_scheduler_open(inspector *tools, const char *token);
@@ -92,6 +92,9 @@ int gears_scheduler_open(inspector *tools, const char *token);
 void gears_scheduler_free(scheduler *chooser);
 
 /* ---- account.c */
+
+int gears_plan_parse(const char *token, schedule_plan *plan);
+schedule_token gears_plan_token(const schedule_plan *plan);
 
 /* The cause, the latest steps, and how to run them again. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* Writing a trace in Chrome's Trace Event Format. The threads are one process in it, and each GPU
  * is another. Times are microseconds since the recording was opened. */
-#include "inspect/trace/trace.h"
+#include "inspect/trace/recording.h"
 
 #include "base/error.h"
-#include "inspect/common/text.h"
+#include "inspect/common/output.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

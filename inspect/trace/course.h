@@ -8,13 +8,7 @@
 #ifndef GEARS_INSPECT_TRACE_COURSE_H
 #define GEARS_INSPECT_TRACE_COURSE_H
 
-#include "inspect/trace/trace.h"
-
-/* ---- course.c */
-
-/* The Context's next slice follows `cause`, which may be no mark, or one of another recording. */
-void gears_course_follow(context_note *note, run_mark cause, cause_kind kind);
-void gears_course_follow_all(context_note *note, const mark_set *causes, cause_kind kind);
+#include "inspect/trace/recording.h"
 
 /* With the set's lock. */
 void gears_marks_add(inspector *tools, mark_set *set, run_mark mark);
@@ -32,11 +26,6 @@ void gears_course_end(context_note *note, bool has_failed);
 
 /* What this thread submits from now on follows `mark`. */
 void gears_course_pass(run_mark mark);
-
-/* ---- history.c */
-
-/* Follows those that used the task's gears before. Returns the latest task of those. */
-uint64_t gears_history_take(context_note *note, task_record *task);
 
 /* Leaves the task as the last to use its gears. */
 void gears_history_give(const context_note *note, task_record *task);

@@ -6,59 +6,7 @@
 #ifndef GEARS_INSPECT_TRACE_PICTURE_H
 #define GEARS_INSPECT_TRACE_PICTURE_H
 
-#include "inspect/trace/trace.h"
-
-enum {
-    MOST_USES = 4,
-    MOST_BOXES = 48, /* that are drawn; the busiest */
-    MOST_LINES = 128
-};
-
-typedef struct {
-    unsigned mode; /* 0 if the place is empty */
-    gear_title gear;
-} box_use;
-
-typedef enum {
-    BOX_ON_CPU,
-    BOX_ON_GPU,
-    BOX_TERMINAL /* where chains start and end */
-} box_kind;
-
-/* Its name follows it. */
-typedef struct {
-    size_t number; /* in the order of their coming, from 1 */
-    box_kind kind;
-    uint64_t task;     /* if it stands for one */
-    uint64_t count;    /* of tasks or of runs */
-    uint64_t failures; /* tasks that did not succeed */
-    box_use uses[MOST_USES];
-    bool has_more_uses;
-    bool is_drawn;
-} box;
-
-typedef struct {
-    size_t number;
-    const box *from;
-    const box *to;
-    cause_kind kind;
-    uint64_t count;
-} line;
-
-typedef struct {
-    block_table boxes;
-    block_table lines;
-    bool has_overflowed;
-} picture;
-
-struct pictures {
-    inspector *tools;
-    pthread_mutex_t lock; /* of the rest */
-    picture tasks;
-    picture folded;
-    picture transitions;
-    uint64_t task_count;
-};
+#include "inspect/trace/recording.h"
 
 int gears_pictures_open(inspector *tools, pictures **made);
 
@@ -74,7 +22,6 @@ void gears_pictures_add_cause(pictures *all, run_mark from, run_mark to, cause_k
 void gears_pictures_add_transition(pictures *all, const tally *from, const tally *to);
 void gears_pictures_end_chain(pictures *all, const tally *last, bool has_failed);
 
-/* In dot.c. */
 int gears_dot_write(recording *record, FILE *file);
 
 #endif

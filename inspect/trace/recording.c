@@ -4,10 +4,81 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "inspect/trace/picture.h"
-#include "inspect/trace/trace.h"
 #include "task/worker.h"
 
 #include <stdlib.h>
+
+/* ---- The trace's ring. */
+
+enum {
+    DEFAULT_EVENTS = 500000,
+    MOST_EVENTS = 16000000 /* so that no two slices that are kept have one id */
+};
+
+_Static_assert(MOST_EVENTS < 1 << SLICE_BITS, "see above");
+
+static int trace_open(size_t events, trace_ring **ring) {
+    if (events > MOST_EVENTS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a trace keeps at most %d events, not %zu", MOST_EVENTS,
+                      events);
+    }
+    *ring = calloc(1, sizeof **ring);
+    if (!*ring) {
+        return no_memory_for("a trace");
+    }
+    (*ring)->room = round_up(events ? events : DEFAULT_EVENTS, CHUNK_EVENTS) / CHUNK_EVENTS;
+    return GEARS_OK;
+}
+
+/* NULL is fine. */
+static void trace_free(trace_ring *ring) {
+    while (ring && ring->oldest) {
+        event_chunk *chunk = ring->oldest;
+        ring->oldest = chunk->next;
+        free(chunk);
+    }
+    free(ring);
+}
+
+/* Returns the oldest chunk if there is no room for both, or else NULL. */
+static event_chunk *hand_in(trace_ring *ring, event_chunk *full) {
+    event_chunk *oldest = NULL;
+    full->next = NULL;
+    spin_take(&ring->lock);
+    *(ring->oldest ? &ring->newest->next : &ring->oldest) = full;
+    ring->newest = full;
+    if (ring->room > 0) {
+        ring->room--;
+    } else {
+        oldest = ring->oldest;
+        ring->oldest = oldest->next;
+    }
+    spin_give(&ring->lock);
+    return oldest;
+}
+
+static void renew_chunk(trace_ring *ring, lane *own) {
+    event_chunk *oldest = own->chunk ? hand_in(ring, own->chunk) : NULL;
+    own->dropped += oldest ? oldest->count : 0;
+    own->chunk = oldest ? oldest : malloc(sizeof *own->chunk);
+    if (own->chunk) {
+        own->chunk->count = 0;
+    }
+}
+
+/* With the lane locked. */
+static void trace_add(trace_ring *ring, lane *own, const trace_event *event) {
+    if (!own->chunk || own->chunk->count == CHUNK_EVENTS) {
+        renew_chunk(ring, own);
+    }
+    if (own->chunk) {
+        own->chunk->events[own->chunk->count++] = *event;
+    } else {
+        own->dropped++;
+    }
+}
+
+/* ---- Opening. */
 
 /* A lane's key is a worker's index, this plus a stream's, or a pthread_t, which is an address. */
 enum {
@@ -24,7 +95,7 @@ static atomic_uint trace_users;
 static atomic_uint dot_users;
 
 static int open_trace(recording *record, const recording_request *request) {
-    int status = gears_trace_open(request->trace_events, &record->trace);
+    int status = trace_open(request->trace_events, &record->trace);
     return status == GEARS_OK ? gears_output_open(&record->trace_file, request->trace, &trace_users)
                               : status;
 }
@@ -156,10 +227,44 @@ void gears_recording_add(recording *record, const slice *done, int64_t path_ns) 
         raise_to(&own->last_ns, done->end_ns);
         raise_to(&own->longest_path_ns, path_ns);
         if (record->trace) {
-            gears_trace_add(record->trace, own, &(trace_event){.slice = *done});
+            trace_add(record->trace, own, &(trace_event){.slice = *done});
         }
     }
     spin_give(&own->lock);
+}
+
+/* Returns the calling thread's lane, locked, or NULL. */
+static lane *take_open_lane(recording *record) {
+    lane *own = gears_lane_of_thread(record);
+    if (!own) {
+        return NULL;
+    }
+    spin_take(&own->lock);
+    if (own->is_closed) {
+        spin_give(&own->lock);
+        return NULL;
+    }
+    return own;
+}
+
+void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, cause_kind kind) {
+    trace_event event = {.slice.work = NULL};
+    event.arrow.from = from;
+    event.arrow.to = to;
+    event.arrow.kind = kind;
+    lane *own = take_open_lane(record);
+    if (own) {
+        trace_add(record->trace, own, &event);
+        spin_give(&own->lock);
+    }
+}
+
+void gears_trace_leave_out(recording *record, size_t count) {
+    lane *own = take_open_lane(record);
+    if (own) {
+        own->dropped += count;
+        spin_give(&own->lock);
+    }
 }
 
 /* A spell from before the first slice is the program's start, and is not counted. */
@@ -234,7 +339,7 @@ void gears_recording_free(recording *record) {
     }
     gears_blocks_visit(&record->lanes, clear_lane, NULL);
     gears_blocks_clear(&record->lanes);
-    gears_trace_free(record->trace);
+    trace_free(record->trace);
     gears_pictures_free(record->pictures);
     gears_output_close(&record->trace_file);
     gears_output_close(&record->dot_file);

@@ -2,7 +2,7 @@
 #include "inspect/trace/recording.h"
 
 #include "base/error.h"
-#include "inspect/common/text.h"
+#include "inspect/common/output.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
