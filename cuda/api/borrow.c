@@ -5,6 +5,8 @@
  * runtime's own waits for or records in its turn on the gear. */
 #include "base/error.h"
 #include "cuda/core/event.h"
+#include "cuda/engine/open.h"
+#include "cuda/memory/mirror.h"
 #include "cuda/memory/record.h"
 #include "task/submit/submit.h"
 

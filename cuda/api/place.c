@@ -1,7 +1,8 @@
 /* Choosing the processor for a task that may run on either. */
-#include "task/data/residency.h"
-
 #include "cuda/core/hub.h"
+#include "cuda/launch/launch.h"
+#include "cuda/module/image.h"
+#include "task/data/residency.h"
 
 typedef struct {
     uint64_t read;
@@ -31,9 +32,21 @@ static bool has_more(valid_bytes a, valid_bytes b) {
     return a.read > b.read || (a.read == b.read && a.written > b.written);
 }
 
+/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
+ */
+static bool device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
+                           uint64_t bytes) {
+    if (index >= engine->device_count || !device_is_open(&engine->devices[index])) {
+        return false;
+    }
+    const device *gpu = &engine->devices[index];
+    return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch) &&
+           !gears_launch_is_timer(launch);
+}
+
 static bool can_run(const task_record *task, device_engine *engine, const byte_tally *tally,
                     size_t gpu) {
-    return gears_device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
+    return device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
 }
 
 /* If no place can run it, it goes to its own GPU to learn why. */

@@ -122,11 +122,18 @@ static copy_piece *take_uncopied(device_engine *engine, bool is_chore) {
     return piece;
 }
 
+static void post_piece(device_engine *engine, copy_piece *piece) {
+    hub_mail *mail = open_mail(engine);
+    piece->next = mail->pieces;
+    mail->pieces = piece;
+    send_mail(engine);
+}
+
 static bool copy_one(device_engine *engine, bool is_chore) {
     copy_piece *piece = take_uncopied(engine, is_chore);
     if (piece) {
         copy_rows(piece);
-        gears_hub_post_piece(engine, piece);
+        post_piece(engine, piece);
     }
     return piece != NULL;
 }

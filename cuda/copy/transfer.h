@@ -6,6 +6,7 @@
 #ifndef GEARS_CUDA_COPY_TRANSFER_H
 #define GEARS_CUDA_COPY_TRANSFER_H
 
+#include "cuda/copy/errand.h"
 #include "cuda/copy/staging.h"
 #include "cuda/memory/record.h"
 

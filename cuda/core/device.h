@@ -72,16 +72,9 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
     atomic_store_explicit(counter, counter_read(counter) + amount, memory_order_relaxed);
 }
 
-/* ---- For any thread, with the runtime's device_lock. */
-
-int gears_device_learn(device *gpu);
-int gears_device_connect(device *gpu);
-
-/* The hub's thread has ended. */
-void gears_device_disconnect(device *gpu);
-
 /* ---- For any thread: these bracket its calls to the driver, and keep its own context. */
 
+CUresult gears_device_enter(device *gpu);
 int gears_device_visit(device *gpu);
 void gears_device_leave(device *gpu);
 

@@ -68,32 +68,42 @@ typedef struct {
     void (*step)(device_engine *engine, task_record *task);
 } hub_frame;
 
-/* ---- hub.c, for any thread. */
+/* ---- The mail, for any thread. */
 
-/* Gives the runtime a hub if it has none. */
-int gears_hub_open(gears_runtime *runtime, device_engine **engine);
+static inline hub_mail *open_mail(device_engine *engine) {
+    pthread_mutex_lock(&engine->mail_lock);
+    return &engine->mail;
+}
+
+static inline void send_mail(device_engine *engine) {
+    atomic_store_explicit(&engine->has_mail, true, memory_order_relaxed);
+    pthread_cond_signal(&engine->mail_came);
+    pthread_mutex_unlock(&engine->mail_lock);
+}
+
+static inline bool has_mail(device_engine *engine) {
+    return atomic_load_explicit(&engine->has_mail, memory_order_relaxed);
+}
+
+/* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
+ */
+int gears_hand_to_hub(gears_context *context, void *frame);
+
+/* A segment that does nothing, for the end of such a chain. */
+extern gears_code gears_hub_exit_code;
 
 /* A GPU that is open and has no fault, or NULL. `engine` may be NULL. */
 device *gears_hub_sound_device(device_engine *engine);
 
-/* ---- thread.c */
+/* ---- For the hub's thread. */
 
-void *gears_hub_serve(void *argument);
-
-/* For any thread. */
-void gears_hub_post_piece(device_engine *engine, copy_piece *piece);
-void gears_hub_post_module(device_engine *engine, user_module *module);
-void gears_hub_post_stop(device_engine *engine);
+/* The thread calls this first. */
+void gears_hub_become(device_engine *engine);
 
 /* Moves tasks to the hub's ready list. */
 void gears_hub_wake(device_engine *engine, task_list *waiters);
 
 /* Gives a task back to the runtime. One that needs no worker goes on at once. */
 void gears_hub_return(task_record *task);
-
-/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
- */
-bool gears_device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
-                          uint64_t bytes);
 
 #endif

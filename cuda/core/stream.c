@@ -1,12 +1,6 @@
 #include "cuda/core/stream.h"
 
-#include "cuda/copy/transfer.h"
 #include "cuda/core/hub.h"
-#include "cuda/core/span.h"
-
-static stream_batch *batch_at(device_stream *stream, size_t position) {
-    return &stream->batches[position % STREAM_DEPTH];
-}
 
 int gears_stream_create(device *gpu, unsigned index) {
     CUstream handle = NULL;
@@ -53,7 +47,7 @@ static void wait_for_batch(device_stream *stream, stream_batch *batch, const tas
     batch->is_over = true;
 }
 
-static bool record_event(device_stream *stream, stream_batch *batch) {
+static bool record_batch_event(device_stream *stream, stream_batch *batch) {
     const cuda_driver *driver = gears_device_driver(stream->gpu);
     if (!batch->event &&
         driver->event_create(&batch->event, DRIVER_EVENT_DISABLE_TIMING) != DRIVER_SUCCESS) {
@@ -70,7 +64,7 @@ void gears_stream_seal(device_stream *stream) {
     }
     stream_batch *batch = batch_at(stream, stream->next++);
     stream->is_open = false;
-    if (!stream->gpu->fault && !batch->is_over && !record_event(stream, batch)) {
+    if (!stream->gpu->fault && !batch->is_over && !record_batch_event(stream, batch)) {
         wait_for_batch(stream, batch, NULL);
     }
 }
@@ -114,57 +108,4 @@ int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t li
     }
     return DEVICE_CALL(stream->gpu, stream_wait(stream->handle, earlier->event, 0),
                        "ordering streams");
-}
-
-static bool is_over(device_stream *stream, const stream_batch *batch) {
-    device *gpu = stream->gpu;
-    if (gpu->fault || batch->is_over) {
-        return true;
-    }
-    CUresult result = gears_device_driver(gpu)->event_query(batch->event);
-    if (result != DRIVER_SUCCESS && result != DRIVER_NOT_READY) {
-        gears_device_lose(gpu, result, NULL);
-    }
-    return result != DRIVER_NOT_READY;
-}
-
-/* After a fault, what was in flight stays unconfirmed for ever. */
-static void retire_oldest(device_stream *stream) {
-    stream_batch *batch = batch_at(stream, stream->oldest++);
-    if (!stream->gpu->fault && batch->ticket > stream->confirmed) {
-        stream->confirmed = batch->ticket;
-    }
-    stream->launch_count -= batch->launch_count;
-    if (batch->spans) {
-        gears_spans_collect(stream, batch);
-    }
-    gears_hub_wake(stream->gpu->engine, &batch->waiters);
-    while (batch->pieces) {
-        copy_piece *piece = batch->pieces;
-        batch->pieces = piece->next;
-        gears_piece_arrived(piece);
-    }
-}
-
-/* It wakes no more than could be sent, since the rest would only come back. */
-static void serve_backlog(device_stream *stream) {
-    device_engine *engine = stream->gpu->engine;
-    size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
-    for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
-        task_list_append(&engine->ready, task_list_take(&stream->backlog));
-    }
-}
-
-bool gears_stream_poll(device_stream *stream) {
-    size_t oldest = stream->oldest;
-    while (stream->oldest < stream->next && is_over(stream, batch_at(stream, stream->oldest))) {
-        retire_oldest(stream);
-    }
-    bool has_moved = stream->oldest != oldest;
-    /* Launches that were woken may have gone elsewhere or failed, so an empty stream wakes more at
-     * each poll. The hub does not rest while any is ready. */
-    if (has_moved || stream->oldest == stream->next) {
-        serve_backlog(stream);
-    }
-    return has_moved;
 }

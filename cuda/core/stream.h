@@ -75,6 +75,10 @@ static inline void raise_ticket(uint64_t *ticket, uint64_t least) {
     *ticket = *ticket > least ? *ticket : least;
 }
 
+static inline stream_batch *batch_at(device_stream *stream, size_t position) {
+    return &stream->batches[position % STREAM_DEPTH];
+}
+
 static inline bool stream_is_full(const device_stream *stream) {
     return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_RESERVE ||
            stream->launch_count >= STREAM_LAUNCHES;
@@ -101,8 +105,5 @@ int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t li
 
 /* Blocks until the stream's work is over, and confirms it; or loses the GPU and blames `task`. */
 void gears_stream_drain(device_stream *stream, const task_record *task);
-
-/* Retires the batches that are over, or all after a fault. Returns whether there were any. */
-bool gears_stream_poll(device_stream *stream);
 
 #endif

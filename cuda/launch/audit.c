@@ -1,8 +1,7 @@
-#include "cuda/launch/audit.h"
-
 #include "base/hash.h"
 #include "cuda/copy/transfer.h"
-#include "cuda/launch/segment.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
 #include "task/meta.h"
 
 typedef struct {

@@ -1,9 +1,8 @@
-#include "cuda/launch/function.h"
-
 #include "base/error.h"
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
-#include "cuda/launch/slots.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
-#include "cuda/launch/kernel.h"
-
 #include "base/error.h"
-#include "cuda/launch/slots.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
 #include "cuda/module/module.h"
 
 enum {
@@ -80,7 +79,8 @@ static int allow_shared_memory(const launch_frame *frame) {
 
 int gears_kernel_prepare(task_record *task) {
     launch_frame *frame = launch_of(task);
-    int status = gears_kernel_find(task);
+    int status =
+        gears_kernel_find(task, frame->gpu, &frame->launch, &frame->module, &frame->kernel);
     if (status == GEARS_OK) {
         status = check_signature(frame);
     }

@@ -1,14 +1,12 @@
 /* The steps of a launch: reserve its memory, gather its data and send it, and await its end. */
+#include "cuda/launch/launch.h"
+
 #include "base/error.h"
 #include "cuda/copy/fetch.h"
 #include "cuda/core/span.h"
-#include "cuda/launch/audit.h"
-#include "cuda/launch/coherence.h"
-#include "cuda/launch/function.h"
-#include "cuda/launch/kernel.h"
+#include "cuda/launch/order.h"
 #include "cuda/launch/reserve.h"
 #include "cuda/launch/stretch.h"
-#include "cuda/launch/timer.h"
 #include "cuda/module/image.h"
 #include "cuda/module/user_module.h"
 #include "task/worker.h"

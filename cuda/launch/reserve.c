@@ -1,7 +1,9 @@
 #include "cuda/launch/reserve.h"
 
 #include "base/error.h"
-#include "cuda/launch/evict.h"
+#include "cuda/copy/coherence.h"
+#include "cuda/launch/frame.h"
+#include "cuda/memory/mirror.h"
 
 enum {
     TRY_AGAIN = RESERVE_WAITS + 1
@@ -84,6 +86,55 @@ static void vacate_stray(gears_gear *leaf, unsigned mode, void *user) {
 
 static size_t bytes_in_use(const reservation *plan) {
     return counter_read(&plan->gpu->counters.in_use);
+}
+
+/* ---- Evicting. */
+
+static bool is_busy(const device_buffer *buffer) {
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Frees the buffer, or else starts what will let a later step do so. */
+static void evict(errand *step, device_buffer *victim) {
+    victim->holders++; /* so that it outlives its last replica */
+    LIST_EACH (link, &victim->replicas) {
+        gears_replica_vacate(step, CONTAINER_OF(link, replica, link));
+    }
+    victim->holders--;
+    if (list_is_empty(&victim->replicas)) {
+        counter_add(&victim->gpu->counters.evictions, 1);
+        gears_buffer_free(victim);
+    }
+}
+
+/* Evicts the busy buffers or the others, least recently used first. Returns what is still lacking.
+ */
+static size_t evict_some(errand *step, size_t lacking, bool busy_ones) {
+    const launch_frame *frame = launch_of(step->task);
+    LIST_EACH (link, &frame->gpu->buffers) {
+        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
+        if (lacking == 0) {
+            break;
+        }
+        if (is_busy(buffer) == busy_ones && !views_have(frame->views, frame->view_count, buffer)) {
+            lacking -= lesser(buffer_bytes(buffer), lacking);
+            evict(step, buffer);
+        }
+    }
+    return lacking;
+}
+
+/* Frees so many bytes of buffers that nobody holds, and that the launch has not chosen. */
+static void make_room(errand *step, size_t bytes) {
+    size_t lacking = evict_some(step, bytes, false);
+    if (evict_some(step, lacking, true) > 0) {
+        gears_errand_await(step, &launch_of(step->task)->gpu->release_waiters);
+    }
 }
 
 /* ---- Taking the buffers. */
@@ -212,7 +263,7 @@ static int clear_the_way(reservation *plan) {
     }
     size_t wanted = bytes_in_use(plan) + plan->missing;
     if (wanted > plan->room) {
-        gears_evict(plan->step, wanted - plan->room);
+        make_room(plan->step, wanted - plan->room);
     }
     return gears_errand_waits(plan->step) ? RESERVE_WAITS : GEARS_OK;
 }

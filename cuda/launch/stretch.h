@@ -7,20 +7,8 @@
 #ifndef GEARS_CUDA_LAUNCH_STRETCH_H
 #define GEARS_CUDA_LAUNCH_STRETCH_H
 
-#include "cuda/launch/segment.h"
+#include "cuda/launch/frame.h"
 #include "task/graph/graph.h"
-
-/* These are for a run whose frame has a stretch. */
-unsigned gears_stretch_length(task_record *replay);
-int gears_stretch_send(task_record *replay, device_stream *stream);
-
-/* For one that was not sent, and holds no memory: starts its tasks one by one. */
-void gears_stretch_give_up(task_record *replay);
-
-/* Adds to the error text which stretch it is about. */
-void gears_stretch_explain(task_record *replay, int status);
-
-/* ---- compile.c */
 
 struct device_group {
     device *gpu;
@@ -35,7 +23,14 @@ struct device_group {
     user_module *modules[];
 };
 
-/* Sees that the stretch is compiled for the buffers that the run's views have now. */
-bool gears_stretch_compile(task_record *replay, device_group *stretch);
+/* These are for a run whose frame has a stretch. */
+unsigned gears_stretch_length(task_record *replay);
+int gears_stretch_send(task_record *replay, device_stream *stream);
+
+/* For one that was not sent, and holds no memory: starts its tasks one by one. */
+void gears_stretch_give_up(task_record *replay);
+
+/* Adds to the error text which stretch it is about. */
+void gears_stretch_explain(task_record *replay, int status);
 
 #endif

@@ -5,7 +5,24 @@
 #ifndef GEARS_CUDA_MEMORY_BUFFER_H
 #define GEARS_CUDA_MEMORY_BUFFER_H
 
-#include "cuda/memory/mirror.h"
+#include "cuda/core/hub.h"
+
+typedef struct device_buffer device_buffer;
+
+typedef struct {
+    device_buffer *whole; /* the one that covers the root, or NULL */
+    size_t count;
+} mirror_buffers;
+
+struct device_root {
+    device_root *next; /* in the mail, and then among those to unpin */
+    list_link records; /* of its leaves */
+    device *home;      /* the GPU in whose context the memory or the event was made */
+    void *pinned;      /* the root's host memory, if we locked it */
+    size_t pinned_bytes;
+    CUevent hand_over;   /* for device memory that is borrowed */
+    mirror_buffers on[]; /* each GPU */
+};
 
 struct device_buffer {
     device *gpu;

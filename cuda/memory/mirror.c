@@ -82,3 +82,10 @@ void gears_mirror_free(device_engine *engine, device_root *on_device) {
         free(on_device);
     }
 }
+
+void gears_device_discard(device_engine *engine, device_root *on_device) {
+    hub_mail *mail = open_mail(engine);
+    on_device->next = mail->discards;
+    mail->discards = on_device;
+    send_mail(engine);
+}

@@ -10,7 +10,6 @@
 #ifndef GEARS_CUDA_MEMORY_RECORD_H
 #define GEARS_CUDA_MEMORY_RECORD_H
 
-#include "cuda/copy/errand.h"
 #include "cuda/memory/buffer.h"
 
 /* A leaf's place on one GPU. */
@@ -50,12 +49,5 @@ void gears_record_forget(const device_engine *engine, gears_gear *leaf);
 void gears_replica_place(replica *copy, device_buffer *buffer);
 void gears_replica_drop(replica *copy);
 void gears_replica_note_use(replica *copy, uint64_t ticket, bool writes);
-
-/* Each of these returns true if it holds now. Otherwise the errand has an obstacle or a download to
- * wait for, or has given up. */
-bool gears_record_is_still(errand *step, directory_entry *record); /* in no transfer */
-bool gears_replica_is_idle(errand *step, const replica *copy);
-bool gears_record_is_idle(errand *step, directory_entry *record);
-bool gears_record_is_home(errand *step, directory_entry *record); /* valid on the host */
 
 #endif

@@ -95,8 +95,8 @@ static bool file_has_changed(const task_record *task, const device_module *modul
     return has_changed;
 }
 
-static SLOW_PATH void compare_with_loaded(const task_record *task, const device_module *module) {
-    const gears_cuda_task *launch = &launch_of(task)->launch;
+static SLOW_PATH void compare_with_loaded(const task_record *task, const gears_cuda_task *launch,
+                                          const device_module *module) {
     bool has_changed = launch->image ? gears_image_hash(launch->image) != module->hash
                                      : file_has_changed(task, module);
     if (has_changed) {
@@ -104,16 +104,15 @@ static SLOW_PATH void compare_with_loaded(const task_record *task, const device_
     }
 }
 
-static int find_by_address_or_path(task_record *task, device_module **found) {
-    const gears_cuda_task *launch = &launch_of(task)->launch;
-    device *gpu = launch_of(task)->gpu;
+static int find_by_address_or_path(const task_record *task, device *gpu,
+                                   const gears_cuda_task *launch, device_module **found) {
     hash_entry *entry = launch->image
                             ? gears_hash_table_find(&gpu->modules, (uintptr_t)launch->image)
                             : gears_hash_table_find_name(&gpu->modules, launch->file);
     if (entry) {
         *found = CONTAINER_OF(entry, device_module, entry);
         if (checks_images(task)) {
-            compare_with_loaded(task, *found);
+            compare_with_loaded(task, launch, *found);
         }
         return GEARS_OK;
     }
@@ -128,15 +127,15 @@ static int find_by_address_or_path(task_record *task, device_module **found) {
     return GEARS_OK;
 }
 
-static int find_by_handle(launch_frame *frame, device_module **found) {
-    device *gpu = frame->gpu;
-    int status = gears_user_module_hold(gpu->engine, frame->launch.module, &frame->module);
+static int find_by_handle(device *gpu, const gears_cuda_task *launch, user_module **held,
+                          device_module **found) {
+    int status = gears_user_module_hold(gpu->engine, launch->module, held);
     if (status != GEARS_OK) {
         return status;
     }
-    device_module **on_gpu = &frame->module->on[gpu->index];
+    device_module **on_gpu = &(*held)->on[gpu->index];
     if (!*on_gpu) {
-        status = load(gpu, frame->module->image, NULL, on_gpu);
+        status = load(gpu, (*held)->image, NULL, on_gpu);
     }
     *found = *on_gpu;
     return status;
@@ -191,19 +190,19 @@ static int add_kernel(device *gpu, device_module *module, const char *name, devi
     return GEARS_OK;
 }
 
-int gears_kernel_find(task_record *task) {
-    launch_frame *frame = launch_of(task);
+int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_task *launch,
+                      user_module **held, device_kernel **kernel) {
     device_module *module = NULL;
-    int status = frame->launch.module ? find_by_handle(frame, &module)
-                                      : find_by_address_or_path(task, &module);
+    int status = launch->module ? find_by_handle(gpu, launch, held, &module)
+                                : find_by_address_or_path(task, gpu, launch, &module);
     if (status != GEARS_OK) {
         return status;
     }
-    hash_entry *entry = gears_hash_table_find_name(&module->kernels, frame->launch.kernel);
+    hash_entry *entry = gears_hash_table_find_name(&module->kernels, launch->kernel);
     if (!entry) {
-        return add_kernel(frame->gpu, module, frame->launch.kernel, &frame->kernel);
+        return add_kernel(gpu, module, launch->kernel, kernel);
     }
-    frame->kernel = CONTAINER_OF(entry, device_kernel, entry);
+    *kernel = CONTAINER_OF(entry, device_kernel, entry);
     return GEARS_OK;
 }
 

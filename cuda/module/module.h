@@ -2,9 +2,9 @@
 #ifndef GEARS_CUDA_MODULE_MODULE_H
 #define GEARS_CUDA_MODULE_MODULE_H
 
-#include "cuda/launch/segment.h"
+#include "cuda/core/hub.h"
 
-struct device_kernel {
+typedef struct {
     hash_entry entry; /* in its module's kernels, by its name */
     CUfunction function;
     size_t most_threads;   /* in a block */
@@ -13,10 +13,12 @@ struct device_kernel {
     size_t parameter_count;
     size_t parameter_sizes[GEARS_CUDA_MAX_PARAMETERS];
     char name[];
-};
+} device_kernel;
 
-/* Sets the kernel of a task's launch frame, and its module if that is one of the user's. */
-int gears_kernel_find(task_record *task);
+/* Finds a launch's kernel, and loads its module if the GPU has not. For a user_module it stores a
+ * reference in `held`, which the caller must release even after an error. */
+int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_task *launch,
+                      user_module **held, device_kernel **kernel);
 
 /* Frees it too. Its GPU's context is current, and no launch of it is in flight. */
 void gears_module_unload(const cuda_driver *driver, device_module *module);

@@ -20,7 +20,7 @@ static user_module *find(device_engine *engine, const gears_cuda_module *handle)
     return entry ? CONTAINER_OF(entry, user_module, entry) : NULL;
 }
 
-static int copy_image(const void *image, size_t size, user_module **copy) {
+int gears_user_module_make(const void *image, size_t size, user_module **copy) {
     if (!image || size == 0 || *(const char *)image == '\0') {
         return REFUSE(GEARS_ERROR_INVALID, "the image is NULL or empty");
     }
@@ -40,7 +40,7 @@ static int copy_image(const void *image, size_t size, user_module **copy) {
     return GEARS_OK;
 }
 
-static gears_cuda_module *add_to_registry(device_engine *engine, user_module *module) {
+gears_cuda_module *gears_user_module_register(device_engine *engine, user_module *module) {
     uintptr_t number = atomic_fetch_add_explicit(&modules_created, 1, memory_order_relaxed) + 1;
     module->entry.key = number;
     module->engine = engine;
@@ -49,28 +49,6 @@ static gears_cuda_module *add_to_registry(device_engine *engine, user_module *mo
     gears_hash_table_add(&engine->registry, &module->entry);
     pthread_mutex_unlock(&engine->registry_lock);
     return (gears_cuda_module *)number; /* NOLINT(performance-no-int-to-ptr): never followed */
-}
-
-int gears_cuda_module_create(gears_runtime *runtime, const void *image, size_t size,
-                             gears_cuda_module **module) {
-    if (CLEAR_HANDLE(module) != GEARS_OK) {
-        return GEARS_ERROR_INVALID;
-    }
-    user_module *made = NULL;
-    device_engine *engine = NULL;
-    int status = gears_runtime_check(runtime);
-    if (status == GEARS_OK) {
-        status = copy_image(image, size, &made);
-    }
-    if (status == GEARS_OK) {
-        status = gears_hub_open(runtime, &engine);
-    }
-    if (status != GEARS_OK) {
-        free(made);
-        return status;
-    }
-    *module = add_to_registry(engine, made);
-    return GEARS_OK;
 }
 
 /* Returns NULL if it is not there. */
@@ -84,13 +62,8 @@ static user_module *take_from_registry(device_engine *engine, const gears_cuda_m
     return module;
 }
 
-int gears_cuda_module_destroy(gears_runtime *runtime, gears_cuda_module *module) {
-    int status = gears_runtime_check(runtime);
-    if (status != GEARS_OK || !module) {
-        return status;
-    }
-    device_engine *engine = runtime_engine(runtime);
-    user_module *taken = engine ? take_from_registry(engine, module) : NULL;
+int gears_user_module_unregister(device_engine *engine, const gears_cuda_module *handle) {
+    user_module *taken = engine ? take_from_registry(engine, handle) : NULL;
     if (!taken) {
         return refuse_unknown_module();
     }
@@ -120,6 +93,13 @@ static bool is_loaded(const user_module *module) {
     return false;
 }
 
+static void post_module(device_engine *engine, user_module *module) {
+    hub_mail *mail = open_mail(engine);
+    module->next_unused = mail->unused_modules;
+    mail->unused_modules = module;
+    send_mail(engine);
+}
+
 /* Only the hub's thread may unload. A module that was never loaded is freed here, so that those
  * cannot pile up in the mail while the hub is busy. */
 void gears_user_module_release(user_module *module) {
@@ -128,7 +108,7 @@ void gears_user_module_release(user_module *module) {
         return;
     }
     if (is_loaded(module)) {
-        gears_hub_post_module(module->engine, module);
+        post_module(module->engine, module);
     } else {
         free(module);
     }

@@ -24,6 +24,17 @@ struct user_module {
     alignas(max_align_t) char image[];    /* with a NUL after it */
 };
 
+/* For any thread: checks an image, and copies it into a new module, which is for free() until it is
+ * registered. */
+int gears_user_module_make(const void *image, size_t size, user_module **copy);
+
+/* For any thread: gives the registry the module's first reference, and returns the handle. */
+gears_cuda_module *gears_user_module_register(device_engine *engine, user_module *module);
+
+/* For any thread: marks a module destroyed, and gives up the registry's reference. `engine` is NULL
+ * if the runtime has none. */
+int gears_user_module_unregister(device_engine *engine, const gears_cuda_module *handle);
+
 /* Finds a module, and takes a reference. */
 int gears_user_module_hold(device_engine *engine, const gears_cuda_module *handle,
                            user_module **module);

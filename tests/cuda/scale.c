@@ -1,6 +1,7 @@
 /* No step of the hub passes over unrelated things. These tests look inside, and count the entries
  * that a step would visit. */
-#include "cuda/launch/function.h"
+#include "cuda/engine/thread.h"
+#include "cuda/launch/launch.h"
 #include "cuda/module/user_module.h"
 #include "factor.h"
 #include "support/watch.h"

@@ -1,7 +1,8 @@
-#include "cuda/launch/coherence.h"
+#include "cuda/launch/order.h"
 
+#include "cuda/copy/coherence.h"
 #include "cuda/copy/transfer.h"
-#include "cuda/launch/segment.h"
+#include "cuda/launch/frame.h"
 
 static void note_conflicts(launch_order *order, const replica *own, unsigned mode) {
     raise_ticket(&order->waits[stream_of(own->last_write)], own->last_write);

@@ -1,10 +1,10 @@
 /* The frame of the CudaTask segment, which the hub launches from. */
-#ifndef GEARS_CUDA_LAUNCH_SEGMENT_H
-#define GEARS_CUDA_LAUNCH_SEGMENT_H
+#ifndef GEARS_CUDA_LAUNCH_FRAME_H
+#define GEARS_CUDA_LAUNCH_FRAME_H
 
 #include "cuda/memory/buffer.h"
+#include "cuda/module/module.h"
 
-typedef struct device_kernel device_kernel;
 typedef struct event_timer event_timer;
 
 /* A gear that the launch has a pointer to, and that lies within no other such gear. */
@@ -67,10 +67,6 @@ static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, v
     gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
 }
 
-/* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
- */
-int gears_hand_to_hub(gears_context *context, void *frame);
-
 /* Lends one of the hub's frames to a task that starts there, for a launch that is all of it. The
  * rest of the frame is for `describe`. Returns STEP_HAND_OFF, or an error. */
 int gears_launch_frame_begin(gears_context *context,
@@ -81,8 +77,23 @@ void gears_launch_frame_end(task_record *task);
 
 void gears_launch_frames_free(device_engine *engine);
 
-/* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
-void gears_launch_start(device_engine *engine, task_record *task);
-void gears_launch_gather(device_engine *engine, task_record *task);
+/* ---- The slots. */
+
+/* For the thread that has the task: checks a launch against the slots, and fills in a new frame. */
+int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
+                          launch_frame *frame);
+
+static inline bool source_needs_memory(gears_cuda_source source) {
+    return source == GEARS_CUDA_POINTER || source == GEARS_CUDA_STRIDE;
+}
+
+/* A slot's array or struct as it lies on the host. It is empty for any other slot. */
+gears_array gears_launch_shape(const task_record *task, size_t slot);
+
+/* The same on the GPU, once the slot's view is reserved. */
+gears_array gears_launch_array(task_record *task, size_t slot);
+
+/* The elements of the first array among the slots, or 0. */
+size_t gears_launch_length(const task_record *task);
 
 #endif

@@ -1,8 +1,74 @@
-#include "cuda/launch/slots.h"
+#include <gears/cuda.h>
 
 #include "base/error.h"
-#include "cuda/launch/timer.h"
+#include "codegear/alone.h"
+#include "codegear/dispatch.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
 #include "cuda/module/image.h"
+#include "task/device.h"
+
+#include <stdlib.h>
+
+/* ---- Checks that need no slots. */
+
+static bool are_null(void *const *pointers, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (pointers[index]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int check_kernel(const gears_cuda_task *launch) {
+    if (!launch->kernel || (!launch->image && !launch->file && !launch->module)) {
+        return REFUSE(
+            GEARS_ERROR_INVALID,
+            "a CudaTask needs a function, or a kernel and an image or a file or a module");
+    }
+    if (launch->image && launch->module) {
+        return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has both an image and a module",
+                      launch->kernel);
+    }
+    if (launch->library) {
+        return REFUSE(GEARS_ERROR_INVALID, "a library is for a function, not for a kernel");
+    }
+    if (launch->parameter_count > 0 && !launch->parameters) {
+        return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has a parameter count and no list",
+                      launch->kernel);
+    }
+    return GEARS_OK;
+}
+
+static int check_function(const gears_cuda_task *launch) {
+    if (launch->kernel || launch->image || launch->file || launch->module || launch->parameters ||
+        launch->grid[0] || launch->block[0] || launch->shared_bytes) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "a function has no kernel, module, parameters or geometry");
+    }
+    const gears_cuda_library *library = launch->library;
+    if (library && (!library->open || !are_null(library->reserved, 2))) {
+        return REFUSE(GEARS_ERROR_INVALID, "a library needs an `open`, and 0 in `reserved`");
+    }
+    return GEARS_OK;
+}
+
+bool gears_device_is_kernel(const gears_cuda_task *launch) {
+    return launch->kernel != NULL;
+}
+
+int gears_device_check_launch(const gears_cuda_task *launch) {
+    if (!launch) {
+        return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
+    }
+    if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *))) {
+        return REFUSE(GEARS_ERROR_INVALID, "the CudaTask sets a member that this version lacks");
+    }
+    return launch->function ? check_function(launch) : check_kernel(launch);
+}
+
+/* ---- The slots. */
 
 /* NULL unless the slot has an array or a struct, and that is no promise. */
 static gears_gear *gear_in(const gears_context *context, size_t slot) {
@@ -155,4 +221,81 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
     return status == GEARS_OK ? GEARS_OK
                               : REFUSE(status, "kernel '%s' of the module %s: %s", launch->kernel,
                                        image_name(launch), gears_last_error());
+}
+
+/* ---- A task that is placed on a GPU starts on the hub's thread, and has neither children nor a
+ * caller. So it needs no sub-chain, and borrows a frame. */
+
+enum {
+    MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES
+};
+
+static launch_frame *take_frame(device_engine *engine) {
+    launch_frame *frame = engine->spare_frames;
+    if (!frame) {
+        return malloc(sizeof *frame);
+    }
+    engine->spare_frames = frame->next_spare;
+    engine->spare_frame_count--;
+    return frame;
+}
+
+static void give_frame(device_engine *engine, launch_frame *frame) {
+    if (engine->spare_frame_count == MOST_SPARE_FRAMES) {
+        free(frame);
+        return;
+    }
+    frame->next_spare = engine->spare_frames;
+    engine->spare_frames = frame;
+    engine->spare_frame_count++;
+}
+
+void gears_launch_frame_end(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    if (frame->is_first_step) {
+        task_set_frame(task, frame->caller_frame);
+        give_frame(frame->gpu->engine, frame);
+    }
+}
+
+void gears_launch_frames_free(device_engine *engine) {
+    while (engine->spare_frames) {
+        free(take_frame(engine));
+    }
+}
+
+int gears_launch_frame_begin(gears_context *context,
+                             int (*describe)(gears_context *, launch_frame *)) {
+    task_record *task = task_of_context(context);
+    device_engine *engine = runtime_engine(task_runtime(task));
+    launch_frame *frame = take_frame(engine);
+    if (!frame) {
+        return no_memory_for("a launch");
+    }
+    int step = describe(context, frame);
+    if (step == GEARS_OK) {
+        step = gears_hand_to_hub(context, frame);
+    }
+    if (step != STEP_HAND_OFF) {
+        give_frame(engine, frame);
+        return REFUSE(step, "task '%s': %s", code_name(task->code), gears_last_error());
+    }
+    frame->is_first_step = true;
+    frame->ends_task = true;
+    task_set_frame(task, frame);
+    return step;
+}
+
+static int describe_own_launch(gears_context *context, launch_frame *frame) {
+    return gears_launch_describe(context, task_of_context(context)->code->cuda, frame);
+}
+
+static int launch_own_kernel(gears_context *context, void *own_frame) {
+    (void)own_frame;
+    return gears_launch_frame_begin(context, describe_own_launch);
+}
+
+gears_code *gears_device_code(void) {
+    static gears_code code = {LIBRARY_SEGMENT(code), .name = "CudaTask", .run = launch_own_kernel};
+    return &code;
 }

@@ -1,6 +1,6 @@
 /* Bringing a launch's data to its GPU, and ordering the launch among those in flight. */
-#ifndef GEARS_CUDA_LAUNCH_COHERENCE_H
-#define GEARS_CUDA_LAUNCH_COHERENCE_H
+#ifndef GEARS_CUDA_LAUNCH_ORDER_H
+#define GEARS_CUDA_LAUNCH_ORDER_H
 
 #include "cuda/copy/errand.h"
 

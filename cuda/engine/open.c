@@ -1,16 +1,124 @@
 /* Starting and stopping the hub, and what other threads may ask of it. */
-#include "cuda/core/hub.h"
+#include "cuda/engine/open.h"
 
 #include "allocator/memory.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "cuda/launch/segment.h"
-#include "cuda/launch/timer.h"
-#include "cuda/module/image.h"
+#include "cuda/copy/staging.h"
+#include "cuda/core/span.h"
+#include "cuda/engine/thread.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
+#include "cuda/memory/buffer.h"
+#include "cuda/module/module.h"
 #include "cuda/module/user_module.h"
 
 #include <stdlib.h>
+
+/* ---- One GPU. */
+
+static int ask(const device *gpu, CUdevice_attribute attribute, size_t *answer) {
+    int value = 0;
+    CUresult result = gpu->engine->driver.device_attribute(&value, attribute, gpu->handle);
+    *answer = (size_t)value;
+    return gears_driver_check(result, "asking about GPU %zu", gpu->index);
+}
+
+static int learn_sizes(device *gpu) {
+    size_t major = 0;
+    size_t minor = 0;
+    int status =
+        gears_driver_check(gpu->engine->driver.device_memory(&gpu->facts.memory, gpu->handle),
+                           "asking about GPU %zu", gpu->index);
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MULTIPROCESSORS, &gpu->facts.multiprocessors);
+    }
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MAJOR, &major);
+    }
+    if (status == GEARS_OK) {
+        status = ask(gpu, DRIVER_DEVICE_MINOR, &minor);
+    }
+    gpu->facts.capability = 10 * major + minor;
+    return status;
+}
+
+static int learn_device(device *gpu) {
+    const device_engine *engine = gpu->engine;
+    list_init(&gpu->buffers);
+    list_init(&gpu->running_timers);
+    gpu->facts = (gears_cuda_info){.device_count = engine->device_count,
+                                   .driver_version = (size_t)engine->driver_version,
+                                   .name = gpu->name};
+    CUresult result = engine->driver.device_get(&gpu->handle, (int)gpu->index);
+    if (result == DRIVER_SUCCESS) {
+        result = engine->driver.device_name(gpu->name, sizeof gpu->name, gpu->handle);
+    }
+    int status = gears_driver_check(result, "finding GPU %zu", gpu->index);
+    return status == GEARS_OK ? learn_sizes(gpu) : status;
+}
+
+static int equip(device *gpu) {
+    size_t has_pools = 0;
+    int status = ask(gpu, DRIVER_DEVICE_HAS_POOLS, &has_pools);
+    for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
+        status = gears_stream_create(gpu, index);
+    }
+    return status == GEARS_OK ? gears_buffers_prepare(gpu, has_pools != 0) : status;
+}
+
+/* Results are ignored: after a fault, or while the process exits, every call fails. */
+static void disconnect_device(device *gpu) {
+    if (!gpu->context) {
+        return;
+    }
+    const cuda_driver *driver = &gpu->engine->driver;
+    bool has_entered = gears_device_enter(gpu) == DRIVER_SUCCESS;
+    for (device_stream *stream = gpu->streams; stream < gpu->streams + STREAM_COUNT; stream++) {
+        if (stream->handle) {
+            driver->stream_synchronize(stream->handle);
+            gears_libraries_close(stream);
+            gears_staging_free(stream);
+            gears_stream_destroy(stream);
+        }
+    }
+    gears_timers_abandon(gpu);
+    gears_device_clock_free(gpu);
+    if (gpu->audit_chunk) {
+        driver->free_pinned(gpu->audit_chunk);
+    }
+    gears_modules_unload(gpu);
+    gears_buffers_finish(gpu);
+    if (has_entered) {
+        gears_device_leave(gpu);
+    }
+    driver->context_release(gpu->handle);
+    gpu->context = NULL;
+    gears_failure_release(gpu->fault);
+}
+
+static int connect_device(device *gpu) {
+    int status = gears_driver_check(gpu->engine->driver.context_retain(&gpu->context, gpu->handle),
+                                    "opening GPU %zu", gpu->index);
+    if (status != GEARS_OK) {
+        gpu->context = NULL;
+        return status;
+    }
+    status = gears_device_visit(gpu);
+    if (status == GEARS_OK) {
+        status = equip(gpu);
+        gears_device_leave(gpu);
+    }
+    if (status != GEARS_OK) {
+        disconnect_device(gpu);
+        return status;
+    }
+    atomic_store_explicit(&gpu->is_open, true, memory_order_release); /* see device_is_open */
+    return GEARS_OK;
+}
+
+/* ---- The hub. */
 
 static int as_missing_device(int status) {
     return status == GEARS_ERROR_DEVICE ? REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gears_last_error())
@@ -49,7 +157,7 @@ static int start_hub(device_engine *engine) {
     for (size_t index = 0; status == GEARS_OK && index < engine->device_count; index++) {
         engine->devices[index].engine = engine;
         engine->devices[index].index = index;
-        status = gears_device_learn(&engine->devices[index]);
+        status = learn_device(&engine->devices[index]);
     }
     if (status != GEARS_OK) {
         return status;
@@ -137,41 +245,27 @@ int gears_device_open(gears_runtime *runtime, size_t index) {
         return status;
     }
     caller_state caller = lock_devices(runtime);
-    status = device_is_open(gpu) ? GEARS_OK : as_missing_device(gears_device_connect(gpu));
+    status = device_is_open(gpu) ? GEARS_OK : as_missing_device(connect_device(gpu));
     unlock_devices(runtime, &caller);
     return status;
-}
-
-device *gears_hub_sound_device(device_engine *engine) {
-    for (size_t index = 0; engine && index < engine->device_count; index++) {
-        if (device_is_open(&engine->devices[index]) && !engine->devices[index].fault) {
-            return &engine->devices[index];
-        }
-    }
-    return NULL;
 }
 
 int gears_device_open_any(gears_runtime *runtime) {
     return gears_hub_sound_device(runtime_engine(runtime)) ? GEARS_OK : gears_cuda_open(runtime, 0);
 }
 
-void gears_device_close(device_engine *engine) {
-    gears_hub_post_stop(engine);
-    pthread_join(engine->thread, NULL);
-    for (size_t index = 0; index < engine->device_count; index++) {
-        gears_device_disconnect(&engine->devices[index]);
-    }
-    free_hub(engine);
+static void post_stop(device_engine *engine) {
+    open_mail(engine)->must_stop = true;
+    send_mail(engine);
 }
 
-bool gears_device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
-                          uint64_t bytes) {
-    if (index >= engine->device_count || !device_is_open(&engine->devices[index])) {
-        return false;
+void gears_device_close(device_engine *engine) {
+    post_stop(engine);
+    pthread_join(engine->thread, NULL);
+    for (size_t index = 0; index < engine->device_count; index++) {
+        disconnect_device(&engine->devices[index]);
     }
-    const device *gpu = &engine->devices[index];
-    return !gpu->fault && bytes <= gpu->budget && !image_is_empty(launch) &&
-           !gears_launch_is_timer(launch);
+    free_hub(engine);
 }
 
 int gears_cuda_open(gears_runtime *runtime, size_t index) {

@@ -1,0 +1,84 @@
+/* Polling the streams. */
+#include "cuda/engine/thread.h"
+
+#include "cuda/copy/transfer.h"
+#include "cuda/core/span.h"
+
+static bool is_over(device_stream *stream, const stream_batch *batch) {
+    device *gpu = stream->gpu;
+    if (gpu->fault || batch->is_over) {
+        return true;
+    }
+    CUresult result = gears_device_driver(gpu)->event_query(batch->event);
+    if (result != DRIVER_SUCCESS && result != DRIVER_NOT_READY) {
+        gears_device_lose(gpu, result, NULL);
+    }
+    return result != DRIVER_NOT_READY;
+}
+
+/* After a fault, what was in flight stays unconfirmed for ever. */
+static void retire_oldest(device_stream *stream) {
+    stream_batch *batch = batch_at(stream, stream->oldest++);
+    if (!stream->gpu->fault && batch->ticket > stream->confirmed) {
+        stream->confirmed = batch->ticket;
+    }
+    stream->launch_count -= batch->launch_count;
+    if (batch->spans) {
+        gears_spans_collect(stream, batch);
+    }
+    gears_hub_wake(stream->gpu->engine, &batch->waiters);
+    while (batch->pieces) {
+        copy_piece *piece = batch->pieces;
+        batch->pieces = piece->next;
+        gears_piece_arrived(piece);
+    }
+}
+
+/* It wakes no more than could be sent, since the rest would only come back. */
+static void serve_backlog(device_stream *stream) {
+    device_engine *engine = stream->gpu->engine;
+    size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
+    for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
+        task_list_append(&engine->ready, task_list_take(&stream->backlog));
+    }
+}
+
+bool gears_stream_poll(device_stream *stream) {
+    size_t oldest = stream->oldest;
+    while (stream->oldest < stream->next && is_over(stream, batch_at(stream, stream->oldest))) {
+        retire_oldest(stream);
+    }
+    bool has_moved = stream->oldest != oldest;
+    /* Launches that were woken may have gone elsewhere or failed, so an empty stream wakes more at
+     * each poll. The hub does not rest while any is ready. */
+    if (has_moved || stream->oldest == stream->next) {
+        serve_backlog(stream);
+    }
+    return has_moved;
+}
+
+/* A batch stays open only while launches for it keep coming. */
+static stream_news follow_stream(device_stream *stream, bool more_is_coming) {
+    if (stream->is_open && !(more_is_coming && stream->has_grown)) {
+        gears_stream_seal(stream);
+    }
+    stream->has_grown = false;
+    bool has_moved = gears_stream_poll(stream);
+    gears_transfers_advance(stream);
+    if (has_moved) {
+        return STREAMS_MOVED;
+    }
+    return stream->oldest < stream->next || stream->is_open ? STREAMS_BUSY : STREAMS_IDLE;
+}
+
+stream_news gears_streams_follow(device_engine *engine) {
+    bool more_is_coming = engine->ready.first || has_mail(engine);
+    stream_news news = STREAMS_IDLE;
+    for (device *gpu = engine->devices; gpu < engine->devices + engine->device_count; gpu++) {
+        for (unsigned index = 0; device_is_open(gpu) && index < STREAM_COUNT; index++) {
+            stream_news own = follow_stream(&gpu->streams[index], more_is_coming);
+            news = own > news ? own : news;
+        }
+    }
+    return news;
+}

@@ -1,0 +1,57 @@
+/* What the files of launch/ offer. */
+#ifndef GEARS_CUDA_LAUNCH_LAUNCH_H
+#define GEARS_CUDA_LAUNCH_LAUNCH_H
+
+#include "cuda/launch/frame.h"
+
+/* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
+void gears_launch_start(device_engine *engine, task_record *task);
+void gears_launch_gather(device_engine *engine, task_record *task);
+
+/* ---- kernel.c */
+
+/* All that can fail before memory is reserved. It sets the frame's kernel and geometry. Even after
+ * an error, the caller must release the frame's module if that is set. */
+int gears_kernel_prepare(task_record *task);
+
+int gears_kernel_send(task_record *task, device_stream *stream);
+
+/* A launch as the driver takes it. It points into itself, and into the task's frame. */
+typedef struct {
+    driver_kernel_node node;
+    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
+    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values */
+} kernel_call;
+
+/* For a task that is prepared, and whose views have their buffers. */
+void gears_kernel_describe(task_record *task, kernel_call *call);
+
+/* ---- function.c */
+
+static inline launch_frame *launch_of_call(const gears_cuda_call *call) {
+    return call->internal;
+}
+
+int gears_function_call(task_record *task, device_stream *stream);
+
+/* For the thread that closes the GPU, in its context. */
+void gears_libraries_close(device_stream *stream);
+
+/* ---- timer.c */
+
+/* Whether it is that of a timer segment, whose gears only order it. For any thread. */
+bool gears_launch_is_timer(const gears_cuda_task *launch);
+
+/* A launch has ended: adds to the timers that it stopped, unless the GPU is lost. */
+int gears_timers_collect(launch_frame *frame);
+
+/* For the thread that closes the GPU, in its context: frees those that were never stopped. */
+void gears_timers_abandon(device *gpu);
+
+/* ---- audit.c */
+
+/* Both block until the stream is empty. The second is for when the first has returned true. */
+bool gears_audit_begin(task_record *task, device_stream *stream);
+void gears_audit_end(task_record *task, device_stream *stream);
+
+#endif
