@@ -3,7 +3,7 @@
  * A rank cannot tell by itself why its tasks are pending. They may wait, through other ranks, for a
  * long task, or for a promise that only a later call will keep. So it waits a while, and then tells
  * the others that it is behind. From then on all wait together, for as long as any is active. */
-#include "mpi/team.h"
+#include "mpi/scope.h"
 
 enum {
     CALLS_PER_RANK = 1024,
@@ -14,7 +14,7 @@ enum {
 };
 
 /* It waits for one task after another, since any may be the one that frees a gear. */
-static bool await_freeing(team *self) {
+static bool await_freeing(dist_scope *self) {
     outer_scope *tasks = self->tasks->outer;
     bool has_moved = true;
     while (has_moved &&
@@ -25,51 +25,51 @@ static bool await_freeing(team *self) {
     return has_moved;
 }
 
-static bool moves_large_gears(team *self) {
+static bool has_rendezvous_in_flight(dist_scope *self) {
     gears_mpi_lock();
-    bool moves_any = self->office.large_count > 0;
+    bool moves_any = self->transport.rendezvous_count > 0;
     gears_mpi_unlock();
     return moves_any;
 }
 
-static void wait_a_while(team *self) {
+static void wait_a_while(dist_scope *self) {
     gears_runtime *runtime = self->outer.runtime;
     uint64_t allowed = runtime->max_pending / 2;
-    self->pace.is_behind = !gears_scope_await_room(self->tasks->outer, allowed, PATIENCE_MS) ||
-                           !gears_scope_await_room(self->couriers->outer, allowed, PATIENCE_MS) ||
+    self->load.is_behind = !gears_scope_await_room(self->tasks->outer, allowed, PATIENCE_MS) ||
+                           !gears_scope_await_room(self->transfers->outer, allowed, PATIENCE_MS) ||
                            !await_freeing(self);
-    uint64_t finished = team_finished(self);
-    self->pace.is_active = finished != self->seen_finished ||
-                           !gears_runtime_is_quiescent(runtime) || moves_large_gears(self);
+    uint64_t finished = dist_finished(self);
+    self->load.is_active = finished != self->seen_finished ||
+                           !gears_runtime_is_quiescent(runtime) || has_rendezvous_in_flight(self);
     self->seen_finished = finished;
 }
 
-static int wait_together(team *self) {
+static int wait_together(dist_scope *self) {
     int status = GEARS_OK;
     do {
         wait_a_while(self);
-        status = gears_team_agree(self, GEARS_OK);
-    } while (status == GEARS_OK && self->agreed.pace.is_behind && self->agreed.pace.is_active);
+        status = gears_round_agree(self, GEARS_OK);
+    } while (status == GEARS_OK && self->agreed.load.is_behind && self->agreed.load.is_active);
     return status;
 }
 
-static int end_epoch(team *self) {
-    int status = gears_team_confirm(self);
-    if (status == GEARS_OK && self->agreed.pace.is_behind) {
+static int end_epoch(dist_scope *self) {
+    int status = gears_round_confirm(self);
+    if (status == GEARS_OK && self->agreed.load.is_behind) {
         status = wait_together(self);
     } else if (status == GEARS_OK) {
         wait_a_while(self);
-        status = gears_team_compare(self, GEARS_OK);
+        status = gears_round_compare(self, GEARS_OK);
     }
     self->epoch_start = self->calls;
     self->freed_bytes = 0;
     return status;
 }
 
-int gears_team_end_call(team *self, int status) {
+int gears_dist_end_call(dist_scope *self, int status) {
     self->calls++;
     if (status != GEARS_OK) {
-        return gears_team_agree(self, status);
+        return gears_round_agree(self, status);
     }
     bool is_due = self->calls - self->epoch_start >= (uint64_t)self->ranks * CALLS_PER_RANK ||
                   self->freed_bytes >= EPOCH_BYTES;

@@ -1,5 +1,5 @@
 /* Opening, waiting for and closing a distributed scope. */
-#include "mpi/team.h"
+#include "mpi/scope.h"
 
 #include "allocator/memory.h"
 
@@ -16,25 +16,25 @@ static int check_caller(gears_scope *scope, const char *call) {
     if (status == GEARS_OK) {
         status = gears_check_may_block(call);
     }
-    if (status == GEARS_OK && !pthread_equal(team_of(scope)->thread, pthread_self())) {
+    if (status == GEARS_OK && !pthread_equal(dist_of(scope)->thread, pthread_self())) {
         return REFUSE(GEARS_ERROR_INVALID, "%s is for the thread that opened the distributed scope",
                       call);
     }
     return status;
 }
 
-int gears_team_check(gears_scope *scope, const char *call) {
+int gears_dist_check(gears_scope *scope, const char *call) {
     int status = check_caller(scope, call);
-    const verdict *breakage = status == GEARS_OK ? &team_of(scope)->breakage : NULL;
-    return breakage && breakage->status != GEARS_OK ? REFUSE(breakage->status, "%s", breakage->text)
-                                                    : status;
+    const round_value *broken = status == GEARS_OK ? &dist_of(scope)->broken : NULL;
+    return broken && broken->status != GEARS_OK ? REFUSE(broken->status, "%s", broken->text)
+                                                : status;
 }
 
 /* ---- What a rank makes by itself. */
 
-static int open_scopes(team *self, gears_runtime *runtime) {
+static int open_scopes(dist_scope *self, gears_runtime *runtime) {
     int status = gears_scope_open(runtime, &self->tasks);
-    return status == GEARS_OK ? gears_scope_open(runtime, &self->couriers) : status;
+    return status == GEARS_OK ? gears_scope_open(runtime, &self->transfers) : status;
 }
 
 static int close_scope(gears_scope *scope, int status) {
@@ -43,14 +43,14 @@ static int close_scope(gears_scope *scope, int status) {
 }
 
 /* Returns an error if a borrowed gear could not be given back. */
-static int free_team(team *self) {
+static int free_scope(dist_scope *self) {
     int status = GEARS_OK;
     LIST_EACH (link, &self->gears) {
-        int destroyed = gears_shared_destroy(CONTAINER_OF(link, shared_gear, link));
+        int destroyed = gears_dist_gear_destroy(CONTAINER_OF(link, dist_gear, link));
         status = destroyed == GEARS_OK ? status : destroyed;
     }
     status = close_scope(self->tasks, status);
-    status = close_scope(self->couriers, status);
+    status = close_scope(self->transfers, status);
     if (self->root) {
         gears_root_release(self->root);
     }
@@ -58,15 +58,15 @@ static int free_team(team *self) {
     return status;
 }
 
-static int make_team(gears_runtime *runtime, MPI_Comm own, team **made) {
-    team *self = gears_memory_zeroed(1, sizeof *self);
+static int make_scope(gears_runtime *runtime, MPI_Comm own, dist_scope **made) {
+    dist_scope *self = gears_memory_zeroed(1, sizeof *self);
     if (!self) {
         return no_memory_for("a distributed scope");
     }
     list_init(&self->gears);
     list_init(&self->stale);
     self->thread = pthread_self();
-    self->office.communicator = own;
+    self->transport.communicator = own;
     gears_mpi_lock();
     MPI_Comm_rank(own, &self->rank);
     MPI_Comm_size(own, &self->ranks);
@@ -74,10 +74,10 @@ static int make_team(gears_runtime *runtime, MPI_Comm own, team **made) {
     self->root = gears_root_make(runtime, self, &(gears_data){.kind = GEARS_STRUCT});
     int status = self->root ? open_scopes(self, runtime) : no_memory_for("a distributed scope");
     if (status == GEARS_OK) {
-        status = gears_post_open(&self->office, (size_t)self->ranks, &runtime->threads);
+        status = gears_transport_open(&self->transport, (size_t)self->ranks, &runtime->threads);
     }
     if (status != GEARS_OK) {
-        free_team(self);
+        free_scope(self);
         return status;
     }
     *made = self;
@@ -171,78 +171,78 @@ int gears_mpi_open(gears_runtime *runtime, MPI_Comm communicator, gears_scope **
     if (status != GEARS_OK) {
         return status;
     }
-    team *self = NULL;
+    dist_scope *self = NULL;
     status = of_place == GEARS_OK ? gears_runtime_check(runtime) : of_place;
-    status = agree_to_open(own, status == GEARS_OK ? make_team(runtime, own, &self) : status);
+    status = agree_to_open(own, status == GEARS_OK ? make_scope(runtime, own, &self) : status);
     if (status != GEARS_OK) {
         if (self) {
-            gears_post_close(&self->office);
-            free_team(self);
+            gears_transport_close(&self->transport);
+            free_scope(self);
         }
         free_communicator(own);
         return status;
     }
-    gears_verdicts_open(self);
+    gears_round_open(self);
     distributed_attach(&self->outer, runtime, &ops);
     *scope = &self->outer.scope;
     return GEARS_OK;
 }
 
 static int wait_for_all(gears_scope *scope, int64_t timeout_ms) {
-    int status = gears_team_check(scope, "gears_wait");
+    int status = gears_dist_check(scope, "gears_wait");
     if (status != GEARS_OK) {
         return status;
     }
-    return timeout_ms < 0 ? gears_team_finish(team_of(scope), CALL_WAIT)
-                          : team_refuse_timeout("gears_wait");
+    return timeout_ms < 0 ? gears_dist_finish(dist_of(scope), CALL_WAIT)
+                          : dist_refuse_timeout("gears_wait");
 }
 
 static int cancel(gears_scope *scope) {
-    return gears_cancel(team_of(scope)->tasks);
+    return gears_cancel(dist_of(scope)->tasks);
 }
 
 /* Once the ranks have finished alike, every letter has been received. */
 static int close_for_all(gears_scope *scope) {
-    team *self = team_of(scope);
+    dist_scope *self = dist_of(scope);
     int status = check_caller(scope, "gears_scope_close");
     if (status != GEARS_OK) {
         return status;
     }
     LIST_EACH (link, &self->gears) {
-        gears_shared_release(CONTAINER_OF(link, shared_gear, link));
+        gears_dist_gear_release(CONTAINER_OF(link, dist_gear, link));
     }
-    status = gears_team_check(scope, "gears_scope_close");
+    status = gears_dist_check(scope, "gears_scope_close");
     if (status == GEARS_OK) {
-        status = gears_team_finish(self, CALL_CLOSE);
+        status = gears_dist_finish(self, CALL_CLOSE);
     }
     if (status == GEARS_ERROR_STALLED) {
         return status;
     }
     failure *cause = status == GEARS_OK ? NULL : gears_failure_make(status);
-    gears_post_close(&self->office);
-    gears_verdicts_close(self);
-    free_communicator(self->office.communicator);
+    gears_transport_close(&self->transport);
+    gears_round_close(self);
+    free_communicator(self->transport.communicator);
     distributed_detach(&self->outer);
-    status = free_team(self);
+    status = free_scope(self);
     status = cause ? gears_failure_report(cause, 0) : status;
     gears_failure_release(cause);
     return status;
 }
 
 static const scope_ops ops = {.refusal = "is not for a distributed scope",
-                              .submit = gears_team_submit,
+                              .submit = gears_dist_submit,
                               .wait = wait_for_all,
                               .cancel = cancel,
                               .close = close_for_all,
-                              .acquire = gears_team_acquire,
-                              .release = gears_team_release,
-                              .destroy = gears_team_destroy};
+                              .acquire = gears_dist_acquire,
+                              .release = gears_dist_release,
+                              .destroy = gears_dist_destroy};
 
 int gears_mpi_describe_sized(gears_scope *scope, gears_mpi_info *info, size_t size) {
     int status = info ? check_caller(scope, "gears_mpi_describe")
                       : refuse_null("the place for the description");
     if (status == GEARS_OK) {
-        team *self = team_of(scope);
+        dist_scope *self = dist_of(scope);
         self->counts.rank = self->rank;
         self->counts.ranks = self->ranks;
         memset(info, 0, size);

@@ -1,16 +1,16 @@
 /* One rank's part in a task: to run it, to send or take back its data, or only to know of it. */
-#include "mpi/team.h"
+#include "mpi/scope.h"
 
 #include "task/submit/resolve.h"
 
 #include <stdlib.h>
 
-static shared_gear *gear_of(const gears_task *task, size_t index) {
-    return CONTAINER_OF(task->accesses[index].gear, shared_gear, handle);
+static dist_gear *gear_of(const gears_task *task, size_t index) {
+    return CONTAINER_OF(task->accesses[index].gear, dist_gear, handle);
 }
 
 /* These are refusals that every rank makes alike. */
-static int check_task(team *self, const gears_task *task) {
+static int check_task(dist_scope *self, const gears_task *task) {
     if (task->access_count > GEARS_MAX_SLOTS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a task has at most %d accesses", GEARS_MAX_SLOTS);
     }
@@ -19,8 +19,8 @@ static int check_task(team *self, const gears_task *task) {
     }
     for (size_t index = 0; index < task->access_count; index++) {
         uint64_t mode = task->accesses[index].mode;
-        shared_gear *gear = NULL;
-        int status = gears_shared_find(self, task->accesses[index].gear, &gear);
+        dist_gear *gear = NULL;
+        int status = gears_dist_gear_find(self, task->accesses[index].gear, &gear);
         if (status != GEARS_OK) {
             return status;
         }
@@ -31,10 +31,11 @@ static int check_task(team *self, const gears_task *task) {
     return GEARS_OK;
 }
 
-static void note_task(team *self, const gears_task *task) {
-    team_note(self, hash_text(code_name(task->code)) + CALL_SUBMIT);
+static void fingerprint_task(dist_scope *self, const gears_task *task) {
+    dist_fingerprint_add(self, hash_text(code_name(task->code)) + CALL_SUBMIT);
     for (size_t index = 0; index < task->access_count; index++) {
-        team_note(self, hash_pair(gear_of(task, index)->number, task->accesses[index].mode));
+        dist_fingerprint_add(self,
+                             hash_pair(gear_of(task, index)->number, task->accesses[index].mode));
     }
 }
 
@@ -47,13 +48,13 @@ static int runner_of(const gears_task *task) {
     return task->access_count > 0 ? gear_of(task, 0)->owner : 0;
 }
 
-static int run_here(team *self, const gears_task *task) {
+static int run_here(dist_scope *self, const gears_task *task) {
     gears_access few[FEW_ACCESSES];
     gears_access *accesses =
         task->access_count <= FEW_ACCESSES ? few : calloc(task->access_count, sizeof *few);
     int status = accesses ? GEARS_OK : no_memory_for("a task's accesses");
     for (size_t index = 0; status == GEARS_OK && index < task->access_count; index++) {
-        status = gears_shared_place(gear_of(task, index));
+        status = gears_dist_gear_allocate(gear_of(task, index));
         accesses[index] =
             (gears_access){.gear = gear_of(task, index)->local, .mode = task->accesses[index].mode};
     }
@@ -70,39 +71,39 @@ static int run_here(team *self, const gears_task *task) {
 }
 
 /* A gear that is named twice goes back to its owner once. */
-static int pass_on_writes(const gears_task *task, int runner, uint64_t call) {
+static int write_back_all(const gears_task *task, int runner, uint64_t call) {
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < task->access_count; index++) {
-        shared_gear *gear = gear_of(task, index);
+        dist_gear *gear = gear_of(task, index);
         if (mode_writes(task->accesses[index].mode) && gear->last_write != call) {
             gear->last_write = call;
-            status = gears_flow_written(gear, runner);
+            status = gears_copy_write_back(gear, runner);
         }
     }
     return status;
 }
 
-int gears_team_submit(gears_scope *scope, const gears_task *task) {
-    team *self = team_of(scope);
-    int status = gears_team_check(scope, "gears_submit");
+int gears_dist_submit(gears_scope *scope, const gears_task *task) {
+    dist_scope *self = dist_of(scope);
+    int status = gears_dist_check(scope, "gears_submit");
     if (status == GEARS_OK) {
         status = check_task(self, task);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    note_task(self, task);
+    fingerprint_task(self, task);
     int runner = runner_of(task);
     for (size_t index = 0; status == GEARS_OK && index < task->access_count; index++) {
         if (mode_reads(task->accesses[index].mode)) {
-            status = gears_flow_fetch(gear_of(task, index), runner);
+            status = gears_copy_fetch(gear_of(task, index), runner);
         }
     }
     if (status == GEARS_OK && runner == self->rank) {
         status = run_here(self, task);
     }
     if (status == GEARS_OK) {
-        status = pass_on_writes(task, runner, self->calls + 1);
+        status = write_back_all(task, runner, self->calls + 1);
     }
-    return gears_team_end_call(self, status);
+    return gears_dist_end_call(self, status);
 }

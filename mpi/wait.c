@@ -6,7 +6,7 @@
  * moment lies between every rank's last two looks. If each was stuck from the one to the other, and
  * they have received as many letters as they have sent, then nothing was under way at that moment.
  */
-#include "mpi/team.h"
+#include "mpi/scope.h"
 
 enum {
     PATIENCE_MS = 250
@@ -21,21 +21,21 @@ enum {
 typedef struct {
     bool is_stuck;
     uint64_t events;
-    int64_t unmatched_letters;
+    int64_t unmatched_messages;
 } rank_state;
 
 /* The lock keeps the post still. Each parcel that is open and not in flight is on a shelf, with its
  * courier parked; any further token is the user's, or a courier's whose parcel is in the tray. */
-static rank_state look(team *self) {
-    const post *office = &self->office;
+static rank_state sample_state(dist_scope *self) {
+    const mpi_transport *transport = &self->transport;
     gears_mpi_lock();
-    rank_state seen = {.unmatched_letters = -(int64_t)office->letters_received};
+    rank_state seen = {.unmatched_messages = -(int64_t)transport->messages_received};
     seen.is_stuck =
-        !office->in_flight && gears_runtime_is_stuck(self->outer.runtime, office->open_count);
-    seen.events = office->letters_received + team_finished(self) +
+        !transport->in_flight && gears_runtime_is_stuck(self->outer.runtime, transport->open_count);
+    seen.events = transport->messages_received + dist_finished(self) +
                   atomic_load(&self->outer.runtime->system_scope->finished);
     for (int rank = 0; rank < self->ranks; rank++) {
-        seen.unmatched_letters += (int64_t)office->letters_sent[rank];
+        seen.unmatched_messages += (int64_t)transport->messages_sent[rank];
     }
     gears_mpi_unlock();
     return seen;
@@ -44,46 +44,47 @@ static rank_state look(team *self) {
 /* ---- Waiting. */
 
 /* Returns false at a stall. Either way, `agreed` then has the earliest of the ranks' errors. */
-static bool wait_together(team *self, team_attempt *attempt, void *subject, verdict *own) {
-    const team_outlook *agreed = &self->agreed.outlook;
+static bool wait_together(dist_scope *self, wait_attempt *attempt, void *subject,
+                          round_value *own) {
+    const rank_wait *agreed = &self->agreed.waiting;
     rank_state before = {0};
     do {
         bool waits = !attempt(self, subject, PATIENCE_MS);
-        rank_state now = look(self);
-        bool has_stood = before.is_stuck && now.is_stuck && before.events == now.events;
-        own->outlook = (team_outlook){waits, !has_stood, now.unmatched_letters};
-        gears_team_share(self, own);
+        rank_state now = sample_state(self);
+        bool is_unchanged = before.is_stuck && now.is_stuck && before.events == now.events;
+        own->waiting = (rank_wait){waits, !is_unchanged, now.unmatched_messages};
+        gears_round_reduce(self, own);
         before = now;
-    } while (agreed->waits && (agreed->has_moved || agreed->unmatched_letters != 0));
+    } while (agreed->waits && (agreed->has_moved || agreed->unmatched_messages != 0));
     return !agreed->waits;
 }
 
 /* What a courier fails for has failed some task too, or will skip one. But a finding of the check,
  * which has no rank, must not be lost. */
-static void collect_outcome(team *self, gears_scope *scope) {
+static void collect_outcome(dist_scope *self, gears_scope *scope) {
     uint64_t order = 0;
     int status = gears_wait_ranked(scope, &order);
     if (order & RANK_CANCELLED) {
         order = CANCELLED_ORDER;
     }
-    if (status != GEARS_OK && (scope != self->couriers || order == 0)) {
-        gears_verdict_note(self, &self->outcome, status, order);
+    if (status != GEARS_OK && (scope != self->transfers || order == 0)) {
+        gears_round_keep_error(self, &self->outcome, status, order);
     }
 }
 
-static bool try_to_drain(team *self, void *subject, int64_t timeout_ms) {
+static bool try_to_drain(dist_scope *self, void *subject, int64_t timeout_ms) {
     (void)subject;
-    if (!gears_scope_await_room(self->couriers->outer, 0, timeout_ms) ||
+    if (!gears_scope_await_room(self->transfers->outer, 0, timeout_ms) ||
         !gears_scope_await_room(self->tasks->outer, 0, timeout_ms)) {
         return false;
     }
-    collect_outcome(self, self->couriers);
+    collect_outcome(self, self->transfers);
     collect_outcome(self, self->tasks);
-    self->pace.is_behind = false;
+    self->load.is_behind = false;
     return true;
 }
 
-void gears_team_drain(team *self) {
+void gears_dist_drain(dist_scope *self) {
     while (!try_to_drain(self, NULL, PATIENCE_MS)) {
     }
 }
@@ -91,38 +92,38 @@ void gears_team_drain(team *self) {
 /* Messages follow the order of the calls, so only a promise can close a cycle. The report is that
  * of a rank which waits for one, and cancelling ends all such waits: the second cannot stall. As on
  * any scope, a failure is kept for the next wait; what the cancellation has caused is not. */
-static int give_up(team *self) {
-    verdict stall = no_error();
+static int cancel_stalled(dist_scope *self) {
+    round_value stall = no_error();
     uint64_t order = gears_scope_awaits_promise(self->tasks->outer) ? 0 : 1;
-    gears_verdict_note(self, &stall, gears_scope_refuse_stall(self->tasks->outer), order);
+    gears_round_keep_error(self, &stall, gears_scope_refuse_stall(self->tasks->outer), order);
     gears_cancel(self->tasks);
     wait_together(self, try_to_drain, NULL, &stall);
     if (self->outcome.order >= CANCELLED_ORDER) {
         self->outcome = no_error();
     }
-    return gears_team_shared_error(self);
+    return gears_round_error(self);
 }
 
-int gears_team_await(team *self, team_attempt *attempt, void *subject, verdict *own) {
-    return wait_together(self, attempt, subject, own) ? gears_team_shared_error(self)
-                                                      : give_up(self);
+int gears_dist_await(dist_scope *self, wait_attempt *attempt, void *subject, round_value *own) {
+    return wait_together(self, attempt, subject, own) ? gears_round_error(self)
+                                                      : cancel_stalled(self);
 }
 
-static int drop_stale_copies(team *self) {
+static int drop_stale_copies(dist_scope *self) {
     int status = GEARS_OK;
     while (status == GEARS_OK && !list_is_empty(&self->stale)) {
-        status = gears_shared_drop_copy(CONTAINER_OF(self->stale.next, shared_gear, stale_link));
+        status = gears_copy_drop(CONTAINER_OF(self->stale.next, dist_gear, stale_link));
     }
     return status;
 }
 
-int gears_team_finish(team *self, call_kind kind) {
-    team_note(self, kind);
-    int status = gears_team_agree(self, drop_stale_copies(self));
+int gears_dist_finish(dist_scope *self, call_kind kind) {
+    dist_fingerprint_add(self, kind);
+    int status = gears_round_agree(self, drop_stale_copies(self));
     if (status != GEARS_OK) {
         return status;
     }
-    status = gears_team_await(self, try_to_drain, NULL, &self->outcome);
+    status = gears_dist_await(self, try_to_drain, NULL, &self->outcome);
     if (status != GEARS_ERROR_STALLED) {
         self->outcome = no_error();
     }

@@ -9,7 +9,7 @@
 /* ---- The hashes of gears that must not change. */
 
 enum {
-    COST_OF_A_SEAL = 256 /* bytes that take as long to hash as it does to reach a gear */
+    COST_PER_CHECKSUM = 256 /* bytes that take as long to hash as it does to reach a gear */
 };
 
 /* Of a tree or a queue, it is only the pointer. */
@@ -29,8 +29,8 @@ static uint64_t hash_of(const gears_gear *gear) {
     return hash;
 }
 
-static bool is_sealed(const gear_note *note) {
-    return !list_is_empty(&note->seal.link);
+static bool has_checksum(const gear_note *note) {
+    return !list_is_empty(&note->checksum.link);
 }
 
 /* While it is on a device, a download may be writing the memory. When a runtime is destroyed, what
@@ -41,10 +41,10 @@ static bool can_be_hashed(gear_note *note) {
            !(root->is_borrowed && scope_is_cancelled(&root->runtime->system_scope->scope));
 }
 
-static void renew(const checker *check, gear_seal *seal, uint64_t hash) {
-    seal->hash = hash;
-    seal->intact_at = check->clock;
-    seal->reader = seal->readers > 0 ? seal->reader : NULL;
+static void renew(const checker *check, gear_checksum *checksum, uint64_t hash) {
+    checksum->hash = hash;
+    checksum->intact_at = check->clock;
+    checksum->reader = checksum->readers > 0 ? checksum->reader : NULL;
 }
 
 static void compare(checker *check, gear_note *note) {
@@ -52,59 +52,59 @@ static void compare(checker *check, gear_note *note) {
         return;
     }
     uint64_t hash = hash_of(note->gear);
-    if (hash != note->seal.hash) {
+    if (hash != note->checksum.hash) {
         gears_finding_on_host(check, note);
     }
-    renew(check, &note->seal, hash);
+    renew(check, &note->checksum, hash);
 }
 
 /* Compares it first. */
-static void seal_lift(checker *check, gear_note *note) {
-    if (!is_sealed(note)) {
+static void drop_checksum(checker *check, gear_note *note) {
+    if (!has_checksum(note)) {
         return;
     }
     compare(check, note);
-    list_remove(&note->seal.link);
-    check->sweep_cost -= gear_bytes(note->gear) + COST_OF_A_SEAL;
+    list_remove(&note->checksum.link);
+    check->sweep_cost -= gear_bytes(note->gear) + COST_PER_CHECKSUM;
 }
 
 /* Seals the gear, or compares and lifts its seal, as its readers and writers now require. */
-static void seal_settle(checker *check, gear_note *note) {
+static void update_checksum(checker *check, gear_note *note) {
     bool is_runtimes = note->gear->domain == check->tools->runtime;
-    bool must_stay = note->seal.readers > 0 || (is_runtimes && note->seal.writers == 0);
+    bool must_stay = note->checksum.readers > 0 || (is_runtimes && note->checksum.writers == 0);
     if (!must_stay) {
-        seal_lift(check, note);
-    } else if (!is_sealed(note) && can_be_hashed(note)) {
-        renew(check, &note->seal, hash_of(note->gear));
-        list_append(&check->seals, &note->seal.link);
-        check->sweep_cost += gear_bytes(note->gear) + COST_OF_A_SEAL;
+        drop_checksum(check, note);
+    } else if (!has_checksum(note) && can_be_hashed(note)) {
+        renew(check, &note->checksum, hash_of(note->gear));
+        list_append(&check->checksums, &note->checksum.link);
+        check->sweep_cost += gear_bytes(note->gear) + COST_PER_CHECKSUM;
     }
 }
 
 /* A part of one of the runtime's gears is about to be used: the seals above it pass to their parts.
  Every use of a whole comes before the first of its parts. */
-static void seal_pass_down(checker *check, gears_gear *part) {
+static void split_checksums(checker *check, gears_gear *part) {
     gears_gear *whole = part->whole;
     if (!whole || part->domain != check->tools->runtime) {
         return;
     }
-    seal_pass_down(check, whole);
+    split_checksums(check, whole);
     gear_note *above = known_gear_note(whole);
-    if (!above || !is_sealed(above)) {
+    if (!above || !has_checksum(above)) {
         return;
     }
-    seal_lift(check, above);
+    drop_checksum(check, above);
     for (dep_queue *queue = dep_first_part(&whole->queue); queue; queue = queue->next_part) {
         gear_note *note = gears_gear_note(queue->gear);
         if (note) {
-            seal_settle(check, note);
+            update_checksum(check, note);
         }
     }
 }
 
-static void seal_sweep(checker *check) {
-    LIST_EACH (link, &check->seals) {
-        compare(check, CONTAINER_OF(link, gear_note, seal.link));
+static void sweep(checker *check) {
+    LIST_EACH (link, &check->checksums) {
+        compare(check, CONTAINER_OF(link, gear_note, checksum.link));
     }
     check->swept_at = check->clock;
 }
@@ -113,8 +113,8 @@ static void seal_sweep(checker *check) {
 
 /* Hashing this much takes about a second, and ten microseconds. So a small program is swept around
  * every segment, and a large one is slowed by a bounded amount for each. */
-#define FIRST_ALLOWANCE (UINT64_C(4) << 30)
-#define ALLOWANCE_PER_SEGMENT (UINT64_C(32) << 10)
+#define INITIAL_BUDGET (UINT64_C(4) << 30)
+#define BUDGET_PER_SEGMENT (UINT64_C(32) << 10)
 
 int gears_checker_open(inspector *tools) {
     checker *check = calloc(1, sizeof *check);
@@ -122,37 +122,39 @@ int gears_checker_open(inspector *tools) {
         return no_memory_for("the check");
     }
     check->tools = tools;
-    check->allowance = FIRST_ALLOWANCE;
-    pthread_mutex_init(&check->turn, NULL);
+    check->budget = INITIAL_BUDGET;
+    pthread_mutex_init(&check->segment_lock, NULL);
     pthread_mutex_init(&check->lock, NULL);
-    list_init(&check->seals);
+    list_init(&check->checksums);
     tools->checker = check;
     return GEARS_OK;
 }
 
 void gears_checker_free(checker *check) {
     if (check) {
-        gears_blocks_clear(&check->suspects);
+        gears_blocks_clear(&check->activities);
         gears_blocks_clear(&check->reported);
-        pthread_mutex_destroy(&check->turn);
+        pthread_mutex_destroy(&check->segment_lock);
         pthread_mutex_destroy(&check->lock);
         free(check);
     }
 }
 
-int gears_checker_verdict(checker *check) {
+int gears_checker_take_finding(checker *check) {
     pthread_mutex_lock(&check->lock);
-    int status = *check->verdict ? REFUSE(GEARS_ERROR_INVALID, "%s", check->verdict) : GEARS_OK;
-    *check->verdict = '\0';
+    int status = *check->pending_finding ? REFUSE(GEARS_ERROR_INVALID, "%s", check->pending_finding)
+                                         : GEARS_OK;
+    *check->pending_finding = '\0';
     pthread_mutex_unlock(&check->lock);
     return status;
 }
 
 /* Returns NULL if there is no memory. */
-static suspect *suspect_of(checker *check, const gears_code *code) {
+static segment_activity *activity_of(checker *check, const gears_code *code) {
     uint64_t key = hash_text(code_name(code));
-    suspect *found = gears_blocks_find(&check->suspects, key);
-    found = found ? found : gears_blocks_add(&check->suspects, key, sizeof *found, code_name(code));
+    segment_activity *found = gears_blocks_find(&check->activities, key);
+    found =
+        found ? found : gears_blocks_add(&check->activities, key, sizeof *found, code_name(code));
     if (!found) {
         gears_inspector_miss(check->tools, no_memory_for("the check"));
     }
@@ -161,8 +163,8 @@ static suspect *suspect_of(checker *check, const gears_code *code) {
 
 /* The first run of each segment is worth any cost: most such mistakes are made on every run. */
 static bool can_afford(checker *check, uint64_t cost, bool is_first) {
-    bool is_affordable = check->allowance >= cost;
-    check->allowance -= is_affordable ? cost : 0;
+    bool is_affordable = check->budget >= cost;
+    check->budget -= is_affordable ? cost : 0;
     return is_affordable || is_first;
 }
 
@@ -173,25 +175,25 @@ static bool is_checked(const claim *held) {
 }
 
 static size_t *holders_like(const claim *held, gear_note *note) {
-    return !mode_writes(held->mode) ? &note->seal.readers : &note->seal.writers;
+    return !mode_writes(held->mode) ? &note->checksum.readers : &note->checksum.writers;
 }
 
 /* What it reads may have come to the host only since its last segment. */
-static void hold(checker *check, const claim *held, const suspect *holder, bool is_new) {
+static void hold(checker *check, const claim *held, const segment_activity *holder, bool is_new) {
     gear_note *note = gears_gear_note(held->queue->gear);
     if (!note) {
         return;
     }
     if (is_new) {
-        seal_pass_down(check, note->gear);
+        split_checksums(check, note->gear);
         ++*holders_like(held, note);
     }
-    seal_settle(check, note);
-    note->seal.reader = !mode_writes(held->mode) ? holder : NULL;
+    update_checksum(check, note);
+    note->checksum.reader = !mode_writes(held->mode) ? holder : NULL;
 }
 
 static void hold_all(checker *check, task_record *task, context_note *note) {
-    const suspect *holder = task->claim_count > 0 ? suspect_of(check, task->code) : NULL;
+    const segment_activity *holder = task->claim_count > 0 ? activity_of(check, task->code) : NULL;
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (is_checked(held) && (!note->holds_gears || !mode_writes(held->mode))) {
@@ -208,7 +210,7 @@ void gears_check_release(checker *check, task_record *task) {
         gear_note *note = is_checked(held) ? known_gear_note(held->queue->gear) : NULL;
         if (note && *holders_like(held, note) > 0) {
             --*holders_like(held, note);
-            seal_settle(check, note);
+            update_checksum(check, note);
         }
     }
     pthread_mutex_unlock(&check->lock);
@@ -220,16 +222,17 @@ void gears_check_release(checker *check, task_record *task) {
  * launch has code of the user's. */
 checked_step gears_check_before(checker *check, task_record *task, context_note *note) {
     bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->context.route != ROUTE_DEVICE;
-    checked_step step = {.has_turn = has_own_code && task->runner && !task->runner->has_no_deque};
-    if (step.has_turn) {
-        pthread_mutex_lock(&check->turn);
+    checked_step step = {.holds_segment_lock =
+                             has_own_code && task->runner && !task->runner->has_no_deque};
+    if (step.holds_segment_lock) {
+        pthread_mutex_lock(&check->segment_lock);
     }
     pthread_mutex_lock(&check->lock);
-    check->allowance += ALLOWANCE_PER_SEGMENT;
-    step.segment = has_own_code ? suspect_of(check, gears_current_code(&task->context)) : NULL;
+    check->budget += BUDGET_PER_SEGMENT;
+    step.segment = has_own_code ? activity_of(check, gears_current_code(&task->context)) : NULL;
     step.sweeps = step.segment && can_afford(check, 2 * check->sweep_cost, !step.segment->ended_at);
     if (step.sweeps) {
-        seal_sweep(check);
+        sweep(check);
     }
     hold_all(check, task, note);
     if (step.segment) {
@@ -247,18 +250,18 @@ void gears_check_after(checker *check, checked_step step) {
         step.segment->ended_at = check->clock;
     }
     if (step.sweeps) {
-        seal_sweep(check);
+        sweep(check);
     }
     pthread_mutex_unlock(&check->lock);
-    if (step.has_turn) {
-        pthread_mutex_unlock(&check->turn);
+    if (step.holds_segment_lock) {
+        pthread_mutex_unlock(&check->segment_lock);
     }
 }
 
 void gears_check_all(checker *check) {
     pthread_mutex_lock(&check->lock);
     if (can_afford(check, check->sweep_cost, check->swept_at != check->clock)) {
-        seal_sweep(check);
+        sweep(check);
     }
     pthread_mutex_unlock(&check->lock);
 }
@@ -267,13 +270,13 @@ void gears_check_all(checker *check) {
 
 void gears_check_gear_made(checker *check, gear_note *note) {
     pthread_mutex_lock(&check->lock);
-    seal_settle(check, note);
+    update_checksum(check, note);
     pthread_mutex_unlock(&check->lock);
 }
 
 static void end_gear(checker *check, const gears_gear *gear) {
     if (known_gear_note(gear)) {
-        seal_lift(check, known_gear_note(gear));
+        drop_checksum(check, known_gear_note(gear));
     }
 }
 
@@ -296,7 +299,7 @@ bool gears_meta_audits(task_record *task, size_t bytes) {
         return false;
     }
     pthread_mutex_lock(&check->lock);
-    suspect *launcher = suspect_of(check, task->code);
+    segment_activity *launcher = activity_of(check, task->code);
     bool audits = launcher && can_afford(check, 2 * bytes, !launcher->was_audited);
     if (audits) {
         launcher->was_audited = true;
@@ -312,10 +315,10 @@ void gears_meta_audit(task_record *task, gears_gear *leaf, uint64_t hash, bool h
         return;
     }
     pthread_mutex_lock(&check->lock);
-    if (has_run && hash != note->seal.hash_on_device) {
+    if (has_run && hash != note->checksum.hash_on_device) {
         gears_finding_on_device(check, task, note);
     }
-    note->seal.hash_on_device = hash;
+    note->checksum.hash_on_device = hash;
     pthread_mutex_unlock(&check->lock);
 }
 

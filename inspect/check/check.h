@@ -15,7 +15,7 @@
 #include "inspect/common/table.h"
 
 /* All the segments of one name, which follows it. */
-struct suspect {
+struct segment_activity {
     size_t running;
     uint64_t ended_at; /* by the clock; 0 if none has */
     bool was_audited;  /* on a GPU */
@@ -23,19 +23,19 @@ struct suspect {
 
 struct checker {
     inspector *tools;
-    pthread_mutex_t turn; /* held by a worker for a segment */
-    pthread_mutex_t lock; /* of the rest, and of every seal */
-    list_link seals;
+    pthread_mutex_t segment_lock; /* held by a worker for a segment */
+    pthread_mutex_t lock;         /* of the rest, and of every seal */
+    list_link checksums;
     uint64_t sweep_cost; /* in bytes, as is */
-    uint64_t allowance;
+    uint64_t budget;
     uint64_t clock; /* the segments that have ended */
     uint64_t swept_at;
-    block_table suspects;
+    block_table activities;
     block_table reported;
-    char verdict[512]; /* the first finding that no call has returned */
+    char pending_finding[512]; /* the first finding that no call has returned */
 };
 
-static inline const char *suspect_name(const suspect *named) {
+static inline const char *activity_name(const segment_activity *named) {
     return (const char *)(named + 1);
 }
 
@@ -47,11 +47,11 @@ int gears_checker_open(inspector *tools);
 void gears_checker_free(checker *check);
 
 /* Returns a finding that has not been returned yet, or GEARS_OK. */
-int gears_checker_verdict(checker *check);
+int gears_checker_take_finding(checker *check);
 
 typedef struct {
-    suspect *segment;
-    bool has_turn;
+    segment_activity *segment;
+    bool holds_segment_lock;
     bool sweeps;
 } checked_step;
 

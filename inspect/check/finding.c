@@ -17,24 +17,24 @@ typedef struct {
     uint64_t since;
     size_t count;
     char names[MOST_NAMED * 70];
-} suspect_list;
+} name_list;
 
 static void add_if_it_ran(void *block, void *user) {
-    const suspect *segment = block;
-    suspect_list *list = user;
+    const segment_activity *segment = block;
+    name_list *list = user;
     if ((segment->running == 0 && segment->ended_at <= list->since) ||
         list->count++ >= MOST_NAMED) {
         return;
     }
     size_t used = strlen(list->names);
     snprintf(list->names + used, sizeof list->names - used, "%s'%.64s'", used ? ", " : "",
-             suspect_name(segment));
+             activity_name(segment));
 }
 
 /* Keeps a finding for the next wait, and prints it unless one with that key has been printed. */
 static void announce(checker *check, const char *text, uint64_t key) {
-    if (!*check->verdict) {
-        snprintf(check->verdict, sizeof check->verdict, "%s", text);
+    if (!*check->pending_finding) {
+        snprintf(check->pending_finding, sizeof check->pending_finding, "%s", text);
     }
     size_t count = gears_blocks_count(&check->reported);
     if (count > MOST_PRINTED || gears_blocks_find(&check->reported, key)) {
@@ -53,14 +53,14 @@ static void announce(checker *check, const char *text, uint64_t key) {
  * write that it declared would look undeclared. */
 static void report(checker *check, const char *culprit, const gear_note *changed,
                    const char *reader) {
-    if (inspector_is_troubled(check->tools)) {
+    if (inspector_has_missed(check->tools)) {
         return;
     }
     char rule[128] = "no running task declared";
     if (reader) {
         snprintf(rule, sizeof rule, "'%.64s' declared read-only", reader);
     }
-    char text[sizeof check->verdict];
+    char text[sizeof check->pending_finding];
     snprintf(text, sizeof text, "%s changed gear '%s', which %s", culprit,
              gears_gear_title(changed->gear).text, rule);
     uint64_t key =
@@ -69,16 +69,16 @@ static void report(checker *check, const char *culprit, const gear_note *changed
 }
 
 void gears_finding_on_host(checker *check, const gear_note *changed) {
-    suspect_list list = {.since = changed->seal.intact_at};
-    gears_blocks_visit(&check->suspects, add_if_it_ran, &list);
+    name_list list = {.since = changed->checksum.intact_at};
+    gears_blocks_visit(&check->activities, add_if_it_ran, &list);
     char culprit[sizeof list.names + 40] = "code outside any segment";
     if (list.count > 0) {
         snprintf(culprit, sizeof culprit, "%s %s%s",
                  list.count == 1 ? "segment" : "one of the segments", list.names,
                  list.count > MOST_NAMED ? " and others" : "");
     }
-    const suspect *reader = changed->seal.reader;
-    report(check, culprit, changed, reader ? suspect_name(reader) : NULL);
+    const segment_activity *reader = changed->checksum.reader;
+    report(check, culprit, changed, reader ? activity_name(reader) : NULL);
 }
 
 void gears_finding_on_device(checker *check, const task_record *task, const gear_note *changed) {
@@ -92,7 +92,7 @@ void gears_finding_in_description(checker *check, const task_record *task, bool 
     if (task->code->cuda->kernel) {
         snprintf(launched, sizeof launched, "kernel '%.64s'", task->code->cuda->kernel);
     }
-    char text[sizeof check->verdict];
+    char text[sizeof check->pending_finding];
     snprintf(text, sizeof text,
              "task '%.64s' launches %s from a gears_cuda_task that changed after the task was %s: "
              "to vary it, call gears_cuda_launch from a segment, which copies the description",
@@ -106,7 +106,7 @@ void gears_finding_in_image(checker *check, const task_record *task,
     if (!launch->image) {
         snprintf(source, sizeof source, "the file '%.128s'", launch->file);
     }
-    char text[sizeof check->verdict];
+    char text[sizeof check->pending_finding];
     snprintf(text, sizeof text,
              "task '%.64s' launches an old kernel '%.64s', since %s changed after it was loaded: "
              "make a module of each version with gears_cuda_module_create",

@@ -10,7 +10,7 @@ typedef struct recording recording;
 typedef struct checker checker;
 typedef struct scheduler scheduler;
 typedef struct tally tally;
-typedef struct suspect suspect;
+typedef struct segment_activity segment_activity;
 
 /* The lone Contexts of a process share one that has no runtime. */
 struct inspector {
@@ -21,37 +21,37 @@ struct inspector {
     scheduler *scheduler;
     gears_hook *hook;
     void *hook_user;
-    _Atomic(failure *) trouble; /* the first reason why the results are not whole */
-    list_link link;             /* in those that are open: see ending.c */
+    _Atomic(failure *) first_miss; /* the first reason why the results are not whole */
+    list_link link;                /* in those that are open: see ending.c */
     pthread_t opener;
 
     /* Relaxed: they only give out numbers. */
     alignas(CACHE_LINE) _Atomic uint64_t task_count;
-    _Atomic uint64_t own_task_count;
+    _Atomic uint64_t system_task_count;
     _Atomic uint64_t gear_count;
 };
 
 /* Keeps this thread's error text as the trouble, unless there is one. */
 void gears_inspector_miss(inspector *tools, int status);
 
-static inline bool inspector_is_troubled(inspector *tools) {
-    return atomic_load(&tools->trouble) != NULL;
+static inline bool inspector_has_missed(inspector *tools) {
+    return atomic_load(&tools->first_miss) != NULL;
 }
 
-typedef struct mark_link {
-    struct mark_link *next;
-    run_mark mark;
-} mark_link;
+typedef struct point_link {
+    struct point_link *next;
+    run_mark point;
+} point_link;
 
 /* The points that one later segment follows. The longest path to any is exact; of the points
  * themselves only so many are kept, for drawing. Zero is an empty set. */
 typedef struct {
     run_mark longest;
     size_t count;
-    mark_link *first;
-} mark_set;
+    point_link *first;
+} point_set;
 
-void gears_marks_clear(mark_set *set);
+void gears_points_clear(point_set *set);
 
 /* It is for the thread that owns the Context, but for `children`. */
 struct context_note {
@@ -67,19 +67,19 @@ struct context_note {
 
     /* For the recording. */
     run_mark creator;
-    run_mark mark; /* as far as it has got */
+    run_mark point; /* as far as it has got */
     uint64_t slice_count;
-    uint64_t last_cause; /* the slice that its latest arrow came from */
-    tally *last_work;    /* its latest segment or launch */
-    spin_lock lock;      /* of `children` */
-    mark_set children;   /* that have ended since its last join */
+    uint64_t last_source; /* the slice that its latest arrow came from */
+    tally *last_work;     /* its latest segment or launch */
+    spin_lock lock;       /* of `children` */
+    point_set children;   /* that have ended since its last join */
 
     bool holds_gears;     /* the checker has seen it take them */
     uint64_t fingerprint; /* of its gears_cuda_task when it was submitted, or 0 */
     uint64_t priority;    /* for PCT; 0 until that has dropped */
 };
 
-#define OWN_TASKS (UINT64_C(1) << 39)
+#define SYSTEM_TASK_BASE (UINT64_C(1) << 39)
 
 /* What the checker knows of a gear. Its lock guards this. */
 typedef struct {
@@ -88,9 +88,9 @@ typedef struct {
     uint64_t intact_at; /* by the checker's clock */
     size_t readers;     /* the tasks that have started with it, and not given it up */
     size_t writers;
-    const suspect *reader; /* the latest such, since it was seen intact with none */
+    const segment_activity *reader; /* the latest such, since it was seen intact with none */
     uint64_t hash_on_device;
-} gear_seal;
+} gear_checksum;
 
 struct gear_note {
     gears_gear *gear;
@@ -99,9 +99,9 @@ struct gear_note {
     spin_lock lock; /* of the next three */
     bool has_history;
     run_mark writer;
-    mark_set readers; /* since the writer */
+    point_set readers; /* since the writer */
 
-    gear_seal seal;
+    gear_checksum checksum;
 };
 
 /* The runtime's own tasks are not shown, and no hook or check is for them. An acquire stands for

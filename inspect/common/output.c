@@ -19,21 +19,21 @@ static bool is_special(const char *path) {
 /* A path that is too long for the buffer is too long to open. */
 static void expand(char *result, size_t size, const char *path, unsigned number) {
     char named[PATH_MAX + 1];
-    const char *mark = strstr(path, "%p");
-    if (mark) {
-        snprintf(named, sizeof named, "%.*s%d%s", (int)(mark - path), path, (int)getpid(),
-                 mark + 2);
+    const char *pid_field = strstr(path, "%p");
+    if (pid_field) {
+        snprintf(named, sizeof named, "%.*s%d%s", (int)(pid_field - path), path, (int)getpid(),
+                 pid_field + 2);
         path = named;
     }
-    const char *ending = strrchr(path, '.');
-    if (!ending || strchr(ending, '/')) {
-        ending = path + strlen(path);
+    const char *extension = strrchr(path, '.');
+    if (!extension || strchr(extension, '/')) {
+        extension = path + strlen(path);
     }
     char suffix[16] = "";
     if (number > 1 && !is_special(path)) {
         snprintf(suffix, sizeof suffix, ".%u", number);
     }
-    snprintf(result, size, "%.*s%s%s", (int)(ending - path), path, suffix, ending);
+    snprintf(result, size, "%.*s%s%s", (int)(extension - path), path, suffix, extension);
 }
 
 static int refuse_path(const char *variable, const char *path) {
@@ -41,14 +41,14 @@ static int refuse_path(const char *variable, const char *path) {
                   variable ? ": " : "", path, strerror(errno));
 }
 
-int gears_output_open(output_file *output, output_request request, atomic_uint *users) {
-    unsigned number = request.variable ? atomic_fetch_add(users, 1) + 1 : 1;
-    expand(output->path, sizeof output->path, request.path, number);
+int gears_output_open(output_file *output, output_config config, atomic_uint *users) {
+    unsigned number = config.variable ? atomic_fetch_add(users, 1) + 1 : 1;
+    expand(output->path, sizeof output->path, config.path, number);
     output->file = fopen(output->path, "ae");
-    return output->file ? GEARS_OK : refuse_path(request.variable, output->path);
+    return output->file ? GEARS_OK : refuse_path(config.variable, output->path);
 }
 
-bool gears_outputs_are_one(const output_file *first, const output_file *second) {
+bool gears_output_is_same_file(const output_file *first, const output_file *second) {
     struct stat one;
     struct stat other;
     return first->file && second->file && fstat(fileno(first->file), &one) == 0 &&

@@ -14,7 +14,7 @@
 typedef struct {
     const char *path;     /* NULL if it is not wanted */
     const char *variable; /* that gave the path, or NULL */
-} output_request;
+} output_config;
 
 /* Zero is closed. */
 typedef struct {
@@ -24,9 +24,9 @@ typedef struct {
 
 /* A path from the environment serves the whole process. So its second user gets "run.2.json", and
  * `users` counts them. "%p" in any path is the process's id. */
-int gears_output_open(output_file *output, output_request request, atomic_uint *users);
+int gears_output_open(output_file *output, output_config config, atomic_uint *users);
 
-bool gears_outputs_are_one(const output_file *first, const output_file *second);
+bool gears_output_is_same_file(const output_file *first, const output_file *second);
 
 /* Empties the file. */
 int gears_output_begin(output_file *output);

@@ -21,73 +21,73 @@
 typedef struct {
     uint32_t parent;
     detour last;
-} branch;
+} search_node;
 
 typedef struct {
-    branch *branches; /* the first is the plain order; those from `taken` on have yet to run */
+    search_node *nodes; /* the first is the plain order; those from `taken` on have yet to run */
     size_t taken;
     size_t count;
-    size_t room;
+    size_t capacity;
     size_t depth;
     size_t first_left_out; /* the fewest detours of a schedule that will not run, or SIZE_MAX */
     uint32_t *widths;      /* for each run's log */
 } detour_search;
 
 /* Call detours_close afterwards, whatever this returns. */
-static int detours_open(detour_search *search, size_t runs, size_t depth) {
-    *search = (detour_search){.branches = calloc(runs, sizeof(branch)),
+static int search_open(detour_search *search, size_t runs, size_t depth) {
+    *search = (detour_search){.nodes = calloc(runs, sizeof(search_node)),
                               .count = 1,
-                              .room = runs,
+                              .capacity = runs,
                               .depth = depth,
                               .first_left_out = SIZE_MAX,
-                              .widths = calloc(MOST_FORKS, sizeof(uint32_t))};
-    return search->branches && search->widths ? GEARS_OK : no_memory_for("the schedules");
+                              .widths = calloc(MOST_BRANCHES, sizeof(uint32_t))};
+    return search->nodes && search->widths ? GEARS_OK : no_memory_for("the schedules");
 }
 
-static void detours_close(detour_search *search) {
-    free(search->branches);
+static void search_close(detour_search *search) {
+    free(search->nodes);
     free(search->widths);
 }
 
-static void add_detours(const detour_search *search, size_t index, schedule_plan *plan) {
+static void add_detours(const detour_search *search, size_t index, schedule_spec *spec) {
     if (index > 0) {
-        add_detours(search, search->branches[index].parent, plan);
-        plan->detours[plan->depth++] = search->branches[index].last;
+        add_detours(search, search->nodes[index].parent, spec);
+        spec->detours[spec->depth++] = search->nodes[index].last;
     }
 }
 
 /* Returns false, and leaves the plan alone, if none is left. */
-static bool detours_next(detour_search *search, schedule_plan *plan) {
+static bool search_next(detour_search *search, schedule_spec *spec) {
     if (search->taken == search->count) {
         return false;
     }
-    *plan = (schedule_plan){.strategy = GEARS_EXPLORE_EXHAUSTIVE};
-    add_detours(search, search->taken++, plan);
+    *spec = (schedule_spec){.strategy = GEARS_EXPLORE_EXHAUSTIVE};
+    add_detours(search, search->taken++, spec);
     return true;
 }
 
 /* Returns false if some child had to be left out. */
-static bool add_children(detour_search *search, const schedule_plan *plan,
+static bool add_children(detour_search *search, const schedule_spec *spec,
                          const schedule_log *log) {
-    uint32_t first = plan->depth > 0 ? plan->detours[plan->depth - 1].fork + 1 : 0;
-    for (uint32_t fork = first; fork < lesser(log->forks, MOST_FORKS); fork++) {
-        for (uint32_t skips = 1; skips < log->widths[fork]; skips++) {
-            if (search->count == search->room || plan->depth == search->depth ||
-                skips == MOST_FORKS) {
+    uint32_t first = spec->depth > 0 ? spec->detours[spec->depth - 1].branch + 1 : 0;
+    for (uint32_t branch = first; branch < lesser(log->branches, MOST_BRANCHES); branch++) {
+        for (uint32_t skips = 1; skips < log->widths[branch]; skips++) {
+            if (search->count == search->capacity || spec->depth == search->depth ||
+                skips == MOST_BRANCHES) {
                 return false;
             }
-            search->branches[search->count++] =
-                (branch){(uint32_t)search->taken - 1, {fork, skips}};
+            search->nodes[search->count++] =
+                (search_node){(uint32_t)search->taken - 1, {branch, skips}};
         }
     }
-    return log->forks <= MOST_FORKS;
+    return log->branches <= MOST_BRANCHES;
 }
 
 /* Adds the children of the plan that has just run. */
-static void detours_branch(detour_search *search, const schedule_plan *plan,
-                           const schedule_log *log) {
-    if (!add_children(search, plan, log)) {
-        search->first_left_out = lesser(search->first_left_out, plan->depth + 1);
+static void search_expand(detour_search *search, const schedule_spec *spec,
+                          const schedule_log *log) {
+    if (!add_children(search, spec, log)) {
+        search->first_left_out = lesser(search->first_left_out, spec->depth + 1);
     }
 }
 
@@ -104,7 +104,7 @@ typedef struct {
     gears_exploration given; /* with the defaults filled in */
     gears_runtime_options options;
     gears_findings found;
-    schedule_plan plan; /* of the latest run, as is */
+    schedule_spec spec; /* of the latest run, as is */
     schedule_log log;
     uint64_t result;
     bool was_inexact; /* any run */
@@ -137,14 +137,15 @@ static int check_and_complete(gears_exploration *given) {
 /* ---- One run. */
 
 /* Reports this thread's error text as the fault of the latest run. */
-static int report(explorer *self, int status) {
-    schedule_account account;
-    gears_schedule_account(&account, &self->plan, &self->log, gears_last_error());
-    memcpy(self->found.schedule, gears_plan_token(&self->plan).text, sizeof self->found.schedule);
+static int report_fault(explorer *self, int status) {
+    schedule_report report;
+    gears_schedule_describe(&report, &self->spec, &self->log, gears_last_error());
+    memcpy(self->found.schedule, gears_schedule_name(&self->spec).text,
+           sizeof self->found.schedule);
     if (!self->given.is_quiet) {
-        gears_schedule_print(&account);
+        gears_schedule_print(&report);
     }
-    return REFUSE(status, "%s", account.text);
+    return REFUSE(status, "%s", report.text);
 }
 
 static bool has_pending_tasks(gears_runtime *runtime) {
@@ -172,10 +173,10 @@ static int call_trial(explorer *self, gears_runtime *runtime) {
 }
 
 /* Thousands of runs would each leave a trace, so only a replay reads the environment for those. */
-static int run(explorer *self, bool is_replay) {
-    schedule_token token = gears_plan_token(&self->plan);
+static int run_trial(explorer *self, bool is_replay) {
+    schedule_name name = gears_schedule_name(&self->spec);
     gears_runtime_options options = self->options;
-    options.schedule = token.text;
+    options.schedule = name.text;
     gears_runtime *runtime = NULL;
     int status = gears_runtime_make(&options, is_replay, &runtime);
     if (status != GEARS_OK) {
@@ -189,22 +190,22 @@ static int run(explorer *self, bool is_replay) {
     status = call_trial(self, runtime);
     char cause[ERROR_TEXT_SIZE];
     snprintf(cause, sizeof cause, "%s", gears_last_error());
-    int ending = gears_runtime_destroy(runtime);
+    int final_status = gears_runtime_destroy(runtime);
     self->was_inexact |= self->log.is_inexact;
     if (status != GEARS_OK) {
-        return report(self, REFUSE(status, "%s", cause));
+        return report_fault(self, REFUSE(status, "%s", cause));
     }
-    if (ending == GEARS_OK && misses_a_detour(&self->plan, &self->log)) {
-        ending =
+    if (final_status == GEARS_OK && misses_a_detour(&self->spec, &self->log)) {
+        final_status =
             REFUSE(GEARS_ERROR_INVALID, "a detour could not be made: the token is of another "
                                         "program, or the trial does not start the same each time");
     }
-    return ending == GEARS_OK ? GEARS_OK : report(self, ending);
+    return final_status == GEARS_OK ? GEARS_OK : report_fault(self, final_status);
 }
 
 /* PCT's first run plans for no steps, and so is random. It tells the length for the next. */
-static schedule_plan first_plan(const gears_exploration *given) {
-    return (schedule_plan){.strategy = given->strategy,
+static schedule_spec first_spec(const gears_exploration *given) {
+    return (schedule_spec){.strategy = given->strategy,
                            .seed = given->seed,
                            .depth = given->strategy == GEARS_EXPLORE_PCT ? given->depth : 0};
 }
@@ -213,20 +214,20 @@ static int compare_result(explorer *self, uint64_t first_result) {
     if (self->result == first_result) {
         return GEARS_OK;
     }
-    schedule_plan first = first_plan(&self->given);
-    return report(self,
-                  REFUSE(GEARS_ERROR_FAILED,
-                         "the result is %" PRIu64 ", and under the schedule %s it is %" PRIu64,
-                         self->result, gears_plan_token(&first).text, first_result));
+    schedule_spec first = first_spec(&self->given);
+    return report_fault(self, REFUSE(GEARS_ERROR_FAILED,
+                                     "the result is %" PRIu64
+                                     ", and under the schedule %s it is %" PRIu64,
+                                     self->result, gears_schedule_name(&first).text, first_result));
 }
 
 /* ---- Many. */
 
 /* The token's run comes first, so that a debugger stops in that one. */
 static int replay(explorer *self) {
-    int status = gears_plan_parse(self->given.replay, &self->plan);
+    int status = gears_schedule_parse(self->given.replay, &self->spec);
     if (status == GEARS_OK) {
-        status = run(self, true);
+        status = run_trial(self, true);
     }
     if (status != GEARS_OK) {
         return status;
@@ -234,22 +235,22 @@ static int replay(explorer *self) {
     explorer first = {.given = self->given,
                       .options = self->options,
                       .found = self->found,
-                      .plan = first_plan(&self->given)};
-    status = run(&first, false);
+                      .spec = first_spec(&self->given)};
+    status = run_trial(&first, false);
     self->found = first.found;
     return status == GEARS_OK ? compare_result(self, first.result) : status;
 }
 
 static int try_seeds(explorer *self) {
-    self->plan = first_plan(&self->given);
-    int status = run(self, false);
+    self->spec = first_spec(&self->given);
+    int status = run_trial(self, false);
     uint64_t first_result = self->result;
     while (status == GEARS_OK && self->found.runs < self->given.runs) {
-        self->plan.seed++;
-        if (self->plan.strategy == GEARS_EXPLORE_PCT && self->log.steps > self->plan.length) {
-            self->plan.length = self->log.steps;
+        self->spec.seed++;
+        if (self->spec.strategy == GEARS_EXPLORE_PCT && self->log.steps > self->spec.length) {
+            self->spec.length = self->log.steps;
         }
-        status = run(self, false);
+        status = run_trial(self, false);
         status = status == GEARS_OK ? compare_result(self, first_result) : status;
     }
     return status;
@@ -257,24 +258,24 @@ static int try_seeds(explorer *self) {
 
 static int try_all(explorer *self) {
     detour_search search;
-    int status = detours_open(&search, self->given.runs, self->given.depth);
+    int status = search_open(&search, self->given.runs, self->given.depth);
     self->log.widths = search.widths;
     uint64_t first_result = 0;
-    while (status == GEARS_OK && detours_next(&search, &self->plan)) {
-        status = run(self, false);
+    while (status == GEARS_OK && search_next(&search, &self->spec)) {
+        status = run_trial(self, false);
         first_result = self->found.runs == 1 ? self->result : first_result;
         status = status == GEARS_OK ? compare_result(self, first_result) : status;
         if (status == GEARS_OK) {
-            detours_branch(&search, &self->plan, &self->log);
+            search_expand(&search, &self->spec, &self->log);
         }
     }
     /* The fewest detours of a schedule that has not passed. */
     size_t unproved =
-        lesser(search.first_left_out, status == GEARS_OK ? SIZE_MAX : self->plan.depth);
+        lesser(search.first_left_out, status == GEARS_OK ? SIZE_MAX : self->spec.depth);
     unproved = self->was_inexact ? 0 : unproved;
     self->found.is_exhausted = unproved == SIZE_MAX;
-    self->found.depth = self->found.is_exhausted ? self->plan.depth : greater(unproved, 1) - 1;
-    detours_close(&search);
+    self->found.depth = self->found.is_exhausted ? self->spec.depth : greater(unproved, 1) - 1;
+    search_close(&search);
     return status;
 }
 

@@ -17,7 +17,7 @@
  * Invariant: no task has a higher priority than its parent, which is at (index - 1) / 2. */
 
 /* Adds a task to a heap of `count`, which has room for it. */
-static void ready_push(ready_task *heap, size_t count, ready_task added) {
+static void heap_push(ready_task *heap, size_t count, ready_task added) {
     size_t place = count;
     while (place > 0 && heap[(place - 1) / 2].priority < added.priority) {
         heap[place] = heap[(place - 1) / 2];
@@ -27,7 +27,7 @@ static void ready_push(ready_task *heap, size_t count, ready_task added) {
 }
 
 /* Moves the task of the highest priority to the last place, and leaves a heap of `count` - 1. */
-static void ready_pop(ready_task *heap, size_t count) {
+static void heap_pop(ready_task *heap, size_t count) {
     size_t last = count - 1;
     ready_task highest = heap[0];
     ready_task sinking = heap[last];
@@ -48,51 +48,51 @@ static void ready_pop(ready_task *heap, size_t count) {
 /* ---- The scheduler. */
 
 enum {
-    FIRST_ROOM = 64,
+    INITIAL_CAPACITY = 64,
     LONGEST_STREAK = 64 /* in the plain order, for the same reason */
 };
 
-int gears_scheduler_open(inspector *tools, const char *token) {
-    schedule_plan plan;
-    int status = gears_plan_parse(token, &plan);
+int gears_scheduler_open(inspector *tools, const char *name) {
+    schedule_spec spec;
+    int status = gears_schedule_parse(name, &spec);
     if (status != GEARS_OK) {
         return status;
     }
-    scheduler *chooser = calloc(1, sizeof *chooser);
-    ready_task *ready = chooser ? calloc(FIRST_ROOM, sizeof *ready) : NULL;
+    scheduler *self = calloc(1, sizeof *self);
+    ready_task *ready = self ? calloc(INITIAL_CAPACITY, sizeof *ready) : NULL;
     if (!ready) {
-        free(chooser);
+        free(self);
         return no_memory_for("a schedule");
     }
-    chooser->runtime = tools->runtime;
-    chooser->plan = plan;
-    chooser->random = hash_mix(plan.seed);
-    chooser->ready = ready;
-    chooser->room = FIRST_ROOM;
-    chooser->log = &chooser->own_log;
-    tools->scheduler = chooser;
+    self->runtime = tools->runtime;
+    self->spec = spec;
+    self->random = hash_mix(spec.seed);
+    self->ready = ready;
+    self->capacity = INITIAL_CAPACITY;
+    self->log = &self->own_log;
+    tools->scheduler = self;
     return GEARS_OK;
 }
 
-void gears_scheduler_free(scheduler *chooser) {
-    if (chooser) {
-        free(chooser->ready);
-        free(chooser);
+void gears_scheduler_free(scheduler *self) {
+    if (self) {
+        free(self->ready);
+        free(self);
     }
 }
 
 /* ---- Tasks that become ready. */
 
-static bool make_room(scheduler *chooser) {
-    ready_task *larger = calloc(2 * chooser->room, sizeof *larger);
+static bool grow(scheduler *self) {
+    ready_task *larger = calloc(2 * self->capacity, sizeof *larger);
     if (!larger) {
-        gears_meta_missed(chooser->runtime, no_memory_for("a schedule"));
+        gears_meta_missed(self->runtime, no_memory_for("a schedule"));
         return false;
     }
-    memcpy(larger, chooser->ready, chooser->count * sizeof *larger);
-    free(chooser->ready);
-    chooser->ready = larger;
-    chooser->room *= 2;
+    memcpy(larger, self->ready, self->count * sizeof *larger);
+    free(self->ready);
+    self->ready = larger;
+    self->capacity *= 2;
     return true;
 }
 
@@ -117,45 +117,44 @@ static bool is_choice(const task_record *task) {
 }
 
 /* Every first priority is above those that have dropped. */
-static ready_task entry_for(const scheduler *chooser, task_record *task) {
+static ready_task entry_for(const scheduler *self, task_record *task) {
     const context_note *note = gears_task_note(task);
     if (!note) {
         return (ready_task){.task = task};
     }
-    uint64_t first = hash_pair(chooser->plan.seed, note->number) | UINT64_C(1) << 63;
+    uint64_t first = hash_pair(self->spec.seed, note->number) | UINT64_C(1) << 63;
     return (ready_task){task, note->number, note->priority ? note->priority : first};
 }
 
-static bool runs_on(const scheduler *chooser, const ready_task *added) {
-    return added->number == chooser->current && chooser->streak < LONGEST_STREAK &&
+static bool runs_on(const scheduler *self, const ready_task *added) {
+    return added->number == self->current && self->streak < LONGEST_STREAK &&
            !note_of(&added->task->context)->has_yielded;
 }
 
 /* In the plain order a task that runs on goes before all the others, and any other after them. */
-static uint64_t plain_priority(scheduler *chooser, const ready_task *added) {
+static uint64_t plain_priority(scheduler *self, const ready_task *added) {
     const uint64_t middle = UINT64_C(1) << 63;
-    chooser->arrivals++;
-    return runs_on(chooser, added) ? middle + chooser->arrivals : middle - chooser->arrivals;
+    self->arrivals++;
+    return runs_on(self, added) ? middle + self->arrivals : middle - self->arrivals;
 }
 
 /* Only PCT plans a length. */
-static bool goes_by_priority(const scheduler *chooser) {
-    return chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE ||
-           chooser->log->steps < chooser->plan.length;
+static bool goes_by_priority(const scheduler *self) {
+    return self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE || self->log->steps < self->spec.length;
 }
 
-static void admit(scheduler *chooser, ready_task added) {
+static void admit(scheduler *self, ready_task added) {
     if (!is_choice(added.task)) {
-        task_list_append(&chooser->prompt, added.task);
+        task_list_append(&self->immediate, added.task);
         return;
     }
-    if (chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
-        added.priority = plain_priority(chooser, &added);
+    if (self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
+        added.priority = plain_priority(self, &added);
     }
-    if (goes_by_priority(chooser)) {
-        ready_push(chooser->ready, chooser->count++, added);
+    if (goes_by_priority(self)) {
+        heap_push(self->ready, self->count++, added);
     } else {
-        chooser->ready[chooser->count++] = added;
+        self->ready[self->count++] = added;
     }
 }
 
@@ -182,81 +181,80 @@ static int compare_arrivals(const void *a, const void *b) {
 /* The order in which they came depends on addresses and on when the worker woke, so they are sorted
  * first. */
 bool gears_meta_offer(gears_runtime *runtime, task_record *ready) {
-    scheduler *chooser = runtime->inspector->scheduler;
+    scheduler *self = runtime->inspector->scheduler;
     while (ready) {
-        task_push(&chooser->held, task_pop(&ready));
+        task_push(&self->overflow, task_pop(&ready));
     }
-    size_t settled = chooser->count;
-    while (chooser->held && (chooser->count < chooser->room || make_room(chooser))) {
-        chooser->ready[chooser->count++].task = task_pop(&chooser->held);
+    size_t settled = self->count;
+    while (self->overflow && (self->count < self->capacity || grow(self))) {
+        self->ready[self->count++].task = task_pop(&self->overflow);
     }
-    size_t end = chooser->count;
-    qsort(chooser->ready + settled, end - settled, sizeof *chooser->ready, compare_arrivals);
-    chooser->count = settled;
+    size_t end = self->count;
+    qsort(self->ready + settled, end - settled, sizeof *self->ready, compare_arrivals);
+    self->count = settled;
     for (size_t index = settled; index < end; index++) {
-        admit(chooser, entry_for(chooser, chooser->ready[index].task));
+        admit(self, entry_for(self, self->ready[index].task));
     }
-    return chooser->count > 0 || chooser->prompt.first || chooser->held;
+    return self->count > 0 || self->immediate.first || self->overflow;
 }
 
 /* ---- Choosing. */
 
-static size_t skips_at_fork(scheduler *chooser) {
-    schedule_log *log = chooser->log;
-    const detour *next = &chooser->plan.detours[log->detours];
-    uint64_t fork = log->forks++;
-    if (log->widths && fork < MOST_FORKS) {
-        log->widths[fork] = (uint32_t)lesser(chooser->count, UINT32_MAX);
+static size_t skips_at_branch(scheduler *self) {
+    schedule_log *log = self->log;
+    const detour *next = &self->spec.detours[log->detours];
+    uint64_t branch = log->branches++;
+    if (log->widths && branch < MOST_BRANCHES) {
+        log->widths[branch] = (uint32_t)lesser(self->count, UINT32_MAX);
     }
-    if (log->detours == chooser->plan.depth || next->fork != fork ||
-        next->skips >= chooser->count) {
+    if (log->detours == self->spec.depth || next->branch != branch || next->skips >= self->count) {
         return 0;
     }
     log->detours++;
     return next->skips;
 }
 
-static void drop_priority_if_due(const scheduler *chooser, task_record *chosen) {
-    const schedule_plan *plan = &chooser->plan;
-    for (size_t drop = 1; drop < plan->depth; drop++) {
-        if (hash_pair(~plan->seed, drop) % plan->length == chooser->log->steps) {
+static void drop_priority_if_due(const scheduler *self, task_record *chosen) {
+    const schedule_spec *spec = &self->spec;
+    for (size_t drop = 1; drop < spec->depth; drop++) {
+        if (hash_pair(~spec->seed, drop) % spec->length == self->log->steps) {
             note_of(&chosen->context)->priority = drop;
         }
     }
 }
 
 /* It passes over the `skips` tasks of the highest priorities. */
-static ready_task take_in_order(scheduler *chooser, size_t skips) {
-    size_t end = chooser->count;
+static ready_task take_in_order(scheduler *self, size_t skips) {
+    size_t end = self->count;
     for (size_t popped = 0; popped <= skips; popped++) {
-        ready_pop(chooser->ready, chooser->count--);
+        heap_pop(self->ready, self->count--);
     }
-    ready_task chosen = chooser->ready[chooser->count];
-    for (size_t skipped = chooser->count + 1; skipped < end; skipped++) {
-        ready_push(chooser->ready, chooser->count++, chooser->ready[skipped]);
+    ready_task chosen = self->ready[self->count];
+    for (size_t skipped = self->count + 1; skipped < end; skipped++) {
+        heap_push(self->ready, self->count++, self->ready[skipped]);
     }
     return chosen;
 }
 
 /* After PCT's planned steps, its token stands for random picks among the tasks in rising order. */
-static void sort_by_priority(scheduler *chooser) {
-    for (size_t left = chooser->count; left > 1; left--) {
-        ready_pop(chooser->ready, left);
+static void sort_by_priority(scheduler *self) {
+    for (size_t left = self->count; left > 1; left--) {
+        heap_pop(self->ready, left);
     }
 }
 
-static ready_task take(scheduler *chooser) {
-    if (chooser->plan.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
-        return take_in_order(chooser, chooser->count > 1 ? skips_at_fork(chooser) : 0);
+static ready_task take(scheduler *self) {
+    if (self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
+        return take_in_order(self, self->count > 1 ? skips_at_branch(self) : 0);
     }
-    if (chooser->log->steps < chooser->plan.length) {
-        ready_task chosen = take_in_order(chooser, 0);
-        drop_priority_if_due(chooser, chosen.task);
+    if (self->log->steps < self->spec.length) {
+        ready_task chosen = take_in_order(self, 0);
+        drop_priority_if_due(self, chosen.task);
         return chosen;
     }
-    ready_task *place = &chooser->ready[hash_mix(chooser->random++) % chooser->count];
+    ready_task *place = &self->ready[hash_mix(self->random++) % self->count];
     ready_task chosen = *place;
-    *place = chooser->ready[--chooser->count];
+    *place = self->ready[--self->count];
     return chosen;
 }
 
@@ -276,22 +274,22 @@ static void log_step(schedule_log *log, ready_task chosen) {
 }
 
 task_record *gears_meta_choose(gears_runtime *runtime) {
-    scheduler *chooser = runtime->inspector->scheduler;
-    if (chooser->prompt.first) {
-        return task_list_take(&chooser->prompt);
+    scheduler *self = runtime->inspector->scheduler;
+    if (self->immediate.first) {
+        return task_list_take(&self->immediate);
     }
-    spin_take(&chooser->lock);
-    bool went_by_priority = goes_by_priority(chooser);
-    ready_task chosen = take(chooser);
+    spin_take(&self->lock);
+    bool went_by_priority = goes_by_priority(self);
+    ready_task chosen = take(self);
     if (!runs_no_more(chosen.task)) {
-        log_step(chooser->log, chosen);
+        log_step(self->log, chosen);
     }
-    chooser->log->is_inexact = atomic_load(&runtime->wait.has_run_unasked);
-    spin_give(&chooser->lock);
-    if (went_by_priority && !goes_by_priority(chooser)) {
-        sort_by_priority(chooser);
+    self->log->is_inexact = atomic_load(&runtime->wait.has_run_unasked);
+    spin_give(&self->lock);
+    if (went_by_priority && !goes_by_priority(self)) {
+        sort_by_priority(self);
     }
-    chooser->streak = chosen.number == chooser->current ? chooser->streak + 1 : 1;
-    chooser->current = chosen.number;
+    self->streak = chosen.number == self->current ? self->streak + 1 : 1;
+    self->current = chosen.number;
     return chosen.task;
 }

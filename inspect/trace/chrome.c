@@ -30,8 +30,8 @@ static void visit_chunk(const event_chunk *chunk, const event_walk *walk) {
     }
 }
 
-static void visit_lane(void *own, void *walk) {
-    visit_chunk(((const lane *)own)->chunk, walk);
+static void visit_track(void *own, void *walk) {
+    visit_chunk(((const track *)own)->chunk, walk);
 }
 
 static void visit_events(trace_writer *writer, event_visitor *visit) {
@@ -39,11 +39,11 @@ static void visit_events(trace_writer *writer, event_visitor *visit) {
     for (const event_chunk *chunk = writer->record->trace->oldest; chunk; chunk = chunk->next) {
         visit_chunk(chunk, &walk);
     }
-    gears_blocks_visit(&writer->record->lanes, visit_lane, &walk);
+    gears_blocks_visit(&writer->record->tracks, visit_track, &walk);
 }
 
 /* A viewer takes a thread that has its process's number for the main one. */
-static void begin_event(trace_writer *writer, char phase, const lane *where) {
+static void begin_event(trace_writer *writer, char phase, const track *where) {
     fprintf(writer->file, ",\n{\"ph\":\"%c\",\"pid\":%zu,\"tid\":%u", phase, where->device + 1,
             where->number + 100);
 }
@@ -59,8 +59,8 @@ static void write_name(trace_writer *writer, const char *before, const char *nam
     fputc('"', writer->file);
 }
 
-static void write_lane(void *block, void *user) {
-    const lane *own = block;
+static void write_track(void *block, void *user) {
+    const track *own = block;
     trace_writer *writer = user;
     writer->dropped += own->dropped;
     begin_event(writer, 'M', own);
@@ -87,7 +87,7 @@ static void write_slice(trace_writer *writer, const trace_event *event) {
         return;
     }
     writer->slices[writer->slice_count++] = done;
-    begin_event(writer, 'X', done->lane);
+    begin_event(writer, 'X', done->track);
     write_time(writer, done->start_ns);
     write_name(writer, ",", done->work->name);
     fprintf(writer->file, ",\"cat\":\"%s\",\"dur\":%s,\"args\":{\"%s\":%" PRIu64 "}}",
@@ -109,9 +109,9 @@ static const slice *find_slice(const trace_writer *writer, uint64_t id) {
 }
 
 static void write_arrow_end(trace_writer *writer, char phase, const slice *within, int64_t time_ns,
-                            cause_kind kind) {
+                            dependency_kind kind) {
     static const char *const kinds[] = {"data", "overwrite", "spawn", "join", "resume"};
-    begin_event(writer, phase, within->lane);
+    begin_event(writer, phase, within->track);
     write_time(writer, time_ns);
     fprintf(writer->file, ",\"name\":\"%s\",\"cat\":\"order\",\"bp\":\"e\",\"id\":%" PRIu64 "}",
             kinds[kind], writer->arrow_count);
@@ -154,7 +154,7 @@ int gears_trace_write(recording *record, FILE *file) {
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
           "{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"CPU\"}}",
           file);
-    gears_blocks_visit(&record->lanes, write_lane, &writer);
+    gears_blocks_visit(&record->tracks, write_track, &writer);
     visit_events(&writer, write_slice);
     qsort(writer.slices, writer.slice_count, sizeof *writer.slices, compare_ids);
     visit_events(&writer, write_arrow);

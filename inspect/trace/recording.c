@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "inspect/trace/picture.h"
+#include "inspect/trace/dot.h"
 #include "task/worker.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ static int trace_open(size_t events, trace_ring **ring) {
     if (!*ring) {
         return no_memory_for("a trace");
     }
-    (*ring)->room = round_up(events ? events : DEFAULT_EVENTS, CHUNK_EVENTS) / CHUNK_EVENTS;
+    (*ring)->free_chunks = round_up(events ? events : DEFAULT_EVENTS, CHUNK_EVENTS) / CHUNK_EVENTS;
     return GEARS_OK;
 }
 
@@ -41,14 +41,14 @@ static void trace_free(trace_ring *ring) {
 }
 
 /* Returns the oldest chunk if there is no room for both, or else NULL. */
-static event_chunk *hand_in(trace_ring *ring, event_chunk *full) {
+static event_chunk *push_full_chunk(trace_ring *ring, event_chunk *full) {
     event_chunk *oldest = NULL;
     full->next = NULL;
     spin_take(&ring->lock);
     *(ring->oldest ? &ring->newest->next : &ring->oldest) = full;
     ring->newest = full;
-    if (ring->room > 0) {
-        ring->room--;
+    if (ring->free_chunks > 0) {
+        ring->free_chunks--;
     } else {
         oldest = ring->oldest;
         ring->oldest = oldest->next;
@@ -57,8 +57,8 @@ static event_chunk *hand_in(trace_ring *ring, event_chunk *full) {
     return oldest;
 }
 
-static void renew_chunk(trace_ring *ring, lane *own) {
-    event_chunk *oldest = own->chunk ? hand_in(ring, own->chunk) : NULL;
+static void renew_chunk(trace_ring *ring, track *own) {
+    event_chunk *oldest = own->chunk ? push_full_chunk(ring, own->chunk) : NULL;
     own->dropped += oldest ? oldest->count : 0;
     own->chunk = oldest ? oldest : malloc(sizeof *own->chunk);
     if (own->chunk) {
@@ -67,7 +67,7 @@ static void renew_chunk(trace_ring *ring, lane *own) {
 }
 
 /* With the lane locked. */
-static void trace_add(trace_ring *ring, lane *own, const trace_event *event) {
+static void trace_add(trace_ring *ring, track *own, const trace_event *event) {
     if (!own->chunk || own->chunk->count == CHUNK_EVENTS) {
         renew_chunk(ring, own);
     }
@@ -88,25 +88,25 @@ enum {
 
 static _Thread_local struct {
     uint64_t inspector;
-    lane *lane;
-} latest;
+    track *track;
+} cached;
 
 static atomic_uint trace_users;
 static atomic_uint dot_users;
 
-static int open_trace(recording *record, const recording_request *request) {
-    int status = trace_open(request->trace_events, &record->trace);
-    return status == GEARS_OK ? gears_output_open(&record->trace_file, request->trace, &trace_users)
+static int open_trace(recording *record, const recording_config *config) {
+    int status = trace_open(config->trace_events, &record->trace);
+    return status == GEARS_OK ? gears_output_open(&record->trace_file, config->trace, &trace_users)
                               : status;
 }
 
-static int open_dot(recording *record, const recording_request *request) {
-    int status = gears_pictures_open(record->tools, &record->pictures);
-    return status == GEARS_OK ? gears_output_open(&record->dot_file, request->dot, &dot_users)
+static int open_dot(recording *record, const recording_config *config) {
+    int status = gears_dot_open(record->tools, &record->graphs);
+    return status == GEARS_OK ? gears_output_open(&record->dot_file, config->dot, &dot_users)
                               : status;
 }
 
-int gears_recording_open(inspector *tools, const recording_request *request) {
+int gears_recording_open(inspector *tools, const recording_config *config) {
     recording *record = calloc(1, sizeof *record);
     if (!record) {
         return no_memory_for("a recording");
@@ -114,13 +114,13 @@ int gears_recording_open(inspector *tools, const recording_request *request) {
     tools->recording = record;
     record->tools = tools;
     record->opened_ns = gears_clock_ns();
-    record->summarises = request->summarises;
+    record->summarises = config->summarises;
     pthread_mutex_init(&record->lock, NULL);
-    int status = request->trace.path ? open_trace(record, request) : GEARS_OK;
-    if (status == GEARS_OK && request->dot.path) {
-        status = open_dot(record, request);
+    int status = config->trace.path ? open_trace(record, config) : GEARS_OK;
+    if (status == GEARS_OK && config->dot.path) {
+        status = open_dot(record, config);
     }
-    if (status == GEARS_OK && gears_outputs_are_one(&record->trace_file, &record->dot_file)) {
+    if (status == GEARS_OK && gears_output_is_same_file(&record->trace_file, &record->dot_file)) {
         return REFUSE(GEARS_ERROR_INVALID, "the trace and the graphs would both be '%s'",
                       record->dot_file.path);
     }
@@ -129,64 +129,64 @@ int gears_recording_open(inspector *tools, const recording_request *request) {
 
 /* ---- Lanes. */
 
-static lane *add_lane(recording *record, const lane *prototype) {
-    lane *added = gears_blocks_add(&record->lanes, prototype->key, sizeof *added, "");
+static track *add_track(recording *record, const track *initial) {
+    track *added = gears_blocks_add(&record->tracks, initial->key, sizeof *added, "");
     if (!added) {
         gears_inspector_miss(record->tools, no_memory_for("a lane"));
         return NULL;
     }
-    *added = *prototype;
-    added->number = (unsigned)gears_blocks_count(&record->lanes);
+    *added = *initial;
+    added->number = (unsigned)gears_blocks_count(&record->tracks);
     return added;
 }
 
-static lane *find_lane(recording *record, const lane *prototype) {
+static track *find_track(recording *record, const track *initial) {
     pthread_mutex_lock(&record->lock);
-    lane *found = record->is_closed ? NULL : gears_blocks_find(&record->lanes, prototype->key);
+    track *found = record->is_closed ? NULL : gears_blocks_find(&record->tracks, initial->key);
     if (!found && !record->is_closed) {
-        found = add_lane(record, prototype);
+        found = add_track(record, initial);
     }
     pthread_mutex_unlock(&record->lock);
     return found;
 }
 
-lane *gears_lane_of_thread(recording *record) {
-    if (latest.inspector == record->tools->number && latest.lane) {
-        return latest.lane;
+track *gears_track_of_thread(recording *record) {
+    if (cached.inspector == record->tools->number && cached.track) {
+        return cached.track;
     }
-    lane prototype = {.key = (uintptr_t)pthread_self()};
+    track initial = {.key = (uintptr_t)pthread_self()};
     const worker *self = gears_this_worker;
     if (self && self->runtime == record->tools->runtime && !self->has_no_deque) {
-        prototype.key = (uint64_t)(self - self->runtime->workers);
-        snprintf(prototype.name, sizeof prototype.name, "worker %u", (unsigned)prototype.key + 1);
+        initial.key = (uint64_t)(self - self->runtime->workers);
+        snprintf(initial.name, sizeof initial.name, "worker %u", (unsigned)initial.key + 1);
     } else {
-        pthread_getname_np(pthread_self(), prototype.name, sizeof prototype.name);
+        pthread_getname_np(pthread_self(), initial.name, sizeof initial.name);
     }
-    latest.inspector = record->tools->number;
-    latest.lane = find_lane(record, &prototype);
-    return latest.lane;
+    cached.inspector = record->tools->number;
+    cached.track = find_track(record, &initial);
+    return cached.track;
 }
 
-lane *gears_lane_of_stream(recording *record, const device_work *work) {
-    lane prototype = {.key = FIRST_STREAM_KEY + work->device * KEYS_PER_DEVICE + work->stream,
-                      .device = work->device + 1};
-    snprintf(prototype.name, sizeof prototype.name, "%s", work->stream_name);
-    return find_lane(record, &prototype);
+track *gears_track_of_stream(recording *record, const device_work *work) {
+    track initial = {.key = FIRST_STREAM_KEY + work->device * KEYS_PER_DEVICE + work->stream,
+                     .device = work->device + 1};
+    snprintf(initial.name, sizeof initial.name, "%s", work->stream_name);
+    return find_track(record, &initial);
 }
 
-static tally *add_tally(recording *record, lane *own, tally prototype) {
-    tally *added = gears_blocks_add(&own->tallies, prototype.key, sizeof *added, prototype.name);
+static tally *add_tally(recording *record, track *own, tally initial) {
+    tally *added = gears_blocks_add(&own->tallies, initial.key, sizeof *added, initial.name);
     if (!added) {
         gears_inspector_miss(record->tools, no_memory_for("a segment's tally"));
         return NULL;
     }
-    *added = prototype;
+    *added = initial;
     added->name = (const char *)(added + 1);
     return added;
 }
 
 tally *gears_tally_of(recording *record, const char *name, work_kind kind) {
-    lane *own = gears_lane_of_thread(record);
+    track *own = gears_track_of_thread(record);
     if (!own) {
         return NULL;
     }
@@ -212,7 +212,7 @@ static void note_first(recording *record, int64_t start_ns) {
 }
 
 void gears_recording_add(recording *record, const slice *done, int64_t path_ns) {
-    lane *own = gears_lane_of_thread(record);
+    track *own = gears_track_of_thread(record);
     if (!own) {
         return;
     }
@@ -234,8 +234,8 @@ void gears_recording_add(recording *record, const slice *done, int64_t path_ns) 
 }
 
 /* Returns the calling thread's lane, locked, or NULL. */
-static lane *take_open_lane(recording *record) {
-    lane *own = gears_lane_of_thread(record);
+static track *lock_open_track(recording *record) {
+    track *own = gears_track_of_thread(record);
     if (!own) {
         return NULL;
     }
@@ -247,20 +247,20 @@ static lane *take_open_lane(recording *record) {
     return own;
 }
 
-void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, cause_kind kind) {
+void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, dependency_kind kind) {
     trace_event event = {.slice.work = NULL};
     event.arrow.from = from;
     event.arrow.to = to;
     event.arrow.kind = kind;
-    lane *own = take_open_lane(record);
+    track *own = lock_open_track(record);
     if (own) {
         trace_add(record->trace, own, &event);
         spin_give(&own->lock);
     }
 }
 
-void gears_trace_leave_out(recording *record, size_t count) {
-    lane *own = take_open_lane(record);
+void gears_trace_count_dropped(recording *record, size_t count) {
+    track *own = lock_open_track(record);
     if (own) {
         own->dropped += count;
         spin_give(&own->lock);
@@ -270,7 +270,7 @@ void gears_trace_leave_out(recording *record, size_t count) {
 /* A spell from before the first slice is the program's start, and is not counted. */
 void gears_meta_idle(worker *self, bool is_idle) {
     recording *record = self->runtime->inspector->recording;
-    lane *own = record ? gears_lane_of_thread(record) : NULL;
+    track *own = record ? gears_track_of_thread(record) : NULL;
     if (!own || is_idle == (own->idle_since != 0)) {
         return;
     }
@@ -292,9 +292,9 @@ void gears_meta_idle(worker *self, bool is_idle) {
 
 /* ---- The end. */
 
-static void close_lane(void *block, void *user) {
+static void close_track(void *block, void *user) {
     (void)user;
-    lane *closed = block;
+    track *closed = block;
     spin_take(&closed->lock);
     closed->is_closed = true;
     spin_give(&closed->lock);
@@ -313,9 +313,9 @@ int gears_recording_write(recording *record) {
     pthread_mutex_lock(&record->lock);
     record->is_closed = true;
     pthread_mutex_unlock(&record->lock);
-    gears_blocks_visit(&record->lanes, close_lane, NULL);
+    gears_blocks_visit(&record->tracks, close_track, NULL);
     int status = record->summarises ? gears_summary_write(record, stderr) : GEARS_OK;
-    if (record->pictures) {
+    if (record->graphs) {
         int written = write_file(record, &record->dot_file, gears_dot_write);
         status = written == GEARS_OK ? status : written;
     }
@@ -326,9 +326,9 @@ int gears_recording_write(recording *record) {
     return status;
 }
 
-static void clear_lane(void *block, void *user) {
+static void clear_track(void *block, void *user) {
     (void)user;
-    lane *cleared = block;
+    track *cleared = block;
     gears_blocks_clear(&cleared->tallies);
     free(cleared->chunk);
 }
@@ -337,10 +337,10 @@ void gears_recording_free(recording *record) {
     if (!record) {
         return;
     }
-    gears_blocks_visit(&record->lanes, clear_lane, NULL);
-    gears_blocks_clear(&record->lanes);
+    gears_blocks_visit(&record->tracks, clear_track, NULL);
+    gears_blocks_clear(&record->tracks);
     trace_free(record->trace);
-    gears_pictures_free(record->pictures);
+    gears_dot_free(record->graphs);
     gears_output_close(&record->trace_file);
     gears_output_close(&record->dot_file);
     pthread_mutex_destroy(&record->lock);

@@ -12,14 +12,14 @@
 
 typedef struct trace_ring trace_ring;
 typedef struct event_chunk event_chunk;
-typedef struct pictures pictures;
+typedef struct dot_graphs dot_graphs;
 
 typedef struct {
-    output_request trace;
-    output_request dot;
+    output_config trace;
+    output_config dot;
     size_t trace_events; /* 0 for the default */
     bool summarises;
-} recording_request;
+} recording_config;
 
 typedef enum {
     WORK_SEGMENT,
@@ -58,20 +58,20 @@ typedef struct {
     int64_t woke_ns;
     uint64_t steals;
     uint64_t dropped;
-} lane;
+} track;
 
 struct recording {
     inspector *tools;
     int64_t opened_ns;
     _Atomic int64_t first_ns; /* about when the first slice began, or 0; relaxed */
     trace_ring *trace;        /* these two may be NULL */
-    pictures *pictures;
+    dot_graphs *graphs;
     bool summarises;
     output_file trace_file;
     output_file dot_file;
 
     pthread_mutex_t lock; /* of these two */
-    block_table lanes;
+    block_table tracks;
     bool is_closed;
 };
 
@@ -81,12 +81,12 @@ typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     tally *work;
-    const lane *lane;
+    const track *track;
     uint64_t task_or_bytes;
 } slice;
 
 /* Sets the inspector's `recording`, even where it fails. */
-int gears_recording_open(inspector *tools, const recording_request *request);
+int gears_recording_open(inspector *tools, const recording_config *config);
 
 /* Closes the lanes, and writes what was asked for. */
 int gears_recording_write(recording *record);
@@ -95,8 +95,8 @@ int gears_recording_write(recording *record);
 void gears_recording_free(recording *record);
 
 /* These return NULL once the recording is closed, or if there is no memory, which they note. */
-lane *gears_lane_of_thread(recording *record);
-lane *gears_lane_of_stream(recording *record, const device_work *work);
+track *gears_track_of_thread(recording *record);
+track *gears_track_of_stream(recording *record, const device_work *work);
 tally *gears_tally_of(recording *record, const char *name, work_kind kind);
 
 /* The calling thread adds a slice, whose tally is of its own lane. */
@@ -114,12 +114,12 @@ enum {
 };
 
 typedef enum {
-    CAUSE_DATA,      /* it reads what the other wrote */
-    CAUSE_OVERWRITE, /* it overwrites what the other used */
-    CAUSE_SPAWN,
-    CAUSE_JOIN,
-    CAUSE_RESUME
-} cause_kind;
+    DEPENDENCY_DATA,      /* it reads what the other wrote */
+    DEPENDENCY_OVERWRITE, /* it overwrites what the other used */
+    DEPENDENCY_SPAWN,
+    DEPENDENCY_JOIN,
+    DEPENDENCY_RESUME
+} dependency_kind;
 
 /* A slice, or else with a NULL `work` an arrow, which is drawn if both its slices are there. */
 typedef union {
@@ -127,7 +127,7 @@ typedef union {
     struct {
         uint64_t from;
         uint64_t to;
-        cause_kind kind;
+        dependency_kind kind;
     } arrow;
 } trace_event;
 
@@ -143,12 +143,12 @@ struct trace_ring {
     spin_lock lock;
     event_chunk *oldest; /* of the full ones */
     event_chunk *newest;
-    size_t room; /* for so many more of those */
+    size_t free_chunks; /* for so many more of those */
 };
 
 /* On the calling thread's lane: adds an arrow, or counts some as dropped. */
-void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, cause_kind kind);
-void gears_trace_leave_out(recording *record, size_t count);
+void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, dependency_kind kind);
+void gears_trace_count_dropped(recording *record, size_t count);
 
 /* In chrome.c, for a closed recording. */
 int gears_trace_write(recording *record, FILE *file);

@@ -48,8 +48,8 @@ static void add_tally(void *block, void *user) {
     sums->work_ns += part->kind == WORK_COPY ? 0 : part->total_ns;
 }
 
-static void add_lane(void *block, void *user) {
-    const lane *own = block;
+static void add_track(void *block, void *user) {
+    const track *own = block;
     totals *sums = user;
     gears_blocks_visit(&own->tallies, add_tally, sums);
     sums->last_ns = later(sums->last_ns, own->last_ns);
@@ -60,7 +60,7 @@ static void add_lane(void *block, void *user) {
 
 /* A worker may have woken after the last slice, for a task that had only to end. */
 static void add_idle_time(void *block, void *user) {
-    const lane *own = block;
+    const track *own = block;
     totals *sums = user;
     int64_t since = own->idle_since ? later(own->idle_since, sums->first_ns) : sums->last_ns;
     sums->idle_ns +=
@@ -119,8 +119,8 @@ static void write_totals(FILE *file, const totals *sums, const tally *const *row
 int gears_summary_write(recording *record, FILE *file) {
     totals sums = {.first_ns = atomic_load(&record->first_ns)};
     sums.last_ns = sums.first_ns;
-    gears_blocks_visit(&record->lanes, add_lane, &sums);
-    gears_blocks_visit(&record->lanes, add_idle_time, &sums);
+    gears_blocks_visit(&record->tracks, add_track, &sums);
+    gears_blocks_visit(&record->tracks, add_idle_time, &sums);
     const tally **rows = (const tally **)gears_blocks_sorted(&sums.tallies, compare_times);
     int status = rows && !sums.lacks_memory ? GEARS_OK : no_memory_for("the summary");
     if (status == GEARS_OK) {

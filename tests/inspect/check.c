@@ -181,10 +181,10 @@ GEARS_CODE(scribble_if_told, int64_t *, target) {
     return gears_exit(ctx);
 }
 
-TEST(once_sweeps_are_too_dear_a_wait_still_finds_the_change_and_lists_the_suspects) {
+TEST(with_no_budget_for_sweeps_a_wait_still_finds_the_change_and_lists_the_segments) {
     static int64_t values[1 << 16];
     start_checked();
-    runtime->inspector->checker->allowance = 0;
+    runtime->inspector->checker->budget = 0;
     borrow("large", values, 1 << 16);
     gears_gear *order = make_number(0);
     for (int task = 0; task < 4; task++) {

@@ -68,16 +68,15 @@ TEST_EACH(each_strategy_finds_each_fault_prints_it_and_replays_it, 6) {
     gears_findings found;
     capture_begin();
     REQUIRE_ERROR(gears_explore(&exploration, &found), GEARS_ERROR_FAILED, faults[_i % 2].words);
-    char account[2048];
-    snprintf(account, sizeof account, "%s", gears_last_error());
-    REQUIRE(strstr(capture_end(), account) && strstr(account, found.schedule) &&
-            !found.is_exhausted);
+    char report[2048];
+    snprintf(report, sizeof report, "%s", gears_last_error());
+    REQUIRE(strstr(capture_end(), report) && strstr(report, found.schedule) && !found.is_exhausted);
 
     exploration.replay = found.schedule;
     exploration.is_quiet = true;
     capture_begin();
     for (int round = 0; round < 20; round++) {
-        REQUIRE_ERROR(gears_explore(&exploration, NULL), GEARS_ERROR_FAILED, account);
+        REQUIRE_ERROR(gears_explore(&exploration, NULL), GEARS_ERROR_FAILED, report);
     }
     ck_assert_str_eq(capture_end(), "");
 }

@@ -90,7 +90,7 @@ GEARS_CODE(spawn_many, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-TEST(no_quick_path_goes_round_the_hook) {
+TEST(no_fast_path_bypasses_the_hook) {
     start_with_hook(count_call, 4);
     gears_scope *recorder = begin_recording();
     for (int task = 0; task < 1000; task++) {

@@ -31,22 +31,22 @@ GEARS_DEFINE(step, int, steps_taken) {
 /* It runs on the worker, which owns the ready tasks. */
 static int watch_step(const gears_step *seen, void *user) {
     schedule_watch *watch = user;
-    const scheduler *chooser = runtime->inspector->scheduler;
+    const scheduler *sched = runtime->inspector->scheduler;
     if (seen->has_run) {
         return GEARS_OK;
     }
     watch->order = hash_pair(watch->order, seen->task);
     watch->steps++;
-    for (size_t index = 0; index < chooser->count; index++) {
-        watch->moves += watch->numbers[index] != chooser->ready[index].number;
-        watch->numbers[index] = chooser->ready[index].number;
+    for (size_t index = 0; index < sched->count; index++) {
+        watch->moves += watch->numbers[index] != sched->ready[index].number;
+        watch->numbers[index] = sched->ready[index].number;
     }
     return GEARS_OK;
 }
 
-static void run_under(const char *token, schedule_watch *watch) {
+static void run_under(const char *name, schedule_watch *watch) {
     start_runtime_with(
-        (gears_runtime_options){.schedule = token, .hook = watch_step, .hook_user = watch});
+        (gears_runtime_options){.schedule = name, .hook = watch_step, .hook_user = watch});
     for (int task = 0; task < TASKS; task++) {
         SUBMIT(.code = &step);
     }
@@ -56,20 +56,20 @@ static void run_under(const char *token, schedule_watch *watch) {
 
 /* The orders are those that release 1.0 gives. The second token's plan ends halfway. */
 static const struct {
-    const char *token;
+    const char *name;
     uint64_t order;
 } released[] = {{"pct-7-3-3000", UINT64_C(9679933930082143309)},
                 {"pct-7-5-1500", UINT64_C(9063553722868085559)},
                 {"order-3.700-1200.2", UINT64_C(17918800651292270539)}};
 
-TEST_EACH(a_token_gives_the_order_that_it_was_released_with, 3) {
+TEST_EACH(a_schedule_name_gives_the_order_that_it_was_released_with, 3) {
     schedule_watch watch = {0};
-    run_under(released[_i].token, &watch);
+    run_under(released[_i].name, &watch);
     ck_assert_uint_eq(watch.order, released[_i].order);
 }
 
 TEST_EACH(a_step_moves_few_of_the_ready_tasks, 3) {
     schedule_watch watch = {0};
-    run_under(released[_i].token, &watch);
+    run_under(released[_i].name, &watch);
     ck_assert_uint_le(watch.moves, watch.steps * 2 * HEAP_LEVELS);
 }

@@ -116,15 +116,15 @@ TEST(a_program_that_waits_in_its_own_way_goes_on_and_is_told_the_price) {
     stop_runtime();
 }
 
-TEST(a_token_that_is_not_one_is_refused) {
-    static const char *const tokens[] = {
+TEST(a_malformed_schedule_name_is_refused) {
+    static const char *const names[] = {
         "-1",      "1.5",       "0x10",          "18446744073709551616",
         "pct",     "pct-1-0-5", "pct-1-33-5",    "pct-1-2",
         "order-",  "order-1",   "order-2.1-2.1", "order-100000.1",
         "ordered", " "};
-    for (size_t index = 0; index < sizeof tokens / sizeof *tokens; index++) {
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
         REQUIRE_ERROR(
-            gears_runtime_create(&(gears_runtime_options){.schedule = tokens[index]}, &runtime),
+            gears_runtime_create(&(gears_runtime_options){.schedule = names[index]}, &runtime),
             GEARS_ERROR_INVALID, "neither a whole number nor a token");
     }
     start_serial("18446744073709551615");

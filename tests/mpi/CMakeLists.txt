@@ -20,7 +20,7 @@ function(gears_add_mpi_test name)
                          ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(name flow pace failure stall mismatch opening large random)
+foreach(name transfer backpressure failure stall mismatch opening large random)
     add_executable(test-mpi-${name} ${name}.c)
     target_link_libraries(test-mpi-${name} PRIVATE test_ranks test_support)
     gears_add_mpi_test(${name} ${launch} 3 $<TARGET_FILE:test-mpi-${name}>)

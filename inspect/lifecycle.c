@@ -14,18 +14,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int report_trouble(inspector *tools) {
-    const failure *trouble = atomic_load(&tools->trouble);
-    return trouble
-               ? REFUSE(trouble->status, "the tools missed part of the run: %s", trouble->message)
-               : GEARS_OK;
+static int report_miss(inspector *tools) {
+    const failure *first_miss = atomic_load(&tools->first_miss);
+    return first_miss ? REFUSE(first_miss->status, "the tools missed part of the run: %s",
+                               first_miss->message)
+                      : GEARS_OK;
 }
 
 /* In inspector.c: writes the files and the summary. Tasks may still be running. Few programs look
  * at what gears_runtime_destroy returns, and the tools were asked to report. */
-static int inspector_write(inspector *tools) {
+static int write_results(inspector *tools) {
     int status = tools->recording ? gears_recording_write(tools->recording) : GEARS_OK;
-    status = status == GEARS_OK ? report_trouble(tools) : status;
+    status = status == GEARS_OK ? report_miss(tools) : status;
     if (status != GEARS_OK && (tools->recording || tools->checker)) {
         fprintf(stderr, "gears: %s\n", gears_last_error());
     }
@@ -49,15 +49,15 @@ static const struct {
                                   {SIGILL, "an illegal instruction"}};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of all that follows */
-static list_link watched = {&watched, &watched};
+static list_link registered = {&registered, &registered};
 static size_t scheduler_count;
 static struct sigaction earlier_actions[FATAL_SIGNALS];
-static bool knows_of_forks;
+static bool has_fork_handlers;
 
 /* It reads the list with no lock, since the process is dying. */
 static const inspector *inspector_of_this_thread(void) {
     const inspector *found = NULL;
-    LIST_EACH (link, &watched) {
+    LIST_EACH (link, &registered) {
         const inspector *tools = CONTAINER_OF(link, inspector, link);
         bool is_ours = gears_this_worker ? gears_this_worker->runtime == tools->runtime
                                          : pthread_equal(tools->opener, pthread_self());
@@ -75,7 +75,7 @@ static void on_fatal_signal(int number, siginfo_t *details, void *context) {
     }
     const inspector *tools = inspector_of_this_thread();
     if (tools) {
-        gears_scheduler_last_words(tools->scheduler, fatal_signals[index].words);
+        gears_scheduler_report_fatal(tools->scheduler, fatal_signals[index].words);
     }
     sigaction(number, &earlier_actions[index], NULL);
     if (details->si_code <= 0) {
@@ -111,26 +111,26 @@ static void give_lock(void) {
 }
 
 /* The parent writes what was inherited. */
-static void start_afresh_in_child(void) {
-    list_init(&watched);
+static void reset_in_child(void) {
+    list_init(&registered);
     scheduler_count = 0;
     restore_signals();
     give_lock();
 }
 
-static void ending_watch(inspector *tools) {
+static void register_inspector(inspector *tools) {
     take_lock();
-    if (!knows_of_forks) {
-        knows_of_forks = pthread_atfork(take_lock, give_lock, start_afresh_in_child) == 0;
+    if (!has_fork_handlers) {
+        has_fork_handlers = pthread_atfork(take_lock, give_lock, reset_in_child) == 0;
     }
-    list_append(&watched, &tools->link);
+    list_append(&registered, &tools->link);
     if (tools->scheduler && scheduler_count++ == 0) {
         catch_signals();
     }
     give_lock();
 }
 
-static void remove_watched(inspector *tools) {
+static void remove_registered(inspector *tools) {
     list_remove(&tools->link);
     if (tools->scheduler && --scheduler_count == 0) {
         restore_signals();
@@ -138,26 +138,26 @@ static void remove_watched(inspector *tools) {
 }
 
 /* Returns whether it was watched, and so has not been written. */
-static bool ending_forget(inspector *tools) {
+static bool unregister_inspector(inspector *tools) {
     take_lock();
-    bool was_watched = !list_is_empty(&tools->link);
-    if (was_watched) {
-        remove_watched(tools);
+    bool was_registered = !list_is_empty(&tools->link);
+    if (was_registered) {
+        remove_registered(tools);
     }
     give_lock();
-    return was_watched;
+    return was_registered;
 }
 
 /* It comes after the program's own exit handlers, which may destroy runtimes. */
 __attribute__((destructor)) static void report_at_exit(void) {
     take_lock();
-    LIST_EACH (link, &watched) {
+    LIST_EACH (link, &registered) {
         inspector *tools = CONTAINER_OF(link, inspector, link);
-        remove_watched(tools);
+        remove_registered(tools);
         if (tools->scheduler && tools->scheduler->is_explored) {
-            gears_scheduler_last_words(tools->scheduler, "the program exited");
+            gears_scheduler_report_fatal(tools->scheduler, "the program exited");
         }
-        inspector_write(tools);
+        write_results(tools);
     }
     give_lock();
 }
@@ -168,9 +168,9 @@ static _Atomic uint64_t inspector_count;
 
 static int read_trace_events(size_t *events) {
     const char *text = gears_environment_text("GEARS_TRACE_EVENTS");
-    const char *rest = text;
+    const char *end = text;
     uint64_t number = 0;
-    if (text && (!gears_text_number(&rest, SIZE_MAX, &number) || *rest)) {
+    if (text && (!gears_text_number(&end, SIZE_MAX, &number) || *end)) {
         return REFUSE(GEARS_ERROR_INVALID, "GEARS_TRACE_EVENTS is '%.40s', not a whole number",
                       text);
     }
@@ -178,30 +178,30 @@ static int read_trace_events(size_t *events) {
     return GEARS_OK;
 }
 
-static output_request request_file(const char *path, const char *variable, bool reads_environment) {
+static output_config file_config(const char *path, const char *variable, bool reads_environment) {
     if (path && *path) {
-        return (output_request){.path = path};
+        return (output_config){.path = path};
     }
-    return (output_request){reads_environment ? gears_environment_text(variable) : NULL, variable};
+    return (output_config){reads_environment ? gears_environment_text(variable) : NULL, variable};
 }
 
-static int request_recording(const gears_runtime_options *options, bool reads_environment,
-                             recording_request *request) {
-    *request = (recording_request){
-        .trace = request_file(options->trace, "GEARS_TRACE", reads_environment),
-        .dot = request_file(options->dot, "GEARS_DOT", reads_environment),
+static int read_recording_config(const gears_runtime_options *options, bool reads_environment,
+                                 recording_config *config) {
+    *config = (recording_config){
+        .trace = file_config(options->trace, "GEARS_TRACE", reads_environment),
+        .dot = file_config(options->dot, "GEARS_DOT", reads_environment),
         .trace_events = options->trace_events,
         .summarises = (options->flags & GEARS_RUNTIME_STATS) ||
                       (reads_environment && gears_environment_flag("GEARS_STATS"))};
-    bool needs_length = request->trace.path && request->trace_events == 0 && reads_environment;
-    return needs_length ? read_trace_events(&request->trace_events) : GEARS_OK;
+    bool needs_length = config->trace.path && config->trace_events == 0 && reads_environment;
+    return needs_length ? read_trace_events(&config->trace_events) : GEARS_OK;
 }
 
-static bool is_wanted(const recording_request *request) {
-    return request->trace.path || request->dot.path || request->summarises;
+static bool is_wanted(const recording_config *config) {
+    return config->trace.path || config->dot.path || config->summarises;
 }
 
-static void start(inspector *tools, gears_runtime *runtime) {
+static void init_inspector(inspector *tools, gears_runtime *runtime) {
     tools->runtime = runtime;
     tools->number = atomic_fetch_add(&inspector_count, 1) + 1;
     tools->opener = pthread_self();
@@ -209,17 +209,17 @@ static void start(inspector *tools, gears_runtime *runtime) {
 }
 
 /* The files come last, so that no other refusal leaves an empty one. */
-static int equip(inspector *tools, const recording_request *request, const char *schedule,
-                 bool checks) {
+static int open_tools(inspector *tools, const recording_config *config, const char *schedule,
+                      bool checks) {
     int status = schedule ? gears_scheduler_open(tools, schedule) : GEARS_OK;
     if (status == GEARS_OK && checks) {
         status = gears_checker_open(tools);
     }
-    if (status == GEARS_OK && is_wanted(request)) {
-        status = gears_recording_open(tools, request);
+    if (status == GEARS_OK && is_wanted(config)) {
+        status = gears_recording_open(tools, config);
     }
     if (status == GEARS_OK) {
-        ending_watch(tools);
+        register_inspector(tools);
     }
     return status;
 }
@@ -231,39 +231,39 @@ int gears_inspector_open(gears_runtime *runtime, const gears_runtime_options *op
         schedule = gears_environment_text("GEARS_SCHEDULE_SEED");
     }
     bool checks = (options->flags & GEARS_RUNTIME_CHECK) || gears_environment_flag("GEARS_CHECK");
-    recording_request request;
-    int status = request_recording(options, reads_environment, &request);
-    if (status != GEARS_OK || !(is_wanted(&request) || schedule || checks || options->hook)) {
+    recording_config config;
+    int status = read_recording_config(options, reads_environment, &config);
+    if (status != GEARS_OK || !(is_wanted(&config) || schedule || checks || options->hook)) {
         return status;
     }
     inspector *tools = gears_memory_zeroed(1, sizeof *tools);
     if (!tools) {
         return no_memory_for("the tools");
     }
-    start(tools, runtime);
+    init_inspector(tools, runtime);
     tools->hook = options->hook;
     tools->hook_user = options->hook_user;
     runtime->inspector = tools;
     /* A path can go on from a kernel only once that has been timed. */
     runtime->meta = (meta_needs){.is_serial = schedule != NULL,
-                                 .times_device = request.trace.path || request.summarises,
-                                 .holds_launches = request.summarises || checks};
-    return equip(tools, &request, schedule, checks);
+                                 .times_device = config.trace.path || config.summarises,
+                                 .holds_launches = config.summarises || checks};
+    return open_tools(tools, &config, schedule, checks);
 }
 
 int gears_inspector_close(inspector *tools, bool has_run) {
-    bool is_unwritten = ending_forget(tools);
-    int status = has_run && is_unwritten ? inspector_write(tools) : GEARS_OK;
+    bool is_unwritten = unregister_inspector(tools);
+    int status = has_run && is_unwritten ? write_results(tools) : GEARS_OK;
     if (has_run && tools->scheduler) {
         gears_scheduler_ended(tools->scheduler);
     }
     if (has_run && tools->checker && status == GEARS_OK) {
-        status = gears_checker_verdict(tools->checker);
+        status = gears_checker_take_finding(tools->checker);
     }
     gears_recording_free(tools->recording);
     gears_checker_free(tools->checker);
     gears_scheduler_free(tools->scheduler);
-    gears_failure_release(atomic_load(&tools->trouble));
+    gears_failure_release(atomic_load(&tools->first_miss));
     free(tools);
     return status;
 }
@@ -280,12 +280,12 @@ static void stop_recording_in_child(void) {
 }
 
 static void open_lone_tools(void) {
-    start(&lone_tools, NULL);
-    recording_request request;
-    int status = request_recording(&(gears_runtime_options){0}, true, &request);
-    if (status == GEARS_OK && is_wanted(&request)) {
+    init_inspector(&lone_tools, NULL);
+    recording_config config;
+    int status = read_recording_config(&(gears_runtime_options){0}, true, &config);
+    if (status == GEARS_OK && is_wanted(&config)) {
         pthread_atfork(NULL, NULL, stop_recording_in_child);
-        status = equip(&lone_tools, &request, NULL, false);
+        status = open_tools(&lone_tools, &config, NULL, false);
     }
     lone_refusal = status == GEARS_OK ? NULL : gears_failure_make(status);
 }

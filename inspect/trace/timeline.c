@@ -1,34 +1,34 @@
-#include "inspect/trace/course.h"
+#include "inspect/trace/timeline.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "codegear/dispatch.h"
-#include "inspect/trace/picture.h"
+#include "inspect/trace/dot.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_MARKS = 64,
+    MOST_POINTS = 64,
     SHORTEST_SLICE_NS = 2 /* so that an arrow's end can lie inside it */
 };
 
 /* While a segment runs, its start; otherwise what the thread has last waited for. */
 typedef struct {
-    run_mark mark;
+    run_mark point;
     int64_t started_ns; /* 0 outside a segment */
 } position;
 
 static _Thread_local position here;
 
 run_mark gears_meta_now(void) {
-    run_mark now = here.mark;
+    run_mark now = here.point;
     now.path_ns += here.started_ns ? gears_clock_ns() - here.started_ns : 0;
     return now;
 }
 
-void gears_course_pass(run_mark mark) {
-    if (here.mark.recording != mark.recording || here.mark.path_ns < mark.path_ns) {
-        here.mark = (run_mark){.recording = mark.recording, .path_ns = mark.path_ns};
+void gears_timeline_thread_follows(run_mark point) {
+    if (here.point.recording != point.recording || here.point.path_ns < point.path_ns) {
+        here.point = (run_mark){.recording = point.recording, .path_ns = point.path_ns};
     }
 }
 
@@ -39,63 +39,63 @@ static uint64_t next_slice(const context_note *note) {
 }
 
 /* Until the Context has another slice, those that follow it follow the end of its longest path. */
-static void lengthen_path(context_note *note, run_mark cause) {
-    if (cause.recording == note->tools->number && cause.path_ns >= note->mark.path_ns) {
-        note->mark.path_ns = cause.path_ns;
-        note->mark.slice = cause.slice;
+static void lengthen_path(context_note *note, run_mark source) {
+    if (source.recording == note->tools->number && source.path_ns >= note->point.path_ns) {
+        note->point.path_ns = source.path_ns;
+        note->point.slice = source.slice;
     }
 }
 
-static void draw_arrow(context_note *note, run_mark cause, cause_kind kind) {
+static void draw_arrow(context_note *note, run_mark source, dependency_kind kind) {
     recording *record = note->tools->recording;
-    if (record->trace && cause.recording == note->tools->number && cause.slice != 0 &&
-        cause.slice != note->last_cause) {
-        note->last_cause = cause.slice;
-        gears_trace_arrow(record, cause.slice, next_slice(note), kind);
+    if (record->trace && source.recording == note->tools->number && source.slice != 0 &&
+        source.slice != note->last_source) {
+        note->last_source = source.slice;
+        gears_trace_arrow(record, source.slice, next_slice(note), kind);
     }
 }
 
 /* The Context's next slice follows `cause`, which may be no mark, or one of another recording. A
  * join is not drawn in the graph, where it would double each spawn. */
-static void course_follow(context_note *note, run_mark cause, cause_kind kind) {
-    pictures *all = note->tools->recording->pictures;
-    lengthen_path(note, cause);
-    draw_arrow(note, cause, kind);
-    if (all && cause.recording == note->tools->number && cause.task != 0 && note->mark.task != 0 &&
-        cause.task != note->mark.task && kind != CAUSE_JOIN) {
-        gears_pictures_add_cause(all, cause, note->mark, kind);
+static void follow(context_note *note, run_mark source, dependency_kind kind) {
+    dot_graphs *graphs = note->tools->recording->graphs;
+    lengthen_path(note, source);
+    draw_arrow(note, source, kind);
+    if (graphs && source.recording == note->tools->number && source.task != 0 &&
+        note->point.task != 0 && source.task != note->point.task && kind != DEPENDENCY_JOIN) {
+        gears_dot_add_dependency(graphs, source, note->point, kind);
     }
 }
 
-static void course_follow_all(context_note *note, const mark_set *causes, cause_kind kind) {
-    for (const mark_link *link = causes->first; link; link = link->next) {
-        course_follow(note, link->mark, kind);
+static void follow_all(context_note *note, const point_set *sources, dependency_kind kind) {
+    for (const point_link *link = sources->first; link; link = link->next) {
+        follow(note, link->point, kind);
     }
-    lengthen_path(note, causes->longest);
-    if (causes->count > MOST_MARKS && note->tools->recording->trace) {
-        gears_trace_leave_out(note->tools->recording, causes->count - MOST_MARKS);
+    lengthen_path(note, sources->longest);
+    if (sources->count > MOST_POINTS && note->tools->recording->trace) {
+        gears_trace_count_dropped(note->tools->recording, sources->count - MOST_POINTS);
     }
 }
 
-void gears_marks_add(inspector *tools, mark_set *set, run_mark mark) {
-    if (mark.path_ns >= set->longest.path_ns) {
-        set->longest = mark;
+void gears_points_add(inspector *tools, point_set *set, run_mark point) {
+    if (point.path_ns >= set->longest.path_ns) {
+        set->longest = point;
     }
-    if (++set->count > MOST_MARKS || !(tools->recording->trace || tools->recording->pictures)) {
+    if (++set->count > MOST_POINTS || !(tools->recording->trace || tools->recording->graphs)) {
         return;
     }
-    mark_link *link = malloc(sizeof *link);
+    point_link *link = malloc(sizeof *link);
     if (!link) {
         gears_inspector_miss(tools, no_memory_for("an arrow"));
         return;
     }
-    *link = (mark_link){set->first, mark};
+    *link = (point_link){set->first, point};
     set->first = link;
 }
 
 void gears_meta_resumed(context_note *note, run_mark cause) {
     if (note->tools->recording) {
-        course_follow(note, cause, CAUSE_RESUME);
+        follow(note, cause, DEPENDENCY_RESUME);
     }
 }
 
@@ -114,7 +114,7 @@ static void inherit(gear_note *part, inspector *tools) {
         bool has_history = whole->has_history;
         part->writer = whole->writer;
         if (whole->readers.count > 0) {
-            gears_marks_add(tools, &part->readers, whole->readers.longest);
+            gears_points_add(tools, &part->readers, whole->readers.longest);
         }
         spin_give(&whole->lock);
         if (has_history) {
@@ -130,7 +130,7 @@ static bool makes_history(const task_record *task, const claim *held) {
 }
 
 /* Returns the gear's note, locked, or NULL if the claim has no part in its history. */
-static gear_note *open_history(const task_record *task, const claim *held) {
+static gear_note *lock_history(const task_record *task, const claim *held) {
     gear_note *note = makes_history(task, held) ? gears_gear_note(held->queue->gear) : NULL;
     if (note) {
         spin_take(&note->lock);
@@ -142,48 +142,48 @@ static gear_note *open_history(const task_record *task, const claim *held) {
 }
 
 /* The readers followed the writer. So one that only overwrites needs no arrow from that too. */
-static uint64_t take(context_note *note, gear_note *gear, unsigned mode) {
+static uint64_t follow_gear(context_note *note, gear_note *gear, unsigned mode) {
     uint64_t latest = gear->writer.task;
     if (mode_reads(mode)) {
-        course_follow(note, gear->writer, CAUSE_DATA);
+        follow(note, gear->writer, DEPENDENCY_DATA);
     } else if (gear->readers.count == 0) {
-        course_follow(note, gear->writer, CAUSE_OVERWRITE);
+        follow(note, gear->writer, DEPENDENCY_OVERWRITE);
     }
     if (mode_writes(mode)) {
         latest = greater(latest, gear->readers.longest.task);
-        course_follow_all(note, &gear->readers, CAUSE_OVERWRITE);
-        gears_marks_clear(&gear->readers);
+        follow_all(note, &gear->readers, DEPENDENCY_OVERWRITE);
+        gears_points_clear(&gear->readers);
         gear->writer = (run_mark){0}; /* its children follow it by their spawns */
     }
     return latest;
 }
 
 /* Follows those that used the task's gears before. Returns the latest task of those. */
-static uint64_t history_take(context_note *note, task_record *task) {
+static uint64_t follow_gears(context_note *note, task_record *task) {
     uint64_t latest = 0;
     for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
          held++) {
-        gear_note *gear = open_history(task, held);
+        gear_note *gear = lock_history(task, held);
         if (gear) {
-            latest = greater(latest, take(note, gear, held->mode));
+            latest = greater(latest, follow_gear(note, gear, held->mode));
             spin_give(&gear->lock);
         }
     }
     return latest;
 }
 
-void gears_history_give(const context_note *note, task_record *task) {
+void gears_timeline_release(const context_note *note, task_record *task) {
     for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
          held++) {
-        gear_note *gear = mode_is_for_promise(held->mode) ? NULL : open_history(task, held);
+        gear_note *gear = mode_is_for_promise(held->mode) ? NULL : lock_history(task, held);
         if (!gear) {
             continue;
         }
         if (!mode_writes(held->mode)) {
-            gears_marks_add(note->tools, &gear->readers, note->mark);
+            gears_points_add(note->tools, &gear->readers, note->point);
         } else {
-            gears_marks_clear(&gear->readers);
-            gear->writer = note->mark;
+            gears_points_clear(&gear->readers);
+            gear->writer = note->point;
         }
         spin_give(&gear->lock);
     }
@@ -204,51 +204,51 @@ void gears_meta_kept(gears_gear *promise) {
 /* A loop's pieces, and the runtime's own tasks, are shown as part of the task that made them. */
 static void take_identity(context_note *note, const gears_code *first, const task_record *task) {
     recording *record = note->tools->recording;
-    note->mark.recording = note->tools->number;
+    note->point.recording = note->tools->number;
     if (task && (!task_is_users(task) || (task->flags & TASK_IS_PIECE))) {
         bool is_ours = note->creator.recording == note->tools->number;
-        note->mark.task = is_ours ? note->creator.task : 0;
-        note->mark.task_name = is_ours ? note->creator.task_name : NULL;
+        note->point.task = is_ours ? note->creator.task : 0;
+        note->point.task_name = is_ours ? note->creator.task_name : NULL;
         return;
     }
     const tally *named = gears_tally_of(record, code_name(first), WORK_SEGMENT);
-    note->mark.task = named ? note->number : 0;
-    note->mark.task_name = named ? named->name : NULL;
-    if (named && record->pictures) {
-        gears_pictures_add_task(record->pictures, note->mark, task);
+    note->point.task = named ? note->number : 0;
+    note->point.task_name = named ? named->name : NULL;
+    if (named && record->graphs) {
+        gears_dot_add_task(record->graphs, note->point, task);
     }
 }
 
 /* In the graph, a child that follows a sibling needs no line from its parent too. */
-void gears_course_begin(context_note *note, const gears_code *first, task_record *task) {
+void gears_timeline_begin(context_note *note, const gears_code *first, task_record *task) {
     note->is_chain = !task || !(task->flags & TASK_ALWAYS);
     take_identity(note, first, task);
-    uint64_t latest = task ? history_take(note, task) : 0;
+    uint64_t latest = task ? follow_gears(note, task) : 0;
     run_mark creator = note->creator;
     creator.task = latest > creator.task ? 0 : creator.task;
-    course_follow(note, creator, CAUSE_SPAWN);
+    follow(note, creator, DEPENDENCY_SPAWN);
 }
 
-void gears_course_join(context_note *note, bool is_ending) {
+void gears_timeline_join(context_note *note, bool is_ending) {
     spin_take(&note->lock);
-    mark_set children = note->children;
-    note->children = (mark_set){0};
+    point_set children = note->children;
+    note->children = (point_set){0};
     spin_give(&note->lock);
     if (is_ending) {
         lengthen_path(note, children.longest);
     } else {
-        course_follow_all(note, &children, CAUSE_JOIN);
+        follow_all(note, &children, DEPENDENCY_JOIN);
     }
-    gears_marks_clear(&children);
+    gears_points_clear(&children);
 }
 
-void gears_course_end(context_note *note, bool has_failed) {
-    pictures *all = note->tools->recording->pictures;
-    if (all && note->last_work && note->is_chain) {
-        gears_pictures_end_chain(all, note->last_work, has_failed);
+void gears_timeline_end(context_note *note, bool has_failed) {
+    dot_graphs *graphs = note->tools->recording->graphs;
+    if (graphs && note->last_work && note->is_chain) {
+        gears_dot_end_chain(graphs, note->last_work, has_failed);
     }
-    if (all && has_failed && note->mark.task == note->number) {
-        gears_pictures_add_failure(all, note->mark);
+    if (graphs && has_failed && note->point.task == note->number) {
+        gears_dot_add_failure(graphs, note->point);
     }
 }
 
@@ -257,11 +257,11 @@ void gears_course_end(context_note *note, bool has_failed) {
 static void begin_slice(context_note *note, const char *name, work_kind kind) {
     recording *record = note->tools->recording;
     tally *work = gears_tally_of(record, name, kind);
-    if (work && record->pictures && note->is_chain) {
-        gears_pictures_add_transition(record->pictures, note->last_work, work);
+    if (work && record->graphs && note->is_chain) {
+        gears_dot_add_transition(record->graphs, note->last_work, work);
     }
     note->last_work = work;
-    note->mark.slice = next_slice(note);
+    note->point.slice = next_slice(note);
     note->slice_count++;
 }
 
@@ -269,27 +269,27 @@ static void add_slice(recording *record, slice done, int64_t path_ns) {
     if (done.end_ns < done.start_ns + SHORTEST_SLICE_NS) {
         done.end_ns = done.start_ns + SHORTEST_SLICE_NS;
     }
-    if (done.work && done.lane) {
+    if (done.work && done.track) {
         gears_recording_add(record, &done, path_ns);
     }
 }
 
-static void end_slice(context_note *note, const lane *where, int64_t start_ns, int64_t end_ns) {
-    note->mark.path_ns += end_ns - start_ns;
-    slice done = {note->mark.slice, start_ns, end_ns, note->last_work, where, note->mark.task};
-    add_slice(note->tools->recording, done, note->mark.path_ns);
+static void end_slice(context_note *note, const track *where, int64_t start_ns, int64_t end_ns) {
+    note->point.path_ns += end_ns - start_ns;
+    slice done = {note->point.slice, start_ns, end_ns, note->last_work, where, note->point.task};
+    add_slice(note->tools->recording, done, note->point.path_ns);
 }
 
 /* A task of the runtime's own may run within a segment. */
-int gears_course_run(context_note *note, gears_context *context) {
+int gears_timeline_step(context_note *note, gears_context *context) {
     begin_slice(note, code_name(gears_current_code(context)), WORK_SEGMENT);
     position outer = here;
     int64_t start_ns = gears_clock_ns();
-    here = (position){note->mark, start_ns};
+    here = (position){note->point, start_ns};
     int step = context_run(context, 1);
     int64_t end_ns = gears_clock_ns();
     here = outer;
-    end_slice(note, gears_lane_of_thread(note->tools->recording), start_ns, end_ns);
+    end_slice(note, gears_track_of_thread(note->tools->recording), start_ns, end_ns);
     return step;
 }
 
@@ -303,7 +303,7 @@ void gears_meta_launch(task_record *task, const char *name) {
 /* The GPU's clock is known only to a few microseconds, and slices of one lane must not overlap. */
 void gears_meta_device_work(gears_runtime *runtime, const device_work *work) {
     recording *record = runtime->inspector->recording;
-    lane *stream = gears_lane_of_stream(record, work);
+    track *stream = gears_track_of_stream(record, work);
     if (!stream) {
         return;
     }

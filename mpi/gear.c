@@ -1,49 +1,50 @@
 /* Making and destroying the gears of a distributed scope. */
-#include "mpi/team.h"
+#include "mpi/scope.h"
 
 #include "allocator/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-int gears_shared_find(team *self, const gears_gear *handle, shared_gear **found) {
+int gears_dist_gear_find(dist_scope *self, const gears_gear *handle, dist_gear **found) {
     if (!handle || handle->domain != self) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a distributed scope takes only its own gears, by handle");
     }
-    *found = CONTAINER_OF(handle, shared_gear, handle);
+    *found = CONTAINER_OF(handle, dist_gear, handle);
     if ((*found)->acquired_mode != 0) {
         return REFUSE(GEARS_ERROR_INVALID, "gear '%.80s' is acquired", (*found)->name);
     }
     return GEARS_OK;
 }
 
-static int count_if_placed(shared_gear *gear, int status) {
-    gear->team->counts.bytes_held += status == GEARS_OK ? gear_bytes(&gear->handle) : 0;
+static int count_if_allocated(dist_gear *gear, int status) {
+    gear->scope->counts.bytes_held += status == GEARS_OK ? gear_bytes(&gear->handle) : 0;
     return status;
 }
 
-int gears_shared_place(shared_gear *gear) {
+int gears_dist_gear_allocate(dist_gear *gear) {
     if (gear->local) {
         return GEARS_OK;
     }
-    return count_if_placed(gear, gears_create(gear->team->tasks, &gear->handle.data, &gear->local));
+    return count_if_allocated(gear,
+                              gears_create(gear->scope->tasks, &gear->handle.data, &gear->local));
 }
 
 typedef struct {
-    team *team;
+    dist_scope *scope;
     size_t bytes;
 } retirement;
 
 static void count_as_freed(void *argument) {
     retirement *record = argument;
-    atomic_fetch_sub(&record->team->retired_bytes, record->bytes);
+    atomic_fetch_sub(&record->scope->retired_bytes, record->bytes);
     free(record);
 }
 
 /* Counts memory of our own until its tasks let it go. With no memory for that, it goes uncounted.
  */
-static int retire(team *self, gears_gear *local) {
+static int retire(dist_scope *self, gears_gear *local) {
     gear_root *root = local->root;
     retirement *record = root->is_borrowed ? NULL : malloc(sizeof *record);
     if (!record) {
@@ -61,20 +62,20 @@ static int retire(team *self, gears_gear *local) {
     return status;
 }
 
-static int free_local(shared_gear *gear) {
+static int free_local(dist_gear *gear) {
     list_remove(&gear->stale_link);
     gears_gear *local = gear->local;
     gear->local = NULL;
-    gear->team->counts.bytes_held -= local ? gear_bytes(local) : 0;
-    return local ? retire(gear->team, local) : GEARS_OK;
+    gear->scope->counts.bytes_held -= local ? gear_bytes(local) : 0;
+    return local ? retire(gear->scope, local) : GEARS_OK;
 }
 
-int gears_shared_drop_copy(shared_gear *gear) {
-    gears_flow_invalidate(gear);
-    return gear->owner == gear->team->rank ? GEARS_OK : free_local(gear);
+int gears_copy_drop(dist_gear *gear) {
+    gears_copy_invalidate(gear);
+    return gear->owner == gear->scope->rank ? GEARS_OK : free_local(gear);
 }
 
-int gears_shared_destroy(shared_gear *gear) {
+int gears_dist_gear_destroy(dist_gear *gear) {
     int status = free_local(gear);
     list_remove(&gear->link);
     free(gear->holders);
@@ -86,7 +87,7 @@ int gears_shared_destroy(shared_gear *gear) {
 
 static int check_making(gears_scope *scope, const gears_data *data, const void *place,
                         const char *call, gears_data *shape) {
-    int status = gears_team_check(scope, call);
+    int status = gears_dist_check(scope, call);
     if (status == GEARS_OK) {
         status = gears_data_check(data, shape);
     }
@@ -97,7 +98,7 @@ static int check_making(gears_scope *scope, const gears_data *data, const void *
     return status;
 }
 
-static int check_owner(const team *self, int owner) {
+static int check_owner(const dist_scope *self, int owner) {
     if (owner < 0 || owner >= self->ranks) {
         return REFUSE(GEARS_ERROR_INVALID, "the owner is rank %d, and there are %d", owner,
                       self->ranks);
@@ -116,17 +117,17 @@ static gears_data bare_shape(gears_data data) {
     return data;
 }
 
-static int add_gear(team *self, const gears_data *data, int owner, shared_gear **added) {
+static int add_gear(dist_scope *self, const gears_data *data, int owner, dist_gear **added) {
     gears_array shape = gears_data_shape(data);
     const uint64_t facts[] = {CALL_CREATE, data->kind,    shape.element_size,
                               shape.rows,  shape.columns, (uint64_t)owner};
-    team_note(self, gears_hash_bytes(0, facts, sizeof facts));
+    dist_fingerprint_add(self, gears_hash_bytes(0, facts, sizeof facts));
     char name[128];
     snprintf(name, sizeof name, "#%llu", (unsigned long long)++self->gear_count);
     if (data->name) {
         snprintf(name, sizeof name, "%s", data->name);
     }
-    shared_gear *gear = gears_memory_zeroed(1, offsetof(shared_gear, name) + strlen(name) + 1);
+    dist_gear *gear = gears_memory_zeroed(1, offsetof(dist_gear, name) + strlen(name) + 1);
     if (!gear) {
         return no_memory_for("a gear");
     }
@@ -134,7 +135,7 @@ static int add_gear(team *self, const gears_data *data, int owner, shared_gear *
     gear->handle.data.name = memcpy(gear->name, name, strlen(name) + 1);
     gear->handle.domain = self;
     gear->handle.root = self->root;
-    gear->team = self;
+    gear->scope = self;
     gear->number = self->gear_count;
     gear->owner = owner;
     list_init(&gear->stale_link);
@@ -147,41 +148,41 @@ static int add_gear(team *self, const gears_data *data, int owner, shared_gear *
 typedef struct {
     gears_cleanup *release;
     void *argument;
-} loan;
+} borrow_args;
 
-static int fill(shared_gear *gear, gears_data data, const loan *lent) {
-    gears_scope *scope = gear->team->tasks;
+static int fill(dist_gear *gear, gears_data data, const borrow_args *borrowed) {
+    gears_scope *scope = gear->scope->tasks;
     data.name = gear->name;
-    if (lent) {
-        return count_if_placed(
-            gear, gears_borrow(scope, &data, lent->release, lent->argument, &gear->local));
+    if (borrowed) {
+        return count_if_allocated(
+            gear, gears_borrow(scope, &data, borrowed->release, borrowed->argument, &gear->local));
     }
     return gears_data_shape(&data).pointer
-               ? count_if_placed(gear, gears_create(scope, &data, &gear->local))
+               ? count_if_allocated(gear, gears_create(scope, &data, &gear->local))
                : GEARS_OK;
 }
 
-static int make(gears_scope *scope, const gears_data *data, int owner, const loan *lent,
+static int make(gears_scope *scope, const gears_data *data, int owner, const borrow_args *borrowed,
                 gears_gear **handle) {
     if (handle) {
         *handle = NULL;
     }
     gears_data checked;
-    int status =
-        check_making(scope, data, handle, lent ? "gears_mpi_borrow" : "gears_mpi_create", &checked);
+    int status = check_making(scope, data, handle,
+                              borrowed ? "gears_mpi_borrow" : "gears_mpi_create", &checked);
     if (status == GEARS_OK) {
-        status = check_owner(team_of(scope), owner);
+        status = check_owner(dist_of(scope), owner);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    team *self = team_of(scope);
-    shared_gear *gear = NULL;
+    dist_scope *self = dist_of(scope);
+    dist_gear *gear = NULL;
     status = add_gear(self, &checked, owner, &gear);
     if (status == GEARS_OK && owner == self->rank) {
-        status = fill(gear, checked, lent);
+        status = fill(gear, checked, borrowed);
     }
-    status = gears_team_end_call(self, status);
+    status = gears_dist_end_call(self, status);
     if (status == GEARS_OK && gear) {
         *handle = &gear->handle;
     }
@@ -194,10 +195,10 @@ int gears_mpi_create(gears_scope *scope, const gears_data *data, int owner, gear
 
 int gears_mpi_borrow(gears_scope *scope, const gears_data *data, int owner, gears_cleanup *release,
                      void *argument, gears_gear **gear) {
-    return make(scope, data, owner, &(loan){release, argument}, gear);
+    return make(scope, data, owner, &(borrow_args){release, argument}, gear);
 }
 
-static int check_tiles(const team *self, const gears_data *whole, size_t down, size_t across,
+static int check_tiles(const dist_scope *self, const gears_data *whole, size_t down, size_t across,
                        const int *owners) {
     int status = gears_cut_check(whole, down, across);
     if (status == GEARS_OK && (whole->array.pointer || !owners)) {
@@ -215,7 +216,7 @@ int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, siz
     gears_data tile;
     int status = check_making(scope, whole, parts, __func__, &tile);
     if (status == GEARS_OK) {
-        status = check_tiles(team_of(scope), whole, down, across, owners);
+        status = check_tiles(dist_of(scope), whole, down, across, owners);
     }
     if (status != GEARS_OK) {
         return status;
@@ -227,35 +228,35 @@ int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, siz
         tile.array.columns = share_length(whole->array.columns, index % across, across);
         snprintf(name, sizeof name, "%.64s(%zu, %zu)", whole->name ? whole->name : "",
                  index / across, index % across);
-        shared_gear *gear = NULL;
-        status = add_gear(team_of(scope), &tile, owners[index], &gear);
+        dist_gear *gear = NULL;
+        status = add_gear(dist_of(scope), &tile, owners[index], &gear);
         parts[index] = gear ? &gear->handle : NULL;
     }
-    return gears_team_end_call(team_of(scope), status);
+    return gears_dist_end_call(dist_of(scope), status);
 }
 
 /* ---- Freeing. */
 
 static int free_with(gears_scope *scope, const gears_gear *handle, call_kind kind) {
-    shared_gear *gear = NULL;
+    dist_gear *gear = NULL;
     int status =
-        gears_team_check(scope, kind == CALL_FORGET ? "gears_mpi_forget" : "gears_destroy");
+        gears_dist_check(scope, kind == CALL_FORGET ? "gears_mpi_forget" : "gears_destroy");
     if (status == GEARS_OK) {
-        status = gears_shared_find(team_of(scope), handle, &gear);
+        status = gears_dist_gear_find(dist_of(scope), handle, &gear);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    team_note(team_of(scope), hash_pair(kind, gear->number));
-    team_of(scope)->freed_bytes += gear_bytes(handle);
-    status = kind == CALL_FORGET ? gears_shared_drop_copy(gear) : gears_shared_destroy(gear);
-    return gears_team_end_call(team_of(scope), status);
+    dist_fingerprint_add(dist_of(scope), hash_pair(kind, gear->number));
+    dist_of(scope)->freed_bytes += gear_bytes(handle);
+    status = kind == CALL_FORGET ? gears_copy_drop(gear) : gears_dist_gear_destroy(gear);
+    return gears_dist_end_call(dist_of(scope), status);
 }
 
 int gears_mpi_forget(gears_scope *scope, gears_gear *gear) {
     return free_with(scope, gear, CALL_FORGET);
 }
 
-int gears_team_destroy(gears_scope *scope, gears_gear *gear) {
+int gears_dist_destroy(gears_scope *scope, gears_gear *gear) {
     return free_with(scope, gear, CALL_DESTROY);
 }

@@ -6,7 +6,7 @@
 #include "context/token.h"
 #include "inspect/check/check.h"
 #include "inspect/explore/schedule.h"
-#include "inspect/trace/course.h"
+#include "inspect/trace/timeline.h"
 #include "task/run/hand_off.h"
 
 /* ---- The user's hook. */
@@ -44,7 +44,7 @@ static int run_segment(context_note *note, gears_context *context, bool is_slice
     if (step < 0) {
         return step;
     }
-    step = is_slice ? gears_course_run(note, context) : context_run(context, 1);
+    step = is_slice ? gears_timeline_step(note, context) : context_run(context, 1);
     if (note->hook) {
         call_hook_after(note, &seen, step);
     }
@@ -55,14 +55,14 @@ static int run_segment(context_note *note, gears_context *context, bool is_slice
 
 int gears_meta_step_alone(gears_context *context) {
     context_note *note = note_of(context);
-    bool is_recorded = note->tools->recording != NULL;
-    if (is_recorded && !note->has_begun) {
-        gears_course_begin(note, gears_current_code(context), NULL);
+    bool has_recording = note->tools->recording != NULL;
+    if (has_recording && !note->has_begun) {
+        gears_timeline_begin(note, gears_current_code(context), NULL);
     }
     note->has_begun = true;
-    int step = run_segment(note, context, is_recorded);
-    if (is_recorded && !goes_on(step)) {
-        gears_course_end(note, step != STEP_EXIT);
+    int step = run_segment(note, context, has_recording);
+    if (has_recording && !goes_on(step)) {
+        gears_timeline_end(note, step != STEP_EXIT);
     }
     return step;
 }
@@ -90,9 +90,9 @@ static void begin(context_note *note, task_record *task) {
     }
     note->has_begun = true;
     if ((task->flags & TASK_IS_NODE) && parent_note(task)) {
-        note->creator = parent_note(task)->mark;
+        note->creator = parent_note(task)->point;
     }
-    gears_course_begin(note, task->code, task);
+    gears_timeline_begin(note, task->code, task);
 }
 
 /* A task on a GPU is shown by its launch, and not by the step that hands it over. */
@@ -105,7 +105,7 @@ int gears_meta_step(task_record *task) {
     task_note_watched(task);
     begin(note, task);
     if (tools->recording && note->has_joined) {
-        gears_course_join(note, false);
+        gears_timeline_join(note, false);
     }
     bool is_slice = tools->recording && task->context.route != ROUTE_DEVICE;
     if (!tools->checker || !task_is_users(task)) {
@@ -126,7 +126,7 @@ static void release(context_note *note, task_record *task) {
     }
     note->has_released = true;
     if (note->tools->recording) {
-        gears_history_give(note, task);
+        gears_timeline_release(note, task);
     }
     if (note->holds_gears) {
         gears_check_release(note->tools->checker, task);
@@ -144,13 +144,13 @@ static void tell_parent(const context_note *note, const task_record *task) {
     context_note *parent = parent_note(task);
     if (parent) {
         spin_take(&parent->lock);
-        gears_marks_add(note->tools, &parent->children, note->mark);
+        gears_points_add(note->tools, &parent->children, note->point);
         spin_give(&parent->lock);
     }
     _Atomic int64_t *longest = &task->scope.outer->longest_path_ns;
     int64_t known = atomic_load_explicit(longest, memory_order_relaxed);
-    while (scope_is_outer(task->parent) && known < note->mark.path_ns &&
-           !atomic_compare_exchange_weak(longest, &known, note->mark.path_ns)) {
+    while (scope_is_outer(task->parent) && known < note->point.path_ns &&
+           !atomic_compare_exchange_weak(longest, &known, note->point.path_ns)) {
     }
 }
 
@@ -165,8 +165,8 @@ void gears_meta_end(task_record *task) {
     gears_context_end(&task->context);
     if (note->tools->recording) {
         begin(note, task);
-        gears_course_join(note, true);
-        gears_course_end(note, task->scope.cause != NULL);
+        gears_timeline_join(note, true);
+        gears_timeline_end(note, task->scope.cause != NULL);
         tell_parent(note, task);
     }
     release(note, task);
@@ -191,12 +191,12 @@ void gears_meta_gear_ends(gear_root *root) {
 int gears_meta_waited(outer_scope *outer, int status) {
     inspector *tools = outer->runtime->inspector;
     if (tools->recording) {
-        gears_course_pass((run_mark){.recording = tools->number,
-                                     .path_ns = atomic_load(&outer->longest_path_ns)});
+        gears_timeline_thread_follows((run_mark){.recording = tools->number,
+                                                 .path_ns = atomic_load(&outer->longest_path_ns)});
     }
     if (tools->checker && status != GEARS_ERROR_TIMEOUT) {
         gears_check_all(tools->checker);
-        status = status == GEARS_OK ? gears_checker_verdict(tools->checker) : status;
+        status = status == GEARS_OK ? gears_checker_take_finding(tools->checker) : status;
     }
     if (tools->scheduler) {
         gears_scheduler_waited(tools->scheduler, status);
@@ -207,7 +207,7 @@ int gears_meta_waited(outer_scope *outer, int status) {
 void gears_meta_acquired(gears_runtime *runtime, task_record *held, int status) {
     inspector *tools = runtime->inspector;
     if (tools->recording && held && note_of(&held->context)) {
-        gears_course_pass(note_of(&held->context)->mark);
+        gears_timeline_thread_follows(note_of(&held->context)->point);
     }
     if (tools->scheduler) {
         gears_scheduler_waited(tools->scheduler, status);

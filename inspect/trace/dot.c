@@ -1,4 +1,4 @@
-#include "inspect/trace/picture.h"
+#include "inspect/trace/dot.h"
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -10,7 +10,7 @@
 enum {
     MOST_USES = 4,
     MOST_BOXES = 48, /* that are drawn; the busiest */
-    MOST_LINES = 128
+    MOST_EDGES = 128
 };
 
 typedef struct {
@@ -40,32 +40,32 @@ typedef struct {
     size_t number;
     const box *from;
     const box *to;
-    cause_kind kind;
+    dependency_kind kind;
     uint64_t count;
-} line;
+} edge;
 
 typedef struct {
     block_table boxes;
-    block_table lines;
+    block_table edges;
     bool has_overflowed;
-} picture;
+} dot_graph;
 
-struct pictures {
+struct dot_graphs {
     inspector *tools;
     pthread_mutex_t lock; /* of the rest */
-    picture tasks;
-    picture folded;
-    picture transitions;
+    dot_graph tasks;
+    dot_graph folded;
+    dot_graph transitions;
     uint64_t task_count;
 };
 
 /* Beyond these a picture overflows, and counts only what it has. */
 enum {
     MOST_KEPT_BOXES = 4096,
-    MOST_KEPT_LINES = 65536
+    MOST_KEPT_EDGES = 65536
 };
 
-int gears_pictures_open(inspector *tools, pictures **made) {
+int gears_dot_open(inspector *tools, dot_graphs **made) {
     *made = calloc(1, sizeof **made);
     if (!*made) {
         return no_memory_for("the graphs");
@@ -75,44 +75,45 @@ int gears_pictures_open(inspector *tools, pictures **made) {
     return GEARS_OK;
 }
 
-static void clear(picture *cleared) {
+static void clear(dot_graph *cleared) {
     gears_blocks_clear(&cleared->boxes);
-    gears_blocks_clear(&cleared->lines);
+    gears_blocks_clear(&cleared->edges);
 }
 
-void gears_pictures_free(pictures *all) {
-    if (all) {
-        clear(&all->tasks);
-        clear(&all->folded);
-        clear(&all->transitions);
-        pthread_mutex_destroy(&all->lock);
-        free(all);
+void gears_dot_free(dot_graphs *graphs) {
+    if (graphs) {
+        clear(&graphs->tasks);
+        clear(&graphs->folded);
+        clear(&graphs->transitions);
+        pthread_mutex_destroy(&graphs->lock);
+        free(graphs);
     }
 }
 
 /* Returns NULL if there is no room or no memory. */
-static void *add_block(pictures *all, picture *into, block_table *table, uint64_t key,
+static void *add_block(dot_graphs *graphs, dot_graph *into, block_table *table, uint64_t key,
                        const char *name) {
     bool is_box = table == &into->boxes;
-    size_t most = is_box ? MOST_KEPT_BOXES : MOST_KEPT_LINES;
-    if (into == &all->tasks) {
-        most = is_box ? MOST_BOXES : MOST_LINES;
+    size_t most = is_box ? MOST_KEPT_BOXES : MOST_KEPT_EDGES;
+    if (into == &graphs->tasks) {
+        most = is_box ? MOST_BOXES : MOST_EDGES;
     }
     if (gears_blocks_count(table) == most) {
         into->has_overflowed = true;
         return NULL;
     }
-    void *added = gears_blocks_add(table, key, is_box ? sizeof(box) : sizeof(line), name);
+    void *added = gears_blocks_add(table, key, is_box ? sizeof(box) : sizeof(edge), name);
     if (!added) {
-        gears_inspector_miss(all->tools, no_memory_for("the graphs"));
+        gears_inspector_miss(graphs->tools, no_memory_for("the graphs"));
     }
     return added;
 }
 
-static box *box_of(pictures *all, picture *in, uint64_t key, const char *name, box_kind kind) {
+static box *box_of(dot_graphs *graphs, dot_graph *in, uint64_t key, const char *name,
+                   box_kind kind) {
     box *found = gears_blocks_find(&in->boxes, key);
     if (!found) {
-        found = add_block(all, in, &in->boxes, key, name);
+        found = add_block(graphs, in, &in->boxes, key, name);
     }
     if (found && found->number == 0) {
         found->number = gears_blocks_count(&in->boxes);
@@ -122,17 +123,18 @@ static box *box_of(pictures *all, picture *in, uint64_t key, const char *name, b
 }
 
 /* Of two reasons for one line, the first in the list of kinds is shown. */
-static void add_line(pictures *all, picture *in, const box *from, const box *to, cause_kind kind) {
+static void add_edge(dot_graphs *graphs, dot_graph *in, const box *from, const box *to,
+                     dependency_kind kind) {
     if (!from || !to) {
         return;
     }
     uint64_t key = (uint64_t)from->number << 32 | to->number;
-    line *found = gears_blocks_find(&in->lines, key);
+    edge *found = gears_blocks_find(&in->edges, key);
     if (!found) {
-        found = add_block(all, in, &in->lines, key, "");
+        found = add_block(graphs, in, &in->edges, key, "");
     }
     if (found && found->count++ == 0) {
-        *found = (line){gears_blocks_count(&in->lines), from, to, kind, 1};
+        *found = (edge){gears_blocks_count(&in->edges), from, to, kind, 1};
     } else if (found && kind < found->kind) {
         found->kind = kind;
     }
@@ -183,62 +185,64 @@ static void count_task(box *into, const task_record *task, bool is_folded) {
     }
 }
 
-static box *single_box(pictures *all, run_mark mark) {
-    return all->tasks.has_overflowed ? NULL : gears_blocks_find(&all->tasks.boxes, mark.task);
+static box *single_box(dot_graphs *graphs, run_mark point) {
+    return graphs->tasks.has_overflowed ? NULL
+                                        : gears_blocks_find(&graphs->tasks.boxes, point.task);
 }
 
-static box *folded_box(pictures *all, run_mark mark) {
-    return gears_blocks_find(&all->folded.boxes, hash_text(mark.task_name));
+static box *folded_box(dot_graphs *graphs, run_mark point) {
+    return gears_blocks_find(&graphs->folded.boxes, hash_text(point.task_name));
 }
 
-void gears_pictures_add_task(pictures *all, run_mark own, const task_record *task) {
+void gears_dot_add_task(dot_graphs *graphs, run_mark own, const task_record *task) {
     box_kind kind = task && task->context.route == ROUTE_DEVICE ? BOX_ON_GPU : BOX_ON_CPU;
-    pthread_mutex_lock(&all->lock);
-    all->task_count++;
-    box *single = box_of(all, &all->tasks, own.task, own.task_name, kind);
+    pthread_mutex_lock(&graphs->lock);
+    graphs->task_count++;
+    box *single = box_of(graphs, &graphs->tasks, own.task, own.task_name, kind);
     if (single) {
         single->task = own.task;
         count_task(single, task, false);
     }
-    box *folded = box_of(all, &all->folded, hash_text(own.task_name), own.task_name, kind);
+    box *folded = box_of(graphs, &graphs->folded, hash_text(own.task_name), own.task_name, kind);
     if (folded) {
         folded->kind = kind == BOX_ON_GPU ? kind : folded->kind;
         count_task(folded, task, true);
     }
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_unlock(&graphs->lock);
 }
 
-void gears_pictures_add_failure(pictures *all, run_mark own) {
-    pthread_mutex_lock(&all->lock);
-    box *boxes[] = {single_box(all, own), folded_box(all, own)};
+void gears_dot_add_failure(dot_graphs *graphs, run_mark own) {
+    pthread_mutex_lock(&graphs->lock);
+    box *boxes[] = {single_box(graphs, own), folded_box(graphs, own)};
     for (size_t index = 0; index < 2; index++) {
         if (boxes[index]) {
             boxes[index]->failures++;
         }
     }
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_unlock(&graphs->lock);
 }
 
-void gears_pictures_add_cause(pictures *all, run_mark from, run_mark to, cause_kind kind) {
-    pthread_mutex_lock(&all->lock);
-    add_line(all, &all->tasks, single_box(all, from), single_box(all, to), kind);
-    add_line(all, &all->folded, folded_box(all, from), folded_box(all, to), kind);
-    pthread_mutex_unlock(&all->lock);
+void gears_dot_add_dependency(dot_graphs *graphs, run_mark from, run_mark to,
+                              dependency_kind kind) {
+    pthread_mutex_lock(&graphs->lock);
+    add_edge(graphs, &graphs->tasks, single_box(graphs, from), single_box(graphs, to), kind);
+    add_edge(graphs, &graphs->folded, folded_box(graphs, from), folded_box(graphs, to), kind);
+    pthread_mutex_unlock(&graphs->lock);
 }
 
 /* ---- Transitions. */
 
-static box *terminal_box(pictures *all, const char *name) {
-    return box_of(all, &all->transitions, ~hash_text(name), name, BOX_TERMINAL);
+static box *terminal_box(dot_graphs *graphs, const char *name) {
+    return box_of(graphs, &graphs->transitions, ~hash_text(name), name, BOX_TERMINAL);
 }
 
-static box *segment_box(pictures *all, const tally *work) {
+static box *segment_box(dot_graphs *graphs, const tally *work) {
     box_kind kind = work->kind == WORK_KERNEL ? BOX_ON_GPU : BOX_ON_CPU;
-    return box_of(all, &all->transitions, work->key, work->name, kind);
+    return box_of(graphs, &graphs->transitions, work->key, work->name, kind);
 }
 
-static void add_transition(pictures *all, box *from, box *to) {
-    add_line(all, &all->transitions, from, to, CAUSE_DATA);
+static void add_transition(dot_graphs *graphs, box *from, box *to) {
+    add_edge(graphs, &graphs->transitions, from, to, DEPENDENCY_DATA);
     if (from && from->kind == BOX_TERMINAL) {
         from->count++;
     }
@@ -247,18 +251,18 @@ static void add_transition(pictures *all, box *from, box *to) {
     }
 }
 
-void gears_pictures_add_transition(pictures *all, const tally *from, const tally *to) {
-    pthread_mutex_lock(&all->lock);
-    box *source = from ? segment_box(all, from) : terminal_box(all, "start");
-    add_transition(all, source, segment_box(all, to));
-    pthread_mutex_unlock(&all->lock);
+void gears_dot_add_transition(dot_graphs *graphs, const tally *from, const tally *to) {
+    pthread_mutex_lock(&graphs->lock);
+    box *source = from ? segment_box(graphs, from) : terminal_box(graphs, "start");
+    add_transition(graphs, source, segment_box(graphs, to));
+    pthread_mutex_unlock(&graphs->lock);
 }
 
-void gears_pictures_end_chain(pictures *all, const tally *last, bool has_failed) {
-    pthread_mutex_lock(&all->lock);
-    box *source = segment_box(all, last);
-    add_transition(all, source, terminal_box(all, has_failed ? "failed" : "done"));
-    pthread_mutex_unlock(&all->lock);
+void gears_dot_end_chain(dot_graphs *graphs, const tally *last, bool has_failed) {
+    pthread_mutex_lock(&graphs->lock);
+    box *source = segment_box(graphs, last);
+    add_transition(graphs, source, terminal_box(graphs, has_failed ? "failed" : "done"));
+    pthread_mutex_unlock(&graphs->lock);
 }
 
 /* ---- Writing the pictures for Graphviz, as two clusters of one graph. */
@@ -270,7 +274,7 @@ enum {
 typedef struct {
     FILE *file;
     char prefix;       /* of its boxes' ids */
-    bool counts_lines; /* one line between tasks may stand for several gears, so those do not */
+    bool counts_edges; /* one line between tasks may stand for several gears, so those do not */
     size_t left_out;
 } dot_cluster;
 
@@ -289,9 +293,9 @@ static int compare_boxes(const void *a, const void *b) {
                    second->task ? second->task : second->number);
 }
 
-static int compare_lines(const void *a, const void *b) {
-    const line *first = *(const line *const *)a;
-    const line *second = *(const line *const *)b;
+static int compare_edges(const void *a, const void *b) {
+    const edge *first = *(const edge *const *)a;
+    const edge *second = *(const edge *const *)b;
     return compare(first->count, second->count, first->number, second->number);
 }
 
@@ -336,20 +340,20 @@ static void write_box(const dot_cluster *cluster, box *shown) {
     fputs("\"];\n", cluster->file);
 }
 
-static void write_line(const dot_cluster *cluster, const line *shown) {
-    static const char *const styles[] = {[CAUSE_DATA] = "solid",
-                                         [CAUSE_OVERWRITE] = "dashed",
-                                         [CAUSE_SPAWN] = "dotted",
-                                         [CAUSE_RESUME] = "bold"};
+static void write_edge(const dot_cluster *cluster, const edge *shown) {
+    static const char *const styles[] = {[DEPENDENCY_DATA] = "solid",
+                                         [DEPENDENCY_OVERWRITE] = "dashed",
+                                         [DEPENDENCY_SPAWN] = "dotted",
+                                         [DEPENDENCY_RESUME] = "bold"};
     fprintf(cluster->file, "    %c%zu -> %c%zu [style=%s", cluster->prefix, shown->from->number,
             cluster->prefix, shown->to->number, styles[shown->kind]);
-    if (cluster->counts_lines) {
+    if (cluster->counts_edges) {
         fprintf(cluster->file, ", label=\" %" PRIu64 "\"", shown->count);
     }
     fputs("];\n", cluster->file);
 }
 
-static void write_busiest(dot_cluster *cluster, void **boxes, void **lines) {
+static void write_busiest(dot_cluster *cluster, void **boxes, void **edges) {
     for (size_t index = 0; boxes[index]; index++) {
         if (index < MOST_BOXES) {
             write_box(cluster, boxes[index]);
@@ -358,23 +362,23 @@ static void write_busiest(dot_cluster *cluster, void **boxes, void **lines) {
         }
     }
     size_t drawn = 0;
-    for (; *lines; lines++) {
-        const line *next = *lines;
-        if (next->from->is_drawn && next->to->is_drawn && drawn++ < MOST_LINES) {
-            write_line(cluster, next);
+    for (; *edges; edges++) {
+        const edge *next = *edges;
+        if (next->from->is_drawn && next->to->is_drawn && drawn++ < MOST_EDGES) {
+            write_edge(cluster, next);
         } else {
             cluster->left_out++;
         }
     }
 }
 
-static int write_cluster(dot_cluster cluster, const picture *shown, const char *title) {
+static int write_cluster(dot_cluster cluster, const dot_graph *shown, const char *title) {
     void **boxes = gears_blocks_sorted(&shown->boxes, compare_boxes);
-    void **lines = gears_blocks_sorted(&shown->lines, compare_lines);
-    int status = boxes && lines ? GEARS_OK : no_memory_for("writing the graphs");
+    void **edges = gears_blocks_sorted(&shown->edges, compare_edges);
+    int status = boxes && edges ? GEARS_OK : no_memory_for("writing the graphs");
     if (status == GEARS_OK) {
         fprintf(cluster.file, "  subgraph cluster_%c {\n", cluster.prefix);
-        write_busiest(&cluster, boxes, lines);
+        write_busiest(&cluster, boxes, edges);
         fprintf(cluster.file, "    label=\"%s", title);
         if (cluster.left_out > 0) {
             fprintf(cluster.file, "\\nleft out: %s%zu of the rarer boxes and arrows",
@@ -383,17 +387,17 @@ static int write_cluster(dot_cluster cluster, const picture *shown, const char *
         fputs("\";\n  }\n", cluster.file);
     }
     free(boxes);
-    free(lines);
+    free(edges);
     return status;
 }
 
 int gears_dot_write(recording *record, FILE *file) {
-    pictures *all = record->pictures;
-    pthread_mutex_lock(&all->lock);
-    bool is_folded = all->tasks.has_overflowed;
+    dot_graphs *graphs = record->graphs;
+    pthread_mutex_lock(&graphs->lock);
+    bool is_folded = graphs->tasks.has_overflowed;
     char title[64];
-    snprintf(title, sizeof title, "%" PRIu64 " %s%s%s", all->task_count,
-             all->tools->runtime ? "task" : "Context", all->task_count == 1 ? "" : "s",
+    snprintf(title, sizeof title, "%" PRIu64 " %s%s%s", graphs->task_count,
+             graphs->tools->runtime ? "task" : "Context", graphs->task_count == 1 ? "" : "s",
              is_folded ? ", by first segment" : "");
     fputs(
         "digraph gears {\n"
@@ -402,12 +406,12 @@ int gears_dot_write(recording *record, FILE *file) {
         "  edge [fontname=Helvetica, fontsize=9, color=gray30, arrowsize=0.7];\n",
         file);
     int status = write_cluster((dot_cluster){.file = file, .prefix = 't'},
-                               is_folded ? &all->folded : &all->tasks, title);
+                               is_folded ? &graphs->folded : &graphs->tasks, title);
     if (status == GEARS_OK) {
-        status = write_cluster((dot_cluster){.file = file, .prefix = 's', .counts_lines = true},
-                               &all->transitions, "segment transitions");
+        status = write_cluster((dot_cluster){.file = file, .prefix = 's', .counts_edges = true},
+                               &graphs->transitions, "segment transitions");
     }
     fputs("}\n", file);
-    pthread_mutex_unlock(&all->lock);
+    pthread_mutex_unlock(&graphs->lock);
     return status;
 }

@@ -8,12 +8,12 @@
 #include <stdlib.h>
 
 void gears_inspector_miss(inspector *tools, int status) {
-    if (inspector_is_troubled(tools)) {
+    if (inspector_has_missed(tools)) {
         return;
     }
     failure *none = NULL;
     failure *cause = gears_failure_make(status);
-    if (!atomic_compare_exchange_strong(&tools->trouble, &none, cause)) {
+    if (!atomic_compare_exchange_strong(&tools->first_miss, &none, cause)) {
         gears_failure_release(cause);
     }
 }
@@ -26,13 +26,13 @@ static uint64_t next_number(_Atomic uint64_t *count) {
     return atomic_fetch_add_explicit(count, 1, memory_order_relaxed) + 1;
 }
 
-void gears_marks_clear(mark_set *set) {
+void gears_points_clear(point_set *set) {
     while (set->first) {
-        mark_link *link = set->first;
+        point_link *link = set->first;
         set->first = link->next;
         free(link);
     }
-    *set = (mark_set){0};
+    *set = (point_set){0};
 }
 
 context_note *gears_context_note(inspector *tools, gears_context *context, bool is_users) {
@@ -47,7 +47,7 @@ context_note *gears_context_note(inspector *tools, gears_context *context, bool 
     }
     note->tools = tools;
     note->number = is_users ? next_number(&tools->task_count)
-                            : OWN_TASKS + next_number(&tools->own_task_count);
+                            : SYSTEM_TASK_BASE + next_number(&tools->system_task_count);
     extras->note = note;
     return note;
 }
@@ -67,7 +67,7 @@ context_note *gears_task_note(task_record *task) {
 }
 
 void gears_meta_forget(context_note *note) {
-    gears_marks_clear(&note->children);
+    gears_points_clear(&note->children);
     free(note);
 }
 
@@ -85,7 +85,7 @@ gear_note *gears_gear_note(gears_gear *gear) {
     }
     note->gear = gear;
     note->number = gear->whole || gear_is_promise(gear) ? 0 : next_number(&tools->gear_count);
-    list_init(&note->seal.link);
+    list_init(&note->checksum.link);
     if (atomic_compare_exchange_strong(&gear->note, &known, note)) {
         return note;
     }
@@ -94,7 +94,7 @@ gear_note *gears_gear_note(gears_gear *gear) {
 }
 
 void gears_meta_forget_gear(gear_note *note) {
-    gears_marks_clear(&note->readers);
+    gears_points_clear(&note->readers);
     free(note);
 }
 

@@ -1,0 +1,360 @@
+/* Letters and parcels. No result of MPI's is checked: an error on our communicator is fatal, and a
+ * type that could not be made is such an error where it is used. */
+#include "mpi/transport.h"
+
+#include "task/data/gear.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- An array's bytes as one message. The two ends may have different gaps between their rows. */
+
+typedef struct {
+    int count;
+    MPI_Datatype type;
+} array_layout;
+
+enum {
+    BLOCK = 1 << 30
+};
+
+/* MPI counts in ints. So this is some blocks of `count` items, `pitch` bytes apart, and the rest.
+ */
+static MPI_Datatype repeated(MPI_Datatype element, size_t count, size_t pitch) {
+    MPI_Datatype block = MPI_DATATYPE_NULL;
+    MPI_Datatype parts[2] = {MPI_DATATYPE_NULL, MPI_DATATYPE_NULL};
+    MPI_Datatype whole = MPI_DATATYPE_NULL;
+    if (count <= BLOCK) {
+        MPI_Type_create_hvector((int)count, 1, (MPI_Aint)pitch, element, &whole);
+        return whole;
+    }
+    MPI_Type_create_hvector(BLOCK, 1, (MPI_Aint)pitch, element, &block);
+    MPI_Type_create_hvector((int)(count / BLOCK), 1, (MPI_Aint)(pitch * BLOCK), block, &parts[0]);
+    MPI_Type_create_hvector((int)(count % BLOCK), 1, (MPI_Aint)pitch, element, &parts[1]);
+    MPI_Aint starts[] = {0, (MPI_Aint)(count / BLOCK * BLOCK * pitch)};
+    MPI_Type_create_struct(2, (int[]){1, 1}, starts, parts, &whole);
+    MPI_Type_free(&block);
+    MPI_Type_free(&parts[0]);
+    MPI_Type_free(&parts[1]);
+    return whole;
+}
+
+/* With the lock on MPI. A layout may be freed while a message uses it. */
+static array_layout layout_make(const gears_array *array) {
+    bool has_gaps = array_has_gaps(array);
+    if (!has_gaps && array_bytes(array) <= INT_MAX) {
+        return (array_layout){(int)array_bytes(array), MPI_BYTE};
+    }
+    size_t width = has_gaps ? array->columns * array->element_size : array_bytes(array);
+    MPI_Datatype type = repeated(MPI_BYTE, width, 1);
+    if (has_gaps) {
+        MPI_Datatype row = type;
+        type = repeated(row, array->rows, array->stride * array->element_size);
+        MPI_Type_free(&row);
+    }
+    MPI_Type_commit(&type);
+    return (array_layout){1, type};
+}
+
+static void layout_free(array_layout layout) {
+    if (layout.type != MPI_BYTE) {
+        MPI_Type_free(&layout.type);
+    }
+}
+
+void gears_layout_pack(const gears_array *array, char *body) {
+    size_t width = array->columns * array->element_size;
+    for (size_t row = 0; width > 0 && row < array->rows; row++) {
+        const char *start = (char *)array->pointer + row * array->stride * array->element_size;
+        memcpy(body + row * width, start, width);
+    }
+}
+
+static void layout_unpack(const gears_array *array, const char *body) {
+    size_t width = array->columns * array->element_size;
+    for (size_t row = 0; width > 0 && row < array->rows; row++) {
+        char *start = (char *)array->pointer + row * array->stride * array->element_size;
+        memcpy(start, body + row * width, width);
+    }
+}
+
+/* ---- Parcels. */
+
+enum {
+    MESSAGE_TAG,
+    GEAR_TAG
+};
+
+_Static_assert(sizeof(transport_request) ==
+                   offsetof(transport_request, header) + sizeof(message_header),
+               "the body follows");
+
+/* A courier's parcel is itself a member of its frame. memcpy is checked against the whole
+ * allocation, whereas snprintf and strcpy are checked against the nearest member. */
+void gears_request_fail(transport_request *request, int status, const char *text) {
+    size_t length = strnlen(text, FAILURE_TEXT_SIZE - 1);
+    char *body = memcpy(request_body(request), text, length);
+    body[length] = '\0';
+    request->header.kind = MESSAGE_FAILURE;
+    request->header.status = (int16_t)status;
+    request->header.size = (uint32_t)length + 1;
+}
+
+static void finish(mpi_transport *transport, transport_request *request) {
+    transport->open_count--;
+    if (request->kind == REQUEST_UNEXPECTED) {
+        free(request);
+    } else if (request->kind == REQUEST_ROUND) {
+        pthread_mutex_lock(&transport->queue_lock);
+        request->is_done = true;
+        pthread_cond_broadcast(&transport->round_done);
+        pthread_mutex_unlock(&transport->queue_lock);
+    } else {
+        gears_resume(request->token, NULL);
+    }
+}
+
+/* ---- Shelves. */
+
+static void match_insert(mpi_transport *transport, transport_request *request) {
+    transport_request **bucket = &transport->match_table[request->header.id % MATCH_BUCKETS];
+    request->next = *bucket;
+    *bucket = request;
+}
+
+/* Returns NULL if there is none. */
+static transport_request *match_remove(mpi_transport *transport, uint64_t id) {
+    transport_request **place = &transport->match_table[id % MATCH_BUCKETS];
+    while (*place && (*place)->header.id != id) {
+        place = &(*place)->next;
+    }
+    transport_request *found = *place;
+    if (found) {
+        *place = found->next;
+    }
+    return found;
+}
+
+/* ---- Sending. */
+
+static bool is_rendezvous(const transport_request *request) {
+    return request->kind != REQUEST_ROUND && request->header.kind == MESSAGE_CLEAR_TO_SEND;
+}
+
+static void set_in_flight(mpi_transport *transport, transport_request *request) {
+    request->next = transport->in_flight;
+    transport->in_flight = request;
+    transport->rendezvous_count += is_rendezvous(request);
+}
+
+static void send_message(const mpi_transport *transport, transport_request *request,
+                         message_kind kind) {
+    request->header.kind = (uint16_t)kind;
+    MPI_Isend(&request->header, (int)(sizeof request->header + request->header.size), MPI_BYTE,
+              request->peer, MESSAGE_TAG, transport->communicator, &request->mpi_request);
+}
+
+/* For a letter that is answered. The answer shows that it has arrived, and its memory is free. */
+static void send_handshake(const mpi_transport *transport, transport_request *request,
+                           message_kind kind) {
+    send_message(transport, request, kind);
+    MPI_Request_free(&request->mpi_request);
+}
+
+static void finish_when_sent(mpi_transport *transport, transport_request *request) {
+    int is_sent = 0;
+    MPI_Test(&request->mpi_request, &is_sent, MPI_STATUS_IGNORE);
+    if (is_sent) {
+        finish(transport, request);
+    } else {
+        set_in_flight(transport, request);
+    }
+}
+
+static void begin_send(mpi_transport *transport, transport_request *request) {
+    transport->messages_sent[request->peer]++;
+    if (request->header.kind == MESSAGE_READY_TO_SEND) {
+        send_handshake(transport, request, MESSAGE_READY_TO_SEND);
+        match_insert(transport, request);
+    } else {
+        send_message(transport, request, request->header.kind);
+        finish_when_sent(transport, request);
+    }
+}
+
+static void move_gear(mpi_transport *transport, transport_request *request) {
+    array_layout layout = layout_make(&request->array);
+    if (request->kind == REQUEST_SEND) {
+        MPI_Isend(request->array.pointer, layout.count, layout.type, request->peer, GEAR_TAG,
+                  transport->communicator, &request->mpi_request);
+    } else {
+        MPI_Irecv(request->array.pointer, layout.count, layout.type, request->peer, GEAR_TAG,
+                  transport->communicator, &request->mpi_request);
+    }
+    layout_free(layout);
+}
+
+static void receive_reply(mpi_transport *transport, const message_header *reply) {
+    transport_request *request = match_remove(transport, reply->id);
+    request->header.kind = reply->kind;
+    if (reply->kind == MESSAGE_CLEAR_TO_SEND) {
+        move_gear(transport, request);
+        set_in_flight(transport, request);
+    } else {
+        finish(transport, request);
+    }
+}
+
+/* ---- Receiving. */
+
+static void deliver(mpi_transport *transport, transport_request *request,
+                    const message_header *arrived, const char *body) {
+    if (arrived->kind == MESSAGE_READY_TO_SEND) {
+        move_gear(transport, request);
+        MPI_Request receiving = request->mpi_request;
+        send_handshake(transport, request, MESSAGE_CLEAR_TO_SEND);
+        request->mpi_request = receiving;
+        set_in_flight(transport, request);
+        return;
+    }
+    if (arrived->kind == MESSAGE_FAILURE) {
+        gears_request_fail(request, arrived->status, body);
+    } else {
+        layout_unpack(&request->array, body);
+    }
+    finish(transport, request);
+}
+
+static void decline(mpi_transport *transport, transport_request *unexpected) {
+    if (unexpected->header.kind != MESSAGE_READY_TO_SEND) {
+        free(unexpected);
+        return;
+    }
+    transport->open_count++;
+    send_message(transport, unexpected, MESSAGE_DECLINED);
+    finish_when_sent(transport, unexpected);
+}
+
+static void fail_receive(mpi_transport *transport, transport_request *request) {
+    gears_request_fail(request, transport->stop_status, transport->stop_text);
+    finish(transport, request);
+}
+
+static void begin_receive(mpi_transport *transport, transport_request *request) {
+    transport_request *unexpected = match_remove(transport, request->header.id);
+    if (unexpected) {
+        deliver(transport, request, &unexpected->header, request_body(unexpected));
+        free(unexpected);
+    } else if (transport->stop_status != GEARS_OK) {
+        fail_receive(transport, request);
+    } else {
+        match_insert(transport, request);
+    }
+}
+
+void gears_transport_begin(mpi_transport *transport, transport_request *request) {
+    transport->open_count++;
+    if (request->kind == REQUEST_SEND) {
+        begin_send(transport, request);
+    } else if (request->kind == REQUEST_RECEIVE) {
+        begin_receive(transport, request);
+    } else {
+        set_in_flight(transport, request);
+    }
+}
+
+/* Returns false if there is no memory to keep it. It then stays in the inbox until there is, or
+ * until its receiver comes. */
+static bool receive_message(mpi_transport *transport) {
+    const message_header *arrived = &transport->inbox.header;
+    transport_request *request = match_remove(transport, arrived->id);
+    if (request) {
+        deliver(transport, request, arrived, transport->inbox.body);
+        return true;
+    }
+    transport_request *unexpected = malloc(sizeof *unexpected + arrived->size);
+    if (!unexpected) {
+        return false;
+    }
+    *unexpected = (transport_request){
+        .kind = REQUEST_UNEXPECTED, .peer = transport->inbox_source, .header = *arrived};
+    memcpy(request_body(unexpected), transport->inbox.body, arrived->size);
+    if (transport->stop_status == GEARS_OK) {
+        match_insert(transport, unexpected);
+    } else {
+        decline(transport, unexpected);
+    }
+    return true;
+}
+
+void gears_transport_listen(mpi_transport *transport) {
+    transport->is_inbox_full = false;
+    MPI_Irecv(&transport->inbox, sizeof transport->inbox, MPI_BYTE, MPI_ANY_SOURCE, MESSAGE_TAG,
+              transport->communicator, &transport->inbox_request);
+}
+
+static bool empty_inbox(mpi_transport *transport) {
+    if (!transport->is_inbox_full) {
+        int has_come = 0;
+        MPI_Status envelope;
+        MPI_Test(&transport->inbox_request, &has_come, &envelope);
+        if (!has_come) {
+            return false;
+        }
+        transport->is_inbox_full = true;
+        transport->inbox_source = envelope.MPI_SOURCE;
+    }
+    message_header *arrived = &transport->inbox.header;
+    if (arrived->kind == MESSAGE_CLEAR_TO_SEND || arrived->kind == MESSAGE_DECLINED) {
+        receive_reply(transport, arrived);
+    } else if (receive_message(transport)) {
+        transport->messages_received++;
+    } else {
+        return false;
+    }
+    gears_transport_listen(transport);
+    return true;
+}
+
+bool gears_transport_poll(mpi_transport *transport) {
+    bool has_moved = false;
+    while (empty_inbox(transport)) {
+        has_moved = true;
+    }
+    for (transport_request **place = &transport->in_flight; *place;) {
+        transport_request *request = *place;
+        int is_over = 0;
+        MPI_Test(&request->mpi_request, &is_over, MPI_STATUS_IGNORE);
+        if (!is_over) {
+            place = &request->next;
+            continue;
+        }
+        *place = request->next;
+        transport->rendezvous_count -= is_rendezvous(request);
+        finish(transport, request);
+        has_moved = true;
+    }
+    return has_moved;
+}
+
+/* Our own offers stay: each is answered, since every rank stops. */
+void gears_transport_stop(mpi_transport *transport, int status, const char *text) {
+    transport->stop_status = status;
+    transport->stop_text = text;
+    for (size_t index = 0; index < MATCH_BUCKETS; index++) {
+        transport_request *remaining = transport->match_table[index];
+        transport->match_table[index] = NULL;
+        while (remaining) {
+            transport_request *request = remaining;
+            remaining = request->next;
+            if (request->kind == REQUEST_SEND) {
+                match_insert(transport, request);
+            } else if (request->kind == REQUEST_UNEXPECTED) {
+                decline(transport, request);
+            } else {
+                fail_receive(transport, request);
+            }
+        }
+    }
+}
