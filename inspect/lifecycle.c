@@ -131,6 +131,7 @@ static void register_inspector(inspector *tools) {
 }
 
 static void remove_registered(inspector *tools) {
+    GEARS_ASSERT(!tools->scheduler || scheduler_count > 0);
     list_remove(&tools->link);
     if (tools->scheduler && --scheduler_count == 0) {
         restore_signals();

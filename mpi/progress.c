@@ -19,9 +19,21 @@ enum {
 static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
 static int holder_cancel_state; /* MPI has cancellation points, so the holder is kept from those */
 
+#ifdef GEARS_ASSERTIONS
+static _Thread_local bool holds_lock;
+#define SET_HOLDS_LOCK(value) (holds_lock = (value))
+
+bool gears_mpi_holds_lock(void) {
+    return holds_lock;
+}
+#else
+#define SET_HOLDS_LOCK(value) ((void)0)
+#endif
+
 void gears_mpi_lock(void) {
     pthread_mutex_lock(&mpi_lock);
     holder_cancel_state = thread_disable_cancel();
+    SET_HOLDS_LOCK(true);
 }
 
 static bool try_mpi_lock(void) {
@@ -29,10 +41,13 @@ static bool try_mpi_lock(void) {
         return false;
     }
     holder_cancel_state = thread_disable_cancel();
+    SET_HOLDS_LOCK(true);
     return true;
 }
 
 void gears_mpi_unlock(void) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
+    SET_HOLDS_LOCK(false);
     thread_restore_cancel(holder_cancel_state);
     pthread_mutex_unlock(&mpi_lock);
 }
@@ -203,6 +218,7 @@ void gears_transport_close(mpi_transport *transport) {
     pthread_mutex_unlock(&transport->queue_lock);
     pthread_join(transport->thread, NULL);
     gears_mpi_lock();
+    GEARS_ASSERT(transport->open_count == 0 && !transport->in_flight && !transport->queue);
     MPI_Cancel(&transport->inbox_request);
     MPI_Wait(&transport->inbox_request, MPI_STATUS_IGNORE);
     gears_mpi_unlock();

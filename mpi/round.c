@@ -78,6 +78,7 @@ void gears_round_close(dist_scope *self) {
 }
 
 static void begin_round(dist_scope *self, const round_value *own) {
+    GEARS_ASSERT(!self->is_round_open);
     self->agreed = *own;
     for (size_t end = 0; end < 2; end++) {
         self->agreed.fingerprints[end] = self->fingerprint;
@@ -114,6 +115,7 @@ static int explain_difference(const round_value *agreed) {
 
 /* Every rank comes here from the same comparison. Afterwards the scope is done with MPI. */
 static int break_scope(dist_scope *self, int status) {
+    GEARS_ASSERT(status != GEARS_OK && self->broken.status == GEARS_OK);
     self->broken = value_for_status(self, status);
     gears_cancel(self->tasks);
     gears_mpi_lock();

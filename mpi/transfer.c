@@ -76,6 +76,7 @@ static gears_code receive_code = {LIBRARY_SEGMENT(receive_code), .name = "mpi_re
 
 /* The scope must never be cancelled, since the peer relies on the courier. */
 static int submit_transfer_task(gears_scope *scope, mpi_transport *transport, transfer_desc desc) {
+    GEARS_ASSERT(!scope_is_cancelled(scope));
     bool sends = desc.kind == REQUEST_SEND;
     size_t body_size = sends ? request_body_size(gear_bytes(desc.gear)) : FAILURE_TEXT_SIZE;
     struct {
@@ -103,6 +104,8 @@ static int rank_of(const dist_gear *gear) {
 
 /* One call sends a gear from one rank to another at most once. */
 static int add_transfer(dist_gear *gear, int from, int to) {
+    GEARS_ASSERT((from == gear->owner) != (to == gear->owner));
+    GEARS_ASSERT(rank_of(gear) == from || rank_of(gear) == to);
     dist_scope *self = gear->scope;
     int status = gears_dist_gear_allocate(gear);
     if (status != GEARS_OK) {
@@ -157,6 +160,7 @@ int gears_copy_fetch(dist_gear *gear, int rank) {
 }
 
 void gears_copy_invalidate(dist_gear *gear) {
+    GEARS_ASSERT(rank_of(gear) == gear->owner ? !gear->is_valid : !gear->holders);
     if (gear->holders) {
         memset(gear->holders, 0, (size_t)gear->scope->ranks / 8 + 1);
     }

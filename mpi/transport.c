@@ -102,6 +102,7 @@ void gears_request_fail(transport_request *request, int status, const char *text
 }
 
 static void finish(mpi_transport *transport, transport_request *request) {
+    GEARS_ASSERT(transport->open_count > 0);
     transport->open_count--;
     if (request->kind == REQUEST_UNEXPECTED) {
         free(request);
@@ -150,6 +151,7 @@ static void set_in_flight(mpi_transport *transport, transport_request *request) 
 
 static void send_message(const mpi_transport *transport, transport_request *request,
                          message_kind kind) {
+    GEARS_ASSERT(request->header.size <= EAGER_LIMIT);
     request->header.kind = (uint16_t)kind;
     MPI_Isend(&request->header, (int)(sizeof request->header + request->header.size), MPI_BYTE,
               request->peer, MESSAGE_TAG, transport->communicator, &request->mpi_request);
@@ -197,6 +199,7 @@ static void move_gear(mpi_transport *transport, transport_request *request) {
 
 static void receive_reply(mpi_transport *transport, const message_header *reply) {
     transport_request *request = match_remove(transport, reply->id);
+    GEARS_ASSERT(request && request->header.kind == MESSAGE_READY_TO_SEND);
     request->header.kind = reply->kind;
     if (reply->kind == MESSAGE_CLEAR_TO_SEND) {
         move_gear(transport, request);
@@ -210,6 +213,7 @@ static void receive_reply(mpi_transport *transport, const message_header *reply)
 
 static void deliver(mpi_transport *transport, transport_request *request,
                     const message_header *arrived, const char *body) {
+    GEARS_ASSERT(request->kind == REQUEST_RECEIVE);
     if (arrived->kind == MESSAGE_READY_TO_SEND) {
         move_gear(transport, request);
         MPI_Request receiving = request->mpi_request;
@@ -221,6 +225,7 @@ static void deliver(mpi_transport *transport, transport_request *request,
     if (arrived->kind == MESSAGE_FAILURE) {
         gears_request_fail(request, arrived->status, body);
     } else {
+        GEARS_ASSERT(arrived->size == array_bytes(&request->array));
         layout_unpack(&request->array, body);
     }
     finish(transport, request);
@@ -254,6 +259,7 @@ static void begin_receive(mpi_transport *transport, transport_request *request) 
 }
 
 void gears_transport_begin(mpi_transport *transport, transport_request *request) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
     transport->open_count++;
     if (request->kind == REQUEST_SEND) {
         begin_send(transport, request);
@@ -289,6 +295,7 @@ static bool receive_message(mpi_transport *transport) {
 }
 
 void gears_transport_listen(mpi_transport *transport) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
     transport->is_inbox_full = false;
     MPI_Irecv(&transport->inbox, sizeof transport->inbox, MPI_BYTE, MPI_ANY_SOURCE, MESSAGE_TAG,
               transport->communicator, &transport->inbox_request);
@@ -318,6 +325,7 @@ static bool empty_inbox(mpi_transport *transport) {
 }
 
 bool gears_transport_poll(mpi_transport *transport) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
     bool has_moved = false;
     while (empty_inbox(transport)) {
         has_moved = true;
@@ -340,6 +348,7 @@ bool gears_transport_poll(mpi_transport *transport) {
 
 /* Our own offers stay: each is answered, since every rank stops. */
 void gears_transport_stop(mpi_transport *transport, int status, const char *text) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
     transport->stop_status = status;
     transport->stop_text = text;
     for (size_t index = 0; index < MATCH_BUCKETS; index++) {

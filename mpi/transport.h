@@ -13,6 +13,7 @@
 
 #include <gears/mpi.h>
 
+#include "base/assert.h"
 #include "base/list.h"
 #include "base/thread.h"
 
@@ -110,6 +111,9 @@ static inline size_t request_body_size(size_t bytes) {
 /* At MPI_THREAD_SERIALIZED, the posts of a process must take turns too. */
 void gears_mpi_lock(void);
 void gears_mpi_unlock(void);
+
+/* Whether the calling thread holds the MPI lock. It is defined only where assertions are on. */
+bool gears_mpi_holds_lock(void);
 
 /* For a cleared post with its communicator. Call gears_post_close afterwards only if it succeeds.
  */

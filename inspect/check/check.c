@@ -48,6 +48,7 @@ static void renew(const checker *check, gear_checksum *checksum, uint64_t hash) 
 }
 
 static void compare(checker *check, gear_note *note) {
+    GEARS_ASSERT(has_checksum(note));
     if (!can_be_hashed(note)) {
         return;
     }
@@ -246,6 +247,7 @@ void gears_check_after(checker *check, checked_step step) {
     pthread_mutex_lock(&check->lock);
     check->clock++;
     if (step.segment) {
+        GEARS_ASSERT(step.segment->running > 0);
         step.segment->running--;
         step.segment->ended_at = check->clock;
     }

@@ -52,6 +52,8 @@ static void search_close(detour_search *search) {
 static void add_detours(const detour_search *search, size_t index, schedule_spec *spec) {
     if (index > 0) {
         add_detours(search, search->nodes[index].parent, spec);
+        GEARS_ASSERT(spec->depth == 0 ||
+                     spec->detours[spec->depth - 1].branch < search->nodes[index].last.branch);
         spec->detours[spec->depth++] = search->nodes[index].last;
     }
 }

@@ -28,6 +28,7 @@ static void heap_push(ready_task *heap, size_t count, ready_task added) {
 
 /* Moves the task of the highest priority to the last place, and leaves a heap of `count` - 1. */
 static void heap_pop(ready_task *heap, size_t count) {
+    GEARS_ASSERT(count > 0);
     size_t last = count - 1;
     ready_task highest = heap[0];
     ready_task sinking = heap[last];
@@ -35,6 +36,7 @@ static void heap_pop(ready_task *heap, size_t count) {
     while (2 * place + 1 < last) {
         size_t child = 2 * place + 1;
         child += child + 1 < last && heap[child + 1].priority > heap[child].priority;
+        GEARS_ASSERT(heap[child].priority <= heap[place].priority);
         if (heap[child].priority <= sinking.priority) {
             break;
         }
@@ -225,6 +227,7 @@ static void drop_priority_if_due(const scheduler *self, task_record *chosen) {
 
 /* It passes over the `skips` tasks of the highest priorities. */
 static ready_task take_in_order(scheduler *self, size_t skips) {
+    GEARS_ASSERT(goes_by_priority(self) && skips < self->count);
     size_t end = self->count;
     for (size_t popped = 0; popped <= skips; popped++) {
         heap_pop(self->ready, self->count--);
@@ -244,6 +247,7 @@ static void sort_by_priority(scheduler *self) {
 }
 
 static ready_task take(scheduler *self) {
+    GEARS_ASSERT(self->count > 0 && self->count <= self->capacity);
     if (self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
         return take_in_order(self, self->count > 1 ? skips_at_branch(self) : 0);
     }

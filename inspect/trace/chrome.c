@@ -144,6 +144,7 @@ static void write_end(const trace_writer *writer) {
 }
 
 int gears_trace_write(recording *record, FILE *file) {
+    GEARS_ASSERT(record->is_closed);
     trace_writer writer = {.record = record, .file = file};
     visit_events(&writer, count_slice);
     writer.slices = calloc(writer.slice_count + 1, sizeof *writer.slices);

@@ -224,6 +224,7 @@ void gears_dot_add_failure(dot_graphs *graphs, run_mark own) {
 
 void gears_dot_add_dependency(dot_graphs *graphs, run_mark from, run_mark to,
                               dependency_kind kind) {
+    GEARS_ASSERT(kind != DEPENDENCY_JOIN);
     pthread_mutex_lock(&graphs->lock);
     add_edge(graphs, &graphs->tasks, single_box(graphs, from), single_box(graphs, to), kind);
     add_edge(graphs, &graphs->folded, folded_box(graphs, from), folded_box(graphs, to), kind);
@@ -392,6 +393,7 @@ static int write_cluster(dot_cluster cluster, const dot_graph *shown, const char
 }
 
 int gears_dot_write(recording *record, FILE *file) {
+    GEARS_ASSERT(record->is_closed);
     dot_graphs *graphs = record->graphs;
     pthread_mutex_lock(&graphs->lock);
     bool is_folded = graphs->tasks.has_overflowed;

@@ -68,6 +68,7 @@ static void renew_chunk(trace_ring *ring, track *own) {
 
 /* With the lane locked. */
 static void trace_add(trace_ring *ring, track *own, const trace_event *event) {
+    GEARS_ASSERT(PEEK(own->lock.held) && !own->is_closed);
     if (!own->chunk || own->chunk->count == CHUNK_EVENTS) {
         renew_chunk(ring, own);
     }
@@ -220,6 +221,7 @@ void gears_recording_add(recording *record, const slice *done, int64_t path_ns) 
     spin_take(&own->lock);
     if (!own->is_closed) {
         tally *work = done->work;
+        GEARS_ASSERT(gears_blocks_find(&own->tallies, work->key) == work);
         work->count++;
         work->bytes += work->kind == WORK_COPY ? done->task_or_bytes : 0;
         work->total_ns += done->end_ns - done->start_ns;

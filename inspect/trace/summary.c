@@ -117,6 +117,7 @@ static void write_totals(FILE *file, const totals *sums, const tally *const *row
 }
 
 int gears_summary_write(recording *record, FILE *file) {
+    GEARS_ASSERT(record->is_closed);
     totals sums = {.first_ns = atomic_load(&record->first_ns)};
     sums.last_ns = sums.first_ns;
     gears_blocks_visit(&record->tracks, add_track, &sums);

@@ -143,6 +143,7 @@ static gear_note *lock_history(const task_record *task, const claim *held) {
 
 /* The readers followed the writer. So one that only overwrites needs no arrow from that too. */
 static uint64_t follow_gear(context_note *note, gear_note *gear, unsigned mode) {
+    GEARS_ASSERT(PEEK(gear->lock.held) && gear->has_history);
     uint64_t latest = gear->writer.task;
     if (mode_reads(mode)) {
         follow(note, gear->writer, DEPENDENCY_DATA);
@@ -221,6 +222,7 @@ static void take_identity(context_note *note, const gears_code *first, const tas
 
 /* In the graph, a child that follows a sibling needs no line from its parent too. */
 void gears_timeline_begin(context_note *note, const gears_code *first, task_record *task) {
+    GEARS_ASSERT(note->tools->recording && note->slice_count == 0);
     note->is_chain = !task || !(task->flags & TASK_ALWAYS);
     take_identity(note, first, task);
     uint64_t latest = task ? follow_gears(note, task) : 0;
