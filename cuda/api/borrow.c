@@ -6,29 +6,29 @@
 #include "base/error.h"
 #include "cuda/core/event.h"
 #include "cuda/engine/open.h"
-#include "cuda/memory/mirror.h"
-#include "cuda/memory/record.h"
+#include "cuda/memory/directory.h"
+#include "cuda/memory/root.h"
 #include "task/submit/submit.h"
 
 #include <inttypes.h>
 
 enum {
-    DEPARTURE_MS = 100
+    RETURN_TASK_MS = 100
 };
 
-static device_root *mirror_in(gears_context *context) {
+static device_root *device_root_in(gears_context *context) {
     return gear_of_data(gears_slot(context, 0))->root->on_device;
 }
 
 static int follow_lender(gears_context *context, const gears_cuda_call *call) {
-    const device_root *on_device = mirror_in(context);
-    return DEVICE_CALL(on_device->home, stream_wait(call->stream, on_device->hand_over, 0),
+    const device_root *on_device = device_root_in(context);
+    return DEVICE_CALL(on_device->gpu, stream_wait(call->stream, on_device->handover_event, 0),
                        "following the lender's stream");
 }
 
-static int mark_for_lender(gears_context *context, const gears_cuda_call *call) {
-    const device_root *on_device = mirror_in(context);
-    return record_event(on_device->home, on_device->hand_over, call->stream);
+static int record_return_event(gears_context *context, const gears_cuda_call *call) {
+    const device_root *on_device = device_root_in(context);
+    return record_event(on_device->gpu, on_device->handover_event, call->stream);
 }
 
 static int only_gather(gears_context *context, const gears_cuda_call *call) {
@@ -37,15 +37,15 @@ static int only_gather(gears_context *context, const gears_cuda_call *call) {
     return GEARS_OK;
 }
 
-static gears_code arrival_code = {LIBRARY_SEGMENT(arrival_code), .name = "gears_cuda_borrow",
-                                  .cuda = &(const gears_cuda_task){.function = follow_lender}};
-static gears_code departure_code = {LIBRARY_SEGMENT(departure_code), .name = "gears_cuda_return",
-                                    .cuda = &(const gears_cuda_task){.function = mark_for_lender}};
+static gears_code borrow_code = {LIBRARY_SEGMENT(borrow_code), .name = "gears_cuda_borrow",
+                                 .cuda = &(const gears_cuda_task){.function = follow_lender}};
+static gears_code return_code = {LIBRARY_SEGMENT(return_code), .name = "gears_cuda_return",
+                                 .cuda = &(const gears_cuda_task){.function = record_return_event}};
 
-static int submit_on_home(gear_root *root, gears_code *code) {
+static int submit_on_lending_gpu(gear_root *root, gears_code *code) {
     gears_task task = {.code = code,
                        .on = GEARS_CUDA,
-                       .device = root->on_device->home->index,
+                       .device = root->on_device->gpu->index,
                        GEARS_USES(gears_update(&root->gear))};
     return gears_submit(&root->runtime->system_scope->scope, &task);
 }
@@ -53,7 +53,7 @@ static int submit_on_home(gear_root *root, gears_code *code) {
 /* To launch on the gear is to bring its last contents to the lender's memory. */
 static int give_back(gears_context *context, void *frame) {
     (void)frame;
-    task_set_device(task_of_context(context), mirror_in(context)->home->index);
+    task_set_device(task_of_context(context), device_root_in(context)->gpu->index);
     return gears_cuda_launch(context, &(gears_cuda_task){.function = only_gather}, NULL);
 }
 
@@ -85,7 +85,7 @@ static int find_owner(gears_runtime *runtime, const gears_array *memory, device 
     device_engine *engine = NULL;
     int index = 0;
     int last_index = 0;
-    int status = gears_hub_open(runtime, &engine);
+    int status = gears_engine_open(runtime, &engine);
     if (status == GEARS_OK) {
         status = find_index(engine, start + greater(array_span(memory), 1) - 1, &last_index);
     }
@@ -104,7 +104,7 @@ static int find_owner(gears_runtime *runtime, const gears_array *memory, device 
 
 /* An event of a capture would draw our own streams into it. */
 static int check_stream(device *gpu, CUstream stream) {
-    int status = gears_device_visit(gpu);
+    int status = gears_device_enter(gpu);
     if (status != GEARS_OK) {
         return status;
     }
@@ -117,38 +117,38 @@ static int check_stream(device *gpu, CUstream stream) {
     return gears_driver_check(result, "asking about the lender's stream");
 }
 
-static int record_arrival(device *gpu, device_root *on_device, CUstream stream) {
-    int status = gears_device_visit(gpu);
+static int record_borrow_event(device *gpu, device_root *on_device, CUstream stream) {
+    int status = gears_device_enter(gpu);
     if (status != GEARS_OK) {
         return status;
     }
     const cuda_driver *driver = &gpu->engine->driver;
-    CUresult result = driver->event_create(&on_device->hand_over, DRIVER_EVENT_DISABLE_TIMING);
+    CUresult result = driver->event_create(&on_device->handover_event, DRIVER_EVENT_DISABLE_TIMING);
     if (result == DRIVER_SUCCESS) {
-        result = driver->event_record(on_device->hand_over, stream);
+        result = driver->event_record(on_device->handover_event, stream);
     }
     gears_device_leave(gpu);
     return gears_driver_check(result, "recording an event on the lender's stream");
 }
 
 static int enter_memory(device *gpu, gear_root *root, const gears_array *memory) {
-    int status = gears_mirror_make(gpu->engine, root);
+    int status = gears_device_root_make(gpu->engine, root);
     if (status == GEARS_OK) {
-        root->on_device->home = gpu;
+        root->on_device->gpu = gpu;
         root->lending_device = (uint8_t)gpu->index;
         status = gears_buffer_borrow(gpu, root, memory);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    directory_entry *record = gears_record_make(gpu->engine, &root->gear);
-    if (!record) {
+    directory_entry *entry = gears_entry_make(gpu->engine, &root->gear);
+    if (!entry) {
         return no_memory_for("the record of a gear's copies");
     }
-    gears_replica_place(&record->on[gpu->index], root->on_device->on[gpu->index].whole);
-    record->on[gpu->index].is_valid = true;
-    record->host_is_valid = false;
-    gears_record_publish(gpu->engine, record);
+    gears_replica_place(&entry->replicas[gpu->index], root->on_device->buffers[gpu->index].whole);
+    entry->replicas[gpu->index].is_valid = true;
+    entry->host_is_valid = false;
+    gears_entry_publish(gpu->engine, entry);
     return GEARS_OK;
 }
 
@@ -165,7 +165,7 @@ static int give_host_side(gear_root *root) {
     return gears_root_give_storage(root);
 }
 
-static int take_in(gear_root *root, CUstream stream) {
+static int borrow_memory(gear_root *root, CUstream stream) {
     gears_array memory = gears_data_shape(&root->gear.data);
     device *gpu = NULL;
     int status = find_owner(root->runtime, &memory, &gpu);
@@ -182,9 +182,9 @@ static int take_in(gear_root *root, CUstream stream) {
         status = enter_memory(gpu, root, &memory);
     }
     if (status == GEARS_OK) {
-        status = record_arrival(gpu, root->on_device, stream);
+        status = record_borrow_event(gpu, root->on_device, stream);
     }
-    return status == GEARS_OK ? submit_on_home(root, &arrival_code) : status;
+    return status == GEARS_OK ? submit_on_lending_gpu(root, &borrow_code) : status;
 }
 
 int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
@@ -205,15 +205,15 @@ int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
     root->is_borrowed_on_device = true;
     root->release = release;
     root->release_argument = argument;
-    return gears_root_adopt(scope, root, take_in(root, stream), gear);
+    return gears_root_adopt(scope, root, borrow_memory(root, stream), gear);
 }
 
 static int have_lender_follow(const device_root *on_device, CUstream stream) {
-    int status = gears_device_visit(on_device->home);
+    int status = gears_device_enter(on_device->gpu);
     if (status == GEARS_OK) {
         CUresult result =
-            on_device->home->engine->driver.stream_wait(stream, on_device->hand_over, 0);
-        gears_device_leave(on_device->home);
+            on_device->gpu->engine->driver.stream_wait(stream, on_device->handover_event, 0);
+        gears_device_leave(on_device->gpu);
         status = gears_driver_check(result, "ordering the lender's stream");
     }
     return status;
@@ -222,17 +222,17 @@ static int have_lender_follow(const device_root *on_device, CUstream stream) {
 /* An acquire that only orders arrives as soon as the launches before it have been sent. The first
  * one waits for the user's tasks. The second waits for our own, which is given a moment even with
  * no timeout, so that a thread that polls gets there. One that is left over does no harm. */
-static int acquire_after_departure(gears_scope *scope, gears_gear *gear, int64_t timeout_ms) {
+static int acquire_after_return_task(gears_scope *scope, gears_gear *gear, int64_t timeout_ms) {
     gears_access access = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
     int status = gears_acquire(scope, access, timeout_ms, NULL);
     if (status != GEARS_OK) {
         return status;
     }
     gears_release(scope, gear);
-    status = submit_on_home(gear->root, &departure_code);
-    bool is_hasty = timeout_ms >= 0 && timeout_ms < DEPARTURE_MS;
+    status = submit_on_lending_gpu(gear->root, &return_code);
+    bool is_short = timeout_ms >= 0 && timeout_ms < RETURN_TASK_MS;
     return status == GEARS_OK
-               ? gears_acquire(scope, access, is_hasty ? DEPARTURE_MS : timeout_ms, NULL)
+               ? gears_acquire(scope, access, is_short ? RETURN_TASK_MS : timeout_ms, NULL)
                : status;
 }
 
@@ -248,9 +248,9 @@ int gears_cuda_return(gears_scope *scope, gears_gear *gear, void *stream, int64_
         !gear->root->is_borrowed_on_device) {
         return REFUSE(GEARS_ERROR_INVALID, "only a whole gear from gears_cuda_borrow is returned");
     }
-    status = check_stream(gear->root->on_device->home, stream);
+    status = check_stream(gear->root->on_device->gpu, stream);
     if (status == GEARS_OK) {
-        status = acquire_after_departure(scope, gear, timeout_ms);
+        status = acquire_after_return_task(scope, gear, timeout_ms);
     }
     if (status != GEARS_OK) {
         return status;

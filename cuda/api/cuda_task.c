@@ -4,7 +4,7 @@
 #include "cuda/launch/frame.h"
 
 static gears_code cuda_task_code = {LIBRARY_SEGMENT(cuda_task_code), .name = "CudaTask",
-                                    .run = gears_hand_to_hub};
+                                    .run = gears_engine_hand_off};
 
 /* Children must be done with the gears, but what they left on the device can stay there. */
 static int join_children(gears_context *context, void *frame) {
@@ -32,5 +32,5 @@ int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_c
         return status;
     }
     frame.ends_task = !next && !context_in_sub_chain(ctx);
-    return gears_call(ctx, &entry_code, &frame, next ? next : &gears_hub_exit_code);
+    return gears_call(ctx, &entry_code, &frame, next ? next : &gears_engine_exit_code);
 }

@@ -17,7 +17,7 @@ int gears_cuda_module_create(gears_runtime *runtime, const void *image, size_t s
         status = gears_user_module_make(image, size, &made);
     }
     if (status == GEARS_OK) {
-        status = gears_hub_open(runtime, &engine);
+        status = gears_engine_open(runtime, &engine);
     }
     if (status != GEARS_OK) {
         free(made);

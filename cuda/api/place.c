@@ -1,5 +1,5 @@
 /* Choosing the processor for a task that may run on either. */
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 #include "cuda/launch/launch.h"
 #include "cuda/module/image.h"
 #include "task/data/residency.h"

@@ -3,88 +3,88 @@
 
 #include "cuda/copy/transfer.h"
 
-bool gears_record_is_still(errand *step, directory_entry *record) {
-    if (record->transfer) {
-        gears_transfer_await(step, record->transfer);
+bool gears_ensure_no_transfer(engine_attempt *attempt, directory_entry *entry) {
+    if (entry->transfer) {
+        gears_transfer_await(attempt, entry->transfer);
     }
-    return !record->transfer;
+    return !entry->transfer;
 }
 
-bool gears_replica_is_idle(errand *step, const replica *copy) {
+bool gears_ensure_replica_idle(engine_attempt *attempt, const leaf_replica *replica) {
     bool is_busy = false;
-    for (unsigned index = 0; copy->buffer && index < STREAM_COUNT; index++) {
-        device_stream *stream = &copy->buffer->gpu->streams[index];
-        if (copy->last_use[index] > stream->confirmed) {
-            is_busy |= gears_errand_await_stream(step, stream, copy->last_use[index]);
+    for (unsigned index = 0; replica->buffer && index < STREAM_COUNT; index++) {
+        device_stream *stream = &replica->buffer->gpu->streams[index];
+        if (replica->last_use[index] > stream->confirmed) {
+            is_busy |= gears_attempt_await_stream(attempt, stream, replica->last_use[index]);
         }
     }
     return !is_busy;
 }
 
-bool gears_record_is_idle(errand *step, directory_entry *record) {
-    bool is_idle = gears_record_is_still(step, record);
-    for (size_t index = 0; index < step->engine->device_count; index++) {
-        is_idle &= gears_replica_is_idle(step, &record->on[index]);
+bool gears_ensure_entry_idle(engine_attempt *attempt, directory_entry *entry) {
+    bool is_idle = gears_ensure_no_transfer(attempt, entry);
+    for (size_t index = 0; index < attempt->engine->device_count; index++) {
+        is_idle &= gears_ensure_replica_idle(attempt, &entry->replicas[index]);
     }
     return is_idle;
 }
 
 /* A download goes on the download stream only when its data is written, so that it never holds up
  * those of other tasks. But a small one goes right behind its kernel, if that is the last on its
- * stream, which saves a trip through the hub. */
-static void download(errand *step, replica *from) {
+ * stream, which saves a trip through the engine. */
+static void download(engine_attempt *attempt, leaf_replica *from) {
     device *gpu = from->buffer->gpu;
     device_stream *writer = &gpu->streams[stream_of(from->last_write)];
     const stream_batch *pending = gears_stream_find(writer, from->last_write);
-    size_t bytes = gear_bytes(from->record->leaf);
+    size_t bytes = gear_bytes(from->entry->leaf);
     if (!pending) {
-        gears_transfer_add(step, from, &gpu->streams[DOWNLOAD_STREAM], TO_HOST);
+        gears_transfer_add(attempt, from, &gpu->streams[DOWNLOAD_STREAM], TO_HOST);
     } else if (pending == gears_stream_find(writer, UINT64_MAX) &&
-               step->bytes_beside + bytes <= SMALL_COPY) {
-        step->bytes_beside += bytes;
-        gears_transfer_add(step, from, writer, TO_HOST);
+               attempt->compute_stream_bytes + bytes <= SMALL_COPY) {
+        attempt->compute_stream_bytes += bytes;
+        gears_transfer_add(attempt, from, writer, TO_HOST);
     } else {
-        gears_errand_await_stream(step, writer, from->last_write);
+        gears_attempt_await_stream(attempt, writer, from->last_write);
     }
 }
 
-static void bring_home(errand *step, directory_entry *record) {
-    replica *from = record->on;
+static void download_or_skip(engine_attempt *attempt, directory_entry *entry) {
+    leaf_replica *from = entry->replicas;
     while (!from->is_valid) {
         from++;
     }
-    step->must_look_again = true;
+    attempt->must_retry = true;
     failure *fault = from->buffer->gpu->fault;
     if (!fault) {
-        download(step, from);
+        download(attempt, from);
         return;
     }
-    task_skip(step->task, fault);
-    task_note_failed_copy(step->task);
+    task_skip(attempt->task, fault);
+    task_note_failed_copy(attempt->task);
 }
 
-bool gears_record_is_home(errand *step, directory_entry *record) {
-    if (record->host_is_valid || task_has_failed_copy(step->task)) {
-        return record->host_is_valid;
+bool gears_ensure_host_valid(engine_attempt *attempt, directory_entry *entry) {
+    if (entry->host_is_valid || task_has_failed_copy(attempt->task)) {
+        return entry->host_is_valid;
     }
-    if (!record->source) {
-        if (gears_record_is_still(step, record)) {
-            bring_home(step, record);
+    if (!entry->source) {
+        if (gears_ensure_no_transfer(attempt, entry)) {
+            download_or_skip(attempt, entry);
         }
-    } else if (gears_record_is_home(step, record->source)) {
-        record->host_is_valid = true;
-        gears_record_publish(step->engine, record);
+    } else if (gears_ensure_host_valid(attempt, entry->source)) {
+        entry->host_is_valid = true;
+        gears_entry_publish(attempt->engine, entry);
     }
-    return record->host_is_valid;
+    return entry->host_is_valid;
 }
 
-void gears_replica_vacate(errand *step, replica *copy) {
-    directory_entry *record = copy->record;
-    bool is_only_copy = copy->is_valid && !record->source;
-    if (gears_record_is_still(step, record) &&
-        (!is_only_copy || gears_record_is_home(step, record)) &&
-        gears_replica_is_idle(step, copy)) {
-        gears_replica_drop(copy);
-        gears_record_publish(step->engine, record);
+void gears_replica_evict(engine_attempt *attempt, leaf_replica *replica) {
+    directory_entry *entry = replica->entry;
+    bool is_only_copy = replica->is_valid && !entry->source;
+    if (gears_ensure_no_transfer(attempt, entry) &&
+        (!is_only_copy || gears_ensure_host_valid(attempt, entry)) &&
+        gears_ensure_replica_idle(attempt, replica)) {
+        gears_replica_drop(replica);
+        gears_entry_publish(attempt->engine, entry);
     }
 }

@@ -9,30 +9,31 @@ typedef struct {
     const device_engine *engine;
     gears_gear *first;
     unsigned devices; /* a bit for each that has all the parts, in one buffer */
-    bool all_are_home;
-} common_ground;
+    bool all_are_host_valid;
+} shared_copies;
 
 static void compare_part(gears_gear *part, unsigned mode, void *user) {
     (void)mode;
-    common_ground *common = user;
-    const directory_entry *record = part->copies.entry;
+    shared_copies *common = user;
+    const directory_entry *entry = part->copies.entry;
     common->first = common->first ? common->first : part;
-    if (!record) {
+    if (!entry) {
         common->devices = 0;
         return;
     }
-    common->all_are_home &= record->host_is_valid;
+    common->all_are_host_valid &= entry->host_is_valid;
     for (size_t index = 0; index < common->engine->device_count && common->devices != 0; index++) {
-        const replica *copy = &record->on[index];
-        if (!copy->is_valid || copy->buffer != common->first->copies.entry->on[index].buffer) {
+        const leaf_replica *replica = &entry->replicas[index];
+        if (!replica->is_valid ||
+            replica->buffer != common->first->copies.entry->replicas[index].buffer) {
             common->devices &= ~(1U << index);
         }
     }
 }
 
-static common_ground compare_parts(const device_engine *engine, dep_queue *split) {
-    common_ground common = {
-        .engine = engine, .devices = (1U << engine->device_count) - 1, .all_are_home = true};
+static shared_copies compare_parts(const device_engine *engine, dep_queue *split) {
+    shared_copies common = {
+        .engine = engine, .devices = (1U << engine->device_count) - 1, .all_are_host_valid = true};
     gears_visit_leaves(split, 0, compare_part, &common);
     return common;
 }
@@ -43,44 +44,44 @@ static dep_queue *written_split(const task_record *task, size_t index) {
     return mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
 }
 
-static void bring_part_home(gears_gear *part, unsigned mode, void *step) {
+static void download_part(gears_gear *part, unsigned mode, void *attempt) {
     (void)mode;
     if (part->copies.entry) {
-        gears_record_is_home(step, part->copies.entry);
+        gears_ensure_host_valid(attempt, part->copies.entry);
     }
 }
 
 /* For a task that is ending: brings home the parts of a gear that no one place has whole. */
-static void gather_parts(errand *step) {
-    for (size_t index = 0; index < step->task->claim_count; index++) {
-        dep_queue *split = written_split(step->task, index);
-        if (split && compare_parts(step->engine, split).devices == 0) {
-            gears_visit_leaves(split, 0, bring_part_home, step);
+static void gather_parts(engine_attempt *attempt) {
+    for (size_t index = 0; index < attempt->task->claim_count; index++) {
+        dep_queue *split = written_split(attempt->task, index);
+        if (split && compare_parts(attempt->engine, split).devices == 0) {
+            gears_visit_leaves(split, 0, download_part, attempt);
         }
     }
 }
 
 /* The first part's record becomes the whole's, so this cannot fail. */
-static void promote(const common_ground *common, gears_gear *whole) {
-    directory_entry *record = common->first->copies.entry;
+static void promote(const shared_copies *common, gears_gear *whole) {
+    directory_entry *entry = common->first->copies.entry;
     common->first->copies.entry = NULL;
-    gears_record_forget(common->engine, common->first);
+    gears_entry_forget(common->engine, common->first);
     for (size_t index = 0; index < common->engine->device_count; index++) {
         if (!(common->devices >> index & 1)) {
-            gears_replica_drop(&record->on[index]);
+            gears_replica_drop(&entry->replicas[index]);
         }
     }
-    record->leaf = whole;
-    record->host_is_valid = common->all_are_home;
-    whole->copies.entry = record;
-    gears_record_publish(common->engine, record);
+    entry->leaf = whole;
+    entry->host_is_valid = common->all_are_host_valid;
+    whole->copies.entry = entry;
+    gears_entry_publish(common->engine, entry);
 }
 
 /* Once the parts are idle: gives each gear that the task has split the copies that they share. */
-static void merge_parts(errand *step) {
-    for (size_t index = 0; index < step->task->claim_count; index++) {
-        dep_queue *split = written_split(step->task, index);
-        common_ground common = split ? compare_parts(step->engine, split) : (common_ground){0};
+static void merge_parts(engine_attempt *attempt) {
+    for (size_t index = 0; index < attempt->task->claim_count; index++) {
+        dep_queue *split = written_split(attempt->task, index);
+        shared_copies common = split ? compare_parts(attempt->engine, split) : (shared_copies){0};
         if (common.devices != 0) {
             promote(&common, split->gear);
         }
@@ -91,16 +92,16 @@ static void merge_parts(errand *step) {
 
 static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (mode_reads(mode)) {
-        gears_record_is_home(user, leaf->copies.entry);
+        gears_ensure_host_valid(user, leaf->copies.entry);
     }
     if (mode_writes(mode)) {
-        gears_record_is_idle(user, leaf->copies.entry);
+        gears_ensure_entry_idle(user, leaf->copies.entry);
     }
 }
 
 static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
     if (mode_writes(mode)) {
-        gears_record_forget(engine, leaf);
+        gears_entry_forget(engine, leaf);
     }
 }
 
@@ -114,28 +115,28 @@ static bool may_drop_copies(task_record *task) {
            (mode_reads(task_claims(task)->mode) || gears_acquisition_commit(task));
 }
 
-bool gears_fetch_advance(errand *step) {
-    task_record *task = step->task;
+bool gears_fetch_advance(engine_attempt *attempt) {
+    task_record *task = attempt->task;
     bool is_ending = task->context.phase == PHASE_ENDING;
     if (is_ending) {
-        gather_parts(step);
+        gather_parts(attempt);
     }
-    gears_task_visit_absent(task, ready_leaf, step);
-    if (gears_errand_waits(step)) {
+    gears_task_visit_absent(task, ready_leaf, attempt);
+    if (gears_attempt_wait_if_blocked(attempt)) {
         return false;
     }
     if (is_ending) {
-        merge_parts(step);
+        merge_parts(attempt);
     }
     if (may_drop_copies(task)) {
-        gears_task_visit_absent(task, hand_leaf_to_host, step->engine);
+        gears_task_visit_absent(task, hand_leaf_to_host, attempt->engine);
     }
     task_skip_next_fetch(task);
     return true;
 }
 
 void gears_fetch_step(device_engine *engine, task_record *task) {
-    if (gears_fetch_advance(&(errand){.engine = engine, .task = task})) {
-        gears_hub_return(task);
+    if (gears_fetch_advance(&(engine_attempt){.engine = engine, .task = task})) {
+        gears_engine_return(task);
     }
 }

@@ -5,7 +5,7 @@
 #ifndef GEARS_CUDA_COPY_STAGING_H
 #define GEARS_CUDA_COPY_STAGING_H
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 enum {
     SMALL_COPY = 16 << 10 /* up to this, a copy may go on a compute stream beside its kernel */
@@ -21,13 +21,13 @@ typedef struct {
     size_t device_pitch;
 } copy_area;
 
-struct copy_piece {
-    copy_piece *next; /* in a batch, in the mail, or among the idle */
-    transfer *transfer;
+struct copy_chunk {
+    copy_chunk *next; /* in a batch, in the mail, or among the idle */
+    device_transfer *transfer;
     device_stream *stream;
     copy_area area;
     bool is_upload;
-    char *chunk; /* NULL if the host memory is pinned; its rows have no gaps */
+    char *staging; /* NULL if the host memory is pinned; its rows have no gaps */
 };
 
 static inline size_t area_bytes(const copy_area *area) {
@@ -35,7 +35,7 @@ static inline size_t area_bytes(const copy_area *area) {
 }
 
 /* Makes one row of rows that have no gaps on either side. */
-static inline void area_close_up(copy_area *area) {
+static inline void area_coalesce(copy_area *area) {
     if (area->host_pitch == area->width && area->device_pitch == area->width) {
         area->width *= area->height;
         area->height = 1;
@@ -43,26 +43,26 @@ static inline void area_close_up(copy_area *area) {
 }
 
 /* Stores a piece that has a chunk, or NULL if all the stream's are at work. */
-int gears_staging_take(device_stream *stream, copy_piece **piece);
-void gears_staging_give(copy_piece *piece);
+int gears_staging_take(device_stream *stream, copy_chunk **chunk);
+void gears_staging_give(copy_chunk *chunk);
 
 /* For the thread that closes the GPU, in its context. */
 void gears_staging_free(device_stream *stream);
 
 /* The bytes that a piece from gears_staging_take, or one with no chunk, can carry. */
-size_t gears_piece_room(const copy_piece *piece);
+size_t gears_chunk_room(const copy_chunk *chunk);
 
 /* Sets the piece's area to at most `room` bytes of `whole`, from byte `start` on. */
-void gears_piece_cut(copy_piece *piece, const copy_area *whole, size_t start, size_t room);
+void gears_chunk_cut(copy_chunk *chunk, const copy_area *whole, size_t start, size_t room);
 
 /* Fills or drains the chunk. Returns true if that is done, or false if the piece will come by mail
  * when it is. */
-bool gears_staging_copy(copy_piece *piece);
+bool gears_staging_copy(copy_chunk *chunk);
 
 /* Fills or drains a chunk if no worker has come for so long. Returns whether it did. */
-bool gears_staging_help(device_engine *engine, int64_t patience_ns);
+bool gears_staging_help(device_engine *engine, int64_t timeout_ns);
 
 /* Puts the copy on the piece's stream. */
-CUresult gears_piece_send(const copy_piece *piece);
+CUresult gears_chunk_send(const copy_chunk *chunk);
 
 #endif

@@ -1,25 +1,25 @@
 #include "cuda/copy/transfer.h"
 
 #include "base/error.h"
-#include "cuda/core/span.h"
+#include "cuda/core/interval.h"
 
 #include <stdlib.h>
 
-struct transfer {
-    transfer *next; /* in its stream */
+struct device_transfer {
+    device_transfer *next; /* in its stream */
     device_stream *stream;
     copy_direction direction;
     uint64_t number; /* in the order of starting, which is nearly that of ending */
     task_record *starter;
     task_list waiters;
-    directory_entry *records;
+    directory_entry *entries;
     const device_buffer *buffer;
     copy_area area;
     size_t bytes_cut;
     size_t references; /* one while it is in its stream's queue, and one for each piece at work */
-    uint64_t ticket;   /* of its last piece so far */
+    uint64_t batch_id; /* of its last piece so far */
     bool has_failed;
-    copy_piece direct; /* the one piece of pinned memory */
+    copy_chunk direct; /* the one piece of pinned memory */
 };
 
 static void give_up(task_record *task, int status) {
@@ -29,201 +29,201 @@ static void give_up(task_record *task, int status) {
 }
 
 /* A lost GPU is not the transfer's to report: its task meets that at its next step. */
-static void fail(transfer *copy, int status) {
-    if (!copy->has_failed && !copy->stream->gpu->fault) {
-        give_up(copy->starter, status);
+static void fail(device_transfer *transfer, int status) {
+    if (!transfer->has_failed && !transfer->stream->gpu->fault) {
+        give_up(transfer->starter, status);
     }
-    copy->has_failed = true;
+    transfer->has_failed = true;
 }
 
-static bool is_dead(const transfer *copy) {
-    return copy->has_failed || copy->stream->gpu->fault;
+static bool is_dead(const device_transfer *transfer) {
+    return transfer->has_failed || transfer->stream->gpu->fault;
 }
 
-static void settle(const transfer *copy, directory_entry *record) {
-    const device *gpu = copy->stream->gpu;
-    record->transfer = NULL;
-    if (copy->direction == TO_HOST) {
-        record->host_is_valid = !copy->has_failed;
+static void update_entry(const device_transfer *transfer, directory_entry *entry) {
+    const device *gpu = transfer->stream->gpu;
+    entry->transfer = NULL;
+    if (transfer->direction == TO_HOST) {
+        entry->host_is_valid = !transfer->has_failed;
     } else {
-        record->on[gpu->index].is_valid = !copy->has_failed;
-        gears_replica_note_use(&record->on[gpu->index], copy->ticket, true);
+        entry->replicas[gpu->index].is_valid = !transfer->has_failed;
+        gears_replica_note_use(&entry->replicas[gpu->index], transfer->batch_id, true);
     }
-    gears_record_publish(gpu->engine, record);
+    gears_entry_publish(gpu->engine, entry);
 }
 
-static void drop_reference(transfer *copy) {
-    if (--copy->references > 0) {
+static void drop_reference(device_transfer *transfer) {
+    if (--transfer->references > 0) {
         return;
     }
-    device_engine *engine = copy->stream->gpu->engine;
-    for (directory_entry *record = copy->records; record; record = record->next_in_transfer) {
-        settle(copy, record);
+    device_engine *engine = transfer->stream->gpu->engine;
+    for (directory_entry *entry = transfer->entries; entry; entry = entry->next_in_transfer) {
+        update_entry(transfer, entry);
     }
-    task_record *starter = copy->starter;
+    task_record *starter = transfer->starter;
     if (task_unhold(starter) && starter != engine->stepping) {
         task_list_append(&engine->ready, starter);
     }
-    gears_hub_wake(engine, &copy->waiters);
-    free(copy);
+    gears_engine_wake(engine, &transfer->waiters);
+    free(transfer);
 }
 
-static void part_from_transfer(copy_piece *piece) {
-    transfer *copy = piece->transfer;
-    piece->transfer = NULL;
-    if (copy) {
-        drop_reference(copy);
+static void detach_from_transfer(copy_chunk *chunk) {
+    device_transfer *transfer = chunk->transfer;
+    chunk->transfer = NULL;
+    if (transfer) {
+        drop_reference(transfer);
     }
 }
 
-static void end_piece(copy_piece *piece) {
-    if (piece->chunk) {
-        gears_staging_give(piece);
+static void end_chunk(copy_chunk *chunk) {
+    if (chunk->staging) {
+        gears_staging_give(chunk);
     }
-    part_from_transfer(piece);
+    detach_from_transfer(chunk);
 }
 
-static void put_on_stream(transfer *copy, copy_piece *piece) {
-    device *gpu = copy->stream->gpu;
-    bool is_upload = piece->is_upload;
-    device_span *span = span_begin(copy->stream);
-    int status = gears_device_check(gpu, gears_piece_send(piece), "copying %s GPU %zu",
+static void put_on_stream(device_transfer *transfer, copy_chunk *chunk) {
+    device *gpu = transfer->stream->gpu;
+    bool is_upload = chunk->is_upload;
+    timed_interval *interval = interval_begin(transfer->stream);
+    int status = gears_device_check(gpu, gears_chunk_send(chunk), "copying %s GPU %zu",
                                     is_upload ? "to" : "from", gpu->index);
-    if (span) {
-        device_work work = {.bytes = area_bytes(&piece->area), .is_upload = is_upload};
-        gears_span_end(span, copy->stream, status == GEARS_OK ? &work : NULL);
+    if (interval) {
+        device_work work = {.bytes = area_bytes(&chunk->area), .is_upload = is_upload};
+        gears_interval_end(interval, transfer->stream, status == GEARS_OK ? &work : NULL);
     }
     if (status != GEARS_OK) {
-        fail(copy, status);
+        fail(transfer, status);
         return;
     }
     counter_add(is_upload ? &gpu->counters.uploaded : &gpu->counters.downloaded,
-                area_bytes(&piece->area));
+                area_bytes(&chunk->area));
 }
 
 /* An upload on a compute stream shares the event of the launch that it is for. */
-static void send_piece(copy_piece *piece) {
-    transfer *copy = piece->transfer;
-    device_stream *stream = copy->stream;
-    if (is_dead(copy)) {
-        copy->has_failed = true;
-        end_piece(piece);
+static void send_chunk(copy_chunk *chunk) {
+    device_transfer *transfer = chunk->transfer;
+    device_stream *stream = transfer->stream;
+    if (is_dead(transfer)) {
+        transfer->has_failed = true;
+        end_chunk(chunk);
         return;
     }
-    put_on_stream(copy, piece);
+    put_on_stream(transfer, chunk);
     stream_batch *batch = gears_stream_batch(stream);
-    copy->ticket = batch->ticket;
-    if (piece->chunk || copy->direction == TO_HOST) {
-        piece->next = batch->pieces;
-        batch->pieces = piece;
+    transfer->batch_id = batch->id;
+    if (chunk->staging || transfer->direction == TO_HOST) {
+        chunk->next = batch->chunks;
+        batch->chunks = chunk;
     }
-    if (copy->direction == TO_HOST || stream->index == UPLOAD_STREAM) {
+    if (transfer->direction == TO_HOST || stream->index == UPLOAD_STREAM) {
         gears_stream_seal(stream);
     }
-    if (copy->direction == TO_DEVICE) {
-        part_from_transfer(piece);
+    if (transfer->direction == TO_DEVICE) {
+        detach_from_transfer(chunk);
     }
 }
 
-void gears_piece_copied(copy_piece *piece) {
-    if (piece->is_upload) {
-        send_piece(piece);
+void gears_chunk_copied(copy_chunk *chunk) {
+    if (chunk->is_upload) {
+        send_chunk(chunk);
     } else {
-        end_piece(piece);
+        end_chunk(chunk);
     }
 }
 
-void gears_piece_arrived(copy_piece *piece) {
-    transfer *copy = piece->transfer;
-    if (copy) {
-        copy->has_failed = is_dead(copy);
+void gears_chunk_retired(copy_chunk *chunk) {
+    device_transfer *transfer = chunk->transfer;
+    if (transfer) {
+        transfer->has_failed = is_dead(transfer);
     }
-    if (!copy || copy->has_failed || !piece->chunk) {
-        end_piece(piece);
-    } else if (gears_staging_copy(piece)) {
-        gears_piece_copied(piece);
+    if (!transfer || transfer->has_failed || !chunk->staging) {
+        end_chunk(chunk);
+    } else if (gears_staging_copy(chunk)) {
+        gears_chunk_copied(chunk);
     }
 }
 
-static bool is_pinned(const transfer *copy) {
-    const gear_root *root = copy->records->leaf->root;
+static bool is_pinned(const device_transfer *transfer) {
+    const gear_root *root = transfer->entries->leaf->root;
     return gears_data_shape(&root->gear.data).place == GEARS_PINNED && !root->storage;
 }
 
 /* Returns false if it must wait for a chunk. */
-static bool start_piece(transfer *copy) {
-    copy_piece *piece = &copy->direct;
-    int status = is_pinned(copy) ? GEARS_OK : gears_staging_take(copy->stream, &piece);
+static bool start_chunk(device_transfer *transfer) {
+    copy_chunk *chunk = &transfer->direct;
+    int status = is_pinned(transfer) ? GEARS_OK : gears_staging_take(transfer->stream, &chunk);
     if (status != GEARS_OK) {
-        fail(copy, status);
+        fail(transfer, status);
         return true;
     }
-    if (!piece) {
+    if (!chunk) {
         return false;
     }
-    piece->transfer = copy;
-    piece->stream = copy->stream;
-    piece->is_upload = copy->direction == TO_DEVICE;
-    gears_piece_cut(piece, &copy->area, copy->bytes_cut, gears_piece_room(piece));
-    copy->bytes_cut += area_bytes(&piece->area);
-    copy->references++;
-    if (!piece->is_upload || !piece->chunk || gears_staging_copy(piece)) {
-        send_piece(piece);
+    chunk->transfer = transfer;
+    chunk->stream = transfer->stream;
+    chunk->is_upload = transfer->direction == TO_DEVICE;
+    gears_chunk_cut(chunk, &transfer->area, transfer->bytes_cut, gears_chunk_room(chunk));
+    transfer->bytes_cut += area_bytes(&chunk->area);
+    transfer->references++;
+    if (!chunk->is_upload || !chunk->staging || gears_staging_copy(chunk)) {
+        send_chunk(chunk);
     }
     return true;
 }
 
 void gears_transfers_advance(device_stream *stream) {
     while (stream->first_transfer) {
-        transfer *copy = stream->first_transfer;
-        bool is_cut_up = copy->bytes_cut == area_bytes(&copy->area);
-        if (is_cut_up || is_dead(copy)) {
-            copy->has_failed |= !is_cut_up;
-            stream->first_transfer = copy->next;
-            drop_reference(copy);
-        } else if (stream_is_full(stream) || !start_piece(copy)) {
+        device_transfer *transfer = stream->first_transfer;
+        bool is_cut_up = transfer->bytes_cut == area_bytes(&transfer->area);
+        if (is_cut_up || is_dead(transfer)) {
+            transfer->has_failed |= !is_cut_up;
+            stream->first_transfer = transfer->next;
+            drop_reference(transfer);
+        } else if (stream_is_full(stream) || !start_chunk(transfer)) {
             return;
         }
     }
 }
 
-/* It touches no other task's transfer, so the errand's obstacle is still there afterwards. */
-void gears_transfer_release(errand *step) {
-    transfer *copy = step->growing;
-    if (!copy) {
+/* It touches no other task's transfer, so the attempt's blocker is still there afterwards. */
+void gears_transfer_start(engine_attempt *attempt) {
+    device_transfer *transfer = attempt->open_transfer;
+    if (!transfer) {
         return;
     }
-    step->growing = NULL;
-    device_stream *stream = copy->stream;
+    attempt->open_transfer = NULL;
+    device_stream *stream = transfer->stream;
     bool is_first = !stream->first_transfer;
-    *(is_first ? &stream->first_transfer : &stream->last_transfer->next) = copy;
-    stream->last_transfer = copy;
+    *(is_first ? &stream->first_transfer : &stream->last_transfer->next) = transfer;
+    stream->last_transfer = transfer;
     if (is_first) {
         gears_transfers_advance(stream);
     }
 }
 
-void gears_transfer_await(errand *step, transfer *running) {
-    if (running->starter != step->task && running->number > step->transfer_number) {
-        step->transfer_number = running->number;
-        gears_errand_await(step, &running->waiters);
+void gears_transfer_await(engine_attempt *attempt, device_transfer *running) {
+    if (running->starter != attempt->task && running->number > attempt->transfer_number) {
+        attempt->transfer_number = running->number;
+        gears_attempt_await(attempt, &running->waiters);
     }
 }
 
-copy_area gears_replica_area(const replica *copy) {
-    const gears_gear *leaf = copy->record->leaf;
+copy_area gears_replica_area(const leaf_replica *replica) {
+    const gears_gear *leaf = replica->entry->leaf;
     gears_array shape = gears_data_shape(&leaf->data);
     copy_area area = {.host = shape.pointer,
-                      .device = gears_buffer_address(copy->buffer, leaf),
+                      .device = gears_buffer_address(replica->buffer, leaf),
                       .width = shape.columns * shape.element_size,
                       .height = shape.rows,
                       .host_pitch = shape.stride * shape.element_size,
-                      .device_pitch = copy->buffer->stride * shape.element_size};
-    area_close_up(&area);
+                      .device_pitch = replica->buffer->stride * shape.element_size};
+    area_coalesce(&area);
     return area;
 }
 
-static bool continues(const transfer *held, const transfer *added) {
+static bool continues(const device_transfer *held, const device_transfer *added) {
     const copy_area *first = &held->area;
     const copy_area *second = &added->area;
     return held->buffer == added->buffer && held->stream == added->stream &&
@@ -232,34 +232,34 @@ static bool continues(const transfer *held, const transfer *added) {
            second->device == first->device + first->width;
 }
 
-static bool hold_back(errand *step, const transfer *added) {
-    gears_transfer_release(step);
-    step->growing = malloc(sizeof *added);
-    if (!step->growing) {
-        give_up(step->task, no_memory_for("a copy"));
+static bool begin_transfer(engine_attempt *attempt, const device_transfer *added) {
+    gears_transfer_start(attempt);
+    attempt->open_transfer = malloc(sizeof *added);
+    if (!attempt->open_transfer) {
+        give_up(attempt->task, no_memory_for("a copy"));
         return false;
     }
-    *step->growing = *added;
-    step->growing->number = ++step->engine->transfers_begun;
-    task_hold(step->task);
+    *attempt->open_transfer = *added;
+    attempt->open_transfer->number = ++attempt->engine->transfers_begun;
+    task_hold(attempt->task);
     return true;
 }
 
-void gears_transfer_add(errand *step, replica *copy, device_stream *stream,
+void gears_transfer_add(engine_attempt *attempt, leaf_replica *replica, device_stream *stream,
                         copy_direction direction) {
-    transfer added = {.stream = stream,
-                      .direction = direction,
-                      .starter = step->task,
-                      .buffer = copy->buffer,
-                      .area = gears_replica_area(copy),
-                      .references = 1};
-    if (step->growing && continues(step->growing, &added)) {
-        step->growing->area.width += added.area.width;
-    } else if (!hold_back(step, &added)) {
+    device_transfer added = {.stream = stream,
+                             .direction = direction,
+                             .starter = attempt->task,
+                             .buffer = replica->buffer,
+                             .area = gears_replica_area(replica),
+                             .references = 1};
+    if (attempt->open_transfer && continues(attempt->open_transfer, &added)) {
+        attempt->open_transfer->area.width += added.area.width;
+    } else if (!begin_transfer(attempt, &added)) {
         return;
     }
-    directory_entry *record = copy->record;
-    record->transfer = step->growing;
-    record->next_in_transfer = step->growing->records;
-    step->growing->records = record;
+    directory_entry *entry = replica->entry;
+    entry->transfer = attempt->open_transfer;
+    entry->next_in_transfer = attempt->open_transfer->entries;
+    attempt->open_transfer->entries = entry;
 }

@@ -2,29 +2,29 @@
 #include "cuda/core/device.h"
 
 #include "base/error.h"
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 /* In the usual mode, to allocate or to wait would break a stream capture that any thread of the
  * host program is making. Visits do not nest. */
-static _Thread_local CUstreamCaptureMode visitors_mode;
+static _Thread_local CUstreamCaptureMode saved_capture_mode;
 
-CUresult gears_device_enter(device *gpu) {
+CUresult gears_device_push_context(device *gpu) {
     const cuda_driver *driver = &gpu->engine->driver;
     CUresult result = driver->context_push(gpu->context);
     if (result == DRIVER_SUCCESS) {
-        visitors_mode = DRIVER_CAPTURE_RELAXED;
-        driver->capture_mode(&visitors_mode);
+        saved_capture_mode = DRIVER_CAPTURE_RELAXED;
+        driver->capture_mode(&saved_capture_mode);
     }
     return result;
 }
 
-int gears_device_visit(device *gpu) {
-    return gears_driver_check(gears_device_enter(gpu), "entering the context of GPU %zu",
+int gears_device_enter(device *gpu) {
+    return gears_driver_check(gears_device_push_context(gpu), "entering the context of GPU %zu",
                               gpu->index);
 }
 
 void gears_device_leave(device *gpu) {
-    gpu->engine->driver.capture_mode(&visitors_mode);
+    gpu->engine->driver.capture_mode(&saved_capture_mode);
     gpu->engine->driver.context_pop(&(CUcontext){NULL});
 }
 

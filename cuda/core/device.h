@@ -8,7 +8,7 @@
 
 typedef struct device_module device_module;
 
-/* Only the hub's thread adds to these. Relaxed: a reader who needs them exact has waited for the
+/* Only the engine's thread adds to these. Relaxed: a reader who needs them exact has waited for the
  * tasks that they count. */
 typedef struct {
     _Atomic uint64_t in_use; /* bytes of the budget */
@@ -27,12 +27,12 @@ typedef struct {
 } device_clock;
 
 struct device {
-    /* Set with the hub. */
+    /* Set with the engine. */
     device_engine *engine;
     size_t index;
     CUdevice handle;
     char name[128];
-    gears_cuda_info facts;
+    gears_cuda_info info;
 
     /* Set by the thread that opens it. Its store to `is_open` publishes them. */
     atomic_bool is_open;
@@ -42,8 +42,8 @@ struct device {
     size_t budget;
 
     /* Once it is set, the context is lost and nothing more is sent to it. Plain uses are
-     * sequentially consistent, so the hub's store publishes the record to the threads that choose a
-     * GPU. */
+     * sequentially consistent, so the engine's store publishes the record to the threads that
+     * choose a GPU. */
     _Atomic(failure *) fault;
     device_counters counters;
     device_stream streams[STREAM_COUNT];
@@ -51,13 +51,13 @@ struct device {
     list_link running_timers;  /* oldest first */
     hash_table timers_by_time; /* the same, by the address of their gears_time */
     device_clock clock;
-    char *audit_chunk; /* page-locked; NULL until audit.c needs it */
+    char *audit_staging; /* page-locked; NULL until audit.c needs it */
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
     list_link buffers;     /* that may be evicted, least recently used first */
-    task_record *claimant; /* the launch that is waiting for room, or NULL */
-    task_list next_claimants;
-    task_list release_waiters; /* the claimant, while it waits for a buffer that another holds */
+    task_record *reserver; /* the launch that is waiting for room, or NULL */
+    task_list next_reservers;
+    task_list release_waiters; /* the reserver, while it waits for a buffer that another holds */
 };
 
 static inline bool device_is_open(const device *gpu) {
@@ -74,11 +74,11 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
 
 /* ---- For any thread: these bracket its calls to the driver, and keep its own context. */
 
-CUresult gears_device_enter(device *gpu);
-int gears_device_visit(device *gpu);
+CUresult gears_device_push_context(device *gpu);
+int gears_device_enter(device *gpu);
 void gears_device_leave(device *gpu);
 
-/* ---- For the hub's thread. */
+/* ---- For the engine's thread. */
 
 /* Makes the GPU's context current, and returns the driver. */
 const cuda_driver *gears_device_driver(device *gpu);

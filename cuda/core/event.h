@@ -1,9 +1,9 @@
-/* Events, for the hub's thread. */
+/* Events, for the engine's thread. */
 #ifndef GEARS_CUDA_CORE_EVENT_H
 #define GEARS_CUDA_CORE_EVENT_H
 
 #include "base/clock.h"
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 /* It can tell the time. After an error the event is NULL. */
 static inline int make_event(device *gpu, CUevent *event) {

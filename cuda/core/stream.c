@@ -1,6 +1,6 @@
 #include "cuda/core/stream.h"
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 int gears_stream_create(device *gpu, unsigned index) {
     CUstream handle = NULL;
@@ -27,8 +27,8 @@ void gears_stream_destroy(device_stream *stream) {
 stream_batch *gears_stream_batch(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->next);
     if (!stream->is_open) {
-        uint64_t ticket = ++stream->gpu->engine->batches_begun * STREAM_COUNT + stream->index;
-        *batch = (stream_batch){.ticket = ticket, .event = batch->event};
+        uint64_t batch_id = ++stream->gpu->engine->batches_begun * STREAM_COUNT + stream->index;
+        *batch = (stream_batch){.id = batch_id, .event = batch->event};
         stream->is_open = true;
     }
     stream->has_grown = true;
@@ -42,7 +42,7 @@ static void wait_for_batch(device_stream *stream, stream_batch *batch, const tas
         gears_device_lose(gpu, result, task);
     }
     if (!gpu->fault) {
-        stream->confirmed = batch->ticket;
+        stream->confirmed = batch->id;
     }
     batch->is_over = true;
 }
@@ -85,7 +85,7 @@ stream_batch *gears_stream_find(device_stream *stream, uint64_t limit) {
     size_t high = stream->next + stream->is_open;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (batch_at(stream, middle)->ticket <= limit) {
+        if (batch_at(stream, middle)->id <= limit) {
             low = middle + 1;
         } else {
             high = middle;

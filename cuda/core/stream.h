@@ -13,10 +13,10 @@
 #include "task/device.h"
 
 typedef struct device device;
-typedef struct transfer transfer;
-typedef struct copy_piece copy_piece;
+typedef struct device_transfer device_transfer;
+typedef struct copy_chunk copy_chunk;
 typedef struct library_state library_state;
-typedef struct device_span device_span;
+typedef struct timed_interval timed_interval;
 
 enum {
     COMPUTE_STREAMS = 4,
@@ -24,26 +24,26 @@ enum {
     DOWNLOAD_STREAM,
     STREAM_COUNT,
     STREAM_DEPTH = 128, /* batches; a stream counts as full before that, for what is promised it */
-    STREAM_RESERVE = 32,
+    STREAM_HEADROOM = 32,
     STREAM_LAUNCHES = 256 /* with many more in flight, a launch would block in the driver */
 };
 
-/* A batch's number is its *ticket*. Tickets rise across all streams in the order that batches are
- * opened, and a ticket modulo STREAM_COUNT is its stream. 0 is no batch. */
+/* A batch's number is its *batch id*. Tickets rise across all streams in the order that batches are
+ * opened, and a batch id modulo STREAM_COUNT is its stream. 0 is no batch. */
 typedef struct {
-    uint64_t ticket;
+    uint64_t id;
     CUevent event;
     bool is_over; /* it was waited for, and the event is not to be trusted */
     unsigned launch_count;
     const outer_scope *scope; /* of its launches */
     task_list waiters;
-    copy_piece *pieces;
-    device_span *spans; /* latest first */
+    copy_chunk *chunks;
+    timed_interval *intervals; /* latest first */
 } stream_batch;
 
 /* Page-locked chunks, for copies from and to memory that is not. */
 typedef struct {
-    copy_piece *idle;
+    copy_chunk *idle;
     size_t count;
     bool is_exhausted; /* the driver would not lock another */
 } staging_pool;
@@ -56,23 +56,23 @@ typedef struct {
     size_t oldest;      /* batches oldest to next - 1, modulo STREAM_DEPTH, have their events */
     size_t next;
     bool is_open;   /* batch `next` is */
-    bool has_grown; /* since the hub last looked at it */
+    bool has_grown; /* since the engine last looked at it */
     unsigned launch_count;
-    task_list backlog;        /* launches that found it full */
-    transfer *first_transfer; /* those that are not yet all cut into pieces */
-    transfer *last_transfer;
+    task_list backlog;               /* launches that found it full */
+    device_transfer *first_transfer; /* those that are not yet all cut into pieces */
+    device_transfer *last_transfer;
     staging_pool staging;
     library_state *libraries; /* the last that was opened first, which is the order of closing */
     hash_table libraries_by_address;
     stream_batch batches[STREAM_DEPTH];
 } device_stream;
 
-static inline unsigned stream_of(uint64_t ticket) {
-    return (unsigned)(ticket % STREAM_COUNT);
+static inline unsigned stream_of(uint64_t batch_id) {
+    return (unsigned)(batch_id % STREAM_COUNT);
 }
 
-static inline void raise_ticket(uint64_t *ticket, uint64_t least) {
-    *ticket = *ticket > least ? *ticket : least;
+static inline void raise_batch_id(uint64_t *batch_id, uint64_t least) {
+    *batch_id = *batch_id > least ? *batch_id : least;
 }
 
 static inline stream_batch *batch_at(device_stream *stream, size_t position) {
@@ -80,7 +80,7 @@ static inline stream_batch *batch_at(device_stream *stream, size_t position) {
 }
 
 static inline bool stream_is_full(const device_stream *stream) {
-    return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_RESERVE ||
+    return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_HEADROOM ||
            stream->launch_count >= STREAM_LAUNCHES;
 }
 
@@ -94,7 +94,7 @@ stream_batch *gears_stream_batch(device_stream *stream);
 /* Ends the open batch, if there is one. */
 void gears_stream_seal(device_stream *stream);
 
-/* The newest batch in flight whose ticket is at most `limit`, or NULL. */
+/* The newest batch in flight whose batch id is at most `limit`, or NULL. */
 stream_batch *gears_stream_find(device_stream *stream, uint64_t limit);
 
 /* Seals a batch of the stream if it is the open one. */

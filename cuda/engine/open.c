@@ -1,4 +1,4 @@
-/* Starting and stopping the hub, and what other threads may ask of it. */
+/* Starting and stopping the engine, and what other threads may ask of it. */
 #include "cuda/engine/open.h"
 
 #include "allocator/memory.h"
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "cuda/copy/staging.h"
-#include "cuda/core/span.h"
+#include "cuda/core/interval.h"
 #include "cuda/engine/thread.h"
 #include "cuda/launch/frame.h"
 #include "cuda/launch/launch.h"
@@ -18,50 +18,50 @@
 
 /* ---- One GPU. */
 
-static int ask(const device *gpu, CUdevice_attribute attribute, size_t *answer) {
+static int query_attribute(const device *gpu, CUdevice_attribute attribute, size_t *answer) {
     int value = 0;
     CUresult result = gpu->engine->driver.device_attribute(&value, attribute, gpu->handle);
     *answer = (size_t)value;
     return gears_driver_check(result, "asking about GPU %zu", gpu->index);
 }
 
-static int learn_sizes(device *gpu) {
+static int query_sizes(device *gpu) {
     size_t major = 0;
     size_t minor = 0;
     int status =
-        gears_driver_check(gpu->engine->driver.device_memory(&gpu->facts.memory, gpu->handle),
+        gears_driver_check(gpu->engine->driver.device_memory(&gpu->info.memory, gpu->handle),
                            "asking about GPU %zu", gpu->index);
     if (status == GEARS_OK) {
-        status = ask(gpu, DRIVER_DEVICE_MULTIPROCESSORS, &gpu->facts.multiprocessors);
+        status = query_attribute(gpu, DRIVER_DEVICE_MULTIPROCESSORS, &gpu->info.multiprocessors);
     }
     if (status == GEARS_OK) {
-        status = ask(gpu, DRIVER_DEVICE_MAJOR, &major);
+        status = query_attribute(gpu, DRIVER_DEVICE_MAJOR, &major);
     }
     if (status == GEARS_OK) {
-        status = ask(gpu, DRIVER_DEVICE_MINOR, &minor);
+        status = query_attribute(gpu, DRIVER_DEVICE_MINOR, &minor);
     }
-    gpu->facts.capability = 10 * major + minor;
+    gpu->info.capability = 10 * major + minor;
     return status;
 }
 
-static int learn_device(device *gpu) {
+static int query_device(device *gpu) {
     const device_engine *engine = gpu->engine;
     list_init(&gpu->buffers);
     list_init(&gpu->running_timers);
-    gpu->facts = (gears_cuda_info){.device_count = engine->device_count,
-                                   .driver_version = (size_t)engine->driver_version,
-                                   .name = gpu->name};
+    gpu->info = (gears_cuda_info){.device_count = engine->device_count,
+                                  .driver_version = (size_t)engine->driver_version,
+                                  .name = gpu->name};
     CUresult result = engine->driver.device_get(&gpu->handle, (int)gpu->index);
     if (result == DRIVER_SUCCESS) {
         result = engine->driver.device_name(gpu->name, sizeof gpu->name, gpu->handle);
     }
     int status = gears_driver_check(result, "finding GPU %zu", gpu->index);
-    return status == GEARS_OK ? learn_sizes(gpu) : status;
+    return status == GEARS_OK ? query_sizes(gpu) : status;
 }
 
-static int equip(device *gpu) {
+static int create_streams_and_pool(device *gpu) {
     size_t has_pools = 0;
-    int status = ask(gpu, DRIVER_DEVICE_HAS_POOLS, &has_pools);
+    int status = query_attribute(gpu, DRIVER_DEVICE_HAS_POOLS, &has_pools);
     for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
         status = gears_stream_create(gpu, index);
     }
@@ -74,7 +74,7 @@ static void disconnect_device(device *gpu) {
         return;
     }
     const cuda_driver *driver = &gpu->engine->driver;
-    bool has_entered = gears_device_enter(gpu) == DRIVER_SUCCESS;
+    bool has_entered = gears_device_push_context(gpu) == DRIVER_SUCCESS;
     for (device_stream *stream = gpu->streams; stream < gpu->streams + STREAM_COUNT; stream++) {
         if (stream->handle) {
             driver->stream_synchronize(stream->handle);
@@ -85,8 +85,8 @@ static void disconnect_device(device *gpu) {
     }
     gears_timers_abandon(gpu);
     gears_device_clock_free(gpu);
-    if (gpu->audit_chunk) {
-        driver->free_pinned(gpu->audit_chunk);
+    if (gpu->audit_staging) {
+        driver->free_pinned(gpu->audit_staging);
     }
     gears_modules_unload(gpu);
     gears_buffers_finish(gpu);
@@ -105,9 +105,9 @@ static int connect_device(device *gpu) {
         gpu->context = NULL;
         return status;
     }
-    status = gears_device_visit(gpu);
+    status = gears_device_enter(gpu);
     if (status == GEARS_OK) {
-        status = equip(gpu);
+        status = create_streams_and_pool(gpu);
         gears_device_leave(gpu);
     }
     if (status != GEARS_OK) {
@@ -118,7 +118,7 @@ static int connect_device(device *gpu) {
     return GEARS_OK;
 }
 
-/* ---- The hub. */
+/* ---- The engine. */
 
 static int as_missing_device(int status) {
     return status == GEARS_ERROR_DEVICE ? REFUSE(GEARS_ERROR_NO_DEVICE, "%s", gears_last_error())
@@ -139,34 +139,34 @@ static int start_driver(cuda_driver *driver, int *version, size_t *device_count)
     return gears_driver_check(result, "counting the driver's GPUs");
 }
 
-static void free_hub(device_engine *engine) {
+static void free_engine(device_engine *engine) {
     gears_user_modules_free(engine); /* a library's `close` may have made one */
     gears_launch_frames_free(engine);
     gears_pool_clear_cache(&engine->runner.cache);
-    pthread_cond_destroy(&engine->mail_came);
-    pthread_mutex_destroy(&engine->mail_lock);
+    pthread_cond_destroy(&engine->inbox_cond);
+    pthread_mutex_destroy(&engine->inbox_lock);
     pthread_mutex_destroy(&engine->registry_lock);
     free(engine);
 }
 
-static int start_hub(device_engine *engine) {
-    pthread_mutex_init(&engine->mail_lock, NULL);
+static int start_engine(device_engine *engine) {
+    pthread_mutex_init(&engine->inbox_lock, NULL);
     pthread_mutex_init(&engine->registry_lock, NULL);
-    gears_condition_init(&engine->mail_came);
+    gears_condition_init(&engine->inbox_cond);
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < engine->device_count; index++) {
         engine->devices[index].engine = engine;
         engine->devices[index].index = index;
-        status = learn_device(&engine->devices[index]);
+        status = query_device(&engine->devices[index]);
     }
     if (status != GEARS_OK) {
         return status;
     }
     return gears_service_thread_start(&engine->thread, &engine->runtime->threads, "gears-cuda",
-                                      gears_hub_serve, engine);
+                                      gears_engine_main, engine);
 }
 
-static int make_hub(gears_runtime *runtime) {
+static int make_engine(gears_runtime *runtime) {
     cuda_driver driver;
     int version = 0;
     size_t count = 0;
@@ -185,9 +185,9 @@ static int make_hub(gears_runtime *runtime) {
     engine->runner.runtime = runtime;
     engine->runner.has_no_deque = true;
     engine->runner.cache.depot = &runtime->depot;
-    status = start_hub(engine);
+    status = start_engine(engine);
     if (status != GEARS_OK) {
-        free_hub(engine);
+        free_engine(engine);
         return status;
     }
     atomic_store_explicit(&runtime->engine, engine, memory_order_release); /* see runtime_engine */
@@ -213,11 +213,11 @@ static void unlock_devices(gears_runtime *runtime, const caller_state *caller) {
     thread_restore_cancel(caller->cancel_state);
 }
 
-int gears_hub_open(gears_runtime *runtime, device_engine **engine) {
+int gears_engine_open(gears_runtime *runtime, device_engine **engine) {
     int status = GEARS_OK;
     if (!runtime_engine(runtime)) {
         caller_state caller = lock_devices(runtime);
-        status = runtime_engine(runtime) ? GEARS_OK : as_missing_device(make_hub(runtime));
+        status = runtime_engine(runtime) ? GEARS_OK : as_missing_device(make_engine(runtime));
         unlock_devices(runtime, &caller);
     }
     *engine = runtime_engine(runtime);
@@ -226,7 +226,7 @@ int gears_hub_open(gears_runtime *runtime, device_engine **engine) {
 
 static int find_device(gears_runtime *runtime, size_t index, device **gpu) {
     device_engine *engine = NULL;
-    int status = gears_hub_open(runtime, &engine);
+    int status = gears_engine_open(runtime, &engine);
     if (status != GEARS_OK) {
         return status;
     }
@@ -251,12 +251,13 @@ int gears_device_open(gears_runtime *runtime, size_t index) {
 }
 
 int gears_device_open_any(gears_runtime *runtime) {
-    return gears_hub_sound_device(runtime_engine(runtime)) ? GEARS_OK : gears_cuda_open(runtime, 0);
+    return gears_engine_usable_device(runtime_engine(runtime)) ? GEARS_OK
+                                                               : gears_cuda_open(runtime, 0);
 }
 
 static void post_stop(device_engine *engine) {
-    open_mail(engine)->must_stop = true;
-    send_mail(engine);
+    lock_inbox(engine)->must_stop = true;
+    signal_and_unlock_inbox(engine);
 }
 
 void gears_device_close(device_engine *engine) {
@@ -265,7 +266,7 @@ void gears_device_close(device_engine *engine) {
     for (size_t index = 0; index < engine->device_count; index++) {
         disconnect_device(&engine->devices[index]);
     }
-    free_hub(engine);
+    free_engine(engine);
 }
 
 int gears_cuda_open(gears_runtime *runtime, size_t index) {
@@ -281,7 +282,7 @@ int gears_cuda_open(gears_runtime *runtime, size_t index) {
 }
 
 static gears_cuda_info info_of(const device *gpu) {
-    gears_cuda_info info = gpu->facts;
+    gears_cuda_info info = gpu->info;
     info.budget = device_is_open(gpu) ? gpu->budget : 0;
     info.in_use = counter_read(&gpu->counters.in_use);
     info.uploaded = counter_read(&gpu->counters.uploaded);

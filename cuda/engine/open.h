@@ -1,10 +1,10 @@
-/* Starting the hub. */
+/* Starting the engine. */
 #ifndef GEARS_CUDA_ENGINE_OPEN_H
 #define GEARS_CUDA_ENGINE_OPEN_H
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
-/* For any thread: gives the runtime a hub if it has none. */
-int gears_hub_open(gears_runtime *runtime, device_engine **engine);
+/* For any thread: gives the runtime an engine if it has none. */
+int gears_engine_open(gears_runtime *runtime, device_engine **engine);
 
 #endif

@@ -2,7 +2,7 @@
 #include "cuda/engine/thread.h"
 
 #include "cuda/copy/transfer.h"
-#include "cuda/core/span.h"
+#include "cuda/core/interval.h"
 
 static bool is_over(device_stream *stream, const stream_batch *batch) {
     device *gpu = stream->gpu;
@@ -19,18 +19,18 @@ static bool is_over(device_stream *stream, const stream_batch *batch) {
 /* After a fault, what was in flight stays unconfirmed for ever. */
 static void retire_oldest(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->oldest++);
-    if (!stream->gpu->fault && batch->ticket > stream->confirmed) {
-        stream->confirmed = batch->ticket;
+    if (!stream->gpu->fault && batch->id > stream->confirmed) {
+        stream->confirmed = batch->id;
     }
     stream->launch_count -= batch->launch_count;
-    if (batch->spans) {
-        gears_spans_collect(stream, batch);
+    if (batch->intervals) {
+        gears_intervals_collect(stream, batch);
     }
-    gears_hub_wake(stream->gpu->engine, &batch->waiters);
-    while (batch->pieces) {
-        copy_piece *piece = batch->pieces;
-        batch->pieces = piece->next;
-        gears_piece_arrived(piece);
+    gears_engine_wake(stream->gpu->engine, &batch->waiters);
+    while (batch->chunks) {
+        copy_chunk *chunk = batch->chunks;
+        batch->chunks = chunk->next;
+        gears_chunk_retired(chunk);
     }
 }
 
@@ -38,7 +38,7 @@ static void retire_oldest(device_stream *stream) {
 static void serve_backlog(device_stream *stream) {
     device_engine *engine = stream->gpu->engine;
     size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
-    for (; room > STREAM_RESERVE && stream->backlog.first; room--) {
+    for (; room > STREAM_HEADROOM && stream->backlog.first; room--) {
         task_list_append(&engine->ready, task_list_take(&stream->backlog));
     }
 }
@@ -50,7 +50,7 @@ bool gears_stream_poll(device_stream *stream) {
     }
     bool has_moved = stream->oldest != oldest;
     /* Launches that were woken may have gone elsewhere or failed, so an empty stream wakes more at
-     * each poll. The hub does not rest while any is ready. */
+     * each poll. The engine does not rest while any is ready. */
     if (has_moved || stream->oldest == stream->next) {
         serve_backlog(stream);
     }
@@ -58,7 +58,7 @@ bool gears_stream_poll(device_stream *stream) {
 }
 
 /* A batch stays open only while launches for it keep coming. */
-static stream_news follow_stream(device_stream *stream, bool more_is_coming) {
+static stream_activity advance_stream(device_stream *stream, bool more_is_coming) {
     if (stream->is_open && !(more_is_coming && stream->has_grown)) {
         gears_stream_seal(stream);
     }
@@ -71,14 +71,14 @@ static stream_news follow_stream(device_stream *stream, bool more_is_coming) {
     return stream->oldest < stream->next || stream->is_open ? STREAMS_BUSY : STREAMS_IDLE;
 }
 
-stream_news gears_streams_follow(device_engine *engine) {
-    bool more_is_coming = engine->ready.first || has_mail(engine);
-    stream_news news = STREAMS_IDLE;
+stream_activity gears_engine_poll(device_engine *engine) {
+    bool more_is_coming = engine->ready.first || inbox_has_items(engine);
+    stream_activity activity = STREAMS_IDLE;
     for (device *gpu = engine->devices; gpu < engine->devices + engine->device_count; gpu++) {
         for (unsigned index = 0; device_is_open(gpu) && index < STREAM_COUNT; index++) {
-            stream_news own = follow_stream(&gpu->streams[index], more_is_coming);
-            news = own > news ? own : news;
+            stream_activity own = advance_stream(&gpu->streams[index], more_is_coming);
+            activity = own > activity ? own : activity;
         }
     }
-    return news;
+    return activity;
 }

@@ -9,7 +9,7 @@ typedef struct {
     device_stream *stream;
     size_t bytes;
     bool has_run;
-    copy_piece *piece; /* its own, since the stream's may all be at work */
+    copy_chunk *chunk; /* its own, since the stream's may all be at work */
     int status;
 } audit;
 
@@ -18,7 +18,7 @@ enum {
 };
 
 static bool is_audited(const audit *pass, const gears_gear *leaf, unsigned mode) {
-    return !mode_writes(mode) && view_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
+    return !mode_writes(mode) && operand_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
 }
 
 static void count_leaf(gears_gear *leaf, unsigned mode, void *user) {
@@ -26,11 +26,11 @@ static void count_leaf(gears_gear *leaf, unsigned mode, void *user) {
     pass->bytes += is_audited(pass, leaf, mode) ? gear_bytes(leaf) : 0;
 }
 
-static int read_piece(const copy_piece *piece) {
-    device *gpu = piece->stream->gpu;
-    int status = gears_device_check(gpu, gears_piece_send(piece), "reading back a gear");
+static int read_chunk(const copy_chunk *chunk) {
+    device *gpu = chunk->stream->gpu;
+    int status = gears_device_check(gpu, gears_chunk_send(chunk), "reading back a gear");
     return status == GEARS_OK
-               ? DEVICE_CALL(gpu, stream_synchronize(piece->stream->handle), "reading back a gear")
+               ? DEVICE_CALL(gpu, stream_synchronize(chunk->stream->handle), "reading back a gear")
                : status;
 }
 
@@ -39,14 +39,14 @@ static void hash_leaf(gears_gear *leaf, unsigned mode, void *user) {
     if (!is_audited(pass, leaf, mode)) {
         return;
     }
-    copy_piece *piece = pass->piece;
-    copy_area whole = gears_replica_area(&leaf->copies.entry->on[pass->stream->gpu->index]);
+    copy_chunk *chunk = pass->chunk;
+    copy_area whole = gears_replica_area(&leaf->copies.entry->replicas[pass->stream->gpu->index]);
     uint64_t hash = 0;
     for (size_t done = 0; pass->status == GEARS_OK && done < area_bytes(&whole);) {
-        gears_piece_cut(piece, &whole, done, CHUNK);
-        pass->status = read_piece(piece);
-        hash = gears_hash_bytes(hash, piece->chunk, area_bytes(&piece->area));
-        done += area_bytes(&piece->area);
+        gears_chunk_cut(chunk, &whole, done, CHUNK);
+        pass->status = read_chunk(chunk);
+        hash = gears_hash_bytes(hash, chunk->staging, area_bytes(&chunk->area));
+        done += area_bytes(&chunk->area);
     }
     if (pass->status == GEARS_OK) {
         gears_meta_audit(pass->task, leaf, hash, pass->has_run);
@@ -56,12 +56,12 @@ static void hash_leaf(gears_gear *leaf, unsigned mode, void *user) {
 static bool hash_leaves(task_record *task, device_stream *stream, bool has_run) {
     device *gpu = stream->gpu;
     audit pass = {task, stream, .has_run = has_run};
-    if (!gpu->audit_chunk) {
+    if (!gpu->audit_staging) {
         void *memory = NULL;
         pass.status = DEVICE_CALL(gpu, allocate_pinned(&memory, CHUNK, 0), "pinning a chunk");
-        gpu->audit_chunk = pass.status == GEARS_OK ? memory : NULL;
+        gpu->audit_staging = pass.status == GEARS_OK ? memory : NULL;
     }
-    pass.piece = &(copy_piece){.stream = stream, .chunk = gpu->audit_chunk};
+    pass.chunk = &(copy_chunk){.stream = stream, .staging = gpu->audit_staging};
     launch_visit_leaves(task, hash_leaf, &pass);
     if (pass.status != GEARS_OK && !gpu->fault) {
         gears_meta_missed(task_runtime(task), pass.status);

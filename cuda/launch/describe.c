@@ -83,18 +83,18 @@ static bool lies_within(const gears_gear *gear, const gears_gear *outer) {
     return gear != NULL;
 }
 
-static void add_view(launch_frame *frame, gears_gear *gear) {
-    if (view_of(frame, gear)) {
+static void add_operand(launch_frame *frame, gears_gear *gear) {
+    if (operand_of(frame, gear)) {
         return;
     }
     size_t kept = 0;
-    for (size_t index = 0; index < frame->view_count; index++) {
-        if (!lies_within(frame->views[index].gear, gear)) {
-            frame->views[kept++] = frame->views[index];
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        if (!lies_within(frame->operands[index].gear, gear)) {
+            frame->operands[kept++] = frame->operands[index];
         }
     }
-    frame->views[kept] = (launch_view){.gear = gear};
-    frame->view_count = kept + 1;
+    frame->operands[kept] = (launch_operand){.gear = gear};
+    frame->operand_count = kept + 1;
 }
 
 gears_array gears_launch_shape(const task_record *task, size_t slot) {
@@ -104,12 +104,12 @@ gears_array gears_launch_shape(const task_record *task, size_t slot) {
 
 gears_array gears_launch_array(task_record *task, size_t slot) {
     const gears_gear *gear = gear_in(&task->context, slot);
-    const launch_view *view = view_of(launch_of(task), gear);
-    if (!view) {
+    const launch_operand *operand = operand_of(launch_of(task), gear);
+    if (!operand) {
         return (gears_array){0};
     }
     gears_array array = gears_data_shape(&gear->data);
-    const device_buffer *buffer = view->buffer;
+    const device_buffer *buffer = operand->buffer;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
     array.pointer = (void *)(uintptr_t)gears_buffer_address(buffer, gear);
     array.stride = buffer->stride;
@@ -147,7 +147,7 @@ static int add_parameter(gears_context *context, launch_frame *frame,
                       parameter.index);
     }
     if (source_needs_memory(parameter.source)) {
-        add_view(frame, gear);
+        add_operand(frame, gear);
     }
     return GEARS_OK;
 }
@@ -198,7 +198,7 @@ static int describe_function(gears_context *context, launch_frame *frame) {
     }
     for (size_t slot = 0; slot < context->slot_count; slot++) {
         if (gear_in(context, slot)) {
-            add_view(frame, gear_in(context, slot));
+            add_operand(frame, gear_in(context, slot));
         }
     }
     return GEARS_OK;
@@ -210,8 +210,8 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
         return REFUSE(GEARS_ERROR_INVALID,
                       "the pieces of a loop share their gears, and cannot launch");
     }
-    memset(frame, 0, offsetof(launch_frame, views));
-    frame->engine.step = gears_launch_start;
+    memset(frame, 0, offsetof(launch_frame, operands));
+    frame->header.step = gears_launch_start;
     frame->launch = *launch;
     frame->caller_frame = context->frame;
     if (launch->function) {
@@ -223,7 +223,7 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
                                        image_name(launch), gears_last_error());
 }
 
-/* ---- A task that is placed on a GPU starts on the hub's thread, and has neither children nor a
+/* ---- A task that is placed on a GPU starts on the engine's thread, and has neither children nor a
  * caller. So it needs no sub-chain, and borrows a frame. */
 
 enum {
@@ -274,7 +274,7 @@ int gears_launch_frame_begin(gears_context *context,
     }
     int step = describe(context, frame);
     if (step == GEARS_OK) {
-        step = gears_hand_to_hub(context, frame);
+        step = gears_engine_hand_off(context, frame);
     }
     if (step != STEP_HAND_OFF) {
         give_frame(engine, frame);

@@ -1,4 +1,4 @@
-/* The frame of the CudaTask segment, which the hub launches from. */
+/* The frame of the CudaTask segment, which the engine launches from. */
 #ifndef GEARS_CUDA_LAUNCH_FRAME_H
 #define GEARS_CUDA_LAUNCH_FRAME_H
 
@@ -11,30 +11,30 @@ typedef struct event_timer event_timer;
 typedef struct {
     gears_gear *gear;
     device_buffer *buffer; /* once it is reserved */
-} launch_view;
+} launch_operand;
 
 struct launch_frame {
-    hub_frame engine;
+    engine_frame header;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
     char *caller_frame;
     bool is_first_step; /* the task was placed on the GPU, so nothing of it has run */
     bool ends_task;
-    size_t view_count;
+    size_t operand_count;
 
-    /* The hub sets these. */
+    /* The engine sets these. */
     device *gpu;
     device_kernel *kernel;
-    user_module *module;   /* that it has a reference to, or NULL */
-    device_group *stretch; /* in place of a kernel or a function */
+    user_module *module; /* that it has a reference to, or NULL */
+    device_group *group; /* in place of a kernel or a function */
     /* A kernel with so few threads that it may well take no longer than its launch. */
     bool is_small;
     size_t shortfall; /* how much of the budget the driver turned out not to have */
-    uint64_t ticket;
+    uint64_t batch_id;
     event_timer *stopped_timers;
     launch_frame *next_spare;
 
     /* These come last, since only their first entries are ever set. */
-    launch_view views[GEARS_CUDA_MAX_PARAMETERS];
+    launch_operand operands[GEARS_CUDA_MAX_PARAMETERS];
     gears_cuda_parameter parameters[GEARS_CUDA_MAX_PARAMETERS];
 };
 
@@ -42,21 +42,22 @@ static inline launch_frame *launch_of(const task_record *task) {
     return task->context.frame;
 }
 
-/* The view that a gear is or lies within, or NULL. */
-static inline launch_view *view_of(launch_frame *frame, const gears_gear *gear) {
+/* The operand that a gear is or lies within, or NULL. */
+static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *gear) {
     for (; gear; gear = gear->whole) {
-        for (size_t index = 0; index < frame->view_count; index++) {
-            if (frame->views[index].gear == gear) {
-                return &frame->views[index];
+        for (size_t index = 0; index < frame->operand_count; index++) {
+            if (frame->operands[index].gear == gear) {
+                return &frame->operands[index];
             }
         }
     }
     return NULL;
 }
 
-static inline bool views_have(const launch_view *views, size_t count, const device_buffer *buffer) {
+static inline bool operands_have(const launch_operand *operands, size_t count,
+                                 const device_buffer *buffer) {
     for (size_t index = 0; index < count; index++) {
-        if (views[index].buffer == buffer) {
+        if (operands[index].buffer == buffer) {
             return true;
         }
     }
@@ -67,12 +68,12 @@ static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, v
     gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
 }
 
-/* Lends one of the hub's frames to a task that starts there, for a launch that is all of it. The
+/* Lends one of the engine's frames to a task that starts there, for a launch that is all of it. The
  * rest of the frame is for `describe`. Returns STEP_HAND_OFF, or an error. */
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *));
 
-/* The launch is over: takes back the frame, if it is the hub's. */
+/* The launch is over: takes back the frame, if it is the engine's. */
 void gears_launch_frame_end(task_record *task);
 
 void gears_launch_frames_free(device_engine *engine);
@@ -90,7 +91,7 @@ static inline bool source_needs_memory(gears_cuda_source source) {
 /* A slot's array or struct as it lies on the host. It is empty for any other slot. */
 gears_array gears_launch_shape(const task_record *task, size_t slot);
 
-/* The same on the GPU, once the slot's view is reserved. */
+/* The same on the GPU, once the slot's operand is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
 /* The elements of the first array among the slots, or 0. */

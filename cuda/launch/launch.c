@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "cuda/copy/fetch.h"
-#include "cuda/core/span.h"
+#include "cuda/core/interval.h"
+#include "cuda/launch/group.h"
 #include "cuda/launch/order.h"
 #include "cuda/launch/reserve.h"
-#include "cuda/launch/stretch.h"
 #include "cuda/module/image.h"
 #include "cuda/module/user_module.h"
 #include "task/worker.h"
@@ -17,8 +17,8 @@ enum {
 
 static void fail(task_record *task, int status) {
     const gears_cuda_task *launch = &launch_of(task)->launch;
-    if (launch_of(task)->stretch) {
-        gears_stretch_explain(task, status);
+    if (launch_of(task)->group) {
+        gears_group_explain(task, status);
     } else if (launch->kernel) {
         gears_error_format(status, "kernel '%s' of the module %s failed in task '%s': %s",
                            launch->kernel, image_name(launch), code_name(task->code),
@@ -38,7 +38,7 @@ static void finish(task_record *task) {
     bool goes_on = !launch_of(task)->ends_task && !task->scope.cause;
     task_go_on(task, goes_on ? CHAIN_GOES_ON : CHAIN_ENDS);
     gears_launch_frame_end(task);
-    gears_hub_return(task);
+    gears_engine_return(task);
 }
 
 /* ---- The last step. */
@@ -46,12 +46,13 @@ static void finish(task_record *task) {
 /* A chain that goes on on the CPU fetches its gears meanwhile. */
 static void await_end(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
-    device_stream *stream = &frame->gpu->streams[stream_of(frame->ticket)];
-    errand step = {.engine = engine, .task = task};
-    bool is_in_flight = gears_errand_await_stream(&step, stream, frame->ticket);
-    bool is_lost = !is_in_flight && frame->ticket > stream->confirmed;
+    device_stream *stream = &frame->gpu->streams[stream_of(frame->batch_id)];
+    engine_attempt attempt = {.engine = engine, .task = task};
+    bool is_in_flight = gears_attempt_await_stream(&attempt, stream, frame->batch_id);
+    bool is_lost = !is_in_flight && frame->batch_id > stream->confirmed;
     bool fetches = !frame->ends_task && !is_lost && !task->scope.cause;
-    bool must_wait = fetches ? !gears_fetch_advance(&step) : gears_errand_waits(&step);
+    bool must_wait =
+        fetches ? !gears_fetch_advance(&attempt) : gears_attempt_wait_if_blocked(&attempt);
     if (must_wait) {
         return;
     }
@@ -67,15 +68,15 @@ static void await_end(device_engine *engine, task_record *task) {
 
 /* The last step of a launch that was not sent. Its uploads may have been. */
 static void withdraw(device_engine *engine, task_record *task) {
-    errand step = {.engine = engine, .task = task};
+    engine_attempt attempt = {.engine = engine, .task = task};
     gears_reserve_end(task);
-    launch_of(task)->engine.step = withdraw;
-    gears_coherence_await(&step);
-    if (gears_errand_waits(&step)) {
+    launch_of(task)->header.step = withdraw;
+    gears_order_await(&attempt);
+    if (gears_attempt_wait_if_blocked(&attempt)) {
         return;
     }
-    if (launch_of(task)->stretch) {
-        gears_stretch_give_up(task);
+    if (launch_of(task)->group) {
+        gears_group_fall_back(task);
     } else {
         finish(task);
     }
@@ -89,7 +90,7 @@ static void withdraw(device_engine *engine, task_record *task) {
 static bool may_release_early(const task_record *task, const launch_order *order) {
     const launch_frame *frame = launch_of(task);
     bool has_cleanups = task->context.extras && task->context.extras->cleanups;
-    return frame->ends_task && !order->has_unseen_leaf && !task->domain && !has_cleanups &&
+    return frame->ends_task && !order->has_leaf_without_pointer && !task->domain && !has_cleanups &&
            !task->scope.cause && !frame->gpu->fault && !frame->stopped_timers &&
            !(task->flags & TASK_DESTROYS) && !task_runtime(task)->meta.holds_launches;
 }
@@ -108,16 +109,16 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     stream_batch *batch = gears_stream_batch(stream);
     batch->scope = task->scope.outer;
-    unsigned kernels = frame->stretch ? gears_stretch_length(task) : 1;
+    unsigned kernels = frame->group ? gears_group_length(task) : 1;
     /* So a stream takes the next CUDA graph while one runs, and no more after two long ones. */
     unsigned weight = (unsigned)lesser(kernels, STREAM_LAUNCHES / 2);
     batch->launch_count += weight;
     stream->launch_count += weight;
-    frame->ticket = batch->ticket;
-    frame->engine.step = await_end;
+    frame->batch_id = batch->id;
+    frame->header.step = await_end;
     counter_add(&frame->gpu->counters.launches, kernels);
-    counter_add(&frame->gpu->counters.graphs, frame->stretch != NULL);
-    gears_coherence_commit(task);
+    counter_add(&frame->gpu->counters.graphs, frame->group != NULL);
+    gears_order_commit(task);
     if (!frame->ends_task) {
         task_note_launch(task);
     }
@@ -131,7 +132,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
 /* The batch stays open if the launch has no one on the CPU waiting for it. */
 static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
     if (!may_release_early(task, order)) {
-        await_end(order->step->engine, task);
+        await_end(order->attempt->engine, task);
         return;
     }
     task_leave_workers(task);
@@ -146,8 +147,8 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
 }
 
 static int put_on_stream(task_record *task, device_stream *stream) {
-    if (launch_of(task)->stretch) {
-        return gears_stretch_send(task, stream);
+    if (launch_of(task)->group) {
+        return gears_group_send(task, stream);
     }
     return launch_of(task)->launch.function ? gears_function_call(task, stream)
                                             : gears_kernel_send(task, stream);
@@ -157,10 +158,11 @@ static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *s
     const char *kernel = launch_of(task)->launch.kernel;
     gears_meta_launch(task, kernel ? kernel : code_name(task->code));
     bool is_audited = gears_audit_begin(task, stream);
-    device_span *span = span_begin(stream);
+    timed_interval *interval = interval_begin(stream);
     int status = put_on_stream(task, stream);
-    if (span) {
-        gears_span_end(span, stream, status == GEARS_OK ? &(device_work){.task = task} : NULL);
+    if (interval) {
+        gears_interval_end(interval, stream,
+                           status == GEARS_OK ? &(device_work){.task = task} : NULL);
     }
     if (is_audited && status == GEARS_OK) {
         gears_audit_end(task, stream);
@@ -174,7 +176,7 @@ static void send(task_record *task, const launch_order *order) {
         dep_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
     }
     leave_unsuited_batch(task, order->stream);
-    int status = gears_coherence_follow(order);
+    int status = gears_order_follow(order);
     bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;
     if (status == GEARS_OK) {
         status = task_is_inspected(task) ? put_on_stream_inspected(task, order->stream)
@@ -186,17 +188,17 @@ static void send(task_record *task, const launch_order *order) {
     if (status == GEARS_OK || calls_function) {
         release_and_wait(task, order, commit(task, order->stream));
     } else {
-        withdraw(order->step->engine, task);
+        withdraw(order->attempt->engine, task);
     }
 }
 
 /* ---- The steps before that. */
 
 /* Records the cause, if there is a new one. */
-static bool must_withdraw(const errand *step) {
-    task_record *task = step->task;
+static bool must_withdraw(const engine_attempt *attempt) {
+    task_record *task = attempt->task;
     const failure *fault = launch_of(task)->gpu->fault;
-    if (task_has_failed_copy(step->task)) {
+    if (task_has_failed_copy(attempt->task)) {
         return true;
     }
     if (fault) {
@@ -207,19 +209,19 @@ static bool must_withdraw(const errand *step) {
 }
 
 void gears_launch_gather(device_engine *engine, task_record *task) {
-    errand step = {.engine = engine, .task = task};
-    if (must_withdraw(&step)) {
+    engine_attempt attempt = {.engine = engine, .task = task};
+    if (must_withdraw(&attempt)) {
         withdraw(engine, task);
         return;
     }
-    launch_order order = {.step = &step};
-    gears_coherence_survey(&order);
-    if (gears_errand_waits(&step)) {
+    launch_order order = {.attempt = &attempt};
+    gears_order_survey(&order);
+    if (gears_attempt_wait_if_blocked(&attempt)) {
         return;
     }
     if (order.missing_leaves > 0) {
-        gears_coherence_upload(&order);
-        if (!gears_errand_waits(&step)) {
+        gears_order_upload(&order);
+        if (!gears_attempt_wait_if_blocked(&attempt)) {
             gears_launch_gather(engine,
                                 task); /* once: nothing is missing now, or it must withdraw */
         }
@@ -235,12 +237,12 @@ void gears_launch_gather(device_engine *engine, task_record *task) {
 void gears_launch_start(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
     frame->gpu = &engine->devices[task->context.device];
-    errand step = {.engine = engine, .task = task};
-    if (!must_withdraw(&step)) {
+    engine_attempt attempt = {.engine = engine, .task = task};
+    if (!must_withdraw(&attempt)) {
         int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
-        status = status == GEARS_OK ? gears_reserve(&step) : status;
+        status = status == GEARS_OK ? gears_reserve(&attempt) : status;
         if (status == GEARS_OK) {
-            frame->engine.step = gears_launch_gather;
+            frame->header.step = gears_launch_gather;
             gears_launch_gather(engine, task);
         }
         if (status == GEARS_OK || status == RESERVE_WAITS) {

@@ -23,7 +23,7 @@ typedef struct {
     void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values */
 } kernel_call;
 
-/* For a task that is prepared, and whose views have their buffers. */
+/* For a task that is prepared, and whose operands have their buffers. */
 void gears_kernel_describe(task_record *task, kernel_call *call);
 
 /* ---- function.c */

@@ -4,38 +4,38 @@
 #include "cuda/copy/transfer.h"
 #include "cuda/launch/frame.h"
 
-static void note_conflicts(launch_order *order, const replica *own, unsigned mode) {
-    raise_ticket(&order->waits[stream_of(own->last_write)], own->last_write);
+static void note_conflicts(launch_order *order, const leaf_replica *own, unsigned mode) {
+    raise_batch_id(&order->waits[stream_of(own->last_write)], own->last_write);
     if (stream_of(own->last_write) < COMPUTE_STREAMS) {
-        raise_ticket(&order->newest_write, own->last_write);
+        raise_batch_id(&order->newest_write, own->last_write);
     }
     for (unsigned stream = 0; mode_writes(mode) && stream < STREAM_COUNT; stream++) {
-        raise_ticket(&order->waits[stream], own->last_use[stream]);
+        raise_batch_id(&order->waits[stream], own->last_use[stream]);
     }
 }
 
 static bool is_missing(launch_frame *frame, const gears_gear *leaf, unsigned mode) {
-    return mode_reads(mode) && view_of(frame, leaf) &&
-           !leaf->copies.entry->on[frame->gpu->index].is_valid;
+    return mode_reads(mode) && operand_of(frame, leaf) &&
+           !leaf->copies.entry->replicas[frame->gpu->index].is_valid;
 }
 
 static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
     launch_order *order = user;
-    errand *step = order->step;
-    launch_frame *frame = launch_of(step->task);
-    directory_entry *record = leaf->copies.entry;
-    order->has_unseen_leaf |= !view_of(frame, leaf);
-    if (!record || !gears_record_is_still(step, record)) {
+    engine_attempt *attempt = order->attempt;
+    launch_frame *frame = launch_of(attempt->task);
+    directory_entry *entry = leaf->copies.entry;
+    order->has_leaf_without_pointer |= !operand_of(frame, leaf);
+    if (!entry || !gears_ensure_no_transfer(attempt, entry)) {
         return;
     }
-    for (size_t index = 0; index < step->engine->device_count; index++) {
+    for (size_t index = 0; index < attempt->engine->device_count; index++) {
         if (index == frame->gpu->index) {
-            note_conflicts(order, &record->on[index], mode);
+            note_conflicts(order, &entry->replicas[index], mode);
         } else if (mode_writes(mode)) {
-            gears_replica_is_idle(step, &record->on[index]);
+            gears_ensure_replica_idle(attempt, &entry->replicas[index]);
         }
     }
-    if (is_missing(frame, leaf, mode) && gears_record_is_home(step, record)) {
+    if (is_missing(frame, leaf, mode) && gears_ensure_host_valid(attempt, entry)) {
         order->missing_leaves++;
         order->missing_bytes += gear_bytes(leaf);
     }
@@ -55,28 +55,28 @@ static device_stream *choose_stream(device *gpu, uint64_t newest_write) {
     return follows ? writer : least_busy;
 }
 
-void gears_coherence_survey(launch_order *order) {
-    task_record *task = order->step->task;
+void gears_order_survey(launch_order *order) {
+    task_record *task = order->attempt->task;
     launch_visit_leaves(task, survey_leaf, order);
     order->stream = choose_stream(launch_of(task)->gpu, order->newest_write);
 }
 
 static void upload_leaf(gears_gear *leaf, unsigned mode, void *user) {
     const launch_order *order = user;
-    launch_frame *frame = launch_of(order->step->task);
-    if (is_missing(frame, leaf, mode) && !task_has_failed_copy(order->step->task)) {
+    launch_frame *frame = launch_of(order->attempt->task);
+    if (is_missing(frame, leaf, mode) && !task_has_failed_copy(order->attempt->task)) {
         device *gpu = frame->gpu;
         bool is_small = order->missing_bytes <= SMALL_COPY;
-        gears_transfer_add(order->step, &leaf->copies.entry->on[gpu->index],
+        gears_transfer_add(order->attempt, &leaf->copies.entry->replicas[gpu->index],
                            is_small ? order->stream : &gpu->streams[UPLOAD_STREAM], TO_DEVICE);
     }
 }
 
-void gears_coherence_upload(launch_order *order) {
-    launch_visit_leaves(order->step->task, upload_leaf, order);
+void gears_order_upload(launch_order *order) {
+    launch_visit_leaves(order->attempt->task, upload_leaf, order);
 }
 
-int gears_coherence_follow(const launch_order *order) {
+int gears_order_follow(const launch_order *order) {
     device *gpu = order->stream->gpu;
     int status = GEARS_OK;
     for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
@@ -87,44 +87,46 @@ int gears_coherence_follow(const launch_order *order) {
     return status;
 }
 
-static void make_only_copy(const device_engine *engine, replica *own) {
-    directory_entry *record = own->record;
+static void make_only_copy(const device_engine *engine, leaf_replica *own) {
+    directory_entry *entry = own->entry;
     /* Whoever follows this write follows those uses too. */
     memset(own->last_use, 0, sizeof own->last_use);
     own->is_valid = true;
-    record->host_is_valid = false;
-    for (replica *other = record->on; other < record->on + engine->device_count; other++) {
+    entry->host_is_valid = false;
+    for (leaf_replica *other = entry->replicas; other < entry->replicas + engine->device_count;
+         other++) {
         if (other != own) {
             gears_replica_drop(other);
         }
     }
-    gears_record_publish(engine, record);
+    gears_entry_publish(engine, entry);
 }
 
 static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
     launch_frame *frame = user;
-    if (!view_of(frame, leaf)) {
+    if (!operand_of(frame, leaf)) {
         return;
     }
-    replica *own = &leaf->copies.entry->on[frame->gpu->index];
+    leaf_replica *own = &leaf->copies.entry->replicas[frame->gpu->index];
     if (mode_writes(mode)) {
         make_only_copy(frame->gpu->engine, own);
     }
-    gears_replica_note_use(own, frame->ticket, mode_writes(mode));
+    gears_replica_note_use(own, frame->batch_id, mode_writes(mode));
 }
 
-void gears_coherence_commit(task_record *task) {
+void gears_order_commit(task_record *task) {
     launch_visit_leaves(task, commit_leaf, launch_of(task));
 }
 
 static void await_leaf(gears_gear *leaf, unsigned mode, void *user) {
     (void)mode;
-    errand *step = user;
+    engine_attempt *attempt = user;
     if (leaf->copies.entry) {
-        gears_replica_is_idle(step, &leaf->copies.entry->on[launch_of(step->task)->gpu->index]);
+        gears_ensure_replica_idle(
+            attempt, &leaf->copies.entry->replicas[launch_of(attempt->task)->gpu->index]);
     }
 }
 
-void gears_coherence_await(errand *step) {
-    launch_visit_leaves(step->task, await_leaf, step);
+void gears_order_await(engine_attempt *attempt) {
+    launch_visit_leaves(attempt->task, await_leaf, attempt);
 }

@@ -2,32 +2,32 @@
 #ifndef GEARS_CUDA_LAUNCH_ORDER_H
 #define GEARS_CUDA_LAUNCH_ORDER_H
 
-#include "cuda/copy/errand.h"
+#include "cuda/copy/attempt.h"
 
 /* For a launch that has reserved its memory. Set `step`, and leave the rest zero. */
 typedef struct {
-    errand *step;
+    engine_attempt *attempt;
     device_stream *stream;
-    uint64_t waits[STREAM_COUNT]; /* on each stream, the last ticket that it must follow */
+    uint64_t waits[STREAM_COUNT]; /* on each stream, the last batch id that it must follow */
     uint64_t newest_write;
     size_t missing_leaves; /* that it reads, and the GPU lacks */
     size_t missing_bytes;
-    bool has_unseen_leaf; /* the task declared a gear that the launch has no pointer to */
+    bool has_leaf_without_pointer; /* the task declared a gear that the launch has no pointer to */
 } launch_order;
 
-/* Fills in the order, starts the downloads that must precede uploads, and notes the obstacles. */
-void gears_coherence_survey(launch_order *order);
+/* Fills in the order, starts the downloads that must precede uploads, and notes the blockers. */
+void gears_order_survey(launch_order *order);
 
-/* With no obstacle left: starts the uploads. The order is stale afterwards. */
-void gears_coherence_upload(launch_order *order);
+/* With no blocker left: starts the uploads. The order is stale afterwards. */
+void gears_order_upload(launch_order *order);
 
 /* With nothing missing: has the stream follow the launch's predecessors. */
-int gears_coherence_follow(const launch_order *order);
+int gears_order_follow(const launch_order *order);
 
-/* Records that the batch with the frame's ticket has used the data. */
-void gears_coherence_commit(task_record *task);
+/* Records that the batch with the frame's batch id has used the data. */
+void gears_order_commit(task_record *task);
 
-/* Notes what is in flight on the launch's replicas as obstacles. */
-void gears_coherence_await(errand *step);
+/* Notes what is in flight on the launch's replicas as blockers. */
+void gears_order_await(engine_attempt *attempt);
 
 #endif

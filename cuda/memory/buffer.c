@@ -78,7 +78,7 @@ static void enter_buffer(device_buffer *buffer, device *gpu, const gears_gear *g
     buffer->shape = gears_data_shape(&gear->data);
     list_init(&buffer->link);
     list_init(&buffer->replicas);
-    mirror_buffers *siblings = &buffer->on_device->on[gpu->index];
+    root_buffers *siblings = &buffer->on_device->buffers[gpu->index];
     siblings->count++;
     if (!gear->whole && !siblings->whole) {
         siblings->whole = buffer;
@@ -117,7 +117,7 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
 
 void gears_buffer_free(device_buffer *buffer) {
     device *gpu = buffer->gpu;
-    mirror_buffers *siblings = &buffer->on_device->on[gpu->index];
+    root_buffers *siblings = &buffer->on_device->buffers[gpu->index];
     siblings->count--;
     if (siblings->whole == buffer) {
         siblings->whole = NULL;
@@ -130,8 +130,8 @@ void gears_buffer_free(device_buffer *buffer) {
     free(buffer);
 }
 
-void gears_buffer_tidy(device_buffer *buffer) {
-    bool is_whole = buffer == buffer->on_device->on[buffer->gpu->index].whole;
+void gears_buffer_free_if_unused(device_buffer *buffer) {
+    bool is_whole = buffer == buffer->on_device->buffers[buffer->gpu->index].whole;
     if (!is_whole && buffer->holders == 0 && list_is_empty(&buffer->replicas)) {
         gears_buffer_free(buffer);
     }

@@ -5,23 +5,23 @@
 #ifndef GEARS_CUDA_MEMORY_BUFFER_H
 #define GEARS_CUDA_MEMORY_BUFFER_H
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 typedef struct device_buffer device_buffer;
 
 typedef struct {
     device_buffer *whole; /* the one that covers the root, or NULL */
     size_t count;
-} mirror_buffers;
+} root_buffers;
 
 struct device_root {
     device_root *next; /* in the mail, and then among those to unpin */
-    list_link records; /* of its leaves */
-    device *home;      /* the GPU in whose context the memory or the event was made */
+    list_link entries; /* of its leaves */
+    device *gpu;       /* the GPU in whose context the memory or the event was made */
     void *pinned;      /* the root's host memory, if we locked it */
     size_t pinned_bytes;
-    CUevent hand_over;   /* for device memory that is borrowed */
-    mirror_buffers on[]; /* each GPU */
+    CUevent handover_event; /* for device memory that is borrowed */
+    root_buffers buffers[]; /* each GPU */
 };
 
 struct device_buffer {
@@ -41,7 +41,7 @@ struct device_buffer {
 int gears_buffers_prepare(device *gpu, bool has_pools);
 void gears_buffers_finish(device *gpu);
 
-/* For a gear whose root has a mirror. It returns GEARS_ERROR_MEMORY if the driver has none. */
+/* For a gear whose root has a device_root. It returns GEARS_ERROR_MEMORY if the driver has none. */
 int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made);
 
 /* Makes the whole buffer of a new root from the caller's memory, on the caller's thread. */
@@ -51,7 +51,7 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
 void gears_buffer_free(device_buffer *buffer);
 
 /* Frees a buffer that nothing uses, unless it is a whole one, which is kept for the next launch. */
-void gears_buffer_tidy(device_buffer *buffer);
+void gears_buffer_free_if_unused(device_buffer *buffer);
 
 /* What it takes of the budget. */
 static inline size_t buffer_bytes(const device_buffer *buffer) {

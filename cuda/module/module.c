@@ -23,14 +23,14 @@ struct device_module {
 static void explain_version(const device *gpu, const char *image, int status) {
     char version[16];
     bool is_text = gears_image_ptx_version(image, version);
-    size_t major = gpu->facts.driver_version / 1000;
-    size_t minor = gpu->facts.driver_version % 1000 / 10;
+    size_t major = gpu->info.driver_version / 1000;
+    size_t minor = gpu->info.driver_version % 1000 / 10;
     gears_error_format(
         status,
         "%s. The PTX is %s%s, and the driver is for CUDA %zu.%zu: update the driver, "
         "build with nvcc %zu.%zu or older, or give a cubin or fatbin for sm_%zu",
         gears_last_error(), is_text ? "of version " : "from a newer nvcc", is_text ? version : "",
-        major, minor, major, minor, gpu->facts.capability);
+        major, minor, major, minor, gpu->info.capability);
 }
 
 static int load_image(device *gpu, device_module *module, const char *image) {
@@ -41,7 +41,7 @@ static int load_image(device *gpu, device_module *module, const char *image) {
     CUresult result = gears_device_driver(gpu)->module_load(
         &module->handle, gears_image_start(image), 2, options, values);
     int status = gears_device_check(gpu, result, "loading it on GPU %zu, an sm_%zu", gpu->index,
-                                    gpu->facts.capability);
+                                    gpu->info.capability);
     if (result == DRIVER_UNSUPPORTED_PTX_VERSION) {
         explain_version(gpu, image, status);
     } else if (result == DRIVER_INVALID_IMAGE) {
@@ -133,7 +133,7 @@ static int find_by_handle(device *gpu, const gears_cuda_task *launch, user_modul
     if (status != GEARS_OK) {
         return status;
     }
-    device_module **on_gpu = &(*held)->on[gpu->index];
+    device_module **on_gpu = &(*held)->loaded[gpu->index];
     if (!*on_gpu) {
         status = load(gpu, (*held)->image, NULL, on_gpu);
     }
@@ -142,7 +142,7 @@ static int find_by_handle(device *gpu, const gears_cuda_task *launch, user_modul
 }
 
 /* The driver has no count to give: it refuses the first index that is too high. */
-static CUresult learn_parameters(const cuda_driver *driver, device_kernel *kernel) {
+static CUresult query_parameters(const cuda_driver *driver, device_kernel *kernel) {
     kernel->knows_parameters = driver->parameter_info != NULL;
     while (kernel->knows_parameters) {
         size_t offset = 0;
@@ -160,7 +160,7 @@ static CUresult learn_parameters(const cuda_driver *driver, device_kernel *kerne
     return DRIVER_SUCCESS;
 }
 
-static int learn_kernel(device *gpu, const device_module *module, device_kernel *kernel) {
+static int query_kernel(device *gpu, const device_module *module, device_kernel *kernel) {
     int status = DEVICE_CALL(gpu, module_function(&kernel->function, module->handle, kernel->name),
                              "finding it (is it extern \"C\"?)");
     if (status != GEARS_OK) {
@@ -170,7 +170,7 @@ static int learn_kernel(device *gpu, const device_module *module, device_kernel 
     int threads = 0;
     CUresult result = driver->function_get(&threads, DRIVER_FUNCTION_MAX_THREADS, kernel->function);
     kernel->most_threads = (size_t)threads;
-    result = result == DRIVER_SUCCESS ? learn_parameters(driver, kernel) : result;
+    result = result == DRIVER_SUCCESS ? query_parameters(driver, kernel) : result;
     return gears_device_check(gpu, result, "asking about it");
 }
 
@@ -180,7 +180,7 @@ static int add_kernel(device *gpu, device_module *module, const char *name, devi
         return no_memory_for("a kernel");
     }
     kernel->entry.name = memcpy(kernel->name, name, strlen(name) + 1);
-    int status = learn_kernel(gpu, module, kernel);
+    int status = query_kernel(gpu, module, kernel);
     if (status != GEARS_OK) {
         free(kernel);
         return status;

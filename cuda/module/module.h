@@ -2,7 +2,7 @@
 #ifndef GEARS_CUDA_MODULE_MODULE_H
 #define GEARS_CUDA_MODULE_MODULE_H
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 typedef struct {
     hash_entry entry; /* in its module's kernels, by its name */

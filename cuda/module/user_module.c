@@ -86,7 +86,7 @@ int gears_user_module_hold(device_engine *engine, const gears_cuda_module *handl
 
 static bool is_loaded(const user_module *module) {
     for (size_t index = 0; index < module->engine->device_count; index++) {
-        if (module->on[index]) {
+        if (module->loaded[index]) {
             return true;
         }
     }
@@ -94,14 +94,14 @@ static bool is_loaded(const user_module *module) {
 }
 
 static void post_module(device_engine *engine, user_module *module) {
-    hub_mail *mail = open_mail(engine);
-    module->next_unused = mail->unused_modules;
-    mail->unused_modules = module;
-    send_mail(engine);
+    engine_inbox *inbox = lock_inbox(engine);
+    module->next_unused = inbox->unused_modules;
+    inbox->unused_modules = module;
+    signal_and_unlock_inbox(engine);
 }
 
-/* Only the hub's thread may unload. A module that was never loaded is freed here, so that those
- * cannot pile up in the mail while the hub is busy. */
+/* Only the engine's thread may unload. A module that was never loaded is freed here, so that those
+ * cannot pile up in the mail while the engine is busy. */
 void gears_user_module_release(user_module *module) {
     /* Each release publishes a holder's use, and its stores to `on`, to the acquire of the last. */
     if (atomic_fetch_sub_explicit(&module->references, 1, memory_order_acq_rel) != 1) {
@@ -117,8 +117,9 @@ void gears_user_module_release(user_module *module) {
 void gears_user_module_free(user_module *module) {
     device_engine *engine = module->engine;
     for (size_t index = 0; index < engine->device_count; index++) {
-        if (module->on[index]) {
-            gears_module_unload(gears_device_driver(&engine->devices[index]), module->on[index]);
+        if (module->loaded[index]) {
+            gears_module_unload(gears_device_driver(&engine->devices[index]),
+                                module->loaded[index]);
         }
     }
     free(module);

@@ -5,12 +5,12 @@
  * another runtime, is an error and never a use after free; and a submission pays nothing for that.
  *
  * Invariant: a module is unloaded only when it has no references. The registry has one until the
- * user destroys it. A launch has one from the look-up until its kernel has ended, and a stretch has
+ * user destroys it. A launch has one from the look-up until its kernel has ended, and a group has
  * one for each kernel in its CUDA graph. */
 #ifndef GEARS_CUDA_MODULE_USER_MODULE_H
 #define GEARS_CUDA_MODULE_USER_MODULE_H
 
-#include "cuda/core/hub.h"
+#include "cuda/core/engine.h"
 
 struct user_module {
     hash_entry entry; /* in the registry, by its number */
@@ -19,9 +19,9 @@ struct user_module {
     /* Relaxed: it publishes nothing, and a replay that follows the destruction is ordered after it
      * by its submission. */
     atomic_bool is_destroyed;
-    user_module *next_unused;             /* in the hub's mail */
-    device_module *on[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
-    alignas(max_align_t) char image[];    /* with a NUL after it */
+    user_module *next_unused;                 /* in the engine's mail */
+    device_module *loaded[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
+    alignas(max_align_t) char image[];        /* with a NUL after it */
 };
 
 /* For any thread: checks an image, and copies it into a new module, which is for free() until it is
@@ -49,8 +49,8 @@ static inline bool user_module_is_destroyed(const user_module *module) {
 /* Unloads and frees a module that has no references. */
 void gears_user_module_free(user_module *module);
 
-/* The same for all in the registry, when no task or graph is left. Once the hub's thread has done
- * so, another thread may. */
+/* The same for all in the registry, when no task or graph is left. Once the engine's thread has
+ * done so, another thread may. */
 void gears_user_modules_free(device_engine *engine);
 
 #endif

@@ -1,4 +1,4 @@
-/* Stretches of recorded kernels. A first replay launches them one by one, and later ones as a CUDA
+/* Groups of recorded kernels. A first replay launches them one by one, and later ones as a CUDA
  * graph wherever that cannot be told apart. */
 #include "gpu.h"
 
@@ -16,7 +16,7 @@ static gears_graph *record_digits(gears_gear *gear, int64_t cycles) {
     return end_recording(recorder);
 }
 
-TEST(a_stretch_becomes_one_graph_and_its_data_stays_on_the_gpu) {
+TEST(a_kernel_group_becomes_one_graph_and_its_data_stays_on_the_gpu) {
     start_runtime(1);
     gears_gear *vector = make_vector(100);
     replay_and_wait(record_digits(vector, SLOW / 10), 4);
@@ -44,7 +44,7 @@ TEST(a_graph_uploads_what_it_reads_first_and_not_what_it_writes_first) {
     finish_runtime();
 }
 
-TEST(stretches_take_turns_with_cpu_tasks_and_with_launches_from_segments) {
+TEST(kernel_groups_take_turns_with_cpu_tasks_and_with_launches_from_segments) {
     start_runtime(2);
     gears_gear *number = make_number(0);
     gears_access access = gears_update(number);
@@ -64,7 +64,7 @@ TEST(stretches_take_turns_with_cpu_tasks_and_with_launches_from_segments) {
 }
 
 /* Each copy takes the value on by one gear, so a missing edge loses it. */
-TEST_EACH(a_stretch_is_cut_where_it_has_too_many_kernels_or_gears, 2) {
+TEST_EACH(a_kernel_group_is_cut_where_it_has_too_many_kernels_or_gears, 2) {
     start_runtime(1);
     gears_gear *ring[40];
     size_t count = _i ? 40 : 3;
@@ -192,7 +192,7 @@ TEST(a_kernel_that_only_declares_a_gear_leaves_it_where_it_is) {
     finish_runtime();
 }
 
-TEST(a_host_function_is_called_at_each_replay_and_parts_two_stretches) {
+TEST(a_host_function_is_called_at_each_replay_and_parts_two_kernel_groups) {
     start_runtime(1);
     static const gears_cuda_task call = {.function = count_call};
     static gears_code call_code = {.name = "call", .cuda = &call};

@@ -110,16 +110,16 @@ static void require_same(reductions a, reductions b) {
 typedef struct {
     size_t start;
     size_t length;
-} stretch;
+} index_range;
 
-static void launch(const value_type *type, const uint32_t *block, stretch part, void *values,
+static void launch(const value_type *type, const uint32_t *block, index_range part, void *values,
                    void *results) {
     static const gears_cuda_parameter parameters[] = {{GEARS_CUDA_POINTER, 0, 0},
                                                       {GEARS_CUDA_POINTER, 1, 0},
-                                                      GEARS_CUDA_MEMBER(stretch, start),
-                                                      GEARS_CUDA_MEMBER(stretch, length)};
+                                                      GEARS_CUDA_MEMBER(index_range, start),
+                                                      GEARS_CUDA_MEMBER(index_range, length)};
     static gears_cuda_task kernel;
-    static gears_code code = {.frame_size = sizeof(stretch), .cuda = &kernel};
+    static gears_code code = {.frame_size = sizeof(index_range), .cuda = &kernel};
     kernel = (gears_cuda_task){type->kernel,
                                kernels(),
                                .parameters = parameters,
@@ -143,7 +143,7 @@ static void launch(const value_type *type, const uint32_t *block, stretch part, 
 static void compare(const value_type *type, const uint32_t *block, size_t length, uint64_t *seed) {
     static int64_t values[MAX_LENGTH + 4];
     static int64_t results[5 * (BLOCKS + 1)];
-    stretch part = {test_random(seed, 4), length};
+    index_range part = {test_random(seed, 4), length};
     bool has_nans = type->is_real && test_random(seed, 3) == 0;
     const reductions nothing = {type->most, type->least, 0, SIZE_MAX};
     reductions expected = nothing;

@@ -1,5 +1,5 @@
-/* No step of the hub passes over unrelated things. These tests look inside, and count the entries
- * that a step would visit. */
+/* No step of the engine passes over unrelated things. These tests look inside, and count the
+ * entries that a step would visit. */
 #include "cuda/engine/thread.h"
 #include "cuda/launch/launch.h"
 #include "cuda/module/user_module.h"
@@ -135,7 +135,7 @@ TEST(an_eviction_does_not_pass_over_the_buffers_that_launches_hold) {
     finish_runtime();
 }
 
-/* It is on a hub of its own with no thread, whose one batch needs no driver to be over. */
+/* It is on an engine of its own with no thread, whose one batch needs no driver to be over. */
 TEST(a_stream_that_empties_wakes_its_backlog_a_few_at_a_time) {
     static device_engine engine;
     static device gpu = {.engine = &engine};

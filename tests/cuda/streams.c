@@ -91,7 +91,7 @@ TEST(a_long_kernel_is_polled_seldom_and_an_idle_gpu_never) {
     ck_assert_int_lt(queries, 3000);
     test_sleep_ms(20);
     ck_assert_int_eq(double_calls("cuEventQuery"), queries);
-    /* The hub relaxes its mode for good, and the thread that opens the GPU there and back. */
+    /* The engine relaxes its mode for good, and the thread that opens the GPU there and back. */
     ck_assert_int_eq(double_calls("cuThreadExchangeStreamCaptureMode"), 3);
     ck_assert_uint_eq(gpu_info(0).budget, gpu_info(0).memory / 10 * 9);
     stop_runtime();
@@ -125,7 +125,7 @@ TEST(a_launch_that_is_refused_waits_for_its_upload) {
     stop_runtime();
 }
 
-TEST_EACH(replays_are_sent_before_any_has_run_whatever_their_stretches, 3) {
+TEST_EACH(replays_are_sent_before_any_has_run_whatever_their_kernel_groups, 3) {
     start_runtime(1);
     gears_gear *number = make_number(0);
     gears_scope *recorder = begin_recording();

@@ -18,8 +18,8 @@ static void await_loaded_modules(long count) {
     }
 }
 
-/* The hub reads its mail in order, so it has seen whatever was sent before this. */
-static void let_the_hub_read_its_mail(void) {
+/* The engine reads its inbox in order, so it has seen whatever was sent before this. */
+static void let_the_engine_read_its_inbox(void) {
     static const gears_cuda_task call = {.function = count_call};
     static gears_code code = {.name = "count_call", .cuda = &call};
     uint64_t launches = gpu_info(0).launches;
@@ -49,7 +49,7 @@ TEST(a_module_stays_loaded_while_a_launch_is_in_flight) {
     submit_multiply(module, number, 0);
     await_launches(1);
     REQUIRE_OK(gears_cuda_module_destroy(runtime, module));
-    let_the_hub_read_its_mail();
+    let_the_engine_read_its_inbox();
     ck_assert_int_eq(loaded_modules(), 1);
     double_hold(false);
     ck_assert_int_eq(read_number(number, 0), 2);
@@ -70,7 +70,7 @@ TEST(a_module_stays_loaded_until_a_cuda_graph_of_it_has_finished_and_is_freed) {
     await_launches(4);
     REQUIRE_OK(gears_cuda_module_destroy(runtime, launch.module));
     gears_graph_destroy(graph);
-    let_the_hub_read_its_mail();
+    let_the_engine_read_its_inbox();
     REQUIRE(gpu_info(0).graphs == 1 && loaded_modules() == 1);
     double_hold(false);
     ck_assert_int_eq(read_number(number, 0), 16);

@@ -1,4 +1,4 @@
-#include "cuda/launch/stretch.h"
+#include "cuda/launch/group.h"
 
 #include "codegear/dispatch.h"
 #include "cuda/launch/frame.h"
@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)MAX_GROUP_ROOTS <= GEARS_CUDA_MAX_PARAMETERS, "each root is a view");
+_Static_assert((int)MAX_GROUP_ROOTS <= GEARS_CUDA_MAX_PARAMETERS, "each root is an operand");
 
 /* ---- Building the CUDA graph. Each kernel is described by the code that would launch it, from a
  * task that is made for the purpose and never runs. */
@@ -29,9 +29,9 @@ typedef struct {
 
 /* A leaf that a kernel declares and has no pointer to stays where it is, which in a CUDA graph it
  * would not. */
-static bool sees_every_leaf(task_record *task) {
+static bool points_to_every_leaf(task_record *task) {
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (!view_of(launch_of(task), task_claims(task)[index].queue->gear)) {
+        if (!operand_of(launch_of(task), task_claims(task)[index].queue->gear)) {
             return false;
         }
     }
@@ -40,30 +40,31 @@ static bool sees_every_leaf(task_record *task) {
 
 /* Takes over a reference. Returns false if the kernel had another module at an earlier build, which
  * takes a description that has been changed. */
-static bool keep_module(device_group *stretch, uint32_t index, user_module *module) {
-    if (stretch->modules[index]) {
-        bool is_same = stretch->modules[index] == module;
+static bool keep_module(device_group *group, uint32_t index, user_module *module) {
+    if (group->modules[index]) {
+        bool is_same = group->modules[index] == module;
         gears_user_module_release(module);
         return is_same;
     }
-    stretch->modules[index] = module;
-    stretch->module_count = (uint32_t)greater(stretch->module_count, index + 1);
+    group->modules[index] = module;
+    group->module_count = (uint32_t)greater(group->module_count, index + 1);
     return true;
 }
 
 static int add_described(const graph_builder *builder, task_record *task, CUgraphNode *added) {
     launch_frame *frame = launch_of(task);
     frame->gpu = builder->gpu;
-    int status = sees_every_leaf(task) ? gears_kernel_prepare(task) : GEARS_ERROR_INVALID;
-    device_group *stretch = launch_of(builder->replay)->stretch;
-    if (frame->module && !keep_module(stretch, (uint32_t)task->sequence, frame->module)) {
+    int status = points_to_every_leaf(task) ? gears_kernel_prepare(task) : GEARS_ERROR_INVALID;
+    device_group *group = launch_of(builder->replay)->group;
+    if (frame->module && !keep_module(group, (uint32_t)task->sequence, frame->module)) {
         return GEARS_ERROR_INVALID;
     }
     if (status != GEARS_OK) {
         return status;
     }
-    for (launch_view *view = frame->views; view < frame->views + frame->view_count; view++) {
-        view->buffer = view_of(launch_of(builder->replay), view->gear)->buffer;
+    for (launch_operand *operand = frame->operands;
+         operand < frame->operands + frame->operand_count; operand++) {
+        operand->buffer = operand_of(launch_of(builder->replay), operand->gear)->buffer;
     }
     kernel_call call;
     gears_kernel_describe(task, &call);
@@ -133,36 +134,36 @@ static int build(task_record *replay, device *gpu, CUgraphExec *compiled) {
 }
 
 /* The driver frees a graph that is in flight only when it has finished. */
-static bool compile(task_record *replay, device_group *stretch) {
+static bool compile(task_record *replay, device_group *group) {
     bool has_moved = false;
-    for (size_t index = 0; index < stretch->roots.count; index++) {
-        CUdeviceptr address = launch_of(replay)->views[index].buffer->address;
-        has_moved |= stretch->addresses[index] != address;
-        stretch->addresses[index] = address;
+    for (size_t index = 0; index < group->roots.count; index++) {
+        CUdeviceptr address = launch_of(replay)->operands[index].buffer->address;
+        has_moved |= group->addresses[index] != address;
+        group->addresses[index] = address;
     }
-    if (stretch->compiled && !has_moved) {
+    if (group->compiled && !has_moved) {
         return true;
     }
-    if (stretch->compiled) {
-        gears_device_driver(stretch->gpu)->graph_free(stretch->compiled);
+    if (group->compiled) {
+        gears_device_driver(group->gpu)->graph_free(group->compiled);
     }
     CUgraphExec compiled = NULL;
-    int status = build(replay, stretch->gpu, &compiled);
-    stretch->compiled = status == GEARS_OK ? compiled : NULL;
-    stretch->is_unfit = status != GEARS_OK && status != GEARS_ERROR_MEMORY;
+    int status = build(replay, group->gpu, &compiled);
+    group->compiled = status == GEARS_OK ? compiled : NULL;
+    group->cannot_compile = status != GEARS_OK && status != GEARS_ERROR_MEMORY;
     return status == GEARS_OK;
 }
 
 /* ---- Launching. */
 
-unsigned gears_stretch_length(task_record *replay) {
+unsigned gears_group_length(task_record *replay) {
     return frame_of_replay(replay)->dag->node_count;
 }
 
 /* Once it is sent it is an ordinary launch, which poisons what it writes if it fails. */
-int gears_stretch_send(task_record *replay, device_stream *stream) {
+int gears_group_send(task_record *replay, device_stream *stream) {
     int status =
-        DEVICE_CALL(stream->gpu, graph_launch(launch_of(replay)->stretch->compiled, stream->handle),
+        DEVICE_CALL(stream->gpu, graph_launch(launch_of(replay)->group->compiled, stream->handle),
                     "launching a CUDA graph");
     if (status == GEARS_OK) {
         replay_allow_poison(replay);
@@ -170,15 +171,15 @@ int gears_stretch_send(task_record *replay, device_stream *stream) {
     return status;
 }
 
-void gears_stretch_explain(task_record *replay, int status) {
+void gears_group_explain(task_record *replay, int status) {
     const gears_code *first = frame_of_replay(replay)->dag->nodes->prototype->code;
     gears_error_format(status, "%u recorded kernels, from '%s' of task '%s' on, failed: %s",
-                       gears_stretch_length(replay), first->cuda->kernel, code_name(first),
+                       gears_group_length(replay), first->cuda->kernel, code_name(first),
                        gears_last_error());
 }
 
 /* Returns NULL if there is no memory. */
-static device_group *stretch_of(task_dag *dag, device *gpu) {
+static device_group *group_of(task_dag *dag, device *gpu) {
     if (dag->on_device) {
         return dag->on_device;
     }
@@ -192,7 +193,7 @@ static device_group *stretch_of(task_dag *dag, device *gpu) {
     return dag->on_device;
 }
 
-static bool is_undisturbed(task_record *replay, const device *gpu) {
+static bool may_launch_as_graph(task_record *replay, const device *gpu) {
     for (size_t index = 0; index < replay->claim_count; index++) {
         if (task_claims(replay)[index].queue->gear->poison) {
             return false;
@@ -203,9 +204,9 @@ static bool is_undisturbed(task_record *replay, const device *gpu) {
            gpu->engine->driver.graph_instantiate;
 }
 
-static bool has_destroyed_module(const device_group *stretch) {
-    for (size_t index = 0; index < stretch->module_count; index++) {
-        if (stretch->modules[index] && user_module_is_destroyed(stretch->modules[index])) {
+static bool has_destroyed_module(const device_group *group) {
+    for (size_t index = 0; index < group->module_count; index++) {
+        if (group->modules[index] && user_module_is_destroyed(group->modules[index])) {
             return true;
         }
     }
@@ -214,22 +215,22 @@ static bool has_destroyed_module(const device_group *stretch) {
 
 static bool reserve_as_one(device_engine *engine, task_record *replay) {
     launch_frame *frame = launch_of(replay);
-    device_group *stretch = stretch_of(frame_of_replay(replay)->dag, frame->gpu);
-    if (!stretch || stretch->is_unfit || has_destroyed_module(stretch) ||
-        !is_undisturbed(replay, frame->gpu)) {
+    device_group *group = group_of(frame_of_replay(replay)->dag, frame->gpu);
+    if (!group || group->cannot_compile || has_destroyed_module(group) ||
+        !may_launch_as_graph(replay, frame->gpu)) {
         return false;
     }
-    frame->stretch = stretch;
-    frame->view_count = stretch->roots.count;
-    for (size_t index = 0; index < frame->view_count; index++) {
-        frame->views[index] = (launch_view){.gear = &stretch->roots.members[index]->gear};
+    frame->group = group;
+    frame->operand_count = group->roots.count;
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        frame->operands[index] = (launch_operand){.gear = &group->roots.members[index]->gear};
     }
-    return gears_reserve_peek(replay) && compile(replay, stretch) &&
-           gears_reserve(&(errand){.engine = engine, .task = replay}) == GEARS_OK;
+    return gears_reserve_peek(replay) && compile(replay, group) &&
+           gears_reserve(&(engine_attempt){.engine = engine, .task = replay}) == GEARS_OK;
 }
 
 /* Whatever the cause was, the tasks that it concerns will meet it themselves. */
-void gears_stretch_give_up(task_record *replay) {
+void gears_group_fall_back(task_record *replay) {
     gears_runtime *runtime = task_runtime(replay);
     replay_forget_failure(replay);
     gears_launch_frame_end(replay);
@@ -241,17 +242,17 @@ static void start(device_engine *engine, task_record *replay) {
     launch_frame *frame = launch_of(replay);
     frame->gpu = &engine->devices[replay->context.device];
     if (replay->scope.cause || !reserve_as_one(engine, replay)) {
-        gears_stretch_give_up(replay);
+        gears_group_fall_back(replay);
         return;
     }
     replay_allow_cancellation(replay);
-    frame->engine.step = gears_launch_gather;
+    frame->header.step = gears_launch_gather;
     gears_launch_gather(engine, replay);
 }
 
 static int describe(gears_context *context, launch_frame *frame) {
-    memset(frame, 0, offsetof(launch_frame, views));
-    frame->engine.step = start;
+    memset(frame, 0, offsetof(launch_frame, operands));
+    frame->header.step = start;
     frame->caller_frame = context->frame;
     return GEARS_OK;
 }
@@ -269,17 +270,17 @@ gears_code *gears_device_group_code(void) {
 }
 
 /* To free needs no context, and results are ignored as they are when the GPU is closed. */
-void gears_device_forget(device_group *stretch) {
-    if (!stretch) {
+void gears_device_forget(device_group *group) {
+    if (!group) {
         return;
     }
-    if (stretch->compiled) {
-        stretch->gpu->engine->driver.graph_free(stretch->compiled);
+    if (group->compiled) {
+        group->gpu->engine->driver.graph_free(group->compiled);
     }
-    for (size_t index = 0; index < stretch->module_count; index++) {
-        if (stretch->modules[index]) {
-            gears_user_module_release(stretch->modules[index]);
+    for (size_t index = 0; index < group->module_count; index++) {
+        if (group->modules[index]) {
+            gears_user_module_release(group->modules[index]);
         }
     }
-    free(stretch);
+    free(group);
 }

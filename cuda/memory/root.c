@@ -1,7 +1,7 @@
-#include "cuda/memory/mirror.h"
+#include "cuda/memory/root.h"
 
 #include "base/error.h"
-#include "cuda/memory/record.h"
+#include "cuda/memory/directory.h"
 
 #include <stdlib.h>
 
@@ -9,26 +9,25 @@ enum {
     MOST_UNPINNING_BYTES = 256 << 20
 };
 
-int gears_mirror_make(device_engine *engine, gear_root *root) {
+int gears_device_root_make(device_engine *engine, gear_root *root) {
     if (root->on_device) {
         return GEARS_OK;
     }
-    root->on_device =
-        calloc(1, sizeof(device_root) + engine->device_count * sizeof(mirror_buffers));
+    root->on_device = calloc(1, sizeof(device_root) + engine->device_count * sizeof(root_buffers));
     if (!root->on_device) {
         return no_memory_for("the record of a gear's copies");
     }
-    list_init(&root->on_device->records);
+    list_init(&root->on_device->entries);
     return GEARS_OK;
 }
 
 int gears_device_pin(gear_root *root, size_t bytes, void **memory) {
     device_engine *engine = runtime_engine(root->runtime);
-    device *gpu = gears_hub_sound_device(engine);
-    int status =
-        gpu ? gears_mirror_make(engine, root) : REFUSE(GEARS_ERROR_NO_DEVICE, "the GPU was lost");
+    device *gpu = gears_engine_usable_device(engine);
+    int status = gpu ? gears_device_root_make(engine, root)
+                     : REFUSE(GEARS_ERROR_NO_DEVICE, "the GPU was lost");
     if (status == GEARS_OK) {
-        status = gears_device_visit(gpu);
+        status = gears_device_enter(gpu);
     }
     if (status != GEARS_OK) {
         return status;
@@ -36,17 +35,17 @@ int gears_device_pin(gear_root *root, size_t bytes, void **memory) {
     CUresult result =
         engine->driver.allocate_pinned(memory, greater(bytes, 1), DRIVER_PINNED_FOR_ALL_CONTEXTS);
     gears_device_leave(gpu);
-    root->on_device->home = gpu;
+    root->on_device->gpu = gpu;
     root->on_device->pinned_bytes = round_up(greater(bytes, 1), 4096);
     root->on_device->pinned = result == DRIVER_SUCCESS ? *memory : NULL;
     return gears_driver_check(result, "pinning %zu bytes", bytes);
 }
 
-void gears_mirrors_unpin(device_engine *engine) {
+void gears_device_roots_unpin(device_engine *engine) {
     while (engine->unpinning) {
         device_root *on_device = engine->unpinning;
         engine->unpinning = on_device->next;
-        gears_device_driver(on_device->home)->free_pinned(on_device->pinned);
+        gears_device_driver(on_device->gpu)->free_pinned(on_device->pinned);
         free(on_device);
     }
     engine->unpinning_bytes = 0;
@@ -59,22 +58,22 @@ static void unpin_later(device_engine *engine, device_root *on_device) {
     engine->unpinning = on_device;
     engine->unpinning_bytes += on_device->pinned_bytes;
     if (engine->unpinning_bytes > MOST_UNPINNING_BYTES) {
-        gears_mirrors_unpin(engine);
+        gears_device_roots_unpin(engine);
     }
 }
 
 /* Records are left only when the runtime is destroyed, with nothing in flight. */
-void gears_mirror_free(device_engine *engine, device_root *on_device) {
-    LIST_EACH (link, &on_device->records) {
-        gears_record_free(engine, CONTAINER_OF(link, directory_entry, link));
+void gears_device_root_free(device_engine *engine, device_root *on_device) {
+    LIST_EACH (link, &on_device->entries) {
+        gears_entry_free(engine, CONTAINER_OF(link, directory_entry, link));
     }
     for (size_t index = 0; index < engine->device_count; index++) {
-        if (on_device->on[index].whole) {
-            gears_buffer_free(on_device->on[index].whole);
+        if (on_device->buffers[index].whole) {
+            gears_buffer_free(on_device->buffers[index].whole);
         }
     }
-    if (on_device->hand_over) {
-        gears_device_driver(on_device->home)->event_destroy(on_device->hand_over);
+    if (on_device->handover_event) {
+        gears_device_driver(on_device->gpu)->event_destroy(on_device->handover_event);
     }
     if (on_device->pinned) {
         unpin_later(engine, on_device);
@@ -84,8 +83,8 @@ void gears_mirror_free(device_engine *engine, device_root *on_device) {
 }
 
 void gears_device_discard(device_engine *engine, device_root *on_device) {
-    hub_mail *mail = open_mail(engine);
-    on_device->next = mail->discards;
-    mail->discards = on_device;
-    send_mail(engine);
+    engine_inbox *inbox = lock_inbox(engine);
+    on_device->next = inbox->discards;
+    inbox->discards = on_device;
+    signal_and_unlock_inbox(engine);
 }

@@ -1,4 +1,4 @@
-#include "cuda/core/span.h"
+#include "cuda/core/interval.h"
 
 #include "cuda/core/event.h"
 
@@ -10,21 +10,21 @@ enum {
     CLOCK_LIFE_NS = 1000 * NS_PER_MS
 };
 
-struct device_span {
-    device_span *next;
+struct timed_interval {
+    timed_interval *next;
     CUevent start;
     CUevent stop;
     device_work work;
 };
 
-static void free_span(device *gpu, device_span *span) {
-    if (span->start) {
-        gears_device_driver(gpu)->event_destroy(span->start);
+static void free_interval(device *gpu, timed_interval *interval) {
+    if (interval->start) {
+        gears_device_driver(gpu)->event_destroy(interval->start);
     }
-    if (span->stop) {
-        gears_device_driver(gpu)->event_destroy(span->stop);
+    if (interval->stop) {
+        gears_device_driver(gpu)->event_destroy(interval->stop);
     }
-    free(span);
+    free(interval);
 }
 
 /* A lost GPU is reported by its tasks. */
@@ -67,42 +67,42 @@ void gears_device_clock_free(device *gpu) {
     }
 }
 
-device_span *gears_span_begin(device_stream *stream) {
+timed_interval *gears_interval_begin(device_stream *stream) {
     device *gpu = stream->gpu;
-    device_span *span = calloc(1, sizeof *span);
-    if (!span) {
+    timed_interval *interval = calloc(1, sizeof *interval);
+    if (!interval) {
         note_failure(gpu, no_memory_for("timing the GPU"));
         return NULL;
     }
     int status = set_clock(gpu);
     if (status == GEARS_OK) {
-        status = make_event(gpu, &span->start);
+        status = make_event(gpu, &interval->start);
     }
     if (status == GEARS_OK) {
-        status = make_event(gpu, &span->stop);
+        status = make_event(gpu, &interval->stop);
     }
     if (status == GEARS_OK) {
-        status = record_event(gpu, span->start, stream->handle);
+        status = record_event(gpu, interval->start, stream->handle);
     }
     if (status != GEARS_OK) {
         note_failure(gpu, status);
-        free_span(gpu, span);
+        free_interval(gpu, interval);
         return NULL;
     }
-    return span;
+    return interval;
 }
 
-void gears_span_end(device_span *span, device_stream *stream, const device_work *work) {
-    int status = work ? record_event(stream->gpu, span->stop, stream->handle) : GEARS_OK;
+void gears_interval_end(timed_interval *interval, device_stream *stream, const device_work *work) {
+    int status = work ? record_event(stream->gpu, interval->stop, stream->handle) : GEARS_OK;
     if (!work || status != GEARS_OK) {
         note_failure(stream->gpu, status);
-        free_span(stream->gpu, span);
+        free_interval(stream->gpu, interval);
         return;
     }
     stream_batch *batch = gears_stream_batch(stream);
-    span->work = *work;
-    span->next = batch->spans;
-    batch->spans = span;
+    interval->work = *work;
+    interval->next = batch->intervals;
+    batch->intervals = interval;
 }
 
 static const char *name_of(const device_stream *stream) {
@@ -112,42 +112,43 @@ static const char *name_of(const device_stream *stream) {
     return names[stream->index];
 }
 
-static int report(device_stream *stream, device_span *span) {
+static int report(device_stream *stream, timed_interval *interval) {
     device *gpu = stream->gpu;
     int64_t since_clock = 0;
     int64_t length = 0;
     int status = set_clock(gpu);
     if (status == GEARS_OK) {
-        status = time_between(gpu, gpu->clock.event, span->start, &since_clock, "timing the GPU");
+        status =
+            time_between(gpu, gpu->clock.event, interval->start, &since_clock, "timing the GPU");
     }
     if (status == GEARS_OK) {
-        status = time_between(gpu, span->start, span->stop, &length, "timing the GPU");
+        status = time_between(gpu, interval->start, interval->stop, &length, "timing the GPU");
     }
     if (status == GEARS_OK) {
-        span->work.device = gpu->index;
-        span->work.stream = stream->index;
-        span->work.stream_name = name_of(stream);
-        span->work.start_ns = gpu->clock.host_ns + since_clock;
-        span->work.end_ns = span->work.start_ns + length;
-        gears_meta_device_work(gpu->engine->runtime, &span->work);
+        interval->work.device = gpu->index;
+        interval->work.stream = stream->index;
+        interval->work.stream_name = name_of(stream);
+        interval->work.start_ns = gpu->clock.host_ns + since_clock;
+        interval->work.end_ns = interval->work.start_ns + length;
+        gears_meta_device_work(gpu->engine->runtime, &interval->work);
     }
     return status;
 }
 
-void gears_spans_collect(device_stream *stream, stream_batch *batch) {
-    device_span *earliest = NULL;
-    while (batch->spans) {
-        device_span *span = batch->spans;
-        batch->spans = span->next;
-        span->next = earliest;
-        earliest = span;
+void gears_intervals_collect(device_stream *stream, stream_batch *batch) {
+    timed_interval *earliest = NULL;
+    while (batch->intervals) {
+        timed_interval *interval = batch->intervals;
+        batch->intervals = interval->next;
+        interval->next = earliest;
+        earliest = interval;
     }
     while (earliest) {
-        device_span *span = earliest;
-        earliest = span->next;
+        timed_interval *interval = earliest;
+        earliest = interval->next;
         if (!stream->gpu->fault) {
-            note_failure(stream->gpu, report(stream, span));
+            note_failure(stream->gpu, report(stream, interval));
         }
-        free_span(stream->gpu, span);
+        free_interval(stream->gpu, interval);
     }
 }

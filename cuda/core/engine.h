@@ -1,10 +1,10 @@
-/* The hub: a runtime's GPUs, and the one thread that drives them.
+/* The engine: a runtime's GPUs, and the one thread that drives them.
  *
  * Workers never call the driver to launch or copy. They mail a task to this thread, which owns the
  * streams, the loaded modules, the device memory and the record of every copy, so none of those
  * needs a lock. Everything in cuda/ is for that thread unless it says otherwise. */
-#ifndef GEARS_CUDA_CORE_HUB_H
-#define GEARS_CUDA_CORE_HUB_H
+#ifndef GEARS_CUDA_CORE_ENGINE_H
+#define GEARS_CUDA_CORE_ENGINE_H
 
 #include "cuda/core/device.h"
 #include "task/data/residency.h"
@@ -16,22 +16,22 @@ typedef struct user_module user_module;
 
 typedef struct {
     task_list tasks;
-    copy_piece *pieces; /* that workers have copied */
+    copy_chunk *chunks; /* that workers have copied */
     device_root *discards;
     user_module *unused_modules; /* to be unloaded */
     bool must_stop;
-} hub_mail;
+} engine_inbox;
 
 /* Pieces that wait for a thread to fill or drain their chunks. */
 typedef struct {
-    copy_piece *first;
-    copy_piece *last;
+    copy_chunk *first;
+    copy_chunk *last;
     size_t count;
-    size_t chores; /* that were submitted for them, and have not started */
+    size_t pending_tasks; /* that were submitted for them, and have not started */
     /* Since when no worker has taken one, or 0 while there is none. Relaxed: outside the lock it
      * only says when to take that. */
     _Atomic int64_t waiting_since;
-} piece_queue;
+} chunk_queue;
 
 struct device_engine {
     cuda_driver driver;
@@ -40,11 +40,11 @@ struct device_engine {
     size_t device_count;
     pthread_t thread;
 
-    alignas(CACHE_LINE) pthread_mutex_t mail_lock;
-    pthread_cond_t mail_came;
-    hub_mail mail;
-    piece_queue uncopied; /* under the mail's lock too */
-    atomic_bool has_mail; /* relaxed: it only says when to take the lock */
+    alignas(CACHE_LINE) pthread_mutex_t inbox_lock;
+    pthread_cond_t inbox_cond;
+    engine_inbox inbox;
+    chunk_queue host_copies;     /* under the mail's lock too */
+    atomic_bool inbox_has_items; /* relaxed: it only says when to take the lock */
 
     alignas(CACHE_LINE) pthread_mutex_t registry_lock;
     hash_table registry; /* of the modules that the user has created and not destroyed */
@@ -62,48 +62,49 @@ struct device_engine {
     device devices[];
 };
 
-/* The frame of a segment that hands its task to the hub starts with this. */
+/* The frame of a segment that hands its task to the engine starts with this. */
 typedef struct {
     task_hand_off *hand_off; /* gears_device_take */
     void (*step)(device_engine *engine, task_record *task);
-} hub_frame;
+} engine_frame;
 
 /* ---- The mail, for any thread. */
 
-static inline hub_mail *open_mail(device_engine *engine) {
-    pthread_mutex_lock(&engine->mail_lock);
-    return &engine->mail;
+static inline engine_inbox *lock_inbox(device_engine *engine) {
+    pthread_mutex_lock(&engine->inbox_lock);
+    return &engine->inbox;
 }
 
-static inline void send_mail(device_engine *engine) {
-    atomic_store_explicit(&engine->has_mail, true, memory_order_relaxed);
-    pthread_cond_signal(&engine->mail_came);
-    pthread_mutex_unlock(&engine->mail_lock);
+static inline void signal_and_unlock_inbox(device_engine *engine) {
+    atomic_store_explicit(&engine->inbox_has_items, true, memory_order_relaxed);
+    pthread_cond_signal(&engine->inbox_cond);
+    pthread_mutex_unlock(&engine->inbox_lock);
 }
 
-static inline bool has_mail(device_engine *engine) {
-    return atomic_load_explicit(&engine->has_mail, memory_order_relaxed);
+static inline bool inbox_has_items(device_engine *engine) {
+    return atomic_load_explicit(&engine->inbox_has_items, memory_order_relaxed);
 }
 
-/* Ends a segment whose frame starts with a hub_frame that has its step. The chain exits afterwards.
+/* Ends a segment whose frame starts with an engine_frame that has its step. The chain exits
+ * afterwards.
  */
-int gears_hand_to_hub(gears_context *context, void *frame);
+int gears_engine_hand_off(gears_context *context, void *frame);
 
 /* A segment that does nothing, for the end of such a chain. */
-extern gears_code gears_hub_exit_code;
+extern gears_code gears_engine_exit_code;
 
 /* A GPU that is open and has no fault, or NULL. `engine` may be NULL. */
-device *gears_hub_sound_device(device_engine *engine);
+device *gears_engine_usable_device(device_engine *engine);
 
-/* ---- For the hub's thread. */
+/* ---- For the engine's thread. */
 
 /* The thread calls this first. */
-void gears_hub_become(device_engine *engine);
+void gears_engine_init_thread(device_engine *engine);
 
-/* Moves tasks to the hub's ready list. */
-void gears_hub_wake(device_engine *engine, task_list *waiters);
+/* Moves tasks to the engine's ready list. */
+void gears_engine_wake(device_engine *engine, task_list *waiters);
 
 /* Gives a task back to the runtime. One that needs no worker goes on at once. */
-void gears_hub_return(task_record *task);
+void gears_engine_return(task_record *task);
 
 #endif

@@ -1,0 +1,36 @@
+#include "cuda/copy/attempt.h"
+
+#include "cuda/copy/transfer.h"
+
+void gears_attempt_await(engine_attempt *attempt, task_list *waiters) {
+    if (!attempt->batch) {
+        attempt->blocker = waiters;
+    }
+}
+
+/* Waiting for the newest first makes the steps few. */
+bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, uint64_t limit) {
+    stream_batch *batch = gears_stream_find(stream, limit);
+    if (batch && (!attempt->batch || batch->id > attempt->batch->id)) {
+        attempt->blocker = &batch->waiters;
+        attempt->stream = stream;
+        attempt->batch = batch;
+    }
+    return batch != NULL;
+}
+
+bool gears_attempt_wait_if_blocked(engine_attempt *attempt) {
+    task_record *task = attempt->task;
+    gears_transfer_start(attempt);
+    if (task_is_held(task)) {
+        return true; /* the last of its transfers wakes it */
+    }
+    if (attempt->batch) {
+        gears_stream_seal_batch(attempt->stream, attempt->batch);
+    }
+    if (!attempt->blocker && !attempt->must_retry) {
+        return false;
+    }
+    task_list_append(attempt->blocker ? attempt->blocker : &attempt->engine->ready, task);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* What the engine keeps for a root. */
+#ifndef GEARS_CUDA_MEMORY_ROOT_H
+#define GEARS_CUDA_MEMORY_ROOT_H
+
+#include "cuda/memory/buffer.h"
+
+/* Sees that a root has a device_root. For the engine's thread, or for the one that is making the
+ * root. */
+int gears_device_root_make(device_engine *engine, gear_root *root);
+
+/* Its root may be gone. */
+void gears_device_root_free(device_engine *engine, device_root *on_device);
+
+/* Frees the page-locked memory that gears_device_root_free has put off. */
+void gears_device_roots_unpin(device_engine *engine);
+
+#endif
