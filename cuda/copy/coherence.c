@@ -84,6 +84,7 @@ void gears_replica_evict(engine_attempt *attempt, leaf_replica *replica) {
     if (gears_ensure_no_transfer(attempt, entry) &&
         (!is_only_copy || gears_ensure_host_valid(attempt, entry)) &&
         gears_ensure_replica_idle(attempt, replica)) {
+        GEARS_ASSERT(replica_is_idle(replica));
         gears_replica_drop(replica);
         gears_entry_publish(attempt->engine, entry);
     }

@@ -101,6 +101,7 @@ static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
 
 static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
     if (mode_writes(mode)) {
+        GEARS_ASSERT(entry_is_idle(engine, leaf->copies.entry));
         gears_entry_forget(engine, leaf);
     }
 }

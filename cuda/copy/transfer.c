@@ -42,6 +42,7 @@ static bool is_dead(const device_transfer *transfer) {
 
 static void update_entry(const device_transfer *transfer, directory_entry *entry) {
     const device *gpu = transfer->stream->gpu;
+    GEARS_ASSERT(entry->transfer == transfer);
     entry->transfer = NULL;
     if (transfer->direction == TO_HOST) {
         entry->host_is_valid = !transfer->has_failed;
@@ -247,6 +248,8 @@ static bool begin_transfer(engine_attempt *attempt, const device_transfer *added
 
 void gears_transfer_add(engine_attempt *attempt, leaf_replica *replica, device_stream *stream,
                         copy_direction direction) {
+    GEARS_ASSERT(!replica->entry->transfer);
+    GEARS_ASSERT(direction == TO_HOST ? replica->is_valid : replica->entry->host_is_valid);
     device_transfer added = {.stream = stream,
                              .direction = direction,
                              .starter = attempt->task,

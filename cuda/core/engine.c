@@ -45,6 +45,7 @@ void gears_engine_wake(device_engine *engine, task_list *waiters) {
 }
 
 void gears_engine_return(task_record *task) {
+    GEARS_ASSERT(this_engine == runtime_engine(task_runtime(task)));
     gears_runtime *runtime = task_runtime(task);
     if (task->context.route == ROUTE_DEVICE || (task->flags & TASK_ACQUIRES)) {
         gears_task_run(&runtime_engine(runtime)->runner, task);

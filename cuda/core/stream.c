@@ -27,6 +27,7 @@ void gears_stream_destroy(device_stream *stream) {
 stream_batch *gears_stream_batch(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->next);
     if (!stream->is_open) {
+        GEARS_ASSERT(stream->next - stream->oldest < STREAM_DEPTH);
         uint64_t batch_id = ++stream->gpu->engine->batches_begun * STREAM_COUNT + stream->index;
         *batch = (stream_batch){.id = batch_id, .event = batch->event};
         stream->is_open = true;
@@ -95,6 +96,7 @@ stream_batch *gears_stream_find(device_stream *stream, uint64_t limit) {
 }
 
 int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t limit) {
+    GEARS_ASSERT(stream->index < COMPUTE_STREAMS && stream->gpu == other->gpu);
     const stream_batch *earlier = stream != other ? gears_stream_find(other, limit) : NULL;
     if (!earlier) {
         return GEARS_OK;

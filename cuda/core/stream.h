@@ -8,6 +8,7 @@
 #ifndef GEARS_CUDA_CORE_STREAM_H
 #define GEARS_CUDA_CORE_STREAM_H
 
+#include "base/assert.h"
 #include "base/hash_table.h"
 #include "cuda/core/driver.h"
 #include "task/device.h"

@@ -19,6 +19,8 @@ static bool is_over(device_stream *stream, const stream_batch *batch) {
 /* After a fault, what was in flight stays unconfirmed for ever. */
 static void retire_oldest(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->oldest++);
+    GEARS_ASSERT(stream_of(batch->id) == stream->index);
+    GEARS_ASSERT(stream->launch_count >= batch->launch_count);
     if (!stream->gpu->fault && batch->id > stream->confirmed) {
         stream->confirmed = batch->id;
     }

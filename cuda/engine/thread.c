@@ -36,6 +36,7 @@ static bool process_inbox(device_engine *engine) {
     while (inbox.unused_modules) {
         user_module *module = inbox.unused_modules;
         inbox.unused_modules = module->next_unused;
+        GEARS_ASSERT(PEEK(module->references) == 0);
         gears_user_module_free(module);
     }
     while (inbox.chunks) {
@@ -50,6 +51,7 @@ static bool process_inbox(device_engine *engine) {
 /* A task that was handed off is in the middle of a segment. Any other has yet to start on its GPU,
  * or else has come for its data. */
 static void take_step(device_engine *engine, task_record *task) {
+    GEARS_ASSERT(!task_is_held(task));
     engine->stepping = task;
     if (task->context.phase == PHASE_RUNNING) {
         ((engine_frame *)task->context.frame)->step(engine, task);

@@ -96,6 +96,7 @@ static void make_only_copy(const device_engine *engine, leaf_replica *own) {
     for (leaf_replica *other = entry->replicas; other < entry->replicas + engine->device_count;
          other++) {
         if (other != own) {
+            GEARS_ASSERT(replica_is_idle(other));
             gears_replica_drop(other);
         }
     }
@@ -108,6 +109,8 @@ static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
         return;
     }
     leaf_replica *own = &leaf->copies.entry->replicas[frame->gpu->index];
+    GEARS_ASSERT(!own->entry->transfer && own->buffer->holders > 0);
+    GEARS_ASSERT(own->is_valid || !mode_reads(mode));
     if (mode_writes(mode)) {
         make_only_copy(frame->gpu->engine, own);
     }

@@ -101,6 +101,7 @@ static bool is_busy(const device_buffer *buffer) {
 
 /* Frees the buffer, or else starts what will let a later step do so. */
 static void evict(engine_attempt *attempt, device_buffer *victim) {
+    GEARS_ASSERT(victim->holders == 0 && !victim->is_borrowed);
     victim->holders++; /* so that it outlives its last replica */
     LIST_EACH (link, &victim->replicas) {
         gears_replica_evict(attempt, CONTAINER_OF(link, leaf_replica, link));
@@ -132,6 +133,7 @@ static size_t evict_some(engine_attempt *attempt, size_t lacking, bool busy_ones
 
 /* Frees so many bytes of buffers that nobody holds, and that the launch has not chosen. */
 static void make_room(engine_attempt *attempt, size_t bytes) {
+    GEARS_ASSERT(launch_of(attempt->task)->gpu->reserver == attempt->task);
     size_t lacking = evict_some(attempt, bytes, false);
     if (evict_some(attempt, lacking, true) > 0) {
         gears_attempt_await(attempt, &launch_of(attempt->task)->gpu->release_waiters);
@@ -148,6 +150,7 @@ static void hold(device_buffer *buffer) {
 }
 
 static void stop_holding(device_buffer *buffer) {
+    GEARS_ASSERT(buffer->holders > 0);
     if (--buffer->holders == 0 && !buffer->is_borrowed) {
         list_append(&buffer->gpu->buffers, &buffer->link);
     }

@@ -99,6 +99,7 @@ int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made)
     buffer->stride = buffer->shape.columns;
     list_append(&gpu->buffers, &buffer->link);
     counter_add(&gpu->counters.in_use, buffer_bytes(buffer));
+    GEARS_ASSERT(PEEK(gpu->counters.in_use) <= gpu->budget);
     *made = buffer;
     return GEARS_OK;
 }
@@ -116,6 +117,7 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
 }
 
 void gears_buffer_free(device_buffer *buffer) {
+    GEARS_ASSERT(list_is_empty(&buffer->replicas) && buffer->holders == 0);
     device *gpu = buffer->gpu;
     root_buffers *siblings = &buffer->on_device->buffers[gpu->index];
     siblings->count--;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 directory_entry *gears_entry_make(const device_engine *engine, gears_gear *leaf) {
+    GEARS_ASSERT(!leaf->copies.entry);
     directory_entry *entry = calloc(1, sizeof *entry + engine->device_count * sizeof(leaf_replica));
     if (!entry) {
         return NULL;
@@ -29,10 +30,13 @@ void gears_entry_publish(const device_engine *engine, directory_entry *entry) {
     for (size_t index = 0; index < engine->device_count; index++) {
         devices |= (unsigned)entry->replicas[index].is_valid << index;
     }
+    GEARS_ASSERT(entry->host_is_valid || (devices & (devices - 1)) == 0);
+    GEARS_ASSERT(entry->host_is_valid || devices != 0 || entry->source);
     set_residency(entry->leaf, entry->host_is_valid ? ON_BOTH : ON_DEVICE, devices);
 }
 
 void gears_entry_free(const device_engine *engine, directory_entry *entry) {
+    GEARS_ASSERT(!entry->transfer);
     for (size_t index = 0; index < engine->device_count; index++) {
         gears_replica_drop(&entry->replicas[index]);
     }
@@ -49,6 +53,7 @@ void gears_entry_forget(const device_engine *engine, gears_gear *leaf) {
 }
 
 void gears_replica_place(leaf_replica *replica, device_buffer *buffer) {
+    GEARS_ASSERT(buffer->on_device == replica->entry->leaf->root->on_device);
     replica->buffer = buffer;
     list_append(&buffer->replicas, &replica->link);
 }

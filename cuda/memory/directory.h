@@ -51,4 +51,24 @@ void gears_replica_place(leaf_replica *replica, device_buffer *buffer);
 void gears_replica_drop(leaf_replica *replica);
 void gears_replica_note_use(leaf_replica *replica, uint64_t batch_id, bool writes);
 
+/* For assertions: whether no batch that uses the replica is in flight. */
+static inline bool replica_is_idle(const leaf_replica *replica) {
+    for (unsigned index = 0; replica->buffer && index < STREAM_COUNT; index++) {
+        device_stream *stream = &replica->buffer->gpu->streams[index];
+        if (replica->last_use[index] > stream->confirmed &&
+            gears_stream_find(stream, replica->last_use[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static inline bool entry_is_idle(const device_engine *engine, const directory_entry *entry) {
+    bool is_idle = !entry->transfer;
+    for (size_t index = 0; index < engine->device_count; index++) {
+        is_idle &= replica_is_idle(&entry->replicas[index]);
+    }
+    return is_idle;
+}
+
 #endif

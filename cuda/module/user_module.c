@@ -103,6 +103,7 @@ static void post_module(device_engine *engine, user_module *module) {
 /* Only the engine's thread may unload. A module that was never loaded is freed here, so that those
  * cannot pile up in the mail while the engine is busy. */
 void gears_user_module_release(user_module *module) {
+    GEARS_ASSERT(PEEK(module->references) > 0);
     /* Each release publishes a holder's use, and its stores to `on`, to the acquire of the last. */
     if (atomic_fetch_sub_explicit(&module->references, 1, memory_order_acq_rel) != 1) {
         return;
@@ -132,6 +133,7 @@ void gears_user_modules_free(device_engine *engine) {
     while (rest) {
         user_module *module = CONTAINER_OF(rest, user_module, entry);
         rest = rest->next;
+        GEARS_ASSERT(PEEK(module->references) == 1);
         gears_user_module_free(module);
     }
 }
