@@ -1,4 +1,5 @@
-/* Switching the tools on, from options and the environment, and off. */
+/* An inspector's life: it switches the tools on from the options and the environment, and writes
+ * their results when the runtime is destroyed or the process ends. */
 #include "inspect/common/inspector.h"
 
 #include "allocator/memory.h"
@@ -21,8 +22,8 @@ static int report_miss(inspector *tools) {
                       : GEARS_OK;
 }
 
-/* In inspector.c: writes the files and the summary. Tasks may still be running. Few programs look
- * at what gears_runtime_destroy returns, and the tools were asked to report. */
+/* Writes the files and the summary, perhaps while tasks still run. It prints any error too: few
+ * programs look at what gears_runtime_destroy returns, and the user asked the tools to report. */
 static int write_results(inspector *tools) {
     int status = tools->recording ? gears_recording_write(tools->recording) : GEARS_OK;
     status = status == GEARS_OK ? report_miss(tools) : status;
@@ -32,8 +33,8 @@ static int write_results(inspector *tools) {
     return status;
 }
 
-/* ---- What the tools still report when the process ends with a runtime alive: the results at an
- * exit, and the schedule at an abort or a segmentation fault. */
+/* ---- A process that ends with a runtime alive. Open inspectors are *registered* in a list, so
+ * that an exit still writes their results, and a fatal signal still prints the schedule. */
 
 enum {
     FATAL_SIGNALS = 5
@@ -48,13 +49,14 @@ static const struct {
                                   {SIGFPE, "an arithmetic fault"},
                                   {SIGILL, "an illegal instruction"}};
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of all that follows */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the variables below */
 static list_link registered = {&registered, &registered};
 static size_t scheduler_count;
 static struct sigaction earlier_actions[FATAL_SIGNALS];
 static bool has_fork_handlers;
 
-/* It reads the list with no lock, since the process is dying. */
+/* Returns an inspector that has a scheduler, this thread's if possible. It reads the list with no
+ * lock, since the process is dying. */
 static const inspector *inspector_of_this_thread(void) {
     const inspector *found = NULL;
     LIST_EACH (link, &registered) {
@@ -66,7 +68,8 @@ static const inspector *inspector_of_this_thread(void) {
     return found;
 }
 
-/* The earlier handler follows: a faulting instruction is run again when we return. */
+/* Prints the schedule, and passes the signal to the earlier handler. A faulting instruction runs
+ * again when we return; a signal that was sent must be raised again. */
 static void on_fatal_signal(int number, siginfo_t *details, void *context) {
     (void)context;
     size_t index = 0;
@@ -110,7 +113,7 @@ static void give_lock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* The parent writes what was inherited. */
+/* After a fork, the results of the inherited inspectors are the parent's to write. */
 static void reset_in_child(void) {
     list_init(&registered);
     scheduler_count = 0;
@@ -138,7 +141,7 @@ static void remove_registered(inspector *tools) {
     }
 }
 
-/* Returns whether it was watched, and so has not been written. */
+/* Returns whether the inspector was still registered, in which case its results are unwritten. */
 static bool unregister_inspector(inspector *tools) {
     take_lock();
     bool was_registered = !list_is_empty(&tools->link);
@@ -149,7 +152,7 @@ static bool unregister_inspector(inspector *tools) {
     return was_registered;
 }
 
-/* It comes after the program's own exit handlers, which may destroy runtimes. */
+/* A destructor runs after the program's own exit handlers, which may destroy runtimes. */
 __attribute__((destructor)) static void report_at_exit(void) {
     take_lock();
     LIST_EACH (link, &registered) {
@@ -209,7 +212,7 @@ static void init_inspector(inspector *tools, gears_runtime *runtime) {
     list_init(&tools->link);
 }
 
-/* The files come last, so that no other refusal leaves an empty one. */
+/* The recording opens its files last, so that no other refusal leaves an empty file. */
 static int open_tools(inspector *tools, const recording_config *config, const char *schedule,
                       bool checks) {
     int status = schedule ? gears_scheduler_open(tools, schedule) : GEARS_OK;
@@ -245,7 +248,8 @@ int gears_inspector_open(gears_runtime *runtime, const gears_runtime_options *op
     tools->hook = options->hook;
     tools->hook_user = options->hook_user;
     runtime->inspector = tools;
-    /* A path can go on from a kernel only once that has been timed. */
+    /* The summary holds launches, since the critical path can continue from a kernel only once the
+     * kernel has been timed. */
     runtime->meta = (meta_needs){.is_serial = schedule != NULL,
                                  .times_device = config.trace.path || config.summarises,
                                  .holds_launches = config.summarises || checks};
@@ -275,7 +279,7 @@ static inspector lone_tools;
 static failure *lone_refusal;
 static pthread_once_t lone_once = PTHREAD_ONCE_INIT;
 
-/* Its locks may be held by threads that stayed behind. */
+/* After a fork, the recording's locks may be held by threads that exist only in the parent. */
 static void stop_recording_in_child(void) {
     lone_tools.recording = NULL;
 }

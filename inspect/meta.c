@@ -1,4 +1,6 @@
-/* The meta level itself: what each tool is told around a segment, a task's life, and a wait. */
+/* The calls of task/meta.h and context/meta.h that concern several tools. Around a segment, at the
+ * start and end of a task or a gear, and after a wait, each tells the tools that are on. A call
+ * that concerns one tool is in that tool's folder. */
 #include "inspect/common/inspector.h"
 
 #include "base/error.h"
@@ -23,7 +25,8 @@ static int status_of(int step) {
                                                                        : GEARS_ERROR_INVALID;
 }
 
-/* The hook may make calls that overwrite the text of the segment's failure. */
+/* The hook may make calls that overwrite the text of the segment's failure, so the text is
+ * saved. */
 static void call_hook_after(const context_note *note, gears_step *seen, int step) {
     seen->has_run = true;
     seen->status = status_of(step);
@@ -83,7 +86,8 @@ static context_note *parent_note(const task_record *task) {
     return scope_is_outer(task->parent) ? NULL : note_of(&task_of_scope(task->parent)->context);
 }
 
-/* A run's mark stays as it is while its nodes are at work. */
+/* Starts the task's timeline, once. A graph's node follows its replay, whose path point does not
+ * change while its nodes run. */
 static void begin(context_note *note, task_record *task) {
     if (note->has_begun || !note->tools->recording) {
         return;
@@ -95,7 +99,7 @@ static void begin(context_note *note, task_record *task) {
     gears_timeline_begin(note, task->code, task);
 }
 
-/* A task on a GPU is shown by its launch, and not by the step that hands it over. */
+/* A task on a GPU is shown by its launch, and not by the step that hands it to the engine. */
 int gears_meta_step(task_record *task) {
     context_note *note = gears_task_note(task);
     if (!note) {
@@ -139,7 +143,8 @@ void gears_meta_release(task_record *task) {
     }
 }
 
-/* Relaxed: the count that ends the wait publishes it. */
+/* Passes an ended task's path point to whoever joins or waits for it. The load may be relaxed: the
+ * count that ends the wait publishes the path's length. */
 static void tell_parent(const context_note *note, const task_record *task) {
     context_note *parent = parent_note(task);
     if (parent) {
@@ -154,7 +159,7 @@ static void tell_parent(const context_note *note, const task_record *task) {
     }
 }
 
-/* The cleanups may still write the gears, so the note is kept until they have run. */
+/* The task's cleanups may still write its gears, so the note is kept until they have run. */
 void gears_meta_end(task_record *task) {
     context_note *note = gears_task_note(task);
     if (!note) {

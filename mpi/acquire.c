@@ -1,4 +1,5 @@
-/* A gear of a distributed scope in the hands of its threads. */
+/* gears_acquire and gears_release on a distributed scope. All ranks make the call. To read, every
+ * rank gets a copy of the gear; to write, only the owner gets its memory. */
 #include "mpi/scope.h"
 
 static void show_memory(dist_gear *gear, const gears_data *local) {
@@ -64,7 +65,7 @@ static bool try_to_take(dist_scope *self, void *subject, int64_t timeout_ms) {
     return use->is_over;
 }
 
-/* The ranks must go on alike, so either all have the gear or none. */
+/* The ranks must go on alike, so either all acquire the gear or none does. */
 static int take(dist_gear *gear, unsigned mode) {
     acquisition use = {gear, mode, .is_over = !holds_memory(gear, mode), .result = no_error()};
     gear->acquired_mode = use.is_over ? mode : 0;

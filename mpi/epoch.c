@@ -1,8 +1,10 @@
-/* Bounding how far a rank runs ahead of its tasks, but never so that it holds them up.
+/* Backpressure: at the end of each epoch (see scope.h), bounds how far a rank's calls run ahead of
+ * its tasks, but never so that the bound keeps those tasks from ending.
  *
  * A rank cannot tell by itself why its tasks are pending. They may wait, through other ranks, for a
- * long task, or for a promise that only a later call will keep. So it waits a while, and then tells
- * the others that it is behind. From then on all wait together, for as long as any is active. */
+ * long task, or for a promise that only a later call will keep. So the rank waits a while, and then
+ * tells the others that it is behind. From then on all wait together, for as long as any is
+ * active. */
 #include "mpi/scope.h"
 
 enum {
@@ -13,7 +15,8 @@ enum {
     PATIENCE_MS = 100
 };
 
-/* It waits for one task after another, since any may be the one that frees a gear. */
+/* Waits until tasks hold few enough bytes of freed gears, and returns whether that came in time. It
+ * waits for one task after another, since any may be the last to hold such a gear. */
 static bool await_freeing(dist_scope *self) {
     outer_scope *tasks = self->tasks->outer;
     bool has_moved = true;

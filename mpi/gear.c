@@ -1,4 +1,5 @@
-/* Making and destroying the gears of a distributed scope. */
+/* Makes and destroys the gears of a distributed scope, and allocates and frees their memory on this
+ * rank. */
 #include "mpi/scope.h"
 
 #include "allocator/memory.h"
@@ -42,8 +43,8 @@ static void count_as_freed(void *argument) {
     free(record);
 }
 
-/* Counts memory of our own until its tasks let it go. With no memory for that, it goes uncounted.
- */
+/* Destroys a local gear. Unless its memory is borrowed, that counts in `retired_bytes` until the
+ * gear's tasks have ended. If the record cannot be allocated, the bytes go uncounted. */
 static int retire(dist_scope *self, gears_gear *local) {
     gear_root *root = local->root;
     retirement *record = root->is_borrowed ? NULL : malloc(sizeof *record);
@@ -106,7 +107,7 @@ static int check_owner(const dist_scope *self, int owner) {
     return GEARS_OK;
 }
 
-/* A copy has no gaps between its rows. */
+/* The shape of a copy, which has no memory yet and no gaps between its rows. */
 static gears_data bare_shape(gears_data data) {
     if (data.kind == GEARS_ARRAY) {
         data.array.pointer = NULL;
@@ -144,7 +145,7 @@ static int add_gear(dist_scope *self, const gears_data *data, int owner, dist_ge
     return GEARS_OK;
 }
 
-/* What gears_borrow takes besides. */
+/* The further arguments of gears_borrow. */
 typedef struct {
     gears_cleanup *release;
     void *argument;

@@ -1,4 +1,5 @@
-/* The post's thread, and how other threads reach it. It is in MPI only while a parcel is open. */
+/* The transport's progress thread, the calls by which other threads reach it, and the MPI lock. The
+ * thread calls MPI only while a request is open. */
 #include "mpi/transport.h"
 
 #include "base/clock.h"
@@ -9,15 +10,16 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* To nap sooner would cost more than it saves where the thread shares a core: each wake-up
- * interrupts a task, and a yield does not. */
+/* The thread polls and yields for SPIN_NS before it naps. To nap sooner would cost more than it
+ * saves where the thread shares a core: each wake-up interrupts a task, and a yield does not. */
 enum {
     SPIN_NS = 4 * NS_PER_MS,
     LONGEST_NAP_NS = NS_PER_MS
 };
 
 static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
-static int holder_cancel_state; /* MPI has cancellation points, so the holder is kept from those */
+/* MPI has cancellation points, so the lock's holder disables cancellation. */
+static int holder_cancel_state;
 
 #ifdef GEARS_ASSERTIONS
 static _Thread_local bool holds_lock;
@@ -52,9 +54,10 @@ void gears_mpi_unlock(void) {
     pthread_mutex_unlock(&mpi_lock);
 }
 
-/* ---- The thread. */
+/* ---- The progress thread. */
 
-/* Sleeps until the deadline or until there is work. Returns false when it must end. */
+/* Sleeps until the deadline or until there is work, and takes the queued requests, earliest first.
+ * Returns false when the thread must end. */
 static bool take_queue(mpi_transport *transport, int64_t deadline_ns,
                        transport_request **earliest) {
     pthread_mutex_lock(&transport->queue_lock);
@@ -74,8 +77,8 @@ static bool take_queue(mpi_transport *transport, int64_t deadline_ns,
     return goes_on;
 }
 
-/* Returns whether anything happened, or may have: some MPIs move a large gear only while they are
- * polled, and do not say so. */
+/* Begins the queued requests, and polls. Returns whether anything happened, or may have: some MPIs
+ * move a large gear only while they are polled, and do not say so. */
 static bool progress_once(mpi_transport *transport, transport_request *queued, bool *is_idle) {
     bool has_moved = queued != NULL;
     gears_mpi_lock();
@@ -128,8 +131,9 @@ static void wake(mpi_transport *transport, transport_request *request) {
     pthread_mutex_unlock(&transport->queue_lock);
 }
 
-/* The thread may have no core of its own, so a worker sends a letter itself if it can. It keeps out
- * of MPI while that has a large gear to copy, which any call may do. */
+/* The progress thread may have no core of its own, so a worker begins an eager request itself if
+ * the MPI lock is free. It keeps out of MPI during a rendezvous, since any MPI call may then copy a
+ * large gear. */
 void gears_transport_submit(mpi_transport *transport, transport_request *request) {
     if (!is_eager(array_bytes(&request->array)) || !try_mpi_lock()) {
         wake(transport, request);
@@ -191,7 +195,7 @@ int gears_transport_open(mpi_transport *transport, size_t ranks, const thread_se
     return GEARS_OK;
 }
 
-/* A letter that nobody wanted could else reach whoever gets our communicator's number next. */
+/* An unwanted message could otherwise reach the next communicator that MPI gives the same id. */
 void gears_transport_flush(mpi_transport *transport) {
     uint64_t expected = 0;
     transport_request round;

@@ -1,10 +1,11 @@
-/* Comparing the ranks' calls, and agreeing on an outcome. */
+/* Rounds (see scope.h): the all-reduce by which the ranks compare their calls and agree on an
+ * error, and the breaking of a scope whose ranks differ. */
 #include "mpi/scope.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* ---- Verdicts. */
+/* ---- The value that a round reduces. */
 
 void gears_round_keep_error(const dist_scope *self, round_value *into, int status, uint64_t order) {
     if (order < into->order) {
@@ -36,7 +37,7 @@ static void widen(uint64_t *range, const uint64_t *other) {
     range[1] = greater(range[1], other[1]);
 }
 
-/* MPI's own buffers need not be aligned for us. */
+/* The reduction's operator. It copies each value, since MPI's own buffers need not be aligned. */
 static void merge(void *given, void *merged, int *count, MPI_Datatype *type) {
     (void)type;
     for (size_t index = 0; index < (size_t)*count; index++) {
@@ -113,7 +114,8 @@ static int explain_difference(const round_value *agreed) {
                   words, agreed->calls[0]);
 }
 
-/* Every rank comes here from the same comparison. Afterwards the scope is done with MPI. */
+/* Cancels the tasks and ends every transfer. Every rank comes here from the same round. Afterwards
+ * the scope sends and receives nothing. */
 static int break_scope(dist_scope *self, int status) {
     GEARS_ASSERT(status != GEARS_OK && self->broken.status == GEARS_OK);
     self->broken = value_for_status(self, status);

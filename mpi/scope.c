@@ -1,4 +1,4 @@
-/* Opening, waiting for and closing a distributed scope. */
+/* Opens and closes a distributed scope, and gives the runtime its table of calls. */
 #include "mpi/scope.h"
 
 #include "allocator/memory.h"
@@ -112,7 +112,8 @@ static int check_mpi(MPI_Comm communicator) {
     return GEARS_OK;
 }
 
-/* Called with the lock on MPI. It lets that go between polls, for another scope's post. */
+/* Called with the MPI lock. It unlocks between polls, so that another scope's transport can go
+ * on. */
 static int await_request(MPI_Request *request) {
     int is_over = 0;
     int result = MPI_Test(request, &is_over, MPI_STATUS_IGNORE);
@@ -141,7 +142,7 @@ static int duplicate(MPI_Comm communicator, MPI_Comm *own) {
     return status;
 }
 
-/* Returns this rank's error, or else another's. */
+/* Returns this rank's error, or else another rank's. */
 static int agree_to_open(MPI_Comm own, int status) {
     int worst = status;
     MPI_Request request = MPI_REQUEST_NULL;
@@ -201,7 +202,7 @@ static int cancel(gears_scope *scope) {
     return gears_cancel(dist_of(scope)->tasks);
 }
 
-/* Once the ranks have finished alike, every letter has been received. */
+/* Once the ranks have finished alike, every message has been received, so no flush is needed. */
 static int close_for_all(gears_scope *scope) {
     dist_scope *self = dist_of(scope);
     int status = check_caller(scope, "gears_scope_close");

@@ -1,4 +1,6 @@
-/* One rank's part in a task: to run it, to send or take back its data, or only to know of it. */
+/* gears_submit on a distributed scope. Every rank sees every task, and finds its own part: to run
+ * the task, to send its inputs or receive its outputs, or only to note which copies become
+ * stale. */
 #include "mpi/scope.h"
 
 #include "task/submit/resolve.h"
@@ -9,7 +11,7 @@ static dist_gear *gear_of(const gears_task *task, size_t index) {
     return CONTAINER_OF(task->accesses[index].gear, dist_gear, handle);
 }
 
-/* These are refusals that every rank makes alike. */
+/* Every rank makes these refusals alike, so they do not break the scope. */
 static int check_task(dist_scope *self, const gears_task *task) {
     if (task->access_count > GEARS_MAX_SLOTS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a task has at most %d accesses", GEARS_MAX_SLOTS);

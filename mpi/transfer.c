@@ -1,8 +1,9 @@
-/* Inferring the sends and receives.
+/* Infers the sends and receives that a call needs, and submits a task for each.
  *
- * The owner always gets the latest contents, and every copy comes from there. So only the owner
- * must know who has one, and each other rank only whether it has. A rank keeps one gear for all its
- * copies: a receive then waits for the readers of the last, and that bounds the memory. */
+ * The owner always gets a gear's latest contents, and every copy comes from the owner. So only the
+ * owner must know which ranks have a valid copy, and each other rank only whether it has. A rank
+ * keeps one local gear for all its copies: a receive then waits for the readers of the previous
+ * copy, which bounds the memory. */
 #include "mpi/scope.h"
 
 #include "base/error.h"
@@ -12,24 +13,24 @@
 
 #include <stdlib.h>
 
-/* ---- Couriers: the tasks that send and receive. Each declares its gear as any task does, and
- * suspends while the post has it. So the runtime orders them, and brings the data back from a GPU.
- */
+/* ---- *Transfer tasks* send and receive. Each declares its gear as any task does, and suspends
+ * while the transport has its request. So the runtime orders them, and brings the data back from a
+ * GPU. */
 
 typedef struct {
-    request_kind kind; /* to send or to receive */
+    request_kind kind; /* REQUEST_SEND or REQUEST_RECEIVE */
     int peer;
     uint64_t id;
     gears_gear *gear;
 } transfer_desc;
 
-/* The parcel's room follows. */
+/* The request's body follows the frame. */
 typedef struct {
     mpi_transport *transport;
     transport_request request;
 } transfer_frame;
 
-/* The cause keeps its own words, however many ranks it passes through. */
+/* A failure that was received keeps its own text, however many ranks it passes through. */
 static int end(gears_context *context, void *frame) {
     transport_request *request = &((transfer_frame *)frame)->request;
     if (request->kind == REQUEST_RECEIVE && request->header.kind == MESSAGE_FAILURE) {
@@ -54,7 +55,8 @@ static void write_message(transport_request *request, const failure *cause) {
     }
 }
 
-/* With no memory for a token it tries again later, as to fail would leave the peer waiting. */
+/* With no memory for a token the task tries again later, since to fail would leave the peer
+ * waiting. */
 static int start(gears_context *context, void *frame) {
     transfer_frame *transfer = frame;
     transport_request *request = &transfer->request;
@@ -74,7 +76,7 @@ static gears_code send_code = {LIBRARY_SEGMENT(send_code), .name = "mpi_send", .
 static gears_code receive_code = {LIBRARY_SEGMENT(receive_code), .name = "mpi_receive",
                                   .run = start, .frame_size = sizeof(transfer_frame)};
 
-/* The scope must never be cancelled, since the peer relies on the courier. */
+/* The scope must never be cancelled, since the peer relies on the transfer. */
 static int submit_transfer_task(gears_scope *scope, mpi_transport *transport, transfer_desc desc) {
     GEARS_ASSERT(!scope_is_cancelled(scope));
     bool sends = desc.kind == REQUEST_SEND;
@@ -96,13 +98,14 @@ static int submit_transfer_task(gears_scope *scope, mpi_transport *transport, tr
                                                 .priority = GEARS_HIGH});
 }
 
-/* ---- Copies. */
+/* ---- Which ranks have a valid copy. */
 
 static int rank_of(const dist_gear *gear) {
     return gear->scope->rank;
 }
 
-/* One call sends a gear from one rank to another at most once. */
+/* Submits this rank's end of a transfer. The id is unique, since one call sends a gear from one
+ * rank to another at most once. */
 static int add_transfer(dist_gear *gear, int from, int to) {
     GEARS_ASSERT((from == gear->owner) != (to == gear->owner));
     GEARS_ASSERT(rank_of(gear) == from || rank_of(gear) == to);
@@ -123,7 +126,7 @@ static int add_transfer(dist_gear *gear, int from, int to) {
     return submit_transfer_task(self->transfers, &self->transport, desc);
 }
 
-/* For the owner, and for that rank. */
+/* Only the owner and `rank` itself can tell. */
 static bool has_copy(const dist_gear *gear, int rank) {
     if (rank_of(gear) == rank) {
         return gear->is_valid;

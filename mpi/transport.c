@@ -1,5 +1,8 @@
-/* Letters and parcels. No result of MPI's is checked: an error on our communicator is fatal, and a
- * type that could not be made is such an error where it is used. */
+/* The transport's protocol, which transport.h describes: sending, receiving, and matching messages
+ * to requests.
+ *
+ * No result of MPI's is checked: an error on our communicator is fatal, and a type that could not
+ * be made is such an error where it is used. */
 #include "mpi/transport.h"
 
 #include "task/data/gear.h"
@@ -19,8 +22,8 @@ enum {
     BLOCK = 1 << 30
 };
 
-/* MPI counts in ints. So this is some blocks of `count` items, `pitch` bytes apart, and the rest.
- */
+/* A type of `count` elements, `pitch` bytes apart. MPI counts in ints, so a large count is made of
+ * whole blocks and a remainder. */
 static MPI_Datatype repeated(MPI_Datatype element, size_t count, size_t pitch) {
     MPI_Datatype block = MPI_DATATYPE_NULL;
     MPI_Datatype parts[2] = {MPI_DATATYPE_NULL, MPI_DATATYPE_NULL};
@@ -40,7 +43,7 @@ static MPI_Datatype repeated(MPI_Datatype element, size_t count, size_t pitch) {
     return whole;
 }
 
-/* With the lock on MPI. A layout may be freed while a message uses it. */
+/* Needs the MPI lock. A layout may be freed while a message uses it. */
 static array_layout layout_make(const gears_array *array) {
     bool has_gaps = array_has_gaps(array);
     if (!has_gaps && array_bytes(array) <= INT_MAX) {
@@ -79,7 +82,7 @@ static void layout_unpack(const gears_array *array, const char *body) {
     }
 }
 
-/* ---- Parcels. */
+/* ---- Requests. */
 
 enum {
     MESSAGE_TAG,
@@ -90,8 +93,9 @@ _Static_assert(sizeof(transport_request) ==
                    offsetof(transport_request, header) + sizeof(message_header),
                "the body follows");
 
-/* A courier's parcel is itself a member of its frame. memcpy is checked against the whole
- * allocation, whereas snprintf and strcpy are checked against the nearest member. */
+/* A transfer task's request is itself a member of its frame. So the text is copied with memcpy,
+ * which _FORTIFY_SOURCE checks against the whole allocation; it checks snprintf and strcpy against
+ * the nearest member. */
 void gears_request_fail(transport_request *request, int status, const char *text) {
     size_t length = strnlen(text, FAILURE_TEXT_SIZE - 1);
     char *body = memcpy(request_body(request), text, length);
@@ -116,7 +120,7 @@ static void finish(mpi_transport *transport, transport_request *request) {
     }
 }
 
-/* ---- Shelves. */
+/* ---- The match table. */
 
 static void match_insert(mpi_transport *transport, transport_request *request) {
     transport_request **bucket = &transport->match_table[request->header.id % MATCH_BUCKETS];
@@ -124,7 +128,7 @@ static void match_insert(mpi_transport *transport, transport_request *request) {
     *bucket = request;
 }
 
-/* Returns NULL if there is none. */
+/* Returns NULL if no request has the id. */
 static transport_request *match_remove(mpi_transport *transport, uint64_t id) {
     transport_request **place = &transport->match_table[id % MATCH_BUCKETS];
     while (*place && (*place)->header.id != id) {
@@ -157,7 +161,8 @@ static void send_message(const mpi_transport *transport, transport_request *requ
               request->peer, MESSAGE_TAG, transport->communicator, &request->mpi_request);
 }
 
-/* For a letter that is answered. The answer shows that it has arrived, and its memory is free. */
+/* Sends a message that the peer will respond to. The response shows that the message has arrived
+ * and that its memory is free, so its MPI request is not needed. */
 static void send_handshake(const mpi_transport *transport, transport_request *request,
                            message_kind kind) {
     send_message(transport, request, kind);
@@ -270,8 +275,8 @@ void gears_transport_begin(mpi_transport *transport, transport_request *request)
     }
 }
 
-/* Returns false if there is no memory to keep it. It then stays in the inbox until there is, or
- * until its receiver comes. */
+/* Delivers the message in the inbox, or keeps it as unexpected. Returns false if there is no memory
+ * to keep it. It then stays in the inbox until there is, or until its receive begins. */
 static bool receive_message(mpi_transport *transport) {
     const message_header *arrived = &transport->inbox.header;
     transport_request *request = match_remove(transport, arrived->id);
@@ -346,7 +351,7 @@ bool gears_transport_poll(mpi_transport *transport) {
     return has_moved;
 }
 
-/* Our own offers stay: each is answered, since every rank stops. */
+/* This rank's own sends stay in the table: each gets its reply, since every rank stops. */
 void gears_transport_stop(mpi_transport *transport, int status, const char *text) {
     GEARS_ASSERT(gears_mpi_holds_lock());
     transport->stop_status = status;

@@ -1,13 +1,14 @@
-/* The post: it carries gears between ranks, and has the one thread that polls MPI.
+/* The *transport* moves gears between ranks. It has the one thread that polls MPI.
  *
- * The two ends of a *parcel* know it by the same id, so two tags are all that it takes. The sender
- * posts a *letter* with that id. A small gear goes in the letter, and so does a failure in place of
- * any gear. For a large one the letter is an offer, and gets one answer. If that is yes, the
- * receiver has posted its receive; the sender sends in the order of those answers, and MPI's
- * messages do not overtake each other.
+ * A *request* is one end of a transfer. Both ends know the transfer by the same id, so two MPI tags
+ * are enough. The sender sends a *message* with that id. A small gear goes in the message, which is
+ * an *eager* send, and so does a failure in place of any gear. A large gear goes by *rendezvous*:
+ * the message is a ready-to-send, and gets one reply. If the reply is a clear-to-send, the receiver
+ * has begun its MPI receive. The sender sends gears in the order of those replies, and MPI's
+ * messages do not overtake each other, so each gear meets its own receive.
  *
- * So no large message is ever unexpected, and a post that is *stopped* can fail its receives and
- * decline all offers, and leave nothing unmatched. */
+ * So no large gear ever arrives unexpected, and a transport that is *stopped* can fail its
+ * receives, decline every rendezvous, and leave nothing unmatched. */
 #ifndef GEARS_MPI_TRANSPORT_H
 #define GEARS_MPI_TRANSPORT_H
 
@@ -21,8 +22,8 @@
 #include <stdatomic.h>
 
 enum {
-    EAGER_LIMIT = 3968, /* with its head, a letter is within the usual limits of an eager send */
-    FAILURE_TEXT_SIZE = 512, /* for the text of a failure */
+    EAGER_LIMIT = 3968,      /* with its header, a message fits MPI's usual eager limits */
+    FAILURE_TEXT_SIZE = 512, /* also the least size of a request's body */
     MATCH_BUCKETS = 4096
 };
 
@@ -34,7 +35,7 @@ typedef enum {
     MESSAGE_DECLINED
 } message_kind;
 
-/* Its body follows it. Ranks are taken to have one byte order. */
+/* The message's body follows it. Ranks are taken to have one byte order. */
 typedef struct {
     uint64_t id;
     uint16_t kind;
@@ -45,14 +46,14 @@ typedef struct {
 typedef enum {
     REQUEST_SEND,
     REQUEST_RECEIVE,
-    REQUEST_UNEXPECTED, /* a letter that came before its receiver; from malloc */
+    REQUEST_UNEXPECTED, /* a message that came before its receive; from malloc */
     REQUEST_ROUND       /* a collective call, for which a thread waits */
 } request_kind;
 
-/* It is the post's from when it is handed in until its token is resumed. The room for a body
- * follows it: parcel_room bytes, where a received failure is left too. */
+/* The transport owns a request from its submission until its token is resumed. The message's body
+ * follows it in memory, in request_body_size bytes. A received failure is left there too. */
 typedef struct transport_request {
-    struct transport_request *next; /* in the tray, on a shelf, or in flight */
+    struct transport_request *next; /* in the queue, in the match table, or in flight */
     request_kind kind;
     int peer;
     gears_array array; /* the gear's memory */
@@ -66,12 +67,12 @@ typedef struct {
     MPI_Comm communicator;
     pthread_t thread;
 
-    /* Under the process's lock on MPI. */
-    transport_request *match_table[MATCH_BUCKETS]; /* by id: receives, early letters, and offers
-                                                      that await an answer */
-    transport_request *in_flight;                  /* with a request that ends them */
-    size_t open_count;                             /* the parcels that somebody waits for */
-    size_t rendezvous_count;                       /* those of them in flight with a large gear */
+    /* Guarded by the MPI lock. The match table has, by id, the receives that await a message, the
+     * unexpected messages, and the sends that await a reply. */
+    transport_request *match_table[MATCH_BUCKETS];
+    transport_request *in_flight; /* each ends when its MPI request does */
+    size_t open_count;            /* the requests that have begun and not finished */
+    size_t rendezvous_count;      /* those in flight with a large gear */
     MPI_Request inbox_request;
     bool is_inbox_full;
     int inbox_source;
@@ -79,21 +80,22 @@ typedef struct {
         message_header header;
         char body[EAGER_LIMIT];
     } inbox;
-    uint64_t *messages_sent; /* to each rank, and received from all; answers do not count */
+    uint64_t *messages_sent; /* to each rank; neither count includes replies */
     uint64_t messages_received;
     int stop_status; /* GEARS_OK until it is stopped */
     const char *stop_text;
 
-    pthread_mutex_t queue_lock; /* of the rest; it is taken after the lock on MPI */
+    pthread_mutex_t queue_lock; /* guards the rest; it is taken after the MPI lock */
     pthread_cond_t has_work;
     pthread_cond_t round_done;
-    transport_request *queue; /* handed in, for the thread to begin; latest first */
+    transport_request *queue; /* for the progress thread to begin; latest first */
     bool must_poll;
     bool must_end;
 } mpi_transport;
 
-/* The room is in the parcel's allocation, and in none of its members. A pointer that came from
- * `head` would be bounded by that member, and _FORTIFY_SOURCE would end the program at a write. */
+/* The body is in the request's allocation, but in none of its members. A pointer that came from
+ * `header` would be bounded by that member, and _FORTIFY_SOURCE would end the program at a
+ * write. */
 static inline char *request_body(transport_request *request) {
     return (char *)request + sizeof *request;
 }
@@ -106,48 +108,53 @@ static inline size_t request_body_size(size_t bytes) {
     return is_eager(bytes) && bytes > FAILURE_TEXT_SIZE ? bytes : FAILURE_TEXT_SIZE;
 }
 
-/* ---- thread.c */
+/* ---- progress.c */
 
-/* At MPI_THREAD_SERIALIZED, the posts of a process must take turns too. */
+/* The *MPI lock* is held around every call into MPI. There is one for the process, since at
+ * MPI_THREAD_SERIALIZED its transports must take turns too. */
 void gears_mpi_lock(void);
 void gears_mpi_unlock(void);
 
 /* Whether the calling thread holds the MPI lock. It is defined only where assertions are on. */
 bool gears_mpi_holds_lock(void);
 
-/* For a cleared post with its communicator. Call gears_post_close afterwards only if it succeeds.
- */
+/* Starts a cleared transport whose communicator is set. Call gears_transport_close afterwards only
+ * if this succeeds. */
 int gears_transport_open(mpi_transport *transport, size_t ranks, const thread_settings *threads);
 
-/* Collective: receives the letters that are still on their way. No parcel is open on any rank. */
+/* Collective: receives the messages that are still on their way. No request may be open on any
+ * rank. */
 void gears_transport_flush(mpi_transport *transport);
 
-/* Ends the thread, once the post has settled or if it was never used. */
+/* Ends the progress thread. No message may be on its way. */
 void gears_transport_close(mpi_transport *transport);
 
-/* For a worker. It does not block. */
+/* Begins a send or a receive, or queues it. A worker calls it, and it does not block. */
 void gears_transport_submit(mpi_transport *transport, transport_request *request);
 
-/* For the scope's thread. The first is called with the lock on MPI, once `round` has its request.
- */
+/* The scope's thread calls these. The first needs the MPI lock, and a `round` whose MPI request has
+ * begun. The second blocks until that has ended. */
 void gears_transport_begin_round(mpi_transport *transport, transport_request *round);
 void gears_transport_await_round(mpi_transport *transport, const transport_request *round);
 
-/* ---- post.c, with the lock on MPI. */
+/* ---- transport.c. The first four need the MPI lock. */
 
+/* Begins the MPI receive of the next message, into the inbox. */
 void gears_transport_listen(mpi_transport *transport);
 void gears_transport_begin(mpi_transport *transport, transport_request *request);
 
-/* Returns whether anything happened. */
+/* Takes the messages that have come, and finishes the requests that are over. Returns whether
+ * anything happened. */
 bool gears_transport_poll(mpi_transport *transport);
 
-/* Fails every receive from now on with this cause, which must last. */
+/* Fails every waiting and later receive with this cause. `text` must outlast the transport's
+ * use. */
 void gears_transport_stop(mpi_transport *transport, int status, const char *text);
 
-/* Into a letter's body, which has no gaps. */
+/* Copies an array into a message's body, which has no gaps. */
 void gears_layout_pack(const gears_array *array, char *body);
 
-/* Makes the parcel's letter a failure. */
+/* Makes the request's message a failure. */
 void gears_request_fail(transport_request *request, int status, const char *text);
 
 #endif

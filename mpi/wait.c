@@ -1,31 +1,33 @@
-/* Waiting for all the ranks' tasks, and finding that they have stalled.
+/* Waits for all the ranks' tasks, and detects a stall.
  *
- * A rank cannot tell by itself, since a message may yet come. So each waits a while, and then they
- * share in a round what they see. This is Mattern's four-counter method ("Algorithms for
- * distributed termination detection", 1987). A round ends on no rank before all have looked, so one
- * moment lies between every rank's last two looks. If each was stuck from the one to the other, and
- * they have received as many letters as they have sent, then nothing was under way at that moment.
- */
+ * A rank cannot detect a stall by itself, since a message may yet come. So each waits a while and
+ * samples its state, and the ranks combine their samples in a round. This is Mattern's four-counter
+ * method ("Algorithms for distributed termination detection", 1987). A round ends on no rank before
+ * all have sampled, so one moment lies between every rank's last two samples. If each rank was
+ * stuck from one sample to the next, and the ranks have received as many messages as they have
+ * sent, then nothing was under way at that moment. */
 #include "mpi/scope.h"
 
 enum {
     PATIENCE_MS = 250
 };
 
-/* After every failure, and before the skips that a cancellation has caused on other ranks. */
+/* A cancellation's error ranks after every failure, and before the skips that it has caused on
+ * other ranks. */
 #define CANCELLED_ORDER (RANK_SKIPPED - 1)
 
-/* ---- Looking. */
+/* ---- Sampling. */
 
-/* `events` only grows, and must if a rank that was stuck has been woken and is stuck again. */
+/* `events` only grows, and must grow if a rank that was stuck has been woken and is stuck again. */
 typedef struct {
     bool is_stuck;
     uint64_t events;
     int64_t unmatched_messages;
 } rank_state;
 
-/* The lock keeps the post still. Each parcel that is open and not in flight is on a shelf, with its
- * courier parked; any further token is the user's, or a courier's whose parcel is in the tray. */
+/* The MPI lock keeps the transport still. Each request that is open and not in flight is in the
+ * match table, with its transfer task parked on a token. Any further token is the user's, or
+ * belongs to a transfer task whose request is still queued. */
 static rank_state sample_state(dist_scope *self) {
     const mpi_transport *transport = &self->transport;
     gears_mpi_lock();
@@ -59,8 +61,8 @@ static bool wait_together(dist_scope *self, wait_attempt *attempt, void *subject
     return !agreed->waits;
 }
 
-/* What a courier fails for has failed some task too, or will skip one. But a finding of the check,
- * which has no rank, must not be lost. */
+/* A transfer task's failure is dropped, since its cause has failed some task too, or will skip one.
+ * But a finding of the check, whose order is 0, must not be lost. */
 static void collect_outcome(dist_scope *self, gears_scope *scope) {
     uint64_t order = 0;
     int status = gears_wait_ranked(scope, &order);
@@ -89,9 +91,10 @@ void gears_dist_drain(dist_scope *self) {
     }
 }
 
-/* Messages follow the order of the calls, so only a promise can close a cycle. The report is that
- * of a rank which waits for one, and cancelling ends all such waits: the second cannot stall. As on
- * any scope, a failure is kept for the next wait; what the cancellation has caused is not. */
+/* Messages follow the order of the calls, so only a promise can close a cycle. The report comes
+ * from a rank that waits for a promise. Cancelling ends all such waits, so the wait that follows
+ * cannot stall. As on any scope, a failure is kept for the next wait, but what the cancellation has
+ * caused is not. */
 static int cancel_stalled(dist_scope *self) {
     round_value stall = no_error();
     uint64_t order = gears_scope_awaits_promise(self->tasks->outer) ? 0 : 1;

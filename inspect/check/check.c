@@ -1,3 +1,5 @@
+/* The checker: it keeps the checksums of gears, and decides when to compare them. check.h has the
+ * design. For a launch on a GPU, cuda/ does the hashing and reports the hashes here. */
 #include "inspect/check/check.h"
 
 #include "base/error.h"
@@ -6,13 +8,13 @@
 
 #include <stdlib.h>
 
-/* ---- The hashes of gears that must not change. */
+/* ---- Checksums. The checker's lock is held throughout. */
 
 enum {
     COST_PER_CHECKSUM = 256 /* bytes that take as long to hash as it does to reach a gear */
 };
 
-/* Of a tree or a queue, it is only the pointer. */
+/* For a tree or a queue, only the pointer is hashed. */
 static uint64_t hash_of(const gears_gear *gear) {
     if (!data_has_memory(&gear->data)) {
         return gears_hash_bytes(0, &gear->data.array, sizeof gear->data.array);
@@ -33,8 +35,8 @@ static bool has_checksum(const gear_note *note) {
     return !list_is_empty(&note->checksum.link);
 }
 
-/* While it is on a device, a download may be writing the memory. When a runtime is destroyed, what
- * was left borrowed is often gone. */
+/* While a gear is on a device, a download may be writing its memory. When a runtime is destroyed,
+ * memory that was left borrowed is often gone already. */
 static bool can_be_hashed(gear_note *note) {
     const gear_root *root = note->gear->root;
     return gear_residency(note->gear) != ON_DEVICE &&
@@ -59,7 +61,7 @@ static void compare(checker *check, gear_note *note) {
     renew(check, &note->checksum, hash);
 }
 
-/* Compares it first. */
+/* Compares the gear's checksum for the last time, if it has one. */
 static void drop_checksum(checker *check, gear_note *note) {
     if (!has_checksum(note)) {
         return;
@@ -69,7 +71,7 @@ static void drop_checksum(checker *check, gear_note *note) {
     check->sweep_cost -= gear_bytes(note->gear) + COST_PER_CHECKSUM;
 }
 
-/* Seals the gear, or compares and lifts its seal, as its readers and writers now require. */
+/* Gives the gear a checksum, or drops its checksum, as its readers and writers now require. */
 static void update_checksum(checker *check, gear_note *note) {
     bool is_runtimes = note->gear->domain == check->tools->runtime;
     bool must_stay = note->checksum.readers > 0 || (is_runtimes && note->checksum.writers == 0);
@@ -82,8 +84,9 @@ static void update_checksum(checker *check, gear_note *note) {
     }
 }
 
-/* A part of one of the runtime's gears is about to be used: the seals above it pass to their parts.
- Every use of a whole comes before the first of its parts. */
+/* Before a part of one of the runtime's gears is used: each gear above the part trades its checksum
+ * for one on each of its parts. That loses nothing, since every use of a whole comes before the
+ * first use of its parts. */
 static void split_checksums(checker *check, gears_gear *part) {
     gears_gear *whole = part->whole;
     if (!whole || part->domain != check->tools->runtime) {
@@ -112,8 +115,9 @@ static void sweep(checker *check) {
 
 /* ---- The checker. */
 
-/* Hashing this much takes about a second, and ten microseconds. So a small program is swept around
- * every segment, and a large one is slowed by a bounded amount for each. */
+/* The initial budget takes about a second to hash, and each segment adds ten microseconds. So a
+ * small program is swept around every segment, and a large one is slowed by a bounded amount for
+ * each. */
 #define INITIAL_BUDGET (UINT64_C(4) << 30)
 #define BUDGET_PER_SEGMENT (UINT64_C(32) << 10)
 
@@ -162,14 +166,15 @@ static segment_activity *activity_of(checker *check, const gears_code *code) {
     return found;
 }
 
-/* The first run of each segment is worth any cost: most such mistakes are made on every run. */
+/* Pays `cost` from the budget if it can. The first run of each segment is checked at any cost,
+ * since most undeclared writes are made on every run. */
 static bool can_afford(checker *check, uint64_t cost, bool is_first) {
     bool is_affordable = check->budget >= cost;
     check->budget -= is_affordable ? cost : 0;
     return is_affordable || is_first;
 }
 
-/* ---- What a task holds. */
+/* ---- The gears that a task holds. */
 
 static bool is_checked(const claim *held) {
     return !mode_keeps_promise(held->mode);
@@ -179,7 +184,8 @@ static size_t *holders_like(const claim *held, gear_note *note) {
     return !mode_writes(held->mode) ? &note->checksum.readers : &note->checksum.writers;
 }
 
-/* What it reads may have come to the host only since its last segment. */
+/* Readers come here before every segment: a gear may have reached the host, and so become hashable,
+ * only since the task's last segment. */
 static void hold(checker *check, const claim *held, const segment_activity *holder, bool is_new) {
     gear_note *note = gears_gear_note(held->queue->gear);
     if (!note) {
@@ -219,8 +225,8 @@ void gears_check_release(checker *check, task_record *task) {
 
 /* ---- Segments. */
 
-/* A blocking task may wait for another, so it takes no turn. Neither an acquire nor the start of a
- * launch has code of the user's. */
+/* A blocking task may wait for another task, so it does not take `segment_lock`. Neither an acquire
+ * nor the start of a launch runs any of the user's code. */
 checked_step gears_check_before(checker *check, task_record *task, context_note *note) {
     bool has_own_code = !(task->flags & TASK_ACQUIRES) && task->context.route != ROUTE_DEVICE;
     checked_step step = {.holds_segment_lock =
@@ -293,7 +299,7 @@ void gears_check_gear_ends(checker *check, gear_root *root) {
     pthread_mutex_unlock(&check->lock);
 }
 
-/* ---- Launches. */
+/* ---- Launches on a GPU. */
 
 bool gears_meta_audits(task_record *task, size_t bytes) {
     checker *check = task_runtime(task)->inspector->checker;

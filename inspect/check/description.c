@@ -1,15 +1,16 @@
-/* Finding a gears_cuda_task that changed between a task's submission, or recording, and its launch.
- * The task, or its model in a graph, keeps a fingerprint of the description as it was. */
+/* Finds a gears_cuda_task that changed between a task's submission, or its recording in a graph,
+ * and its launch. The task's note, or its prototype in the graph, keeps a *fingerprint*: a hash of
+ * the description as it was. */
 #include <gears/cuda.h>
 
 #include "base/hash.h"
 #include "inspect/check/check.h"
 #include "task/graph/graph.h"
 
-/* A true fingerprint is odd, and so is neither of these. */
+/* A real fingerprint is odd, so it equals neither of these. */
 enum {
     NO_FINGERPRINT = 0,
-    SEVERAL_FINGERPRINTS = 2 /* the tasks that share a model were recorded with different ones */
+    SEVERAL_FINGERPRINTS = 2 /* the tasks of one prototype were recorded with different ones */
 };
 
 static uint64_t hash_optional_text(const char *text) {

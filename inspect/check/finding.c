@@ -1,4 +1,4 @@
-/* Putting what the check has found into words. */
+/* Words the check's findings, prints them, and keeps the first for the next wait to return. */
 #include "inspect/check/check.h"
 
 #include <gears/cuda.h>
@@ -31,7 +31,8 @@ static void add_if_it_ran(void *block, void *user) {
              activity_name(segment));
 }
 
-/* Keeps a finding for the next wait, and prints it unless one with that key has been printed. */
+/* Keeps the finding for the next wait, and prints it unless a finding with the same key has been
+ * printed. */
 static void announce(checker *check, const char *text, uint64_t key) {
     if (!*check->pending_finding) {
         snprintf(check->pending_finding, sizeof check->pending_finding, "%s", text);
@@ -49,8 +50,8 @@ static void announce(checker *check, const char *text, uint64_t key) {
     funlockfile(stderr);
 }
 
-/* The same culprit is printed once for all the parts of a gear. Once a task has been missed, a
- * write that it declared would look undeclared. */
+/* A culprit is printed once for all the parts of a gear. Nothing is reported once the tools have
+ * missed a task, since a write that the task declared would look undeclared. */
 static void report(checker *check, const char *culprit, const gear_note *changed,
                    const char *reader) {
     if (inspector_has_missed(check->tools)) {

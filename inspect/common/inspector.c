@@ -1,4 +1,4 @@
-/* Making and freeing the notes on Contexts and gears. */
+/* Makes and frees the notes on Contexts and gears, names gears, and keeps the first miss. */
 #include "inspect/common/inspector.h"
 
 #include "base/error.h"
@@ -71,7 +71,8 @@ void gears_meta_forget(context_note *note) {
     free(note);
 }
 
-/* Readers may come here at once. The release publishes the note to known_gear_note. */
+/* Several readers of a gear may race to make its note. The exchange publishes the winner's, and
+ * pairs with the acquire in known_gear_note. */
 gear_note *gears_gear_note(gears_gear *gear) {
     gear_note *known = known_gear_note(gear);
     if (known) {

@@ -1,4 +1,9 @@
-/* The tools that are on for one runtime, and the notes that they keep on Contexts and gears. */
+/* The types that all the tools share.
+ *
+ * An *inspector* holds the tools that are on for one runtime: the recording (trace/), the checker
+ * (check/), the scheduler (explore/) and the user's hook. A *note* is what the tools keep on one
+ * Context or one gear. A *miss* is something that a tool could not record, as for lack of memory:
+ * the program goes on, and is told at the end that the results are incomplete. */
 #ifndef GEARS_INSPECT_COMMON_INSPECTOR_H
 #define GEARS_INSPECT_COMMON_INSPECTOR_H
 
@@ -12,7 +17,7 @@ typedef struct scheduler scheduler;
 typedef struct tally tally;
 typedef struct segment_activity segment_activity;
 
-/* The lone Contexts of a process share one that has no runtime. */
+/* The lone Contexts of a process, which belong to no runtime, share one inspector. */
 struct inspector {
     gears_runtime *runtime;
     uint64_t number;      /* in the process, from 1 */
@@ -21,17 +26,17 @@ struct inspector {
     scheduler *scheduler;
     gears_hook *hook;
     void *hook_user;
-    _Atomic(failure *) first_miss; /* the first reason why the results are not whole */
-    list_link link;                /* in those that are open: see ending.c */
+    _Atomic(failure *) first_miss; /* NULL while the results are complete */
+    list_link link;                /* in the registered inspectors: see lifecycle.c */
     pthread_t opener;
 
-    /* Relaxed: they only give out numbers. */
+    /* Relaxed: these counters only give out numbers. */
     alignas(CACHE_LINE) _Atomic uint64_t task_count;
     _Atomic uint64_t system_task_count;
     _Atomic uint64_t gear_count;
 };
 
-/* Keeps this thread's error text as the trouble, unless there is one. */
+/* Keeps this thread's error text as the first miss, unless there has been one. */
 void gears_inspector_miss(inspector *tools, int status);
 
 static inline bool inspector_has_missed(inspector *tools) {
@@ -43,8 +48,8 @@ typedef struct point_link {
     run_mark point;
 } point_link;
 
-/* The points that one later segment follows. The longest path to any is exact; of the points
- * themselves only so many are kept, for drawing. Zero is an empty set. */
+/* The path points (see trace/timeline.h) that one later segment depends on. `longest` is exact, but
+ * the list keeps only the first few, for drawing. Zero is an empty set. */
 typedef struct {
     run_mark longest;
     size_t count;
@@ -53,42 +58,43 @@ typedef struct {
 
 void gears_points_clear(point_set *set);
 
-/* It is for the thread that owns the Context, but for `children`. */
+/* Only the thread that owns the Context uses its note, except for `children`. */
 struct context_note {
     inspector *tools;
     gears_hook *hook;
     void *hook_user;
-    uint64_t number; /* from 1; the runtime's own tasks count from OWN_TASKS */
-    bool is_chain;   /* of the user's segments, and so among the transitions */
+    uint64_t number; /* from 1; system tasks count from SYSTEM_TASK_BASE */
+    bool is_chain;   /* it runs the user's segments, whose transitions are drawn */
     bool has_begun;
     bool has_released;
-    bool has_joined;  /* its last segment ended in a join, */
-    bool has_yielded; /* or in a suspension with no token */
+    bool has_joined;  /* its last segment ended in a join */
+    bool has_yielded; /* its last segment suspended with no token */
 
-    /* For the recording. */
+    /* For the recording. `creator` is the path point at which the task was submitted. */
     run_mark creator;
-    run_mark point; /* as far as it has got */
+    run_mark point; /* the path point that it has reached */
     uint64_t slice_count;
     uint64_t last_source; /* the slice that its latest arrow came from */
-    tally *last_work;     /* its latest segment or launch */
-    spin_lock lock;       /* of `children` */
-    point_set children;   /* that have ended since its last join */
+    tally *last_work;     /* of its latest segment or launch */
+    spin_lock lock;       /* guards `children` */
+    point_set children;   /* those that have ended since its last join */
 
-    bool holds_gears;     /* the checker has seen it take them */
+    bool holds_gears;     /* the checker has counted it as their reader or writer */
     uint64_t fingerprint; /* of its gears_cuda_task when it was submitted, or 0 */
-    uint64_t priority;    /* for PCT; 0 until that has dropped */
+    uint64_t priority;    /* under PCT, the priority that it dropped to, or 0 */
 };
 
 #define SYSTEM_TASK_BASE (UINT64_C(1) << 39)
 
-/* What the checker knows of a gear. Its lock guards this. */
+/* What the checker knows of a gear. The checker's lock guards it. */
 typedef struct {
-    list_link link; /* in the checker's seals, while the contents must stay as `hash` has them */
+    list_link link; /* in the checker's list, while the contents must match `hash` */
     uint64_t hash;
-    uint64_t intact_at; /* by the checker's clock */
-    size_t readers;     /* the tasks that have started with it, and not given it up */
+    uint64_t intact_at; /* when `hash` last matched, by the checker's clock */
+    size_t readers;     /* the tasks that have started with the gear, and still hold it */
     size_t writers;
-    const segment_activity *reader; /* the latest such, since it was seen intact with none */
+    /* The latest reader, until `hash` matches with no reader left. */
+    const segment_activity *reader;
     uint64_t hash_on_device;
 } gear_checksum;
 
@@ -96,7 +102,7 @@ struct gear_note {
     gears_gear *gear;
     uint64_t number; /* of a root, from 1 */
 
-    spin_lock lock; /* of the next three */
+    spin_lock lock; /* guards the gear's history, which is the next three */
     bool has_history;
     run_mark writer;
     point_set readers; /* since the writer */
@@ -104,23 +110,24 @@ struct gear_note {
     gear_checksum checksum;
 };
 
-/* The runtime's own tasks are not shown, and no hook or check is for them. An acquire stands for
- * the user's thread, and a courier for a task on another rank. */
+/* Whether the tools show and check a task. System tasks are left out, except for two kinds: an
+ * acquire stands for the user's thread, and a transfer task for a task on another rank. */
 static inline bool task_is_users(const task_record *task) {
     return !(task->flags & TASK_ALWAYS) || (task->flags & (TASK_ACQUIRES | TASK_IS_TRANSFER));
 }
 
-/* These make the note if there is none. With no memory they note the trouble, and return NULL. */
+/* Each returns the note, and makes it if there is none. With no memory it notes a miss and returns
+ * NULL. */
 context_note *gears_context_note(inspector *tools, gears_context *context, bool is_users);
 context_note *gears_task_note(task_record *task);
 gear_note *gears_gear_note(gears_gear *gear);
 
-/* The acquire pairs with the exchange that sets it. */
+/* NULL if the gear has no note yet. The acquire pairs with the exchange in gears_gear_note. */
 static inline gear_note *known_gear_note(const gears_gear *gear) {
     return atomic_load_explicit(&gear->note, memory_order_acquire);
 }
 
-/* A gear's name in a picture or a finding, the same in every run: "grid[0:8, 8:16]". */
+/* A gear's name in a drawing or a finding, the same in every run: "grid[0:8, 8:16]". */
 typedef struct {
     char text[160];
 } gear_title;

@@ -1,3 +1,4 @@
+/* Opens and finishes the tools' output files, escapes names, and reads and formats numbers. */
 #include "inspect/common/output.h"
 
 #include "base/error.h"
@@ -16,7 +17,8 @@ static bool is_special(const char *path) {
     return stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
 }
 
-/* A path that is too long for the buffer is too long to open. */
+/* Fills in "%p", and puts `number` before the extension. Truncation does no harm: a path that is
+ * too long for the buffer is too long to open. */
 static void expand(char *result, size_t size, const char *path, unsigned number) {
     char named[PATH_MAX + 1];
     const char *pid_field = strstr(path, "%p");
@@ -56,7 +58,8 @@ bool gears_output_is_same_file(const output_file *first, const output_file *seco
            one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
-/* Of processes that share a path, the last to end leaves its whole file. */
+/* The file lock makes processes that share a path write in turn, so the last to end leaves a whole
+ * file. */
 int gears_output_begin(output_file *output) {
     if (!is_special(output->path)) {
         flock(fileno(output->file), LOCK_EX);

@@ -1,5 +1,4 @@
-/* A file that is opened when the runtime is created, so that a bad path is known at once, and that
- * keeps what it had until it is written. */
+/* The tools' output files, and the text that goes into them. */
 #ifndef GEARS_INSPECT_COMMON_OUTPUT_H
 #define GEARS_INSPECT_COMMON_OUTPUT_H
 
@@ -9,11 +8,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* ---- Files. */
+/* ---- Files. A file is opened when the runtime is created, so that a bad path is known at once. It
+ * keeps its old contents until it is written. */
 
 typedef struct {
-    const char *path;     /* NULL if it is not wanted */
-    const char *variable; /* that gave the path, or NULL */
+    const char *path;     /* NULL if the file is not wanted */
+    const char *variable; /* the environment variable that gave the path, or NULL */
 } output_config;
 
 /* Zero is closed. */
@@ -22,25 +22,25 @@ typedef struct {
     char path[PATH_MAX + 32];
 } output_file;
 
-/* A path from the environment serves the whole process. So its second user gets "run.2.json", and
- * `users` counts them. "%p" in any path is the process's id. */
+/* A path from the environment serves the whole process, so `users` counts the runtimes that open
+ * it, and the second gets "run.2.json". "%p" in any path stands for the process's id. */
 int gears_output_open(output_file *output, output_config config, atomic_uint *users);
 
 bool gears_output_is_same_file(const output_file *first, const output_file *second);
 
-/* Empties the file. */
+/* Locks the file and empties it. */
 int gears_output_begin(output_file *output);
 
-/* Says whether all was written. */
+/* Flushes and unlocks the file. Returns an error unless everything was written. */
 int gears_output_finish(output_file *output);
 
 void gears_output_close(output_file *output);
 
-/* ---- Users' names in our output, and the numbers in their settings. */
+/* ---- Text: users' names in the output, and the numbers in their settings. */
 
 typedef enum {
     AS_PLAIN, /* for a terminal */
-    AS_JSON,  /* between quotes, which are the caller's */
+    AS_JSON,  /* for a string; the caller writes the quotes */
     AS_DOT    /* likewise */
 } text_style;
 

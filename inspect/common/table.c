@@ -1,3 +1,4 @@
+/* Block tables, kept in a gears_tree that is made on the first addition. */
 #include "inspect/common/table.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* Tables of blocks from malloc, by a 64-bit key, which is often the hash of a name. */
+/* A table that owns blocks from malloc and finds them by a 64-bit key, often the hash of a name. It
+ * has no lock. */
 #ifndef GEARS_INSPECT_COMMON_TABLE_H
 #define GEARS_INSPECT_COMMON_TABLE_H
 
@@ -9,7 +10,7 @@ typedef struct {
     gears_tree *tree;
 } block_table;
 
-/* NULL if there is none. */
+/* Returns NULL if no block has the key. */
 void *gears_blocks_find(const block_table *table, uint64_t key);
 
 /* Adds `size` cleared bytes, followed by a copy of `name`. Returns NULL if there is no memory. */
@@ -17,11 +18,12 @@ void *gears_blocks_add(block_table *table, uint64_t key, size_t size, const char
 
 size_t gears_blocks_count(const block_table *table);
 
-/* In the order of their keys. */
+/* Blocks are visited in the order of their keys. */
 typedef void block_visitor(void *block, void *user);
 void gears_blocks_visit(const block_table *table, block_visitor *visit, void *user);
 
-/* An array of the blocks for free(), sorted as qsort would, or NULL if there is no memory. */
+/* Returns an array of the blocks, sorted as by qsort and ended by NULL, which the caller frees.
+ * Returns NULL if there is no memory. */
 void **gears_blocks_sorted(const block_table *table, int (*compare)(const void *, const void *));
 
 void gears_blocks_clear(block_table *table);

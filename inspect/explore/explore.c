@@ -1,4 +1,5 @@
-/* Running a trial under one schedule after another. */
+/* gears_explore: runs the user's trial under one schedule after another, each on a new runtime,
+ * until a run fails or gives a different result. schedule.h defines the terms. */
 #include "inspect/explore/schedule.h"
 
 #include "base/error.h"
@@ -11,12 +12,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* ---- Going through every schedule once, breadth first by the number of its detours.
+/* ---- The exhaustive search: every schedule once, breadth first by the number of its detours.
  *
- * A schedule's children are itself with one more detour, at a later fork. So the first fault that
- * is found is among the simplest, and a search that is cut short has still covered all up to some
- * depth. The idea is that of Emmi, Qadeer and Rakamaric, "Delay-Bounded Scheduling" (2011); here a
- * detour counts once however many tasks it passes over. */
+ * A schedule's children are that schedule with one more detour, at a later branch. So the first
+ * fault that is found is among the simplest, and a search that is cut short has still covered all
+ * schedules up to some depth. The idea is that of Emmi, Qadeer and Rakamaric, "Delay-Bounded
+ * Scheduling" (2011); here a detour counts once however many tasks it passes over. */
 
 typedef struct {
     uint32_t parent;
@@ -24,16 +25,16 @@ typedef struct {
 } search_node;
 
 typedef struct {
-    search_node *nodes; /* the first is the plain order; those from `taken` on have yet to run */
+    search_node *nodes; /* node 0 is the plain order; those from `taken` on have yet to run */
     size_t taken;
     size_t count;
     size_t capacity;
     size_t depth;
     size_t first_left_out; /* the fewest detours of a schedule that will not run, or SIZE_MAX */
-    uint32_t *widths;      /* for each run's log */
+    uint32_t *widths;      /* lent to each run's log */
 } detour_search;
 
-/* Call detours_close afterwards, whatever this returns. */
+/* Call search_close afterwards, whatever this returns. */
 static int search_open(detour_search *search, size_t runs, size_t depth) {
     *search = (detour_search){.nodes = calloc(runs, sizeof(search_node)),
                               .count = 1,
@@ -58,7 +59,7 @@ static void add_detours(const detour_search *search, size_t index, schedule_spec
     }
 }
 
-/* Returns false, and leaves the plan alone, if none is left. */
+/* Sets `spec` to the next schedule. If none is left, returns false and leaves `spec` alone. */
 static bool search_next(detour_search *search, schedule_spec *spec) {
     if (search->taken == search->count) {
         return false;
@@ -85,7 +86,7 @@ static bool add_children(detour_search *search, const schedule_spec *spec,
     return log->branches <= MOST_BRANCHES;
 }
 
-/* Adds the children of the plan that has just run. */
+/* Adds the children of the schedule that has just run. */
 static void search_expand(detour_search *search, const schedule_spec *spec,
                           const schedule_log *log) {
     if (!add_children(search, spec, log)) {
@@ -106,10 +107,10 @@ typedef struct {
     gears_exploration given; /* with the defaults filled in */
     gears_runtime_options options;
     gears_findings found;
-    schedule_spec spec; /* of the latest run, as is */
+    schedule_spec spec; /* of the latest run, as are the log and the result */
     schedule_log log;
     uint64_t result;
-    bool was_inexact; /* any run */
+    bool was_inexact; /* in any run */
 } explorer;
 
 static int check_and_complete(gears_exploration *given) {
@@ -174,7 +175,8 @@ static int call_trial(explorer *self, gears_runtime *runtime) {
     return status == GEARS_OK ? status : REFUSE(status, "%s", gears_error_text_for(status));
 }
 
-/* Thousands of runs would each leave a trace, so only a replay reads the environment for those. */
+/* Thousands of runs would each leave a trace, so only a replayed schedule reads the recording's
+ * variables from the environment. */
 static int run_trial(explorer *self, bool is_replay) {
     schedule_name name = gears_schedule_name(&self->spec);
     gears_runtime_options options = self->options;
@@ -205,7 +207,8 @@ static int run_trial(explorer *self, bool is_replay) {
     return final_status == GEARS_OK ? GEARS_OK : report_fault(self, final_status);
 }
 
-/* PCT's first run plans for no steps, and so is random. It tells the length for the next. */
+/* PCT's first run has a length of 0, and so is random. Its steps give the length for the next
+ * run. */
 static schedule_spec first_spec(const gears_exploration *given) {
     return (schedule_spec){.strategy = given->strategy,
                            .seed = given->seed,
@@ -223,9 +226,10 @@ static int compare_result(explorer *self, uint64_t first_result) {
                                      self->result, gears_schedule_name(&first).text, first_result));
 }
 
-/* ---- Many. */
+/* ---- Many runs. */
 
-/* The token's run comes first, so that a debugger stops in that one. */
+/* Runs the schedule that the user named, and then the first schedule to compare their results. The
+ * named schedule goes first, so that a debugger stops in that run. */
 static int replay(explorer *self) {
     int status = gears_schedule_parse(self->given.replay, &self->spec);
     if (status == GEARS_OK) {

@@ -1,4 +1,4 @@
-/* The account of a schedule that failed. */
+/* A schedule as text: its name, and the report that is printed when a run under it fails. */
 #include "inspect/explore/schedule.h"
 
 #include "base/error.h"
@@ -10,11 +10,11 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* ---- A schedule's plan as text, and back. */
+/* ---- Names. schedule.h gives their syntax. */
 
 _Static_assert(sizeof "order" + GEARS_EXPLORE_MAX_DEPTH * sizeof "-99999.99999" <=
                    GEARS_SCHEDULE_SIZE,
-               "a token fits");
+               "a name fits");
 
 static bool skip(const char **text, const char *word) {
     bool is_there = strncasecmp(*text, word, strlen(word)) == 0;
@@ -51,7 +51,7 @@ static bool read_detours(const char **text, schedule_spec *spec) {
     return true;
 }
 
-/* A token that was pasted may have brought space with it. */
+/* A name that was pasted may have white space around it. */
 int gears_schedule_parse(const char *name, schedule_spec *spec) {
     static const char space[] = " \t\r\n";
     *spec = (schedule_spec){.strategy = GEARS_EXPLORE_RANDOM};
@@ -90,7 +90,7 @@ schedule_name gears_schedule_name(const schedule_spec *spec) {
     return name;
 }
 
-/* ---- The account. */
+/* ---- Reports. */
 
 __attribute__((format(printf, 2, 3))) static void add(schedule_report *report, const char *format,
                                                       ...) {
@@ -101,7 +101,7 @@ __attribute__((format(printf, 2, 3))) static void add(schedule_report *report, c
     va_end(arguments);
 }
 
-/* A line for each time that a task took over. */
+/* Adds the recent steps, with a new line whenever the task changes. */
 static void add_steps(schedule_report *report, const schedule_log *log) {
     uint64_t first = log->entry_count - lesser(log->entry_count, RECENT_STEPS);
     uint64_t task = 0;
@@ -132,7 +132,7 @@ void gears_schedule_describe(schedule_report *report, const schedule_spec *spec,
                         : "");
 }
 
-/* With no stream, whose lock a dying thread may hold. */
+/* It avoids stdio's streams, whose lock a dying thread may hold. */
 void gears_schedule_print(const schedule_report *report) {
     char text[sizeof report->text + sizeof "gears: \n"];
     int length = snprintf(text, sizeof text, "gears: %s\n", report->text);
@@ -157,7 +157,8 @@ void gears_scheduler_waited(scheduler *self, int status) {
     }
 }
 
-/* It is no error: the token of a fault is tried on the mended program too. */
+/* A schedule that does not fit is no error: users try a fault's schedule on the mended program
+ * too. */
 void gears_scheduler_ended(const scheduler *self) {
     if (self->is_explored || !misses_a_detour(&self->spec, self->log)) {
         return;

@@ -1,7 +1,10 @@
-/* The strategies. PCT is from Burckhardt, Kothari, Musuvathi and Nagarakatte, "A Randomized
- * Scheduler with Probabilistic Guarantees of Finding Bugs" (2010), with tasks for threads. We go on
- * at random after the planned length, so that a task which polls cannot hold up the run for ever.
- */
+/* The scheduler: it keeps the ready tasks of a serial run, and picks the next by one of three
+ * strategies: at random, by PCT, or in the plain order with detours.
+ *
+ * PCT is from Burckhardt, Kothari, Musuvathi and Nagarakatte, "A Randomized Scheduler with
+ * Probabilistic Guarantees of Finding Bugs" (2010), with tasks for threads. Each task has a random
+ * priority, which drops if it runs at one of a few random steps. We go on at random after the
+ * schedule's length, so that a task which polls cannot hold up the run for ever. */
 #include "inspect/explore/schedule.h"
 
 #include "base/error.h"
@@ -12,9 +15,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* ---- The ready tasks of a schedule, as a binary heap in an array.
+/* ---- The ready tasks, as a binary heap in an array.
  *
- * Invariant: no task has a higher priority than its parent, which is at (index - 1) / 2. */
+ * Invariant: no entry has a higher priority than its parent, which is at (index - 1) / 2. */
 
 /* Adds a task to a heap of `count`, which has room for it. */
 static void heap_push(ready_task *heap, size_t count, ready_task added) {
@@ -51,7 +54,7 @@ static void heap_pop(ready_task *heap, size_t count) {
 
 enum {
     INITIAL_CAPACITY = 64,
-    LONGEST_STREAK = 64 /* in the plain order, for the same reason */
+    LONGEST_STREAK = 64 /* in the plain order, so that a task which polls lets others run */
 };
 
 int gears_scheduler_open(inspector *tools, const char *name) {
@@ -118,7 +121,7 @@ static bool is_choice(const task_record *task) {
            gears_current_code(&task->context) != gears_loop_code();
 }
 
-/* Every first priority is above those that have dropped. */
+/* PCT's initial priorities have the top bit set, so all are above those that have dropped. */
 static ready_task entry_for(const scheduler *self, task_record *task) {
     const context_note *note = gears_task_note(task);
     if (!note) {
@@ -133,14 +136,15 @@ static bool runs_on(const scheduler *self, const ready_task *added) {
            !note_of(&added->task->context)->has_yielded;
 }
 
-/* In the plain order a task that runs on goes before all the others, and any other after them. */
+/* In the plain order, the task that just ran and can run on goes before all the others. Any other
+ * task goes after them. */
 static uint64_t plain_priority(scheduler *self, const ready_task *added) {
     const uint64_t middle = UINT64_C(1) << 63;
     self->arrivals++;
     return runs_on(self, added) ? middle + self->arrivals : middle - self->arrivals;
 }
 
-/* Only PCT plans a length. */
+/* Only PCT has a length above 0. */
 static bool goes_by_priority(const scheduler *self) {
     return self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE || self->log->steps < self->spec.length;
 }
@@ -168,7 +172,8 @@ static int compare_values(uint64_t first, uint64_t second) {
     return (first > second) - (first < second);
 }
 
-/* The nodes of a graph get their numbers here, and so must be put in order without. */
+/* A graph's nodes have no number until entry_for makes their notes, so they are ordered by their
+ * replay and their place in it. */
 static int compare_arrivals(const void *a, const void *b) {
     const task_record *first = ((const ready_task *)a)->task;
     const task_record *second = ((const ready_task *)b)->task;
@@ -180,8 +185,8 @@ static int compare_arrivals(const void *a, const void *b) {
     return order != 0 ? order : compare_values(first->sequence, second->sequence);
 }
 
-/* The order in which they came depends on addresses and on when the worker woke, so they are sorted
- * first. */
+/* The order in which tasks arrive depends on addresses and on when the worker woke, so they are
+ * sorted first. */
 bool gears_meta_offer(gears_runtime *runtime, task_record *ready) {
     scheduler *self = runtime->inspector->scheduler;
     while (ready) {
@@ -225,7 +230,7 @@ static void drop_priority_if_due(const scheduler *self, task_record *chosen) {
     }
 }
 
-/* It passes over the `skips` tasks of the highest priorities. */
+/* Takes the task of the highest priority, after passing over `skips` tasks. */
 static ready_task take_in_order(scheduler *self, size_t skips) {
     GEARS_ASSERT(goes_by_priority(self) && skips < self->count);
     size_t end = self->count;
@@ -239,7 +244,8 @@ static ready_task take_in_order(scheduler *self, size_t skips) {
     return chosen;
 }
 
-/* After PCT's planned steps, its token stands for random picks among the tasks in rising order. */
+/* After its length, a PCT schedule picks at random among the tasks in rising order of priority.
+ * That order is part of what a schedule's name means. */
 static void sort_by_priority(scheduler *self) {
     for (size_t left = self->count; left > 1; left--) {
         heap_pop(self->ready, left);

@@ -1,5 +1,5 @@
-/* Writing a trace in Chrome's Trace Event Format. The threads are one process in it, and each GPU
- * is another. Times are microseconds since the recording was opened. */
+/* Writes the trace in Chrome's Trace Event Format. The threads are one process in that format, and
+ * each GPU is another. Times are microseconds since the recording was opened. */
 #include "inspect/trace/recording.h"
 
 #include "base/error.h"
@@ -11,7 +11,7 @@
 typedef struct {
     recording *record;
     FILE *file;
-    const slice **slices; /* by id, once all are there */
+    const slice **slices; /* sorted by id, once all have been written */
     size_t slice_count;
     uint64_t arrow_count;
     uint64_t dropped;
@@ -42,7 +42,8 @@ static void visit_events(trace_writer *writer, event_visitor *visit) {
     gears_blocks_visit(&writer->record->tracks, visit_track, &walk);
 }
 
-/* A viewer takes a thread that has its process's number for the main one. */
+/* A viewer takes a thread whose id equals its process's for the main thread, so ids start at
+ * 100. */
 static void begin_event(trace_writer *writer, char phase, const track *where) {
     fprintf(writer->file, ",\n{\"ph\":\"%c\",\"pid\":%zu,\"tid\":%u", phase, where->device + 1,
             where->number + 100);
@@ -117,7 +118,8 @@ static void write_arrow_end(trace_writer *writer, char phase, const slice *withi
             kinds[kind], writer->arrow_count);
 }
 
-/* A viewer ties each end to the slice that encloses its time, and wants the tail first. */
+/* A viewer ties each end of an arrow to the slice that encloses its time, and needs the tail to be
+ * the earlier. */
 static void write_arrow(trace_writer *writer, const trace_event *event) {
     const slice *from = event->slice.work ? NULL : find_slice(writer, event->arrow.from);
     const slice *to = from ? find_slice(writer, event->arrow.to) : NULL;

@@ -1,3 +1,4 @@
+/* Gathers the graphs that dot.h describes, and writes them in Graphviz's DOT language. */
 #include "inspect/trace/dot.h"
 
 #include "base/error.h"
@@ -9,12 +10,12 @@
 
 enum {
     MOST_USES = 4,
-    MOST_BOXES = 48, /* that are drawn; the busiest */
+    MOST_BOXES = 48, /* the most that are drawn, busiest first */
     MOST_EDGES = 128
 };
 
 typedef struct {
-    unsigned mode; /* 0 if the place is empty */
+    unsigned mode; /* 0 if the entry is unused */
     gear_title gear;
 } box_use;
 
@@ -24,12 +25,12 @@ typedef enum {
     BOX_TERMINAL /* where chains start and end */
 } box_kind;
 
-/* Its name follows it. */
+/* A vertex: a task, several folded tasks, or a segment. Its name follows it in memory. */
 typedef struct {
-    size_t number; /* in the order of their coming, from 1 */
+    size_t number; /* in the order of addition, from 1 */
     box_kind kind;
-    uint64_t task;     /* if it stands for one */
-    uint64_t count;    /* of tasks or of runs */
+    uint64_t task;     /* the task's number, if the box is a single task */
+    uint64_t count;    /* of tasks, or of a segment's runs */
     uint64_t failures; /* tasks that did not succeed */
     box_use uses[MOST_USES];
     bool has_more_uses;
@@ -52,14 +53,15 @@ typedef struct {
 
 struct dot_graphs {
     inspector *tools;
-    pthread_mutex_t lock; /* of the rest */
+    pthread_mutex_t lock; /* guards the rest */
     dot_graph tasks;
     dot_graph folded;
     dot_graph transitions;
     uint64_t task_count;
 };
 
-/* Beyond these a picture overflows, and counts only what it has. */
+/* Beyond these a graph overflows: it adds nothing, and counts only in the boxes and edges that it
+ * has. */
 enum {
     MOST_KEPT_BOXES = 4096,
     MOST_KEPT_EDGES = 65536
@@ -90,7 +92,7 @@ void gears_dot_free(dot_graphs *graphs) {
     }
 }
 
-/* Returns NULL if there is no room or no memory. */
+/* Adds a box or an edge. Returns NULL if there is no room or no memory. */
 static void *add_block(dot_graphs *graphs, dot_graph *into, block_table *table, uint64_t key,
                        const char *name) {
     bool is_box = table == &into->boxes;
@@ -122,7 +124,8 @@ static box *box_of(dot_graphs *graphs, dot_graph *in, uint64_t key, const char *
     return found;
 }
 
-/* Of two reasons for one line, the first in the list of kinds is shown. */
+/* Where one edge stands for several dependencies, it shows the kind that comes first in
+ * dependency_kind. */
 static void add_edge(dot_graphs *graphs, dot_graph *in, const box *from, const box *to,
                      dependency_kind kind) {
     if (!from || !to) {
@@ -142,7 +145,8 @@ static void add_edge(dot_graphs *graphs, dot_graph *in, const box *from, const b
 
 /* ---- Tasks. */
 
-/* Claims are on leaves, and the slots have what the user named. */
+/* The mode in which a task uses a gear that the user named. Its claims are on the leaves below that
+ * gear. */
 static unsigned mode_of(const task_record *task, const gears_gear *named) {
     unsigned mode = 0;
     for (size_t index = 0; index < task->claim_count; index++) {
@@ -266,7 +270,7 @@ void gears_dot_end_chain(dot_graphs *graphs, const tally *last, bool has_failed)
     pthread_mutex_unlock(&graphs->lock);
 }
 
-/* ---- Writing the pictures for Graphviz, as two clusters of one graph. */
+/* ---- Writing: the tasks and the transitions are two clusters of one Graphviz graph. */
 
 enum {
     LONGEST_NAME = 40
@@ -275,7 +279,7 @@ enum {
 typedef struct {
     FILE *file;
     char prefix;       /* of its boxes' ids */
-    bool counts_edges; /* one line between tasks may stand for several gears, so those do not */
+    bool counts_edges; /* not between tasks, where one edge may stand for several gears */
     size_t left_out;
 } dot_cluster;
 

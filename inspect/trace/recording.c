@@ -1,3 +1,5 @@
+/* Stores what a recording gathers: the trace's events, the tracks and their tallies. At the end it
+ * closes the tracks and calls the writers. */
 #include "inspect/trace/recording.h"
 
 #include "base/clock.h"
@@ -12,7 +14,7 @@
 
 enum {
     DEFAULT_EVENTS = 500000,
-    MOST_EVENTS = 16000000 /* so that no two slices that are kept have one id */
+    MOST_EVENTS = 16000000 /* so that no two slices in the ring have the same id */
 };
 
 _Static_assert(MOST_EVENTS < 1 << SLICE_BITS, "see above");
@@ -30,7 +32,7 @@ static int trace_open(size_t events, trace_ring **ring) {
     return GEARS_OK;
 }
 
-/* NULL is fine. */
+/* Accepts NULL. */
 static void trace_free(trace_ring *ring) {
     while (ring && ring->oldest) {
         event_chunk *chunk = ring->oldest;
@@ -40,7 +42,8 @@ static void trace_free(trace_ring *ring) {
     free(ring);
 }
 
-/* Returns the oldest chunk if there is no room for both, or else NULL. */
+/* If the ring is then over its size, removes and returns the oldest chunk. Otherwise returns
+ * NULL. */
 static event_chunk *push_full_chunk(trace_ring *ring, event_chunk *full) {
     event_chunk *oldest = NULL;
     full->next = NULL;
@@ -66,7 +69,7 @@ static void renew_chunk(trace_ring *ring, track *own) {
     }
 }
 
-/* With the lane locked. */
+/* The caller holds the track's lock. */
 static void trace_add(trace_ring *ring, track *own, const trace_event *event) {
     GEARS_ASSERT(PEEK(own->lock.held) && !own->is_closed);
     if (!own->chunk || own->chunk->count == CHUNK_EVENTS) {
@@ -81,7 +84,8 @@ static void trace_add(trace_ring *ring, track *own, const trace_event *event) {
 
 /* ---- Opening. */
 
-/* A lane's key is a worker's index, this plus a stream's, or a pthread_t, which is an address. */
+/* A track's key is a worker's index, FIRST_STREAM_KEY plus a stream's index, or a pthread_t, which
+ * is an address and so is larger than both. */
 enum {
     FIRST_STREAM_KEY = GEARS_MAX_WORKERS,
     KEYS_PER_DEVICE = 16
@@ -128,7 +132,7 @@ int gears_recording_open(inspector *tools, const recording_config *config) {
     return status;
 }
 
-/* ---- Lanes. */
+/* ---- Tracks. */
 
 static track *add_track(recording *record, const track *initial) {
     track *added = gears_blocks_add(&record->tracks, initial->key, sizeof *added, "");
@@ -235,7 +239,7 @@ void gears_recording_add(recording *record, const slice *done, int64_t path_ns) 
     spin_give(&own->lock);
 }
 
-/* Returns the calling thread's lane, locked, or NULL. */
+/* Returns the calling thread's track, locked, or NULL if there is none or it is closed. */
 static track *lock_open_track(recording *record) {
     track *own = gears_track_of_thread(record);
     if (!own) {
@@ -269,7 +273,7 @@ void gears_trace_count_dropped(recording *record, size_t count) {
     }
 }
 
-/* A spell from before the first slice is the program's start, and is not counted. */
+/* Idle time before the first slice belongs to the program's start, and is not counted. */
 void gears_meta_idle(worker *self, bool is_idle) {
     recording *record = self->runtime->inspector->recording;
     track *own = record ? gears_track_of_thread(record) : NULL;
@@ -292,7 +296,7 @@ void gears_meta_idle(worker *self, bool is_idle) {
     spin_give(&own->lock);
 }
 
-/* ---- The end. */
+/* ---- Writing and freeing. */
 
 static void close_track(void *block, void *user) {
     (void)user;
@@ -310,7 +314,7 @@ static int write_file(recording *record, output_file *output, int (*write)(recor
     return status == GEARS_OK ? gears_output_finish(output) : status;
 }
 
-/* Each is written whatever became of the others, and the last error is the one that is kept. */
+/* Each output is written even if another has failed. The last error is returned. */
 int gears_recording_write(recording *record) {
     pthread_mutex_lock(&record->lock);
     record->is_closed = true;

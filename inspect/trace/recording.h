@@ -1,8 +1,9 @@
-/* What the trace, the summary and the graphs are made from.
+/* The *recording*: the data from which the trace, the summary and the graphs are made.
  *
- * Each thread writes to a *lane* of its own, so that to be traced does not make the workers wait
- * for each other. A lane's lock is contended only when the process exits under running tasks: the
- * writer closes each lane, and from then on it is the writer's alone. */
+ * A *slice* is one run of a segment, a launch or a copy, and an *arrow* is a dependency between two
+ * slices. Each thread records into a *track* of its own, so that tracing does not make the workers
+ * wait for each other. A track's lock is contended only when the process exits while tasks run: the
+ * thread that writes the results closes each track, and from then on is its only user. */
 #ifndef GEARS_INSPECT_TRACE_RECORDING_H
 #define GEARS_INSPECT_TRACE_RECORDING_H
 
@@ -27,8 +28,8 @@ typedef enum {
     WORK_COPY
 } work_kind;
 
-/* All the work of one kind and name. Segments that share a name are one. The name lasts as long as
- * the recording, which a descriptor need not. */
+/* The totals of all the work of one kind and name on a track; segments that share a name share a
+ * tally. `name` is a copy, since a segment's descriptor may not last as long as the recording. */
 struct tally {
     const char *name;
     uint64_t key;
@@ -39,13 +40,14 @@ struct tally {
     int64_t longest_ns;
 };
 
-/* A thread, or a GPU's stream, whose slices are in the chunks of the thread that drives it. */
+/* The row of one thread, or of one stream of a GPU. A stream's slices are stored in the chunks of
+ * the thread that drives the GPU. */
 typedef struct {
     char name[48];
     unsigned number;
     size_t device; /* the GPU's number plus 1; 0 for a thread */
     uint64_t key;
-    int64_t free_ns; /* when a stream's next slice may start; for that thread alone */
+    int64_t free_ns; /* when a stream's next slice may start; only its driver uses it */
 
     spin_lock lock;
     bool is_closed;
@@ -54,7 +56,7 @@ typedef struct {
     int64_t last_ns; /* when its latest slice ended */
     int64_t longest_path_ns;
     int64_t idle_ns;
-    int64_t idle_since; /* 0 unless it is a worker that searches or sleeps */
+    int64_t idle_since; /* 0 unless the thread is a worker that searches or sleeps */
     int64_t woke_ns;
     uint64_t steals;
     uint64_t dropped;
@@ -64,13 +66,13 @@ struct recording {
     inspector *tools;
     int64_t opened_ns;
     _Atomic int64_t first_ns; /* about when the first slice began, or 0; relaxed */
-    trace_ring *trace;        /* these two may be NULL */
+    trace_ring *trace;        /* this and `graphs` are NULL unless wanted */
     dot_graphs *graphs;
     bool summarises;
     output_file trace_file;
     output_file dot_file;
 
-    pthread_mutex_t lock; /* of these two */
+    pthread_mutex_t lock; /* guards the next two */
     block_table tracks;
     bool is_closed;
 };
@@ -85,43 +87,46 @@ typedef struct {
     uint64_t task_or_bytes;
 } slice;
 
-/* Sets the inspector's `recording`, even where it fails. */
+/* Sets the inspector's `recording` even if it fails, so the caller must free that. */
 int gears_recording_open(inspector *tools, const recording_config *config);
 
-/* Closes the lanes, and writes what was asked for. */
+/* Closes the tracks, and writes the outputs that were asked for. */
 int gears_recording_write(recording *record);
 
-/* NULL is fine. */
+/* Accepts NULL. */
 void gears_recording_free(recording *record);
 
-/* These return NULL once the recording is closed, or if there is no memory, which they note. */
+/* Each finds or makes its result. It returns NULL once the recording is closed, or if there is no
+ * memory, which it notes as a miss. */
 track *gears_track_of_thread(recording *record);
 track *gears_track_of_stream(recording *record, const device_work *work);
 tally *gears_tally_of(recording *record, const char *name, work_kind kind);
 
-/* The calling thread adds a slice, whose tally is of its own lane. */
+/* Adds a slice, whose tally must be from the calling thread's track. `path_ns` is the longest chain
+ * of work up to the slice's end. */
 void gears_recording_add(recording *record, const slice *done, int64_t path_ns);
 
-/* In summary.c, for a closed recording. */
+/* In summary.c. The recording must be closed. */
 int gears_summary_write(recording *record, FILE *file);
 
-/* ---- The latest events of a run, in bounded memory. Each lane fills a chunk, and trades it for
- * the oldest once there are enough. */
+/* ---- The trace: the latest events, in bounded memory. Each track fills a chunk and puts it in a
+ * shared ring. Once the ring is full, the track reuses the oldest chunk. */
 
 enum {
     CHUNK_EVENTS = 128,
-    SLICE_BITS = 24 /* a slice's id is its Context's number, and its place among that one's */
+    SLICE_BITS = 24 /* a slice's id is its Context's number, above a count of this many bits */
 };
 
 typedef enum {
-    DEPENDENCY_DATA,      /* it reads what the other wrote */
-    DEPENDENCY_OVERWRITE, /* it overwrites what the other used */
+    DEPENDENCY_DATA,      /* the later task reads what the earlier wrote */
+    DEPENDENCY_OVERWRITE, /* the later task overwrites what the earlier used */
     DEPENDENCY_SPAWN,
     DEPENDENCY_JOIN,
     DEPENDENCY_RESUME
 } dependency_kind;
 
-/* A slice, or else with a NULL `work` an arrow, which is drawn if both its slices are there. */
+/* A slice, or an arrow if `slice.work` is NULL. An arrow is drawn only if both its slices are still
+ * in the trace. */
 typedef union {
     slice slice;
     struct {
@@ -141,16 +146,17 @@ struct event_chunk {
 
 struct trace_ring {
     spin_lock lock;
-    event_chunk *oldest; /* of the full ones */
+    event_chunk *oldest; /* a list of the full chunks */
     event_chunk *newest;
-    size_t free_chunks; /* for so many more of those */
+    size_t free_chunks; /* how many more it may hold */
 };
 
-/* On the calling thread's lane: adds an arrow, or counts some as dropped. */
+/* On the calling thread's track: the first adds an arrow, and the second counts arrows as
+ * dropped. */
 void gears_trace_arrow(recording *record, uint64_t from, uint64_t to, dependency_kind kind);
 void gears_trace_count_dropped(recording *record, size_t count);
 
-/* In chrome.c, for a closed recording. */
+/* In chrome.c. The recording must be closed. */
 int gears_trace_write(recording *record, FILE *file);
 
 #endif

@@ -1,4 +1,4 @@
-/* Adding up the lanes, and printing the summary. */
+/* The summary of GEARS_STATS: adds up the tracks of a closed recording, and prints the table. */
 #include "inspect/trace/recording.h"
 
 #include "base/error.h"
@@ -58,7 +58,8 @@ static void add_track(void *block, void *user) {
     sums->dropped += own->dropped;
 }
 
-/* A worker may have woken after the last slice, for a task that had only to end. */
+/* Counts idle time only up to the end of the last slice. A worker may have woken after that, for a
+ * task that had only to end. */
 static void add_idle_time(void *block, void *user) {
     const track *own = block;
     totals *sums = user;

@@ -1,3 +1,5 @@
+/* Times each Context's slices, finds what they depend on, and carries the critical path along.
+ * timeline.h has the design. */
 #include "inspect/trace/timeline.h"
 
 #include "base/clock.h"
@@ -12,7 +14,8 @@ enum {
     SHORTEST_SLICE_NS = 2 /* so that an arrow's end can lie inside it */
 };
 
-/* While a segment runs, its start; otherwise what the thread has last waited for. */
+/* A thread's path point: while a segment runs, the segment's start; otherwise the latest that the
+ * thread has waited for. */
 typedef struct {
     run_mark point;
     int64_t started_ns; /* 0 outside a segment */
@@ -32,13 +35,14 @@ void gears_timeline_thread_follows(run_mark point) {
     }
 }
 
-/* ---- Causes. */
+/* ---- Dependencies. */
 
 static uint64_t next_slice(const context_note *note) {
     return note->number << SLICE_BITS | note->slice_count % (1 << SLICE_BITS);
 }
 
-/* Until the Context has another slice, those that follow it follow the end of its longest path. */
+/* Moves the Context's path point to `source`, if that has the longer path. Until the Context has
+ * another slice, whatever follows the Context follows the slice at the end of that path. */
 static void lengthen_path(context_note *note, run_mark source) {
     if (source.recording == note->tools->number && source.path_ns >= note->point.path_ns) {
         note->point.path_ns = source.path_ns;
@@ -55,8 +59,9 @@ static void draw_arrow(context_note *note, run_mark source, dependency_kind kind
     }
 }
 
-/* The Context's next slice follows `cause`, which may be no mark, or one of another recording. A
- * join is not drawn in the graph, where it would double each spawn. */
+/* Makes the Context's next slice depend on `source`. A zero path point, or one from another
+ * recording, is ignored. A join is not drawn in the graphs, where it would double each spawn's
+ * edge. */
 static void follow(context_note *note, run_mark source, dependency_kind kind) {
     dot_graphs *graphs = note->tools->recording->graphs;
     lengthen_path(note, source);
@@ -99,10 +104,10 @@ void gears_meta_resumed(context_note *note, run_mark cause) {
     }
 }
 
-/* ---- Who has last used each gear. */
+/* ---- A gear's *history*: its last writer, and its readers since. */
 
-/* A part starts with the past of the nearest gear above it that has one. That is settled, or else
- * is being read, and the part can then only be read too. */
+/* A part starts with the history of the nearest gear above it that has one. Either that history is
+ * final, or the gear is being read, and then the part can only be read too. */
 static void inherit(gear_note *part, inspector *tools) {
     part->has_history = true;
     for (gears_gear *gear = part->gear->whole; gear; gear = gear->whole) {
@@ -123,13 +128,14 @@ static void inherit(gear_note *part, inspector *tools) {
     }
 }
 
-/* A task with no slots is a split or a replay, which only stands between those that have. */
+/* A task with no slots is a split or a replay, which only stands between tasks that use the
+ * data. */
 static bool makes_history(const task_record *task, const claim *held) {
     bool is_keeper = mode_keeps_promise(held->mode);
     return task->context.slot_count > 0 && !(task->flags & TASK_DESTROYS) && !is_keeper;
 }
 
-/* Returns the gear's note, locked, or NULL if the claim has no part in its history. */
+/* Returns the gear's note, locked, or NULL if the claim does not count in the gear's history. */
 static gear_note *lock_history(const task_record *task, const claim *held) {
     gear_note *note = makes_history(task, held) ? gears_gear_note(held->queue->gear) : NULL;
     if (note) {
@@ -141,7 +147,9 @@ static gear_note *lock_history(const task_record *task, const claim *held) {
     return note;
 }
 
-/* The readers followed the writer. So one that only overwrites needs no arrow from that too. */
+/* Follows one gear's history, and returns the highest task number followed. The readers followed
+ * the writer, so a task that only overwrites needs an arrow from the writer only if there are no
+ * readers. */
 static uint64_t follow_gear(context_note *note, gear_note *gear, unsigned mode) {
     GEARS_ASSERT(PEEK(gear->lock.held) && gear->has_history);
     uint64_t latest = gear->writer.task;
@@ -154,12 +162,12 @@ static uint64_t follow_gear(context_note *note, gear_note *gear, unsigned mode) 
         latest = greater(latest, gear->readers.longest.task);
         follow_all(note, &gear->readers, DEPENDENCY_OVERWRITE);
         gears_points_clear(&gear->readers);
-        gear->writer = (run_mark){0}; /* its children follow it by their spawns */
+        gear->writer = (run_mark){0}; /* the task's children follow it by their spawns */
     }
     return latest;
 }
 
-/* Follows those that used the task's gears before. Returns the latest task of those. */
+/* Follows the earlier users of all the task's gears. Returns the highest task number among them. */
 static uint64_t follow_gears(context_note *note, task_record *task) {
     uint64_t latest = 0;
     for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
@@ -202,7 +210,7 @@ void gears_meta_kept(gears_gear *promise) {
 
 /* ---- The beginning and the end. */
 
-/* A loop's pieces, and the runtime's own tasks, are shown as part of the task that made them. */
+/* A loop's pieces, and system tasks, are shown as part of the task that made them. */
 static void take_identity(context_note *note, const gears_code *first, const task_record *task) {
     recording *record = note->tools->recording;
     note->point.recording = note->tools->number;
@@ -220,7 +228,7 @@ static void take_identity(context_note *note, const gears_code *first, const tas
     }
 }
 
-/* In the graph, a child that follows a sibling needs no line from its parent too. */
+/* In the graphs, a child that follows a sibling needs no edge from its parent too. */
 void gears_timeline_begin(context_note *note, const gears_code *first, task_record *task) {
     GEARS_ASSERT(note->tools->recording && note->slice_count == 0);
     note->is_chain = !task || !(task->flags & TASK_ALWAYS);
@@ -282,7 +290,7 @@ static void end_slice(context_note *note, const track *where, int64_t start_ns, 
     add_slice(note->tools->recording, done, note->point.path_ns);
 }
 
-/* A task of the runtime's own may run within a segment. */
+/* A system task may run within another segment, so the thread's position is saved and restored. */
 int gears_timeline_step(context_note *note, gears_context *context) {
     begin_slice(note, code_name(gears_current_code(context)), WORK_SEGMENT);
     position outer = here;
@@ -302,7 +310,8 @@ void gears_meta_launch(task_record *task, const char *name) {
     }
 }
 
-/* The GPU's clock is known only to a few microseconds, and slices of one lane must not overlap. */
+/* The GPU's clock is known only to a few microseconds, and the slices of one track must not
+ * overlap. So a slice may be moved later. */
 void gears_meta_device_work(gears_runtime *runtime, const device_work *work) {
     recording *record = runtime->inspector->recording;
     track *stream = gears_track_of_stream(record, work);

@@ -1,5 +1,5 @@
-/* The ready tasks of a schedule. A step must not move them all, and a token must keep its meaning.
- */
+/* The ready tasks of a schedule. A step must not move them all, and a schedule's name must keep its
+ * meaning. */
 #include <gears/inspect.h>
 
 #include "base/hash.h"
@@ -54,7 +54,7 @@ static void run_under(const char *name, schedule_watch *watch) {
     REQUIRE(watch->steps == (size_t)TASKS * STEPS);
 }
 
-/* The orders are those that release 1.0 gives. The second token's plan ends halfway. */
+/* The orders are those that release 1.0 gives. The second schedule's length ends halfway. */
 static const struct {
     const char *name;
     uint64_t order;

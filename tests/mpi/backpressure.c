@@ -72,7 +72,7 @@ TEST(a_task_cancels_an_endless_one_that_was_submitted_many_epochs_before) {
     REQUIRE_OK(close_ranks());
 }
 
-/* Rank 1 is at rest meanwhile, just as it is behind a promise. */
+/* Rank 1 is quiescent meanwhile, just as it is behind a promise. */
 TEST(a_long_task_on_one_rank_holds_back_the_others) {
     open_with_little_room();
     gears_gear *source = make_on(0, 1);

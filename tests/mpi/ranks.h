@@ -9,7 +9,7 @@
 
 enum {
     RANKS = 3,
-    LARGE = 5000 /* numbers: too many for a letter */
+    LARGE = 5000 /* numbers: too many for an eager message */
 };
 
 extern int rank;

@@ -2,7 +2,7 @@
 #include "ranks.h"
 
 static size_t length_for(int run) {
-    return (size_t[]){1, 496, 497, LARGE}[run]; /* 496 numbers fill a letter */
+    return (size_t[]){1, 496, 497, LARGE}[run]; /* 496 numbers fill an eager message */
 }
 
 TEST(a_task_runs_where_its_first_write_lives_or_else_its_first_read) {
