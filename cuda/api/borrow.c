@@ -1,8 +1,10 @@
-/* Gears whose device memory is the caller's, and the hand-over between its stream and ours.
+/* gears_cuda_borrow and gears_cuda_return: gears whose device memory belongs to the caller, who is
+ * called the *lender*.
  *
  * Such a root has host memory of its own, which stays untouched until a CPU task wants the data,
- * and a whole buffer that is never evicted. Each hand-over is one event, which a task of the
- * runtime's own waits for or records in its turn on the gear. */
+ * and a whole buffer that is never evicted. Each hand-over between the lender's stream and ours is
+ * one event. A task that the runtime submits on the gear waits for the event (to borrow) or records
+ * it (to return). */
 #include "base/error.h"
 #include "cuda/core/event.h"
 #include "cuda/engine/open.h"
@@ -50,7 +52,8 @@ static int submit_on_lending_gpu(gear_root *root, gears_code *code) {
     return gears_submit(&root->runtime->system_scope->scope, &task);
 }
 
-/* To launch on the gear is to bring its last contents to the lender's memory. */
+/* Before a borrowed root is destroyed, an empty launch on it brings its last contents to the
+ * lender's memory. */
 static int give_back(gears_context *context, void *frame) {
     (void)frame;
     task_set_device(task_of_context(context), device_root_in(context)->gpu->index);
@@ -63,7 +66,8 @@ gears_code *gears_device_give_back_code(void) {
     return &code;
 }
 
-/* Page-locked memory of the host's has a GPU too. */
+/* Finds the GPU that owns an address. The driver names a GPU for page-locked host memory too, so
+ * the type is checked. */
 static int find_index(const device_engine *engine, uintptr_t address, int *index) {
     unsigned type = 0;
     CUresult result = engine->driver.pointer_attribute(index, DRIVER_POINTER_DEVICE, address);
@@ -102,7 +106,8 @@ static int find_owner(gears_runtime *runtime, const gears_array *memory, device 
     return status;
 }
 
-/* An event of a capture would draw our own streams into it. */
+/* Refuses a stream that is being captured: waiting for its event would draw our streams into the
+ * capture. */
 static int check_stream(device *gpu, CUstream stream) {
     int status = gears_device_enter(gpu);
     if (status != GEARS_OK) {
@@ -219,9 +224,10 @@ static int have_lender_follow(const device_root *on_device, CUstream stream) {
     return status;
 }
 
-/* An acquire that only orders arrives as soon as the launches before it have been sent. The first
- * one waits for the user's tasks. The second waits for our own, which is given a moment even with
- * no timeout, so that a thread that polls gets there. One that is left over does no harm. */
+/* An order-only acquire is granted as soon as the launches before it have been sent. The first
+ * acquire waits for the user's tasks. The second waits for the task that records the return event,
+ * and allows it a moment even with a timeout of 0, so that a caller who polls succeeds in the end.
+ * Such a task that is left over from a timeout does no harm. */
 static int acquire_after_return_task(gears_scope *scope, gears_gear *gear, int64_t timeout_ms) {
     gears_access access = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
     int status = gears_acquire(scope, access, timeout_ms, NULL);

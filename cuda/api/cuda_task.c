@@ -1,4 +1,5 @@
-/* gears_cuda_launch. */
+/* gears_cuda_launch: a launch as one step of a chain. The worker that has the task checks and
+ * describes the launch, joins the task's children, and then hands the task to the engine. */
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
 #include "cuda/launch/frame.h"

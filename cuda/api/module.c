@@ -1,4 +1,4 @@
-/* Creating and destroying a gears_cuda_module. */
+/* The public calls that create and destroy a gears_cuda_module. See module/user_module.h. */
 #include "base/error.h"
 #include "cuda/engine/open.h"
 #include "cuda/module/user_module.h"

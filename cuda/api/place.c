@@ -1,4 +1,4 @@
-/* Choosing the processor for a task that may run on either. */
+/* Choosing the processor for a task with GEARS_EITHER: the one where most of its data is valid. */
 #include "cuda/core/engine.h"
 #include "cuda/launch/launch.h"
 #include "cuda/module/image.h"
@@ -32,8 +32,8 @@ static bool has_more(valid_bytes a, valid_bytes b) {
     return a.read > b.read || (a.read == b.read && a.written > b.written);
 }
 
-/* Whether a GPU is open and sound and could hold `bytes`, and the launch may follow its data there.
- */
+/* Whether a GPU is open, has no fault and could hold `bytes`, and the launch may follow its data
+ * there. */
 static bool device_can_run(device_engine *engine, size_t index, const gears_cuda_task *launch,
                            uint64_t bytes) {
     if (index >= engine->device_count || !device_is_open(&engine->devices[index])) {
@@ -49,7 +49,7 @@ static bool can_run(const task_record *task, device_engine *engine, const byte_t
     return device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
 }
 
-/* If no place can run it, it goes to its own GPU to learn why. */
+/* A task that no processor can run goes to its own GPU, which reports why. */
 static size_t best_place(task_record *task, device_engine *engine) {
     byte_tally tally = {0};
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);

@@ -1,3 +1,4 @@
+/* Noting what blocks an attempt, and putting its task to wait. */
 #include "cuda/copy/attempt.h"
 
 #include "cuda/copy/transfer.h"
@@ -8,7 +9,8 @@ void gears_attempt_await(engine_attempt *attempt, task_list *waiters) {
     }
 }
 
-/* Waiting for the newest first makes the steps few. */
+/* The newest batch is preferred to any other blocker: it is likely to end last, so few attempts are
+ * needed. */
 bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, uint64_t limit) {
     stream_batch *batch = gears_stream_find(stream, limit);
     if (batch && (!attempt->batch || batch->id > attempt->batch->id)) {

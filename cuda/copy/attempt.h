@@ -1,8 +1,10 @@
-/* One step of what a task has come to the engine for: a launch, a fetch or a split.
+/* An *attempt* is one try at a task's current step in the engine: a step of a launch, a fetch or a
+ * split.
  *
- * A step looks at all that the task needs, starts the copies that can start, and notes what else
- * holds it up. If anything does the task waits, and later takes the same step from the top. So
- * there is no state to resume from, and nothing is stale after a wait. */
+ * An attempt looks at all that the task needs, starts the copies that can start, and notes a
+ * *blocker*: a batch, a transfer or a reserved buffer that the task must wait for. If there is a
+ * blocker the task waits, and later tries the same step from the top. So there is no state to
+ * resume from, and nothing is stale after a wait. */
 #ifndef GEARS_CUDA_COPY_ATTEMPT_H
 #define GEARS_CUDA_COPY_ATTEMPT_H
 
@@ -12,23 +14,23 @@
 typedef struct {
     device_engine *engine;
     task_record *task;
-    device_transfer *open_transfer; /* held back, in case the next leaf continues it */
-    size_t compute_stream_bytes;    /* of downloads that it has put on compute streams */
-    bool must_retry;                /* it has asked for a download, which may even be over by now */
-    task_list *blocker;             /* the waiters of something that holds it up */
-    uint64_t transfer_number;       /* if that is a transfer: the newest one's */
-    device_stream *stream;          /* if that is a batch: the newest one, and its stream */
+    device_transfer *open_transfer; /* not started yet: the next leaf may extend it */
+    size_t compute_stream_bytes;    /* of its downloads on compute streams */
+    bool must_retry;                /* it needed a download, which may be over by now */
+    task_list *blocker;             /* the blocker's list of waiters, or NULL */
+    uint64_t transfer_number;       /* the newest transfer that blocks it */
+    device_stream *stream;          /* the newest batch that blocks it, and its stream */
     const stream_batch *batch;
 } engine_attempt;
 
-/* Notes a blocker. */
+/* Notes a blocker, by its list of waiters. */
 void gears_attempt_await(engine_attempt *attempt, task_list *waiters);
 
-/* The same for a stream's batches up to a batch id. Returns whether any is in flight. */
+/* Notes a stream's batches up to the id `limit` as blockers. Returns whether any is in flight. */
 bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, uint64_t limit);
 
-/* Returns true if the task has been put to wait, which ends the step. It waits for its own copies
- * first, so no copy outlives the task that started it. */
+/* Starts the open transfer. Returns true if the task has been put to wait, which ends the attempt.
+ * A task waits for its own transfers first, so no transfer outlives the task that started it. */
 bool gears_attempt_wait_if_blocked(engine_attempt *attempt);
 
 #endif

@@ -1,4 +1,4 @@
-/* Coherence. */
+/* Waiting for a leaf's replicas, downloading the leaf, and evicting a replica. */
 #include "cuda/copy/coherence.h"
 
 #include "cuda/copy/transfer.h"
@@ -30,8 +30,8 @@ bool gears_ensure_entry_idle(engine_attempt *attempt, directory_entry *entry) {
 }
 
 /* A download goes on the download stream only when its data is written, so that it never holds up
- * those of other tasks. But a small one goes right behind its kernel, if that is the last on its
- * stream, which saves a trip through the engine. */
+ * other tasks' downloads. But a small one goes right behind its kernel, if the kernel is the last
+ * on its stream, which saves a trip through the engine. */
 static void download(engine_attempt *attempt, leaf_replica *from) {
     device *gpu = from->buffer->gpu;
     device_stream *writer = &gpu->streams[stream_of(from->last_write)];

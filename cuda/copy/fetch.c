@@ -1,14 +1,16 @@
+/* Fetching a task's leaves to the host. When a task that has split a gear ends, the parts' replicas
+ * are merged first, so that a gear whose parts all lie in one buffer stays on its GPU. */
 #include "cuda/copy/fetch.h"
 
 #include "cuda/copy/coherence.h"
 #include "task/system/acquire.h"
 
-/* ---- Merging. */
+/* ---- Merging the parts of a split. */
 
 typedef struct {
     const device_engine *engine;
     gears_gear *first;
-    unsigned devices; /* a bit for each that has all the parts, in one buffer */
+    unsigned devices; /* a bit for each GPU that has all the parts in one buffer */
     bool all_are_host_valid;
 } shared_copies;
 
@@ -38,7 +40,8 @@ static shared_copies compare_parts(const device_engine *engine, dep_queue *split
     return common;
 }
 
-/* The whole of a split that only reads has kept its own record. */
+/* The split that the task has made of a claimed gear which it writes, or NULL. The whole of a
+ * read-only split has kept its own entry, and needs no merging. */
 static dep_queue *written_split(const task_record *task, size_t index) {
     const claim *held = &task_claims(task)[index];
     return mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
@@ -51,7 +54,7 @@ static void download_part(gears_gear *part, unsigned mode, void *attempt) {
     }
 }
 
-/* For a task that is ending: brings home the parts of a gear that no one place has whole. */
+/* For a task that is ending: downloads the parts of each gear that no GPU has in one buffer. */
 static void gather_parts(engine_attempt *attempt) {
     for (size_t index = 0; index < attempt->task->claim_count; index++) {
         dep_queue *split = written_split(attempt->task, index);
@@ -61,7 +64,7 @@ static void gather_parts(engine_attempt *attempt) {
     }
 }
 
-/* The first part's record becomes the whole's, so this cannot fail. */
+/* The first part's entry becomes the whole's, so nothing is allocated and nothing can fail. */
 static void promote(const shared_copies *common, gears_gear *whole) {
     directory_entry *entry = common->first->copies.entry;
     common->first->copies.entry = NULL;
@@ -77,7 +80,8 @@ static void promote(const shared_copies *common, gears_gear *whole) {
     gears_entry_publish(common->engine, entry);
 }
 
-/* Once the parts are idle: gives each gear that the task has split the copies that they share. */
+/* Once the parts are idle: gives each gear that the task has split the replicas that all its parts
+ * share. */
 static void merge_parts(engine_attempt *attempt) {
     for (size_t index = 0; index < attempt->task->claim_count; index++) {
         dep_queue *split = written_split(attempt->task, index);
@@ -106,8 +110,9 @@ static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
     }
 }
 
-/* What a task writes is its own from here on. If it has given up, that is poisoned anyway. But an
- * acquire poisons nothing, and may have been abandoned. */
+/* Whether the replicas of the leaves that the task writes may be dropped. A task either writes
+ * those leaves or, having failed, poisons them. But an acquire poisons nothing, and may have been
+ * abandoned. */
 static bool may_drop_copies(task_record *task) {
     if (!(task->flags & TASK_ACQUIRES)) {
         return true;

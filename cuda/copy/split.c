@@ -1,4 +1,5 @@
-/* Splitting. */
+/* The engine's share of a split: the parts inherit the replicas of their whole, so no data moves.
+ * fetch.c merges them again. */
 #include "cuda/copy/coherence.h"
 
 static gears_gear *claimed_gear(const task_record *task, size_t index) {
@@ -44,8 +45,8 @@ static bool pass_copies_on(const device_engine *engine, const task_record *task)
     return true;
 }
 
-/* With no memory for the parts' records the task goes on as after a join, which fetches the whole.
- */
+/* If there is no memory for the parts' entries, the task goes on as after a join, which fetches the
+ * whole. */
 static void split_step(device_engine *engine, task_record *task) {
     engine_attempt attempt = {.engine = engine, .task = task};
     gears_ensure_no_transfer(&attempt, claimed_gear(task, 0)->copies.entry);

@@ -1,3 +1,5 @@
+/* Each stream's pool of staging chunks, the tasks that fill and drain them on workers, and the
+ * driver calls that send a chunk. */
 #include "cuda/copy/staging.h"
 
 #include "base/clock.h"
@@ -7,8 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    LARGE_CHUNK = 2 << 20,     /* the bus carries it in ten times what it costs the engine */
-    MOST_STAGING_WORKERS = 16, /* workers; more would only share the same memory bandwidth */
+    LARGE_CHUNK = 2 << 20,     /* its time on the bus is ten times its cost to the engine */
+    MOST_STAGING_WORKERS = 16, /* more would only share the same memory bandwidth */
     CHUNKS_ON_THE_BUS = 4,
     SMALL_CHUNKS = 16,
     LEAST_FOR_A_WORKER = 64 << 10 /* less takes no longer to copy than to hand over */
@@ -45,7 +47,8 @@ static int add_chunk(device_stream *stream) {
     return GEARS_OK;
 }
 
-/* Pinning is slow, so chunks are made only as they are needed. One is enough to go on with. */
+/* Pinning is slow, so staging chunks are made only as they are needed. A stream can go on with a
+ * single one, so only a failure to make the first is an error. */
 int gears_staging_take(device_stream *stream, copy_chunk **chunk) {
     staging_pool *pool = &stream->staging;
     if (!pool->idle && !pool->is_exhausted && pool->count < chunk_limit(stream)) {
@@ -151,7 +154,8 @@ static int copy_on_worker(gears_context *context, void *engine) {
 static gears_code staging_code = {LIBRARY_SEGMENT(staging_code), .name = "staging",
                                   .run = copy_on_worker, .frame_size = sizeof(device_engine *)};
 
-/* A chore whose piece the engine has copied serves for a later one, so they do not pile up. */
+/* Queues a chunk for the workers. A staging task whose chunk the engine has copied itself serves
+ * for a later chunk, so those tasks do not pile up. */
 static void queue_host_copy(device_engine *engine, copy_chunk *chunk) {
     chunk_queue *queue = &engine->host_copies;
     chunk->next = NULL;
@@ -172,7 +176,7 @@ static void queue_host_copy(device_engine *engine, copy_chunk *chunk) {
 
 bool gears_staging_copy(copy_chunk *chunk) {
     device_engine *engine = chunk->stream->gpu->engine;
-    /* The worker of a serial run waits for us. */
+    /* The worker of a serial run is waiting for the engine, and would never copy it. */
     if (area_bytes(&chunk->area) >= LEAST_FOR_A_WORKER && !engine->runtime->meta.is_serial) {
         queue_host_copy(engine, chunk);
         return false;

@@ -1,3 +1,5 @@
+/* The life of a transfer: it is opened and extended by an attempt, queued on its stream, cut into
+ * chunks and sent, and at its end it updates the directory. */
 #include "cuda/copy/transfer.h"
 
 #include "base/error.h"
@@ -6,7 +8,7 @@
 #include <stdlib.h>
 
 struct device_transfer {
-    device_transfer *next; /* in its stream */
+    device_transfer *next; /* in its stream's queue */
     device_stream *stream;
     copy_direction direction;
     uint64_t number; /* in the order of starting, which is nearly that of ending */
@@ -16,10 +18,10 @@ struct device_transfer {
     const device_buffer *buffer;
     copy_area area;
     size_t bytes_cut;
-    size_t references; /* one while it is in its stream's queue, and one for each piece at work */
-    uint64_t batch_id; /* of its last piece so far */
+    size_t references; /* one while it is in its stream's queue, and one for each chunk in use */
+    uint64_t batch_id; /* of its last chunk so far */
     bool has_failed;
-    copy_chunk direct; /* the one piece of pinned memory */
+    copy_chunk direct; /* the only chunk, if the host memory is pinned */
 };
 
 static void give_up(task_record *task, int status) {
@@ -28,7 +30,7 @@ static void give_up(task_record *task, int status) {
     task_note_failed_copy(task);
 }
 
-/* A lost GPU is not the transfer's to report: its task meets that at its next step. */
+/* A lost GPU is not reported here: the task finds the fault at its next attempt. */
 static void fail(device_transfer *transfer, int status) {
     if (!transfer->has_failed && !transfer->stream->gpu->fault) {
         give_up(transfer->starter, status);
@@ -151,7 +153,8 @@ static bool is_pinned(const device_transfer *transfer) {
     return gears_data_shape(&root->gear.data).place == GEARS_PINNED && !root->storage;
 }
 
-/* Returns false if it must wait for a chunk. */
+/* Cuts the transfer's next chunk, and stages or sends it. Returns false if no staging chunk is
+ * idle. */
 static bool start_chunk(device_transfer *transfer) {
     copy_chunk *chunk = &transfer->direct;
     int status = is_pinned(transfer) ? GEARS_OK : gears_staging_take(transfer->stream, &chunk);
@@ -188,7 +191,7 @@ void gears_transfers_advance(device_stream *stream) {
     }
 }
 
-/* It touches no other task's transfer, so the attempt's blocker is still there afterwards. */
+/* No other task's transfer is advanced, so the attempt's blocker still exists afterwards. */
 void gears_transfer_start(engine_attempt *attempt) {
     device_transfer *transfer = attempt->open_transfer;
     if (!transfer) {

@@ -1,8 +1,8 @@
-/* Transfers: copies of leaves between the host and a GPU.
+/* A *transfer* copies one or more adjacent leaves between the host and a GPU.
  *
- * A transfer is cut into pieces. One of pinned memory is a single piece; for other memory each
- * piece passes through a staging chunk. A download is over when the host has the data. An upload is
- * over as soon as all of it is on its stream, since its batch id stands for it from then on. */
+ * A transfer of pinned memory is a single chunk; other memory passes through staging chunks. A
+ * download is over when the host has the data. An upload is over as soon as all of it is on its
+ * stream, since the replica's batch id orders later work after it. */
 #ifndef GEARS_CUDA_COPY_TRANSFER_H
 #define GEARS_CUDA_COPY_TRANSFER_H
 
@@ -15,25 +15,28 @@ typedef enum {
     TO_HOST
 } copy_direction;
 
+/* Where a leaf lies on the host, and in the replica's buffer. */
 copy_area gears_replica_area(const leaf_replica *replica);
 
-/* Copies a leaf that is still, for the attempt's task. Adjacent leaves become one transfer. A
- * failure makes the task give up. */
+/* Copies a leaf that is in no transfer, for the attempt's task. The leaf extends the attempt's open
+ * transfer if it is adjacent, or else opens another. A failure is noted in the task as a failed
+ * copy. */
 void gears_transfer_add(engine_attempt *attempt, leaf_replica *replica, device_stream *stream,
                         copy_direction direction);
 
-/* Starts the transfer that the attempt has held back. */
+/* Queues the attempt's open transfer, if it has one, on its stream. */
 void gears_transfer_start(engine_attempt *attempt);
 
+/* Notes another task's transfer as a blocker. */
 void gears_transfer_await(engine_attempt *attempt, device_transfer *running);
 
-/* Cuts as many pieces as the stream has room and chunks for. */
+/* Starts as many chunks of the queued transfers as the stream has room and staging chunks for. */
 void gears_transfers_advance(device_stream *stream);
 
-/* A piece's batch has been retired. */
+/* Goes on with a chunk whose batch has been retired. */
 void gears_chunk_retired(copy_chunk *chunk);
 
-/* A piece has been copied between its chunk and the leaf's host memory. */
+/* Goes on with a staging chunk that has been filled or drained. */
 void gears_chunk_copied(copy_chunk *chunk);
 
 #endif

@@ -1,11 +1,12 @@
-/* Opening, closing and losing one GPU. */
+/* Making a GPU's context current, checking the driver's results, and losing the GPU after a
+ * fault. */
 #include "cuda/core/device.h"
 
 #include "base/error.h"
 #include "cuda/core/engine.h"
 
-/* In the usual mode, to allocate or to wait would break a stream capture that any thread of the
- * host program is making. Visits do not nest. */
+/* In the default capture mode, to allocate or to wait would break a stream capture that any thread
+ * of the host program is making. So the mode is relaxed from enter to leave, which do not nest. */
 static _Thread_local CUstreamCaptureMode saved_capture_mode;
 
 CUresult gears_device_push_context(device *gpu) {
@@ -58,8 +59,8 @@ int gears_device_check(device *gpu, CUresult result, const char *doing, ...) {
     return gears_driver_explain(result);
 }
 
-/* The driver cannot say whose work it was, so all that is unconfirmed fails: see stream.c. On a
- * dead context the waits return at once. On any other they make it safe to let go of the memory. */
+/* The driver cannot say whose work faulted, so all that is unconfirmed fails: see engine/poll.c. On
+ * a dead context the waits return at once. On any other they make it safe to free the memory. */
 void gears_device_lose(device *gpu, CUresult result, const task_record *culprit) {
     if (gpu->fault) {
         return;

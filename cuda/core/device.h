@@ -1,4 +1,4 @@
-/* One GPU. */
+/* One GPU: its context, streams, memory budget and counters. engine/open.c opens and closes it. */
 #ifndef GEARS_CUDA_CORE_DEVICE_H
 #define GEARS_CUDA_CORE_DEVICE_H
 
@@ -19,7 +19,7 @@ typedef struct {
     _Atomic uint64_t graphs;
 } device_counters;
 
-/* An event whose time on the host's clock is known: see span.c. */
+/* An event whose time on the host's clock is known: see interval.c. */
 typedef struct {
     CUstream stream;
     CUevent event;
@@ -27,22 +27,23 @@ typedef struct {
 } device_clock;
 
 struct device {
-    /* Set with the engine. */
+    /* Set when the engine is made. */
     device_engine *engine;
     size_t index;
     CUdevice handle;
     char name[128];
     gears_cuda_info info;
 
-    /* Set by the thread that opens it. Its store to `is_open` publishes them. */
+    /* Set by the thread that opens the GPU. Its release store to `is_open` publishes them to the
+     * acquire in device_is_open. */
     atomic_bool is_open;
     CUcontext context; /* the primary one, which a host program's CUDA runtime shares */
     CUmemoryPool pool; /* NULL where the driver has none */
     CUstream pool_stream;
     size_t budget;
 
-    /* Once it is set, the context is lost and nothing more is sent to it. Plain uses are
-     * sequentially consistent, so the engine's store publishes the record to the threads that
+    /* Once the fault is set, the GPU is *lost* and nothing more is sent to it. Plain uses are
+     * sequentially consistent, so the engine's store publishes the failure to the threads that
      * choose a GPU. */
     _Atomic(failure *) fault;
     device_counters counters;
@@ -51,13 +52,13 @@ struct device {
     list_link running_timers;  /* oldest first */
     hash_table timers_by_time; /* the same, by the address of their gears_time */
     device_clock clock;
-    char *audit_staging; /* page-locked; NULL until audit.c needs it */
+    char *audit_staging; /* page-locked; NULL until launch/audit.c needs it */
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
     list_link buffers;     /* that may be evicted, least recently used first */
     task_record *reserver; /* the launch that is waiting for room, or NULL */
     task_list next_reservers;
-    task_list release_waiters; /* the reserver, while it waits for a buffer that another holds */
+    task_list release_waiters; /* the reserver, while another launch holds a buffer that it needs */
 };
 
 static inline bool device_is_open(const device *gpu) {
@@ -72,7 +73,8 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
     atomic_store_explicit(counter, counter_read(counter) + amount, memory_order_relaxed);
 }
 
-/* ---- For any thread: these bracket its calls to the driver, and keep its own context. */
+/* ---- For any thread: enter and leave bracket its calls to the driver, and restore its own
+ * context. gears_device_push_context enters without setting the error text. */
 
 CUresult gears_device_push_context(device *gpu);
 int gears_device_enter(device *gpu);
@@ -83,7 +85,7 @@ void gears_device_leave(device *gpu);
 /* Makes the GPU's context current, and returns the driver. */
 const cuda_driver *gears_device_driver(device *gpu);
 
-/* As gears_driver_check. A fatal result loses the device too. */
+/* As gears_driver_check, but a fatal result also loses the GPU. */
 int gears_device_check(device *gpu, CUresult result, const char *doing, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -1,3 +1,4 @@
+/* Loading libcuda.so.1, and turning the driver's results into statuses and text. */
 #include "cuda/core/driver.h"
 
 #include <gears/cuda.h>
@@ -20,7 +21,7 @@ typedef struct {
 static const driver_symbol symbols[] = {DRIVER_REQUIRED(REQUIRED_SYMBOL)
                                             DRIVER_OPTIONAL(OPTIONAL_SYMBOL)};
 
-/* Returns the name of a required one that is missing, or NULL. */
+/* Returns the name of a required symbol that is missing, or NULL. */
 static const char *find_symbols(cuda_driver *driver, void *library) {
     for (size_t index = 0; index < sizeof symbols / sizeof symbols[0]; index++) {
         void *address = dlsym(library, symbols[index].name);
@@ -32,7 +33,8 @@ static const char *find_symbols(cuda_driver *driver, void *library) {
     return NULL;
 }
 
-/* It is never closed: the driver has threads of its own. Plain libcuda.so may be a stub. */
+/* The library is never closed: the driver has threads of its own. Plain libcuda.so may be a
+ * stub. */
 static void *open_library(void) {
     return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
 }
@@ -60,7 +62,7 @@ int gears_driver_load(cuda_driver *driver) {
     return gears_driver_check(result, "starting the CUDA driver");
 }
 
-/* Those after which cuda.h says to restart the process, and a device assertion. */
+/* The results after which cuda.h says to restart the process, and a device assertion. */
 bool gears_driver_is_fatal(CUresult result) {
     static const CUresult fatal[] = {226, 700, 702, 710, 714, 715, 716,
                                      717, 718, 719, 721, 810, 911};

@@ -179,7 +179,7 @@ bool gears_driver_is_fatal(CUresult result);
 int gears_driver_check(CUresult result, const char *doing, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The same for a result that is no success, once the error text says what was being done. */
+/* Adds the driver's reason for a failed result to the error text, and returns a status. */
 int gears_driver_explain(CUresult result);
 
 #endif

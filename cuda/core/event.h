@@ -1,11 +1,11 @@
-/* Events, for the engine's thread. */
+/* Making, recording and comparing events that tell the time. */
 #ifndef GEARS_CUDA_CORE_EVENT_H
 #define GEARS_CUDA_CORE_EVENT_H
 
 #include "base/clock.h"
 #include "cuda/core/engine.h"
 
-/* It can tell the time. After an error the event is NULL. */
+/* After an error the event is NULL. */
 static inline int make_event(device *gpu, CUevent *event) {
     CUevent made = NULL;
     int status = DEVICE_CALL(gpu, event_create(&made, 0), "creating an event");
@@ -17,7 +17,7 @@ static inline int record_event(device *gpu, CUevent event, CUstream stream) {
     return DEVICE_CALL(gpu, event_record(event, stream), "recording an event");
 }
 
-/* It is negative if `to` came first. */
+/* The time is negative if `to` came first. */
 static inline int time_between(device *gpu, CUevent from, CUevent to, int64_t *elapsed_ns,
                                const char *doing) {
     float milliseconds = 0;

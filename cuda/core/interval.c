@@ -1,11 +1,12 @@
+/* Timed intervals, and the clock that converts their events to the host's time. */
 #include "cuda/core/interval.h"
 
 #include "cuda/core/event.h"
 
 #include <stdlib.h>
 
-/* The driver gives milliseconds as a float, which over a second resolves 0.06 microseconds. To
- * set the clock anew also keeps the two from drifting apart. */
+/* The driver gives milliseconds as a float, which over a second resolves 0.06 microseconds. Setting
+ * the clock anew each second also keeps the GPU's time from drifting from the host's. */
 enum {
     CLOCK_LIFE_NS = 1000 * NS_PER_MS
 };

@@ -1,4 +1,5 @@
-/* Timing launches and copies for inspect/, by events on their streams. */
+/* Timing launches and copies for inspect/. An *interval* is a pair of events around some work on a
+ * stream. */
 #ifndef GEARS_CUDA_CORE_INTERVAL_H
 #define GEARS_CUDA_CORE_INTERVAL_H
 
@@ -7,13 +8,15 @@
 
 timed_interval *gears_interval_begin(device_stream *stream);
 
-/* Before the work goes on the stream. Returns NULL if it is not to be timed, or cannot be. */
+/* Call before the work goes on the stream. Returns NULL if the work is not to be timed, or cannot
+ * be. */
 static inline timed_interval *interval_begin(device_stream *stream) {
     return UNLIKELY(stream->gpu->engine->runtime->meta.times_device) ? gears_interval_begin(stream)
                                                                      : NULL;
 }
 
-/* After it, and so in the same batch. `work` says what it was, or is NULL if it was not sent. */
+/* Call right after the work, so that both are in one batch. `work` says what it was, or is NULL if
+ * it was not sent. */
 void gears_interval_end(timed_interval *interval, device_stream *stream, const device_work *work);
 
 /* Reports and frees the intervals of a batch that is over. Its tasks have yet to be woken. */

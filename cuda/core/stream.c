@@ -1,3 +1,5 @@
+/* Opening, sealing and finding a stream's batches, and ordering one stream after another.
+ * engine/poll.c retires the batches. */
 #include "cuda/core/stream.h"
 
 #include "cuda/core/engine.h"
@@ -58,7 +60,8 @@ static bool record_batch_event(device_stream *stream, stream_batch *batch) {
     return driver->event_record(batch->event, stream->handle) == DRIVER_SUCCESS;
 }
 
-/* With no event to watch, a wait does as well. It also tells a refused call from a lost device. */
+/* If the event cannot be recorded, waiting for the stream does as well. The wait also tells a
+ * refused call from a lost GPU. */
 void gears_stream_seal(device_stream *stream) {
     if (!stream->is_open) {
         return;

@@ -1,7 +1,9 @@
 /* Streams, and the batches of work in flight on them.
  *
- * A batch is launches and copies that end in one event. It is *open* until that is recorded. An
- * event costs a quarter of a launch, so a run of small launches shares one.
+ * A *batch* is launches and copies that end in one event. It is *open* until it is *sealed* by
+ * recording the event, and *in flight* until the engine finds it over and *retires* it. It is
+ * *confirmed* if it is known to have succeeded. An event costs a quarter of a launch, so small
+ * launches in a row share a batch.
  *
  * Completion is found by polling events. A host callback costs five times as much, and is never
  * called after a fault. */
@@ -21,16 +23,16 @@ typedef struct timed_interval timed_interval;
 
 enum {
     COMPUTE_STREAMS = 4,
-    UPLOAD_STREAM = COMPUTE_STREAMS, /* these two never wait for another, so they always move */
+    UPLOAD_STREAM = COMPUTE_STREAMS, /* the two copy streams wait for no other stream */
     DOWNLOAD_STREAM,
     STREAM_COUNT,
-    STREAM_DEPTH = 128, /* batches; a stream counts as full before that, for what is promised it */
+    STREAM_DEPTH = 128, /* batches in flight */
     STREAM_HEADROOM = 32,
     STREAM_LAUNCHES = 256 /* with many more in flight, a launch would block in the driver */
 };
 
-/* A batch's number is its *batch id*. Tickets rise across all streams in the order that batches are
- * opened, and a batch id modulo STREAM_COUNT is its stream. 0 is no batch. */
+/* Batch ids rise across all streams in the order that batches are opened, and an id modulo
+ * STREAM_COUNT is the index of its stream. 0 is no batch. */
 typedef struct {
     uint64_t id;
     CUevent event;
@@ -42,7 +44,7 @@ typedef struct {
     timed_interval *intervals; /* latest first */
 } stream_batch;
 
-/* Page-locked chunks, for copies from and to memory that is not. */
+/* A stream's staging chunks: see copy/staging.h. */
 typedef struct {
     copy_chunk *idle;
     size_t count;
@@ -53,17 +55,17 @@ typedef struct {
     device *gpu;
     CUstream handle;
     unsigned index;
-    uint64_t confirmed; /* the last batch that is known to have succeeded */
-    size_t oldest;      /* batches oldest to next - 1, modulo STREAM_DEPTH, have their events */
+    uint64_t confirmed; /* the id of the last confirmed batch */
+    size_t oldest;      /* batches `oldest` to `next` - 1, modulo STREAM_DEPTH, are sealed */
     size_t next;
-    bool is_open;   /* batch `next` is */
-    bool has_grown; /* since the engine last looked at it */
+    bool is_open;   /* whether batch `next` is open */
+    bool has_grown; /* since the engine last polled it */
     unsigned launch_count;
     task_list backlog;               /* launches that found it full */
-    device_transfer *first_transfer; /* those that are not yet all cut into pieces */
+    device_transfer *first_transfer; /* the queue of those not yet all cut into chunks */
     device_transfer *last_transfer;
     staging_pool staging;
-    library_state *libraries; /* the last that was opened first, which is the order of closing */
+    library_state *libraries; /* newest first, which is the order of closing */
     hash_table libraries_by_address;
     stream_batch batches[STREAM_DEPTH];
 } device_stream;
@@ -80,6 +82,8 @@ static inline stream_batch *batch_at(device_stream *stream, size_t position) {
     return &stream->batches[position % STREAM_DEPTH];
 }
 
+/* A stream counts as full STREAM_HEADROOM batches early, which leaves room for the chunks that
+ * workers are still filling. */
 static inline bool stream_is_full(const device_stream *stream) {
     return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_HEADROOM ||
            stream->launch_count >= STREAM_LAUNCHES;
@@ -95,13 +99,13 @@ stream_batch *gears_stream_batch(device_stream *stream);
 /* Ends the open batch, if there is one. */
 void gears_stream_seal(device_stream *stream);
 
-/* The newest batch in flight whose batch id is at most `limit`, or NULL. */
+/* The newest batch in flight whose id is at most `limit`, or NULL. */
 stream_batch *gears_stream_find(device_stream *stream, uint64_t limit);
 
 /* Seals a batch of the stream if it is the open one. */
 void gears_stream_seal_batch(device_stream *stream, const stream_batch *batch);
 
-/* Has what is put on `stream` from now on follow the batches of `other` up to `limit`. */
+/* Makes later work on a compute stream wait for the batches of `other` up to the id `limit`. */
 int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t limit);
 
 /* Blocks until the stream's work is over, and confirms it; or loses the GPU and blames `task`. */

@@ -1,4 +1,5 @@
-/* Starting and stopping the engine, and what other threads may ask of it. */
+/* Starting and stopping the engine, and opening, describing and closing its GPUs. For any thread;
+ * the runtime's device_lock serialises the opening. */
 #include "cuda/engine/open.h"
 
 #include "allocator/memory.h"
@@ -68,7 +69,8 @@ static int create_streams_and_pool(device *gpu) {
     return status == GEARS_OK ? gears_buffers_prepare(gpu, has_pools != 0) : status;
 }
 
-/* Results are ignored: after a fault, or while the process exits, every call fails. */
+/* For when the engine's thread has ended, or opening has failed. Results are ignored: after a
+ * fault, or while the process exits, every call fails. */
 static void disconnect_device(device *gpu) {
     if (!gpu->context) {
         return;
@@ -190,7 +192,8 @@ static int make_engine(gears_runtime *runtime) {
         free_engine(engine);
         return status;
     }
-    atomic_store_explicit(&runtime->engine, engine, memory_order_release); /* see runtime_engine */
+    atomic_store_explicit(&runtime->engine, engine,
+                          memory_order_release); /* pairs with runtime_engine */
     return GEARS_OK;
 }
 
@@ -200,7 +203,8 @@ typedef struct {
     int cancel_state;
 } caller_state;
 
-/* The driver starts threads of its own meanwhile, and those inherit our signal mask. */
+/* Signals are blocked because the driver starts threads of its own under this lock, and they
+ * inherit the caller's mask. */
 static caller_state lock_devices(gears_runtime *runtime) {
     caller_state caller = {gears_thread_block_signals(), thread_disable_cancel()};
     pthread_mutex_lock(&runtime->device_lock);

@@ -1,4 +1,4 @@
-/* Starting the engine. */
+/* Starting the engine, for the public calls that need it and no particular GPU. */
 #ifndef GEARS_CUDA_ENGINE_OPEN_H
 #define GEARS_CUDA_ENGINE_OPEN_H
 

@@ -1,4 +1,5 @@
-/* Polling the streams. */
+/* Polling the streams: retiring the batches that are over, and waking the tasks and chunks that
+ * wait for them. */
 #include "cuda/engine/thread.h"
 
 #include "cuda/copy/transfer.h"
@@ -36,7 +37,7 @@ static void retire_oldest(device_stream *stream) {
     }
 }
 
-/* It wakes no more than could be sent, since the rest would only come back. */
+/* Wakes no more launches than the stream has room for, since the others would only come back. */
 static void serve_backlog(device_stream *stream) {
     device_engine *engine = stream->gpu->engine;
     size_t room = stream_is_full(stream) ? 0 : STREAM_DEPTH - (stream->next - stream->oldest);
@@ -52,7 +53,7 @@ bool gears_stream_poll(device_stream *stream) {
     }
     bool has_moved = stream->oldest != oldest;
     /* Launches that were woken may have gone elsewhere or failed, so an empty stream wakes more at
-     * each poll. The engine does not rest while any is ready. */
+     * each poll. The engine does not sleep while any task is ready. */
     if (has_moved || stream->oldest == stream->next) {
         serve_backlog(stream);
     }

@@ -1,4 +1,5 @@
-/* The engine's thread, and the mail by which other threads reach it. */
+/* The engine's loop: read the inbox, take the ready tasks' steps, poll the streams, and back off
+ * when nothing happens. */
 #include "cuda/engine/thread.h"
 
 #include "base/clock.h"
@@ -25,7 +26,7 @@ static engine_inbox take_inbox(device_engine *engine) {
     return taken;
 }
 
-/* Returns whether to go on. */
+/* Returns false if the engine must stop. */
 static bool process_inbox(device_engine *engine) {
     engine_inbox inbox = take_inbox(engine);
     while (inbox.discards) {
@@ -48,8 +49,8 @@ static bool process_inbox(device_engine *engine) {
     return !inbox.must_stop;
 }
 
-/* A task that was handed off is in the middle of a segment. Any other has yet to start on its GPU,
- * or else has come for its data. */
+/* A running task was handed off by a segment, and its frame names the step. Any other task has yet
+ * to start on its GPU, or else has come for its data. */
 static void take_step(device_engine *engine, task_record *task) {
     GEARS_ASSERT(!task_is_held(task));
     engine->stepping = task;
@@ -71,9 +72,9 @@ static bool take_steps(device_engine *engine) {
     return count > 0;
 }
 
-/* It spins through short gaps. In a long one it naps for an eighth of the time so far, so that a
- * long kernel costs little CPU time and is found finished only a little late. First it sees to
- * what was left for a quiet moment. */
+/* The thread spins through short gaps. In a long gap it naps for an eighth of the time so far, so
+ * that a long kernel costs little CPU time and is found finished only a little late. Before a nap
+ * it does the work that was put off: staging that no worker has taken, and unpinning. */
 static void back_off(device_engine *engine, int64_t last_active, bool is_idle) {
     int64_t now = gears_clock_ns();
     if (now - last_active < TIGHT_SPIN_NS) {

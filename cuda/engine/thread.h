@@ -1,4 +1,4 @@
-/* The engine's thread. */
+/* The engine's thread: its loop (thread.c), and its polling of the streams (poll.c). */
 #ifndef GEARS_CUDA_ENGINE_THREAD_H
 #define GEARS_CUDA_ENGINE_THREAD_H
 
@@ -7,9 +7,9 @@
 void *gears_engine_main(void *argument);
 
 typedef enum {
-    STREAMS_IDLE,
-    STREAMS_BUSY,
-    STREAMS_MOVED
+    STREAMS_IDLE, /* nothing is in flight */
+    STREAMS_BUSY, /* a batch is in flight */
+    STREAMS_MOVED /* a batch has just been retired */
 } stream_activity;
 
 /* Polls every stream of every open GPU, and advances its transfers. */

@@ -1,3 +1,5 @@
+/* The *audit*, for inspect/: hashing what a launch only reads, before and after it, to see if it
+ * wrote. */
 #include "base/hash.h"
 #include "cuda/copy/transfer.h"
 #include "cuda/launch/frame.h"
@@ -9,7 +11,7 @@ typedef struct {
     device_stream *stream;
     size_t bytes;
     bool has_run;
-    copy_chunk *chunk; /* its own, since the stream's may all be at work */
+    copy_chunk *chunk; /* not from the stream's pool, whose chunks may all be in use */
     int status;
 } audit;
 

@@ -1,3 +1,5 @@
+/* Describing a launch: checking a gears_cuda_task, finding its operands and parameters in the
+ * task's slots, and filling in its frame. That much is for whichever thread has the task. */
 #include <gears/cuda.h>
 
 #include "base/error.h"
@@ -10,7 +12,7 @@
 
 #include <stdlib.h>
 
-/* ---- Checks that need no slots. */
+/* ---- Checks that need no task. */
 
 static bool are_null(void *const *pointers, size_t count) {
     for (size_t index = 0; index < count; index++) {
@@ -70,7 +72,7 @@ int gears_device_check_launch(const gears_cuda_task *launch) {
 
 /* ---- The slots. */
 
-/* NULL unless the slot has an array or a struct, and that is no promise. */
+/* The slot's gear, if it is an array or a struct and no promise; or else NULL. */
 static gears_gear *gear_in(const gears_context *context, size_t slot) {
     gears_gear *gear = slot < context->slot_count ? gear_of_data(context->slots[slot]) : NULL;
     return gear && !gear_is_promise(gear) && data_has_memory(&gear->data) ? gear : NULL;
@@ -224,7 +226,7 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
 }
 
 /* ---- A task that is placed on a GPU starts on the engine's thread, and has neither children nor a
- * caller. So it needs no sub-chain, and borrows a frame. */
+ * caller. So it needs no sub-chain, and the engine lends it a frame. */
 
 enum {
     MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES

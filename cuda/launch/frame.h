@@ -1,4 +1,5 @@
-/* The frame of the CudaTask segment, which the engine launches from. */
+/* A *launch* is a kernel, a host function or a kernel group that a task puts on a stream. Its frame
+ * holds its description and its state, from when it is described until it has ended. */
 #ifndef GEARS_CUDA_LAUNCH_FRAME_H
 #define GEARS_CUDA_LAUNCH_FRAME_H
 
@@ -7,7 +8,8 @@
 
 typedef struct event_timer event_timer;
 
-/* A gear that the launch has a pointer to, and that lies within no other such gear. */
+/* An *operand* is a gear that the launch has a pointer to, and that lies within no other such
+ * gear. */
 typedef struct {
     gears_gear *gear;
     device_buffer *buffer; /* once it is reserved */
@@ -26,10 +28,10 @@ struct launch_frame {
     device_kernel *kernel;
     user_module *module; /* that it has a reference to, or NULL */
     device_group *group; /* in place of a kernel or a function */
-    /* A kernel with so few threads that it may well take no longer than its launch. */
+    /* A kernel with so few threads that it may well take no longer to run than to launch. */
     bool is_small;
-    size_t shortfall; /* how much of the budget the driver turned out not to have */
-    uint64_t batch_id;
+    size_t shortfall;  /* how much of the budget the driver turned out not to have */
+    uint64_t batch_id; /* once it is sent */
     event_timer *stopped_timers;
     launch_frame *next_spare;
 
@@ -68,12 +70,12 @@ static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, v
     gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
 }
 
-/* Lends one of the engine's frames to a task that starts there, for a launch that is all of it. The
- * rest of the frame is for `describe`. Returns STEP_HAND_OFF, or an error. */
+/* For a task that starts in the engine and is only a launch: lends it a frame, which `describe`
+ * fills in. Returns STEP_HAND_OFF, or an error. */
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *));
 
-/* The launch is over: takes back the frame, if it is the engine's. */
+/* For a launch that is over: takes back the frame, if the engine lent it. */
 void gears_launch_frame_end(task_record *task);
 
 void gears_launch_frames_free(device_engine *engine);
@@ -91,7 +93,7 @@ static inline bool source_needs_memory(gears_cuda_source source) {
 /* A slot's array or struct as it lies on the host. It is empty for any other slot. */
 gears_array gears_launch_shape(const task_record *task, size_t slot);
 
-/* The same on the GPU, once the slot's operand is reserved. */
+/* A slot's array or struct as it lies on the GPU, once its operand is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
 /* The elements of the first array among the slots, or 0. */

@@ -1,3 +1,4 @@
+/* Calling a host function with a stream, and the state that libraries keep for each stream. */
 #include "base/error.h"
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
@@ -59,7 +60,8 @@ static int open_and_call(gears_context *context, void *argument) {
     return status == GEARS_OK ? as_status(launch->function(context, &pending->call)) : status;
 }
 
-/* The function gets a stand-in, so that whatever it does with its Context the task is unharmed. */
+/* The function gets a stand-in for the task's Context, so that nothing it does with a Context harms
+ * the task. */
 int gears_function_call(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     device *gpu = frame->gpu;

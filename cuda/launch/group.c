@@ -1,3 +1,5 @@
+/* Building a kernel group's CUDA graph, and choosing at each replay between that graph and the
+ * group's tasks. */
 #include "cuda/launch/group.h"
 
 #include "codegear/dispatch.h"
@@ -14,7 +16,7 @@ _Static_assert((int)MAX_GROUP_ROOTS <= GEARS_CUDA_MAX_PARAMETERS, "each root is 
 /* ---- Building the CUDA graph. Each kernel is described by the code that would launch it, from a
  * task that is made for the purpose and never runs. */
 
-/* The driver wants each node's predecessors, and a plan has its successors. */
+/* The driver wants each node's predecessors, and a task_dag has its successors. */
 typedef struct {
     CUgraphNode *handles;
     size_t count;
@@ -27,8 +29,8 @@ typedef struct {
     predecessors *before; /* for each node */
 } graph_builder;
 
-/* A leaf that a kernel declares and has no pointer to stays where it is, which in a CUDA graph it
- * would not. */
+/* A leaf that a kernel declares and has no pointer to must stay where it is, but a CUDA graph would
+ * bring it to the GPU. */
 static bool points_to_every_leaf(task_record *task) {
     for (size_t index = 0; index < task->claim_count; index++) {
         if (!operand_of(launch_of(task), task_claims(task)[index].queue->gear)) {
@@ -38,8 +40,8 @@ static bool points_to_every_leaf(task_record *task) {
     return true;
 }
 
-/* Takes over a reference. Returns false if the kernel had another module at an earlier build, which
- * takes a description that has been changed. */
+/* Takes over a reference to the kernel's module. Returns false if the kernel had another module at
+ * an earlier build, which means that the user has changed its description. */
 static bool keep_module(device_group *group, uint32_t index, user_module *module) {
     if (group->modules[index]) {
         bool is_same = group->modules[index] == module;
@@ -98,7 +100,7 @@ static int add_node(const graph_builder *builder, const task_dag *dag, uint32_t 
     return status;
 }
 
-/* One block holds the lists, and then their handles. */
+/* One allocation holds the lists, and then their handles. */
 static predecessors *make_lists(const task_dag *dag) {
     size_t edge_count = dag->nodes->first_edge + dag->nodes->edge_count; /* node 0's come last */
     predecessors *lists =
@@ -111,7 +113,7 @@ static predecessors *make_lists(const task_dag *dag) {
     return lists;
 }
 
-/* An error's text is not kept: launched by itself, a task that is at fault will say. */
+/* An error's text is not kept: the task at fault will report it when it is launched by itself. */
 static int build(task_record *replay, device *gpu, CUgraphExec *compiled) {
     const task_dag *dag = frame_of_replay(replay)->dag;
     graph_builder builder = {.replay = replay, .gpu = gpu};
@@ -133,7 +135,8 @@ static int build(task_record *replay, device *gpu, CUgraphExec *compiled) {
     return status;
 }
 
-/* The driver frees a graph that is in flight only when it has finished. */
+/* Sees that the CUDA graph is built for the buffers that the replay's operands have now. An older
+ * graph may be in flight, and the driver frees it only when it has finished. */
 static bool compile(task_record *replay, device_group *group) {
     bool has_moved = false;
     for (size_t index = 0; index < group->roots.count; index++) {
@@ -160,7 +163,8 @@ unsigned gears_group_length(task_record *replay) {
     return frame_of_replay(replay)->dag->node_count;
 }
 
-/* Once it is sent it is an ordinary launch, which poisons what it writes if it fails. */
+/* Once the CUDA graph is sent, the replay is an ordinary launch, which poisons what it writes if it
+ * fails. */
 int gears_group_send(task_record *replay, device_stream *stream) {
     int status =
         DEVICE_CALL(stream->gpu, graph_launch(launch_of(replay)->group->compiled, stream->handle),
@@ -178,7 +182,7 @@ void gears_group_explain(task_record *replay, int status) {
                        gears_last_error());
 }
 
-/* Returns NULL if there is no memory. */
+/* The engine's state for a group, made at its first replay. Returns NULL if there is no memory. */
 static device_group *group_of(task_dag *dag, device *gpu) {
     if (dag->on_device) {
         return dag->on_device;
@@ -229,7 +233,7 @@ static bool reserve_as_one(device_engine *engine, task_record *replay) {
            gears_reserve(&(engine_attempt){.engine = engine, .task = replay}) == GEARS_OK;
 }
 
-/* Whatever the cause was, the tasks that it concerns will meet it themselves. */
+/* The replay's failure is forgotten: the tasks that it concerns will meet its cause themselves. */
 void gears_group_fall_back(task_record *replay) {
     gears_runtime *runtime = task_runtime(replay);
     replay_forget_failure(replay);
@@ -269,7 +273,8 @@ gears_code *gears_device_group_code(void) {
     return &code;
 }
 
-/* To free needs no context, and results are ignored as they are when the GPU is closed. */
+/* Freeing a CUDA graph needs no context. Results are ignored, as they are when the GPU is
+ * closed. */
 void gears_device_forget(device_group *group) {
     if (!group) {
         return;

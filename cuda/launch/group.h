@@ -1,8 +1,9 @@
-/* Launching a group of a recorded graph as one CUDA graph.
+/* Launching a *kernel group*, the consecutive kernels of a recorded graph on one GPU, as one CUDA
+ * graph. The task that does so is the group's *replay*: see task/run/replay.h.
  *
- * That is done only where it cannot be told from launching its tasks: nothing is poisoned,
- * cancelled or short of memory, and every kernel can be launched. Otherwise the run starts its
- * tasks one by one, as any run does. So the first replay, which finds no memory on the GPU yet,
+ * A CUDA graph is used only where it cannot be told from launching the tasks: nothing is poisoned,
+ * cancelled or short of memory, and every kernel can be launched. Otherwise the replay falls back
+ * to starting its tasks one by one. So the first replay, which finds no buffers on the GPU yet,
  * brings the data there. */
 #ifndef GEARS_CUDA_LAUNCH_GROUP_H
 #define GEARS_CUDA_LAUNCH_GROUP_H
@@ -13,9 +14,9 @@
 struct device_group {
     device *gpu;
     root_set roots;
-    CUdeviceptr addresses[MAX_GROUP_ROOTS]; /* that they had when it was compiled */
+    CUdeviceptr addresses[MAX_GROUP_ROOTS]; /* of the roots, when the CUDA graph was built */
     CUgraphExec compiled;
-    bool cannot_compile; /* a kernel could not be compiled, so it is not tried again */
+    bool cannot_compile; /* the build failed, and is not tried again */
 
     /* For each kernel, the user's module that it was compiled from, or NULL. An earlier CUDA graph
      * may still be in flight, so the references last as long as the group. */
@@ -23,14 +24,14 @@ struct device_group {
     user_module *modules[];
 };
 
-/* These are for a run whose frame has a group. */
+/* These two are for a replay whose frame has a group. The length is its count of kernels. */
 unsigned gears_group_length(task_record *replay);
 int gears_group_send(task_record *replay, device_stream *stream);
 
-/* For one that was not sent, and holds no memory: starts its tasks one by one. */
+/* For a replay that was not sent, and holds no memory: starts its tasks one by one. */
 void gears_group_fall_back(task_record *replay);
 
-/* Adds to the error text which group it is about. */
+/* Adds to the error text which group failed. */
 void gears_group_explain(task_record *replay, int status);
 
 #endif

@@ -1,3 +1,5 @@
+/* Launching a kernel: checking its signature, choosing its grid and block, and passing its
+ * arguments. */
 #include "base/error.h"
 #include "cuda/launch/frame.h"
 #include "cuda/launch/launch.h"

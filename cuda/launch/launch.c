@@ -1,4 +1,6 @@
-/* The steps of a launch: reserve its memory, gather its data and send it, and await its end. */
+/* The steps of a launch, from the bottom of the file up: gears_launch_start reserves its memory,
+ * gears_launch_gather brings its data to the GPU and then calls send, and await_end waits for its
+ * batch. A launch that cannot be sent ends in withdraw. */
 #include "cuda/launch/launch.h"
 
 #include "base/error.h"
@@ -30,7 +32,7 @@ static void fail(task_record *task, int status) {
     gears_task_note_error(task, status);
 }
 
-/* Nothing of the launch is in flight. */
+/* Gives the task back to the runtime. Nothing of the launch is in flight. */
 static void finish(task_record *task) {
     if (launch_of(task)->module) {
         gears_user_module_release(launch_of(task)->module);
@@ -43,7 +45,7 @@ static void finish(task_record *task) {
 
 /* ---- The last step. */
 
-/* A chain that goes on on the CPU fetches its gears meanwhile. */
+/* Waits for the launch's batch. A chain that continues on the CPU fetches its gears meanwhile. */
 static void await_end(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
     device_stream *stream = &frame->gpu->streams[stream_of(frame->batch_id)];
@@ -84,9 +86,9 @@ static void withdraw(device_engine *engine, task_record *task) {
 
 /* ---- Sending. */
 
-/* Successors need not wait for a kernel that ends its task, since the leaves record it. But they do
- * if a leaf has no such record, or if the task still has work to do on the CPU: cleanups, timers,
- * or gears and parts that end with it. */
+/* Successors need not wait for a kernel that ends its task, since each replica has the kernel's
+ * batch id. But they must wait if the launch has no pointer to some leaf, or if the task still has
+ * work to do on the CPU: cleanups, timers, or gears and parts that end with it. */
 static bool may_release_early(const task_record *task, const launch_order *order) {
     const launch_frame *frame = launch_of(task);
     bool has_cleanups = task->context.extras && task->context.extras->cleanups;
@@ -95,8 +97,8 @@ static bool may_release_early(const task_record *task, const launch_order *order
            !(task->flags & TASK_DESTROYS) && !task_runtime(task)->meta.holds_launches;
 }
 
-/* Only small launches of one scope share a batch, so that a wait is never held up for long by work
- * that it is not for. */
+/* Seals the open batch unless the launch may join it. Only small launches of one scope share a
+ * batch, so that a wait is never held up for long by work that it is not for. */
 static void leave_unsuited_batch(const task_record *task, device_stream *stream) {
     const stream_batch *open = stream->is_open ? gears_stream_batch(stream) : NULL;
     if (open && open->launch_count > 0 &&
@@ -110,7 +112,8 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     stream_batch *batch = gears_stream_batch(stream);
     batch->scope = task->scope.outer;
     unsigned kernels = frame->group ? gears_group_length(task) : 1;
-    /* So a stream takes the next CUDA graph while one runs, and no more after two long ones. */
+    /* The weight is capped so that a stream takes the next CUDA graph while one runs, and no more
+     * after two long ones. */
     unsigned weight = (unsigned)lesser(kernels, STREAM_LAUNCHES / 2);
     batch->launch_count += weight;
     stream->launch_count += weight;
@@ -129,7 +132,8 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     return batch;
 }
 
-/* The batch stays open if the launch has no one on the CPU waiting for it. */
+/* Releases the task's gears now if it may, and leaves the task waiting for its batch. The batch
+ * stays open only if no CPU task was released. */
 static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
     if (!may_release_early(task, order)) {
         await_end(order->attempt->engine, task);
@@ -170,10 +174,11 @@ static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *s
     return status;
 }
 
-/* A function that fails may have put work on the stream, so it counts as sent. */
+/* Puts the launch on its stream. A host function that fails may have put work there, so it counts
+ * as sent. */
 static void send(task_record *task, const launch_order *order) {
     if (task->claim_count > 0) {
-        dep_prefetch_next(task_claims(task)); /* it comes while the driver is busy */
+        dep_prefetch_next(task_claims(task)); /* it loads while the driver is busy */
     }
     leave_unsuited_batch(task, order->stream);
     int status = gears_order_follow(order);
@@ -192,9 +197,10 @@ static void send(task_record *task, const launch_order *order) {
     }
 }
 
-/* ---- The steps before that. */
+/* ---- The steps before sending. */
 
-/* Records the cause, if there is a new one. */
+/* Whether a failed copy, a lost GPU or a cancellation stops the launch. Records the cause if it is
+ * new. */
 static bool must_withdraw(const engine_attempt *attempt) {
     task_record *task = attempt->task;
     const failure *fault = launch_of(task)->gpu->fault;
@@ -222,8 +228,8 @@ void gears_launch_gather(device_engine *engine, task_record *task) {
     if (order.missing_leaves > 0) {
         gears_order_upload(&order);
         if (!gears_attempt_wait_if_blocked(&attempt)) {
-            gears_launch_gather(engine,
-                                task); /* once: nothing is missing now, or it must withdraw */
+            /* This recurses once: nothing is missing now, or the launch must withdraw. */
+            gears_launch_gather(engine, task);
         }
     } else if (stream_is_full(order.stream)) {
         task_list_append(&order.stream->backlog, task);
@@ -232,8 +238,8 @@ void gears_launch_gather(device_engine *engine, task_record *task) {
     }
 }
 
-/* It comes here again for as long as it waits for memory. Until it has that, it has put nothing on
- * a stream, and so can end at once. */
+/* The task repeats this step for as long as it waits for memory. Until it has the memory it has put
+ * nothing on a stream, and so can end at once. */
 void gears_launch_start(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
     frame->gpu = &engine->devices[task->context.device];

@@ -1,17 +1,17 @@
-/* What the files of launch/ offer. */
+/* The steps of a launch, and what they call to run, time and audit a kernel or a host function. */
 #ifndef GEARS_CUDA_LAUNCH_LAUNCH_H
 #define GEARS_CUDA_LAUNCH_LAUNCH_H
 
 #include "cuda/launch/frame.h"
 
-/* In launch.c: the first step of a launch, and the one after it has reserved its memory. */
+/* ---- launch.c: the first step, and the step after the memory is reserved. */
 void gears_launch_start(device_engine *engine, task_record *task);
 void gears_launch_gather(device_engine *engine, task_record *task);
 
 /* ---- kernel.c */
 
-/* All that can fail before memory is reserved. It sets the frame's kernel and geometry. Even after
- * an error, the caller must release the frame's module if that is set. */
+/* Does all that can fail before memory is reserved, and sets the frame's kernel and geometry. Even
+ * after an error, the caller must release the frame's module if that is set. */
 int gears_kernel_prepare(task_record *task);
 
 int gears_kernel_send(task_record *task, device_stream *stream);
@@ -39,18 +39,20 @@ void gears_libraries_close(device_stream *stream);
 
 /* ---- timer.c */
 
-/* Whether it is that of a timer segment, whose gears only order it. For any thread. */
+/* Whether the launch is a timer segment's, whose gears only order it. For any thread. */
 bool gears_launch_is_timer(const gears_cuda_task *launch);
 
-/* A launch has ended: adds to the timers that it stopped, unless the GPU is lost. */
+/* For a launch that has ended: adds to the times of the timers that it stopped, unless the GPU is
+ * lost. */
 int gears_timers_collect(launch_frame *frame);
 
-/* For the thread that closes the GPU, in its context: frees those that were never stopped. */
+/* For the thread that closes the GPU, in its context: frees the timers that were never stopped. */
 void gears_timers_abandon(device *gpu);
 
 /* ---- audit.c */
 
-/* Both block until the stream is empty. The second is for when the first has returned true. */
+/* These bracket a launch, and block until the stream is empty. Call the second only if the first
+ * has returned true. */
 bool gears_audit_begin(task_record *task, device_stream *stream);
 void gears_audit_end(task_record *task, device_stream *stream);
 

@@ -1,3 +1,5 @@
+/* Finding what a launch must wait for and upload, choosing its stream, and noting its uses in the
+ * directory. */
 #include "cuda/launch/order.h"
 
 #include "cuda/copy/coherence.h"
@@ -41,8 +43,8 @@ static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
     }
 }
 
-/* A chain of launches stays on one stream, and needs no event between them. Others take the least
- * busy stream, so that they run side by side. */
+/* A chain of launches stays on one stream, and needs no event between them. Other launches take the
+ * least busy stream, so that they run side by side. */
 static device_stream *choose_stream(device *gpu, uint64_t newest_write) {
     device_stream *least_busy = gpu->streams;
     for (device_stream *stream = gpu->streams; stream < gpu->streams + COMPUTE_STREAMS; stream++) {
@@ -89,7 +91,7 @@ int gears_order_follow(const launch_order *order) {
 
 static void make_only_copy(const device_engine *engine, leaf_replica *own) {
     directory_entry *entry = own->entry;
-    /* Whoever follows this write follows those uses too. */
+    /* The earlier uses can be forgotten: whatever follows this write follows them too. */
     memset(own->last_use, 0, sizeof own->last_use);
     own->is_valid = true;
     entry->host_is_valid = false;

@@ -8,11 +8,11 @@
 typedef struct {
     engine_attempt *attempt;
     device_stream *stream;
-    uint64_t waits[STREAM_COUNT]; /* on each stream, the last batch id that it must follow */
-    uint64_t newest_write;
-    size_t missing_leaves; /* that it reads, and the GPU lacks */
+    uint64_t waits[STREAM_COUNT]; /* on each stream, the last batch that the launch must follow */
+    uint64_t newest_write; /* the last batch on a compute stream that wrote any of its leaves */
+    size_t missing_leaves; /* that the launch reads, and the GPU lacks */
     size_t missing_bytes;
-    bool has_leaf_without_pointer; /* the task declared a gear that the launch has no pointer to */
+    bool has_leaf_without_pointer; /* among those that the task declared */
 } launch_order;
 
 /* Fills in the order, starts the downloads that must precede uploads, and notes the blockers. */
@@ -24,7 +24,8 @@ void gears_order_upload(launch_order *order);
 /* With nothing missing: has the stream follow the launch's predecessors. */
 int gears_order_follow(const launch_order *order);
 
-/* Records that the batch with the frame's batch id has used the data. */
+/* Notes in the directory that the frame's batch uses the launch's leaves. A leaf that it writes is
+ * then valid on this GPU alone. */
 void gears_order_commit(task_record *task);
 
 /* Notes what is in flight on the launch's replicas as blockers. */

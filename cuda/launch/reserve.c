@@ -1,3 +1,4 @@
+/* Reserving a launch's buffers, and evicting others to make room for them. */
 #include "cuda/launch/reserve.h"
 
 #include "base/error.h"
@@ -99,7 +100,8 @@ static bool is_busy(const device_buffer *buffer) {
     return false;
 }
 
-/* Frees the buffer, or else starts what will let a later step do so. */
+/* Frees the buffer, or else starts the write-backs and notes the blockers that will let a later
+ * attempt do so. */
 static void evict(engine_attempt *attempt, device_buffer *victim) {
     GEARS_ASSERT(victim->holders == 0 && !victim->is_borrowed);
     victim->holders++; /* so that it outlives its last replica */
@@ -113,8 +115,8 @@ static void evict(engine_attempt *attempt, device_buffer *victim) {
     }
 }
 
-/* Evicts the busy buffers or the others, least recently used first. Returns what is still lacking.
- */
+/* Evicts either the busy buffers or the idle ones, least recently used first. Returns the bytes
+ * that are still lacking. */
 static size_t evict_some(engine_attempt *attempt, size_t lacking, bool busy_ones) {
     const launch_frame *frame = launch_of(attempt->task);
     LIST_EACH (link, &frame->gpu->buffers) {
@@ -131,7 +133,7 @@ static size_t evict_some(engine_attempt *attempt, size_t lacking, bool busy_ones
     return lacking;
 }
 
-/* Frees so many bytes of buffers that nobody holds, and that the launch has not chosen. */
+/* Evicts so many bytes of buffers that no launch holds, and that this launch has not chosen. */
 static void make_room(engine_attempt *attempt, size_t bytes) {
     GEARS_ASSERT(launch_of(attempt->task)->gpu->reserver == attempt->task);
     size_t lacking = evict_some(attempt, bytes, false);
@@ -173,7 +175,8 @@ static int make_buffer(reservation *request, launch_operand *operand) {
     if (status != GEARS_ERROR_MEMORY || asked == 0) {
         return status;
     }
-    /* Other programs have the rest. With room for less than was asked, the next try evicts more. */
+    /* Other programs have the rest of the GPU's memory. With room for less than was asked, the next
+     * try evicts more. */
     request->frame->shortfall = request->gpu->budget - (asked - 1);
     return TRY_AGAIN;
 }
@@ -221,7 +224,7 @@ static int take_buffers(reservation *request) {
     return request->status;
 }
 
-/* ---- The whole. */
+/* ---- Reserving. */
 
 static size_t bytes_needed(const launch_frame *frame) {
     size_t needed = 0;
@@ -290,8 +293,8 @@ static int try_to_reserve(engine_attempt *attempt, launch_frame *frame) {
     return status;
 }
 
-/* The usual case: each root has one buffer on the GPU, which covers it. Then nothing is in the way.
- */
+/* Fast path: each root has one buffer on the GPU, which covers it. Then nothing need be made or
+ * evicted. */
 static bool choose_whole_buffers(launch_frame *frame) {
     for (size_t index = 0; index < frame->operand_count; index++) {
         const device_root *on_device = frame->operands[index].gear->root->on_device;

@@ -1,7 +1,9 @@
-/* Finding device memory for all of a launch's gears at once.
+/* Finding device memory for all of a launch's operands at once.
  *
- * A launch that holds memory never waits for more, and launches take their turns in order. So
- * whatever fits in the budget gets its room in the end, and whatever does not fails at once. */
+ * A launch *holds* its buffers from when it reserves them until it is sent, and a held buffer is
+ * not evicted. A launch that holds memory never waits for more, and launches take turns, in order,
+ * as the GPU's *reserver*. So whatever fits in the budget gets its room in the end, and whatever
+ * does not fails at once. */
 #ifndef GEARS_CUDA_LAUNCH_RESERVE_H
 #define GEARS_CUDA_LAUNCH_RESERVE_H
 
@@ -11,15 +13,15 @@ enum {
     RESERVE_WAITS = 1 /* beside the statuses: the task has been put to wait */
 };
 
-/* Gives each operand a buffer, which it holds, and each of their leaves a replica in that. */
+/* Gives each operand a buffer, which the launch holds, and each of its leaves a replica there. */
 int gears_reserve(engine_attempt *attempt);
 
-/* Gives each operand the buffer of its whole root, without holding it. Returns false, and gives
- * none, unless each root has that and no other, and no launch is waiting for room. Then
- * gears_reserve has nothing to wait for, and takes the same buffers. */
+/* Gives each operand the whole buffer of its root, without holding it. Returns false, and gives
+ * none, unless each root has that buffer and no other, and no launch is waiting for room. After
+ * true, gears_reserve has nothing to wait for, and takes the same buffers. */
 bool gears_reserve_peek(task_record *task);
 
-/* Lets go of the buffers, and of the task's turn if it has that. */
+/* Stops holding the buffers, and passes the turn on if the task is the reserver. */
 void gears_reserve_end(task_record *task);
 
 #endif

@@ -1,3 +1,5 @@
+/* The user's timers: a pair of events on a GPU, and the segments that start and stop a timer on
+ * either processor. */
 #include <gears/segments.h>
 
 #include "base/error.h"
@@ -13,7 +15,7 @@ enum {
 struct event_timer {
     list_link link;    /* in the GPU's running timers, until it is stopped; */
     event_timer *next; /* then among those of the launch that stopped it */
-    hash_entry entry;  /* in the GPU's timers by time, for as long as it has `link` */
+    hash_entry entry;  /* in the GPU's timers_by_time, until it is stopped */
     gears_time *time;
     CUevent start;
     CUevent stop;

@@ -1,11 +1,13 @@
+/* Making a GPU's memory pool, allocating and freeing buffers, and finding a gear's place in a
+ * buffer. */
 #include "cuda/memory/buffer.h"
 
 #include "base/error.h"
 
 #include <stdlib.h>
 
-/* The device's default pool is the host program's too, and gives its memory back at every wait.
- * Ours keeps up to the budget. */
+/* The GPU's default pool is shared with the host program, and gives its memory back at every wait.
+ * A private pool keeps up to the budget. */
 static CUresult create_pool(device *gpu) {
     const cuda_driver *driver = &gpu->engine->driver;
     driver_pool_properties properties = {.allocation_type = DRIVER_POOL_NOT_PAGED,
@@ -144,7 +146,8 @@ typedef struct {
     size_t column;
 } corner;
 
-/* For a gear that starts left of the buffer, the column comes out beyond the buffer's last. */
+/* The row and column at which a gear starts in the buffer. For a gear that starts left of the
+ * buffer, the column comes out beyond the buffer's last. */
 static corner corner_of(const device_buffer *buffer, const gears_array *shape) {
     size_t offset = (uintptr_t)shape->pointer - (uintptr_t)buffer->shape.pointer;
     if (offset == 0 || shape->element_size == 0) {

@@ -1,7 +1,11 @@
 /* Device memory: a GPU's private pool, and the buffers that are taken from it.
  *
- * A buffer has room for one rectangle of a root, with no gaps between the rows. Invariant: memory
- * of a buffer that no replica covers has no work in flight. So an empty one is freed at once. */
+ * A *root* is a gear that is no part of another. A *buffer* has room for one rectangle of a root,
+ * with no gaps between the rows unless the memory is borrowed. A *whole buffer* covers its root. A
+ * *replica* is a leaf's place in a buffer: see directory.h.
+ *
+ * Invariant: memory of a buffer that no replica covers has no work in flight. So a buffer with no
+ * replicas can be freed at once. */
 #ifndef GEARS_CUDA_MEMORY_BUFFER_H
 #define GEARS_CUDA_MEMORY_BUFFER_H
 
@@ -10,18 +14,19 @@
 typedef struct device_buffer device_buffer;
 
 typedef struct {
-    device_buffer *whole; /* the one that covers the root, or NULL */
-    size_t count;
+    device_buffer *whole; /* or NULL */
+    size_t count;         /* of all the root's buffers on this GPU */
 } root_buffers;
 
+/* What the engine keeps for a root. root.h makes and frees it. */
 struct device_root {
-    device_root *next; /* in the mail, and then among those to unpin */
-    list_link entries; /* of its leaves */
-    device *gpu;       /* the GPU in whose context the memory or the event was made */
+    device_root *next; /* in the inbox, and then among those to unpin */
+    list_link entries; /* its leaves' directory entries */
+    device *gpu;       /* in whose context `pinned` or the event was made */
     void *pinned;      /* the root's host memory, if we locked it */
     size_t pinned_bytes;
     CUevent handover_event; /* for device memory that is borrowed */
-    root_buffers buffers[]; /* each GPU */
+    root_buffers buffers[]; /* for each GPU */
 };
 
 struct device_buffer {
@@ -41,27 +46,29 @@ struct device_buffer {
 int gears_buffers_prepare(device *gpu, bool has_pools);
 void gears_buffers_finish(device *gpu);
 
-/* For a gear whose root has a device_root. It returns GEARS_ERROR_MEMORY if the driver has none. */
+/* Allocates a buffer for a gear whose root has a device_root. Returns GEARS_ERROR_MEMORY if the
+ * driver has no memory. */
 int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made);
 
 /* Makes the whole buffer of a new root from the caller's memory, on the caller's thread. */
 int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory);
 
-/* It has no replicas. */
+/* For a buffer that has no replicas and no holders. */
 void gears_buffer_free(device_buffer *buffer);
 
-/* Frees a buffer that nothing uses, unless it is a whole one, which is kept for the next launch. */
+/* Frees the buffer if it has no replicas and no holders. A whole buffer is kept for the next
+ * launch. */
 void gears_buffer_free_if_unused(device_buffer *buffer);
 
-/* What it takes of the budget. */
+/* What the buffer takes of the budget. */
 static inline size_t buffer_bytes(const device_buffer *buffer) {
     return buffer->is_borrowed ? 0 : array_bytes(&buffer->shape);
 }
 
-/* Whether it has room for a gear of its root. */
+/* Whether the buffer has room for a gear of its root. */
 bool gears_buffer_covers(const device_buffer *buffer, const gears_gear *gear);
 
-/* Where a gear that it covers lies in it. */
+/* The device address of a gear that the buffer covers. */
 CUdeviceptr gears_buffer_address(const device_buffer *buffer, const gears_gear *gear);
 
 #endif

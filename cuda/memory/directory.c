@@ -1,3 +1,5 @@
+/* Making and freeing directory entries, placing their replicas, and publishing a leaf's
+ * residency. */
 #include "cuda/memory/directory.h"
 
 #include <stdlib.h>

@@ -1,20 +1,22 @@
-/* The record of where a leaf's valid copies are, and of the work in flight on them.
+/* The *directory*: for each leaf that a GPU has used, an *entry* says where its valid copies are,
+ * and what work is in flight on them. A *replica* is the leaf's place on one GPU. It is *idle* when
+ * no batch in flight uses it.
  *
- * A launch may release its gears before its kernel has run. So each replica has the batch id of the
- * last batch that wrote it, and for each stream of the last that has used it since. A later launch
- * on that GPU waits for those on its stream; anything else waits in the engine.
+ * A launch may release its gears before its kernel has run. So each replica has the id of the last
+ * batch that wrote it, and for each stream of the last that has used it since. A later launch on
+ * that GPU has its stream wait for those batches; anything else waits in the engine.
  *
- * Invariants: data passes between GPUs through the host, so a leaf that is not valid there is valid
- * in one replica. A replica is dropped or made invalid only when it is idle. A leaf is in at most
- * one transfer, and nothing is launched on it meanwhile. */
+ * Invariants: data passes between GPUs through the host, so a leaf that is not valid on the host is
+ * valid in exactly one replica, or else through its `source`. A replica is dropped or made invalid
+ * only when it is idle, or when a split's replicas take its place. A leaf is in at most one
+ * transfer, and nothing is launched on it meanwhile. */
 #ifndef GEARS_CUDA_MEMORY_DIRECTORY_H
 #define GEARS_CUDA_MEMORY_DIRECTORY_H
 
 #include "cuda/memory/buffer.h"
 
-/* A leaf's place on one GPU. */
 typedef struct {
-    device_buffer *buffer; /* NULL if it has none */
+    device_buffer *buffer; /* NULL if the leaf has no place on this GPU */
     list_link link;        /* in the buffer's replicas */
     directory_entry *entry;
     uint64_t last_write;
@@ -24,27 +26,27 @@ typedef struct {
 
 struct directory_entry {
     gears_gear *leaf;
-    list_link link; /* in the device_root's records */
+    list_link link; /* in the device_root's entries */
     bool host_is_valid;
-    /* For a part of a split that only reads: the whole's record. Other tasks still use that, so the
-     * host memory is its to fill, and our replicas are spares. */
+    /* For a part of a read-only split: the whole's entry. Other tasks still use the whole, so only
+     * the whole is downloaded, and the part's replicas may be dropped with no write-back. */
     directory_entry *source;
     device_transfer *transfer;
     directory_entry *next_in_transfer;
-    leaf_replica replicas[]; /* each GPU */
+    leaf_replica replicas[]; /* for each GPU */
 };
 
-/* For a leaf that is ON_HOST, and whose root has a device_root. Returns NULL if there is no memory.
- */
+/* For a leaf that is ON_HOST, and whose root has a device_root. Returns NULL if there is no
+ * memory. */
 directory_entry *gears_entry_make(const device_engine *engine, gears_gear *leaf);
 
-/* Shows a change of validity to other threads. */
+/* Shows a change of validity to other threads, as the leaf's residency. */
 void gears_entry_publish(const device_engine *engine, directory_entry *entry);
 
-/* Frees an idle record, and does not touch its leaf. */
+/* Frees an idle entry, and does not touch its leaf. */
 void gears_entry_free(const device_engine *engine, directory_entry *entry);
 
-/* Leaves an idle leaf ON_HOST, whatever its memory there holds. */
+/* Frees an idle leaf's entry, and marks the leaf ON_HOST, whatever its host memory holds. */
 void gears_entry_forget(const device_engine *engine, gears_gear *leaf);
 
 void gears_replica_place(leaf_replica *replica, device_buffer *buffer);
@@ -63,6 +65,7 @@ static inline bool replica_is_idle(const leaf_replica *replica) {
     return true;
 }
 
+/* For assertions: whether all the replicas are idle, and the leaf is in no transfer. */
 static inline bool entry_is_idle(const device_engine *engine, const directory_entry *entry) {
     bool is_idle = !entry->transfer;
     for (size_t index = 0; index < engine->device_count; index++) {

@@ -1,3 +1,4 @@
+/* Making and freeing a root's device_root, and pinning and unpinning its host memory. */
 #include "cuda/memory/root.h"
 
 #include "base/error.h"
@@ -51,8 +52,8 @@ void gears_device_roots_unpin(device_engine *engine) {
     engine->unpinning_bytes = 0;
 }
 
-/* To free page-locked memory the driver waits for the kernels that are running. So that is put off
- * until none is, unless much has gathered. */
+/* To free page-locked memory the driver waits for the kernels that are running. So unpinning is put
+ * off until none runs, unless much has gathered. */
 static void unpin_later(device_engine *engine, device_root *on_device) {
     on_device->next = engine->unpinning;
     engine->unpinning = on_device;
@@ -62,7 +63,7 @@ static void unpin_later(device_engine *engine, device_root *on_device) {
     }
 }
 
-/* Records are left only when the runtime is destroyed, with nothing in flight. */
+/* Entries are left only when the runtime is destroyed, with nothing in flight. */
 void gears_device_root_free(device_engine *engine, device_root *on_device) {
     LIST_EACH (link, &on_device->entries) {
         gears_entry_free(engine, CONTAINER_OF(link, directory_entry, link));

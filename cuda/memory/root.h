@@ -1,4 +1,4 @@
-/* What the engine keeps for a root. */
+/* The life of a device_root, which has a root's directory entries, buffers and pinned memory. */
 #ifndef GEARS_CUDA_MEMORY_ROOT_H
 #define GEARS_CUDA_MEMORY_ROOT_H
 
@@ -8,7 +8,7 @@
  * root. */
 int gears_device_root_make(device_engine *engine, gear_root *root);
 
-/* Its root may be gone. */
+/* The gear_root may be gone already. */
 void gears_device_root_free(device_engine *engine, device_root *on_device);
 
 /* Frees the page-locked memory that gears_device_root_free has put off. */

@@ -1,3 +1,4 @@
+/* Reading a module's image from a file, and what its headers tell: its size and its PTX version. */
 #include "cuda/module/image.h"
 
 #include "base/compiler.h"

@@ -1,11 +1,12 @@
-/* The bytes of a module, before the driver has them. For any thread. */
+/* An *image* is the bytes of a module, before the driver has them: PTX, a cubin or a fatbin. For
+ * any thread. */
 #ifndef GEARS_CUDA_MODULE_IMAGE_H
 #define GEARS_CUDA_MODULE_IMAGE_H
 
 #include <gears/cuda.h>
 
 enum {
-    LARGEST_IMAGE = 1 << 30 /* bytes, of those that we copy */
+    LARGEST_IMAGE = 1 << 30 /* bytes, of an image that Gears copies or reads */
 };
 
 /* What gears_embed_ptx gives in a build with no nvcc. */
@@ -17,11 +18,11 @@ static inline const char *image_name(const gears_cuda_task *launch) {
     return launch->file ? launch->file : "in memory";
 }
 
-/* Whether a binary's header promises more than `size` bytes, after which there is a NUL. The driver
- * is given no size, and would read on past the end. */
+/* Whether a binary's header promises more than `size` bytes. A NUL must follow those. The driver is
+ * given no size, and would read on past the end. */
 bool gears_image_is_cut_short(const char *image, size_t size);
 
-/* It reads only as far as the image itself says that it goes, as the driver does. */
+/* Reads only as far as the image itself says that it goes, as the driver does. */
 uint64_t gears_image_hash(const char *image);
 
 /* Stores a file's bytes, with a NUL after them, for free(). */

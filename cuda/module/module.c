@@ -1,3 +1,5 @@
+/* Loading and unloading modules, finding their kernels, and checking for GEARS_CHECK that a loaded
+ * image has not changed. */
 #include "cuda/module/module.h"
 
 #include "base/error.h"
@@ -53,7 +55,7 @@ static int load_image(device *gpu, device_module *module, const char *image) {
     return status == GEARS_OK || !*log ? status : REFUSE(status, "%s\n%s", gears_last_error(), log);
 }
 
-/* Loads an image, or with none the file at `path`. */
+/* Loads `image`, or if that is NULL the file at `path`. */
 static int load(device *gpu, const char *image, const char *path, device_module **loaded) {
     size_t path_size = image ? 0 : strlen(path) + 1;
     device_module *module = calloc(1, sizeof *module + path_size);
@@ -141,7 +143,8 @@ static int find_by_handle(device *gpu, const gears_cuda_task *launch, user_modul
     return status;
 }
 
-/* The driver has no count to give: it refuses the first index that is too high. */
+/* The driver does not tell a kernel's count of parameters: it refuses the first index that is too
+ * high. */
 static CUresult query_parameters(const cuda_driver *driver, device_kernel *kernel) {
     kernel->knows_parameters = driver->parameter_info != NULL;
     while (kernel->knows_parameters) {

@@ -20,11 +20,11 @@ typedef struct {
 int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_task *launch,
                       user_module **held, device_kernel **kernel);
 
-/* Frees it too. Its GPU's context is current, and no launch of it is in flight. */
+/* Unloads and frees a module. Its GPU's context is current, and no launch of it is in flight. */
 void gears_module_unload(const cuda_driver *driver, device_module *module);
 
-/* For the thread that closes the GPU, in its context: unloads those that are known by an address or
- * a path. */
+/* For the thread that closes the GPU, in its context: unloads the modules that are known by an
+ * address or a path. */
 void gears_modules_unload(device *gpu);
 
 #endif

@@ -1,3 +1,4 @@
+/* The registry of the user's modules, and their reference counts. */
 #include "cuda/module/user_module.h"
 
 #include "base/error.h"
@@ -51,7 +52,7 @@ gears_cuda_module *gears_user_module_register(device_engine *engine, user_module
     return (gears_cuda_module *)number; /* NOLINT(performance-no-int-to-ptr): never followed */
 }
 
-/* Returns NULL if it is not there. */
+/* Returns NULL if the registry has no such module. */
 static user_module *take_from_registry(device_engine *engine, const gears_cuda_module *handle) {
     pthread_mutex_lock(&engine->registry_lock);
     user_module *module = find(engine, handle);
@@ -100,11 +101,12 @@ static void post_module(device_engine *engine, user_module *module) {
     signal_and_unlock_inbox(engine);
 }
 
-/* Only the engine's thread may unload. A module that was never loaded is freed here, so that those
- * cannot pile up in the mail while the engine is busy. */
+/* Only the engine's thread may unload. A module that was never loaded is freed here, so that such
+ * modules cannot pile up in the inbox while the engine is busy. */
 void gears_user_module_release(user_module *module) {
     GEARS_ASSERT(PEEK(module->references) > 0);
-    /* Each release publishes a holder's use, and its stores to `on`, to the acquire of the last. */
+    /* Each release publishes a holder's use, and its stores to `loaded`, to the acquire of the
+     * last. */
     if (atomic_fetch_sub_explicit(&module->references, 1, memory_order_acq_rel) != 1) {
         return;
     }

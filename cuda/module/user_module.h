@@ -19,7 +19,7 @@ struct user_module {
     /* Relaxed: it publishes nothing, and a replay that follows the destruction is ordered after it
      * by its submission. */
     atomic_bool is_destroyed;
-    user_module *next_unused;                 /* in the engine's mail */
+    user_module *next_unused;                 /* in the engine's inbox */
     device_module *loaded[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
     alignas(max_align_t) char image[];        /* with a NUL after it */
 };
@@ -49,8 +49,8 @@ static inline bool user_module_is_destroyed(const user_module *module) {
 /* Unloads and frees a module that has no references. */
 void gears_user_module_free(user_module *module);
 
-/* The same for all in the registry, when no task or graph is left. Once the engine's thread has
- * done so, another thread may. */
+/* Unloads and frees every module in the registry, when no task or graph is left. Once the engine's
+ * thread has done so, another thread may. */
 void gears_user_modules_free(device_engine *engine);
 
 #endif
