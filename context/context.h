@@ -130,7 +130,7 @@ static ALWAYS_INLINE void frame_fill_small(char *frame, const void *arguments, s
     }
 }
 
-static inline void frame_fill_quickly(char *frame, const frame_source *source) {
+static inline void frame_fill_fast(char *frame, const frame_source *source) {
     bool is_whole = !source->arguments || source->argument_size == source->frame_size;
     if (is_whole && source->frame_size <= SMALL_FRAME) {
         frame_fill_small(frame, source->arguments, source->frame_size);

@@ -17,7 +17,7 @@ typedef struct {
     int64_t path_ns; /* the longest chain of work that leads up to it */
     uint64_t task;   /* that the graph shows it in, or 0 */
     const char *task_name;
-} run_mark;
+} path_point;
 
 /* Gives a new lone Context a note, if its options or the environment ask for a tool. */
 int gears_meta_watch_alone(gears_context *context, const gears_context_options *options);
@@ -26,10 +26,10 @@ int gears_meta_watch_alone(gears_context *context, const gears_context_options *
 int gears_meta_step_alone(gears_context *context);
 
 /* The path point that the calling thread has reached. */
-run_mark gears_meta_now(void);
+path_point gears_meta_now(void);
 
 /* The Context's next segment follows the resume that was made at `cause`. */
-void gears_meta_resumed(context_note *note, run_mark cause);
+void gears_meta_resumed(context_note *note, path_point cause);
 
 void gears_meta_forget(context_note *note);
 

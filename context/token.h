@@ -25,7 +25,7 @@ struct gears_token {
     atomic_uchar holders;
     bool is_internal; /* the runtime itself is sure to resume it */
     bool is_watched;  /* so the resumer sets `cause`, which is published as the result is */
-    run_mark cause;
+    path_point cause;
     gears_context *context;
     int (*wake)(gears_token *token); /* set before parking; the resumer calls it */
     list_link link;                  /* for whoever parks it */

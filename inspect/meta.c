@@ -196,8 +196,8 @@ void gears_meta_gear_ends(gear_root *root) {
 int gears_meta_waited(outer_scope *outer, int status) {
     inspector *tools = outer->runtime->inspector;
     if (tools->recording) {
-        gears_timeline_thread_follows((run_mark){.recording = tools->number,
-                                                 .path_ns = atomic_load(&outer->longest_path_ns)});
+        gears_timeline_thread_follows((path_point){
+            .recording = tools->number, .path_ns = atomic_load(&outer->longest_path_ns)});
     }
     if (tools->checker && status != GEARS_ERROR_TIMEOUT) {
         gears_check_all(tools->checker);

@@ -201,7 +201,7 @@ int gears_mpi_borrow(gears_scope *scope, const gears_data *data, int owner, gear
 
 static int check_tiles(const dist_scope *self, const gears_data *whole, size_t down, size_t across,
                        const int *owners) {
-    int status = gears_cut_check(whole, down, across);
+    int status = gears_split_check(whole, down, across);
     if (status == GEARS_OK && (whole->array.pointer || !owners)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "gears_mpi_tile needs an array with no pointer, and a list of owners");

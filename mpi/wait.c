@@ -32,8 +32,8 @@ static rank_state sample_state(dist_scope *self) {
     const mpi_transport *transport = &self->transport;
     gears_mpi_lock();
     rank_state seen = {.unmatched_messages = -(int64_t)transport->messages_received};
-    seen.is_stuck =
-        !transport->in_flight && gears_runtime_is_stuck(self->outer.runtime, transport->open_count);
+    seen.is_stuck = !transport->in_flight &&
+                    gears_runtime_cannot_progress(self->outer.runtime, transport->open_count);
     seen.events = transport->messages_received + dist_finished(self) +
                   atomic_load(&self->outer.runtime->system_scope->finished);
     for (int rank = 0; rank < self->ranks; rank++) {

@@ -91,7 +91,7 @@ static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scop
         return NULL;
     }
     task_init(task, scope, scope_runtime(scope)->table, desc, size);
-    frame_fill_quickly(task->frame, &desc->frame);
+    frame_fill_fast(task->frame, &desc->frame);
     return task;
 }
 

@@ -48,7 +48,7 @@ void gears_failure_release(failure *cause) {
 }
 
 int gears_failure_report(const failure *cause, uint64_t rank) {
-    if ((rank & RANK_MARKS) == RANK_SKIPPED) {
+    if ((rank & RANK_KIND_BITS) == RANK_SKIPPED) {
         return REFUSE(GEARS_ERROR_SKIPPED, "an input is poisoned: %s", cause->message);
     }
     return REFUSE(cause->status, "%s", cause->message);

@@ -17,7 +17,7 @@ typedef struct {
  * its effects. */
 #define RANK_SKIPPED (UINT64_C(1) << 62)
 #define RANK_CANCELLED (UINT64_C(1) << 63)
-#define RANK_MARKS (RANK_SKIPPED | RANK_CANCELLED)
+#define RANK_KIND_BITS (RANK_SKIPPED | RANK_CANCELLED)
 
 /* Makes a failure from this thread's error text. With no memory it returns a static one. */
 failure *gears_failure_make(int status);

@@ -53,7 +53,7 @@ void gears_meta_gear_ends(gear_root *root);
 void gears_meta_forget_gear(gear_note *note);
 
 /* A promise is being kept by this thread. */
-void gears_meta_kept(gears_gear *promise);
+void gears_meta_promise_kept(gears_gear *promise);
 
 /* ---- Threads. The caller does not hold the wait lock. */
 

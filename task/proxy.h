@@ -40,7 +40,7 @@ static inline void proxy_init(outer_scope *outer, gears_runtime *runtime, const 
  * error text as its failure. */
 static inline void proxy_note_refusal(gears_scope *scope, int status) {
     if (scope->outer->ops && scope->outer->ops->keeps_refusals) {
-        gears_scope_record(scope, gears_failure_make(status), 0);
+        gears_scope_note_failure(scope, gears_failure_make(status), 0);
     }
 }
 

@@ -11,7 +11,7 @@ gears_runtime *gears_runtime_of(const gears_scope *scope) {
     return scope ? scope_runtime(scope) : NULL;
 }
 
-void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank) {
+void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank) {
     spin_lock *lock = &scope_runtime(scope)->failure_lock;
     failure *dropped = cause;
     spin_take(lock);

@@ -81,7 +81,7 @@ struct outer_scope {
     bool is_submitted_to; /* it is on the runtime's stack `submitted_to`: see wait/waiter.c */
     outer_scope *next_submitted_to; /* under that stack's lock */
     _Atomic uint64_t submitted;
-    _Atomic uint64_t slow_at; /* when `submitted` gets here, check for backpressure; relaxed */
+    _Atomic uint64_t throttle_at; /* when `submitted` gets here, check for backpressure; relaxed */
     /* For the steal backoff (idle/backoff.h), which depends on how fast outside threads submit: the
      * time when that rate was last measured; and `submitted` at that time, plus all that workers
      * have added to it since. */
@@ -109,7 +109,7 @@ static inline bool scope_is_cancelled(const gears_scope *scope) {
 
 /* Makes `cause` the scope's failure, unless the scope has one of lower or equal rank. It takes over
  * the caller's reference. */
-void gears_scope_record(gears_scope *scope, failure *cause, uint64_t rank);
+void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank);
 
 static inline uint64_t scope_pending(outer_scope *outer) {
     uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */

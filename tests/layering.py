@@ -15,8 +15,9 @@ OBJECTS = sys.argv[1:]
 CORE = ["base", "allocator", "llrb", "queue", "context", "codegear"]
 TASK = ["task/idle", "task", "task/sched", "task/deps", "task/data", "task/wait", "task/run",
         "task/submit", "task/system", "task/graph", "task/host"]
-CUDA = ["cuda"]
-INSPECT = ["inspect"]
+CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/engine",
+        "cuda/api"]
+INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]
 MPI = ["mpi"]
 STACKS = [CORE + TASK + top for top in (CUDA, INSPECT, MPI)]
 
@@ -25,7 +26,7 @@ INTERFACES = {"context/meta.h": "inspect", "task/meta.h": "inspect", "task/devic
 
 # The folders below context/ know nothing of a Context, through a public header either.
 HEADERS_FOR_ANY_LAYER = {"status", "machine", "tree", "queue"}
-MOST_FILES = 16
+MOST_FILES = 15
 
 FOLDERS = {folder for stack in STACKS for folder in stack}
 TOPS = {folder.split("/")[0] for folder in FOLDERS}
@@ -108,7 +109,7 @@ class Layering(unittest.TestCase):
 
     def test_only_task_changes_the_state_of_a_task(self):
         change = (r"(\.(phase|route)|context(\.|->)(frame|device)|->flags|scope\.cause) [|&]?= "
-                  r"|\b(unmet_claims|join_count|hold_count|gears_scope_record)\b")
+                  r"|\b(unmet_claims|join_count|hold_count|gears_scope_note_failure)\b")
         self.assertTrue(self.find(change, sources("task")))
         self.assertEqual(self.find(change, sources("cuda", "inspect", "mpi")), [])
 

@@ -178,7 +178,7 @@ static int borrow_memory(gear_root *root, CUstream stream) {
         status = check_stream(gpu, stream);
     }
     if (status == GEARS_OK) {
-        status = gears_root_claim_span(root);
+        status = gears_root_enter_span(root);
     }
     if (status == GEARS_OK) {
         status = give_host_side(root);
@@ -194,7 +194,7 @@ static int borrow_memory(gear_root *root, CUstream stream) {
 
 int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
                       gears_cleanup *release, void *argument, gears_gear **gear) {
-    int status = gears_making_check(scope, __func__, gear);
+    int status = gears_creation_check(scope, __func__, gear);
     if (status != GEARS_OK) {
         return status;
     }
@@ -210,7 +210,7 @@ int gears_cuda_borrow(gears_scope *scope, const gears_data *data, void *stream,
     root->is_borrowed_on_device = true;
     root->release = release;
     root->release_argument = argument;
-    return gears_root_adopt(scope, root, borrow_memory(root, stream), gear);
+    return gears_root_finish(scope, root, borrow_memory(root, stream), gear);
 }
 
 static int have_lender_follow(const device_root *on_device, CUstream stream) {

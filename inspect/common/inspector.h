@@ -45,13 +45,13 @@ static inline bool inspector_has_missed(inspector *tools) {
 
 typedef struct point_link {
     struct point_link *next;
-    run_mark point;
+    path_point point;
 } point_link;
 
 /* The path points (see trace/timeline.h) that one later segment depends on. `longest` is exact, but
  * the list keeps only the first few, for drawing. Zero is an empty set. */
 typedef struct {
-    run_mark longest;
+    path_point longest;
     size_t count;
     point_link *first;
 } point_set;
@@ -71,8 +71,8 @@ struct context_note {
     bool has_yielded; /* its last segment suspended with no token */
 
     /* For the recording. `creator` is the path point at which the task was submitted. */
-    run_mark creator;
-    run_mark point; /* the path point that it has reached */
+    path_point creator;
+    path_point point; /* the path point that it has reached */
     uint64_t slice_count;
     uint64_t last_source; /* the slice that its latest arrow came from */
     tally *last_work;     /* of its latest segment or launch */
@@ -104,7 +104,7 @@ struct gear_note {
 
     spin_lock lock; /* guards the gear's history, which is the next three */
     bool has_history;
-    run_mark writer;
+    path_point writer;
     point_set readers; /* since the writer */
 
     gear_checksum checksum;

@@ -189,16 +189,16 @@ static void count_task(box *into, const task_record *task, bool is_folded) {
     }
 }
 
-static box *single_box(dot_graphs *graphs, run_mark point) {
+static box *single_box(dot_graphs *graphs, path_point point) {
     return graphs->tasks.has_overflowed ? NULL
                                         : gears_blocks_find(&graphs->tasks.boxes, point.task);
 }
 
-static box *folded_box(dot_graphs *graphs, run_mark point) {
+static box *folded_box(dot_graphs *graphs, path_point point) {
     return gears_blocks_find(&graphs->folded.boxes, hash_text(point.task_name));
 }
 
-void gears_dot_add_task(dot_graphs *graphs, run_mark own, const task_record *task) {
+void gears_dot_add_task(dot_graphs *graphs, path_point own, const task_record *task) {
     box_kind kind = task && task->context.route == ROUTE_DEVICE ? BOX_ON_GPU : BOX_ON_CPU;
     pthread_mutex_lock(&graphs->lock);
     graphs->task_count++;
@@ -215,7 +215,7 @@ void gears_dot_add_task(dot_graphs *graphs, run_mark own, const task_record *tas
     pthread_mutex_unlock(&graphs->lock);
 }
 
-void gears_dot_add_failure(dot_graphs *graphs, run_mark own) {
+void gears_dot_add_failure(dot_graphs *graphs, path_point own) {
     pthread_mutex_lock(&graphs->lock);
     box *boxes[] = {single_box(graphs, own), folded_box(graphs, own)};
     for (size_t index = 0; index < 2; index++) {
@@ -226,7 +226,7 @@ void gears_dot_add_failure(dot_graphs *graphs, run_mark own) {
     pthread_mutex_unlock(&graphs->lock);
 }
 
-void gears_dot_add_dependency(dot_graphs *graphs, run_mark from, run_mark to,
+void gears_dot_add_dependency(dot_graphs *graphs, path_point from, path_point to,
                               dependency_kind kind) {
     GEARS_ASSERT(kind != DEPENDENCY_JOIN);
     pthread_mutex_lock(&graphs->lock);

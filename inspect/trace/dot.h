@@ -14,9 +14,10 @@ int gears_dot_open(inspector *tools, dot_graphs **made);
 void gears_dot_free(dot_graphs *graphs);
 
 /* `own` is a path point of the task. `task` is NULL for a lone Context. */
-void gears_dot_add_task(dot_graphs *graphs, run_mark own, const task_record *task);
-void gears_dot_add_failure(dot_graphs *graphs, run_mark own);
-void gears_dot_add_dependency(dot_graphs *graphs, run_mark from, run_mark to, dependency_kind kind);
+void gears_dot_add_task(dot_graphs *graphs, path_point own, const task_record *task);
+void gears_dot_add_failure(dot_graphs *graphs, path_point own);
+void gears_dot_add_dependency(dot_graphs *graphs, path_point from, path_point to,
+                              dependency_kind kind);
 
 /* A NULL `from` is the start of a chain. */
 void gears_dot_add_transition(dot_graphs *graphs, const tally *from, const tally *to);

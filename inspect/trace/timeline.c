@@ -17,21 +17,21 @@ enum {
 /* A thread's path point: while a segment runs, the segment's start; otherwise the latest that the
  * thread has waited for. */
 typedef struct {
-    run_mark point;
+    path_point point;
     int64_t started_ns; /* 0 outside a segment */
 } position;
 
 static _Thread_local position here;
 
-run_mark gears_meta_now(void) {
-    run_mark now = here.point;
+path_point gears_meta_now(void) {
+    path_point now = here.point;
     now.path_ns += here.started_ns ? gears_clock_ns() - here.started_ns : 0;
     return now;
 }
 
-void gears_timeline_thread_follows(run_mark point) {
+void gears_timeline_thread_follows(path_point point) {
     if (here.point.recording != point.recording || here.point.path_ns < point.path_ns) {
-        here.point = (run_mark){.recording = point.recording, .path_ns = point.path_ns};
+        here.point = (path_point){.recording = point.recording, .path_ns = point.path_ns};
     }
 }
 
@@ -43,14 +43,14 @@ static uint64_t next_slice(const context_note *note) {
 
 /* Moves the Context's path point to `source`, if that has the longer path. Until the Context has
  * another slice, whatever follows the Context follows the slice at the end of that path. */
-static void lengthen_path(context_note *note, run_mark source) {
+static void lengthen_path(context_note *note, path_point source) {
     if (source.recording == note->tools->number && source.path_ns >= note->point.path_ns) {
         note->point.path_ns = source.path_ns;
         note->point.slice = source.slice;
     }
 }
 
-static void draw_arrow(context_note *note, run_mark source, dependency_kind kind) {
+static void draw_arrow(context_note *note, path_point source, dependency_kind kind) {
     recording *record = note->tools->recording;
     if (record->trace && source.recording == note->tools->number && source.slice != 0 &&
         source.slice != note->last_source) {
@@ -62,7 +62,7 @@ static void draw_arrow(context_note *note, run_mark source, dependency_kind kind
 /* Makes the Context's next slice depend on `source`. A zero path point, or one from another
  * recording, is ignored. A join is not drawn in the graphs, where it would double each spawn's
  * edge. */
-static void follow(context_note *note, run_mark source, dependency_kind kind) {
+static void follow(context_note *note, path_point source, dependency_kind kind) {
     dot_graphs *graphs = note->tools->recording->graphs;
     lengthen_path(note, source);
     draw_arrow(note, source, kind);
@@ -82,7 +82,7 @@ static void follow_all(context_note *note, const point_set *sources, dependency_
     }
 }
 
-void gears_points_add(inspector *tools, point_set *set, run_mark point) {
+void gears_points_add(inspector *tools, point_set *set, path_point point) {
     if (point.path_ns >= set->longest.path_ns) {
         set->longest = point;
     }
@@ -98,7 +98,7 @@ void gears_points_add(inspector *tools, point_set *set, run_mark point) {
     set->first = link;
 }
 
-void gears_meta_resumed(context_note *note, run_mark cause) {
+void gears_meta_resumed(context_note *note, path_point cause) {
     if (note->tools->recording) {
         follow(note, cause, DEPENDENCY_RESUME);
     }
@@ -162,7 +162,7 @@ static uint64_t follow_gear(context_note *note, gear_note *gear, unsigned mode) 
         latest = greater(latest, gear->readers.longest.task);
         follow_all(note, &gear->readers, DEPENDENCY_OVERWRITE);
         gears_points_clear(&gear->readers);
-        gear->writer = (run_mark){0}; /* the task's children follow it by their spawns */
+        gear->writer = (path_point){0}; /* the task's children follow it by their spawns */
     }
     return latest;
 }
@@ -198,7 +198,7 @@ void gears_timeline_release(const context_note *note, task_record *task) {
     }
 }
 
-void gears_meta_kept(gears_gear *promise) {
+void gears_meta_promise_kept(gears_gear *promise) {
     gear_note *note =
         promise->root->runtime->inspector->recording ? gears_gear_note(promise) : NULL;
     if (note) {
@@ -234,7 +234,7 @@ void gears_timeline_begin(context_note *note, const gears_code *first, task_reco
     note->is_chain = !task || !(task->flags & TASK_ALWAYS);
     take_identity(note, first, task);
     uint64_t latest = task ? follow_gears(note, task) : 0;
-    run_mark creator = note->creator;
+    path_point creator = note->creator;
     creator.task = latest > creator.task ? 0 : creator.task;
     follow(note, creator, DEPENDENCY_SPAWN);
 }

@@ -12,7 +12,7 @@
 #include "inspect/trace/recording.h"
 
 /* The caller holds the lock that guards the set. */
-void gears_points_add(inspector *tools, point_set *set, run_mark point);
+void gears_points_add(inspector *tools, point_set *set, path_point point);
 
 /* Call it before the Context's first slice, or before its end if it has none. `task` is NULL for a
  * lone Context. */
@@ -28,7 +28,7 @@ void gears_timeline_join(context_note *note, bool is_ending);
 void gears_timeline_end(context_note *note, bool has_failed);
 
 /* Whatever this thread submits from now on follows `point`. */
-void gears_timeline_thread_follows(run_mark point);
+void gears_timeline_thread_follows(path_point point);
 
 /* Enters the task in the history of each gear that it gives up. */
 void gears_timeline_release(const context_note *note, task_record *task);

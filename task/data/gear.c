@@ -37,7 +37,7 @@ int gears_data_check(const gears_data *data, gears_data *checked) {
     return data->kind == GEARS_ARRAY ? check_array(&checked->array) : GEARS_OK;
 }
 
-int gears_making_check(gears_scope *scope, const char *call, gears_gear **handle) {
+int gears_creation_check(gears_scope *scope, const char *call, gears_gear **handle) {
     int status = CLEAR_HANDLE(handle);
     int of_scope = gears_scope_check(scope, call);
     return of_scope == GEARS_OK ? status : of_scope;
@@ -60,7 +60,7 @@ int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **roo
     return GEARS_OK;
 }
 
-int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear) {
+int gears_root_finish(gears_scope *scope, gear_root *root, int status, gears_gear **gear) {
     if (status != GEARS_OK) {
         root->release = NULL;
         gears_root_retire(root);
@@ -119,7 +119,7 @@ int gears_root_give_storage(gear_root *root) {
 
 int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) {
     gear_root *root = NULL;
-    int status = gears_making_check(scope, __func__, gear);
+    int status = gears_creation_check(scope, __func__, gear);
     if (status == GEARS_OK) {
         status = gears_root_begin(scope, data, &root);
     }
@@ -128,14 +128,14 @@ int gears_create(gears_scope *scope, const gears_data *data, gears_gear **gear) 
     }
     status = data_has_memory(data) ? gears_root_give_storage(root) : GEARS_OK;
     if (status == GEARS_OK) {
-        status = gears_root_claim_span(root);
+        status = gears_root_enter_span(root);
     }
-    return gears_root_adopt(scope, root, status, gear);
+    return gears_root_finish(scope, root, status, gear);
 }
 
 int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *release, void *argument,
                  gears_gear **gear) {
-    int status = gears_making_check(scope, __func__, gear);
+    int status = gears_creation_check(scope, __func__, gear);
     if (status != GEARS_OK) {
         return status;
     }
@@ -150,7 +150,7 @@ int gears_borrow(gears_scope *scope, const gears_data *data, gears_cleanup *rele
     root->is_borrowed = true;
     root->release = release;
     root->release_argument = argument;
-    return gears_root_adopt(scope, root, gears_root_claim_span(root), gear);
+    return gears_root_finish(scope, root, gears_root_enter_span(root), gear);
 }
 
 gears_data *gears_data_of(gears_gear *gear) {

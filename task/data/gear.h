@@ -172,7 +172,7 @@ void gears_root_release(gear_root *root);
 int gears_data_check(const gears_data *data, gears_data *checked);
 
 /* Returns GEARS_OK if `whole` can be cut into `down` by `across` tiles. It is in system/split.c. */
-int gears_cut_check(const gears_data *whole, size_t down, size_t across);
+int gears_split_check(const gears_data *whole, size_t down, size_t across);
 
 /* The length of share `index` when `length` is cut into `count` shares. The longer come first. */
 static inline size_t share_length(size_t length, size_t index, size_t count) {
@@ -180,7 +180,7 @@ static inline size_t share_length(size_t length, size_t index, size_t count) {
 }
 
 /* The first step of a call that makes a gear: checks the scope, and clears the handle. */
-int gears_making_check(gears_scope *scope, const char *call, gears_gear **handle);
+int gears_creation_check(gears_scope *scope, const char *call, gears_gear **handle);
 
 /* Checks a user's data, and makes a root of it for the scope's domain. */
 int gears_root_begin(gears_scope *scope, const gears_data *data, gear_root **root);
@@ -190,11 +190,11 @@ int gears_root_give_storage(gear_root *root);
 
 /* The last step of a call that makes a gear. If `status` is GEARS_OK, hands the root to its domain
  * and stores the handle; otherwise retires the root, with no release callback. Returns `status`. */
-int gears_root_adopt(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
+int gears_root_finish(gears_scope *scope, gear_root *root, int status, gears_gear **gear);
 
 /* Enters the root's span, as its data points now, in the runtime's tree of spans; or refuses it for
  * an overlap. Host and GPU addresses are of one space, so one tree serves both. */
-int gears_root_claim_span(gear_root *root);
+int gears_root_enter_span(gear_root *root);
 void gears_root_drop_span(gear_root *root);
 
 /* Retires a root that no task or GPU work uses, and drops the reference that it was made with. */

@@ -157,7 +157,7 @@ static int keep(gears_runtime *runtime, uint64_t key, gears_struct copy, task_re
     promise->root->storage = copy.pointer;
     promise->data.user = copy;
     if (runtime->inspector) {
-        gears_meta_kept(promise);
+        gears_meta_promise_kept(promise);
     }
     settle(promise->root, ready);
     return GEARS_OK;

@@ -105,7 +105,7 @@ static int enter_span(gear_root *root, uintptr_t start, uintptr_t end) {
     return status;
 }
 
-int gears_root_claim_span(gear_root *root) {
+int gears_root_enter_span(gear_root *root) {
     gears_array shape = gears_data_shape(&root->gear.data);
     uintptr_t start = (uintptr_t)shape.pointer;
     if (array_span(&shape) == 0) {

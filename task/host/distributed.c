@@ -30,9 +30,9 @@ bool gears_runtime_is_quiescent(gears_runtime *runtime) {
     return is_quiescent;
 }
 
-bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens) {
+bool gears_runtime_cannot_progress(gears_runtime *runtime, size_t tokens) {
     wait_lock(runtime);
-    bool is_stuck = gears_is_stuck(runtime, tokens);
+    bool is_stuck = gears_cannot_progress(runtime, tokens);
     wait_unlock(runtime);
     return is_stuck;
 }

@@ -38,7 +38,7 @@ bool gears_runtime_is_quiescent(gears_runtime *runtime);
 
 /* Whether the runtime is quiescent, exactly `tokens` tokens are parked, and no other thread is free
  * to release a gear. It takes the wait lock. */
-bool gears_runtime_is_stuck(gears_runtime *runtime, size_t tokens);
+bool gears_runtime_cannot_progress(gears_runtime *runtime, size_t tokens);
 
 /* For a stall that mpi/ has detected: sets the error text, and returns the status, that a stalled
  * wait on the scope would have. */

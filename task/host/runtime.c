@@ -168,7 +168,7 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
             drain(scope_runtime(scope));
             return;
         }
-        gears_scope_record(scope, gears_failure_make(status), 0);
+        gears_scope_note_failure(scope, gears_failure_make(status), 0);
     }
     bool calls_back = root->release != NULL;
     list_remove(&root->link);

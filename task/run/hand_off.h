@@ -76,14 +76,14 @@ static inline void task_go_on(task_record *task, chain_outcome outcome) {
 
 /* Makes the task end as skipped, because `cause` has lost one of its inputs. */
 static inline void task_skip(task_record *task, failure *cause) {
-    gears_scope_record(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
+    gears_scope_note_failure(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
 }
 
 /* If the task's scope has been cancelled, makes the task end as cancelled and returns true. */
 static inline bool task_take_cancellation(task_record *task) {
     bool is_cancelled = scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS);
     if (is_cancelled) {
-        gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+        gears_scope_note_failure(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
     }
     return is_cancelled;
 }

@@ -36,7 +36,7 @@ static ALWAYS_INLINE task_record *make_node_task(worker *runner, task_record *re
     task->scope.outer = replay->scope.outer;
     task->parent = &replay->scope;
     task->sequence = index;
-    frame_fill_quickly(task->frame, &(frame_source){node->frame, frame_size, frame_size});
+    frame_fill_fast(task->frame, &(frame_source){node->frame, frame_size, frame_size});
     task_guard_frame(task, frame_size);
     return task;
 }
@@ -73,7 +73,7 @@ static void fail_node(task_record *replay, uint32_t index) {
             gears_gear_set_poison(use->queue->gear, gears_failure_retain(cause));
         }
     }
-    gears_scope_record(&replay->scope, cause, index);
+    gears_scope_note_failure(&replay->scope, cause, index);
 }
 
 /* Fails a node, and follows its edges. Successors that get no task either go on `stack`, since a

@@ -32,7 +32,7 @@ int gears_do_nothing(gears_context *context, void *frame) {
 void gears_task_note_error(task_record *task, int status) {
     failure *cause = gears_failure_make(status);
     gears_promises_give_up(task, cause); /* now, since a child that we will join may need one */
-    gears_scope_record(&task->scope, cause, (uint64_t)task->spawned);
+    gears_scope_note_failure(&task->scope, cause, (uint64_t)task->spawned);
 }
 
 void gears_task_clear_poison(task_record *task) {
@@ -56,14 +56,14 @@ static void check_inputs(task_record *task) {
          * `granted`. */
         if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
             if (mode_reads(claims[index].mode)) {
-                gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+                gears_scope_note_failure(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
                 return;
             }
             continue;
         }
         failure *poison = claims[index].queue->gear->poison;
         if (poison && mode_reads(claims[index].mode)) {
-            gears_scope_record(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
+            gears_scope_note_failure(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
             return;
         }
         overwrites_poison |= poison != NULL;
@@ -117,7 +117,7 @@ static bool take_turn(task_record *task) {
 }
 
 static SLOW_PATH void stop_for_cancellation(task_record *task) {
-    gears_scope_record(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+    gears_scope_note_failure(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
     if (!(task->flags & TASK_ALWAYS)) {
         task->context.phase = PHASE_ENDING;
     }
@@ -252,8 +252,8 @@ static void complete(worker *runner, task_record *task) {
         frame_of_replay(task)->release_graph(frame_of_replay(task)->graph);
     }
     if (task->scope.cause) {
-        uint64_t rank = (task->scope.rank & RANK_MARKS) | task->sequence;
-        gears_scope_record(task->parent, task->scope.cause, rank);
+        uint64_t rank = (task->scope.rank & RANK_KIND_BITS) | task->sequence;
+        gears_scope_note_failure(task->parent, task->scope.cause, rank);
     }
     if (task_weight(task) > 0) {
         gears_throttle_shed(task);

@@ -110,10 +110,10 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
     parent->spawned--;
     if (LIKELY(runner)) {
         task_record *next = worker_join(runner, parent);
-        return next == parent ? keep_or_queue(runner, parent)
+        return next == parent ? take_or_queue(runner, parent)
                               : next; /* a child is from the deque */
     }
-    return task_join(parent) ? keep_or_queue(NULL, parent) : NULL;
+    return task_join(parent) ? take_or_queue(NULL, parent) : NULL;
 }
 
 /* Releases the task's claims, and queues the successors that become ready. If the task carries a
@@ -158,13 +158,13 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
     }
     task_record *parent = task_of_scope(scope);
     if ((flags & TASK_IS_NODE) && !replay_node_is_sink(parent, index)) {
-        return keep_or_queue(
+        return take_or_queue(
             runner, queue_all_but_one(runner, gears_replay_advance(runner, parent, index)));
     }
     if (flags & TASK_IS_NODE) {
         schedule_successors(runner, gears_replay_release_sink(parent));
     }
-    return count_down(&parent->join_count) ? keep_or_queue(runner, parent) : NULL;
+    return count_down(&parent->join_count) ? take_or_queue(runner, parent) : NULL;
 }
 
 #endif

@@ -29,7 +29,7 @@ bool gears_schedule_all(task_record *ready);
 task_record *gears_take_spilled(gears_runtime *runtime);
 
 /* Whether the task may go on this worker's deque, or in its `next`. */
-static inline bool may_keep(const worker *self, task_record *task) {
+static inline bool may_run_locally(const worker *self, task_record *task) {
     return !self->has_no_deque && (task->context.route == ROUTE_NORMAL ||
                                    UNLIKELY(task->context.route == ROUTE_EITHER &&
                                             gears_task_place(task) == ROUTE_NORMAL));
@@ -38,7 +38,7 @@ static inline bool may_keep(const worker *self, task_record *task) {
 /* Queues a ready task, on the worker's own deque if possible. `self` is the calling thread's worker
  * in the task's runtime, or NULL. */
 static inline void schedule(worker *self, task_record *task) {
-    if (self && may_keep(self, task) && deque_push(&self->deque, task)) {
+    if (self && may_run_locally(self, task) && deque_push(&self->deque, task)) {
         sleep_notify(&self->runtime->sched.sleep);
     } else {
         gears_schedule_shared(task);
@@ -47,7 +47,7 @@ static inline void schedule(worker *self, task_record *task) {
 
 /* As `schedule`, for a worker that is done with its current task: `task` runs next if it can. */
 static inline void schedule_next(worker *self, task_record *task) {
-    if (self && may_keep(self, task) && !self->next) {
+    if (self && may_run_locally(self, task) && !self->next) {
         self->next = task;
     } else {
         schedule(self, task);
@@ -55,8 +55,8 @@ static inline void schedule_next(worker *self, task_record *task) {
 }
 
 /* Returns a ready task if the worker may run it now. Otherwise queues it and returns NULL. */
-static inline task_record *keep_or_queue(worker *self, task_record *task) {
-    if (task && UNLIKELY(!self || !may_keep(self, task))) {
+static inline task_record *take_or_queue(worker *self, task_record *task) {
+    if (task && UNLIKELY(!self || !may_run_locally(self, task))) {
         gears_schedule_shared(task);
         return NULL;
     }

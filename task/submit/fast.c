@@ -137,7 +137,7 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
         return gears_submit_any(scope, task, sizeof *task);
     }
     if (!runner) {
-        scope_pace(outer);
+        scope_apply_backpressure(outer);
     }
     return GEARS_OK;
 }

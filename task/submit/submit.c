@@ -232,7 +232,7 @@ int gears_submit_end(gears_scope *scope, const gears_code *code, int status) {
     if (!scope_is_outer(scope)) {
         task_of_scope(scope)->context.has_children = true;
     } else if (!gears_this_worker) {
-        scope_pace(scope->outer);
+        scope_apply_backpressure(scope->outer);
     }
     return GEARS_OK;
 }

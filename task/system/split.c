@@ -139,7 +139,7 @@ static bool is_array(const gears_gear *gear) {
     return gear && !gear_is_promise(gear) && gear->data.kind == GEARS_ARRAY;
 }
 
-int gears_cut_check(const gears_data *whole, size_t down, size_t across) {
+int gears_split_check(const gears_data *whole, size_t down, size_t across) {
     if (!whole || whole->kind != GEARS_ARRAY) {
         return REFUSE(GEARS_ERROR_INVALID, "only an array gear can be split");
     }
@@ -159,7 +159,7 @@ int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across
     dep_queue *queue = NULL;
     int status = gears_scope_check(scope, "gears_split or gears_tile");
     if (status == GEARS_OK) {
-        status = parts ? gears_cut_check(gears_data_of(whole), down, across)
+        status = parts ? gears_split_check(gears_data_of(whole), down, across)
                        : refuse_null("the place for the handles");
     }
     if (status == GEARS_OK) {

@@ -51,8 +51,8 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
     }
     task->flags |= TASK_SKIPS_FAST_PATH;
     atomic_fetch_add(&outer->weight, task_weight(task));
-    uint64_t slow_at = atomic_load_explicit(&outer->slow_at, memory_order_relaxed);
-    atomic_store_explicit(&outer->slow_at, slow_at - lesser(slow_at, task_weight(task)),
+    uint64_t throttle_at = atomic_load_explicit(&outer->throttle_at, memory_order_relaxed);
+    atomic_store_explicit(&outer->throttle_at, throttle_at - lesser(throttle_at, task_weight(task)),
                           memory_order_relaxed);
 }
 
@@ -260,6 +260,6 @@ void gears_scope_throttle(outer_scope *outer) {
         load = load_of(outer);
     }
     uint64_t leeway = lesser(room_left(outer, load), BACKOFF_TASKS);
-    atomic_store_explicit(&outer->slow_at, atomic_load(&outer->submitted) + leeway,
+    atomic_store_explicit(&outer->throttle_at, atomic_load(&outer->submitted) + leeway,
                           memory_order_relaxed);
 }

@@ -43,14 +43,15 @@ static inline void throttle_weigh(task_record *task, size_t size, size_t least_w
  * complete. */
 void gears_throttle_shed(task_record *task);
 
-/* The slow path of scope_pace: blocks while the scope has no room, and sets `slow_at` anew. */
+/* The slow path of scope_apply_backpressure: blocks while the scope has no room, and sets
+ * `throttle_at` anew. */
 void gears_scope_throttle(outer_scope *outer);
 
 /* Applies backpressure after an outside thread's submission. Fast path: the count of submissions
- * has not reached `slow_at`, so there is nothing to do. Relaxed: both only say when to look. */
-static inline void scope_pace(outer_scope *outer) {
+ * has not reached `throttle_at`, so there is nothing to do. Relaxed: both only say when to look. */
+static inline void scope_apply_backpressure(outer_scope *outer) {
     if (UNLIKELY(atomic_load_explicit(&outer->submitted, memory_order_relaxed) >=
-                 atomic_load_explicit(&outer->slow_at, memory_order_relaxed))) {
+                 atomic_load_explicit(&outer->throttle_at, memory_order_relaxed))) {
         gears_scope_throttle(outer);
     }
 }

@@ -143,7 +143,7 @@ bool gears_is_quiescent(gears_runtime *runtime) {
     return workers_are_idle(runtime) && atomic_load(&runtime->wait.off_worker_count) == 0;
 }
 
-bool gears_is_stuck(gears_runtime *runtime, size_t tokens) {
+bool gears_cannot_progress(gears_runtime *runtime, size_t tokens) {
     return gears_is_quiescent(runtime) && runtime->wait.parked_count == tokens &&
            unblocked_holders(runtime) == (size_t)gears_thread_holds_a_gear(runtime);
 }
@@ -176,7 +176,7 @@ static bool any_is_submitted_to(gears_runtime *runtime) {
  * only if the sweep popped every scope, and none has been pushed since. */
 static stall_outlook check_for_stall(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
-    if (waiter->has_timeout || !gears_is_stuck(runtime, 0) || waiter->holds(waiter)) {
+    if (waiter->has_timeout || !gears_cannot_progress(runtime, 0) || waiter->holds(waiter)) {
         return MAY_END;
     }
     sweep_submitted_to(runtime);

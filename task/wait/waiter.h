@@ -55,7 +55,7 @@ bool gears_is_quiescent(gears_runtime *runtime);
 
 /* With the wait lock held: whether the runtime is quiescent, exactly `tokens` tokens are parked,
  * and no other thread is free to release a gear. */
-bool gears_is_stuck(gears_runtime *runtime, size_t tokens);
+bool gears_cannot_progress(gears_runtime *runtime, size_t tokens);
 
 /* Ends what off_worker_begin, in runtime.h, began. The caller does not hold the wait lock. */
 void gears_off_worker_end(gears_runtime *runtime);
@@ -75,7 +75,7 @@ void gears_scope_wake_waiters(outer_scope *outer);
 /* ---- outcome.c */
 
 /* As gears_wait with no timeout. It also stores the rank of the failure that it reports, with its
- * marks (see failure.h), or else 0. */
+ * kind bits (see failure.h), or else 0. */
 int gears_wait_ranked(gears_scope *scope, uint64_t *rank);
 
 #endif
