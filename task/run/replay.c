@@ -84,8 +84,8 @@ static void pass_failed_node(worker *runner, task_record *replay, uint32_t index
     const task_dag *dag = frame_of_replay(replay)->dag;
     edge_range edges = edges_from(dag, index);
     fail_node(replay, index);
-    if (edges.first == edges.end) {
-        task_unblock(replay, ready);
+    if (edges.first == edges.end && count_down(&replay->join_count)) {
+        task_push(ready, replay);
     }
     for (const uint32_t *edge = edges.first; edge < edges.end; edge++) {
         graph_node *successor = &dag->nodes[*edge];

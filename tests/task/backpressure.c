@@ -93,7 +93,7 @@ static void *help_steadily(void *keeps_promises) {
 TEST_EACH(backpressure_applies_while_another_thread_drains_its_backlog, 2) {
     start_with_window();
     gears_gear *number = make_number(0);
-    pthread_t helper;
+    pthread_t helper = {0};
     for (size_t index = 0; index < STREAM; index++) {
         if (index == WINDOW / 2) {
             REQUIRE(pthread_create(&helper, NULL, help_steadily, _i ? scope : NULL) == 0);
@@ -113,7 +113,7 @@ TEST_EACH(backpressure_applies_while_another_thread_drains_its_backlog, 2) {
 TEST(a_backlog_that_drains_after_all_comes_back_to_max_pending) {
     start_with_window();
     gears_gear *number = make_number(0);
-    pthread_t helper;
+    pthread_t helper = {0};
     for (size_t index = 0; index < STREAM; index++) {
         if (index == 2L * WINDOW) {
             REQUIRE(pthread_create(&helper, NULL, help_steadily, NULL) == 0);
