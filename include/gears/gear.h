@@ -26,9 +26,9 @@ GEARS_API int gears_borrow(gears_scope *scope, const gears_data *data, gears_cle
 
 /** Destroys a gear and its parts after the tasks that were submitted on them: at once if it is
  * idle and on the host, else as a task of `scope`, which fails if borrowed data cannot be brought
- * back. In some hundred nested `release` callbacks, "at once" is when the innermost has returned.
- * The handles are dead when this returns. Keys stay bound until they are unbound, and to use them
- * is an error. */
+ * back. Once nested `release` callbacks have used 48 KiB of stack, "at once" is when the innermost
+ * has returned. The handles are dead when this returns. Keys stay bound until they are unbound, and
+ * to use them is an error. */
 GEARS_API int gears_destroy(gears_scope *scope, gears_gear *gear);
 
 /** The gear's data. Its contents may be touched by a task that declared the gear or made it in its

@@ -6,12 +6,15 @@
  * submitter *gives way*, which is to go on in spite of some load:
  *
  *   - that of tasks which are stuck on a promise, a token or an acquired gear (wait/stuck.h). It
- *     does so at once, or after PATIENCE_MS if another thread has been helping such tasks on;
- *   - that of the weights, after PATIENCE_MS, if fewer than max_pending other tasks are pending.
+ *     does so within SHORTEST_PAUSE_MS, or after PATIENCE_MS if another thread has been helping
+ * such tasks on;
+ *   - that of the weights, after PATIENCE_MS, if fewer than max_pending other tasks are pending;
+ *   - all of it, after BLOCKING_STALL_MS, if the system refuses a thread to its blocking tasks.
  *
  * To give way, it *excuses* twice the load in question: the limit rises by that much, for every
  * submitter to the scope. So a backlog that needs its submitter costs a number of pauses that is
- * only logarithmic in its size. If the backlog drains after all, what drains is no longer excused.
+ * only logarithmic in its size. If another thread then helps that backlog to drain, what drains is
+ * no longer excused.
  *
  * This file also turns the workers' steal backoff on and off (idle/backoff.h), since it sees how
  * fast a thread submits. */
@@ -130,6 +133,12 @@ static uint64_t stuck_load_of(outer_scope *outer, int64_t quiet_ms) {
     return lesser(load, load_of(outer));
 }
 
+/* Whether the scope has blocking tasks for which the system refuses a thread. */
+static bool lacks_threads(outer_scope *outer) {
+    blocking_pool *pool = &outer->runtime->blocking;
+    return blocking_lacks_threads(pool) && gears_blocking_backlog(pool, outer).of_scope > 0;
+}
+
 /* The load has not fallen for `quiet_ms`: excuses the load that is stuck. Returns true if the
  * submitter has run out of patience, and goes on without another test for room. */
 static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
@@ -137,8 +146,7 @@ static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
     if (is_out_of_patience) {
         throttle_forget_help(outer);
     }
-    bool is_all_stuck = is_quiescent || (quiet_ms >= BLOCKING_STALL_MS &&
-                                         blocking_lacks_threads(&outer->runtime->blocking));
+    bool is_all_stuck = is_quiescent || (quiet_ms >= BLOCKING_STALL_MS && lacks_threads(outer));
     uint64_t stuck = is_all_stuck ? load_of(outer) : stuck_load_of(outer, quiet_ms);
     excuse(outer, stuck);
     if (is_out_of_patience && scope_pending(outer) < outer->runtime->max_pending + stuck) {
@@ -146,6 +154,14 @@ static bool give_way(outer_scope *outer, bool is_quiescent, int64_t quiet_ms) {
         return true;
     }
     return false;
+}
+
+/* The load has fallen by so much. Only help can have drained what was excused as stuck; without it,
+ * the fall is that of other tasks. */
+static void take_back_excuse(outer_scope *outer, uint64_t fall) {
+    if (excused_of(outer) > 0 && patience_ms(outer, false) == PATIENCE_MS) {
+        set_excused(outer, excused_of(outer) - lesser(excused_of(outer), fall));
+    }
 }
 
 /* ---- Waiting. */
@@ -200,7 +216,7 @@ static void wait_while_draining(outer_scope *outer) {
         }
         uint64_t load = load_of(outer);
         if (load < lowest) {
-            set_excused(outer, excused_of(outer) - lesser(excused_of(outer), lowest - load));
+            take_back_excuse(outer, lowest - load);
             lowest = load;
             progress_ns = gears_clock_ns();
         }

@@ -24,7 +24,7 @@ static inline void throttle_reset(outer_scope *outer) {
     atomic_store_explicit(&outer->excused_load, 0, memory_order_relaxed);
 }
 
-/* A task's header has only a byte to spare, so a weight is 0 or a power of two. */
+/* A task's header has only a few bits to spare, so a weight is 0 or a power of two. */
 static inline uint64_t task_weight(const task_record *task) {
     return (UINT64_C(1) << task->context.weight_class) / 2;
 }

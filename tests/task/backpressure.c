@@ -174,3 +174,22 @@ TEST(a_submitter_gives_way_to_tasks_that_need_it_through_another_scope) {
     gate = 1;
     finish_runtime();
 }
+
+GEARS_CODE(dawdle_briefly, gears_no_frame, frame) {
+    usleep(500);
+    return gears_goto(ctx, &count_run);
+}
+
+/* The submitter would else be stopped each time until the workers had nothing left. */
+TEST(stuck_tasks_stay_excused_while_others_drain) {
+    start_with_window();
+    gears_gear *number = make_number(0);
+    for (int index = 0; index < WINDOW; index++) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_needs(1)));
+    }
+    for (int submitted = 1; submitted <= 6 * WINDOW; submitted++) {
+        SUBMIT(.code = &dawdle_briefly, GEARS_USES(gears_update(number)));
+        REQUIRE(submitted < 2 * WINDOW || runs < submitted);
+    }
+    stop_runtime();
+}
