@@ -44,7 +44,8 @@ struct gears_context {
     bool is_task : 1;
     bool has_children : 1; /* spawned by the current sub-chain since its last join */
 
-    /* The rest is for task/ alone. It lies here because a task's header has no other room. */
+    /* The rest is for a task, and only task/ changes it. It lies here because a task's header has
+     * no other room. */
     unsigned weight_class : 6; /* see task/wait/throttle.h */
     uint8_t device;            /* the GPU that it launches on */
     uint8_t size_class;        /* of the block that it lies in */

@@ -29,7 +29,8 @@ static int send_to_all(dist_gear *gear) {
 }
 
 static int prepare(dist_gear *gear, unsigned mode) {
-    dist_fingerprint_add(gear->scope, hash_pair(CALL_ACQUIRE, hash_pair(gear->number, mode)));
+    dist_fingerprint_add(gear->scope,
+                         hash_pair(CALL_ACQUIRE, mode_with_number(mode, gear->number)));
     int status = holds_memory(gear, mode) ? gears_dist_gear_allocate(gear) : GEARS_OK;
     if (mode_writes(mode)) {
         gears_copy_invalidate(gear);

@@ -36,8 +36,8 @@ static int check_task(dist_scope *self, const gears_task *task) {
 static void fingerprint_task(dist_scope *self, const gears_task *task) {
     dist_fingerprint_add(self, hash_text(code_name(task->code)) + CALL_SUBMIT);
     for (size_t index = 0; index < task->access_count; index++) {
-        dist_fingerprint_add(self,
-                             hash_pair(gear_of(task, index)->number, task->accesses[index].mode));
+        dist_fingerprint_add(
+            self, mode_with_number(task->accesses[index].mode, gear_of(task, index)->number));
     }
 }
 

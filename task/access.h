@@ -92,6 +92,11 @@ static inline unsigned mode_with_promise(unsigned mode) {
     return mode | GEARS_PROMISE;
 }
 
+/* One number for the access of a gear with that number, where the mode is valid for a gear. */
+static inline uint64_t mode_with_number(uint64_t mode, uint64_t number) {
+    return number * GEARS_PROMISE + mode;
+}
+
 /* ---- Claims. */
 
 typedef struct task_record task_record;

@@ -1,6 +1,6 @@
-/* What cuda/ and inspect/ may do to a task that has been handed to them. Outside task/, only these
- * functions change a task's state. Each is for the thread that owns the task. device.h defines the
- * engine, and run/replay.h replays and kernel groups. */
+/* What cuda/ and inspect/ may do to a task that has been handed to them. They change a task's state
+ * only through these functions, and those of run/run.h and run/replay.h. Each is for the thread
+ * that owns the task. device.h defines the engine, and run/replay.h replays and kernel groups. */
 #ifndef GEARS_TASK_RUN_HAND_OFF_H
 #define GEARS_TASK_RUN_HAND_OFF_H
 

@@ -45,6 +45,11 @@ typedef struct {
 int gears_submit_with(gears_scope *scope, const gears_task *task, unsigned system_flags,
                       uint64_t rank, system_task *submitted);
 
+static inline int submit_system(gears_scope *scope, const gears_task *task, unsigned flags,
+                                system_task *submitted) {
+    return gears_submit_with(scope, task, TASK_ALWAYS | flags, 0, submitted);
+}
+
 /* Adds the task's name to the error text, and returns `status`. If the scope is a task's, that
  * parent fails at its next join. */
 int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);

@@ -179,8 +179,8 @@ static int enqueue(gears_scope *scope, gears_access access, task_record **queued
                        .access_count = 1,
                        .priority = GEARS_HIGH};
     system_task submitted = {0};
-    int status = gears_submit_with(&scope_runtime(scope)->system_scope->scope, &task,
-                                   TASK_ALWAYS | TASK_ACQUIRES, 0, &submitted);
+    int status =
+        submit_system(&scope_runtime(scope)->system_scope->scope, &task, TASK_ACQUIRES, &submitted);
     *queued = submitted.task;
     return status;
 }

@@ -47,7 +47,7 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
     gears_task child = {
         .code = &await_code, .arguments = &token, .accesses = &access, .access_count = 1};
     system_task submitted = {.shown_as = (gears_code *)gears_current_code(ctx)};
-    status = gears_submit_with(&parent->scope, &child, TASK_ALWAYS, 0, &submitted);
+    status = submit_system(&parent->scope, &child, 0, &submitted);
     if (status != GEARS_OK) {
         gears_resume(token, NULL);
         return status;

@@ -27,8 +27,7 @@ int gears_destroy(gears_scope *scope, gears_gear *gear) {
         .code = &destroy_code, .arguments = &gear->root, .accesses = &access, .access_count = 1};
     if (gear->root->is_borrowed_on_device) {
         task.code = gears_device_give_back_code();
-        return gears_submit_with(scope, &task, TASK_ALWAYS | TASK_DESTROYS | TASK_SKIPS_FETCH, 0,
-                                 NULL);
+        return submit_system(scope, &task, TASK_DESTROYS | TASK_SKIPS_FETCH, NULL);
     }
-    return gears_submit_with(scope, &task, TASK_ALWAYS | TASK_DESTROYS, 0, NULL);
+    return submit_system(scope, &task, TASK_DESTROYS, NULL);
 }
