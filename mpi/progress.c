@@ -223,8 +223,8 @@ void gears_transport_close(mpi_transport *transport) {
     pthread_join(transport->thread, NULL);
     gears_mpi_lock();
     GEARS_ASSERT(transport->open_count == 0 && !transport->in_flight && !transport->queue);
-    MPI_Cancel(&transport->inbox_request);
-    MPI_Wait(&transport->inbox_request, MPI_STATUS_IGNORE);
+    MPI_Cancel(&transport->incoming_request);
+    MPI_Wait(&transport->incoming_request, MPI_STATUS_IGNORE);
     gears_mpi_unlock();
     clear(transport);
 }

@@ -275,13 +275,13 @@ void gears_transport_begin(mpi_transport *transport, transport_request *request)
     }
 }
 
-/* Delivers the message in the inbox, or keeps it as unexpected. Returns false if there is no memory
- * to keep it. It then stays in the inbox until there is, or until its receive begins. */
+/* Delivers the message in `incoming`, or keeps it as unexpected. Returns false if there is no
+ * memory to keep it. It then stays in `incoming` until there is, or until its receive begins. */
 static bool receive_message(mpi_transport *transport) {
-    const message_header *arrived = &transport->inbox.header;
+    const message_header *arrived = &transport->incoming.header;
     transport_request *request = match_remove(transport, arrived->id);
     if (request) {
-        deliver(transport, request, arrived, transport->inbox.body);
+        deliver(transport, request, arrived, transport->incoming.body);
         return true;
     }
     transport_request *unexpected = malloc(sizeof *unexpected + arrived->size);
@@ -289,8 +289,8 @@ static bool receive_message(mpi_transport *transport) {
         return false;
     }
     *unexpected = (transport_request){
-        .kind = REQUEST_UNEXPECTED, .peer = transport->inbox_source, .header = *arrived};
-    memcpy(request_body(unexpected), transport->inbox.body, arrived->size);
+        .kind = REQUEST_UNEXPECTED, .peer = transport->incoming_source, .header = *arrived};
+    memcpy(request_body(unexpected), transport->incoming.body, arrived->size);
     if (transport->stop_status == GEARS_OK) {
         match_insert(transport, unexpected);
     } else {
@@ -301,23 +301,23 @@ static bool receive_message(mpi_transport *transport) {
 
 void gears_transport_listen(mpi_transport *transport) {
     GEARS_ASSERT(gears_mpi_holds_lock());
-    transport->is_inbox_full = false;
-    MPI_Irecv(&transport->inbox, sizeof transport->inbox, MPI_BYTE, MPI_ANY_SOURCE, MESSAGE_TAG,
-              transport->communicator, &transport->inbox_request);
+    transport->has_incoming = false;
+    MPI_Irecv(&transport->incoming, sizeof transport->incoming, MPI_BYTE, MPI_ANY_SOURCE,
+              MESSAGE_TAG, transport->communicator, &transport->incoming_request);
 }
 
-static bool empty_inbox(mpi_transport *transport) {
-    if (!transport->is_inbox_full) {
+static bool take_incoming(mpi_transport *transport) {
+    if (!transport->has_incoming) {
         int has_come = 0;
         MPI_Status envelope;
-        MPI_Test(&transport->inbox_request, &has_come, &envelope);
+        MPI_Test(&transport->incoming_request, &has_come, &envelope);
         if (!has_come) {
             return false;
         }
-        transport->is_inbox_full = true;
-        transport->inbox_source = envelope.MPI_SOURCE;
+        transport->has_incoming = true;
+        transport->incoming_source = envelope.MPI_SOURCE;
     }
-    message_header *arrived = &transport->inbox.header;
+    message_header *arrived = &transport->incoming.header;
     if (arrived->kind == MESSAGE_CLEAR_TO_SEND || arrived->kind == MESSAGE_DECLINED) {
         receive_reply(transport, arrived);
     } else if (receive_message(transport)) {
@@ -332,7 +332,7 @@ static bool empty_inbox(mpi_transport *transport) {
 bool gears_transport_poll(mpi_transport *transport) {
     GEARS_ASSERT(gears_mpi_holds_lock());
     bool has_moved = false;
-    while (empty_inbox(transport)) {
+    while (take_incoming(transport)) {
         has_moved = true;
     }
     for (transport_request **place = &transport->in_flight; *place;) {

@@ -73,13 +73,13 @@ typedef struct {
     transport_request *in_flight; /* each ends when its MPI request does */
     size_t open_count;            /* the requests that have begun and not finished */
     size_t rendezvous_count;      /* those in flight with a large gear */
-    MPI_Request inbox_request;
-    bool is_inbox_full;
-    int inbox_source;
+    MPI_Request incoming_request;
+    bool has_incoming;
+    int incoming_source;
     struct {
         message_header header;
         char body[EAGER_LIMIT];
-    } inbox;
+    } incoming;
     uint64_t *messages_sent; /* to each rank; neither count includes replies */
     uint64_t messages_received;
     int stop_status; /* GEARS_OK until it is stopped */
@@ -139,7 +139,7 @@ void gears_transport_await_round(mpi_transport *transport, const transport_reque
 
 /* ---- transport.c. The first four need the MPI lock. */
 
-/* Begins the MPI receive of the next message, into the inbox. */
+/* Begins the MPI receive of the next message, into `incoming`. */
 void gears_transport_listen(mpi_transport *transport);
 void gears_transport_begin(mpi_transport *transport, transport_request *request);
 

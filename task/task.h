@@ -115,7 +115,7 @@ struct task_record {
          * Whichever of them brings the count to 0 continues the task. So a spawn need not touch
          * this atomic. */
         _Atomic int32_t join_count;
-        _Atomic int32_t hold_count; /* while the engine has the task: its copies in flight */
+        _Atomic int32_t pending_copies; /* while the engine has the task: its copies in flight */
     };
     int32_t spawned; /* children since the last join */
     uint32_t claim_count;

@@ -109,7 +109,7 @@ class Layering(unittest.TestCase):
 
     def test_only_task_changes_the_state_of_a_task(self):
         change = (r"((\.|->)(phase|route)|(context|ctx)(\.|->)(frame|device)|->flags|scope\.cause)"
-                  r" [|&]?= |\b(unmet_claims|join_count|hold_count|gears_scope_note_failure)\b")
+                  r" [|&]?= |\b(unmet_claims|join_count|pending_copies|gears_scope_note_failure)\b")
         self.assertTrue(self.find(change, sources("task")))
         self.assertEqual(self.find(change, sources("cuda", "inspect", "mpi")), [])
 

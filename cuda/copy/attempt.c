@@ -24,7 +24,7 @@ bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, 
 bool gears_attempt_wait_if_blocked(engine_attempt *attempt) {
     task_record *task = attempt->task;
     gears_transfer_start(attempt);
-    if (task_is_held(task)) {
+    if (task_has_copies(task)) {
         return true; /* the last of its transfers wakes it */
     }
     if (attempt->batch) {

@@ -64,7 +64,7 @@ static void drop_reference(device_transfer *transfer) {
         update_entry(transfer, entry);
     }
     task_record *starter = transfer->starter;
-    if (task_unhold(starter) && starter != engine->stepping) {
+    if (task_end_copy(starter) && starter != engine->stepping) {
         task_list_append(&engine->ready, starter);
     }
     gears_engine_wake(engine, &transfer->waiters);
@@ -245,7 +245,7 @@ static bool begin_transfer(engine_attempt *attempt, const device_transfer *added
     }
     *attempt->open_transfer = *added;
     attempt->open_transfer->number = ++attempt->engine->transfers_begun;
-    task_hold(attempt->task);
+    task_count_copy(attempt->task);
     return true;
 }
 

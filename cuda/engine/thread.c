@@ -52,7 +52,7 @@ static bool process_inbox(device_engine *engine) {
 /* A running task was handed off by a segment, and its frame names the step. Any other task has yet
  * to start on its GPU, or else has come for its data. */
 static void take_step(device_engine *engine, task_record *task) {
-    GEARS_ASSERT(!task_is_held(task));
+    GEARS_ASSERT(!task_has_copies(task));
     engine->stepping = task;
     if (task->context.phase == PHASE_RUNNING) {
         ((engine_frame *)task->context.frame)->step(engine, task);

@@ -15,7 +15,7 @@ static bool has_drained(thread_waiter *base) {
 }
 
 bool gears_scope_await_room(outer_scope *outer, uint64_t allowed, int64_t timeout_ms) {
-    drain_waiter waiter = {{.runtime = outer->runtime, .holds = has_drained, .outer = outer},
+    drain_waiter waiter = {{.runtime = outer->runtime, .is_met = has_drained, .outer = outer},
                            allowed};
     wait_lock(outer->runtime);
     int status = gears_wait_until(&waiter.base, timeout_ms);

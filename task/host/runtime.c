@@ -153,7 +153,8 @@ static bool has_drained(thread_waiter *waiter) {
 }
 
 static void drain(gears_runtime *runtime) {
-    thread_waiter waiter = {.runtime = runtime, .holds = has_drained, .wakes_when_quiescent = true};
+    thread_waiter waiter = {
+        .runtime = runtime, .is_met = has_drained, .wakes_when_quiescent = true};
     wait_lock(runtime);
     gears_wait_until(&waiter, INT64_MAX);
     wait_unlock(runtime);

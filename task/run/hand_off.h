@@ -8,20 +8,20 @@
 
 /* ---- Copies. */
 
-/* A task stays with the engine while it is *held*: once for each copy that it has in flight.
+/* A task stays with the engine while it has copies in flight.
  * Relaxed: only the engine's thread touches the count meanwhile. */
-static inline void task_hold(task_record *task) {
-    atomic_fetch_add_explicit(&task->hold_count, 1, memory_order_relaxed);
+static inline void task_count_copy(task_record *task) {
+    atomic_fetch_add_explicit(&task->pending_copies, 1, memory_order_relaxed);
 }
 
-/* Returns whether that was the last hold. */
-static inline bool task_unhold(task_record *task) {
-    GEARS_ASSERT(PEEK(task->hold_count) > 0);
-    return atomic_fetch_sub_explicit(&task->hold_count, 1, memory_order_relaxed) == 1;
+/* Returns whether that was the last. */
+static inline bool task_end_copy(task_record *task) {
+    GEARS_ASSERT(PEEK(task->pending_copies) > 0);
+    return atomic_fetch_sub_explicit(&task->pending_copies, 1, memory_order_relaxed) == 1;
 }
 
-static inline bool task_is_held(task_record *task) {
-    return atomic_load_explicit(&task->hold_count, memory_order_relaxed) > 0;
+static inline bool task_has_copies(task_record *task) {
+    return atomic_load_explicit(&task->pending_copies, memory_order_relaxed) > 0;
 }
 
 /* For a task whose failure has been recorded. The flag lasts until the task's data is next due to
@@ -68,7 +68,7 @@ typedef enum {
 
 /* Says what the task does when it is next run. */
 static inline void task_go_on(task_record *task, chain_outcome outcome) {
-    GEARS_ASSERT(PEEK(task->hold_count) == 0);
+    GEARS_ASSERT(PEEK(task->pending_copies) == 0);
     task->context.phase = outcome == CHAIN_GOES_ON ? PHASE_JOINED : PHASE_ENDING;
 }
 

@@ -210,7 +210,7 @@ static void give_up_for_cancel(thread_waiter *base) {
 /* A committed acquisition cannot be abandoned, so the wait for it goes on past the timeout. */
 static int wait_locked(task_record *task, int64_t timeout_ms) {
     arrival_waiter waiter = {
-        {.runtime = task_runtime(task), .holds = has_arrived, .on_cancel = give_up_for_cancel},
+        {.runtime = task_runtime(task), .is_met = has_arrived, .on_cancel = give_up_for_cancel},
         task};
     acquisition_of(task)->waiter = &waiter.base;
     int status = gears_wait_until(&waiter.base, timeout_ms);

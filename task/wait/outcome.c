@@ -75,7 +75,7 @@ static void deliver_outcome(outer_scope *outer) {
 
 static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
-                                      .holds = may_have_outcome,
+                                      .is_met = may_have_outcome,
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);

@@ -190,7 +190,7 @@ static bool may_go_on(thread_waiter *base) {
 /* Waits for room for at most `duration_ms`, and returns whether there has been any. */
 static bool pause_for_room(outer_scope *outer, int64_t duration_ms, bool ends_when_quiescent) {
     room_waiter waiter = {.base = {.runtime = outer->runtime,
-                                   .holds = may_go_on,
+                                   .is_met = may_go_on,
                                    .outer = outer,
                                    .wakes_when_quiescent = ends_when_quiescent}};
     gears_wait_until(&waiter.base, duration_ms);

@@ -96,7 +96,7 @@ void gears_scope_wake_waiters(outer_scope *outer) {
     atomic_store(&outer->wake_below, 0);
     LIST_EACH (link, &outer->waiters) {
         thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, scope_link);
-        if (waiter->is_asleep && waiter->holds(waiter)) {
+        if (waiter->is_asleep && waiter->is_met(waiter)) {
             gears_waiter_wake(waiter);
         }
     }
@@ -176,11 +176,11 @@ static bool any_is_submitted_to(gears_runtime *runtime) {
  * only if the sweep popped every scope, and none has been pushed since. */
 static stall_outlook check_for_stall(thread_waiter *waiter) {
     gears_runtime *runtime = waiter->runtime;
-    if (waiter->has_timeout || !gears_cannot_progress(runtime, 0) || waiter->holds(waiter)) {
+    if (waiter->has_timeout || !gears_cannot_progress(runtime, 0) || waiter->is_met(waiter)) {
         return MAY_END;
     }
     sweep_submitted_to(runtime);
-    if (!gears_is_quiescent(runtime) || waiter->holds(waiter)) {
+    if (!gears_is_quiescent(runtime) || waiter->is_met(waiter)) {
         return MAY_END;
     }
     return any_is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
@@ -241,7 +241,7 @@ static void sleep_once(thread_waiter *waiter, int64_t deadline_ns) {
     gears_runtime *runtime = waiter->runtime;
     waiter->is_asleep = true;
     waiter->is_blocked_holder =
-        !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->holds(waiter);
+        !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->is_met(waiter);
     runtime->wait.blocked_holders += waiter->is_blocked_holder;
     pthread_cleanup_push(end_cancelled_wait, waiter);
     gears_condition_wait(runtime->meta.is_serial ? &runtime->wait.serial_cond : &waiter->wake_up,
@@ -290,7 +290,7 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
          * stalled. */
         bool lacks_threads = is_stalled_for_threads(waiter) && gears_clock_ns() >= earliest_stall;
         stall_outlook outlook = check_for_stall(waiter);
-        if (waiter->holds(waiter)) {
+        if (waiter->is_met(waiter)) {
             return GEARS_OK;
         }
         bool is_over = waiter->steps_left == 0 || gears_clock_ns() >= deadline;

@@ -18,7 +18,7 @@
 struct thread_waiter {
     /* The caller sets these, and leaves the rest zero. */
     gears_runtime *runtime;
-    bool (*holds)(thread_waiter *waiter); /* the condition; any thread calls it, under the lock */
+    bool (*is_met)(thread_waiter *waiter); /* the condition; any thread calls it, under the lock */
     outer_scope *outer; /* the scope whose completions may make it hold, or NULL */
     bool wakes_when_quiescent;
     void (*on_cancel)(thread_waiter *waiter); /* at a pthread_cancel, under the lock; may be NULL */
@@ -40,7 +40,7 @@ int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms);
 
 /* In a serial run: whether the waiter needs the worker to take another step. See run/serial.c. */
 static inline bool waiter_wants_steps(thread_waiter *waiter) {
-    return waiter->steps_left > 0 && !waiter->holds(waiter);
+    return waiter->steps_left > 0 && !waiter->is_met(waiter);
 }
 
 /* With the wait lock held: wakes a waiter, if it is asleep, to test its condition again. */
