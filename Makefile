@@ -1,6 +1,8 @@
 # A thin front for CMake. `make twice ARGS="--device cuda"` passes options on.
 
 JOBS ?= $(shell nproc)
+# Many tests mostly wait.
+TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
 PROGRAM_PACKAGES := $(BUILD_PACKAGES) librandom123-dev libexpat1-dev libcsv-dev
@@ -24,7 +26,7 @@ test:
 	@cmake/packages.sh $(TEST_PACKAGES)
 	cmake -S . -B build $(CMAKE_ARGS)
 	cmake --build build --parallel $(JOBS)
-	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir build --parallel $(TEST_JOBS) --output-on-failure --no-tests=error
 
 # gcov can give a branch a negative count, which gcovr cannot parse. With -j, an error hangs gcovr.
 coverage:
