@@ -12,7 +12,7 @@
 #define GEARS_ASSERT(condition)                                                                    \
     ((condition) ? (void)0 : gears_assertion_failed(#condition, __FILE__, __LINE__))
 #else
-#define GEARS_ASSERT(condition) ((void)sizeof((condition) ? 1 : 0))
+#define GEARS_ASSERT(condition) ((void)(0 && (condition)))
 #endif
 
 /* The value of an atomic, for a condition. */
