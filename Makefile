@@ -3,12 +3,14 @@
 JOBS ?= $(shell nproc)
 # Many tests mostly wait.
 TEST_JOBS ?= $(shell expr $(JOBS) + 2)
+# The tests of packaging each build a whole project, and so have a target of their own.
+TEST_CHOICE := --label-exclude package
 BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
 PROGRAM_PACKAGES := $(BUILD_PACKAGES) librandom123-dev libexpat1-dev libcsv-dev
 TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 git file spin valgrind graphviz libopenblas-dev liblapacke-dev
 
-.PHONY: twice programs test coverage reference bench bench-programs clean
+.PHONY: twice programs test test-packages coverage reference bench bench-programs clean
 .NOTPARALLEL:
 
 twice:
@@ -26,7 +28,10 @@ test:
 	@cmake/packages.sh $(TEST_PACKAGES)
 	cmake -S . -B build $(CMAKE_ARGS)
 	cmake --build build --parallel $(JOBS)
-	ctest --test-dir build --parallel $(TEST_JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir build --parallel $(TEST_JOBS) --output-on-failure --no-tests=error $(TEST_CHOICE)
+
+test-packages: TEST_CHOICE := --label-regex package
+test-packages: test
 
 # gcov can give a branch a negative count, which gcovr cannot parse. With -j, an error hangs gcovr.
 coverage:
