@@ -212,12 +212,14 @@ static bool is_kernel_on(const task_record *task, size_t device) {
 /* How many recorded tasks make the node that starts with task `first`: a kernel group's, or 1. */
 static uint32_t node_length(const gears_graph *graph, size_t first) {
     const graph_node *tasks = graph->tasks + first;
+    size_t device = tasks->prototype->context.device;
+    if (!is_kernel_on(tasks->prototype, device)) {
+        return 1;
+    }
     size_t most = lesser(graph->task_count - first, MAX_GROUP_KERNELS);
-    root_set set;
-    set.count = 0;
+    root_set set = {0};
     uint32_t length = 0;
-    while (length < most &&
-           is_kernel_on(tasks[length].prototype, tasks->prototype->context.device) &&
+    while (length < most && is_kernel_on(tasks[length].prototype, device) &&
            add_roots(&set, tasks[length].prototype)) {
         length++;
     }
