@@ -83,8 +83,8 @@ int gears_thread_start(pthread_t *thread, const thread_settings *settings, const
     }
     pthread_setname_np(*thread, name);
     if (settings->has_cores) {
-        /* This fails only if all the cores have left the cpuset since; the thread then has others.
-         */
+        /* This fails only if all the cores have left the cpuset since. The thread then runs on
+         * others. */
         pthread_setaffinity_np(*thread, sizeof settings->cores.parts, settings->cores.parts);
     }
     return GEARS_OK;

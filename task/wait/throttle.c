@@ -7,7 +7,7 @@
  *
  *   - that of tasks which are stuck on a promise, a token or an acquired gear (wait/stuck.h). It
  *     does so within SHORTEST_PAUSE_MS, or after PATIENCE_MS if another thread has been helping
- * such tasks on;
+ *     such tasks on;
  *   - that of the weights, after PATIENCE_MS, if fewer than max_pending other tasks are pending;
  *   - all of it, after BLOCKING_STALL_MS, if the system refuses a thread to its blocking tasks.
  *
