@@ -7,22 +7,25 @@ add_library(bench_measure STATIC measure.c)
 target_include_directories(bench_measure PUBLIC .)
 target_link_libraries(bench_measure PUBLIC twice_graph)
 
-add_library(bench_front STATIC cpu/bodies.c cpu/main.c cpu/plain.c cpu/tiles.c cpu/workloads.c)
+add_library(bench_front STATIC cpu/bodies.c cpu/grid.c cpu/loops.c cpu/main.c cpu/plain.c
+                               cpu/tiles.c cpu/trees.c cpu/workloads.c)
 target_link_libraries(bench_front PUBLIC bench_measure m)
 # In any kind of build: without tail calls, the serial twin's hops would overflow the stack.
 target_compile_options(bench_front PUBLIC -O3)
 
-function(add_side program source)
-    add_executable(${program} ${source})
+function(add_side program sources)
+    add_executable(${program} ${sources})
     target_link_libraries(${program} PRIVATE bench_front ${ARGN})
 endfunction()
 
-add_side(gears-bench sides/gears.c)
+set(gears_side sides/gears/forks.c sides/gears/rounds.c sides/gears/side.c)
+add_side(gears-bench "${gears_side}")
 install(TARGETS gears-bench)
 add_side(gears-bench-serial sides/serial.c)
+add_side(gears-bench-threads sides/threads.c)
 
 # The same on the shared library, which is linked first so that nothing is taken from the other.
-add_executable(gears-bench-shared sides/gears.c)
+add_executable(gears-bench-shared ${gears_side})
 target_link_libraries(gears-bench-shared PRIVATE $<TARGET_LINKER_FILE:gears_shared> bench_front)
 add_dependencies(gears-bench-shared gears_shared)
 set_target_properties(gears-bench-shared PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:gears_shared>)

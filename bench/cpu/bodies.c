@@ -5,13 +5,16 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 enum {
     SEARCH_FANOUT = 8,
     SEARCH_MEAN_SUBTREE = 500,
     SEARCH_HASH_STEPS = 128,
     CALIBRATION_STEPS = 1 << 18,
-    CALIBRATION_TRIES = 20
+    CALIBRATION_TRIES = 20,
+    TRICKLE_PERIOD_NS = 1000000,
+    NS_PER_SECOND = 1000000000
 };
 
 /* Knuth's linear congruential generator. */
@@ -71,6 +74,18 @@ void reader_body(const cell *link, uint64_t index) {
     tally(hash(link->value + index));
 }
 
+void trickle(uint64_t count, void (*run_one)(uint64_t index)) {
+    struct timespec due;
+    clock_gettime(CLOCK_MONOTONIC, &due);
+    for (uint64_t index = 0; index < count; index++) {
+        run_one(index);
+        due.tv_nsec += TRICKLE_PERIOD_NS;
+        due.tv_sec += due.tv_nsec / NS_PER_SECOND;
+        due.tv_nsec %= NS_PER_SECOND;
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+    }
+}
+
 static uint64_t compute(arithmetic work, uint64_t value) {
     for (uint64_t step = 0; step < work.steps; step++) {
         value = value * work.multiplier + work.increment;
@@ -79,9 +94,16 @@ static uint64_t compute(arithmetic work, uint64_t value) {
     return value;
 }
 
+void spend_steps(uint64_t steps) {
+    compute((arithmetic){steps, MULTIPLIER, INCREMENT}, steps);
+}
+
+uint64_t stencil_result(uint64_t sum) {
+    return compute(stencil_work, sum ^ (sum >> 29));
+}
+
 void stencil_body(cell *out, const cell *left, const cell *middle, const cell *right) {
-    uint64_t sum = left->value + 3 * middle->value + 5 * right->value;
-    out->value = compute(stencil_work, sum ^ (sum >> 29));
+    out->value = stencil_result(left->value + 3 * middle->value + 5 * right->value);
 }
 
 void lengthen_stencil_body(uint64_t steps) {

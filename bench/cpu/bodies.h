@@ -36,6 +36,9 @@ void independent_body(uint64_t index);
 void chain_body(cell *link, uint64_t index);
 void reader_body(const cell *link, uint64_t index);
 
+/* Calls `run_one` for each index below `count`, one each millisecond, and sleeps in between. */
+void trickle(uint64_t count, void (*run_one)(uint64_t index));
+
 /* ---- The stencil: a ring of cells, whose steps write the two halves of `cells` in turn. */
 
 typedef struct {
@@ -54,6 +57,9 @@ static inline stencil_cells stencil_cells_of(uint64_t task) {
     return used;
 }
 
+/* What the stencil's body computes from the sum of its inputs. */
+uint64_t stencil_result(uint64_t sum);
+
 void stencil_body(cell *out, const cell *left, const cell *middle, const cell *right);
 
 /* The same, for a side that does not pass data to its tasks. */
@@ -67,6 +73,9 @@ void lengthen_stencil_body(uint64_t steps);
 
 /* Gives the body the same results in one step, so that a long one is quick to check. */
 void fold_stencil_body(void);
+
+/* Takes as long as so many steps of the stencil's body. */
+void spend_steps(uint64_t steps);
 
 /* How many steps take that long on this machine. */
 uint64_t steps_lasting(uint64_t nanoseconds);

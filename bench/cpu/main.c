@@ -12,6 +12,7 @@
 
 enum {
     MOST_REPEATS = 30, /* with the warm-up, the doublings that the check of twice can count */
+    MOST_TILES = 1 << 16,
     IDLE_NS = 300000000
 };
 
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t body_ns;
     uint64_t body_steps;
     timings runs;
+    timings cpu;
     timings idling;
 } trial;
 
@@ -38,11 +40,11 @@ static const bench_method *method_for(const bench_workload *workload) {
 }
 
 static const char *list_workloads(void) {
-    static char text[2048] = "Times one workload, and checks its result. The workloads are:";
+    static char text[4096] = "Times one workload, and checks its result. The workloads are:";
     for (const bench_workload *workload = workloads; workload->name; workload++) {
         size_t used = strlen(text);
         if (method_for(workload)) {
-            snprintf(text + used, sizeof text - used, "\n  %-16s %s", workload->name,
+            snprintf(text + used, sizeof text - used, "\n  %-18s %s", workload->name,
                      workload->summary);
         }
     }
@@ -74,8 +76,12 @@ static void settle_sizes(trial *t) {
         program_fail(EXIT_BAD_INPUT, "--size: %s goes up to %" PRIu64, workload->name,
                      workload->most_size);
     }
-    if ((t->body_ns || t->body_steps) && !strstr(workload->name, "stencil")) {
-        program_fail(EXIT_BAD_INPUT, "only the stencil has a body whose length can be set");
+    if ((t->body_ns || t->body_steps) && !workload->takes_body) {
+        program_fail(EXIT_BAD_INPUT,
+                     "only the stencil and the patterns have a body of settable length");
+    }
+    if (t->job.tiles && !workload->takes_tiles) {
+        program_fail(EXIT_BAD_INPUT, "only the ring takes --tiles");
     }
     if (t->body_ns && t->body_steps) {
         program_fail(EXIT_BAD_INPUT, "give --body-ns or --body-steps, not both");
@@ -87,9 +93,11 @@ static void settle_sizes(trial *t) {
 
 static program_settings read_options(trial *t, int argc, char **argv) {
     const program_option options[] = {
-        {"tasks", "tasks, hops, keys or items", &t->job.tasks, 1, .most = UINT32_MAX},
+        {"tasks", "tasks, rounds, hops, keys or items", &t->job.tasks, 1, .most = UINT32_MAX},
         {"size", "the workload's size, if it has one", &t->job.size, 1, .most = UINT32_MAX},
-        {"body-ns", "about how long each task of the stencil computes", &t->body_ns,
+        {"tiles", "the ring's tiles (default: one for each worker)", &t->job.tiles, 1,
+         .most = MOST_TILES},
+        {"body-ns", "about how long a task of the stencil or a pattern computes", &t->body_ns,
          .most = INT32_MAX},
         {"body-steps", "the same in steps, to give two runs the same work", &t->body_steps,
          .most = INT32_MAX},
@@ -102,6 +110,7 @@ static program_settings read_options(trial *t, int argc, char **argv) {
     settings.workers = settings.workers ? settings.workers : gears_machine_cores();
     t->workload = find_workload(settings.operands[0], program.summary);
     t->method = method_for(t->workload);
+    t->job.workers = settings.workers;
     t->job.seed = settings.seed;
     settle_sizes(t);
     return settings;
@@ -121,17 +130,23 @@ static uint64_t expected_outcome(const trial *t) {
     return take_outcome();
 }
 
+static gears_time cpu_time_since(clock_t before) {
+    return (gears_time){.elapsed_ns = (clock() - before) * (1000000000 / CLOCKS_PER_SEC)};
+}
+
 static gears_time cpu_time_of_idling(void) {
     clock_t before = clock();
     nanosleep(&(struct timespec){.tv_nsec = IDLE_NS}, NULL);
-    return (gears_time){.elapsed_ns = (clock() - before) * (1000000000 / CLOCKS_PER_SEC)};
+    return cpu_time_since(before);
 }
 
 static void time_run(trial *t) {
     gears_time time = {0};
+    clock_t before = clock();
     gears_time_start(&time);
     t->method->run(&t->job);
     gears_time_stop(&time);
+    timings_add(&t->cpu, cpu_time_since(before));
     if (t->workload->measures_idling) {
         timings_add(&t->idling, cpu_time_of_idling());
     }
@@ -179,15 +194,17 @@ static double peak_mib(void) {
 static json_t *describe(trial *t, uint64_t workers, bool verified) {
     double median = timings_median(&t->runs);
     /* clang-format off */
-    return json_pack("{ss sI sI so* so* sf s[ff] sf so* sf sb}",
+    return json_pack("{ss sI sI so* so* so* sf s[ff] sf sf so* sf sb}",
         "workload", t->workload->name,
         "workers", (json_int_t)workers,
         "tasks", (json_int_t)t->job.tasks,
         "size", t->job.size ? json_integer((json_int_t)t->job.size) : NULL,
+        "tiles", t->job.tiles ? json_integer((json_int_t)t->job.tiles) : NULL,
         "body_steps", t->body_steps ? json_integer((json_int_t)t->body_steps) : NULL,
         "ms", median,
         "range_ms", t->runs.ms[0], t->runs.ms[t->runs.count - 1],
         "ns_per_task", 1e6 * median / (double)t->job.tasks,
+        "cpu_ms", timings_median(&t->cpu),
         "idle_cpu_ms", t->idling.count ? json_real(timings_median(&t->idling)) : NULL,
         "peak_mib", peak_mib(),
         "verified", verified);

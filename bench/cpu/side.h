@@ -1,5 +1,5 @@
 /* What a side gives the front: how one runtime expresses each workload. A program is the front
- * and one file of sides/. The front makes the data, keeps the time and checks the result. */
+ * and one side of sides/. The front makes the data, keeps the time and checks the result. */
 #ifndef BENCH_CPU_SIDE_H
 #define BENCH_CPU_SIDE_H
 
@@ -11,8 +11,10 @@ extern "C" {
 #endif
 
 typedef struct {
-    uint64_t tasks; /* or hops, keys or items */
+    uint64_t tasks; /* or rounds, hops, keys or items */
     uint64_t size;  /* the workload says what of */
+    uint64_t tiles; /* of the ring */
+    uint64_t workers;
     uint64_t seed;
     uint64_t search_roots;
     uint32_t *values; /* of twice */

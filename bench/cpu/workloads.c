@@ -1,15 +1,20 @@
 #include "cpu/workloads.h"
 
 #include "cpu/bodies.h"
+#include "cpu/grid.h"
+#include "cpu/loops.h"
 #include "cpu/plain.h"
 #include "cpu/tiles.h"
+#include "cpu/trees.h"
 #include "measure.h"
 
 #include <pthread.h>
 
 enum {
     MILLION = 1000000,
-    STENCIL_TASKS = STENCIL_WIDTH * 10000
+    STENCIL_TASKS = STENCIL_WIDTH * 10000,
+    RING_TASKS = 6400,
+    RING_TILE_BYTES = 256 << 10
 };
 
 static uint64_t fibonacci(uint64_t n) {
@@ -102,9 +107,97 @@ static void keep_a_core_busy(bench_job *job) {
     }
 }
 
+static void create_busy_triad(bench_job *job) {
+    triad_create(job);
+    keep_a_core_busy(job);
+}
+
+static bool check_triad(const bench_job *job, unsigned runs_done, bool is_last) {
+    (void)runs_done;
+    (void)is_last;
+    return triad_check(job);
+}
+
+static void create_ring(bench_job *job) {
+    job->tiles = job->tiles ? job->tiles : job->workers;
+    grid_create(job, GRID_NEIGHBOURS_3, job->tiles);
+}
+
+static void create_busy_ring(bench_job *job) {
+    create_ring(job);
+    keep_a_core_busy(job);
+}
+
+static void create_neighbours_3(bench_job *job) {
+    grid_create(job, GRID_NEIGHBOURS_3, STENCIL_WIDTH);
+}
+
+static void create_butterfly(bench_job *job) {
+    grid_create(job, GRID_BUTTERFLY, STENCIL_WIDTH);
+}
+
+static void create_neighbours_5(bench_job *job) {
+    grid_create(job, GRID_NEIGHBOURS_5, STENCIL_WIDTH);
+}
+
+static void create_spread_5(bench_job *job) {
+    grid_create(job, GRID_SPREAD_5, STENCIL_WIDTH);
+}
+
+static bool check_grid(const bench_job *job, unsigned runs_done, bool is_last) {
+    (void)job;
+    (void)runs_done;
+    (void)is_last;
+    return grid_check();
+}
+
+/* The members that the workloads of a family have in common. */
+#define TRIAD .most_size = UINT32_MAX, .check = check_triad
+#define GRID .expect = grid_expect, .check = check_grid
+#define RING                                                                                       \
+    .tasks = RING_TASKS, .size = RING_TILE_BYTES, .most_size = UINT32_MAX, .takes_tiles = true, GRID
+#define PATTERN .tasks = STENCIL_TASKS, .takes_body = true, GRID
+
 const bench_workload workloads[] = {
     {"fib", "Fibonacci number --size, with a task for every call", .size = 30, .most_size = 50,
      .create = count_calls, .expect = expect_fib},
+    {"fib-call", "the same, with one child spawned and the other called", .size = 30,
+     .most_size = 50, .create = count_calls, .expect = expect_fib},
+    {"skynet", "summing 10^--size leaves, with 10 children a node", .size = 7, .most_size = 9,
+     .create = skynet_create, .expect = skynet_expect},
+    {"queens", "placing --size queens, with a task for every placement", .size = 13,
+     .most_size = MOST_QUEENS, .create = queens_create, .expect = queens_expect},
+    {"loop", "--tasks rounds of a parallel triad on --size doubles", .tasks = 2000, .size = 1 << 14,
+     .create = triad_create, TRIAD},
+    {"loop-waiter-runs", "the same, and the waiting thread may run tasks", .tasks = 2000,
+     .size = 1 << 14, .create = triad_create, TRIAD},
+    {"loop-busy", "loop, beside a thread that spins", "loop", .tasks = 200, .size = 1 << 18,
+     .create = create_busy_triad, TRIAD},
+    {"triangle", "--tasks rounds of a loop in which index i costs i", .tasks = 5, .size = 4096,
+     .most_size = 1 << 20, .expect = triangle_expect},
+    {"ring", "a 3-point ring of tasks that sweep tiles of --size bytes", "grid",
+     .create = create_ring, RING},
+    {"ring-again", "later runs of a ring that was built once", "grid-again", .create = create_ring,
+     RING},
+    {"ring-busy", "ring, beside a thread that spins", "grid", .create = create_busy_ring, RING},
+    {"neighbours-3", "16 columns of tasks that read the 3 nearest", "grid",
+     .create = create_neighbours_3, PATTERN},
+    {"neighbours-3-again", "later runs of the same, built once", "grid-again",
+     .create = create_neighbours_3, PATTERN},
+    {"butterfly", "16 columns of tasks that read 2, as in an FFT", "grid",
+     .create = create_butterfly, PATTERN},
+    {"butterfly-again", "later runs of the same, built once", "grid-again",
+     .create = create_butterfly, PATTERN},
+    {"neighbours-5", "16 columns of tasks that read the 5 nearest", "grid",
+     .create = create_neighbours_5, PATTERN},
+    {"neighbours-5-again", "later runs of the same, built once", "grid-again",
+     .create = create_neighbours_5, PATTERN},
+    {"spread-5", "16 columns of tasks that read 5 that are far apart", "grid",
+     .create = create_spread_5, PATTERN},
+    {"spread-5-again", "later runs of the same, built once", "grid-again",
+     .create = create_spread_5, PATTERN},
+    {"trickle", "CPU time for an empty task each millisecond", .tasks = 300,
+     .expect = plain_independent},
     {"independent", "tasks that share nothing, from one thread", .tasks = MILLION,
      .expect = plain_independent},
     {"chain", "updates of one cell, built and run", .tasks = MILLION, .expect = plain_chain},
@@ -113,9 +206,9 @@ const bench_workload workloads[] = {
     {"chain-again", "later runs of a chain that was built once", .tasks = MILLION,
      .expect = plain_chain},
     {"stencil", "a 3-point stencil on 16 cells, built and run", .tasks = STENCIL_TASKS,
-     .expect = expect_stencil},
+     .takes_body = true, .expect = expect_stencil},
     {"stencil-again", "later runs of a stencil that was built once", .tasks = STENCIL_TASKS,
-     .expect = expect_stencil},
+     .takes_body = true, .expect = expect_stencil},
     {"readers", "--size readers of one cell between writers", .tasks = MILLION, .size = 100000,
      .most_size = UINT32_MAX, .expect = plain_readers},
     {"idle", "CPU time in the 300 ms after a burst of tasks", "independent", .tasks = 10000,

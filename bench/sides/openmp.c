@@ -1,8 +1,12 @@
-/* The workloads as OpenMP tasks, for libgomp and for LLVM's libomp. Order is inferred from depend
- * clauses. One thread of the team makes the tasks, and the region's end waits for them. */
+/* The workloads on OpenMP, for libgomp and for LLVM's libomp. The loops and the grids are `omp
+ * for`, and the rest are tasks, whose order is inferred from depend clauses. One thread of the team
+ * makes the tasks, and the region's end waits for them. */
 #include "cpu/bodies.h"
+#include "cpu/grid.h"
+#include "cpu/loops.h"
 #include "cpu/side.h"
 #include "cpu/tiles.h"
+#include "cpu/trees.h"
 
 #include <omp.h>
 
@@ -28,6 +32,112 @@ static void run_fib(const bench_job *job) {
 #pragma omp parallel
 #pragma omp single
     tally(fib(job->size));
+}
+
+static uint64_t fib_call(uint64_t n) {
+    if (n < 2) {
+        return n;
+    }
+    uint64_t a = 0;
+#pragma omp task shared(a)
+    a = fib_call(n - 1);
+    uint64_t b = fib_call(n - 2);
+#pragma omp taskwait
+    return a + b;
+}
+
+static void run_fib_call(const bench_job *job) {
+#pragma omp parallel
+#pragma omp single
+    tally(fib_call(job->size));
+}
+
+static uint64_t skynet(skynet_node node) {
+    if (node.leaves == 1) {
+        return node.first;
+    }
+    uint64_t results[SKYNET_FANOUT];
+    for (size_t index = 0; index < SKYNET_FANOUT; index++) {
+#pragma omp task shared(results)
+        results[index] = skynet(skynet_child(node, index));
+    }
+#pragma omp taskwait
+    return sum_of(results, SKYNET_FANOUT);
+}
+
+static void run_skynet(const bench_job *job) {
+#pragma omp parallel
+#pragma omp single
+    tally(skynet(skynet_root(job)));
+}
+
+static uint64_t queens(queens_board board) {
+    if (board.placed == board.size) {
+        return 1;
+    }
+    uint64_t results[MOST_QUEENS];
+    size_t count = 0;
+    for (size_t column = 0; column < board.size; column++) {
+        queens_board child;
+        if (queens_place(&board, column, &child)) {
+            uint64_t *out = &results[count++];
+#pragma omp task
+            *out = queens(child);
+        }
+    }
+#pragma omp taskwait
+    return sum_of(results, count);
+}
+
+static void run_queens(const bench_job *job) {
+#pragma omp parallel
+#pragma omp single
+    tally(queens(queens_root(job)));
+}
+
+/* A static schedule gives each thread one block of indices. The loop is over those blocks, so that
+ * a thread calls the shared body once, and not for each element. */
+static void run_triad(const bench_job *job) {
+    size_t blocks = job->workers;
+    size_t size = job->size;
+    for (uint64_t round = 0; round < job->tasks; round++) {
+#pragma omp parallel for schedule(static)
+        for (size_t block = 0; block < blocks; block++) {
+            triad_body(round, block * size / blocks, (block + 1) * size / blocks);
+        }
+    }
+}
+
+static void run_triangle(const bench_job *job) {
+    for (uint64_t round = 0; round < job->tasks; round++) {
+#pragma omp parallel for schedule(dynamic)
+        for (size_t index = 0; index < job->size; index++) {
+            triangle_body(round, index, index + 1);
+        }
+    }
+}
+
+/* The barrier that ends each `omp for` orders the steps. */
+static void run_grid(const bench_job *job) {
+    (void)job;
+#pragma omp parallel
+    for (uint64_t step = 0; step < grid.steps; step++) {
+#pragma omp for schedule(static)
+        for (size_t column = 0; column < grid.width; column++) {
+            grid_body(step, column);
+        }
+    }
+}
+
+static void run_alone(uint64_t index) {
+#pragma omp parallel
+#pragma omp single nowait
+#pragma omp task
+    independent_body(index);
+}
+
+static void run_trickle(const bench_job *job) {
+    trickle(job->tasks, run_alone);
 }
 
 static void search_below(search_children children) {
@@ -96,6 +206,13 @@ static void run_cholesky(const bench_job *job) {
 }
 
 static const bench_method methods[] = {{"fib", .run = run_fib},
+                                       {"fib-call", .run = run_fib_call},
+                                       {"skynet", .run = run_skynet},
+                                       {"queens", .run = run_queens},
+                                       {"loop", .run = run_triad},
+                                       {"triangle", .run = run_triangle},
+                                       {"grid", .run = run_grid},
+                                       {"trickle", .run = run_trickle},
                                        {"independent", .run = run_independent},
                                        {"chain", .run = run_chain},
                                        {"stencil", .run = run_stencil},

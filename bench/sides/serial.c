@@ -1,7 +1,10 @@
 /* The serial twin: the same bodies with no runtime. */
 #include "cpu/bodies.h"
+#include "cpu/grid.h"
+#include "cpu/loops.h"
 #include "cpu/plain.h"
 #include "cpu/tiles.h"
+#include "cpu/trees.h"
 #include "twice/body.h"
 
 /* The volatile results keep the compiler from merging calls, so there is one for each task. */
@@ -16,6 +19,57 @@ __attribute__((noinline)) static uint64_t fib(uint64_t n) {
 
 static void run_fib(const bench_job *job) {
     tally(fib(job->size));
+}
+
+__attribute__((noinline)) static uint64_t skynet(skynet_node node) {
+    if (node.leaves == 1) {
+        return node.first;
+    }
+    uint64_t results[SKYNET_FANOUT];
+    for (size_t index = 0; index < SKYNET_FANOUT; index++) {
+        results[index] = skynet(skynet_child(node, index));
+    }
+    return sum_of(results, SKYNET_FANOUT);
+}
+
+static void run_skynet(const bench_job *job) {
+    tally(skynet(skynet_root(job)));
+}
+
+static uint64_t queens(queens_board board) {
+    if (board.placed == board.size) {
+        return 1;
+    }
+    uint64_t solutions = 0;
+    for (size_t column = 0; column < board.size; column++) {
+        queens_board child;
+        if (queens_place(&board, column, &child)) {
+            solutions += queens(child);
+        }
+    }
+    return solutions;
+}
+
+static void run_queens(const bench_job *job) {
+    tally(queens(queens_root(job)));
+}
+
+static void repeat_loop(const bench_job *job, loop_body *body) {
+    for (uint64_t round = 0; round < job->tasks; round++) {
+        body(round, 0, job->size);
+    }
+}
+
+static void run_triad(const bench_job *job) {
+    repeat_loop(job, triad_body);
+}
+
+static void run_triangle(const bench_job *job) {
+    repeat_loop(job, triangle_body);
+}
+
+static void run_trickle(const bench_job *job) {
+    trickle(job->tasks, independent_body);
 }
 
 static void run_search(const bench_job *job) {
@@ -58,12 +112,24 @@ static void run_hops(const bench_job *job) {
     hops[0](&(hop_frame){.left = job->tasks});
 }
 
-static const bench_method methods[] = {
-    {"fib", .run = run_fib},           {"independent", .run = plain_independent},
-    {"chain", .run = plain_chain},     {"chain-again", .run = plain_chain},
-    {"stencil", .run = plain_stencil}, {"stencil-again", .run = plain_stencil},
-    {"readers", .run = plain_readers}, {"twice", .run = run_twice},
-    {"search", .run = run_search},     {"cholesky", .run = run_cholesky},
-    {"hop", .run = run_hops},          {0}};
+static const bench_method methods[] = {{"fib", .run = run_fib},
+                                       {"fib-call", .run = run_fib},
+                                       {"skynet", .run = run_skynet},
+                                       {"queens", .run = run_queens},
+                                       {"loop", .run = run_triad},
+                                       {"triangle", .run = run_triangle},
+                                       {"grid", .run = grid_run_plain},
+                                       {"trickle", .run = run_trickle},
+                                       {"independent", .run = plain_independent},
+                                       {"chain", .run = plain_chain},
+                                       {"chain-again", .run = plain_chain},
+                                       {"stencil", .run = plain_stencil},
+                                       {"stencil-again", .run = plain_stencil},
+                                       {"readers", .run = plain_readers},
+                                       {"twice", .run = run_twice},
+                                       {"search", .run = run_search},
+                                       {"cholesky", .run = run_cholesky},
+                                       {"hop", .run = run_hops},
+                                       {0}};
 
 const bench_side side = {"gears-bench-serial", .methods = methods};

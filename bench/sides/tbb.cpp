@@ -1,4 +1,7 @@
 /* The workloads on oneTBB: task groups, the flow graph, parallel_for and concurrent_queue. */
+#include "cpu/grid.h"
+#include "cpu/loops.h"
+#include "cpu/trees.h"
 #include "sides/edges.h"
 #include "twice/body.h"
 
@@ -45,10 +48,14 @@ class FlowGraph {
     std::vector<Node> sources;
 };
 
+using Range = tbb::blocked_range<size_t>;
 using edges = Edges<FlowGraph>;
 
 std::optional<tbb::global_control> thread_limit;
 std::optional<tbb::concurrent_queue<void *>> queue;
+
+/* It remembers which thread ran each piece, so it is kept from one loop to the next. */
+std::optional<tbb::affinity_partitioner> affinity;
 
 /* The calling thread is one of the workers, and there are never more than cores. */
 void start(size_t workers) {
@@ -57,6 +64,7 @@ void start(size_t workers) {
 
 void stop() {
     edges::destroy(nullptr);
+    affinity.reset();
     thread_limit.reset();
 }
 
@@ -75,6 +83,98 @@ uint64_t fib(uint64_t n) {
 
 void run_fib(const bench_job *job) {
     tally(fib(job->size));
+}
+
+uint64_t fib_call(uint64_t n) {
+    if (n < 2) {
+        return n;
+    }
+    uint64_t a = 0;
+    tbb::task_group group;
+    group.run([&a, n] { a = fib_call(n - 1); });
+    const uint64_t b = fib_call(n - 2);
+    group.wait();
+    return a + b;
+}
+
+void run_fib_call(const bench_job *job) {
+    tally(fib_call(job->size));
+}
+
+uint64_t skynet(skynet_node node) {
+    if (node.leaves == 1) {
+        return node.first;
+    }
+    std::array<uint64_t, SKYNET_FANOUT> results;
+    tbb::task_group group;
+    for (size_t index = 0; index < SKYNET_FANOUT; index++) {
+        group.run(
+            [out = &results[index], child = skynet_child(node, index)] { *out = skynet(child); });
+    }
+    group.wait();
+    return sum_of(results.data(), SKYNET_FANOUT);
+}
+
+void run_skynet(const bench_job *job) {
+    tally(skynet(skynet_root(job)));
+}
+
+uint64_t queens(const queens_board &board) {
+    if (board.placed == board.size) {
+        return 1;
+    }
+    std::array<uint64_t, MOST_QUEENS> results;
+    size_t count = 0;
+    tbb::task_group group;
+    for (size_t column = 0; column < board.size; column++) {
+        queens_board child;
+        if (queens_place(&board, column, &child)) {
+            group.run([out = &results[count++], child] { *out = queens(child); });
+        }
+    }
+    group.wait();
+    return sum_of(results.data(), count);
+}
+
+void run_queens(const bench_job *job) {
+    tally(queens(queens_root(job)));
+}
+
+void create_affinity(const bench_job * /*job*/) {
+    affinity.emplace();
+}
+
+void run_triad(const bench_job *job) {
+    for (uint64_t round = 0; round < job->tasks; round++) {
+        auto body = [round](const Range &piece) { triad_body(round, piece.begin(), piece.end()); };
+        tbb::parallel_for(Range(0, job->size), body, *affinity);
+    }
+}
+
+/* The default partitioner is the one for uneven work with no data to keep in a cache. */
+void run_triangle(const bench_job *job) {
+    for (uint64_t round = 0; round < job->tasks; round++) {
+        tbb::parallel_for(Range(0, job->size), [round](const Range &piece) {
+            triangle_body(round, piece.begin(), piece.end());
+        });
+    }
+}
+
+void run_grid(const bench_job * /*job*/) {
+    for (uint64_t step = 0; step < grid.steps; step++) {
+        auto body = [step](size_t column) { grid_body(step, column); };
+        tbb::parallel_for(size_t{0}, grid.width, body, *affinity);
+    }
+}
+
+void run_alone(uint64_t index) {
+    tbb::task_group group;
+    group.run([index] { independent_body(index); });
+    group.wait();
+}
+
+void run_trickle(const bench_job *job) {
+    trickle(job->tasks, run_alone);
 }
 
 void search_below(search_children children) {
@@ -122,6 +222,13 @@ void run_queue(const bench_job *job) {
 }
 
 const bench_method methods[] = {{"fib", nullptr, run_fib, nullptr},
+                                {"fib-call", nullptr, run_fib_call, nullptr},
+                                {"skynet", nullptr, run_skynet, nullptr},
+                                {"queens", nullptr, run_queens, nullptr},
+                                {"loop", create_affinity, run_triad, nullptr},
+                                {"triangle", nullptr, run_triangle, nullptr},
+                                {"grid", create_affinity, run_grid, nullptr},
+                                {"trickle", nullptr, run_trickle, nullptr},
                                 {"independent", nullptr, run_independent, nullptr},
                                 {"twice", nullptr, run_twice, nullptr},
                                 {"search", nullptr, run_search, nullptr},

@@ -2,81 +2,38 @@
  *
  * Between runs the front touches the borrowed memory without acquiring it. That is safe here: it
  * never leaves the host, and no task is pending. */
-#include "common/program.h"
 #include "cpu/bodies.h"
-#include "cpu/side.h"
 #include "cpu/tiles.h"
 #include "measure.h"
+#include "sides/gears/methods.h"
 #include "twice/graph.h"
 
 #include <unistd.h>
 
 static gears_runtime *runtime;
-static gears_scope *scope;
+gears_scope *scope;
 
-static void start(size_t workers) {
-    runtime = program_runtime(&(program_settings){.workers = workers});
+static void create_runtime(size_t workers, uint64_t flags) {
+    gears_runtime_options options = {.workers = workers, .flags = flags};
+    program_check(gears_runtime_create(&options, &runtime));
     scope = gears_runtime_scope(runtime);
 }
 
-#define SUBMIT(to, ...) program_check(gears_submit(to, &(gears_task){__VA_ARGS__}))
+static void start(size_t workers) {
+    create_runtime(workers, 0);
+}
 
-static void wait_for_all(void) {
+static void stop(void) {
+    program_check(gears_runtime_destroy(runtime));
+}
+
+static void let_waits_run_tasks(const bench_job *job) {
+    stop();
+    create_runtime(job->workers, GEARS_RUNTIME_WAITS_RUN_TASKS);
+}
+
+void wait_for_all(void) {
     program_check(gears_wait(scope, GEARS_FOREVER));
-}
-
-/* ---- Fork and join. */
-
-typedef struct {
-    uint64_t n;
-    uint64_t *out;
-    uint64_t results[2];
-} fib_frame;
-
-GEARS_CODE(fib_sum, fib_frame, f) {
-    *f->out = f->results[0] + f->results[1];
-    return gears_exit(ctx);
-}
-
-GEARS_CODE(fib, fib_frame, f) {
-    if (f->n < 2) {
-        *f->out = f->n;
-        return gears_exit(ctx);
-    }
-    gears_spawn(ctx, &fib, &(fib_frame){.n = f->n - 1, .out = &f->results[0]});
-    gears_spawn(ctx, &fib, &(fib_frame){.n = f->n - 2, .out = &f->results[1]});
-    return gears_join(ctx, &fib_sum);
-}
-
-static void run_fib(const bench_job *job) {
-    uint64_t result = 0;
-    SUBMIT(scope, .code = &fib, .arguments = &(fib_frame){.n = job->size, .out = &result});
-    wait_for_all();
-    tally(result);
-}
-
-GEARS_DECLARE(visit_node, uint64_t);
-
-/* An exit joins the children. */
-static int search_below(gears_context *ctx, search_children children) {
-    for (uint64_t index = 0; index < children.count; index++) {
-        gears_spawn(ctx, &visit_node, &(uint64_t){children.first + index});
-    }
-    return gears_exit(ctx);
-}
-
-GEARS_DEFINE(visit_node, uint64_t, node) {
-    return search_below(ctx, search_body(*node));
-}
-
-GEARS_CODE(search_roots, search_children, roots) {
-    return search_below(ctx, *roots);
-}
-
-static void run_search(const bench_job *job) {
-    search_children roots = {job->seed, job->search_roots};
-    SUBMIT(scope, .code = &search_roots, .arguments = &roots);
-    wait_for_all();
 }
 
 /* ---- Tasks from one thread. */
@@ -120,6 +77,15 @@ static void run_independent(const bench_job *job) {
         SUBMIT(scope, .code = &stand_alone, .arguments = &index);
     }
     wait_for_all();
+}
+
+static void run_alone(uint64_t index) {
+    SUBMIT(scope, .code = &stand_alone, .arguments = &index);
+    wait_for_all();
+}
+
+static void run_trickle(const bench_job *job) {
+    trickle(job->tasks, run_alone);
 }
 
 static void submit_chain(gears_scope *to, uint64_t tasks) {
@@ -173,7 +139,6 @@ static void run_readers(const bench_job *job) {
 static gears_graph *recorded;
 
 static void record(const bench_job *job, void (*submit)(gears_scope *to, uint64_t tasks)) {
-    borrow_cells(job);
     gears_scope *recorder = NULL;
     program_check(gears_record_begin(runtime, &recorder));
     submit(recorder, job->tasks);
@@ -181,11 +146,18 @@ static void record(const bench_job *job, void (*submit)(gears_scope *to, uint64_
 }
 
 static void record_chain(const bench_job *job) {
+    borrow_cells(job);
     record(job, submit_chain);
 }
 
 static void record_stencil(const bench_job *job) {
+    borrow_cells(job);
     record(job, submit_stencil);
+}
+
+static void record_grid(const bench_job *job) {
+    borrow_grid(job);
+    record(job, submit_grid);
 }
 
 static void replay(const bench_job *job) {
@@ -315,12 +287,17 @@ static void run_queue(const bench_job *job) {
     pass_items(job->tasks, put, get);
 }
 
-static void stop(void) {
-    program_check(gears_runtime_destroy(runtime));
-}
-
 static const bench_method methods[] = {
     {"fib", .run = run_fib},
+    {"fib-call", .run = run_fib_call},
+    {"skynet", .run = run_skynet},
+    {"queens", .run = run_queens},
+    {"loop", .run = run_triad},
+    {"loop-waiter-runs", let_waits_run_tasks, .run = run_triad},
+    {"triangle", .run = run_triangle},
+    {"grid", borrow_grid, .run = run_grid},
+    {"grid-again", record_grid, .run = replay},
+    {"trickle", .run = run_trickle},
     {"independent", .run = run_independent},
     {"chain", borrow_cells, .run = run_chain},
     {"chain-held", borrow_cells, .run = run_held_chain},
