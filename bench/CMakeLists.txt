@@ -12,6 +12,10 @@ add_library(bench_front STATIC cpu/bodies.c cpu/grid.c cpu/loops.c cpu/main.c cp
 target_link_libraries(bench_front PUBLIC bench_measure m)
 # In any kind of build: without tail calls, the serial twin's hops would overflow the stack.
 target_compile_options(bench_front PUBLIC -O3)
+# A short loop can take twice as long if it straddles a cache line, and each side's program would
+# place it differently.
+set_source_files_properties(cpu/grid.c cpu/loops.c cpu/trees.c PROPERTIES COMPILE_OPTIONS
+                            "-falign-functions=64;-falign-loops=64")
 
 function(add_side program sources)
     add_executable(${program} ${sources})
