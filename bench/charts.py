@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib  # type: ignore
 from matplotlib.figure import Figure  # type: ignore
 
-from driver.plan import SCALING_ROWS
+from driver.plan import EFFICIENCY, SCALING_ROWS
 from driver.runs import Json
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, and a marker for each as well.
@@ -72,7 +72,7 @@ def draw_report(report: Json, folder: Path) -> None:
                                 "font.sans-serif": ["DejaVu Sans", "Arial"],
                                 "axes.spines.top": False, "axes.spines.right": False})
     folder.mkdir(parents=True, exist_ok=True)
-    curves = [row for row in report["rows"] if row.get("curves")]
+    curves = [row for row in report["rows"] if row["name"] == EFFICIENCY.name and row["curves"]]
     save(folder / "efficiency.svg", curves, draw_efficiency, report["hardware"])
     with_twin = [row for row in report["rows"] if "median" in row["sides"].get("serial", {})]
     series = [[row for row in with_twin if row["name"] == name] for name in SCALING_ROWS]

@@ -4,10 +4,11 @@ import math
 from itertools import groupby, pairwise
 from statistics import median
 
-from .plan import EFFICIENCY, Row
+from .plan import CURVES, Row
 from .runs import Json, Outcome, Run
 
-UNITS = {"ns_per_task": "ns", "ms": "ms", "peak_mib": "MiB", "idle_cpu_ms": "CPU ms"}
+UNITS = {"ns_per_task": "ns", "ms": "ms", "peak_mib": "MiB", "idle_cpu_ms": "CPU ms",
+         "cpu_ms": "CPU ms"}
 Outcomes = dict[Run, Outcome]
 
 
@@ -43,8 +44,19 @@ def figure_of(row: Row, side: str, outcomes: Outcomes) -> Json:
     return summarise([result[row.kind.key] for result in outcome.results], notes) | {"tasks": tasks}
 
 
+def better_form(row: Row, sides: Json) -> Json:
+    """The lesser of Gears' two figures, with a note that names its workload."""
+    medians = {form: sides[form].get("median", math.inf) for form in ("gears", "other_form")}
+    form = min(medians, key=medians.__getitem__)
+    figure: Json = sides[form]
+    return figure | {"notes": [f"as {row.runs[form].workload}"]}
+
+
 def describe_row(row: Row, outcomes: Outcomes) -> Json:
     sides = {side: figure_of(row, side, outcomes) for side in row.runs}
+    if row.kind.other_form:
+        sides["gears"] = better_form(row, sides)
+        del sides["other_form"]
     return {"section": row.section, "name": row.kind.name, "workers": row.workers,
             "unit": UNITS[row.kind.key], **judge(sides, row.rivals, row.kind.ratio, row.kind.most)}
 
@@ -92,12 +104,13 @@ def describe_efficiency(rows: list[Row], outcomes: Outcomes) -> Json:
     first = rows[0]
     curves = {side: curve_of(rows, side, outcomes) for side in first.runs if side != "serial"}
     sides = {side: figure for side, (figure, _) in curves.items()}
-    return {"section": "Body length for 50% efficiency on the stencil", "name": first.kind.name,
+    return {"section": first.section, "name": first.kind.name,
             "workers": first.workers, "unit": "ns", **judge(sides, first.rivals, first.kind.ratio),
             "curves": {side: curve for side, (_, curve) in curves.items() if curve}}
 
 
 def describe_rows(rows: list[Row], outcomes: Outcomes) -> list[Json]:
-    points = groupby((row for row in rows if row.kind is EFFICIENCY), lambda row: row.workers)
-    return [*(describe_row(row, outcomes) for row in rows if row.kind is not EFFICIENCY),
+    points = groupby((row for row in rows if row.kind in CURVES),
+                     lambda row: (row.kind.name, row.workers))
+    return [*(describe_row(row, outcomes) for row in rows if row.kind not in CURVES),
             *(describe_efficiency(list(group), outcomes) for _, group in points)]

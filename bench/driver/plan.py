@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from .runs import Run
 
@@ -9,11 +10,16 @@ OPENMP = ("gomp", "llvm-omp")
 WITH_GRAPHS = ("tbb", "taskflow")
 WITH_JOINS = (*WITH_GRAPHS, *OPENMP)
 PEERS = (*WITH_JOINS, "starpu")
-SIDES = ("gears", "serial", *PEERS, "std")
+SIDES = ("gears", "serial", *PEERS, "threads", "std")
+WITH_LOOPS = ("tbb", *OPENMP)
+WITH_GRIDS = ("serial", *WITH_LOOPS, "threads")
 
+MANY_WORKERS = 16
 SCALING_WORKERS = (1, 2, 4, 8, 16)
 SCALING_ROWS = ("fib", "search", "cholesky", "stencil-4us")
 BODIES_NS = (60, 125, 250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000, 128_000)
+PATTERN_BODIES_NS = (500, 1000, 2000, 4000, 8000, 16_000, 32_000)
+PATTERNS = ("neighbours-3", "butterfly", "neighbours-5", "spread-5")
 TEN_MILLION = 10_000_000
 
 # Sides that take microseconds a task run fewer of them, and the report says so. With the
@@ -24,8 +30,14 @@ FEWER_TASKS = {
     "gomp": {"independent": 100_000, "chain": 100_000, "stencil": 3200, "search": 100_000},
 }
 SMALLER_FIB = {"gomp": 24, "llvm-omp": 27}
-TINY_SIZES = {"fib": {"size": 10}, "cholesky": {"size": 384},
-              "twice": {"size": 1 << 16, "tasks": 64}}
+SMALLER_TREES = {"gomp": {"fib-call": 24, "skynet": 5, "queens": 10},
+                 "llvm-omp": {"fib-call": 27, "skynet": 6, "queens": 11}}
+TINY_SIZES = {"fib": {"size": 10}, "fib-call": {"size": 10}, "skynet": {"size": 2},
+              "queens": {"size": 6}, "cholesky": {"size": 384}, "trickle": {"tasks": 3},
+              "twice": {"size": 1 << 16, "tasks": 64},
+              **dict.fromkeys(("loop", "loop-waiter-runs", "loop-busy", "triangle"),
+                              {"size": 250, "tasks": 3}),
+              **dict.fromkeys(("ring", "ring-again", "ring-busy"), {"size": 4096, "tasks": 32})}
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,16 @@ class Kind:
     options: dict[str, int] = field(default_factory=dict)
     rivals: tuple[str, ...] = (*PEERS, "std")
     cores: int = 0  # for a workload that has no workers
+    peer_workload: str = ""  # if the other sides run another workload than Gears
+    other_form: str = ""  # a second workload for Gears; the better of the two counts
+    many_size: int = 0  # the size from MANY_WORKERS on
+    per_worker: dict[str, int] = field(default_factory=dict)  # options to multiply by the workers
+
+    def options_for(self, workers: int) -> dict[str, int]:
+        options = self.options | {name: workers * each for name, each in self.per_worker.items()}
+        if self.many_size and workers >= MANY_WORKERS:
+            options["size"] = self.many_size
+        return options
 
 
 @dataclass
@@ -55,6 +77,34 @@ class Row:
 
 ALL = ("serial", *PEERS)
 ONCE = {"repeats": 1}  # for what is slow; the rounds still give several figures
+
+
+def loop_kinds() -> Iterator[Kind]:
+    """The largest loop is bound by memory, so it is held against the best of all peers."""
+    in_cache = ("256", 256, 2000), ("16k", 1 << 14, 2000), ("256k", 1 << 18, 300)
+    for workload, ratio, rivals in ("loop", 1, ("tbb",)), ("loop-waiter-runs", 0.8, OPENMP):
+        for label, size, rounds in in_cache:
+            yield Kind(f"{workload}-{label}", ("serial", *WITH_LOOPS), ratio, workload=workload,
+                       peer_workload="loop", options={"size": size, "tasks": rounds}, rivals=rivals)
+        yield Kind(f"{workload}-4M", ("serial", *WITH_LOOPS), 0.95, workload=workload,
+                   peer_workload="loop", options={"size": 1 << 22, "tasks": 40, **ONCE})
+
+
+def ring_kinds() -> Iterator[Kind]:
+    """Each worker sweeps 512 MiB in a run. A name ends in the tiles for each worker."""
+    sizes = {"256k": 1 << 18, "1M": 1 << 20}
+    for workload, (label, size), tiles in product(("ring", "ring-again"), sizes.items(), (1, 4)):
+        yield Kind(f"{workload}-{label}-{tiles}", WITH_GRIDS, 1, workload=workload,
+                   peer_workload="ring", options={"size": size, **ONCE}, rivals=OPENMP,
+                   per_worker={"tiles": tiles, "tasks": (1 << 29) // size})
+
+
+def fib_kind(name: str, workload: str, ratio: float | None = None, other_form: str = "") -> Kind:
+    """A form of fib on Gears, beside the peers that spawn one child and call the other."""
+    return Kind(name, ("serial", *WITH_LOOPS), ratio, workload=workload, peer_workload="fib-call",
+                other_form=other_form, many_size=35, rivals=("tbb",))
+
+
 SECTIONS = {
     "Tasks": [
         Kind("fib", ("serial", *WITH_JOINS), 3),
@@ -67,10 +117,29 @@ SECTIONS = {
              options={"body-ns": 4000, "tasks": 32_000, **ONCE}),
         Kind("search", ("serial", *WITH_JOINS), options=ONCE),
         Kind("cholesky", ALL, key="ms", options=ONCE),
-        Kind("twice-2048", ("serial", "tbb", "starpu"), 0.95, workload="twice", key="ms",
+        Kind("twice-2048", ("serial", "tbb", "starpu"), 1, workload="twice", key="ms",
              options={"tasks": 2048, "repeats": 15}, rivals=("tbb",)),
         Kind("twice-65536", ("tbb",), 0.85, workload="twice", key="ms",
              options={"tasks": 65_536, "repeats": 15}),
+    ],
+    "Fork and join": [
+        fib_kind("fib-spawn", "fib"),
+        fib_kind("fib-call", "fib-call"),
+        fib_kind("fib-best", "fib", 5.5, other_form="fib-call"),
+        Kind("skynet", ("serial", *WITH_LOOPS), 3.5, options={"size": 7, **ONCE}, many_size=8,
+             rivals=("tbb",)),
+        Kind("queens", ("serial", *WITH_LOOPS), 1.9, options={"size": 11, **ONCE}, many_size=13,
+             rivals=("tbb",)),
+    ],
+    "Loops, for each round": [
+        *loop_kinds(),
+        Kind("loop-busy", WITH_LOOPS, options=ONCE),
+        Kind("triangle", ("serial", *WITH_LOOPS), options=ONCE),
+    ],
+    "A ring of tasks that sweep their tiles": [
+        *ring_kinds(),
+        Kind("ring-busy", (*WITH_LOOPS, "threads"), options=ONCE,
+             per_worker={"tiles": 4, "tasks": 512}),
     ],
     "Memory and idling": [
         Kind("chain-memory", PEERS, most=32, workload="chain", key="peak_mib", options=ONCE,
@@ -78,6 +147,7 @@ SECTIONS = {
         Kind("chain-memory-10M", (), most=32, workload="chain-held", key="peak_mib",
              options={"tasks": TEN_MILLION, **ONCE}),
         Kind("idle", PEERS, most=2, key="idle_cpu_ms", options=ONCE),
+        Kind("trickle", ("serial", *WITH_LOOPS), key="cpu_ms", options=ONCE),
     ],
     "Parts": [
         Kind("hop", ("serial",), 1 / 2.5, rivals=("serial",), cores=1),
@@ -101,11 +171,19 @@ READERS = Kind("readers-100k", (), 0.8, workload="readers", options={"size": 100
 FEW_READERS = {"size": 10}
 
 EFFICIENCY = Kind("half-efficiency", ALL, 2, workload="stencil")
+PATTERN_EFFICIENCY = [
+    Kind(pattern + form, WITH_GRIDS, ratio, peer_workload=pattern, rivals=OPENMP)
+    for pattern in PATTERNS for form, ratio in (("", 0.6), ("-again", 1))]
+CURVES = [EFFICIENCY, *PATTERN_EFFICIENCY]  # a figure is made from a row for each length of body
 KINDS = [*(kind for kinds in SECTIONS.values() for kind in kinds), *CROWDED, *LONG, READERS,
-         EFFICIENCY]
+         *CURVES]
 
 
 def inline_note(side: str, workload: str, workers: int) -> str:
+    if workload.startswith(("loop", "triangle", "ring", *PATTERNS)):
+        return ""
+    if side in WITH_LOOPS and workload == "trickle":
+        return "the waiting thread may run the task"
     if side == "llvm-omp" and workers == 1 and workload != "idle":
         return "runs tasks inline on one thread"
     if side in OPENMP and workload in ("independent", "search"):
@@ -136,6 +214,8 @@ class Planner:
             bounds = {"tasks": FEWER_TASKS[side][workload]}
         if workload == "fib" and side in SMALLER_FIB and workers > 1:
             bounds = {"size": SMALLER_FIB[side]}
+        if workload in SMALLER_TREES.get(side, {}):
+            bounds = {"size": SMALLER_TREES[side][workload]}
         if self.is_tiny:
             bounds = {**TINY_SIZES.get(workload, {"tasks": 320}), **ONCE}
         options |= {name: min(most, options.get(name, most)) for name, most in bounds.items()}
@@ -143,9 +223,13 @@ class Planner:
                    tuple(sorted(options.items())))
 
     def row(self, section: str, kind: Kind, workers: int, options: dict[str, int]) -> Row:
-        workload = kind.workload or kind.name
-        row = Row(section, kind, workers, {}, [])
-        for side in ("gears", *(side for side in kind.sides if side in self.sides)):
+        on_gears = kind.workload or kind.name
+        row = Row(section, kind, workers, {"gears": self.run("gears", on_gears, workers, options)},
+                  [])
+        if kind.other_form:
+            row.runs["other_form"] = self.run("gears", kind.other_form, workers, options)
+        workload = kind.peer_workload or on_gears
+        for side in (side for side in kind.sides if side in self.sides):
             row.runs[side] = self.run(side, workload, workers, options)
             note = inline_note(side, workload, workers)
             # Inline calls skip just what these workloads are there to measure.
@@ -161,7 +245,7 @@ class Planner:
             for kind in kinds:
                 counts = {*self.workers, *(self.scaling if kind.name in SCALING_ROWS else ())}
                 for workers in [kind.cores] if kind.cores else sorted(counts):
-                    yield self.row(section, kind, workers, kind.options)
+                    yield self.row(section, kind, workers, kind.options_for(workers))
 
     def beside_itself(self) -> Iterator[Row]:
         cores = max(self.workers)
@@ -172,18 +256,34 @@ class Planner:
                     "unstrained": self.run("gears", kind.workload, cores, usual)}
             yield Row("Gears under strain", kind, workers, runs, ["unstrained"])
 
+    def parallel_counts(self) -> list[int]:
+        return [count for count in self.workers if count > 1] or self.workers
+
     def efficiency(self) -> Iterator[Row]:
         """A row for each length of body, up to where the slowest peer passes one half."""
-        for workers in [count for count in self.workers if count > 1] or self.workers:
+        for workers in self.parallel_counts():
             for body_ns in (length for length in BODIES_NS if length <= 16_000 * workers):
                 # About 25 ms of work for each worker. The serial twin needs no more than that.
                 steps = max(1, 25_000_000 // body_ns // 16)
                 tasks = 16 * min(steps * workers, 10_000)
-                row = self.row("Efficiency", EFFICIENCY, workers,
+                row = self.row("Body length for 50% efficiency on the stencil", EFFICIENCY, workers,
                                {"body-ns": body_ns, "tasks": tasks, **ONCE})
                 row.runs["serial"] = self.run("serial", "stencil", 1,
                                               {"body-ns": body_ns, "tasks": 16 * steps})
                 yield row
 
+    def pattern_efficiency(self) -> Iterator[Row]:
+        lengths = PATTERN_BODIES_NS[:2] if self.is_tiny else PATTERN_BODIES_NS
+        for kind, workers, body_ns in product(PATTERN_EFFICIENCY, self.parallel_counts(), lengths):
+            # About 10 ms of work for each worker, unless that takes very many steps.
+            steps = 10_000_000 // body_ns // 16
+            tasks = 16 * min(steps * workers, 5000)
+            row = self.row("Body length for 50% efficiency, beside `omp for`", kind, workers,
+                           {"body-ns": body_ns, "tasks": tasks, **ONCE})
+            row.runs["serial"] = self.run("serial", kind.peer_workload, 1,
+                                          {"body-ns": body_ns, "tasks": 16 * steps})
+            yield row
+
     def rows(self) -> list[Row]:
-        return [*self.beside_peers(), *self.beside_itself(), *self.efficiency()]
+        return [*self.beside_peers(), *self.beside_itself(), *self.efficiency(),
+                *self.pattern_efficiency()]

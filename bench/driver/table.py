@@ -53,8 +53,8 @@ def print_section(title: str, rows: list[Json], footnotes: list[str]) -> None:
 def print_report(report: Json) -> None:
     print("{cpu}, {cores} cores, {memory_gib} GiB, kernel {kernel}".format(**report["hardware"]))
     print(f"Medians of {report['rounds']} rounds, ± half their range. Less is better, and ns are "
-          "for one task or operation.\nA ratio is the best rival's figure over Gears', so above 1 "
-          "Gears is ahead.")
+          "for one task, round or operation.\nA ratio is the best rival's figure over Gears', so "
+          "above 1 Gears is ahead.")
     footnotes: list[str] = []
     for title, rows in groupby(report["rows"], lambda row: str(row["section"])):
         print_section(title, list(rows), footnotes)

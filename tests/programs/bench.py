@@ -19,7 +19,10 @@ from driver.figures import half_efficiency_length, judge  # noqa: E402
 class Program(ProgramTest):
     def test_it_counts_the_tasks_that_it_ran(self):
         for arguments, tasks in ((["fib", "--size", 10], 177), (["chain", "--tasks", 1001], 1001),
-                                 (["--tasks", 50, "stencil", "--body-ns", 500], 50)):
+                                 (["--tasks", 50, "stencil", "--body-ns", 500], 50),
+                                 (["fib-call", "--size", 10], 177), (["skynet", "--size", 3], 1111),
+                                 (["queens", "--size", 8], 2057), (["spread-5", "--tasks", 17], 32),
+                                 (["ring", "--size", 64, "--tiles", 5, "--tasks", 21], 25)):
             result = self.result("bench", "--workers", 3, *arguments)
             self.assertEqual((result["tasks"], result["workers"], result["verified"]),
                              (tasks, 3, True))
@@ -42,6 +45,8 @@ class Program(ProgramTest):
                                  (["chain", "--size", 9], "takes --tasks"),
                                  (["fib", "--size", 51], "up to 50"),
                                  (["chain", "--body-ns", 9], "only the stencil"),
+                                 (["chain", "--tiles", 9], "only the ring"),
+                                 (["ring", "--size", 9], "multiple of 8"),
                                  (["twice", "--size", 9], "more than --size")):
             self.assert_refused(run("bench", *arguments), 2, words)
 
@@ -94,6 +99,11 @@ class Driver(ProgramTest):
         self.assertEqual((done.returncode, done.stderr), (1, "run.py: gomp, chain: wrong\n"))
         for side, words in ("tbb", "crashed"), ("taskflow", "than 3 s"), ("starpu", "not built"):
             self.assertIn(words, row["sides"][side]["left_out"])
+
+    def test_the_better_form_of_fib_is_held_against_the_target(self):
+        _, rows = self.drive(BIN, "--workloads", "fib-spawn", "fib-call", "fib-best")
+        spawned, called, best = (row["sides"]["gears"]["median"] for row in rows)
+        self.assertEqual(best, min(spawned, called))
 
     def test_the_charts_keep_their_text(self):
         self.drive(BIN, "--workloads", "fib", "half-efficiency", "--sides", "serial")
