@@ -7,8 +7,14 @@
 #include "base/options.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool gears_cores_of_thread(core_set *cores) {
     return sched_getaffinity(0, sizeof cores->parts, cores->parts) == 0;
@@ -88,4 +94,40 @@ int gears_cores_read(const char *list, const char *source, core_set *cores) {
         return GEARS_OK;
     }
     return read_ranges(list, source, &allowed, cores);
+}
+
+void gears_cores_keep_one(core_set *cores, size_t index) {
+    size_t seen = 0;
+    for (size_t core = 0; core < MAX_CORES; core++) {
+        if (CPU_ISSET_S(core, sizeof cores->parts, cores->parts) && seen++ != index) {
+            CPU_CLR_S(core, sizeof cores->parts, cores->parts);
+        }
+    }
+}
+
+/* It allocates nothing, so that a thread needs no arena of malloc's for it. */
+static core_place read_place(unsigned core, unsigned node) {
+    char path[80];
+    char text[16] = "";
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%u/cache/index3/id", core);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = file >= 0 && read(file, text, sizeof text - 1) > 0;
+    if (file >= 0) {
+        close(file);
+    }
+    return node << 16 | (is_read ? (uint16_t)strtoul(text, NULL, 10) : 0);
+}
+
+/* Each core is looked up once. Relaxed: threads that race store the same value. */
+core_place gears_place_of_thread(void) {
+    static _Atomic core_place places_plus_one[MAX_CORES];
+    unsigned core = (unsigned)sched_getcpu() % MAX_CORES;
+    core_place known = atomic_load_explicit(&places_plus_one[core], memory_order_relaxed);
+    if (known == 0) {
+        unsigned node = 0;
+        syscall(SYS_getcpu, &core, &node, NULL);
+        known = read_place(core, node) + 1;
+        atomic_store_explicit(&places_plus_one[core % MAX_CORES], known, memory_order_relaxed);
+    }
+    return known - 1;
 }

@@ -1,10 +1,11 @@
-/* Sets of cores, as Linux numbers them. */
+/* Sets of cores, as Linux numbers them, and how near two cores are. */
 #ifndef GEARS_BASE_CORES_H
 #define GEARS_BASE_CORES_H
 
 #include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     MAX_CORES = 8192 /* as many as Linux allows */
@@ -27,5 +28,29 @@ int gears_cores_read(const char *list, const char *source, core_set *cores);
 
 /* How many workers these cores can keep busy under the cgroup's CPU quota. */
 size_t gears_cores_usable(const core_set *cores);
+
+/* Removes all cores but number `index` of those in the set. */
+void gears_cores_keep_one(core_set *cores, size_t index);
+
+/* A core's NUMA node, in the upper half, and the last-level cache that it shares. */
+typedef uint32_t core_place;
+
+typedef enum {
+    SAME_CACHE,
+    SAME_NODE,
+    OTHER_NODE,
+    TOO_FAR /* beyond any distance */
+} core_distance;
+
+static inline core_distance distance_between(core_place first, core_place second) {
+    if (first == second) {
+        return SAME_CACHE;
+    }
+    return first >> 16 == second >> 16 ? SAME_NODE : OTHER_NODE;
+}
+
+/* The place of the core that the calling thread is on. Where the system does not tell of caches,
+ * the cores of a node count as sharing one. */
+core_place gears_place_of_thread(void);
 
 #endif

@@ -90,6 +90,14 @@ int gears_thread_start(pthread_t *thread, const thread_settings *settings, const
     return GEARS_OK;
 }
 
+void gears_thread_pin(pthread_t thread, size_t index) {
+    core_set cores;
+    if (pthread_getaffinity_np(thread, sizeof cores.parts, cores.parts) == 0) {
+        gears_cores_keep_one(&cores, index % core_set_count(&cores));
+        pthread_setaffinity_np(thread, sizeof cores.parts, cores.parts);
+    }
+}
+
 int gears_service_thread_start(pthread_t *thread, const thread_settings *settings, const char *name,
                                thread_function *run, void *argument) {
     thread_settings own = *settings;

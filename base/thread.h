@@ -25,6 +25,10 @@ typedef void *thread_function(void *argument);
 int gears_thread_start(pthread_t *thread, const thread_settings *settings, const char *name,
                        thread_function *run, void *argument);
 
+/* Keeps a thread on one of the cores that it has now: number `index` of them, counting round. If
+ * the system refuses, the thread keeps them all. */
+void gears_thread_pin(pthread_t thread, size_t index);
+
 /* A thread that runs segments calls this first. It unblocks the signals that `settings` allows. */
 void gears_thread_take_signals(const thread_settings *settings);
 

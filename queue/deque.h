@@ -52,6 +52,15 @@ static inline bool deque_is_empty(work_deque *deque) {
            atomic_load_explicit(&deque->top, memory_order_relaxed);
 }
 
+/* Places count the items that were ever pushed and not popped. Relaxed: they are hints. */
+static inline int64_t deque_oldest_place(work_deque *deque) {
+    return atomic_load_explicit(&deque->top, memory_order_relaxed);
+}
+
+static inline int64_t deque_next_place(work_deque *deque) {
+    return atomic_load_explicit(&deque->bottom, memory_order_relaxed);
+}
+
 /* False means only that the owner does not know of any. A deque that is all zero has none. */
 static inline bool deque_has_room(work_deque *deque) {
     return atomic_load_explicit(&deque->bottom, memory_order_relaxed) < deque->full_at;

@@ -48,6 +48,11 @@ static inline bool mode_writes_gear(uint64_t mode) {
     return !mode_is_for_promise(mode) && mode_writes(mode);
 }
 
+/* Whether the task's segments on the CPU write the gear's contents. */
+static inline bool mode_writes_on_host(uint64_t mode) {
+    return mode_writes_gear(mode) && !mode_only_orders(mode);
+}
+
 /* Whether several tasks may hold a gear in this mode at once. */
 static inline bool mode_is_shared(uint64_t mode) {
     return !mode_writes(mode);

@@ -17,6 +17,7 @@ typedef struct {
     task_route route;
     unsigned flags;
     size_t device;
+    uint64_t precedence;
     uint64_t rank;       /* if not 0, ranks its failure in place of its sequence number */
     size_t extra_size;   /* bytes after the claims, for its waits for promises */
     size_t least_weight; /* for backpressure: see wait/throttle.h */
@@ -36,8 +37,13 @@ static inline int task_desc_for(gears_table *table, gears_code *code, const void
     return status;
 }
 
+static inline size_t room_for_precedence(const task_desc *desc) {
+    return desc->precedence > 0 ? sizeof desc->precedence : 0;
+}
+
+/* The bytes between the header and the slots. */
 static inline size_t room_for_frame(const task_desc *desc) {
-    return round_up(desc->frame.frame_size, sizeof(void *));
+    return round_up(desc->frame.frame_size, sizeof(void *)) + room_for_precedence(desc);
 }
 
 static inline size_t task_size(const task_desc *desc) {
@@ -57,8 +63,8 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     context->frame = task->frame;
     context->table = table;
     context->extras = NULL;
-    bool has_gears = desc->slot_count + desc->claim_count > 0;
-    context->slots = (void *)(task->frame + (has_gears ? room_for_frame(desc) : 0));
+    bool has_more = desc->slot_count + desc->claim_count > 0 || desc->precedence > 0;
+    context->slots = (void *)(task->frame + (has_more ? room_for_frame(desc) : 0));
     context->frame_size = (uint32_t)desc->frame.frame_size;
     context->weight_class = 0;
     context->library_next = 0;
@@ -92,6 +98,9 @@ static ALWAYS_INLINE task_record *task_take(pool_cache *cache, gears_scope *scop
     }
     task_init(task, scope, scope_runtime(scope)->table, desc, size);
     frame_fill_fast(task->frame, &desc->frame);
+    if (UNLIKELY(desc->precedence > 0)) {
+        *task_precedence(task) = desc->precedence;
+    }
     return task;
 }
 

@@ -13,7 +13,9 @@
 #include "base/hash_table.h"
 #include "base/thread.h"
 #include "queue/fifo.h"
+#include "queue/priority.h"
 #include "task/idle/backoff.h"
+#include "task/idle/loan.h"
 #include "task/idle/sleep.h"
 #include "task/task.h"
 
@@ -34,7 +36,10 @@ typedef struct {
 typedef struct {
     sleep_state sleep;
     steal_backoff backoff;
-    gears_queue shared[SHARED_ROUTES];
+    worker_loan loan;
+    gears_queue normal;
+    priority_queue ordered[ORDERED_ROUTES];
+    alignas(CACHE_LINE) spin_lock deal_lock;            /* see sched/inbox.h */
     alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* tasks for which a queue had no memory */
     spin_lock spill_lock;
 } sched_state;
@@ -133,6 +138,9 @@ struct gears_runtime {
     meta_needs meta;
     size_t device_budget;
     bool launches_synchronously;
+    bool pins_workers;
+    /* With GEARS_RUNTIME_WAITS_RUN_TASKS, how a waiter runs tasks; else NULL. */
+    bool (*work_while_waiting)(const scope_watch *watch);
     unsigned fork_generation;
     /* Open distributed scopes (host/distributed.h); it publishes nothing. */
     atomic_size_t distributed_count;

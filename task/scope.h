@@ -74,6 +74,8 @@ struct outer_scope {
     _Atomic uintptr_t outside_helper;
     atomic_bool is_helped_by_tasks;
     _Atomic uint64_t excused_load;
+    _Atomic uint64_t outcomes;    /* how many have been delivered; changed under the wait lock */
+    _Atomic int64_t last_wait_ns; /* how long the last wait for an outcome took; relaxed */
 
     /* The lock guards this group's counts and its cache. An outside thread holds it from before its
      * task's claims are enqueued until the task, if it is ready, has been queued to run. */
@@ -114,6 +116,18 @@ void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank)
 static inline uint64_t scope_pending(outer_scope *outer) {
     uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */
     return atomic_load(&outer->submitted) - finished;
+}
+
+/* What a waiter polls while it does not hold the wait lock. */
+typedef struct {
+    outer_scope *outer;
+    uint64_t outcomes; /* the scope's, when the wait began */
+} scope_watch;
+
+/* Whether the scope is empty, or has been. Relaxed: the waiter looks again under the lock. */
+static inline bool watch_is_over(const scope_watch *watch) {
+    return scope_pending(watch->outer) == 0 ||
+           atomic_load_explicit(&watch->outer->outcomes, memory_order_relaxed) != watch->outcomes;
 }
 
 /* To *help* a scope is to resume one of its tokens, or keep a promise that it waits for.

@@ -30,11 +30,11 @@ typedef enum {
     PHASE_ENDING   /* it runs no more: join, clean up, and release its gears */
 } task_phase;
 
-/* A task's *route* says where it is queued when it is ready. The first three index the runtime's
- * shared queues. */
+/* A task's *route* says where it is queued when it is ready. */
 typedef enum {
     ROUTE_NORMAL,
     ROUTE_HIGH,
+    ROUTE_PRECEDING, /* of normal priority, but with a precedence */
     ROUTE_LOW,
     ROUTE_BLOCKING,
     ROUTE_DEVICE, /* to the engine: it runs no segment of the user's, so it needs no worker */
@@ -43,14 +43,15 @@ typedef enum {
     ROUTE_EITHER = 8
 } task_route;
 
+/* The routes from ROUTE_HIGH to ROUTE_LOW each have a priority queue. */
 enum {
-    SHARED_ROUTES = ROUTE_BLOCKING
+    ORDERED_ROUTES = ROUTE_LOW - ROUTE_HIGH + 1
 };
 
 /* A task's `flags`, of which there is room for 32. */
 enum {
     /* What kind of task it is. */
-    TASK_IS_PIECE = 1 << 0, /* of a loop */
+    TASK_IS_PIECE = 1 << 0, /* of a loop; or a group of its pieces */
     TASK_IS_NODE = 1 << 1,  /* of a graph (run/replay.h), until it releases its successors */
     /* It has a promise, or a weight (wait/throttle.h), which only the general path handles. */
     TASK_SKIPS_FAST_PATH = 1 << 2,
@@ -76,13 +77,18 @@ enum {
     TASK_ACQUIRES = 1 << 13,
     TASK_LEAVES_POISON = 1 << 14, /* poison does not skip it, and it neither sets nor clears any */
     TASK_HOLDS_GRAPH = 1 << 15,   /* it is a replay, with a reference to its graph */
-    TASK_IS_TRANSFER = 1 << 16    /* it sends or receives a gear over MPI; the tools show it */
+    TASK_IS_TRANSFER = 1 << 16,   /* it sends or receives a gear over MPI; the tools show it */
+
+    /* As it was submitted. */
+    TASK_IS_LOOP = 1 << 17,
+    TASK_HAS_PRECEDENCE = 1 << 18 /* see task_precedence */
 };
 
 /* A task with any other flag cannot take the fast path of run/worker.c, and takes the general path
  * of run/run.c. */
 enum {
-    TASK_FAST_PATH_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN
+    TASK_FAST_PATH_FLAGS =
+        TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN | TASK_IS_LOOP | TASK_HAS_PRECEDENCE
 };
 
 /* One block of memory holds the task, its frame, its slots, its claims and its waits for promises,
@@ -155,6 +161,16 @@ static inline gears_runtime *task_runtime(const task_record *task) {
 
 static inline claim *task_claims(const task_record *task) {
     return (claim *)(void *)(task->context.slots + task->context.slot_count);
+}
+
+/* The header has no room for it, so it lies just before the slots. A graph's nodes and a loop's
+ * pieces borrow their slots, and so get the precedence too. */
+static inline uint64_t *task_precedence(const task_record *task) {
+    return (uint64_t *)(void *)task->context.slots - 1;
+}
+
+static inline uint64_t task_precedence_or_zero(const task_record *task) {
+    return task->flags & TASK_HAS_PRECEDENCE ? *task_precedence(task) : 0;
 }
 
 /* Tasks in first-in first-out order, through their links. Zero is an empty list. */

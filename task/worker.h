@@ -4,15 +4,47 @@
 #define GEARS_TASK_WORKER_H
 
 #include "queue/deque.h"
+#include "task/idle/poll.h"
 #include "task/runtime.h"
 
-/* Other threads steal from the deque. Everything else is for the owning thread alone. */
+/* The tasks that were sent to one worker: see sched/inbox.h. It is one cache line. */
+typedef struct {
+    spin_lock lock;      /* of the list */
+    atomic_bool is_idle; /* its owner has nothing to run */
+    _Atomic(task_record *) first;
+    task_record *last;
+    _Atomic(task_record *) share;
+    _Atomic int64_t due_ns;
+} task_inbox;
+
+/* When other tasks are due a turn: see run/fairness.c. */
+typedef struct {
+    unsigned check_tick; /* `ticks` at which to read the clock next */
+    unsigned interval;   /* the ticks from the last reading to that */
+    int64_t checked_ns;
+    int64_t turn_ns;     /* the time of the last turn */
+    unsigned round_tick; /* `ticks` at the last turn of the round of all queues */
+    unsigned next_source;
+    unsigned urgent_count;
+    /* The tasks before this place on the deque are *buried*: the worker has gone on to another job,
+     * whose tasks come on top of them. */
+    int64_t buried_below;
+} turn_state;
+
+/* The members down to `has_peers` are for other threads too. The rest are for the thread that acts
+ * as the worker: its own, or one that has borrowed it (idle/loan.h). */
 struct worker {
     work_deque deque;
+    alignas(CACHE_PAIR) task_inbox inbox;
+    alignas(CACHE_PAIR) sleeper sleeper;
 
     alignas(CACHE_LINE) gears_runtime *runtime;
-    gears_queue *urgent; /* the runtime's tasks of high priority */
-    task_record *next;   /* runs directly after the current task, and goes through no queue */
+    size_t index;
+    _Atomic core_place place; /* where it last ran */
+    bool has_peers;           /* it has a deque, and is not the only worker */
+
+    alignas(CACHE_PAIR)
+        task_record *next; /* runs directly after the current task, and goes through no queue */
     /* A worker *serves* one outer scope at a time, and keeps that scope's shared counters off the
      * fast path by batching.
      *
@@ -28,11 +60,13 @@ struct worker {
     unsigned reserved_at_tick; /* `ticks` when the batch was reserved */
     /* Rises by 1 for each task that the worker runs. */
     unsigned ticks;
-    /* It has flushed completions since it last gave its oldest task a turn. */
-    bool ended_outer_task;
+    turn_state turns;
     bool has_no_deque; /* a blocking thread or the engine's: it has no deque, and no `next` */
     bool has_thread;
-    bool has_stepped; /* in a serial run: the task that was chosen has had its segment */
+    bool has_stepped;    /* in a serial run: the task that was chosen has had its segment */
+    int64_t patience_ns; /* see run/affinity.h */
+    int64_t search_ns;   /* see run/search.c */
+    poller poller;
     uint64_t steals;
     size_t victim;
     pthread_t thread;

@@ -34,7 +34,15 @@ enum {
     /** Block asynchronous signals in the threads that run segments, so that only the program's own
      * threads take them. A process that a segment starts then inherits that mask. Without this flag
      * they have the mask of the thread that creates the runtime. */
-    GEARS_RUNTIME_BLOCK_SIGNALS = 1 << 3
+    GEARS_RUNTIME_BLOCK_SIGNALS = 1 << 3,
+    /** A gears_wait or gears_scope_close with no timeout may run tasks of its own scope, in the
+     * place of an idle worker, as the thread that starts an OpenMP loop does. That makes short jobs
+     * quicker. The waiting thread must then hold no lock that those tasks take, and have the stack
+     * that they need. It does nothing while a tool is on. */
+    GEARS_RUNTIME_WAITS_RUN_TASKS = 1 << 4,
+    /** Keep each worker on one of the runtime's cores, in their order; or GEARS_PIN=1. It suits a
+     * program that has those cores to itself. */
+    GEARS_RUNTIME_PIN_WORKERS = 1 << 5
 };
 
 /** Zero means the default for every member. Those from `trace` to `hook_user` are the tools of
@@ -87,6 +95,11 @@ GEARS_API int gears_runtime_destroy(gears_runtime *runtime);
 
 /** How many workers it has. */
 GEARS_API size_t gears_runtime_workers(const gears_runtime *runtime);
+
+/** The worker that runs the calling segment, from 0 to one less than gears_runtime_workers; or -1
+ * in a blocking task, or a Context that runs alone. No two segments of a runtime run with the same
+ * index at once, so it can choose a buffer or a partial sum. The next segment may have another. */
+GEARS_API int gears_worker_index(gears_context *ctx);
 
 /** An outer scope that is open for as long as the runtime lives. */
 GEARS_API gears_scope *gears_runtime_scope(gears_runtime *runtime);

@@ -30,7 +30,8 @@ enum {
     /** The frame starts with a gears_range. The range is halved until the pieces are no longer than
      * its grain, and each runs the chain with its own copy of the frame and the same slots. A piece
      * uses those gears directly: it cannot lend them, split them or launch on them. Pieces may run
-     * one after another, so they must not wait for each other. */
+     * one after another, so they must not wait for each other. Loops over the same range give each
+     * worker the same part of it, unless another is idle and steals. */
     GEARS_LOOP = 2
 };
 
@@ -54,6 +55,10 @@ struct gears_task {
     /** The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, and for GEARS_EITHER
      * if that needs one and none has its data. Children do not inherit it. */
     size_t device;
+    /** Among the tasks of one priority that are ready for a worker, the highest precedence starts
+     * first; none is starved. It is for a critical path: a task that has one waits in a queue that
+     * all workers share, and does not follow its data. Children do not inherit it. */
+    uint64_t precedence;
 };
 
 /** Fills `accesses` and `access_count`, in C alone: GEARS_USES(gears_read(a), gears_write(b)). */

@@ -118,7 +118,7 @@ static bool runs_no_more(const task_record *task) {
 
 static bool is_choice(const task_record *task) {
     return note_of(&task->context) && !(task->flags & TASK_ALWAYS) && !runs_no_more(task) &&
-           gears_current_code(&task->context) != gears_loop_code();
+           !gears_code_splits_loop(gears_current_code(&task->context));
 }
 
 /* PCT's initial priorities have the top bit set, so all are above those that have dropped. */

@@ -33,9 +33,10 @@ typedef struct {
     directory_entry *entry;   /* private to the engine; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
-/* A gear has three cache lines: what tasks only read, what workers write, and what submitters
- * write. `queue` lies across the last two, which are in different pairs of lines. `poison` needs no
- * lock: the dependencies between tasks guard it, as they do the data. */
+/* A gear has four cache lines: what tasks only read, what workers write, what submitters write, and
+ * its home, which seldom changes. `queue` lies across the middle two, which are in different pairs
+ * of lines. `poison` needs no lock: the dependencies between tasks guard it, as they do the data.
+ */
 struct gears_gear {
     alignas(CACHE_PAIR) gears_data data;
 
@@ -47,6 +48,9 @@ struct gears_gear {
     const void *domain;        /* its maker, which `queue` serves; NULL for a promise */
     size_t sibling_count;      /* the parts of its split, itself included */
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
+
+    struct worker *home; /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
+    size_t home_bytes;   /* the leaf's size, if it has a home */
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,

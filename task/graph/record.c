@@ -49,6 +49,7 @@ static bool is_prototype_for(const task_record *prototype, const task_desc *desc
            context->frame_size == desc->frame.frame_size &&
            context->slot_count == desc->slot_count && context->device == desc->device &&
            prototype->context.route == desc->route &&
+           task_precedence_or_zero(prototype) == desc->precedence &&
            prototype->flags == (desc->flags | TASK_IS_NODE);
 }
 
@@ -61,7 +62,10 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
               sizeof *prototype + greater(desc->frame.frame_size, SMALL_FRAME));
     prototype->flags |= TASK_IS_NODE;
     prototype->claim_count = (uint32_t)accesses->leaf_count;
-    prototype->context.slots = (void *)prototype->frame;
+    prototype->context.slots = (void *)(prototype->frame + room_for_precedence(desc));
+    if (desc->precedence > 0) {
+        *task_precedence(prototype) = desc->precedence;
+    }
     for (size_t slot = 0; slot < desc->slot_count; slot++) {
         prototype->context.slots[slot] = accesses->slots[slot];
     }
@@ -77,7 +81,8 @@ static int find_prototype(gears_graph *graph, const task_desc *desc, const acces
                           const task_record **prototype) {
     const task_record **recent = &graph->recent_prototypes[hash_of(desc, accesses)];
     if (!*recent || !is_prototype_for(*recent, desc) || !has_accesses(*recent, accesses)) {
-        size_t size = sizeof(task_record) + desc->slot_count * sizeof(gears_data *) +
+        size_t size = sizeof(task_record) + room_for_precedence(desc) +
+                      desc->slot_count * sizeof(gears_data *) +
                       accesses->leaf_count * sizeof(claim);
         void *memory = NULL;
         int status = gears_heap_allocate(&graph->memory, 1, size, alignof(task_record), &memory);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "task/run/workers.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,8 @@ enum {
 
 static int check_options(const gears_runtime_options *options) {
     const uint64_t known = GEARS_RUNTIME_CUDA_SYNC | GEARS_RUNTIME_STATS | GEARS_RUNTIME_CHECK |
-                           GEARS_RUNTIME_BLOCK_SIGNALS;
+                           GEARS_RUNTIME_BLOCK_SIGNALS | GEARS_RUNTIME_WAITS_RUN_TASKS |
+                           GEARS_RUNTIME_PIN_WORKERS;
     if (options->flags & ~known) {
         return REFUSE(GEARS_ERROR_INVALID, "the options have the unknown flag %#" PRIx64,
                       options->flags & ~known);
@@ -89,6 +91,8 @@ int gears_options_apply(gears_runtime *runtime, const gears_runtime_options *opt
     runtime->device_budget = options->device_budget;
     runtime->launches_synchronously =
         (options->flags & GEARS_RUNTIME_CUDA_SYNC) || gears_environment_flag("GEARS_CUDA_SYNC");
+    runtime->pins_workers =
+        (options->flags & GEARS_RUNTIME_PIN_WORKERS) || gears_environment_flag("GEARS_PIN");
     return status;
 }
 
@@ -96,6 +100,9 @@ void gears_options_set_limits(gears_runtime *runtime, const gears_runtime_option
     if (runtime->meta.is_serial) {
         runtime->worker_count = 1;
         atomic_store(&runtime->sched.sleep.skips_search, true);
+    }
+    if ((options->flags & GEARS_RUNTIME_WAITS_RUN_TASKS) && !runtime->inspector) {
+        runtime->work_while_waiting = gears_work_while_waiting;
     }
     size_t suited = greater(PENDING_PER_WORKER * runtime->worker_count, LEAST_DEFAULT_PENDING);
     runtime->max_pending = options->max_pending ? lesser(options->max_pending, SIZE_MAX / 4)

@@ -23,6 +23,7 @@
 static void initialise(gears_runtime *runtime) {
     runtime->fork_generation = gears_fork_generation;
     gears_sleep_init(&runtime->sched.sleep);
+    gears_loan_init(&runtime->sched.loan);
     gears_blocking_init(&runtime->blocking, gears_task_run_off_worker);
     gears_condition_init(&runtime->wait.serial_cond);
     pthread_mutex_init(&runtime->wait.mutex, NULL);
@@ -76,11 +77,12 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_scopes_free(runtime);
     gears_tree_destroy(runtime->store.bindings);
     gears_tree_destroy(runtime->gears.spans);
-    for (size_t route = 0; route < SHARED_ROUTES; route++) {
-        gears_fifo_clear(&runtime->sched.shared[route]);
+    gears_fifo_clear(&runtime->sched.normal);
+    for (size_t index = 0; index < ORDERED_ROUTES; index++) {
+        gears_priority_clear(&runtime->sched.ordered[index]);
     }
     gears_pool_clear_depot(&runtime->depot);
-    gears_sleep_clear(&runtime->sched.sleep);
+    gears_loan_clear(&runtime->sched.loan);
     pthread_cond_destroy(&runtime->wait.serial_cond);
     pthread_mutex_destroy(&runtime->wait.mutex);
     pthread_mutex_destroy(&runtime->device_lock);

@@ -16,22 +16,51 @@ static bool call_membarrier(int command) {
 
 void gears_sleep_init(sleep_state *state) {
     atomic_init(&state->has_membarrier, call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED));
-    sem_init(&state->wake_ups, 0, 0);
+    list_init(&state->sleepers);
 }
 
-void gears_sleep_clear(sleep_state *state) {
-    sem_destroy(&state->wake_ups);
+/* With the lock held: counts a sleeper as searching. The caller then posts its semaphore. */
+static void take_sleeper(sleep_state *state, sleeper *which) {
+    list_remove(&which->link);
+    atomic_store_explicit(&which->is_asleep, false, memory_order_relaxed);
+    atomic_fetch_sub(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
+}
+
+static bool needs_searcher(sleep_state *state, unsigned enough) {
+    unsigned counts = atomic_load(&state->counts);
+    return sleepers_in(counts) > 0 && searchers_in(counts) < enough;
 }
 
 void gears_sleep_wake(sleep_state *state, unsigned enough) {
-    unsigned counts = atomic_load(&state->counts);
-    while (sleepers_in(counts) > 0 && searchers_in(counts) < enough) {
-        if (atomic_compare_exchange_weak(&state->counts, &counts,
-                                         counts - ONE_SLEEPER + ONE_SEARCHER)) {
-            sem_post(&state->wake_ups);
-            return;
-        }
+    if (!needs_searcher(state, enough)) {
+        return;
     }
+    sleeper *woken = NULL;
+    spin_take(&state->lock);
+    if (needs_searcher(state, enough)) {
+        woken = CONTAINER_OF(state->sleepers.previous, sleeper, link);
+        take_sleeper(state, woken);
+    }
+    spin_give(&state->lock);
+    if (woken) {
+        sem_post(&woken->wake_up);
+    }
+}
+
+bool gears_sleep_wake_this(sleep_state *state, sleeper *which) {
+    if (!sleeper_is_asleep(which)) {
+        return false;
+    }
+    spin_take(&state->lock);
+    bool is_woken = sleeper_is_asleep(which);
+    if (is_woken) {
+        take_sleeper(state, which);
+    }
+    spin_give(&state->lock);
+    if (is_woken) {
+        sem_post(&which->wake_up);
+    }
+    return is_woken;
 }
 
 void gears_sleep_begin_search(sleep_state *state) {
@@ -48,8 +77,12 @@ void gears_sleep_end_search(sleep_state *state, bool more_is_waiting) {
     }
 }
 
-unsigned gears_sleep_announce(sleep_state *state) {
+unsigned gears_sleep_announce(sleep_state *state, sleeper *self) {
+    spin_take(&state->lock);
+    list_append(&state->sleepers, &self->link);
+    atomic_store_explicit(&self->is_asleep, true, memory_order_relaxed);
     unsigned before = atomic_fetch_add(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
+    spin_give(&state->lock);
     GEARS_ASSERT(searchers_in(before) > 0);
     if (atomic_load(&state->has_membarrier) && !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
         atomic_store(&state->has_membarrier, false);
@@ -58,15 +91,8 @@ unsigned gears_sleep_announce(sleep_state *state) {
     return sleepers_in(before) + 1;
 }
 
-void gears_sleep_wait(sleep_state *state) {
-    while (sem_wait(&state->wake_ups) != 0) {
+void gears_sleep_wait(sleeper *self) {
+    while (sem_wait(&self->wake_up) != 0) {
         /* A signal interrupted the wait. */
-    }
-}
-
-void gears_sleep_stop(sleep_state *state, size_t workers) {
-    atomic_store(&state->is_stopping, true);
-    for (size_t index = 0; index < workers; index++) {
-        sem_post(&state->wake_ups);
     }
 }

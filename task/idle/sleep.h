@@ -6,6 +6,9 @@
  *   - it finds work, and if it was the last searcher wakes another to take its place; or
  *   - it counts itself asleep, and then looks at the queues once more.
  *
+ * A task that is sent to one worker's inbox wakes that worker if it sleeps. Any worker may steal
+ * the task in the end, so no more than the above is needed for it to run.
+ *
  * So the queuer stores a task and loads the counts, while the sleeper stores the counts and loads
  * the queues. One of them must see the other, which takes a barrier on both sides. The sleeper pays
  * for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses that
@@ -18,7 +21,8 @@
 #ifndef GEARS_TASK_IDLE_SLEEP_H
 #define GEARS_TASK_IDLE_SLEEP_H
 
-#include "base/compiler.h"
+#include "base/list.h"
+#include "base/spin.h"
 
 #include <semaphore.h>
 #include <stdalign.h>
@@ -31,12 +35,21 @@ enum {
     ONE_SLEEPER = 1 << 16
 };
 
+/* What each worker has for sleeping. */
+typedef struct {
+    list_link link;        /* in `sleepers`, while it is asleep */
+    atomic_bool is_asleep; /* changed with `counts`, and ordered by that */
+    sem_t wake_up;         /* the waker has already counted it as searching */
+} sleeper;
+
 typedef struct {
     alignas(CACHE_LINE) atomic_uint counts; /* every change is sequentially consistent */
     atomic_bool has_membarrier;             /* see above; relaxed for queuers */
-    atomic_bool is_stopping;                /* sequentially consistent, as `counts` is */
+    spin_lock lock;                         /* guards `sleepers`, and each change of their count */
+    list_link sleepers; /* the latest is woken first, since its cache is the warmest */
+
+    alignas(CACHE_LINE) atomic_bool is_stopping; /* sequentially consistent, as `counts` is */
     atomic_bool skips_search; /* somebody waits for the workers to sleep; relaxed, as a hint */
-    sem_t wake_ups; /* sleepers wait here; the waker has already counted them as searching */
 } sleep_state;
 
 static inline unsigned searchers_in(unsigned counts) {
@@ -48,20 +61,33 @@ static inline unsigned sleepers_in(unsigned counts) {
 }
 
 void gears_sleep_init(sleep_state *state);
-void gears_sleep_clear(sleep_state *state);
 
 /* Wakes one sleeper, if there is one and fewer than `enough` workers are searching. */
 void gears_sleep_wake(sleep_state *state, unsigned enough);
 
+/* Wakes that worker and returns true, if it is asleep. */
+bool gears_sleep_wake_this(sleep_state *state, sleeper *which);
+
+/* The counts, for a thread that has just queued a task. A worker that they do not show as asleep
+ * will see that task before it sleeps. */
+static inline unsigned sleep_counts_after_queuing(sleep_state *state) {
+    atomic_signal_fence(memory_order_seq_cst); /* membarrier does not restrain the compiler */
+    return atomic_load_explicit(&state->has_membarrier, memory_order_relaxed)
+               ? atomic_load_explicit(&state->counts, memory_order_relaxed)
+               : atomic_fetch_add(&state->counts, 0);
+}
+
 /* Call this after queuing a task. */
 static inline void sleep_notify(sleep_state *state) {
-    atomic_signal_fence(memory_order_seq_cst); /* membarrier does not restrain the compiler */
-    unsigned counts = atomic_load_explicit(&state->has_membarrier, memory_order_relaxed)
-                          ? atomic_load_explicit(&state->counts, memory_order_relaxed)
-                          : atomic_fetch_add(&state->counts, 0);
+    unsigned counts = sleep_counts_after_queuing(state);
     if (UNLIKELY(counts != 0 && searchers_in(counts) == 0)) {
         gears_sleep_wake(state, 1);
     }
+}
+
+/* Relaxed: it is only a hint. */
+static inline bool sleeper_is_asleep(sleeper *which) {
+    return atomic_load_explicit(&which->is_asleep, memory_order_relaxed);
 }
 
 /* Relaxed: it is only a hint. */
@@ -79,11 +105,9 @@ void gears_sleep_end_search(sleep_state *state, bool more_is_waiting);
 /* Counts a searcher as asleep, and returns how many workers now sleep. The caller must then look at
  * the queues, call gears_sleep_wake if the queues hold anything, and in any case call
  * gears_sleep_wait. */
-unsigned gears_sleep_announce(sleep_state *state);
+unsigned gears_sleep_announce(sleep_state *state, sleeper *self);
 
 /* Sleeps. Returns with the worker counted as searching, or with `is_stopping` set. */
-void gears_sleep_wait(sleep_state *state);
-
-void gears_sleep_stop(sleep_state *state, size_t workers);
+void gears_sleep_wait(sleeper *self);
 
 #endif

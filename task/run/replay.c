@@ -167,7 +167,7 @@ static void queue_ready(worker *runner, task_record *ready) {
     if (runner->has_no_deque) {
         gears_schedule_all(ready);
     } else {
-        schedule_successors(runner, ready);
+        schedule_successors(runner, affinity_keep_own(runner, ready));
     }
 }
 

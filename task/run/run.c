@@ -136,8 +136,7 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
     return true;
 }
 
-/* Acts on `step`, which is what the chain returned: see codegear/dispatch.h. */
-static bool follow_step(task_record *task, int step) {
+static bool act_on_step(task_record *task, int step) {
     if (step == STEP_EXIT) {
         task->context.phase = PHASE_ENDING;
         return true;
@@ -147,6 +146,20 @@ static bool follow_step(task_record *task, int step) {
         return task_join(task);
     }
     return step == STEP_CONTINUE || take_rare_step(task, step);
+}
+
+/* Acts on `step`, which is what the chain returned: see codegear/dispatch.h. A task that could run
+ * on gives way to one of high priority. It does so only here, after a step, so that a stream of
+ * those cannot starve it. */
+static bool follow_step(task_record *task, int step) {
+    if (!act_on_step(task, step)) {
+        return false;
+    }
+    if (task->context.phase != PHASE_ENDING && task_is_outranked(task)) {
+        schedule(task->runner, task);
+        return false;
+    }
+    return true;
 }
 
 /* Whether a cancellation leaves no failure on the task. That is so for a task that destroys a gear,
@@ -184,7 +197,7 @@ static bool advance(task_record *task) {
     if (task_is_inspected(task)) {
         return take_inspected_step(task);
     }
-    return take_turn(task) && follow_step(task, context_step(&task->context));
+    return take_turn(task) && follow_step(task, task_run_chain(task));
 }
 
 /* If the task has failed, poisons the gears that it writes. */
@@ -239,11 +252,13 @@ static void complete(worker *runner, task_record *task) {
     }
     if (task->domain) {
         gears_child_domain_end(task);
+    } else {
+        affinity_note_writes(runner, task); /* with a domain, its children wrote the gears */
     }
     if (task->flags & TASK_IS_NODE) {
         spread_poison(task);
     } else {
-        schedule_successors(runner, gears_task_release(task));
+        schedule_successors(runner, affinity_keep_own(runner, gears_task_release(task)));
     }
     if (task->flags & TASK_DESTROYS) {
         gears_root_retire(*(gear_root **)(void *)task->frame);

@@ -4,13 +4,16 @@
 #ifndef GEARS_TASK_RUN_RUN_H
 #define GEARS_TASK_RUN_RUN_H
 
+#include "codegear/dispatch.h"
 #include "task/deps/queue.h"
+#include "task/run/affinity.h"
 #include "task/run/replay.h"
 #include "task/sched/ready.h"
 #include "task/wait/waiter.h"
 
 enum {
-    TURNS_PER_YIELD = 64
+    TURNS_PER_YIELD = 64,
+    SHORT_BUDGET = 2 /* of hops, for a chain whose segments may be slow */
 };
 
 /* The general path: runs a ready task until it ends or must wait. `runner` is NULL on a thread that
@@ -43,6 +46,20 @@ void gears_task_run_off_worker(worker *runner, task_record *task);
 /* Continues on the general path with a task whose chain has just returned `step`. */
 void gears_task_finish_step(worker *runner, task_record *task, int step);
 
+/* In fairness.c: runs on with a chain whose first budget of hops is spent. It returns STEP_CONTINUE
+ * if the task is cancelled or should give way, and else the step that the chain stopped at. */
+int gears_task_run_on(task_record *task);
+
+static inline int task_run_chain(task_record *task) {
+    int step = context_run(&task->context, SHORT_BUDGET);
+    return UNLIKELY(step == STEP_CONTINUE) ? gears_task_run_on(task) : step;
+}
+
+/* The worker goes on to another job than that of the tasks on its deque. */
+static inline void worker_bury_deque(worker *self) {
+    self->turns.buried_below = deque_next_place(&self->deque);
+}
+
 /* Adds the worker's completions, and its unused sequence numbers, to the `finished` of the scope
  * that it serves: see worker.h. */
 static inline void worker_flush_done(worker *self) {
@@ -51,7 +68,6 @@ static inline void worker_flush_done(worker *self) {
     if (self->unflushed_done > 0) {
         gears_scope_count_done(self->served, self->unflushed_done);
         self->unflushed_done = 0;
-        self->ended_outer_task = true;
     }
 }
 
@@ -61,6 +77,7 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
         gears_scope_count_done(outer, 1);
         return;
     }
+    worker_bury_deque(self);
     if (++self->unflushed_done >= self->runtime->flush_batch) {
         worker_flush_done(self);
     }
@@ -121,6 +138,7 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
  * could not be stolen. */
 static inline void release_claims(worker *runner, task_record *task) {
     task_record *ready = gears_deps_release(task_claims(task), task->claim_count, NULL);
+    ready = affinity_keep_own(runner, ready);
     while (ready && (task->flags & TASK_CARRIES_JOIN)) {
         schedule(runner, task_pop(&ready));
     }
@@ -158,8 +176,8 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
     }
     task_record *parent = task_of_scope(scope);
     if ((flags & TASK_IS_NODE) && !replay_node_is_sink(parent, index)) {
-        return take_or_queue(
-            runner, queue_all_but_one(runner, gears_replay_advance(runner, parent, index)));
+        task_record *ready = affinity_keep_own(runner, gears_replay_advance(runner, parent, index));
+        return take_or_queue(runner, queue_all_but_one(runner, ready));
     }
     if (flags & TASK_IS_NODE) {
         schedule_successors(runner, gears_replay_release_sink(parent));

@@ -1,75 +1,94 @@
-/* Where a worker finds its next task, when it has none of its own or other queues are due a turn.
+/* What a worker does when its deque is empty: it looks, lingers, searches, and sleeps.
  *
- * An idle worker tries the queue of high priority, the normal queue, the other workers' deques, the
- * queue of low priority and the spilled tasks, in that order. The steal backoff (idle/backoff.h)
- * may hold it back from some. If it finds nothing for SEARCH_NS, it sleeps (idle/sleep.h). */
+ * It *looks* at the urgent tasks, its inbox, the shared queue, the other workers, the tasks of low
+ * priority and the spilled tasks, in that order. The steal backoff (idle/backoff.h) may hold it
+ * back from some.
+ *
+ * For as long as its patience lasts (run/affinity.h) it *lingers*: it looks only at the first
+ * three, and still counts as busy, so a task that comes soon costs no shared counter. Then it
+ * *searches*, and at last sleeps (idle/sleep.h). It searches for long only if its last sleep was so
+ * short that searching would have been cheaper. */
 #include "task/run/workers.h"
 
 #include "base/clock.h"
+#include "task/sched/inbox.h"
 #include "task/wait/waiter.h"
 
 #include <sched.h>
 
 enum {
     LARGEST_BATCH = 32,
-    SEARCH_NS = 50000 /* about what it costs to sleep and be woken */
+    SHORTEST_SEARCH_NS = 4000,
+    LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
+    SHORT_SLEEP_NS = 250000
 };
 
-/* Returns the oldest of a batch, and puts the others on the deque, where they can be stolen. */
-static task_record *keep_batch(worker *self, void **batch, size_t count) {
-    for (size_t index = count; index > 1; index--) {
-        pool_prefetch(batch[count - index + 1], pool_class_of(SMALL_TASK));
-        if (!deque_push(&self->deque, batch[index - 1])) {
-            gears_schedule_shared(batch[index - 1]);
-        }
-    }
-    if (count > 1) {
-        sleep_notify(&self->runtime->sched.sleep);
-    }
-    return count > 0 ? batch[0] : NULL;
-}
+/* ---- Looking. */
 
-static task_record *take_one(worker *self, task_route route) {
-    gears_queue *queue = &self->runtime->sched.shared[route];
-    void *task = NULL;
-    return !fifo_is_empty(queue) && gears_queue_get(queue, &task) ? task : NULL;
-}
-
-/* Without `takes_new` it takes only tasks that some worker has already seen in the queue, and so
- * leaves the submitter's cache lines alone. */
-static task_record *take_normal(worker *self, size_t most, bool takes_new) {
-    gears_queue *queue = &self->runtime->sched.shared[ROUTE_NORMAL];
+/* All but the oldest of a batch go in the worker's inbox, from which they can be stolen at once. */
+task_record *gears_take_normal(worker *self, size_t most, bool takes_new) {
+    gears_queue *queue = &self->runtime->sched.normal;
     if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
         return NULL;
     }
     void *batch[LARGEST_BATCH];
     size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count, takes_new);
-    return keep_batch(self, batch, count);
-}
-
-static task_record *steal(worker *self) {
-    gears_runtime *runtime = self->runtime;
-    for (size_t attempt = 0; attempt < runtime->worker_count; attempt++) {
-        task_record *task = gears_deque_steal(&runtime->workers[self->victim].deque);
-        if (task) {
-            self->steals++;
-            return task;
-        }
-        self->victim = self->victim + 1 < runtime->worker_count ? self->victim + 1 : 0;
+    task_list others = {0};
+    for (size_t index = 0; index < count; index++) {
+        pool_prefetch(batch[index], pool_class_of(SMALL_TASK));
     }
-    return NULL;
+    for (size_t index = 1; index < count; index++) {
+        task_list_append(&others, batch[index]);
+    }
+    if (others.first) {
+        gears_inbox_send(self, others, 0);
+    }
+    return count > 0 ? batch[0] : NULL;
 }
 
-static task_record *look_freely(worker *self) {
-    task_record *task = take_normal(self, LARGEST_BATCH, true);
-    return task ? task : steal(self);
+/* Of the workers that have a task to spare, the one whose core is nearest; or NULL. Among equals it
+ * is the first from the last victim on. Relaxed: a worker's place is only a hint. */
+static worker *nearest_victim(worker *self, int64_t now) {
+    gears_runtime *runtime = self->runtime;
+    core_place here = atomic_load_explicit(&self->place, memory_order_relaxed);
+    worker *nearest = NULL;
+    core_distance least = TOO_FAR;
+    size_t index = self->victim;
+    for (size_t left = runtime->worker_count; left > 0 && least > SAME_CACHE; left--) {
+        worker *other = &runtime->workers[index];
+        if (!deque_is_empty(&other->deque) || inbox_is_overdue(&other->inbox, now)) {
+            core_place there = atomic_load_explicit(&other->place, memory_order_relaxed);
+            nearest = distance_between(here, there) < least ? other : nearest;
+            least = nearest == other ? distance_between(here, there) : least;
+        }
+        index = index + 1 < runtime->worker_count ? index + 1 : 0;
+    }
+    return nearest;
 }
 
-/* The submitter nearly always has a new task, so look_freely would never get to steal. The one look
- * of each interval therefore does both. */
+/* A task that its owner has yet to start on is taken before one of a job that is under way. */
+task_record *gears_steal(worker *self) {
+    int64_t now = gears_clock_ns();
+    worker *victim = nearest_victim(self, now);
+    if (!victim) {
+        return NULL;
+    }
+    task_record *task =
+        inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(&victim->inbox) : NULL;
+    task = task ? task : gears_deque_steal(&victim->deque);
+    self->victim = (victim->index + !task) % self->runtime->worker_count;
+    if (task) {
+        self->steals++;
+        self->patience_ns = 0;
+    }
+    return task;
+}
+
+/* The submitter nearly always has a new task, so a worker that tried that first would never get to
+ * steal. The one look of each interval therefore does both. */
 static task_record *look_during_backoff(worker *self) {
-    task_record *stolen = steal(self);
-    task_record *fresh = take_normal(self, LARGEST_BATCH, true);
+    task_record *stolen = gears_steal(self);
+    task_record *fresh = gears_take_normal(self, LARGEST_BATCH, true);
     if (stolen) {
         backoff_note_theft(&self->runtime->sched.backoff, stolen->parent);
     }
@@ -79,25 +98,33 @@ static task_record *look_during_backoff(worker *self) {
     return stolen ? stolen : fresh;
 }
 
-static task_record *look_everywhere(worker *self) {
-    task_record *task = take_one(self, ROUTE_HIGH);
-    if (!task) {
-        task = take_normal(self, LARGEST_BATCH, false);
+static task_record *look_further(worker *self, bool steals) {
+    gears_runtime *runtime = self->runtime;
+    if (backoff_is_on(&runtime->sched.backoff)) {
+        return look_during_backoff(self);
     }
-    if (task || !backoff_allows_look(&self->runtime->sched.backoff)) {
+    task_record *task = gears_take_normal(self, LARGEST_BATCH, true);
+    return task || !steals ? task : gears_steal(self);
+}
+
+task_record *gears_look(worker *self, bool steals) {
+    gears_runtime *runtime = self->runtime;
+    task_record *task = urgent_task_waits(runtime) ? gears_take_urgent(runtime) : NULL;
+    task = task ? task : gears_inbox_take(&self->inbox);
+    task = task ? task : gears_take_normal(self, LARGEST_BATCH, false);
+    if (task || !backoff_allows_look(&runtime->sched.backoff)) {
         return task;
     }
-    task = backoff_is_on(&self->runtime->sched.backoff) ? look_during_backoff(self)
-                                                        : look_freely(self);
-    if (!task) {
-        task = take_one(self, ROUTE_LOW);
-    }
-    return task ? task : gears_take_spilled(self->runtime);
+    task = look_further(self, steals);
+    return task || !steals ? task : gears_take_last_resort(runtime);
 }
+
+/* ---- Sleeping. */
 
 static bool sees_work(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
-        if (!deque_is_empty(&runtime->workers[index].deque)) {
+        worker *other = &runtime->workers[index];
+        if (!deque_is_empty(&other->deque) || !inbox_is_empty(&other->inbox)) {
             return true;
         }
     }
@@ -105,14 +132,45 @@ static bool sees_work(gears_runtime *runtime) {
 }
 
 /* The second look, after the announcement, is what prevents a lost wake-up: see idle/sleep.h. */
-static void go_to_sleep(gears_runtime *runtime) {
-    unsigned sleepers = gears_sleep_announce(&runtime->sched.sleep);
-    if (sees_work(runtime)) {
-        gears_sleep_wake(&runtime->sched.sleep, 1);
+static void go_to_sleep(worker *self) {
+    gears_runtime *runtime = self->runtime;
+    sleep_state *sleep = &runtime->sched.sleep;
+    int64_t before = gears_clock_ns();
+    unsigned sleepers = gears_sleep_announce(sleep, &self->sleeper);
+    if (!inbox_is_empty(&self->inbox)) {
+        gears_sleep_wake_this(sleep, &self->sleeper);
+    } else if (sees_work(runtime)) {
+        gears_sleep_wake(sleep, 1);
     } else if (sleepers == runtime->worker_count) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
-    gears_sleep_wait(&runtime->sched.sleep);
+    gears_sleep_wait(&self->sleeper);
+    bool was_short = gears_clock_ns() - before < SHORT_SLEEP_NS;
+    self->search_ns = was_short ? LONGEST_SEARCH_NS : self->search_ns / 2;
+    gears_inbox_wake_owners(runtime);
+    worker_note_place(self);
+}
+
+/* ---- Polling. */
+
+static bool is_asked_for(worker *self) {
+    return self->index == 0 && loan_is_asked(&self->runtime->sched.loan);
+}
+
+/* Relaxed: it is a hint. */
+static bool skips_polling(worker *self) {
+    return atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
+}
+
+static task_record *linger(worker *self, int64_t now) {
+    int64_t deadline = skips_polling(self) ? now : now + self->patience_ns;
+    task_record *task = NULL;
+    poller_start(&self->poller, now);
+    while (!task && now < deadline && !is_asked_for(self)) {
+        now = poller_pause(&self->poller, now);
+        task = gears_look(self, false);
+    }
+    return task;
 }
 
 /* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would
@@ -123,68 +181,49 @@ static bool is_held_back(gears_runtime *runtime) {
                1;
 }
 
-/* It yields between rounds, in case the thread that would make work needs this core. */
+/* It yields between looks, in case the thread that would make work needs this core. */
 static task_record *search_for_a_while(worker *self) {
-    bool skips =
-        atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
-    int64_t deadline = skips ? 0 : gears_clock_ns() + SEARCH_NS;
-    task_record *task = look_everywhere(self);
-    while (!task && (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
+    int64_t search_ns = (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
+    int64_t deadline = skips_polling(self) ? 0 : gears_clock_ns() + search_ns;
+    task_record *task = gears_look(self, true);
+    while (!task && !is_asked_for(self) &&
+           (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
         sched_yield();
-        task = look_everywhere(self);
+        task = gears_look(self, true);
     }
     return task;
 }
 
-task_record *gears_find_work(worker *self) {
+/* Returns NULL if the worker is asked for, or the runtime stops. */
+static task_record *search(worker *self) {
     sleep_state *sleep = &self->runtime->sched.sleep;
-    task_record *task = look_everywhere(self);
-    if (task) {
-        return task;
-    }
-    worker_flush_done(self);
+    worker_note_place(self);
     gears_sleep_begin_search(sleep);
     while (!atomic_load(&sleep->is_stopping)) {
-        task = search_for_a_while(self);
-        if (task) {
+        task_record *task = search_for_a_while(self);
+        if (task || is_asked_for(self)) {
             gears_sleep_end_search(sleep, gears_worker_has_other_work(self));
             return task;
         }
-        go_to_sleep(self->runtime);
+        go_to_sleep(self);
     }
     return NULL;
 }
 
-/* A worker pops the newest end of its deque, which could starve an old task, so now and then it
- * takes the oldest. It does so only if it has flushed completions to an outer scope since the last
- * time. A tree of spawns is thus left to run depth first, which bounds its memory; and such a tree
- * always ends. */
-static task_record *take_oldest_own(worker *self) {
-    if (!self->ended_outer_task) {
-        return NULL;
-    }
-    self->ended_outer_task = false;
-    return gears_deque_steal(&self->deque);
+/* The borrower may leave a task that it could not run. */
+static task_record *lend(worker *self) {
+    gears_loan_offer(&self->runtime->sched.loan);
+    worker_note_place(self);
+    return worker_take_own(self);
 }
 
-/* Every source of work gets a turn at the front, so that none is starved. */
-static task_record *take_in_turn(worker *self) {
-    switch (self->ticks / TICKS_PER_POLL % 4) {
-    case 0:
-        return take_oldest_own(self);
-    case 2: {
-        task_record *task = gears_take_spilled(self->runtime);
-        return task ? task : take_one(self, ROUTE_LOW);
+task_record *gears_find_work(worker *self) {
+    task_record *task = gears_look(self, self->patience_ns == 0);
+    while (!task && !atomic_load(&self->runtime->sched.sleep.is_stopping)) {
+        task = linger(self, worker_begin_idling(self));
+        task = task || is_asked_for(self) ? task : search(self);
+        task = task || !is_asked_for(self) ? task : lend(self);
+        worker_end_idling(self);
     }
-    default: {
-        task_record *task = take_normal(self, 1, false);
-        return task || !backoff_allows_look(&self->runtime->sched.backoff)
-                   ? task
-                   : take_normal(self, 1, true);
-    }
-    }
-}
-
-task_record *gears_take_preempting(worker *self) {
-    return self->ticks % TICKS_PER_POLL == 0 ? take_in_turn(self) : take_one(self, ROUTE_HIGH);
+    return task;
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "task/device.h"
 #include "task/meta.h"
+#include "task/sched/inbox.h"
 
 /* A program may wait for its tasks in a way of its own, such as a sleep. So after MOST_NAPS naps
  * the worker takes the turn with no thread waiting. It counts naps and not time, so that a stop in
@@ -78,11 +79,11 @@ static task_record *take_all_queued(worker *self) {
     while (task_push(&ready, deque_pop(&self->deque)) ||
            task_push(&ready, gears_take_spilled(self->runtime))) {
     }
-    for (size_t route = 0; route < SHARED_ROUTES; route++) {
-        void *task = NULL;
-        while (gears_queue_get(&self->runtime->sched.shared[route], &task)) {
-            task_push(&ready, task);
-        }
+    while (task_push(&ready, gears_inbox_take(&self->inbox))) {
+    }
+    void *task = NULL;
+    while (gears_queue_get(&self->runtime->sched.normal, &task)) {
+        task_push(&ready, task);
     }
     return ready;
 }

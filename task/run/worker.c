@@ -24,21 +24,25 @@ static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
 
 /* Counts a tick. Returns whether other queues are due a turn, or a task of high priority waits. */
 static inline bool must_poll_shared(worker *self) {
-    return ++self->ticks % TICKS_PER_POLL == 0 || !fifo_is_empty(self->urgent);
+    return ++self->ticks == self->turns.check_tick || urgent_task_waits(self->runtime);
 }
 
-/* Chooses the worker's next task, and sleeps if there is none. Returns NULL when the runtime
- * stops. */
-static ALWAYS_INLINE task_record *pick(worker *self, bool polls_shared) {
-    task_record *task = self->next;
-    self->next = NULL;
-    task_record *ahead = UNLIKELY(polls_shared) ? gears_take_preempting(self) : NULL;
-    if (ahead && task) {
-        schedule(self, task);
+static SLOW_PATH task_record *take_preempting_or_own(worker *self) {
+    task_record *ahead = gears_take_preempting(self);
+    if (!ahead) {
+        return worker_take_own(self);
     }
-    task = ahead ? ahead : task;
-    task = task ? task : deque_pop(&self->deque);
-    return task ? task : gears_find_work(self);
+    if (self->next) {
+        schedule(self, self->next);
+        self->next = NULL;
+    }
+    worker_bury_deque(self);
+    return ahead;
+}
+
+/* Chooses the worker's next task, unless it has to look for one. */
+static ALWAYS_INLINE task_record *pick(worker *self, bool polls_shared) {
+    return UNLIKELY(polls_shared) ? take_preempting_or_own(self) : worker_take_own(self);
 }
 
 /* Whether none of the task's gears is poisoned or has a copy on a GPU. */
@@ -84,7 +88,7 @@ static inline bool can_finish_fast(const task_record *task) {
 static inline int run_chain(worker *self, task_record *task) {
     task->runner = self;
     task->context.phase = PHASE_RUNNING;
-    return context_step(&task->context);
+    return task_run_chain(task);
 }
 
 /* The fast path: runs the task's chain, and then finishes or joins the task. Anything else goes to
@@ -104,6 +108,9 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         return NULL;
     }
     if (LIKELY(step == STEP_EXIT && can_finish_fast(task))) {
+        if (task->claim_count > 0) {
+            affinity_note_writes(self, task);
+        }
         return task_finish(self, task);
     }
     if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
@@ -114,21 +121,37 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     return NULL;
 }
 
+/* Runs `task`, and those that follow from it directly. Returns the next task, or NULL if the worker
+ * has none of its own. */
+static task_record *run_and_pick(worker *self, task_record *task) {
+    if (UNLIKELY(task->scope.outer != self->served)) {
+        serve_scope(self, task->scope.outer);
+    }
+    bool polls_shared = false;
+    do {
+        task = run(self, task);
+        polls_shared = must_poll_shared(self);
+    } while (task && !UNLIKELY(polls_shared));
+    if (task) {
+        schedule_next(self, task);
+    }
+    return pick(self, polls_shared);
+}
+
+task_record *gears_work_for_scope(worker *self, task_record *task, const outer_scope *outer) {
+    while (task && task->scope.outer == outer) {
+        task = run_and_pick(self, task);
+    }
+    return task;
+}
+
 static void *work(void *argument) {
     worker *self = argument;
     gears_worker_enter(self);
-    bool polls_shared = false;
-    for (task_record *task = pick(self, polls_shared); task; task = pick(self, polls_shared)) {
-        if (UNLIKELY(task->scope.outer != self->served)) {
-            serve_scope(self, task->scope.outer);
-        }
-        do {
-            task = run(self, task);
-            polls_shared = must_poll_shared(self);
-        } while (task && !UNLIKELY(polls_shared));
-        if (task) {
-            schedule_next(self, task);
-        }
+    task_record *task = gears_find_work(self);
+    while (task) {
+        task = gears_work_for_scope(self, task, task->scope.outer);
+        task = task ? task : gears_find_work(self);
     }
     return NULL;
 }
@@ -143,6 +166,7 @@ static void *work_inspected(void *argument) {
             gears_meta_idle(self, true);
         }
         task_record *task = pick(self, must_poll_shared(self));
+        task = task ? task : gears_find_work(self);
         if (!task) {
             return NULL;
         }
@@ -162,10 +186,15 @@ static int make_workers(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         worker *made = &runtime->workers[index];
         made->runtime = runtime;
-        made->urgent = &runtime->sched.shared[ROUTE_HIGH];
+        made->index = index;
+        worker_restart_turns(made);
+        made->has_peers = runtime->worker_count > 1;
+        sem_init(&made->sleeper.wake_up, 0, 0);
         made->victim = index;
         made->cache.depot = &runtime->depot;
-        if (!gears_deque_init(&made->deque, FIRST_DEQUE_CAPACITY)) {
+    }
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        if (!gears_deque_init(&runtime->workers[index].deque, FIRST_DEQUE_CAPACITY)) {
             return no_memory_for("a worker's deque");
         }
     }
@@ -181,6 +210,9 @@ int gears_workers_start(gears_runtime *runtime) {
         status =
             gears_thread_start(&started->thread, &runtime->threads, "gears-worker", loop, started);
         started->has_thread = status == GEARS_OK;
+        if (started->has_thread && runtime->pins_workers) {
+            gears_thread_pin(started->thread, index);
+        }
     }
     return status;
 }
@@ -189,15 +221,24 @@ void gears_workers_stop(gears_runtime *runtime) {
     if (!runtime->workers) {
         return;
     }
-    gears_sleep_stop(&runtime->sched.sleep, runtime->worker_count);
+    atomic_store(&runtime->sched.sleep.is_stopping, true);
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        sem_post(&runtime->workers[index].sleeper.wake_up);
+    }
     for (size_t index = 0; index < runtime->worker_count; index++) {
         if (runtime->workers[index].has_thread) {
             pthread_join(runtime->workers[index].thread, NULL);
         }
     }
     for (size_t index = 0; index < runtime->worker_count; index++) {
+        sem_destroy(&runtime->workers[index].sleeper.wake_up);
         gears_deque_clear(&runtime->workers[index].deque);
         gears_pool_clear_cache(&runtime->workers[index].cache);
     }
     free(runtime->workers);
+}
+
+int gears_worker_index(gears_context *ctx) {
+    const worker *runner = ctx->is_task ? task_of_context(ctx)->runner : NULL;
+    return runner && !runner->has_no_deque ? (int)runner->index : -1;
 }

@@ -4,6 +4,7 @@
 
 #include "task/device.h"
 #include "task/sched/blocking.h"
+#include "task/sched/inbox.h"
 
 #include <limits.h>
 
@@ -33,19 +34,38 @@ task_record *gears_take_spilled(gears_runtime *runtime) {
     return task;
 }
 
+static task_record *take_by_route(gears_runtime *runtime, task_route route) {
+    priority_queue *queue = queue_of_route(runtime, route);
+    return priority_is_empty(queue) ? NULL : gears_priority_take(queue);
+}
+
+task_record *gears_take_urgent(gears_runtime *runtime) {
+    task_record *task = take_by_route(runtime, ROUTE_HIGH);
+    return task ? task : take_by_route(runtime, ROUTE_PRECEDING);
+}
+
+task_record *gears_take_last_resort(gears_runtime *runtime) {
+    task_record *task = take_by_route(runtime, ROUTE_LOW);
+    return task ? task : gears_take_spilled(runtime);
+}
+
 bool gears_shared_is_empty(gears_runtime *runtime) {
-    for (size_t route = 0; route < SHARED_ROUTES; route++) {
-        if (!fifo_is_empty(&runtime->sched.shared[route])) {
-            return false;
-        }
+    return fifo_is_empty(&runtime->sched.normal) && !urgent_task_waits(runtime) &&
+           priority_is_empty(queue_of_route(runtime, ROUTE_LOW)) &&
+           !atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
+}
+
+static void queue_by_precedence(gears_runtime *runtime, task_record *task, task_route route) {
+    if (!gears_priority_put(queue_of_route(runtime, route), task, task_precedence_or_zero(task))) {
+        spill(runtime, task);
     }
-    return !atomic_load_explicit(&runtime->sched.spilled, memory_order_relaxed);
+    sleep_notify(&runtime->sched.sleep);
 }
 
 /* A woken worker is slow to arrive, and counts as searching meanwhile, so sleep_notify wakes no
  * other. Therefore a growing backlog wakes more workers itself. */
-static void queue_for_workers(gears_runtime *runtime, task_record *task, task_route route) {
-    gears_queue *queue = &runtime->sched.shared[route];
+static void queue_in_order(gears_runtime *runtime, task_record *task) {
+    gears_queue *queue = &runtime->sched.normal;
     size_t total = gears_fifo_put(queue, task);
     if (UNLIKELY(total == 0)) {
         spill(runtime, task);
@@ -76,10 +96,10 @@ static task_route settled_route(task_record *task) {
 
 void gears_schedule_shared(task_record *task) {
     task_route route = settled_route(task);
-    if (route < ROUTE_BLOCKING) {
-        queue_for_workers(task_runtime(task), task, route);
-    } else if (UNLIKELY(task_runtime(task)->meta.is_serial)) {
-        queue_for_workers(task_runtime(task), task, ROUTE_NORMAL);
+    if (route == ROUTE_NORMAL || UNLIKELY(task_runtime(task)->meta.is_serial)) {
+        queue_in_order(task_runtime(task), task);
+    } else if (route < ROUTE_BLOCKING) {
+        queue_by_precedence(task_runtime(task), task, route);
     } else if (route == ROUTE_BLOCKING) {
         gears_blocking_queue(task_runtime(task), task);
     } else {
@@ -111,5 +131,6 @@ bool gears_worker_has_other_work(worker *self) {
     if (self->has_no_deque) {
         return gears_blocking_has_queue(&self->runtime->blocking);
     }
-    return !deque_is_empty(&self->deque) || !gears_shared_is_empty(self->runtime);
+    return !deque_is_empty(&self->deque) || !inbox_is_empty(&self->inbox) ||
+           !gears_shared_is_empty(self->runtime);
 }

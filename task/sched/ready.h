@@ -28,6 +28,27 @@ bool gears_schedule_all(task_record *ready);
 /* Takes one task for which a shared queue had no memory, or returns NULL. */
 task_record *gears_take_spilled(gears_runtime *runtime);
 
+static inline priority_queue *queue_of_route(gears_runtime *runtime, task_route route) {
+    return &runtime->sched.ordered[route - ROUTE_HIGH];
+}
+
+/* A task is *urgent* if it comes before the normal ones: by its priority, or its precedence. */
+static inline bool urgent_task_waits(gears_runtime *runtime) {
+    return !priority_is_empty(queue_of_route(runtime, ROUTE_HIGH)) ||
+           !priority_is_empty(queue_of_route(runtime, ROUTE_PRECEDING));
+}
+
+/* Whether a task of high priority waits for the worker that runs this lesser one. */
+static inline bool task_is_outranked(const task_record *task) {
+    return UNLIKELY(!priority_is_empty(queue_of_route(task_runtime(task), ROUTE_HIGH))) &&
+           task->context.route != ROUTE_HIGH && task->runner && !task->runner->has_no_deque;
+}
+
+/* These return NULL if there is no such task. The second takes one of low priority, or one that was
+ * spilled. */
+task_record *gears_take_urgent(gears_runtime *runtime);
+task_record *gears_take_last_resort(gears_runtime *runtime);
+
 /* Whether the task may go on this worker's deque, or in its `next`. */
 static inline bool may_run_locally(const worker *self, task_record *task) {
     return !self->has_no_deque && (task->context.route == ROUTE_NORMAL ||

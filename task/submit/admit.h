@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "task/desc.h"
-#include "task/sched/ready.h"
+#include "task/run/affinity.h"
 
 /* An admission that is under way. A worker admits a child, or a task of the outer scope that it is
  * serving, with no lock on the scope, and queues the task for itself. So many workers can submit at
@@ -76,8 +76,25 @@ static inline bool task_takes_children(const task_record *parent) {
     return parent->spawned < INT32_MAX && !(parent->flags & TASK_REFUSED);
 }
 
+/* As task_takes_children, and no tool watches the parent. One test of the flags serves for both. */
+static inline bool may_spawn_fast(const task_record *parent) {
+    return parent->spawned < INT32_MAX && !(parent->flags & (TASK_REFUSED | TASK_IS_WATCHED));
+}
+
 /* Makes the task as task_take does, but also refuses a child that its parent may not have. */
 int gears_task_make(admission entry, const task_desc *desc, task_record **made);
+
+/* The same for a child, with the common case inline. */
+static ALWAYS_INLINE int task_make_child(task_record *parent, const task_desc *desc,
+                                         task_record **made) {
+    *made = NULL;
+    if (LIKELY(may_spawn_fast(parent))) {
+        *made = task_take(&parent->runner->cache, &parent->scope, desc);
+        return *made ? GEARS_OK : no_memory_for("a task");
+    }
+    task_desc copy = *desc; /* so that `desc` itself can stay in registers */
+    return gears_task_make(admission_of_child(parent), &copy, made);
+}
 
 /* Counts a task in an outer scope, and returns its sequence number. */
 static inline uint64_t admission_sequence(admission entry) {
@@ -99,7 +116,8 @@ bool gears_task_enqueue_claims(task_record *task);
 
 /* Ends an admission. `ready` is the new task if that is ready, and is then queued; or else NULL. */
 static inline void admission_end(admission entry, task_record *ready) {
-    if (ready) {
+    bool may_have_home = ready && (ready->claim_count > 0 || (ready->flags & TASK_IS_LOOP));
+    if (ready && !(may_have_home && gears_affinity_send_home(entry.runner, ready))) {
         schedule(entry.runner, ready);
     }
     if (!entry.runner) {

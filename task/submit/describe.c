@@ -53,6 +53,7 @@ static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_des
         if (desc->frame.frame_size < sizeof(gears_range)) {
             return REFUSE(GEARS_ERROR_INVALID, "a loop's frame must start with a gears_range");
         }
+        desc->flags |= TASK_IS_LOOP;
         status = start_at(runtime, gears_loop_code(), desc);
     }
     if (status == GEARS_OK && (task->flags & GEARS_BLOCKING)) {
@@ -86,9 +87,15 @@ static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_des
     return status == GEARS_OK ? start_at(runtime, task->code, desc) : status;
 }
 
+static task_route route_for_worker(const gears_task *task) {
+    if (task->priority == GEARS_NORMAL) {
+        return task->precedence > 0 ? ROUTE_PRECEDING : ROUTE_NORMAL;
+    }
+    return task->priority == GEARS_HIGH ? ROUTE_HIGH : ROUTE_LOW;
+}
+
 int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
                         task_desc *desc) {
-    static const task_route routes[] = {ROUTE_LOW, ROUTE_NORMAL, ROUTE_HIGH};
     int status = check_members(task);
     if (status != GEARS_OK) {
         return status;
@@ -99,8 +106,9 @@ int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned
     desc->rank = 0;
     desc->extra_size = 0;
     desc->least_weight = 0;
-    desc->route = routes[task->priority - GEARS_LOW];
-    desc->flags = flags;
+    desc->route = route_for_worker(task);
+    desc->flags = flags | (task->precedence > 0 ? TASK_HAS_PRECEDENCE : 0);
+    desc->precedence = task->precedence;
     desc->device = task->device;
     status = frame_source_make(task->code, task->arguments, task->argument_size, &desc->frame);
     if (status == GEARS_OK) {

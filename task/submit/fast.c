@@ -18,8 +18,13 @@
  * and are not split. If a gear's lock is taken, the segment is new to the table, or no free block
  * is at hand, the task falls back to gears_submit_any too. */
 
+/* A program that was built for release 1.0 has the struct without its last member. */
+static bool has_no_precedence(const gears_task *task, size_t size) {
+    return size == sizeof *task ? task->precedence == 0 : size == offsetof(gears_task, precedence);
+}
+
 static bool may_take_fast_path(const gears_scope *scope, const gears_task *task, size_t size) {
-    return scope && task && size == sizeof *task && scope_is_outer(scope) &&
+    return scope && task && has_no_precedence(task, size) && scope_is_outer(scope) &&
            scope_is_usable(scope) && !scope_runtime(scope)->inspector && task->code &&
            task->access_count <= FEW_ACCESSES && (task->accesses || task->access_count == 0) &&
            (task->argument_size | task->on | task->flags | task->device) == 0 &&
@@ -134,7 +139,7 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
     worker *runner = admission_to_outer(outer).runner;
     if (UNLIKELY(runner ? !admit_by_count(outer, runner, task)
                         : !admit_by_count(outer, NULL, task))) {
-        return gears_submit_any(scope, task, sizeof *task);
+        return gears_submit_any(scope, task, size);
     }
     if (!runner) {
         scope_apply_backpressure(outer);
@@ -162,11 +167,6 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     task_count_child(parent, child, (uint64_t)parent->spawned);
     schedule(parent->runner, child);
     return GEARS_OK;
-}
-
-/* As task_takes_children, and no tool watches the parent. One test of the flags serves for both. */
-static inline bool may_spawn_fast(const task_record *parent) {
-    return parent->spawned < INT32_MAX && !(parent->flags & (TASK_REFUSED | TASK_IS_WATCHED));
 }
 
 /* Fast path: a child with a small frame and a known segment takes a free block from the worker's

@@ -70,4 +70,7 @@ int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned
 /* The first segment of a task with GEARS_LOOP. */
 gears_code *gears_loop_code(void);
 
+/* Whether the segment is one of those that cut a loop into pieces. */
+bool gears_code_splits_loop(const gears_code *code);
+
 #endif

@@ -9,11 +9,54 @@
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
 
-#include <sched.h>
-
 enum {
-    LINGER_NS = 50000
+    SHORT_POLL_NS = 64000, /* about what it costs to sleep and be woken */
+    LONG_POLL_NS = 1000000
 };
+
+/* ---- Polling, before the waiter sleeps. */
+
+/* Polling pays if the last wait was short. A short kernel, too, is over sooner than a thread is put
+ * to sleep and woken. While every worker is awake the cores are spent anyway, so it may go on for
+ * longer. Relaxed: these are hints. */
+static bool is_worth_polling(outer_scope *outer, int64_t waited_ns) {
+    gears_runtime *runtime = outer->runtime;
+    int64_t last_ns = atomic_load_explicit(&outer->last_wait_ns, memory_order_relaxed);
+    if (waited_ns >= SHORT_POLL_NS || last_ns >= 2 * (int64_t)SHORT_POLL_NS) {
+        bool is_on_gpu =
+            runtime_engine(runtime) && waited_ns < SHORT_POLL_NS &&
+            atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
+        return is_on_gpu || (waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS &&
+                             !sleep_has_sleepers(&runtime->sched.sleep));
+    }
+    return true;
+}
+
+/* Without the wait lock. A waiter that may run tasks does so as soon as it gets a worker. */
+static void poll_scope(const scope_watch *watch, int64_t start, bool may_run_tasks) {
+    static _Thread_local poller own;
+    gears_runtime *runtime = watch->outer->runtime;
+    backoff_end(&runtime->sched.backoff);
+    poller_start(&own, start);
+    for (int64_t now = start; !watch_is_over(watch); now = poller_pause(&own, now)) {
+        if (may_run_tasks && runtime->work_while_waiting(watch)) {
+            return;
+        }
+        if (!is_worth_polling(watch->outer, now - start)) {
+            return;
+        }
+    }
+}
+
+/* With the wait lock held, which it gives up meanwhile. The caller is already among those that get
+ * the next outcome. */
+static void poll_unlocked(outer_scope *outer, int64_t start, int64_t timeout_ms) {
+    gears_runtime *runtime = outer->runtime;
+    scope_watch watch = {outer, atomic_load_explicit(&outer->outcomes, memory_order_relaxed)};
+    wait_unlock(runtime);
+    poll_scope(&watch, start, timeout_ms < 0 && runtime->work_while_waiting);
+    wait_lock(runtime);
+}
 
 /* ---- Outcomes.
  *
@@ -63,6 +106,7 @@ static void deliver_outcome(outer_scope *outer) {
     uint64_t rank = 0;
     failure *cause = take_outcome(outer, &rank);
     throttle_reset(outer);
+    atomic_fetch_add_explicit(&outer->outcomes, 1, memory_order_relaxed);
     LIST_EACH (link, &outer->outcome_waiters) {
         outcome_waiter *waiter = CONTAINER_OF(link, outcome_waiter, link);
         list_remove(link);
@@ -79,7 +123,12 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
+    int64_t start = gears_clock_ns();
+    if (timeout_ms != 0 && !outer->runtime->meta.is_serial) {
+        poll_unlocked(outer, start, timeout_ms);
+    }
     int status = gears_wait_until(&waiter.base, timeout_ms);
+    atomic_store_explicit(&outer->last_wait_ns, gears_clock_ns() - start, memory_order_relaxed);
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }
@@ -105,20 +154,6 @@ static int check_waitable(gears_scope *scope, const char *call) {
     return status;
 }
 
-/* Polls for a moment while tasks are off the workers, since a short kernel is over sooner than a
- * thread is put to sleep and woken. Relaxed: the wait that follows looks again. */
-static void linger_for_device(const outer_scope *outer) {
-    gears_runtime *runtime = outer->runtime;
-    backoff_end(&runtime->sched.backoff);
-    int64_t deadline = gears_clock_ns() + LINGER_NS;
-    while (atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0 &&
-           atomic_load_explicit(&outer->finished, memory_order_relaxed) <
-               atomic_load_explicit(&outer->submitted, memory_order_relaxed) &&
-           gears_clock_ns() < deadline) {
-        sched_yield();
-    }
-}
-
 static int after_wait(outer_scope *outer, int status) {
     return outer->runtime->inspector ? gears_meta_waited(outer, status) : status;
 }
@@ -127,9 +162,6 @@ static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank
     int status = check_waitable(scope, "gears_wait");
     if (status != GEARS_OK) {
         return status;
-    }
-    if (timeout_ms != 0 && runtime_engine(scope_runtime(scope))) {
-        linger_for_device(scope->outer);
     }
     wait_lock(scope_runtime(scope));
     status = wait_locked(scope->outer, timeout_ms, rank);

@@ -116,6 +116,9 @@ void gears_scope_count_done(outer_scope *outer, uint64_t count) {
 }
 
 bool gears_scope_has_drained(outer_scope *outer, uint64_t allowed) {
+    if (scope_pending(outer) <= allowed) {
+        return true;
+    }
     if (allowed >= atomic_load(&outer->wake_below)) {
         atomic_store(&outer->wake_below, allowed + 1);
     }
@@ -239,6 +242,7 @@ static void end_cancelled_wait(void *argument) {
 
 static void sleep_once(thread_waiter *waiter, int64_t deadline_ns) {
     gears_runtime *runtime = waiter->runtime;
+    gears_loan_recall(&runtime->sched.loan);
     waiter->is_asleep = true;
     waiter->is_blocked_holder =
         !waiter->has_timeout && gears_thread_holds_a_gear(runtime) && !waiter->is_met(waiter);

@@ -1,0 +1,73 @@
+/* Sending tasks to a worker's inbox, and taking them out. See inbox.h. */
+#include "task/sched/inbox.h"
+
+enum {
+    WAKE_UPS_AT_ONCE = 2
+};
+
+/* Relaxed, here and below: the lock guards the list, and outside the lock it is only a hint. */
+void gears_inbox_send(worker *owner, task_list tasks, int64_t due_ns) {
+    task_inbox *inbox = &owner->inbox;
+    sleep_state *sleep = &owner->runtime->sched.sleep;
+    spin_take(&inbox->lock);
+    if (inbox->last) {
+        inbox->last->link = tasks.first;
+    } else {
+        atomic_store_explicit(&inbox->due_ns, due_ns, memory_order_relaxed);
+        atomic_store_explicit(&inbox->first, tasks.first, memory_order_relaxed);
+    }
+    inbox->last = tasks.last;
+    spin_give(&inbox->lock);
+    if (sleepers_in(sleep_counts_after_queuing(sleep)) > 0 &&
+        !gears_sleep_wake_this(sleep, &owner->sleeper)) {
+        gears_sleep_wake(sleep, 1);
+    }
+}
+
+/* Another core wrote the task. Its lines load while we take it. */
+static bool prefetch_if_any(_Atomic(task_record *) *place) {
+    const task_record *task = atomic_load_explicit(place, memory_order_relaxed);
+    if (task) {
+        pool_prefetch((const char *)task, pool_class_of(SMALL_TASK));
+    }
+    return task != NULL;
+}
+
+static task_record *take_oldest(task_inbox *inbox) {
+    spin_take(&inbox->lock);
+    task_record *task = atomic_load_explicit(&inbox->first, memory_order_relaxed);
+    if (task == inbox->last) {
+        inbox->last = NULL;
+    }
+    atomic_store_explicit(&inbox->first, inbox->last ? task->link : NULL, memory_order_relaxed);
+    spin_give(&inbox->lock);
+    return task;
+}
+
+task_record *gears_inbox_take(task_inbox *inbox) {
+    task_record *task = NULL;
+    if (prefetch_if_any(&inbox->share)) {
+        task = atomic_exchange_explicit(&inbox->share, NULL, memory_order_acquire);
+    }
+    return task || !prefetch_if_any(&inbox->first) ? task : take_oldest(inbox);
+}
+
+void gears_inbox_wake_owners(gears_runtime *runtime) {
+    sleep_state *sleep = &runtime->sched.sleep;
+    unsigned left = WAKE_UPS_AT_ONCE;
+    for (size_t index = 0; index < runtime->worker_count && left > 0 && sleep_has_sleepers(sleep);
+         index++) {
+        worker *owner = &runtime->workers[index];
+        if (sleeper_is_asleep(&owner->sleeper) && !inbox_is_empty(&owner->inbox)) {
+            left -= gears_sleep_wake_this(sleep, &owner->sleeper);
+        }
+    }
+}
+
+void gears_deal_end(gears_runtime *runtime) {
+    spin_give(&runtime->sched.deal_lock);
+    if (sleepers_in(sleep_counts_after_queuing(&runtime->sched.sleep)) > 0) {
+        gears_inbox_wake_owners(runtime);
+        gears_sleep_wake(&runtime->sched.sleep, 1);
+    }
+}

@@ -1,0 +1,61 @@
+/* Inboxes: how a ready task is sent to one worker, whose cache has its data.
+ *
+ * A worker runs what is in its inbox, oldest first, when its deque is empty. Others may steal from
+ * the inbox, but only once it is *overdue*: its owner is given the time that moving the data would
+ * take. So a worker that is busy, or has lost its core, holds nothing up for long.
+ *
+ * Beside the list, an inbox has a place for one *share* of a loop (submit/loop.c). One thread at a
+ * time *deals* shares, so it fills those places with plain stores, whose cache misses overlap. A
+ * lock for each would take them one after the other. The struct is in task/worker.h. */
+#ifndef GEARS_TASK_SCHED_INBOX_H
+#define GEARS_TASK_SCHED_INBOX_H
+
+#include "task/worker.h"
+
+/* Relaxed: it is a hint, and a worker that goes to sleep supplies its own barrier. */
+static inline bool inbox_is_empty(task_inbox *inbox) {
+    return !atomic_load_explicit(&inbox->first, memory_order_relaxed) &&
+           !atomic_load_explicit(&inbox->share, memory_order_relaxed);
+}
+
+/* Relaxed: as above. */
+static inline bool inbox_is_overdue(task_inbox *inbox, int64_t now) {
+    return !inbox_is_empty(inbox) &&
+           now >= atomic_load_explicit(&inbox->due_ns, memory_order_relaxed);
+}
+
+/* From any thread: appends tasks, and sees that a worker is awake for them. If the inbox was empty,
+ * it is overdue from the time `due_ns`. */
+void gears_inbox_send(worker *owner, task_list tasks, int64_t due_ns);
+
+/* From any worker: takes the share, or else the oldest task. Returns NULL if there is neither. */
+task_record *gears_inbox_take(task_inbox *inbox);
+
+/* Wakes a few of the sleeping workers that have something in their inboxes. Each does the same, so
+ * all are awake in logarithmic time. */
+void gears_inbox_wake_owners(gears_runtime *runtime);
+
+/* ---- Dealing shares. */
+
+/* Returns false if another thread is dealing. */
+static inline bool deal_begin(gears_runtime *runtime) {
+    return spin_try(&runtime->sched.deal_lock);
+}
+
+/* Whether the worker is idle, and has nothing to do next. Relaxed: only the dealer puts a share
+ * there, and the rest is a hint. */
+static inline bool inbox_wants_share(task_inbox *inbox) {
+    return atomic_load_explicit(&inbox->is_idle, memory_order_relaxed) && inbox_is_empty(inbox);
+}
+
+/* For an inbox that wants a share. The release pairs with the exchange in gears_inbox_take. */
+static inline void inbox_put_share(task_inbox *inbox, task_record *share, int64_t due_ns) {
+    GEARS_ASSERT(!PEEK(inbox->share));
+    atomic_store_explicit(&inbox->due_ns, due_ns, memory_order_relaxed);
+    atomic_store_explicit(&inbox->share, share, memory_order_release);
+}
+
+/* Also sees that workers are awake for the shares. */
+void gears_deal_end(gears_runtime *runtime);
+
+#endif
