@@ -12,15 +12,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_CHUNK = 256,
     LARGEST_USUAL_CHUNK = 1 << 20
-};
-
-struct heap_chunk {
-    heap_chunk *below;
-    size_t start; /* the position of bytes[0] */
-    size_t capacity;
-    alignas(max_align_t) char bytes[];
 };
 
 static size_t padding_at(const char *address, size_t alignment) {
@@ -105,7 +97,7 @@ void gears_heap_rewind(bump_heap *heap, size_t mark) {
     if (mark > heap->position) {
         return;
     }
-    while (heap->top && heap->top->start >= mark) {
+    while (heap->top && !chunk_stays_at(heap->top, mark)) {
         pop_chunk(heap);
     }
     if (heap->top) {
@@ -118,8 +110,9 @@ void gears_heap_rewind(bump_heap *heap, size_t mark) {
 
 void gears_heap_clear(bump_heap *heap) {
     gears_heap_rewind(heap, 0);
+    free(heap->top);
     free(heap->spare);
-    heap->spare = NULL;
+    *heap = bump_heap_make(heap->limit);
 }
 
 bool gears_heap_is_valid(const bump_heap *heap) {

@@ -14,51 +14,76 @@ struct continuation {
     alignas(FRAME_ALIGNMENT) char frame[];
 };
 
-int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next) {
-    int status = table_enter(ctx->table, code);
+static inline size_t continuation_size(const gears_code *code) {
+    return sizeof(continuation) + round_up(code->frame_size, FRAME_ALIGNMENT);
+}
+
+/* Fills in a continuation that was allocated at `mark`, and makes its frame the current one. */
+static ALWAYS_INLINE void enter(gears_context *context, continuation *pushed, size_t mark,
+                                frame_source source, gears_code *next) {
+    pushed->outer = context->extras->innermost;
+    pushed->next = next;
+    pushed->caller_frame = context->frame;
+    pushed->mark = mark;
+    pushed->caller_frame_size = context->frame_size;
+    pushed->caller_has_children = context->has_children;
+    context->extras->innermost = pushed;
+    context->frame = pushed->frame;
+    context->frame_size = (uint32_t)source.frame_size;
+    context->has_children = false;
+    frame_fill_fast(pushed->frame, &source);
+}
+
+static SLOW_PATH int call_any(gears_context *context, gears_code *code, const void *frame,
+                              gears_code *next) {
+    int status = table_enter(context->table, code);
     if (status == GEARS_OK) {
-        status = table_enter(ctx->table, next);
+        status = table_enter(context->table, next);
     }
     if (status != GEARS_OK) {
         return status;
     }
-    context_extras *extras = gears_context_extras(ctx);
+    context_extras *extras = gears_context_extras(context);
     if (!extras) {
         return GEARS_ERROR_MEMORY;
     }
     size_t mark = bump_heap_mark(&extras->stack);
     void *memory = NULL;
-    status = gears_heap_allocate(&extras->stack, 1, sizeof(continuation) + code->frame_size,
-                                 FRAME_ALIGNMENT, &memory);
+    status =
+        gears_heap_allocate(&extras->stack, 1, continuation_size(code), FRAME_ALIGNMENT, &memory);
     if (status != GEARS_OK) {
         return status;
     }
-    continuation *pushed = memory;
-    *pushed = (continuation){.outer = extras->innermost,
-                             .next = next,
-                             .caller_frame = ctx->frame,
-                             .mark = mark,
-                             .caller_frame_size = ctx->frame_size,
-                             .caller_has_children = ctx->has_children};
-    frame_source source = whole_frame(code, frame);
-    frame_fill(pushed->frame, &source);
-    extras->innermost = pushed;
-    ctx->frame = pushed->frame;
-    ctx->frame_size = (uint32_t)code->frame_size;
-    ctx->has_children = false;
+    enter(context, memory, mark, whole_frame(code, frame), next);
+    return gears_goto(context, code);
+}
+
+/* Fast path: both segments are known, the frame is small, and the stack has room for it. */
+int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next) {
+    bool is_usual = code && next && code->frame_size <= SMALL_FRAME &&
+                    table_known_id(ctx->table, code) && table_known_id(ctx->table, next);
+    context_extras *extras = is_usual ? context_extras_at_hand(ctx) : NULL;
+    size_t mark = extras ? bump_heap_mark(&extras->stack) : 0;
+    continuation *pushed =
+        extras ? bump_heap_take_quickly(&extras->stack, continuation_size(code)) : NULL;
+    if (UNLIKELY(!pushed)) {
+        return call_any(ctx, code, frame, next);
+    }
+    enter(ctx, pushed, mark, whole_frame(code, frame), next);
     return gears_goto(ctx, code);
 }
 
 static int return_to_caller(gears_context *context, void *frame) {
     (void)frame;
     context_extras *extras = context->extras;
-    continuation popped = *extras->innermost;
-    gears_heap_rewind(&extras->stack, popped.mark);
-    extras->innermost = popped.outer;
-    context->frame = popped.caller_frame;
-    context->frame_size = popped.caller_frame_size;
-    context->has_children = popped.caller_has_children;
-    return gears_goto(context, popped.next);
+    const continuation *popped = extras->innermost;
+    gears_code *next = popped->next;
+    extras->innermost = popped->outer;
+    context->frame = popped->caller_frame;
+    context->frame_size = popped->caller_frame_size;
+    context->has_children = popped->caller_has_children;
+    bump_heap_rewind(&extras->stack, popped->mark);
+    return gears_goto(context, next);
 }
 
 static gears_code return_code = {LIBRARY_SEGMENT(return_code), .name = "return",

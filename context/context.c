@@ -6,18 +6,16 @@
 
 #include <stdlib.h>
 
-enum {
-    DEFAULT_HEAP_LIMIT = 1 << 30
-};
-
 struct cleanup_record {
     cleanup_record *earlier;
     gears_cleanup *run;
     void *argument;
 };
 
+_Thread_local spare_extras *gears_spare_extras;
+
 context_extras *gears_context_extras(gears_context *context) {
-    if (context->extras) {
+    if (context_extras_at_hand(context)) {
         return context->extras;
     }
     context->extras = malloc(sizeof *context->extras);
@@ -51,6 +49,15 @@ void gears_context_end(gears_context *context) {
     gears_heap_clear(&extras->stack);
     free(extras);
     context->extras = NULL;
+}
+
+void gears_spare_extras_clear(spare_extras *spares) {
+    while (spares->first) {
+        context_extras *extras = spares->first;
+        spares->first = extras->next_spare;
+        gears_heap_clear(&extras->stack);
+        free(extras);
+    }
 }
 
 gears_data *gears_slot(gears_context *ctx, size_t index) {

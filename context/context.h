@@ -19,14 +19,31 @@ typedef struct continuation continuation;
 typedef struct cleanup_record cleanup_record;
 
 /* What most chains never need, and so is made at first use. */
-typedef struct {
+typedef struct context_extras {
     bump_heap heap;
     bump_heap stack; /* continuations and their frames; apart, so that a return frees no heap */
     continuation *innermost;
     cleanup_record *cleanups;
     gears_token *token;
-    context_note *note;
+    union {
+        context_note *note;
+        struct context_extras *next_spare;
+    };
 } context_extras;
+
+/* The extras of tasks that have ended, kept for the next so that a sub-chain needs no malloc. */
+typedef struct {
+    context_extras *first;
+    size_t count;
+} spare_extras;
+
+enum {
+    DEFAULT_HEAP_LIMIT = 1 << 30,
+    MOST_SPARE_EXTRAS = 64
+};
+
+/* Those of the worker that this thread is, or NULL. */
+extern _Thread_local spare_extras *gears_spare_extras;
 
 /* Invariant: the table has an entry for context_next, whose frame fits in `frame_size`. While a
  * segment runs, that is the segment. */
@@ -167,6 +184,37 @@ static inline bool context_in_sub_chain(const gears_context *context) {
 static inline context_note *note_of(const gears_context *context) {
     return context->extras ? context->extras->note : NULL;
 }
+
+/* The Context's extras, if it has any or a spare will do; or else NULL. */
+static inline context_extras *context_extras_at_hand(gears_context *context) {
+    spare_extras *spares = context->extras ? NULL : gears_spare_extras;
+    if (spares && spares->first) {
+        context->extras = spares->first;
+        spares->first = context->extras->next_spare;
+        spares->count--;
+        context->extras->note = NULL;
+    }
+    return context->extras;
+}
+
+/* For a chain that has exited: if its extras hold nothing but an empty stack of the usual size,
+ * moves them to `spares`. */
+static inline void context_spare_extras(gears_context *context, spare_extras *spares) {
+    context_extras *extras = context->extras;
+    const heap_chunk *spare_chunk = extras->stack.spare;
+    bool is_plain = !extras->heap.top && !extras->heap.spare && !extras->cleanups &&
+                    !extras->token && !extras->note && !extras->innermost &&
+                    extras->stack.limit == DEFAULT_HEAP_LIMIT &&
+                    (!spare_chunk || spare_chunk->capacity <= (size_t)4 * FIRST_CHUNK);
+    if (is_plain && spares->count < MOST_SPARE_EXTRAS) {
+        extras->next_spare = spares->first;
+        spares->first = extras;
+        spares->count++;
+        context->extras = NULL;
+    }
+}
+
+void gears_spare_extras_clear(spare_extras *spares);
 
 /* Returns NULL, with the error set, if there is no memory. */
 context_extras *gears_context_extras(gears_context *context);

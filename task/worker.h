@@ -22,8 +22,9 @@ typedef struct {
     unsigned check_tick; /* `ticks` at which to read the clock next */
     unsigned interval;   /* the ticks from the last reading to that */
     int64_t checked_ns;
-    int64_t turn_ns;     /* the time of the last turn */
-    unsigned round_tick; /* `ticks` at the last turn of the round of all queues */
+    int64_t checked_oldest; /* the place of the deque's oldest task at that reading */
+    int64_t turn_ns;        /* the time of the last turn */
+    unsigned round_tick;    /* `ticks` at the last turn of the round of all queues */
     unsigned next_source;
     unsigned urgent_count;
     /* The tasks before this place on the deque are *buried*: the worker has gone on to another job,
@@ -70,11 +71,18 @@ struct worker {
     uint64_t steals;
     size_t victim;
     pthread_t thread;
+    spare_extras spares;
     pool_cache cache;
 };
 
 /* The worker, of any runtime, that this thread is; or NULL. */
 extern _Thread_local worker *gears_this_worker;
+
+/* Makes this thread act as the worker, or with NULL as none. */
+static inline void worker_become(worker *self) {
+    gears_this_worker = self;
+    gears_spare_extras = self ? &self->spares : NULL;
+}
 
 /* The first call on a thread that runs segments. */
 void gears_worker_enter(worker *self);

@@ -19,6 +19,14 @@ void gears_sleep_init(sleep_state *state) {
     list_init(&state->sleepers);
 }
 
+void gears_fence_all_threads(sleep_state *state) {
+    if (!atomic_load(&state->has_membarrier) ||
+        !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+        atomic_store(&state->has_membarrier, false);
+        gears_clock_nap(NS_PER_MS);
+    }
+}
+
 /* With the lock held: counts a sleeper as searching. The caller then posts its semaphore. */
 static void take_sleeper(sleep_state *state, sleeper *which) {
     list_remove(&which->link);
@@ -84,9 +92,8 @@ unsigned gears_sleep_announce(sleep_state *state, sleeper *self) {
     unsigned before = atomic_fetch_add(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
     spin_give(&state->lock);
     GEARS_ASSERT(searchers_in(before) > 0);
-    if (atomic_load(&state->has_membarrier) && !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
-        atomic_store(&state->has_membarrier, false);
-        gears_clock_nap(NS_PER_MS);
+    if (atomic_load(&state->has_membarrier)) {
+        gears_fence_all_threads(state);
     }
     return sleepers_in(before) + 1;
 }

@@ -62,6 +62,9 @@ static inline unsigned sleepers_in(unsigned counts) {
 
 void gears_sleep_init(sleep_state *state);
 
+/* Runs a memory barrier on every thread; or, if the system refuses, naps as described above. */
+void gears_fence_all_threads(sleep_state *state);
+
 /* Wakes one sleeper, if there is one and fewer than `enough` workers are searching. */
 void gears_sleep_wake(sleep_state *state, unsigned enough);
 

@@ -45,14 +45,14 @@ bool gears_work_while_waiting(const scope_watch *watch) {
     }
     worker *self = runtime->workers;
     int cancel_state = thread_disable_cancel();
-    gears_this_worker = self;
+    worker_become(self);
     worker_note_place(self);
     task_record *foreign = work_until_idle(self, watch);
     if (foreign) {
         schedule_next(self, foreign);
     }
     worker_flush_done(self);
-    gears_this_worker = NULL;
+    worker_become(NULL);
     if (!foreign && watch_is_over(watch)) {
         gears_loan_leave(&runtime->sched.loan);
     } else {

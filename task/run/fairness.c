@@ -17,6 +17,7 @@
 enum {
     TURN_NS = 1000000,
     TICKS_PER_ROUND = 256,
+    QUICK_ROUND_NS = 100000, /* for so many tasks, the fences of their pops are worth saving */
     URGENT_PER_ROUND = 64,
     UNTIMED_BUDGETS = 8,
     BUDGETS_PER_TURN = 64
@@ -65,7 +66,7 @@ int gears_task_run_on(task_record *task) {
  * depth first. */
 static task_record *take_buried(worker *self) {
     bool is_buried = deque_oldest_place(&self->deque) < self->turns.buried_below;
-    return is_buried ? gears_deque_steal(&self->deque) : NULL;
+    return is_buried ? gears_deque_take_oldest(&self->deque) : NULL;
 }
 
 static task_record *take_own_mail(worker *self) {
@@ -122,10 +123,23 @@ static task_record *take_in_round(worker *self) {
     return NULL;
 }
 
+/* After a whole round of quick tasks with no theft: see queue/deque.h. Relaxed: a thief copes with
+ * a membarrier that is refused later. */
+static void close_deque_if_unused(worker *self, int64_t elapsed_ns) {
+    int64_t oldest = deque_oldest_place(&self->deque);
+    if (self->turns.interval == TICKS_PER_ROUND && elapsed_ns < QUICK_ROUND_NS &&
+        oldest == self->turns.checked_oldest &&
+        atomic_load_explicit(&self->runtime->sched.sleep.has_membarrier, memory_order_relaxed)) {
+        gears_deque_close(&self->deque);
+    }
+    self->turns.checked_oldest = oldest;
+}
+
 /* Sets the tick of the next call, and returns whether a turn is due. */
 static bool check_clock(worker *self) {
     turn_state *turns = &self->turns;
     int64_t now = gears_clock_ns();
+    close_deque_if_unused(self, now - turns->checked_ns);
     turns->interval = steps_per_turn(turns->interval, now - turns->checked_ns, 1, TICKS_PER_ROUND);
     turns->check_tick = self->ticks + turns->interval;
     turns->checked_ns = now;

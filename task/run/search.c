@@ -20,6 +20,7 @@ enum {
     LARGEST_BATCH = 32,
     SHORTEST_SEARCH_NS = 4000,
     LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
+    KNOCK_NS = 10000,          /* about what a barrier on all threads costs */
     SHORT_SLEEP_NS = 250000
 };
 
@@ -66,6 +67,19 @@ static worker *nearest_victim(worker *self, int64_t now) {
     return nearest;
 }
 
+/* An owner that has closed its deque has been running short tasks, and so will soon open it. */
+static task_record *steal_from_deque(worker *victim, int64_t now) {
+    work_deque *deque = &victim->deque;
+    uint64_t knocked = gears_deque_knock(deque);
+    while (knocked && atomic_load(&deque->gate) == knocked) {
+        if (gears_clock_ns() - now > KNOCK_NS) {
+            gears_fence_all_threads(&victim->runtime->sched.sleep);
+            gears_deque_open(deque, knocked);
+        }
+    }
+    return gears_deque_steal(deque);
+}
+
 /* A task that its owner has yet to start on is taken before one of a job that is under way. */
 task_record *gears_steal(worker *self) {
     int64_t now = gears_clock_ns();
@@ -75,7 +89,7 @@ task_record *gears_steal(worker *self) {
     }
     task_record *task =
         inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(&victim->inbox) : NULL;
-    task = task ? task : gears_deque_steal(&victim->deque);
+    task = task ? task : steal_from_deque(victim, now);
     self->victim = (victim->index + !task) % self->runtime->worker_count;
     if (task) {
         self->steals++;

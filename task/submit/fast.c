@@ -169,29 +169,49 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     return GEARS_OK;
 }
 
-/* Fast path: a child with a small frame and a known segment takes a free block from the worker's
- * cache, and a free place on its deque. The tests rule out all that could need a call, except to
- * wake a sleeping worker. Any other child falls back to spawn_any. */
-int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
-    if (UNLIKELY(!ctx->is_task || !code || code->frame_size > SMALL_FRAME)) {
-        return spawn_any(ctx, code, frame);
-    }
-    task_record *parent = task_of_context(ctx);
+/* Fast path: a child with a known segment takes a free block of `size` bytes from the worker's
+ * cache, and a free place on its deque. Any other child falls back to spawn_any. For a small frame
+ * the tests rule out all that could need a call, except to wake a sleeping worker. */
+static ALWAYS_INLINE int spawn_in_block(task_record *parent, gears_code *code, const void *frame,
+                                        size_t size, bool is_small) {
     worker *runner = parent->runner;
+    gears_table *table = parent->context.table;
     task_desc desc = {
-        .code = code, .first = table_known_id(ctx->table, code), .frame = whole_frame(code, frame)};
-    if (UNLIKELY(desc.first == 0 || !may_spawn_fast(parent) ||
-                 !pool_has(&runner->cache, SMALL_TASK) || !deque_has_room(&runner->deque))) {
-        return spawn_any(ctx, code, frame);
+        .code = code, .first = table_known_id(table, code), .frame = whole_frame(code, frame)};
+    if (UNLIKELY(desc.first == 0 || !may_spawn_fast(parent) || !pool_has(&runner->cache, size) ||
+                 !deque_has_room(&runner->deque))) {
+        return spawn_any(&parent->context, code, frame);
     }
-    task_record *child = pool_pop(&runner->cache, SMALL_TASK);
-    task_init(child, &parent->scope, ctx->table, &desc, SMALL_TASK);
-    frame_fill_small(child->frame, frame, desc.frame.frame_size);
-    task_guard_frame(child, desc.frame.frame_size);
+    task_record *child = pool_pop(&runner->cache, size);
+    task_init(child, &parent->scope, table, &desc, size);
     task_count_child(parent, child, (uint64_t)parent->spawned);
+    if (is_small) {
+        frame_fill_small(child->frame, frame, desc.frame.frame_size);
+        task_guard_frame(child, desc.frame.frame_size);
+    } else {
+        frame_fill(child->frame, &desc.frame);
+    }
     deque_push_in_room(&runner->deque, child);
     sleep_notify(&runner->runtime->sched.sleep);
     return GEARS_OK;
+}
+
+static SLOW_PATH int spawn_larger(gears_context *context, gears_code *code, const void *frame) {
+    if (UNLIKELY(code->frame_size > GEARS_MAX_FRAME)) {
+        return spawn_any(context, code, frame);
+    }
+    return spawn_in_block(task_of_context(context), code, frame,
+                          sizeof(task_record) + code->frame_size, false);
+}
+
+int gears_spawn(gears_context *ctx, gears_code *code, const void *frame) {
+    if (UNLIKELY(!ctx->is_task || !code)) {
+        return spawn_any(ctx, code, frame);
+    }
+    if (code->frame_size > SMALL_FRAME) {
+        return spawn_larger(ctx, code, frame);
+    }
+    return spawn_in_block(task_of_context(ctx), code, frame, SMALL_TASK, true);
 }
 
 int gears_join(gears_context *ctx, gears_code *next) {
