@@ -12,7 +12,15 @@
 #include <stdlib.h>
 
 enum {
+    FIRST_CHUNK = 256,
     LARGEST_USUAL_CHUNK = 1 << 20
+};
+
+struct heap_chunk {
+    heap_chunk *below;
+    size_t start; /* the position of bytes[0] */
+    size_t capacity;
+    alignas(max_align_t) char bytes[];
 };
 
 static size_t padding_at(const char *address, size_t alignment) {
@@ -97,7 +105,7 @@ void gears_heap_rewind(bump_heap *heap, size_t mark) {
     if (mark > heap->position) {
         return;
     }
-    while (heap->top && !chunk_stays_at(heap->top, mark)) {
+    while (heap->top && heap->top->start >= mark) {
         pop_chunk(heap);
     }
     if (heap->top) {
@@ -110,9 +118,8 @@ void gears_heap_rewind(bump_heap *heap, size_t mark) {
 
 void gears_heap_clear(bump_heap *heap) {
     gears_heap_rewind(heap, 0);
-    free(heap->top);
     free(heap->spare);
-    *heap = bump_heap_make(heap->limit);
+    heap->spare = NULL;
 }
 
 bool gears_heap_is_valid(const bump_heap *heap) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "codegear/dispatch.h"
+#include "context/stack.h"
 #include "context/token.h"
 
 #include <stdio.h>
@@ -20,6 +21,7 @@ typedef enum {
 /* The slots follow the frame. */
 typedef struct {
     gears_context context;
+    spare_continuations *spares; /* see spares_of */
     lone_state state;
     const char *refused_call;
     alignas(FRAME_ALIGNMENT) char frame[];

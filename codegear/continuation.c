@@ -1,37 +1,45 @@
-/* Sub-chains: gears_call pushes a continuation, which says how the caller goes on, and gears_exit
- * pops it. */
+/* Sub-chains: gears_call pushes a continuation (context/stack.h), and gears_exit pops it. */
 #include "base/error.h"
 #include "codegear/dispatch.h"
+#include "context/stack.h"
 
-/* How to go on with the caller. The sub-chain's frame follows it on the Context's stack. */
-struct continuation {
-    continuation *outer;
-    gears_code *next;
-    void *caller_frame;
-    size_t mark;
-    uint32_t caller_frame_size;
-    bool caller_has_children;
-    alignas(FRAME_ALIGNMENT) char frame[];
-};
+#include <stdlib.h>
 
-static inline size_t continuation_size(const gears_code *code) {
-    return sizeof(continuation) + round_up(code->frame_size, FRAME_ALIGNMENT);
+static size_t stack_limit(const gears_context *context) {
+    return context->extras ? context->extras->heap.limit : DEFAULT_HEAP_LIMIT;
 }
 
-/* Fills in a continuation that was allocated at `mark`, and makes its frame the current one. */
-static ALWAYS_INLINE void enter(gears_context *context, continuation *pushed, size_t mark,
-                                frame_source source, gears_code *next) {
-    pushed->outer = context->extras->innermost;
-    pushed->next = next;
-    pushed->caller_frame = context->frame;
-    pushed->mark = mark;
-    pushed->caller_frame_size = context->frame_size;
-    pushed->caller_has_children = context->has_children;
-    context->extras->innermost = pushed;
-    context->frame = pushed->frame;
-    context->frame_size = (uint32_t)source.frame_size;
+static size_t stack_bytes_with(const gears_context *context, size_t frame_size) {
+    const continuation *outer = innermost_continuation(context);
+    return (outer ? outer->stack_bytes : 0) + continuation_size(frame_size);
+}
+
+/* Makes the block the innermost continuation. The caller fills its frame. */
+static ALWAYS_INLINE void push(gears_context *context, continuation *block, size_t frame_size,
+                               size_t stack_bytes, gears_code *next) {
+    block->next = next;
+    block->caller_frame = context->frame;
+    block->stack_bytes = stack_bytes;
+    block->caller_frame_size = context->frame_size;
+    block->caller_has_children = context->has_children;
+    block->caller_is_in_sub_chain = context->is_in_sub_chain;
+    context->frame = block->frame;
+    context->frame_size = (uint32_t)frame_size;
     context->has_children = false;
-    frame_fill_fast(pushed->frame, &source);
+    context->is_in_sub_chain = true;
+}
+
+/* Returns NULL if there is no memory. */
+static continuation *take_block(gears_context *context, size_t frame_size) {
+    if (!context->is_task && !spares_of(context)) {
+        set_own_spares(context, calloc(1, sizeof(spare_continuations)));
+        if (!spares_of(context)) {
+            return NULL;
+        }
+    }
+    spare_list *spares = spares_for(context, frame_size);
+    return spares && spares->first ? take_spare(spares, frame_size)
+                                   : malloc(continuation_size(frame_size));
 }
 
 static SLOW_PATH int call_any(gears_context *context, gears_code *code, const void *frame,
@@ -43,46 +51,58 @@ static SLOW_PATH int call_any(gears_context *context, gears_code *code, const vo
     if (status != GEARS_OK) {
         return status;
     }
-    context_extras *extras = gears_context_extras(context);
-    if (!extras) {
-        return GEARS_ERROR_MEMORY;
+    size_t size = code->frame_size;
+    size_t stack_bytes = stack_bytes_with(context, size);
+    if (stack_bytes > stack_limit(context)) {
+        return REFUSE(GEARS_ERROR_LIMIT, "%zu more bytes would pass the heap's limit of %zu",
+                      continuation_size(size), stack_limit(context));
     }
-    size_t mark = bump_heap_mark(&extras->stack);
-    void *memory = NULL;
-    status =
-        gears_heap_allocate(&extras->stack, 1, continuation_size(code), FRAME_ALIGNMENT, &memory);
-    if (status != GEARS_OK) {
-        return status;
+    continuation *block = take_block(context, size);
+    if (!block) {
+        return no_memory_for("a sub-chain's frame");
     }
-    enter(context, memory, mark, whole_frame(code, frame), next);
+    push(context, block, size, stack_bytes, next);
+    frame_fill_whole(block->frame, frame, size);
     return gears_goto(context, code);
 }
 
-/* Fast path: both segments are known, the frame is small, and the stack has room for it. */
+/* Fast path: both segments are known, the frame is small, and a spare is at hand. */
 int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next) {
-    bool is_usual = code && next && code->frame_size <= SMALL_FRAME &&
-                    table_known_id(ctx->table, code) && table_known_id(ctx->table, next);
-    context_extras *extras = is_usual ? context_extras_at_hand(ctx) : NULL;
-    size_t mark = extras ? bump_heap_mark(&extras->stack) : 0;
-    continuation *pushed =
-        extras ? bump_heap_take_quickly(&extras->stack, continuation_size(code)) : NULL;
-    if (UNLIKELY(!pushed)) {
+    gears_table *table = ctx->table;
+    uint16_t id = code ? table_known_id(table, code) : 0;
+    if (UNLIKELY(id == 0 || !next || !table_known_id(table, next) ||
+                 code->frame_size > SMALL_FRAME)) {
         return call_any(ctx, code, frame, next);
     }
-    enter(ctx, pushed, mark, whole_frame(code, frame), next);
-    return gears_goto(ctx, code);
+    size_t size = code->frame_size;
+    size_t stack_bytes = stack_bytes_with(ctx, size);
+    spare_list *spares = spares_for(ctx, size);
+    if (UNLIKELY(!spares || !spares->first || stack_bytes > stack_limit(ctx))) {
+        return call_any(ctx, code, frame, next);
+    }
+    continuation *block = take_spare(spares, size);
+    push(ctx, block, size, stack_bytes, next);
+    frame_fill_small(block->frame, frame, size);
+    ctx->next = id;
+    return LIKELY(--ctx->budget > 0) ? code->run(ctx, block->frame) : STEP_CONTINUE;
 }
 
-static int return_to_caller(gears_context *context, void *frame) {
+static SLOW_PATH int free_and_go_on(gears_context *context, continuation *left) {
+    gears_code *next = left->next;
+    free(left);
+    return gears_goto(context, next);
+}
+
+static inline int return_to_caller(gears_context *context, void *frame) {
     (void)frame;
-    context_extras *extras = context->extras;
-    const continuation *popped = extras->innermost;
-    gears_code *next = popped->next;
-    extras->innermost = popped->outer;
-    context->frame = popped->caller_frame;
-    context->frame_size = popped->caller_frame_size;
-    context->has_children = popped->caller_has_children;
-    bump_heap_rewind(&extras->stack, popped->mark);
+    size_t frame_size = context->frame_size;
+    spare_list *spares = spares_for(context, frame_size);
+    continuation *left = leave_continuation(context);
+    if (UNLIKELY(!spares || spares->count == MOST_SPARES)) {
+        return free_and_go_on(context, left);
+    }
+    gears_code *next = left->next;
+    give_spare(spares, left, frame_size);
     return gears_goto(context, next);
 }
 
@@ -99,17 +119,17 @@ static SLOW_PATH int leave_sub_chain(gears_context *context) {
 }
 
 int gears_exit(gears_context *ctx) {
-    return context_in_sub_chain(ctx) ? leave_sub_chain(ctx) : STEP_EXIT;
+    return ctx->is_in_sub_chain ? leave_sub_chain(ctx) : STEP_EXIT;
 }
 
 int gears_exit_to(gears_context *ctx, gears_code *next) {
     if (!next) {
         return gears_exit(ctx);
     }
-    if (!context_in_sub_chain(ctx)) {
+    if (!ctx->is_in_sub_chain) {
         return REFUSE(GEARS_ERROR_INVALID, "there is no sub-chain to leave for '%s'",
                       code_name(next));
     }
-    ctx->extras->innermost->next = next;
+    innermost_continuation(ctx)->next = next;
     return leave_sub_chain(ctx);
 }

@@ -2,6 +2,7 @@
 #include "context/context.h"
 
 #include "base/error.h"
+#include "context/stack.h"
 #include "context/token.h"
 
 #include <stdlib.h>
@@ -12,10 +13,8 @@ struct cleanup_record {
     void *argument;
 };
 
-_Thread_local spare_extras *gears_spare_extras;
-
 context_extras *gears_context_extras(gears_context *context) {
-    if (context_extras_at_hand(context)) {
+    if (context->extras) {
         return context->extras;
     }
     context->extras = malloc(sizeof *context->extras);
@@ -23,16 +22,20 @@ context_extras *gears_context_extras(gears_context *context) {
         no_memory_for("a Context's heap");
         return NULL;
     }
-    *context->extras = (context_extras){.heap = bump_heap_make(DEFAULT_HEAP_LIMIT),
-                                        .stack = bump_heap_make(DEFAULT_HEAP_LIMIT)};
+    *context->extras = (context_extras){.heap = bump_heap_make(DEFAULT_HEAP_LIMIT)};
     return context->extras;
 }
 
-void gears_context_end(gears_context *context) {
-    context_extras *extras = context->extras;
-    if (!extras) {
-        return;
+void gears_spares_clear(spare_continuations *spares) {
+    for (size_t index = 0; index < SPARE_SIZES; index++) {
+        while (spares->by_size[index].first) {
+            free(take_spare(&spares->by_size[index], 0));
+        }
     }
+}
+
+static void end_extras(gears_context *context) {
+    context_extras *extras = context->extras;
     if (extras->token) {
         gears_token_abandon(context);
     }
@@ -46,17 +49,22 @@ void gears_context_end(gears_context *context) {
         gears_meta_forget(extras->note);
     }
     gears_heap_clear(&extras->heap);
-    gears_heap_clear(&extras->stack);
     free(extras);
     context->extras = NULL;
 }
 
-void gears_spare_extras_clear(spare_extras *spares) {
-    while (spares->first) {
-        context_extras *extras = spares->first;
-        spares->first = extras->next_spare;
-        gears_heap_clear(&extras->stack);
-        free(extras);
+/* The cleanups come first, since they may point into a sub-chain's frame. */
+void gears_context_end(gears_context *context) {
+    if (context->extras) {
+        end_extras(context);
+    }
+    while (context->is_in_sub_chain) {
+        free(leave_continuation(context));
+    }
+    if (!context->is_task && spares_of(context)) {
+        gears_spares_clear(spares_of(context));
+        free(spares_of(context));
+        set_own_spares(context, NULL);
     }
 }
 
@@ -110,6 +118,5 @@ int gears_limit_heap(gears_context *ctx, size_t bytes) {
         return GEARS_ERROR_MEMORY;
     }
     extras->heap.limit = bytes;
-    extras->stack.limit = bytes;
     return GEARS_OK;
 }

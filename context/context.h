@@ -15,35 +15,19 @@
 #include <stdalign.h>
 #include <string.h>
 
-typedef struct continuation continuation;
 typedef struct cleanup_record cleanup_record;
 
 /* What most chains never need, and so is made at first use. */
-typedef struct context_extras {
+typedef struct {
     bump_heap heap;
-    bump_heap stack; /* continuations and their frames; apart, so that a return frees no heap */
-    continuation *innermost;
     cleanup_record *cleanups;
     gears_token *token;
-    union {
-        context_note *note;
-        struct context_extras *next_spare;
-    };
+    context_note *note;
 } context_extras;
 
-/* The extras of tasks that have ended, kept for the next so that a sub-chain needs no malloc. */
-typedef struct {
-    context_extras *first;
-    size_t count;
-} spare_extras;
-
 enum {
-    DEFAULT_HEAP_LIMIT = 1 << 30,
-    MOST_SPARE_EXTRAS = 64
+    DEFAULT_HEAP_LIMIT = 1 << 30
 };
-
-/* Those of the worker that this thread is, or NULL. */
-extern _Thread_local spare_extras *gears_spare_extras;
 
 /* Invariant: the table has an entry for context_next, whose frame fits in `frame_size`. While a
  * segment runs, that is the segment. */
@@ -60,10 +44,11 @@ struct gears_context {
     uint8_t library_next; /* if `next` is 0: see table.h */
     bool is_task : 1;
     bool has_children : 1; /* spawned by the current sub-chain since its last join */
+    bool is_in_sub_chain : 1; /* then `frame` lies in a continuation: see stack.h */
 
     /* The rest is for a task, and only task/ changes it. It lies here because a task's header has
      * no other room. */
-    unsigned weight_class : 6; /* see task/wait/throttle.h */
+    unsigned weight_class : 5; /* see task/wait/throttle.h */
     uint8_t device;            /* the GPU that it launches on */
     uint8_t size_class;        /* of the block that it lies in */
     uint8_t phase;             /* a task_phase */
@@ -132,7 +117,7 @@ static inline void copy_halves(char *to, const char *from, size_t size, size_t h
 /* Fills a whole frame of up to SMALL_FRAME bytes, or zeroes it, with no call into libc. */
 static ALWAYS_INLINE void frame_fill_small(char *frame, const void *arguments, size_t size) {
     static const char zeros[SMALL_FRAME];
-    const char *from = arguments ? arguments : zeros;
+    const char *from = LIKELY(arguments) ? arguments : zeros;
     if (size > 32) {
         copy_halves(frame, from, size, 32);
     } else if (size > 16) {
@@ -145,6 +130,19 @@ static ALWAYS_INLINE void frame_fill_small(char *frame, const void *arguments, s
         copy_halves(frame, from, size, 2);
     } else if (size == 1) {
         *frame = *from;
+    }
+}
+
+/* The same for a frame of any size. A frame most often starts with what the caller has just stored,
+ * so that part is not left to libc. */
+static ALWAYS_INLINE void frame_fill_whole(char *frame, const void *arguments, size_t size) {
+    if (size <= SMALL_FRAME) {
+        frame_fill_small(frame, arguments, size);
+    } else if (LIKELY(arguments)) {
+        copy_halves(frame, arguments, 32, 16);
+        memcpy(frame + 32, (const char *)arguments + 32, size - 32);
+    } else {
+        memset(frame, 0, size);
     }
 }
 
@@ -177,44 +175,9 @@ static inline int frame_source_make(const gears_code *code, const void *argument
     return GEARS_OK;
 }
 
-static inline bool context_in_sub_chain(const gears_context *context) {
-    return context->extras && context->extras->innermost;
-}
-
 static inline context_note *note_of(const gears_context *context) {
     return context->extras ? context->extras->note : NULL;
 }
-
-/* The Context's extras, if it has any or a spare will do; or else NULL. */
-static inline context_extras *context_extras_at_hand(gears_context *context) {
-    spare_extras *spares = context->extras ? NULL : gears_spare_extras;
-    if (spares && spares->first) {
-        context->extras = spares->first;
-        spares->first = context->extras->next_spare;
-        spares->count--;
-        context->extras->note = NULL;
-    }
-    return context->extras;
-}
-
-/* For a chain that has exited: if its extras hold nothing but an empty stack of the usual size,
- * moves them to `spares`. */
-static inline void context_spare_extras(gears_context *context, spare_extras *spares) {
-    context_extras *extras = context->extras;
-    const heap_chunk *spare_chunk = extras->stack.spare;
-    bool is_plain = !extras->heap.top && !extras->heap.spare && !extras->cleanups &&
-                    !extras->token && !extras->note && !extras->innermost &&
-                    extras->stack.limit == DEFAULT_HEAP_LIMIT &&
-                    (!spare_chunk || spare_chunk->capacity <= (size_t)4 * FIRST_CHUNK);
-    if (is_plain && spares->count < MOST_SPARE_EXTRAS) {
-        extras->next_spare = spares->first;
-        spares->first = extras;
-        spares->count++;
-        context->extras = NULL;
-    }
-}
-
-void gears_spare_extras_clear(spare_extras *spares);
 
 /* Returns NULL, with the error set, if there is no memory. */
 context_extras *gears_context_extras(gears_context *context);

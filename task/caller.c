@@ -73,6 +73,6 @@ int gears_check_may_block(const char *call) {
 _Thread_local worker *gears_this_worker;
 
 void gears_worker_enter(worker *self) {
-    worker_become(self);
+    gears_this_worker = self;
     gears_thread_take_signals(&self->runtime->threads);
 }

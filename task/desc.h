@@ -76,6 +76,7 @@ static inline void task_init(task_record *task, gears_scope *scope, gears_table 
     context->size_class = (uint8_t)pool_class_of(size);
     context->is_task = true;
     context->has_children = false;
+    context->is_in_sub_chain = false;
     task->scope.outer = scope->outer;
     task->scope.cause = NULL;
     task->parent = scope;

@@ -97,8 +97,6 @@ enum {
  * task that is stuck. */
 struct task_record {
     gears_context context;
-    gears_scope scope; /* of its children; its own failure is kept here too */
-    gears_scope *parent;
     union {
         worker *runner;    /* while it runs; NULL on a thread that runs no user code */
         task_record *link; /* while it is in a list */
@@ -106,6 +104,8 @@ struct task_record {
          * or NULL. It is only prefetched. */
         const char *prefetch_hint;
     };
+    gears_scope scope; /* of its children; its own failure is kept here too */
+    gears_scope *parent;
     union {
         /* Its *sequence number*: its place in its scope, which ranks its failure. */
         uint64_t sequence;

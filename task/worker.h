@@ -3,6 +3,7 @@
 #ifndef GEARS_TASK_WORKER_H
 #define GEARS_TASK_WORKER_H
 
+#include "context/stack.h"
 #include "queue/deque.h"
 #include "task/idle/poll.h"
 #include "task/runtime.h"
@@ -32,9 +33,10 @@ typedef struct {
     int64_t buried_below;
 } turn_state;
 
-/* The members down to `has_peers` are for other threads too. The rest are for the thread that acts
- * as the worker: its own, or one that has borrowed it (idle/loan.h). */
+/* The members from `deque` to `has_peers` are for other threads too. The rest are for the thread
+ * that acts as the worker: its own, or one that has borrowed it (idle/loan.h). */
 struct worker {
+    spare_continuations spares;
     work_deque deque;
     alignas(CACHE_PAIR) task_inbox inbox;
     alignas(CACHE_PAIR) sleeper sleeper;
@@ -71,17 +73,20 @@ struct worker {
     uint64_t steals;
     size_t victim;
     pthread_t thread;
-    spare_extras spares;
     pool_cache cache;
 };
+
+_Static_assert(offsetof(worker, spares) == 0 &&
+                   offsetof(task_record, runner) == sizeof(gears_context),
+               "spares_of relies on this");
 
 /* The worker, of any runtime, that this thread is; or NULL. */
 extern _Thread_local worker *gears_this_worker;
 
-/* Makes this thread act as the worker, or with NULL as none. */
-static inline void worker_become(worker *self) {
-    gears_this_worker = self;
-    gears_spare_extras = self ? &self->spares : NULL;
+/* Frees the memory that the worker keeps at hand. */
+static inline void worker_clear_caches(worker *self) {
+    gears_spares_clear(&self->spares);
+    gears_pool_clear_cache(&self->cache);
 }
 
 /* The first call on a thread that runs segments. */

@@ -32,6 +32,6 @@ int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch, gears_c
     if (status != GEARS_OK) {
         return status;
     }
-    frame.ends_task = !next && !context_in_sub_chain(ctx);
+    frame.ends_task = !next && !ctx->is_in_sub_chain;
     return gears_call(ctx, &entry_code, &frame, next ? next : &gears_engine_exit_code);
 }

@@ -144,7 +144,7 @@ static int start_driver(cuda_driver *driver, int *version, size_t *device_count)
 static void free_engine(device_engine *engine) {
     gears_user_modules_free(engine); /* a library's `close` may have made one */
     gears_launch_frames_free(engine);
-    gears_pool_clear_cache(&engine->runner.cache);
+    worker_clear_caches(&engine->runner);
     pthread_cond_destroy(&engine->inbox_cond);
     pthread_mutex_destroy(&engine->inbox_lock);
     pthread_mutex_destroy(&engine->registry_lock);

@@ -15,14 +15,15 @@ static bool call_membarrier(int command) {
 }
 
 void gears_sleep_init(sleep_state *state) {
-    atomic_init(&state->has_membarrier, call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED));
+    bool is_registered = call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    atomic_init(&state->counts, is_registered ? 0 : NO_MEMBARRIER);
     list_init(&state->sleepers);
 }
 
 void gears_fence_all_threads(sleep_state *state) {
-    if (!atomic_load(&state->has_membarrier) ||
+    if (!sleep_has_membarrier(state) ||
         !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
-        atomic_store(&state->has_membarrier, false);
+        atomic_fetch_or(&state->counts, NO_MEMBARRIER);
         gears_clock_nap(NS_PER_MS);
     }
 }
@@ -92,7 +93,7 @@ unsigned gears_sleep_announce(sleep_state *state, sleeper *self) {
     unsigned before = atomic_fetch_add(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
     spin_give(&state->lock);
     GEARS_ASSERT(searchers_in(before) > 0);
-    if (atomic_load(&state->has_membarrier)) {
+    if (!(before & NO_MEMBARRIER)) {
         gears_fence_all_threads(state);
     }
     return sleepers_in(before) + 1;

@@ -14,8 +14,8 @@
  * for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses that
  * call, the queuer reads the counts by an atomic addition.
  *
- * A sandbox may start to refuse membarrier later on. The sleeper that finds this out clears
- * `has_membarrier`. A queuer that still saw the flag set had stored its task before, so the sleeper
+ * A sandbox may start to refuse membarrier later on. The sleeper that finds this out sets
+ * NO_MEMBARRIER. A queuer that did not yet see the flag had stored its task before, so the sleeper
  * naps for far longer than a store takes to reach it, and only then looks. tests/models/sleep.pml
  * checks all this. */
 #ifndef GEARS_TASK_IDLE_SLEEP_H
@@ -29,10 +29,12 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Both counts are in one word, so that a worker moves between them in one step. */
+/* Both counts are in one word, so that a worker moves between them in one step. With the flag there
+ * too, a queuer needs one load to see that it has nothing to do. */
 enum {
     ONE_SEARCHER = 1,
-    ONE_SLEEPER = 1 << 16
+    ONE_SLEEPER = 1 << 15,
+    NO_MEMBARRIER = 1 << 30
 };
 
 /* What each worker has for sleeping. */
@@ -44,7 +46,6 @@ typedef struct {
 
 typedef struct {
     alignas(CACHE_LINE) atomic_uint counts; /* every change is sequentially consistent */
-    atomic_bool has_membarrier;             /* see above; relaxed for queuers */
     spin_lock lock;                         /* guards `sleepers`, and each change of their count */
     list_link sleepers; /* the latest is woken first, since its cache is the warmest */
 
@@ -57,7 +58,12 @@ static inline unsigned searchers_in(unsigned counts) {
 }
 
 static inline unsigned sleepers_in(unsigned counts) {
-    return counts / ONE_SLEEPER;
+    return counts % NO_MEMBARRIER / ONE_SLEEPER;
+}
+
+/* Relaxed: see above. */
+static inline bool sleep_has_membarrier(sleep_state *state) {
+    return !(atomic_load_explicit(&state->counts, memory_order_relaxed) & NO_MEMBARRIER);
 }
 
 void gears_sleep_init(sleep_state *state);
@@ -75,9 +81,9 @@ bool gears_sleep_wake_this(sleep_state *state, sleeper *which);
  * will see that task before it sleeps. */
 static inline unsigned sleep_counts_after_queuing(sleep_state *state) {
     atomic_signal_fence(memory_order_seq_cst); /* membarrier does not restrain the compiler */
-    return atomic_load_explicit(&state->has_membarrier, memory_order_relaxed)
-               ? atomic_load_explicit(&state->counts, memory_order_relaxed)
-               : atomic_fetch_add(&state->counts, 0);
+    unsigned counts = atomic_load_explicit(&state->counts, memory_order_relaxed);
+    return LIKELY(counts == 0) || !(counts & NO_MEMBARRIER) ? counts
+                                                            : atomic_fetch_add(&state->counts, 0);
 }
 
 /* Call this after queuing a task. */

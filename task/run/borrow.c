@@ -45,14 +45,14 @@ bool gears_work_while_waiting(const scope_watch *watch) {
     }
     worker *self = runtime->workers;
     int cancel_state = thread_disable_cancel();
-    worker_become(self);
+    gears_this_worker = self;
     worker_note_place(self);
     task_record *foreign = work_until_idle(self, watch);
     if (foreign) {
         schedule_next(self, foreign);
     }
     worker_flush_done(self);
-    worker_become(NULL);
+    gears_this_worker = NULL;
     if (!foreign && watch_is_over(watch)) {
         gears_loan_leave(&runtime->sched.loan);
     } else {

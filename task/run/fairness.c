@@ -129,7 +129,7 @@ static void close_deque_if_unused(worker *self, int64_t elapsed_ns) {
     int64_t oldest = deque_oldest_place(&self->deque);
     if (self->turns.interval == TICKS_PER_ROUND && elapsed_ns < QUICK_ROUND_NS &&
         oldest == self->turns.checked_oldest &&
-        atomic_load_explicit(&self->runtime->sched.sleep.has_membarrier, memory_order_relaxed)) {
+        sleep_has_membarrier(&self->runtime->sched.sleep)) {
         gears_deque_close(&self->deque);
     }
     self->turns.checked_oldest = oldest;

@@ -78,24 +78,11 @@ static inline bool can_resume_fast(const task_record *task) {
            (task->context.turns + 1) % TURNS_PER_YIELD != 0 && has_no_special_case(task);
 }
 
-static inline bool has_nothing_to_end(const task_record *task) {
-    return ((uintptr_t)task->context.extras | (uintptr_t)task->domain |
-            (uintptr_t)task->scope.cause) == 0;
-}
-
 /* Whether a task that has exited needs only task_finish: it has no children to join, no heap or
  * cleanups, no child domain and no failure. A refused child counts as a failure. */
-static inline bool can_finish_fast(worker *self, task_record *task) {
-    if (task->spawned > 0) {
-        return false;
-    }
-    if (LIKELY(has_nothing_to_end(task))) {
-        return true;
-    }
-    if (task->context.extras) {
-        context_spare_extras(&task->context, &self->spares);
-    }
-    return has_nothing_to_end(task);
+static inline bool can_finish_fast(const task_record *task) {
+    return ((uintptr_t)task->spawned | (uintptr_t)task->context.extras | (uintptr_t)task->domain |
+            (uintptr_t)task->scope.cause) == 0;
 }
 
 static inline int run_chain(worker *self, task_record *task) {
@@ -120,7 +107,7 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         gears_task_run(self, task);
         return NULL;
     }
-    if (LIKELY(step == STEP_EXIT && can_finish_fast(self, task))) {
+    if (LIKELY(step == STEP_EXIT && can_finish_fast(task))) {
         if (task->claim_count > 0) {
             affinity_note_writes(self, task);
         }
@@ -246,8 +233,7 @@ void gears_workers_stop(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         sem_destroy(&runtime->workers[index].sleeper.wake_up);
         gears_deque_clear(&runtime->workers[index].deque);
-        gears_spare_extras_clear(&runtime->workers[index].spares);
-        gears_pool_clear_cache(&runtime->workers[index].cache);
+        worker_clear_caches(&runtime->workers[index]);
     }
     free(runtime->workers);
 }

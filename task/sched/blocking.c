@@ -140,7 +140,7 @@ void gears_blocking_stop(blocking_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
     for (size_t index = 0; index < pool->thread_count; index++) {
         pthread_join(pool->threads[index]->thread, NULL);
-        gears_pool_clear_cache(&pool->threads[index]->cache);
+        worker_clear_caches(pool->threads[index]);
         free(pool->threads[index]);
     }
 }

@@ -189,7 +189,7 @@ static ALWAYS_INLINE int spawn_in_block(task_record *parent, gears_code *code, c
         frame_fill_small(child->frame, frame, desc.frame.frame_size);
         task_guard_frame(child, desc.frame.frame_size);
     } else {
-        frame_fill(child->frame, &desc.frame);
+        frame_fill_whole(child->frame, frame, desc.frame.frame_size);
     }
     deque_push_in_room(&runner->deque, child);
     sleep_notify(&runner->runtime->sched.sleep);

@@ -46,6 +46,7 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
         task->context.route == ROUTE_BLOCKING ? MAX_BLOCKING_THREADS : runtime->worker_count;
     size_t most = runtime->max_pending / (2 * threads + 2);
     size_t wanted = greater(lesser(size / BYTES_PER_WEIGHT, most), least_weight);
+    wanted = lesser(wanted, MOST_WEIGHT);
     if (wanted == 0 || runtime->meta.is_serial) {
         return;
     }

@@ -9,7 +9,8 @@
 #include "task/worker.h"
 
 enum {
-    BYTES_PER_WEIGHT = 4096
+    BYTES_PER_WEIGHT = 4096,
+    MOST_WEIGHT = 1 << 30 /* that `weight_class` has the bits for */
 };
 
 /* Forgets who has resumed the scope's tokens and kept its promises: see scope.h. */
