@@ -3,8 +3,6 @@
 #include "codegear/dispatch.h"
 #include "context/stack.h"
 
-#include <stdlib.h>
-
 static size_t stack_limit(const gears_context *context) {
     return context->extras ? context->extras->heap.limit : DEFAULT_HEAP_LIMIT;
 }
@@ -29,19 +27,6 @@ static ALWAYS_INLINE void push(gears_context *context, continuation *block, size
     context->is_in_sub_chain = true;
 }
 
-/* Returns NULL if there is no memory. */
-static continuation *take_block(gears_context *context, size_t frame_size) {
-    if (!context->is_task && !spares_of(context)) {
-        set_own_spares(context, calloc(1, sizeof(spare_continuations)));
-        if (!spares_of(context)) {
-            return NULL;
-        }
-    }
-    spare_list *spares = spares_for(context, frame_size);
-    return spares && spares->first ? take_spare(spares, frame_size)
-                                   : malloc(continuation_size(frame_size));
-}
-
 static SLOW_PATH int call_any(gears_context *context, gears_code *code, const void *frame,
                               gears_code *next) {
     int status = table_enter(context->table, code);
@@ -57,7 +42,7 @@ static SLOW_PATH int call_any(gears_context *context, gears_code *code, const vo
         return REFUSE(GEARS_ERROR_LIMIT, "%zu more bytes would pass the heap's limit of %zu",
                       continuation_size(size), stack_limit(context));
     }
-    continuation *block = take_block(context, size);
+    continuation *block = gears_continuation_take(context, size);
     if (!block) {
         return no_memory_for("a sub-chain's frame");
     }
@@ -89,7 +74,7 @@ int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_co
 
 static SLOW_PATH int free_and_go_on(gears_context *context, continuation *left) {
     gears_code *next = left->next;
-    free(left);
+    gears_continuation_free(left);
     return gears_goto(context, next);
 }
 

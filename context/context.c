@@ -26,14 +26,6 @@ context_extras *gears_context_extras(gears_context *context) {
     return context->extras;
 }
 
-void gears_spares_clear(spare_continuations *spares) {
-    for (size_t index = 0; index < SPARE_SIZES; index++) {
-        while (spares->by_size[index].first) {
-            free(take_spare(&spares->by_size[index], 0));
-        }
-    }
-}
-
 static void end_extras(gears_context *context) {
     context_extras *extras = context->extras;
     if (extras->token) {
@@ -58,13 +50,8 @@ void gears_context_end(gears_context *context) {
     if (context->extras) {
         end_extras(context);
     }
-    while (context->is_in_sub_chain) {
-        free(leave_continuation(context));
-    }
-    if (!context->is_task && spares_of(context)) {
-        gears_spares_clear(spares_of(context));
-        free(spares_of(context));
-        set_own_spares(context, NULL);
+    if (context->is_in_sub_chain || !context->is_task) {
+        gears_stack_end(context);
     }
 }
 

@@ -47,10 +47,6 @@ static inline spare_continuations *spares_of(const gears_context *context) {
     return spares;
 }
 
-static inline void set_own_spares(gears_context *lone, spare_continuations *spares) {
-    memcpy(lone + 1, &spares, sizeof(void *));
-}
-
 static inline size_t continuation_size(size_t frame_size) {
     return sizeof(continuation) + round_up(frame_size, FRAME_ALIGNMENT);
 }
@@ -95,6 +91,13 @@ static inline continuation *leave_continuation(gears_context *context) {
     return left;
 }
 
+/* Returns a spare or a new block, or NULL if there is no memory. */
+continuation *gears_continuation_take(gears_context *context, size_t frame_size);
+
+void gears_continuation_free(continuation *block);
 void gears_spares_clear(spare_continuations *spares);
+
+/* Leaves every sub-chain, and frees a lone Context's spares. */
+void gears_stack_end(gears_context *context);
 
 #endif

@@ -41,8 +41,12 @@ void gears_priority_clear(priority_queue *queue);
 
 /* The acquire pairs with the stores in priority.c, so that what a consumer did before it took the
  * last item is seen. */
+static inline size_t priority_count(priority_queue *queue) {
+    return atomic_load_explicit(&queue->count, memory_order_acquire);
+}
+
 static inline bool priority_is_empty(priority_queue *queue) {
-    return atomic_load_explicit(&queue->count, memory_order_acquire) == 0;
+    return priority_count(queue) == 0;
 }
 
 #endif

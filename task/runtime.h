@@ -23,6 +23,7 @@
 
 typedef struct device_engine device_engine;
 typedef struct inspector inspector;
+typedef struct loop_history loop_history;
 
 /* What the tools that are on need of the runtime: see meta.h. */
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct {
     sleep_state sleep;
     steal_backoff backoff;
+    alignas(CACHE_LINE) loop_history *loop_histories; /* see sched/loops.h */
     worker_loan loan;
     gears_queue normal;
     priority_queue ordered[ORDERED_ROUTES];

@@ -105,8 +105,12 @@ static inline gears_runtime *scope_runtime(const gears_scope *scope) {
     return scope->outer->runtime;
 }
 
+static inline bool outer_is_cancelled(const outer_scope *outer) {
+    return atomic_load_explicit(&outer->cancelled, memory_order_relaxed);
+}
+
 static inline bool scope_is_cancelled(const gears_scope *scope) {
-    return atomic_load_explicit(&scope->outer->cancelled, memory_order_relaxed);
+    return outer_is_cancelled(scope->outer);
 }
 
 /* Makes `cause` the scope's failure, unless the scope has one of lower or equal rank. It takes over

@@ -81,14 +81,15 @@ enum {
 
     /* As it was submitted. */
     TASK_IS_LOOP = 1 << 17,
-    TASK_HAS_PRECEDENCE = 1 << 18 /* see task_precedence */
+    TASK_HAS_PRECEDENCE = 1 << 18, /* see task_precedence */
+    TASK_HAS_PIECE_HOME = 1 << 19  /* see loop_note_theft */
 };
 
 /* A task with any other flag cannot take the fast path of run/worker.c, and takes the general path
  * of run/run.c. */
 enum {
-    TASK_FAST_PATH_FLAGS =
-        TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN | TASK_IS_LOOP | TASK_HAS_PRECEDENCE
+    TASK_FAST_PATH_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN | TASK_IS_LOOP |
+                           TASK_HAS_PRECEDENCE | TASK_HAS_PIECE_HOME
 };
 
 /* One block of memory holds the task, its frame, its slots, its claims and its waits for promises,
@@ -209,14 +210,19 @@ static inline task_record *task_pop(task_record **stack) {
 }
 
 /* Subtracts 1 from `unmet_claims` or `join_count`, and returns whether that brought it to 0. Each
- * caller's release publishes its work to the acquire of the last caller. Nobody else touches a
- * count of 1, so then a plain store will do. */
+ * caller's release publishes its work to the acquire of the last caller. */
+static inline bool count_down_shared(_Atomic int32_t *count) {
+    return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
+}
+
+/* The same for a count that is often 1. Nobody else touches it then, so a plain store will do. But
+ * to look first costs a second cache miss if other cores are counting too. */
 static inline bool count_down(_Atomic int32_t *count) {
     if (atomic_load_explicit(count, memory_order_acquire) == 1) {
         atomic_store_explicit(count, 0, memory_order_relaxed);
         return true;
     }
-    return atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
+    return count_down_shared(count);
 }
 
 /* Meets one of a task's dependencies, and pushes the task on `ready` if that was its last. */

@@ -8,24 +8,30 @@
 #include "task/idle/poll.h"
 #include "task/runtime.h"
 
-/* The tasks that were sent to one worker: see sched/inbox.h. It is one cache line. */
+/* The tasks that were sent to one worker: see sched/inbox.h. */
 typedef struct {
-    spin_lock lock;      /* of the list */
-    atomic_bool is_idle; /* its owner has nothing to run */
+    spin_lock lock;     /* of the list */
+    atomic_uint length; /* of the list */
     _Atomic(task_record *) first;
     task_record *last;
     _Atomic(task_record *) share;
-    _Atomic int64_t due_ns;
+    _Atomic int64_t filled_ns; /* when it last ceased to be empty */
+    _Atomic int64_t grace_ns;  /* how long it is left to an idle owner */
+    /* Its owner has nothing to run. This changes often, so it is off the line that thieves poll. */
+    alignas(CACHE_PAIR) atomic_bool is_idle;
 } task_inbox;
 
 /* When other tasks are due a turn: see run/fairness.c. */
 typedef struct {
-    unsigned check_tick; /* `ticks` at which to read the clock next */
+    unsigned ticks_left; /* until `check_tick`; it counts down, since that is cheaper to test */
+    unsigned check_tick; /* the tick at which to read the clock next */
     unsigned interval;   /* the ticks from the last reading to that */
     int64_t checked_ns;
     int64_t checked_oldest; /* the place of the deque's oldest task at that reading */
-    int64_t turn_ns;        /* the time of the last turn */
-    unsigned round_tick;    /* `ticks` at the last turn of the round of all queues */
+    int64_t busy_ns;        /* with `busy_tasks`, the time spent on recent tasks */
+    unsigned busy_tasks;
+    int64_t turn_ns;     /* the time of the last turn */
+    unsigned round_tick; /* the last turn of the round of all queues */
     unsigned next_source;
     unsigned urgent_count;
     /* The tasks before this place on the deque are *buried*: the worker has gone on to another job,
@@ -60,15 +66,17 @@ struct worker {
     size_t unflushed_done;
     size_t unused_sequences;
     uint64_t next_sequence;
-    unsigned reserved_at_tick; /* `ticks` when the batch was reserved */
-    /* Rises by 1 for each task that the worker runs. */
-    unsigned ticks;
+    unsigned reserved_at_tick; /* worker_ticks when the batch was reserved */
     turn_state turns;
     bool has_no_deque; /* a blocking thread or the engine's: it has no deque, and no `next` */
     bool has_thread;
-    bool has_stepped;    /* in a serial run: the task that was chosen has had its segment */
-    int64_t patience_ns; /* see run/affinity.h */
-    int64_t search_ns;   /* see run/search.c */
+    bool has_stepped;     /* in a serial run: the task that was chosen has had its segment */
+    uint8_t first_budget; /* of hops, for each chain: see run/fairness.c */
+    /* These three are explained in run/affinity.h. */
+    size_t least_home_bytes;
+    bool is_relieving;
+    int64_t patience_ns;
+    int64_t search_ns; /* see run/search.c */
     poller poller;
     uint64_t steals;
     size_t victim;
@@ -82,6 +90,11 @@ _Static_assert(offsetof(worker, spares) == 0 &&
 
 /* The worker, of any runtime, that this thread is; or NULL. */
 extern _Thread_local worker *gears_this_worker;
+
+/* Rises by 1 for each task that the worker runs. */
+static inline unsigned worker_ticks(const worker *self) {
+    return self->turns.check_tick - self->turns.ticks_left;
+}
 
 /* Frees the memory that the worker keeps at hand. */
 static inline void worker_clear_caches(worker *self) {

@@ -50,7 +50,6 @@ struct gears_gear {
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
 
     struct worker *home; /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
-    size_t home_bytes;   /* the leaf's size, if it has a home */
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,

@@ -5,18 +5,24 @@
  * (sched/inbox.h). If it is stolen, the thief becomes the home, so work stays where balancing has
  * put it.
  *
- * A worker that has run a task at its home expects another, and so has some *patience*: once idle,
- * it waits that long before it steals. Without that, workers that are evenly loaded would keep
- * taking each other's data. */
+ * A worker that has written a leaf for the second time or more expects to write it again, and so
+ * has some *patience*: once idle, it waits that long before it steals. Without that, workers that
+ * are evenly loaded would keep taking each other's data. A worker with no data to wait for steals
+ * first, and so evens out the homes. So does one that is *relieving* a worker with a long inbox.
+ *
+ * A send costs about a microsecond. So a worker keeps homes only for leaves of `least_home_bytes`
+ * or more, which depends on how long its tasks take: for none if they are quick, since those cannot
+ * touch much data; for large leaves if they are short; and for all if they are long. */
 #ifndef GEARS_TASK_RUN_AFFINITY_H
 #define GEARS_TASK_RUN_AFFINITY_H
 
 #include "task/sched/ready.h"
 
+#define NO_HOMES SIZE_MAX /* as a worker's `least_home_bytes` */
+
 enum {
     /* A task with more claims than this works on a whole array, which no one cache keeps. */
-    MOST_CLAIMS_AT_HOME = 16,
-    SHARE_PATIENCE_NS = 8000 /* for a share of a loop, whose data is not known */
+    MOST_CLAIMS_AT_HOME = 16
 };
 
 /* For a task that has run on this worker, and still holds its claims. */
@@ -29,14 +35,21 @@ bool gears_affinity_send_home(worker *self, task_record *task);
 /* The same for a stack of ready tasks. Returns those that are left, in their order. */
 task_record *gears_affinity_send_all_home(worker *self, task_record *ready);
 
+/* Tells how long the worker's recent tasks took on average. */
+void gears_affinity_note_task_time(worker *self, int64_t task_ns);
+
+static inline bool affinity_is_on(const worker *self) {
+    return self && self->least_home_bytes != NO_HOMES;
+}
+
 static inline void affinity_note_writes(worker *self, const task_record *task) {
-    if (self && self->has_peers) {
+    if (affinity_is_on(self)) {
         gears_affinity_note_writes(self, task);
     }
 }
 
 static inline task_record *affinity_keep_own(worker *self, task_record *ready) {
-    return ready && self && self->has_peers ? gears_affinity_send_all_home(self, ready) : ready;
+    return ready && affinity_is_on(self) ? gears_affinity_send_all_home(self, ready) : ready;
 }
 
 #endif

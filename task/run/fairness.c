@@ -18,6 +18,8 @@ enum {
     TURN_NS = 1000000,
     TICKS_PER_ROUND = 256,
     QUICK_ROUND_NS = 100000, /* for so many tasks, the fences of their pops are worth saving */
+    TASKS_PER_AVERAGE = 16,
+    QUICK_BUDGET = 8,
     URGENT_PER_ROUND = 64,
     UNTIMED_BUDGETS = 8,
     BUDGETS_PER_TURN = 64
@@ -50,6 +52,9 @@ int gears_task_run_on(task_record *task) {
             int64_t now = gears_clock_ns();
             budget = before ? steps_per_turn(budget, now - before, 1, HOP_BUDGET) : budget;
             before = now;
+        }
+        if (count == UNTIMED_BUDGETS && task->runner) {
+            task->runner->first_budget = SHORT_BUDGET;
         }
         int step = context_run(context, (uint8_t)budget);
         if (step != STEP_CONTINUE) {
@@ -112,7 +117,7 @@ static task_record *take_from_source(worker *self, unsigned source) {
  * is the turn of the worker's newest task. */
 static task_record *take_in_round(worker *self) {
     turn_state *turns = &self->turns;
-    turns->round_tick = self->ticks;
+    turns->round_tick = worker_ticks(self);
     while (turns->next_source < OTHER_SOURCES + ORDERED_ROUTES) {
         task_record *task = take_from_source(self, turns->next_source++);
         if (task) {
@@ -128,11 +133,22 @@ static task_record *take_in_round(worker *self) {
 static void close_deque_if_unused(worker *self, int64_t elapsed_ns) {
     int64_t oldest = deque_oldest_place(&self->deque);
     if (self->turns.interval == TICKS_PER_ROUND && elapsed_ns < QUICK_ROUND_NS &&
-        oldest == self->turns.checked_oldest &&
-        sleep_has_membarrier(&self->runtime->sched.sleep)) {
+        oldest == self->turns.checked_oldest && sleep_has_membarrier(&self->runtime->sched.sleep)) {
         gears_deque_close(&self->deque);
     }
     self->turns.checked_oldest = oldest;
+}
+
+void gears_note_busy_time(worker *self, int64_t now) {
+    turn_state *turns = &self->turns;
+    turns->busy_ns += now - turns->checked_ns;
+    turns->busy_tasks += turns->interval - turns->ticks_left;
+    if (turns->busy_tasks >= TASKS_PER_AVERAGE || turns->busy_ns >= TURN_NS / 4) {
+        gears_affinity_note_task_time(self,
+                                      turns->busy_ns / (int64_t)greater(turns->busy_tasks, 1));
+        turns->busy_ns = 0;
+        turns->busy_tasks = 0;
+    }
 }
 
 /* Sets the tick of the next call, and returns whether a turn is due. */
@@ -140,8 +156,10 @@ static bool check_clock(worker *self) {
     turn_state *turns = &self->turns;
     int64_t now = gears_clock_ns();
     close_deque_if_unused(self, now - turns->checked_ns);
-    turns->interval = steps_per_turn(turns->interval, now - turns->checked_ns, 1, TICKS_PER_ROUND);
-    turns->check_tick = self->ticks + turns->interval;
+    gears_note_busy_time(self, now);
+    int64_t elapsed_ns = now - turns->checked_ns;
+    worker_check_after(self, steps_per_turn(turns->interval, elapsed_ns, 1, TICKS_PER_ROUND));
+    self->first_budget = turns->interval == TICKS_PER_ROUND ? QUICK_BUDGET : SHORT_BUDGET;
     turns->checked_ns = now;
     bool is_due = now - turns->turn_ns >= TURN_NS;
     turns->turn_ns = is_due ? now : turns->turn_ns;
@@ -150,12 +168,12 @@ static bool check_clock(worker *self) {
 
 task_record *gears_take_preempting(worker *self) {
     turn_state *turns = &self->turns;
-    bool is_turn = self->ticks == turns->check_tick && check_clock(self);
+    bool is_turn = turns->ticks_left == 0 && check_clock(self);
     if (urgent_task_waits(self->runtime)) {
         bool is_round = ++turns->urgent_count % URGENT_PER_ROUND == 0;
         return is_round ? take_in_round(self) : gears_take_urgent(self->runtime);
     }
-    if (self->ticks - turns->round_tick >= TICKS_PER_ROUND) {
+    if (worker_ticks(self) - turns->round_tick >= TICKS_PER_ROUND) {
         return take_in_round(self);
     }
     return is_turn ? take_longest_waiting(self) : NULL;

@@ -197,7 +197,7 @@ static bool advance(task_record *task) {
     if (task_is_inspected(task)) {
         return take_inspected_step(task);
     }
-    return take_turn(task) && follow_step(task, task_run_chain(task));
+    return take_turn(task) && follow_step(task, task_run_chain(task, SHORT_BUDGET));
 }
 
 /* If the task has failed, poisons the gears that it writes. */

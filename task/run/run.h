@@ -50,8 +50,8 @@ void gears_task_finish_step(worker *runner, task_record *task, int step);
  * if the task is cancelled or should give way, and else the step that the chain stopped at. */
 int gears_task_run_on(task_record *task);
 
-static inline int task_run_chain(task_record *task) {
-    int step = context_run(&task->context, SHORT_BUDGET);
+static inline int task_run_chain(task_record *task, uint8_t budget) {
+    int step = context_run(&task->context, budget);
     return UNLIKELY(step == STEP_CONTINUE) ? gears_task_run_on(task) : step;
 }
 
@@ -182,7 +182,7 @@ static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task)
     if (flags & TASK_IS_NODE) {
         schedule_successors(runner, gears_replay_release_sink(parent));
     }
-    return count_down(&parent->join_count) ? take_or_queue(runner, parent) : NULL;
+    return count_down_shared(&parent->join_count) ? take_or_queue(runner, parent) : NULL;
 }
 
 #endif

@@ -12,15 +12,19 @@
 
 #include "base/clock.h"
 #include "task/sched/inbox.h"
+#include "task/sched/loops.h"
 #include "task/wait/waiter.h"
 
 #include <sched.h>
 
 enum {
     LARGEST_BATCH = 32,
+    LONG_INBOX = 4,
     SHORTEST_SEARCH_NS = 4000,
     LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
-    KNOCK_NS = 10000,          /* about what a barrier on all threads costs */
+    LINGER_PER_SEARCH = 4,
+    SHARE_PATIENCE_NS = 24000,
+    KNOCK_NS = 10000, /* about what a barrier on all threads costs */
     SHORT_SLEEP_NS = 250000
 };
 
@@ -42,7 +46,7 @@ task_record *gears_take_normal(worker *self, size_t most, bool takes_new) {
         task_list_append(&others, batch[index]);
     }
     if (others.first) {
-        gears_inbox_send(self, others, 0);
+        gears_inbox_send(self, others, count - 1, 0);
     }
     return count > 0 ? batch[0] : NULL;
 }
@@ -92,8 +96,12 @@ task_record *gears_steal(worker *self) {
     task = task ? task : steal_from_deque(victim, now);
     self->victim = (victim->index + !task) % self->runtime->worker_count;
     if (task) {
+        pool_prefetch((const char *)task, pool_class_of(SMALL_TASK));
         self->steals++;
         self->patience_ns = 0;
+        self->is_relieving =
+            atomic_load_explicit(&victim->inbox.length, memory_order_relaxed) >= LONG_INBOX;
+        loop_note_theft(self, task);
     }
     return task;
 }
@@ -121,10 +129,19 @@ static task_record *look_further(worker *self, bool steals) {
     return task || !steals ? task : gears_steal(self);
 }
 
+/* A worker that has had part of a loop expects part of the next. */
+static task_record *take_own_mail(worker *self) {
+    task_record *task = gears_inbox_take(&self->inbox);
+    if (task && (task->flags & TASK_IS_PIECE)) {
+        self->patience_ns = SHARE_PATIENCE_NS;
+    }
+    return task;
+}
+
 task_record *gears_look(worker *self, bool steals) {
     gears_runtime *runtime = self->runtime;
     task_record *task = urgent_task_waits(runtime) ? gears_take_urgent(runtime) : NULL;
-    task = task ? task : gears_inbox_take(&self->inbox);
+    task = task ? task : take_own_mail(self);
     task = task ? task : gears_take_normal(self, LARGEST_BATCH, false);
     if (task || !backoff_allows_look(&runtime->sched.backoff)) {
         return task;
@@ -176,8 +193,14 @@ static bool skips_polling(worker *self) {
     return atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
 }
 
+static int64_t search_time(const worker *self) {
+    return (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
+}
+
 static task_record *linger(worker *self, int64_t now) {
-    int64_t deadline = skips_polling(self) ? now : now + self->patience_ns;
+    int64_t longest_ns = LINGER_PER_SEARCH * search_time(self);
+    int64_t linger_ns = (int64_t)lesser((size_t)self->patience_ns, (size_t)longest_ns);
+    int64_t deadline = skips_polling(self) ? now : now + linger_ns;
     task_record *task = NULL;
     poller_start(&self->poller, now);
     while (!task && now < deadline && !is_asked_for(self)) {
@@ -197,8 +220,7 @@ static bool is_held_back(gears_runtime *runtime) {
 
 /* It yields between looks, in case the thread that would make work needs this core. */
 static task_record *search_for_a_while(worker *self) {
-    int64_t search_ns = (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
-    int64_t deadline = skips_polling(self) ? 0 : gears_clock_ns() + search_ns;
+    int64_t deadline = skips_polling(self) ? 0 : gears_clock_ns() + search_time(self);
     task_record *task = gears_look(self, true);
     while (!task && !is_asked_for(self) &&
            (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
@@ -212,6 +234,7 @@ static task_record *search_for_a_while(worker *self) {
 static task_record *search(worker *self) {
     sleep_state *sleep = &self->runtime->sched.sleep;
     worker_note_place(self);
+    self->patience_ns = 0;
     gears_sleep_begin_search(sleep);
     while (!atomic_load(&sleep->is_stopping)) {
         task_record *task = search_for_a_while(self);

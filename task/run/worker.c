@@ -10,6 +10,7 @@
 #include "codegear/dispatch.h"
 #include "task/data/gear.h"
 #include "task/meta.h"
+#include "task/sched/loops.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,7 @@ static SLOW_PATH void serve_scope(worker *self, outer_scope *outer) {
 
 /* Counts a tick. Returns whether other queues are due a turn, or a task of high priority waits. */
 static inline bool must_poll_shared(worker *self) {
-    return ++self->ticks == self->turns.check_tick || urgent_task_waits(self->runtime);
+    return --self->turns.ticks_left == 0 || urgent_task_waits(self->runtime);
 }
 
 static SLOW_PATH task_record *take_preempting_or_own(worker *self) {
@@ -71,24 +72,9 @@ static inline bool can_start_fast(const task_record *task) {
     return task->context.phase == PHASE_NEW && has_no_special_case(task);
 }
 
-/* For a task whose join has ended. Now and then it must take the general path, which gives other
- * tasks a turn. */
 static inline bool can_resume_fast(const task_record *task) {
-    return task->context.phase == PHASE_JOINED && !task->scope.cause && !task->domain &&
-           (task->context.turns + 1) % TURNS_PER_YIELD != 0 && has_no_special_case(task);
-}
-
-/* Whether a task that has exited needs only task_finish: it has no children to join, no heap or
- * cleanups, no child domain and no failure. A refused child counts as a failure. */
-static inline bool can_finish_fast(const task_record *task) {
-    return ((uintptr_t)task->spawned | (uintptr_t)task->context.extras | (uintptr_t)task->domain |
-            (uintptr_t)task->scope.cause) == 0;
-}
-
-static inline int run_chain(worker *self, task_record *task) {
-    task->runner = self;
-    task->context.phase = PHASE_RUNNING;
-    return task_run_chain(task);
+    return task->context.phase == PHASE_JOINED && join_ends_simply(task) &&
+           has_no_special_case(task);
 }
 
 /* The fast path: runs the task's chain, and then finishes or joins the task. Anything else goes to
@@ -96,12 +82,9 @@ static inline int run_chain(worker *self, task_record *task) {
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     int step = STEP_EXIT;
     if (LIKELY(can_start_fast(task))) {
-        step = run_chain(self, task);
+        step = worker_run_chain(self, task);
     } else if (LIKELY(can_resume_fast(task))) {
-        task->context.turns++;
-        step = run_chain(self, task);
-        /* Keeps the two calls apart, since some processors predict only one target for each. */
-        __asm__ volatile("" : "+r"(step));
+        step = worker_resume_chain(self, task);
     } else if (task->context.phase != PHASE_ENDING ||
                (task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS)) {
         gears_task_run(self, task);
@@ -113,9 +96,8 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         }
         return task_finish(self, task);
     }
-    if (step == STEP_JOIN || (step == STEP_EXIT && task->spawned > 0)) {
-        task->context.phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
-        return worker_join(self, task);
+    if (begin_join(task, step)) {
+        return gears_run_forks(self, task);
     }
     gears_task_finish_step(self, task, step);
     return NULL;
@@ -189,6 +171,7 @@ static int make_workers(gears_runtime *runtime) {
         made->index = index;
         worker_restart_turns(made);
         made->has_peers = runtime->worker_count > 1;
+        made->least_home_bytes = made->has_peers ? 0 : NO_HOMES;
         sem_init(&made->sleeper.wake_up, 0, 0);
         made->victim = index;
         made->cache.depot = &runtime->depot;
@@ -198,7 +181,8 @@ static int make_workers(gears_runtime *runtime) {
             return no_memory_for("a worker's deque");
         }
     }
-    return GEARS_OK;
+    runtime->sched.loop_histories = gears_loop_histories_make(runtime->worker_count);
+    return runtime->sched.loop_histories ? GEARS_OK : no_memory_for("the loops' histories");
 }
 
 int gears_workers_start(gears_runtime *runtime) {
@@ -236,6 +220,7 @@ void gears_workers_stop(gears_runtime *runtime) {
         worker_clear_caches(&runtime->workers[index]);
     }
     free(runtime->workers);
+    free(runtime->sched.loop_histories);
 }
 
 int gears_worker_index(gears_context *ctx) {

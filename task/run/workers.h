@@ -25,28 +25,93 @@ static inline void worker_note_place(worker *self) {
     }
 }
 
+static inline void worker_check_after(worker *self, unsigned ticks) {
+    turn_state *turns = &self->turns;
+    turns->check_tick = worker_ticks(self) + ticks;
+    turns->ticks_left = ticks;
+    turns->interval = ticks;
+}
+
 /* Nothing has waited for this worker so far, and nothing is known of how long its tasks take. */
 static inline void worker_restart_turns(worker *self) {
     turn_state *turns = &self->turns;
-    turns->interval = FIRST_CHECK_INTERVAL;
-    turns->check_tick = self->ticks + FIRST_CHECK_INTERVAL;
-    turns->round_tick = self->ticks;
+    self->first_budget = SHORT_BUDGET;
+    worker_check_after(self, FIRST_CHECK_INTERVAL);
+    turns->round_tick = worker_ticks(self);
     turns->checked_ns = gears_clock_ns();
     turns->turn_ns = turns->checked_ns;
 }
 
+/* In fairness.c: counts the tasks and the time since the clock was last read. */
+void gears_note_busy_time(worker *self, int64_t now);
+
 /* These two bracket the time that a worker has nothing to run. The first returns the time. Relaxed:
  * `is_idle` is a hint. */
 static inline int64_t worker_begin_idling(worker *self) {
+    bool was_idle = atomic_load_explicit(&self->inbox.is_idle, memory_order_relaxed);
     atomic_store_explicit(&self->inbox.is_idle, true, memory_order_relaxed);
     worker_flush_done(self);
-    return gears_clock_ns();
+    int64_t now = gears_clock_ns();
+    if (!was_idle) {
+        gears_note_busy_time(self, now);
+    }
+    return now;
 }
 
 static inline void worker_end_idling(worker *self) {
     atomic_store_explicit(&self->inbox.is_idle, false, memory_order_relaxed);
     worker_restart_turns(self);
 }
+
+/* ---- The steps that the fast paths of worker.c and forks.c share. */
+
+static ALWAYS_INLINE int worker_run_chain(worker *self, task_record *task) {
+    task->runner = self;
+    task->context.phase = PHASE_RUNNING;
+    return task_run_chain(task, self->first_budget);
+}
+
+/* For a task whose join has ended. Now and then it must take the general path, which gives other
+ * tasks a turn. */
+static inline bool join_ends_simply(const task_record *task) {
+    return ((uintptr_t)task->scope.cause | (uintptr_t)task->domain) == 0 &&
+           (task->context.turns + 1) % TURNS_PER_YIELD != 0;
+}
+
+static ALWAYS_INLINE int worker_resume_chain(worker *self, task_record *task) {
+    task->context.turns++;
+    int step = worker_run_chain(self, task);
+    /* Keeps this call apart from the one that starts a task, since some processors predict only one
+     * target for each. */
+    __asm__ volatile("" : "+r"(step));
+    return step;
+}
+
+/* Whether a task that has exited needs only task_finish: it has no children to join, no heap or
+ * cleanups, no child domain and no failure. A refused child counts as a failure. */
+static inline bool can_finish_fast(const task_record *task) {
+    return ((uint32_t)task->spawned | (uintptr_t)task->context.extras | (uintptr_t)task->domain |
+            (uintptr_t)task->scope.cause) == 0;
+}
+
+/* If the chain has stopped at a join, or exited with children, notes that and returns true. */
+static inline bool begin_join(task_record *task, int step) {
+    if (LIKELY(step == STEP_JOIN)) {
+        task->context.phase = PHASE_JOINED;
+        return true;
+    }
+    if (step == STEP_EXIT && task->spawned > 0) {
+        task->context.phase = PHASE_ENDING;
+        return true;
+    }
+    return false;
+}
+
+/* ---- forks.c */
+
+/* For a task that has begun a join: runs as much of its tree as is plain. Returns the task to run
+ * now, or NULL. */
+task_record *gears_run_forks(worker *self, task_record *task);
 
 /* ---- worker.c */
 
@@ -77,8 +142,8 @@ task_record *gears_find_work(worker *self);
 
 /* ---- fairness.c */
 
-/* Returns a task that should run before the worker's own, or NULL. Call it when `ticks` reaches
- * `turns.check_tick`, and whenever an urgent task waits. */
+/* Returns a task that should run before the worker's own, or NULL. Call it when
+ * `turns.ticks_left` reaches 0, and whenever an urgent task waits. */
 task_record *gears_take_preempting(worker *self);
 
 /* ---- borrow.c */

@@ -6,14 +6,22 @@ enum {
 };
 
 /* Relaxed, here and below: the lock guards the list, and outside the lock it is only a hint. */
-void gears_inbox_send(worker *owner, task_list tasks, int64_t due_ns) {
+static void add_to_length(task_inbox *inbox, unsigned count) {
+    unsigned length = atomic_load_explicit(&inbox->length, memory_order_relaxed);
+    atomic_store_explicit(&inbox->length, length + count, memory_order_relaxed);
+}
+
+void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grace_ns) {
     task_inbox *inbox = &owner->inbox;
     sleep_state *sleep = &owner->runtime->sched.sleep;
+    int64_t now = grace_ns > 0 ? gears_clock_ns() : 0;
     spin_take(&inbox->lock);
+    add_to_length(inbox, (unsigned)count);
     if (inbox->last) {
         inbox->last->link = tasks.first;
     } else {
-        atomic_store_explicit(&inbox->due_ns, due_ns, memory_order_relaxed);
+        atomic_store_explicit(&inbox->filled_ns, now, memory_order_relaxed);
+        atomic_store_explicit(&inbox->grace_ns, grace_ns, memory_order_relaxed);
         atomic_store_explicit(&inbox->first, tasks.first, memory_order_relaxed);
     }
     inbox->last = tasks.last;
@@ -36,6 +44,7 @@ static bool prefetch_if_any(_Atomic(task_record *) *place) {
 static task_record *take_oldest(task_inbox *inbox) {
     spin_take(&inbox->lock);
     task_record *task = atomic_load_explicit(&inbox->first, memory_order_relaxed);
+    add_to_length(inbox, task ? -1U : 0);
     if (task == inbox->last) {
         inbox->last = NULL;
     }
@@ -62,6 +71,17 @@ void gears_inbox_wake_owners(gears_runtime *runtime) {
             left -= gears_sleep_wake_this(sleep, &owner->sleeper);
         }
     }
+}
+
+bool gears_deal_begin(gears_runtime *runtime) {
+    if (!spin_try(&runtime->sched.deal_lock)) {
+        return false;
+    }
+    for (size_t index = 0; index < runtime->worker_count; index++) {
+        __builtin_prefetch(&runtime->workers[index].inbox.share);
+        __builtin_prefetch(&runtime->workers[index].inbox.is_idle);
+    }
+    return true;
 }
 
 void gears_deal_end(gears_runtime *runtime) {

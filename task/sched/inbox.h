@@ -1,8 +1,9 @@
 /* Inboxes: how a ready task is sent to one worker, whose cache has its data.
  *
  * A worker runs what is in its inbox, oldest first, when its deque is empty. Others may steal from
- * the inbox, but only once it is *overdue*: its owner is given the time that moving the data would
- * take. So a worker that is busy, or has lost its core, holds nothing up for long.
+ * the inbox, but only once it is *overdue*. That is soon if its owner is busy. An idle owner, who
+ * may have to wake first, is given the time that moving the data would take. So a worker that is
+ * busy, or has lost its core, holds nothing up for long.
  *
  * Beside the list, an inbox has a place for one *share* of a loop (submit/loop.c). One thread at a
  * time *deals* shares, so it fills those places with plain stores, whose cache misses overlap. A
@@ -10,7 +11,13 @@
 #ifndef GEARS_TASK_SCHED_INBOX_H
 #define GEARS_TASK_SCHED_INBOX_H
 
+#include "base/clock.h"
 #include "task/worker.h"
+
+enum {
+    BUSY_GRACE_NS = 2000, /* in which a worker that is ending a task gets to its inbox */
+    SHARE_GRACE_NS = 8000 /* for a share of a loop, whose data is not known */
+};
 
 /* Relaxed: it is a hint, and a worker that goes to sleep supplies its own barrier. */
 static inline bool inbox_is_empty(task_inbox *inbox) {
@@ -20,13 +27,23 @@ static inline bool inbox_is_empty(task_inbox *inbox) {
 
 /* Relaxed: as above. */
 static inline bool inbox_is_overdue(task_inbox *inbox, int64_t now) {
-    return !inbox_is_empty(inbox) &&
-           now >= atomic_load_explicit(&inbox->due_ns, memory_order_relaxed);
+    if (inbox_is_empty(inbox)) {
+        return false;
+    }
+    int64_t waited_ns = now - atomic_load_explicit(&inbox->filled_ns, memory_order_relaxed);
+    return waited_ns >= atomic_load_explicit(&inbox->grace_ns, memory_order_relaxed) ||
+           (waited_ns >= BUSY_GRACE_NS &&
+            !atomic_load_explicit(&inbox->is_idle, memory_order_relaxed));
 }
 
-/* From any thread: appends tasks, and sees that a worker is awake for them. If the inbox was empty,
- * it is overdue from the time `due_ns`. */
-void gears_inbox_send(worker *owner, task_list tasks, int64_t due_ns);
+/* From any thread: appends `count` tasks, and sees that a worker is awake for them. `grace_ns`
+ * holds if the inbox was empty. */
+void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grace_ns);
+
+static inline void inbox_send_one(worker *owner, task_record *task, int64_t grace_ns) {
+    task->link = NULL;
+    gears_inbox_send(owner, (task_list){task, task}, 1, grace_ns);
+}
 
 /* From any worker: takes the share, or else the oldest task. Returns NULL if there is neither. */
 task_record *gears_inbox_take(task_inbox *inbox);
@@ -38,9 +55,7 @@ void gears_inbox_wake_owners(gears_runtime *runtime);
 /* ---- Dealing shares. */
 
 /* Returns false if another thread is dealing. */
-static inline bool deal_begin(gears_runtime *runtime) {
-    return spin_try(&runtime->sched.deal_lock);
-}
+bool gears_deal_begin(gears_runtime *runtime);
 
 /* Whether the worker is idle, and has nothing to do next. Relaxed: only the dealer puts a share
  * there, and the rest is a hint. */
@@ -49,9 +64,10 @@ static inline bool inbox_wants_share(task_inbox *inbox) {
 }
 
 /* For an inbox that wants a share. The release pairs with the exchange in gears_inbox_take. */
-static inline void inbox_put_share(task_inbox *inbox, task_record *share, int64_t due_ns) {
+static inline void inbox_put_share(task_inbox *inbox, task_record *share, int64_t now) {
     GEARS_ASSERT(!PEEK(inbox->share));
-    atomic_store_explicit(&inbox->due_ns, due_ns, memory_order_relaxed);
+    atomic_store_explicit(&inbox->filled_ns, now, memory_order_relaxed);
+    atomic_store_explicit(&inbox->grace_ns, SHARE_GRACE_NS, memory_order_relaxed);
     atomic_store_explicit(&inbox->share, share, memory_order_release);
 }
 

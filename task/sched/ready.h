@@ -34,8 +34,8 @@ static inline priority_queue *queue_of_route(gears_runtime *runtime, task_route 
 
 /* A task is *urgent* if it comes before the normal ones: by its priority, or its precedence. */
 static inline bool urgent_task_waits(gears_runtime *runtime) {
-    return !priority_is_empty(queue_of_route(runtime, ROUTE_HIGH)) ||
-           !priority_is_empty(queue_of_route(runtime, ROUTE_PRECEDING));
+    return (priority_count(queue_of_route(runtime, ROUTE_HIGH)) |
+            priority_count(queue_of_route(runtime, ROUTE_PRECEDING))) != 0;
 }
 
 /* Whether a task of high priority waits for the worker that runs this lesser one. */

@@ -17,7 +17,7 @@ void gears_worker_reserve_sequences(worker *self) {
     if (self->unflushed_done >= self->runtime->flush_batch) {
         worker_flush_done(self);
     }
-    self->reserved_at_tick = self->ticks;
+    self->reserved_at_tick = worker_ticks(self);
     self->unused_sequences = self->runtime->flush_batch;
     spin_take(&self->served->lock);
     self->next_sequence = count_submitted_by_worker(self->served, self->unused_sequences);

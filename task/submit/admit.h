@@ -60,7 +60,7 @@ static inline admission admission_to_outer(outer_scope *outer) {
         }
         return (admission){&outer->scope, NULL};
     }
-    if (UNLIKELY(self->unused_sequences == 0 || self->reserved_at_tick != self->ticks)) {
+    if (UNLIKELY(self->unused_sequences == 0 || self->reserved_at_tick != worker_ticks(self))) {
         gears_worker_reserve_sequences(self);
     }
     return (admission){&outer->scope, self};

@@ -1,9 +1,12 @@
 /* Parallel loops (GEARS_LOOP).
  *
- * A loop's range is halved again and again, down to the grain. The leaves of that tree are its
- * *pieces*: tasks that run the user's segment, each with a copy of the frame. No task is made for
- * each halving. A *group* is a task that spawns a run of the tree's nodes at one depth: a piece for
- * a leaf, and another group for any other node.
+ * A loop's *pieces* are tasks that run the user's segment, each on part of the range and with a
+ * copy of the frame. With a grain, they are the leaves of a tree that halves the range again and
+ * again. Without one, the range is cut evenly, into as many as suit the loop's history
+ * (sched/loops.h), and the tree has one level.
+ *
+ * No task is made for each halving. A *group* is a task that spawns a run of the tree's nodes at
+ * one depth: a piece for a leaf, and another group for any other node.
  *
  * The loop's own task cuts the tree into one group for each worker, its *share*, and deals those to
  * the idle workers' inboxes. So a loop reaches them all at once, and each gets the same range as in
@@ -13,22 +16,25 @@
 #include "base/clock.h"
 #include "task/run/affinity.h"
 #include "task/sched/inbox.h"
+#include "task/sched/loops.h"
 
-enum {
-    GROUP_DEPTH = 4,
-    PIECES_PER_WORKER = 1 << GROUP_DEPTH
-};
-
-/* The frame of a group. Its nodes lie `depth` halvings below `range`, and are counted from the
- * left. */
+/* The frame of a group. Its nodes are counted from the left. */
 typedef struct {
+    piece_home *homes; /* of its nodes, or NULL; it comes first for loop_note_theft */
     gears_range range;
     const void *loop_frame; /* that of the loop's own task, which outlives the group */
     uint32_t loop_frame_size;
-    uint32_t depth;
+    uint32_t node_count; /* into which `range` is cut; a power of two unless `is_even` */
     uint32_t next_node;
     uint32_t end_node;
+    bool is_even;
 } group_frame;
+
+/* While the pieces run, this takes the place of the range in the frame of the loop's own task. */
+typedef struct {
+    loop_history *history;
+    int64_t start_ns;
+} loop_timing;
 
 static gears_code group_code;
 
@@ -38,27 +44,42 @@ static size_t length_of(gears_range range) {
     return range.end - range.begin;
 }
 
-/* The depth at which all nodes are pieces, or there is room for `enough` of them. */
-static uint32_t depth_for(gears_range range, size_t enough) {
+/* The places at the depth where all nodes are pieces, or there are `enough` places. */
+static uint32_t nodes_by_halving(gears_range range, size_t enough) {
     uint32_t depth = 0;
     while ((size_t)1 << depth < enough && (length_of(range) - 1) >> depth >= range.grain) {
         depth++;
     }
-    return depth;
+    return 1U << depth;
 }
 
 /* A piece that lies above the group's depth takes the place of its leftmost descendant. The other
  * places below it have an empty range. */
-static gears_range range_of_node(const group_frame *group, uint32_t node) {
+static gears_range halved_range(const group_frame *group, uint32_t node) {
     size_t begin = group->range.begin;
     size_t length = length_of(group->range);
-    for (uint32_t level = group->depth; level > 0; level--) {
+    for (uint32_t bit = group->node_count / 2; bit > 0; bit /= 2) {
         size_t lower = length > group->range.grain ? length / 2 : length;
-        bool is_upper = (node >> (level - 1)) & 1;
-        begin += is_upper ? lower : 0;
-        length = is_upper ? length - lower : lower;
+        begin += node & bit ? lower : 0;
+        length = node & bit ? length - lower : lower;
     }
     return (gears_range){begin, begin + length, group->range.grain};
+}
+
+/* It is length * node / node_count from the start, with no overflow. So a share's range does not
+ * depend on how many pieces it has. */
+static size_t even_boundary(const group_frame *group, uint32_t node) {
+    size_t length = length_of(group->range);
+    uint64_t rest = (uint64_t)(length % group->node_count) * node / group->node_count;
+    return group->range.begin + length / group->node_count * node + (size_t)rest;
+}
+
+static gears_range range_of_node(const group_frame *group, uint32_t node) {
+    if (!group->is_even) {
+        return halved_range(group, node);
+    }
+    return (gears_range){even_boundary(group, node), even_boundary(group, node + 1),
+                         group->range.grain};
 }
 
 /* ---- Making pieces and groups. */
@@ -94,9 +115,12 @@ static int make_node(task_record *parent, const group_frame *group, uint32_t nod
     gears_range range = range_of_node(group, node);
     *child = NULL;
     if (length_of(range) > range.grain) {
-        uint32_t depth = depth_for(range, PIECES_PER_WORKER);
-        group_frame below = {range, group->loop_frame, group->loop_frame_size, depth,
-                             0,     1U << depth};
+        uint32_t count = nodes_by_halving(range, MOST_PIECES_PER_WORKER);
+        group_frame below = {.range = range,
+                             .loop_frame = group->loop_frame,
+                             .loop_frame_size = group->loop_frame_size,
+                             .node_count = count,
+                             .end_node = count};
         return make_group(parent, &below, node, child);
     }
     if (length_of(range) == 0) {
@@ -110,6 +134,17 @@ static int make_node(task_record *parent, const group_frame *group, uint32_t nod
     return status;
 }
 
+/* A node that was stolen the last time goes to that thief. */
+static void queue_node(worker *self, task_record *child, piece_home *home) {
+    child->flags |= TASK_HAS_PIECE_HOME;
+    size_t number = atomic_load_explicit(home, memory_order_relaxed);
+    if (number == 0 || number - 1 == self->index) {
+        schedule(self, child);
+    } else {
+        inbox_send_one(&self->runtime->workers[number - 1], child, SHARE_GRACE_NS);
+    }
+}
+
 /* The lowest node comes last, so that it runs first. */
 static int spawn_on_deque(task_record *task, const group_frame *group) {
     for (uint32_t node = group->end_node; node > group->next_node; node--) {
@@ -118,7 +153,9 @@ static int spawn_on_deque(task_record *task, const group_frame *group) {
         if (status != GEARS_OK) {
             return status;
         }
-        if (child) {
+        if (child && group->homes) {
+            queue_node(task->runner, child, &group->homes[node - 1]);
+        } else if (child) {
             schedule(task->runner, child);
         }
     }
@@ -143,11 +180,8 @@ static int spawn_in_turn(task_record *task, group_frame *group) {
 
 static int run_group(gears_context *context, void *frame) {
     task_record *task = task_of_context(context);
-    if (context->route != ROUTE_NORMAL) {
-        return spawn_in_turn(task, frame);
-    }
-    task->runner->patience_ns = SHARE_PATIENCE_NS;
-    return spawn_on_deque(task, frame);
+    return context->route == ROUTE_NORMAL ? spawn_on_deque(task, frame)
+                                          : spawn_in_turn(task, frame);
 }
 
 static gears_code group_code = {LIBRARY_SEGMENT(group_code), .name = "loop", .run = run_group,
@@ -155,41 +189,56 @@ static gears_code group_code = {LIBRARY_SEGMENT(group_code), .name = "loop", .ru
 
 /* ---- Shares. */
 
-/* Makes `count` shares of the group `whole`, in a stack with the last on top. Those that were made
- * must be queued even after an error. */
-static int make_shares(task_record *task, const group_frame *whole, size_t count,
-                       task_record **shares) {
+/* For an index below twice the count. A division would cost as much as making a share does. */
+static size_t wrapped(size_t index, size_t count) {
+    return index < count ? index : index - count;
+}
+
+/* Makes share `index` of `count`, or stores NULL if it is empty. */
+static int make_share(task_record *task, const group_frame *whole, size_t index, size_t count,
+                      task_record **share) {
+    if (whole->node_count == count) {
+        return make_node(task, whole, (uint32_t)index, share);
+    }
+    group_frame group = *whole;
+    group.next_node = (uint32_t)(index * whole->node_count / count);
+    group.end_node = (uint32_t)((index + 1) * whole->node_count / count);
+    return group.end_node - group.next_node > 1 ? make_group(task, &group, group.next_node, share)
+                                                : make_node(task, &group, group.next_node, share);
+}
+
+/* Off the deques, only the shares run side by side, so there are as many as could run at once. */
+static int spawn_off_deques(task_record *task, group_frame *whole) {
+    size_t enough = MOST_PIECES_PER_WORKER * task_runtime(task)->worker_count;
+    if (whole->range.grain == 0) {
+        whole->range.grain = (length_of(whole->range) - 1) / enough + 1;
+    }
+    enough = greater(enough, MAX_BLOCKING_THREADS);
+    whole->node_count = nodes_by_halving(whole->range, enough);
+    size_t count = lesser(whole->node_count, enough);
     int status = GEARS_OK;
     for (size_t index = 0; status == GEARS_OK && index < count; index++) {
-        group_frame group = *whole;
-        group.next_node = (uint32_t)(index * whole->end_node / count);
-        group.end_node = (uint32_t)((index + 1) * whole->end_node / count);
         task_record *share = NULL;
-        status = group.end_node - group.next_node > 1
-                     ? make_group(task, &group, group.next_node, &share)
-                     : make_node(task, &group, group.next_node, &share);
-        if (status == GEARS_OK && task_push(shares, share)) {
-            share->sequence = index;
+        status = make_share(task, whole, index, count, &share);
+        if (share) {
+            gears_schedule_shared(share);
         }
     }
     return status;
 }
 
-/* Gives each share to its worker if that is idle, and returns the others, in their order. If the
- * shares are too few to go round, they go to this worker and the next ones. */
-static task_record *deal(worker *self, task_record *shares, size_t count) {
+/* Gives each share to its worker if that is idle, and returns the others, in their order. Share 0
+ * is for the worker `first`. */
+static task_record *deal(worker *self, task_list shares, size_t first) {
     gears_runtime *runtime = self->runtime;
-    size_t first = count < runtime->worker_count ? self->index : 0;
-    for (size_t index = 0; index < count; index++) {
-        __builtin_prefetch(&runtime->workers[(first + index) % runtime->worker_count].inbox);
-    }
-    int64_t due_ns = gears_clock_ns() + SHARE_PATIENCE_NS;
+    int64_t now = gears_clock_ns();
     task_list kept = {0};
-    while (shares) {
-        task_record *share = task_pop(&shares);
-        worker *owner = &runtime->workers[(first + share->sequence) % runtime->worker_count];
-        if (owner != self && inbox_wants_share(&owner->inbox)) {
-            inbox_put_share(&owner->inbox, share, due_ns);
+    while (shares.first) {
+        task_record *share = task_list_take(&shares);
+        task_inbox *inbox =
+            &runtime->workers[wrapped(first + share->sequence, runtime->worker_count)].inbox;
+        if (inbox != &self->inbox && inbox_wants_share(inbox)) {
+            inbox_put_share(inbox, share, now);
         } else {
             task_list_append(&kept, share);
         }
@@ -198,48 +247,88 @@ static task_record *deal(worker *self, task_record *shares, size_t count) {
     return kept.first;
 }
 
-/* Off the deques, only the shares run side by side, so there are as many as could run at once. */
-static int spawn_shares(task_record *task, gears_range range) {
-    gears_runtime *runtime = task_runtime(task);
-    bool is_normal = task->context.route == ROUTE_NORMAL;
-    size_t enough = PIECES_PER_WORKER * runtime->worker_count;
-    enough = is_normal ? enough : greater(enough, MAX_BLOCKING_THREADS);
-    uint32_t depth = depth_for(range, enough);
-    group_frame whole = {range, task->context.frame, task->context.frame_size, depth,
-                         0,     1U << depth};
-    size_t count = lesser(whole.end_node, is_normal ? runtime->worker_count : enough);
-    task_record *shares = NULL;
-    int status = make_shares(task, &whole, count, &shares);
-    if (!is_normal) {
-        gears_schedule_all(shares);
-        return status;
+/* The worker's own share is queued last, so that it runs first. If the shares are too few to go
+ * round, they are for this worker and the next ones. */
+static int spawn_shares(task_record *task, const group_frame *whole) {
+    worker *self = task->runner;
+    size_t workers = self->runtime->worker_count;
+    size_t count = lesser(whole->node_count, workers);
+    size_t own = count < workers ? 0 : self->index;
+    bool is_dealing = count > 1 && gears_deal_begin(self->runtime);
+    task_list shares = {0};
+    int status = GEARS_OK;
+    for (size_t distance = count; status == GEARS_OK && distance-- > 0;) {
+        task_record *share = NULL;
+        size_t index = wrapped(own + distance, count);
+        status = make_share(task, whole, index, count, &share);
+        if (share) {
+            share->sequence = index;
+            task_list_append(&shares, share);
+        }
     }
-    if (count > 1 && deal_begin(runtime)) {
-        shares = deal(task->runner, shares, count);
+    task_record *kept = is_dealing ? deal(self, shares, self->index - own) : shares.first;
+    while (kept) {
+        schedule(self, task_pop(&kept));
     }
-    while (shares) {
-        schedule(task->runner, task_pop(&shares));
+    if (is_dealing) {
+        pool_prefetch_next(&self->cache, pool_class_of(SMALL_TASK), count);
     }
+    self->patience_ns = SHARE_GRACE_NS;
     return status;
 }
 
+/* With no history, as under a tool, a loop is taken to be long. */
+static int spawn_on_deques(task_record *task, group_frame *whole, loop_history *history) {
+    size_t workers = task_runtime(task)->worker_count;
+    size_t pieces = history ? gears_loop_pieces_per_worker(history) : MOST_PIECES_PER_WORKER;
+    size_t length = length_of(whole->range);
+    whole->homes = history && pieces == MOST_PIECES_PER_WORKER ? history->homes : NULL;
+    whole->is_even = whole->range.grain == 0;
+    if (whole->is_even) {
+        whole->node_count = (uint32_t)lesser(length, pieces * workers);
+        whole->range.grain = (length - 1) / whole->node_count + 1;
+    } else {
+        whole->node_count = nodes_by_halving(whole->range, MOST_PIECES_PER_WORKER * workers);
+    }
+    return spawn_shares(task, whole);
+}
+
+/* ---- The loop's own task. */
+
+static int end_loop(gears_context *context, void *frame) {
+    const loop_timing *timing = frame;
+    gears_loop_note_time(timing->history, gears_clock_ns() - timing->start_ns);
+    return gears_exit(context);
+}
+
+static gears_code end_code = {LIBRARY_SEGMENT(end_code), .name = "loop", .run = end_loop,
+                              .frame_size = sizeof(loop_timing)};
+
 /* The body always runs in a piece, even for a range within the grain, so that what it may do does
- * not depend on how short the range is. */
+ * not depend on how short the range is. What a tool sees must not depend on timing. */
 static int start_loop(gears_context *context, void *frame) {
-    gears_range range = *(gears_range *)frame;
-    if (range.begin >= range.end) {
+    task_record *task = task_of_context(context);
+    group_frame whole = {.range = *(gears_range *)frame,
+                         .loop_frame = frame,
+                         .loop_frame_size = context->frame_size};
+    if (whole.range.begin >= whole.range.end) {
         return gears_exit(context);
     }
-    task_record *task = task_of_context(context);
-    if (range.grain == 0) {
-        size_t enough = PIECES_PER_WORKER * task_runtime(task)->worker_count;
-        range.grain = (length_of(range) - 1) / enough + 1;
-    }
     int status = table_enter(context->table, &group_code);
-    if (status == GEARS_OK) {
-        status = spawn_shares(task, range);
+    if (status != GEARS_OK) {
+        return status;
     }
-    return status == GEARS_OK ? gears_exit(context) : status;
+    loop_history *history = NULL;
+    if (context->route == ROUTE_NORMAL && !task_runtime(task)->inspector) {
+        history = gears_loop_history(task_runtime(task), task->code, length_of(whole.range));
+        *(loop_timing *)frame = (loop_timing){history, gears_clock_ns()};
+    }
+    status = context->route == ROUTE_NORMAL ? spawn_on_deques(task, &whole, history)
+                                            : spawn_off_deques(task, &whole);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return history ? gears_join(context, &end_code) : gears_exit(context);
 }
 
 static gears_code loop_code = {LIBRARY_SEGMENT(loop_code), .name = "loop", .run = start_loop,

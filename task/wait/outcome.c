@@ -17,16 +17,16 @@ enum {
 /* ---- Polling, before the waiter sleeps. */
 
 /* Polling pays if the last wait was short. A short kernel, too, is over sooner than a thread is put
- * to sleep and woken. While every worker is awake the cores are spent anyway, so it may go on for
- * longer. Relaxed: these are hints. */
-static bool is_worth_polling(outer_scope *outer, int64_t waited_ns) {
+ * to sleep and woken. A waiter that could stand in for a worker goes on asking for longer. Relaxed:
+ * these are hints. */
+static bool is_worth_polling(outer_scope *outer, int64_t waited_ns, bool may_run_tasks) {
     gears_runtime *runtime = outer->runtime;
     int64_t last_ns = atomic_load_explicit(&outer->last_wait_ns, memory_order_relaxed);
     if (waited_ns >= SHORT_POLL_NS || last_ns >= 2 * (int64_t)SHORT_POLL_NS) {
         bool is_on_gpu =
             runtime_engine(runtime) && waited_ns < SHORT_POLL_NS &&
             atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
-        return is_on_gpu || (waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS &&
+        return is_on_gpu || (may_run_tasks && waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS &&
                              !sleep_has_sleepers(&runtime->sched.sleep));
     }
     return true;
@@ -42,7 +42,7 @@ static void poll_scope(const scope_watch *watch, int64_t start, bool may_run_tas
         if (may_run_tasks && runtime->work_while_waiting(watch)) {
             return;
         }
-        if (!is_worth_polling(watch->outer, now - start)) {
+        if (!is_worth_polling(watch->outer, now - start, may_run_tasks)) {
             return;
         }
     }
@@ -124,10 +124,12 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
     int64_t start = gears_clock_ns();
-    if (timeout_ms != 0 && !outer->runtime->meta.is_serial) {
+    bool polls = timeout_ms != 0 && !outer->runtime->meta.is_serial;
+    if (polls) {
         poll_unlocked(outer, start, timeout_ms);
     }
-    int status = gears_wait_until(&waiter.base, timeout_ms);
+    bool is_over = polls && (has_outcome(&waiter) || scope_pending(outer) == 0);
+    int status = is_over ? GEARS_OK : gears_wait_until(&waiter.base, timeout_ms);
     atomic_store_explicit(&outer->last_wait_ns, gears_clock_ns() - start, memory_order_relaxed);
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);

@@ -76,27 +76,42 @@ void run_search(const bench_job *job) {
     wait_for_all();
 }
 
+/* Most nodes are leaves, so only a node with children takes a frame with room for their results. */
 typedef struct {
     skynet_node node;
     uint64_t *out;
-    uint64_t results[SKYNET_FANOUT];
 } skynet_frame;
 
-GEARS_CODE(skynet_sum, skynet_frame, f) {
-    *f->out = sum_of(f->results, SKYNET_FANOUT);
+typedef struct {
+    skynet_frame own;
+    uint64_t results[SKYNET_FANOUT];
+} skynet_parent_frame;
+
+GEARS_DECLARE(skynet, skynet_frame);
+
+GEARS_CODE(finish, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-GEARS_CODE(skynet, skynet_frame, f) {
+GEARS_CODE(skynet_sum, skynet_parent_frame, f) {
+    *f->own.out = sum_of(f->results, SKYNET_FANOUT);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(skynet_fork, skynet_parent_frame, f) {
+    for (size_t index = 0; index < SKYNET_FANOUT; index++) {
+        skynet_frame child = {skynet_child(f->own.node, index), &f->results[index]};
+        gears_spawn(ctx, &skynet, &child);
+    }
+    return gears_join(ctx, &skynet_sum);
+}
+
+GEARS_DEFINE(skynet, skynet_frame, f) {
     if (f->node.leaves == 1) {
         *f->out = f->node.first;
         return gears_exit(ctx);
     }
-    for (size_t index = 0; index < SKYNET_FANOUT; index++) {
-        skynet_frame child = {.node = skynet_child(f->node, index), .out = &f->results[index]};
-        gears_spawn(ctx, &skynet, &child);
-    }
-    return gears_join(ctx, &skynet_sum);
+    return gears_call(ctx, &skynet_fork, &(skynet_parent_frame){.own = *f}, &finish);
 }
 
 void run_skynet(const bench_job *job) {
@@ -124,10 +139,10 @@ GEARS_CODE(queens, queens_frame, f) {
         *f->out = 1;
         return gears_exit(ctx);
     }
+    queens_frame child = {0};
     for (size_t column = 0; column < f->board.size; column++) {
-        queens_board board;
-        if (queens_place(&f->board, column, &board)) {
-            queens_frame child = {.board = board, .out = &f->results[f->child_count++]};
+        if (queens_place(&f->board, column, &child.board)) {
+            child.out = &f->results[f->child_count++];
             gears_spawn(ctx, &queens, &child);
         }
     }

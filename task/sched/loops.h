@@ -1,0 +1,49 @@
+/* What is remembered of earlier loops, by their segment and their rough length.
+ *
+ * A loop that has been short gets few pieces, since each piece costs time and there is little to
+ * balance. A long loop remembers which worker stole each of its pieces, and sends the piece there
+ * the next time.
+ *
+ * Relaxed throughout: these are hints, and any values that they could have are safe. */
+#ifndef GEARS_TASK_SCHED_LOOPS_H
+#define GEARS_TASK_SCHED_LOOPS_H
+
+#include "task/worker.h"
+
+enum {
+    MOST_PIECES_PER_WORKER = 16,
+    /* A halving may give nearly twice as many nodes as were asked for. */
+    HOMES_PER_WORKER = 2 * MOST_PIECES_PER_WORKER
+};
+
+/* 1 more than the index of the worker that last stole a piece, or 0. */
+typedef _Atomic uint16_t piece_home;
+
+struct loop_history {
+    _Atomic uint64_t key;
+    atomic_uint shortness; /* rises while the loops are short */
+    piece_home homes[];
+};
+
+/* Returns NULL if there is no memory. The result is for free(). */
+loop_history *gears_loop_histories_make(size_t worker_count);
+
+/* The history of such loops. It may take the place of another's. */
+loop_history *gears_loop_history(gears_runtime *runtime, const gears_code *code, size_t length);
+
+/* From 1 to MOST_PIECES_PER_WORKER. */
+size_t gears_loop_pieces_per_worker(loop_history *history);
+
+void gears_loop_note_time(loop_history *history, int64_t elapsed_ns);
+
+/* The frame of the parent of a task with TASK_HAS_PIECE_HOME starts with a pointer to the homes,
+ * and the task's sequence number is its place among them. */
+static inline void loop_note_theft(const worker *thief, const task_record *task) {
+    if (task->flags & TASK_HAS_PIECE_HOME) {
+        piece_home *homes = *(piece_home **)(void *)task_of_scope(task->parent)->frame;
+        atomic_store_explicit(&homes[task->sequence], (uint16_t)(thief->index + 1),
+                              memory_order_relaxed);
+    }
+}
+
+#endif
