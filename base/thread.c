@@ -31,6 +31,13 @@ void gears_thread_settings_init(thread_settings *settings) {
     pthread_sigmask(SIG_SETMASK, NULL, &settings->blocked_signals);
 }
 
+void gears_thread_settings_fix_cores(thread_settings *settings) {
+    core_set *cores = &settings->cores;
+    settings->has_cores =
+        settings->has_cores ||
+        pthread_getaffinity_np(pthread_self(), sizeof cores->parts, cores->parts) == 0;
+}
+
 /* These come of what a thread itself does, or of a profiler that samples it. */
 static const int synchronous[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP,
                                   SIGSYS,  SIGABRT, SIGPIPE, SIGXFSZ, SIGPROF};

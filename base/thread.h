@@ -18,6 +18,9 @@ typedef struct {
 /* The default stack, and the signal mask of the calling thread. */
 void gears_thread_settings_init(thread_settings *settings);
 
+/* If no cores are set, sets those of the calling thread. */
+void gears_thread_settings_fix_cores(thread_settings *settings);
+
 typedef void *thread_function(void *argument);
 
 /* Starts a thread under a name that debuggers and `top` show, or says why the system refused. It

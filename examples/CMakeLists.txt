@@ -39,7 +39,7 @@ add_library(twice_graph STATIC twice/body.c twice/graph.c)
 target_link_libraries(twice_graph PUBLIC example_common)
 gears_embed_ptx(twice_graph twice_ptx twice/twice.cu)
 
-foreach(example hello tree fib twice sort pipeline protocol info philosophers service)
+foreach(example hello tree fib twice sort histogram pipeline protocol info philosophers service)
     add_executable(gears-${example} ${example}/main.c)
     target_link_libraries(gears-${example} PRIVATE example_common)
     install(TARGETS gears-${example})

@@ -117,12 +117,17 @@ gears_add_test(docs python3 -B ${here}/docs.py)
 set_tests_properties(layering api/headers api/variables docs PROPERTIES LABELS sources)
 gears_add_test(models/sleep ${here}/models/check.sh ${here}/models/sleep.pml NO_MEMBARRIER
                "WITHOUT_BARRIER WITHOUT_SECOND_LOOK WITHOUT_REPLACEMENT WITHOUT_FALLBACK
-                WITHOUT_NAP")
+                WITHOUT_NAP WAKES_ONLY_OWNER")
+gears_add_test(models/deque ${here}/models/check.sh ${here}/models/deque.pml " "
+               "WITHOUT_BARRIER POPS_OLDEST_UNFENCED GATE_BEFORE_TOP OPENS_ANY_KNOCK")
+gears_add_test(models/loan ${here}/models/check.sh ${here}/models/loan.pml " "
+               "OFFERS_BLINDLY RECALLS_BLINDLY WAKES_WITHOUT_LOCK WAITS_UNTIL_KEPT")
 gears_add_test(models/token ${here}/models/check.sh ${here}/models/token.pml " "
                "PARK_IN_SEGMENT PARK_BLINDLY REVOKE_BLINDLY WITHOUT_CANCEL_CHECK ONE_HOLDER")
 gears_add_test(models/outcome ${here}/models/check.sh ${here}/models/outcome.pml " "
                "LAST_CLEARS FIRST_KEEPS WITHOUT_WAKE")
-set_tests_properties(models/sleep models/token models/outcome PROPERTIES LABELS model)
+set_tests_properties(models/sleep models/deque models/loan models/token models/outcome
+                     PROPERTIES LABELS model)
 
 # Valgrind cannot run a program that has a sanitizer.
 if(NOT GEARS_SANITIZE)

@@ -27,15 +27,20 @@ static gears_gear *tile(const tiled_matrix *matrix, size_t row, size_t column) {
     return spread_part(matrix->tiles, row, column);
 }
 
-/* The next step waits for these, so they go first. */
+/* The critical path runs down the diagonal. Only the column that it comes to next is on it, and an
+ * earlier column comes first. */
+static uint64_t precedence_of(const tiled_matrix *matrix, size_t step, size_t row, size_t column) {
+    return column > step + 1 ? 0 : 2 * (matrix->count - column) + (row <= step + 1);
+}
+
 static void finish_column(const tiled_matrix *m, size_t step) {
     gears_gear *diagonal = tile(m, step, step);
-    SUBMIT(m, .code = &factor_code, .on = m->on, .priority = GEARS_HIGH,
+    SUBMIT(m, .code = &factor_code, .on = m->on, .precedence = precedence_of(m, step, step, step),
            GEARS_USES(gears_update(diagonal), gears_write(m->verdicts[step])));
     SUBMIT(m, .code = &check_verdict, .arguments = &step,
            GEARS_USES(gears_read(m->verdicts[step])));
     for (size_t row = step + 1; row < m->count; row++) {
-        SUBMIT(m, .code = &solve_code, .on = m->on, .priority = GEARS_HIGH,
+        SUBMIT(m, .code = &solve_code, .on = m->on, .precedence = precedence_of(m, step, row, step),
                GEARS_USES(gears_update(tile(m, row, step)), gears_read(diagonal)));
     }
 }
@@ -44,9 +49,11 @@ static void update_the_rest(const tiled_matrix *m, size_t step) {
     for (size_t next = step + 1; next < m->count; next++) {
         gears_gear *right = tile(m, next, step);
         SUBMIT(m, .code = &square_code, .on = m->on,
+               .precedence = precedence_of(m, step, next, next),
                GEARS_USES(gears_update(tile(m, next, next)), gears_read(right)));
         for (size_t row = next + 1; row < m->count; row++) {
             SUBMIT(m, .code = &multiply_code, .on = m->on,
+                   .precedence = precedence_of(m, step, row, next),
                    GEARS_USES(gears_update(tile(m, row, next)), gears_read(tile(m, row, step)),
                               gears_read(right)));
         }

@@ -93,6 +93,9 @@ int gears_options_apply(gears_runtime *runtime, const gears_runtime_options *opt
         (options->flags & GEARS_RUNTIME_CUDA_SYNC) || gears_environment_flag("GEARS_CUDA_SYNC");
     runtime->pins_workers =
         (options->flags & GEARS_RUNTIME_PIN_WORKERS) || gears_environment_flag("GEARS_PIN");
+    if (runtime->pins_workers) {
+        gears_thread_settings_fix_cores(&runtime->threads); /* a worker may start a thread too */
+    }
     return status;
 }
 

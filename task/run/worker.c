@@ -38,6 +38,9 @@ static SLOW_PATH task_record *take_preempting_or_own(worker *self) {
         self->next = NULL;
     }
     worker_bury_deque(self);
+    if (!deque_is_empty(&self->deque)) {
+        worker_check_after(self, FIRST_CHECK_INTERVAL); /* the new job's tasks may be slower */
+    }
     return ahead;
 }
 

@@ -1,17 +1,21 @@
 /* The protocol of task/idle/sleep.h, on a machine that buffers stores.
  *
- * One thread queues two tasks for two workers. A task ends only once both have been taken, so both
- * workers must wake: a lost wake-up is a deadlock, which Spin reports as an invalid end state.
+ * One thread queues two tasks for two workers, in a shared queue or in the first worker's inbox. A
+ * task ends only once both have been taken, so both workers must wake: a lost wake-up is a
+ * deadlock, which Spin reports as an invalid end state. A searcher may leave a task that it sees,
+ * as it does one in an inbox that is not overdue.
  *
  * The system may start to refuse membarrier at any time.
  *
  * Right: as it stands, and with NO_MEMBARRIER (it is refused from the start).
- * Wrong: with WITHOUT_BARRIER, WITHOUT_SECOND_LOOK, WITHOUT_REPLACEMENT, WITHOUT_FALLBACK or
- * WITHOUT_NAP. */
+ * Wrong: with WITHOUT_BARRIER, WITHOUT_SECOND_LOOK, WITHOUT_REPLACEMENT, WITHOUT_FALLBACK,
+ * WITHOUT_NAP or WAKES_ONLY_OWNER. */
 
 #define WORKERS 2
+#define FIRST_WORKER 3 /* its process number */
 
-byte searchers = WORKERS, sleepers, wake_ups;
+byte searchers = WORKERS, sleepers;
+bit is_asleep[WORKERS], wake_up[WORKERS];
 byte queued;   /* tasks that other threads can see */
 byte buffered; /* tasks still in the queuer's store buffer */
 byte taken;
@@ -27,14 +31,41 @@ inline drain_buffer() {
     buffered = 0
 }
 
-/* gears_sleep_wake(state, 1): the compare-and-exchange, and then the post. */
+/* With the lock held; the post comes after. */
+inline take_sleeper(which) {
+    woken = which + 1;
+    is_asleep[which] = 0;
+    sleepers--;
+    searchers++
+}
+
+inline post() {
+    if
+    :: woken > 0 -> wake_up[woken - 1] = 1
+    :: else
+    fi
+}
+
+/* gears_sleep_wake(state, 1). Any sleeper may be the latest. */
 inline wake() {
     atomic {
-        claimed = (sleepers > 0 && searchers == 0);
-        sleepers = sleepers - claimed;
-        searchers = searchers + claimed
+        if
+        :: searchers == 0 && is_asleep[0] -> take_sleeper(0)
+        :: searchers == 0 && is_asleep[1] -> take_sleeper(1)
+        :: else -> woken = 0
+        fi
     }
-    wake_ups = wake_ups + claimed
+    post()
+}
+
+inline wake_this(which) {
+    atomic {
+        if
+        :: is_asleep[which] -> take_sleeper(which)
+        :: else -> woken = 0
+        fi
+    }
+    post()
 }
 
 active proctype memory() {
@@ -53,7 +84,7 @@ active proctype sandbox() {
 
 active proctype queuer() {
     byte count;
-    bit claimed;
+    byte woken;
     for (count : 1 .. WORKERS) {
         buffered++;
         if
@@ -62,17 +93,25 @@ active proctype queuer() {
         fi;
         if
         :: sleepers > 0 && searchers == 0 -> atomic { drain_buffer() }; wake()
-        :: else
+        :: sleepers == 0 || searchers > 0
+        :: sleepers > 0 -> /* gears_inbox_send */
+            wake_this(0);
+#ifndef WAKES_ONLY_OWNER
+            if
+            :: woken == 0 -> wake()
+            :: else
+            fi
+#endif
         fi
     }
 }
 
 active [WORKERS] proctype worker() {
-    bit claimed;
+    byte self = _pid - FIRST_WORKER;
+    byte woken;
     do
     :: atomic { queued > 0 -> queued--; taken++ }; break
-    :: queued == 0 ->
-        atomic { searchers--; sleepers++ }
+    :: atomic { searchers--; sleepers++; is_asleep[self] = 1 }
         if
         :: has_membarrier && !is_refused ->
 #ifndef WITHOUT_BARRIER
@@ -92,10 +131,11 @@ active [WORKERS] proctype worker() {
 #ifndef WITHOUT_SECOND_LOOK
         if
         :: queued > 0 -> wake()
+        :: queued > 0 && self == 0 -> wake_this(0)
         :: else
         fi
 #endif
-        atomic { wake_ups > 0 -> wake_ups-- }
+        atomic { wake_up[self] -> wake_up[self] = 0 }
     od
     searchers--;
 #ifndef WITHOUT_REPLACEMENT

@@ -38,6 +38,11 @@ class Examples(ProgramTest):
         for length in [1, 4096, 4097, 100003]:
             self.assertIs(self.result("sort", "--length", length, "--workers", 3)["verified"], True)
 
+    def test_histogram_agrees_with_a_plain_count(self):
+        for arguments in [("--length", 1), ("--length", 1001), ("--length", 1001, "--pin")]:
+            result = self.result("histogram", *arguments, "--frames", 200, "--workers", 3)
+            self.assertIs(result["verified"], True)
+
     def test_pipeline_keeps_the_order_around_the_edges_of_its_ring(self):
         source, target = self.folder / "in", self.folder / "out"
         for size in [0, 1, 1 << 18, 16 << 18, (20 << 18) + 1]:
@@ -60,7 +65,8 @@ class Examples(ProgramTest):
         self.assert_refused(run("service", "--cores", "some"), 2, "a list of cores")
 
     def test_every_program_takes_the_common_flags(self):
-        programs = "hello tree fib twice sort pipeline protocol jacobi info philosophers service"
+        programs = ("hello tree fib twice sort histogram pipeline protocol jacobi info "
+                    "philosophers service")
         for program in programs.split():
             self.assertIn("--workers N", run(program, "--help").stdout)
             self.assertRegex(run(program, "--version").stdout, rf"^gears-{program} \d+\.\d+\.\d+$")

@@ -313,6 +313,7 @@ class OnCpu(ToolTest):
         self.assert_examples_pass_each_tool([
             *self.examples_on("cpu"), ("minimal",), ("order",), ("hello",), ("tree", "--keys", 50),
             ("fib", "--n", 10), ("sort", "--length", 20000), ("pipeline", "--length", 600000),
+            ("histogram", "--length", 100, "--frames", 3),
             ("protocol", "--messages", 5), ("philosophers", "--dine", "mended", "--meals", 9)])
 
 

@@ -59,18 +59,27 @@ static void compare_one(gears_runtime *runtime, machine_spec machine, uint64_t s
 }
 
 /* Every other program runs where submitters are slowed all the time. */
+/* The programs go in turn to a plain runtime, one with much backpressure, and one whose waits run
+ * tasks. */
+enum {
+    RUNTIMES = 3
+};
+
 void compare_random_programs(machine_spec machine, uint64_t usual_count) {
     uint64_t first = first_random_seed();
     uint64_t count = random_program_count(usual_count);
-    gears_runtime *runtimes[2];
-    for (size_t index = 0; index < 2; index++) {
-        gears_runtime_options options = {
-            .workers = machine.workers, .max_pending = 4 * index, .device_budget = machine.budget};
+    gears_runtime *runtimes[RUNTIMES];
+    for (size_t index = 0; index < RUNTIMES; index++) {
+        gears_runtime_options options = {.workers = machine.workers,
+                                         .max_pending = index == 1 ? 4 : 0,
+                                         .device_budget = machine.budget,
+                                         .flags = index == 2 ? GEARS_RUNTIME_WAITS_RUN_TASKS : 0};
         REQUIRE_OK(gears_runtime_create(&options, &runtimes[index]));
     }
     for (uint64_t seed = first; seed < first + count; seed++) {
-        compare_one(runtimes[seed % 2], machine, seed);
+        compare_one(runtimes[seed % RUNTIMES], machine, seed);
     }
-    REQUIRE_OK(gears_runtime_destroy(runtimes[0]));
-    REQUIRE_OK(gears_runtime_destroy(runtimes[1]));
+    for (size_t index = 0; index < RUNTIMES; index++) {
+        REQUIRE_OK(gears_runtime_destroy(runtimes[index]));
+    }
 }

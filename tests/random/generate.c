@@ -133,6 +133,7 @@ static int add_task(generator *g, const allowance *allowed, int depth) {
     task_spec *task = &g->made->tasks[number];
     *task = (task_spec){.splits = {{.whole = NONE}, {.whole = NONE}}, .needs = NONE};
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
+    task->precedence = one_in(g, 6) ? (uint64_t)below(g, 4) : 0;
     choose_uses(g, task, allowed);
     for (int tries = 0; g->stretch_device != NONE && !can_combine(g, task) && tries < 8; tries++) {
         choose_uses(g, task, allowed);

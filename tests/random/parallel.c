@@ -133,6 +133,7 @@ static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int 
                              .on = task->on,
                              .device = task->device,
                              .priority = task->priority,
+                             .precedence = task->precedence,
                              .flags = task->is_blocking ? GEARS_BLOCKING : 0}));
 }
 

@@ -71,6 +71,7 @@ typedef struct {
     bool launches; /* from a segment on the CPU */
     size_t device;
     gears_priority priority;
+    uint64_t precedence;
 } task_spec;
 
 /* What an outside thread does: it submits a task, records some and replays them, or else splits. */

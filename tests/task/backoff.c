@@ -1,8 +1,6 @@
 /* The steal backoff: a fast submitter holds idle workers back, but only for a moment, and the order
  * of priorities is kept. */
-#include "task/runtime.h"
-
-#include "support/tasks.h"
+#include "support/workers.h"
 
 #include <sched.h>
 
@@ -47,17 +45,11 @@ GEARS_CODE(require_normal_one_ran, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-/* A worker that is searching may have been allowed its look before the backoff is turned on. */
-static void await_one_sleeper(void) {
-    while (sleepers_in(atomic_load(&runtime->sched.sleep.counts)) != 1) {
-        test_sleep_ms(1);
-    }
-}
-
-/* The test turns the backoff on itself, and it lasts until the wait. */
+/* The test turns the backoff on itself, and it lasts until the wait. A worker that is searching
+ * may have been allowed its look before that. */
 TEST(during_a_backoff_high_priority_goes_on_and_low_does_not_overtake) {
     start_runtime(1);
-    await_one_sleeper();
+    await_sleepers(1);
     runtime->sched.backoff.next_look = INT64_MAX;
     runtime->sched.backoff.until = INT64_MAX;
     SUBMIT(.code = &count_run);
@@ -82,7 +74,7 @@ TEST(a_backoff_ends_for_other_work_that_needs_stealing) {
     start_runtime(2);
     SUBMIT(.code = &spawn_and_stay, .priority = GEARS_HIGH);
     test_await(&runs, 1);
-    await_one_sleeper();
+    await_sleepers(1);
     runtime->sched.backoff.scope = scope;
     runtime->sched.backoff.next_look = INT64_MAX;
     runtime->sched.backoff.until = INT64_MAX;

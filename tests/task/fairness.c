@@ -20,6 +20,70 @@ TEST(higher_priorities_start_first) {
     ck_assert_int_eq(history, 251436);
 }
 
+static void submit_ranked(gears_scope *to, int64_t digit, gears_priority priority,
+                          uint64_t precedence) {
+    RECORD(to, .code = &note, .arguments = &digit, .priority = priority, .precedence = precedence);
+}
+
+TEST_EACH(a_precedence_ranks_tasks_within_their_priority_also_in_a_graph, 2) {
+    start_runtime(1);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    gears_scope *to = _i ? begin_recording() : scope;
+    submit_ranked(to, 9, GEARS_LOW, 1);
+    submit_ranked(to, 8, GEARS_LOW, UINT64_MAX);
+    submit_ranked(to, 7, GEARS_NORMAL, 0);
+    submit_ranked(to, 6, GEARS_NORMAL, 1);
+    submit_ranked(to, 5, GEARS_NORMAL, 2);
+    submit_ranked(to, 4, GEARS_NORMAL, UINT64_MAX);
+    submit_ranked(to, 3, GEARS_HIGH, 0);
+    submit_ranked(to, 2, GEARS_HIGH, 5);
+    submit_ranked(to, 1, GEARS_HIGH, 6);
+    gears_graph *graph = _i ? end_recording(to) : NULL;
+    if (graph) {
+        REQUIRE_OK(gears_replay(scope, graph));
+        gears_graph_destroy(graph);
+    }
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(history, 123456789);
+}
+
+typedef struct {
+    gears_range range;
+    int64_t digit;
+} digit_frame;
+
+GEARS_CODE(note_in_piece, digit_frame, f) {
+    history = 10 * history + f->digit;
+    return gears_exit(ctx);
+}
+
+TEST(the_pieces_of_a_loop_have_its_precedence) {
+    start_runtime(1);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    submit_ranked(scope, 2, GEARS_NORMAL, 1);
+    SUBMIT(.code = &note_in_piece, .arguments = &(digit_frame){{0, 3, 1}, 1}, .flags = GEARS_LOOP,
+           .precedence = 2);
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(history, 1112);
+}
+
+TEST(a_task_of_release_1_0_has_no_precedence_whatever_follows_it) {
+    start_runtime(1);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    for (int64_t digit = 1; digit <= 3; digit++) {
+        gears_task task = {.code = &note, .arguments = &digit, .precedence = (uint64_t)digit};
+        REQUIRE_OK(gears_submit_sized(scope, &task, offsetof(gears_task, precedence)));
+    }
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_eq(history, 123);
+}
+
 enum {
     VICTIMS = 4
 };
@@ -56,6 +120,16 @@ GEARS_CODE(submit_urgently_on, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
+GEARS_CODE(submit_ever_higher, gears_no_frame, frame) {
+    static uint64_t precedence;
+    if (runs < VICTIMS) {
+        precedence++;
+        SUBMIT(.code = &submit_ever_higher, .priority = (gears_priority)history,
+               .precedence = precedence);
+    }
+    return gears_exit(ctx);
+}
+
 /* A victim waits in each place that a task can: this worker's deque, and the three queues. */
 GEARS_CODE(bury_victims, gears_code *, endless) {
     gears_spawn(ctx, &count_run, NULL);
@@ -70,6 +144,14 @@ TEST_EACH(an_endless_chain_starves_nothing, 5) {
     start_runtime(1);
     gears_gear *number = make_number(0);
     SUBMIT(.code = &bury_victims, .arguments = &endless[_i], GEARS_USES(gears_update(number)));
+    finish_runtime();
+    ck_assert_int_eq(runs, VICTIMS);
+}
+
+TEST_EACH(nor_does_a_stream_of_rising_precedence, 3) {
+    start_runtime(1);
+    history = _i - 1;
+    SUBMIT(.code = &bury_victims, .arguments = &(gears_code *){&submit_ever_higher});
     finish_runtime();
     ck_assert_int_eq(runs, VICTIMS);
 }

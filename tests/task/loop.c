@@ -1,4 +1,6 @@
 /* Loops that split themselves: their range, their failures and their memory. */
+#include "task/sched/loops.h"
+
 #include "support/tasks.h"
 #include "support/watch.h"
 
@@ -36,6 +38,81 @@ TEST_EACH(a_loop_covers_its_range_once_in_order_with_its_gear, sizeof loops / si
     ck_assert_int_eq(runs, loops[_i].pieces);
     finish_runtime();
 }
+
+/* ---- The pieces. They are compared by their number, and a sum that any other cut would change. */
+
+static _Atomic uint64_t piece_sum;
+
+static uint64_t hash_of_piece(size_t begin, size_t end) {
+    uint64_t state = begin * 31 + end;
+    return test_random(&state, UINT64_MAX);
+}
+
+GEARS_CODE(sum_piece, gears_range, range) {
+    piece_sum += hash_of_piece(range->begin, range->end);
+    return gears_goto(ctx, &count_run);
+}
+
+static void take_off_halves(size_t begin, size_t end, size_t grain) {
+    if (end - begin <= grain) {
+        piece_sum -= hash_of_piece(begin, end);
+        runs--;
+        return;
+    }
+    size_t middle = begin + (end - begin) / 2;
+    take_off_halves(begin, middle, grain);
+    take_off_halves(middle, end, grain);
+}
+
+TEST_EACH(a_grain_gives_the_pieces_of_halving_on_any_workers_and_route, 4) {
+    start_runtime((size_t[]){1, 2, 3, 7}[_i]);
+    uint64_t seed = (uint64_t)_i;
+    for (int round = 0; round < 100; round++) {
+        size_t length = 1 + test_random(&seed, round % 10 == 0 ? SIZE_MAX : 1U << round % 12);
+        size_t begin = test_random(&seed, SIZE_MAX - length + 1);
+        size_t grain = length / 2000 + 1 + test_random(&seed, length >> round % 9 | 1);
+        SUBMIT(.code = &sum_piece, .arguments = &(gears_range){begin, begin + length, grain},
+               .flags = GEARS_LOOP, .priority = round % 7 == 0 ? GEARS_HIGH : GEARS_NORMAL);
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+        take_off_halves(begin, begin + length, grain);
+        REQUIRE(piece_sum == 0 && runs == 0);
+    }
+    stop_runtime();
+}
+
+/* The terms cancel if the pieces join up. */
+GEARS_CODE(sum_boundaries, gears_range, range) {
+    REQUIRE(range->begin < range->end && range->end - range->begin <= range->grain);
+    piece_sum += hash_of_piece(0, range->end) - hash_of_piece(0, range->begin);
+    return gears_goto(ctx, &count_run);
+}
+
+static void require_pieces(size_t length, int64_t past_ns, int past_loops, size_t per_worker) {
+    loop_history *history = gears_loop_history(runtime, &sum_boundaries, length);
+    for (int loop = 0; loop < past_loops; loop++) {
+        gears_loop_note_time(history, past_ns);
+    }
+    runs = 0;
+    piece_sum = hash_of_piece(0, 0) - hash_of_piece(0, length);
+    SUBMIT(.code = &sum_boundaries, .arguments = &(gears_range){.end = length},
+           .flags = GEARS_LOOP);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(piece_sum == 0);
+    ck_assert_uint_eq((size_t)runs, lesser(length, per_worker * gears_runtime_workers(runtime)));
+}
+
+TEST_EACH(with_no_grain_a_loop_that_has_been_short_has_fewer_pieces, 4) {
+    size_t length = (size_t[]){2, 50, 1001, SIZE_MAX}[_i];
+    start_runtime(3);
+    require_pieces(length, 0, 0, 16);
+    require_pieces(length, 1000, 2, 16);
+    require_pieces(length, 1000, 20, 1);
+    require_pieces(length, 40000, 20, 4);
+    require_pieces(length, 1000000, 1, 16);
+    stop_runtime();
+}
+
+/* ---- Failure and memory. */
 
 GEARS_CODE(fail_from_40, gears_range, range) {
     return range->begin >= 40 ? gears_fail(ctx, "at %zu", range->begin) : gears_exit(ctx);

@@ -2,6 +2,7 @@
 #include "task/task.h"
 
 #include "support/tasks.h"
+#include "support/watch.h"
 
 typedef struct {
     int depth;
@@ -136,4 +137,37 @@ TEST(a_task_may_spawn_for_ever_with_no_join) {
     SUBMIT(.code = &spawn_past_the_count);
     finish_runtime();
     ck_assert_int_eq(runs, 10);
+}
+
+static atomic_int stolen;
+
+GEARS_CODE(note_theft, gears_no_frame, frame) {
+    stolen++;
+    return gears_exit(ctx);
+}
+
+/* The other worker is kept away while quick children come and go, so that this one closes its
+ * deque. Then this one stays in a segment, and pops nothing. */
+GEARS_CODE(spawn_and_then_stay, int, rounds) {
+    if (--*rounds > 0) {
+        gears_spawn(ctx, &count_run, NULL);
+        return gears_join(ctx, &spawn_and_then_stay);
+    }
+    gears_spawn(ctx, &note_theft, NULL);
+    gears_spawn(ctx, &note_theft, NULL);
+    gate = 1;
+    test_await(&stolen, 2);
+    return gears_exit(ctx);
+}
+
+TEST_EACH(children_are_stolen_from_a_worker_that_has_long_had_no_thief, 2) {
+    start_runtime(2);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+    if (_i == 1) {
+        watch_refuse_membarrier();
+    }
+    SUBMIT(.code = &spawn_and_then_stay, .arguments = &(int){20000});
+    finish_runtime();
+    ck_assert_int_eq(stolen, 2);
 }

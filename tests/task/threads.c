@@ -178,3 +178,33 @@ TEST(the_environment_gives_the_default_number_of_workers) {
     setenv("GEARS_WORKERS", "4097", 1);
     REQUIRE_ERROR(gears_runtime_create(NULL, &runtime), GEARS_ERROR_LIMIT, "GEARS_WORKERS is 4097");
 }
+
+static cpu_set_t cores_of_worker[2];
+
+/* The blocking thread is started by a worker, and must not inherit its one core. */
+GEARS_CODE(note_cores, thread_facts *, of_blocking_thread) {
+    cpu_set_t *cores = &cores_of_worker[gears_worker_index(ctx)];
+    REQUIRE(sched_getaffinity(0, sizeof *cores, cores) == 0);
+    if (at_gate++ == 0) {
+        SUBMIT_CHILD(.code = &learn_facts, .arguments = of_blocking_thread,
+                     .flags = GEARS_BLOCKING);
+    }
+    test_await(&at_gate, 2);
+    return gears_exit(ctx);
+}
+
+TEST_EACH(workers_are_pinned_only_on_request_and_to_cores_of_their_own, 3) {
+    cpu_set_t all;
+    REQUIRE(sched_getaffinity(0, sizeof all, &all) == 0);
+    setenv("GEARS_PIN", _i == 2 ? "1" : "0", 1);
+    start_runtime_with(
+        (gears_runtime_options){.workers = 2, .flags = _i == 1 ? GEARS_RUNTIME_PIN_WORKERS : 0});
+    thread_facts blocking = {0};
+    SUBMIT(.code = &note_cores, .arguments = &(thread_facts *){&blocking});
+    SUBMIT(.code = &note_cores, .arguments = &(thread_facts *){&blocking});
+    finish_runtime();
+    ck_assert_int_eq(CPU_COUNT(&cores_of_worker[0]), _i ? 1 : CPU_COUNT(&all));
+    ck_assert_int_eq(CPU_COUNT(&cores_of_worker[1]), _i ? 1 : CPU_COUNT(&all));
+    REQUIRE(CPU_EQUAL(&cores_of_worker[0], &cores_of_worker[1]) == (!_i || CPU_COUNT(&all) == 1));
+    REQUIRE(CPU_EQUAL(&blocking.cores, &all));
+}

@@ -1,0 +1,159 @@
+/* How long an urgent task, a cancel and an older job wait behind running work. It is counted in
+ * segments, and not by the clock. */
+#include "support/tasks.h"
+
+enum {
+    SLOW_MS = 2,
+    MOST_MORE_SEGMENTS = 2,
+    HOP_BUDGET = 32,
+    WAYS = 4
+};
+
+/* A chain of `quick` quick segments, and then slow ones. Segment `signal_at` of those calls
+ * `signal`. */
+static struct {
+    int way;
+    int quick;
+    int signal_at;
+    void (*signal)(void);
+} plan;
+
+static atomic_int slow_segments;
+
+GEARS_DECLARE(step, gears_no_frame);
+
+GEARS_CODE(leave, gears_no_frame, frame) {
+    return gears_exit(ctx);
+}
+
+/* gears_goto is inline, and the same as in release 1.0. */
+static int go_on(gears_context *ctx) {
+    switch (plan.way) {
+    case 0:
+        return gears_goto(ctx, &step);
+    case 1:
+        return gears_hop(ctx, &step);
+    case 2:
+        return gears_call(ctx, &step, NULL, &leave);
+    default:
+        gears_spawn(ctx, &step, NULL);
+        return gears_exit(ctx);
+    }
+}
+
+GEARS_DEFINE(step, gears_no_frame, frame) {
+    if (plan.quick > 0) {
+        plan.quick--;
+        return go_on(ctx);
+    }
+    if (slow_segments++ == plan.signal_at) {
+        plan.signal();
+    }
+    test_sleep_ms(SLOW_MS);
+    return runs > 0 || slow_segments > plan.signal_at + 2 * HOP_BUDGET ? gears_exit(ctx)
+                                                                       : go_on(ctx);
+}
+
+static int segments_at_urgent_task;
+
+GEARS_CODE(urgent, gears_no_frame, frame) {
+    segments_at_urgent_task = slow_segments;
+    return gears_goto(ctx, &count_run);
+}
+
+static void submit_urgent_task(void) {
+    SUBMIT(.code = &urgent, .priority = GEARS_HIGH);
+}
+
+static void cancel(void) {
+    REQUIRE_OK(gears_cancel(scope));
+}
+
+/* Returns how many slow segments started after the one that gave the signal, and before the signal
+ * took effect. */
+static int segments_until_heeded(bool cancels, int way, int quick, int signal_at) {
+    start_runtime(1);
+    plan.way = way;
+    plan.quick = quick;
+    plan.signal_at = signal_at;
+    plan.signal = cancels ? cancel : submit_urgent_task;
+    slow_segments = 0;
+    runs = 0;
+    SUBMIT(.code = &step);
+    REQUIRE(gears_wait(scope, GEARS_FOREVER) == (cancels ? GEARS_ERROR_CANCELLED : GEARS_OK));
+    stop_runtime();
+    return (cancels ? slow_segments : segments_at_urgent_task) - signal_at - 1;
+}
+
+TEST_EACH(an_urgent_task_or_a_cancel_waits_for_at_most_two_more_slow_segments, 2 * WAYS) {
+    static const int signals[] = {0, 1, 2, 18, 23};
+    for (size_t index = 0; index < sizeof signals / sizeof signals[0]; index++) {
+        REQUIRE(segments_until_heeded(_i % 2, _i / 2, 0, signals[index]) <= MOST_MORE_SEGMENTS);
+    }
+}
+
+TEST_EACH(when_quick_segments_turn_slow_they_wait_for_at_most_one_budget_of_hops, 2 * WAYS) {
+    REQUIRE(segments_until_heeded(_i % 2, _i / 2, 1000, 0) < HOP_BUDGET);
+    REQUIRE(segments_until_heeded(_i % 2, _i / 2, 1013, HOP_BUDGET + 1) <= MOST_MORE_SEGMENTS);
+}
+
+enum {
+    WORKERS = 3
+};
+
+static atomic_int started[WORKERS];
+
+GEARS_CODE(endless, gears_no_frame, frame) {
+    started[gears_worker_index(ctx)]++;
+    test_sleep_ms(SLOW_MS);
+    return gears_goto(ctx, &endless);
+}
+
+TEST(so_it_is_on_each_worker_for_a_cancel_from_outside) {
+    start_runtime(WORKERS);
+    for (int index = 0; index < 2 * WORKERS; index++) {
+        SUBMIT(.code = &endless);
+    }
+    for (size_t index = 0; index < WORKERS; index++) {
+        test_await(&started[index], 25);
+    }
+    REQUIRE_OK(gears_cancel(scope));
+    int at_cancel[WORKERS];
+    for (size_t index = 0; index < WORKERS; index++) {
+        at_cancel[index] = started[index];
+    }
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);
+    for (size_t index = 0; index < WORKERS; index++) {
+        ck_assert_int_le(started[index] - at_cancel[index], MOST_MORE_SEGMENTS);
+    }
+    stop_runtime();
+}
+
+/* ---- Older jobs. */
+
+GEARS_CODE(slow_piece, gears_range, range) {
+    slow_segments++;
+    test_sleep_ms(runs > 0 ? 0 : SLOW_MS);
+    return gears_exit(ctx);
+}
+
+static void submit_long_loop(gears_gear *input) {
+    SUBMIT(.code = &slow_piece, .arguments = &(gears_range){0, 200, 1}, .flags = GEARS_LOOP,
+           GEARS_USES(gears_read(input)));
+}
+
+/* The task waits in the shared queue, or with 1 on the deque, as a successor. */
+TEST_EACH(a_ready_task_does_not_wait_for_the_whole_of_a_later_job, 2) {
+    start_runtime(1);
+    gears_gear *input = make_number(0);
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_use(input, _i ? GEARS_UPDATE : GEARS_READ)));
+    test_await(&at_gate, 1);
+    submit_long_loop(input);
+    SUBMIT(.code = &urgent, GEARS_USES(gears_read(input)));
+    for (int later = 0; later < 3; later++) {
+        submit_long_loop(input);
+    }
+    gate = 1;
+    finish_runtime();
+    ck_assert_int_le(segments_at_urgent_task, 20);
+}
