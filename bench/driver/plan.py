@@ -79,24 +79,26 @@ ALL = ("serial", *PEERS)
 ONCE = {"repeats": 1}  # for what is slow; the rounds still give several figures
 
 
+# The kernel may wake two sleeping workers on one core, and take 10 ms to part them. The loops,
+# rings and patterns measure a steady rate, so their runs last several times that long.
 def loop_kinds() -> Iterator[Kind]:
     """The largest loop is bound by memory, so it is held against the best of all peers."""
-    in_cache = ("256", 256, 2000), ("16k", 1 << 14, 2000), ("256k", 1 << 18, 300)
+    in_cache = ("256", 256, 10_000), ("16k", 1 << 14, 10_000), ("256k", 1 << 18, 2000)
     for workload, ratio, rivals in ("loop", 1, ("tbb",)), ("loop-waiter-runs", 0.8, OPENMP):
         for label, size, rounds in in_cache:
             yield Kind(f"{workload}-{label}", ("serial", *WITH_LOOPS), ratio, workload=workload,
                        peer_workload="loop", options={"size": size, "tasks": rounds}, rivals=rivals)
         yield Kind(f"{workload}-4M", ("serial", *WITH_LOOPS), 0.95, workload=workload,
-                   peer_workload="loop", options={"size": 1 << 22, "tasks": 40, **ONCE})
+                   peer_workload="loop", options={"size": 1 << 22, "tasks": 150, **ONCE})
 
 
 def ring_kinds() -> Iterator[Kind]:
-    """Each worker sweeps 512 MiB in a run. A name ends in the tiles for each worker."""
+    """Each worker sweeps 4 GiB in a run. A name ends in the tiles for each worker."""
     sizes = {"256k": 1 << 18, "1M": 1 << 20}
     for workload, (label, size), tiles in product(("ring", "ring-again"), sizes.items(), (1, 4)):
         yield Kind(f"{workload}-{label}-{tiles}", WITH_GRIDS, 1, workload=workload,
                    peer_workload="ring", options={"size": size, **ONCE}, rivals=OPENMP,
-                   per_worker={"tiles": tiles, "tasks": (1 << 29) // size})
+                   per_worker={"tiles": tiles, "tasks": (1 << 32) // size})
 
 
 def fib_kind(name: str, workload: str, ratio: float | None = None, other_form: str = "") -> Kind:
@@ -275,9 +277,9 @@ class Planner:
     def pattern_efficiency(self) -> Iterator[Row]:
         lengths = PATTERN_BODIES_NS[:2] if self.is_tiny else PATTERN_BODIES_NS
         for kind, workers, body_ns in product(PATTERN_EFFICIENCY, self.parallel_counts(), lengths):
-            # About 10 ms of work for each worker, unless that takes very many steps.
-            steps = 10_000_000 // body_ns // 16
-            tasks = 16 * min(steps * workers, 5000)
+            # About 25 ms of work for each worker, unless that takes very many steps.
+            steps = 25_000_000 // body_ns // 16
+            tasks = 16 * min(steps * workers, 10_000)
             row = self.row("Body length for 50% efficiency, beside `omp for`", kind, workers,
                            {"body-ns": body_ns, "tasks": tasks, **ONCE})
             row.runs["serial"] = self.run("serial", kind.peer_workload, 1,
