@@ -54,9 +54,9 @@ static SLOW_PATH int call_any(gears_context *context, gears_code *code, const vo
 /* Fast path: both segments are known, the frame is small, and a spare is at hand. */
 int gears_call(gears_context *ctx, gears_code *code, const void *frame, gears_code *next) {
     gears_table *table = ctx->table;
-    uint16_t id = code ? table_known_id(table, code) : 0;
-    if (UNLIKELY(id == 0 || !next || !table_known_id(table, next) ||
-                 code->frame_size > SMALL_FRAME)) {
+    uint16_t id = 0;
+    if (UNLIKELY(!code || !next || !table_knows(table, next, &id) ||
+                 !table_knows(table, code, &id) || code->frame_size > SMALL_FRAME)) {
         return call_any(ctx, code, frame, next);
     }
     size_t size = code->frame_size;

@@ -37,8 +37,9 @@ int gears_context_aim_slowly(gears_context *context, gears_code *next, int step)
 
 /* Sets `next` without running it. Returns `step`, or an error. */
 static inline int context_aim(gears_context *context, gears_code *next, int step) {
-    uint16_t id = next ? table_known_id(context->table, next) : 0;
-    if (UNLIKELY(id == 0 || next->frame_size > context->frame_size)) {
+    uint16_t id = 0;
+    if (UNLIKELY(!next || !table_knows(context->table, next, &id) ||
+                 next->frame_size > context->frame_size)) {
         return gears_context_aim_slowly(context, next, step);
     }
     context->next = id;

@@ -8,6 +8,7 @@
 
 #include <gears/code.h>
 
+#include "base/compiler.h"
 #include "base/error.h"
 #include "base/list.h"
 
@@ -51,11 +52,12 @@ static inline const gears_code *table_entry(gears_table *table, segment_id id) {
     return atomic_load_explicit(&table->entries[id], memory_order_acquire);
 }
 
-/* The id of a program's segment that stands for itself in the table, or else 0. A new copy of a
- * descriptor has the original's id, and is told from it by the entry. Relaxed: as in gears_goto. */
-static inline uint16_t table_known_id(gears_table *table, const gears_code *code) {
-    uint16_t id = (uint16_t)__atomic_load_n(&code->id, __ATOMIC_RELAXED);
-    return table_entry(table, id) == code ? id : 0;
+/* Whether this is a program's segment that stands for itself in the table; its id is stored in any
+ * case. A new copy of a descriptor has the original's id, and is told from it by the entry.
+ * Relaxed: as in gears_goto. */
+static inline bool table_knows(gears_table *table, const gears_code *code, uint16_t *id) {
+    *id = (uint16_t)__atomic_load_n(&code->id, __ATOMIC_RELAXED);
+    return LIKELY(table_entry(table, *id) == code);
 }
 
 int gears_table_enter_slowly(gears_table *table, gears_code *code);

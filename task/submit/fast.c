@@ -94,15 +94,17 @@ static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_
     admission entry = {&outer->scope, runner};
     gears_runtime *runtime = outer->runtime;
     const gears_access *accesses = given->accesses;
+    uint16_t id = 0;
+    bool is_known = table_knows(runtime->table, given->code, &id);
     task_desc desc = {.code = given->code,
-                      .first = table_known_id(runtime->table, given->code),
+                      .first = id,
                       .frame = whole_frame(given->code, given->arguments),
                       .slot_count = count,
                       .claim_count = count};
     gears_gear *gears[FEW_ACCESSES];
     pool_cache *cache = admission_cache(entry);
     size_t size = task_size(&desc);
-    if (UNLIKELY(desc.first == 0 || !pool_has(cache, size) ||
+    if (UNLIKELY(!is_known || !pool_has(cache, size) ||
                  !lock_gears(accesses, count, runtime, gears))) {
         admission_end(entry, NULL);
         return false;
@@ -176,12 +178,13 @@ static ALWAYS_INLINE int spawn_in_block(task_record *parent, gears_code *code, c
                                         size_t size, bool is_small) {
     worker *runner = parent->runner;
     gears_table *table = parent->context.table;
-    task_desc desc = {
-        .code = code, .first = table_known_id(table, code), .frame = whole_frame(code, frame)};
-    if (UNLIKELY(desc.first == 0 || !may_spawn_fast(parent) || !pool_has(&runner->cache, size) ||
-                 !deque_has_room(&runner->deque))) {
+    frame_source source = whole_frame(code, frame);
+    uint16_t id = 0;
+    if (UNLIKELY(!table_knows(table, code, &id) || !may_spawn_fast(parent) ||
+                 !pool_has(&runner->cache, size) || !deque_has_room(&runner->deque))) {
         return spawn_any(&parent->context, code, frame);
     }
+    task_desc desc = {.code = code, .first = id, .frame = source};
     task_record *child = pool_pop(&runner->cache, size);
     task_init(child, &parent->scope, table, &desc, size);
     task_count_child(parent, child, (uint64_t)parent->spawned);
