@@ -49,7 +49,8 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
 add_library(gears STATIC ${library_sources})
 add_library(Gears::gears ALIAS gears)
 set_target_properties(gears PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-target_compile_options(gears PRIVATE -fno-semantic-interposition)
+# Merging a task's small stores into vectors makes a spawn about 5% slower.
+target_compile_options(gears PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize)
 target_include_directories(gears PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_link_libraries(gears PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 

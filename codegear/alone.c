@@ -21,11 +21,14 @@ typedef enum {
 /* The slots follow the frame. */
 typedef struct {
     gears_context context;
-    spare_continuations *spares; /* see spares_of */
     lone_state state;
     const char *refused_call;
+    char padding[16];
+    spare_continuations *spares;
     alignas(FRAME_ALIGNMENT) char frame[];
 } lone_context;
+
+_Static_assert(offsetof(lone_context, spares) == SPARES_OFFSET, "spares_of relies on this");
 
 static lone_context *lone_of(gears_context *context) {
     return CONTAINER_OF(context, lone_context, context);

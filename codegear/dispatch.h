@@ -1,8 +1,9 @@
 /* Passing control from segment to segment in constant stack.
  *
  * A hop is a call through the table in tail position, which an optimising compiler makes a jump.
- * Where it does not, the stack still stays bounded: after HOP_BUDGET hops the chain returns to the
- * loop that started it. That loop is where tasks are cancelled and take turns. */
+ * Where it does not, the stack still stays bounded: after a *budget* of at most HOP_BUDGET hops the
+ * chain returns to the loop that started it. That loop is where tasks are cancelled and take turns.
+ */
 #ifndef GEARS_CODEGEAR_DISPATCH_H
 #define GEARS_CODEGEAR_DISPATCH_H
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 static void set_own_spares(gears_context *lone, spare_continuations *spares) {
-    memcpy(lone + 1, &spares, sizeof(void *));
+    memcpy((char *)lone + SPARES_OFFSET, &spares, sizeof(void *));
 }
 
 continuation *gears_continuation_take(gears_context *context, size_t frame_size) {

@@ -25,7 +25,8 @@ typedef struct continuation {
 enum {
     LARGEST_SPARE_FRAME = 256,
     SPARE_SIZES = LARGEST_SPARE_FRAME / FRAME_ALIGNMENT + 1,
-    MOST_SPARES = 64 /* of each size */
+    MOST_SPARES = 64, /* of each size */
+    SPARES_OFFSET = 80
 };
 
 typedef struct {
@@ -38,12 +39,12 @@ typedef struct {
     spare_list by_size[SPARE_SIZES];
 } spare_continuations;
 
-/* The word that follows a running Context points to the spares that it uses, or is NULL. In a task
- * that word is its worker, which starts with its spares. This is quicker to reach than a
+/* The word at SPARES_OFFSET from a running Context points to the spares that it uses, or is NULL.
+ * In a task that word is its worker, which starts with its spares. This is quicker to reach than a
  * thread-local variable, and a task's header has no room for another pointer. */
 static inline spare_continuations *spares_of(const gears_context *context) {
     spare_continuations *spares = NULL;
-    memcpy(&spares, context + 1, sizeof(void *));
+    memcpy(&spares, (const char *)context + SPARES_OFFSET, sizeof(void *));
     return spares;
 }
 

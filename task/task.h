@@ -98,6 +98,8 @@ enum {
  * task that is stuck. */
 struct task_record {
     gears_context context;
+    gears_scope scope; /* of its children; its own failure is kept here too */
+    gears_scope *parent;
     union {
         worker *runner;    /* while it runs; NULL on a thread that runs no user code */
         task_record *link; /* while it is in a list */
@@ -105,8 +107,6 @@ struct task_record {
          * or NULL. It is only prefetched. */
         const char *prefetch_hint;
     };
-    gears_scope scope; /* of its children; its own failure is kept here too */
-    gears_scope *parent;
     union {
         /* Its *sequence number*: its place in its scope, which ranks its failure. */
         uint64_t sequence;

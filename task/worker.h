@@ -46,6 +46,7 @@ struct worker {
     work_deque deque;
     alignas(CACHE_PAIR) task_inbox inbox;
     alignas(CACHE_PAIR) sleeper sleeper;
+    alignas(CACHE_LINE) _Atomic uint64_t bytes_written; /* see run/affinity.h */
 
     alignas(CACHE_LINE) gears_runtime *runtime;
     size_t index;
@@ -84,8 +85,7 @@ struct worker {
     pool_cache cache;
 };
 
-_Static_assert(offsetof(worker, spares) == 0 &&
-                   offsetof(task_record, runner) == sizeof(gears_context),
+_Static_assert(offsetof(worker, spares) == 0 && offsetof(task_record, runner) == SPARES_OFFSET,
                "spares_of relies on this");
 
 /* The worker, of any runtime, that this thread is; or NULL. */

@@ -39,7 +39,7 @@ enum {
 typedef struct gears_range {
     size_t begin; /**< the first index */
     size_t end;   /**< not included */
-    size_t grain; /**< 0 gives about 16 pieces a worker */
+    size_t grain; /**< with 0, a worker gets 16 pieces; or fewer, once such loops have been short */
 } gears_range;
 
 /** Zero means the default for every member but `code`. */

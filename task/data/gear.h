@@ -50,6 +50,8 @@ struct gears_gear {
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
 
     struct worker *home; /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
+    size_t place;        /* among the parts of its split */
+    uint64_t home_mark;  /* that worker's `bytes_written` just after */
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,

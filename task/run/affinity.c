@@ -1,7 +1,7 @@
 /* Keeping the leaves' homes, and sending tasks there. See affinity.h.
  *
- * A leaf's home needs no lock: it is read and written only for a task that has been granted the
- * leaf to write. */
+ * A leaf's home needs no lock: it is read only for a task that has been granted the leaf, and
+ * written only for one that has been granted it to write. */
 #include "task/run/affinity.h"
 
 #include "task/data/gear.h"
@@ -11,6 +11,7 @@ enum {
     BYTES_MOVED_PER_NS = 8, /* from one core's cache to another's */
     LEAST_PATIENCE_NS = 4000,
     MOST_PATIENCE_NS = 250000,
+    CACHE_BYTES = 4 << 20, /* a generous guess at what a core keeps */
     LARGE_LEAF = 16 << 10, /* moving so much costs more than sending a task does */
     QUICK_TASK_NS = 2000,
     SHORT_TASK_NS = 16000
@@ -34,52 +35,86 @@ static bool has_affinity(const task_record *task) {
            !(task->flags & (TASK_IS_LOOP | TASK_ALWAYS));
 }
 
-/* The claim's leaf, if the task writes it and it has at least so many bytes; or else NULL. In an
- * outer scope the queue is the leaf's own, which saves a miss on a line that other cores write. */
-static gears_gear *written_leaf(const task_record *task, const claim *held, size_t least_bytes) {
-    if (!mode_writes_on_host(held->mode)) {
-        return NULL;
-    }
+/* In an outer scope the queue is the leaf's own, which saves a miss on a line that other cores
+ * write. */
+static gears_gear *leaf_of(const task_record *task, const claim *held) {
     gears_gear *leaf = task->parent == &task->scope.outer->scope
                            ? CONTAINER_OF(held->queue, gears_gear, queue)
                            : held->queue->gear;
     GEARS_ASSERT(leaf == held->queue->gear);
-    return gear_bytes(leaf) >= least_bytes ? leaf : NULL;
+    return leaf;
+}
+
+/* The claim's leaf, if the task writes it and it has at least so many bytes; or else NULL. */
+static gears_gear *written_leaf(const task_record *task, const claim *held, size_t least_bytes) {
+    gears_gear *leaf = mode_writes_on_host(held->mode) ? leaf_of(task, held) : NULL;
+    return leaf && gear_bytes(leaf) >= least_bytes ? leaf : NULL;
+}
+
+/* Whether the leaf has a home whose cache may still hold it. Relaxed: it is a hint. */
+static bool is_cached(const gears_gear *leaf) {
+    return leaf->home && atomic_load_explicit(&leaf->home->bytes_written, memory_order_relaxed) -
+                                 leaf->home_mark <
+                             CACHE_BYTES;
 }
 
 void gears_affinity_note_writes(worker *self, const task_record *task) {
     if (!has_affinity(task)) {
         return;
     }
-    size_t bytes_rewritten = 0;
-    bool has_rewritten = false;
+    uint64_t written = atomic_load_explicit(&self->bytes_written, memory_order_relaxed);
+    size_t bytes_reused = 0;
+    bool has_reused = false;
     const claim *end = task_claims(task) + task->claim_count;
     for (const claim *held = task_claims(task); held < end; held++) {
         gears_gear *leaf = written_leaf(task, held, self->least_home_bytes);
-        if (leaf && leaf->home) {
-            has_rewritten = true;
-            bytes_rewritten += gear_bytes(leaf);
+        if (!leaf) {
+            continue;
         }
-        if (leaf && leaf->home != self) {
-            leaf->home = self;
+        if (is_cached(leaf)) {
+            has_reused = true;
+            bytes_reused += gear_bytes(leaf);
         }
+        written += gear_bytes(leaf);
+        leaf->home = self;
+        leaf->home_mark = written;
+        atomic_store_explicit(&self->bytes_written, written, memory_order_relaxed);
     }
-    self->patience_ns = has_rewritten && !self->is_relieving ? patience_for(bytes_rewritten) : 0;
+    self->patience_ns = has_reused && !self->is_relieving ? patience_for(bytes_reused) : 0;
     self->is_relieving = false;
 }
 
-/* The largest leaf that the task writes and that has a home, or NULL. */
+/* The part that the task reads at the same place as `output`, in an array that is cut alike; or
+ * else `output`. */
+static const gears_gear *matching_input(const task_record *task, const gears_gear *output) {
+    const claim *end = task_claims(task) + task->claim_count;
+    for (const claim *held = task_claims(task); output->whole && held < end; held++) {
+        const gears_gear *input = held->mode == GEARS_READ ? leaf_of(task, held) : NULL;
+        if (input && input->home && input->place == output->place &&
+            input->sibling_count == output->sibling_count &&
+            gear_bytes(input) >= gear_bytes(output)) {
+            return input;
+        }
+    }
+    return output;
+}
+
+/* The leaf whose home is the task's, or NULL. */
 static const gears_gear *deciding_leaf(const task_record *task, size_t least_bytes) {
-    const gears_gear *largest = NULL;
+    const claim *largest = NULL;
     const claim *end = task_claims(task) + task->claim_count;
     for (const claim *held = task_claims(task); held < end; held++) {
         const gears_gear *leaf = written_leaf(task, held, least_bytes);
         if (leaf && leaf->home) {
-            largest = leaf;
+            largest = held;
             least_bytes = gear_bytes(leaf) + 1;
         }
     }
-    return largest;
+    if (!largest) {
+        return NULL;
+    }
+    const gears_gear *output = leaf_of(task, largest);
+    return mode_reads(largest->mode) ? output : matching_input(task, output);
 }
 
 /* An outside thread's loop goes to the first worker. That is the one which a waiter may borrow, and
@@ -102,7 +137,7 @@ bool gears_affinity_send_home(worker *self, task_record *task) {
         return (task->flags & TASK_IS_LOOP) && send_loop(self, task);
     }
     const gears_gear *leaf = deciding_leaf(task, self ? self->least_home_bytes : LARGE_LEAF);
-    bool is_sent = leaf && leaf->home != self;
+    bool is_sent = leaf && leaf->home != self && is_cached(leaf);
     if (is_sent) {
         inbox_send_one(leaf->home, task, patience_for(gear_bytes(leaf)));
     }

@@ -3,16 +3,19 @@
  * A leaf's *home* is the worker that last wrote it, and a task's is that of the largest leaf that
  * it writes. A task that becomes ready away from its home is sent to that worker's inbox
  * (sched/inbox.h). If it is stolen, the thief becomes the home, so work stays where balancing has
- * put it.
+ * put it. There are three exceptions:
+ *   - A task that overwrites part i of one array from part i of another follows the input. So the
+ *     two arrays of a stencil come to have the same homes.
+ *   - A home lapses once its `bytes_written` have risen by more than a cache holds. The task then
+ *     stays with the worker that made it ready, which has just written one of its inputs.
+ *   - A send costs about a microsecond. So a worker heeds only leaves of `least_home_bytes` or
+ *     more, which depends on how long its tasks take: none if they are quick, since those cannot
+ *     touch much data; large leaves if they are short; and all if they are long.
  *
- * A worker that has written a leaf for the second time or more expects to write it again, and so
- * has some *patience*: once idle, it waits that long before it steals. Without that, workers that
- * are evenly loaded would keep taking each other's data. A worker with no data to wait for steals
- * first, and so evens out the homes. So does one that is *relieving* a worker with a long inbox.
- *
- * A send costs about a microsecond. So a worker keeps homes only for leaves of `least_home_bytes`
- * or more, which depends on how long its tasks take: for none if they are quick, since those cannot
- * touch much data; for large leaves if they are short; and for all if they are long. */
+ * A worker that has rewritten a leaf expects to write it again, and so has some *patience*: once
+ * idle, it waits that long before it steals. Without that, workers that are evenly loaded would
+ * keep taking each other's data. A worker with no data to wait for steals first, and so evens out
+ * the homes. So does one that is *relieving* a worker with a long inbox. */
 #ifndef GEARS_TASK_RUN_AFFINITY_H
 #define GEARS_TASK_RUN_AFFINITY_H
 

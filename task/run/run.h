@@ -105,8 +105,7 @@ static inline bool task_join(task_record *task) {
  * task_join.
  *
  * So a join whose children all come off the deque in turn, with none stolen, never writes
- * `join_count`. It still pops the deque for each child, which costs an atomic exchange, and a
- * compare-and-exchange as well for the deque's last item. */
+ * `join_count`. */
 static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     if (task->spawned == 0) {
         return task;

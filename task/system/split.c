@@ -51,6 +51,7 @@ static partition *make_partition(gears_gear *whole, const void *domain, size_t d
                    share_of(array->columns, index % across, across));
         part->domain = domain;
         part->sibling_count = count;
+        part->place = index;
         part->queue.next_part = index + 1 < count ? &part[1].queue : NULL;
     }
     return made;

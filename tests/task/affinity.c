@@ -41,15 +41,20 @@ static void start_with_a_tile_on_each_worker(void) {
     arrived = 0;
 }
 
+/* Runs a task while all workers sleep, and returns the one that ran it. */
+static int64_t run_alone(gears_access written, gears_access other) {
+    await_sleepers(WORKERS);
+    SUBMIT(.code = &note_worker, GEARS_USES(written, other));
+    return read_number(written.gear, 0);
+}
+
 TEST(a_task_goes_to_the_worker_that_last_wrote_its_data) {
     start_with_a_tile_on_each_worker();
     uint64_t seed = 1;
     for (int round = 0; round < 20; round++) {
-        uint64_t written = test_random(&seed, WORKERS);
-        SUBMIT(.code = &note_worker, GEARS_USES(gears_update(tiles[written]),
-                                                gears_read(tiles[(written + 1) % WORKERS])));
-        REQUIRE(read_number(tiles[written], 0) == (int64_t)written);
-        await_sleepers(WORKERS);
+        uint64_t home = test_random(&seed, WORKERS);
+        gears_gear *input = tiles[(home + 1) % WORKERS];
+        REQUIRE(run_alone(gears_update(tiles[home]), gears_read(input)) == (int64_t)home);
     }
     finish_runtime();
 }
@@ -57,11 +62,35 @@ TEST(a_task_goes_to_the_worker_that_last_wrote_its_data) {
 TEST(the_largest_gear_that_it_writes_decides) {
     start_with_a_tile_on_each_worker();
     gears_gear *larger = make_vector((size_t)2 * TILE_LENGTH);
-    SUBMIT(.code = &note_worker, GEARS_USES(gears_update(larger), gears_update(tiles[2])));
-    REQUIRE(read_number(larger, 0) == 2);
-    await_sleepers(WORKERS);
-    SUBMIT(.code = &note_worker, GEARS_USES(gears_update(tiles[1]), gears_update(larger)));
-    REQUIRE(read_number(tiles[1], 0) == 2);
+    ck_assert_int_eq(run_alone(gears_update(larger), gears_update(tiles[2])), 2);
+    ck_assert_int_eq(run_alone(gears_update(tiles[1]), gears_update(larger)), 2);
+    finish_runtime();
+}
+
+TEST(a_task_that_overwrites_a_part_follows_the_matching_part_of_its_input) {
+    start_with_a_tile_on_each_worker();
+    gears_gear *input[2];
+    gears_gear *output[2];
+    REQUIRE_OK(gears_split(scope, make_vector(TILE_LENGTH), 2, input));
+    REQUIRE_OK(gears_split(scope, make_vector(TILE_LENGTH), 2, output));
+    gears_gear *parts[WORKERS] = {input[0], input[1], output[0], output[1]};
+    for (size_t index = 0; index < WORKERS; index++) {
+        run_alone(gears_update(parts[index]), gears_update(tiles[index]));
+    }
+    ck_assert_int_eq(run_alone(gears_update(output[1]), gears_read(input[1])), 3);
+    ck_assert_int_eq(run_alone(gears_write(output[1]), gears_read(input[0])), 3);
+    ck_assert_int_eq(run_alone(gears_write(output[1]), gears_read(input[1])), 1);
+    finish_runtime();
+}
+
+TEST(a_home_lapses_when_its_worker_has_written_more_than_a_cache_holds) {
+    start_with_a_tile_on_each_worker();
+    gears_gear *huge = make_vector(1 << 20);
+    ck_assert_int_eq(run_alone(gears_update(tiles[1]), gears_update(huge)), 1);
+    ck_assert_int_eq(run_alone(gears_update(huge), gears_read(tiles[0])), 1);
+    int64_t last_sent_ns = runtime->workers[1].inbox.filled_ns;
+    run_alone(gears_update(tiles[1]), gears_read(tiles[0]));
+    ck_assert_int_eq(runtime->workers[1].inbox.filled_ns, last_sent_ns);
     finish_runtime();
 }
 
@@ -109,8 +138,7 @@ TEST_EACH(so_does_a_recorded_task, WORKERS) {
 TEST(a_busy_workers_task_is_stolen_and_stays_with_the_thief) {
     start_with_a_tile_on_each_worker();
     gears_gear *second = make_vector(TILE_LENGTH);
-    SUBMIT(.code = &note_worker, GEARS_USES(gears_update(second), gears_update(tiles[0])));
-    REQUIRE(read_number(second, 0) == 0);
+    ck_assert_int_eq(run_alone(gears_update(second), gears_update(tiles[0])), 0);
     await_sleepers(WORKERS);
     SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(tiles[0])));
     test_await(&at_gate, 1);
@@ -118,9 +146,7 @@ TEST(a_busy_workers_task_is_stolen_and_stays_with_the_thief) {
     int64_t thief = read_number(second, 0);
     ck_assert_int_ne(thief, 0);
     gate = 1;
-    await_sleepers(WORKERS);
-    SUBMIT(.code = &note_worker, GEARS_USES(gears_update(second)));
-    ck_assert_int_eq(read_number(second, 0), thief);
+    ck_assert_int_eq(run_alone(gears_update(second), gears_read(tiles[1])), thief);
     finish_runtime();
 }
 
