@@ -33,7 +33,7 @@ void gears_meta_made(task_record *task);
 /* A task has been recorded with this prototype, whose `fingerprint` is the tools' to use. */
 void gears_meta_recorded(task_record *prototype);
 
-/* Runs one segment, in place of context_step. */
+/* Runs one segment, in place of task_run_chain. */
 int gears_meta_step(task_record *task);
 
 /* The task is about to release its claims early, before it completes. */

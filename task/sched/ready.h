@@ -3,7 +3,8 @@
  * A worker keeps a task of normal priority for itself: in `next`, to run directly, or on its deque,
  * where other workers may steal it. Any other task, and any task that a thread other than a worker
  * made ready, goes to the shared queue of its priority, to the blocking threads, or to the engine.
- * run/search.c takes tasks out again. */
+ * run/affinity.h may first send a task to the worker that has its data. run/search.c takes tasks
+ * out again. */
 #ifndef GEARS_TASK_SCHED_READY_H
 #define GEARS_TASK_SCHED_READY_H
 
