@@ -82,7 +82,8 @@ static inline bool deque_is_empty(work_deque *deque) {
            atomic_load_explicit(&deque->top, memory_order_relaxed);
 }
 
-/* Places count the items that were ever pushed and not popped. Relaxed: they are hints. */
+/* An item's *place* is its index, which stays the same while it is in the deque. These give that of
+ * the oldest item, and of the next to be pushed. Relaxed: they are hints. */
 static inline int64_t deque_oldest_place(work_deque *deque) {
     return atomic_load_explicit(&deque->top, memory_order_relaxed);
 }

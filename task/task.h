@@ -160,6 +160,11 @@ static inline gears_runtime *task_runtime(const task_record *task) {
     return scope_runtime(&task->scope);
 }
 
+/* Whether it belongs to an outer scope. Unlike scope_is_outer, this does not touch a parent. */
+static inline bool task_is_outer(const task_record *task) {
+    return task->parent == &task->scope.outer->scope;
+}
+
 static inline claim *task_claims(const task_record *task) {
     return (claim *)(void *)(task->context.slots + task->context.slot_count);
 }

@@ -26,18 +26,29 @@ typedef struct {
     unsigned ticks_left; /* until `check_tick`; it counts down, since that is cheaper to test */
     unsigned check_tick; /* the tick at which to read the clock next */
     unsigned interval;   /* the ticks from the last reading to that */
-    int64_t checked_ns;
-    int64_t checked_oldest; /* the place of the deque's oldest task at that reading */
-    int64_t busy_ns;        /* with `busy_tasks`, the time spent on recent tasks */
+    _Atomic int64_t checked_ns; /* the time of the last reading; relaxed, as a hint for others */
+    int64_t checked_oldest;     /* the place of the deque's oldest task at that reading */
+    int64_t busy_ns;            /* with `busy_tasks`, the time spent on recent tasks */
     unsigned busy_tasks;
-    int64_t turn_ns;     /* the time of the last turn */
-    unsigned round_tick; /* the last turn of the round of all queues */
-    unsigned next_source;
+    int64_t turn_ns;     /* the time of the last timed turn */
+    unsigned round_tick; /* the tick of the last counted turn */
+    unsigned next_timed_source;
+    unsigned next_counted_source;
     unsigned urgent_count;
-    /* The tasks before this place on the deque are *buried*: the worker has gone on to another job,
-     * whose tasks come on top of them. */
-    int64_t buried_below;
 } turn_state;
+
+enum {
+    MOST_INTERRUPTED_JOBS = 8
+};
+
+/* The layers of a worker's deque: see sched/jobs.h. */
+typedef struct {
+    _Atomic int64_t buried_below;          /* where the current job's layer starts */
+    int64_t starts[MOST_INTERRUPTED_JOBS]; /* of the interrupted jobs' layers, lowest first */
+    size_t count;
+    bool has_ended_one;   /* since the last interruption for a job that had no layer */
+    int64_t slice_end_ns; /* until when the layer that was last moved stays on top */
+} job_layers;
 
 /* The members from `deque` to `has_peers` are for other threads too. The rest are for the thread
  * that acts as the worker: its own, or one that has borrowed it (idle/loan.h). */
@@ -69,13 +80,15 @@ struct worker {
     uint64_t next_sequence;
     unsigned reserved_at_tick; /* worker_ticks when the batch was reserved */
     turn_state turns;
+    job_layers jobs;
     bool has_no_deque; /* a blocking thread or the engine's: it has no deque, and no `next` */
     bool has_thread;
     bool has_stepped;     /* in a serial run: the task that was chosen has had its segment */
     uint8_t first_budget; /* of hops, for each chain: see run/fairness.c */
-    /* These three are explained in run/affinity.h. */
-    size_t least_home_bytes;
+    /* These four are explained in run/affinity.h. */
+    bool follows_data;
     bool is_relieving;
+    size_t least_home_bytes;
     int64_t patience_ns;
     int64_t search_ns; /* see run/search.c */
     poller poller;

@@ -117,7 +117,7 @@ gears_add_test(docs python3 -B ${here}/docs.py)
 set_tests_properties(layering api/headers api/variables docs PROPERTIES LABELS sources)
 gears_add_test(models/sleep ${here}/models/check.sh ${here}/models/sleep.pml NO_MEMBARRIER
                "WITHOUT_BARRIER WITHOUT_SECOND_LOOK WITHOUT_REPLACEMENT WITHOUT_FALLBACK
-                WITHOUT_NAP WAKES_ONLY_OWNER")
+                WITHOUT_NAP WAKES_ONLY_OWNER WITHOUT_SETTLING")
 gears_add_test(models/deque ${here}/models/check.sh ${here}/models/deque.pml " "
                "WITHOUT_BARRIER POPS_OLDEST_UNFENCED GATE_BEFORE_TOP OPENS_ANY_KNOCK")
 gears_add_test(models/loan ${here}/models/check.sh ${here}/models/loan.pml " "

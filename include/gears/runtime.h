@@ -38,10 +38,12 @@ enum {
     /** A gears_wait or gears_scope_close with no timeout may run tasks of its own scope, in the
      * place of an idle worker, as the thread that starts an OpenMP loop does. That makes short jobs
      * quicker. The waiting thread must then hold no lock that those tasks take, and have the stack
-     * that they need. It does nothing while a tool is on. */
+     * that they need. They run with its signal mask, cores and thread-local data. It does nothing
+     * while a tool is on. */
     GEARS_RUNTIME_WAITS_RUN_TASKS = 1 << 4,
     /** Keep each worker on one of the runtime's cores, in their order; or GEARS_PIN=1. It suits a
-     * program that has those cores to itself. */
+     * program that has those cores to itself: other runtimes would start from the same core. A
+     * thread or a process that a segment starts inherits the one core. */
     GEARS_RUNTIME_PIN_WORKERS = 1 << 5
 };
 

@@ -27,11 +27,11 @@ enum {
     /** The task may block in a system call, so it runs on one of up to 64 threads that are not
      * workers. It still may not make a blocking call of Gears. */
     GEARS_BLOCKING = 1,
-    /** The frame starts with a gears_range. The range is halved until the pieces are no longer than
-     * its grain, and each runs the chain with its own copy of the frame and the same slots. A piece
-     * uses those gears directly: it cannot lend them, split them or launch on them. Pieces may run
-     * one after another, so they must not wait for each other. Loops over the same range give each
-     * worker the same part of it, unless another is idle and steals. */
+    /** The frame starts with a gears_range. The range is cut into pieces, and each runs the chain
+     * with its own copy of the frame and the same slots. A piece uses those gears directly: it
+     * cannot lend them, split them or launch on them. Pieces may run one after another, so they
+     * must not wait for each other. Loops over the same range, with no priority or precedence,
+     * offer each worker the same part of it. */
     GEARS_LOOP = 2
 };
 
@@ -39,7 +39,9 @@ enum {
 typedef struct gears_range {
     size_t begin; /**< the first index */
     size_t end;   /**< not included */
-    size_t grain; /**< with 0, a worker gets 16 pieces; or fewer, once such loops have been short */
+    /** The range is halved until no piece is longer than this, so the pieces are always the same.
+     * With 0 they are not: a worker gets 16, or fewer once such loops have been short. */
+    size_t grain;
 } gears_range;
 
 /** Zero means the default for every member but `code`. */
@@ -57,7 +59,8 @@ struct gears_task {
     size_t device;
     /** Among the tasks of one priority that are ready for a worker, the highest precedence starts
      * first; none is starved. It is for a critical path: a task that has one waits in a queue that
-     * all workers share, and does not follow its data. Children do not inherit it. */
+     * all workers share, and does not follow its data. The pieces of a loop inherit it, and
+     * children do not. */
     uint64_t precedence;
 };
 

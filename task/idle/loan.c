@@ -5,7 +5,7 @@
 #include "base/clock.h"
 
 enum {
-    OFFER_NS = 500000
+    OFFER_NS = 400000
 };
 
 void gears_loan_init(worker_loan *loan) {

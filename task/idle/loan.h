@@ -4,12 +4,13 @@
  * The first worker's own thread, the *lender*, lends it when it is idle and a waiter has asked:
  *
  *   KEPT --ask--> ASKED --offer--> OFFERED <--borrow, leave--> BORROWED
- *     ^------------------------------'----------recall------------'
+ *     ^             |                 |                           |
+ *     '---recall----'-----recall------'----------return-----------'
  *
  * Between two waits the worker stays on offer and the lender asleep, so that a program which
  * submits and waits in a loop makes no system call. The lender takes it back once it has not been
- * borrowed for OFFER_NS, or when it is recalled. Until then the worker counts as busy, so the
- * runtime is not quiescent, and other workers steal what is sent to it.
+ * borrowed for one or two OFFER_NS, or when it is recalled. Until then the worker counts as busy,
+ * so the runtime is not quiescent, and other workers steal what is sent to it.
  *
  * Every change of the state is sequentially consistent, and hands over the worker's private
  * members. tests/models/loan.pml checks the protocol. */

@@ -21,8 +21,7 @@ void gears_sleep_init(sleep_state *state) {
 }
 
 void gears_fence_all_threads(sleep_state *state) {
-    if (!sleep_has_membarrier(state) ||
-        !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+    if (!sleep_has_membarrier(state) || !call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
         atomic_fetch_or(&state->counts, NO_MEMBARRIER);
         gears_clock_nap(NS_PER_MS);
     }
@@ -31,6 +30,8 @@ void gears_fence_all_threads(sleep_state *state) {
 /* With the lock held: counts a sleeper as searching. The caller then posts its semaphore. */
 static void take_sleeper(sleep_state *state, sleeper *which) {
     list_remove(&which->link);
+    atomic_fetch_sub(&state->settled, which->is_settled);
+    which->is_settled = false;
     atomic_store_explicit(&which->is_asleep, false, memory_order_relaxed);
     atomic_fetch_sub(&state->counts, ONE_SLEEPER - ONE_SEARCHER);
 }
@@ -86,7 +87,7 @@ void gears_sleep_end_search(sleep_state *state, bool more_is_waiting) {
     }
 }
 
-unsigned gears_sleep_announce(sleep_state *state, sleeper *self) {
+void gears_sleep_announce(sleep_state *state, sleeper *self) {
     spin_take(&state->lock);
     list_append(&state->sleepers, &self->link);
     atomic_store_explicit(&self->is_asleep, true, memory_order_relaxed);
@@ -96,7 +97,14 @@ unsigned gears_sleep_announce(sleep_state *state, sleeper *self) {
     if (!(before & NO_MEMBARRIER)) {
         gears_fence_all_threads(state);
     }
-    return sleepers_in(before) + 1;
+}
+
+unsigned gears_sleep_settle(sleep_state *state, sleeper *self) {
+    spin_take(&state->lock);
+    self->is_settled = sleeper_is_asleep(self);
+    unsigned settled = self->is_settled ? atomic_fetch_add(&state->settled, 1) + 1 : 0;
+    spin_give(&state->lock);
+    return settled;
 }
 
 void gears_sleep_wait(sleeper *self) {

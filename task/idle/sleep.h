@@ -14,6 +14,9 @@
  * for both: membarrier(2) runs one on every thread of the process. Where the kernel refuses that
  * call, the queuer reads the counts by an atomic addition.
  *
+ * A sleeper is *settled* once it has had that look. While all are, every inbox is empty, but for a
+ * task whose sender has yet to wake one of them. Stall detection relies on that.
+ *
  * A sandbox may start to refuse membarrier later on. The sleeper that finds this out sets
  * NO_MEMBARRIER. A queuer that did not yet see the flag had stored its task before, so the sleeper
  * naps for far longer than a store takes to reach it, and only then looks. tests/models/sleep.pml
@@ -41,13 +44,15 @@ enum {
 typedef struct {
     list_link link;        /* in `sleepers`, while it is asleep */
     atomic_bool is_asleep; /* changed with `counts`, and ordered by that */
+    bool is_settled;       /* under the lock */
     sem_t wake_up;         /* the waker has already counted it as searching */
 } sleeper;
 
 typedef struct {
     alignas(CACHE_LINE) atomic_uint counts; /* every change is sequentially consistent */
     spin_lock lock;                         /* guards `sleepers`, and each change of their count */
-    list_link sleepers; /* the latest is woken first, since its cache is the warmest */
+    atomic_uint settled; /* changed under the lock, and sequentially consistent */
+    list_link sleepers;  /* the latest is woken first, since its cache is the warmest */
 
     alignas(CACHE_LINE) atomic_bool is_stopping; /* sequentially consistent, as `counts` is */
     atomic_bool skips_search; /* somebody waits for the workers to sleep; relaxed, as a hint */
@@ -111,10 +116,12 @@ void gears_sleep_begin_search(sleep_state *state);
  * logarithmic time. */
 void gears_sleep_end_search(sleep_state *state, bool more_is_waiting);
 
-/* Counts a searcher as asleep, and returns how many workers now sleep. The caller must then look at
- * the queues, call gears_sleep_wake if the queues hold anything, and in any case call
- * gears_sleep_wait. */
-unsigned gears_sleep_announce(sleep_state *state, sleeper *self);
+/* Counts a searcher as asleep. The caller must then look at the queues, wake a worker if they hold
+ * anything, and in any case call gears_sleep_settle and gears_sleep_wait. */
+void gears_sleep_announce(sleep_state *state, sleeper *self);
+
+/* Returns how many sleepers are settled now; or 0 if this one has been woken already. */
+unsigned gears_sleep_settle(sleep_state *state, sleeper *self);
 
 /* Sleeps. Returns with the worker counted as searching, or with `is_stopping` set. */
 void gears_sleep_wait(sleeper *self);

@@ -18,11 +18,8 @@ enum {
 };
 
 void gears_affinity_note_task_time(worker *self, int64_t task_ns) {
-    if (!self->has_peers || task_ns < QUICK_TASK_NS) {
-        self->least_home_bytes = NO_HOMES;
-    } else {
-        self->least_home_bytes = task_ns < SHORT_TASK_NS ? LARGE_LEAF : 0;
-    }
+    self->follows_data = self->has_peers && task_ns >= QUICK_TASK_NS;
+    self->least_home_bytes = task_ns < SHORT_TASK_NS ? LARGE_LEAF : 0;
 }
 
 static int64_t patience_for(size_t bytes) {
@@ -38,9 +35,8 @@ static bool has_affinity(const task_record *task) {
 /* In an outer scope the queue is the leaf's own, which saves a miss on a line that other cores
  * write. */
 static gears_gear *leaf_of(const task_record *task, const claim *held) {
-    gears_gear *leaf = task->parent == &task->scope.outer->scope
-                           ? CONTAINER_OF(held->queue, gears_gear, queue)
-                           : held->queue->gear;
+    gears_gear *leaf =
+        task_is_outer(task) ? CONTAINER_OF(held->queue, gears_gear, queue) : held->queue->gear;
     GEARS_ASSERT(leaf == held->queue->gear);
     return leaf;
 }
@@ -59,6 +55,7 @@ static bool is_cached(const gears_gear *leaf) {
 }
 
 void gears_affinity_note_writes(worker *self, const task_record *task) {
+    GEARS_ASSERT(self->has_peers);
     if (!has_affinity(task)) {
         return;
     }

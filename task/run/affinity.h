@@ -8,9 +8,9 @@
  *     two arrays of a stencil come to have the same homes.
  *   - A home lapses once its `bytes_written` have risen by more than a cache holds. The task then
  *     stays with the worker that made it ready, which has just written one of its inputs.
- *   - A send costs about a microsecond. So a worker heeds only leaves of `least_home_bytes` or
- *     more, which depends on how long its tasks take: none if they are quick, since those cannot
- *     touch much data; large leaves if they are short; and all if they are long.
+ *   - A send costs about a microsecond. So a worker *follows data* only if its tasks are not quick,
+ *     since those cannot touch much. While they are short, it heeds only leaves of
+ *     `least_home_bytes` or more.
  *
  * A worker that has rewritten a leaf expects to write it again, and so has some *patience*: once
  * idle, it waits that long before it steals. Without that, workers that are evenly loaded would
@@ -20,8 +20,6 @@
 #define GEARS_TASK_RUN_AFFINITY_H
 
 #include "task/sched/ready.h"
-
-#define NO_HOMES SIZE_MAX /* as a worker's `least_home_bytes` */
 
 enum {
     /* A task with more claims than this works on a whole array, which no one cache keeps. */
@@ -42,7 +40,7 @@ task_record *gears_affinity_send_all_home(worker *self, task_record *ready);
 void gears_affinity_note_task_time(worker *self, int64_t task_ns);
 
 static inline bool affinity_is_on(const worker *self) {
-    return self && self->least_home_bytes != NO_HOMES;
+    return self && self->follows_data;
 }
 
 static inline void affinity_note_writes(worker *self, const task_record *task) {

@@ -48,9 +48,8 @@ bool gears_work_while_waiting(const scope_watch *watch) {
     gears_this_worker = self;
     worker_note_place(self);
     task_record *foreign = work_until_idle(self, watch);
-    if (foreign) {
-        schedule_next(self, foreign);
-    }
+    GEARS_ASSERT(!self->next);
+    self->next = foreign; /* whatever its route, since it has had its turn */
     worker_flush_done(self);
     gears_this_worker = NULL;
     if (!foreign && watch_is_over(watch)) {

@@ -3,7 +3,8 @@
  * A worker runs its newest task first, which is quickest, and bounds the memory of a tree of
  * spawns. Left at that, one long job would hold up all others. So:
  *   - between any two tasks, and about each millisecond within a chain, it looks for an urgent one;
- *   - about each TURN_NS, it gives a *turn* to the normal task that has probably waited longest;
+ *   - about each TURN_NS, it gives a *turn* to a normal task from elsewhere: from under the current
+ *     job (sched/jobs.h), its inbox, the shared queue, or a worker that is held up;
  *   - each TICKS_PER_ROUND tasks, it gives one to the next of all the queues, so none is starved.
  *
  * Reading the clock costs as much as a short task. So the worker counts tasks and hops, and sets
@@ -16,6 +17,8 @@
 
 enum {
     TURN_NS = 1000000,
+    HELD_UP_NS = 10000000,
+    FIRST_CHECK_INTERVAL = 4, /* in tasks */
     TICKS_PER_ROUND = 256,
     QUICK_ROUND_NS = 100000, /* for so many tasks, the fences of their pops are worth saving */
     TASKS_PER_AVERAGE = 16,
@@ -33,7 +36,45 @@ static unsigned steps_per_turn(unsigned steps, int64_t elapsed_ns, unsigned leas
     return (unsigned)lesser(greater(fitting, least), most);
 }
 
+static int64_t checked_at(worker *owner) {
+    return atomic_load_explicit(&owner->turns.checked_ns, memory_order_relaxed);
+}
+
+static void check_after(worker *self, unsigned ticks) {
+    turn_state *turns = &self->turns;
+    turns->check_tick = worker_ticks(self) + ticks;
+    turns->ticks_left = ticks;
+    turns->interval = ticks;
+}
+
+/* A worker that has given no turn for HELD_UP_NS is in a long segment, or has lost its core.
+ * Returns such a worker that has tasks of other jobs, or NULL. Relaxed: these are hints. */
+static worker *find_held_up(worker *self, int64_t now) {
+    gears_runtime *runtime = self->runtime;
+    for (worker *other = runtime->workers; other < runtime->workers + runtime->worker_count;
+         other++) {
+        bool has_tasks = inbox_is_overdue(&other->inbox, now - HELD_UP_NS) ||
+                         (!deque_is_empty(&other->deque) && jobs_has_buried(other));
+        if (other != self && has_tasks && now - checked_at(other) >= HELD_UP_NS) {
+            return other;
+        }
+    }
+    return NULL;
+}
+
 /* ---- Within a chain. */
+
+bool gears_task_should_yield(task_record *task) {
+    worker *self = task->runner;
+    if (!self || gears_worker_has_other_work(self)) {
+        return self != NULL;
+    }
+    if (self->has_no_deque || !find_held_up(self, gears_clock_ns())) {
+        return false;
+    }
+    check_after(self, 1); /* or it would only take this task again */
+    return true;
+}
 
 static bool must_pause(const task_record *task) {
     return scope_is_cancelled(&task->scope) || task_is_outranked(task);
@@ -67,16 +108,17 @@ int gears_task_run_on(task_record *task) {
 
 /* ---- Between tasks. */
 
-/* Only a buried task is taken from the old end of the deque. A tree of spawns is thus left to run
- * depth first. */
-static task_record *take_buried(worker *self) {
-    bool is_buried = deque_oldest_place(&self->deque) < self->turns.buried_below;
-    return is_buried ? gears_deque_take_oldest(&self->deque) : NULL;
-}
-
-static task_record *take_own_mail(worker *self) {
-    return gears_inbox_take(&self->inbox);
-}
+/* Where a task may wait for a turn. The priority queues come after these. */
+enum {
+    FROM_BURIED,
+    FROM_INBOX,
+    FROM_SHARED,
+    FROM_HELD_UP,
+    TIMED_SOURCES,
+    FROM_SPILLED = TIMED_SOURCES,
+    FROM_ORDERED,
+    ALL_SOURCES = FROM_ORDERED + ORDERED_ROUTES
+};
 
 static task_record *take_shared(worker *self) {
     task_record *task = gears_take_normal(self, 1, false);
@@ -85,46 +127,67 @@ static task_record *take_shared(worker *self) {
                : gears_take_normal(self, 1, true);
 }
 
-/* Jobs that have begun come before new ones, so that few are under way at once. */
-static task_record *take_longest_waiting(worker *self) {
-    task_record *task = take_buried(self);
-    task = task ? task : take_own_mail(self);
-    return task ? task : take_shared(self);
+static task_record *take_from_held_up(worker *self) {
+    worker *other = find_held_up(self, checked_at(self));
+    task_record *task = other ? gears_inbox_take(&other->inbox) : NULL;
+    return task || !other ? task : gears_steal_from_deque(other, gears_clock_ns());
 }
 
-enum {
-    OTHER_SOURCES = 4
-};
-
-static task_record *take_from_source(worker *self, unsigned source) {
+static task_record *take_from_queue(worker *self, unsigned source) {
     switch (source) {
-    case 0:
-        return take_buried(self);
-    case 1:
-        return take_own_mail(self);
-    case 2:
+    case FROM_INBOX:
+        return gears_inbox_take(&self->inbox);
+    case FROM_SHARED:
         return take_shared(self);
-    case 3:
+    case FROM_HELD_UP:
+        return take_from_held_up(self);
+    case FROM_SPILLED:
         return gears_take_spilled(self->runtime);
     default: {
-        priority_queue *queue = &self->runtime->sched.ordered[source - OTHER_SOURCES];
+        priority_queue *queue = &self->runtime->sched.ordered[source - FROM_ORDERED];
         return priority_is_empty(queue) ? NULL : gears_priority_take_earlier(queue);
     }
     }
 }
 
+/* Returns `task`, which may be NULL. */
+static task_record *interrupt_for(worker *self, task_record *task) {
+    if (task) {
+        gears_jobs_add(self);
+    }
+    return task;
+}
+
+static task_record *take_from_source(worker *self, unsigned source) {
+    if (source == FROM_BURIED) {
+        return gears_jobs_take_buried(self, checked_at(self));
+    }
+    return gears_jobs_may_add(self) ? interrupt_for(self, take_from_queue(self, source)) : NULL;
+}
+
+static task_record *take_in_timed_turn(worker *self) {
+    task_record *task = NULL;
+    for (unsigned tried = 0; !task && tried < TIMED_SOURCES; tried++) {
+        task = take_from_source(self, self->turns.next_timed_source++ % TIMED_SOURCES);
+    }
+    return task;
+}
+
 /* The first queue that has a task, from the one after the last round's. Coming to the end of them
- * is the turn of the worker's newest task. */
-static task_record *take_in_round(worker *self) {
+ * is the turn of the worker's newest task. To look at other workers is too dear to do this often.
+ */
+static task_record *take_in_round(worker *self, bool looks_at_others) {
     turn_state *turns = &self->turns;
     turns->round_tick = worker_ticks(self);
-    while (turns->next_source < OTHER_SOURCES + ORDERED_ROUTES) {
-        task_record *task = take_from_source(self, turns->next_source++);
+    while (turns->next_counted_source < ALL_SOURCES) {
+        unsigned source = turns->next_counted_source++;
+        task_record *task =
+            source != FROM_HELD_UP || looks_at_others ? take_from_source(self, source) : NULL;
         if (task) {
             return task;
         }
     }
-    turns->next_source = 0;
+    turns->next_counted_source = 0;
     return NULL;
 }
 
@@ -141,7 +204,7 @@ static void close_deque_if_unused(worker *self, int64_t elapsed_ns) {
 
 void gears_note_busy_time(worker *self, int64_t now) {
     turn_state *turns = &self->turns;
-    turns->busy_ns += now - turns->checked_ns;
+    turns->busy_ns += now - checked_at(self);
     turns->busy_tasks += turns->interval - turns->ticks_left;
     if (turns->busy_tasks >= TASKS_PER_AVERAGE || turns->busy_ns >= TURN_NS / 4) {
         gears_affinity_note_task_time(self,
@@ -151,30 +214,46 @@ void gears_note_busy_time(worker *self, int64_t now) {
     }
 }
 
-/* Sets the tick of the next call, and returns whether a turn is due. */
+/* A job may end before the first check, so a turn that is due comes after its first task. */
+void gears_restart_checks(worker *self) {
+    int64_t now = gears_clock_ns();
+    self->first_budget = SHORT_BUDGET;
+    check_after(self, now - self->turns.turn_ns >= TURN_NS ? 1 : FIRST_CHECK_INTERVAL);
+    atomic_store_explicit(&self->turns.checked_ns, now, memory_order_relaxed);
+}
+
+/* Sets the tick of the next call, and returns whether a timed turn is due. */
 static bool check_clock(worker *self) {
     turn_state *turns = &self->turns;
     int64_t now = gears_clock_ns();
-    close_deque_if_unused(self, now - turns->checked_ns);
+    int64_t elapsed_ns = now - checked_at(self);
+    close_deque_if_unused(self, elapsed_ns);
     gears_note_busy_time(self, now);
-    int64_t elapsed_ns = now - turns->checked_ns;
-    worker_check_after(self, steps_per_turn(turns->interval, elapsed_ns, 1, TICKS_PER_ROUND));
+    check_after(self, steps_per_turn(turns->interval, elapsed_ns, 1, TICKS_PER_ROUND));
     self->first_budget = turns->interval == TICKS_PER_ROUND ? QUICK_BUDGET : SHORT_BUDGET;
-    turns->checked_ns = now;
+    atomic_store_explicit(&turns->checked_ns, now, memory_order_relaxed);
     bool is_due = now - turns->turn_ns >= TURN_NS;
     turns->turn_ns = is_due ? now : turns->turn_ns;
     return is_due;
 }
 
-task_record *gears_take_preempting(worker *self) {
+static task_record *take_by_need(worker *self) {
     turn_state *turns = &self->turns;
-    bool is_turn = turns->ticks_left == 0 && check_clock(self);
+    bool is_timed_turn = turns->ticks_left == 0 && check_clock(self);
     if (urgent_task_waits(self->runtime)) {
         bool is_round = ++turns->urgent_count % URGENT_PER_ROUND == 0;
-        return is_round ? take_in_round(self) : gears_take_urgent(self->runtime);
+        return is_round ? take_in_round(self, true)
+                        : interrupt_for(self, gears_take_urgent(self->runtime));
     }
-    if (worker_ticks(self) - turns->round_tick >= TICKS_PER_ROUND) {
-        return take_in_round(self);
+    bool is_round = worker_ticks(self) - turns->round_tick >= TICKS_PER_ROUND;
+    task_record *task = is_round ? take_in_round(self, is_timed_turn) : NULL;
+    return task || !is_timed_turn ? task : take_in_timed_turn(self);
+}
+
+task_record *gears_take_preempting(worker *self) {
+    task_record *task = take_by_need(self);
+    if (task && !deque_is_empty(&self->deque) && self->turns.interval > FIRST_CHECK_INTERVAL) {
+        check_after(self, FIRST_CHECK_INTERVAL); /* the new job's tasks may be slower */
     }
-    return is_turn ? take_longest_waiting(self) : NULL;
+    return task;
 }

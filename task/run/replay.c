@@ -147,7 +147,7 @@ static bool leave_to_fan(worker *runner, task_record *replay, edge_range edges) 
     return fan != NULL;
 }
 
-/* A worker halves a long list of edges, as it does a loop. So other workers help, and few tasks
+/* A worker halves a long list of edges. So other workers help, and few tasks
  * exist at once. A serial run does not halve: the halves depend on addresses, and its schedule must
  * not. */
 static SLOW_PATH task_record *follow_many(worker *runner, task_record *replay, edge_range edges) {

@@ -108,8 +108,7 @@ static bool prepare(task_record *task) {
 /* Fairness: a long chain goes to the back of the shared queue now and then, if anything else wants
  * to run. */
 static bool take_turn(task_record *task) {
-    if (++task->context.turns % TURNS_PER_YIELD != 0 || !task->runner ||
-        !gears_worker_has_other_work(task->runner)) {
+    if (++task->context.turns % TURNS_PER_YIELD != 0 || !gears_task_should_yield(task)) {
         return true;
     }
     gears_schedule_shared(task);

@@ -8,6 +8,7 @@
 #include "task/deps/queue.h"
 #include "task/run/affinity.h"
 #include "task/run/replay.h"
+#include "task/sched/jobs.h"
 #include "task/sched/ready.h"
 #include "task/wait/waiter.h"
 
@@ -50,14 +51,12 @@ void gears_task_finish_step(worker *runner, task_record *task, int step);
  * if the task is cancelled or should give way, and else the step that the chain stopped at. */
 int gears_task_run_on(task_record *task);
 
+/* Likewise: whether the task's thread has another task that it should run now. */
+bool gears_task_should_yield(task_record *task);
+
 static inline int task_run_chain(task_record *task, uint8_t budget) {
     int step = context_run(&task->context, budget);
     return UNLIKELY(step == STEP_CONTINUE) ? gears_task_run_on(task) : step;
-}
-
-/* The worker goes on to another job than that of the tasks on its deque. */
-static inline void worker_bury_deque(worker *self) {
-    self->turns.buried_below = deque_next_place(&self->deque);
 }
 
 /* Adds the worker's completions, and its unused sequence numbers, to the `finished` of the scope
@@ -77,7 +76,7 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
         gears_scope_count_done(outer, 1);
         return;
     }
-    worker_bury_deque(self);
+    jobs_note_end(self);
     if (++self->unflushed_done >= self->runtime->flush_batch) {
         worker_flush_done(self);
     }
@@ -158,7 +157,8 @@ static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {
  * is freed before its successors are made, so that one of them gets its block while that is in the
  * cache. */
 static ALWAYS_INLINE task_record *task_finish(worker *runner, task_record *task) {
-    GEARS_ASSERT(task->spawned == 0 && PEEK(task->join_count) == 0);
+    GEARS_ASSERT(task->spawned == 0 && PEEK(task->join_count) == 0 &&
+                 !task->context.is_in_sub_chain);
     if (task->claim_count > 0 && !(task->flags & TASK_IS_NODE)) {
         release_claims(runner, task);
     }

@@ -72,7 +72,7 @@ static worker *nearest_victim(worker *self, int64_t now) {
 }
 
 /* An owner that has closed its deque has been running short tasks, and so will soon open it. */
-static task_record *steal_from_deque(worker *victim, int64_t now) {
+task_record *gears_steal_from_deque(worker *victim, int64_t now) {
     work_deque *deque = &victim->deque;
     uint64_t knocked = gears_deque_knock(deque);
     while (knocked && atomic_load(&deque->gate) == knocked) {
@@ -93,7 +93,7 @@ task_record *gears_steal(worker *self) {
     }
     task_record *task =
         inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(&victim->inbox) : NULL;
-    task = task ? task : steal_from_deque(victim, now);
+    task = task ? task : gears_steal_from_deque(victim, now);
     self->victim = (victim->index + !task) % self->runtime->worker_count;
     if (task) {
         pool_prefetch((const char *)task, pool_class_of(SMALL_TASK));
@@ -130,7 +130,7 @@ static task_record *look_further(worker *self, bool steals) {
 }
 
 /* A worker that has had part of a loop expects part of the next. */
-static task_record *take_own_mail(worker *self) {
+static task_record *take_from_inbox(worker *self) {
     task_record *task = gears_inbox_take(&self->inbox);
     if (task && (task->flags & TASK_IS_PIECE)) {
         self->patience_ns = SHARE_PATIENCE_NS;
@@ -141,7 +141,7 @@ static task_record *take_own_mail(worker *self) {
 task_record *gears_look(worker *self, bool steals) {
     gears_runtime *runtime = self->runtime;
     task_record *task = urgent_task_waits(runtime) ? gears_take_urgent(runtime) : NULL;
-    task = task ? task : take_own_mail(self);
+    task = task ? task : take_from_inbox(self);
     task = task ? task : gears_take_normal(self, LARGEST_BATCH, false);
     if (task || !backoff_allows_look(&runtime->sched.backoff)) {
         return task;
@@ -167,12 +167,13 @@ static void go_to_sleep(worker *self) {
     gears_runtime *runtime = self->runtime;
     sleep_state *sleep = &runtime->sched.sleep;
     int64_t before = gears_clock_ns();
-    unsigned sleepers = gears_sleep_announce(sleep, &self->sleeper);
+    gears_sleep_announce(sleep, &self->sleeper);
     if (!inbox_is_empty(&self->inbox)) {
         gears_sleep_wake_this(sleep, &self->sleeper);
     } else if (sees_work(runtime)) {
         gears_sleep_wake(sleep, 1);
-    } else if (sleepers == runtime->worker_count) {
+    }
+    if (gears_sleep_settle(sleep, &self->sleeper) == runtime->worker_count) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
     gears_sleep_wait(&self->sleeper);
@@ -180,6 +181,7 @@ static void go_to_sleep(worker *self) {
     self->search_ns = was_short ? LONGEST_SEARCH_NS : self->search_ns / 2;
     gears_inbox_wake_owners(runtime);
     worker_note_place(self);
+    worker_restart_turns(self);
 }
 
 /* ---- Polling. */

@@ -30,18 +30,7 @@ static inline bool must_poll_shared(worker *self) {
 
 static SLOW_PATH task_record *take_preempting_or_own(worker *self) {
     task_record *ahead = gears_take_preempting(self);
-    if (!ahead) {
-        return worker_take_own(self);
-    }
-    if (self->next) {
-        schedule(self, self->next);
-        self->next = NULL;
-    }
-    worker_bury_deque(self);
-    if (!deque_is_empty(&self->deque)) {
-        worker_check_after(self, FIRST_CHECK_INTERVAL); /* the new job's tasks may be slower */
-    }
-    return ahead;
+    return ahead ? ahead : worker_take_own(self);
 }
 
 /* Chooses the worker's next task, unless it has to look for one. */
@@ -80,6 +69,12 @@ static inline bool can_resume_fast(const task_record *task) {
            has_no_special_case(task);
 }
 
+/* A task that has ended with a launch is still in the launch's sub-chain. */
+static inline bool can_end_fast(const task_record *task) {
+    return task->context.phase == PHASE_ENDING && !task->context.is_in_sub_chain &&
+           !(task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS);
+}
+
 /* The fast path: runs the task's chain, and then finishes or joins the task. Anything else goes to
  * run/run.c. Returns the task to run now, or NULL. */
 static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
@@ -88,8 +83,7 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
         step = worker_run_chain(self, task);
     } else if (LIKELY(can_resume_fast(task))) {
         step = worker_resume_chain(self, task);
-    } else if (task->context.phase != PHASE_ENDING ||
-               (task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS)) {
+    } else if (!can_end_fast(task)) {
         gears_task_run(self, task);
         return NULL;
     }
@@ -173,8 +167,9 @@ static int make_workers(gears_runtime *runtime) {
         made->runtime = runtime;
         made->index = index;
         worker_restart_turns(made);
+        gears_restart_checks(made);
         made->has_peers = runtime->worker_count > 1;
-        made->least_home_bytes = made->has_peers ? 0 : NO_HOMES;
+        made->follows_data = made->has_peers;
         sem_init(&made->sleeper.wake_up, 0, 0);
         made->victim = index;
         made->cache.depot = &runtime->depot;
@@ -226,7 +221,9 @@ void gears_workers_stop(gears_runtime *runtime) {
     free(runtime->sched.loop_histories);
 }
 
+/* A serial run has its worker run blocking tasks too. */
 int gears_worker_index(gears_context *ctx) {
     const worker *runner = ctx->is_task ? task_of_context(ctx)->runner : NULL;
-    return runner && !runner->has_no_deque ? (int)runner->index : -1;
+    bool is_on_worker = runner && !runner->has_no_deque && ctx->route != ROUTE_BLOCKING;
+    return is_on_worker ? (int)runner->index : -1;
 }

@@ -6,15 +6,17 @@
 #include "base/clock.h"
 #include "task/run/run.h"
 
-enum {
-    FIRST_CHECK_INTERVAL = 4 /* in tasks, for a worker that has been idle: see fairness.c */
-};
-
 /* Takes the worker's `next` task, or else the newest on its deque, or returns NULL. */
 static ALWAYS_INLINE task_record *worker_take_own(worker *self) {
     task_record *task = self->next;
     self->next = NULL;
-    return task ? task : deque_pop(&self->deque);
+    if (!task) {
+        task = deque_pop(&self->deque);
+        if (task) {
+            jobs_note_pop(self, task);
+        }
+    }
+    return task;
 }
 
 /* Tells thieves where the worker runs now. Relaxed: it is a hint. */
@@ -25,25 +27,17 @@ static inline void worker_note_place(worker *self) {
     }
 }
 
-static inline void worker_check_after(worker *self, unsigned ticks) {
-    turn_state *turns = &self->turns;
-    turns->check_tick = worker_ticks(self) + ticks;
-    turns->ticks_left = ticks;
-    turns->interval = ticks;
-}
-
-/* Nothing has waited for this worker so far, and nothing is known of how long its tasks take. */
+/* For a worker that starts or wakes: no task has waited for it, so none is due a turn. */
 static inline void worker_restart_turns(worker *self) {
-    turn_state *turns = &self->turns;
-    self->first_budget = SHORT_BUDGET;
-    worker_check_after(self, FIRST_CHECK_INTERVAL);
-    turns->round_tick = worker_ticks(self);
-    turns->checked_ns = gears_clock_ns();
-    turns->turn_ns = turns->checked_ns;
+    self->turns.round_tick = worker_ticks(self);
+    self->turns.turn_ns = gears_clock_ns();
 }
 
 /* In fairness.c: counts the tasks and the time since the clock was last read. */
 void gears_note_busy_time(worker *self, int64_t now);
+
+/* Likewise: nothing is known of how long the worker's next tasks take. */
+void gears_restart_checks(worker *self);
 
 /* These two bracket the time that a worker has nothing to run. The first returns the time. Relaxed:
  * `is_idle` is a hint. */
@@ -60,7 +54,7 @@ static inline int64_t worker_begin_idling(worker *self) {
 
 static inline void worker_end_idling(worker *self) {
     atomic_store_explicit(&self->inbox.is_idle, false, memory_order_relaxed);
-    worker_restart_turns(self);
+    gears_restart_checks(self);
 }
 
 /* ---- The steps that the fast paths of worker.c and forks.c share. */
@@ -88,10 +82,11 @@ static ALWAYS_INLINE int worker_resume_chain(worker *self, task_record *task) {
 }
 
 /* Whether a task that has exited needs only task_finish: it has no children to join, no heap or
- * cleanups, no child domain and no failure. A refused child counts as a failure. */
+ * cleanups, no child domain and no failure. A refused child counts as a failure. The failure is
+ * read only once no child can write it. */
 static inline bool can_finish_fast(const task_record *task) {
-    return ((uint32_t)task->spawned | (uintptr_t)task->context.extras | (uintptr_t)task->domain |
-            (uintptr_t)task->scope.cause) == 0;
+    return task->spawned == 0 && ((uintptr_t)task->context.extras | (uintptr_t)task->domain |
+                                  (uintptr_t)task->scope.cause) == 0;
 }
 
 /* If the chain has stopped at a join, or exited with children, notes that and returns true. */
@@ -119,7 +114,7 @@ int gears_workers_start(gears_runtime *runtime);
 
 void gears_workers_stop(gears_runtime *runtime);
 
-/* For a borrowed worker: runs `task`, and then the worker's own tasks, for as long as they are of
+/* Runs `task`, and then the worker's own tasks, for as long as they are of
  * the scope `outer`. Returns the first task that is not, or else NULL. */
 task_record *gears_work_for_scope(worker *self, task_record *task, const outer_scope *outer);
 
@@ -133,6 +128,9 @@ task_record *gears_take_normal(worker *self, size_t most, bool takes_new);
 /* Takes a task from the nearest worker that has one to spare, or returns NULL. */
 task_record *gears_steal(worker *self);
 
+/* Takes the oldest task of another worker's deque, or returns NULL. `now` is the time. */
+task_record *gears_steal_from_deque(worker *victim, int64_t now);
+
 /* Looks once for a task, or returns NULL. Without `steals` it leaves other workers' tasks, and so
  * also those of low priority. */
 task_record *gears_look(worker *self, bool steals);
@@ -142,8 +140,8 @@ task_record *gears_find_work(worker *self);
 
 /* ---- fairness.c */
 
-/* Returns a task that should run before the worker's own, or NULL. Call it when
- * `turns.ticks_left` reaches 0, and whenever an urgent task waits. */
+/* Returns a task that should run before the worker's own, which are then buried; or NULL. Call it
+ * when `turns.ticks_left` reaches 0, and whenever an urgent task waits. */
 task_record *gears_take_preempting(worker *self);
 
 /* ---- borrow.c */

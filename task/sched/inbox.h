@@ -2,8 +2,8 @@
  *
  * A worker runs what is in its inbox, oldest first, when its deque is empty. Others may steal from
  * the inbox, but only once it is *overdue*. That is soon if its owner is busy. An idle owner, who
- * may have to wake first, is given the time that moving the data would take. So a worker that is
- * busy, or has lost its core, holds nothing up for long.
+ * may have to wake first, is given the time that moving the data would take. If no worker is idle,
+ * run/fairness.c sees that an owner in a long segment holds nothing up.
  *
  * Beside the list, an inbox has a place for one *share* of a loop (submit/loop.c). One thread at a
  * time *deals* shares, so it fills those places with plain stores, whose cache misses overlap. A

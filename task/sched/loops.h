@@ -21,7 +21,7 @@ typedef _Atomic uint16_t piece_home;
 
 struct loop_history {
     _Atomic uint64_t key;
-    atomic_uint shortness; /* rises while the loops are short */
+    atomic_uint shortness; /* the recent short loops; each few of them halve the pieces */
     piece_home homes[];
 };
 

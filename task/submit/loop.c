@@ -44,7 +44,7 @@ static size_t length_of(gears_range range) {
     return range.end - range.begin;
 }
 
-/* The places at the depth where all nodes are pieces, or there are `enough` places. */
+/* How many nodes a full tree has at the first depth where all are pieces, or there are `enough`. */
 static uint32_t nodes_by_halving(gears_range range, size_t enough) {
     uint32_t depth = 0;
     while ((size_t)1 << depth < enough && (length_of(range) - 1) >> depth >= range.grain) {
@@ -53,8 +53,8 @@ static uint32_t nodes_by_halving(gears_range range, size_t enough) {
     return 1U << depth;
 }
 
-/* A piece that lies above the group's depth takes the place of its leftmost descendant. The other
- * places below it have an empty range. */
+/* A piece that lies above the group's depth stands in for its leftmost descendant. The other
+ * nodes below it have an empty range. */
 static gears_range halved_range(const group_frame *group, uint32_t node) {
     size_t begin = group->range.begin;
     size_t length = length_of(group->range);
@@ -84,9 +84,9 @@ static gears_range range_of_node(const group_frame *group, uint32_t node) {
 
 /* ---- Making pieces and groups. */
 
-/* The child borrows the slots of the loop's own task. `place` ranks its failure. */
+/* The child borrows the slots of the loop's own task. `rank` is that of its failure. */
 static ALWAYS_INLINE int make_child(task_record *parent, segment_id first, frame_source frame,
-                                    uint32_t place, task_record **child) {
+                                    uint32_t rank, task_record **child) {
     gears_context *context = &parent->context;
     task_desc desc = {.code = parent->code,
                       .first = first,
@@ -98,15 +98,15 @@ static ALWAYS_INLINE int make_child(task_record *parent, segment_id first, frame
     if (status == GEARS_OK) {
         (*child)->context.slots = context->slots;
         (*child)->context.slot_count = context->slot_count;
-        task_count_child(parent, *child, place);
+        task_count_child(parent, *child, rank);
     }
     return status;
 }
 
-static int make_group(task_record *parent, const group_frame *group, uint32_t place,
+static int make_group(task_record *parent, const group_frame *group, uint32_t rank,
                       task_record **child) {
     frame_source frame = {group, sizeof *group, sizeof *group};
-    return make_child(parent, code_id(&group_code), frame, place, child);
+    return make_child(parent, code_id(&group_code), frame, rank, child);
 }
 
 /* Makes the task for one node of a group, or stores NULL if the node is empty. */
@@ -185,7 +185,7 @@ static int run_group(gears_context *context, void *frame) {
 }
 
 static gears_code group_code = {LIBRARY_SEGMENT(group_code), .name = "loop", .run = run_group,
-                                .frame_size = sizeof(gears_range)};
+                                .frame_size = sizeof(group_frame)};
 
 /* ---- Shares. */
 

@@ -135,13 +135,13 @@ typedef enum {
 
 static bool workers_are_idle(gears_runtime *runtime) {
     return gears_shared_is_empty(runtime) &&
-           sleepers_in(atomic_load(&runtime->sched.sleep.counts)) == runtime->worker_count;
+           atomic_load(&runtime->sched.sleep.settled) == runtime->worker_count;
 }
 
 /* The tests follow the way that a task moves, so that none slips between them: from a shared queue
  * to a worker, and from a worker to off the workers. The last task cannot come back from there
- * unseen, since `off_worker_count` falls to 0 only under the wait lock. And a worker does not sleep
- * while there is work that it queued. */
+ * unseen, since `off_worker_count` falls to 0 only under the wait lock. And the workers do not all
+ * settle (idle/sleep.h) while a task is on a deque or in an inbox. */
 bool gears_is_quiescent(gears_runtime *runtime) {
     return workers_are_idle(runtime) && atomic_load(&runtime->wait.off_worker_count) == 0;
 }

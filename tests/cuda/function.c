@@ -139,3 +139,27 @@ TEST(a_function_has_slots_up_to_the_limit) {
     ck_assert_int_eq(runs, 1);
     stop_runtime();
 }
+
+static int enqueue_nothing(gears_context *ctx, const gears_cuda_call *call) {
+    (void)ctx;
+    (void)call;
+    runs++;
+    return GEARS_OK;
+}
+
+GEARS_CODE(end_with_launch, gears_no_frame, frame) {
+    static const gears_cuda_task launch = {.function = enqueue_nothing};
+    return gears_cuda_launch(ctx, &launch, NULL);
+}
+
+/* The gear that stays on the host keeps the task from being released early, so a worker ends it.
+ * After each test, no block may be left. */
+TEST(a_task_that_ends_with_its_launch_frees_the_launchs_frame) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    gears_gear *timer = NULL;
+    REQUIRE_OK(gears_create(scope, &(gears_data){.kind = GEARS_TIME}, &timer));
+    SUBMIT(.code = &end_with_launch, GEARS_USES(gears_update(number), gears_update(timer)));
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
+}

@@ -9,13 +9,14 @@
  *
  * Right: as it stands, and with NO_MEMBARRIER (it is refused from the start).
  * Wrong: with WITHOUT_BARRIER, WITHOUT_SECOND_LOOK, WITHOUT_REPLACEMENT, WITHOUT_FALLBACK,
- * WITHOUT_NAP or WAKES_ONLY_OWNER. */
+ * WITHOUT_NAP, WAKES_ONLY_OWNER or WITHOUT_SETTLING. */
 
 #define WORKERS 2
 #define FIRST_WORKER 3 /* its process number */
 
 byte searchers = WORKERS, sleepers;
-bit is_asleep[WORKERS], wake_up[WORKERS];
+bit is_asleep[WORKERS], wake_up[WORKERS], is_settled[WORKERS];
+bit is_queuing; /* stall detection learns this from the scope's lock */
 byte queued;   /* tasks that other threads can see */
 byte buffered; /* tasks still in the queuer's store buffer */
 byte taken;
@@ -35,6 +36,7 @@ inline drain_buffer() {
 inline take_sleeper(which) {
     woken = which + 1;
     is_asleep[which] = 0;
+    is_settled[which] = 0;
     sleepers--;
     searchers++
 }
@@ -86,7 +88,7 @@ active proctype queuer() {
     byte count;
     byte woken;
     for (count : 1 .. WORKERS) {
-        buffered++;
+        atomic { is_queuing = 1; buffered++ }
         if
         :: !has_membarrier -> atomic { drain_buffer() } /* the atomic addition */
         :: else
@@ -102,7 +104,8 @@ active proctype queuer() {
             :: else
             fi
 #endif
-        fi
+        fi;
+        is_queuing = 0
     }
 }
 
@@ -135,6 +138,7 @@ active [WORKERS] proctype worker() {
         :: else
         fi
 #endif
+        is_settled[self] = is_asleep[self];
         atomic { wake_up[self] -> wake_up[self] = 0 }
     od
     searchers--;
@@ -142,4 +146,14 @@ active [WORKERS] proctype worker() {
     wake();
 #endif
     taken == WORKERS
+}
+
+/* A waiter that takes the workers for idle must be right. */
+active proctype waiter() {
+end:
+#ifdef WITHOUT_SETTLING
+    atomic { !is_queuing && sleepers == WORKERS -> assert(queued + buffered == 0) }
+#else
+    atomic { !is_queuing && is_settled[0] && is_settled[1] -> assert(queued + buffered == 0) }
+#endif
 }

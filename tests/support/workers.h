@@ -9,7 +9,7 @@
 /* A worker that sleeps steals nothing, and is woken only on purpose. So a test that first waits for
  * that can tell where a task will run. */
 static inline void await_sleepers(size_t count) {
-    while (sleepers_in(atomic_load(&runtime->sched.sleep.counts)) != count) {
+    while (atomic_load(&runtime->sched.sleep.settled) != count) {
         test_sleep_ms(1);
     }
 }

@@ -1,5 +1,6 @@
 /* On one worker: what runs first, and that nothing waits for ever. */
 #include "support/tasks.h"
+#include "support/watch.h"
 
 static int64_t history;
 
@@ -154,6 +155,55 @@ TEST_EACH(nor_does_a_stream_of_rising_precedence, 3) {
     SUBMIT(.code = &bury_victims, .arguments = &(gears_code *){&submit_ever_higher});
     finish_runtime();
     ck_assert_int_eq(runs, VICTIMS);
+}
+
+GEARS_CODE(skip_piece, gears_range, range) {
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(loop_on, gears_no_frame, frame) {
+    SUBMIT_CHILD(.code = &skip_piece, .arguments = &(gears_range){0, 2000, 1}, .flags = GEARS_LOOP);
+    if (runs < VICTIMS) {
+        SUBMIT(.code = &loop_on, GEARS_USES(gears_update(gears_slot_gear(ctx, 0))));
+    }
+    return gears_exit(ctx);
+}
+
+TEST_EACH(nor_do_more_endless_chains_than_a_deque_has_layers, 3) {
+    gears_code *endless[] = {&spawn_on, &submit_on, &loop_on};
+    start_runtime(1);
+    for (int chain = 0; chain < 20; chain++) {
+        SUBMIT(.code = endless[_i], GEARS_USES(gears_update(make_number(0))));
+    }
+    test_sleep_ms(50);
+    for (int victim = 0; victim < VICTIMS; victim++) {
+        SUBMIT(.code = &count_run, .priority = victim % 2 ? GEARS_LOW : GEARS_NORMAL);
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, VICTIMS);
+}
+
+GEARS_CODE(vast_tree, int, depth) {
+    for (int child = 0; *depth > 0 && child < 2; child++) {
+        gears_spawn(ctx, &vast_tree, &(int){*depth - 1});
+    }
+    return gears_exit(ctx);
+}
+
+/* A tree that is run from its oldest task unfolds by about its depth at each turn. */
+TEST_EACH(turns_for_other_jobs_leave_trees_to_run_depth_first, 2) {
+    const int trees = _i ? 5 : 1;
+    start_runtime(1);
+    for (int tree = 0; tree < trees; tree++) {
+        SUBMIT(.code = &vast_tree, .arguments = &(int){50});
+    }
+    for (int round = 1; round <= 150; round++) {
+        SUBMIT(.code = &count_run, .priority = (gears_priority)(round % 3 - 1));
+        test_await(&runs, round);
+        test_sleep_ms(1);
+    }
+    ck_assert_int_lt(watch_live_blocks(), 400 + 150L * trees);
+    stop_runtime();
 }
 
 TEST(an_endless_chain_of_successors_does_not_bury_an_older_task) {

@@ -157,3 +157,40 @@ TEST_EACH(a_ready_task_does_not_wait_for_the_whole_of_a_later_job, 2) {
     finish_runtime();
     ck_assert_int_le(segments_at_urgent_task, 20);
 }
+
+/* ---- Behind another worker's long segment, which here lasts until the task has run. */
+
+GEARS_CODE(hold_until_run, gears_no_frame, frame) {
+    at_gate++;
+    test_await(&runs, 1);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(keep_busy, bool, resubmits) {
+    slow_segments = 1;
+    if (runs == 0 && *resubmits) {
+        SUBMIT(.code = &keep_busy, .arguments = resubmits);
+    }
+    return runs > 0 || *resubmits ? gears_exit(ctx) : gears_goto(ctx, &keep_busy);
+}
+
+/* The task waits in the held worker's inbox, or from 2 on it is buried on its deque. */
+TEST_EACH(a_busy_worker_takes_a_task_from_one_that_is_held_up, 4) {
+    start_runtime(2);
+    gears_gear *first = make_vector(8192);
+    gears_gear *second = make_vector(8192);
+    SUBMIT(.code = &keep_busy, .arguments = &(bool){_i % 2});
+    test_await(&slow_segments, 1);
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(first), gears_update(second)));
+    SUBMIT(.code = &hold_until_run, GEARS_USES(gears_update(first)));
+    if (_i >= 2) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_read(second)));
+    }
+    gate = 1;
+    test_await(&at_gate, 2);
+    if (_i < 2) {
+        SUBMIT(.code = &count_run, GEARS_USES(gears_update(second)));
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
+}

@@ -34,7 +34,7 @@ static void spin_for(int64_t nanoseconds) {
     }
 }
 
-/* The pauses fall around the 50 microseconds after which a worker sleeps. A waiter runs no tasks,
+/* The pauses fall around the time after which a worker sleeps. A waiter runs no tasks,
  * so a lost wake-up is a timeout. */
 TEST_EACH(no_wake_up_is_lost, 4) {
     const int rounds = _i == 0 && !SANITIZED ? 100000 : 10000;
@@ -50,6 +50,28 @@ TEST_EACH(no_wake_up_is_lost, 4) {
         SUBMIT(.code = &count_run);
         REQUIRE_OK(gears_wait(scope, round % 2 ? 30000 : GEARS_FOREVER));
         spin_for((int64_t)test_random(&seed, 40000));
+    }
+    stop_runtime();
+    ck_assert_int_eq(runs, rounds);
+}
+
+GEARS_CODE(spin_in_piece, gears_range, range) {
+    spin_for(150000);
+    return gears_goto(ctx, &count_run);
+}
+
+/* Both a loop and a task on a large gear go to an inbox. The waits are too long to be polled for.
+ */
+TEST_EACH(a_task_that_is_sent_to_a_worker_as_it_goes_to_sleep_is_no_stall, 2) {
+    const int rounds = 4000;
+    start_runtime(2);
+    gears_gear *tile = make_vector(8192);
+    uint64_t seed = 1;
+    for (int round = 0; round < rounds; round++) {
+        SUBMIT(.code = &spin_in_piece, .arguments = &(gears_range){0, 1, 1},
+               .flags = _i ? GEARS_LOOP : 0, GEARS_USES(gears_update(tile)));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+        spin_for((int64_t)test_random(&seed, 120000));
     }
     stop_runtime();
     ck_assert_int_eq(runs, rounds);

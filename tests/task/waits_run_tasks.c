@@ -109,6 +109,22 @@ TEST(the_worker_comes_back_for_a_task_that_nobody_waits_for) {
     finish_runtime();
 }
 
+TEST_EACH(a_stream_of_short_waits_starves_no_other_scope, 2) {
+    start_lending(1);
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    gate = 1;
+    for (int round = 1; round <= 5; round++) {
+        run_until_a_waiter_has_run(scope);
+        RECORD(other, .code = &wait_at_gate, .priority = _i ? GEARS_LOW : GEARS_NORMAL);
+        for (int later = 0; at_gate < round; later++) {
+            REQUIRE(later < 1000);
+            run_loop(scope, GEARS_FOREVER);
+        }
+    }
+    stop_runtime();
+}
+
 TEST(a_waiter_that_has_the_worker_still_finds_a_stall_or_a_failure) {
     start_lending(1);
     run_until_a_waiter_has_run(scope);
@@ -125,8 +141,8 @@ GEARS_CODE(require_no_index, gears_no_frame, frame) {
     return gears_goto(ctx, &count_run);
 }
 
-TEST(a_segment_that_is_on_no_worker_has_no_index) {
-    start_runtime(1);
+TEST_EACH(a_blocking_task_or_a_lone_context_has_no_index_under_a_schedule_either, 2) {
+    start_runtime_with((gears_runtime_options){.workers = 1, .schedule = _i ? "1" : NULL});
     SUBMIT(.code = &require_no_index, .flags = GEARS_BLOCKING);
     finish_runtime();
     REQUIRE_OK(gears_run(&require_no_index, NULL));
