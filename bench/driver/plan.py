@@ -96,8 +96,9 @@ def ring_kinds() -> Iterator[Kind]:
     """Each worker sweeps 4 GiB in a run. A name ends in the tiles for each worker."""
     sizes = {"256k": 1 << 18, "1M": 1 << 20}
     for workload, (label, size), tiles in product(("ring", "ring-again"), sizes.items(), (1, 4)):
-        yield Kind(f"{workload}-{label}-{tiles}", WITH_GRIDS, 1, workload=workload,
-                   peer_workload="ring", options={"size": size, **ONCE}, rivals=OPENMP,
+        yield Kind(f"{workload}-{label}-{tiles}", (*WITH_LOOPS, "threads"), 1,
+                   workload=workload, peer_workload="ring", options={"size": size, **ONCE},
+                   rivals=OPENMP,
                    per_worker={"tiles": tiles, "tasks": (1 << 32) // size})
 
 
