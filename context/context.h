@@ -43,7 +43,7 @@ struct gears_context {
     uint16_t slot_count;
     uint8_t library_next; /* if `next` is 0: see table.h */
     bool is_task : 1;
-    bool has_children : 1; /* spawned by the current sub-chain since its last join */
+    bool has_children : 1;    /* spawned by the current sub-chain since its last join */
     bool is_in_sub_chain : 1; /* then `frame` lies in a continuation: see stack.h */
 
     /* The rest is for a task, and only task/ changes it. It lies here because a task's header has

@@ -102,7 +102,7 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
 
 /* Runs `task`, and those that follow from it directly. Returns the next task, or NULL if the worker
  * has none of its own. */
-static task_record *run_and_pick(worker *self, task_record *task) {
+static ALWAYS_INLINE task_record *run_and_pick(worker *self, task_record *task) {
     if (UNLIKELY(task->scope.outer != self->served)) {
         serve_scope(self, task->scope.outer);
     }
