@@ -15,6 +15,7 @@ void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grac
     task_inbox *inbox = &owner->inbox;
     sleep_state *sleep = &owner->runtime->sched.sleep;
     int64_t now = grace_ns > 0 ? gears_clock_ns() : 0;
+    GEARS_ASSERT(!tasks.last->link);
     spin_take(&inbox->lock);
     add_to_length(inbox, (unsigned)count);
     if (inbox->last) {
@@ -44,11 +45,11 @@ static bool prefetch_if_any(_Atomic(task_record *) *place) {
 static task_record *take_oldest(task_inbox *inbox) {
     spin_take(&inbox->lock);
     task_record *task = atomic_load_explicit(&inbox->first, memory_order_relaxed);
-    add_to_length(inbox, task ? -1U : 0);
-    if (task == inbox->last) {
-        inbox->last = NULL;
+    if (task) {
+        add_to_length(inbox, -1U);
+        atomic_store_explicit(&inbox->first, task->link, memory_order_relaxed);
+        inbox->last = task->link ? inbox->last : NULL;
     }
-    atomic_store_explicit(&inbox->first, inbox->last ? task->link : NULL, memory_order_relaxed);
     spin_give(&inbox->lock);
     return task;
 }
