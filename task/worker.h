@@ -85,7 +85,8 @@ struct worker {
     bool has_thread;
     bool has_stepped;     /* in a serial run: the task that was chosen has had its segment */
     uint8_t first_budget; /* of hops, for each chain: see run/fairness.c */
-    /* These four are explained in run/affinity.h. */
+    /* These five are explained in run/affinity.h. */
+    bool has_quick_tasks;
     bool follows_data;
     bool is_relieving;
     size_t least_home_bytes;

@@ -17,8 +17,11 @@ enum {
     SHORT_TASK_NS = 16000
 };
 
-void gears_affinity_note_task_time(worker *self, int64_t task_ns) {
-    self->follows_data = self->has_peers && task_ns >= QUICK_TASK_NS;
+/* A worker on a crowded core may be away for milliseconds, and so makes a poor home. */
+void gears_affinity_note_task_time(worker *self, int64_t task_ns, int64_t now) {
+    self->has_quick_tasks = task_ns < QUICK_TASK_NS;
+    self->follows_data =
+        self->has_peers && !self->has_quick_tasks && !poller_is_crowded(&self->poller, now);
     self->least_home_bytes = task_ns < SHORT_TASK_NS ? LARGE_LEAF : 0;
 }
 

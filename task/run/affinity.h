@@ -37,7 +37,7 @@ bool gears_affinity_send_home(worker *self, task_record *task);
 task_record *gears_affinity_send_all_home(worker *self, task_record *ready);
 
 /* Tells how long the worker's recent tasks took on average. */
-void gears_affinity_note_task_time(worker *self, int64_t task_ns);
+void gears_affinity_note_task_time(worker *self, int64_t task_ns, int64_t now);
 
 static inline bool affinity_is_on(const worker *self) {
     return self && self->follows_data;

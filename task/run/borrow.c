@@ -16,9 +16,12 @@ static task_record *poll_for_task(worker *self, const scope_watch *watch) {
     int64_t deadline = steals_from + LONGEST_IDLING_NS;
     task_record *task = NULL;
     poller_start(&self->poller, now);
-    while (!task && !watch_is_over(watch) && now < deadline) {
+    while (!watch_is_over(watch) && now < deadline) {
         task = gears_look(self, now >= steals_from);
-        now = task ? now : poller_pause(&self->poller, now);
+        if (task || poller_is_crowded(&self->poller, now)) {
+            break;
+        }
+        now = poller_pause(&self->poller, now);
     }
     return task;
 }

@@ -207,8 +207,8 @@ void gears_note_busy_time(worker *self, int64_t now) {
     turns->busy_ns += now - checked_at(self);
     turns->busy_tasks += turns->interval - turns->ticks_left;
     if (turns->busy_tasks >= TASKS_PER_AVERAGE || turns->busy_ns >= TURN_NS / 4) {
-        gears_affinity_note_task_time(self,
-                                      turns->busy_ns / (int64_t)greater(turns->busy_tasks, 1));
+        int64_t task_ns = turns->busy_ns / (int64_t)greater(turns->busy_tasks, 1);
+        gears_affinity_note_task_time(self, task_ns, now);
         turns->busy_ns = 0;
         turns->busy_tasks = 0;
     }

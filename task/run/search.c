@@ -15,8 +15,6 @@
 #include "task/sched/loops.h"
 #include "task/wait/waiter.h"
 
-#include <sched.h>
-
 enum {
     LARGEST_BATCH = 32,
     LONG_INBOX = 4,
@@ -199,17 +197,20 @@ static int64_t search_time(const worker *self) {
     return (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
 }
 
+/* It looks before it pauses, since a waiter that it has just woken may have run and submitted. */
 static task_record *linger(worker *self, int64_t now) {
     int64_t longest_ns = LINGER_PER_SEARCH * search_time(self);
-    int64_t linger_ns = (int64_t)lesser((size_t)self->patience_ns, (size_t)longest_ns);
-    int64_t deadline = skips_polling(self) ? now : now + linger_ns;
-    task_record *task = NULL;
+    int64_t deadline = now + (int64_t)lesser((size_t)self->patience_ns, (size_t)longest_ns);
     poller_start(&self->poller, now);
-    while (!task && now < deadline && !is_asked_for(self)) {
+    while (now < deadline && !is_asked_for(self) && !skips_polling(self) &&
+           !poller_is_crowded(&self->poller, now)) {
+        task_record *task = gears_look(self, false);
+        if (task) {
+            return task;
+        }
         now = poller_pause(&self->poller, now);
-        task = gears_look(self, false);
     }
-    return task;
+    return NULL;
 }
 
 /* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would
@@ -220,13 +221,22 @@ static bool is_held_back(gears_runtime *runtime) {
                1;
 }
 
-/* It yields between looks, in case the thread that would make work needs this core. */
+/* Whether a yield would give the core to a stranger. With quick tasks or a fast submitter, the
+ * thread that crowds it is more likely the one that makes the work. */
+static bool yield_is_wasted(worker *self, int64_t now) {
+    return poller_is_crowded(&self->poller, now) && !self->has_quick_tasks &&
+           !backoff_is_on(&self->runtime->sched.backoff);
+}
+
+/* It yields between looks, in case the thread that would make work needs this core. A worker that
+ * is asked for takes no task: its core should be free before the task wakes the other workers. */
 static task_record *search_for_a_while(worker *self) {
-    int64_t deadline = skips_polling(self) ? 0 : gears_clock_ns() + search_time(self);
-    task_record *task = gears_look(self, true);
-    while (!task && !is_asked_for(self) &&
-           (gears_clock_ns() < deadline || is_held_back(self->runtime))) {
-        sched_yield();
+    int64_t now = gears_clock_ns();
+    int64_t deadline =
+        skips_polling(self) || yield_is_wasted(self, now) ? now : now + search_time(self);
+    task_record *task = is_asked_for(self) ? NULL : gears_look(self, true);
+    while (!task && !is_asked_for(self) && (now < deadline || is_held_back(self->runtime))) {
+        now = poller_yield(&self->poller, now);
         task = gears_look(self, true);
     }
     return task;

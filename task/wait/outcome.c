@@ -22,14 +22,13 @@ enum {
 static bool is_worth_polling(outer_scope *outer, int64_t waited_ns, bool may_run_tasks) {
     gears_runtime *runtime = outer->runtime;
     int64_t last_ns = atomic_load_explicit(&outer->last_wait_ns, memory_order_relaxed);
-    if (waited_ns >= SHORT_POLL_NS || last_ns >= 2 * (int64_t)SHORT_POLL_NS) {
-        bool is_on_gpu =
-            runtime_engine(runtime) && waited_ns < SHORT_POLL_NS &&
-            atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
-        return is_on_gpu || (may_run_tasks && waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS &&
-                             !sleep_has_sleepers(&runtime->sched.sleep));
+    if (may_run_tasks && waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS) {
+        return true;
     }
-    return true;
+    bool is_on_gpu =
+        runtime_engine(runtime) &&
+        atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
+    return waited_ns < SHORT_POLL_NS && (last_ns < 2 * (int64_t)SHORT_POLL_NS || is_on_gpu);
 }
 
 /* Without the wait lock. A waiter that may run tasks does so as soon as it gets a worker. */
@@ -42,7 +41,8 @@ static void poll_scope(const scope_watch *watch, int64_t start, bool may_run_tas
         if (may_run_tasks && runtime->work_while_waiting(watch)) {
             return;
         }
-        if (!is_worth_polling(watch->outer, now - start, may_run_tasks)) {
+        if (poller_is_crowded(&own, now) ||
+            !is_worth_polling(watch->outer, now - start, may_run_tasks)) {
             return;
         }
     }

@@ -1,4 +1,6 @@
 /* Idle workers sleep, and no wake-up is lost: see task/idle/sleep.h. */
+#include "task/idle/poll.h"
+
 #include "support/tasks.h"
 #include "support/watch.h"
 
@@ -88,4 +90,17 @@ TEST(a_membarrier_that_is_refused_late_is_given_up) {
     }
     ck_assert_int_le(watch_membarriers_refused(), 1);
     stop_runtime();
+}
+
+TEST(a_core_is_crowded_for_a_while_once_yields_keep_losing_it) {
+    const int64_t slice_ns = 4000000;
+    poller seldom = {0};
+    poller often = {0};
+    for (int64_t slice = 0; slice < 10; slice++) {
+        poller_note_yield(&seldom, 10 * slice * slice_ns, (10 * slice + 1) * slice_ns);
+        poller_note_yield(&often, 2 * slice * slice_ns, (2 * slice + 1) * slice_ns);
+    }
+    int64_t end = 19 * slice_ns;
+    REQUIRE(!poller_is_crowded(&seldom, end));
+    REQUIRE(poller_is_crowded(&often, end) && !poller_is_crowded(&often, end + CROWDED_NS));
 }
