@@ -23,7 +23,7 @@ typedef struct {
     gears_context context;
     lone_state state;
     const char *refused_call;
-    char padding[16];
+    char padding[16]; /* puts `spares` where a task has its worker */
     spare_continuations *spares;
     alignas(FRAME_ALIGNMENT) char frame[];
 } lone_context;

@@ -37,21 +37,18 @@ typedef struct {
     unsigned urgent_count;
 } turn_state;
 
-enum {
-    MOST_INTERRUPTED_JOBS = 8
-};
-
-/* The layers of a worker's deque: see sched/jobs.h. */
+/* The layers of a worker's deque: see sched/jobs.h. Zero is none. */
 typedef struct {
-    _Atomic int64_t buried_below;          /* where the current job's layer starts */
-    int64_t starts[MOST_INTERRUPTED_JOBS]; /* of the interrupted jobs' layers, lowest first */
+    _Atomic int64_t buried_below; /* where the current job's layer starts */
+    int64_t *starts;              /* of the other layers, lowest first */
     size_t count;
-    bool has_ended_one;   /* since the last interruption for a job that had no layer */
+    size_t capacity;
     int64_t slice_end_ns; /* until when the layer that was last moved stays on top */
 } job_layers;
 
-/* The members from `deque` to `has_peers` are for other threads too. The rest are for the thread
- * that acts as the worker: its own, or one that has borrowed it (idle/loan.h). */
+/* The members from `deque` to `has_peers` are for other threads too, as are the atomics in `turns`
+ * and `jobs`. The rest are for the thread that acts as the worker: its own, or one that has
+ * borrowed it (idle/loan.h). */
 struct worker {
     spare_continuations spares;
     work_deque deque;

@@ -34,8 +34,9 @@ typedef struct {
 } leaf_copies;
 
 /* A gear has four cache lines: what tasks only read, what workers write, what submitters write, and
- * its home, which seldom changes. `queue` lies across the middle two, which are in different pairs
- * of lines. `poison` needs no lock: the dependencies between tasks guard it, as they do the data.
+ * its home, which its writers write. `queue` lies across the middle two, which are in different
+ * pairs of lines. `poison` needs no lock: the dependencies between tasks guard it, as they do the
+ * data.
  */
 struct gears_gear {
     alignas(CACHE_PAIR) gears_data data;
@@ -50,8 +51,8 @@ struct gears_gear {
     _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
 
     struct worker *home; /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
-    size_t place;        /* among the parts of its split */
     uint64_t home_mark;  /* that worker's `bytes_written` just after */
+    size_t place;        /* among the parts of its split */
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,

@@ -22,6 +22,7 @@ enum {
     TICKS_PER_ROUND = 256,
     QUICK_ROUND_NS = 100000, /* for so many tasks, the fences of their pops are worth saving */
     TASKS_PER_AVERAGE = 16,
+    MANY_JOBS = 8,
     QUICK_BUDGET = 8,
     URGENT_PER_ROUND = 64,
     UNTIMED_BUDGETS = 8,
@@ -153,7 +154,7 @@ static task_record *take_from_queue(worker *self, unsigned source) {
 /* Returns `task`, which may be NULL. */
 static task_record *interrupt_for(worker *self, task_record *task) {
     if (task) {
-        gears_jobs_add(self);
+        gears_jobs_interrupt(self);
     }
     return task;
 }
@@ -162,7 +163,7 @@ static task_record *take_from_source(worker *self, unsigned source) {
     if (source == FROM_BURIED) {
         return gears_jobs_take_buried(self, checked_at(self));
     }
-    return gears_jobs_may_add(self) ? interrupt_for(self, take_from_queue(self, source)) : NULL;
+    return interrupt_for(self, take_from_queue(self, source));
 }
 
 static task_record *take_in_timed_turn(worker *self) {
@@ -173,16 +174,22 @@ static task_record *take_in_timed_turn(worker *self) {
     return task;
 }
 
+/* With quick tasks, rounds come far more often than timed turns. To look at other workers is too
+ * dear for that, and so is starting more jobs when many are under way. */
+static bool is_left_to_timed_turns(worker *self, unsigned source) {
+    return source == FROM_HELD_UP ||
+           ((source == FROM_INBOX || source == FROM_SHARED) && gears_jobs_count(self) >= MANY_JOBS);
+}
+
 /* The first queue that has a task, from the one after the last round's. Coming to the end of them
- * is the turn of the worker's newest task. To look at other workers is too dear to do this often.
- */
-static task_record *take_in_round(worker *self, bool looks_at_others) {
+ * is the turn of the worker's newest task. */
+static task_record *take_in_round(worker *self, bool skips_none) {
     turn_state *turns = &self->turns;
     turns->round_tick = worker_ticks(self);
     while (turns->next_counted_source < ALL_SOURCES) {
         unsigned source = turns->next_counted_source++;
-        task_record *task =
-            source != FROM_HELD_UP || looks_at_others ? take_from_source(self, source) : NULL;
+        bool is_skipped = !skips_none && is_left_to_timed_turns(self, source);
+        task_record *task = is_skipped ? NULL : take_from_source(self, source);
         if (task) {
             return task;
         }

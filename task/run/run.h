@@ -51,7 +51,8 @@ void gears_task_finish_step(worker *runner, task_record *task, int step);
  * if the task is cancelled or should give way, and else the step that the chain stopped at. */
 int gears_task_run_on(task_record *task);
 
-/* Likewise: whether the task's thread has another task that it should run now. */
+/* In fairness.c: whether the task should give way to another. If that is a held-up worker's, this
+ * also makes a turn come next. */
 bool gears_task_should_yield(task_record *task);
 
 static inline int task_run_chain(task_record *task, uint8_t budget) {

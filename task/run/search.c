@@ -229,7 +229,7 @@ static bool yield_is_wasted(worker *self, int64_t now) {
 }
 
 /* It yields between looks, in case the thread that would make work needs this core. A worker that
- * is asked for takes no task: its core should be free before the task wakes the other workers. */
+ * is asked for takes no task: its core should be free before a loop wakes all the other workers. */
 static task_record *search_for_a_while(worker *self) {
     int64_t now = gears_clock_ns();
     int64_t deadline =

@@ -215,6 +215,7 @@ void gears_workers_stop(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         sem_destroy(&runtime->workers[index].sleeper.wake_up);
         gears_deque_clear(&runtime->workers[index].deque);
+        free(runtime->workers[index].jobs.starts);
         worker_clear_caches(&runtime->workers[index]);
     }
     free(runtime->workers);

@@ -3,61 +3,85 @@
 
 #include "task/sched/ready.h"
 
+#include <stdlib.h>
+
 enum {
-    LEAST_SLICE_NS = 1000000,
-    SLICE_NS_PER_TASK = 200 /* some ten times what it costs to move a task */
+    SLICE_NS = 1000000,
+    FIRST_CAPACITY = 16,
+    /* An urgent task waits for a move. A layer with more tasks is a wide fan, whose order matters
+     * little. */
+    MOST_TASKS_MOVED = 2048
 };
 
-static int64_t end_of_lowest_layer(worker *self) {
-    return self->jobs.count > 1 ? self->jobs.starts[1] : jobs_buried_below(self);
+static int64_t end_of_layer(worker *self, size_t index) {
+    return index + 1 < self->jobs.count ? self->jobs.starts[index + 1] : jobs_buried_below(self);
 }
 
-static void forget_empty_layers(worker *self) {
+/* It forgets the layers that thieves and turns have emptied. */
+size_t gears_jobs_count(worker *self) {
     job_layers *jobs = &self->jobs;
-    while (jobs->count > 0 && end_of_lowest_layer(self) <= deque_oldest_place(&self->deque)) {
-        jobs->count--;
-        memmove(jobs->starts, jobs->starts + 1, jobs->count * sizeof jobs->starts[0]);
+    size_t empty = 0;
+    while (empty < jobs->count && end_of_layer(self, empty) <= deque_oldest_place(&self->deque)) {
+        empty++;
     }
+    if (empty > 0) {
+        jobs->count -= empty;
+        memmove(jobs->starts, jobs->starts + empty, jobs->count * sizeof *jobs->starts);
+    }
+    return jobs->count;
 }
 
-static bool has_room(worker *self) {
-    forget_empty_layers(self);
-    return self->jobs.count < MOST_INTERRUPTED_JOBS;
+static bool make_room(job_layers *jobs) {
+    size_t capacity = greater(2 * jobs->capacity, FIRST_CAPACITY);
+    int64_t *starts = malloc(capacity * sizeof *starts);
+    if (!starts) {
+        return false;
+    }
+    for (size_t index = 0; index < jobs->count; index++) {
+        starts[index] = jobs->starts[index];
+    }
+    free(jobs->starts);
+    jobs->starts = starts;
+    jobs->capacity = capacity;
+    return true;
 }
 
-/* With no room, the current job's tasks join the layer below them. */
-static void interrupt(worker *self) {
-    if (self->next) {
-        schedule(self, self->next);
-        self->next = NULL;
-    }
+/* With no memory, the current layer joins the one below it. */
+void gears_jobs_start_layer(worker *self) {
+    job_layers *jobs = &self->jobs;
     int64_t start = jobs_buried_below(self);
     int64_t end = deque_next_place(&self->deque);
-    if (has_room(self) && start < end) {
-        self->jobs.starts[self->jobs.count++] = start;
+    while (jobs->count > 0 && jobs->starts[jobs->count - 1] >= end) {
+        jobs->count--; /* a join has popped these layers */
+    }
+    bool has_room = gears_jobs_count(self) < jobs->capacity;
+    if (start < end && !deque_is_empty(&self->deque) && (has_room || make_room(jobs))) {
+        jobs->starts[jobs->count++] = start;
     }
     jobs_bury_below(self, end);
 }
 
-bool gears_jobs_may_add(worker *self) {
-    return self->jobs.has_ended_one || has_room(self);
-}
-
-void gears_jobs_add(worker *self) {
-    self->jobs.has_ended_one = false;
-    interrupt(self);
+void gears_jobs_interrupt(worker *self) {
+    if (self->next) {
+        schedule(self, self->next);
+        self->next = NULL;
+    }
+    gears_jobs_start_layer(self);
 }
 
 /* A task of an outer scope is a job by itself, and so is taken alone. */
 static task_list take_lowest_layer(worker *self) {
-    forget_empty_layers(self);
-    int64_t end = end_of_lowest_layer(self);
+    gears_jobs_count(self);
+    int64_t end = end_of_layer(self, 0);
     task_list layer = {0};
-    while (deque_oldest_place(&self->deque) < end && !deque_is_empty(&self->deque) &&
-           !(layer.first && task_is_outer(layer.first))) {
+    for (size_t left = MOST_TASKS_MOVED; left > 0 && deque_oldest_place(&self->deque) < end;
+         left--) {
         task_record *task = gears_deque_take_oldest(&self->deque);
         if (task) {
             task_list_append(&layer, task);
+        }
+        if (deque_is_empty(&self->deque) || (layer.first && task_is_outer(layer.first))) {
+            break;
         }
     }
     return layer;
@@ -69,13 +93,12 @@ task_record *gears_jobs_take_buried(worker *self, int64_t now) {
     if (!layer.first) {
         return NULL;
     }
-    interrupt(self);
+    gears_jobs_interrupt(self);
     if (!task_is_outer(layer.first)) {
-        self->jobs.slice_end_ns = now + LEAST_SLICE_NS;
+        self->jobs.slice_end_ns = now + SLICE_NS;
     }
     while (layer.first != layer.last) {
         schedule(self, task_list_take(&layer));
-        self->jobs.slice_end_ns += SLICE_NS_PER_TASK;
     }
     return layer.last;
 }

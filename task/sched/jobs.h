@@ -4,8 +4,8 @@
  * are *buried* until that job has ended, unless run/fairness.c gives them a turn. The deque is thus
  * a stack of *layers*: the current job's, and below it one for each interrupted job.
  *
- * A turn moves the lowest layer to the top as a whole, so its job goes on from its newest task. To
- * run the oldest would unfold a tree of spawns breadth first, with no bound on its memory.
+ * A turn moves the lowest layer to the top, in its order, so its job goes on from its newest task.
+ * To run the oldest would unfold a tree of spawns breadth first, with no bound on its memory.
  *
  * The bounds of layers are places on the deque (queue/deque.h). They are hints: a wrong one changes
  * only the order of tasks. The struct is in task/worker.h. */
@@ -27,34 +27,43 @@ static inline bool jobs_has_buried(worker *owner) {
     return deque_oldest_place(&owner->deque) < jobs_buried_below(owner);
 }
 
-/* The current job has ended. Its successors are jobs of their own. */
+/* Buries all that is on the deque, and starts a layer. */
+void gears_jobs_start_layer(worker *self);
+
+/* The current job has ended. Its successors are jobs of their own, and need a layer only to keep
+ * them apart from an interrupted job. */
 static inline void jobs_note_end(worker *self) {
-    jobs_bury_below(self, deque_next_place(&self->deque));
-    self->jobs.has_ended_one = true;
+    if (UNLIKELY(self->jobs.count > 0)) {
+        gears_jobs_start_layer(self);
+    } else {
+        jobs_bury_below(self, deque_next_place(&self->deque));
+    }
 }
 
-/* For a task that the worker has popped. If that was buried, its job is the current one now. */
+/* For a task that the worker has popped, whose job is the current one now. */
 static inline void jobs_note_pop(worker *self, const task_record *task) {
     job_layers *jobs = &self->jobs;
     int64_t place = deque_next_place(&self->deque);
-    if (LIKELY(place >= jobs_buried_below(self))) {
+    if (place >= jobs_buried_below(self)) {
+        if (place > jobs_buried_below(self) && task_is_outer(task)) {
+            gears_jobs_start_layer(self); /* the job before has submitted it */
+        }
         return;
     }
     while (jobs->count > 0 && jobs->starts[jobs->count - 1] > place) {
         jobs->count--;
     }
-    if (!task_is_outer(task)) {
+    if (!task_is_outer(task) || (jobs->count > 0 && jobs->starts[jobs->count - 1] == place)) {
         place = jobs->count > 0 ? jobs->starts[--jobs->count] : 0;
     }
     jobs_bury_below(self, place);
 }
 
-/* Whether the worker may interrupt its job for one that is not urgent. With no room for a layer it
- * still may once for each job that ends, so that endless chains of successors starve nothing. */
-bool gears_jobs_may_add(worker *self);
+/* How many layers are buried. */
+size_t gears_jobs_count(worker *self);
 
-/* The worker goes on to a job that has no layer. Its `next` task is buried too. */
-void gears_jobs_add(worker *self);
+/* The worker goes on to another job. Its `next` task is buried too. */
+void gears_jobs_interrupt(worker *self);
 
 /* Interrupts the current job for the lowest buried one, and returns the task to run. Returns NULL
  * if there is none, or a layer has only just been moved. */

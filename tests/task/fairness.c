@@ -169,7 +169,7 @@ GEARS_CODE(loop_on, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-TEST_EACH(nor_do_more_endless_chains_than_a_deque_has_layers, 3) {
+TEST_EACH(nor_do_many_endless_chains, 3) {
     gears_code *endless[] = {&spawn_on, &submit_on, &loop_on};
     start_runtime(1);
     for (int chain = 0; chain < 20; chain++) {
@@ -228,4 +228,104 @@ TEST(endless_blocking_chains_on_every_thread_starve_nothing) {
     }
     finish_runtime();
     ck_assert_int_eq(runs, VICTIMS);
+}
+
+/* ---- An early job of limited length, beside later ones that never end. */
+
+enum {
+    EARLY_STEPS = 200
+};
+
+/* It spins, so that the job lasts for several turns. */
+static void take_slow_step(void) {
+    gears_time time = {0};
+    while (time.elapsed_ns < 50000) {
+        gears_time_start(&time);
+        gears_time_stop(&time);
+    }
+    runs++;
+}
+
+GEARS_CODE(early_child, gears_no_frame, frame) {
+    take_slow_step();
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(early_parent, bool, submits_tree) {
+    for (int child = 0; child < EARLY_STEPS; child++) {
+        gears_spawn(ctx, &early_child, NULL);
+    }
+    if (*submits_tree) {
+        SUBMIT(.code = &vast_tree, .arguments = &(int){50});
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(early_chain, int, hops_left) {
+    if (--*hops_left > 0) {
+        return gears_goto(ctx, &early_chain);
+    }
+    runs = EARLY_STEPS;
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(submitting_tree, int, depth) {
+    if (*depth == 3) {
+        SUBMIT(.code = &nothing);
+    }
+    for (int child = 0; *depth > 0 && child < 2; child++) {
+        gears_spawn(ctx, &submitting_tree, &(int){*depth - 1});
+    }
+    return gears_exit(ctx);
+}
+
+static void start_held(void) {
+    start_runtime(1);
+    SUBMIT(.code = &wait_at_gate);
+    test_await(&at_gate, 1);
+}
+
+/* A job that is starved makes the test time out. */
+static void require_early_job_ends(void) {
+    gate = 1;
+    test_await(&runs, EARLY_STEPS);
+    stop_runtime();
+    ck_assert_int_eq(runs, EARLY_STEPS);
+}
+
+TEST(a_job_ends_beside_the_successors_of_a_later_task) {
+    start_held();
+    gears_gear *number = make_number(0);
+    SUBMIT(.code = &early_parent, .arguments = &(bool){false});
+    SUBMIT(.code = &nothing, GEARS_USES(gears_update(number)));
+    for (int reader = 0; reader < 3; reader++) {
+        SUBMIT(.code = &vast_tree, .arguments = &(int){50}, GEARS_USES(gears_read(number)));
+    }
+    require_early_job_ends();
+}
+
+TEST(a_job_ends_beside_a_later_one_that_submits_tasks) {
+    start_held();
+    SUBMIT(.code = &early_parent, .arguments = &(bool){false});
+    SUBMIT(.code = &submitting_tree, .arguments = &(int){50});
+    require_early_job_ends();
+}
+
+TEST(a_job_ends_beside_one_that_it_has_submitted) {
+    start_held();
+    SUBMIT(.code = &early_parent, .arguments = &(bool){true});
+    require_early_job_ends();
+}
+
+TEST_EACH(a_tree_or_a_chain_that_yields_ends_beside_many_later_jobs, 2) {
+    start_held();
+    if (_i == 0) {
+        SUBMIT(.code = &early_parent, .arguments = &(bool){false});
+    } else {
+        SUBMIT(.code = &early_chain, .arguments = &(int){10000});
+    }
+    for (int tree = 0; tree < 12; tree++) {
+        SUBMIT(.code = &vast_tree, .arguments = &(int){50});
+    }
+    require_early_job_ends();
 }
