@@ -17,8 +17,8 @@ static int64_t end_of_layer(worker *self, size_t index) {
     return index + 1 < self->jobs.count ? self->jobs.starts[index + 1] : jobs_buried_below(self);
 }
 
-/* It forgets the layers that thieves and turns have emptied. */
-size_t gears_jobs_count(worker *self) {
+/* Thieves and turns empty them from the lowest up. */
+static void forget_empty_layers(worker *self) {
     job_layers *jobs = &self->jobs;
     size_t empty = 0;
     while (empty < jobs->count && end_of_layer(self, empty) <= deque_oldest_place(&self->deque)) {
@@ -28,7 +28,11 @@ size_t gears_jobs_count(worker *self) {
         jobs->count -= empty;
         memmove(jobs->starts, jobs->starts + empty, jobs->count * sizeof *jobs->starts);
     }
-    return jobs->count;
+}
+
+size_t gears_jobs_count(worker *self) {
+    forget_empty_layers(self);
+    return self->jobs.count;
 }
 
 static bool make_room(job_layers *jobs) {
@@ -71,7 +75,7 @@ void gears_jobs_interrupt(worker *self) {
 
 /* A task of an outer scope is a job by itself, and so is taken alone. */
 static task_list take_lowest_layer(worker *self) {
-    gears_jobs_count(self);
+    forget_empty_layers(self);
     int64_t end = end_of_layer(self, 0);
     task_list layer = {0};
     for (size_t left = MOST_TASKS_MOVED; left > 0 && deque_oldest_place(&self->deque) < end;

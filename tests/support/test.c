@@ -49,6 +49,14 @@ uint64_t test_random(uint64_t *state, uint64_t bound) {
     return (*state >> 32) % bound;
 }
 
+void test_spin_ns(int64_t nanoseconds) {
+    gears_time time = {0};
+    while (time.elapsed_ns < nanoseconds) {
+        gears_time_start(&time);
+        gears_time_stop(&time);
+    }
+}
+
 void test_sleep_ms(int milliseconds) {
     usleep(1000 * (useconds_t)milliseconds);
 }

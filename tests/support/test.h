@@ -59,6 +59,9 @@ uint64_t test_random(uint64_t *state, uint64_t bound);
 
 void test_sleep_ms(int milliseconds);
 
+/* Keeps the core for that long. */
+void test_spin_ns(int64_t nanoseconds);
+
 /* A small number as an item for a queue or a tree, and back. */
 void *test_item(size_t number);
 

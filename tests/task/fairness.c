@@ -237,17 +237,9 @@ enum {
 };
 
 /* It spins, so that the job lasts for several turns. */
-static void take_slow_step(void) {
-    gears_time time = {0};
-    while (time.elapsed_ns < 50000) {
-        gears_time_start(&time);
-        gears_time_stop(&time);
-    }
-    runs++;
-}
-
 GEARS_CODE(early_child, gears_no_frame, frame) {
-    take_slow_step();
+    test_spin_ns(50000);
+    runs++;
     return gears_exit(ctx);
 }
 

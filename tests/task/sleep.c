@@ -28,14 +28,6 @@ TEST(idle_workers_use_next_to_no_cpu_time) {
     finish_runtime();
 }
 
-static void spin_for(int64_t nanoseconds) {
-    gears_time time = {0};
-    while (time.elapsed_ns < nanoseconds) {
-        gears_time_start(&time);
-        gears_time_stop(&time);
-    }
-}
-
 /* The pauses fall around the time after which a worker sleeps. A waiter runs no tasks,
  * so a lost wake-up is a timeout. */
 TEST_EACH(no_wake_up_is_lost, 4) {
@@ -51,14 +43,14 @@ TEST_EACH(no_wake_up_is_lost, 4) {
     for (int round = 0; round < rounds; round++) {
         SUBMIT(.code = &count_run);
         REQUIRE_OK(gears_wait(scope, round % 2 ? 30000 : GEARS_FOREVER));
-        spin_for((int64_t)test_random(&seed, 40000));
+        test_spin_ns((int64_t)test_random(&seed, 40000));
     }
     stop_runtime();
     ck_assert_int_eq(runs, rounds);
 }
 
 GEARS_CODE(spin_in_piece, gears_range, range) {
-    spin_for(150000);
+    test_spin_ns(150000);
     return gears_goto(ctx, &count_run);
 }
 
@@ -73,7 +65,7 @@ TEST_EACH(a_task_that_is_sent_to_a_worker_as_it_goes_to_sleep_is_no_stall, 2) {
         SUBMIT(.code = &spin_in_piece, .arguments = &(gears_range){0, 1, 1},
                .flags = _i ? GEARS_LOOP : 0, GEARS_USES(gears_update(tile)));
         REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-        spin_for((int64_t)test_random(&seed, 120000));
+        test_spin_ns((int64_t)test_random(&seed, 120000));
     }
     stop_runtime();
     ck_assert_int_eq(runs, rounds);
