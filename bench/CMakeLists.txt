@@ -8,8 +8,8 @@ target_include_directories(bench_measure PUBLIC .)
 target_link_libraries(bench_measure PUBLIC twice_graph)
 
 add_library(bench_front STATIC cpu/bodies.c cpu/grid.c cpu/loops.c cpu/main.c cpu/plain.c
-                               cpu/tiles.c cpu/trees.c cpu/workloads.c)
-target_link_libraries(bench_front PUBLIC bench_measure m)
+                               cpu/programs.c cpu/tiles.c cpu/trees.c cpu/workloads.c)
+target_link_libraries(bench_front PUBLIC bench_measure cg_core heat_core nbody_core m)
 # In any kind of build: without tail calls, the serial twin's hops would overflow the stack.
 target_compile_options(bench_front PUBLIC -O3)
 # A short loop can take twice as long if it straddles a cache line, and each side's program would
@@ -22,7 +22,7 @@ function(add_side program sources)
     target_link_libraries(${program} PRIVATE bench_front ${ARGN})
 endfunction()
 
-set(gears_side sides/gears/forks.c sides/gears/rounds.c sides/gears/side.c)
+set(gears_side sides/gears/examples.c sides/gears/forks.c sides/gears/rounds.c sides/gears/side.c)
 add_side(gears-bench "${gears_side}")
 install(TARGETS gears-bench)
 add_side(gears-bench-serial sides/serial.c)

@@ -26,6 +26,7 @@ if(LIBOMP_LIBRARY)
         OUTPUT llvm_omp.o
         COMMAND ${GEARS_CLANG} -std=c11 -O3 -fPIE -fopenmp=libomp ${warnings} -MD -MF llvm_omp.d
                 -DPROGRAM="gears-bench-llvm-omp" -I${CMAKE_CURRENT_SOURCE_DIR}
+      -I${PROJECT_SOURCE_DIR}/examples -I${PROJECT_SOURCE_DIR}/include -idirafter ${JANSSON_INCLUDE_DIR}
                 -c ${CMAKE_CURRENT_SOURCE_DIR}/sides/openmp.c -o llvm_omp.o
         DEPENDS sides/openmp.c
         DEPFILE llvm_omp.d

@@ -159,8 +159,21 @@ static void tell_parent(const context_note *note, const task_record *task) {
     }
 }
 
+static void end_unsplit(task_record *task) {
+    inspector *tools = task_runtime(task)->inspector;
+    if (tools->recording) {
+        gears_timeline_unsplit(task);
+    }
+    if (tools->checker) {
+        gears_check_unsplit(tools->checker, task);
+    }
+}
+
 /* The task's cleanups may still write its gears, so the note is kept until they have run. */
 void gears_meta_end(task_record *task) {
+    if (task->flags & TASK_UNSPLITS) {
+        end_unsplit(task);
+    }
     context_note *note = gears_task_note(task);
     if (!note) {
         gears_context_end(&task->context);

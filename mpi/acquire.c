@@ -85,8 +85,7 @@ int gears_dist_acquire(gears_scope *scope, gears_access access, int64_t timeout_
         status = timeout_ms < 0 ? gears_dist_gear_find(dist_of(scope), access.gear, &found)
                                 : dist_refuse_timeout("gears_acquire");
     }
-    if (status == GEARS_OK &&
-        (!mode_is_valid_for_gear(access.mode) || mode_only_orders(access.mode))) {
+    if (status == GEARS_OK && (!mode_is_plain(access.mode) || mode_only_orders(access.mode))) {
         status = REFUSE(GEARS_ERROR_INVALID, "the access has no valid mode");
     }
     if (status == GEARS_OK) {

@@ -11,6 +11,13 @@ static dist_gear *gear_of(const gears_task *task, size_t index) {
     return CONTAINER_OF(task->accesses[index].gear, dist_gear, handle);
 }
 
+static const char *name_of_mode(uint64_t mode) {
+    if (mode_commutes(mode)) {
+        return "gears_commute";
+    }
+    return mode_reduces(mode) ? "gears_reduce" : "gears_scratch";
+}
+
 /* Every rank makes these refusals alike, so they do not break the scope. */
 static int check_task(dist_scope *self, const gears_task *task) {
     if (task->access_count > GEARS_MAX_SLOTS) {
@@ -21,12 +28,16 @@ static int check_task(dist_scope *self, const gears_task *task) {
     }
     for (size_t index = 0; index < task->access_count; index++) {
         uint64_t mode = task->accesses[index].mode;
+        if (mode_is_valid(mode) && !mode_is_plain_or_promise(mode)) {
+            return REFUSE(GEARS_ERROR_INVALID, "access %zu: %s is not for a distributed scope",
+                          index, name_of_mode(mode));
+        }
         dist_gear *gear = NULL;
         int status = gears_dist_gear_find(self, task->accesses[index].gear, &gear);
         if (status != GEARS_OK) {
             return status;
         }
-        if (!mode_is_valid_for_gear(mode)) {
+        if (!mode_is_plain(mode)) {
             return REFUSE(GEARS_ERROR_INVALID, "access %zu has no valid mode", index);
         }
     }

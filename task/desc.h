@@ -14,6 +14,7 @@ typedef struct {
     frame_source frame;
     size_t slot_count;
     size_t claim_count;
+    size_t uses_size; /* see uses.h; it includes the word for a precedence */
     task_route route;
     unsigned flags;
     size_t device;
@@ -37,13 +38,13 @@ static inline int task_desc_for(gears_table *table, gears_code *code, const void
     return status;
 }
 
-static inline size_t room_for_precedence(const task_desc *desc) {
-    return desc->precedence > 0 ? sizeof desc->precedence : 0;
+static inline size_t room_before_slots(const task_desc *desc) {
+    return greater(desc->uses_size, desc->precedence > 0 ? sizeof desc->precedence : 0);
 }
 
 /* The bytes between the header and the slots. */
 static inline size_t room_for_frame(const task_desc *desc) {
-    return round_up(desc->frame.frame_size, sizeof(void *)) + room_for_precedence(desc);
+    return round_up(desc->frame.frame_size, sizeof(void *)) + room_before_slots(desc);
 }
 
 static inline size_t task_size(const task_desc *desc) {

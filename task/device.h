@@ -59,7 +59,8 @@ void gears_device_take(task_record *task);
 /* With a GPU open: allocates page-locked memory for a root. It is freed with the device root. */
 int gears_device_pin(gear_root *root, size_t bytes, void **memory);
 
-/* Frees a device root that nothing uses any more, without blocking. */
+/* Frees a device root that nothing uses any more, without blocking. A temporary may still be in use
+ * on a GPU, and its root is freed too. */
 void gears_device_discard(device_engine *engine, device_root *on_device);
 
 #endif

@@ -5,8 +5,8 @@
  * *outside thread*, which is one of the user's. The runtime is *quiescent* when no task is queued,
  * running or off the workers. A *stall* is a wait that can never end, such as a deadlock.
  *
- * Locks are taken in this order: the wait lock; an outer scope; the store; dependency queues, by
- * address; then any one of the others. */
+ * Locks are taken in this order: the wait lock; a user's outer scope; the system scope; the store;
+ * dependency queues, by address; then any one of the others. */
 #ifndef GEARS_TASK_RUNTIME_H
 #define GEARS_TASK_RUNTIME_H
 
@@ -121,6 +121,10 @@ typedef struct {
     gears_tree *spans; /* from first address to root */
     list_link roots;
     list_link graphs;
+    /* Partitions that have ended, and the threads that may still see them: see data/partition.h. */
+    list_link ended_partitions;
+    alignas(CACHE_LINE) atomic_size_t partition_readers;
+    atomic_size_t open_reductions; /* of all outer scopes; relaxed, and read at quiescence */
 } gear_state;
 
 struct gears_runtime {

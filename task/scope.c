@@ -11,6 +11,15 @@ gears_runtime *gears_runtime_of(const gears_scope *scope) {
     return scope ? scope_runtime(scope) : NULL;
 }
 
+void gears_scope_note_submitter(outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    outer->is_submitted_to = true;
+    spin_take(&runtime->wait.submitted_to_lock);
+    outer->next_submitted_to = runtime->wait.submitted_to;
+    runtime->wait.submitted_to = outer;
+    spin_give(&runtime->wait.submitted_to_lock);
+}
+
 void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank) {
     spin_lock *lock = &scope_runtime(scope)->failure_lock;
     failure *dropped = cause;

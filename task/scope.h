@@ -91,6 +91,11 @@ struct outer_scope {
     uint64_t paced_count;
     pool_cache cache;
 
+    /* Its open reductions, under their own lock, which is taken last: see reduce/reduction.h. */
+    spin_lock reductions_lock;
+    list_link reductions;
+    atomic_size_t reduction_count;
+
     alignas(CACHE_PAIR) _Atomic uint64_t finished;
     _Atomic uint64_t weight;         /* of its pending tasks: see wait/throttle.h */
     _Atomic uint64_t wake_below;     /* when fewer tasks than this are pending, wake its waiters */
@@ -116,6 +121,33 @@ static inline bool scope_is_cancelled(const gears_scope *scope) {
 /* Makes `cause` the scope's failure, unless the scope has one of lower or equal rank. It takes over
  * the caller's reference. */
 void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank);
+
+/* With the scope locked: lets the test for a stall, in wait/waiter.c, know that a submission may be
+ * under way. */
+void gears_scope_note_submitter(outer_scope *outer);
+
+static inline void scope_lock_to_submit(outer_scope *outer) {
+    spin_take(&outer->lock);
+    if (UNLIKELY(!outer->is_submitted_to)) {
+        gears_scope_note_submitter(outer);
+    }
+}
+
+/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
+ * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
+ * later counts that task as finished. */
+static inline uint64_t count_submitted(outer_scope *outer, uint64_t count) {
+    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
+    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
+    return first;
+}
+
+/* As count_submitted, for a worker's sequence numbers and the runtime's own tasks. They are no
+ * outside thread's, so they must not count towards the steal backoff. */
+static inline uint64_t count_submitted_by_worker(outer_scope *outer, uint64_t count) {
+    outer->paced_count += count;
+    return count_submitted(outer, count);
+}
 
 static inline uint64_t scope_pending(outer_scope *outer) {
     uint64_t finished = atomic_load(&outer->finished); /* first, so as never to see too few */

@@ -78,24 +78,33 @@ enum {
     TASK_LEAVES_POISON = 1 << 14, /* poison does not skip it, and it neither sets nor clears any */
     TASK_HOLDS_GRAPH = 1 << 15,   /* it is a replay, with a reference to its graph */
     TASK_IS_TRANSFER = 1 << 16,   /* it sends or receives a gear over MPI; the tools show it */
+    TASK_ENDS_PARTITIONS = 1 << 25, /* those in its frame: see data/partition.h */
+    TASK_UNSPLITS = 1 << 26,        /* its first claim is a whole, and the others are its leaves */
 
     /* As it was submitted. */
-    TASK_IS_LOOP = 1 << 17,
-    TASK_HAS_PRECEDENCE = 1 << 18, /* see task_precedence */
-    TASK_HAS_PIECE_HOME = 1 << 19  /* see loop_note_theft */
+    TASK_IS_LOOP = 1 << 17,         /* or it is a group of pieces that have temporaries */
+    TASK_HAS_PRECEDENCE = 1 << 18,  /* see task_precedence */
+    TASK_HAS_PIECE_HOME = 1 << 19,  /* see loop_note_theft */
+    TASK_HAS_VIEWS = 1 << 20,       /* one covers a leaf only partly: see uses.h */
+    TASK_HAS_TEMPORARIES = 1 << 21, /* see uses.h */
+    TASK_COMBINES = 1 << 22,        /* see reduce/combine.h */
+
+    /* For commuting updates: see data/exclusion.h. */
+    TASK_NEEDS_EXCLUSION = 1 << 23,
+    TASK_HAS_EXCLUSION = 1 << 24
 };
 
 /* A task with any other flag cannot take the fast path of run/worker.c, and takes the general path
  * of run/run.c. */
 enum {
     TASK_FAST_PATH_FLAGS = TASK_IS_PIECE | TASK_IS_NODE | TASK_CARRIES_JOIN | TASK_IS_LOOP |
-                           TASK_HAS_PRECEDENCE | TASK_HAS_PIECE_HOME
+                           TASK_HAS_PRECEDENCE | TASK_HAS_PIECE_HOME | TASK_HAS_VIEWS
 };
 
-/* One block of memory holds the task, its frame, its slots, its claims and its waits for promises,
- * in that order. One thread owns a task at a time. Other threads touch only `unmet_claims` or
- * `join_count`, and the scope's failure; but wait/stuck.c also uses the flags and the link of a
- * task that is stuck. */
+/* One block of memory holds the task, its frame, its uses (uses.h), its slots, its claims and its
+ * waits for promises, in that order. One thread owns a task at a time. Other threads touch only
+ * `unmet_claims` or `join_count`, and the scope's failure; but wait/stuck.c also uses the flags and
+ * the link of a task that is stuck. */
 struct task_record {
     gears_context context;
     gears_scope scope; /* of its children; its own failure is kept here too */
@@ -228,6 +237,12 @@ static inline bool count_down(_Atomic int32_t *count) {
         return true;
     }
     return count_down_shared(count);
+}
+
+/* For a running task whose `spawned` is at its limit: takes the children that have completed off
+ * both counts. The acquire takes in their work, as the one in a join does. */
+static inline void task_forget_completed(task_record *task) {
+    task->spawned += atomic_exchange_explicit(&task->join_count, 0, memory_order_acq_rel);
 }
 
 /* Meets one of a task's dependencies, and pushes the task on `ready` if that was its last. */

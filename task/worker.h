@@ -3,6 +3,7 @@
 #ifndef GEARS_TASK_WORKER_H
 #define GEARS_TASK_WORKER_H
 
+#include "allocator/block_cache.h"
 #include "context/stack.h"
 #include "queue/deque.h"
 #include "task/idle/poll.h"
@@ -94,6 +95,7 @@ struct worker {
     size_t victim;
     pthread_t thread;
     pool_cache cache;
+    block_cache temporaries; /* see reduce/temporary.h */
 };
 
 _Static_assert(offsetof(worker, spares) == 0 && offsetof(task_record, runner) == SPARES_OFFSET,
@@ -111,6 +113,7 @@ static inline unsigned worker_ticks(const worker *self) {
 static inline void worker_clear_caches(worker *self) {
     gears_spares_clear(&self->spares);
     gears_pool_clear_cache(&self->cache);
+    gears_block_cache_clear(&self->temporaries);
 }
 
 /* The first call on a thread that runs segments. */

@@ -4,6 +4,7 @@
 #include "cpu/grid.h"
 #include "cpu/loops.h"
 #include "cpu/plain.h"
+#include "cpu/programs.h"
 #include "cpu/tiles.h"
 #include "cpu/trees.h"
 #include "measure.h"
@@ -219,6 +220,12 @@ const bench_workload workloads[] = {
      .create = count_nodes, .expect = expect_nodes},
     {"cholesky", "factoring --size rows in tiles of 128", .size = 3072, .most_size = 1 << 16,
      .create = create_matrix, .check = check_factor},
+    {"cg", "conjugate gradients on --size^3 points", .size = 48, .most_size = 1024,
+     .create = cg_create, .check = cg_check},
+    {"nbody", "pair forces and their energy in --size^3 cells", .size = 16, .most_size = 256,
+     .create = nbody_create, .check = nbody_check},
+    {"heat", "--tasks steps of a stencil on --size^2 points", .tasks = 512, .size = 1024,
+     .most_size = 1 << 16, .create = heat_create, .check = heat_check},
     {"hop", "hops round a cycle of 8 segments", .tasks = 20000000, .needs_no_workers = true,
      .expect = expect_hops},
     {"map-insert", "inserting random keys into an ordered map", .tasks = MILLION,

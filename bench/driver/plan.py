@@ -34,7 +34,8 @@ SMALLER_TREES = {"gomp": {"fib-call": 24, "skynet": 5, "queens": 10},
                  "llvm-omp": {"fib-call": 27, "skynet": 6, "queens": 11}}
 TINY_SIZES = {"fib": {"size": 10}, "fib-call": {"size": 10}, "skynet": {"size": 2},
               "queens": {"size": 6}, "cholesky": {"size": 384}, "trickle": {"tasks": 3},
-              "twice": {"size": 1 << 16, "tasks": 64},
+              "twice": {"size": 1 << 16, "tasks": 64}, "cg": {"size": 6}, "nbody": {"size": 4},
+              "heat": {"size": 40, "tasks": 70},
               **dict.fromkeys(("loop", "loop-waiter-runs", "loop-busy", "triangle"),
                               {"size": 250, "tasks": 3}),
               **dict.fromkeys(("ring", "ring-again", "ring-busy"), {"size": 4096, "tasks": 32})}
@@ -56,6 +57,7 @@ class Kind:
     peer_workload: str = ""  # if the other sides run another workload than Gears
     other_form: str = ""  # a second workload for Gears; the better of the two counts
     many_size: int = 0  # the size from MANY_WORKERS on
+    least_workers: int = 1  # for a target that fewer could not meet
     per_worker: dict[str, int] = field(default_factory=dict)  # options to multiply by the workers
 
     def options_for(self, workers: int) -> dict[str, int]:
@@ -124,6 +126,17 @@ SECTIONS = {
              options={"tasks": 2048, "repeats": 15}, rivals=("tbb",)),
         Kind("twice-65536", ("tbb",), 0.85, workload="twice", key="ms",
              options={"tasks": 65_536, "repeats": 15}),
+    ],
+    "The examples, beside their OpenMP twins": [
+        *(Kind(f"cg-{side}", ("serial", *OPENMP), 0.95, workload="cg", key="ms",
+               options={"size": side, "repeats": repeats})
+          for side, repeats in ((24, 25), (48, 9), (96, 3))),
+        Kind("nbody", ("serial", *OPENMP), key="ms", options={"repeats": 5}),
+        Kind("nbody-speed-up", ("serial",), 8, workload="nbody", key="ms", options={"repeats": 5},
+             rivals=("serial",), least_workers=MANY_WORKERS),
+        *(Kind(f"heat-{side}", ("serial", *OPENMP), 1, workload="heat", key="ms",
+               options={"size": side, "tasks": steps})
+          for side, steps in ((1024, 1024), (4096, 64))),
     ],
     "Fork and join": [
         fib_kind("fib-spawn", "fib"),
@@ -247,6 +260,7 @@ class Planner:
         for section, kinds in SECTIONS.items():
             for kind in kinds:
                 counts = {*self.workers, *(self.scaling if kind.name in SCALING_ROWS else ())}
+                counts = {count for count in counts if count >= kind.least_workers}
                 for workers in [kind.cores] if kind.cores else sorted(counts):
                     yield self.row(section, kind, workers, kind.options_for(workers))
 

@@ -4,6 +4,7 @@
 #include "cpu/bodies.h"
 #include "cpu/grid.h"
 #include "cpu/loops.h"
+#include "cpu/programs.h"
 #include "cpu/side.h"
 #include "cpu/tiles.h"
 #include "cpu/trees.h"
@@ -205,6 +206,69 @@ static void run_cholesky(const bench_job *job) {
     }
 }
 
+/* ---- The twins of the examples. */
+
+static void run_cg(const bench_job *job) {
+    (void)job;
+    sparse_matrix a = cg.matrix;
+    cg_vectors v = cg.vectors;
+    double rr = cg.progress.rr;
+    for (double beta = 0; cg_goes_on(&cg.progress, rr); beta = rr / cg.progress.rr) {
+#pragma omp parallel for schedule(static) firstprivate(v, beta)
+        for (size_t i = 0; i < a.rows; i++) {
+            v.p[i] = v.r[i] + beta * v.p[i];
+        }
+        double pq = 0;
+#pragma omp parallel for schedule(static) firstprivate(a, v) reduction(+ : pq)
+        for (size_t i = 0; i < a.rows; i++) {
+            v.q[i] = row_times(a, i, v.p);
+            pq += v.p[i] * v.q[i];
+        }
+        double alpha = rr / pq;
+        rr = 0;
+#pragma omp parallel for schedule(static) firstprivate(v, alpha) reduction(+ : rr)
+        for (size_t i = 0; i < a.rows; i++) {
+            v.x[i] += alpha * v.p[i];
+            v.r[i] -= alpha * v.q[i];
+            rr += v.r[i] * v.r[i];
+        }
+    }
+}
+
+/* A cell's partners lie in a box of 3 by 3 by 2. So the cells of one of 18 colours share none. */
+static void run_nbody(const bench_job *job) {
+    size_t side = job->size;
+    double energy = 0;
+    uint64_t contacts = 0;
+#pragma omp parallel reduction(+ : energy, contacts)
+    for (size_t colour = 0; colour < 18; colour++) {
+#pragma omp for collapse(3) schedule(dynamic)
+        for (size_t z = colour / 9; z < side; z += 2) {
+            for (size_t y = colour / 3 % 3; y < side; y += 3) {
+                for (size_t x = colour % 3; x < side; x += 3) {
+                    totals own = {0};
+                    cells_interact_with_partners(&nbody.cells, (z * side + y) * side + x, &own);
+                    energy += own.energy;
+                    contacts += own.contacts;
+                }
+            }
+        }
+    }
+    nbody.sum = (totals){energy, contacts};
+}
+
+static void run_heat(const bench_job *job) {
+    size_t bands = job->workers;
+#pragma omp parallel
+    for (uint64_t step = 0; step < job->tasks; step++) {
+#pragma omp for schedule(static)
+        for (size_t band = 0; band < bands; band++) {
+            heat_step_rows(job->size, step, band * job->size / bands,
+                           (band + 1) * job->size / bands);
+        }
+    }
+}
+
 static const bench_method methods[] = {{"fib", .run = run_fib},
                                        {"fib-call", .run = run_fib_call},
                                        {"skynet", .run = run_skynet},
@@ -218,6 +282,9 @@ static const bench_method methods[] = {{"fib", .run = run_fib},
                                        {"stencil", .run = run_stencil},
                                        {"search", .run = run_search},
                                        {"cholesky", .run = run_cholesky},
+                                       {"cg", .run = run_cg},
+                                       {"nbody", .run = run_nbody},
+                                       {"heat", .run = run_heat},
                                        {0}};
 
 const bench_side side = {PROGRAM, start, .methods = methods};

@@ -3,6 +3,7 @@
 #include "cpu/grid.h"
 #include "cpu/loops.h"
 #include "cpu/plain.h"
+#include "cpu/programs.h"
 #include "cpu/tiles.h"
 #include "cpu/trees.h"
 #include "twice/body.h"
@@ -112,6 +113,22 @@ static void run_hops(const bench_job *job) {
     hops[0](&(hop_frame){.left = job->tasks});
 }
 
+static void run_cg(const bench_job *job) {
+    (void)job;
+    cg_serially(&cg.matrix, &cg.vectors, &cg.progress);
+}
+
+static void run_nbody(const bench_job *job) {
+    (void)job;
+    nbody.sum = cells_interact_serially(&nbody.cells);
+}
+
+static void run_heat(const bench_job *job) {
+    for (uint64_t step = 0; step < job->tasks; step++) {
+        heat_step_rows(job->size, step, 0, job->size);
+    }
+}
+
 static const bench_method methods[] = {{"fib", .run = run_fib},
                                        {"fib-call", .run = run_fib},
                                        {"skynet", .run = run_skynet},
@@ -129,6 +146,9 @@ static const bench_method methods[] = {{"fib", .run = run_fib},
                                        {"twice", .run = run_twice},
                                        {"search", .run = run_search},
                                        {"cholesky", .run = run_cholesky},
+                                       {"cg", .run = run_cg},
+                                       {"nbody", .run = run_nbody},
+                                       {"heat", .run = run_heat},
                                        {"hop", .run = run_hops},
                                        {0}};
 

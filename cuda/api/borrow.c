@@ -146,7 +146,8 @@ static int enter_memory(device *gpu, gear_root *root, const gears_array *memory)
     if (status != GEARS_OK) {
         return status;
     }
-    directory_entry *entry = gears_entry_make(gpu->engine, &root->gear);
+    gears_region all = gear_region(&root->gear);
+    directory_entry *entry = gears_entry_make(gpu->engine, &root->gear, &all);
     if (!entry) {
         return no_memory_for("the record of a gear's copies");
     }

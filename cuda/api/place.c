@@ -15,9 +15,9 @@ typedef struct {
     uint64_t borrowed[GEARS_MAX_DEVICES]; /* which is outside that GPU's budget */
 } byte_tally;
 
-static void weigh_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static void weigh_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     byte_tally *tally = user;
-    size_t bytes = gear_bytes(leaf);
+    size_t bytes = area ? root_bytes(leaf->root, area) : gear_bytes(leaf);
     tally->total += bytes;
     tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
@@ -49,10 +49,33 @@ static bool can_run(const task_record *task, device_engine *engine, const byte_t
     return device_can_run(engine, gpu, task->code->cuda, tally->total - tally->borrowed[gpu]);
 }
 
+/* They are yet to be made, and only take room. With an operator that has no kernel, no room will
+ * do. */
+static void weigh_temporaries(const task_record *task, byte_tally *tally) {
+    TEMPORARY_EACH (own, task) {
+        size_t bytes = own->target ? gear_bytes(own->target) : own->scratch_bytes;
+        bool is_able = !own->target || gears_operator_check_for_gpu(own->op) == GEARS_OK;
+        tally->total = is_able ? lesser(tally->total + bytes, PTRDIFF_MAX) : PTRDIFF_MAX;
+    }
+}
+
+/* See task/reduce/combine.h. */
+static size_t place_of_combining(const task_record *task) {
+    TEMPORARY_EACH (own, task) {
+        if (own->root && gear_residency(&own->root->gear) != ON_HOST) {
+            return own->root->last_device;
+        }
+    }
+    return THE_HOST;
+}
+
 /* A task that no processor can run goes to its own GPU, which reports why. */
 static size_t best_place(task_record *task, device_engine *engine) {
     byte_tally tally = {0};
     gears_task_visit_leaves(task, true, weigh_leaf, &tally);
+    if (task->flags & TASK_HAS_TEMPORARIES) {
+        weigh_temporaries(task, &tally);
+    }
     size_t best = task->code->run ? THE_HOST : task->context.device;
     bool is_able = best == THE_HOST || can_run(task, engine, &tally, best);
     for (size_t gpu = 0; gpu < GEARS_MAX_DEVICES; gpu++) {
@@ -67,5 +90,8 @@ static size_t best_place(task_record *task, device_engine *engine) {
 
 size_t gears_device_choose(task_record *task) {
     device_engine *engine = runtime_engine(task_runtime(task));
-    return engine ? best_place(task, engine) : THE_HOST;
+    if (!engine) {
+        return THE_HOST;
+    }
+    return task->flags & TASK_COMBINES ? place_of_combining(task) : best_place(task, engine);
 }

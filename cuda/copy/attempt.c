@@ -1,6 +1,7 @@
 /* Noting what blocks an attempt, and putting its task to wait. */
 #include "cuda/copy/attempt.h"
 
+#include "base/error.h"
 #include "cuda/copy/transfer.h"
 
 void gears_attempt_await(engine_attempt *attempt, task_list *waiters) {
@@ -19,6 +20,12 @@ bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, 
         attempt->batch = batch;
     }
     return batch != NULL;
+}
+
+void gears_task_fail_copy(task_record *task, int status) {
+    gears_error_format(status, "task '%s' failed: %s", code_name(task->code), gears_last_error());
+    gears_task_note_error(task, status);
+    task_note_failed_copy(task);
 }
 
 bool gears_attempt_wait_if_blocked(engine_attempt *attempt) {

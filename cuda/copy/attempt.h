@@ -29,6 +29,9 @@ void gears_attempt_await(engine_attempt *attempt, task_list *waiters);
 /* Notes a stream's batches up to the id `limit` as blockers. Returns whether any is in flight. */
 bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, uint64_t limit);
 
+/* Fails the task for the cause in this thread's error text, as a failed copy. */
+void gears_task_fail_copy(task_record *task, int status);
+
 /* Starts the open transfer. Returns true if the task has been put to wait, which ends the attempt.
  * A task waits for its own transfers first, so no transfer outlives the task that started it. */
 bool gears_attempt_wait_if_blocked(engine_attempt *attempt);

@@ -1,6 +1,7 @@
 /* Waiting for a leaf's replicas, downloading the leaf, and evicting a replica. */
 #include "cuda/copy/coherence.h"
 
+#include "base/error.h"
 #include "cuda/copy/transfer.h"
 
 bool gears_ensure_no_transfer(engine_attempt *attempt, directory_entry *entry) {
@@ -36,7 +37,7 @@ static void download(engine_attempt *attempt, leaf_replica *from) {
     device *gpu = from->buffer->gpu;
     device_stream *writer = &gpu->streams[stream_of(from->last_write)];
     const stream_batch *pending = gears_stream_find(writer, from->last_write);
-    size_t bytes = gear_bytes(from->entry->leaf);
+    size_t bytes = entry_bytes(from->entry);
     if (!pending) {
         gears_transfer_add(attempt, from, &gpu->streams[DOWNLOAD_STREAM], TO_HOST);
     } else if (pending == gears_stream_find(writer, UINT64_MAX) &&
@@ -71,11 +72,36 @@ bool gears_ensure_host_valid(engine_attempt *attempt, directory_entry *entry) {
         if (gears_ensure_no_transfer(attempt, entry)) {
             download_or_skip(attempt, entry);
         }
-    } else if (gears_ensure_host_valid(attempt, entry->source)) {
+    } else if (gears_ensure_area_on_host(attempt, entry->source, &entry->region)) {
         entry->host_is_valid = true;
         gears_entry_publish(attempt->engine, entry);
     }
     return entry->host_is_valid;
+}
+
+bool gears_ensure_cut(engine_attempt *attempt, directory_entry *entry, const gears_region *area) {
+    if (!area || region_contains(area, &entry->region)) {
+        return true;
+    }
+    if (task_has_failed_copy(attempt->task) || !gears_ensure_no_transfer(attempt, entry)) {
+        return false;
+    }
+    bool is_cut = gears_entry_cut(attempt->engine, entry, area);
+    if (!is_cut) {
+        gears_task_fail_copy(attempt->task, no_memory_for("the record of a view's copies"));
+        attempt->must_retry = true;
+    }
+    return is_cut;
+}
+
+bool gears_ensure_area_on_host(engine_attempt *attempt, gears_gear *leaf,
+                               const gears_region *area) {
+    bool is_valid = true;
+    ENTRY_EACH (entry, leaf, area) {
+        is_valid &= entry->host_is_valid || (gears_ensure_cut(attempt, entry, area) &&
+                                             gears_ensure_host_valid(attempt, entry));
+    }
+    return is_valid;
 }
 
 void gears_replica_evict(engine_attempt *attempt, leaf_replica *replica) {

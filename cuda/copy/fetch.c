@@ -1,112 +1,87 @@
-/* Fetching a task's leaves to the host. When a task that has split a gear ends, the parts' replicas
- * are merged first, so that a gear whose parts all lie in one buffer stays on its GPU. */
+/* Fetching a task's leaves to the host. When parts end, with an unsplit or with the task that split
+ * them, their whole gets their directory entries. */
 #include "cuda/copy/fetch.h"
 
 #include "cuda/copy/coherence.h"
 #include "task/system/acquire.h"
 
-/* ---- Merging the parts of a split. */
+/* ---- Joining parts, once they are idle. The whole of a read-only split has kept its own entries.
+ */
 
-typedef struct {
-    const device_engine *engine;
-    gears_gear *first;
-    unsigned devices; /* a bit for each GPU that has all the parts in one buffer */
-    bool all_are_host_valid;
-} shared_copies;
-
-static void compare_part(gears_gear *part, unsigned mode, void *user) {
+static void move_to_whole(gears_gear *part, const gears_region *area, unsigned mode, void *whole) {
+    (void)area;
     (void)mode;
-    shared_copies *common = user;
-    const directory_entry *entry = part->copies.entry;
-    common->first = common->first ? common->first : part;
-    if (!entry) {
-        common->devices = 0;
+    gears_entries_move(runtime_engine(part->root->runtime), part, whole);
+}
+
+static bool lies_in_one_buffer(const gears_gear *whole, size_t gpu) {
+    size_t bytes = 0;
+    ENTRY_EACH (entry, whole, NULL) {
+        const leaf_replica *replica = &entry->replicas[gpu];
+        if (replica->is_valid && replica->buffer == whole->copies.entry->replicas[gpu].buffer) {
+            bytes += entry_bytes(entry);
+        }
+    }
+    return bytes == gear_bytes(whole);
+}
+
+/* A gear that a task leaves in several places goes to the host. A second attempt finds nothing left
+ * to move. */
+static void join_own_split(engine_attempt *attempt, dep_queue *split) {
+    gears_visit_leaves(split, 0, move_to_whole, split->gear);
+    gears_entries_unite(attempt->engine, split->gear);
+    bool is_together = false;
+    for (size_t gpu = 0; gpu < attempt->engine->device_count; gpu++) {
+        is_together |= lies_in_one_buffer(split->gear, gpu);
+    }
+    if (!is_together) {
+        gears_ensure_area_on_host(attempt, split->gear, NULL);
+    }
+}
+
+static void join_own_splits(engine_attempt *attempt) {
+    const task_record *task = attempt->task;
+    for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
+         held++) {
+        dep_queue *split = mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
+        if (split) {
+            join_own_split(attempt, split);
+        }
+    }
+}
+
+static void unsplit(const device_engine *engine, const task_record *task) {
+    const claim *whole = task_claims(task);
+    if (!mode_writes(whole->mode)) {
         return;
     }
-    common->all_are_host_valid &= entry->host_is_valid;
-    for (size_t index = 0; index < common->engine->device_count && common->devices != 0; index++) {
-        const leaf_replica *replica = &entry->replicas[index];
-        if (!replica->is_valid ||
-            replica->buffer != common->first->copies.entry->replicas[index].buffer) {
-            common->devices &= ~(1U << index);
-        }
+    for (const claim *part = whole + 1; part < whole + task->claim_count; part++) {
+        gears_entries_move(engine, part->queue->gear, whole->queue->gear);
     }
-}
-
-static shared_copies compare_parts(const device_engine *engine, dep_queue *split) {
-    shared_copies common = {
-        .engine = engine, .devices = (1U << engine->device_count) - 1, .all_are_host_valid = true};
-    gears_visit_leaves(split, 0, compare_part, &common);
-    return common;
-}
-
-/* The split that the task has made of a claimed gear which it writes, or NULL. The whole of a
- * read-only split has kept its own entry, and needs no merging. */
-static dep_queue *written_split(const task_record *task, size_t index) {
-    const claim *held = &task_claims(task)[index];
-    return mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
-}
-
-static void download_part(gears_gear *part, unsigned mode, void *attempt) {
-    (void)mode;
-    if (part->copies.entry) {
-        gears_ensure_host_valid(attempt, part->copies.entry);
-    }
-}
-
-/* For a task that is ending: downloads the parts of each gear that no GPU has in one buffer. */
-static void gather_parts(engine_attempt *attempt) {
-    for (size_t index = 0; index < attempt->task->claim_count; index++) {
-        dep_queue *split = written_split(attempt->task, index);
-        if (split && compare_parts(attempt->engine, split).devices == 0) {
-            gears_visit_leaves(split, 0, download_part, attempt);
-        }
-    }
-}
-
-/* The first part's entry becomes the whole's, so nothing is allocated and nothing can fail. */
-static void promote(const shared_copies *common, gears_gear *whole) {
-    directory_entry *entry = common->first->copies.entry;
-    common->first->copies.entry = NULL;
-    gears_entry_forget(common->engine, common->first);
-    for (size_t index = 0; index < common->engine->device_count; index++) {
-        if (!(common->devices >> index & 1)) {
-            gears_replica_drop(&entry->replicas[index]);
-        }
-    }
-    entry->leaf = whole;
-    entry->host_is_valid = common->all_are_host_valid;
-    whole->copies.entry = entry;
-    gears_entry_publish(common->engine, entry);
-}
-
-/* Once the parts are idle: gives each gear that the task has split the replicas that all its parts
- * share. */
-static void merge_parts(engine_attempt *attempt) {
-    for (size_t index = 0; index < attempt->task->claim_count; index++) {
-        dep_queue *split = written_split(attempt->task, index);
-        shared_copies common = split ? compare_parts(attempt->engine, split) : (shared_copies){0};
-        if (common.devices != 0) {
-            promote(&common, split->gear);
-        }
-    }
+    gears_entries_unite(engine, whole->queue->gear);
 }
 
 /* ---- Fetching. */
 
-static void ready_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static void ready_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *attempt) {
     if (mode_reads(mode)) {
-        gears_ensure_host_valid(user, leaf->copies.entry);
+        gears_ensure_area_on_host(attempt, leaf, area);
     }
     if (mode_writes(mode)) {
-        gears_ensure_entry_idle(user, leaf->copies.entry);
+        ENTRY_EACH (entry, leaf, area) {
+            gears_ensure_cut(attempt, entry, area);
+            gears_ensure_entry_idle(attempt, entry);
+        }
     }
 }
 
-static void hand_leaf_to_host(gears_gear *leaf, unsigned mode, void *engine) {
+static void hand_leaf_to_host(gears_gear *leaf, const gears_region *area, unsigned mode,
+                              void *engine) {
     if (mode_writes(mode)) {
-        GEARS_ASSERT(entry_is_idle(engine, leaf->copies.entry));
-        gears_entry_forget(engine, leaf);
+        ENTRY_EACH (entry, leaf, area) {
+            GEARS_ASSERT(entry_is_idle(engine, entry));
+        }
+        gears_entries_forget(engine, leaf, area);
     }
 }
 
@@ -123,16 +98,17 @@ static bool may_drop_copies(task_record *task) {
 
 bool gears_fetch_advance(engine_attempt *attempt) {
     task_record *task = attempt->task;
-    bool is_ending = task->context.phase == PHASE_ENDING;
-    if (is_ending) {
-        gather_parts(attempt);
-    }
     gears_task_visit_absent(task, ready_leaf, attempt);
     if (gears_attempt_wait_if_blocked(attempt)) {
         return false;
     }
-    if (is_ending) {
-        merge_parts(attempt);
+    if (task->flags & TASK_UNSPLITS) {
+        unsplit(attempt->engine, task);
+    } else if (task->context.phase == PHASE_ENDING) {
+        join_own_splits(attempt);
+        if (gears_attempt_wait_if_blocked(attempt)) {
+            return false;
+        }
     }
     if (may_drop_copies(task)) {
         gears_task_visit_absent(task, hand_leaf_to_host, attempt->engine);

@@ -1,27 +1,20 @@
 /* The engine's share of a split: the parts inherit the replicas of their whole, so no data moves.
- * fetch.c merges them again. */
+ * fetch.c joins them again. */
 #include "cuda/copy/coherence.h"
 
 static gears_gear *claimed_gear(const task_record *task, size_t index) {
     return task_claims(task)[index].queue->gear;
 }
 
-static bool inherit(const device_engine *engine, gears_gear *part, directory_entry *whole,
+static bool inherit(const device_engine *engine, gears_gear *part, gears_gear *whole,
                     bool only_reads) {
-    directory_entry *entry = gears_entry_make(engine, part);
-    if (!entry) {
-        return false;
-    }
-    entry->host_is_valid = whole->host_is_valid;
-    entry->source = only_reads ? whole : NULL;
-    for (size_t index = 0; index < engine->device_count; index++) {
-        if (whole->replicas[index].buffer) {
-            entry->replicas[index] = whole->replicas[index];
-            entry->replicas[index].entry = entry;
-            gears_replica_place(&entry->replicas[index], whole->replicas[index].buffer);
+    gears_region all = gear_region(part);
+    ENTRY_EACH (entry, whole, &all) {
+        gears_region common = region_common(&entry->region, &all);
+        if (!gears_entry_copy(engine, entry, part, &common, only_reads ? whole : NULL)) {
+            return false;
         }
     }
-    gears_entry_publish(engine, entry);
     return true;
 }
 
@@ -30,17 +23,17 @@ static bool pass_copies_on(const device_engine *engine, const task_record *task)
     bool only_reads = !mode_writes(task_claims(task)->mode);
     size_t done = 1;
     while (done < task->claim_count &&
-           inherit(engine, claimed_gear(task, done), whole->copies.entry, only_reads)) {
+           inherit(engine, claimed_gear(task, done), whole, only_reads)) {
         done++;
     }
     if (done < task->claim_count) {
-        while (--done > 0) {
-            gears_entry_forget(engine, claimed_gear(task, done));
+        for (; done > 0; done--) {
+            gears_entries_forget(engine, claimed_gear(task, done), NULL);
         }
         return false;
     }
     if (!only_reads) {
-        gears_entry_forget(engine, whole); /* the parts' replicas cover what is in flight */
+        gears_entries_forget(engine, whole, NULL); /* the parts' replicas cover what is in flight */
     }
     return true;
 }
@@ -49,7 +42,9 @@ static bool pass_copies_on(const device_engine *engine, const task_record *task)
  * whole. */
 static void split_step(device_engine *engine, task_record *task) {
     engine_attempt attempt = {.engine = engine, .task = task};
-    gears_ensure_no_transfer(&attempt, claimed_gear(task, 0)->copies.entry);
+    ENTRY_EACH (entry, claimed_gear(task, 0), NULL) {
+        gears_ensure_no_transfer(&attempt, entry);
+    }
     if (gears_attempt_wait_if_blocked(&attempt)) {
         return;
     }

@@ -24,16 +24,10 @@ struct device_transfer {
     copy_chunk direct; /* the only chunk, if the host memory is pinned */
 };
 
-static void give_up(task_record *task, int status) {
-    gears_error_format(status, "task '%s' failed: %s", code_name(task->code), gears_last_error());
-    gears_task_note_error(task, status);
-    task_note_failed_copy(task);
-}
-
 /* A lost GPU is not reported here: the task finds the fault at its next attempt. */
 static void fail(device_transfer *transfer, int status) {
     if (!transfer->has_failed && !transfer->stream->gpu->fault) {
-        give_up(transfer->starter, status);
+        gears_task_fail_copy(transfer->starter, status);
     }
     transfer->has_failed = true;
 }
@@ -215,10 +209,10 @@ void gears_transfer_await(engine_attempt *attempt, device_transfer *running) {
 }
 
 copy_area gears_replica_area(const leaf_replica *replica) {
-    const gears_gear *leaf = replica->entry->leaf;
-    gears_array shape = gears_data_shape(&leaf->data);
+    const directory_entry *entry = replica->entry;
+    gears_array shape = root_array(entry->leaf->root, &entry->region);
     copy_area area = {.host = shape.pointer,
-                      .device = gears_buffer_address(replica->buffer, leaf),
+                      .device = buffer_address(replica->buffer, &entry->region),
                       .width = shape.columns * shape.element_size,
                       .height = shape.rows,
                       .host_pitch = shape.stride * shape.element_size,
@@ -240,7 +234,7 @@ static bool begin_transfer(engine_attempt *attempt, const device_transfer *added
     gears_transfer_start(attempt);
     attempt->open_transfer = malloc(sizeof *added);
     if (!attempt->open_transfer) {
-        give_up(attempt->task, no_memory_for("a copy"));
+        gears_task_fail_copy(attempt->task, no_memory_for("a copy"));
         return false;
     }
     *attempt->open_transfer = *added;

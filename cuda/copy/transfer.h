@@ -1,4 +1,4 @@
-/* A *transfer* copies one or more adjacent leaves between the host and a GPU.
+/* A *transfer* copies one or more adjacent directory entries between the host and a GPU.
  *
  * A transfer of pinned memory is a single chunk; other memory passes through staging chunks. A
  * download is over when the host has the data. An upload is over as soon as all of it is on its
@@ -15,10 +15,10 @@ typedef enum {
     TO_HOST
 } copy_direction;
 
-/* Where a leaf lies on the host, and in the replica's buffer. */
+/* Where an entry lies on the host, and in the replica's buffer. */
 copy_area gears_replica_area(const leaf_replica *replica);
 
-/* Copies a leaf that is in no transfer, for the attempt's task. The leaf extends the attempt's open
+/* Copies an entry that is in no transfer, for the attempt's task. It extends the attempt's open
  * transfer if it is adjacent, or else opens another. A failure is noted in the task as a failed
  * copy. */
 void gears_transfer_add(engine_attempt *attempt, leaf_replica *replica, device_stream *stream,

@@ -61,6 +61,8 @@ struct device_engine {
     uint64_t transfers_begun;
     device_root *unpinning; /* discarded, with page-locked memory that is yet to be freed */
     size_t unpinning_bytes;
+    device_root *first_dropped; /* a queue of temporaries that may still be in use */
+    device_root *last_dropped;
     launch_frame *spare_frames;
     size_t spare_frame_count;
     worker runner; /* as for a blocking thread: it has free lists, and may not block in Gears */

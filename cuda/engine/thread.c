@@ -107,6 +107,8 @@ void *gears_engine_main(void *argument) {
     for (;;) {
         bool had_items = inbox_has_items(engine);
         if (had_items && !process_inbox(engine)) {
+            gears_temporaries_free_idle(engine);
+            GEARS_ASSERT(!engine->first_dropped);
             gears_user_modules_free(engine);
             gears_device_roots_unpin(engine);
             return NULL;
@@ -114,6 +116,9 @@ void *gears_engine_main(void *argument) {
         gears_staging_help(engine, STAGING_TIMEOUT_NS);
         bool has_stepped = take_steps(engine);
         stream_activity activity = gears_engine_poll(engine);
+        if (engine->first_dropped) {
+            gears_temporaries_free_idle(engine);
+        }
         if (had_items || has_stepped || activity == STREAMS_MOVED || engine->ready.first) {
             last_active = gears_clock_ns();
         } else {

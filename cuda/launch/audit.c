@@ -13,19 +13,35 @@ typedef struct {
     bool has_run;
     copy_chunk *chunk; /* not from the stream's pool, whose chunks may all be in use */
     int status;
+    const gears_gear *leaf; /* that is being hashed */
+    uint64_t hash;
 } audit;
 
 enum {
     CHUNK = 2 << 20
 };
 
-static bool is_audited(const audit *pass, const gears_gear *leaf, unsigned mode) {
-    return !mode_writes(mode) && operand_of(launch_of(pass->task), leaf) && gear_bytes(leaf) > 0;
+/* With views, one slot may read a leaf that another writes. */
+static bool is_written(const task_record *task, const gears_gear *leaf) {
+    for (size_t index = 0; (task->flags & TASK_HAS_VIEWS) && index < task->claim_count; index++) {
+        if (task_claims(task)[index].queue->gear == leaf) {
+            return mode_writes(task_claims(task)[index].mode);
+        }
+    }
+    return false;
 }
 
-static void count_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static bool is_audited(const audit *pass, const gears_gear *leaf, const gears_region *area,
+                       unsigned mode) {
+    return !mode_writes(mode) && operand_of(launch_of(pass->task), leaf, area) &&
+           gear_bytes(leaf) > 0 && !is_written(pass->task, leaf);
+}
+
+static void count_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     audit *pass = user;
-    pass->bytes += is_audited(pass, leaf, mode) ? gear_bytes(leaf) : 0;
+    if (is_audited(pass, leaf, area, mode)) {
+        pass->bytes += area ? root_bytes(leaf->root, area) : gear_bytes(leaf);
+    }
 }
 
 static int read_chunk(const copy_chunk *chunk) {
@@ -36,22 +52,41 @@ static int read_chunk(const copy_chunk *chunk) {
                : status;
 }
 
-static void hash_leaf(gears_gear *leaf, unsigned mode, void *user) {
-    audit *pass = user;
-    if (!is_audited(pass, leaf, mode)) {
-        return;
-    }
+static void hash_replica(audit *pass, const leaf_replica *replica) {
     copy_chunk *chunk = pass->chunk;
-    copy_area whole = gears_replica_area(&leaf->copies.entry->replicas[pass->stream->gpu->index]);
-    uint64_t hash = 0;
+    copy_area whole = gears_replica_area(replica);
     for (size_t done = 0; pass->status == GEARS_OK && done < area_bytes(&whole);) {
         gears_chunk_cut(chunk, &whole, done, CHUNK);
         pass->status = read_chunk(chunk);
-        hash = gears_hash_bytes(hash, chunk->staging, area_bytes(&chunk->area));
+        pass->hash = gears_hash_bytes(pass->hash, chunk->staging, area_bytes(&chunk->area));
         done += area_bytes(&chunk->area);
     }
+}
+
+static void hash_area(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    audit *pass = user;
+    if (leaf == pass->leaf && is_audited(pass, leaf, area, mode)) {
+        ENTRY_EACH (entry, leaf, area) {
+            hash_replica(pass, &entry->replicas[pass->stream->gpu->index]);
+        }
+    }
+}
+
+/* A leaf has one hash, of all that the task's views have of it. */
+static void hash_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    audit *pass = user;
+    if (!is_audited(pass, leaf, area, mode)) {
+        return;
+    }
+    pass->leaf = leaf;
+    pass->hash = 0;
+    if (pass->task->flags & TASK_HAS_VIEWS) {
+        launch_visit_leaves(pass->task, hash_area, pass);
+    } else {
+        hash_area(leaf, area, mode, pass);
+    }
     if (pass->status == GEARS_OK) {
-        gears_meta_audit(pass->task, leaf, hash, pass->has_run);
+        gears_meta_audit(pass->task, leaf, pass->hash, pass->has_run);
     }
 }
 

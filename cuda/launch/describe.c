@@ -9,6 +9,7 @@
 #include "cuda/launch/launch.h"
 #include "cuda/module/image.h"
 #include "task/device.h"
+#include "task/uses.h"
 
 #include <stdlib.h>
 
@@ -78,25 +79,60 @@ static gears_gear *gear_in(const gears_context *context, size_t slot) {
     return gear && !gear_is_promise(gear) && data_has_memory(&gear->data) ? gear : NULL;
 }
 
-static bool lies_within(const gears_gear *gear, const gears_gear *outer) {
-    while (gear && gear != outer) {
-        gear = gear->whole;
-    }
-    return gear != NULL;
-}
-
-static void add_operand(launch_frame *frame, gears_gear *gear) {
-    if (operand_of(frame, gear)) {
-        return;
-    }
-    size_t kept = 0;
-    for (size_t index = 0; index < frame->operand_count; index++) {
-        if (!lies_within(frame->operands[index].gear, gear)) {
-            frame->operands[kept++] = frame->operands[index];
+launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
+                                     const gears_region *area) {
+    for (launch_operand *operand = frame->operands;
+         operand < frame->operands + frame->operand_count; operand++) {
+        if (operand->gear->root == gear->root) {
+            gears_region region = area ? *area : gear_region(gear);
+            if (region_contains(&operand->region, &region)) {
+                return operand;
+            }
         }
     }
-    frame->operands[kept] = (launch_operand){.gear = gear};
-    frame->operand_count = kept + 1;
+    return NULL;
+}
+
+static bool must_unite(const launch_operand *older, const launch_operand *added) {
+    return older->gear->root == added->gear->root &&
+           (regions_overlap(&older->region, &added->region) ||
+            region_contains(&added->region, &older->region));
+}
+
+/* The rectangle may grow over operands that it has passed, so each union starts the search again.
+ */
+static int add_operand(launch_frame *frame, gears_gear *gear) {
+    if (operand_of(frame, gear, NULL)) {
+        return GEARS_OK;
+    }
+    launch_operand added = {gear, gear_region(gear), NULL};
+    size_t index = 0;
+    while (index < frame->operand_count) {
+        launch_operand *older = &frame->operands[index++];
+        if (must_unite(older, &added)) {
+            added.region = region_around(&older->region, &added.region);
+            *older = frame->operands[--frame->operand_count];
+            index = 0;
+        }
+    }
+    if (frame->operand_count == GEARS_CUDA_MAX_PARAMETERS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a launch has at most %d gears and accumulators",
+                      GEARS_CUDA_MAX_PARAMETERS);
+    }
+    frame->operands[frame->operand_count++] = added;
+    return GEARS_OK;
+}
+
+/* Each is an operand, even with no pointer to it, since it may be yet to get the identity. */
+static int add_accumulators(task_record *task, launch_frame *frame) {
+    int status = GEARS_OK;
+    TEMPORARY_EACH (own, task) {
+        if (status == GEARS_OK && mode_reduces(temporary_mode(task, own))) {
+            status = gears_operator_check_for_gpu(own->op);
+            status = status == GEARS_OK ? add_operand(frame, &own->root->gear) : status;
+        }
+    }
+    return status;
 }
 
 gears_array gears_launch_shape(const task_record *task, size_t slot) {
@@ -106,22 +142,27 @@ gears_array gears_launch_shape(const task_record *task, size_t slot) {
 
 gears_array gears_launch_array(task_record *task, size_t slot) {
     const gears_gear *gear = gear_in(&task->context, slot);
-    const launch_operand *operand = operand_of(launch_of(task), gear);
+    const launch_operand *operand = gear ? operand_of(launch_of(task), gear, NULL) : NULL;
     if (!operand) {
         return (gears_array){0};
     }
     gears_array array = gears_data_shape(&gear->data);
     const device_buffer *buffer = operand->buffer;
+    gears_region region = gear_region(gear);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): only the GPU follows it. */
-    array.pointer = (void *)(uintptr_t)gears_buffer_address(buffer, gear);
+    array.pointer = (void *)(uintptr_t)buffer_address(buffer, &region);
     array.stride = buffer->stride;
     return array;
+}
+
+static bool is_scratch(const task_record *task, size_t slot) {
+    return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && mode_is_scratch(task_modes(task)[slot]);
 }
 
 size_t gears_launch_length(const task_record *task) {
     for (size_t slot = 0; slot < task->context.slot_count; slot++) {
         const gears_gear *gear = gear_in(&task->context, slot);
-        if (gear && gear->data.kind == GEARS_ARRAY) {
+        if (gear && gear->data.kind == GEARS_ARRAY && !is_scratch(task, slot)) {
             return gear->data.array.rows * gear->data.array.columns;
         }
     }
@@ -148,10 +189,7 @@ static int add_parameter(gears_context *context, launch_frame *frame,
                       "parameter %zu needs a source, and an array or struct gear in slot %u", index,
                       parameter.index);
     }
-    if (source_needs_memory(parameter.source)) {
-        add_operand(frame, gear);
-    }
-    return GEARS_OK;
+    return source_needs_memory(parameter.source) ? add_operand(frame, gear) : GEARS_OK;
 }
 
 static int add_defaults_for(gears_context *context, launch_frame *frame, uint32_t slot) {
@@ -198,12 +236,11 @@ static int describe_function(gears_context *context, launch_frame *frame) {
         return REFUSE(GEARS_ERROR_LIMIT, "a host function's task has at most %d slots",
                       GEARS_CUDA_MAX_PARAMETERS);
     }
-    for (size_t slot = 0; slot < context->slot_count; slot++) {
-        if (gear_in(context, slot)) {
-            add_operand(frame, gear_in(context, slot));
-        }
+    int status = GEARS_OK;
+    for (size_t slot = 0; status == GEARS_OK && slot < context->slot_count; slot++) {
+        status = gear_in(context, slot) ? add_operand(frame, gear_in(context, slot)) : GEARS_OK;
     }
-    return GEARS_OK;
+    return status;
 }
 
 int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
@@ -216,6 +253,12 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
     frame->header.step = gears_launch_start;
     frame->launch = *launch;
     frame->caller_frame = context->frame;
+    if (UNLIKELY(task_of_context(context)->flags & TASK_HAS_TEMPORARIES)) {
+        int status = add_accumulators(task_of_context(context), frame);
+        if (status != GEARS_OK) {
+            return status;
+        }
+    }
     if (launch->function) {
         return describe_function(context, frame);
     }

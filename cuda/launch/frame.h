@@ -8,12 +8,17 @@
 
 typedef struct event_timer event_timer;
 
-/* An *operand* is a gear that the launch has a pointer to, and that lies within no other such
- * gear. */
+/* An *operand* is a region of a root that the launch has pointers into. An element has one place on
+ * a GPU, so gears that overlap make one operand, which is the rectangle around them. */
 typedef struct {
-    gears_gear *gear;
+    gears_gear *gear; /* one that lies within it */
+    gears_region region;
     device_buffer *buffer; /* once it is reserved */
 } launch_operand;
+
+static inline size_t operand_bytes(const launch_operand *operand) {
+    return root_bytes(operand->gear->root, &operand->region);
+}
 
 struct launch_frame {
     engine_frame header;
@@ -44,16 +49,19 @@ static inline launch_frame *launch_of(const task_record *task) {
     return task->context.frame;
 }
 
-/* The operand that a gear is or lies within, or NULL. */
-static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *gear) {
-    for (; gear; gear = gear->whole) {
-        for (size_t index = 0; index < frame->operand_count; index++) {
-            if (frame->operands[index].gear == gear) {
-                return &frame->operands[index];
-            }
+launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
+                                     const gears_region *area);
+
+/* The operand that a gear lies within, or that area of it; or NULL. Fast path: it is the operand.
+ * An empty gear may lie at the edge of several, and then always has the same. */
+static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *gear,
+                                         const gears_region *area) {
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        if (frame->operands[index].gear == gear) {
+            return &frame->operands[index];
         }
     }
-    return NULL;
+    return gears_operand_around(frame, gear, area);
 }
 
 static inline bool operands_have(const launch_operand *operands, size_t count,
@@ -96,7 +104,7 @@ gears_array gears_launch_shape(const task_record *task, size_t slot);
 /* A slot's array or struct as it lies on the GPU, once its operand is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
-/* The elements of the first array among the slots, or 0. */
+/* The elements of the first array among the slots that is not scratch, or 0. */
 size_t gears_launch_length(const task_record *task);
 
 #endif

@@ -33,7 +33,7 @@ typedef struct {
  * bring it to the GPU. */
 static bool points_to_every_leaf(task_record *task) {
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (!operand_of(launch_of(task), task_claims(task)[index].queue->gear)) {
+        if (!operand_of(launch_of(task), task_claims(task)[index].queue->gear, NULL)) {
             return false;
         }
     }
@@ -66,7 +66,7 @@ static int add_described(const graph_builder *builder, task_record *task, CUgrap
     }
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
-        operand->buffer = operand_of(launch_of(builder->replay), operand->gear)->buffer;
+        operand->buffer = operand_of(launch_of(builder->replay), operand->gear, NULL)->buffer;
     }
     kernel_call call;
     gears_kernel_describe(task, &call);
@@ -227,7 +227,8 @@ static bool reserve_as_one(device_engine *engine, task_record *replay) {
     frame->group = group;
     frame->operand_count = group->roots.count;
     for (size_t index = 0; index < frame->operand_count; index++) {
-        frame->operands[index] = (launch_operand){.gear = &group->roots.members[index]->gear};
+        gears_gear *root = &group->roots.members[index]->gear;
+        frame->operands[index] = (launch_operand){root, gear_region(root), NULL};
     }
     return gears_reserve_peek(replay) && compile(replay, group) &&
            gears_reserve(&(engine_attempt){.engine = engine, .task = replay}) == GEARS_OK;

@@ -174,15 +174,21 @@ static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *s
     return status;
 }
 
-/* Puts the launch on its stream. A host function that fails may have put work there, so it counts
- * as sent. */
+/* Puts the launch on its stream. A host function that fails may have put work there, and so may the
+ * start of an accumulator; then the launch counts as sent. */
 static void send(task_record *task, const launch_order *order) {
     if (task->claim_count > 0) {
         dep_prefetch_next(task_claims(task)); /* it loads while the driver is busy */
     }
     leave_unsuited_batch(task, order->stream);
     int status = gears_order_follow(order);
-    bool calls_function = status == GEARS_OK && launch_of(task)->launch.function;
+    bool starts_accumulators =
+        (task->flags & (TASK_HAS_TEMPORARIES | TASK_COMBINES)) == TASK_HAS_TEMPORARIES;
+    bool may_have_work =
+        status == GEARS_OK && (launch_of(task)->launch.function || starts_accumulators);
+    if (UNLIKELY(starts_accumulators) && status == GEARS_OK) {
+        status = gears_accumulators_start(task, order->stream);
+    }
     if (status == GEARS_OK) {
         status = task_is_inspected(task) ? put_on_stream_inspected(task, order->stream)
                                          : put_on_stream(task, order->stream);
@@ -190,7 +196,7 @@ static void send(task_record *task, const launch_order *order) {
     if (status != GEARS_OK) {
         fail(task, status);
     }
-    if (status == GEARS_OK || calls_function) {
+    if (status == GEARS_OK || may_have_work) {
         release_and_wait(task, order, commit(task, order->stream));
     } else {
         withdraw(order->attempt->engine, task);
@@ -225,7 +231,7 @@ void gears_launch_gather(device_engine *engine, task_record *task) {
     if (gears_attempt_wait_if_blocked(&attempt)) {
         return;
     }
-    if (order.missing_leaves > 0) {
+    if (order.missing_entries > 0) {
         gears_order_upload(&order);
         if (!gears_attempt_wait_if_blocked(&attempt)) {
             /* This recurses once: nothing is missing now, or the launch must withdraw. */

@@ -3,6 +3,7 @@
 #define GEARS_CUDA_LAUNCH_LAUNCH_H
 
 #include "cuda/launch/frame.h"
+#include "task/uses.h"
 
 /* ---- launch.c: the first step, and the step after the memory is reserved. */
 void gears_launch_start(device_engine *engine, task_record *task);
@@ -36,6 +37,17 @@ int gears_function_call(task_record *task, device_stream *stream);
 
 /* For the thread that closes the GPU, in its context. */
 void gears_libraries_close(device_stream *stream);
+
+/* ---- accumulator.c */
+
+/* For any thread: refuses an operator that a GPU cannot use. */
+int gears_operator_check_for_gpu(const gears_operator *op);
+
+/* The bytes that a prepared launch needs before an accumulator. */
+size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *accumulator);
+
+/* Just before the launch: readies the workspaces, and sets blank accumulators to the identity. */
+int gears_accumulators_start(task_record *task, device_stream *stream);
 
 /* ---- timer.c */
 

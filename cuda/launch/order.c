@@ -5,6 +5,7 @@
 #include "cuda/copy/coherence.h"
 #include "cuda/copy/transfer.h"
 #include "cuda/launch/frame.h"
+#include "task/uses.h"
 
 static void note_conflicts(launch_order *order, const leaf_replica *own, unsigned mode) {
     raise_batch_id(&order->waits[stream_of(own->last_write)], own->last_write);
@@ -16,30 +17,33 @@ static void note_conflicts(launch_order *order, const leaf_replica *own, unsigne
     }
 }
 
-static bool is_missing(launch_frame *frame, const gears_gear *leaf, unsigned mode) {
-    return mode_reads(mode) && operand_of(frame, leaf) &&
-           !leaf->copies.entry->replicas[frame->gpu->index].is_valid;
-}
-
-static void survey_leaf(gears_gear *leaf, unsigned mode, void *user) {
-    launch_order *order = user;
+static void survey_entry(launch_order *order, directory_entry *entry, unsigned mode,
+                         bool has_pointer) {
     engine_attempt *attempt = order->attempt;
-    launch_frame *frame = launch_of(attempt->task);
-    directory_entry *entry = leaf->copies.entry;
-    order->has_leaf_without_pointer |= !operand_of(frame, leaf);
-    if (!entry || !gears_ensure_no_transfer(attempt, entry)) {
+    size_t own = launch_of(attempt->task)->gpu->index;
+    if (!gears_ensure_no_transfer(attempt, entry)) {
         return;
     }
     for (size_t index = 0; index < attempt->engine->device_count; index++) {
-        if (index == frame->gpu->index) {
+        if (index == own) {
             note_conflicts(order, &entry->replicas[index], mode);
         } else if (mode_writes(mode)) {
             gears_ensure_replica_idle(attempt, &entry->replicas[index]);
         }
     }
-    if (is_missing(frame, leaf, mode) && gears_ensure_host_valid(attempt, entry)) {
-        order->missing_leaves++;
-        order->missing_bytes += gear_bytes(leaf);
+    if (has_pointer && mode_reads(mode) && !entry->replicas[own].is_valid &&
+        gears_ensure_host_valid(attempt, entry)) {
+        order->missing_entries++;
+        order->missing_bytes += entry_bytes(entry);
+    }
+}
+
+static void survey_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    launch_order *order = user;
+    bool has_pointer = operand_of(launch_of(order->attempt->task), leaf, area) != NULL;
+    order->has_leaf_without_pointer |= !has_pointer;
+    ENTRY_EACH (entry, leaf, area) {
+        survey_entry(order, entry, mode, has_pointer);
     }
 }
 
@@ -63,14 +67,20 @@ void gears_order_survey(launch_order *order) {
     order->stream = choose_stream(launch_of(task)->gpu, order->newest_write);
 }
 
-static void upload_leaf(gears_gear *leaf, unsigned mode, void *user) {
+/* An entry is in a transfer by now only if another slot has it too. */
+static void upload_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     const launch_order *order = user;
     launch_frame *frame = launch_of(order->attempt->task);
-    if (is_missing(frame, leaf, mode) && !task_has_failed_copy(order->attempt->task)) {
-        device *gpu = frame->gpu;
-        bool is_small = order->missing_bytes <= SMALL_COPY;
-        gears_transfer_add(order->attempt, &leaf->copies.entry->replicas[gpu->index],
-                           is_small ? order->stream : &gpu->streams[UPLOAD_STREAM], TO_DEVICE);
+    if (!mode_reads(mode) || !operand_of(frame, leaf, area)) {
+        return;
+    }
+    device_stream *stream =
+        order->missing_bytes <= SMALL_COPY ? order->stream : &frame->gpu->streams[UPLOAD_STREAM];
+    ENTRY_EACH (entry, leaf, area) {
+        leaf_replica *own = &entry->replicas[frame->gpu->index];
+        if (!own->is_valid && !entry->transfer && !task_has_failed_copy(order->attempt->task)) {
+            gears_transfer_add(order->attempt, own, stream, TO_DEVICE);
+        }
     }
 }
 
@@ -105,30 +115,47 @@ static void make_only_copy(const device_engine *engine, leaf_replica *own) {
     gears_entry_publish(engine, entry);
 }
 
-static void commit_leaf(gears_gear *leaf, unsigned mode, void *user) {
+/* Scratch is never valid on a GPU, and so is never written back. */
+static void commit_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     launch_frame *frame = user;
-    if (!operand_of(frame, leaf)) {
+    if (!operand_of(frame, leaf, area)) {
         return;
     }
-    leaf_replica *own = &leaf->copies.entry->replicas[frame->gpu->index];
-    GEARS_ASSERT(!own->entry->transfer && own->buffer->holders > 0);
-    GEARS_ASSERT(own->is_valid || !mode_reads(mode));
-    if (mode_writes(mode)) {
-        make_only_copy(frame->gpu->engine, own);
+    ENTRY_EACH (entry, leaf, area) {
+        leaf_replica *own = &entry->replicas[frame->gpu->index];
+        GEARS_ASSERT(!entry->transfer && own->buffer->holders > 0);
+        GEARS_ASSERT(own->is_valid || !mode_reads(mode));
+        if (mode_writes(mode) && !mode_is_scratch(mode)) {
+            make_only_copy(frame->gpu->engine, own);
+        }
+        gears_replica_note_use(own, frame->batch_id, mode_writes(mode));
     }
-    gears_replica_note_use(own, frame->batch_id, mode_writes(mode));
+    if (UNLIKELY(!leaf->copies.entry->is_all) && !area && mode_writes(mode)) {
+        gears_entries_unite(frame->gpu->engine, leaf);
+    }
+}
+
+static void note_accumulators(task_record *task) {
+    TEMPORARY_EACH (own, task) {
+        if (own->root) {
+            own->root->is_blank = false;
+            own->root->last_device = (uint8_t)launch_of(task)->gpu->index;
+        }
+    }
 }
 
 void gears_order_commit(task_record *task) {
     launch_visit_leaves(task, commit_leaf, launch_of(task));
+    if (UNLIKELY(task->flags & TASK_HAS_TEMPORARIES)) {
+        note_accumulators(task);
+    }
 }
 
-static void await_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static void await_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     (void)mode;
     engine_attempt *attempt = user;
-    if (leaf->copies.entry) {
-        gears_ensure_replica_idle(
-            attempt, &leaf->copies.entry->replicas[launch_of(attempt->task)->gpu->index]);
+    ENTRY_EACH (entry, leaf, area) {
+        gears_ensure_replica_idle(attempt, &entry->replicas[launch_of(attempt->task)->gpu->index]);
     }
 }
 

@@ -9,8 +9,8 @@ typedef struct {
     engine_attempt *attempt;
     device_stream *stream;
     uint64_t waits[STREAM_COUNT]; /* on each stream, the last batch that the launch must follow */
-    uint64_t newest_write; /* the last batch on a compute stream that wrote any of its leaves */
-    size_t missing_leaves; /* that the launch reads, and the GPU lacks */
+    uint64_t newest_write;  /* the last batch on a compute stream that wrote any of its leaves */
+    size_t missing_entries; /* that the launch reads, and the GPU lacks */
     size_t missing_bytes;
     bool has_leaf_without_pointer; /* among those that the task declared */
 } launch_order;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cuda/copy/coherence.h"
 #include "cuda/launch/frame.h"
+#include "cuda/launch/launch.h"
 #include "cuda/memory/root.h"
 
 enum {
@@ -24,25 +25,28 @@ static root_buffers *buffers_of(const reservation *request, const gears_gear *ge
     return &gear->root->on_device->buffers[request->gpu->index];
 }
 
-static leaf_replica *replica_of(const reservation *request, const gears_gear *leaf) {
-    return leaf->copies.entry ? &leaf->copies.entry->replicas[request->gpu->index] : NULL;
+static leaf_replica *replica_of(const reservation *request, directory_entry *entry) {
+    return &entry->replicas[request->gpu->index];
 }
 
 /* ---- Choosing among the buffers that there are. */
 
 static void offer(const reservation *request, launch_operand *operand, device_buffer *buffer) {
-    if (buffer && !operand->buffer && gears_buffer_covers(buffer, operand->gear) &&
-        (request->takes_larger || buffer_bytes(buffer) <= gear_bytes(operand->gear))) {
+    if (buffer && !operand->buffer && region_contains(&buffer->region, &operand->region) &&
+        (request->takes_larger || buffer_bytes(buffer) <= operand_bytes(operand))) {
         operand->buffer = buffer;
     }
 }
 
-static void offer_buffer_of_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static void offer_buffer_of_leaf(gears_gear *leaf, const gears_region *area, unsigned mode,
+                                 void *user) {
     (void)mode;
     const reservation *request = user;
-    launch_operand *operand = operand_of(request->frame, leaf);
-    if (operand && leaf->copies.entry) {
-        offer(request, operand, replica_of(request, leaf)->buffer);
+    launch_operand *operand = operand_of(request->frame, leaf, area);
+    if (operand) {
+        ENTRY_EACH (entry, leaf, area) {
+            offer(request, operand, replica_of(request, entry)->buffer);
+        }
     }
 }
 
@@ -61,7 +65,7 @@ static size_t choose_buffers(reservation *request) {
     request->missing = 0;
     for (size_t index = 0; index < count; index++) {
         if (!operands[index].buffer) {
-            request->missing += gear_bytes(operands[index].gear);
+            request->missing += operand_bytes(&operands[index]);
         } else if (!operands_have(operands, index, operands[index].buffer)) {
             chosen += buffer_bytes(operands[index].buffer);
         }
@@ -69,19 +73,25 @@ static size_t choose_buffers(reservation *request) {
     return chosen + request->missing;
 }
 
-/* A leaf has one replica on a GPU, so one in another buffer must go. */
-static void evict_misplaced_replica(gears_gear *leaf, unsigned mode, void *user) {
+/* An entry has one replica on a GPU, so one in another buffer must go. */
+static void evict_misplaced_replica(gears_gear *leaf, const gears_region *area, unsigned mode,
+                                    void *user) {
     (void)mode;
     const reservation *request = user;
-    const launch_operand *operand = operand_of(request->frame, leaf);
-    leaf_replica *replica = operand ? replica_of(request, leaf) : NULL;
-    if (!replica || !replica->buffer || replica->buffer == operand->buffer) {
+    const launch_operand *operand = operand_of(request->frame, leaf, area);
+    if (!operand) {
         return;
     }
-    if (replica->buffer->holders > 0) {
-        gears_attempt_await(request->attempt, &request->gpu->release_waiters);
-    } else {
-        gears_replica_evict(request->attempt, replica);
+    ENTRY_EACH (entry, leaf, area) {
+        leaf_replica *replica = replica_of(request, entry);
+        if (!replica->buffer || replica->buffer == operand->buffer) {
+            continue;
+        }
+        if (replica->buffer->holders > 0) {
+            gears_attempt_await(request->attempt, &request->gpu->release_waiters);
+        } else {
+            gears_replica_evict(request->attempt, replica);
+        }
     }
 }
 
@@ -163,15 +173,15 @@ static void stop_holding(device_buffer *buffer) {
 static int make_buffer(reservation *request, launch_operand *operand) {
     const gears_gear *root = &operand->gear->root->gear;
     const root_buffers *siblings = buffers_of(request, root);
-    request->missing -= gear_bytes(operand->gear);
+    request->missing -= operand_bytes(operand);
     operand->buffer = siblings->whole;
     if (operand->buffer) {
         return GEARS_OK;
     }
     bool has_room = bytes_in_use(request) + request->missing + gear_bytes(root) <= request->room;
-    const gears_gear *gear = siblings->count == 0 && has_room ? root : operand->gear;
-    int status = gears_buffer_make(request->gpu, gear, &operand->buffer);
-    size_t asked = bytes_in_use(request) + gear_bytes(gear);
+    gears_region region = siblings->count == 0 && has_room ? gear_region(root) : operand->region;
+    int status = gears_buffer_make(request->gpu, root->root, &region, &operand->buffer);
+    size_t asked = bytes_in_use(request) + root_bytes(root->root, &region);
     if (status != GEARS_ERROR_MEMORY || asked == 0) {
         return status;
     }
@@ -181,17 +191,21 @@ static int make_buffer(reservation *request, launch_operand *operand) {
     return TRY_AGAIN;
 }
 
-static void place_leaf(gears_gear *leaf, unsigned mode, void *user) {
+static void place_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     (void)mode;
     reservation *request = user;
-    const launch_operand *operand = operand_of(request->frame, leaf);
+    const launch_operand *operand = operand_of(request->frame, leaf, area);
     if (!operand || request->status != GEARS_OK) {
         return;
     }
-    if (!leaf->copies.entry && !gears_entry_make(request->attempt->engine, leaf)) {
+    if (!gears_entries_cover(request->attempt->engine, leaf, area)) {
         request->status = no_memory_for("the record of a gear's copies");
-    } else if (!replica_of(request, leaf)->buffer) {
-        gears_replica_place(replica_of(request, leaf), operand->buffer);
+        return;
+    }
+    ENTRY_EACH (entry, leaf, area) {
+        if (!replica_of(request, entry)->buffer) {
+            gears_replica_place(replica_of(request, entry), operand->buffer);
+        }
     }
 }
 
@@ -232,7 +246,7 @@ static size_t bytes_needed(const launch_frame *frame) {
         const gear_root *root = frame->operands[index].gear->root;
         bool is_borrowed_here =
             root->is_borrowed_on_device && root->lending_device == frame->gpu->index;
-        needed += is_borrowed_here ? 0 : gear_bytes(frame->operands[index].gear);
+        needed += is_borrowed_here ? 0 : operand_bytes(&frame->operands[index]);
     }
     return needed;
 }
@@ -277,6 +291,13 @@ static int prepare_room(reservation *request) {
     return gears_attempt_wait_if_blocked(request->attempt) ? RESERVE_WAITS : GEARS_OK;
 }
 
+/* For buffers that were chosen, and are not held. */
+static void forget_choices(launch_frame *frame) {
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        frame->operands[index].buffer = NULL;
+    }
+}
+
 static int try_to_reserve(engine_attempt *attempt, launch_frame *frame) {
     reservation request = {.attempt = attempt,
                            .frame = frame,
@@ -287,9 +308,7 @@ static int try_to_reserve(engine_attempt *attempt, launch_frame *frame) {
     if (status == GEARS_OK) {
         return take_buffers(&request);
     }
-    for (size_t index = 0; index < frame->operand_count; index++) {
-        frame->operands[index].buffer = NULL; /* it was chosen, and is not held */
-    }
+    forget_choices(frame);
     return status;
 }
 
@@ -326,13 +345,82 @@ bool gears_reserve_peek(task_record *task) {
     return may_pass && choose_whole_buffers(frame);
 }
 
+/* ---- Views and accumulators. */
+
+typedef struct {
+    engine_attempt *attempt;
+    bool stays_in_place; /* the launch will use the only buffer that each root has */
+    int status;
+} view_cutter;
+
+static void cover_view(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    (void)mode;
+    view_cutter *cutter = user;
+    if (cutter->status == GEARS_OK && operand_of(launch_of(cutter->attempt->task), leaf, area) &&
+        !gears_entries_cover(cutter->attempt->engine, leaf, area)) {
+        cutter->status = no_memory_for("the record of a view's copies");
+    }
+}
+
+/* An entry that is only read where it is valid already may reach beyond the view. */
+static void cut_for_view(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    const view_cutter *cutter = user;
+    launch_frame *frame = launch_of(cutter->attempt->task);
+    if (!area || !operand_of(frame, leaf, area)) {
+        return;
+    }
+    ENTRY_EACH (entry, leaf, area) {
+        if (!cutter->stays_in_place || mode_writes(mode) ||
+            !entry->replicas[frame->gpu->index].is_valid) {
+            gears_ensure_cut(cutter->attempt, entry, area);
+        }
+    }
+}
+
+/* A buffer from an earlier launch may have too little workspace for this one. */
+static void ask_for_workspaces(engine_attempt *attempt) {
+    task_record *task = attempt->task;
+    TEMPORARY_EACH (own, task) {
+        if (mode_reduces(temporary_mode(task, own))) {
+            device_root *on_device = own->root->on_device;
+            device_buffer *buffer = on_device->buffers[launch_of(task)->gpu->index].whole;
+            on_device->workspace = gears_accumulator_workspace(launch_of(task), own->root);
+            if (buffer && buffer->workspace < on_device->workspace) {
+                evict(attempt, buffer);
+            }
+        }
+    }
+}
+
+/* Other launches may make entries while this one waits, so each attempt does this again. */
+static SLOW_PATH int prepare_uses(engine_attempt *attempt) {
+    task_record *task = attempt->task;
+    launch_frame *frame = launch_of(task);
+    view_cutter cutter = {attempt, .status = check_size(frame)};
+    if (cutter.status == GEARS_OK && (task->flags & TASK_HAS_TEMPORARIES) &&
+        !(task->flags & TASK_COMBINES)) {
+        ask_for_workspaces(attempt);
+    }
+    if (cutter.status == GEARS_OK && (task->flags & TASK_HAS_VIEWS)) {
+        cutter.stays_in_place = gears_reserve_peek(task);
+        forget_choices(frame);
+        launch_visit_leaves(task, cover_view, &cutter);
+        launch_visit_leaves(task, cut_for_view, &cutter);
+    }
+    return gears_attempt_wait_if_blocked(attempt) ? RESERVE_WAITS : cutter.status;
+}
+
 int gears_reserve(engine_attempt *attempt) {
     launch_frame *frame = launch_of(attempt->task);
     device *gpu = frame->gpu;
+    int status = UNLIKELY(attempt->task->flags & TASK_HAS_USES) ? prepare_uses(attempt) : GEARS_OK;
+    if (status != GEARS_OK) {
+        return status;
+    }
     if (gears_reserve_peek(attempt->task)) {
         return take_buffers(&(reservation){.attempt = attempt, .frame = frame, .gpu = gpu});
     }
-    int status = check_size(frame);
+    status = check_size(frame);
     if (status != GEARS_OK) {
         return status;
     }

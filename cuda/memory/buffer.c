@@ -1,5 +1,4 @@
-/* Making a GPU's memory pool, allocating and freeing buffers, and finding a gear's place in a
- * buffer. */
+/* Making a GPU's memory pool, and allocating and freeing buffers. */
 #include "cuda/memory/buffer.h"
 
 #include "base/error.h"
@@ -74,31 +73,37 @@ static int take_memory(device *gpu, size_t bytes, CUdeviceptr *address) {
     return gears_device_check(gpu, result, "allocating %zu bytes on GPU %zu", bytes, gpu->index);
 }
 
-static void enter_buffer(device_buffer *buffer, device *gpu, const gears_gear *gear) {
+static void enter_buffer(device_buffer *buffer, device *gpu, gear_root *root,
+                         const gears_region *region) {
+    gears_region all = gear_region(&root->gear);
     buffer->gpu = gpu;
-    buffer->on_device = gear->root->on_device;
-    buffer->shape = gears_data_shape(&gear->data);
+    buffer->on_device = root->on_device;
+    buffer->region = *region;
+    buffer->element_size = gears_data_shape(&root->gear.data).element_size;
     list_init(&buffer->link);
     list_init(&buffer->replicas);
     root_buffers *siblings = &buffer->on_device->buffers[gpu->index];
     siblings->count++;
-    if (!gear->whole && !siblings->whole) {
+    if (region_contains(region, &all) && !siblings->whole) {
         siblings->whole = buffer;
     }
 }
 
-int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made) {
+int gears_buffer_make(device *gpu, gear_root *root, const gears_region *region,
+                      device_buffer **made) {
     device_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) {
         return no_memory_for("the record of a buffer");
     }
-    int status = take_memory(gpu, gear_bytes(gear), &buffer->address);
+    buffer->workspace = root->on_device->workspace;
+    int status = take_memory(gpu, buffer->workspace + root_bytes(root, region), &buffer->address);
     if (status != GEARS_OK) {
         free(buffer);
         return status;
     }
-    enter_buffer(buffer, gpu, gear);
-    buffer->stride = buffer->shape.columns;
+    enter_buffer(buffer, gpu, root, region);
+    buffer->address += buffer->workspace;
+    buffer->stride = region->columns;
     list_append(&gpu->buffers, &buffer->link);
     counter_add(&gpu->counters.in_use, buffer_bytes(buffer));
     GEARS_ASSERT(PEEK(gpu->counters.in_use) <= gpu->budget);
@@ -111,7 +116,8 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
     if (!buffer) {
         return no_memory_for("the record of a buffer");
     }
-    enter_buffer(buffer, gpu, &root->gear);
+    gears_region all = gear_region(&root->gear);
+    enter_buffer(buffer, gpu, root, &all);
     buffer->address = (uintptr_t)memory->pointer;
     buffer->stride = memory->stride;
     buffer->is_borrowed = true;
@@ -129,7 +135,7 @@ void gears_buffer_free(device_buffer *buffer) {
     if (!buffer->is_borrowed) {
         list_remove(&buffer->link);
         counter_add(&gpu->counters.in_use, -(uint64_t)buffer_bytes(buffer));
-        give_memory(gpu, buffer->address);
+        give_memory(gpu, buffer->address - buffer->workspace);
     }
     free(buffer);
 }
@@ -139,36 +145,4 @@ void gears_buffer_free_if_unused(device_buffer *buffer) {
     if (!is_whole && buffer->holders == 0 && list_is_empty(&buffer->replicas)) {
         gears_buffer_free(buffer);
     }
-}
-
-typedef struct {
-    size_t row;
-    size_t column;
-} corner;
-
-/* The row and column at which a gear starts in the buffer. For a gear that starts left of the
- * buffer, the column comes out beyond the buffer's last. */
-static corner corner_of(const device_buffer *buffer, const gears_array *shape) {
-    size_t offset = (uintptr_t)shape->pointer - (uintptr_t)buffer->shape.pointer;
-    if (offset == 0 || shape->element_size == 0) {
-        return (corner){0, 0};
-    }
-    size_t elements = offset / shape->element_size;
-    return (corner){elements / shape->stride, elements % shape->stride};
-}
-
-bool gears_buffer_covers(const device_buffer *buffer, const gears_gear *gear) {
-    gears_array shape = gears_data_shape(&gear->data);
-    if ((uintptr_t)shape.pointer < (uintptr_t)buffer->shape.pointer) {
-        return false;
-    }
-    corner start = corner_of(buffer, &shape);
-    return start.row + shape.rows <= buffer->shape.rows &&
-           start.column + shape.columns <= buffer->shape.columns;
-}
-
-CUdeviceptr gears_buffer_address(const device_buffer *buffer, const gears_gear *gear) {
-    gears_array shape = gears_data_shape(&gear->data);
-    corner start = corner_of(buffer, &shape);
-    return buffer->address + (start.row * buffer->stride + start.column) * shape.element_size;
 }

@@ -2,7 +2,7 @@
  *
  * A *root* is a gear that is no part of another. A *buffer* has room for one rectangle of a root,
  * with no gaps between the rows unless the memory is borrowed. A *whole buffer* covers its root. A
- * *replica* is a leaf's place in a buffer: see directory.h.
+ * *replica* is a directory entry's place in a buffer: see directory.h.
  *
  * Invariant: memory of a buffer that no replica covers has no work in flight. So a buffer with no
  * replicas can be freed at once. */
@@ -20,20 +20,24 @@ typedef struct {
 
 /* What the engine keeps for a root. root.h makes and frees it. */
 struct device_root {
-    device_root *next; /* in the inbox, and then among those to unpin */
+    device_root *next; /* in the inbox, and then among those to unpin or the dropped temporaries */
     list_link entries; /* its leaves' directory entries */
     device *gpu;       /* in whose context `pinned` or the event was made */
     void *pinned;      /* the root's host memory, if we locked it */
     size_t pinned_bytes;
     CUevent handover_event; /* for device memory that is borrowed */
+    gear_root *temporary;   /* the root, if it is a temporary: it is freed with this */
+    size_t workspace;       /* that an accumulator's next buffer needs */
     root_buffers buffers[]; /* for each GPU */
 };
 
 struct device_buffer {
     device *gpu;
     device_root *on_device;
-    gears_array shape; /* of the host memory that it stands for */
+    gears_region region;
+    size_t element_size;
     CUdeviceptr address;
+    size_t workspace; /* bytes before `address`, outside the budget: see launch/accumulator.c */
     size_t stride;
     list_link link; /* in the GPU's buffers, unless it is borrowed or held */
     list_link replicas;
@@ -46,9 +50,10 @@ struct device_buffer {
 int gears_buffers_prepare(device *gpu, bool has_pools);
 void gears_buffers_finish(device *gpu);
 
-/* Allocates a buffer for a gear whose root has a device_root. Returns GEARS_ERROR_MEMORY if the
- * driver has no memory. */
-int gears_buffer_make(device *gpu, const gears_gear *gear, device_buffer **made);
+/* Allocates a buffer for a region of a root that has a device_root. Returns GEARS_ERROR_MEMORY if
+ * the driver has no memory. */
+int gears_buffer_make(device *gpu, gear_root *root, const gears_region *region,
+                      device_buffer **made);
 
 /* Makes the whole buffer of a new root from the caller's memory, on the caller's thread. */
 int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory);
@@ -62,13 +67,14 @@ void gears_buffer_free_if_unused(device_buffer *buffer);
 
 /* What the buffer takes of the budget. */
 static inline size_t buffer_bytes(const device_buffer *buffer) {
-    return buffer->is_borrowed ? 0 : array_bytes(&buffer->shape);
+    return buffer->is_borrowed ? 0 : region_elements(&buffer->region) * buffer->element_size;
 }
 
-/* Whether the buffer has room for a gear of its root. */
-bool gears_buffer_covers(const device_buffer *buffer, const gears_gear *gear);
-
-/* The device address of a gear that the buffer covers. */
-CUdeviceptr gears_buffer_address(const device_buffer *buffer, const gears_gear *gear);
+/* The device address of a region that the buffer's contains. */
+static inline CUdeviceptr buffer_address(const device_buffer *buffer, const gears_region *region) {
+    size_t row = region->row - buffer->region.row;
+    size_t column = region->column - buffer->region.column;
+    return buffer->address + (row * buffer->stride + column) * buffer->element_size;
+}
 
 #endif

@@ -19,6 +19,7 @@ int gears_device_root_make(device_engine *engine, gear_root *root) {
         return no_memory_for("the record of a gear's copies");
     }
     list_init(&root->on_device->entries);
+    root->on_device->temporary = root->is_temporary ? root : NULL;
     return GEARS_OK;
 }
 
@@ -63,8 +64,8 @@ static void unpin_later(device_engine *engine, device_root *on_device) {
     }
 }
 
-/* Entries are left only when the runtime is destroyed, with nothing in flight. */
-void gears_device_root_free(device_engine *engine, device_root *on_device) {
+/* Entries are left only in a temporary, or when the runtime is destroyed; and they are idle. */
+static void free_root(device_engine *engine, device_root *on_device) {
     LIST_EACH (link, &on_device->entries) {
         gears_entry_free(engine, CONTAINER_OF(link, directory_entry, link));
     }
@@ -76,10 +77,40 @@ void gears_device_root_free(device_engine *engine, device_root *on_device) {
     if (on_device->handover_event) {
         gears_device_driver(on_device->gpu)->event_destroy(on_device->handover_event);
     }
+    if (on_device->temporary) {
+        gears_root_release(on_device->temporary);
+    }
     if (on_device->pinned) {
         unpin_later(engine, on_device);
     } else {
         free(on_device);
+    }
+}
+
+void gears_device_root_free(device_engine *engine, device_root *on_device) {
+    if (!on_device->temporary) {
+        free_root(engine, on_device);
+        return;
+    }
+    on_device->next = NULL;
+    *(engine->first_dropped ? &engine->last_dropped->next : &engine->first_dropped) = on_device;
+    engine->last_dropped = on_device;
+}
+
+static bool is_idle(const device_engine *engine, const device_root *on_device) {
+    bool all_are_idle = true;
+    LIST_EACH (link, &on_device->entries) {
+        all_are_idle &= entry_is_idle(engine, CONTAINER_OF(link, directory_entry, link));
+    }
+    return all_are_idle;
+}
+
+/* They become idle in about the order that they were dropped. */
+void gears_temporaries_free_idle(device_engine *engine) {
+    while (engine->first_dropped && is_idle(engine, engine->first_dropped)) {
+        device_root *on_device = engine->first_dropped;
+        engine->first_dropped = on_device->next;
+        free_root(engine, on_device);
     }
 }
 

@@ -8,8 +8,12 @@
  * root. */
 int gears_device_root_make(device_engine *engine, gear_root *root);
 
-/* The gear_root may be gone already. */
+/* The gear_root may be gone already. But a temporary may still be in use, and is only put among
+ * those that have been dropped. */
 void gears_device_root_free(device_engine *engine, device_root *on_device);
+
+/* Frees the dropped temporaries that no launch or copy uses any more. */
+void gears_temporaries_free_idle(device_engine *engine);
 
 /* Frees the page-locked memory that gears_device_root_free has put off. */
 void gears_device_roots_unpin(device_engine *engine);

@@ -37,6 +37,16 @@ static inline uint64_t loop_flags(gears_processor on) {
     return on == GEARS_CPU ? GEARS_LOOP : 0;
 }
 
+/* Fills a gears_cuda_task's `parameters` and `parameter_count`. */
+#define PARAMETERS(...)                                                                            \
+    .parameters = (const gears_cuda_parameter[]){__VA_ARGS__},                                     \
+    .parameter_count =                                                                             \
+        sizeof((const gears_cuda_parameter[]){__VA_ARGS__}) / sizeof(gears_cuda_parameter)
+
+/* In such a list: FROM_SLOT(POINTER, 0). */
+#define FROM_SLOT(source, slot)                                                                    \
+    { GEARS_CUDA_##source, slot, 0 }
+
 /* Starts a result: the device, the workers, and for a GPU its name and what was moved. */
 json_t *program_describe(gears_runtime *runtime, gears_processor on);
 

@@ -53,6 +53,12 @@ void *program_acquire(gears_scope *scope, gears_access access) {
     return gears_data_of(access.gear)->array.pointer;
 }
 
+gears_gear *program_borrow(gears_scope *scope, const char *name, gears_data *data) {
+    gears_gear *gear = NULL;
+    program_check(gears_borrow(scope, gears_named(name, data), NULL, NULL, &gear));
+    return gear;
+}
+
 gears_runtime *program_runtime(const program_settings *settings) {
     gears_runtime *runtime = NULL;
     gears_runtime_options options = {.workers = settings->workers,

@@ -99,6 +99,15 @@ static inline double milliseconds(gears_time time) {
     return (double)time.elapsed_ns / 1e6;
 }
 
+/* The elements of the array, or the struct, in a slot. */
+static inline void *slot_memory(gears_context *ctx, size_t slot) {
+    const gears_data *data = gears_slot(ctx, slot);
+    return data->kind == GEARS_ARRAY ? data->array.pointer : data->user.pointer;
+}
+
+/* As gears_borrow, with a name and no callback; or else exits. */
+gears_gear *program_borrow(gears_scope *scope, const char *name, gears_data *data);
+
 /* Exits unless the process can have `bytes` more. Linux lets malloc promise memory that is not
  * there, and kills the program when it is touched. */
 void program_need_memory(double bytes);

@@ -51,6 +51,7 @@
 #include <gears/gear.h>
 #include <gears/graph.h>
 #include <gears/machine.h>
+#include <gears/reduce.h>
 #include <gears/runtime.h>
 #include <gears/status.h>
 #include <gears/store.h>

@@ -166,6 +166,46 @@ inline __device__ unsigned thread_in_block() {
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
+inline __device__ size_t grid_size() {
+    return size_t(gridDim.x) * gridDim.y * gridDim.z;
+}
+
+inline __device__ size_t block_in_grid() {
+    return blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z);
+}
+
+/* What the library puts before an accumulator, as one of its values sees it. */
+struct workspace {
+    size_t offset; /* of the value in its accumulator, which starts at a multiple of 256 */
+    unsigned *header;
+
+    explicit __device__ workspace(void *value)
+        : offset((size_t)value % 256),
+          header(reinterpret_cast<unsigned *>(static_cast<char *>(value) - offset - 128)) {
+    }
+    __device__ unsigned *counter() const {
+        return header + offset / sizeof(unsigned);
+    }
+    __device__ size_t most_blocks() const {
+        return header[16];
+    }
+    __device__ unsigned *of_block(size_t block) const {
+        return counter() - (block + 1) * (header[17] / sizeof(unsigned));
+    }
+};
+
+/* Past this multiprocessor's cache, for what another block has stored. */
+template <class T>
+__device__ T load_fresh(const volatile unsigned *from) {
+    unsigned words[sizeof(T) / sizeof(unsigned)];
+    for (unsigned &word : words) {
+        word = *from++;
+    }
+    T value;
+    memcpy(&value, words, sizeof value);
+    return value;
+}
+
 /* The first `lanes` lanes of a warp call this, and lane 0 gets the result. */
 template <class Operation, class Result>
 __device__ Result warp_reduce(Result own, unsigned lane, unsigned lanes) {
@@ -260,11 +300,49 @@ __device__ auto block_reduce(const T *values, size_t length) {
  * and reduce those in a second kernel. */
 template <class Operation, class T>
 __device__ auto block_reduce_share(const T *values, size_t length) {
-    size_t block = blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z);
-    size_t blocks = size_t(gridDim.x) * gridDim.y * gridDim.z;
+    size_t thread = detail::block_in_grid() * detail::block_size() + detail::thread_in_block();
     return block_reduce<Operation>(detail::thread_reduce<Operation>(
-        values, length, block * detail::block_size() + detail::thread_in_block(),
-        blocks * detail::block_size()));
+        values, length, thread, detail::grid_size() * detail::block_size()));
+}
+
+/** Combines a value from each thread of the grid into `*value`, which lies in the accumulator of a
+ * gears_reduce access (reduce.h):
+ *
+ *     gears::contribute<gears::sum>(total, index < length ? values[index] : 0);
+ *
+ * Every thread makes the call, once in a launch for each such value, and none reads the value
+ * afterwards. For one geometry the result always has the same bits. `Operation` is one of the
+ * above, or any type with their two members that commutes.
+ *
+ * The accumulator has at most 64 bytes, and a kernel that a host function launches has at most
+ * 4,096 blocks. Beyond those the kernel traps. Update a larger accumulator directly. */
+template <class Operation, class T>
+__device__ void contribute(T *value, T own) {
+    __shared__ bool is_last;
+    detail::workspace room(value);
+    size_t blocks = detail::grid_size();
+    if (blocks > room.most_blocks()) {
+        __trap();
+    }
+    own = block_reduce<Operation>(own);
+    if (detail::thread_in_block() == 0) {
+        memcpy(room.of_block(detail::block_in_grid()), &own, sizeof own);
+        __threadfence(); /* the count publishes the block's result */
+        is_last = atomicAdd(room.counter(), 1U) == blocks - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    if (!is_last) {
+        return;
+    }
+    T total = Operation::of_nothing(own);
+    for (size_t block = detail::thread_in_block(); block < blocks; block += detail::block_size()) {
+        total = Operation::combine(total, detail::load_fresh<T>(room.of_block(block)));
+    }
+    total = block_reduce<Operation>(total);
+    if (detail::thread_in_block() == 0) {
+        *value = Operation::combine(*value, total);
+    }
 }
 
 } // namespace gears

@@ -40,7 +40,8 @@ typedef struct gears_range {
     size_t begin; /**< the first index */
     size_t end;   /**< not included */
     /** The range is halved until no piece is longer than this, so the pieces are always the same.
-     * With 0 they are not: a worker gets 16, or fewer once such loops have been short. */
+     * With 0 they are not: a worker gets 16, or fewer once such loops have been short. But a loop
+     * that reduces then gets 32 to 256 pieces, by its length and its accumulators alone. */
     size_t grain;
 } gears_range;
 

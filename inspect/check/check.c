@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "task/data/partition.h"
 #include "task/worker.h"
 
 #include <stdlib.h>
@@ -98,8 +99,8 @@ static void split_checksums(checker *check, gears_gear *part) {
         return;
     }
     drop_checksum(check, above);
-    for (dep_queue *queue = dep_first_part(&whole->queue); queue; queue = queue->next_part) {
-        gear_note *note = gears_gear_note(queue->gear);
+    for (size_t index = 0; index < partition_count(part->partition); index++) {
+        gear_note *note = gears_gear_note(&part->partition->parts[index]);
         if (note) {
             update_checksum(check, note);
         }
@@ -184,9 +185,66 @@ static size_t *holders_like(const claim *held, gear_note *note) {
     return !mode_writes(held->mode) ? &note->checksum.readers : &note->checksum.writers;
 }
 
+/* Where the run of elements from `column` ends that are all, or else none, in what the task writes.
+ * Stores which it is. */
+static size_t end_of_run(const task_record *task, const gears_gear *leaf, size_t row, size_t column,
+                         bool *is_written) {
+    size_t end = leaf->column + leaf->data.array.columns;
+    *is_written = false;
+    for (size_t slot = 0; !*is_written && slot < task->context.slot_count; slot++) {
+        const gears_gear *named = gears_task_gear(task, slot);
+        if (!named || named->root != leaf->root || !mode_writes(task_modes(task)[slot])) {
+            continue;
+        }
+        gears_region region = gear_region(named);
+        gears_region common = region_common(&region, &(gears_region){row, column, 1, end - column});
+        if (region_elements(&common) > 0) {
+            *is_written = common.column == column;
+            end = *is_written ? region_end_column(&common) : common.column;
+        }
+    }
+    return end;
+}
+
+static uint64_t hash_outside_views(const task_record *task, const gears_gear *leaf) {
+    gears_region all = gear_region(leaf);
+    uint64_t hash = 0;
+    for (size_t row = all.row; row < region_end_row(&all); row++) {
+        for (size_t column = all.column; column < region_end_column(&all);) {
+            bool is_written = false;
+            size_t end = end_of_run(task, leaf, row, column, &is_written);
+            gears_array run = root_array(leaf->root, &(gears_region){row, column, 1, end - column});
+            hash = is_written ? hash : gears_hash_bytes(hash, run.pointer, array_bytes(&run));
+            column = end;
+        }
+    }
+    return hash;
+}
+
+/* Only the outermost of the tasks that write the leaf is watched. */
+static void watch_outside_views(const claim *held, const task_record *task, gear_note *note) {
+    if (mode_writes(held->mode) && mode_has_view(held->mode) && note->checksum.writers == 1 &&
+        can_be_hashed(note)) {
+        note->checksum.hash_outside = hash_outside_views(task, note->gear);
+        note->checksum.view_writer = task;
+    }
+}
+
+static void compare_outside_views(checker *check, const task_record *task, gear_note *note) {
+    if (note->checksum.view_writer != task) {
+        return;
+    }
+    note->checksum.view_writer = NULL;
+    if (can_be_hashed(note) &&
+        hash_outside_views(task, note->gear) != note->checksum.hash_outside) {
+        gears_finding_outside_view(check, task, note);
+    }
+}
+
 /* Readers come here before every segment: a gear may have reached the host, and so become hashable,
  * only since the task's last segment. */
-static void hold(checker *check, const claim *held, const segment_activity *holder, bool is_new) {
+static void hold(checker *check, const task_record *task, const claim *held,
+                 const segment_activity *holder, bool is_new) {
     gear_note *note = gears_gear_note(held->queue->gear);
     if (!note) {
         return;
@@ -194,6 +252,7 @@ static void hold(checker *check, const claim *held, const segment_activity *hold
     if (is_new) {
         split_checksums(check, note->gear);
         ++*holders_like(held, note);
+        watch_outside_views(held, task, note);
     }
     update_checksum(check, note);
     note->checksum.reader = !mode_writes(held->mode) ? holder : NULL;
@@ -204,7 +263,7 @@ static void hold_all(checker *check, task_record *task, context_note *note) {
     for (size_t index = 0; index < task->claim_count; index++) {
         const claim *held = &task_claims(task)[index];
         if (is_checked(held) && (!note->holds_gears || !mode_writes(held->mode))) {
-            hold(check, held, holder, !note->holds_gears);
+            hold(check, task, held, holder, !note->holds_gears);
         }
     }
     note->holds_gears = true;
@@ -217,6 +276,7 @@ void gears_check_release(checker *check, task_record *task) {
         gear_note *note = is_checked(held) ? known_gear_note(held->queue->gear) : NULL;
         if (note && *holders_like(held, note) > 0) {
             --*holders_like(held, note);
+            compare_outside_views(check, task, note);
             update_checksum(check, note);
         }
     }
@@ -291,10 +351,26 @@ static void end_gear(checker *check, const gears_gear *gear) {
 void gears_check_gear_ends(checker *check, gear_root *root) {
     pthread_mutex_lock(&check->lock);
     end_gear(check, &root->gear);
-    for (const partition *split = atomic_load(&root->partitions); split; split = split->next) {
-        for (size_t index = 0; index < split->count; index++) {
+    LIST_EACH (link, &root->partitions) {
+        const partition *split = CONTAINER_OF(link, partition, link);
+        for (size_t index = 0; index < partition_count(split); index++) {
             end_gear(check, &split->parts[index]);
         }
+    }
+    pthread_mutex_unlock(&check->lock);
+}
+
+/* The whole gets its share of a checksum that is still above it, before it has one of its own. */
+void gears_check_unsplit(checker *check, const task_record *task) {
+    gears_gear *whole = task_claims(task)->queue->gear;
+    pthread_mutex_lock(&check->lock);
+    for (size_t index = 1; index < task->claim_count; index++) {
+        end_gear(check, task_claims(task)[index].queue->gear);
+    }
+    split_checksums(check, whole);
+    gear_note *note = gears_gear_note(whole);
+    if (note) {
+        update_checksum(check, note);
     }
     pthread_mutex_unlock(&check->lock);
 }

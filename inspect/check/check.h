@@ -8,7 +8,8 @@
  * only that segment can be to blame.
  *
  * The runtime's gears have a checksum whenever no writer holds them. A task may write the gears
- * that it made or split at any time, so those have a checksum only while a child reads them. */
+ * that it made or split at any time, so those have a checksum only while a child reads them. While
+ * a task on the CPU writes a view, the rest of each leaf that it touches has a hash of its own. */
 #ifndef GEARS_INSPECT_CHECK_CHECK_H
 #define GEARS_INSPECT_CHECK_CHECK_H
 
@@ -66,6 +67,9 @@ void gears_check_release(checker *check, task_record *task);
 void gears_check_gear_made(checker *check, gear_note *note);
 void gears_check_gear_ends(checker *check, gear_root *root);
 
+/* The parts of an unsplit end, and their whole takes their place. */
+void gears_check_unsplit(checker *check, const task_record *task);
+
 /* Sweeps, after a wait. */
 void gears_check_all(checker *check);
 
@@ -81,6 +85,7 @@ void gears_check_description(checker *check, const task_record *task, const cont
 /* ---- finding.c. Each reports a finding, and needs the checker's lock. */
 
 void gears_finding_on_host(checker *check, const gear_note *changed);
+void gears_finding_outside_view(checker *check, const task_record *task, const gear_note *changed);
 void gears_finding_on_device(checker *check, const task_record *task, const gear_note *changed);
 void gears_finding_in_description(checker *check, const task_record *task, bool is_recorded);
 void gears_finding_in_image(checker *check, const task_record *task, const gears_cuda_task *launch);

@@ -88,6 +88,13 @@ void gears_finding_on_device(checker *check, const task_record *task, const gear
     report(check, culprit, changed, code_name(task->code));
 }
 
+void gears_finding_outside_view(checker *check, const task_record *task, const gear_note *changed) {
+    char text[sizeof check->pending_finding];
+    snprintf(text, sizeof text, "gear '%s' changed outside the view that task '%.64s' writes",
+             gears_gear_title(changed->gear).text, code_name(task->code));
+    announce(check, text, hash_text(code_name(task->code)));
+}
+
 void gears_finding_in_description(checker *check, const task_record *task, bool is_recorded) {
     char launched[80] = "a host function";
     if (task->code->cuda->kernel) {

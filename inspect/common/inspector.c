@@ -85,7 +85,8 @@ gear_note *gears_gear_note(gears_gear *gear) {
         return NULL;
     }
     note->gear = gear;
-    note->number = gear->whole || gear_is_promise(gear) ? 0 : next_number(&tools->gear_count);
+    bool is_numbered = !gear->whole && !gear_is_promise(gear) && !gear->root->is_temporary;
+    note->number = is_numbered ? next_number(&tools->gear_count) : 0;
     list_init(&note->checksum.link);
     if (atomic_compare_exchange_strong(&gear->note, &known, note)) {
         return note;
@@ -99,17 +100,14 @@ void gears_meta_forget_gear(gear_note *note) {
     free(note);
 }
 
-static void add_bounds(gear_title *title, const gears_array *part, const gears_array *whole) {
-    size_t first = (size_t)((char *)part->pointer - (char *)whole->pointer) / part->element_size;
-    size_t row = first / part->stride;
-    size_t column = first % part->stride;
+static void add_bounds(gear_title *title, gears_region part, const gears_array *whole) {
     size_t used = strlen(title->text);
     if (whole->rows == 1) {
-        snprintf(title->text + used, sizeof title->text - used, "[%zu:%zu]", column,
-                 column + part->columns);
+        snprintf(title->text + used, sizeof title->text - used, "[%zu:%zu]", part.column,
+                 region_end_column(&part));
     } else {
-        snprintf(title->text + used, sizeof title->text - used, "[%zu:%zu, %zu:%zu]", row,
-                 row + part->rows, column, column + part->columns);
+        snprintf(title->text + used, sizeof title->text - used, "[%zu:%zu, %zu:%zu]", part.row,
+                 region_end_row(&part), part.column, region_end_column(&part));
     }
 }
 
@@ -125,7 +123,7 @@ gear_title gears_gear_title(const gears_gear *gear) {
         snprintf(title.text, sizeof title.text, "#%" PRIu64, note ? note->number : 0);
     }
     if (gear != root) {
-        add_bounds(&title, &gear->data.array, &root->data.array);
+        add_bounds(&title, gear_region(gear), &root->data.array);
     }
     return title;
 }

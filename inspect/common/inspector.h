@@ -9,6 +9,7 @@
 
 #include "task/data/gear.h"
 #include "task/meta.h"
+#include "task/uses.h"
 #include "task/worker.h"
 
 typedef struct recording recording;
@@ -77,7 +78,7 @@ struct context_note {
     uint64_t last_source; /* the slice that its latest arrow came from */
     tally *last_work;     /* of its latest segment or launch */
     spin_lock lock;       /* guards `children` */
-    point_set children;   /* those that have ended since its last join */
+    point_set children;   /* those that have ended since its last join; or a fold's contributions */
 
     bool holds_gears;     /* the checker has counted it as their reader or writer */
     uint64_t fingerprint; /* of its gears_cuda_task when it was submitted, or 0 */
@@ -96,6 +97,9 @@ typedef struct {
     /* The latest reader, until `hash` matches with no reader left. */
     const segment_activity *reader;
     uint64_t hash_on_device;
+    /* While a task writes only views of it: the hash of the other elements, and that task. */
+    uint64_t hash_outside;
+    const task_record *view_writer;
 } gear_checksum;
 
 struct gear_note {

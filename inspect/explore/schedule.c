@@ -117,8 +117,8 @@ static bool runs_no_more(const task_record *task) {
 }
 
 static bool is_choice(const task_record *task) {
-    return note_of(&task->context) && !(task->flags & TASK_ALWAYS) && !runs_no_more(task) &&
-           !gears_code_splits_loop(gears_current_code(&task->context));
+    return note_of(&task->context) && !(task->flags & (TASK_ALWAYS | TASK_COMBINES)) &&
+           !runs_no_more(task) && !gears_code_splits_loop(gears_current_code(&task->context));
 }
 
 /* PCT's initial priorities have the top bit set, so all are above those that have dropped. */

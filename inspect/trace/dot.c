@@ -145,16 +145,19 @@ static void add_edge(dot_graphs *graphs, dot_graph *in, const box *from, const b
 
 /* ---- Tasks. */
 
-/* The mode in which a task uses a gear that the user named. Its claims are on the leaves below that
- * gear. */
-static unsigned mode_of(const task_record *task, const gears_gear *named) {
+/* The mode of a slot that holds a gear. Without uses, that is known only from the claims on the
+ * leaves that the gear has. */
+static unsigned mode_of(const task_record *task, size_t slot, const gears_gear *named) {
+    if (task->flags & TASK_HAS_USES) {
+        return mode_for_order(task_modes(task)[slot]);
+    }
+    gears_region region = gear_region(named);
     unsigned mode = 0;
     for (size_t index = 0; index < task->claim_count; index++) {
-        const gears_gear *gear = task_claims(task)[index].queue->gear;
-        while (gear && gear != named) {
-            gear = gear->whole;
-        }
-        mode |= gear ? task_claims(task)[index].mode : 0;
+        const gears_gear *leaf = task_claims(task)[index].queue->gear;
+        gears_region all = gear_region(leaf);
+        bool is_within = leaf->root == named->root && regions_overlap(&region, &all);
+        mode |= leaf == named || is_within ? task_claims(task)[index].mode : 0;
     }
     return mode_for_order(mode);
 }
@@ -183,9 +186,13 @@ static void count_task(box *into, const task_record *task, bool is_folded) {
     into->count++;
     into->has_more_uses |= slot_count > most_slots;
     for (size_t slot = 0; slot < lesser(slot_count, most_slots); slot++) {
-        const gears_gear *gear = gear_of_data(task->context.slots[slot]);
-        add_use(into, (box_use){mode_of(task, gear),
-                                is_folded ? folded_title(gear) : gears_gear_title(gear)});
+        const gears_gear *gear = gears_task_gear(task, slot);
+        if (gear) {
+            add_use(into, (box_use){mode_of(task, slot, gear),
+                                    is_folded ? folded_title(gear) : gears_gear_title(gear)});
+        } else if (mode_is_scratch(task_modes(task)[slot])) {
+            add_use(into, (box_use){GEARS_SCRATCH, {"scratch"}});
+        }
     }
 }
 
@@ -309,7 +316,10 @@ static const char *verb_for(unsigned mode) {
     if (mode_is_for_promise(mode)) {
         return mode_writes(mode) ? "keeps" : "needs";
     }
-    return verbs[mode];
+    if (mode_reduces(mode) || mode_is_scratch(mode)) {
+        return mode_reduces(mode) ? "reduces into" : "has";
+    }
+    return mode_commutes(mode) ? "commutes on" : verbs[mode];
 }
 
 static void write_label(FILE *file, const box *shown) {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "codegear/dispatch.h"
 #include "inspect/trace/dot.h"
+#include "task/reduce/tree.h"
 
 #include <stdlib.h>
 
@@ -132,7 +133,8 @@ static void inherit(gear_note *part, inspector *tools) {
  * data. */
 static bool makes_history(const task_record *task, const claim *held) {
     bool is_keeper = mode_keeps_promise(held->mode);
-    return task->context.slot_count > 0 && !(task->flags & TASK_DESTROYS) && !is_keeper;
+    return task->context.slot_count > 0 &&
+           !(task->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS)) && !is_keeper;
 }
 
 /* Returns the gear's note, locked, or NULL if the claim does not count in the gear's history. */
@@ -181,7 +183,54 @@ static uint64_t follow_gears(context_note *note, task_record *task) {
     return latest;
 }
 
+/* A fold's note is made before any contribution can start. */
+static void tell_folds(const context_note *note, const task_record *task) {
+    TEMPORARY_EACH (own, task) {
+        task_record *fold = own->place.block ? own->place.block->fold : NULL;
+        context_note *later = fold && task_is_users(task) ? note_of(&fold->context) : NULL;
+        if (later) {
+            spin_take(&later->lock);
+            gears_points_add(note->tools, &later->children, note->point);
+            spin_give(&later->lock);
+        }
+    }
+}
+
+static void add_part_history(gear_note *whole, const gear_note *part, inspector *tools) {
+    path_point other = part->writer;
+    if (other.path_ns >= whole->writer.path_ns) {
+        other = whole->writer;
+        whole->writer = part->writer;
+    }
+    gears_points_add(tools, &whole->readers,
+                     part->readers.longest.path_ns > other.path_ns ? part->readers.longest : other);
+}
+
+/* The parts are idle. A history has one writer, so the others count as readers. */
+void gears_timeline_unsplit(task_record *task) {
+    inspector *tools = task_runtime(task)->inspector;
+    const claim *held = task_claims(task);
+    gear_note *whole = gears_gear_note(held->queue->gear);
+    if (!whole) {
+        return;
+    }
+    spin_take(&whole->lock);
+    if (!whole->has_history) {
+        inherit(whole, tools);
+    }
+    for (const claim *part = held + 1; part < held + task->claim_count; part++) {
+        const gear_note *known = known_gear_note(part->queue->gear);
+        if (known && known->has_history) {
+            add_part_history(whole, known, tools);
+        }
+    }
+    spin_give(&whole->lock);
+}
+
 void gears_timeline_release(const context_note *note, task_record *task) {
+    if (task->flags & TASK_HAS_TEMPORARIES) {
+        tell_folds(note, task);
+    }
     for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
          held++) {
         gear_note *gear = mode_is_for_promise(held->mode) ? NULL : lock_history(task, held);
@@ -234,6 +283,11 @@ void gears_timeline_begin(context_note *note, const gears_code *first, task_reco
     note->is_chain = !task || !(task->flags & TASK_ALWAYS);
     take_identity(note, first, task);
     uint64_t latest = task ? follow_gears(note, task) : 0;
+    if (task && (task->flags & TASK_COMBINES)) {
+        follow_all(note, &note->children, DEPENDENCY_DATA); /* they have all deposited */
+        gears_points_clear(&note->children);
+        latest = UINT64_MAX;
+    }
     path_point creator = note->creator;
     creator.task = latest > creator.task ? 0 : creator.task;
     follow(note, creator, DEPENDENCY_SPAWN);

@@ -30,6 +30,9 @@ void gears_timeline_end(context_note *note, bool has_failed);
 /* Whatever this thread submits from now on follows `point`. */
 void gears_timeline_thread_follows(path_point point);
 
+/* For an unsplit that ends: gives the whole the history of its parts. */
+void gears_timeline_unsplit(task_record *task);
+
 /* Enters the task in the history of each gear that it gives up. */
 void gears_timeline_release(const context_note *note, task_record *task);
 

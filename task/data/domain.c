@@ -3,6 +3,7 @@
 #include "task/data/domain.h"
 
 #include "base/error.h"
+#include "task/data/partition.h"
 
 #include <stdlib.h>
 
@@ -100,6 +101,8 @@ static child_domain *make_domain(const task_record *task) {
     }
     *domain = (child_domain){.memory = bump_heap_make(SIZE_MAX)};
     list_init(&domain->gears);
+    list_init(&domain->partitions);
+    list_init(&domain->reductions);
     if (!add_claims(domain, task)) {
         free_domain(domain);
         return NULL;
@@ -149,7 +152,8 @@ void gears_child_domain_drop_promise(child_domain *domain) {
 void gears_child_domain_end(task_record *task) {
     child_domain *domain = task->domain;
     gears_child_domain_drop_promise(domain);
-    gears_partitions_free(domain->partitions);
+    GEARS_ASSERT(list_is_empty(&domain->reductions));
+    gears_partitions_release(&domain->partitions);
     LIST_EACH (link, &domain->gears) {
         gears_root_retire(CONTAINER_OF(link, gear_root, link));
     }

@@ -19,7 +19,8 @@ struct child_domain {
     size_t mask;
     list_link gears;            /* the roots that the task made */
     gear_root *awaited_promise; /* retained by the child that awaited it, until the next await */
-    partition *partitions;      /* the task's splits of gears that it did not make */
+    list_link partitions;       /* the task's splits and views of gears that it did not make */
+    list_link reductions;       /* those of its children that are open: see reduce/reduction.h */
 };
 
 /* The scope's domain, as a gear's `domain` names it: the runtime for an outer scope, or else the

@@ -7,6 +7,7 @@
 #include "task/data/domain.h"
 #include "task/device.h"
 #include "task/meta.h"
+#include "task/uses.h"
 
 /* Also fills in the default stride. */
 static int check_array(gears_array *array) {
@@ -157,6 +158,16 @@ gears_data *gears_data_of(gears_gear *gear) {
     return gear ? &gear->data : NULL;
 }
 
+gears_region gears_region_of(const gears_gear *gear) {
+    return gear ? gear_region(gear) : (gears_region){0};
+}
+
+gears_gear *gears_task_gear(const task_record *task, size_t slot) {
+    const temporary *own = task_temporary_in(task, slot);
+    return own ? own->target : gear_of_data(task->context.slots[slot]);
+}
+
 gears_gear *gears_slot_gear(gears_context *ctx, size_t index) {
-    return ctx->is_task && index < ctx->slot_count ? gear_of_data(ctx->slots[index]) : NULL;
+    return ctx->is_task && index < ctx->slot_count ? gears_task_gear(task_of_context(ctx), index)
+                                                   : NULL;
 }

@@ -1,13 +1,15 @@
 /* The insides of data gears: the data, with what the runtime knows of it.
  *
  * A gear that a user creates or borrows is a *root*. A split cuts an array gear, the *whole*, into
- * *parts*, which are gears too and may be split again. A gear that is not split is a *leaf*. Tasks
- * claim only leaves, so dependencies, poison and GPU copies are all kept by leaf. Each gear belongs
- * to the *domain* that made it: the runtime, or a task (see data/domain.h). */
+ * *parts*, which are gears too and may be split again. A gear that is not split is a *leaf*. A
+ * *view* is a gear that only names a rectangle of its root. Tasks claim only leaves, and never a
+ * view, so dependencies, poison and GPU copies are all kept by leaf. Each gear belongs to the
+ * *domain* that made it: the runtime, or a task (see data/domain.h). */
 #ifndef GEARS_TASK_DATA_GEAR_H
 #define GEARS_TASK_DATA_GEAR_H
 
 #include "base/list.h"
+#include "task/data/region.h"
 #include "task/deps/queue.h"
 #include "task/failure.h"
 
@@ -17,6 +19,7 @@ typedef struct gear_root gear_root;
 typedef struct device_root device_root;
 typedef struct directory_entry directory_entry;
 typedef struct gear_note gear_note;
+typedef struct partition partition;
 
 /* Where a leaf's contents are, and so what a CPU task may do with its host memory without asking
  * the engine, which drives the GPUs. */
@@ -30,41 +33,38 @@ typedef enum {
 typedef struct {
     _Atomic uint8_t where;    /* a residency */
     _Atomic uint16_t devices; /* a bit for each GPU with a valid copy; relaxed, as it is a hint */
-    directory_entry *entry;   /* private to the engine; NULL exactly when the leaf is ON_HOST */
+    uint32_t stale_count;   /* private to the engine: its entries that are not valid on the host */
+    directory_entry *entry; /* likewise the first entry; NULL exactly when the leaf is ON_HOST */
 } leaf_copies;
 
 /* A gear has four cache lines: what tasks only read, what workers write, what submitters write, and
- * its home, which its writers write. `queue` lies across the middle two, which are in different
- * pairs of lines. `poison` needs no lock: the dependencies between tasks guard it, as they do the
- * data.
+ * the rest, with its home, which its writers write. `queue` lies across the middle two, which are
+ * in different pairs of lines. `poison` needs no lock: the dependencies between tasks guard it, as
+ * they do the data.
  */
 struct gears_gear {
     alignas(CACHE_PAIR) gears_data data;
 
     failure *poison;
     leaf_copies copies;
-    gears_gear *whole; /* NULL for a root, and for a distributed scope's handle for a gear */
+    /* A view's is its root. NULL for a root, and for a distributed scope's handle for a gear. */
+    gears_gear *whole;
     gear_root *root;
     dep_queue queue;
-    const void *domain;        /* its maker, which `queue` serves; NULL for a promise */
-    size_t sibling_count;      /* the parts of its split, itself included */
-    _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
+    const void *domain; /* its maker, which `queue` serves; NULL for a promise */
 
-    struct worker *home; /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
-    uint64_t home_mark;  /* that worker's `bytes_written` just after */
-    size_t place;        /* among the parts of its split */
+    _Atomic(gear_note *) note; /* what inspect/ knows of it, or NULL */
+    struct worker *home;  /* the worker that last wrote the leaf, or NULL: see run/affinity.h */
+    uint64_t home_mark;   /* that worker's `bytes_written` just after */
+    partition *partition; /* that a part or a view lies in, or NULL: see data/partition.h */
+    size_t row;           /* of its first element, in its root */
+    size_t column;
 };
 
 _Static_assert(offsetof(gears_gear, queue.lock) % CACHE_PAIR == 0,
                "submitters have their own lines");
 
-/* The parts of one split. They are freed with their root; or, if a task split a gear that it did
- * not make, with that task. */
-typedef struct partition {
-    struct partition *next;
-    size_t count;
-    gears_gear parts[];
-} partition;
+_Static_assert(sizeof(gears_gear) == (size_t)4 * CACHE_LINE, "see above");
 
 /* A root, with the memory that it and its parts share. Destroying a root *retires* it: its memory
  * and GPU copies go. The struct stays while anything has a reference to it, such as a version of
@@ -81,7 +81,8 @@ struct gear_root {
         list_link link;          /* in its domain's list of roots */
         list_link promise_waits; /* of a promise: see data/store.h */
     };
-    _Atomic(partition *) partitions;
+    list_link partitions; /* those that its own domain has made, under `partitions_lock` */
+    spin_lock partitions_lock;
     void *storage; /* for free() */
     device_root *on_device;
     gears_cleanup *release;
@@ -93,7 +94,14 @@ struct gear_root {
     uint8_t lending_device;
     bool has_gaps_on_device; /* between the rows of the borrowed GPU memory */
     bool has_keeper;         /* a promise that a task has undertaken to keep */
-    uint64_t key;            /* of a promise */
+    /* These three are for a task's accumulator or scratch memory: see reduce/temporary.h. */
+    bool is_temporary;
+    bool is_blank;       /* it is yet to be set to the identity, by its task's launch */
+    uint8_t last_device; /* where it was launched on, unless it is ON_HOST */
+    union {
+        uint64_t key;      /* of a promise */
+        size_t block_size; /* of a temporary, whose memory follows this struct */
+    };
     char name[];
 };
 
@@ -103,6 +111,11 @@ static inline gears_gear *gear_of_data(gears_data *data) {
 
 static inline bool gear_is_promise(const gears_gear *gear) {
     return gear->domain == NULL;
+}
+
+/* A view's queue is never used, and is its own first part. So no fast path takes it for a leaf. */
+static inline bool gear_is_view(gears_gear *gear) {
+    return dep_first_part(&gear->queue) == &gear->queue;
 }
 
 /* The acquire pairs with the engine's release, which publishes what it copied to the host. */
@@ -156,6 +169,23 @@ static inline size_t gear_bytes(const gears_gear *gear) {
     return array_bytes(&shape);
 }
 
+/* Data that is no array counts as one element. */
+static inline gears_region gear_region(const gears_gear *gear) {
+    if (gear->data.kind != GEARS_ARRAY) {
+        return (gears_region){0, 0, 1, 1};
+    }
+    return (gears_region){gear->row, gear->column, gear->data.array.rows, gear->data.array.columns};
+}
+
+/* A region of the root, as it lies on the host. */
+static inline gears_array root_array(const gear_root *root, const gears_region *region) {
+    return region_of_array(gears_data_shape(&root->gear.data), region);
+}
+
+static inline size_t root_bytes(const gear_root *root, const gears_region *region) {
+    return region_elements(region) * gears_data_shape(&root->gear.data).element_size;
+}
+
 /* Words for a gear in a message, such as "a part of gear 'grid'". */
 typedef struct {
     char text[128];
@@ -165,6 +195,13 @@ gear_label gears_gear_label(const gears_gear *gear);
 
 /* Returns a root with one reference, or NULL if there is no memory. */
 gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gears_data *data);
+
+/* For a root that is all zero: gives it one reference, and the data but for its name. */
+void gears_root_init(gear_root *root, gears_runtime *runtime, const void *domain,
+                     const gears_data *data);
+
+/* Frees what a gear holds, but not the gear. */
+void gears_gear_clear(gears_gear *gear);
 
 /* Relaxed: the caller reached the root through a reference. */
 static inline void root_retain(gear_root *root) {
@@ -206,6 +243,7 @@ void gears_root_drop_span(gear_root *root);
 /* Retires a root that no task or GPU work uses, and drops the reference that it was made with. */
 void gears_root_retire(gear_root *root);
 
-void gears_partitions_free(partition *first);
+/* The gear that a task declared for a slot: not its accumulator, and NULL for scratch memory. */
+gears_gear *gears_task_gear(const task_record *task, size_t slot);
 
 #endif

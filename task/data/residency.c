@@ -3,11 +3,12 @@
 #include "task/data/residency.h"
 
 #include "task/data/domain.h"
+#include "task/uses.h"
 
 void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, void *user) {
     dep_queue *part = dep_first_part(queue);
     if (!part) {
-        visit(queue->gear, mode, user);
+        visit(queue->gear, NULL, mode, user);
     }
     for (; part; part = part->next_part) {
         gears_visit_leaves(part, mode, visit, user);
@@ -24,43 +25,94 @@ dep_queue *gears_task_split_of(const task_record *task, const claim *held) {
 static void visit_all_parts(dep_queue *whole, leaf_visitor *visit, void *user) {
     for (dep_queue *part = dep_first_part(whole); part; part = part->next_part) {
         visit_all_parts(part, visit, user);
-        visit(part->gear, GEARS_WRITE, user);
+        visit(part->gear, NULL, GEARS_WRITE, user);
     }
 }
 
-static void visit_claimed(task_record *task, const claim *held, unsigned mode, leaf_visitor *visit,
-                          void *user) {
-    dep_queue *split = gears_task_split_of(task, held);
-    if (task->context.phase != PHASE_ENDING) {
-        if (split) {
-            gears_visit_leaves(split, mode, visit, user);
-        } else {
-            visit(held->queue->gear, mode, user);
+/* The mode as the task's next step needs it: see gears_task_visit_leaves. */
+static unsigned mode_of_step(const task_record *task, unsigned mode, bool is_first_step) {
+    bool is_untouched = is_first_step || (mode_only_orders(mode) && !task->domain &&
+                                          !(task->flags & TASK_HAS_LAUNCHED));
+    return is_untouched ? mode : mode_with_read(mode);
+}
+
+/* Visits what each slot covers of the leaf, in that slot's mode. */
+static SLOW_PATH void visit_by_slots(task_record *task, gears_gear *leaf, bool is_first_step,
+                                     leaf_visitor *visit, void *user) {
+    gears_region all = gear_region(leaf);
+    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+        const gears_data *data = task->context.slots[slot];
+        const gears_gear *named = data ? gear_of_data((gears_data *)data) : NULL;
+        unsigned mode = task_modes(task)[slot];
+        if (!named || named->root != leaf->root || mode_reduces(mode)) {
+            continue;
         }
-    } else if (split) {
+        gears_region region = gear_region(named);
+        gears_region area = region_common(&region, &all);
+        if (region_elements(&area) > 0) {
+            visit(leaf, region_contains(&region, &all) ? NULL : &area,
+                  mode_of_step(task, mode, is_first_step), user);
+        }
+    }
+}
+
+static void visit_ending(task_record *task, const claim *held, leaf_visitor *visit, void *user) {
+    dep_queue *split = gears_task_split_of(task, held);
+    bool is_joined = (task->flags & TASK_UNSPLITS) && held != task_claims(task);
+    if (split) {
         visit_all_parts(split, visit, user);
-    } else if (task->flags & TASK_DESTROYS) {
-        visit(held->queue->gear, GEARS_WRITE, user);
+    } else if (is_joined || (task->flags & TASK_DESTROYS)) {
+        visit(held->queue->gear, NULL, GEARS_WRITE, user);
+    }
+}
+
+static void visit_claimed(task_record *task, const claim *held, bool is_first_step,
+                          leaf_visitor *visit, void *user) {
+    dep_queue *split = gears_task_split_of(task, held);
+    unsigned mode = mode_of_step(task, held->mode, is_first_step);
+    if (split) {
+        gears_visit_leaves(split, mode, visit, user);
+    } else if (mode_has_view(mode)) {
+        visit_by_slots(task, held->queue->gear, is_first_step, visit, user);
+    } else {
+        visit(held->queue->gear, NULL, mode, user);
+    }
+}
+
+static SLOW_PATH void visit_temporaries(task_record *task, leaf_visitor *visit, void *user) {
+    TEMPORARY_EACH (own, task) {
+        unsigned mode = temporary_mode(task, own);
+        if (own->root && mode_reduces(mode)) {
+            visit(&own->root->gear, NULL, own->root->is_blank ? GEARS_WRITE : GEARS_UPDATE, user);
+        } else if (own->root) {
+            visit(&own->root->gear, NULL, mode, user);
+        }
     }
 }
 
 void gears_task_visit_leaves(task_record *task, bool is_first_step, leaf_visitor *visit,
                              void *user) {
-    bool only_passes_on = !task->domain && !(task->flags & TASK_HAS_LAUNCHED);
-    for (size_t index = 0; index < task->claim_count; index++) {
-        const claim *held = &task_claims(task)[index];
-        if (!mode_is_for_promise(held->mode)) {
-            bool is_untouched = is_first_step || (mode_only_orders(held->mode) && only_passes_on);
-            unsigned mode = is_untouched ? held->mode : mode_with_read(held->mode);
-            visit_claimed(task, held, mode, visit, user);
+    bool is_ending = task->context.phase == PHASE_ENDING;
+    for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
+         held++) {
+        if (mode_is_for_promise(held->mode)) {
+            continue;
         }
+        if (is_ending) {
+            visit_ending(task, held, visit, user);
+        } else {
+            visit_claimed(task, held, is_first_step, visit, user);
+        }
+    }
+    if (UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && !is_ending) {
+        visit_temporaries(task, visit, user);
     }
     if (!task->domain) {
         return;
     }
     LIST_EACH (link, &task->domain->gears) {
         gear_root *root = CONTAINER_OF(link, gear_root, link);
-        bool is_done_with = task->context.phase == PHASE_ENDING && !root->is_borrowed;
+        bool is_done_with = is_ending && !root->is_borrowed;
         gears_visit_leaves(&root->gear.queue, is_done_with ? GEARS_WRITE : GEARS_UPDATE, visit,
                            user);
     }
@@ -71,10 +123,10 @@ typedef struct {
     void *user;
 } absence_filter;
 
-static void visit_if_absent(gears_gear *leaf, unsigned mode, void *user) {
+static void visit_if_absent(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     const absence_filter *filter = user;
     if (!mode_only_orders(mode) && !gear_is_ready_on_host(leaf, mode)) {
-        filter->visit(leaf, mode, filter->user);
+        filter->visit(leaf, area, mode, filter->user);
     }
 }
 
@@ -83,8 +135,9 @@ void gears_task_visit_absent(task_record *task, leaf_visitor *visit, void *user)
     gears_task_visit_leaves(task, is_first_step, visit_if_absent, &(absence_filter){visit, user});
 }
 
-static void note_absence(gears_gear *leaf, unsigned mode, void *any) {
+static void note_absence(gears_gear *leaf, const gears_region *area, unsigned mode, void *any) {
     (void)leaf;
+    (void)area;
     (void)mode;
     *(bool *)any = true;
 }

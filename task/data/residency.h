@@ -7,7 +7,9 @@
 #include "task/data/gear.h"
 #include "task/device.h"
 
-typedef void leaf_visitor(gears_gear *leaf, unsigned mode, void *user);
+/* `area` is the part of the leaf that a view covers, or NULL for all of the leaf. A task with views
+ * may have a leaf visited several times, with areas that overlap. */
+typedef void leaf_visitor(gears_gear *leaf, const gears_region *area, unsigned mode, void *user);
 
 /* Visits the leaves below the queue's gear, or the gear itself if it is a leaf. */
 void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, void *user);
@@ -17,7 +19,7 @@ void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, vo
 dep_queue *gears_task_split_of(const task_record *task, const claim *held);
 
 /* For a task with no children running: visits the leaves that it may use, which are those that it
- * claimed or made, as its own splits have left them.
+ * claimed or made, as its own splits have left them, and its temporaries.
  *
  * After the task's first step a write is visited as an update, so that what was written is kept,
  * unless no segment or child of the task can have written. For a task that is ending, only the

@@ -4,6 +4,7 @@
 
 #include "allocator/memory.h"
 #include "base/error.h"
+#include "task/data/partition.h"
 #include "task/device.h"
 #include "task/meta.h"
 #include "task/runtime.h"
@@ -17,6 +18,7 @@ gear_label gears_gear_label(const gears_gear *gear) {
     gear_label label;
     const gears_gear *root = &gear->root->gear;
     const char *part = gear == root ? "" : "a part of ";
+    part = gear_is_view((gears_gear *)gear) ? "a view of " : part;
     if (gear_is_promise(gear)) {
         snprintf(label.text, sizeof label.text, "promise %" PRIu64, gear->root->key);
     } else if (gear != root && !gear->whole) {
@@ -38,40 +40,35 @@ void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
     leaf->poison = cause;
 }
 
-gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gears_data *data) {
-    size_t name_size = data->name ? strlen(data->name) + 1 : 0;
-    gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);
-    if (!root) {
-        return NULL;
-    }
+void gears_root_init(gear_root *root, gears_runtime *runtime, const void *domain,
+                     const gears_data *data) {
     atomic_init(&root->references, 1);
     root->runtime = runtime;
     list_init(&root->link);
+    list_init(&root->partitions);
     root->gear.data = *data;
-    root->gear.data.name = data->name ? memcpy(root->name, data->name, name_size) : NULL;
+    root->gear.data.name = NULL;
     root->gear.domain = domain;
     root->gear.root = root;
     root->gear.queue.gear = &root->gear;
     root->gear.queue.is_writable = true;
+}
+
+gear_root *gears_root_make(gears_runtime *runtime, const void *domain, const gears_data *data) {
+    size_t name_size = data->name ? strlen(data->name) + 1 : 0;
+    gear_root *root = gears_memory_zeroed(1, sizeof *root + name_size);
+    if (root) {
+        gears_root_init(root, runtime, domain, data);
+        root->gear.data.name = data->name ? memcpy(root->name, data->name, name_size) : NULL;
+    }
     return root;
 }
 
-static void clear_gear(gears_gear *gear) {
+void gears_gear_clear(gears_gear *gear) {
     gears_failure_release(gear->poison);
     gear_note *note = atomic_load_explicit(&gear->note, memory_order_relaxed); /* no other user */
     if (note) {
         gears_meta_forget_gear(note);
-    }
-}
-
-void gears_partitions_free(partition *first) {
-    while (first) {
-        partition *next = first->next;
-        for (size_t index = 0; index < first->count; index++) {
-            clear_gear(&first->parts[index]);
-        }
-        free(first);
-        first = next;
     }
 }
 
@@ -80,8 +77,8 @@ void gears_root_release(gear_root *root) {
     if (atomic_fetch_sub_explicit(&root->references, 1, memory_order_acq_rel) != 1) {
         return;
     }
-    gears_partitions_free(atomic_load(&root->partitions));
-    clear_gear(&root->gear);
+    gears_partitions_release(&root->partitions);
+    gears_gear_clear(&root->gear);
     free(root->storage);
     free(root);
 }

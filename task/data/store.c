@@ -1,19 +1,20 @@
 /* The public calls of the store: binding keys to gears, finding them, and taking snapshots. Every
- * version of the store's tree holds a reference to the root of each gear in it. */
+ * version of the store's tree holds a reference to each gear in it. */
 #include "task/data/store.h"
 
 #include "base/error.h"
 #include "llrb/tree.h"
+#include "task/data/partition.h"
 #include "task/sched/ready.h"
 
 #include <inttypes.h>
 
 static void retain_gear(void *gear) {
-    root_retain(((gears_gear *)gear)->root);
+    gears_gear_retain(gear);
 }
 
 static void release_gear(void *gear) {
-    gears_root_release(((gears_gear *)gear)->root);
+    gears_gear_release(gear);
 }
 
 int gears_store_create(gears_runtime *runtime) {
@@ -69,14 +70,13 @@ static int unbind_key(gears_runtime *runtime, uint64_t key, task_record **ready)
     if (status != GEARS_OK) {
         return status;
     }
-    gear_root *root = gear->root;
-    root_retain(root);
+    gears_gear_retain(gear);
     status = gears_tree_delete(runtime->store.bindings, key);
     if (status == GEARS_OK && gear_is_promise(gear) && !gear->queue.has_contents) {
         gears_error_format(GEARS_ERROR_FAILED, "promise %" PRIu64 " was unbound, not kept", key);
-        gears_promise_break(root, gears_failure_make(GEARS_ERROR_FAILED), ready);
+        gears_promise_break(gear->root, gears_failure_make(GEARS_ERROR_FAILED), ready);
     }
-    gears_root_release(root);
+    gears_gear_release(gear);
     return status;
 }
 

@@ -9,6 +9,7 @@
 
 /* ---- Edges: the dependencies that deps/queue.h would find between the same tasks. A reader comes
  * before the next writer of its leaf, and a writer before the readers or the writer that follow it.
+ * Commuting updates count as readers, since implied.c has put a writer between them and real ones.
  *
  * The walk goes from the last node to the first. So a node meets its successors all together, and
  * its edges lie side by side. */
@@ -86,7 +87,7 @@ static void pass_writer(edge_walk *walk, uint32_t node, later_uses *later) {
 
 static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
     later_uses *later = NULL;
-    int status = find_later_uses(walk, use->queue, &later);
+    int status = find_later_uses(walk, &use->queue->gear->queue, &later);
     if (status != GEARS_OK) {
         return status;
     }
@@ -203,10 +204,11 @@ static bool add_roots(root_set *set, const task_record *task) {
     return has_room;
 }
 
-/* A host function must be called at each replay, so only a kernel can be in a CUDA graph. */
+/* A host function must be called at each replay, so only a kernel can be in a CUDA graph. That
+ * graph is launched on whole leaves, and at fixed addresses, so the kernel has no uses (uses.h). */
 static bool is_kernel_on(const task_record *task, size_t device) {
     return task->context.route == ROUTE_DEVICE && task->context.device == device &&
-           gears_device_is_kernel(task->code->cuda);
+           !(task->flags & TASK_HAS_USES) && gears_device_is_kernel(task->code->cuda);
 }
 
 /* How many recorded tasks make the node that starts with task `first`: a kernel group's, or 1. */
@@ -251,6 +253,7 @@ static int add_group(gears_graph *graph, graph_node *tasks, uint32_t length, gra
         return status;
     }
     access_set accesses = {.leaves = frame.dag->leaves, .leaf_count = frame.dag->leaf_count};
+    accesses_describe(&accesses, &desc);
     return gears_node_make(graph, &desc, &accesses, node);
 }
 
@@ -291,11 +294,11 @@ static int find_groups(gears_graph *graph) {
 }
 
 int gears_graph_build(gears_graph *graph) {
-    int status = find_groups(graph);
+    int status = gears_graph_add_implied(graph);
+    status = status == GEARS_OK ? find_groups(graph) : status;
     if (status == GEARS_OK) {
         status = connect_dag(&graph->whole, &graph->memory);
     }
-    return status == GEARS_OK
-               ? gears_refuse_split_leaf(graph->whole.leaves, graph->whole.leaf_count)
-               : status;
+    return status == GEARS_OK ? gears_refuse_reshaped_leaves(&graph->recorder.scope, &graph->whole)
+                              : status;
 }

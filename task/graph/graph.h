@@ -22,11 +22,12 @@ enum {
     /* A CUDA graph cannot be cancelled, so its length is bounded. */
     MAX_GROUP_KERNELS = 1024,
     MAX_GROUP_ROOTS = 32,
+    MAX_GRAPH_CONTRIBUTIONS = 1 << 25, /* so that a replay's frame has room for their places */
     RECENT_PROTOTYPES = 1024
 };
 
-/* Each claim of a recorded task holds a reference to its root, so that a replay on a gear that has
- * been destroyed is an error and not a crash. */
+/* Each prototype holds a reference to the gears of its slots and claims, so that a replay on a gear
+ * that has been destroyed, or a part that has been joined again, is an error and not a crash. */
 struct gears_graph {
     outer_scope recorder;     /* a proxy scope; it keeps the first refusal */
     atomic_size_t references; /* the user's, and one for each pending replay */
@@ -36,6 +37,9 @@ struct gears_graph {
     size_t task_count;
     size_t task_room;
     size_t claim_count;
+    task_record *prototypes;      /* a stack */
+    unsigned task_flags;          /* of any recorded task */
+    gears_tree *exclusion_queues; /* by leaf, or NULL: see data/exclusion.h */
     const task_record *recent_prototypes[RECENT_PROTOTYPES]; /* a cache, by a hash */
 
     task_dag whole;
@@ -53,6 +57,15 @@ void gears_graphs_free(gears_runtime *runtime);
 /* Fills in a node's prototype and frame, with the claims and slots from `accesses`. */
 int gears_node_make(gears_graph *graph, const task_desc *desc, const access_set *accesses,
                     graph_node *node);
+
+/* Adds a node to the graph's tasks. */
+int gears_graph_append(gears_graph *graph, const graph_node *node);
+
+/* ---- implied.c */
+
+/* Adds the nodes that reductions and commuting updates imply, and finds the runs of the whole DAG.
+ */
+int gears_graph_add_implied(gears_graph *graph);
 
 /* ---- build.c */
 

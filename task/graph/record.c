@@ -7,6 +7,7 @@
 #include "task/graph/graph.h"
 
 #include "allocator/memory.h"
+#include "task/data/partition.h"
 #include "task/device.h"
 #include "task/meta.h"
 #include "task/proxy.h"
@@ -33,7 +34,9 @@ static size_t hash_of(const task_desc *desc, const access_set *accesses) {
 static bool has_accesses(const task_record *prototype, const access_set *accesses) {
     bool is_same = prototype->claim_count == accesses->leaf_count;
     for (size_t slot = 0; is_same && slot < prototype->context.slot_count; slot++) {
-        is_same = prototype->context.slots[slot] == accesses->slots[slot];
+        is_same = prototype->context.slots[slot] == accesses->slots[slot] &&
+                  (!(prototype->flags & TASK_HAS_VIEWS) ||
+                   task_modes(prototype)[slot] == accesses->accesses[slot].mode);
     }
     for (size_t index = 0; is_same && index < prototype->claim_count; index++) {
         const claim *use = &task_claims(prototype)[index];
@@ -43,6 +46,7 @@ static bool has_accesses(const task_record *prototype, const access_set *accesse
     return is_same;
 }
 
+/* Each contribution has a place of its own, which its prototype names. */
 static bool is_prototype_for(const task_record *prototype, const task_desc *desc) {
     const gears_context *context = &prototype->context;
     return prototype->code == desc->code && context_next(context) == desc->first &&
@@ -50,7 +54,8 @@ static bool is_prototype_for(const task_record *prototype, const task_desc *desc
            context->slot_count == desc->slot_count && context->device == desc->device &&
            prototype->context.route == desc->route &&
            task_precedence_or_zero(prototype) == desc->precedence &&
-           prototype->flags == (desc->flags | TASK_IS_NODE);
+           prototype->flags == (desc->flags | TASK_IS_NODE) &&
+           !(desc->flags & TASK_HAS_TEMPORARIES);
 }
 
 /* A prototype has no frame, so its slots follow the header. Its claims are in no dependency queue,
@@ -61,18 +66,35 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
     task_init(prototype, &graph->recorder.scope, graph->recorder.runtime->table, desc,
               sizeof *prototype + greater(desc->frame.frame_size, SMALL_FRAME));
     prototype->flags |= TASK_IS_NODE;
-    prototype->claim_count = (uint32_t)accesses->leaf_count;
-    prototype->context.slots = (void *)(prototype->frame + room_for_precedence(desc));
+
+    prototype->context.slots = (void *)(prototype->frame + room_before_slots(desc));
     if (desc->precedence > 0) {
         *task_precedence(prototype) = desc->precedence;
     }
     for (size_t slot = 0; slot < desc->slot_count; slot++) {
         prototype->context.slots[slot] = accesses->slots[slot];
     }
-    for (size_t index = 0; index < accesses->leaf_count; index++) {
-        claim *use = &task_claims(prototype)[index];
-        claim_init(use, NULL, accesses->leaves[index].queue, accesses->leaves[index].mode);
-        atomic_init(&use->granted, true);
+    claim *filled = task_claims(prototype);
+    for (const leaf_access *use = accesses->leaves; use < accesses->leaves + accesses->leaf_count;
+         use++) {
+        if (!mode_reduces(use->mode)) {
+            claim_init(filled, NULL, use->queue, use->mode);
+            atomic_init(&filled++->granted, true);
+        }
+    }
+    if (desc->flags & TASK_HAS_USES) {
+        gears_accesses_fill_uses(accesses, prototype);
+    }
+}
+
+static void visit_gears(const task_record *prototype, void (*visit)(gears_gear *gear)) {
+    for (size_t index = 0; index < prototype->claim_count; index++) {
+        visit(task_claims(prototype)[index].queue->gear);
+    }
+    for (size_t slot = 0; slot < prototype->context.slot_count; slot++) {
+        if (prototype->context.slots[slot]) {
+            visit(gear_of_data(prototype->context.slots[slot]));
+        }
     }
 }
 
@@ -81,15 +103,16 @@ static int find_prototype(gears_graph *graph, const task_desc *desc, const acces
                           const task_record **prototype) {
     const task_record **recent = &graph->recent_prototypes[hash_of(desc, accesses)];
     if (!*recent || !is_prototype_for(*recent, desc) || !has_accesses(*recent, accesses)) {
-        size_t size = sizeof(task_record) + room_for_precedence(desc) +
-                      desc->slot_count * sizeof(gears_data *) +
-                      accesses->leaf_count * sizeof(claim);
+        size_t size = sizeof(task_record) + room_before_slots(desc) +
+                      desc->slot_count * sizeof(gears_data *) + desc->claim_count * sizeof(claim);
         void *memory = NULL;
         int status = gears_heap_allocate(&graph->memory, 1, size, alignof(task_record), &memory);
         if (status != GEARS_OK) {
             return status;
         }
         fill_prototype(memory, graph, desc, accesses);
+        visit_gears(memory, gears_gear_retain);
+        task_push(&graph->prototypes, memory);
         *recent = memory;
     }
     *prototype = *recent;
@@ -117,9 +140,8 @@ int gears_node_make(gears_graph *graph, const task_desc *desc, const access_set 
 
 /* ---- Recording. */
 
-static int make_room_for(gears_graph *graph, const access_set *accesses) {
-    if (greater(graph->task_count + 1, graph->claim_count + accesses->leaf_count) >
-        MAX_GRAPH_CLAIMS) {
+static int make_room_for(gears_graph *graph, size_t claim_count) {
+    if (greater(graph->task_count + 1, graph->claim_count + claim_count) > MAX_GRAPH_CLAIMS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a graph has at most %d tasks, and as many uses of parts",
                       MAX_GRAPH_CLAIMS);
     }
@@ -140,20 +162,42 @@ static int make_room_for(gears_graph *graph, const access_set *accesses) {
     return GEARS_OK;
 }
 
-static int append(gears_graph *graph, const task_desc *desc, const access_set *accesses) {
-    int status = make_room_for(graph, accesses);
+int gears_graph_append(gears_graph *graph, const graph_node *node) {
+    int status = make_room_for(graph, node->prototype->claim_count);
     if (status == GEARS_OK) {
-        status = gears_node_make(graph, desc, accesses, &graph->tasks[graph->task_count]);
+        graph->tasks[graph->task_count++] = *node;
+        graph->claim_count += node->prototype->claim_count;
+        graph->task_flags |= node->prototype->flags;
     }
-    if (status != GEARS_OK) {
-        return status;
+    return status;
+}
+
+/* Replaces a leaf's queue by the graph's own for it. */
+static int use_exclusion_queue(gears_graph *graph, dep_queue **queue) {
+    int status = graph->exclusion_queues ? GEARS_OK : gears_tree_create(&graph->exclusion_queues);
+    void *own = NULL;
+    if (status == GEARS_OK && !gears_tree_get(graph->exclusion_queues, (uintptr_t)*queue, &own)) {
+        status = gears_heap_allocate(&graph->memory, 1, sizeof(dep_queue), CACHE_LINE, &own);
+        if (status == GEARS_OK) {
+            *(dep_queue *)own = (dep_queue){.gear = (*queue)->gear};
+            status = gears_tree_put(graph->exclusion_queues, (uintptr_t)*queue, own);
+        }
     }
-    for (size_t index = 0; index < accesses->leaf_count; index++) {
-        root_retain(accesses->leaves[index].queue->gear->root);
+    *queue = own;
+    return status;
+}
+
+/* Kernels are sent one by one anyway, and those of a CUDA graph could not exclude each other. So
+ * theirs are plain updates. */
+static int record_commuting(gears_graph *graph, access_set *accesses, bool is_for_gpu) {
+    int status = GEARS_OK;
+    for (size_t index = 0; status == GEARS_OK && index < accesses->leaf_count; index++) {
+        leaf_access *use = &accesses->leaves[index];
+        use->mode = is_for_gpu ? (unsigned)mode_in_order(use->mode) : use->mode;
+        status = mode_commutes(use->mode) ? use_exclusion_queue(graph, &use->queue) : GEARS_OK;
     }
-    graph->task_count++;
-    graph->claim_count += accesses->leaf_count;
-    return GEARS_OK;
+    accesses->flags &= is_for_gpu ? ~(unsigned)TASK_NEEDS_EXCLUSION : ~0U;
+    return status;
 }
 
 /* Refuses what a replay could not repeat: a key means what it is bound to at each submission, and a
@@ -165,7 +209,7 @@ static int check_handles(const gears_task *task) {
             return REFUSE(GEARS_ERROR_INVALID, "promise %" PRIu64 " cannot be recorded",
                           access.key);
         }
-        if (!access.gear && access.mode) {
+        if (!access.gear && access.mode && !mode_is_scratch(access.mode)) {
             return REFUSE(GEARS_ERROR_INVALID,
                           "the access by key %" PRIu64
                           " cannot be recorded: gears_find, in another scope, gives its handle",
@@ -186,10 +230,16 @@ static int add_task(gears_graph *graph, const gears_task *task) {
     }
     access_set accesses;
     status = gears_accesses_resolve(&accesses, &graph->recorder.scope, task->accesses,
-                                    task->access_count);
-    if (status == GEARS_OK) {
-        status = append(graph, &desc, &accesses);
+                                    task->access_count, false);
+    if (status == GEARS_OK && (accesses.flags & TASK_NEEDS_EXCLUSION)) {
+        status = record_commuting(graph, &accesses, desc.route == ROUTE_DEVICE);
     }
+    graph_node node;
+    if (status == GEARS_OK) {
+        accesses_describe(&accesses, &desc);
+        status = gears_node_make(graph, &desc, &accesses, &node);
+    }
+    status = status == GEARS_OK ? gears_graph_append(graph, &node) : status;
     gears_accesses_clear(&accesses);
     return status;
 }
@@ -255,12 +305,10 @@ void gears_graph_release(gears_graph *graph) {
     for (task_dag *group = graph->kernel_groups; group; group = group->next_group) {
         gears_device_forget(group->on_device);
     }
-    for (size_t task = 0; task < graph->task_count; task++) {
-        const task_record *prototype = graph->tasks[task].prototype;
-        for (size_t index = 0; index < prototype->claim_count; index++) {
-            gears_root_release(task_claims(prototype)[index].queue->gear->root);
-        }
+    while (graph->prototypes) {
+        visit_gears(task_pop(&graph->prototypes), gears_gear_release);
     }
+    gears_tree_destroy(graph->exclusion_queues);
     gears_failure_release(graph->recorder.scope.cause);
     gears_heap_clear(&graph->memory);
     free(graph->tasks);

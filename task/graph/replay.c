@@ -26,7 +26,9 @@ int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, tas
         return status;
     }
     desc->code = &replay_code;
-    desc->frame = (frame_source){frame, sizeof *frame, sizeof *frame};
+    size_t tables = frame->dag->run_count * sizeof *frame->folds +
+                    frame->dag->contribution_count * sizeof *frame->places;
+    desc->frame = (frame_source){frame, sizeof *frame, sizeof *frame + tables};
     desc->route = frame->dag->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL;
     desc->device = is_kernel_group ? frame->dag->nodes->prototype->context.device : 0;
     return GEARS_OK;
@@ -53,7 +55,7 @@ static int submit_replay(gears_scope *scope, gears_graph *graph) {
     /* Relaxed: the caller has a reference. */
     atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
     desc.least_weight = weight_of(graph);
-    status = gears_submit_leaves(scope, &desc, graph->whole.leaves, graph->whole.leaf_count);
+    status = gears_submit_replay(scope, &desc, &graph->whole);
     if (status != GEARS_OK) {
         gears_graph_release(graph);
     }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "task/data/partition.h"
 #include "task/data/store.h"
 #include "task/device.h"
 #include "task/graph/graph.h"
@@ -40,6 +41,7 @@ static void initialise(gears_runtime *runtime) {
     list_init(&runtime->store.promise_lists);
     list_init(&runtime->gears.roots);
     list_init(&runtime->gears.graphs);
+    list_init(&runtime->gears.ended_partitions);
 }
 
 static int open_scope(gears_runtime *runtime, outer_scope **outer) {
@@ -67,6 +69,7 @@ static int start(gears_runtime *runtime) {
  * report. */
 static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_graphs_free(runtime);
+    gears_partitions_sweep(runtime);
     if (runtime_engine(runtime)) {
         gears_device_close(runtime_engine(runtime));
     }
@@ -154,11 +157,24 @@ static bool has_drained(thread_waiter *waiter) {
     return waiter->runtime->wait.parked_count == 0 && gears_is_quiescent(waiter->runtime);
 }
 
+/* With the wait lock held. Returns whether any was open. */
+static bool close_reductions(gears_runtime *runtime) {
+    if (atomic_load_explicit(&runtime->gears.open_reductions, memory_order_relaxed) == 0) {
+        return false;
+    }
+    LIST_EACH (link, &runtime->wait.open_scopes) {
+        gears_reductions_close_all(&CONTAINER_OF(link, outer_scope, link)->scope);
+    }
+    return true;
+}
+
 static void drain(gears_runtime *runtime) {
     thread_waiter waiter = {
         .runtime = runtime, .is_met = has_drained, .wakes_when_quiescent = true};
     wait_lock(runtime);
-    gears_wait_until(&waiter, INT64_MAX);
+    do {
+        gears_wait_until(&waiter, INT64_MAX);
+    } while (close_reductions(runtime));
     wait_unlock(runtime);
 }
 

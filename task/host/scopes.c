@@ -25,6 +25,7 @@ static outer_scope *make_scope(gears_runtime *runtime) {
         list_init(&outer->outcome_waiters);
         list_init(&outer->parked_tokens.members);
         list_init(&outer->promise_waits.members);
+        list_init(&outer->reductions);
         outer->cache.depot = &runtime->depot;
     }
     return outer;
@@ -77,6 +78,7 @@ static void free_scopes_in(list_link *list) {
         GEARS_ASSERT(PEEK(outer->finished) == PEEK(outer->submitted) && PEEK(outer->weight) == 0);
         GEARS_ASSERT(list_is_empty(&outer->parked_tokens.members));
         GEARS_ASSERT(list_is_empty(&outer->promise_waits.members));
+        GEARS_ASSERT(list_is_empty(&outer->reductions));
         gears_failure_release(outer->scope.cause);
         gears_pool_clear_cache(&outer->cache);
         free(outer);

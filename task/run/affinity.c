@@ -4,7 +4,7 @@
  * written only for one that has been granted it to write. */
 #include "task/run/affinity.h"
 
-#include "task/data/gear.h"
+#include "task/data/partition.h"
 #include "task/sched/inbox.h"
 
 enum {
@@ -84,14 +84,19 @@ void gears_affinity_note_writes(worker *self, const task_record *task) {
     self->is_relieving = false;
 }
 
+static bool is_at_same_place(const gears_gear *input, const gears_gear *output) {
+    return input->partition &&
+           input - input->partition->parts == output - output->partition->parts &&
+           partition_count(input->partition) == partition_count(output->partition);
+}
+
 /* The part that the task reads at the same place as `output`, in an array that is cut alike; or
  * else `output`. */
 static const gears_gear *matching_input(const task_record *task, const gears_gear *output) {
     const claim *end = task_claims(task) + task->claim_count;
     for (const claim *held = task_claims(task); output->whole && held < end; held++) {
         const gears_gear *input = held->mode == GEARS_READ ? leaf_of(task, held) : NULL;
-        if (input && input->home && input->place == output->place &&
-            input->sibling_count == output->sibling_count &&
+        if (input && input->home && is_at_same_place(input, output) &&
             gear_bytes(input) >= gear_bytes(output)) {
             return input;
         }

@@ -5,7 +5,7 @@
  * ends before some sink does. A child that no sink waits for is added to the count. */
 #include "task/run/run.h"
 
-#include "task/data/gear.h"
+#include "task/data/exclusion.h"
 #include "task/desc.h"
 
 enum {
@@ -22,23 +22,85 @@ static edge_range edges_from(const task_dag *dag, uint32_t index) {
     return (edge_range){first, first + dag->nodes[index].edge_count};
 }
 
-static ALWAYS_INLINE task_record *make_node_task(worker *runner, task_record *replay,
-                                                 const graph_node *node, uint32_t index) {
+static ALWAYS_INLINE void copy_prototype(task_record *task, task_record *replay,
+                                         const graph_node *node, uint32_t index) {
     size_t frame_size = node->prototype->context.frame_size;
-    task_record *task = LIKELY(frame_size <= SMALL_FRAME)
-                            ? pool_take(&runner->cache, SMALL_TASK)
-                            : pool_take(&runner->cache, sizeof *task + frame_size);
-    if (UNLIKELY(!task)) {
-        return NULL;
-    }
     memcpy(task, node->prototype, sizeof *task);
     task->context.frame = task->frame;
     task->scope.outer = replay->scope.outer;
     task->parent = &replay->scope;
     task->sequence = index;
     frame_fill_fast(task->frame, &(frame_source){node->frame, frame_size, frame_size});
-    task_guard_frame(task, frame_size);
+}
+
+static ALWAYS_INLINE task_record *make_node_task(worker *runner, task_record *replay,
+                                                 const graph_node *node, uint32_t index) {
+    size_t frame_size = node->prototype->context.frame_size;
+    task_record *task = LIKELY(frame_size <= SMALL_FRAME)
+                            ? pool_take(&runner->cache, SMALL_TASK)
+                            : pool_take(&runner->cache, sizeof *task + frame_size);
+    if (LIKELY(task)) {
+        copy_prototype(task, replay, node, index);
+        task_guard_frame(task, frame_size);
+    }
     return task;
+}
+
+static tree_place place_in_replay(task_record *replay, const temporary *recorded) {
+    return frame_of_replay(replay)->places[recorded->place.node];
+}
+
+/* For a node that will change its uses, slots or claims. In a prototype they follow the header. */
+static task_record *make_node_with_copies(worker *runner, task_record *replay, uint32_t index) {
+    const graph_node *node = &frame_of_replay(replay)->dag->nodes[index];
+    const task_record *prototype = node->prototype;
+    size_t frame_room = round_up(prototype->context.frame_size, sizeof(void *));
+    size_t rest =
+        (size_t)((char *)(task_claims(prototype) + prototype->claim_count) - prototype->frame);
+    task_record *task = pool_take(&runner->cache, sizeof *task + frame_room + rest);
+    if (!task) {
+        return NULL;
+    }
+    copy_prototype(task, replay, node, index);
+    task->context.size_class = (uint8_t)pool_class_of(sizeof *task + frame_room + rest);
+    char *copy = memcpy(task->frame + frame_room, prototype->frame, rest);
+    task->context.slots = (void *)(copy + ((char *)prototype->context.slots - prototype->frame));
+    for (size_t held = 0; held < task->claim_count; held++) {
+        task_claims(task)[held].task = task;
+    }
+    if (task->flags & TASK_HAS_TEMPORARIES) {
+        TEMPORARY_EACH (own, task) {
+            own->place = own->target ? place_in_replay(replay, own) : own->place;
+        }
+    }
+    return task;
+}
+
+/* A fold has been made already, and is ready once its tree is complete too. */
+static SLOW_PATH bool push_rare_node(worker *runner, task_record *replay, uint32_t index,
+                                     task_record **ready) {
+    const graph_node *node = &frame_of_replay(replay)->dag->nodes[index];
+    if (!(node->prototype->flags & TASK_COMBINES)) {
+        return task_push(ready, make_node_with_copies(runner, replay, index));
+    }
+    task_record *fold = frame_of_replay(replay)->folds[*(const size_t *)(const void *)node->frame];
+    fold->sequence = index;
+    task_unblock(fold, ready);
+    return true;
+}
+
+/* Puts the task of a node whose predecessors have ended on `ready`. Returns false if there is no
+ * memory. */
+static ALWAYS_INLINE bool push_node(worker *runner, task_record *replay, const graph_node *node,
+                                    uint32_t index, task_record **ready) {
+    const unsigned rare_flags = TASK_HAS_TEMPORARIES | TASK_NEEDS_EXCLUSION | TASK_COMBINES;
+    if (UNLIKELY(node->prototype->flags & rare_flags)) {
+        task_record *pushed = *ready; /* so that `ready` can stay in a register */
+        bool is_made = push_rare_node(runner, replay, index, &pushed);
+        *ready = pushed;
+        return is_made;
+    }
+    return task_push(ready, make_node_task(runner, replay, node, index));
 }
 
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index) {
@@ -62,16 +124,32 @@ static bool is_last_predecessor(graph_node *node) {
 
 /* ---- With no memory for its task, a node fails without one. */
 
-static void fail_node(task_record *replay, uint32_t index) {
+static void fail_contributions(task_record *replay, uint32_t index, failure *cause,
+                               task_record **ready) {
+    const task_record *prototype = frame_of_replay(replay)->dag->nodes[index].prototype;
+    TEMPORARY_EACH (own, prototype) {
+        if (own->target) {
+            gears_tree_note_failure(place_in_replay(replay, own), cause, index);
+            *ready = gears_tree_deposit(place_in_replay(replay, own), NULL, *ready);
+        }
+    }
+}
+
+static void fail_node(task_record *replay, uint32_t index, task_record **ready) {
     const task_record *prototype = frame_of_replay(replay)->dag->nodes[index].prototype;
     gears_error_format(GEARS_ERROR_MEMORY, "no memory for the recorded task '%s'",
                        code_name(prototype->code));
     failure *cause = gears_failure_make(GEARS_ERROR_MEMORY);
     for (const claim *use = task_claims(prototype);
          use < task_claims(prototype) + prototype->claim_count; use++) {
-        if (mode_writes(use->mode)) {
+        if (mode_commutes(use->mode)) {
+            gears_exclusion_poison(use->queue, gears_failure_retain(cause));
+        } else if (mode_writes(use->mode)) {
             gears_gear_set_poison(use->queue->gear, gears_failure_retain(cause));
         }
+    }
+    if (prototype->flags & TASK_HAS_TEMPORARIES) {
+        fail_contributions(replay, index, cause, ready);
     }
     gears_scope_note_failure(&replay->scope, cause, index);
 }
@@ -83,14 +161,13 @@ static void pass_failed_node(worker *runner, task_record *replay, uint32_t index
                              task_record **ready) {
     const task_dag *dag = frame_of_replay(replay)->dag;
     edge_range edges = edges_from(dag, index);
-    fail_node(replay, index);
+    fail_node(replay, index, ready);
     if (edges.first == edges.end && count_down(&replay->join_count)) {
         task_push(ready, replay);
     }
     for (const uint32_t *edge = edges.first; edge < edges.end; edge++) {
         graph_node *successor = &dag->nodes[*edge];
-        if (is_last_predecessor(successor) &&
-            !task_push(ready, gears_node_task(runner, replay, *edge))) {
+        if (is_last_predecessor(successor) && !push_node(runner, replay, successor, *edge, ready)) {
             atomic_store_explicit(&successor->waiting, *stack, memory_order_relaxed);
             *stack = *edge;
         }
@@ -120,7 +197,7 @@ static ALWAYS_INLINE task_record *follow_few(worker *runner, task_record *replay
     for (const uint32_t *edge = edges.first; edge < edges.end; edge++) {
         uint32_t index = *edge;
         if (is_last_predecessor(&nodes[index]) &&
-            UNLIKELY(!task_push(&ready, make_node_task(runner, replay, &nodes[index], index)))) {
+            UNLIKELY(!push_node(runner, replay, &nodes[index], index, &ready))) {
             ready = fail_without_task(runner, replay, index, ready);
         }
     }

@@ -7,6 +7,11 @@
  * children, each made only when its node is ready. Their claims are in no dependency queue, and
  * only say what they use: their order comes from the edges.
  *
+ * A node that contributes to a reduction, or commutes, gets slots and claims of its own. A
+ * reduction may begin before a replay, or go on after it. So each replay joins the graph's *runs*
+ * of contributions to reductions when it is submitted, as a task does, and its nodes find their
+ * places and folds in its frame.
+ *
  * Consecutive kernels on one GPU make a *kernel group*, which is a DAG of its own, and a single
  * node of the whole graph's DAG. */
 #ifndef GEARS_TASK_RUN_REPLAY_H
@@ -15,6 +20,7 @@
 #include <gears/graph.h>
 
 #include "task/device.h"
+#include "task/reduce/reduction.h"
 #include "task/worker.h"
 
 /* A node's task starts as a copy of its *prototype*: a task's header, whose slots and claims the
@@ -43,6 +49,9 @@ typedef struct task_dag {
      * writes. */
     leaf_access *leaves;
     uint32_t leaf_count;
+    contribution_run *runs; /* in the order of their first contributions */
+    uint32_t run_count;
+    uint32_t contribution_count;
 
     /* Every node is for a worker, at normal priority, so none need be made early. */
     bool is_uniform;
@@ -60,13 +69,15 @@ typedef struct {
     gears_graph *graph; /* the replay holds a reference to it; NULL for a kernel group's replay */
     void (*release_graph)(gears_graph *graph); /* gives that reference up */
     _Atomic uint32_t unreleased_sinks;         /* used only if the DAG has launches */
+    task_record **folds; /* by run. A fold's node has that index for its frame */
+    tree_place *places;  /* by the `place.node` of each accumulator of a prototype */
 } replay_frame;
 
 static inline replay_frame *frame_of_replay(task_record *replay) {
     return (replay_frame *)(void *)replay->frame;
 }
 
-/* Makes a node's task, or returns NULL if there is no memory. */
+/* Makes the task of a kernel group's node, or returns NULL if there is no memory. */
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index);
 
 /* On one of the runtime's threads: takes over a replay, and starts its nodes. */

@@ -14,9 +14,13 @@
 #include "codegear/dispatch.h"
 #include "context/token.h"
 #include "task/data/domain.h"
+#include "task/data/exclusion.h"
+#include "task/data/partition.h"
 #include "task/data/residency.h"
 #include "task/data/store.h"
 #include "task/meta.h"
+#include "task/reduce/reduction.h"
+#include "task/reduce/temporary.h"
 #include "task/wait/throttle.h"
 
 /* Either flag skips the task's next fetch, and is then cleared. */
@@ -38,7 +42,7 @@ void gears_task_note_error(task_record *task, int status) {
 void gears_task_clear_poison(task_record *task) {
     claim *claims = task_claims(task);
     for (size_t index = 0; index < task->claim_count; index++) {
-        if (mode_writes_gear(claims[index].mode) && claims[index].queue->gear->poison) {
+        if (mode_writes_all(claims[index].mode) && claims[index].queue->gear->poison) {
             gears_gear_set_poison(claims[index].queue->gear, NULL);
         }
     }
@@ -79,12 +83,24 @@ static bool have_data_on_host(task_record *task) {
         task->flags &= ~(uint32_t)NO_FETCH_FLAGS;
         return true;
     }
-    return (task->claim_count == 0 && !task->domain) || !runtime_engine(task_runtime(task)) ||
-           gears_task_fetch(task);
+    bool has_data = task->claim_count > 0 || task->domain || (task->flags & TASK_HAS_TEMPORARIES);
+    return !has_data || !runtime_engine(task_runtime(task)) || gears_task_fetch(task);
 }
 
 static bool must_stop(const task_record *task) {
     return task->scope.cause && !(task->flags & TASK_ALWAYS);
+}
+
+/* After a join: closes the reductions of the task's children, and joins their folds. */
+static bool join_folds(task_record *task) {
+    return !task->domain || !gears_reductions_close_all(&task->scope) || task_join(task);
+}
+
+static SLOW_PATH void begin_temporaries(task_record *task) {
+    int status = must_stop(task) ? GEARS_OK : gears_temporaries_begin(task);
+    if (status != GEARS_OK) {
+        gears_task_note_error(task, status);
+    }
 }
 
 /* Does what the task's phase asks, and moves it to PHASE_RUNNING or PHASE_ENDING. */
@@ -98,8 +114,11 @@ static bool prepare(task_record *task) {
         !(task->flags & (TASK_DESTROYS | TASK_LEAVES_POISON))) {
         check_inputs(task);
     }
-    if (!must_stop(task) && !have_data_on_host(task)) {
+    if (!join_folds(task) || (!must_stop(task) && !have_data_on_host(task))) {
         return false;
+    }
+    if (UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && task->context.phase == PHASE_NEW) {
+        begin_temporaries(task);
     }
     task->context.phase = must_stop(task) ? PHASE_ENDING : PHASE_RUNNING;
     return true;
@@ -164,7 +183,8 @@ static bool follow_step(task_record *task, int step) {
 /* Whether a cancellation leaves no failure on the task. That is so for a task that destroys a gear,
  * since cleaning up must not look as if it had failed, and for a system task with no gears. */
 static bool is_immune_to_cancellation(const task_record *task) {
-    return (task->flags & TASK_DESTROYS) || ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
+    return (task->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS)) ||
+           ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
 }
 
 /* Runs one segment under the tools. In a serial run a task is queued again after every segment,
@@ -225,14 +245,29 @@ static task_record *release_node(task_record *task) {
     return gears_replay_advance(gears_this_worker, replay, (uint32_t)task->sequence);
 }
 
-task_record *gears_task_release(task_record *task) {
+/* Poisons what a failed task writes, and gives up what it holds besides its claims. Returns the
+ * tasks that this makes ready, in a stack. */
+static task_record *let_go(task_record *task) {
     spread_poison(task);
+    task_record *ready = NULL;
+    if (UNLIKELY(task->flags & TASK_HAS_EXCLUSION)) {
+        ready = gears_exclusion_give(task, ready);
+    }
+    return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) ? gears_temporaries_end(task, ready)
+                                                        : ready;
+}
+
+task_record *gears_task_release(task_record *task) {
+    task_record *ready = let_go(task);
     claim *end = task_claims(task) + task->claim_count;
     task->claim_count = 0;
     if (task->flags & TASK_IS_NODE) {
-        return release_node(task);
+        task_record *successors = release_node(task);
+        while (ready) {
+            task_push(&successors, task_pop(&ready));
+        }
+        return successors;
     }
-    task_record *ready = NULL;
     for (claim *held = task_claims(task); held < end; held++) {
         if (mode_is_for_promise(held->mode)) {
             gears_promise_leave(held, &ready);
@@ -254,10 +289,10 @@ static void complete(worker *runner, task_record *task) {
     } else {
         affinity_note_writes(runner, task); /* with a domain, its children wrote the gears */
     }
-    if (task->flags & TASK_IS_NODE) {
-        spread_poison(task);
-    } else {
-        schedule_successors(runner, affinity_keep_own(runner, gears_task_release(task)));
+    task_record *ready = task->flags & TASK_IS_NODE ? let_go(task) : gears_task_release(task);
+    queue_released(runner, task, affinity_keep_own(runner, ready));
+    if (task->flags & TASK_ENDS_PARTITIONS) {
+        gears_partitions_end(task_runtime(task), ending_partitions(task));
     }
     if (task->flags & TASK_DESTROYS) {
         gears_root_retire(*(gear_root **)(void *)task->frame);
@@ -291,15 +326,18 @@ static SLOW_PATH bool settle_copies(task_record *task) {
 void gears_task_run(worker *runner, task_record *task) {
     GEARS_ASSERT(task->context.phase != PHASE_NEW || PEEK(task->unmet_claims) == 0);
     task->runner = runner;
+    if (UNLIKELY(task->flags & TASK_NEEDS_EXCLUSION) && !gears_exclusion_take(task)) {
+        return;
+    }
     while (task->context.phase != PHASE_ENDING) {
         if (!advance(task)) {
             return;
         }
     }
-    if (!task_join(task)) {
+    if (!task_join(task) || !join_folds(task)) {
         return;
     }
-    bool ends_gears = task->domain || (task->flags & TASK_DESTROYS);
+    bool ends_gears = task->domain || (task->flags & (TASK_DESTROYS | TASK_UNSPLITS));
     if (!ends_gears || settle_copies(task)) {
         complete(runner, task);
     }

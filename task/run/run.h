@@ -132,16 +132,18 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
     return task_join(parent) ? take_or_queue(NULL, parent) : NULL;
 }
 
-/* Releases the task's claims, and queues the successors that become ready. If the task carries a
- * join, the join decides what the worker runs next, so no successor is kept in `next`, where it
- * could not be stolen. */
-static inline void release_claims(worker *runner, task_record *task) {
-    task_record *ready = gears_deps_release(task_claims(task), task->claim_count, NULL);
-    ready = affinity_keep_own(runner, ready);
+/* Queues the tasks that a finished task has made ready. If it carries a join, the join decides what
+ * the worker runs next, so none is kept in `next`, where it could not be stolen. */
+static inline void queue_released(worker *runner, const task_record *task, task_record *ready) {
     while (ready && (task->flags & TASK_CARRIES_JOIN)) {
         schedule(runner, task_pop(&ready));
     }
     schedule_successors(runner, ready);
+}
+
+static inline void release_claims(worker *runner, task_record *task) {
+    task_record *ready = gears_deps_release(task_claims(task), task->claim_count, NULL);
+    queue_released(runner, task, affinity_keep_own(runner, ready));
 }
 
 static ALWAYS_INLINE void task_free(worker *runner, task_record *task) {

@@ -24,15 +24,6 @@ void gears_worker_reserve_sequences(worker *self) {
     spin_give(&self->served->lock);
 }
 
-void gears_scope_note_submitter(outer_scope *outer) {
-    gears_runtime *runtime = outer->runtime;
-    outer->is_submitted_to = true;
-    spin_take(&runtime->wait.submitted_to_lock);
-    outer->next_submitted_to = runtime->wait.submitted_to;
-    runtime->wait.submitted_to = outer;
-    spin_give(&runtime->wait.submitted_to_lock);
-}
-
 admission gears_admission_begin(gears_scope *scope) {
     return scope_is_outer(scope) ? admission_to_outer(scope->outer)
                                  : admission_of_child(task_of_scope(scope));
@@ -43,9 +34,7 @@ static SLOW_PATH int allow_child(task_record *parent) {
     if (parent->flags & TASK_REFUSED) {
         return REFUSE(GEARS_ERROR_SKIPPED, "an earlier child of the task was refused");
     }
-    /* Takes the children that have completed off both counts. The acquire takes in their work, as
-     * the one in a join does. */
-    parent->spawned += atomic_exchange_explicit(&parent->join_count, 0, memory_order_acq_rel);
+    task_forget_completed(parent);
     if (parent->spawned == INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "a task has %d children pending", INT32_MAX);
     }

@@ -25,39 +25,16 @@ static inline admission admission_of_child(task_record *parent) {
     return (admission){&parent->scope, parent->runner};
 }
 
-/* With the scope locked: counts tasks as submitted, and returns the first one's sequence number.
- * Relaxed: the lock makes us the only writer, and queuing a task publishes the count to whoever
- * later counts that task as finished. */
-static inline uint64_t count_submitted(outer_scope *outer, uint64_t count) {
-    uint64_t first = atomic_load_explicit(&outer->submitted, memory_order_relaxed);
-    atomic_store_explicit(&outer->submitted, first + count, memory_order_relaxed);
-    return first;
-}
-
-/* As count_submitted, for the sequence numbers that a worker reserves. They are no outside thread's
- * tasks, so they must not count towards the steal backoff. */
-static inline uint64_t count_submitted_by_worker(outer_scope *outer, uint64_t count) {
-    outer->paced_count += count;
-    return count_submitted(outer, count);
-}
-
 /* Gives the worker a new batch of sequence numbers in the scope that it serves. A whole batch
  * counts as submitted, so the numbers left of the last batch now count as completions. */
 void gears_worker_reserve_sequences(worker *self);
-
-/* With the scope locked: lets the test for a stall, in wait/waiter.c, know that a submission may be
- * under way. */
-void gears_scope_note_submitter(outer_scope *outer);
 
 /* Begins an admission to an outer scope. A worker's batch of sequence numbers serves only the task
  * that drew it, so a worker that has gone on to another task draws again. */
 static inline admission admission_to_outer(outer_scope *outer) {
     worker *self = gears_this_worker;
     if (!self || self->served != outer) {
-        spin_take(&outer->lock);
-        if (UNLIKELY(!outer->is_submitted_to)) {
-            gears_scope_note_submitter(outer);
-        }
+        scope_lock_to_submit(outer);
         return (admission){&outer->scope, NULL};
     }
     if (UNLIKELY(self->unused_sequences == 0 || self->reserved_at_tick != worker_ticks(self))) {

@@ -103,6 +103,7 @@ int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned
     desc->code = task->code;
     desc->slot_count = task->access_count;
     desc->claim_count = 0;
+    desc->uses_size = 0;
     desc->rank = 0;
     desc->extra_size = 0;
     desc->least_weight = 0;

@@ -15,8 +15,8 @@
  *
  * Fast path: a task for the CPU, of normal priority, with no flags and a small frame, goes to an
  * outer scope while no tool is on. It has a few different gears, which are named by their handles
- * and are not split. If a gear's lock is taken, the segment is new to the table, or no free block
- * is at hand, the task falls back to gears_submit_any too. */
+ * and are not split or being reduced into. If a gear's lock is taken, the segment is new to the
+ * table, or no free block is at hand, the task falls back to gears_submit_any too. */
 
 /* A program that was built for release 1.0 has the struct without its last member. */
 static bool has_no_precedence(const gears_task *task, size_t size) {
@@ -40,11 +40,12 @@ static ALWAYS_INLINE void unlock(gears_gear *const *gears, size_t count) {
 }
 
 static bool is_fast_access(const gears_access *access, const gears_runtime *runtime) {
-    return access->gear && access->gear->domain == runtime && mode_is_valid_for_gear(access->mode);
+    return access->gear && access->gear->domain == runtime && mode_is_plain(access->mode);
 }
 
 static bool allows(dep_queue *queue, uint64_t mode) {
-    return !queue->is_destroyed && !dep_first_part(queue) &&
+    return !queue->is_destroyed &&
+           !((uintptr_t)dep_first_part(queue) | (uintptr_t)queue->open_reduction) &&
            (queue->has_contents || !mode_reads(mode));
 }
 

@@ -10,13 +10,23 @@
  *
  * The loop's own task cuts the tree into one group for each worker, its *share*, and deals those to
  * the idle workers' inboxes. So a loop reaches them all at once, and each gets the same range as in
- * the last loop of that length. */
+ * the last loop of that length.
+ *
+ * A loop that reduces always halves, and its accumulators combine along that same tree
+ * (reduce/temporary.h). So the result does not depend on where the shares and groups begin. */
 #include "task/submit/submit.h"
 
 #include "base/clock.h"
+#include "task/reduce/temporary.h"
 #include "task/run/affinity.h"
 #include "task/sched/inbox.h"
 #include "task/sched/loops.h"
+
+enum {
+    FEWEST_REDUCING_PIECES = 32,
+    MOST_REDUCING_PIECES = 256,
+    STEPS_PER_ACCUMULATED = 512 /* so that a piece's work outweighs its accumulator */
+};
 
 /* The frame of a group. Its nodes are counted from the left. */
 typedef struct {
@@ -84,29 +94,75 @@ static gears_range range_of_node(const group_frame *group, uint32_t node) {
 
 /* ---- Making pieces and groups. */
 
-/* The child borrows the slots of the loop's own task. `rank` is that of its failure. */
-static ALWAYS_INLINE int make_child(task_record *parent, segment_id first, frame_source frame,
-                                    uint32_t rank, task_record **child) {
-    gears_context *context = &parent->context;
-    task_desc desc = {.code = parent->code,
-                      .first = first,
-                      .frame = frame,
-                      .route = context->route,
-                      .flags = TASK_IS_PIECE | (parent->flags & TASK_HAS_PRECEDENCE),
-                      .device = context->device};
+static ALWAYS_INLINE task_desc describe_child(const task_record *parent, segment_id first,
+                                              frame_source frame) {
+    return (task_desc){.code = parent->code,
+                       .first = first,
+                       .frame = frame,
+                       .route = parent->context.route,
+                       .flags = TASK_IS_PIECE | (parent->flags & TASK_HAS_PRECEDENCE),
+                       .device = parent->context.device};
+}
+
+/* The child borrows the slots of the loop's own task. */
+static ALWAYS_INLINE int make_borrowing_child(task_record *parent, segment_id first,
+                                              frame_source frame, task_record **child) {
+    task_desc desc = describe_child(parent, first, frame);
     int status = task_make_child(parent, &desc, child);
     if (status == GEARS_OK) {
-        (*child)->context.slots = context->slots;
-        (*child)->context.slot_count = context->slot_count;
-        task_count_child(parent, *child, rank);
+        (*child)->context.slots = parent->context.slots;
+        (*child)->context.slot_count = parent->context.slot_count;
     }
     return status;
 }
 
-static int make_group(task_record *parent, const group_frame *group, uint32_t rank,
-                      task_record **child) {
+/* A child with temporaries needs slots of its own. */
+static SLOW_PATH int make_child_with_copies(task_record *parent, segment_id first,
+                                            frame_source frame, uint32_t node, bool is_share,
+                                            task_record **child) {
+    task_desc desc = describe_child(parent, first, frame);
+    desc.flags |= TASK_HAS_TEMPORARIES | (first == code_id(&group_code) ? TASK_IS_LOOP : 0);
+    desc.slot_count = parent->context.slot_count;
+    desc.uses_size = task_uses_size(parent);
+    int status = task_make_child(parent, &desc, child);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    task_copy_uses(*child, parent);
+    if (is_share) {
+        gears_temporaries_share(*child);
+    } else {
+        gears_temporaries_give_node(*child, node);
+    }
+    return GEARS_OK;
+}
+
+/* Its failure ranks by its first node. */
+static ALWAYS_INLINE int make_child(task_record *parent, segment_id first, frame_source frame,
+                                    uint32_t first_node, bool is_share, task_record **child) {
+    int status = GEARS_OK;
+    if (UNLIKELY(parent->flags & TASK_HAS_TEMPORARIES)) {
+        status = make_child_with_copies(parent, first, frame, first_node, is_share, child);
+    } else {
+        status = make_borrowing_child(parent, first, frame, child);
+    }
+    if (status == GEARS_OK) {
+        task_count_child(parent, *child, first_node);
+    }
+    return status;
+}
+
+static int make_group(task_record *parent, const group_frame *group, uint32_t first_node,
+                      bool is_share, task_record **child) {
     frame_source frame = {group, sizeof *group, sizeof *group};
-    return make_child(parent, code_id(&group_code), frame, rank, child);
+    return make_child(parent, code_id(&group_code), frame, first_node, is_share, child);
+}
+
+/* Gives the nodes their places in the loop's reductions. */
+static int divide(task_record *task, const group_frame *group) {
+    return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES)
+               ? gears_temporaries_divide(task, group->node_count)
+               : GEARS_OK;
 }
 
 /* Makes the task for one node of a group, or stores NULL if the node is empty. */
@@ -121,13 +177,16 @@ static int make_node(task_record *parent, const group_frame *group, uint32_t nod
                              .loop_frame_size = group->loop_frame_size,
                              .node_count = count,
                              .end_node = count};
-        return make_group(parent, &below, node, child);
+        return make_group(parent, &below, node, false, child);
     }
     if (length_of(range) == 0) {
+        if (parent->flags & TASK_HAS_TEMPORARIES) {
+            gears_temporaries_skip_node(parent, node);
+        }
         return GEARS_OK;
     }
     frame_source frame = {group->loop_frame, group->loop_frame_size, group->loop_frame_size};
-    int status = make_child(parent, code_id(parent->code), frame, node, child);
+    int status = make_child(parent, code_id(parent->code), frame, node, false, child);
     if (status == GEARS_OK) {
         memcpy((*child)->frame, &range, sizeof range);
     }
@@ -180,6 +239,10 @@ static int spawn_in_turn(task_record *task, group_frame *group) {
 
 static int run_group(gears_context *context, void *frame) {
     task_record *task = task_of_context(context);
+    int status = divide(task, frame);
+    if (status != GEARS_OK) {
+        return status;
+    }
     return context->route == ROUTE_NORMAL ? spawn_on_deque(task, frame)
                                           : spawn_in_turn(task, frame);
 }
@@ -203,8 +266,9 @@ static int make_share(task_record *task, const group_frame *whole, size_t index,
     group_frame group = *whole;
     group.next_node = (uint32_t)(index * whole->node_count / count);
     group.end_node = (uint32_t)((index + 1) * whole->node_count / count);
-    return group.end_node - group.next_node > 1 ? make_group(task, &group, group.next_node, share)
-                                                : make_node(task, &group, group.next_node, share);
+    return group.end_node - group.next_node > 1
+               ? make_group(task, &group, group.next_node, true, share)
+               : make_node(task, &group, group.next_node, share);
 }
 
 /* Off the deques, only the shares run side by side, so there are as many as could run at once. */
@@ -216,7 +280,7 @@ static int spawn_off_deques(task_record *task, group_frame *whole) {
     enough = greater(enough, MAX_BLOCKING_THREADS);
     whole->node_count = nodes_by_halving(whole->range, enough);
     size_t count = lesser(whole->node_count, enough);
-    int status = GEARS_OK;
+    int status = divide(task, whole);
     for (size_t index = 0; status == GEARS_OK && index < count; index++) {
         task_record *share = NULL;
         status = make_share(task, whole, index, count, &share);
@@ -290,10 +354,25 @@ static int spawn_on_deques(task_record *task, group_frame *whole, loop_history *
     } else {
         whole->node_count = nodes_by_halving(whole->range, MOST_PIECES_PER_WORKER * workers);
     }
-    return spawn_shares(task, whole);
+    int status = divide(task, whole);
+    return status == GEARS_OK ? spawn_shares(task, whole) : status;
 }
 
 /* ---- The loop's own task. */
+
+/* The default for a loop that reduces; or 0 for one that has only scratch. */
+static size_t reducing_grain(const task_record *task, size_t length) {
+    size_t accumulated = gears_accumulator_length(task);
+    if (accumulated == 0) {
+        return 0;
+    }
+    size_t pieces = MOST_REDUCING_PIECES;
+    while (pieces > FEWEST_REDUCING_PIECES &&
+           length / pieces / STEPS_PER_ACCUMULATED < accumulated) {
+        pieces /= 2;
+    }
+    return (length - 1) / pieces + 1;
+}
 
 static int end_loop(gears_context *context, void *frame) {
     const loop_timing *timing = frame;
@@ -317,6 +396,9 @@ static int start_loop(gears_context *context, void *frame) {
     int status = table_enter(context->table, &group_code);
     if (status != GEARS_OK) {
         return status;
+    }
+    if (UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && whole.range.grain == 0) {
+        whole.range.grain = reducing_grain(task, length_of(whole.range));
     }
     loop_history *history = NULL;
     if (context->route == ROUTE_NORMAL && !task_runtime(task)->inspector) {

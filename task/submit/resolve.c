@@ -1,13 +1,16 @@
 /* Building a task's access set: see submit/resolve.h. No dependency queue is locked yet, so a leaf
- * may be split meanwhile; submit/submit.c finds that out, and resolves again. */
+ * may be split or joined meanwhile; submit/submit.c finds that out, and resolves again. */
 #include "task/submit/resolve.h"
 
 #include "base/error.h"
 #include "task/data/domain.h"
+#include "task/data/partition.h"
 #include "task/data/store.h"
 #include "task/runtime.h"
 
 #include <stdlib.h>
+
+/* ---- From a gear to its leaves. */
 
 static SLOW_PATH int make_room(access_set *set) {
     if (set->leaf_room > INT32_MAX / 2) {
@@ -49,12 +52,232 @@ static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
         }
         count++;
     }
-    if (count < first->gear->sibling_count) {
+    if (count < partition_count(first->gear->partition)) {
         return REFUSE(GEARS_ERROR_INVALID, "the parent declared only some parts of %s",
                       gears_gear_label(queue->gear).text);
     }
     return GEARS_OK;
 }
+
+/* The first band whose end is beyond `start`. */
+static size_t first_band(const size_t *boundaries, size_t count, size_t start) {
+    size_t low = 0;
+    while (count > 0) {
+        size_t half = count / 2;
+        bool is_before = boundaries[low + half + 1] <= start;
+        low += is_before ? half + 1 : 0;
+        count = is_before ? count - half - 1 : half;
+    }
+    return low;
+}
+
+static int add_leaves_in(access_set *set, gears_gear *gear, const gears_region *region,
+                         unsigned mode);
+
+static int add_parts_in(access_set *set, partition *split, const gears_region *region,
+                        unsigned mode) {
+    size_t left = first_band(split->columns, split->across, region->column);
+    size_t right = first_band(split->columns, split->across, region_end_column(region) - 1);
+    size_t bottom = first_band(split->rows, split->down, region_end_row(region) - 1);
+    right = lesser(right, split->across - 1);
+    bottom = lesser(bottom, split->down - 1);
+    int status = GEARS_OK;
+    for (size_t row = first_band(split->rows, split->down, region->row); row <= bottom; row++) {
+        for (size_t column = left; status == GEARS_OK && column <= right; column++) {
+            gears_gear *part = &split->parts[row * split->across + column];
+            status = gear_bytes(part) > 0 ? add_leaves_in(set, part, region, mode) : GEARS_OK;
+        }
+    }
+    return status;
+}
+
+/* Adds the leaves below a gear that overlap a view's region, which the gear does. */
+static int add_leaves_in(access_set *set, gears_gear *gear, const gears_region *region,
+                         unsigned mode) {
+    dep_queue *queue = NULL;
+    int status = gears_domain_find(set->scope, gear, &queue);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    dep_queue *first = dep_first_part(queue);
+    if (first) {
+        return add_parts_in(set, first->gear->partition, region, mode);
+    }
+    gears_region all = gear_region(gear);
+    if (!region_contains(region, &all)) {
+        set->flags |= mode_reduces(mode) ? 0 : TASK_HAS_VIEWS;
+        mode |= MODE_PARTLY;
+    }
+    return add_leaf_access(set, queue, mode);
+}
+
+/* Only its task splits the gears of a child domain. */
+static void begin_reading_partitions(access_set *set) {
+    if (!set->reads_partitions && scope_is_outer(set->scope)) {
+        partitions_begin_reading(scope_runtime(set->scope));
+        set->reads_partitions = true;
+    }
+}
+
+static int add_view(access_set *set, gears_gear *view, unsigned mode) {
+    if (gear_is_dead(view)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s has been destroyed", gears_gear_label(view).text);
+    }
+    if (scope_is_outer(set->scope) && view->domain != scope_runtime(set->scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s belongs to a task or to another runtime",
+                      gears_gear_label(view).text);
+    }
+    gears_region region = gear_region(view);
+    return add_leaves_in(set, &view->root->gear, &region, mode);
+}
+
+static int add_gear(access_set *set, gears_gear *gear, unsigned mode) {
+    begin_reading_partitions(set);
+    if (gear_is_view(gear)) {
+        return add_view(set, gear, mode);
+    }
+    dep_queue *queue = &gear->queue;
+    bool is_accumulator = gear->domain == gear->root;
+    int status = is_accumulator ? GEARS_OK : gears_domain_find(set->scope, gear, &queue);
+    return status == GEARS_OK ? add_leaves(set, queue, mode) : status;
+}
+
+/* ---- What a parent allows. */
+
+int gears_check_within_parent(gears_scope *scope, const gears_gear *leaf,
+                              const gears_region *region, unsigned mode) {
+    const task_record *parent = task_of_scope(scope);
+    gears_region all = gear_region(leaf);
+    gears_region used = region_common(&all, region);
+    bool is_within = !(parent->flags & TASK_HAS_VIEWS) || leaf->domain == parent->domain ||
+                     leaf->root->is_temporary || region_elements(&used) == 0;
+    for (size_t slot = 0; !is_within && slot < parent->context.slot_count; slot++) {
+        const gears_gear *named = gears_task_gear(parent, slot);
+        gears_region declared = named ? gear_region(named) : (gears_region){0};
+        is_within = named && named->root == leaf->root && region_contains(&declared, &used) &&
+                    (mode_writes(task_modes(parent)[slot]) || !mode_changes(mode));
+    }
+    return is_within ? GEARS_OK
+                     : REFUSE(GEARS_ERROR_INVALID,
+                              "the parent declared only a view of %s, and the child %s outside it",
+                              gears_gear_label(leaf).text, mode_changes(mode) ? "writes" : "reads");
+}
+
+/* The parent's accumulator for a gear, or NULL. */
+static const temporary *accumulator_of_parent(gears_scope *scope, const gears_gear *gear) {
+    if (!scope_is_outer(scope) && (task_of_scope(scope)->flags & TASK_HAS_TEMPORARIES)) {
+        TEMPORARY_EACH (own, task_of_scope(scope)) {
+            if (own->target == gear) {
+                return own;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* As add_gear, for a gear that the user named. */
+static int add_named(access_set *set, gears_gear *gear, unsigned mode) {
+    size_t first = set->leaf_count;
+    int status = add_gear(set, gear, mode);
+    if (scope_is_outer(set->scope) || !(task_of_scope(set->scope)->flags & TASK_HAS_USES) ||
+        set->only_waits) {
+        return status;
+    }
+    if (status == GEARS_ERROR_INVALID && accumulator_of_parent(set->scope, gear)) {
+        return REFUSE(status, "the parent reduces into %s, so a child can only do that too",
+                      gears_gear_label(gear).text);
+    }
+    gears_region region = gear_region(gear);
+    for (size_t index = first; status == GEARS_OK && index < set->leaf_count; index++) {
+        status =
+            gears_check_within_parent(set->scope, set->leaves[index].queue->gear, &region, mode);
+    }
+    return status;
+}
+
+/* ---- Temporaries. */
+
+static int refuse_operators(const gears_gear *gear, const gears_operator *first,
+                            const gears_operator *second) {
+    return REFUSE(GEARS_ERROR_INVALID, "%s is reduced with two operators at once, '%s' and '%s'",
+                  gears_gear_label(gear).text, operator_name(first), operator_name(second));
+}
+
+/* Adds the leaves of a run. A parent that reduces into the gear lends its accumulator instead. */
+static int add_run(access_set *set, contribution_run *run, unsigned mode) {
+    const temporary *lent = accumulator_of_parent(set->scope, run->target);
+    if (lent && lent->op != run->op) {
+        return refuse_operators(run->target, lent->op, run->op);
+    }
+    if (lent && (task_of_scope(set->scope)->flags & TASK_IS_PIECE)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a piece of a loop cannot lend its accumulator");
+    }
+    if (lent && !gears_domain_of(set->scope)) {
+        return no_memory_for("the order of a task's children");
+    }
+    run->target = lent ? &lent->root->gear : run->target;
+    size_t first = set->leaf_count;
+    int status = add_named(set, run->target, mode);
+    run->first_leaf = status == GEARS_OK ? set->leaves[first].queue : NULL;
+    return status;
+}
+
+/* Slots with one handle and one operator make one run. */
+static int add_contribution(access_set *set, temporary *added) {
+    int status = gears_operator_check(added->op, added->target);
+    for (const temporary *other = set->temporaries; status == GEARS_OK && other < added; other++) {
+        if (other->target == added->target) {
+            added->run = other->run;
+            set->runs[added->run].count++;
+            return other->op == added->op ? GEARS_OK
+                                          : refuse_operators(added->target, other->op, added->op);
+        }
+    }
+    if (status != GEARS_OK) {
+        return status;
+    }
+    added->run = (uint32_t)set->run_count++;
+    set->runs[added->run] = (contribution_run){
+        .target = added->target, .op = added->op, .count = 1, .is_first = true, .stays_open = true};
+    size_t first = set->leaf_count;
+    status = add_run(set, &set->runs[added->run], GEARS_REDUCE);
+    set->unclaimed_count += set->leaf_count - first;
+    return status;
+}
+
+static int add_temporary(access_set *set, const gears_access *access, size_t index) {
+    if (mode_reduces(access->mode) != (access->gear != NULL)) {
+        return REFUSE(GEARS_ERROR_INVALID, "access %zu: a reduction has a handle, and scratch none",
+                      index);
+    }
+    if (set->temporary_count == MAX_TEMPORARIES) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a task has at most %d accumulators and scratch slots",
+                      MAX_TEMPORARIES);
+    }
+    temporary *added = &set->temporaries[set->temporary_count++];
+    *added = (temporary){.target = access->gear, .slot = (uint32_t)index};
+    set->flags |= TASK_HAS_TEMPORARIES;
+    set->slots[index] = gears_data_of(access->gear);
+    if (access->gear) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): an access has no other room for it. */
+        added->op = (const gears_operator *)(uintptr_t)access->key;
+        return add_contribution(set, added);
+    }
+    added->scratch_bytes = access->key;
+    return access->key <= PTRDIFF_MAX
+               ? GEARS_OK
+               : REFUSE(GEARS_ERROR_LIMIT, "the scratch of access %zu overflows a size", index);
+}
+
+void gears_accesses_fill_uses(const access_set *set, task_record *task) {
+    *task_temporary_count(task) = set->temporary_count;
+    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+        task_modes(task)[slot] = (uint8_t)set->accesses[slot].mode;
+    }
+    memcpy(task_temporaries(task), set->temporaries, set->temporary_count * sizeof(temporary));
+}
+
+/* ---- One access. */
 
 static SLOW_PATH int look_up(access_set *set, const gears_access *access, gears_gear **gear) {
     gears_runtime *runtime = scope_runtime(set->scope);
@@ -69,13 +292,20 @@ static SLOW_PATH int look_up(access_set *set, const gears_access *access, gears_
 }
 
 static int add_access(access_set *set, const gears_access *access, size_t index) {
-    if (!mode_is_valid(access->mode)) {
-        return REFUSE(GEARS_ERROR_INVALID, "access %zu has a NULL gear or no valid mode", index);
-    }
     unsigned mode = (unsigned)access->mode;
     gears_gear *gear = access->gear;
     if (gear && (gear_is_promise(gear) || mode_is_for_promise(mode))) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu must name its promise by key", index);
+    }
+    if (UNLIKELY(!mode_is_plain_or_promise(access->mode))) {
+        if (!mode_is_valid(access->mode)) {
+            return REFUSE(GEARS_ERROR_INVALID, "access %zu has a NULL gear or no valid mode",
+                          index);
+        }
+        if (!mode_commutes(mode)) {
+            return add_temporary(set, access, index);
+        }
+        set->flags |= TASK_NEEDS_EXCLUSION;
     }
     int status = gear ? GEARS_OK : look_up(set, access, &gear);
     if (status != GEARS_OK) {
@@ -84,16 +314,17 @@ static int add_access(access_set *set, const gears_access *access, size_t index)
     set->slots[index] = &gear->data;
     __builtin_prefetch(&gear->data); /* the task will want it; it loads beside the queue */
     if (gear_is_promise(gear)) {
-        return add_leaf_access(set, &gear->queue, mode_with_promise(mode));
+        return mode_commutes(mode) ? REFUSE(GEARS_ERROR_INVALID, "a promise does not commute")
+                                   : add_leaf_access(set, &gear->queue, mode_with_promise(mode));
     }
-    dep_queue *queue = &gear->queue;
     if (gear->domain == scope_runtime(set->scope) && scope_is_outer(set->scope) &&
-        !dep_first_part(queue)) {
-        return add_leaf_access(set, queue, mode); /* fast path: a leaf of the runtime's */
+        !dep_first_part(&gear->queue)) {
+        return add_leaf_access(set, &gear->queue, mode); /* fast path: a leaf of the runtime's */
     }
-    status = gears_domain_find(set->scope, gear, &queue);
-    return status == GEARS_OK ? add_leaves(set, queue, mode) : status;
+    return add_named(set, gear, mode);
 }
+
+/* ---- The set. */
 
 static int compare_leaves(const void *a, const void *b) {
     uintptr_t first = (uintptr_t)((const leaf_access *)a)->queue;
@@ -128,18 +359,23 @@ static void sort_leaves(leaf_access *leaves, size_t count) {
     }
 }
 
-static SLOW_PATH void merge_repeats(access_set *set) {
+static SLOW_PATH int merge_repeats(access_set *set) {
     sort_leaves(set->leaves, set->leaf_count);
     leaf_access *kept = set->leaves;
     for (size_t index = 1; index < set->leaf_count; index++) {
         const leaf_access *use = &set->leaves[index];
-        if (use->queue == kept->queue) {
-            kept->mode = modes_merge(kept->mode, use->mode);
-        } else {
+        if (use->queue != kept->queue) {
             *++kept = *use;
+        } else if (mode_reduces(kept->mode | use->mode)) {
+            return REFUSE(GEARS_ERROR_INVALID,
+                          "the task reduces into %s, and also uses it in another way",
+                          gears_gear_label(use->queue->gear).text);
+        } else {
+            kept->mode = modes_merge(kept->mode, use->mode);
         }
     }
     set->leaf_count = (size_t)(kept - set->leaves) + 1;
+    return GEARS_OK;
 }
 
 static void start_set(access_set *set, gears_scope *scope) {
@@ -148,27 +384,84 @@ static void start_set(access_set *set, gears_scope *scope) {
     set->leaves = set->few_leaves;
     set->leaf_count = 0;
     set->leaf_room = FEW_ACCESSES;
+    set->unclaimed_count = 0;
+    set->only_waits = false;
     set->holds_store = false;
+    set->reads_partitions = false;
+    set->flags = 0;
+    set->temporary_count = 0;
+    set->runs = set->few_runs;
+    set->run_count = 0;
 }
 
-int gears_accesses_of_leaves(access_set *set, gears_scope *scope, const leaf_access *leaves,
-                             size_t count) {
+int gears_refuse_reshaped(dep_queue *queue) {
+    bool is_dead = gear_is_dead(queue->gear);
+    if (!is_dead && (!dep_first_part(queue) || gear_is_view(queue->gear))) {
+        return GEARS_OK;
+    }
+    return REFUSE(GEARS_ERROR_INVALID, "%s has been %s since it was recorded",
+                  gears_gear_label(queue->gear).text, is_dead ? "joined again" : "split");
+}
+
+/* A replay claims the gears that it reduces into as it does the rest. */
+static int add_runs_of_graph(access_set *set, const task_dag *dag) {
+    if (dag->run_count > MAX_TEMPORARIES) {
+        set->runs = malloc(dag->run_count * sizeof *set->runs);
+    }
+    int status = set->runs ? GEARS_OK : no_memory_for("a replay's reductions");
+    for (size_t index = 0; status == GEARS_OK && index < dag->run_count; index++) {
+        contribution_run *run = &set->runs[set->run_count++];
+        *run = dag->runs[index];
+        status = gear_is_dead(run->target) && !gear_is_view(run->target)
+                     ? gears_refuse_reshaped(&run->target->queue)
+                     : add_run(set, run, run->is_first ? GEARS_UPDATE : GEARS_WRITE);
+    }
+    set->flags = 0; /* the nodes have the views */
+    return status == GEARS_OK ? merge_repeats(set) : status;
+}
+
+int gears_accesses_of_graph(access_set *set, gears_scope *scope, const task_dag *dag) {
     start_set(set, scope);
     int status = GEARS_OK;
-    for (size_t index = 0; status == GEARS_OK && index < count; index++) {
+    for (const leaf_access *use = dag->leaves;
+         status == GEARS_OK && use < dag->leaves + dag->leaf_count; use++) {
         dep_queue *queue = NULL;
-        status = gears_domain_find(scope, leaves[index].queue->gear, &queue);
+        status = gears_domain_find(scope, use->queue->gear, &queue);
         if (status == GEARS_OK) {
-            status = add_leaf_access(set, queue, leaves[index].mode);
+            status = add_leaf_access(set, queue, use->mode);
+        } else if (gear_is_dead(use->queue->gear)) {
+            status = gears_refuse_reshaped(use->queue);
         }
+    }
+    if (status == GEARS_OK && dag->run_count > 0) {
+        return add_runs_of_graph(set, dag);
     }
     sort_leaves(set->leaves, set->leaf_count);
     return status;
 }
 
-int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
-                           size_t count) {
+static int add_all_levels(access_set *set, dep_queue *queue) {
+    dep_queue *part = dep_first_part(queue);
+    int status = add_leaf_access(set, queue, part ? GEARS_WRITE : GEARS_UPDATE);
+    for (; status == GEARS_OK && part; part = part->next_part) {
+        status = add_all_levels(set, part);
+    }
+    return status;
+}
+
+int gears_accesses_of_parts(access_set *set, gears_scope *scope, dep_queue *whole) {
     start_set(set, scope);
+    begin_reading_partitions(set);
+    int status = add_all_levels(set, whole);
+    sort_leaves(set->leaves, set->leaf_count);
+    return status;
+}
+
+int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
+                           size_t count, bool only_waits) {
+    start_set(set, scope);
+    set->only_waits = only_waits;
+    set->accesses = accesses;
     if (count > FEW_ACCESSES) {
         set->slots = malloc(count * sizeof(gears_data *));
     }
@@ -181,15 +474,18 @@ int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_acce
             return status;
         }
     }
-    if (set->leaf_count > 1) {
-        merge_repeats(set);
-    }
-    return GEARS_OK;
+    return set->leaf_count > 1 ? merge_repeats(set) : GEARS_OK;
 }
 
 void gears_accesses_clear(access_set *set) {
     if (set->holds_store) {
         pthread_mutex_unlock(&scope_runtime(set->scope)->store.lock);
+    }
+    if (set->reads_partitions) {
+        partitions_end_reading(scope_runtime(set->scope));
+    }
+    if (set->runs != set->few_runs) {
+        free(set->runs);
     }
     if (set->slots != set->few_slots) {
         free(set->slots);

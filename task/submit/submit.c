@@ -3,59 +3,57 @@
 #include "task/submit/submit.h"
 
 #include "base/options.h"
+#include "task/data/domain.h"
+#include "task/data/partition.h"
 #include "task/data/store.h"
 #include "task/proxy.h"
 #include "task/run/run.h"
 #include "task/submit/admit.h"
+#include "task/submit/contribute.h"
 #include "task/wait/throttle.h"
-
-enum {
-    SPLIT_MEANWHILE = 1 /* beside the statuses: a leaf was split, so resolve the accesses again */
-};
 
 static int refuse_gear(const dep_queue *queue, const char *reason) {
     return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(queue->gear).text, reason);
 }
 
-/* With the leaf's queue locked: whether the access may be enqueued. */
-static int check_leaf(const leaf_access *use) {
-    dep_queue *queue = use->queue;
-    if (mode_is_for_promise(use->mode)) {
-        return gears_promise_check(queue->gear, use->mode);
-    }
+int gears_check_leaf_is_current(dep_queue *queue, reduction **obstacle) {
     if (queue->is_destroyed) {
-        return refuse_gear(queue, "has been destroyed");
+        return gear_is_dead(queue->gear) ? RESHAPED : refuse_gear(queue, "has been destroyed");
     }
-    if (dep_first_part(queue)) {
-        return SPLIT_MEANWHILE;
-    }
-    if (mode_writes(use->mode) && !queue->is_writable) {
-        return refuse_gear(queue, "is only read by the parent, so a child cannot write it");
-    }
-    if (mode_reads(use->mode) && !queue->has_contents) {
-        return refuse_gear(queue, "is read, but has no contents and no writer was submitted");
+    reduction *open = queue->open_reduction;
+    if (open && !open->is_continued) {
+        *obstacle = reduction_try_claim(open) ? open : NULL;
+        return MUST_CLOSE;
     }
     return GEARS_OK;
 }
 
-/* Locks all the dependency queues at once, in order of address, and leaves them locked even after
- * an error. So any two tasks queue in the same order on every gear that they share, and
- * dependencies cannot form a cycle. */
-static int lock_and_check(const access_set *set) {
-    int status = GEARS_OK;
-    for (size_t index = 0; index < set->leaf_count; index++) {
-        spin_take(&set->leaves[index].queue->lock);
-        if (status == GEARS_OK) {
-            status = check_leaf(&set->leaves[index]);
-        }
+/* With the leaf's queue locked: whether the access may be enqueued. */
+static int check_leaf(access_set *set, const leaf_access *use) {
+    dep_queue *queue = use->queue;
+    if (mode_is_for_promise(use->mode)) {
+        return gears_promise_check(queue->gear, use->mode);
     }
-    return status;
+    if (dep_first_part(queue)) {
+        return RESHAPED;
+    }
+    if (mode_changes(use->mode) && !queue->is_writable && !queue->is_destroyed &&
+        !set->only_waits) {
+        return refuse_gear(queue, "is only read by the parent, so a child cannot write it");
+    }
+    if (mode_needs_contents(use->mode) && !queue->has_contents && !queue->is_destroyed) {
+        return refuse_gear(queue, "is read, but has no contents and no writer was submitted");
+    }
+    bool is_usual = !queue->is_destroyed && !queue->open_reduction;
+    return LIKELY(is_usual) ? GEARS_OK : gears_check_leaf_is_current(queue, &set->obstacle);
 }
 
-static void unlock(const access_set *set) {
-    for (size_t index = 0; index < set->leaf_count; index++) {
-        spin_give(&set->leaves[index].queue->lock);
+static int check_leaves(access_set *set) {
+    int status = GEARS_OK;
+    for (size_t index = 0; status == GEARS_OK && index < set->leaf_count; index++) {
+        status = check_leaf(set, &set->leaves[index]);
     }
+    return status;
 }
 
 /* Also notes in each queue what later submissions must know: that the leaf will have contents, or
@@ -64,15 +62,23 @@ static void fill_claims(const access_set *set, task_record *task) {
     for (size_t index = 0; index < task->context.slot_count; index++) {
         task->context.slots[index] = set->slots[index];
     }
-    for (size_t index = 0; index < set->leaf_count; index++) {
-        const leaf_access *use = &set->leaves[index];
-        claim_init(&task_claims(task)[index], task, use->queue, use->mode);
-        task_claims(task)[index].is_first_write =
-            !mode_is_for_promise(use->mode) && !use->queue->has_contents;
-        if (!mode_is_for_promise(use->mode)) {
-            use->queue->has_contents = true;
-            use->queue->is_destroyed = (task->flags & TASK_DESTROYS) != 0;
+    claim *filled = task_claims(task);
+    for (const leaf_access *use = set->leaves; use < set->leaves + set->leaf_count; use++) {
+        if (UNLIKELY(mode_reduces(use->mode))) {
+            continue;
         }
+        claim_init(filled, task, use->queue, use->mode);
+        filled->is_first_write = !mode_is_for_promise(use->mode) && !use->queue->has_contents;
+        filled++;
+        if (!mode_is_for_promise(use->mode) && !set->only_waits) {
+            use->queue->has_contents = true;
+        }
+        if (UNLIKELY(task->flags & TASK_DESTROYS)) {
+            use->queue->is_destroyed = true;
+        }
+    }
+    if (UNLIKELY(task->flags & TASK_HAS_USES)) {
+        gears_accesses_fill_uses(set, task);
     }
 }
 
@@ -91,35 +97,82 @@ static size_t room_for_promise_waits(const access_set *set) {
     return count * sizeof(promise_wait);
 }
 
-/* Makes the task and enqueues its claims, or changes nothing. Stores the task in `ready` if it has
- * no dependency to wait for. */
-static int enqueue_resolved(admission entry, const access_set *set, task_desc *desc,
-                            system_task *submitted, task_record **ready) {
+/* For a system task that ends the gear in its first slot. */
+static void take_over_gear(task_record *task) {
+    gears_gear *gear = gear_of_data(task->context.slots[0]);
+    if (task->flags & TASK_DESTROYS) {
+        disown(gear->root);
+    } else {
+        list_init(ending_partitions(task));
+        gears_partition_kill(gear->partition, ending_partitions(task));
+    }
+}
+
+/* With the leaves locked and checked: makes the task and enqueues its claims, or changes nothing.
+ * Stores the task in `ready` if it has no dependency to wait for. */
+static int enqueue_checked(admission entry, const access_set *set, const task_desc *desc,
+                           system_task *submitted, task_record **ready) {
     task_record *task = NULL;
-    desc->claim_count = set->leaf_count;
+    int status = gears_task_make(entry, desc, &task);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    fill_claims(set, task);
+    gears_task_accept(entry, task);
+    task->sequence = desc->rank ? desc->rank : task->sequence;
+    if (!gears_this_worker && scope_is_outer(entry.scope)) {
+        throttle_weigh(task, task_size(desc), desc->least_weight);
+    }
+    if (submitted) {
+        submitted->task = task;
+        submitted->gear = gear_of_data(set->slots[0]);
+        task->code = submitted->shown_as ? submitted->shown_as : task->code;
+    }
+    if (UNLIKELY(desc->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS))) {
+        take_over_gear(task);
+    }
+    if (UNLIKELY(set->run_count > 0)) {
+        gears_runs_commit(set, task);
+    }
+    *ready = gears_task_enqueue_claims(task) ? task : NULL;
+    return GEARS_OK;
+}
+
+/* The same, with the check, for a set that has runs. It unlocks the leaves. */
+static SLOW_PATH int enqueue_with_runs(admission entry, access_set *set, const task_desc *desc,
+                                       task_record **ready) {
+    gears_runs_mark(set, true);
+    int status = check_leaves(set);
+    gears_runs_mark(set, false);
+    if (status == GEARS_OK) {
+        status = gears_runs_prepare(entry, set);
+        status = status == GEARS_OK ? enqueue_checked(entry, set, desc, NULL, ready) : status;
+        if (status != GEARS_OK) {
+            gears_runs_abandon(entry, set);
+        }
+    }
+    accesses_unlock(set);
+    if (status == GEARS_OK) {
+        gears_runs_seal(entry, set);
+    }
+    return status;
+}
+
+/* As enqueue_checked, but it locks and checks the leaves, and so may return RESHAPED or MUST_CLOSE.
+ */
+static int enqueue_resolved(admission entry, access_set *set, task_desc *desc,
+                            system_task *submitted, task_record **ready) {
+    accesses_describe(set, desc);
     desc->extra_size = set->holds_store ? room_for_promise_waits(set) : 0;
-    int status = lock_and_check(set);
-    if (status == GEARS_OK) {
-        status = gears_task_make(entry, desc, &task);
+    accesses_lock(set);
+    if (UNLIKELY(set->run_count > 0)) {
+        return enqueue_with_runs(entry, set, desc, ready);
     }
+    int status = check_leaves(set);
     if (status == GEARS_OK) {
-        fill_claims(set, task);
-        gears_task_accept(entry, task);
-        task->sequence = desc->rank ? desc->rank : task->sequence;
-        if (!gears_this_worker && scope_is_outer(entry.scope)) {
-            throttle_weigh(task, task_size(desc), desc->least_weight);
-        }
-        if (submitted) {
-            submitted->task = task;
-            submitted->gear = gear_of_data(set->slots[0]);
-            task->code = submitted->shown_as ? submitted->shown_as : task->code;
-        }
-        if (desc->flags & TASK_DESTROYS) {
-            disown(gear_of_data(set->slots[0])->root);
-        }
-        *ready = gears_task_enqueue_claims(task) ? task : NULL;
+        status = enqueue_checked(entry, set, desc, submitted, ready);
     }
-    unlock(set);
+    accesses_unlock(set);
     return status;
 }
 
@@ -132,32 +185,57 @@ static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_ta
     }
 }
 
-static int resolve_and_enqueue(admission entry, const gears_task *task, task_desc *desc,
-                               system_task *submitted, task_record **ready) {
-    int status = GEARS_OK;
-    do {
-        access_set set;
-        status = gears_accesses_resolve(&set, entry.scope, task->accesses, task->access_count);
-        if (status == GEARS_OK) {
-            status = enqueue_resolved(entry, &set, desc, submitted, ready);
+int gears_refuse_dead_part(const gears_gear *part) {
+    return refuse_gear(&part->queue, "has been joined again");
+}
+
+/* A leaf that has been joined again is no fault of the task's, unless the task named it. */
+static SLOW_PATH int refuse_dead_parts(const access_set *set, size_t slot_count) {
+    for (size_t slot = 0; slot < slot_count; slot++) {
+        gears_gear *named = set->slots[slot] ? gear_of_data(set->slots[slot]) : NULL;
+        if (named && gear_is_dead(named)) {
+            return gears_refuse_dead_part(named);
         }
+    }
+    return RESHAPED;
+}
+
+/* One try at a submission. It closes the reduction that was in its way, if any. */
+static int try_to_submit(gears_scope *scope, const gears_task *task, task_desc *desc,
+                         system_task *submitted) {
+    task_record *ready = NULL;
+    admission entry = gears_admission_begin(scope);
+    access_set set;
+    int status = gears_accesses_resolve(&set, scope, task->accesses, task->access_count,
+                                        (desc->flags & TASK_ENDS_PARTITIONS) != 0);
+    if (status == GEARS_OK) {
+        status = enqueue_resolved(entry, &set, desc, submitted, &ready);
+    }
+    if (UNLIKELY(status != GEARS_OK)) {
+        status = status == RESHAPED ? refuse_dead_parts(&set, task->access_count) : status;
         if (status < 0 && set.holds_store) {
-            forget_new_promises(scope_runtime(entry.scope), task);
+            forget_new_promises(scope_runtime(scope), task);
         }
-        gears_accesses_clear(&set);
-    } while (status == SPLIT_MEANWHILE);
+    }
+    gears_accesses_clear(&set);
+    if ((desc->flags & (TASK_ALWAYS | TASK_IS_TRANSFER)) == TASK_ALWAYS) {
+        gears_admission_end_here(entry, ready);
+    } else {
+        admission_end(entry, ready);
+    }
+    if (UNLIKELY(status == MUST_CLOSE)) {
+        gears_reduction_close(set.obstacle);
+    }
     return status;
 }
 
 static int submit_described(gears_scope *scope, const gears_task *task, task_desc *desc,
                             system_task *submitted) {
-    task_record *ready = NULL;
-    admission entry = gears_admission_begin(scope);
-    int status = resolve_and_enqueue(entry, task, desc, submitted, &ready);
-    if ((desc->flags & (TASK_ALWAYS | TASK_IS_TRANSFER)) == TASK_ALWAYS) {
-        gears_admission_end_here(entry, ready);
-    } else {
-        admission_end(entry, ready);
+    int status = GEARS_OK;
+    unsigned flags = desc->flags;
+    while (UNLIKELY((status = try_to_submit(scope, task, desc, submitted)) > 0)) {
+        desc->flags = flags;
+        desc->uses_size = 0;
     }
     return status;
 }
@@ -168,6 +246,15 @@ int gears_submit_with(gears_scope *scope, const gears_task *task, unsigned syste
     int status = gears_task_describe(scope_runtime(scope), task, system_flags, &desc);
     desc.rank = rank;
     return status == GEARS_OK ? submit_described(scope, task, &desc, submitted) : status;
+}
+
+int gears_access_for_waiting(gears_access *access, const char *call) {
+    if (access->mode == GEARS_REDUCE || access->mode == GEARS_SCRATCH) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s has no accumulator or scratch: only a task does",
+                      call);
+    }
+    access->mode = mode_in_order(access->mode);
+    return GEARS_OK;
 }
 
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame) {
@@ -187,28 +274,38 @@ int gears_submit_background(gears_runtime *runtime, gears_code *code, const void
     return status;
 }
 
-int gears_refuse_split_leaf(const leaf_access *leaves, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        if (dep_first_part(leaves[index].queue)) {
-            return refuse_gear(leaves[index].queue, "has been split since it was recorded");
-        }
+int gears_refuse_reshaped_leaves(gears_scope *scope, const task_dag *dag) {
+    int status = GEARS_OK;
+    for (size_t index = 0; status == GEARS_OK && index < dag->leaf_count; index++) {
+        dep_queue *queue = NULL;
+        status = gears_domain_find(scope, dag->leaves[index].queue->gear, &queue);
+        status = status == GEARS_OK ? gears_refuse_reshaped(queue) : status;
     }
-    return GEARS_OK;
+    return status;
 }
 
-int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *leaves,
-                        size_t count) {
+static int try_to_replay(gears_scope *scope, task_desc *desc, const task_dag *dag) {
     access_set set;
-    int status = gears_accesses_of_leaves(&set, scope, leaves, count);
+    int status = gears_accesses_of_graph(&set, scope, dag);
     if (status == GEARS_OK) {
         task_record *ready = NULL;
         admission entry = gears_admission_begin(scope);
         status = enqueue_resolved(entry, &set, desc, NULL, &ready);
         admission_end(entry, ready);
     }
-    status =
-        status == SPLIT_MEANWHILE ? gears_refuse_split_leaf(set.leaves, set.leaf_count) : status;
     gears_accesses_clear(&set);
+    if (status == MUST_CLOSE) {
+        gears_reduction_close(set.obstacle);
+    }
+    return status;
+}
+
+int gears_submit_replay(gears_scope *scope, task_desc *desc, const task_dag *dag) {
+    int status = try_to_replay(scope, desc, dag);
+    while (status > 0) {
+        status = status == RESHAPED ? gears_refuse_reshaped_leaves(scope, dag) : GEARS_OK;
+        status = status == GEARS_OK ? try_to_replay(scope, desc, dag) : status;
+    }
     return status;
 }
 

@@ -16,13 +16,17 @@
 /* The general path of gears_submit_sized, which takes any task and any scope. */
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 
-/* Submits a task that has no slots, and claims `leaves`. Those are of the runtime's gears, and
- * sorted. It is for the replay of a graph. */
-int gears_submit_leaves(gears_scope *scope, task_desc *desc, const leaf_access *leaves,
-                        size_t count);
+/* Submits the replay of a graph: a task that has no slots, and claims the DAG's leaves. */
+int gears_submit_replay(gears_scope *scope, task_desc *desc, const task_dag *dag);
 
-/* Refuses a graph's leaves if any has been split since it was recorded. */
-int gears_refuse_split_leaf(const leaf_access *leaves, size_t count);
+/* Refuses a graph's leaves if any has been split or joined since it was recorded. */
+int gears_refuse_reshaped_leaves(gears_scope *scope, const task_dag *dag);
+
+/* With the queue locked: refuses a gear that has been destroyed, or returns RESHAPED for a part
+ * that is dead, or MUST_CLOSE for an open reduction. */
+int gears_check_leaf_is_current(dep_queue *queue, reduction **obstacle);
+
+int gears_refuse_dead_part(const gears_gear *part);
 
 /* The last step of a user's submission, whose result is `status`. It applies backpressure to an
  * outside thread; or, after an error, calls gears_refuse_task. */
@@ -49,6 +53,9 @@ static inline int submit_system(gears_scope *scope, const gears_task *task, unsi
                                 system_task *submitted) {
     return gears_submit_with(scope, task, TASK_ALWAYS | flags, 0, submitted);
 }
+
+/* For an acquire or an await: refuses a temporary, and makes a commuting update a plain one. */
+int gears_access_for_waiting(gears_access *access, const char *call);
 
 /* Adds the task's name to the error text, and returns `status`. If the scope is a task's, that
  * parent fails at its next join. */

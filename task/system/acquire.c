@@ -23,9 +23,10 @@
  * Submission marks a leaf as having contents as soon as its first writer is accepted. If that
  * writer is an acquisition that does not succeed, nothing is written, and the mark is wrong. */
 
-/* With the claim's dependency queue locked: whether no claim waits behind it. */
+/* With the claim's dependency queue locked: whether no claim or reduction is behind it. */
 static bool is_last_in_queue(claim *own) {
-    return own->queue->tail == own || (!own->queue->tail && atomic_load(&own->granted));
+    return !own->queue->open_reduction &&
+           (own->queue->tail == own || (!own->queue->tail && atomic_load(&own->granted)));
 }
 
 /* Marks each leaf that the acquisition was the first to write as having no contents again, unless
@@ -249,6 +250,9 @@ int gears_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms, g
         status = gears_check_may_block("gears_acquire");
     }
     task_record *task = NULL;
+    if (status == GEARS_OK) {
+        status = gears_access_for_waiting(&access, "gears_acquire");
+    }
     if (status == GEARS_OK) {
         status = enqueue(scope, access, &task);
     }

@@ -33,6 +33,9 @@ int gears_await(gears_context *ctx, gears_access access, gears_gear **gear, gear
         return gears_refuse_alone(ctx, "gears_await");
     }
     task_record *parent = task_of_context(ctx);
+    if (gears_access_for_waiting(&access, "gears_await") != GEARS_OK) {
+        return GEARS_ERROR_INVALID;
+    }
     if (!gears_domain_of(&parent->scope)) {
         return no_memory_for("an await");
     }

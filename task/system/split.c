@@ -1,12 +1,12 @@
-/* gears_split and gears_tile: cutting an array gear, the *whole*, into parts.
+/* gears_split, gears_tile and gears_cut: cutting an array gear, the *whole*, into parts.
  *
  * The parts exist at once, and the call does not wait. From then on an access to the whole is an
  * access to each part. If the whole is in use, poisoned or on a GPU, a system task, the *barrier*,
  * keeps the tasks on the parts behind the earlier tasks on the whole. */
-#include "allocator/memory.h"
 #include "task/data/domain.h"
+#include "task/data/partition.h"
 #include "task/device.h"
-#include "task/submit/admit.h"
+#include "task/submit/submit.h"
 
 #include <stdlib.h>
 
@@ -14,47 +14,48 @@ enum {
     MAX_PARTS = 1 << 24
 };
 
+/* One side of a cut: `count` bands, which start at `starts`, or else evenly. */
 typedef struct {
-    size_t start;
+    const char *name;
+    size_t count;
+    const size_t *starts;
+    size_t origin; /* of the whole, in its root */
     size_t length;
-} index_range;
+} cut_side;
 
-static index_range share_of(size_t length, size_t index, size_t count) {
-    return (index_range){index * (length / count) + lesser(index, length % count),
-                         share_length(length, index, count)};
+static int check_side(cut_side side) {
+    if (side.count == 0 || (!side.starts && side.count > side.length)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%zu %s cannot make %zu bands", side.length, side.name,
+                      side.count);
+    }
+    if (!side.starts) {
+        return GEARS_OK;
+    }
+    if (side.starts[0] != 0) {
+        return REFUSE(GEARS_ERROR_INVALID, "the first band of %s starts at %zu, and not at 0",
+                      side.name, side.starts[0]);
+    }
+    for (size_t band = 1; band < side.count; band++) {
+        if (side.starts[band] < side.starts[band - 1]) {
+            return REFUSE(
+                GEARS_ERROR_INVALID,
+                "the cuts are out of order: band %zu of %s starts at %zu, after one at %zu", band,
+                side.name, side.starts[band], side.starts[band - 1]);
+        }
+        if (side.starts[band] > side.length) {
+            return REFUSE(GEARS_ERROR_INVALID, "band %zu starts at %zu, beyond the %zu %s", band,
+                          side.starts[band], side.length, side.name);
+        }
+    }
+    return GEARS_OK;
 }
 
-static void shape_part(gears_gear *part, gears_gear *whole, index_range rows, index_range columns) {
-    gears_array *array = &part->data.array;
-    part->data = whole->data;
-    array->pointer =
-        (char *)array->pointer + (rows.start * array->stride + columns.start) * array->element_size;
-    array->rows = rows.length;
-    array->columns = columns.length;
-    part->whole = whole;
-    part->root = whole->root;
-    part->queue.gear = part;
-}
-
-static partition *make_partition(gears_gear *whole, const void *domain, size_t down,
-                                 size_t across) {
-    size_t count = down * across;
-    partition *made = gears_memory_zeroed(1, sizeof *made + count * sizeof(gears_gear));
-    if (!made) {
-        return NULL;
+static void set_boundaries(size_t *boundaries, cut_side side) {
+    for (size_t band = 0; band < side.count; band++) {
+        size_t even = band * (side.length / side.count) + lesser(band, side.length % side.count);
+        boundaries[band] = side.origin + (side.starts ? side.starts[band] : even);
     }
-    made->count = count;
-    const gears_array *array = &whole->data.array;
-    for (size_t index = 0; index < count; index++) {
-        gears_gear *part = &made->parts[index];
-        shape_part(part, whole, share_of(array->rows, index / across, down),
-                   share_of(array->columns, index % across, across));
-        part->domain = domain;
-        part->sibling_count = count;
-        part->place = index;
-        part->queue.next_part = index + 1 < count ? &part[1].queue : NULL;
-    }
-    return made;
+    boundaries[side.count] = side.origin + side.length;
 }
 
 /* The parts start out idle, clean and on the host. If the whole is not, the barrier holds the parts
@@ -69,14 +70,14 @@ static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
     if (status != GEARS_OK) {
         return status;
     }
-    desc.claim_count = made->count + 1;
+    desc.claim_count = partition_count(made) + 1;
     task_record *task = NULL;
     status = gears_task_make(entry, &desc, &task);
     if (status != GEARS_OK) {
         return status;
     }
     claim_init(&task_claims(task)[0], task, whole, whole->is_writable ? GEARS_UPDATE : GEARS_READ);
-    for (size_t index = 0; index < made->count; index++) {
+    for (size_t index = 0; index < partition_count(made); index++) {
         claim_init(&task_claims(task)[index + 1], task, &made->parts[index].queue, GEARS_WRITE);
     }
     gears_task_accept(entry, task);
@@ -84,28 +85,15 @@ static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
     return GEARS_OK;
 }
 
-/* Gives the partition to whoever will free it: its root, or the task that split a gear which it did
- * not make. The exchange is atomic since several threads may split parts of one root at once. */
-static void hand_to_owner(gears_scope *scope, partition *made) {
-    gear_root *root = made->parts[0].root;
-    if (root->gear.domain == made->parts[0].domain) {
-        made->next = atomic_exchange(&root->partitions, made);
-    } else {
-        child_domain *domain = task_of_scope(scope)->domain;
-        made->next = domain->partitions;
-        domain->partitions = made;
-    }
-}
-
 /* With the whole's dependency queue locked: makes the partition the whole's parts. Stores the
  * barrier in `ready` if there is one and it is ready. */
 static int attach(admission entry, dep_queue *whole, partition *made, task_record **ready) {
-    if (whole->is_destroyed || dep_first_part(whole)) {
-        return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(whole->gear).text,
-                      whole->is_destroyed ? "has been destroyed"
-                                          : "is split already, and new parts would overlap those");
+    if (dep_first_part(whole)) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "%s is split already, and new parts would overlap those: see gears_unsplit",
+                      gears_gear_label(whole->gear).text);
     }
-    for (size_t index = 0; index < made->count; index++) {
+    for (size_t index = 0; index < partition_count(made); index++) {
         made->parts[index].queue.has_contents = whole->has_contents;
         made->parts[index].queue.is_writable = whole->is_writable;
     }
@@ -115,7 +103,7 @@ static int attach(admission entry, dep_queue *whole, partition *made, task_recor
             return status;
         }
     }
-    hand_to_owner(entry.scope, made);
+    gears_partition_hand_over(made, entry.scope);
     /* Publishes the parts to dep_first_part. */
     atomic_store_explicit(&whole->first_part, &made->parts[0].queue, memory_order_release);
     return GEARS_OK;
@@ -127,17 +115,32 @@ static int attach_in_order(gears_scope *scope, dep_queue *whole, partition *made
     if (scope_is_outer(scope)) {
         scope = &scope_runtime(scope)->system_scope->scope;
     }
-    task_record *ready = NULL;
-    admission entry = gears_admission_begin(scope);
-    spin_take(&whole->lock);
-    int status = attach(entry, whole, made, &ready);
-    spin_give(&whole->lock);
-    gears_admission_end_here(entry, ready);
-    return status;
+    int status = MUST_CLOSE;
+    while (status == MUST_CLOSE) {
+        task_record *ready = NULL;
+        reduction *obstacle = NULL;
+        admission entry = gears_admission_begin(scope);
+        spin_take(&whole->lock);
+        status = gears_check_leaf_is_current(whole, &obstacle);
+        status = status == GEARS_OK ? attach(entry, whole, made, &ready) : status;
+        spin_give(&whole->lock);
+        gears_admission_end_here(entry, ready);
+        if (status == MUST_CLOSE) {
+            gears_reduction_close(obstacle);
+        }
+    }
+    return status == RESHAPED ? gears_refuse_dead_part(whole->gear) : status;
 }
 
 static bool is_array(const gears_gear *gear) {
     return gear && !gear_is_promise(gear) && gear->data.kind == GEARS_ARRAY;
+}
+
+static int check_count(size_t down, size_t across) {
+    if (greater(down, across) > MAX_PARTS || down * across > MAX_PARTS) {
+        return REFUSE(GEARS_ERROR_LIMIT, "a split makes at most %d parts", MAX_PARTS);
+    }
+    return GEARS_OK;
 }
 
 int gears_split_check(const gears_data *whole, size_t down, size_t across) {
@@ -149,39 +152,69 @@ int gears_split_check(const gears_data *whole, size_t down, size_t across) {
         return REFUSE(GEARS_ERROR_INVALID, "%zu by %zu elements cannot make %zu by %zu parts",
                       array->rows, array->columns, down, across);
     }
-    if (down * across > MAX_PARTS) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a split makes at most %d parts", MAX_PARTS);
-    }
-    return GEARS_OK;
+    return check_count(down, across);
 }
 
-int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across,
+static int check_cut(gears_gear *whole, cut_side rows, cut_side columns) {
+    if (!is_array(whole) || (!rows.starts && !columns.starts)) {
+        return gears_split_check(gears_data_of(whole), rows.count, columns.count);
+    }
+    int status = check_count(rows.count, columns.count);
+    status = status == GEARS_OK ? check_side(rows) : status;
+    return status == GEARS_OK ? check_side(columns) : status;
+}
+
+static int find_whole(gears_scope *scope, gears_gear *whole, dep_queue **queue) {
+    if (gear_is_view(whole)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s cannot be split: make views of it instead",
+                      gears_gear_label(whole).text);
+    }
+    int status = gears_domain_find(scope, whole, queue);
+    gears_region region = gear_region(whole);
+    return status == GEARS_OK && !scope_is_outer(scope)
+               ? gears_check_within_parent(scope, whole, &region, GEARS_READ)
+               : status;
+}
+
+static int cut(gears_scope *scope, gears_gear *whole, cut_side rows, cut_side columns,
                gears_gear **parts) {
     dep_queue *queue = NULL;
-    int status = gears_scope_check(scope, "gears_split or gears_tile");
-    if (status == GEARS_OK) {
-        status = parts ? gears_split_check(gears_data_of(whole), down, across)
-                       : refuse_null("the place for the handles");
-    }
-    if (status == GEARS_OK) {
-        status = gears_domain_find(scope, whole, &queue);
-    }
+    int status = parts ? check_cut(whole, rows, columns) : refuse_null("the place for the handles");
+    status = status == GEARS_OK ? find_whole(scope, whole, &queue) : status;
     if (status != GEARS_OK) {
         return status;
     }
-    partition *made = make_partition(whole, gears_domain_of(scope), down, across);
+    partition *made = gears_partition_make(rows.count, columns.count);
     if (!made) {
         return no_memory_for("the parts of a gear");
     }
+    set_boundaries(made->rows, rows);
+    set_boundaries(made->columns, columns);
+    gears_partition_shape(made, whole, gears_domain_of(scope));
     status = attach_in_order(scope, queue, made);
     if (status != GEARS_OK) {
         free(made);
         return status;
     }
-    for (size_t index = 0; index < down * across; index++) {
+    for (size_t index = 0; index < rows.count * columns.count; index++) {
         parts[index] = &made->parts[index];
     }
     return GEARS_OK;
+}
+
+int gears_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows, size_t across,
+              const size_t *columns, gears_gear **parts) {
+    int status = gears_scope_check(scope, rows || columns ? __func__ : "gears_split or gears_tile");
+    gears_region all = gears_region_of(whole);
+    return status == GEARS_OK
+               ? cut(scope, whole, (cut_side){"rows", down, rows, all.row, all.rows},
+                     (cut_side){"columns", across, columns, all.column, all.columns}, parts)
+               : status;
+}
+
+int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, size_t across,
+               gears_gear **parts) {
+    return gears_cut(scope, whole, down, NULL, across, NULL, parts);
 }
 
 int gears_split(gears_scope *scope, gears_gear *whole, size_t count, gears_gear **parts) {

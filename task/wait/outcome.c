@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "task/meta.h"
 #include "task/proxy.h"
+#include "task/reduce/reduction.h"
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
 
@@ -117,20 +118,36 @@ static void deliver_outcome(outer_scope *outer) {
     gears_failure_release(cause);
 }
 
+/* Until the scope is empty, or the waiter has an outcome. */
+static int wait_until_empty(outcome_waiter *waiter, int64_t timeout_ms) {
+    outer_scope *outer = waiter->base.outer;
+    int64_t start = gears_clock_ns();
+    bool polls = timeout_ms != 0 && !outer->runtime->meta.is_serial;
+    if (polls) {
+        poll_unlocked(outer, start, timeout_ms);
+    }
+    bool is_over = polls && (has_outcome(waiter) || scope_pending(outer) == 0);
+    int status = is_over ? GEARS_OK : gears_wait_until(&waiter->base, timeout_ms);
+    atomic_store_explicit(&outer->last_wait_ns, gears_clock_ns() - start, memory_order_relaxed);
+    return status;
+}
+
+static bool close_reductions(outer_scope *outer) {
+    return UNLIKELY(outer_has_reductions(outer)) && gears_reductions_close_all(&outer->scope);
+}
+
+/* A wait closes the scope's reductions, and then those that its tasks have opened meanwhile. */
 static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
                                       .is_met = may_have_outcome,
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
-    int64_t start = gears_clock_ns();
-    bool polls = timeout_ms != 0 && !outer->runtime->meta.is_serial;
-    if (polls) {
-        poll_unlocked(outer, start, timeout_ms);
-    }
-    bool is_over = polls && (has_outcome(&waiter) || scope_pending(outer) == 0);
-    int status = is_over ? GEARS_OK : gears_wait_until(&waiter.base, timeout_ms);
-    atomic_store_explicit(&outer->last_wait_ns, gears_clock_ns() - start, memory_order_relaxed);
+    close_reductions(outer);
+    int status = GEARS_OK;
+    do {
+        status = wait_until_empty(&waiter, timeout_ms);
+    } while (status == GEARS_OK && !has_outcome(&waiter) && close_reductions(outer));
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }

@@ -4,6 +4,7 @@
 
 #include "context/token.h"
 #include "task/data/store.h"
+#include "task/reduce/reduction.h"
 #include "task/runtime.h"
 #include "task/wait/holders.h"
 
@@ -57,13 +58,50 @@ static void find_waiters(stuck_walk *walk, dep_queue *queue, const task_record *
     }
 }
 
-/* Finds the tasks that are queued on the gears that `holder` has been granted. */
+/* They stay parked, since their leaf's holder is stuck. Relaxed: the lock guards the ring. */
+static void find_parked(stuck_walk *walk, dep_queue *queue, const task_record *holder) {
+    spin_take(&queue->lock);
+    claim *parked = queue->last_parked;
+    while (parked && !walk->has_ended) {
+        parked = atomic_load_explicit(&parked->next, memory_order_relaxed);
+        find(walk, (stuck_task){parked->task, queue->gear, holder});
+        parked = parked == queue->last_parked ? NULL : parked;
+    }
+    spin_give(&queue->lock);
+}
+
+static void find_behind(stuck_walk *walk, const task_record *holder);
+
+/* Finds the folds that wait for a contribution. A replay may still run, so only what is behind it
+ * is stuck. The acquire pairs with the stores in reduce/reduction.c. */
+static void find_folds(stuck_walk *walk, const task_record *contributor) {
+    TEMPORARY_EACH (own, contributor) {
+        task_record *fold = own->place.block ? own->place.block->fold : NULL;
+        task_record *holder =
+            fold ? atomic_load_explicit(&reduction_of_fold(fold)->holder, memory_order_acquire)
+                 : NULL;
+        if (holder && holder == fold) {
+            find(walk, (stuck_task){fold, reduction_of_fold(fold)->target, contributor});
+        } else if (holder) {
+            find_behind(walk, holder);
+        }
+    }
+}
+
+/* Finds the tasks that are queued on the gears that `holder` has been granted, or wait for it in
+ * another way. */
 static void find_behind(stuck_walk *walk, const task_record *holder) {
     claim *claims = task_claims(holder);
     for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
         if (!mode_is_for_promise(claims[index].mode) && atomic_load(&claims[index].granted)) {
             find_waiters(walk, claims[index].queue, holder);
         }
+        if (mode_commutes(claims[index].mode) && (holder->flags & TASK_HAS_EXCLUSION)) {
+            find_parked(walk, claims[index].queue, holder);
+        }
+    }
+    if (holder->flags & TASK_HAS_TEMPORARIES) {
+        find_folds(walk, holder);
     }
 }
 

@@ -113,6 +113,7 @@ struct CUmod_st {
     CUfunction functions; /* its own copies of the kernels that were asked for */
     long graph_nodes;     /* of instantiated graphs that have a kernel of it */
     uint32_t factor;      /* the first value of the PTX's variable of that name, or 0 */
+    char operation[11];   /* the start of its first comment: see library.c */
 };
 
 static inline size_t words_of(size_t bytes) {
@@ -141,5 +142,10 @@ CUfunction find_kernel(const char *name);
 /* ---- threads.c */
 
 void run_source(const stream_work *work);
+
+/* ---- library.c */
+
+void start_accumulator(const stream_work *work);
+void combine_built_in(const stream_work *work);
 
 #endif

@@ -116,6 +116,11 @@ static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
     {"describe_narrow_launch", describe_launch, {8, 8, 8, 8}, .most_threads = 64},
     {"trap", trap, {8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"combine", combine, {8, 8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
+    {"gears_start_accumulator",
+     start_accumulator,
+     {8, 8, 8, 8, 256},
+     .most_threads = MAX_BLOCK_THREADS},
+    {"gears_combine", combine_built_in, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"sweep", sweep, {8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
     {"measure", measure, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS}};
 

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    GAP = 4096 /* between allocations, so that an overrun meets no other */
+    ALIGNMENT = 256, /* as the driver promises */
+    GAP = 4096       /* between allocations, so that an overrun meets no other */
 };
 
 typedef struct allocation {
@@ -87,8 +88,9 @@ void settle_allocations(CUstream stream) {
 static allocation *allocate(size_t size, bool is_on_device) {
     require(size > 0, "0 bytes were allocated");
     allocation *made = malloc(sizeof *made);
-    char *bytes = malloc(size);
-    require(made && bytes, "the test needs more memory than there is");
+    void *bytes = NULL;
+    require(made && posix_memalign(&bytes, ALIGNMENT, size) == 0,
+            "the test needs more memory than there is");
     memset(bytes, 0xa5, is_on_device ? size : 0);
     *made = (allocation){allocations, current_context(), (uintptr_t)bytes, size, NULL, is_on_device,
                          bytes};

@@ -50,6 +50,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
         *module = malloc(sizeof **module);
         require(*module, "the test needs more memory than there is");
         **module = (struct CUmod_st){.context = current_context(), .factor = factor_in(image)};
+        const char *comment = *(const char *)image == '.' ? strstr(image, "\n// ") : NULL;
+        snprintf((*module)->operation, sizeof((*module)->operation), "%s",
+                 comment ? comment + 4 : "");
         (*module)->context->objects++;
     }
     return result;

@@ -124,6 +124,13 @@ inline void __syncthreads(int line = __builtin_LINE()) {
     meet_block(line);
 }
 
+inline void __threadfence() {
+}
+
+inline void __trap() {
+    __builtin_trap();
+}
+
 inline void __syncwarp(unsigned mask = ~0U) {
     meet_warp(mask, 0, 0);
 }

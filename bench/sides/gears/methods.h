@@ -11,6 +11,14 @@ extern gears_scope *scope;
 
 void wait_for_all(void);
 
+/* examples.c */
+bench_step borrow_cg;
+bench_step run_cg;
+bench_step renew_cg;
+bench_step run_nbody;
+bench_step borrow_heat;
+bench_step run_heat;
+
 /* forks.c */
 bench_step run_fib;
 bench_step run_fib_call;

@@ -2,7 +2,7 @@
 #ifndef EXAMPLES_CHORDAL_INPUT_EDGE_LIST_H
 #define EXAMPLES_CHORDAL_INPUT_EDGE_LIST_H
 
-#include "chordal/input/fields.h"
+#include "common/fields.h"
 
 /* It must stay at its address. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "chordal/input/graph_file.h"
 
 #include "chordal/input/edge_list.h"
+#include "common/matrix_market.h"
 #include "common/program.h"
 #include "common/random.h"
 
@@ -45,18 +46,8 @@ static claim read_problem_line(const field_reader *in) {
 }
 
 static claim read_matrix_header(field_reader *in) {
-    if (!is_one_of(in->fields[2], "coordinate")) {
-        lines_fail(&in->lines, "only a matrix in coordinate form can be read as a graph");
-    }
-    fields_next(in);
-    uint64_t rows = fields_number(in, 0, "the number of rows");
-    uint64_t columns = fields_number(in, 1, "the number of columns");
-    if (rows != columns) {
-        lines_fail(&in->lines, "the matrix is not square: it is %" PRIu64 " by %" PRIu64, rows,
-                   columns);
-    }
-    return (claim){rows, fields_number(in, 2, "the number of entries"), in->lines.number,
-                   .is_matrix = true};
+    matrix_size size = read_matrix_size(in);
+    return (claim){size.rows, size.entries, in->lines.number, .is_matrix = true};
 }
 
 static claim read_claim(field_reader *in) {

@@ -1,4 +1,4 @@
-#include "chordal/input/fields.h"
+#include "common/fields.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
-/* The lines of a graph's file, cut into fields. Each call exits with a message if it fails. */
-#ifndef EXAMPLES_CHORDAL_INPUT_FIELDS_H
-#define EXAMPLES_CHORDAL_INPUT_FIELDS_H
+/* The lines of a graph or a sparse matrix, cut into fields. Each call exits with a message if it
+ * fails. */
+#ifndef EXAMPLES_COMMON_FIELDS_H
+#define EXAMPLES_COMMON_FIELDS_H
 
 #include "common/table.h"
 

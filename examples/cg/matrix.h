@@ -1,0 +1,38 @@
+/* A square, sparse matrix in compressed rows (CSR). */
+#ifndef EXAMPLES_CG_MATRIX_H
+#define EXAMPLES_CG_MATRIX_H
+
+#include "common/either.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    size_t *starts; /* of each row's entries, and then their end */
+    uint32_t *columns;
+    double *values;
+    size_t rows;
+} sparse_matrix;
+
+ON_EITHER double row_times(sparse_matrix matrix, size_t row, const double *vector) {
+    double sum = 0;
+    for (size_t entry = matrix.starts[row]; entry < matrix.starts[row + 1]; entry++) {
+        sum += matrix.values[entry] * vector[matrix.columns[entry]];
+    }
+    return sum;
+}
+
+/* These exit on an error, as when a solver's vectors would not fit in memory too. */
+
+/* Its starts are all 0. */
+sparse_matrix matrix_allocate(size_t rows, size_t entries);
+
+/* Poisson's equation on a cube of points, by the stencil of 7. */
+sparse_matrix matrix_of_poisson(size_t side);
+
+/* In matrix_file.c: a symmetric matrix from a Matrix Market file; "-" is standard input. */
+sparse_matrix matrix_read(const char *path);
+
+void matrix_free(sparse_matrix *matrix);
+
+#endif

@@ -1,0 +1,61 @@
+/* The solver: three parallel loops an iteration, or on a GPU three kernels. */
+#include "cg/job.h"
+
+/* p = r + beta p */
+GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
+    double *p = slot_memory(ctx, 0), *r = slot_memory(ctx, 1), beta = f->scalar;
+    for (size_t i = f->rows.begin; i < f->rows.end; i++) {
+        p[i] = r[i] + beta * p[i];
+    }
+    return gears_exit(ctx);
+}
+
+/* q = A p, and p q */
+GEARS_CODE_WITH_CUDA(multiply, cg_frame, f, &multiply_on_gpu) {
+    double *q = slot_memory(ctx, 0), *p = slot_memory(ctx, 1), pq = 0;
+    sparse_matrix a = {slot_memory(ctx, 3), slot_memory(ctx, 4), slot_memory(ctx, 5), 0};
+    for (size_t i = f->rows.begin; i < f->rows.end; i++) {
+        q[i] = row_times(a, i, p);
+        pq += p[i] * q[i];
+    }
+    *(double *)slot_memory(ctx, 2) += pq;
+    return gears_exit(ctx);
+}
+
+/* x += alpha p, r -= alpha q, and r r */
+GEARS_CODE_WITH_CUDA(advance, cg_frame, f, &advance_on_gpu) {
+    double *x = slot_memory(ctx, 0), *r = slot_memory(ctx, 1), *p = slot_memory(ctx, 3), rr = 0;
+    double *q = slot_memory(ctx, 4), alpha = f->scalar / *(double *)slot_memory(ctx, 5);
+    for (size_t i = f->rows.begin; i < f->rows.end; i++) {
+        x[i] += alpha * p[i];
+        r[i] -= alpha * q[i];
+        rr += r[i] * r[i];
+    }
+    *(double *)slot_memory(ctx, 2) += rr;
+    return gears_exit(ctx);
+}
+
+#define OVER_ROWS(j, code, scalar, ...)                                                            \
+    program_check(gears_submit(                                                                    \
+        (j)->scope, &(gears_task){&(code), &(cg_frame){{.end = (j)->rows}, scalar}, .on = (j)->on, \
+                                  .flags = loop_flags((j)->on), GEARS_USES(__VA_ARGS__)}))
+
+GEARS_CODE(iterate, cg_job, j) {
+    double *rr = slot_memory(ctx, 0), *pq = slot_memory(ctx, 1), beta = *rr / j->progress->rr;
+    const gears_operator *sum = GEARS_SUM(double);
+    if (cg_goes_on(j->progress, *rr)) {
+        *rr = *pq = 0;
+        OVER_ROWS(j, turn, beta, gears_update(j->p), gears_read(j->r));
+        OVER_ROWS(j, multiply, 0, gears_write(j->q), gears_read(j->p), gears_reduce(j->pq, sum),
+                  gears_read(j->starts), gears_read(j->columns), gears_read(j->values));
+        OVER_ROWS(j, advance, j->progress->rr, gears_update(j->x), gears_update(j->r),
+                  gears_reduce(j->rr, sum), gears_read(j->p), gears_read(j->q), gears_read(j->pq));
+        cg_submit(j);
+    }
+    return gears_exit(ctx);
+}
+
+void cg_submit(const cg_job *j) {
+    gears_task next = {&iterate, j, GEARS_USES(gears_update(j->rr), gears_write(j->pq))};
+    program_check(gears_submit(j->scope, &next));
+}

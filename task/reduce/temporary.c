@@ -1,0 +1,169 @@
+/* Making and dropping a task's temporaries: see temporary.h. */
+#include "task/reduce/temporary.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "task/device.h"
+#include "task/reduce/tree.h"
+#include "task/worker.h"
+
+/* ---- Memory. */
+
+static sized_block take_block(size_t size) {
+    worker *self = gears_this_worker;
+    sized_block block = self ? gears_block_cache_take(&self->temporaries, size) : (sized_block){0};
+    return block.memory ? block : (sized_block){gears_memory_allocate(1, size), size};
+}
+
+/* `data` has no gaps. Its pointer is set to `bytes` of memory. */
+static gear_root *make_temporary(gears_runtime *runtime, gears_data data, size_t bytes) {
+    sized_block block = take_block(sizeof(gear_root) + bytes);
+    gear_root *root = block.memory;
+    if (!root) {
+        return NULL;
+    }
+    *(data.kind == GEARS_STRUCT ? &data.user.pointer : &data.array.pointer) = root + 1;
+    memset(root, 0, sizeof *root);
+    gears_root_init(root, runtime, root, &data);
+    root->gear.data.name = data.name;
+    root->gear.queue.has_contents = true;
+    root->is_temporary = true;
+    root->block_size = block.size;
+    ASAN_POISON_MEMORY_REGION((char *)(root + 1) + bytes, block.size - sizeof *root - bytes);
+    return root;
+}
+
+void gears_temporary_drop(gear_root *root) {
+    if (!root) {
+        return;
+    }
+    if (root->on_device) {
+        gears_device_discard(runtime_engine(root->runtime), root->on_device);
+    } else if (gears_this_worker) {
+        gears_gear_clear(&root->gear);
+        gears_block_cache_give(&gears_this_worker->temporaries,
+                               (sized_block){root, root->block_size});
+    } else {
+        gears_root_release(root);
+    }
+}
+
+/* Each copy doubles what is filled. */
+static void fill_with_identity(char *memory, size_t bytes, const gears_operator *op) {
+    memcpy(memory, op->identity, lesser(op->size, bytes));
+    for (size_t filled = op->size; filled < bytes; filled *= 2) {
+        memcpy(memory + filled, memory, lesser(filled, bytes - filled));
+    }
+}
+
+static gear_root *make_accumulator(gears_runtime *runtime, const temporary *own, bool is_for_gpu) {
+    gears_data data = own->target->data;
+    if (data.kind == GEARS_ARRAY) {
+        data.array.stride = data.array.columns;
+        data.array.place = GEARS_HOST;
+    }
+    size_t bytes = gear_bytes(own->target);
+    gear_root *root = make_temporary(runtime, data, bytes);
+    if (root && is_for_gpu) {
+        root->is_blank = true;
+    } else if (root) {
+        fill_with_identity((char *)(root + 1), bytes, own->op);
+    }
+    return root;
+}
+
+/* A task that is placed on a GPU needs none of it on the host. */
+static gear_root *make_scratch(gears_runtime *runtime, size_t bytes, bool is_for_gpu) {
+    gears_data data = {
+        .kind = GEARS_ARRAY, .name = "scratch", .array = {NULL, 1, 1, bytes, bytes, GEARS_HOST}};
+    return make_temporary(runtime, data, is_for_gpu ? 0 : bytes);
+}
+
+int gears_temporaries_begin(task_record *task) {
+    if (task->flags & (TASK_IS_LOOP | TASK_COMBINES)) {
+        return GEARS_OK;
+    }
+    gears_runtime *runtime = task_runtime(task);
+    bool is_for_gpu = task->context.route == ROUTE_DEVICE;
+    TEMPORARY_EACH (own, task) {
+        own->root = own->target ? make_accumulator(runtime, own, is_for_gpu)
+                                : make_scratch(runtime, own->scratch_bytes, is_for_gpu);
+        if (!own->root) {
+            return REFUSE(GEARS_ERROR_MEMORY, "task '%s' got no memory for the %s in slot %u",
+                          code_name(task->code), own->target ? "accumulator" : "scratch",
+                          own->slot);
+        }
+        task->context.slots[own->slot] = &own->root->gear.data;
+    }
+    return GEARS_OK;
+}
+
+static task_record *contribute(task_record *task, temporary *own, task_record *ready) {
+    gear_root *accumulator = own->pieces ? gears_tree_collect(own->pieces) : own->root;
+    if (task->scope.cause) {
+        gears_tree_note_failure(own->place, task->scope.cause, task->sequence);
+        gears_temporary_drop(accumulator);
+        accumulator = NULL;
+    }
+    return gears_tree_deposit(own->place, accumulator, ready);
+}
+
+task_record *gears_temporaries_end(task_record *task, task_record *ready) {
+    TEMPORARY_EACH (own, task) {
+        if (own->place.block) {
+            ready = contribute(task, own, ready);
+        } else {
+            gears_temporary_drop(own->root);
+        }
+        own->root = NULL;
+        own->place.block = NULL;
+    }
+    return ready;
+}
+
+/* ---- Loops. */
+
+size_t gears_accumulator_length(const task_record *task) {
+    size_t most = 0;
+    TEMPORARY_EACH (own, task) {
+        if (own->target) {
+            most = greater(most, greater(gear_bytes(own->target) / own->op->size, 1));
+        }
+    }
+    return most;
+}
+
+int gears_temporaries_divide(task_record *task, size_t node_count) {
+    TEMPORARY_EACH (own, task) {
+        if (own->place.block && !own->pieces) {
+            own->pieces = gears_tree_for_loop(own->op, node_count);
+            if (!own->pieces) {
+                return no_memory_for("a loop's reduction");
+            }
+        }
+    }
+    return GEARS_OK;
+}
+
+void gears_temporaries_give_node(task_record *child, size_t node) {
+    TEMPORARY_EACH (own, child) {
+        if (own->pieces) {
+            own->place = tree_leaf(own->pieces, node);
+            own->pieces = NULL;
+        }
+    }
+}
+
+void gears_temporaries_share(task_record *child) {
+    TEMPORARY_EACH (own, child) {
+        own->place.block = NULL;
+    }
+}
+
+void gears_temporaries_skip_node(task_record *task, size_t node) {
+    TEMPORARY_EACH (own, task) {
+        if (own->pieces) {
+            gears_tree_deposit(tree_leaf(own->pieces, node), NULL, NULL);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+/* The memory of *temporaries*: a task's accumulators and scratch (uses.h).
+ *
+ * A temporary is a root that no user has a handle for, so a GPU uses it as it does any other gear.
+ * It is made when its task starts, from the worker's cache of blocks. When the task releases its
+ * claims, each accumulator goes to its place in a tree (tree.h), and the rest are dropped.
+ *
+ * A loop's own task has none. It *divides* its place among its pieces, and takes their result. */
+#ifndef GEARS_TASK_REDUCE_TEMPORARY_H
+#define GEARS_TASK_REDUCE_TEMPORARY_H
+
+#include "task/data/gear.h"
+#include "task/uses.h"
+
+/* For a task that is about to run its first segment: makes its temporaries, and fills their slots.
+ */
+int gears_temporaries_begin(task_record *task);
+
+/* For a task that is done with them, whether or not they were made. Returns the stack `ready`, with
+ * the tasks that this makes ready on top. A second call does nothing. */
+task_record *gears_temporaries_end(task_record *task, task_record *ready);
+
+/* Frees a temporary, once no GPU uses it. NULL is fine. */
+void gears_temporary_drop(gear_root *root);
+
+/* ---- Loops. A group (submit/loop.c) divides its place again, unless it has none: then it is a
+ * share, and spawns some of the nodes of the task that made it. */
+
+/* The most elements of any of the task's accumulators, or 0 if it has none. */
+size_t gears_accumulator_length(const task_record *task);
+
+/* Gives each accumulator a place for each of `node_count` nodes, unless it has those. */
+int gears_temporaries_divide(task_record *task, size_t node_count);
+
+/* For a child with a copy of the task's uses: gives it a node, or else lets it share them all. */
+void gears_temporaries_give_node(task_record *child, size_t node);
+void gears_temporaries_share(task_record *child);
+
+/* For a node that is empty, and so gets no task. */
+void gears_temporaries_skip_node(task_record *task, size_t node);
+
+#endif

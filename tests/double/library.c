@@ -1,0 +1,53 @@
+/* Twins of the library's own kernels, which it has as PTX: see cuda/launch/accumulator.c and
+ * task/reduce/builtin.c. */
+#include "double/inside.h"
+
+#include <math.h>
+#include <string.h>
+
+void start_accumulator(const stream_work *work) {
+    const uint64_t *arguments = work->arguments;
+    uint64_t *header = device_bytes(work->context, arguments[0] - 128, 128);
+    memset(header, 0, 8 * sizeof *header);
+    header[8] = arguments[1];
+    char *bytes = device_bytes(work->context, arguments[0], arguments[2]);
+    for (size_t index = 0; index < arguments[2]; index++) {
+        bytes[index] = ((const char *)(arguments + 4))[index % arguments[3]];
+    }
+}
+
+/* The operation is in the module's comment, such as "min of s32". */
+#define COMBINE_AS(type, wide_type, name)                                                          \
+    static void name(const char *operation, void *into, const void *from) {                        \
+        type a;                                                                                    \
+        type b;                                                                                    \
+        memcpy(&a, into, sizeof a);                                                                \
+        memcpy(&b, from, sizeof b);                                                                \
+        bool keeps = isnan((double)a) || (operation[1] == 'i' ? a < b : a > b);                    \
+        a = *operation == 's' ? (type)((wide_type)a + (wide_type)b) : keeps ? a : b;               \
+        memcpy(into, &a, sizeof a);                                                                \
+    }
+
+COMBINE_AS(int32_t, uint32_t, combine_s32)
+COMBINE_AS(int64_t, uint64_t, combine_s64)
+COMBINE_AS(uint32_t, uint32_t, combine_u32)
+COMBINE_AS(uint64_t, uint64_t, combine_u64)
+COMBINE_AS(float, float, combine_f32)
+COMBINE_AS(double, double, combine_f64)
+
+void combine_built_in(const stream_work *work) {
+    static void (*const combiners[3][2])(const char *, void *, const void *) = {
+        {combine_s32, combine_s64}, {combine_u32, combine_u64}, {combine_f32, combine_f64}};
+    const char *operation = work->module->operation;
+    const char *type = operation + strlen("sum of ");
+    size_t size = type[1] == '6' ? 8 : 4;
+    const uint64_t *arguments = work->arguments;
+    size_t stride = arguments[1] * arguments[5];
+    size_t width = arguments[4] * arguments[5];
+    for (size_t index = 0; index < arguments[3] * width; index++) {
+        size_t offset = index / width * stride + index % width;
+        combiners[*type == 'f' ? 2 : *type == 'u'][size == 8](
+            operation, device_bytes(work->context, arguments[0] + offset * size, size),
+            device_bytes(work->context, arguments[2] + index * size, size));
+    }
+}
