@@ -209,7 +209,7 @@ static void run_cholesky(const bench_job *job) {
 /* ---- The twins of the examples. */
 
 static void run_cg(const bench_job *job) {
-    (void)job;
+    size_t bands = job->workers;
     sparse_matrix a = cg.matrix;
     cg_vectors v = cg.vectors;
     double rr = cg.progress.rr;
@@ -220,9 +220,8 @@ static void run_cg(const bench_job *job) {
         }
         double pq = 0;
 #pragma omp parallel for schedule(static) firstprivate(a, v) reduction(+ : pq)
-        for (size_t i = 0; i < a.rows; i++) {
-            v.q[i] = row_times(a, i, v.p);
-            pq += v.p[i] * v.q[i];
+        for (size_t band = 0; band < bands; band++) {
+            pq += multiply_rows(a, v.p, v.q, band * a.rows / bands, (band + 1) * a.rows / bands);
         }
         double alpha = rr / pq;
         rr = 0;

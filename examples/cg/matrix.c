@@ -8,6 +8,15 @@ enum {
     VECTORS = 8 /* those of the solver, and of its check */
 };
 
+double multiply_rows(sparse_matrix matrix, const double *p, double *q, size_t begin, size_t end) {
+    double pq = 0;
+    for (size_t row = begin; row < end; row++) {
+        q[row] = row_times(matrix, row, p);
+        pq += p[row] * q[row];
+    }
+    return pq;
+}
+
 sparse_matrix matrix_allocate(size_t rows, size_t entries) {
     program_need_memory((double)rows * (sizeof(size_t) + VECTORS * sizeof(double)) +
                         (double)entries * (sizeof(uint32_t) + sizeof(double)));

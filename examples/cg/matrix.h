@@ -22,6 +22,9 @@ ON_EITHER double row_times(sparse_matrix matrix, size_t row, const double *vecto
     return sum;
 }
 
+/* Sets those rows of q to A p, and returns their part of the dot product of p and q. */
+double multiply_rows(sparse_matrix matrix, const double *p, double *q, size_t begin, size_t end);
+
 /* These exit on an error, as when a solver's vectors would not fit in memory too. */
 
 /* Its starts are all 0. */

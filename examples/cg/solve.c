@@ -12,13 +12,9 @@ GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
 
 /* q = A p, and p q */
 GEARS_CODE_WITH_CUDA(multiply, cg_frame, f, &multiply_on_gpu) {
-    double *q = slot_memory(ctx, 0), *p = slot_memory(ctx, 1), pq = 0;
     sparse_matrix a = {slot_memory(ctx, 3), slot_memory(ctx, 4), slot_memory(ctx, 5), 0};
-    for (size_t i = f->rows.begin; i < f->rows.end; i++) {
-        q[i] = row_times(a, i, p);
-        pq += p[i] * q[i];
-    }
-    *(double *)slot_memory(ctx, 2) += pq;
+    double *q = slot_memory(ctx, 0), *p = slot_memory(ctx, 1), *pq = slot_memory(ctx, 2);
+    *pq += multiply_rows(a, p, q, f->rows.begin, f->rows.end);
     return gears_exit(ctx);
 }
 

@@ -37,6 +37,14 @@ int gears_operator_check(const gears_operator *op, const gears_gear *target) {
     return op->cuda ? gears_device_check_launch(op->cuda) : GEARS_OK;
 }
 
+/* Each copy doubles what is filled. */
+void gears_fill_with_identity(char *memory, size_t bytes, const gears_operator *op) {
+    memcpy(memory, op->identity, lesser(op->size, bytes));
+    for (size_t filled = op->size; filled < bytes; filled *= 2) {
+        memcpy(memory + filled, memory, lesser(filled, bytes - filled));
+    }
+}
+
 void gears_combine(const gears_operator *op, gears_data *into, const gears_data *from) {
     gears_array shape = gears_data_shape(into);
     const char *later = gears_data_shape(from).pointer;

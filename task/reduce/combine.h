@@ -27,6 +27,8 @@ static inline const char *operator_name(const gears_operator *op) {
 /* Checks a user's operator, and that it suits the gear. */
 int gears_operator_check(const gears_operator *op, const gears_gear *target);
 
+void gears_fill_with_identity(char *memory, size_t bytes, const gears_operator *op);
+
 /* On the host. The two have one shape, and `from` has no gaps. */
 void gears_combine(const gears_operator *op, gears_data *into, const gears_data *from);
 

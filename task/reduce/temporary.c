@@ -4,6 +4,7 @@
 #include "allocator/memory.h"
 #include "base/error.h"
 #include "task/device.h"
+#include "task/reduce/combine.h"
 #include "task/reduce/tree.h"
 #include "task/worker.h"
 
@@ -22,14 +23,15 @@ static gear_root *make_temporary(gears_runtime *runtime, gears_data data, size_t
     if (!root) {
         return NULL;
     }
-    *(data.kind == GEARS_STRUCT ? &data.user.pointer : &data.array.pointer) = root + 1;
+    *(data.kind == GEARS_STRUCT ? &data.user.pointer : &data.array.pointer) =
+        temporary_memory(root);
     memset(root, 0, sizeof *root);
     gears_root_init(root, runtime, root, &data);
     root->gear.data.name = data.name;
     root->gear.queue.has_contents = true;
     root->is_temporary = true;
     root->block_size = block.size;
-    ASAN_POISON_MEMORY_REGION((char *)(root + 1) + bytes, block.size - sizeof *root - bytes);
+    ASAN_POISON_MEMORY_REGION(temporary_memory(root) + bytes, block.size - sizeof *root - bytes);
     return root;
 }
 
@@ -48,14 +50,6 @@ void gears_temporary_drop(gear_root *root) {
     }
 }
 
-/* Each copy doubles what is filled. */
-static void fill_with_identity(char *memory, size_t bytes, const gears_operator *op) {
-    memcpy(memory, op->identity, lesser(op->size, bytes));
-    for (size_t filled = op->size; filled < bytes; filled *= 2) {
-        memcpy(memory + filled, memory, lesser(filled, bytes - filled));
-    }
-}
-
 static gear_root *make_accumulator(gears_runtime *runtime, const temporary *own, bool is_for_gpu) {
     gears_data data = own->target->data;
     if (data.kind == GEARS_ARRAY) {
@@ -67,7 +61,7 @@ static gear_root *make_accumulator(gears_runtime *runtime, const temporary *own,
     if (root && is_for_gpu) {
         root->is_blank = true;
     } else if (root) {
-        fill_with_identity((char *)(root + 1), bytes, own->op);
+        gears_fill_with_identity(temporary_memory(root), bytes, own->op);
     }
     return root;
 }
@@ -99,7 +93,11 @@ int gears_temporaries_begin(task_record *task) {
 }
 
 static task_record *contribute(task_record *task, temporary *own, task_record *ready) {
-    gear_root *accumulator = own->pieces ? gears_tree_collect(own->pieces) : own->root;
+    gear_root *accumulator = own->root;
+    if (own->pieces) {
+        gears_tree_prefetch(own->place);
+        accumulator = gears_tree_collect(own->pieces, accumulator, !task->scope.cause);
+    }
     if (task->scope.cause) {
         gears_tree_note_failure(own->place, task->scope.cause, task->sequence);
         gears_temporary_drop(accumulator);
@@ -133,13 +131,22 @@ size_t gears_accumulator_length(const task_record *task) {
     return most;
 }
 
+/* Values that are gathered need an accumulator to be collected in. */
+static bool divide(gears_runtime *runtime, temporary *own, size_t node_count) {
+    size_t bytes = gear_bytes(own->target);
+    if (tree_gathers(bytes)) {
+        own->root = make_accumulator(runtime, own, false);
+    }
+    if (own->root || !tree_gathers(bytes)) {
+        own->pieces = gears_tree_for_loop(own->op, node_count, bytes);
+    }
+    return own->pieces != NULL;
+}
+
 int gears_temporaries_divide(task_record *task, size_t node_count) {
     TEMPORARY_EACH (own, task) {
-        if (own->place.block && !own->pieces) {
-            own->pieces = gears_tree_for_loop(own->op, node_count);
-            if (!own->pieces) {
-                return no_memory_for("a loop's reduction");
-            }
+        if (own->place.block && !own->pieces && !divide(task_runtime(task), own, node_count)) {
+            return no_memory_for("a loop's reduction");
         }
     }
     return GEARS_OK;
@@ -150,13 +157,8 @@ void gears_temporaries_give_node(task_record *child, size_t node) {
         if (own->pieces) {
             own->place = tree_leaf(own->pieces, node);
             own->pieces = NULL;
+            own->root = NULL;
         }
-    }
-}
-
-void gears_temporaries_share(task_record *child) {
-    TEMPORARY_EACH (own, child) {
-        own->place.block = NULL;
     }
 }
 

@@ -11,6 +11,10 @@
 #include "task/data/gear.h"
 #include "task/uses.h"
 
+static inline char *temporary_memory(gear_root *root) {
+    return (char *)(root + 1);
+}
+
 /* For a task that is about to run its first segment: makes its temporaries, and fills their slots.
  */
 int gears_temporaries_begin(task_record *task);
@@ -22,8 +26,7 @@ task_record *gears_temporaries_end(task_record *task, task_record *ready);
 /* Frees a temporary, once no GPU uses it. NULL is fine. */
 void gears_temporary_drop(gear_root *root);
 
-/* ---- Loops. A group (submit/loop.c) divides its place again, unless it has none: then it is a
- * share, and spawns some of the nodes of the task that made it. */
+/* ---- Loops. A node that is a group (submit/loop.c) divides its place again. */
 
 /* The most elements of any of the task's accumulators, or 0 if it has none. */
 size_t gears_accumulator_length(const task_record *task);
@@ -31,9 +34,8 @@ size_t gears_accumulator_length(const task_record *task);
 /* Gives each accumulator a place for each of `node_count` nodes, unless it has those. */
 int gears_temporaries_divide(task_record *task, size_t node_count);
 
-/* For a child with a copy of the task's uses: gives it a node, or else lets it share them all. */
+/* For a child with a copy of the uses of a task that has divided them. */
 void gears_temporaries_give_node(task_record *child, size_t node);
-void gears_temporaries_share(task_record *child);
 
 /* For a node that is empty, and so gets no task. */
 void gears_temporaries_skip_node(task_record *task, size_t node);

@@ -20,12 +20,13 @@ static gear_root *unless_nothing(gear_root *accumulator) {
     return accumulator == &nothing ? NULL : accumulator;
 }
 
-static tree_block *make_block(const gears_operator *op, task_record *fold, size_t leaf_count) {
-    tree_block *block = calloc(1, sizeof *block + leaf_count * sizeof block->cells[0]);
+static tree_block *make_block(const gears_operator *op, task_record *fold, size_t leaf_count,
+                              size_t gathered_bytes) {
+    size_t cell_bytes = gathered_bytes > 0 ? 0 : leaf_count * sizeof(gear_root *);
+    tree_block *block = malloc(sizeof *block + cell_bytes + leaf_count * gathered_bytes);
     if (block) {
-        block->op = op;
-        block->fold = fold;
-        block->leaf_count = leaf_count;
+        *block = (tree_block){op, fold, .leaf_count = leaf_count, .gathered_bytes = gathered_bytes};
+        memset(block->cells, 0, cell_bytes);
     }
     return block;
 }
@@ -92,8 +93,27 @@ static bool climb_block(tree_place place, gear_root **own, task_record **ready) 
     return true;
 }
 
+static char *gathered_at(tree_block *block, size_t leaf) {
+    return (char *)block->cells + leaf * block->gathered_bytes;
+}
+
+static void gather(tree_place place, gear_root *accumulator) {
+    tree_block *block = place.block;
+    char *values = gathered_at(block, place.node - block->leaf_count);
+    if (accumulator) {
+        memcpy(values, temporary_memory(accumulator), block->gathered_bytes);
+        gears_temporary_drop(accumulator);
+    } else {
+        gears_fill_with_identity(values, block->gathered_bytes, block->op);
+    }
+}
+
 /* Relaxed: a join publishes a loop's result. */
 task_record *gears_tree_deposit(tree_place place, gear_root *accumulator, task_record *ready) {
+    if (place.block->gathered_bytes > 0) {
+        gather(place, accumulator);
+        return ready;
+    }
     while (climb_block(place, &accumulator, &ready)) {
         task_record *fold = place.block->fold;
         if (!fold) {
@@ -114,19 +134,51 @@ task_record *gears_tree_deposit(tree_place place, gear_root *accumulator, task_r
 
 /* ---- A loop's block. */
 
-tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count) {
-    return make_block(op, NULL, leaf_count);
+tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
+                                size_t accumulator_bytes) {
+    return make_block(op, NULL, leaf_count,
+                      tree_gathers(accumulator_bytes) ? accumulator_bytes : 0);
+}
+
+static void combine_gathered(tree_block *block, gear_root *result) {
+    size_t bytes = block->gathered_bytes;
+    size_t count = bytes / block->op->size;
+    for (size_t offset = 0; offset < block->leaf_count * bytes; offset += CACHE_LINE) {
+        __builtin_prefetch(gathered_at(block, 0) + offset);
+    }
+    for (size_t width = 1; width < block->leaf_count; width *= 2) {
+        for (size_t left = 0; left < block->leaf_count; left += 2 * width) {
+            block->op->combine(gathered_at(block, left), gathered_at(block, left + width), count,
+                               block->op->user);
+        }
+    }
+    memcpy(temporary_memory(result), gathered_at(block, 0), bytes);
 }
 
 /* Relaxed: the pieces have been joined. */
-gear_root *gears_tree_collect(tree_block *block) {
+static gear_root *empty_cells(tree_block *block) {
     gear_root *result = atomic_load_explicit(&block->cells[0], memory_order_relaxed);
     for (size_t node = 1; !result && node < block->leaf_count; node++) {
         gears_temporary_drop(
             unless_nothing(atomic_load_explicit(&block->cells[node], memory_order_relaxed)));
     }
+    return result;
+}
+
+gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_complete) {
+    gear_root *result = block->gathered_bytes > 0 ? room : empty_cells(block);
+    if (block->gathered_bytes > 0 && is_complete) {
+        combine_gathered(block, room);
+    }
     free(block);
     return result;
+}
+
+void gears_tree_prefetch(tree_place place) {
+    prefetch_to_write(&place.block->cells[place.node / 2]);
+    if (place.block->fold) {
+        pool_prefetch((const char *)place.block->fold, POOL_CLASSES - 1);
+    }
 }
 
 /* ---- A tree that grows. */
@@ -150,7 +202,7 @@ int gears_tree_prepare(growing_tree *tree, task_record *fold, const gears_operat
                        size_t more) {
     uint64_t needed = blocks_for(tree->count + more) - blocks_for(tree->count);
     for (; tree->spare_count < needed; tree->spare_count++) {
-        tree_block *block = make_block(op, fold, BLOCK_LEAVES);
+        tree_block *block = make_block(op, fold, BLOCK_LEAVES, 0);
         if (!block) {
             return no_memory_for("a reduction");
         }

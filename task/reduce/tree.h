@@ -9,7 +9,11 @@
  * The nodes lie in *blocks*, each a full tree that is numbered as a binary heap is, from 1 at its
  * top. A loop knows its pieces, and has one block for them. A reduction among tasks does not know
  * how many will come. Its blocks have 16 leaves, and the top of each full block is a leaf of a
- * block one level up. To *seal* such a tree deposits nothing at the leaves that are left. */
+ * block one level up. To *seal* such a tree deposits nothing at the leaves that are left.
+ *
+ * Each step of a climb between workers waits for a cache line, and a loop waits for all those
+ * steps. So the pieces of a loop whose accumulator is small do not climb: the block *gathers* a
+ * copy of each one's values, and the loop's task combines those, along the same tree. */
 #ifndef GEARS_TASK_REDUCE_TREE_H
 #define GEARS_TASK_REDUCE_TREE_H
 
@@ -22,8 +26,9 @@ struct tree_block {
     tree_place parent; /* of its top; set before its last leaf is given out. None for the root */
     tree_block *next;  /* among the open or the spare blocks */
     size_t leaf_count; /* a power of two */
+    size_t gathered_bytes; /* of each leaf, in place of the cells; or 0 */
     /* By node; NULL unless one child has come. Cell 0 has the result of a loop's block. */
-    _Atomic(gear_root *) cells[];
+    alignas(max_align_t) _Atomic(gear_root *) cells[];
 };
 
 static inline tree_place tree_leaf(tree_block *block, size_t index) {
@@ -40,12 +45,22 @@ void gears_tree_note_failure(tree_place place, failure *cause, uint64_t sequence
 
 /* ---- A loop's block. */
 
-/* Returns NULL if there is no memory. */
-tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count);
+static inline bool tree_gathers(size_t accumulator_bytes) {
+    return accumulator_bytes > 0 && accumulator_bytes <= CACHE_LINE;
+}
 
-/* Once no piece is left: frees the block, and returns the result. That is NULL if some piece has
- * not deposited, or none had anything. */
-gear_root *gears_tree_collect(tree_block *block);
+/* Returns NULL if there is no memory. */
+tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
+                                size_t accumulator_bytes);
+
+/* Once no piece is left: frees the block, and returns the result, which is worthless unless every
+ * piece has deposited. A block that gathers returns `room`, with the result in it. Any other may
+ * return NULL.
+ */
+gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_complete);
+
+/* For a loop that ends: starts to load what its deposit will need, which other cores wrote. */
+void gears_tree_prefetch(tree_place place);
 
 /* ---- A tree that grows. One thread at a time uses it; zero is a tree with no leaves. */
 

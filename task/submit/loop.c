@@ -38,6 +38,7 @@ typedef struct {
     uint32_t next_node;
     uint32_t end_node;
     bool is_even;
+    bool is_share_with_copies; /* its nodes copy the uses of its parent, the loop's own task */
 } group_frame;
 
 /* While the pieces run, this takes the place of the range in the frame of the loop's own task. */
@@ -104,58 +105,55 @@ static ALWAYS_INLINE task_desc describe_child(const task_record *parent, segment
                        .device = parent->context.device};
 }
 
-/* The child borrows the slots of the loop's own task. */
+/* The child borrows the slots of the loop's own task. `rank` is that of its failure. */
 static ALWAYS_INLINE int make_borrowing_child(task_record *parent, segment_id first,
-                                              frame_source frame, task_record **child) {
+                                              frame_source frame, uint32_t rank,
+                                              task_record **child) {
     task_desc desc = describe_child(parent, first, frame);
     int status = task_make_child(parent, &desc, child);
     if (status == GEARS_OK) {
         (*child)->context.slots = parent->context.slots;
         (*child)->context.slot_count = parent->context.slot_count;
+        task_count_child(parent, *child, rank);
     }
     return status;
 }
 
-/* A child with temporaries needs slots of its own. */
-static SLOW_PATH int make_child_with_copies(task_record *parent, segment_id first,
-                                            frame_source frame, uint32_t node, bool is_share,
+/* A node with temporaries needs slots of its own. They start as those of `model`. */
+static SLOW_PATH int make_child_with_copies(task_record *parent, const task_record *model,
+                                            segment_id first, frame_source frame, uint32_t node,
                                             task_record **child) {
     task_desc desc = describe_child(parent, first, frame);
     desc.flags |= TASK_HAS_TEMPORARIES | (first == code_id(&group_code) ? TASK_IS_LOOP : 0);
-    desc.slot_count = parent->context.slot_count;
-    desc.uses_size = task_uses_size(parent);
+    desc.slot_count = model->context.slot_count;
+    desc.uses_size = task_uses_size(model);
     int status = task_make_child(parent, &desc, child);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    task_copy_uses(*child, parent);
-    if (is_share) {
-        gears_temporaries_share(*child);
-    } else {
-        gears_temporaries_give_node(*child, node);
-    }
-    return GEARS_OK;
-}
-
-/* Its failure ranks by its first node. */
-static ALWAYS_INLINE int make_child(task_record *parent, segment_id first, frame_source frame,
-                                    uint32_t first_node, bool is_share, task_record **child) {
-    int status = GEARS_OK;
-    if (UNLIKELY(parent->flags & TASK_HAS_TEMPORARIES)) {
-        status = make_child_with_copies(parent, first, frame, first_node, is_share, child);
-    } else {
-        status = make_borrowing_child(parent, first, frame, child);
-    }
     if (status == GEARS_OK) {
-        task_count_child(parent, *child, first_node);
+        task_copy_uses(*child, model);
+        gears_temporaries_give_node(*child, node);
+        task_count_child(parent, *child, node);
     }
     return status;
 }
 
-static int make_group(task_record *parent, const group_frame *group, uint32_t first_node,
-                      bool is_share, task_record **child) {
+/* The task whose temporaries the nodes of a group have, or NULL. */
+static task_record *model_of(task_record *task, const group_frame *group) {
+    if (UNLIKELY(group->is_share_with_copies)) {
+        return task_of_scope(task->parent);
+    }
+    return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) ? task : NULL;
+}
+
+static ALWAYS_INLINE int make_child(task_record *parent, const task_record *model, segment_id first,
+                                    frame_source frame, uint32_t node, task_record **child) {
+    return UNLIKELY(model) ? make_child_with_copies(parent, model, first, frame, node, child)
+                           : make_borrowing_child(parent, first, frame, node, child);
+}
+
+static int make_group(task_record *parent, const task_record *model, const group_frame *group,
+                      uint32_t node, task_record **child) {
     frame_source frame = {group, sizeof *group, sizeof *group};
-    return make_child(parent, code_id(&group_code), frame, first_node, is_share, child);
+    return make_child(parent, model, code_id(&group_code), frame, node, child);
 }
 
 /* Gives the nodes their places in the loop's reductions. */
@@ -169,6 +167,7 @@ static int divide(task_record *task, const group_frame *group) {
 static int make_node(task_record *parent, const group_frame *group, uint32_t node,
                      task_record **child) {
     gears_range range = range_of_node(group, node);
+    task_record *model = model_of(parent, group);
     *child = NULL;
     if (length_of(range) > range.grain) {
         uint32_t count = nodes_by_halving(range, MOST_PIECES_PER_WORKER);
@@ -177,16 +176,16 @@ static int make_node(task_record *parent, const group_frame *group, uint32_t nod
                              .loop_frame_size = group->loop_frame_size,
                              .node_count = count,
                              .end_node = count};
-        return make_group(parent, &below, node, false, child);
+        return make_group(parent, model, &below, node, child);
     }
     if (length_of(range) == 0) {
-        if (parent->flags & TASK_HAS_TEMPORARIES) {
-            gears_temporaries_skip_node(parent, node);
+        if (model) {
+            gears_temporaries_skip_node(model, node);
         }
         return GEARS_OK;
     }
     frame_source frame = {group->loop_frame, group->loop_frame_size, group->loop_frame_size};
-    int status = make_child(parent, code_id(parent->code), frame, node, false, child);
+    int status = make_child(parent, model, code_id(parent->code), frame, node, child);
     if (status == GEARS_OK) {
         memcpy((*child)->frame, &range, sizeof range);
     }
@@ -257,17 +256,20 @@ static size_t wrapped(size_t index, size_t count) {
     return index < count ? index : index - count;
 }
 
-/* Makes share `index` of `count`, or stores NULL if it is empty. */
+/* Makes share `index` of `count`, or stores NULL if it is empty. Copying uses is left to the
+ * share's own worker, so then even one node gets a group. */
 static int make_share(task_record *task, const group_frame *whole, size_t index, size_t count,
                       task_record **share) {
-    if (whole->node_count == count) {
+    bool has_copies = (task->flags & TASK_HAS_TEMPORARIES) != 0;
+    if (whole->node_count == count && !has_copies) {
         return make_node(task, whole, (uint32_t)index, share);
     }
     group_frame group = *whole;
     group.next_node = (uint32_t)(index * whole->node_count / count);
     group.end_node = (uint32_t)((index + 1) * whole->node_count / count);
-    return group.end_node - group.next_node > 1
-               ? make_group(task, &group, group.next_node, true, share)
+    group.is_share_with_copies = has_copies;
+    return group.end_node - group.next_node > 1 || has_copies
+               ? make_group(task, NULL, &group, group.next_node, share)
                : make_node(task, &group, group.next_node, share);
 }
 
