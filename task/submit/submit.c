@@ -134,6 +134,9 @@ static int enqueue_checked(admission entry, const access_set *set, const task_de
     if (UNLIKELY(set->run_count > 0)) {
         gears_runs_commit(set, task);
     }
+    if (UNLIKELY(set->flags) && task->context.size_class < POOL_CLASSES) {
+        pool_look_ahead(admission_cache(entry), task->context.size_class); /* as the fast path does */
+    }
     *ready = gears_task_enqueue_claims(task) ? task : NULL;
     return GEARS_OK;
 }
