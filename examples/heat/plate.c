@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    WIDEST_TILE = 2048,
-    POINTS_PER_TILE = 1 << 16
+    WIDEST_TILE = 1024,
+    POINTS_PER_TILE = 1 << 14
 };
 
 double *plate_allocate(size_t size) {
@@ -23,7 +23,7 @@ void plate_heat_up(double *points, size_t size) {
     }
 }
 
-/* A core is quickest on long rows. Each worker gets as many tiles, of up to 2^16 points. */
+/* A core is quickest on long rows. Each worker gets as many tiles, of up to 2^14 points. */
 void plate_tile_for_cores(plate *job) {
     size_t workers = gears_runtime_workers(gears_runtime_of(job->scope));
     size_t across = (job->size - 1) / WIDEST_TILE + 1;
