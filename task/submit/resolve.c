@@ -119,8 +119,14 @@ static void begin_reading_partitions(access_set *set) {
     }
 }
 
+/* A task that was submitted before a gear's end may still pass the gear on. */
+static bool is_dead_in(gears_scope *scope, const gears_gear *gear) {
+    return gear_is_dead(gear) &&
+           (scope_is_outer(scope) || gear->domain == task_of_scope(scope)->domain);
+}
+
 static int add_view(access_set *set, gears_gear *view, unsigned mode) {
-    if (gear_is_dead(view)) {
+    if (is_dead_in(set->scope, view)) {
         return REFUSE(GEARS_ERROR_INVALID, "%s has been destroyed", gears_gear_label(view).text);
     }
     if (scope_is_outer(set->scope) && view->domain != scope_runtime(set->scope)) {
@@ -395,7 +401,7 @@ static void start_set(access_set *set, gears_scope *scope) {
 }
 
 int gears_refuse_reshaped(dep_queue *queue) {
-    bool is_dead = gear_is_dead(queue->gear);
+    bool is_dead = queue == &queue->gear->queue && gear_is_dead(queue->gear);
     if (!is_dead && (!dep_first_part(queue) || gear_is_view(queue->gear))) {
         return GEARS_OK;
     }
@@ -412,7 +418,7 @@ static int add_runs_of_graph(access_set *set, const task_dag *dag) {
     for (size_t index = 0; status == GEARS_OK && index < dag->run_count; index++) {
         contribution_run *run = &set->runs[set->run_count++];
         *run = dag->runs[index];
-        status = gear_is_dead(run->target) && !gear_is_view(run->target)
+        status = is_dead_in(set->scope, run->target) && !gear_is_view(run->target)
                      ? gears_refuse_reshaped(&run->target->queue)
                      : add_run(set, run, run->is_first ? GEARS_UPDATE : GEARS_WRITE);
     }

@@ -67,6 +67,6 @@ extern "C" __global__ void combine(uint32_t *target, size_t length, size_t colum
     if (index < length) {
         uint32_t *value = &target[offset(index, columns, stride)];
         uint32_t added = source[offset(index % source_length, source_columns, source_stride)];
-        *value = (keep ? 3 * *value : 0) + added + number;
+        *value = (keep ? keep * *value : 0) + added + number;
     }
 }

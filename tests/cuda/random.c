@@ -1,7 +1,8 @@
 #include "gpu.h"
 #include "random/program.h"
 
-/* A task has two arrays at most, so the least of the budgets is exactly enough. */
+/* A kernel has two arrays at most, and so has a fold. So the least of the budgets is exactly
+ * enough. */
 TEST_EACH(random_programs_with_mixed_placement_give_the_serial_result, 7) {
     gears_cuda_task combine = combine_launch(kernels_ptx);
     const size_t array = sizeof(uint32_t[SIDE][SIDE]);

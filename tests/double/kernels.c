@@ -66,7 +66,7 @@ static void combine(const stream_work *work) {
     for (size_t index = 0; index < reach(work, target[1]); index++) {
         uint32_t *value = element(work, target, index, sizeof *value);
         const uint32_t *added = element(work, source, index % source[1], sizeof *added);
-        *value = (work->arguments[9] ? 3 * *value : 0) + *added + (uint32_t)work->arguments[8];
+        *value = (uint32_t)work->arguments[9] * *value + *added + (uint32_t)work->arguments[8];
     }
 }
 

@@ -12,9 +12,9 @@ static uint32_t mix(uint32_t hash, uint32_t value) {
 /* The twin of the kernel in tests/cuda/kernels.cu. */
 static void combine(const gears_array *views, task_frame frame) {
     size_t source_length = views[1].rows * views[1].columns;
-    for (size_t index = 0; index < views[0].rows * views[0].columns; index++) {
+    for (size_t index = frame.elements.begin; index < frame.elements.end; index++) {
         uint32_t *target = element(&views[0], index);
-        uint32_t kept = frame.keep ? 3 * *target : 0;
+        uint32_t kept = frame.keep * *target;
         *target = kept + *element(&views[1], index % source_length) + (uint32_t)frame.number;
     }
 }
@@ -35,10 +35,11 @@ static uint32_t read_all(const task_spec *task, const gears_array *views, uint32
 
 static void write_all(const task_spec *task, const gears_array *views, uint32_t hash) {
     for (int use = 0; use < task->use_count; use++) {
-        size_t length =
-            task->uses[use].mode & GEARS_WRITE ? views[use].rows * views[use].columns : 0;
-        for (size_t index = 0; index < length; index++) {
-            *element(&views[use], index) = mix(hash, (uint32_t)index);
+        bool adds = task->uses[use].mode == GEARS_REDUCE;
+        bool writes = adds || (task->uses[use].mode & GEARS_WRITE);
+        for (size_t index = 0; writes && index < views[use].rows * views[use].columns; index++) {
+            uint32_t *target = element(&views[use], index);
+            *target = (adds ? *target : 0) + mix(hash, (uint32_t)index);
         }
     }
 }
@@ -58,7 +59,13 @@ uint32_t run_body(const task_spec *task, task_frame frame, const gears_array *vi
 }
 
 task_frame frame_for(const program *spec, int number) {
-    return (task_frame){.number = number, .keep = spec->tasks[number].uses[0].mode & GEARS_READ};
+    use_spec first = spec->tasks[number].uses[0];
+    const region *area = &spec->regions[first.region];
+    bool only_adds = first.mode == GEARS_REDUCE || first.mode == GEARS_COMMUTE;
+    uint32_t keep = first.mode & GEARS_READ ? 3 : 0;
+    return (task_frame){{.end = (size_t)(area->rows * area->columns), .grain = (size_t)number % 4},
+                        number,
+                        .keep = only_adds ? 1 : keep};
 }
 
 gears_cuda_task combine_launch(const char *ptx) {

@@ -58,7 +58,6 @@ static void compare_one(gears_runtime *runtime, machine_spec machine, uint64_t s
     }
 }
 
-/* Every other program runs where submitters are slowed all the time. */
 /* The programs go in turn to a plain runtime, one with much backpressure, and one whose waits run
  * tasks. */
 enum {

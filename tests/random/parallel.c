@@ -4,7 +4,8 @@
 #include <semaphore.h>
 
 enum {
-    PATIENCE_MS = 60000
+    PATIENCE_MS = 60000,
+    SCRATCH_BYTES = 20
 };
 
 static struct {
@@ -38,9 +39,24 @@ static gears_gear *gear_for(gears_context *ctx, int parent, int area) {
 
 static void split(gears_scope *scope, gears_context *ctx, int parent, split_spec cut) {
     if (cut.whole != NONE) {
-        REQUIRE_OK(gears_tile(scope, gear_for(ctx, parent, cut.whole), (size_t)cut.down,
-                              (size_t)cut.across, &run.gears[cut.first_part]));
+        REQUIRE_OK(gears_cut(scope, gear_for(ctx, parent, cut.whole), (size_t)cut.down,
+                             cut.is_even ? NULL : cut.rows, (size_t)cut.across,
+                             cut.is_even ? NULL : cut.columns, &run.gears[cut.first_part]));
     }
+}
+
+static void make_view(gears_scope *scope, gears_context *ctx, int parent, int area) {
+    const region *view = &run.spec->regions[area];
+    const region *viewed = &run.spec->regions[view->viewed];
+    gears_region within = {(size_t)(view->row - viewed->row),
+                           (size_t)(view->column - viewed->column), (size_t)view->rows,
+                           (size_t)view->columns};
+    REQUIRE_OK(gears_view(scope, gear_for(ctx, parent, view->viewed), &within, &run.gears[area]));
+}
+
+static char *scratch_of(gears_context *ctx, const task_spec *task) {
+    size_t slot = (size_t)task->use_count + (task->needs != NONE) + task->keeps;
+    return task->has_scratch ? gears_slot(ctx, slot)->array.pointer : NULL;
 }
 
 GEARS_CODE(after_launch, task_frame, f) {
@@ -57,6 +73,7 @@ GEARS_CODE(combine_once, task_frame, f) {
 
 GEARS_CODE(after_children, task_frame, f) {
     const task_spec *task = &run.spec->tasks[f->number];
+    REQUIRE(!task->has_scratch || scratch_of(ctx, task)[SCRATCH_BYTES - 1] == (char)f->number);
     if (task->fails) {
         return gears_fail(ctx, "task %d", f->number);
     }
@@ -100,6 +117,9 @@ GEARS_CODE(before_children, task_frame, f) {
     if (task->needs != NONE) {
         f->promised = *(uint32_t *)gears_slot(ctx, (size_t)task->use_count)->user.pointer;
     }
+    if (task->has_scratch) {
+        memset(scratch_of(ctx, task), f->number, SCRATCH_BYTES);
+    }
     run_pass(ctx, f);
     for (int index = 0; index < MAX_SPLITS; index++) {
         split(gears_scope_of(ctx), ctx, f->number, task->splits[index]);
@@ -107,22 +127,42 @@ GEARS_CODE(before_children, task_frame, f) {
     for (int index = 0; index < task->child_count; index++) {
         submit_from(gears_scope_of(ctx), ctx, f->number, task->children[index]);
     }
+    for (int index = MAX_SPLITS; index-- > 0;) {
+        if (task->splits[index].is_undone) {
+            REQUIRE_OK(gears_unsplit(gears_scope_of(ctx),
+                                     gear_for(ctx, f->number, task->splits[index].whole)));
+        }
+    }
     return gears_goto(ctx, task->suspends ? &suspend : &await_or_join);
 }
 
-static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int number) {
+static void make_views(gears_scope *scope, gears_context *ctx, int parent, const task_spec *task) {
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        if (use->makes_view) {
+            make_view(scope, ctx, parent, use->region);
+        }
+    }
+}
+
+/* `scope` may be a recorder. The task's views have been made. */
+static void submit_task(gears_scope *scope, gears_context *ctx, int parent, int number) {
     const task_spec *task = &run.spec->tasks[number];
-    gears_access accesses[MAX_USES + 2];
+    gears_access accesses[MAX_USES + 3];
     size_t count = 0;
     for (int use = 0; use < task->use_count; use++) {
-        accesses[count++] =
-            gears_use(gear_for(ctx, parent, task->uses[use].region), task->uses[use].mode);
+        gears_gear *gear = gear_for(ctx, parent, task->uses[use].region);
+        accesses[count++] = task->uses[use].mode == GEARS_REDUCE
+                                ? gears_reduce(gear, GEARS_SUM(uint32_t))
+                                : gears_use(gear, task->uses[use].mode);
     }
     if (task->needs != NONE) {
         accesses[count++] = gears_needs((uint64_t)task->needs);
     }
     if (task->keeps) {
         accesses[count++] = gears_keeps((uint64_t)number);
+    }
+    if (task->has_scratch) {
+        accesses[count++] = gears_scratch(SCRATCH_BYTES);
     }
     task_frame frame = frame_for(run.spec, number);
     REQUIRE_OK(gears_submit(
@@ -134,7 +174,20 @@ static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int 
                              .device = task->device,
                              .priority = task->priority,
                              .precedence = task->precedence,
-                             .flags = task->is_blocking ? GEARS_BLOCKING : 0}));
+                             .flags = (task->is_blocking ? GEARS_BLOCKING : 0) |
+                                      (task->is_loop ? GEARS_LOOP : 0)}));
+}
+
+/* Every other task's views are destroyed at once, and the rest are left to their owner. */
+static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int number) {
+    const task_spec *task = &run.spec->tasks[number];
+    make_views(scope, ctx, parent, task);
+    submit_task(scope, ctx, parent, number);
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        if (use->makes_view && number % 2 == 0) {
+            REQUIRE_OK(gears_destroy(scope, run.gears[use->region]));
+        }
+    }
 }
 
 static void submit(gears_scope *scope, int number) {
@@ -146,7 +199,8 @@ static void record_and_replay(gears_scope *scope, const step_spec *step) {
     gears_graph *graph = NULL;
     REQUIRE_OK(gears_record_begin(run.runtime, &recorder));
     for (int index = 0; index < step->recorded_count; index++) {
-        submit(recorder, step->recorded[index]);
+        make_views(scope, NULL, NONE, &run.spec->tasks[step->recorded[index]]);
+        submit_task(recorder, NULL, NONE, step->recorded[index]);
     }
     REQUIRE_OK(gears_record_end(recorder, &graph));
     for (int replay = 0; replay < step->replays; replay++) {
@@ -164,6 +218,8 @@ static void take_step(gears_scope *scope, int index) {
         submit(scope, step->task);
     } else if (step->replays > 0) {
         record_and_replay(scope, step);
+    } else if (step->split.is_undone) {
+        REQUIRE_OK(gears_unsplit(scope, run.gears[step->split.whole]));
     } else {
         split(scope, NULL, NONE, step->split);
     }

@@ -14,7 +14,8 @@ enum {
     ARRAYS = 4,
     SIDE = 6,
     THREADS = 3,
-    MAX_REGIONS = 256,
+    MAX_REGIONS = 512,
+    MAX_BANDS = 3,
     MAX_TASKS = 96,
     MAX_STEPS = 48,
     MAX_USES = 3,
@@ -32,20 +33,35 @@ typedef struct {
     int column;
     int rows;
     int columns;
-    int first_part; /* in the view of whoever is being generated */
+    int first_part; /* as whoever is being generated sees it */
     int part_count;
+    bool is_view;
+    int viewed; /* the region that a view is made of */
 } region;
+
+/* A bit for each element of an array. */
+typedef uint64_t element_set;
 
 typedef struct {
     int whole; /* or NONE */
     int down;
     int across;
     int first_part;
+    bool is_even;
+    size_t rows[MAX_BANDS]; /* where the bands start */
+    size_t columns[MAX_BANDS];
+    bool
+        is_undone; /* by a task, after it has submitted its children; or this step does only that */
 } split_spec;
 
+/* Poison is kept by part, so the model needs to know the parts that a use has met. */
 typedef struct {
     int region;
     unsigned mode;
+    bool makes_view;
+    bool is_nested;      /* it reduces into its parent's accumulator */
+    element_set touched; /* of the leaves that it overlaps */
+    element_set covered; /* of those that it has all of */
 } use_spec;
 
 typedef enum {
@@ -63,10 +79,13 @@ typedef struct {
     int child_count;
     int needs; /* a promise, or NONE */
     bool keeps;
-    bool fails;    /* after its children */
-    bool awaits;   /* its first use, which it then reads while its other children run on */
-    bool suspends; /* until a child resumes it */
+    bool fails;       /* after its children */
+    bool awaits;      /* its first use, which it then reads while its other children run on */
+    use_spec awaited; /* that use, as its splits have left it */
+    bool suspends;    /* until a child resumes it */
     bool is_blocking;
+    bool has_scratch;
+    bool is_loop; /* over the elements that it combines */
     gears_processor on;
     bool launches; /* from a segment on the CPU */
     size_t device;
@@ -74,7 +93,8 @@ typedef struct {
     uint64_t precedence;
 } task_spec;
 
-/* What an outside thread does: it submits a task, records some and replays them, or else splits. */
+/* What an outside thread does: it submits a task, records some and replays them, or else splits or
+ * joins. */
 typedef struct {
     int thread;
     int task;
@@ -116,8 +136,16 @@ typedef struct {
     size_t budget;
     const gears_cuda_task *combine; /* the kernel */
     bool records;
-    bool is_distributed; /* one thread submits, and makes no split and no promise */
+    bool is_distributed; /* one thread submits, and makes no split, promise, view or temporary */
 } machine_spec;
+
+static inline element_set elements_of(const region *area) {
+    element_set set = 0;
+    for (int row = area->row; row < area->row + area->rows; row++) {
+        set |= ((UINT64_C(1) << area->columns) - 1) << (row * SIDE + area->column);
+    }
+    return set;
+}
 
 void program_generate(program *made, uint64_t seed, machine_spec machine);
 void run_serially(const program *spec, outcome *result, poison_map poison);
@@ -146,8 +174,9 @@ gears_cuda_task combine_launch(const char *ptx);
 
 /* The frame of every task. */
 typedef struct {
+    gears_range elements; /* that COMBINES works on */
     int number;
-    uint32_t keep; /* 0 if COMBINES only writes */
+    uint32_t keep; /* what COMBINES multiplies the old value by */
     uint32_t promised;
 } task_frame;
 

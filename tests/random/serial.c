@@ -4,31 +4,39 @@
 typedef struct {
     const program *spec;
     outcome *result;
-    bool (*poison)[SIDE][SIDE];
+    element_set poison[ARRAYS];
     bool is_kept[MAX_TASKS + 1];
     uint32_t promised[MAX_TASKS + 1];
 } model;
 
-typedef enum {
-    LOOK,
-    CLEAR,
-    POISON
-} poison_action;
+static element_set *poison_of(model *m, int area) {
+    return &m->poison[m->spec->regions[area].array];
+}
 
-/* Acts on each element that the task uses in `mode`, and returns whether any was poisoned. */
-static bool touch_poison(model *m, const task_spec *task, unsigned mode, poison_action action) {
+static bool meets_poison(model *m, use_spec use) {
+    return (*poison_of(m, use.region) & use.touched) != 0;
+}
+
+static bool reads_poison(model *m, const task_spec *task) {
     bool any = false;
-    for (int use = 0; use < task->use_count; use++) {
-        const region *area = &m->spec->regions[task->uses[use].region];
-        int length = task->uses[use].mode & mode ? area->rows * area->columns : 0;
-        for (int index = 0; index < length; index++) {
-            bool *flag = &m->poison[area->array][area->row + index / area->columns]
-                                   [area->column + index % area->columns];
-            any |= *flag;
-            *flag = action == LOOK ? *flag : action == POISON;
-        }
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        any |= (use->mode & GEARS_READ) && meets_poison(m, *use);
     }
     return any;
+}
+
+/* A view that has only part of a leaf leaves its poison. */
+static void clear_poison(model *m, const task_spec *task) {
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        *poison_of(m, use->region) &= use->mode & GEARS_WRITE ? ~use->covered : UINT64_MAX;
+    }
+}
+
+static void unsplit(model *m, split_spec split) {
+    if (split.whole != NONE && split.is_undone) {
+        element_set whole = elements_of(&m->spec->regions[split.whole]);
+        *poison_of(m, split.whole) |= *poison_of(m, split.whole) & whole ? whole : 0;
+    }
 }
 
 static gears_array view_of(model *m, use_spec use) {
@@ -39,12 +47,14 @@ static gears_array view_of(model *m, use_spec use) {
                          .stride = SIDE};
 }
 
-static void run_await(model *m, int number) {
-    task_spec first = {.uses = {m->spec->tasks[number].uses[0]}, .use_count = 1};
-    if (!touch_poison(m, &first, GEARS_UPDATE, LOOK)) {
-        gears_array view = view_of(m, first.uses[0]);
-        m->result->hashes[number] = hash_view(&view, m->result->hashes[number]);
+static verdict run_await(model *m, int number) {
+    use_spec awaited = m->spec->tasks[number].awaited;
+    if (meets_poison(m, awaited)) {
+        return (verdict){GEARS_ERROR_SKIPPED, NONE};
     }
+    gears_array view = view_of(m, awaited);
+    m->result->hashes[number] = hash_view(&view, m->result->hashes[number]);
+    return (verdict){GEARS_OK, NONE};
 }
 
 static void run_pass(model *m, int number) {
@@ -74,8 +84,11 @@ static verdict run_chain(model *m, int number) {
     for (int index = 0; index < task->child_count; index++) {
         merge(&result, run_task(m, task->children[index]));
     }
+    for (int index = 0; index < MAX_SPLITS; index++) {
+        unsplit(m, task->splits[index]);
+    }
     if (task->awaits) {
-        run_await(m, number);
+        merge(&result, run_await(m, number));
     }
     if (result.status != GEARS_OK || task->kind == COMBINES) {
         return result;
@@ -92,19 +105,24 @@ static verdict run_chain(model *m, int number) {
 static verdict run_task(model *m, int number) {
     const task_spec *task = &m->spec->tasks[number];
     verdict result = {GEARS_ERROR_SKIPPED, NONE};
-    if (!touch_poison(m, task, GEARS_READ, LOOK) &&
-        (task->needs == NONE || m->is_kept[task->needs])) {
-        touch_poison(m, task, GEARS_WRITE, CLEAR);
+    if (!reads_poison(m, task) && (task->needs == NONE || m->is_kept[task->needs])) {
+        clear_poison(m, task);
         result = run_chain(m, number);
     }
-    if (result.status != GEARS_OK) {
-        touch_poison(m, task, GEARS_WRITE, POISON);
+    bool has_failed = result.status != GEARS_OK;
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        /* A contribution to a poisoned gear runs, and it is the fold that is skipped. */
+        bool skips_fold = use->mode == GEARS_REDUCE && !use->is_nested && meets_poison(m, *use);
+        if (skips_fold || (has_failed && (use->mode & (GEARS_WRITE | GEARS_REDUCE)))) {
+            *poison_of(m, use->region) |= use->touched;
+            merge(&result, (verdict){GEARS_ERROR_SKIPPED, NONE});
+        }
     }
     return result;
 }
 
 void run_serially(const program *spec, outcome *result, poison_map poison) {
-    model m = {.spec = spec, .result = result, .poison = poison};
+    model m = {.spec = spec, .result = result};
     m.is_kept[LATE_PROMISE] = true;
     m.promised[LATE_PROMISE] = LATE_PROMISE;
     for (int index = 0; index < spec->step_count; index++) {
@@ -112,13 +130,16 @@ void run_serially(const program *spec, outcome *result, poison_map poison) {
         if (step->task != NONE) {
             merge(&result->scopes[step->thread], run_task(&m, step->task));
         }
+        unsplit(&m, step->split);
         for (int run = 0; run < step->replays * step->recorded_count; run++) {
             merge(&result->scopes[step->thread],
                   run_task(&m, step->recorded[run % step->recorded_count]));
         }
     }
     for (int array = 0; array < ARRAYS; array++) {
-        result->array_is_poisoned[array] =
-            memchr(poison[array], true, sizeof poison[array]) != NULL;
+        result->array_is_poisoned[array] = m.poison[array] != 0;
+        for (int index = 0; index < SIDE * SIDE; index++) {
+            poison[array][index / SIDE][index % SIDE] = (m.poison[array] >> index & 1) != 0;
+        }
     }
 }
