@@ -54,6 +54,18 @@ TEST(what_cannot_be_recorded_is_refused_by_name_and_spoils_the_recording) {
     ck_assert_int_eq(runs, 0);
 }
 
+TEST(a_cut_a_join_or_a_new_view_fails_the_recording) {
+    start_runtime(1);
+    gears_gear *gear = make_vector(2);
+    gears_gear *made[2];
+    REQUIRE_NOT_RECORDED(gears_cut(recorder, gear, 1, NULL, 2, (size_t[]){0, 1}, made),
+                         "gears_cut cannot be recorded");
+    REQUIRE_NOT_RECORDED(gears_unsplit(recorder, gear), "gears_unsplit cannot be recorded");
+    REQUIRE_NOT_RECORDED(gears_view(recorder, gear, &(gears_region){0, 0, 1, 1}, made),
+                         "gears_view cannot be recorded");
+    finish_runtime();
+}
+
 TEST(a_refused_borrow_fails_the_recording_and_releases_nothing) {
     start_runtime(1);
     gears_data *data = GEARS_VALUE(int, &(int){0});
@@ -240,6 +252,51 @@ TEST_EACH(each_allocation_fails_in_turn_once_or_for_good_and_the_graph_works_aft
         ck_assert_int_eq(runs, graph ? 14 : 0);
     }
     ck_assert_int_gt(errors, 21);
+}
+
+GEARS_CODE(add_one, gears_range, range) {
+    ++*numbers_in(ctx, 0);
+    return gears_exit(ctx);
+}
+
+/* Each replay adds 7 to the view's first element. */
+static int replay_sums_on_view(gears_gear *view) {
+    gears_access sum = gears_reduce(view, GEARS_SUM(int64_t));
+    gears_scope *recorder = NULL;
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_submit(recorder, &(gears_task){.code = &add_one, GEARS_USES(sum)});
+    gears_submit(recorder, &(gears_task){.code = &add_one,
+                                         .arguments = &(gears_range){0, 4, 1},
+                                         .flags = GEARS_LOOP,
+                                         GEARS_USES(sum, gears_scratch(1000))});
+    gears_submit(recorder, &(gears_task){.code = &add_one, GEARS_USES(gears_commute(view))});
+    gears_submit(recorder, &(gears_task){.code = &add_one, GEARS_USES(sum)});
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay(scope, graph));
+    return gears_wait(scope, GEARS_FOREVER);
+}
+
+TEST_EACH(a_graph_that_reduces_into_a_view_works_after_each_allocation_has_failed, 2) {
+    int errors = 0;
+    for (long successes = 0, has_failed = true; has_failed; successes++) {
+        start_runtime(2);
+        gears_gear *whole = make_vector(4);
+        gears_gear *view = NULL;
+        REQUIRE_OK(gears_split(scope, whole, 2, (gears_gear *[2]){NULL}));
+        REQUIRE_OK(gears_view(scope, whole, &(gears_region){0, 0, 1, 3}, &view));
+        graph = NULL;
+        watch_fail_allocations(successes, _i ? LONG_MAX : 1);
+        int status = replay_sums_on_view(view);
+        has_failed = watch_stop_failing();
+        REQUIRE_ERROR(status, status ? GEARS_ERROR_MEMORY : GEARS_OK, status ? "no memory" : NULL);
+        REQUIRE(status != GEARS_OK || read_number(whole, 0) == 7);
+        errors += status != GEARS_OK;
+        SUBMIT(.code = &set_number, GEARS_USES(gears_write(whole)));
+        REQUIRE_OK(graph ? gears_replay(scope, graph) : GEARS_OK);
+        REQUIRE(read_number(whole, 0) == (graph ? 7 : 0));
+        finish_runtime();
+    }
+    ck_assert_int_gt(errors, 10);
 }
 
 TEST(a_node_with_no_memory_for_its_task_poisons_what_it_writes) {

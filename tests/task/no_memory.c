@@ -1,5 +1,5 @@
-/* Fails each allocation in turn over a program that uses every part of the runtime. The program
- * must then give the right answer or an error, and must neither hang nor leak. */
+/* Fails each allocation in turn over programs that between them use every part of the runtime.
+ * A program must then give the right answer or an error, and must neither hang nor leak. */
 #include "support/tasks.h"
 #include "support/watch.h"
 
@@ -61,7 +61,7 @@ static int submit_graph(gears_gear *whole) {
                                              .flags = GEARS_LOOP});
 }
 
-static int run_program(int64_t *values) {
+static int use_tasks(int64_t *values) {
     gears_gear *whole = NULL;
     gears_tree *snapshot = NULL;
     TRY(gears_scope_open(runtime, &scope));
@@ -74,35 +74,215 @@ static int run_program(int64_t *values) {
     TRY(gears_acquire(scope, gears_read(whole), GEARS_FOREVER, NULL));
     TRY(gears_release(scope, whole));
     TRY(gears_destroy(scope, whole));
-    return gears_scope_close(scope);
+    TRY(gears_scope_close(scope));
+    REQUIRE(values[0] == 123 && values[LENGTH - 1] == 13 && runs == CHILDREN + 8);
+    return GEARS_OK;
 }
 
+/* ---- Reductions, commuting updates and scratch. */
+
+enum {
+    CONTRIBUTIONS = 70,
+    PIECES = 8,
+    /* What submit_sums adds to each element. */
+    SUM = CONTRIBUTIONS + 2 * PIECES + 2
+};
+
+#define SUMS_INTO(gear) gears_reduce(gear, GEARS_SUM(int64_t))
+
+GEARS_CODE(add_one, gears_range, range) {
+    for (size_t index = 0; index < gears_slot(ctx, 0)->array.columns; index++) {
+        numbers_in(ctx, 0)[index]++;
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(add_through_children, gears_no_frame, frame) {
+    SUBMIT_CHILD(.code = &add_one, GEARS_USES(SUMS_INTO(gears_slot_gear(ctx, 0))));
+    SUBMIT_CHILD(.code = &add_one, GEARS_USES(SUMS_INTO(gears_slot_gear(ctx, 0))));
+    return gears_exit(ctx);
+}
+
+/* Tasks, a loop and children contribute, with a read in between that ends the first reduction. */
+static int submit_sums(gears_scope *where, gears_gear *total) {
+    gears_task loop = {.code = &add_one,
+                       .arguments = &(gears_range){0, PIECES, 1},
+                       .flags = GEARS_LOOP,
+                       GEARS_USES(SUMS_INTO(total), gears_scratch(100))};
+    for (int index = 0; index < CONTRIBUTIONS; index++) {
+        TRY(gears_submit(where, &(gears_task){.code = &add_one, GEARS_USES(SUMS_INTO(total))}));
+    }
+    TRY(gears_submit(where, &loop));
+    TRY(gears_submit(where, &(gears_task){.code = &count_run, GEARS_USES(gears_read(total))}));
+    TRY(gears_submit(where, &loop));
+    return gears_submit(where,
+                        &(gears_task){.code = &add_through_children, GEARS_USES(SUMS_INTO(total))});
+}
+
+/* Borrows the values, and cuts them into the first alone and the rest. */
+static int borrow_in_two(int64_t *values, gears_gear **whole, gears_gear **parts) {
+    scope = gears_runtime_scope(runtime);
+    TRY(gears_borrow(scope, GEARS_VECTOR(int64_t, values, LENGTH), NULL, NULL, whole));
+    return gears_cut(scope, *whole, 1, NULL, 2, (size_t[]){0, 1}, parts);
+}
+
+/* A loop combines small accumulators in another way than large ones, so there is one of each. */
+static int reduce(int64_t *values) {
+    gears_gear *whole = NULL;
+    gears_gear *parts[2];
+    TRY(borrow_in_two(values, &whole, parts));
+    TRY(submit_sums(scope, parts[0]));
+    TRY(submit_sums(scope, whole));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 2 * SUM && values[LENGTH - 1] == SUM && runs == 2);
+    return GEARS_OK;
+}
+
+static int replay_reductions(int64_t *values) {
+    gears_gear *whole = NULL;
+    gears_gear *parts[2];
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(borrow_in_two(values, &whole, parts));
+    TRY(gears_record_begin(runtime, &recorder));
+    submit_sums(recorder, parts[0]); /* gears_record_end returns a refusal */
+    submit_sums(recorder, whole);
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_submit(scope, &(gears_task){.code = &add_one, GEARS_USES(SUMS_INTO(parts[0]))}));
+    TRY(gears_replay(scope, graph));
+    TRY(gears_replay(scope, graph));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 4 * SUM + 1 && values[LENGTH - 1] == 2 * SUM && runs == 4);
+    return GEARS_OK;
+}
+
+/* Adds 8 to the first part and 4 to the second. */
+static int submit_commuting(gears_scope *where, gears_gear *first, gears_gear *second) {
+    for (int index = 0; index < 12; index++) {
+        gears_task task = {.code = &add_one,
+                           GEARS_USES(gears_commute(index % 3 ? first : second),
+                                      gears_commute(index % 2 ? first : second),
+                                      gears_scratch((size_t)100 << index))};
+        TRY(gears_submit(where, &task));
+    }
+    return GEARS_OK;
+}
+
+GEARS_CODE(commute_in_children, gears_no_frame, frame) {
+    TRY(submit_commuting(gears_scope_of(ctx), gears_slot_gear(ctx, 0), gears_slot_gear(ctx, 1)));
+    return gears_exit(ctx);
+}
+
+static int commute_with_scratch(int64_t *values) {
+    gears_gear *whole = NULL;
+    gears_gear *parts[2];
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(borrow_in_two(values, &whole, parts));
+    TRY(submit_commuting(scope, parts[0], parts[1]));
+    TRY(gears_submit(scope,
+                     &(gears_task){.code = &commute_in_children,
+                                   GEARS_USES(gears_commute(parts[0]), gears_commute(parts[1]))}));
+    TRY(gears_record_begin(runtime, &recorder));
+    submit_commuting(recorder, parts[0], parts[1]);
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay(scope, graph));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 3 * 8 && values[LENGTH - 1] == 3 * 4);
+    return GEARS_OK;
+}
+
+/* ---- Cuts, joins and views. */
+
+/* Appends 1 to the last element, 2 to all but the first, and then 3 to all. There are more parts
+ * than a submission has room for without an allocation. */
+static int cut_view_and_join(gears_scope *where, gears_gear *whole) {
+    gears_gear *halves[2];
+    gears_gear *elements[LENGTH - 1];
+    gears_gear *view = NULL;
+    TRY(gears_cut(where, whole, 1, NULL, 2, (size_t[]){0, 1}, halves));
+    TRY(gears_split(where, halves[1], LENGTH - 1, elements));
+    TRY(gears_view(where, whole, &(gears_region){0, 1, 1, LENGTH - 1}, &view));
+    TRY(gears_submit(where,
+                     &(gears_task){DIGIT(1), GEARS_USES(gears_update(elements[LENGTH - 2]))}));
+    TRY(gears_submit(where, &(gears_task){DIGIT(2), GEARS_USES(gears_update(view))}));
+    TRY(gears_destroy(where, view));
+    TRY(gears_unsplit(where, whole));
+    return gears_submit(where, &(gears_task){DIGIT(3), GEARS_USES(gears_update(whole))});
+}
+
+GEARS_CODE(reshape_in_children, gears_no_frame, frame) {
+    TRY(cut_view_and_join(gears_scope_of(ctx), gears_slot_gear(ctx, 0)));
+    return gears_exit(ctx);
+}
+
+/* The first join also ends a reduction. */
+static int reshape(int64_t *values) {
+    gears_gear *whole = NULL;
+    gears_gear *parts[2];
+    TRY(borrow_in_two(values, &whole, parts));
+    TRY(gears_submit(scope, &(gears_task){.code = &add_one, GEARS_USES(SUMS_INTO(parts[0]))}));
+    TRY(gears_unsplit(scope, whole));
+    TRY(cut_view_and_join(scope, whole));
+    TRY(gears_submit(scope,
+                     &(gears_task){.code = &reshape_in_children, GEARS_USES(gears_update(whole))}));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 133 && values[1] == 2323 && values[LENGTH - 1] == 123123);
+    return GEARS_OK;
+}
+
+/* ---- Failing each allocation. */
+
+/* Returns an error, or checks its answer. Its LENGTH values start at 0. */
+typedef int program(int64_t *values);
+
 /* Returns whether an allocation was failed. */
-static bool run_with_failures(size_t workers, long successes, long failures, int *errors) {
+static bool run_with_failures(program *run, size_t workers, long successes, long failures,
+                              int *errors) {
     int64_t values[LENGTH] = {0};
     runs = 0;
     watch_fail_allocations(successes, failures);
     int status = gears_runtime_create(&(gears_runtime_options){.workers = workers}, &runtime);
     if (status == GEARS_OK) {
-        status = run_program(values);
+        status = run(values);
     }
     stop_runtime();
     REQUIRE(watch_live_blocks() == 0 && watch_live_threads() == 0 && cleanups == deferred);
-    if (status == GEARS_OK) {
-        REQUIRE(values[0] == 123 && values[LENGTH - 1] == 13 && runs == CHILDREN + 8);
-    } else {
+    if (status != GEARS_OK) {
         REQUIRE_ERROR(status, GEARS_ERROR_MEMORY, "no memory");
         ++*errors;
     }
     return watch_stop_failing();
 }
 
-/* Either one allocation fails, or all from that one on. */
-TEST_EACH(each_allocation_fails_in_turn, 4) {
+/* The four variants: on one worker or two, either one allocation fails, or all from that one on.
+ * Returns how many runs gave an error. */
+static int fail_each_allocation(program *run, int variant) {
+    size_t workers = 1 + (size_t)variant / 2;
     int errors = 0;
     long successes = 0;
-    while (run_with_failures(1 + (size_t)_i / 2, successes, _i % 2 ? LONG_MAX : 1, &errors)) {
+    while (run_with_failures(run, workers, successes, variant % 2 ? LONG_MAX : 1, &errors)) {
         successes++;
     }
-    ck_assert_int_gt(errors, 100);
+    return errors;
+}
+
+TEST_EACH(each_allocation_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(use_tasks, _i), 100);
+}
+
+TEST_EACH(each_allocation_of_reductions_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(reduce, _i), 20);
+}
+
+TEST_EACH(each_allocation_of_replayed_reductions_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(replay_reductions, _i), 20);
+}
+
+TEST_EACH(each_allocation_of_commuting_updates_and_scratch_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(commute_with_scratch, _i), 20);
+}
+
+TEST_EACH(each_allocation_of_cuts_joins_and_views_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(reshape, _i), 20);
 }
