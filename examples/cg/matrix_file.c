@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_ENTRIES = 1 << 28 /* more than a file of the greatest size can list */
@@ -58,6 +59,22 @@ static uint32_t read_index(const field_reader *in, size_t field, const char *wha
     return (uint32_t)index - 1;
 }
 
+/* Fortran writes 1.5D+03 for 1.5E+03. */
+static double read_value(const field_reader *in, const char *text) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    char copy[64];
+    if ((*end == 'D' || *end == 'd') && strlen(text) < sizeof copy) {
+        memcpy(copy, text, strlen(text) + 1);
+        copy[end - text] = 'e';
+        value = strtod(copy, &end);
+    }
+    if (*end || !isfinite(value)) {
+        lines_fail(&in->lines, "the value, '%.40s', is not a finite number", text);
+    }
+    return value;
+}
+
 static entry read_entry(const field_reader *in, uint64_t rows) {
     entry next = {read_index(in, 0, "the row", rows), read_index(in, 1, "the column", rows), 0};
     if (in->count != 3) {
@@ -65,11 +82,7 @@ static entry read_entry(const field_reader *in, uint64_t rows) {
                    "an entry has a row, a column and a value, and this has %zu fields%s", in->count,
                    in->count == 4 && in->marks > 0 ? "; write 1.5 for 1,5" : "");
     }
-    char *end = NULL;
-    next.value = strtod(in->fields[2], &end);
-    if (*end || !isfinite(next.value)) {
-        lines_fail(&in->lines, "the value, '%.40s', is not a finite number", in->fields[2]);
-    }
+    next.value = read_value(in, in->fields[2]);
     return next;
 }
 

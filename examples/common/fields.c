@@ -43,6 +43,13 @@ static bool is_comment(const char *text) {
     return !is_one_of(name, "#N/A|#DIV/0!|#REF!|#VALUE!|#NAME?|#NUM!|#NULL!");
 }
 
+/* Text that is copied from a web page has no-break spaces. */
+static void make_spaces_plain(char *text) {
+    while ((text = strstr(text, "\xC2\xA0"))) {
+        memset(text, ' ', 2);
+    }
+}
+
 /* Matrix Market's banner looks like a comment. NetworkX ends a line with a dictionary. */
 static void split(field_reader *in, char *text) {
     char *banner = text + strspn(text, GAPS "%");
@@ -68,6 +75,7 @@ static void split(field_reader *in, char *text) {
 
 static void read_line(field_reader *in) {
     while (in->count == 0 && lines_next(&in->lines)) {
+        make_spaces_plain(in->lines.text);
         split(in, in->lines.text);
         if (in->count > 0 && strcasecmp(in->fields[0], "c") == 0) {
             in->count = 0;
