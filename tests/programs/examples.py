@@ -66,7 +66,7 @@ class Examples(ProgramTest):
 
     def test_every_program_takes_the_common_flags(self):
         programs = ("hello tree fib twice sort histogram pipeline protocol jacobi info "
-                    "philosophers service")
+                    "philosophers service cg nbody heat")
         for program in programs.split():
             self.assertIn("--workers N", run(program, "--help").stdout)
             self.assertRegex(run(program, "--version").stdout, rf"^gears-{program} \d+\.\d+\.\d+$")

@@ -72,6 +72,17 @@ class OnCuda(ProgramTest):
                                     "--digits=9"):
             self.assertEqual((result["sweeps"], result["verified"]), (4200, True))
 
+    def test_cg_nbody_and_heat_need_no_kernels_for_a_short_job(self):
+        """A job that tempts cg or heat takes seconds, and none tempts nbody."""
+        for program in ["cg", "nbody", "heat"]:
+            with self.subTest(program):
+                copy = self.from_a_later_nvcc(program)
+                self.assert_refused(self.start(copy, "--size=2", "--device=cuda"), 1,
+                                    "The PTX is of version 99.9")
+                done = self.start(copy, "--size=2")
+                self.assertNotIn(TRIAL, done.stderr)
+                self.assertIs(self.from_the_cores(done)["verified"], True)
+
     def test_ga_finds_the_same_best(self):
         first, second = self.each_way("ga", "evolve", "--population=100000", "--generations=51")
         self.assertEqual(first["best_genes"], second["best_genes"])

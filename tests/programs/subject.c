@@ -95,6 +95,20 @@ static void run_diamond(void) {
     finish();
 }
 
+static void run_accesses(void) {
+    start();
+    gears_gear *total = make("total");
+    gears_gear *cells = make("cells");
+    gears_gear *view = NULL;
+    check(gears_view(scope, cells, &(gears_region){0, 1, 1, 1}, &view));
+    for (int task = 0; task < 2; task++) {
+        SUBMIT(.code = named("adder"), GEARS_USES(gears_reduce(total, GEARS_SUM(int))));
+        SUBMIT(.code = named("mixer"), GEARS_USES(gears_commute(cells), gears_scratch(64)));
+    }
+    SUBMIT(.code = named("reader"), GEARS_USES(gears_read(total), gears_read(view)));
+    finish();
+}
+
 GEARS_CODE(resumer, gears_token *, token) {
     check(gears_resume(*token, NULL));
     return gears_exit(ctx);
@@ -218,6 +232,8 @@ int main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "diamond") == 0) {
         run_diamond();
+    } else if (strcmp(name, "accesses") == 0) {
+        run_accesses();
     } else if (strcmp(name, "token") == 0) {
         run_token();
     } else if (strcmp(name, "names") == 0) {

@@ -108,7 +108,9 @@ class ToolTest(ProgramTest):
                     ("ga", "evolve", "--population", 64, "--generations", 3),
                     ("ga", "score", genes), ("chordal", "moves", graph),
                     ("chordal", "learn", SAMPLES / "beach.csv", "--iterations", 20),
-                    ("prioritize", suite, "--population", 16, "--generations", 3)]
+                    ("prioritize", suite, "--population", 16, "--generations", 3),
+                    ("cg", "--size", 3, "--iterations", 2), ("nbody", "--size", 2, "--density", 2),
+                    ("heat", "--size", 8, "--steps", 2, "--tile", 4, "--cpu-tiles", 1)]
         if device == "cpu" or "GEARS_ON_DOUBLE" not in os.environ:
             examples.append(("cholesky", "--size", 128, "--tile", 32))
         return [(*example, "--device", device) for example in examples]
@@ -151,6 +153,20 @@ class Recording(ToolTest):
             ("bottom", "keeper"), ("keeper", "parent"), ("parent", "child")})
         self.assertLessEqual({("start", "parent", "1"), ("parent", "after_join", "1"),
                               ("after_join", "done", "1")}, plain)
+
+    def test_the_graph_shows_reductions_commuting_updates_views_and_scratch(self):
+        trace, _ = self.record("accesses")
+        boxes, lines = self.lines()
+        self.assertLessEqual({"adder\nreduces into total", "mixer\ncommutes on cells\nhas scratch",
+                              "reader\nreads total\nreads cells[1:2]"},
+                             {re.sub(r" \(\d+\)", "", box) for box in boxes})
+        arrows = {(tail.split()[0], head.split()[0]) for tail, head, count in lines if not count}
+        for found in [arrows, {arrow[:2] for arrow in trace.named_arrows()}]:
+            self.assertIn(("mixer", "reader"), found)
+            self.assertNotIn(("adder", "adder"), found)
+            after_adder = {head for tail, head in found if tail == "adder"}
+            self.assertIn("reader", after_adder | {head for tail, head in found
+                                                   if tail in after_adder})
 
     def test_a_large_run_is_folded_and_its_trace_is_bounded(self):
         whole, _ = self.record_program("fib", "--n", 15, "--workers", 2)
