@@ -199,6 +199,119 @@ TEST(with_no_budget_for_sweeps_a_wait_still_finds_the_change_and_lists_the_segme
     capture_end();
 }
 
+/* ---- Views, reductions and commuting updates. */
+
+static gears_gear *borrow_tiled(int64_t values[4][4], gears_gear *tiles[4]) {
+    gears_gear *whole = NULL;
+    REQUIRE_OK(gears_borrow(scope, gears_named("grid", GEARS_MATRIX(int64_t, values, 4, 4)), NULL,
+                            NULL, &whole));
+    REQUIRE_OK(gears_tile(scope, whole, 2, 2, tiles));
+    return whole;
+}
+
+static gears_gear *view_of(gears_gear *array, gears_region region) {
+    gears_gear *view = NULL;
+    REQUIRE_OK(gears_view(scope, array, &region, &view));
+    return view;
+}
+
+/* The view is the middle of the grid, and touches every tile. */
+TEST_EACH(a_write_to_any_element_outside_a_view_is_found, 16) {
+    int64_t values[4][4] = {{0}};
+    gears_gear *tiles[4];
+    int row = _i / 4;
+    int column = _i % 4;
+    start_checked();
+    gears_gear *view = view_of(borrow_tiled(values, tiles), (gears_region){1, 1, 2, 2});
+    SUBMIT(SCRIBBLE(&values[row][column]),
+           GEARS_USES(gears_use(view, row % 2 ? GEARS_UPDATE : GEARS_WRITE)));
+    if (row >= 1 && row <= 2 && column >= 1 && column <= 2) {
+        require_silence();
+    } else {
+        require_finding("]' changed outside the view that task 'scribble' writes");
+    }
+}
+
+TEST_EACH(a_second_view_allows_its_elements_only_if_it_is_written, 2) {
+    int64_t values[4] = {0};
+    start_checked();
+    gears_gear *gear = borrow("values", values, 4);
+    gears_gear *first = view_of(gear, (gears_region){0, 0, 1, 1});
+    gears_gear *last = view_of(gear, (gears_region){0, 3, 1, 1});
+    SUBMIT(SCRIBBLE(&values[3]),
+           GEARS_USES(gears_update(first), _i ? gears_update(last) : gears_read(last)));
+    if (_i) {
+        require_silence();
+    } else {
+        require_finding("gear 'values' changed outside the view that task 'scribble' writes");
+    }
+}
+
+GEARS_CODE(add_range, gears_range, range) {
+    *numbers_in(ctx, 0) += (int64_t)(range->end - range->begin);
+    return gears_exit(ctx);
+}
+
+#define ADDING(count, grain)                                                                       \
+    .code = &add_range, .arguments = &(gears_range) {                                              \
+        0, count, grain                                                                            \
+    }
+
+TEST(a_contribution_may_not_write_the_gear_itself) {
+    int64_t total = 0;
+    start_checked();
+    SUBMIT(SCRIBBLE(&total),
+           GEARS_USES(gears_reduce(borrow("total", &total, 1), GEARS_SUM(int64_t))));
+    require_finding("segment 'scribble' changed gear 'total'");
+}
+
+GEARS_CODE(lend_to_contributors, gears_no_frame, frame) {
+    gears_access sum = gears_reduce(gears_slot_gear(ctx, 0), GEARS_SUM(int64_t));
+    SUBMIT_CHILD(ADDING(1, 0), GEARS_USES(sum));
+    SUBMIT_CHILD(ADDING(9, 2), .flags = GEARS_LOOP, GEARS_USES(sum));
+    return gears_exit(ctx);
+}
+
+TEST(reductions_commuting_updates_and_scratch_raise_no_alarm) {
+    int64_t total = 0;
+    start_checked();
+    gears_gear *gear = borrow("total", &total, 1);
+    gears_access accesses[] = {gears_reduce(gear, GEARS_SUM(int64_t)), gears_commute(gear)};
+    for (int task = 0; task < 12; task++) {
+        gears_access access = accesses[task / 3 % 2];
+        SUBMIT(ADDING(1, 0), GEARS_USES(access));
+        SUBMIT(ADDING(1, 0), GEARS_USES(gears_scratch(8)));
+        SUBMIT(.code = &lend_to_contributors, GEARS_USES(access));
+    }
+    SUBMIT(ADDING(100, 7), .flags = GEARS_LOOP, GEARS_USES(accesses[0]));
+    require_silence();
+    ck_assert_int_eq(total, 12 * 11 + 100);
+}
+
+TEST_EACH(after_views_and_an_unsplit_only_a_real_fault_is_found, 2) {
+    int64_t values[4][4] = {{0}};
+    gears_gear *parts[4];
+    start_checked();
+    gears_gear *whole = borrow_tiled(values, parts);
+    gears_gear *view = view_of(whole, (gears_region){1, 1, 2, 2});
+    SUBMIT(SCRIBBLE(&values[0][0]), GEARS_USES(gears_update(parts[0]), gears_read(view)));
+    SUBMIT(SCRIBBLE(&values[2][2]), GEARS_USES(gears_commute(view)));
+    SUBMIT(.code = &count_run, GEARS_USES(gears_reduce(view, GEARS_SUM(int64_t))));
+    REQUIRE_OK(gears_unsplit(scope, whole));
+    SUBMIT(SCRIBBLE(&values[1][2]), GEARS_USES(gears_update(view)));
+    REQUIRE_OK(gears_cut(scope, whole, 1, NULL, 3, (size_t[]){0, 3, 3}, parts));
+    SUBMIT(SCRIBBLE(&values[0][3]), GEARS_USES(gears_update(parts[2])));
+    REQUIRE_OK(gears_unsplit(scope, whole));
+    SUBMIT(SCRIBBLE(&values[3][3]), GEARS_USES(_i ? gears_update(whole) : gears_read(whole)));
+    if (_i) {
+        require_silence();
+    } else {
+        require_finding("changed gear 'grid', which 'scribble' declared read-only");
+    }
+}
+
+/* ---- Threads. */
+
 TEST(a_blocking_task_can_still_wait_for_another) {
     start_checked();
     SUBMIT(.code = &wait_at_gate, .flags = GEARS_BLOCKING);

@@ -224,6 +224,72 @@ TEST_EACH(a_schedule_of_a_graph_does_not_depend_on_addresses, 2) {
     ck_assert_int_eq(shared_value, 2);
 }
 
+/* ---- Commuting updates and reductions. */
+
+/* Sets is_seen[number] for the number that the order of the tasks spells. */
+static int commute_digits(gears_runtime *given, void *is_seen, uint64_t *result) {
+    gears_gear *gear = enter(given, &shared_value);
+    for (int64_t digit = 1; digit <= 3; digit++) {
+        SUBMIT(DIGIT(digit), GEARS_USES(gears_commute(gear)));
+    }
+    int status = gears_wait(scope, GEARS_FOREVER);
+    *result = is_seen ? 0 : (uint64_t)shared_value;
+    if (is_seen) {
+        ((bool *)is_seen)[shared_value] = true;
+    }
+    return status;
+}
+
+TEST_EACH(each_strategy_tries_every_order_of_commuting_updates, 3) {
+    bool is_seen[334] = {false};
+    gears_exploration exploration = {commute_digits, is_seen,   (gears_strategy)_i,
+                                     .runs = 60,     .seed = 1, .options = &checked};
+    REQUIRE_OK(gears_explore(&exploration, NULL));
+    REQUIRE(is_seen[123] && is_seen[132] && is_seen[213] && is_seen[231] && is_seen[312] &&
+            is_seen[321]);
+}
+
+TEST(updates_that_do_not_really_commute_are_found) {
+    gears_exploration exploration = {commute_digits, .strategy = GEARS_EXPLORE_EXHAUSTIVE,
+                                     .is_quiet = true};
+    REQUIRE_ERROR(gears_explore(&exploration, NULL), GEARS_ERROR_FAILED,
+                  "under the schedule order it is 123");
+}
+
+/* Rounding makes their sum depend on the order. */
+GEARS_CODE(add_terms, gears_range, range) {
+    static const double terms[] = {1e16, 3, -1e16, 0.1, 1e8, 1e-3, -1e8};
+    for (size_t index = range->begin; index < range->end; index++) {
+        *(double *)gears_slot(ctx, 0)->array.pointer += terms[index];
+    }
+    return gears_exit(ctx);
+}
+
+static int sum_terms(gears_runtime *given, void *reduces, uint64_t *result) {
+    gears_gear *gear = enter(given, &shared_value);
+    gears_access sum = gears_reduce(gear, GEARS_SUM(double));
+    for (size_t index = 0; index < 4; index++) {
+        SUBMIT(.code = &add_terms, .arguments = &(gears_range){index, index + 1, 0},
+               GEARS_USES(*(bool *)reduces ? sum : gears_commute(gear)));
+    }
+    SUBMIT(.code = &add_terms, .arguments = &(gears_range){4, 7, 1}, .flags = GEARS_LOOP,
+           GEARS_USES(sum));
+    int status = gears_wait(scope, GEARS_FOREVER);
+    *result = (uint64_t)shared_value;
+    return status;
+}
+
+TEST_EACH(the_bits_of_a_sum_vary_if_it_commutes_and_not_if_it_reduces, 3) {
+    bool reduces = false;
+    gears_exploration exploration = {sum_terms,  &reduces,  (gears_strategy)_i,
+                                     .runs = 60, .seed = 1, .is_quiet = true};
+    REQUIRE_ERROR(gears_explore(&exploration, NULL), GEARS_ERROR_FAILED, "the result is ");
+    reduces = true;
+    gears_findings found;
+    REQUIRE_OK(gears_explore(&exploration, &found));
+    REQUIRE(found.runs == 60);
+}
+
 /* ---- Mistakes. */
 
 static int return_given(gears_runtime *given, void *status, uint64_t *result) {
