@@ -110,6 +110,71 @@ TEST(accesses_and_tiles_that_make_no_sense_are_refused) {
     REQUIRE_OK(close_ranks());
 }
 
+TEST(reductions_commuting_updates_and_scratch_are_refused_by_name) {
+    open_ranks();
+    gears_gear *gear = make_on(1, 2);
+    gears_gear *other = make_on(2, 2);
+    const struct {
+        gears_access access;
+        const char *words;
+    } refusals[] = {
+        {gears_reduce(gear, GEARS_SUM(int64_t)), "1: gears_reduce is not for a distributed scope"},
+        {gears_commute(gear), "1: gears_commute is not for a distributed scope"},
+        {gears_scratch(64), "1: gears_scratch is not for a distributed scope"}};
+    for (size_t index = 0; index < 3; index++) {
+        gears_task task = {&count_run, GEARS_USES(gears_read(other), refusals[index].access)};
+        REQUIRE_ERROR(gears_submit(scope, &task), GEARS_ERROR_INVALID, refusals[index].words);
+    }
+    SUBMIT(ADD(gear, other));
+    REQUIRE(read_number(gear, 1) == 2);
+    REQUIRE_OK(close_ranks());
+    REQUIRE(runs == 0);
+}
+
+TEST_EACH(a_distributed_gear_has_no_views_or_parts_in_any_outer_scope, 2) {
+    open_ranks();
+    gears_gear *gear = make_on(1, 2);
+    gears_gear *parts[2];
+    gears_scope *asked = _i ? gears_runtime_scope(runtime) : scope;
+    const char *words = _i ? "distributed gear" : "is not for a distributed scope";
+    REQUIRE_ERROR(gears_view(asked, gear, &(gears_region){0, 1, 1, 1}, parts), GEARS_ERROR_INVALID,
+                  words);
+    REQUIRE_ERROR(gears_cut(asked, gear, 1, NULL, 2, (size_t[]){0, 1}, parts), GEARS_ERROR_INVALID,
+                  words);
+    REQUIRE_ERROR(gears_unsplit(asked, gear), GEARS_ERROR_INVALID, words);
+    gears_region place = gears_region_of(gear);
+    REQUIRE(place.row == 0 && place.column == 0 && place.rows == 1 && place.columns == 2);
+    REQUIRE(read_number(gear, 1) == 1);
+    REQUIRE_OK(close_ranks());
+}
+
+GEARS_CODE(add_one, gears_no_frame, frame) {
+    ++*numbers_in(ctx, 0);
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(divide_among_children, gears_no_frame, frame) {
+    gears_scope *own = gears_scope_of(ctx);
+    gears_gear *whole = gears_slot_gear(ctx, 0);
+    gears_gear *parts[2];
+    gears_gear *view = NULL;
+    REQUIRE_OK(gears_cut(own, whole, 1, NULL, 2, (size_t[]){0, 1}, parts));
+    REQUIRE_OK(gears_view(own, whole, &(gears_region){0, 2, 1, 1}, &view));
+    SUBMIT_CHILD(.code = &add_one, GEARS_USES(gears_commute(parts[1]), gears_scratch(8)));
+    SUBMIT_CHILD(DIGIT(7), GEARS_USES(gears_update(view)));
+    REQUIRE_OK(gears_unsplit(own, whole));
+    SUBMIT_CHILD(.code = &add_one, GEARS_USES(gears_reduce(whole, GEARS_SUM(int64_t))));
+    return gears_exit(ctx);
+}
+
+TEST(the_children_of_a_distributed_task_may_use_all_of_those) {
+    open_ranks();
+    gears_gear *gear = make_on(1, 3);
+    SUBMIT(.code = &divide_among_children, GEARS_USES(gears_update(gear)));
+    REQUIRE(read_number(gear, 0) == 1 && read_number(gear, 1) == 2 && read_number(gear, 2) == 27);
+    REQUIRE_OK(close_ranks());
+}
+
 static void *use_from_another_thread(void *unused) {
     REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &count_run}), GEARS_ERROR_INVALID,
                   "gears_submit is for the thread that opened");
