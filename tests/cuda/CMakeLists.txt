@@ -41,12 +41,15 @@ endforeach()
 gears_add_gpu_program(threads test_double)
 gears_add_source_test(double/threads test-cuda-threads)
 
-gears_add_gpu_program(reduce m)
-gears_embed_ptx(test-cuda-reduce reduce_ptx reduce.cu)
-gears_test_on_gpu(reduce)
-if(GEARS_HAS_NVCC)
-    gears_add_source_test(double/reduce test-cuda-reduce)
-endif()
+# These have kernels of their own, whose sources the double compiles.
+foreach(name reduce views contributions)
+    gears_add_gpu_program(${name} m)
+    gears_embed_ptx(test-cuda-${name} ${name}_ptx ${name}.cu)
+    gears_test_on_gpu(${name})
+    if(GEARS_HAS_NVCC)
+        gears_add_source_test(double/${name} test-cuda-${name})
+    endif()
+endforeach()
 
 # NVRTC compiles with no GPU. The sources are embedded, so that it is given no include path at all.
 find_path(NVRTC_INCLUDE_DIR nvrtc.h HINTS ${CUDA_INCLUDE_DIR})

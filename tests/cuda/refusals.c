@@ -105,6 +105,28 @@ static int use_module(gears_gear *number) {
     return gears_cuda_module_destroy(runtime, launch.module);
 }
 
+/* The view starts on both sides, and then takes a sum from both. A sum's accumulator starts at 0,
+ * so a task that appends a digit to it contributes that digit. */
+static int use_view_reduction_and_scratch(void) {
+    static const int64_t expected[2][4] = {{1, 18, 8, 0}, {1, 18, 8, 0}};
+    gears_gear *matrix = NULL;
+    gears_gear *halves[2];
+    gears_gear *view = NULL;
+    TRY(gears_create(scope, GEARS_MATRIX(int64_t, (int64_t[8]){0}, 2, 4), &matrix));
+    TRY(gears_tile(scope, matrix, 1, 2, halves));
+    TRY(gears_view(scope, matrix, &(gears_region){0, 1, 2, 2}, &view));
+    TRY_TASK(GPU_DIGIT(1, 0), GEARS_USES(gears_update(halves[0])));
+    TRY_TASK(GPU_DIGIT(2, 0), GEARS_USES(gears_commute(view), gears_scratch(64)));
+    gears_access sum = gears_reduce(view, GEARS_SUM(int64_t));
+    TRY_TASK(GPU_DIGIT(1, 0), GEARS_USES(sum));
+    TRY_TASK(GPU_DIGIT(2, 0), GEARS_USES(sum));
+    TRY_TASK(DIGIT(3), GEARS_USES(sum));
+    TRY(gears_unsplit(scope, matrix));
+    TRY(gears_acquire(scope, gears_read(matrix), GEARS_FOREVER, NULL));
+    REQUIRE(memcmp(gears_data_of(matrix)->array.pointer, expected, sizeof expected) == 0);
+    return gears_release(scope, matrix);
+}
+
 static int run_graph(void) {
     gears_gear *number = NULL;
     TRY(use_matrix());
@@ -112,6 +134,7 @@ static int run_graph(void) {
     TRY(use_recording(number));
     TRY(use_loan());
     TRY(use_module(number));
+    TRY(use_view_reduction_and_scratch());
     TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
     REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 8 * 3567567L);
     for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {

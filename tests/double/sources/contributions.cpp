@@ -1,0 +1,12 @@
+#include "double/shim.h"
+
+#include "cuda/contributions.cu"
+
+REGISTER_KERNEL(contribute_int32_t)
+REGISTER_KERNEL(contribute_uint32_t)
+REGISTER_KERNEL(contribute_int64_t)
+REGISTER_KERNEL(contribute_uint64_t)
+REGISTER_KERNEL(contribute_float)
+REGISTER_KERNEL(contribute_double)
+REGISTER_KERNEL(count_threads)
+REGISTER_KERNEL(concatenate)

@@ -1,0 +1,6 @@
+#include "double/shim.h"
+
+#include "cuda/views.cu"
+
+REGISTER_KERNEL(add_neighbours)
+REGISTER_KERNEL(reverse_in_scratch)
