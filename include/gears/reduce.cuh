@@ -308,7 +308,7 @@ __device__ auto block_reduce_share(const T *values, size_t length) {
 /** Combines a value from each thread of the grid into `*value`, which lies in the accumulator of a
  * gears_reduce access (reduce.h):
  *
- *     gears::contribute<gears::sum>(total, index < length ? values[index] : 0);
+ *     gears::contribute<gears::sum>(rr, i < rows ? r[i] * r[i] : 0);
  *
  * Every thread makes the call, once in a launch for each such value, and none reads the value
  * afterwards. For one geometry the result always has the same bits. `Operation` is one of the

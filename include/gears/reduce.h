@@ -1,7 +1,7 @@
 /** @file
  * Reductions: many tasks, or the pieces of a loop, add to one gear and do not wait for each other.
  *
- *     GEARS_USES(gears_read(values), gears_reduce(total, GEARS_SUM(double)))
+ *     gears_reduce(heat, GEARS_SUM(double))
  *
  * reduce.cuh has the kernels' side. */
 #ifndef GEARS_REDUCE_H

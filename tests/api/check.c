@@ -57,3 +57,11 @@ GEARS_DEFINE(first, int, frame) {
 GEARS_DEFINE(second, int, frame) {
     return gears_goto(ctx, &fourth);
 }
+
+GEARS_CODE(fifth, gears_gear *, total) {
+    gears_task task = {.code = &third,
+                       GEARS_USES(gears_reduce(total[0], GEARS_SUM(double)),
+                                  gears_reduce(total[1], GEARS_MIN(int32_t)),
+                                  gears_reduce(total[2], GEARS_MAX(uint64_t)))};
+    return gears_submit(gears_scope_of(ctx), &task);
+}
