@@ -59,11 +59,12 @@ static void weigh_temporaries(const task_record *task, byte_tally *tally) {
     }
 }
 
-/* See task/reduce/combine.h. */
-static size_t place_of_combining(const task_record *task) {
+/* See task/reduce/combine.h. A GPU needs room for both arrays. */
+static size_t place_of_combining(const task_record *task, device_engine *engine) {
     TEMPORARY_EACH (own, task) {
         if (own->root && gear_residency(&own->root->gear) != ON_HOST) {
-            return own->root->last_device;
+            size_t gpu = own->root->last_device;
+            return gear_bytes(&own->root->gear) <= engine->devices[gpu].budget / 2 ? gpu : THE_HOST;
         }
     }
     return THE_HOST;
@@ -93,5 +94,6 @@ size_t gears_device_choose(task_record *task) {
     if (!engine) {
         return THE_HOST;
     }
-    return task->flags & TASK_COMBINES ? place_of_combining(task) : best_place(task, engine);
+    return task->flags & TASK_COMBINES ? place_of_combining(task, engine)
+                                       : best_place(task, engine);
 }

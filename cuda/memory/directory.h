@@ -4,7 +4,7 @@
  *
  * A leaf that a GPU has used most often has one entry, for all of it. But a view *cuts* the entries
  * along its edges, which moves nothing, and then uses those inside as a task uses any. And a whole
- * gets the entries of its parts when they are joined. Entries become one again when they agree.
+ * gets the entries of its parts when it is unsplit. Entries become one again when they agree.
  *
  * A launch may release its gears before its kernel has run. So each replica has the id of the last
  * batch that wrote it, and for each stream of the last that has used it since. A later launch on

@@ -1,5 +1,5 @@
 /* The implicit steps: a pass by rows and then one by columns, over the same array. Before each, its
- * parts are joined and it is cut the other way. Last, three reductions sum it up. */
+ * split is undone and it is cut the other way. Last, three reductions sum it up. */
 #include "heat/plate.h"
 
 #include "heat/rules.h"

@@ -33,7 +33,9 @@ extern "C" __global__ void interact(particle *first, size_t first_count, particl
     }
 }
 
-extern "C" __global__ void add_totals(totals *into, size_t, const totals *from, size_t) {
-    into->energy += from->energy;
-    into->contacts += from->contacts;
+extern "C" __global__ void add_totals(totals *into, size_t count, const totals *from, size_t) {
+    for (size_t index = 0; index < count; index++) {
+        into[index].energy += from[index].energy;
+        into[index].contacts += from[index].contacts;
+    }
 }

@@ -28,7 +28,8 @@ GEARS_API int gears_borrow(gears_scope *scope, const gears_data *data, gears_cle
  * idle and on the host, else as a task of `scope`, which fails if borrowed data cannot be brought
  * back. Once nested `release` callbacks have used 48 KiB of stack, "at once" is when the innermost
  * has returned. The handles are dead when this returns. Keys stay bound until they are unbound, and
- * to use them is an error. A view may be destroyed by itself, which leaves the array as it is. */
+ * to use them is an error. A view may be destroyed by itself, once no graph that names it will be
+ * replayed. */
 GEARS_API int gears_destroy(gears_scope *scope, gears_gear *gear);
 
 /** The gear's data. Its contents may be touched by a task that declared the gear or made it in its
@@ -56,10 +57,10 @@ GEARS_API int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, siz
 GEARS_API int gears_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows,
                         size_t across, const size_t *columns, gears_gear **parts);
 
-/** Joins the parts of `whole` again, and theirs, so that it can be cut another way. It is for the
- * scope that split it: any outer scope, or that task's. It is ordered as an update is, and moves no
- * data. The parts' handles are dead when this returns, and views stay good. The whole is poisoned
- * if a part was. */
+/** Undoes the split of `whole`, if any, and those of its parts, so that it can be cut another way.
+ * It is for the scope that split it: any outer scope, or that task's. It is ordered as an update
+ * is, and moves no data. The parts' handles are dead when this returns, and views stay good. The
+ * whole is poisoned if a part was. */
 GEARS_API int gears_unsplit(gears_scope *scope, gears_gear *whole);
 
 /** A rectangle of an array, in elements. A vector has the one row 0. */
@@ -79,7 +80,8 @@ GEARS_API gears_region gears_region_of(const gears_gear *gear);
  *
  * An access to a view is ordered as one to each part that it touches. A task sees one pointer and
  * one stride wherever it runs, and only the rectangle's bytes are moved. To write a view keeps the
- * other bytes, and the poison, of the parts that it covers only partly. */
+ * other bytes, and the poison, of the parts that it covers only partly. It touches no empty part.
+ */
 GEARS_API int gears_view(gears_scope *scope, gears_gear *array, const gears_region *region,
                          gears_gear **view);
 
@@ -102,7 +104,7 @@ enum {
 /** What a task or a thread does with a gear. */
 typedef struct gears_access {
     gears_gear *gear; /**< NULL to look up `key` in the store, at submission */
-    uint64_t key;     /**< if `gear` is NULL */
+    uint64_t key;     /**< if `gear` is NULL; see also GEARS_REDUCE and GEARS_SCRATCH */
     uint64_t mode;    /**< GEARS_READ and so on */
 } gears_access;
 
@@ -137,7 +139,8 @@ static inline gears_access gears_update(gears_gear *gear) {
 /** An update that may change places with those of its kind. Such updates that follow each other on
  * a gear run one at a time, in any order. A task takes all such gears at once, and keeps them until
  * it completes; none is starved. For an acquire, an await, or a recorded GEARS_CUDA task, it is a
- * plain update. */
+ * plain update. A task that waits keeps its gears, so declare a promise that an earlier one of
+ * these keeps, and do not await it. */
 static inline gears_access gears_commute(gears_gear *gear) {
     return gears_use(gear, GEARS_COMMUTE);
 }

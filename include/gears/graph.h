@@ -31,7 +31,7 @@ GEARS_API int gears_record_end(gears_scope *recorder, gears_graph **graph);
  * cancellation and copies are the same. Any threads and tasks may replay a graph, also at once. An
  * outside thread that is far ahead is slowed, and the sooner the more gears the graph has. All its
  * tasks are accepted or none: it is refused for what would refuse one of them, or if a gear has
- * been split, or a part joined again, since it was recorded.
+ * been split, or a part unsplit, since it was recorded.
  *
  * To other tasks a replay is one task: it starts when all its gears are free, and holds them until
  * all its tasks are done with them. So no earlier task on those gears may wait, by a promise or a

@@ -311,11 +311,11 @@ __device__ auto block_reduce_share(const T *values, size_t length) {
  *     gears::contribute<gears::sum>(rr, i < rows ? r[i] * r[i] : 0);
  *
  * Every thread makes the call, once in a launch for each such value, and none reads the value
- * afterwards. For one geometry the result always has the same bits. `Operation` is one of the
- * above, or any type with their two members that commutes.
+ * afterwards. For one geometry the result always has the same bits. `Operation` is `sum`,
+ * `minimum` or `maximum`.
  *
- * The accumulator has at most 64 bytes, and a kernel that a host function launches has at most
- * 4,096 blocks. Beyond those the kernel traps. Update a larger accumulator directly. */
+ * The accumulator must have at most 64 bytes; update a larger one directly. A kernel that a host
+ * function launches traps if it has over 4,096 blocks. */
 template <class Operation, class T>
 __device__ void contribute(T *value, T own) {
     __shared__ bool is_last;
@@ -342,6 +342,7 @@ __device__ void contribute(T *value, T own) {
     total = block_reduce<Operation>(total);
     if (detail::thread_in_block() == 0) {
         *value = Operation::combine(*value, total);
+        *room.counter() = 0; /* for the next kernel of a host function */
     }
 }
 

@@ -18,8 +18,9 @@ typedef struct gears_operator {
     /** Sets each of `count` values at `into` to itself combined with the later value at `from`. Any
      * worker may call it, and it makes no call of Gears. */
     void (*combine)(void *into, const void *from, size_t count, void *user);
-    /** The same on a GPU, with `into` in slot 0 and `from` in slot 1. Without it, a task that
-     * reduces cannot launch. */
+    /** The same on a GPU, with `into` in slot 0 and `from` in slot 1. Both have the gear's shape,
+     * counted in its elements, and `into` may have gaps. Without it, a task that reduces cannot
+     * launch. */
     const gears_cuda_task *cuda;
     void *user;        /**< passed to `combine` */
     void *reserved[2]; /**< must be 0 */
@@ -30,13 +31,14 @@ typedef struct gears_operator {
  * which starts at the identity. Each piece of a loop has its own.
  *
  * A contribution waits for nothing on the gear. Those in a row from one scope, with one handle and
- * one operator, make one reduction. The next other access to the gear, a join, or a wait for the
- * scope ends it, and sees the accumulators combined into the earlier contents. They combine in
- * pairs, by their order of submission. So for one placement on cores and GPUs the result has the
- * same bits on any number of workers, replayed or not.
+ * one operator, make one reduction. The next other access to the gear, a join, or a wait that finds
+ * the scope empty ends it, and sees the accumulators combined into the earlier contents. They
+ * combine in pairs, by their order of submission. So for one placement on cores and GPUs the result
+ * has the same bits on any number of workers, replayed or not.
  *
  * A contribution that does not succeed poisons the gear. A task uses the gear in no other way, and
- * its children may only contribute likewise. It has at most 32 accumulators and scratch slots. */
+ * its children may only contribute likewise. It has at most 32 accumulators and scratch slots. The
+ * gear cannot be named by its key, and its type is not checked, only its size. */
 static inline gears_access gears_reduce(gears_gear *gear, const gears_operator *op) {
     gears_access access = gears_use(gear, GEARS_REDUCE);
     access.key = (uintptr_t)op;

@@ -27,7 +27,7 @@ enum {
 };
 
 /* Each prototype holds a reference to the gears of its slots and claims, so that a replay on a gear
- * that has been destroyed, or a part that has been joined again, is an error and not a crash. */
+ * that has been destroyed, or a part that has been unsplit, is an error and not a crash. */
 struct gears_graph {
     outer_scope recorder;     /* a proxy scope; it keeps the first refusal */
     atomic_size_t references; /* the user's, and one for each pending replay */

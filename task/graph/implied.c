@@ -2,7 +2,7 @@
  * meet them, and adds two kinds of node:
  *
  *   - the fold of a reduction, before the next other access to its gear. A run of contributions
- * with no such access after it *stays open*, and is closed by whatever follows the replay;
+ *     with no such access after it *stays open*, and is closed by whatever follows the replay;
  *   - a *separator*, which does nothing, between commuting updates and readers of one leaf. Without
  *     it, each of the one kind would need an edge to each of the other. */
 #include "task/graph/graph.h"
@@ -104,17 +104,30 @@ static int pass_claim(task_walk *walk, const claim *use) {
 
 /* Begins a run on the set's leaves, and closes any that are open there. */
 static int open_run(task_walk *walk, const access_set *set, temporary *own) {
+    void *leaves = NULL;
+    int status = gears_heap_allocate(&walk->graph->memory, set->leaf_count, sizeof(leaf_access),
+                                     alignof(leaf_access), &leaves);
+    if (status != GEARS_OK) {
+        return status;
+    }
     own->run = walk->dag->run_count++;
     contribution_run *run = &walk->dag->runs[own->run];
-    *run = (contribution_run){
-        .target = own->target, .op = own->op, .is_first = true, .stays_open = true};
+    *run = (contribution_run){.target = own->target,
+                              .op = own->op,
+                              .is_first = true,
+                              .stays_open = true,
+                              .leaves = leaves};
     for (size_t index = 0; index < set->leaf_count; index++) {
         leaf_state *state = NULL;
-        int status = find_state(walk, set->leaves[index].queue->gear, &state);
+        dep_queue *queue = set->leaves[index].queue;
+        status = find_state(walk, queue->gear, &state);
         status = status == GEARS_OK ? close_run(walk, state) : status;
         if (status != GEARS_OK) {
             return status;
         }
+        gears_gear_retain(queue->gear);
+        run->leaves[run->leaf_count++] =
+            (leaf_access){queue, state->last_mode == 0 ? GEARS_UPDATE : GEARS_WRITE};
         run->is_first &= state->last_mode == 0;
         *state = (leaf_state){own->run, GEARS_UPDATE};
     }

@@ -308,6 +308,12 @@ void gears_graph_release(gears_graph *graph) {
     while (graph->prototypes) {
         visit_gears(task_pop(&graph->prototypes), gears_gear_release);
     }
+    for (size_t index = 0; index < graph->whole.run_count; index++) {
+        const contribution_run *run = &graph->whole.runs[index];
+        for (size_t leaf = 0; leaf < run->leaf_count; leaf++) {
+            gears_gear_release(run->leaves[leaf].queue->gear);
+        }
+    }
     gears_tree_destroy(graph->exclusion_queues);
     gears_failure_release(graph->recorder.scope.cause);
     gears_heap_clear(&graph->memory);

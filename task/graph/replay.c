@@ -41,6 +41,39 @@ static size_t weight_of(const gears_graph *graph) {
     return lesser(graph->whole.leaf_count / 4, graph->recorder.runtime->max_pending / 4);
 }
 
+/* A task with no views uses all of each leaf that it claims. */
+static int check_claim(gears_scope *scope, const task_record *prototype, const claim *use) {
+    const gears_gear *leaf = use->queue->gear;
+    gears_region region = gear_region(leaf);
+    if (!(prototype->flags & TASK_HAS_VIEWS)) {
+        return gears_check_within_parent(scope, leaf, &region, use->mode);
+    }
+    int status = GEARS_OK;
+    for (size_t slot = 0; status == GEARS_OK && slot < prototype->context.slot_count; slot++) {
+        const gears_gear *named = gears_task_gear(prototype, slot);
+        if (named && named->root == leaf->root) {
+            region = gear_region(named);
+            status = gears_check_within_parent(scope, leaf, &region, task_modes(prototype)[slot]);
+        }
+    }
+    return status;
+}
+
+/* The nodes must keep within their parent's views. Those with no slots are implied by the rest. */
+static int check_views_of_parent(gears_scope *scope, const gears_graph *graph) {
+    if (scope_is_outer(scope) || !(task_of_scope(scope)->flags & TASK_HAS_VIEWS)) {
+        return GEARS_OK;
+    }
+    int status = GEARS_OK;
+    for (const task_record *task = graph->prototypes; task; task = task->link) {
+        size_t count = task->context.slot_count > 0 ? task->claim_count : 0;
+        for (size_t index = 0; status == GEARS_OK && index < count; index++) {
+            status = check_claim(scope, task, &task_claims(task)[index]);
+        }
+    }
+    return status;
+}
+
 static int submit_replay(gears_scope *scope, gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
@@ -49,6 +82,7 @@ static int submit_replay(gears_scope *scope, gears_graph *graph) {
         .dag = &graph->whole, .graph = graph, .release_graph = gears_graph_release};
     task_desc desc;
     int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
+    status = status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
     if (status != GEARS_OK) {
         return status;
     }

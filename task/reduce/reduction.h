@@ -56,6 +56,10 @@ typedef struct {
     size_t count;
     bool is_first;   /* nothing of the submission uses the gear before it */
     bool stays_open; /* nor after it */
+    /* In a graph: the target's leaves as they were recorded, to each of which it has a reference.
+     * A leaf's mode reads unless an earlier node uses it. */
+    leaf_access *leaves;
+    size_t leaf_count;
     dep_queue *first_leaf;
     reduction *joined; /* see submit/contribute.h */
 } contribution_run;

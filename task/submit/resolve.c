@@ -1,5 +1,5 @@
 /* Building a task's access set: see submit/resolve.h. No dependency queue is locked yet, so a leaf
- * may be split or joined meanwhile; submit/submit.c finds that out, and resolves again. */
+ * may be split or unsplit meanwhile; submit/submit.c finds that out, and resolves again. */
 #include "task/submit/resolve.h"
 
 #include "base/error.h"
@@ -406,21 +406,52 @@ int gears_refuse_reshaped(dep_queue *queue) {
         return GEARS_OK;
     }
     return REFUSE(GEARS_ERROR_INVALID, "%s has been %s since it was recorded",
-                  gears_gear_label(queue->gear).text, is_dead ? "joined again" : "split");
+                  gears_gear_label(queue->gear).text, is_dead ? "unsplit" : "split");
+}
+
+static int add_recorded_leaves(access_set *set, const leaf_access *leaves, size_t count) {
+    int status = GEARS_OK;
+    for (const leaf_access *use = leaves; status == GEARS_OK && use < leaves + count; use++) {
+        dep_queue *queue = NULL;
+        status = gears_domain_find(set->scope, use->queue->gear, &queue);
+        if (status == GEARS_OK) {
+            status = add_leaf_access(set, queue, use->mode);
+        } else if (gear_is_dead(use->queue->gear)) {
+            status = gears_refuse_reshaped(use->queue);
+        }
+    }
+    return status;
+}
+
+/* The graph's folds were placed for the leaves that were recorded, so no others will do. */
+static int add_recorded_run(access_set *set, contribution_run *run) {
+    if (accumulator_of_parent(set->scope, run->target)) {
+        return add_run(set, run, GEARS_UPDATE);
+    }
+    size_t first = set->leaf_count;
+    int status = add_recorded_leaves(set, run->leaves, run->leaf_count);
+    gears_region region = gear_region(run->target);
+    for (size_t index = first; status == GEARS_OK && index < set->leaf_count; index++) {
+        dep_queue *queue = set->leaves[index].queue;
+        status = gears_refuse_reshaped(queue);
+        if (status == GEARS_OK && !scope_is_outer(set->scope)) {
+            status = gears_check_within_parent(set->scope, queue->gear, &region, GEARS_UPDATE);
+        }
+    }
+    run->first_leaf = status == GEARS_OK ? set->leaves[first].queue : NULL;
+    return status;
 }
 
 /* A replay claims the gears that it reduces into as it does the rest. */
 static int add_runs_of_graph(access_set *set, const task_dag *dag) {
+    begin_reading_partitions(set);
     if (dag->run_count > MAX_TEMPORARIES) {
         set->runs = malloc(dag->run_count * sizeof *set->runs);
     }
     int status = set->runs ? GEARS_OK : no_memory_for("a replay's reductions");
     for (size_t index = 0; status == GEARS_OK && index < dag->run_count; index++) {
-        contribution_run *run = &set->runs[set->run_count++];
-        *run = dag->runs[index];
-        status = is_dead_in(set->scope, run->target) && !gear_is_view(run->target)
-                     ? gears_refuse_reshaped(&run->target->queue)
-                     : add_run(set, run, run->is_first ? GEARS_UPDATE : GEARS_WRITE);
+        set->runs[set->run_count++] = dag->runs[index];
+        status = add_recorded_run(set, &set->runs[index]);
     }
     set->flags = 0; /* the nodes have the views */
     return status == GEARS_OK ? merge_repeats(set) : status;
@@ -428,17 +459,7 @@ static int add_runs_of_graph(access_set *set, const task_dag *dag) {
 
 int gears_accesses_of_graph(access_set *set, gears_scope *scope, const task_dag *dag) {
     start_set(set, scope);
-    int status = GEARS_OK;
-    for (const leaf_access *use = dag->leaves;
-         status == GEARS_OK && use < dag->leaves + dag->leaf_count; use++) {
-        dep_queue *queue = NULL;
-        status = gears_domain_find(scope, use->queue->gear, &queue);
-        if (status == GEARS_OK) {
-            status = add_leaf_access(set, queue, use->mode);
-        } else if (gear_is_dead(use->queue->gear)) {
-            status = gears_refuse_reshaped(use->queue);
-        }
-    }
+    int status = add_recorded_leaves(set, dag->leaves, dag->leaf_count);
     if (status == GEARS_OK && dag->run_count > 0) {
         return add_runs_of_graph(set, dag);
     }

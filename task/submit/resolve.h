@@ -40,7 +40,7 @@ typedef struct {
 
 /* Beside the statuses, from a check of locked leaves: the caller starts again. */
 enum {
-    RESHAPED = 1, /* a leaf was split or joined meanwhile */
+    RESHAPED = 1, /* a leaf was split or unsplit meanwhile */
     MUST_CLOSE    /* first it gives the set's `obstacle` to gears_reduction_close */
 };
 
@@ -73,7 +73,7 @@ static inline void accesses_unlock(const access_set *set) {
     }
 }
 
-/* Refuses a gear that a graph was recorded on, if it has been split or joined since. */
+/* Refuses a gear that a graph was recorded on, if it has been split or unsplit since. */
 int gears_refuse_reshaped(dep_queue *queue);
 
 /* Adds what the set tells to a task's description. */

@@ -135,7 +135,8 @@ static int enqueue_checked(admission entry, const access_set *set, const task_de
         gears_runs_commit(set, task);
     }
     if (UNLIKELY(set->flags) && task->context.size_class < POOL_CLASSES) {
-        pool_look_ahead(admission_cache(entry), task->context.size_class); /* as the fast path does */
+        pool_look_ahead(admission_cache(entry),
+                        task->context.size_class); /* as the fast path does */
     }
     *ready = gears_task_enqueue_claims(task) ? task : NULL;
     return GEARS_OK;
@@ -189,10 +190,10 @@ static SLOW_PATH void forget_new_promises(gears_runtime *runtime, const gears_ta
 }
 
 int gears_refuse_dead_part(const gears_gear *part) {
-    return refuse_gear(&part->queue, "has been joined again");
+    return refuse_gear(&part->queue, "has been unsplit");
 }
 
-/* A leaf that has been joined again is no fault of the task's, unless the task named it. */
+/* A leaf that has been unsplit is no fault of the task's, unless the task named it. */
 static SLOW_PATH int refuse_dead_parts(const access_set *set, size_t slot_count) {
     for (size_t slot = 0; slot < slot_count; slot++) {
         gears_gear *named = set->slots[slot] ? gear_of_data(set->slots[slot]) : NULL;

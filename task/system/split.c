@@ -94,7 +94,8 @@ static int attach(admission entry, dep_queue *whole, partition *made, task_recor
                       gears_gear_label(whole->gear).text);
     }
     for (size_t index = 0; index < partition_count(made); index++) {
-        made->parts[index].queue.has_contents = whole->has_contents;
+        made->parts[index].queue.has_contents =
+            whole->has_contents || gear_bytes(&made->parts[index]) == 0;
         made->parts[index].queue.is_writable = whole->is_writable;
     }
     if (!dep_is_idle(whole) || whole->gear->poison || gear_residency(whole->gear) != ON_HOST) {

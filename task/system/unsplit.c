@@ -1,4 +1,4 @@
-/* gears_unsplit: joining the parts of a whole again.
+/* gears_unsplit: making a whole of its parts again.
  *
  * The whole is a leaf again at once, and the call does not wait. A system task claims the whole and
  * its parts at every level, and so keeps later tasks on the whole behind the earlier tasks on the
@@ -13,7 +13,7 @@ static bool is_leafs(const claim *held) {
 }
 
 /* A whole that its domain only reads has been left as it was. */
-static int join_poison(gears_context *context, void *frame) {
+static int pass_poison(gears_context *context, void *frame) {
     (void)frame;
     const task_record *task = task_of_context(context);
     const claim *whole = task_claims(task);
@@ -28,7 +28,7 @@ static int join_poison(gears_context *context, void *frame) {
 }
 
 static gears_code unsplit_code = {LIBRARY_SEGMENT(unsplit_code), .name = "unsplit",
-                                  .run = join_poison, .frame_size = sizeof(list_link)};
+                                  .run = pass_poison, .frame_size = sizeof(list_link)};
 
 /* With the set locked: whether it is still the whole with all its parts, and they are free of
  * reductions. */
@@ -57,7 +57,7 @@ static void take_parts(const access_set *set, dep_queue *whole, task_record *tas
             atomic_store_explicit(&use->queue->first_part, NULL, memory_order_release);
         }
         if (use->queue != whole) {
-            whole->has_contents |= use->queue->has_contents;
+            whole->has_contents |= use->queue->has_contents && gear_bytes(use->queue->gear) > 0;
             use->queue->is_destroyed = true;
             claim_init(next++, task, use->queue, use->mode);
         }
@@ -105,12 +105,12 @@ static int try_to_unsplit(gears_scope *scope, dep_queue *whole) {
 
 static int find_own_split(gears_scope *scope, gears_gear *whole, dep_queue **queue) {
     if (!whole || gear_is_promise(whole) || gear_is_view(whole)) {
-        return REFUSE(GEARS_ERROR_INVALID, "only a gear or a part has parts to join");
+        return REFUSE(GEARS_ERROR_INVALID, "only a gear or a part can be unsplit");
     }
     int status = gears_domain_find(scope, whole, queue);
     dep_queue *first = status == GEARS_OK && !scope_is_outer(scope) ? dep_first_part(*queue) : NULL;
     if (first && first->gear->domain != task_of_scope(scope)->domain) {
-        return REFUSE(GEARS_ERROR_INVALID, "a task cannot join %s, since it did not split it",
+        return REFUSE(GEARS_ERROR_INVALID, "a task cannot unsplit %s, since it did not split it",
                       gears_gear_label(whole).text);
     }
     return status;

@@ -136,14 +136,14 @@ static bool close_reductions(outer_scope *outer) {
     return UNLIKELY(outer_has_reductions(outer)) && gears_reductions_close_all(&outer->scope);
 }
 
-/* A wait closes the scope's reductions, and then those that its tasks have opened meanwhile. */
+/* A wait closes the scope's reductions only once it is empty. Before that a task may still be
+ * submitting contributions, and the tree would depend on when the wait began. */
 static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
                                       .is_met = may_have_outcome,
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
-    close_reductions(outer);
     int status = GEARS_OK;
     do {
         status = wait_until_empty(&waiter, timeout_ms);

@@ -38,12 +38,21 @@ static const gears_cuda_task kernel = {.parameters = &parameter, .parameter_coun
 GEARS_DECLARE(first, int);
 GEARS_DECLARE_WITH_CUDA(second, int, &kernel);
 
+GEARS_CODE(reduces, gears_gear *, total) {
+    gears_task task = {.code = &first,
+                       GEARS_USES(gears_reduce(*total, GEARS_SUM(double)),
+                                  gears_reduce(*total, GEARS_MIN(int32_t)),
+                                  gears_reduce(*total, GEARS_MAX(uint64_t)))};
+    return gears_submit(gears_scope_of(ctx), &task);
+}
+
 GEARS_CODE(third, gears_no_frame, frame) {
     const gears_data *data[] = {GEARS_MATRIX(int, NULL, 2, 3), GEARS_VECTOR(int, NULL, 2),
                                 GEARS_VALUE(int, NULL)};
     gears_task task = {
         .code = &first, .arguments = data, GEARS_USES(gears_needs(1), gears_keeps(2))};
-    return gears_submit(gears_scope_of(ctx), &task);
+    gears_submit(gears_scope_of(ctx), &task);
+    return gears_join(ctx, &reduces);
 }
 
 GEARS_CODE_WITH_CUDA(fourth, int, frame, &kernel) {
@@ -56,12 +65,4 @@ GEARS_DEFINE(first, int, frame) {
 
 GEARS_DEFINE(second, int, frame) {
     return gears_goto(ctx, &fourth);
-}
-
-GEARS_CODE(fifth, gears_gear *, total) {
-    gears_task task = {.code = &third,
-                       GEARS_USES(gears_reduce(total[0], GEARS_SUM(double)),
-                                  gears_reduce(total[1], GEARS_MIN(int32_t)),
-                                  gears_reduce(total[2], GEARS_MAX(uint64_t)))};
-    return gears_submit(gears_scope_of(ctx), &task);
 }

@@ -272,8 +272,9 @@ TEST(a_reduction_into_a_view_with_gaps_leaves_the_other_elements) {
     finish_runtime();
 }
 
-TEST(many_contributions_complete_in_a_budget_of_a_few_accumulators) {
-    start_runtime_with_budget(2, 3 * sizeof(int64_t[1000]));
+/* With room for only one, they combine on the host. */
+TEST_EACH(many_contributions_complete_in_a_budget_of_a_few_accumulators, 3) {
+    start_runtime_with_budget(2, (size_t)(_i + 1) * sizeof(int64_t[1000]));
     gears_gear *total = make_vector(1000);
     for (int turn = 0; turn < 50; turn++) {
         SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(sum_into(total)));

@@ -317,9 +317,9 @@ TEST(a_key_stays_bound_to_a_dead_part_and_to_use_it_is_refused) {
     REQUIRE_OK(gears_unsplit(scope, whole));
     SUBMIT(DIGIT(2), GEARS_USES(gears_use_key(2, GEARS_UPDATE)));
     ck_assert_int_eq(read_number(whole, 1), 112);
-    REQUIRE_ERROR(gears_submit(scope, &by_key), GEARS_ERROR_INVALID, "has been joined again");
+    REQUIRE_ERROR(gears_submit(scope, &by_key), GEARS_ERROR_INVALID, "has been unsplit");
     REQUIRE_OK(gears_split(scope, whole, 2, parts));
-    REQUIRE_ERROR(gears_submit(scope, &by_key), GEARS_ERROR_INVALID, "has been joined again");
+    REQUIRE_ERROR(gears_submit(scope, &by_key), GEARS_ERROR_INVALID, "has been unsplit");
     REQUIRE_OK(gears_bind(scope, 1, parts[0]));
     REQUIRE_OK(gears_submit(scope, &by_key));
     ck_assert_int_eq(read_number(whole, 0), 21);
@@ -382,7 +382,7 @@ TEST_EACH(a_graph_on_dead_parts_is_refused_by_name_even_after_the_same_cut, 2) {
     int64_t values[2] = {0};
     gears_gear *whole = borrow_matrix(values, 1, 2);
     gears_gear *parts[2];
-    const char *cause = "a part of gear 'grid' has been joined again since it was recorded";
+    const char *cause = "a part of gear 'grid' has been unsplit since it was recorded";
     REQUIRE_OK(gears_split(scope, whole, 2, parts));
     gears_graph *graph = record_digit(_i ? whole : parts[1]);
     SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(whole)));
@@ -420,6 +420,6 @@ TEST(a_join_in_the_middle_of_a_recording_fails_it) {
     RECORD(recorder, DIGIT(1), GEARS_USES(gears_update(parts[0])));
     REQUIRE_OK(gears_unsplit(scope, whole));
     REQUIRE_ERROR(gears_record_end(recorder, &(gears_graph *){NULL}), GEARS_ERROR_INVALID,
-                  "joined again");
+                  "unsplit");
     finish_runtime();
 }

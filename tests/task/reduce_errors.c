@@ -26,6 +26,33 @@ static void require_poisoned(gears_gear *gear, const char *cause) {
                   cause);
 }
 
+/* ---- Waits that end early. */
+
+static void double_and_add(void *into, const void *from, size_t count, void *user) {
+    (void)user;
+    for (size_t index = 0; index < count; index++) {
+        ((int64_t *)into)[index] = 2 * ((int64_t *)into)[index] + ((const int64_t *)from)[index];
+    }
+}
+
+/* The operator is not associative, so the result shows the tree: 2 0 + (2 (2 1 + 1) + (2 1 + 1)).
+ */
+TEST(a_wait_for_a_busy_scope_does_not_end_its_reduction) {
+    const gears_operator op = {
+        .size = sizeof(int64_t), .identity = &(int64_t){0}, .combine = double_and_add};
+    start_runtime(2);
+    gears_gear *total = make_total();
+    SUBMIT(.code = &wait_at_gate);
+    for (int index = 0; index < 4; index++) {
+        SUBMIT(.code = &set_number, .arguments = &(int64_t){1},
+               GEARS_USES(gears_reduce(total, &op)));
+        REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
+    }
+    gate = 1;
+    ck_assert_int_eq(read_number(total, 0), 9);
+    finish_runtime();
+}
+
 /* ---- Failure. */
 
 TEST_EACH(a_failed_contribution_poisons_the_gear_wherever_it_comes, 4) {
