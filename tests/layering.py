@@ -13,9 +13,8 @@ OBJECTS = sys.argv[1:]
 # Each folder may use itself and the folders before it in its list. All of task/ comes after the
 # core, and cuda/, inspect/ and mpi/ each come after that, and do not use each other.
 CORE = ["base", "allocator", "llrb", "queue", "context", "codegear"]
-TASK = ["task/idle", "task", "task/sched", "task/deps", "task/data", "task/reduce",
-        "task/wait", "task/run",
-        "task/submit", "task/system", "task/graph", "task/host"]
+TASK = ["task/idle", "task", "task/sched", "task/deps", "task/data", "task/reduce", "task/wait",
+        "task/run", "task/submit", "task/system", "task/graph", "task/host"]
 CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/engine",
         "cuda/api"]
 INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]
@@ -115,7 +114,8 @@ class Layering(unittest.TestCase):
         self.assertEqual(self.find(change, sources("cuda", "inspect", "mpi")), [])
 
     def test_only_one_header_tests_the_bits_of_a_mode(self):
-        test = r" (&|[<>]=?) [(~]*GEARS_(READ|WRITE|UPDATE|ORDER_ONLY|PROMISE|COMMUTE|REDUCE|SCRATCH)\b"
+        test = (r" (&|[<>]=?) [(~]*GEARS_"
+                r"(READ|WRITE|UPDATE|ORDER_ONLY|PROMISE|COMMUTE|REDUCE|SCRATCH)\b")
         self.assertEqual({line.split(":")[0] for line in self.find(test, sources(*TOPS))},
                          {"task/access.h"})
 

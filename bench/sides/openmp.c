@@ -213,7 +213,8 @@ static void run_cg(const bench_job *job) {
     sparse_matrix a = cg.matrix;
     cg_vectors v = cg.vectors;
     double rr = cg.progress.rr;
-    for (double beta = 0; cg_goes_on(&cg.progress, rr); beta = rr / cg.progress.rr) {
+    double beta = 0;
+    while (cg_goes_on(&cg.progress, rr)) {
 #pragma omp parallel for schedule(static) firstprivate(v, beta)
         for (size_t i = 0; i < a.rows; i++) {
             v.p[i] = v.r[i] + beta * v.p[i];
@@ -221,7 +222,8 @@ static void run_cg(const bench_job *job) {
         double pq = 0;
 #pragma omp parallel for schedule(static) firstprivate(a, v) reduction(+ : pq)
         for (size_t band = 0; band < bands; band++) {
-            pq += multiply_rows(a, v.p, v.q, band * a.rows / bands, (band + 1) * a.rows / bands);
+            gears_range rows = {.begin = band * a.rows / bands, .end = (band + 1) * a.rows / bands};
+            pq += multiply_rows(a, v.p, v.q, rows);
         }
         double alpha = rr / pq;
         rr = 0;
@@ -231,22 +233,23 @@ static void run_cg(const bench_job *job) {
             v.r[i] -= alpha * v.q[i];
             rr += v.r[i] * v.r[i];
         }
+        beta = rr / cg.progress.rr;
     }
 }
 
 /* A cell's partners lie in a box of 3 by 3 by 2. So the cells of one of 18 colours share none. */
 static void run_nbody(const bench_job *job) {
-    size_t side = job->size;
+    size_t across = job->size;
     double energy = 0;
     uint64_t contacts = 0;
 #pragma omp parallel reduction(+ : energy, contacts)
     for (size_t colour = 0; colour < 18; colour++) {
 #pragma omp for collapse(3) schedule(dynamic)
-        for (size_t z = colour / 9; z < side; z += 2) {
-            for (size_t y = colour / 3 % 3; y < side; y += 3) {
-                for (size_t x = colour % 3; x < side; x += 3) {
+        for (size_t z = colour / 9; z < across; z += 2) {
+            for (size_t y = colour / 3 % 3; y < across; y += 3) {
+                for (size_t x = colour % 3; x < across; x += 3) {
                     totals own = {0};
-                    cells_interact_with_partners(&nbody.cells, (z * side + y) * side + x, &own);
+                    cells_interact_with_partners(&nbody.cells, (z * across + y) * across + x, &own);
                     energy += own.energy;
                     contacts += own.contacts;
                 }

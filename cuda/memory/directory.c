@@ -89,17 +89,17 @@ directory_entry *gears_entry_copy(const device_engine *engine, const directory_e
     return copy_state(engine, model, add_entry(engine, leaf, region, &leaf->copies.entry), source);
 }
 
-/* Gives `strip` to a copy, and leaves the entry with `rest`. */
-static bool cut_off(const device_engine *engine, directory_entry *entry, gears_region strip,
+/* Gives `strip` to a copy, and leaves `model` with `rest`. */
+static bool cut_off(const device_engine *engine, directory_entry *model, gears_region strip,
                     gears_region rest) {
     if (region_elements(&strip) == 0) {
         return true;
     }
-    directory_entry *copy = add_entry(engine, entry->leaf, &strip, &entry->next_of_leaf);
-    if (copy) {
-        set_region(entry, rest);
+    directory_entry *entry = add_entry(engine, model->leaf, &strip, &model->next_of_leaf);
+    if (entry) {
+        set_region(model, rest);
     }
-    return copy_state(engine, entry, copy, entry->source) != NULL;
+    return copy_state(engine, model, entry, model->source) != NULL;
 }
 
 /* The rows above and below go first, since whole rows are the quickest to copy. */

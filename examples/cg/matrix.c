@@ -8,9 +8,9 @@ enum {
     VECTORS = 8 /* those of the solver, and of its check */
 };
 
-double multiply_rows(sparse_matrix matrix, const double *p, double *q, size_t begin, size_t end) {
+double multiply_rows(sparse_matrix matrix, const double *p, double *q, gears_range rows) {
     double pq = 0;
-    for (size_t row = begin; row < end; row++) {
+    for (size_t row = rows.begin; row < rows.end; row++) {
         q[row] = row_times(matrix, row, p);
         pq += p[row] * q[row];
     }

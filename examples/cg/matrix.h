@@ -4,6 +4,8 @@
 
 #include "common/either.h"
 
+#include <gears/task.h>
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,7 +25,7 @@ ON_EITHER double row_times(sparse_matrix matrix, size_t row, const double *vecto
 }
 
 /* Sets those rows of q to A p, and returns their part of the dot product of p and q. */
-double multiply_rows(sparse_matrix matrix, const double *p, double *q, size_t begin, size_t end);
+double multiply_rows(sparse_matrix matrix, const double *p, double *q, gears_range rows);
 
 /* These exit on an error, as when a solver's vectors would not fit in memory too. */
 

@@ -11,7 +11,7 @@ bool cg_serially(const sparse_matrix *matrix, const cg_vectors *vectors, cg_prog
         for (size_t i = 0; i < matrix->rows; i++) {
             v.p[i] = v.r[i] + beta * v.p[i];
         }
-        double pq = multiply_rows(*matrix, v.p, v.q, 0, matrix->rows);
+        double pq = multiply_rows(*matrix, v.p, v.q, (gears_range){.end = matrix->rows});
         if (!(pq > 0)) {
             return false;
         }

@@ -3,9 +3,10 @@
 
 /* p = r + beta p */
 GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
-    double *p = slot_memory(ctx, 0), *r = slot_memory(ctx, 1), beta = f->scalar;
+    double *p = slot_doubles(ctx, 0);
+    const double *r = slot_doubles(ctx, 1);
     for (size_t i = f->rows.begin; i < f->rows.end; i++) {
-        p[i] = r[i] + beta * p[i];
+        p[i] = r[i] + f->scalar * p[i];
     }
     return gears_exit(ctx);
 }
@@ -13,21 +14,24 @@ GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
 /* q = A p, and p q */
 GEARS_CODE_WITH_CUDA(multiply, cg_frame, f, &multiply_on_gpu) {
     sparse_matrix a = {slot_memory(ctx, 3), slot_memory(ctx, 4), slot_memory(ctx, 5), 0};
-    double *q = slot_memory(ctx, 0), *p = slot_memory(ctx, 1), *pq = slot_memory(ctx, 2);
-    *pq += multiply_rows(a, p, q, f->rows.begin, f->rows.end);
+    *slot_doubles(ctx, 2) += multiply_rows(a, slot_doubles(ctx, 1), slot_doubles(ctx, 0), f->rows);
     return gears_exit(ctx);
 }
 
 /* x += alpha p, r -= alpha q, and r r */
 GEARS_CODE_WITH_CUDA(advance, cg_frame, f, &advance_on_gpu) {
-    double *x = slot_memory(ctx, 0), *r = slot_memory(ctx, 1), *p = slot_memory(ctx, 3), rr = 0;
-    double *q = slot_memory(ctx, 4), alpha = f->scalar / *(double *)slot_memory(ctx, 5);
+    double *x = slot_doubles(ctx, 0);
+    double *r = slot_doubles(ctx, 1);
+    const double *p = slot_doubles(ctx, 3);
+    const double *q = slot_doubles(ctx, 4);
+    double alpha = f->scalar / *slot_doubles(ctx, 5);
+    double rr = 0;
     for (size_t i = f->rows.begin; i < f->rows.end; i++) {
         x[i] += alpha * p[i];
         r[i] -= alpha * q[i];
         rr += r[i] * r[i];
     }
-    *(double *)slot_memory(ctx, 2) += rr;
+    *slot_doubles(ctx, 2) += rr;
     return gears_exit(ctx);
 }
 
@@ -37,10 +41,10 @@ GEARS_CODE_WITH_CUDA(advance, cg_frame, f, &advance_on_gpu) {
                                   .flags = loop_flags((j)->on), GEARS_USES(__VA_ARGS__)}))
 
 GEARS_CODE(iterate, cg_job, j) {
-    double *rr = slot_memory(ctx, 0), *pq = slot_memory(ctx, 1), beta = *rr / j->progress->rr;
+    double beta = *slot_doubles(ctx, 0) / j->progress->rr;
     const gears_operator *sum = GEARS_SUM(double);
-    if (cg_goes_on(j->progress, *rr)) {
-        *rr = *pq = 0;
+    if (cg_goes_on(j->progress, *slot_doubles(ctx, 0))) {
+        *slot_doubles(ctx, 0) = *slot_doubles(ctx, 1) = 0; /* r r and p q start anew */
         OVER_ROWS(j, turn, beta, gears_update(j->p), gears_read(j->r));
         OVER_ROWS(j, multiply, 0, gears_write(j->q), gears_read(j->p), gears_reduce(j->pq, sum),
                   gears_read(j->starts), gears_read(j->columns), gears_read(j->values));

@@ -105,6 +105,10 @@ static inline void *slot_memory(gears_context *ctx, size_t slot) {
     return data->kind == GEARS_ARRAY ? data->array.pointer : data->user.pointer;
 }
 
+static inline double *slot_doubles(gears_context *ctx, size_t slot) {
+    return slot_memory(ctx, slot);
+}
+
 /* As gears_borrow, with a name and no callback; or else exits. */
 gears_gear *program_borrow(gears_scope *scope, const char *name, gears_data *data);
 

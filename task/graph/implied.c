@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 enum {
-    NO_RUN = UINT32_MAX
+    NO_RUN = INT32_MAX
 };
 
 /* What the nodes so far have done with a leaf. */

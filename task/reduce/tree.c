@@ -110,6 +110,7 @@ static void gather(tree_place place, gear_root *accumulator) {
 
 /* Relaxed: a join publishes a loop's result. */
 task_record *gears_tree_deposit(tree_place place, gear_root *accumulator, task_record *ready) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a block lasts until its last leaf's deposit */
     if (place.block->gathered_bytes > 0) {
         gather(place, accumulator);
         return ready;

@@ -23,7 +23,8 @@ static void run_pass(gears_context *ctx, const task_frame *frame) {
     for (int use = 0; use < task->use_count; use++) {
         views[use] = gears_slot(ctx, (size_t)use)->array;
     }
-    uint32_t *hash = &run.result->hashes[frame->number];
+    /* A task that combines has no hash, and may be a loop whose pieces run together. */
+    uint32_t *hash = task->kind == COMBINES ? &(uint32_t){0} : &run.result->hashes[frame->number];
     *hash = run_body(task, *frame, views, *hash);
 }
 

@@ -41,10 +41,13 @@ static void unsplit(model *m, split_spec split) {
 
 static gears_array view_of(model *m, use_spec use) {
     const region *area = &m->spec->regions[use.region];
-    return (gears_array){.pointer = &m->result->values[area->array][area->row][area->column],
-                         .rows = (size_t)area->rows,
-                         .columns = (size_t)area->columns,
-                         .stride = SIDE};
+    bool is_empty = area->rows == 0 || area->columns == 0; /* and may then lie past the end */
+    return (gears_array){
+        .pointer =
+            &m->result->values[area->array][is_empty ? 0 : area->row][is_empty ? 0 : area->column],
+        .rows = (size_t)area->rows,
+        .columns = (size_t)area->columns,
+        .stride = SIDE};
 }
 
 static verdict run_await(model *m, int number) {

@@ -134,7 +134,7 @@ static int reduce(int64_t *values) {
     TRY(submit_sums(scope, parts[0]));
     TRY(submit_sums(scope, whole));
     TRY(gears_wait(scope, GEARS_FOREVER));
-    REQUIRE(values[0] == 2 * SUM && values[LENGTH - 1] == SUM && runs == 2);
+    REQUIRE(values[0] == INT64_C(2) * SUM && values[LENGTH - 1] == SUM && runs == 2);
     return GEARS_OK;
 }
 
@@ -152,7 +152,8 @@ static int replay_reductions(int64_t *values) {
     TRY(gears_replay(scope, graph));
     TRY(gears_replay(scope, graph));
     TRY(gears_wait(scope, GEARS_FOREVER));
-    REQUIRE(values[0] == 4 * SUM + 1 && values[LENGTH - 1] == 2 * SUM && runs == 4);
+    REQUIRE(values[0] == INT64_C(4) * SUM + 1 && values[LENGTH - 1] == INT64_C(2) * SUM &&
+            runs == 4);
     return GEARS_OK;
 }
 
@@ -188,7 +189,7 @@ static int commute_with_scratch(int64_t *values) {
     TRY(gears_record_end(recorder, &graph));
     TRY(gears_replay(scope, graph));
     TRY(gears_wait(scope, GEARS_FOREVER));
-    REQUIRE(values[0] == 3 * 8 && values[LENGTH - 1] == 3 * 4);
+    REQUIRE(values[0] == INT64_C(3) * 8 && values[LENGTH - 1] == INT64_C(3) * 4);
     return GEARS_OK;
 }
 

@@ -95,8 +95,8 @@ static bool touches(gears_region region, size_t tile) {
 TEST_EACH(a_view_waits_for_just_the_parts_that_it_touches, 4) {
     start_with_tiles(2);
     SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(tiles[_i])));
-    for (size_t first = 0; first < SIDE * SIDE; first++) {
-        for (size_t last = first; last < SIDE * SIDE; last++) {
+    for (size_t first = 0; first < (size_t)SIDE * SIDE; first++) {
+        for (size_t last = first; last < (size_t)SIDE * SIDE; last++) {
             if (last % SIDE < first % SIDE) {
                 continue;
             }
