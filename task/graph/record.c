@@ -66,7 +66,6 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
     task_init(prototype, &graph->recorder.scope, graph->recorder.runtime->table, desc,
               sizeof *prototype + greater(desc->frame.frame_size, SMALL_FRAME));
     prototype->flags |= TASK_IS_NODE;
-
     prototype->context.slots = (void *)(prototype->frame + room_before_slots(desc));
     if (desc->precedence > 0) {
         *task_precedence(prototype) = desc->precedence;
@@ -162,7 +161,7 @@ static int make_room_for(gears_graph *graph, size_t claim_count) {
     return GEARS_OK;
 }
 
-int gears_graph_append(gears_graph *graph, const graph_node *node) {
+static ALWAYS_INLINE int append(gears_graph *graph, const graph_node *node) {
     int status = make_room_for(graph, node->prototype->claim_count);
     if (status == GEARS_OK) {
         graph->tasks[graph->task_count++] = *node;
@@ -170,6 +169,10 @@ int gears_graph_append(gears_graph *graph, const graph_node *node) {
         graph->task_flags |= node->prototype->flags;
     }
     return status;
+}
+
+int gears_graph_append(gears_graph *graph, const graph_node *node) {
+    return append(graph, node);
 }
 
 /* Replaces a leaf's queue by the graph's own for it. */
@@ -239,7 +242,7 @@ static int add_task(gears_graph *graph, const gears_task *task) {
         accesses_describe(&accesses, &desc);
         status = gears_node_make(graph, &desc, &accesses, &node);
     }
-    status = status == GEARS_OK ? gears_graph_append(graph, &node) : status;
+    status = status == GEARS_OK ? append(graph, &node) : status;
     gears_accesses_clear(&accesses);
     return status;
 }
