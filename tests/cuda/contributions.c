@@ -303,7 +303,9 @@ typedef struct {
     int64_t scale; /* 10 to the number of digits */
 } numeral;
 
-static void concatenate(void *into, const void *from, size_t count, void *user) {
+/* Inlined, gcc would guess that it is the function of the built-in operators too, and warn. */
+__attribute__((noinline)) static void concatenate(void *into, const void *from, size_t count,
+                                                  void *user) {
     (void)user;
     numeral *left = into;
     const numeral *right = from;
