@@ -68,4 +68,10 @@ extern atomic_int gate;
 /* Keeps a promise whose value is an int64_t. */
 void keep_number(uint64_t key, int64_t value);
 
+/* Requires that a read of the gear is skipped, with `cause` in the message. */
+static inline void require_poisoned(gears_gear *gear, const char *cause) {
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(gear), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
+                  cause);
+}
+
 #endif

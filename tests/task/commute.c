@@ -235,11 +235,6 @@ TEST(a_task_that_needs_two_busy_gears_is_not_starved) {
 
 /* ---- Failure and cancellation. */
 
-static void require_poisoned(gears_gear *gear, const char *cause) {
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(gear), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
-                  cause);
-}
-
 TEST(a_failure_skips_the_updates_that_run_after_it_even_earlier_ones) {
     start_runtime(2);
     gears_gear *number = make_number(0);

@@ -16,11 +16,6 @@ static gears_gear *borrow_matrix(void *values, size_t rows, size_t columns) {
     return gear;
 }
 
-static void require_poisoned(gears_gear *gear, const char *cause) {
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(gear), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
-                  cause);
-}
-
 /* ---- Cuts. */
 
 TEST(a_thousand_rows_are_cut_into_bands_of_256) {

@@ -21,11 +21,6 @@ static void add_ones(gears_scope *to, gears_gear *total, int count) {
     }
 }
 
-static void require_poisoned(gears_gear *gear, const char *cause) {
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(gear), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
-                  cause);
-}
-
 /* ---- Waits that end early. */
 
 static void double_and_add(void *into, const void *from, size_t count, void *user) {

@@ -35,11 +35,6 @@ static bool is_blocked(gears_access access) {
     return gears_acquire(scope, access, 0, NULL) == GEARS_ERROR_TIMEOUT;
 }
 
-static void require_poisoned(gears_gear *gear) {
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(gear), GEARS_FOREVER, NULL), GEARS_ERROR_SKIPPED,
-                  "error 1");
-}
-
 GEARS_CODE(fill, int64_t, value) {
     gears_array array = gears_slot(ctx, 0)->array;
     for (size_t row = 0; row < array.rows; row++) {
@@ -200,7 +195,7 @@ TEST_EACH(writing_a_view_clears_the_poison_of_only_the_parts_that_it_covers, 2) 
     REQUIRE_OK(gears_submit(where, &write));
     REQUIRE_OK(_i ? gears_replay(scope, end_recording(where)) : GEARS_OK);
     ck_assert_int_eq(read_number(tiles[0], 0), 2);
-    require_poisoned(tiles[1]);
+    require_poisoned(tiles[1], "error 1");
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
     finish_runtime();
 }
@@ -208,9 +203,9 @@ TEST_EACH(writing_a_view_clears_the_poison_of_only_the_parts_that_it_covers, 2) 
 TEST(a_failure_on_a_view_poisons_the_parts_that_it_touches) {
     start_with_tiles(2);
     SUBMIT(FAILING(1), GEARS_USES(gears_write(grid_view(1, 1, 1, 2))));
-    require_poisoned(tiles[0]);
-    require_poisoned(tiles[1]);
-    require_poisoned(grid_view(0, 0, 3, 1));
+    require_poisoned(tiles[0], "error 1");
+    require_poisoned(tiles[1], "error 1");
+    require_poisoned(grid_view(0, 0, 3, 1), "error 1");
     ck_assert_int_eq(read_number(grid_view(2, 0, 2, SIDE), 0), 0);
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
     finish_runtime();
@@ -388,7 +383,7 @@ TEST(destroying_a_view_keeps_the_poison_of_its_parts) {
     start_with_tiles(1);
     SUBMIT(FAILING(1), GEARS_USES(gears_update(tiles[0])));
     REQUIRE_OK(gears_destroy(scope, grid_view(0, 0, 2, SIDE)));
-    require_poisoned(tiles[0]);
+    require_poisoned(tiles[0], "error 1");
     ck_assert_int_eq(read_number(tiles[1], 0), 0);
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
     finish_runtime();
