@@ -89,17 +89,6 @@ static inline const char *pool_look_ahead(pool_cache *cache, unsigned size_class
     return upcoming;
 }
 
-/* For such a thread, before it takes `count` blocks at once: prefetches those that it has. */
-static inline void pool_prefetch_next(pool_cache *cache, unsigned size_class, size_t count) {
-    if (cache->counts[size_class] < lesser(count, POOL_BATCH)) {
-        gears_pool_refill(cache, size_class);
-    }
-    size_t end = cache->counts[size_class];
-    for (size_t index = end - lesser(count, end); index < end; index++) {
-        pool_prefetch(cache->blocks[size_class][index], size_class);
-    }
-}
-
 /* A thread that has no cache passes NULL. */
 static inline void pool_give(pool_cache *cache, void *block, unsigned size_class) {
     if (UNLIKELY(!cache || size_class == POOL_CLASSES ||

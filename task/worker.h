@@ -9,18 +9,32 @@
 #include "task/idle/poll.h"
 #include "task/runtime.h"
 
+/* With the loop's own task, this says which of its pieces a share has: see submit/loop.c. */
+typedef struct {
+    size_t grain;
+    uint32_t node_count; /* of the whole loop */
+    uint16_t index;
+    bool is_even;
+    bool has_homes;
+} loop_share;
+
 /* The tasks that were sent to one worker: see sched/inbox.h. */
 typedef struct {
-    spin_lock lock;     /* of the list */
+    spin_lock lock;     /* of the list, and of taking the share */
     atomic_uint length; /* of the list */
     _Atomic(task_record *) first;
     task_record *last;
-    _Atomic(task_record *) share;
-    _Atomic int64_t filled_ns; /* when it last ceased to be empty */
-    _Atomic int64_t grace_ns;  /* how long it is left to an idle owner */
+    _Atomic int64_t filled_ns;   /* when it last ceased to be empty */
+    _Atomic int32_t grace_ns;    /* how long it is left to an idle owner */
+    segment_id share_segment;    /* the first of the share's task */
+    _Atomic(task_record *) loop; /* whose share this has, or NULL */
+    loop_share share;
     /* Its owner has nothing to run. This changes often, so it is off the line that thieves poll. */
     alignas(CACHE_PAIR) atomic_bool is_idle;
 } task_inbox;
+
+_Static_assert(offsetof(task_inbox, share) + sizeof(loop_share) <= CACHE_LINE,
+               "a share travels in one cache line");
 
 /* When other tasks are due a turn: see run/fairness.c. */
 typedef struct {

@@ -130,14 +130,14 @@ static task_record *take_shared(worker *self) {
 
 static task_record *take_from_held_up(worker *self) {
     worker *other = find_held_up(self, checked_at(self));
-    task_record *task = other ? gears_inbox_take(&other->inbox) : NULL;
+    task_record *task = other ? gears_inbox_take(self, &other->inbox) : NULL;
     return task || !other ? task : gears_steal_from_deque(other, gears_clock_ns());
 }
 
 static task_record *take_from_queue(worker *self, unsigned source) {
     switch (source) {
     case FROM_INBOX:
-        return gears_inbox_take(&self->inbox);
+        return gears_inbox_take(self, &self->inbox);
     case FROM_SHARED:
         return take_shared(self);
     case FROM_HELD_UP:

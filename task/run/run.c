@@ -154,6 +154,20 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
     return true;
 }
 
+/* A loop joins as on the fast path, so that it goes on where its worker's own share ends. */
+static bool join(task_record *task) {
+    worker *runner = task->runner;
+    if (!(task->flags & TASK_IS_LOOP) || !runner || runner->has_no_deque ||
+        task_is_inspected(task)) {
+        return task_join(task);
+    }
+    task_record *next = worker_join(runner, task);
+    if (next && next != task) {
+        schedule_next(runner, next);
+    }
+    return next == task;
+}
+
 static bool act_on_step(task_record *task, int step) {
     if (step == STEP_EXIT) {
         task->context.phase = PHASE_ENDING;
@@ -161,7 +175,7 @@ static bool act_on_step(task_record *task, int step) {
     }
     if (step == STEP_JOIN) {
         task->context.phase = PHASE_JOINED;
-        return task_join(task);
+        return join(task);
     }
     return step == STEP_CONTINUE || take_rare_step(task, step);
 }

@@ -83,6 +83,9 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
     }
 }
 
+/* In search.c: waits briefly for the shares of a loop that this worker has dealt. */
+void gears_poll_for_shares(worker *self, task_record *loop);
+
 /* Joins the task's children. Returns true if all have completed. Otherwise the last of them will
  * continue the task, and the caller no longer owns it. */
 static inline bool task_join(task_record *task) {
@@ -117,6 +120,8 @@ static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     }
     if (newest) {
         schedule(self, newest);
+    } else if (task->flags & TASK_IS_LOOP) {
+        gears_poll_for_shares(self, task);
     }
     return task_join(task) ? task : NULL;
 }

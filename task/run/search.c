@@ -90,7 +90,7 @@ task_record *gears_steal(worker *self) {
         return NULL;
     }
     task_record *task =
-        inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(&victim->inbox) : NULL;
+        inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(self, &victim->inbox) : NULL;
     task = task ? task : gears_steal_from_deque(victim, now);
     self->victim = (victim->index + !task) % self->runtime->worker_count;
     if (task) {
@@ -129,7 +129,7 @@ static task_record *look_further(worker *self, bool steals) {
 
 /* A worker that has had part of a loop expects part of the next. */
 static task_record *take_from_inbox(worker *self) {
-    task_record *task = gears_inbox_take(&self->inbox);
+    task_record *task = gears_inbox_take(self, &self->inbox);
     if (task && (task->flags & TASK_IS_PIECE)) {
         self->patience_ns = SHARE_PATIENCE_NS;
     }
@@ -211,6 +211,26 @@ static task_record *linger(worker *self, int64_t now) {
         now = poller_pause(&self->poller, now);
     }
     return NULL;
+}
+
+/* Whoever ends a join goes on with the task. For a loop that had better be the worker that started
+ * it, whose cache has the task, its gears' queues and the tasks that wait there. So that worker
+ * joins last if it can. Relaxed: the join itself takes in the shares' work. */
+void gears_poll_for_shares(worker *self, task_record *loop) {
+    int64_t now = gears_clock_ns();
+    int64_t deadline = now + self->patience_ns;
+    poller_start(&self->poller, now);
+    while (atomic_load_explicit(&loop->join_count, memory_order_relaxed) != -loop->spawned) {
+        if (now >= deadline) {
+            self->patience_ns = 0;
+            return;
+        }
+        if (self->next || gears_worker_has_other_work(self) || skips_polling(self) ||
+            poller_is_crowded(&self->poller, now)) {
+            return;
+        }
+        now = poller_pause(&self->poller, now);
+    }
 }
 
 /* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would

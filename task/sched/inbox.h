@@ -7,7 +7,8 @@
  *
  * Beside the list, an inbox has a place for one *share* of a loop (submit/loop.c). One thread at a
  * time *deals* shares, so it fills those places with plain stores, whose cache misses overlap. A
- * lock for each would take them one after the other. The struct is in task/worker.h. */
+ * lock for each would take them one after the other. For the same reason the dealer makes no task
+ * for a share: whoever takes the share does. The struct is in task/worker.h. */
 #ifndef GEARS_TASK_SCHED_INBOX_H
 #define GEARS_TASK_SCHED_INBOX_H
 
@@ -22,7 +23,7 @@ enum {
 /* Relaxed: it is a hint, and a worker that goes to sleep supplies its own barrier. */
 static inline bool inbox_is_empty(task_inbox *inbox) {
     return !atomic_load_explicit(&inbox->first, memory_order_relaxed) &&
-           !atomic_load_explicit(&inbox->share, memory_order_relaxed);
+           !atomic_load_explicit(&inbox->loop, memory_order_relaxed);
 }
 
 /* Relaxed: as above. */
@@ -45,8 +46,9 @@ static inline void inbox_send_one(worker *owner, task_record *task, int64_t grac
     gears_inbox_send(owner, (task_list){task, task}, 1, grace_ns);
 }
 
-/* From any worker: takes the share, or else the oldest task. Returns NULL if there is neither. */
-task_record *gears_inbox_take(task_inbox *inbox);
+/* For any worker: takes the share, or else the oldest task. Returns NULL if there is neither. The
+ * frame of a share's task has SMALL_FRAME bytes, and starts with its loop_share. */
+task_record *gears_inbox_take(worker *self, task_inbox *inbox);
 
 /* Wakes a few of the sleeping workers that have something in their inboxes. Each does the same, so
  * all are awake in logarithmic time. */
@@ -57,18 +59,24 @@ void gears_inbox_wake_owners(gears_runtime *runtime);
 /* Returns false if another thread is dealing. */
 bool gears_deal_begin(gears_runtime *runtime);
 
-/* Whether the worker is idle, and has nothing to do next. Relaxed: only the dealer puts a share
- * there, and the rest is a hint. */
+/* Whether the worker is idle, and has nothing to do next. The acquire pairs with the release in
+ * take_share, after which the last share may be overwritten. The rest is a hint. */
 static inline bool inbox_wants_share(task_inbox *inbox) {
-    return atomic_load_explicit(&inbox->is_idle, memory_order_relaxed) && inbox_is_empty(inbox);
+    return atomic_load_explicit(&inbox->is_idle, memory_order_relaxed) &&
+           !atomic_load_explicit(&inbox->first, memory_order_relaxed) &&
+           !atomic_load_explicit(&inbox->loop, memory_order_acquire);
 }
 
-/* For an inbox that wants a share. The release pairs with the exchange in gears_inbox_take. */
-static inline void inbox_put_share(task_inbox *inbox, task_record *share, int64_t now) {
-    GEARS_ASSERT(!PEEK(inbox->share));
+/* For an inbox that wants a share. The caller counts it as a child of `loop`. The release
+ * pairs with the acquire in take_share. */
+static inline void inbox_put_share(task_inbox *inbox, task_record *loop, segment_id first,
+                                   loop_share share, int64_t now) {
+    GEARS_ASSERT(!PEEK(inbox->loop));
+    inbox->share_segment = first;
+    inbox->share = share;
     atomic_store_explicit(&inbox->filled_ns, now, memory_order_relaxed);
     atomic_store_explicit(&inbox->grace_ns, SHARE_GRACE_NS, memory_order_relaxed);
-    atomic_store_explicit(&inbox->share, share, memory_order_release);
+    atomic_store_explicit(&inbox->loop, loop, memory_order_release);
 }
 
 /* Also sees that workers are awake for the shares. */

@@ -41,11 +41,13 @@ typedef struct {
     bool is_share_with_copies; /* its nodes copy the uses of its parent, the loop's own task */
 } group_frame;
 
-/* While the pieces run, this takes the place of the range in the frame of the loop's own task. */
+/* While the pieces run, the time takes the place of the grain in the frame of the loop's own task.
+ */
 typedef struct {
-    loop_history *history;
+    size_t begin;
+    size_t end;
     int64_t start_ns;
-} loop_timing;
+} timed_range;
 
 static gears_code group_code;
 
@@ -256,19 +258,19 @@ static size_t wrapped(size_t index, size_t count) {
     return index < count ? index : index - count;
 }
 
+static group_frame part_of(const task_record *loop, group_frame whole, size_t index, size_t count) {
+    whole.next_node = (uint32_t)(index * whole.node_count / count);
+    whole.end_node = (uint32_t)((index + 1) * whole.node_count / count);
+    whole.is_share_with_copies = (loop->flags & TASK_HAS_TEMPORARIES) != 0;
+    return whole;
+}
+
 /* Makes share `index` of `count`, or stores NULL if it is empty. Copying uses is left to the
  * share's own worker, so then even one node gets a group. */
 static int make_share(task_record *task, const group_frame *whole, size_t index, size_t count,
                       task_record **share) {
-    bool has_copies = (task->flags & TASK_HAS_TEMPORARIES) != 0;
-    if (whole->node_count == count && !has_copies) {
-        return make_node(task, whole, (uint32_t)index, share);
-    }
-    group_frame group = *whole;
-    group.next_node = (uint32_t)(index * whole->node_count / count);
-    group.end_node = (uint32_t)((index + 1) * whole->node_count / count);
-    group.is_share_with_copies = has_copies;
-    return group.end_node - group.next_node > 1 || has_copies
+    group_frame group = part_of(task, *whole, index, count);
+    return group.end_node - group.next_node > 1 || group.is_share_with_copies
                ? make_group(task, NULL, &group, group.next_node, share)
                : make_node(task, &group, group.next_node, share);
 }
@@ -293,51 +295,83 @@ static int spawn_off_deques(task_record *task, group_frame *whole) {
     return status;
 }
 
-/* Gives each share to its worker if that is idle, and returns the others, in their order. Share 0
- * is for the worker `first`. */
-static task_record *deal(worker *self, task_list shares, size_t first) {
-    gears_runtime *runtime = self->runtime;
-    int64_t now = gears_clock_ns();
-    task_list kept = {0};
-    while (shares.first) {
-        task_record *share = task_list_take(&shares);
-        task_inbox *inbox =
-            &runtime->workers[wrapped(first + share->sequence, runtime->worker_count)].inbox;
-        if (inbox != &self->inbox && inbox_wants_share(inbox)) {
-            inbox_put_share(inbox, share, now);
-        } else {
-            task_list_append(&kept, share);
-        }
-    }
-    gears_deal_end(runtime);
-    return kept.first;
+static loop_history *history_of(task_record *loop) {
+    const timed_range *range = (const timed_range *)(void *)loop->frame;
+    return gears_loop_history(task_runtime(loop), loop->code, range->end - range->begin);
 }
 
-/* The worker's own share is queued last, so that it runs first. If the shares are too few to go
- * round, they are for this worker and the next ones. */
+static size_t share_count(const task_record *task, size_t node_count) {
+    return lesser(node_count, task_runtime(task)->worker_count);
+}
+
+/* A share that was dealt first works out the frame of its group. */
+static int run_share(gears_context *context, void *frame) {
+    task_record *task = task_of_context(context);
+    task_record *loop = task_of_scope(task->parent);
+    const timed_range *range = (const timed_range *)(void *)loop->frame;
+    loop_share share = *(loop_share *)frame;
+    group_frame whole = {.homes = share.has_homes ? history_of(loop)->homes : NULL,
+                         .range = {range->begin, range->end, share.grain},
+                         .loop_frame = loop->frame,
+                         .loop_frame_size = loop->context.frame_size,
+                         .node_count = share.node_count,
+                         .is_even = share.is_even};
+    group_frame group = part_of(loop, whole, share.index, share_count(task, share.node_count));
+    memcpy(frame, &group, sizeof group);
+    return spawn_on_deque(task, frame);
+}
+
+_Static_assert(sizeof(group_frame) <= SMALL_FRAME, "see gears_inbox_take");
+
+static gears_code share_code = {LIBRARY_SEGMENT(share_code), .name = "loop", .run = run_share,
+                                .frame_size = sizeof(group_frame)};
+
+/* Deals a share if its worker is idle. Share 0 is for the worker `first`. */
+static bool deal(task_record *task, const group_frame *whole, size_t index, size_t first,
+                 int64_t now) {
+    gears_runtime *runtime = task_runtime(task);
+    task_inbox *inbox = &runtime->workers[wrapped(first + index, runtime->worker_count)].inbox;
+    if (inbox == &task->runner->inbox || !inbox_wants_share(inbox)) {
+        return false;
+    }
+    loop_share share = {whole->range.grain, whole->node_count, (uint16_t)index, whole->is_even,
+                        whole->homes != NULL};
+    inbox_put_share(inbox, task, code_id(&share_code), share, now);
+    return true;
+}
+
+/* The shares that are not dealt are queued here, and the worker's own comes last, so that it runs
+ * first. If the shares are too few to go round, they are for this worker and the next ones. A tool
+ * must see each task made by its parent, so then none is dealt. */
 static int spawn_shares(task_record *task, const group_frame *whole) {
     worker *self = task->runner;
-    size_t workers = self->runtime->worker_count;
-    size_t count = lesser(whole->node_count, workers);
-    size_t own = count < workers ? 0 : self->index;
-    bool is_dealing = count > 1 && gears_deal_begin(self->runtime);
-    task_list shares = {0};
+    size_t count = share_count(task, whole->node_count);
+    size_t own = count < self->runtime->worker_count ? 0 : self->index;
+    bool is_dealing = count > 1 && !self->runtime->inspector && gears_deal_begin(self->runtime);
+    int64_t now = ((const timed_range *)(void *)task->frame)->start_ns;
+    task_list kept = {0};
     int status = GEARS_OK;
+    int32_t dealt = 0;
     for (size_t distance = count; status == GEARS_OK && distance-- > 0;) {
         task_record *share = NULL;
         size_t index = wrapped(own + distance, count);
-        status = make_share(task, whole, index, count, &share);
+        if (is_dealing && deal(task, whole, index, self->index - own, now)) {
+            dealt++;
+        } else {
+            status = make_share(task, whole, index, count, &share);
+        }
         if (share) {
             share->sequence = index;
-            task_list_append(&shares, share);
+            task_list_append(&kept, share);
         }
     }
-    task_record *kept = is_dealing ? deal(self, shares, self->index - own) : shares.first;
-    while (kept) {
-        schedule(self, task_pop(&kept));
-    }
     if (is_dealing) {
-        pool_prefetch_next(&self->cache, pool_class_of(SMALL_TASK), count);
+        task->spawned += dealt;
+        task->context.has_children = true;
+        gears_deal_end(self->runtime);
+    }
+    while (kept.first) {
+        schedule(self, task_list_take(&kept));
     }
     self->patience_ns = SHARE_GRACE_NS;
     return status;
@@ -377,13 +411,13 @@ static size_t reducing_grain(const task_record *task, size_t length) {
 }
 
 static int end_loop(gears_context *context, void *frame) {
-    const loop_timing *timing = frame;
-    gears_loop_note_time(timing->history, gears_clock_ns() - timing->start_ns);
+    const timed_range *range = frame;
+    gears_loop_note_time(history_of(task_of_context(context)), gears_clock_ns() - range->start_ns);
     return gears_exit(context);
 }
 
 static gears_code end_code = {LIBRARY_SEGMENT(end_code), .name = "loop", .run = end_loop,
-                              .frame_size = sizeof(loop_timing)};
+                              .frame_size = sizeof(timed_range)};
 
 /* The body always runs in a piece, even for a range within the grain, so that what it may do does
  * not depend on how short the range is. What a tool sees must not depend on timing. */
@@ -396,6 +430,7 @@ static int start_loop(gears_context *context, void *frame) {
         return gears_exit(context);
     }
     int status = table_enter(context->table, &group_code);
+    status = status == GEARS_OK ? table_enter(context->table, &share_code) : status;
     if (status != GEARS_OK) {
         return status;
     }
@@ -404,8 +439,8 @@ static int start_loop(gears_context *context, void *frame) {
     }
     loop_history *history = NULL;
     if (context->route == ROUTE_NORMAL && !task_runtime(task)->inspector) {
-        history = gears_loop_history(task_runtime(task), task->code, length_of(whole.range));
-        *(loop_timing *)frame = (loop_timing){history, gears_clock_ns()};
+        *(timed_range *)frame = (timed_range){whole.range.begin, whole.range.end, gears_clock_ns()};
+        history = history_of(task);
     }
     status = context->route == ROUTE_NORMAL ? spawn_on_deques(task, &whole, history)
                                             : spawn_off_deques(task, &whole);
