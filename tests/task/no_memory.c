@@ -1,6 +1,7 @@
 /* Fails each allocation in turn over programs that between them use every part of the runtime.
  * A program must then give the right answer or an error, and must neither hang nor leak. */
-#include "support/tasks.h"
+#include "support/workers.h"
+
 #include "support/watch.h"
 
 #include <gears/segments.h>
@@ -232,6 +233,28 @@ static int reshape(int64_t *values) {
     return GEARS_OK;
 }
 
+/* ---- A loop whose shares are dealt. */
+
+GEARS_CODE(fill_range, gears_range, range) {
+    for (size_t index = range->begin; index < range->end; index++) {
+        numbers_in(ctx, 0)[index] = 1;
+    }
+    return gears_exit(ctx);
+}
+
+/* An idle worker makes the task for its own share, and has no spare memory yet. */
+static int loop_on_idle_workers(int64_t *values) {
+    gears_gear *whole = NULL;
+    scope = gears_runtime_scope(runtime);
+    TRY(gears_borrow(scope, GEARS_VECTOR(int64_t, values, LENGTH), NULL, NULL, &whole));
+    await_sleepers(gears_runtime_workers(runtime));
+    TRY(gears_submit(scope, &(gears_task){&fill_range, &(gears_range){0, LENGTH, LENGTH / 2},
+                                          .flags = GEARS_LOOP, GEARS_USES(gears_update(whole))}));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 1 && values[LENGTH - 1] == 1);
+    return GEARS_OK;
+}
+
 /* ---- Failing each allocation. */
 
 /* Returns an error, or checks its answer. Its LENGTH values start at 0. */
@@ -286,4 +309,8 @@ TEST_EACH(each_allocation_of_commuting_updates_and_scratch_fails_in_turn, 4) {
 
 TEST_EACH(each_allocation_of_cuts_joins_and_views_fails_in_turn, 4) {
     ck_assert_int_gt(fail_each_allocation(reshape, _i), 20);
+}
+
+TEST_EACH(each_allocation_of_a_dealt_loop_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(loop_on_idle_workers, _i), 5);
 }
