@@ -37,6 +37,10 @@ static int check_kernel(const gears_cuda_task *launch) {
     if (launch->library) {
         return REFUSE(GEARS_ERROR_INVALID, "a library is for a function, not for a kernel");
     }
+    if (launch->flags & GEARS_CUDA_CAPTURABLE) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "GEARS_CUDA_CAPTURABLE is for a function, not for a kernel");
+    }
     if (launch->parameter_count > 0 && !launch->parameters) {
         return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has a parameter count and no list",
                       launch->kernel);
@@ -65,7 +69,8 @@ int gears_device_check_launch(const gears_cuda_task *launch) {
     if (!launch) {
         return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
     }
-    if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *))) {
+    if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *)) ||
+        (launch->flags & ~(size_t)GEARS_CUDA_CAPTURABLE)) {
         return REFUSE(GEARS_ERROR_INVALID, "the CudaTask sets a member that this version lacks");
     }
     return launch->function ? check_function(launch) : check_kernel(launch);

@@ -90,6 +90,14 @@ typedef struct gears_cuda_library {
 
 /* ---- Launching. */
 
+/** For the `flags` of a gears_cuda_task. */
+enum {
+    /** The function only puts work on its stream that CUDA can capture, and the same work whenever
+     * its frame and its arrays are the same. A recorded graph may then call it once, and replay
+     * that work in a CUDA graph. */
+    GEARS_CUDA_CAPTURABLE = 1
+};
+
 /** A kernel or a function. Zero means the default. A segment's is read when each task launches, so
  * it stays unchanged, with its strings and parameters, while any is pending or recorded. */
 struct gears_cuda_task {
@@ -118,7 +126,8 @@ struct gears_cuda_task {
 
     /** A kernel's module, in place of `image`. One of another runtime fails the task. */
     gears_cuda_module *module;
-    void *reserved[3]; /**< must be 0 */
+    size_t flags;      /**< GEARS_CUDA_CAPTURABLE and the like */
+    void *reserved[2]; /**< must be 0 */
 };
 
 /** Ends a segment of a task: joins its children, and enters the CudaTask segment to launch on the

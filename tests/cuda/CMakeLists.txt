@@ -33,6 +33,21 @@ target_link_libraries(test-cuda-random PRIVATE test_random)
 gears_add_test(double/old_driver test-cuda-moves)
 gears_run_on_double(double/old_driver /old)
 
+# Each file in graphs/ is a program for both, and each in graphs/double/ for the double alone.
+file(GLOB graph_tests CONFIGURE_DEPENDS RELATIVE ${here} graphs/*.c graphs/double/*.c)
+foreach(file ${graph_tests})
+    cmake_path(GET file STEM name)
+    add_executable(test-cuda-${name} ${file})
+    target_link_libraries(test-cuda-${name} PRIVATE test_support test_gpu)
+    add_dependencies(test-cuda-${name} test_double)
+    gears_test_on_double(${name})
+    if(file MATCHES "/double/")
+        target_link_libraries(test-cuda-${name} PRIVATE test_double)
+    else()
+        gears_test_on_gpu(${name})
+    endif()
+endforeach()
+
 # These are for the double alone, and link to it.
 foreach(name two_gpus refusals streams unloading)
     gears_add_gpu_program(${name} test_double)

@@ -101,7 +101,9 @@ TEST(a_description_that_is_wrong_in_itself_is_refused_at_submission) {
         {.kernel = "trap"},
         {.image = kernels_ptx},
         {.kernel = "trap", .image = kernels_ptx, .parameter_count = 2},
-        {.kernel = "trap", .image = kernels_ptx, .reserved[2] = &number},
+        {.kernel = "trap", .image = kernels_ptx, .reserved[1] = &number},
+        {.kernel = "trap", .image = kernels_ptx, .flags = (size_t)1 << 30},
+        {.kernel = "trap", .image = kernels_ptx, .flags = GEARS_CUDA_CAPTURABLE},
         {.function = do_nothing, .grid = {1}},
         {.function = do_nothing, .library = &(gears_cuda_library){0}}};
     for (size_t index = 0; index < sizeof wrong / sizeof wrong[0]; index++) {
