@@ -156,8 +156,11 @@ typedef struct {
     X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
       unsigned, unsigned, CUstream, void **, void **)
 
-/* NULL before CUDA 11.4 and 12.4. */
+/* NULL in an older driver. `graph_update` wants a node of the graph that was instantiated, so that
+ * graph must still exist. */
 #define DRIVER_OPTIONAL(X)                                                                         \
+    X(graph_update, cuGraphExecKernelNodeSetParams, CUgraphExec, CUgraphNode,                      \
+      const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
     X(graph_instantiate, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long)  \
     X(parameter_info, cuFuncGetParamInfo, CUfunction, size_t, size_t *, size_t *)
 

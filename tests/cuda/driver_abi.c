@@ -3,7 +3,10 @@
 
 #include "cuda/core/driver.h"
 
-/* The toolkit declares only the second version of this one, which differs in its struct alone. */
+/* The toolkit declares only the second version of these, which differs in its struct alone. */
+#undef cuGraphExecKernelNodeSetParams
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec, CUgraphNode,
+                                        const CUDA_KERNEL_NODE_PARAMS_v1 *);
 #undef cuGraphAddKernelNode
 CUresult cuGraphAddKernelNode(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
                               const CUDA_KERNEL_NODE_PARAMS_v1 *);

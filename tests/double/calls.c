@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_SYMBOLS = 64,
+    MAX_SYMBOLS = 128,
     MAX_NESTING = 8
 };
 
@@ -22,10 +22,13 @@ static struct {
     bool is_fatal;
 } planned = {.successes = -1};
 
-static struct {
+typedef struct {
     const char *symbol;
     long count;
-} calls[MAX_SYMBOLS];
+    CUresult refusal;
+} call_record;
+
+static call_record calls[MAX_SYMBOLS];
 
 void lock_double(void) {
     pthread_mutex_lock(&lock);
@@ -44,18 +47,22 @@ CUcontext current_context(void) {
     return nesting[depth];
 }
 
-static long *count_of(const char *symbol) {
+static call_record *record_of(const char *symbol) {
     size_t index = 0;
     while (calls[index].symbol && strcmp(calls[index].symbol, symbol) != 0) {
         index++;
     }
     calls[index].symbol = symbol;
-    return &calls[index].count;
+    return &calls[index];
 }
 
 CUresult begin_call(const char *symbol, call_needs needs) {
     lock_double();
-    ++*count_of(symbol);
+    call_record *record = record_of(symbol);
+    record->count++;
+    if (record->refusal != DRIVER_SUCCESS) {
+        return record->refusal;
+    }
     CUcontext context = current_context();
     if (planned.successes >= 0 && planned.successes-- == 0) {
         if (planned.is_fatal) {
@@ -82,6 +89,12 @@ void double_fail_call(long successes, unsigned result, bool is_fatal) {
     unlock_double();
 }
 
+void double_refuse(const char *symbol, unsigned result) {
+    lock_double();
+    record_of(symbol)->refusal = result;
+    unlock_double();
+}
+
 bool double_has_failed(void) {
     lock_double();
     bool has_failed = planned.successes < 0;
@@ -91,7 +104,7 @@ bool double_has_failed(void) {
 
 long double_calls(const char *symbol) {
     lock_double();
-    long count = *count_of(symbol);
+    long count = record_of(symbol)->count;
     unlock_double();
     return count;
 }

@@ -30,6 +30,9 @@ void double_fail_call(long successes, unsigned result, bool is_fatal);
 /* Whether that call has come. */
 bool double_has_failed(void);
 
+/* From now on the driver function `symbol`, a literal, returns `result`. 0 ends that. */
+void double_refuse(const char *symbol, unsigned result);
+
 /* For both GPUs. These count from the next call on. */
 void double_set_memory(size_t bytes);
 void double_set_pools(bool has_pools);

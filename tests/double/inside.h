@@ -99,6 +99,9 @@ struct stream_work {
 /* Copies `work` to the end of a stream of the current context. */
 CUresult enqueue(CUstream stream, const stream_work *work);
 
+/* Work that waits for all that is on `stream` now. */
+stream_work wait_for_stream(CUstream stream);
+
 void drain_context(CUcontext context);
 
 bool streams_have_kernel_of(CUmodule module);

@@ -156,6 +156,11 @@ CUresult enqueue(CUstream stream, const stream_work *work) {
     return DRIVER_SUCCESS;
 }
 
+stream_work wait_for_stream(CUstream stream) {
+    stream = or_legacy(stream);
+    return (stream_work){.awaited = stream, .awaited_count = stream->begun};
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     BEGIN_CALL(NEEDS_CONTEXT);
     require(flags == DRIVER_STREAM_NON_BLOCKING, "a stream would wait for the host program's");
