@@ -6,6 +6,9 @@ gears_embed_ptx(bench_hand bench_ptx kernels.cu)
 add_executable(gears-bench-twice-gpu twice.c)
 target_link_libraries(gears-bench-twice-gpu PRIVATE bench_hand)
 
+add_executable(gears-bench-slices slices.c)
+target_link_libraries(gears-bench-slices PRIVATE bench_hand)
+
 add_executable(gears-bench-launch launch.c)
 target_link_libraries(gears-bench-launch PRIVATE bench_hand)
 

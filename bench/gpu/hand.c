@@ -54,12 +54,63 @@ CUstream hand_stream(void) {
     return stream;
 }
 
-static void time_job(timings *runs, void *state, contest_job *job) {
+CUdeviceptr hand_allocate(const void *contents, size_t bytes) {
+    CUdeviceptr address = 0;
+    check(driver.cuMemAlloc(&address, bytes));
+    if (contents) {
+        hand_upload(address, contents, bytes);
+    }
+    return address;
+}
+
+/* A copy from pageable memory may return early, and our streams do not wait for its stream. */
+void hand_upload(CUdeviceptr to, const void *from, size_t bytes) {
+    check(driver.cuMemcpyHtoD(to, from, bytes));
+    check(driver.cuStreamSynchronize(NULL));
+}
+
+CUgraph hand_graph_begin(void) {
+    CUgraph graph = NULL;
+    check(driver.cuGraphCreate(&graph, 0));
+    return graph;
+}
+
+CUgraphNode hand_graph_add(CUgraph graph, const hand_launch *launch, const CUgraphNode *earlier,
+                           size_t count) {
+    const CUDA_KERNEL_NODE_PARAMS kernel = {launch->kernel,
+                                            launch->blocks,
+                                            1,
+                                            1,
+                                            launch->threads,
+                                            1,
+                                            1,
+                                            .kernelParams = launch->parameters};
+    CUgraphNode node = NULL;
+    check(driver.cuGraphAddKernelNode(&node, graph, count > 0 ? earlier : NULL, count, &kernel));
+    return node;
+}
+
+CUgraphExec hand_graph_end(CUgraph graph) {
+    CUgraphExec instance = NULL;
+    check(driver.cuGraphInstantiate(&instance, graph, 0));
+    check(driver.cuGraphDestroy(graph));
+    return instance;
+}
+
+void time_job(timings *runs, void *state, contest_job *job) {
     gears_time time = {0};
     gears_time_start(&time);
     job(state);
     gears_time_stop(&time);
     timings_add(runs, time);
+}
+
+size_t fastest_of(timings *runs, size_t count) {
+    size_t fastest = 0;
+    for (size_t way = 1; way < count; way++) {
+        fastest = timings_median(&runs[way]) < timings_median(&runs[fastest]) ? way : fastest;
+    }
+    return fastest;
 }
 
 void contest_run(contest *runs, void *state, contest_job *on_gears, contest_job *by_hand) {

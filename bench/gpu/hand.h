@@ -18,8 +18,9 @@
     X(cuMemAlloc)                                                                                  \
     X(cuMemAllocHost)                                                                              \
     X(cuMemcpyDtoDAsync)                                                                           \
-    X(cuStreamBeginCapture)                                                                        \
-    X(cuStreamEndCapture)                                                                          \
+    X(cuGraphCreate)                                                                               \
+    X(cuGraphAddKernelNode)                                                                        \
+    X(cuGraphDestroy)                                                                              \
     X(cuGraphInstantiate)                                                                          \
     X(cuGraphLaunch)                                                                               \
     X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)
@@ -42,6 +43,34 @@ void check(CUresult result);
 CUfunction hand_kernel(const char *ptx, const char *name);
 CUstream hand_stream(void);
 
+/* Device memory, with a copy of `contents` unless that is NULL. It lasts as long as the program. */
+CUdeviceptr hand_allocate(const void *contents, size_t bytes);
+
+/* Copies to the device, and waits until the bytes are there. */
+void hand_upload(CUdeviceptr to, const void *from, size_t bytes);
+
+/* A kernel with its geometry and arguments. */
+typedef struct {
+    CUfunction kernel;
+    unsigned blocks;
+    unsigned threads;
+    void **parameters;
+} hand_launch;
+
+static inline void hand_send(const hand_launch *launch, CUstream stream) {
+    check(driver.cuLaunchKernel(launch->kernel, launch->blocks, 1, 1, launch->threads, 1, 1, 0,
+                                stream, launch->parameters, NULL));
+}
+
+CUgraph hand_graph_begin(void);
+
+/* Adds a node that follows `count` others. */
+CUgraphNode hand_graph_add(CUgraph graph, const hand_launch *launch, const CUgraphNode *earlier,
+                           size_t count);
+
+/* Instantiates the graph, and destroys it. */
+CUgraphExec hand_graph_end(CUgraph graph);
+
 /* Two ways to do one job, timed in turns. */
 typedef struct {
     timings gears;
@@ -49,6 +78,12 @@ typedef struct {
 } contest;
 
 typedef void contest_job(void *state);
+
+/* Times one way once. */
+void time_job(timings *runs, void *state, contest_job *job);
+
+/* Of several ways by hand, the one with the least median. */
+size_t fastest_of(timings *runs, size_t count);
 
 /* Times each side once. */
 void contest_run(contest *runs, void *state, contest_job *on_gears, contest_job *by_hand);

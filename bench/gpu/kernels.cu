@@ -4,6 +4,26 @@ extern "C" __global__ void count(uint64_t *counter, size_t) {
     ++*counter;
 }
 
+static __device__ size_t own_index() {
+    return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+extern "C" __global__ void fill_with_ones(uint32_t *values, size_t length) {
+    if (own_index() < length) {
+        values[own_index()] = 1;
+    }
+}
+
+/* For any grid. */
+extern "C" __global__ void count_equal(uint32_t *total, const uint32_t *values, size_t length,
+                                       uint32_t expected) {
+    uint32_t found = 0;
+    for (size_t index = own_index(); index < length; index += (size_t)gridDim.x * blockDim.x) {
+        found += values[index] == expected;
+    }
+    atomicAdd(total, found);
+}
+
 /* With many blocks it leaves a result for each; with one, the final result. */
 extern "C" __global__ void minimum(int32_t *results, size_t, const int32_t *values, size_t length) {
     int32_t least = gears::block_reduce_share<gears::minimum>(values, length);

@@ -11,21 +11,25 @@ enum {
 typedef struct {
     gears_scope *scope;
     gears_gear *counter;
-    CUfunction kernel;
     gears_graph *recorded;
+    gears_graph *recorded_functions;
     CUstream stream;
-    CUgraphExec captured;
+    CUgraphExec built;
     CUdeviceptr on_device;
     uint64_t *pinned;
     bool verified;
 } bench_state;
 
+static CUfunction count_kernel;
+
 /* ---- By hand. */
 
+static void launch_count(CUdeviceptr counter, CUstream stream) {
+    hand_send(&(hand_launch){count_kernel, 1, 1, (void *[]){&counter, &(size_t){1}}}, stream);
+}
+
 static void launch(bench_state *bench) {
-    void *parameters[] = {&bench->on_device, &(size_t){1}};
-    check(
-        driver.cuLaunchKernel(bench->kernel, 1, 1, 1, 1, 1, 1, 0, bench->stream, parameters, NULL));
+    launch_count(bench->on_device, bench->stream);
 }
 
 static void chain_by_hand(void *state) {
@@ -36,19 +40,19 @@ static void chain_by_hand(void *state) {
     check(driver.cuStreamSynchronize(bench->stream));
 }
 
-static void capture_chain(bench_state *bench) {
-    CUgraph graph = NULL;
-    check(driver.cuStreamBeginCapture(bench->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+static void build_chain(bench_state *bench) {
+    const hand_launch launch = {count_kernel, 1, 1, (void *[]){&bench->on_device, &(size_t){1}}};
+    CUgraph graph = hand_graph_begin();
+    CUgraphNode last = NULL;
     for (size_t index = 0; index < LAUNCHES; index++) {
-        launch(bench);
+        last = hand_graph_add(graph, &launch, &last, last ? 1 : 0);
     }
-    check(driver.cuStreamEndCapture(bench->stream, &graph));
-    check(driver.cuGraphInstantiate(&bench->captured, graph, 0));
+    bench->built = hand_graph_end(graph);
 }
 
 static void graph_by_hand(void *state) {
     bench_state *bench = state;
-    check(driver.cuGraphLaunch(bench->captured, bench->stream));
+    check(driver.cuGraphLaunch(bench->built, bench->stream));
     check(driver.cuStreamSynchronize(bench->stream));
 }
 
@@ -77,37 +81,55 @@ static void copy_trips_by_hand(void *state) {
 static const gears_cuda_task count_launch = {.kernel = "count", .image = bench_ptx, .block = {1}};
 static gears_code count_code = {.name = "count", .cuda = &count_launch};
 
+/* As a library such as cuBLAS would, it launches the kernel by itself. */
+static int call_count(gears_context *ctx, const gears_cuda_call *call) {
+    (void)ctx;
+    launch_count((uintptr_t)call->arrays[0].pointer, call->stream);
+    return GEARS_OK;
+}
+
+static const gears_cuda_task count_call = {.function = call_count};
+static gears_code call_code = {.name = "call_count", .cuda = &count_call};
+
 GEARS_CODE(take_trip, size_t, trips) {
     return (*trips)++ < LAUNCHES ? gears_cuda_launch(ctx, &count_launch, &take_trip)
                                  : gears_exit(ctx);
 }
 
-static void submit_count(gears_scope *scope, const bench_state *bench) {
-    program_check(gears_submit(scope, &(gears_task){.code = &count_code,
-                                                    .on = GEARS_CUDA,
-                                                    GEARS_USES(gears_update(bench->counter))}));
+static void submit_count(gears_scope *scope, const bench_state *bench, gears_code *code) {
+    program_check(gears_submit(
+        scope,
+        &(gears_task){.code = code, .on = GEARS_CUDA, GEARS_USES(gears_update(bench->counter))}));
 }
 
 static void chain_on_gears(void *state) {
     bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
-        submit_count(bench->scope, bench);
+        submit_count(bench->scope, bench, &count_code);
     }
     program_check(gears_wait(bench->scope, GEARS_FOREVER));
 }
 
-static void record_chain(bench_state *bench) {
+static gears_graph *record_chain(const bench_state *bench, gears_code *code) {
     gears_scope *recorder = NULL;
     program_check(gears_record_begin(gears_runtime_of(bench->scope), &recorder));
     for (size_t index = 0; index < LAUNCHES; index++) {
-        submit_count(recorder, bench);
+        submit_count(recorder, bench, code);
     }
-    program_check(gears_record_end(recorder, &bench->recorded));
+    gears_graph *graph = NULL;
+    program_check(gears_record_end(recorder, &graph));
+    return graph;
 }
 
 static void graph_on_gears(void *state) {
     bench_state *bench = state;
     program_check(gears_replay(bench->scope, bench->recorded));
+    program_check(gears_wait(bench->scope, GEARS_FOREVER));
+}
+
+static void functions_on_gears(void *state) {
+    bench_state *bench = state;
+    program_check(gears_replay(bench->scope, bench->recorded_functions));
     program_check(gears_wait(bench->scope, GEARS_FOREVER));
 }
 
@@ -131,7 +153,7 @@ static void copy_trips_on_gears(void *state) {
 static void waits_on_gears(void *state) {
     bench_state *bench = state;
     for (size_t index = 0; index < LAUNCHES; index++) {
-        submit_count(bench->scope, bench);
+        submit_count(bench->scope, bench, &count_code);
         program_check(gears_wait(bench->scope, GEARS_FOREVER));
     }
 }
@@ -145,21 +167,21 @@ static void check_and_clear(bench_state *bench) {
     bench->verified &= *counter == LAUNCHES && *bench->pinned == LAUNCHES;
     *counter = 0;
     *bench->pinned = 0;
-    check(driver.cuMemcpyHtoD(bench->on_device, bench->pinned, sizeof(uint64_t)));
+    hand_upload(bench->on_device, bench->pinned, sizeof(uint64_t));
     program_check(gears_release(bench->scope, bench->counter));
 }
 
 static void prepare(bench_state *bench) {
-    bench->kernel = hand_kernel(bench_ptx, "count");
+    count_kernel = hand_kernel(bench_ptx, "count");
     bench->stream = hand_stream();
     program_check(
         gears_create(bench->scope, GEARS_VALUE(uint64_t, &(uint64_t){0}), &bench->counter));
-    check(driver.cuMemAlloc(&bench->on_device, sizeof(uint64_t)));
+    bench->on_device = hand_allocate(&(uint64_t){0}, sizeof(uint64_t));
     check(driver.cuMemAllocHost((void **)&bench->pinned, sizeof(uint64_t)));
     *bench->pinned = 0;
-    check(driver.cuMemcpyHtoD(bench->on_device, bench->pinned, sizeof(uint64_t)));
-    capture_chain(bench);
-    record_chain(bench);
+    build_chain(bench);
+    bench->recorded = record_chain(bench, &count_code);
+    bench->recorded_functions = record_chain(bench, &call_code);
 }
 
 int main(int argc, char **argv) {
@@ -180,6 +202,7 @@ int main(int argc, char **argv) {
         contest_job *by_hand;
     } jobs[] = {{"chain", chain_on_gears, chain_by_hand},
                 {"graph", graph_on_gears, graph_by_hand},
+                {"functions", functions_on_gears, graph_by_hand},
                 {"round_trip", trips_on_gears, trips_by_hand},
                 {"trip_with_copies", copy_trips_on_gears, copy_trips_by_hand},
                 {"submit_and_wait", waits_on_gears, trips_by_hand}};
