@@ -40,7 +40,8 @@ typedef enum {
     ROUTE_DEVICE, /* to the engine: it runs no segment of the user's, so it needs no worker */
     /* A bit that is added to the task's route for the CPU: the choice between the CPU and a GPU is
      * made when the task is ready. */
-    ROUTE_EITHER = 8
+    ROUTE_EITHER = 8,
+    ROUTE_FASTEST = 16 /* a bit that is added to ROUTE_EITHER: the choice is by measured cost */
 } task_route;
 
 /* The routes from ROUTE_HIGH to ROUTE_LOW each have a priority queue. */
@@ -91,7 +92,11 @@ enum {
 
     /* For commuting updates: see data/exclusion.h. */
     TASK_NEEDS_EXCLUSION = 1 << 23,
-    TASK_HAS_EXCLUSION = 1 << 24
+    TASK_HAS_EXCLUSION = 1 << 24,
+
+    /* For GEARS_FASTEST. */
+    TASK_HAS_TICKET = 1 << 29, /* it counts in the queue of its place until it completes */
+    TASK_IS_TIMED = 1 << 30    /* its launch is sent alone, between two events */
 };
 
 /* A task with any other flag cannot take the fast path of run/worker.c, and takes the general path
