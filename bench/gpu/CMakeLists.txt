@@ -12,6 +12,10 @@ target_link_libraries(gears-bench-slices PRIVATE bench_hand)
 add_executable(gears-bench-launch launch.c)
 target_link_libraries(gears-bench-launch PRIVATE bench_hand)
 
+add_executable(gears-bench-stencil stencil.c)
+target_link_libraries(gears-bench-stencil PRIVATE bench_hand heat_core)
+gears_embed_ptx(gears-bench-stencil stencil_ptx stencil.cu)
+
 add_executable(gears-bench-fitness fitness.c)
 target_link_libraries(gears-bench-fitness PRIVATE bench_hand ga_fitness)
 

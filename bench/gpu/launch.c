@@ -88,7 +88,7 @@ static int call_count(gears_context *ctx, const gears_cuda_call *call) {
     return GEARS_OK;
 }
 
-static const gears_cuda_task count_call = {.function = call_count};
+static const gears_cuda_task count_call = {.function = call_count, .flags = GEARS_CUDA_CAPTURABLE};
 static gears_code call_code = {.name = "call_count", .cuda = &count_call};
 
 GEARS_CODE(take_trip, size_t, trips) {
