@@ -26,6 +26,10 @@ void gears_stream_destroy(device_stream *stream) {
     stream->handle = NULL;
 }
 
+CUstream gears_stream_end(device_stream *stream) {
+    return stream->handle;
+}
+
 stream_batch *gears_stream_batch(device_stream *stream) {
     stream_batch *batch = batch_at(stream, stream->next);
     if (!stream->is_open) {
@@ -57,7 +61,7 @@ static bool record_batch_event(device_stream *stream, stream_batch *batch) {
         batch->event = NULL;
         return false;
     }
-    return driver->event_record(batch->event, stream->handle) == DRIVER_SUCCESS;
+    return driver->event_record(batch->event, gears_stream_end(stream)) == DRIVER_SUCCESS;
 }
 
 /* If the event cannot be recorded, waiting for the stream does as well. The wait also tells a

@@ -93,6 +93,9 @@ static inline bool stream_is_full(const device_stream *stream) {
 int gears_stream_create(device *gpu, unsigned index);
 void gears_stream_destroy(device_stream *stream);
 
+/* The handle, for putting work behind all that the stream has been given. */
+CUstream gears_stream_end(device_stream *stream);
+
 /* The open batch, to which what was just put on the stream belongs. It opens one if need be. */
 stream_batch *gears_stream_batch(device_stream *stream);
 
