@@ -56,6 +56,10 @@ struct device {
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
     list_link buffers;     /* that may be evicted, least recently used first */
+    list_link victims;     /* buffers that are to be evicted next: see memory/victims.h */
+    size_t victim_bytes;   /* of those */
+    uint64_t surveys;      /* how often victims have been chosen */
+    bool lacks_victims;    /* the reserver needs buffers that other launches hold */
     task_record *reserver; /* the launch that is waiting for room, or NULL */
     task_list next_reservers;
     task_list release_waiters; /* the reserver, while another launch holds a buffer that it needs */
