@@ -187,7 +187,7 @@ bool gears_staging_copy(copy_chunk *chunk) {
 
 static CUresult send_rows_singly(const copy_chunk *chunk, const copy_area *area) {
     const cuda_driver *driver = gears_device_driver(chunk->stream->gpu);
-    CUstream handle = chunk->stream->handle;
+    CUstream handle = gears_stream_end(chunk->stream);
     CUresult result = DRIVER_SUCCESS;
     for (size_t row = 0; result == DRIVER_SUCCESS && row < area->height; row++) {
         char *host = area->host + row * area->host_pitch;
@@ -208,7 +208,7 @@ static CUresult send_rectangle(const copy_chunk *chunk, const copy_area *area) {
                            .width = area->width,
                            .height = area->height};
     return gears_device_driver(chunk->stream->gpu)
-        ->copy_2d((const void *)&copy, chunk->stream->handle);
+        ->copy_2d((const void *)&copy, gears_stream_end(chunk->stream));
 }
 
 CUresult gears_chunk_send(const copy_chunk *chunk) {

@@ -154,20 +154,6 @@ static void make_room(engine_attempt *attempt, size_t bytes) {
 
 /* ---- Taking the buffers. */
 
-/* A held buffer leaves the GPU's list, or each eviction would pass over those of all the launches
- * that wait. */
-static void hold(device_buffer *buffer) {
-    buffer->holders++;
-    list_remove(&buffer->link);
-}
-
-static void stop_holding(device_buffer *buffer) {
-    GEARS_ASSERT(buffer->holders > 0);
-    if (--buffer->holders == 0 && !buffer->is_borrowed) {
-        list_append(&buffer->gpu->buffers, &buffer->link);
-    }
-}
-
 /* While there is room to spare, a part gets a buffer for its whole root. Then the parts and the
  * whole share their copies, and there is one allocation. */
 static int make_buffer(reservation *request, launch_operand *operand) {
@@ -213,7 +199,7 @@ static void release_buffers(launch_frame *frame) {
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
         if (operand->buffer) {
-            stop_holding(operand->buffer);
+            gears_buffer_let_go(operand->buffer);
             gears_buffer_free_if_unused(operand->buffer);
             operand->buffer = NULL;
         }
@@ -228,7 +214,7 @@ static int take_buffers(reservation *request) {
             request->status = make_buffer(request, operand);
         }
         if (operand->buffer) {
-            hold(operand->buffer);
+            gears_buffer_hold(operand->buffer);
         }
     }
     launch_visit_leaves(request->attempt->task, place_leaf, request);

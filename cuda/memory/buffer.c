@@ -146,3 +146,17 @@ void gears_buffer_free_if_unused(device_buffer *buffer) {
         gears_buffer_free(buffer);
     }
 }
+
+/* A held buffer leaves the GPU's list, or each eviction would pass over those of all the launches
+ * that wait. */
+void gears_buffer_hold(device_buffer *buffer) {
+    buffer->holders++;
+    list_remove(&buffer->link);
+}
+
+void gears_buffer_let_go(device_buffer *buffer) {
+    GEARS_ASSERT(buffer->holders > 0);
+    if (--buffer->holders == 0 && !buffer->is_borrowed) {
+        list_append(&buffer->gpu->buffers, &buffer->link);
+    }
+}

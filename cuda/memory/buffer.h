@@ -65,6 +65,10 @@ void gears_buffer_free(device_buffer *buffer);
  * launch. */
 void gears_buffer_free_if_unused(device_buffer *buffer);
 
+/* A buffer is not evicted while a launch holds it, and is the most recently used afterwards. */
+void gears_buffer_hold(device_buffer *buffer);
+void gears_buffer_let_go(device_buffer *buffer);
+
 /* What the buffer takes of the budget. */
 static inline size_t buffer_bytes(const device_buffer *buffer) {
     return buffer->is_borrowed ? 0 : region_elements(&buffer->region) * buffer->element_size;
