@@ -1,4 +1,4 @@
-/* Building a task's access set: see submit/resolve.h. No dependency queue is locked yet, so a leaf
+/* Resolving a task's accesses: see submit/resolve.h. No dependency queue is locked yet, so a leaf
  * may be split or unsplit meanwhile; submit/submit.c finds that out, and resolves again. */
 #include "task/submit/resolve.h"
 
@@ -12,37 +12,12 @@
 
 /* ---- From a gear to its leaves. */
 
-static SLOW_PATH int make_room(access_set *set) {
-    if (set->leaf_room > INT32_MAX / 2) {
-        return REFUSE(GEARS_ERROR_LIMIT, "a task uses more than %zu parts", set->leaf_room);
-    }
-    leaf_access *larger = malloc(2 * set->leaf_room * sizeof *larger);
-    if (!larger) {
-        return no_memory_for("a task's accesses");
-    }
-    memcpy(larger, set->leaves, set->leaf_count * sizeof *larger);
-    if (set->leaves != set->few_leaves) {
-        free(set->leaves);
-    }
-    set->leaves = larger;
-    set->leaf_room *= 2;
-    return GEARS_OK;
-}
-
-static int add_leaf_access(access_set *set, dep_queue *queue, unsigned mode) {
-    int status = set->leaf_count < set->leaf_room ? GEARS_OK : make_room(set);
-    if (status == GEARS_OK) {
-        set->leaves[set->leaf_count++] = (leaf_access){queue, mode};
-    }
-    return status;
-}
-
 /* Adds the leaves below a gear. A child domain has only the parts that the parent claimed, so some
  * may be missing there. */
 static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
     dep_queue *first = dep_first_part(queue);
     if (!first) {
-        return add_leaf_access(set, queue, mode);
+        return accesses_add_leaf(set, queue, mode);
     }
     size_t count = 0;
     for (dep_queue *part = first; part; part = part->next_part) {
@@ -108,15 +83,7 @@ static int add_leaves_in(access_set *set, gears_gear *gear, const gears_region *
         set->flags |= mode_reduces(mode) ? 0 : TASK_HAS_VIEWS;
         mode |= MODE_PARTLY;
     }
-    return add_leaf_access(set, queue, mode);
-}
-
-/* Only its task splits the gears of a child domain. */
-static void begin_reading_partitions(access_set *set) {
-    if (!set->reads_partitions && scope_is_outer(set->scope)) {
-        partitions_begin_reading(scope_runtime(set->scope));
-        set->reads_partitions = true;
-    }
+    return accesses_add_leaf(set, queue, mode);
 }
 
 /* A task that was submitted before a gear's end may still pass the gear on. */
@@ -138,7 +105,7 @@ static int add_view(access_set *set, gears_gear *view, unsigned mode) {
 }
 
 static int add_gear(access_set *set, gears_gear *gear, unsigned mode) {
-    begin_reading_partitions(set);
+    accesses_read_partitions(set);
     if (gear_is_view(gear)) {
         return add_view(set, gear, mode);
     }
@@ -169,18 +136,6 @@ int gears_check_within_parent(gears_scope *scope, const gears_gear *leaf,
                               gears_gear_label(leaf).text, mode_changes(mode) ? "writes" : "reads");
 }
 
-/* The parent's accumulator for a gear, or NULL. */
-static const temporary *accumulator_of_parent(gears_scope *scope, const gears_gear *gear) {
-    if (!scope_is_outer(scope) && (task_of_scope(scope)->flags & TASK_HAS_TEMPORARIES)) {
-        TEMPORARY_EACH (own, task_of_scope(scope)) {
-            if (own->target == gear) {
-                return own;
-            }
-        }
-    }
-    return NULL;
-}
-
 /* As add_gear, for a gear that the user named. */
 static int add_named(access_set *set, gears_gear *gear, unsigned mode) {
     size_t first = set->leaf_count;
@@ -209,8 +164,7 @@ static int refuse_operators(const gears_gear *gear, const gears_operator *first,
                   gears_gear_label(gear).text, operator_name(first), operator_name(second));
 }
 
-/* Adds the leaves of a run. A parent that reduces into the gear lends its accumulator instead. */
-static int add_run(access_set *set, contribution_run *run, unsigned mode) {
+int gears_accesses_add_run(access_set *set, contribution_run *run, unsigned mode) {
     const temporary *lent = accumulator_of_parent(set->scope, run->target);
     if (lent && lent->op != run->op) {
         return refuse_operators(run->target, lent->op, run->op);
@@ -246,7 +200,7 @@ static int add_contribution(access_set *set, temporary *added) {
     set->runs[added->run] = (contribution_run){
         .target = added->target, .op = added->op, .count = 1, .is_first = true, .stays_open = true};
     size_t first = set->leaf_count;
-    status = add_run(set, &set->runs[added->run], GEARS_REDUCE);
+    status = gears_accesses_add_run(set, &set->runs[added->run], GEARS_REDUCE);
     set->unclaimed_count += set->leaf_count - first;
     return status;
 }
@@ -273,14 +227,6 @@ static int add_temporary(access_set *set, const gears_access *access, size_t ind
     return access->key <= PTRDIFF_MAX
                ? GEARS_OK
                : REFUSE(GEARS_ERROR_LIMIT, "the scratch of access %zu overflows a size", index);
-}
-
-void gears_accesses_fill_uses(const access_set *set, task_record *task) {
-    *task_temporary_count(task) = set->temporary_count;
-    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
-        task_modes(task)[slot] = (uint8_t)set->accesses[slot].mode;
-    }
-    memcpy(task_temporaries(task), set->temporaries, set->temporary_count * sizeof(temporary));
 }
 
 /* ---- One access. */
@@ -321,155 +267,20 @@ static int add_access(access_set *set, const gears_access *access, size_t index)
     __builtin_prefetch(&gear->data); /* the task will want it; it loads beside the queue */
     if (gear_is_promise(gear)) {
         return mode_commutes(mode) ? REFUSE(GEARS_ERROR_INVALID, "a promise does not commute")
-                                   : add_leaf_access(set, &gear->queue, mode_with_promise(mode));
+                                   : accesses_add_leaf(set, &gear->queue, mode_with_promise(mode));
     }
     if (gear->domain == scope_runtime(set->scope) && scope_is_outer(set->scope) &&
         !dep_first_part(&gear->queue)) {
-        return add_leaf_access(set, &gear->queue, mode); /* fast path: a leaf of the runtime's */
+        return accesses_add_leaf(set, &gear->queue, mode); /* fast path: a leaf of the runtime's */
     }
     return add_named(set, gear, mode);
 }
 
 /* ---- The set. */
 
-static int compare_leaves(const void *a, const void *b) {
-    uintptr_t first = (uintptr_t)((const leaf_access *)a)->queue;
-    uintptr_t second = (uintptr_t)((const leaf_access *)b)->queue;
-    return (first > second) - (first < second);
-}
-
-static bool is_sorted(const leaf_access *leaves, size_t count) {
-    for (size_t index = 1; index < count; index++) {
-        if (compare_leaves(&leaves[index - 1], &leaves[index]) > 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Up to FEW_ACCESSES are sorted by insertion, which needs no call for each comparison. */
-static void sort_leaves(leaf_access *leaves, size_t count) {
-    if (count > FEW_ACCESSES) {
-        if (!is_sorted(leaves, count)) {
-            qsort(leaves, count, sizeof *leaves, compare_leaves);
-        }
-        return;
-    }
-    for (size_t index = 1; index < count; index++) {
-        leaf_access moved = leaves[index];
-        size_t place = index;
-        for (; place > 0 && compare_leaves(&leaves[place - 1], &moved) > 0; place--) {
-            leaves[place] = leaves[place - 1];
-        }
-        leaves[place] = moved;
-    }
-}
-
-static SLOW_PATH int merge_repeats(access_set *set) {
-    sort_leaves(set->leaves, set->leaf_count);
-    leaf_access *kept = set->leaves;
-    for (size_t index = 1; index < set->leaf_count; index++) {
-        const leaf_access *use = &set->leaves[index];
-        if (use->queue != kept->queue) {
-            *++kept = *use;
-        } else if (mode_reduces(kept->mode | use->mode)) {
-            return REFUSE(GEARS_ERROR_INVALID,
-                          "the task reduces into %s, and also uses it in another way",
-                          gears_gear_label(use->queue->gear).text);
-        } else {
-            kept->mode = modes_merge(kept->mode, use->mode);
-        }
-    }
-    set->leaf_count = (size_t)(kept - set->leaves) + 1;
-    return GEARS_OK;
-}
-
-static void start_set(access_set *set, gears_scope *scope) {
-    set->scope = scope;
-    set->slots = set->few_slots;
-    set->leaves = set->few_leaves;
-    set->leaf_count = 0;
-    set->leaf_room = FEW_ACCESSES;
-    set->unclaimed_count = 0;
-    set->only_waits = false;
-    set->holds_store = false;
-    set->reads_partitions = false;
-    set->flags = 0;
-    set->temporary_count = 0;
-    set->runs = set->few_runs;
-    set->run_count = 0;
-}
-
-int gears_refuse_reshaped(dep_queue *queue) {
-    bool is_dead = queue == &queue->gear->queue && gear_is_dead(queue->gear);
-    if (!is_dead && (!dep_first_part(queue) || gear_is_view(queue->gear))) {
-        return GEARS_OK;
-    }
-    return REFUSE(GEARS_ERROR_INVALID, "%s has been %s since it was recorded",
-                  gears_gear_label(queue->gear).text, is_dead ? "unsplit" : "split");
-}
-
-static int add_recorded_leaves(access_set *set, const leaf_access *leaves, size_t count) {
-    int status = GEARS_OK;
-    for (const leaf_access *use = leaves; status == GEARS_OK && use < leaves + count; use++) {
-        dep_queue *queue = NULL;
-        status = gears_domain_find(set->scope, use->queue->gear, &queue);
-        if (status == GEARS_OK) {
-            status = add_leaf_access(set, queue, use->mode);
-        } else if (gear_is_dead(use->queue->gear)) {
-            status = gears_refuse_reshaped(use->queue);
-        }
-    }
-    return status;
-}
-
-/* The graph's folds were placed for the leaves that were recorded, so no others will do. */
-static int add_recorded_run(access_set *set, contribution_run *run) {
-    if (accumulator_of_parent(set->scope, run->target)) {
-        return add_run(set, run, GEARS_UPDATE);
-    }
-    size_t first = set->leaf_count;
-    int status = add_recorded_leaves(set, run->leaves, run->leaf_count);
-    gears_region region = gear_region(run->target);
-    for (size_t index = first; status == GEARS_OK && index < set->leaf_count; index++) {
-        dep_queue *queue = set->leaves[index].queue;
-        status = gears_refuse_reshaped(queue);
-        if (status == GEARS_OK && !scope_is_outer(set->scope)) {
-            status = gears_check_within_parent(set->scope, queue->gear, &region, GEARS_UPDATE);
-        }
-    }
-    run->first_leaf = status == GEARS_OK ? set->leaves[first].queue : NULL;
-    return status;
-}
-
-/* A replay claims the gears that it reduces into as it does the rest. */
-static int add_runs_of_graph(access_set *set, const task_dag *dag) {
-    begin_reading_partitions(set);
-    if (dag->run_count > MAX_TEMPORARIES) {
-        set->runs = malloc(dag->run_count * sizeof *set->runs);
-    }
-    int status = set->runs ? GEARS_OK : no_memory_for("a replay's reductions");
-    for (size_t index = 0; status == GEARS_OK && index < dag->run_count; index++) {
-        set->runs[set->run_count++] = dag->runs[index];
-        status = add_recorded_run(set, &set->runs[index]);
-    }
-    set->flags = 0; /* the nodes have the views */
-    return status == GEARS_OK ? merge_repeats(set) : status;
-}
-
-int gears_accesses_of_graph(access_set *set, gears_scope *scope, const task_dag *dag) {
-    start_set(set, scope);
-    int status = add_recorded_leaves(set, dag->leaves, dag->leaf_count);
-    if (status == GEARS_OK && dag->run_count > 0) {
-        return add_runs_of_graph(set, dag);
-    }
-    sort_leaves(set->leaves, set->leaf_count);
-    return status;
-}
-
 static int add_all_levels(access_set *set, dep_queue *queue) {
     dep_queue *part = dep_first_part(queue);
-    int status = add_leaf_access(set, queue, part ? GEARS_WRITE : GEARS_UPDATE);
+    int status = accesses_add_leaf(set, queue, part ? GEARS_WRITE : GEARS_UPDATE);
     for (; status == GEARS_OK && part; part = part->next_part) {
         status = add_all_levels(set, part);
     }
@@ -477,16 +288,16 @@ static int add_all_levels(access_set *set, dep_queue *queue) {
 }
 
 int gears_accesses_of_parts(access_set *set, gears_scope *scope, dep_queue *whole) {
-    start_set(set, scope);
-    begin_reading_partitions(set);
+    accesses_start(set, scope);
+    accesses_read_partitions(set);
     int status = add_all_levels(set, whole);
-    sort_leaves(set->leaves, set->leaf_count);
+    gears_accesses_sort(set);
     return status;
 }
 
 int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_access *accesses,
                            size_t count, bool only_waits) {
-    start_set(set, scope);
+    accesses_start(set, scope);
     set->only_waits = only_waits;
     set->accesses = accesses;
     if (count > FEW_ACCESSES) {
@@ -501,23 +312,5 @@ int gears_accesses_resolve(access_set *set, gears_scope *scope, const gears_acce
             return status;
         }
     }
-    return set->leaf_count > 1 ? merge_repeats(set) : GEARS_OK;
-}
-
-void gears_accesses_clear(access_set *set) {
-    if (set->holds_store) {
-        pthread_mutex_unlock(&scope_runtime(set->scope)->store.lock);
-    }
-    if (set->reads_partitions) {
-        partitions_end_reading(scope_runtime(set->scope));
-    }
-    if (set->runs != set->few_runs) {
-        free(set->runs);
-    }
-    if (set->slots != set->few_slots) {
-        free(set->slots);
-    }
-    if (set->leaves != set->few_leaves) {
-        free(set->leaves);
-    }
+    return set->leaf_count > 1 ? gears_accesses_merge(set) : GEARS_OK;
 }

@@ -278,16 +278,6 @@ int gears_submit_background(gears_runtime *runtime, gears_code *code, const void
     return status;
 }
 
-int gears_refuse_reshaped_leaves(gears_scope *scope, const task_dag *dag) {
-    int status = GEARS_OK;
-    for (size_t index = 0; status == GEARS_OK && index < dag->leaf_count; index++) {
-        dep_queue *queue = NULL;
-        status = gears_domain_find(scope, dag->leaves[index].queue->gear, &queue);
-        status = status == GEARS_OK ? gears_refuse_reshaped(queue) : status;
-    }
-    return status;
-}
-
 static int try_to_replay(gears_scope *scope, task_desc *desc, const task_dag *dag) {
     access_set set;
     int status = gears_accesses_of_graph(&set, scope, dag);

@@ -19,9 +19,6 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 /* Submits the replay of a graph: a task that has no slots, and claims the DAG's leaves. */
 int gears_submit_replay(gears_scope *scope, task_desc *desc, const task_dag *dag);
 
-/* Refuses a graph's leaves if any has been split or unsplit since it was recorded. */
-int gears_refuse_reshaped_leaves(gears_scope *scope, const task_dag *dag);
-
 /* With the queue locked: refuses a gear that has been destroyed, or returns RESHAPED for a part
  * that is dead, or MUST_CLOSE for an open reduction. */
 int gears_check_leaf_is_current(dep_queue *queue, reduction **obstacle);
