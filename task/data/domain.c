@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "task/data/partition.h"
+#include "task/uses.h"
 
 #include <stdlib.h>
 
@@ -121,6 +122,28 @@ const void *gears_domain_of(gears_scope *scope) {
     return task->domain;
 }
 
+static bool have_common_elements(const gears_gear *first, const gears_gear *second) {
+    gears_region one = gear_region(first);
+    gears_region other = gear_region(second);
+    return first == second || (first->root == second->root && regions_overlap(&one, &other));
+}
+
+/* A parent has no claim on a gear that it reduces into, so that gear is not in its domain. */
+static SLOW_PATH int refuse_undeclared(const task_record *parent, const gears_gear *gear) {
+    if (parent->flags & TASK_HAS_TEMPORARIES) {
+        TEMPORARY_EACH (own, parent) {
+            if (own->target && have_common_elements(own->target, gear)) {
+                return REFUSE(GEARS_ERROR_INVALID,
+                              "the parent reduces into %s, so a child can only do that too, and "
+                              "not through new parts or views",
+                              gears_gear_label(own->target).text);
+            }
+        }
+    }
+    return REFUSE(GEARS_ERROR_INVALID, "the parent neither made nor declared %s",
+                  gears_gear_label(gear).text);
+}
+
 int gears_domain_find(gears_scope *scope, gears_gear *gear, dep_queue **queue) {
     const void *domain = gears_domain_of(scope);
     if (!domain) {
@@ -135,11 +158,7 @@ int gears_domain_find(gears_scope *scope, gears_gear *gear, dep_queue **queue) {
                       gears_gear_label(gear).text);
     }
     *queue = gears_child_domain_find(domain, gear);
-    if (!*queue) {
-        return REFUSE(GEARS_ERROR_INVALID, "the parent neither made nor declared %s",
-                      gears_gear_label(gear).text);
-    }
-    return GEARS_OK;
+    return *queue ? GEARS_OK : refuse_undeclared(task_of_scope(scope), gear);
 }
 
 void gears_child_domain_drop_promise(child_domain *domain) {

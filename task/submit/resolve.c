@@ -144,10 +144,6 @@ static int add_named(access_set *set, gears_gear *gear, unsigned mode) {
         set->only_waits) {
         return status;
     }
-    if (status == GEARS_ERROR_INVALID && accumulator_of_parent(set->scope, gear)) {
-        return REFUSE(status, "the parent reduces into %s, so a child can only do that too",
-                      gears_gear_label(gear).text);
-    }
     gears_region region = gear_region(gear);
     for (size_t index = first; status == GEARS_OK && index < set->leaf_count; index++) {
         status =

@@ -355,6 +355,23 @@ TEST_EACH(a_child_of_a_contribution_may_only_contribute, 4) {
     finish_runtime();
 }
 
+GEARS_CODE(try_to_view_and_split, gears_no_frame, frame) {
+    const char *cause = "the parent reduces into gear";
+    gears_gear *total = gears_slot_gear(ctx, 0);
+    gears_gear *made = NULL;
+    REQUIRE_ERROR(gears_view(gears_scope_of(ctx), total, &(gears_region){0, 0, 1, 1}, &made),
+                  GEARS_ERROR_INVALID, cause);
+    REQUIRE_ERROR(gears_split(gears_scope_of(ctx), total, 1, &made), GEARS_ERROR_INVALID, cause);
+    return gears_goto(ctx, &count_run);
+}
+
+TEST(a_contribution_is_told_why_it_cannot_view_or_split_its_gear) {
+    start_runtime(2);
+    SUBMIT(.code = &try_to_view_and_split, GEARS_USES(ADDS_TO(make_total())));
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
+}
+
 TEST(a_child_may_not_reduce_into_what_its_parent_only_reads) {
     start_runtime(2);
     gears_gear *total = make_total();
