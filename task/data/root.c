@@ -32,6 +32,11 @@ gear_label gears_gear_label(const gears_gear *gear) {
 }
 
 void gears_gear_set_poison(gears_gear *leaf, failure *cause) {
+    /* An empty part has nothing to spoil, and no write through a view would clear its poison. */
+    if (leaf->whole && gear_bytes(leaf) == 0) {
+        gears_failure_release(cause);
+        return;
+    }
     if (cause) {
         /* Relaxed: see runtime_must_check_gears. */
         atomic_store_explicit(&leaf->root->runtime->has_had_poison, true, memory_order_relaxed);

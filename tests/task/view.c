@@ -363,6 +363,23 @@ TEST(an_empty_part_needs_no_write_and_gives_its_whole_no_contents) {
     finish_runtime();
 }
 
+/* The failure comes before the cut, after it on the whole, or on the empty part itself. */
+TEST_EACH(a_write_through_a_view_leaves_no_poison_on_an_empty_part, 3) {
+    start_runtime(2);
+    grid = make_vector(4);
+    if (_i == 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(grid)));
+    }
+    REQUIRE_OK(gears_cut(scope, grid, 1, NULL, 3, (size_t[]){0, 2, 2}, tiles));
+    if (_i > 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(_i == 1 ? grid : tiles[1])));
+    }
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
+    SUBMIT(FILL(7), GEARS_USES(gears_write(grid_view(0, 0, 1, 4))));
+    ck_assert_int_eq(read_number(grid, 3), 7);
+    finish_runtime();
+}
+
 /* ---- The end of a view. */
 
 TEST(a_view_is_destroyed_after_its_tasks_and_leaves_the_array_as_it_is) {
