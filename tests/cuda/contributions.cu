@@ -30,6 +30,10 @@ extern "C" __global__ void __launch_bounds__(1024) count_threads(uint32_t *count
     }
 }
 
+extern "C" __global__ void contribute_to_last(uint32_t *values, size_t length) {
+    gears::contribute<gears::minimum>(&values[length - 1], 1U);
+}
+
 struct numeral {
     int64_t value;
     int64_t scale;
