@@ -32,6 +32,17 @@ enum {
 /* For a ready task with GEARS_EITHER: the GPU that it should run on, or THE_HOST. */
 size_t gears_device_choose(task_record *task);
 
+/* Takes a ready task with GEARS_FASTEST, and queues it for the CPU or a GPU: at once, or when
+ * another such task makes room. */
+void gears_device_place(task_record *task);
+
+/* For a task with TASK_HAS_TICKET: runs its chain, as task_run_chain or gears_meta_step does, and
+ * times it. */
+int gears_device_run_placed(task_record *task);
+
+/* For a task with TASK_HAS_TICKET that is about to complete. */
+void gears_device_end_placed(task_record *task);
+
 /* The first segment of a task that is placed on a GPU. */
 gears_code *gears_device_code(void);
 
