@@ -8,6 +8,8 @@
 
 #include <gears/status.h>
 
+#include <stdint.h>
+
 #ifndef CUDA_VERSION
 typedef unsigned CUresult;
 typedef int CUdevice;
@@ -19,6 +21,7 @@ typedef unsigned CUpointer_attribute;
 typedef unsigned CUstreamCaptureMode;
 typedef unsigned CUstreamCaptureStatus;
 typedef unsigned long long CUdeviceptr;
+typedef uint64_t CUgraphConditionalHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUevent_st *CUevent;
 typedef struct CUfunc_st *CUfunction;
@@ -31,6 +34,7 @@ typedef struct CUstream_st *CUstream;
 typedef struct CUDA_KERNEL_NODE_PARAMS_st CUDA_KERNEL_NODE_PARAMS_v1;
 typedef struct CUDA_MEMCPY2D_st CUDA_MEMCPY2D;
 typedef struct CUmemPoolProps_st CUmemPoolProps;
+typedef struct CUgraphNodeParams_st CUgraphNodeParams;
 #endif
 
 enum {
@@ -48,6 +52,7 @@ enum {
     DRIVER_MEMORY_HOST = 1,
     DRIVER_MEMORY_DEVICE = 2,
     DRIVER_PINNED_FOR_ALL_CONTEXTS = 1,
+    DRIVER_PINNED_MAPPED = 2,
     DRIVER_DEVICE_MULTIPROCESSORS = 16,
     DRIVER_DEVICE_MAJOR = 75,
     DRIVER_DEVICE_MINOR = 76,
@@ -60,7 +65,10 @@ enum {
     DRIVER_POINTER_MEMORY_TYPE = 2,
     DRIVER_POINTER_DEVICE = 9,
     DRIVER_NOT_CAPTURING = 0,
-    DRIVER_CAPTURE_RELAXED = 2
+    DRIVER_CAPTURE_RELAXED = 2,
+    DRIVER_NODE_CONDITIONAL = 13,
+    DRIVER_CONDITIONAL_WHILE = 1,
+    DRIVER_CONDITION_IS_RESET = 1
 };
 
 /* The layout of CUDA_MEMCPY2D. */
@@ -100,6 +108,18 @@ typedef struct {
     void **extra;
 } driver_kernel_node;
 
+/* The layout of CUgraphNodeParams, for a conditional node. */
+typedef struct {
+    unsigned node_type;
+    int reserved[3];
+    CUgraphConditionalHandle condition;
+    unsigned kind;
+    unsigned body_count;
+    CUgraph *bodies; /* the driver sets this, and owns them */
+    CUcontext context;
+    long long unused[26];
+} driver_conditional_node;
+
 /* X(member, symbol, parameters...). Drivers since CUDA 11.2 have them all. */
 #define DRIVER_REQUIRED(X)                                                                         \
     X(init, cuInit, unsigned)                                                                      \
@@ -135,6 +155,8 @@ typedef struct {
     X(stream_destroy, cuStreamDestroy_v2, CUstream)                                                \
     X(stream_synchronize, cuStreamSynchronize, CUstream)                                           \
     X(stream_is_capturing, cuStreamIsCapturing, CUstream, CUstreamCaptureStatus *)                 \
+    X(capture_begin, cuStreamBeginCapture_v2, CUstream, CUstreamCaptureMode)                       \
+    X(capture_end, cuStreamEndCapture, CUstream, CUgraph *)                                        \
     X(stream_wait, cuStreamWaitEvent, CUstream, CUevent, unsigned)                                 \
     X(event_create, cuEventCreate, CUevent *, unsigned)                                            \
     X(event_destroy, cuEventDestroy_v2, CUevent)                                                   \
@@ -151,6 +173,8 @@ typedef struct {
     X(graph_destroy, cuGraphDestroy, CUgraph)                                                      \
     X(graph_add, cuGraphAddKernelNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,        \
       const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
+    X(graph_add_child, cuGraphAddChildGraphNode, CUgraphNode *, CUgraph, const CUgraphNode *,      \
+      size_t, CUgraph)                                                                             \
     X(graph_launch, cuGraphLaunch, CUgraphExec, CUstream)                                          \
     X(graph_free, cuGraphExecDestroy, CUgraphExec)                                                 \
     X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
@@ -162,6 +186,10 @@ typedef struct {
     X(graph_update, cuGraphExecKernelNodeSetParams, CUgraphExec, CUgraphNode,                      \
       const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
     X(graph_instantiate, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long)  \
+    X(graph_add_node, cuGraphAddNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,         \
+      CUgraphNodeParams *)                                                                         \
+    X(condition_create, cuGraphConditionalHandleCreate, CUgraphConditionalHandle *, CUgraph,       \
+      CUcontext, unsigned, unsigned)                                                               \
     X(parameter_info, cuFuncGetParamInfo, CUfunction, size_t, size_t *, size_t *)
 
 #define DRIVER_MEMBER(member, symbol, ...) CUresult (*(member))(__VA_ARGS__);

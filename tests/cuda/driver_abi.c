@@ -1,6 +1,13 @@
 /* Compiles only if the library's own declarations of the driver agree with the toolkit's. */
 #include <cuda.h>
 
+#if CUDA_VERSION < 12030
+typedef cuuint64_t CUgraphConditionalHandle;
+#endif
+#if CUDA_VERSION < 12020
+typedef struct CUgraphNodeParams_st CUgraphNodeParams;
+#endif
+
 #include "cuda/core/driver.h"
 
 /* The toolkit declares only the second version of these, which differs in its struct alone. */
@@ -10,6 +17,12 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec, CUgraphNode,
 #undef cuGraphAddKernelNode
 CUresult cuGraphAddKernelNode(CUgraphNode *, CUgraph, const CUgraphNode *, size_t,
                               const CUDA_KERNEL_NODE_PARAMS_v1 *);
+
+/* The second version of this one has another argument. */
+#if CUDA_VERSION >= 13000
+#undef cuGraphAddNode
+CUresult cuGraphAddNode(CUgraphNode *, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *);
+#endif
 
 #define SAME_TYPE(member, symbol, ...)                                                             \
     _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), CUresult(__VA_ARGS__)),        \
@@ -75,3 +88,21 @@ SAME_VALUE(offsetof(driver_kernel_node, shared_bytes),
 SAME_VALUE(offsetof(driver_kernel_node, arguments),
            offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams));
 SAME_VALUE(sizeof(driver_kernel_node), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+
+SAME_VALUE(DRIVER_PINNED_MAPPED, CU_MEMHOSTALLOC_DEVICEMAP);
+
+#if CUDA_VERSION >= 12040
+SAME_VALUE(DRIVER_NODE_CONDITIONAL, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+SAME_VALUE(DRIVER_CONDITIONAL_WHILE, CU_GRAPH_COND_TYPE_WHILE);
+SAME_VALUE(DRIVER_CONDITION_IS_RESET, CU_GRAPH_COND_ASSIGN_DEFAULT);
+
+#define SAME_PLACE(ours, theirs)                                                                   \
+    SAME_VALUE(offsetof(driver_conditional_node, ours), offsetof(CUgraphNodeParams, theirs))
+
+SAME_PLACE(condition, conditional.handle);
+SAME_PLACE(kind, conditional.type);
+SAME_PLACE(body_count, conditional.size);
+SAME_PLACE(bodies, conditional.phGraph_out);
+SAME_PLACE(context, conditional.ctx);
+SAME_VALUE(sizeof(driver_conditional_node), sizeof(CUgraphNodeParams));
+#endif

@@ -17,7 +17,8 @@ static _Thread_local CUcontext nesting[MAX_NESTING];
 static _Thread_local size_t depth;
 
 static struct {
-    long successes; /* negative once the call has come */
+    const char *symbol; /* the only one whose calls count, or NULL */
+    long successes;     /* negative once the call has come */
     CUresult result;
     bool is_fatal;
 } planned = {.successes = -1};
@@ -64,7 +65,8 @@ CUresult begin_call(const char *symbol, call_needs needs) {
         return record->refusal;
     }
     CUcontext context = current_context();
-    if (planned.successes >= 0 && planned.successes-- == 0) {
+    bool counts = !planned.symbol || strcmp(planned.symbol, symbol) == 0;
+    if (counts && planned.successes >= 0 && planned.successes-- == 0) {
         if (planned.is_fatal) {
             (context ? context : &contexts[0])->fault = planned.result;
         }
@@ -82,7 +84,12 @@ void end_call(const CUresult *unused) {
 }
 
 void double_fail_call(long successes, unsigned result, bool is_fatal) {
+    double_fail_symbol(NULL, successes, result, is_fatal);
+}
+
+void double_fail_symbol(const char *symbol, long successes, unsigned result, bool is_fatal) {
     lock_double();
+    planned.symbol = symbol;
     planned.successes = successes;
     planned.result = result;
     planned.is_fatal = is_fatal;

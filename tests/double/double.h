@@ -27,6 +27,9 @@ void double_hold(bool is_held);
  * every later call on its GPU. */
 void double_fail_call(long successes, unsigned result, bool is_fatal);
 
+/* The same, counting only the calls of the driver function `symbol`, a literal. */
+void double_fail_symbol(const char *symbol, long successes, unsigned result, bool is_fatal);
+
 /* Whether that call has come. */
 bool double_has_failed(void);
 
@@ -39,6 +42,10 @@ void double_set_pools(bool has_pools);
 
 /* The most bytes that were allocated on a GPU at once. */
 size_t double_peak_memory(int gpu);
+
+/* Of the graph that was instantiated last: the most nodes that have no order between them because
+ * they are equally deep. */
+size_t double_graph_width(void);
 
 /* How often a driver function has been called. */
 long double_calls(const char *symbol);

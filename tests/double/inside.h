@@ -16,7 +16,8 @@ enum {
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
     LAUNCH_FAILED = 719,
-    MAX_BLOCK_THREADS = 1024
+    MAX_BLOCK_THREADS = 1024,
+    MAX_STREAMS = 128
 };
 
 struct CUctx_st {
@@ -58,10 +59,6 @@ static inline void require(bool holds, const char *misuse) {
     }
 }
 
-/* ---- capture.c */
-
-void require_capture_is_safe(void);
-
 /* ---- memory.c */
 
 /* The host's address for device memory that work on `context` may use now. */
@@ -78,6 +75,7 @@ bool memory_has_pools(void);
 /* ---- streams.c */
 
 typedef struct stream_work stream_work;
+typedef struct while_loop while_loop;
 
 struct stream_work {
     stream_work *next;
@@ -94,7 +92,35 @@ struct stream_work {
     uint64_t arguments[MAX_ARGUMENT_WORDS];
     uint64_t threads;
     unsigned geometry[7]; /* the grid, the block and the shared bytes */
+    while_loop *loop; /* of a WHILE node, which stays first on its stream until its last round */
 };
+
+/* Where a stream or an event stands in a capture. */
+typedef struct {
+    CUstream origin;            /* on which the capture began; NULL if there is none */
+    size_t depth;               /* the length of the longest path to here */
+    uint16_t seen[MAX_STREAMS]; /* how many nodes of each stream come before */
+} capture_place;
+
+typedef struct {
+    CUgraph graph;
+    bool is_strict;
+    bool is_invalid;
+} stream_capture;
+
+/* Streams and events are reused and never freed, so what waits for one may outlive it. */
+struct CUstream_st {
+    CUcontext context; /* NULL while it is unused */
+    stream_work *first;
+    stream_work *last;
+    uint64_t begun;
+    uint64_t done;
+    capture_place place;
+    stream_capture capture; /* that began on it */
+};
+
+CUstream stream_at(size_t number);
+size_t stream_number(CUstream stream);
 
 /* Copies `work` to the end of a stream of the current context. */
 CUresult enqueue(CUstream stream, const stream_work *work);
@@ -108,6 +134,29 @@ bool streams_have_kernel_of(CUmodule module);
 
 /* The next of the seeded sequence. `bound` is at most 2^32. */
 uint64_t chance_below(uint64_t bound);
+
+/* ---- capture.c */
+
+void require_capture_is_safe(void);
+
+/* These are for a stream that is being captured, or that joins a capture by the wait. */
+CUresult capture_work(CUstream stream, const stream_work *work);
+CUresult capture_wait(CUstream stream, const capture_place *awaited);
+CUresult break_capture(CUstream stream);
+
+/* ---- graphs.c */
+
+CUgraph make_graph(void);
+void destroy_graph(CUgraph graph);
+CUgraphNode add_node(CUgraph graph, const stream_work *work, size_t depth);
+
+/* Runs one round, and returns whether there is to be another. After the last, the loop is freed. */
+bool run_round(while_loop *loop, CUcontext context);
+
+bool loop_has_kernel_of(const while_loop *loop, CUmodule module);
+
+/* What cudaGraphSetConditional does. */
+void set_condition(CUgraphConditionalHandle condition, bool holds);
 
 /* ---- modules.c */
 
@@ -150,5 +199,6 @@ void run_source(const stream_work *work);
 
 void start_accumulator(const stream_work *work);
 void combine_built_in(const stream_work *work);
+void end_round(const stream_work *work);
 
 #endif

@@ -1,5 +1,5 @@
-/* Twins of the library's own kernels, which it has as PTX: see cuda/launch/accumulator.c and
- * task/reduce/builtin.c. */
+/* Twins of the library's own kernels, which it has as PTX: see cuda/launch/accumulator.c,
+ * cuda/graph/loop.c and task/reduce/builtin.c. */
 #include "double/inside.h"
 
 #include <math.h>
@@ -14,6 +14,21 @@ void start_accumulator(const stream_work *work) {
     for (size_t index = 0; index < arguments[2]; index++) {
         bytes[index] = ((const char *)(arguments + 4))[index % arguments[3]];
     }
+}
+
+void end_round(const stream_work *work) {
+    const uint64_t *arguments = work->arguments;
+    const uint32_t *goes_on = device_bytes(work->context, arguments[1], sizeof *goes_on);
+    uint64_t *count = device_bytes(work->context, arguments[2], sizeof *count);
+    _Atomic uint64_t *on_host = NULL;
+    memcpy(&on_host, &arguments[3], sizeof on_host);
+    require_pinned(on_host, 2 * sizeof *on_host);
+    bool is_last = ++*count >= on_host[0] || *goes_on == 0;
+    if (is_last) {
+        on_host[1] = *count;
+        *count = 0;
+    }
+    set_condition(arguments[0], !is_last);
 }
 
 /* The operation is in the module's comment, such as "min of s32". */

@@ -7,17 +7,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_STREAMS = 64,
     MAX_EVENTS = 8192
-};
-
-/* Streams and events are reused and never freed, so what waits for one may outlive it. */
-struct CUstream_st {
-    CUcontext context; /* NULL while it is unused */
-    stream_work *first;
-    stream_work *last;
-    uint64_t begun;
-    uint64_t done;
 };
 
 struct CUevent_st {
@@ -26,12 +16,22 @@ struct CUevent_st {
     CUstream stream; /* where it was last recorded, and after how much work */
     uint64_t count;
     int64_t time_ns;
+    capture_place place;
 };
 
 static struct CUstream_st streams[MAX_STREAMS];
 static struct CUevent_st events[MAX_EVENTS];
+static size_t stream_count = DOUBLE_DEVICES; /* those beyond have never been used */
 static uint64_t chance;
 static bool streams_are_held;
+
+CUstream stream_at(size_t number) {
+    return &streams[number];
+}
+
+size_t stream_number(CUstream stream) {
+    return (size_t)(stream - streams);
+}
 
 void double_seed(uint64_t seed) {
     lock_double();
@@ -74,7 +74,7 @@ static bool can_finish(CUstream stream) {
 static bool take_step(void) {
     CUstream able[MAX_STREAMS];
     size_t count = 0;
-    for (CUstream stream = streams; stream < streams + MAX_STREAMS; stream++) {
+    for (CUstream stream = streams; stream < streams + stream_count; stream++) {
         if (can_finish(stream)) {
             able[count++] = stream;
         }
@@ -84,6 +84,10 @@ static bool take_step(void) {
     }
     CUstream stream = able[chance_below(count)];
     stream_work *work = stream->first;
+    if (work->loop && run_round(work->loop, stream->context)) {
+        work->ends_ns = 0;
+        return true;
+    }
     stream->first = work->next;
     if (work->run && !stream->context->fault) {
         work->run(work);
@@ -120,7 +124,7 @@ void drain_context(CUcontext context) {
 bool streams_have_kernel_of(CUmodule module) {
     for (CUstream stream = streams; stream < streams + MAX_STREAMS; stream++) {
         for (const stream_work *work = stream->first; work; work = work->next) {
-            if (work->module == module) {
+            if (work->module == module || (work->loop && loop_has_kernel_of(work->loop, module))) {
                 return true;
             }
         }
@@ -145,6 +149,9 @@ CUresult enqueue(CUstream stream, const stream_work *work) {
     if (stream->context != current_context()) {
         return INVALID_CONTEXT;
     }
+    if (stream->place.origin) {
+        return capture_work(stream, work);
+    }
     stream_work *added = malloc(sizeof *added);
     require(added, "the test needs more memory than there is");
     *added = *work;
@@ -168,6 +175,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     while (unused->context) {
         require(++unused < streams + MAX_STREAMS, "there are too many streams");
     }
+    stream_count += unused == streams + stream_count;
     unused->context = current_context();
     unused->context->objects++;
     *stream = unused;
@@ -176,6 +184,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 
 CUresult cuStreamDestroy_v2(CUstream stream) {
     BEGIN_RELEASE(NEEDS_NOTHING);
+    require(!stream->place.origin, "a stream is destroyed while it is being captured");
     drain(stream);
     stream->context->objects--;
     stream->context = NULL;
@@ -185,6 +194,9 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
 CUresult cuStreamSynchronize(CUstream stream) {
     BEGIN_CALL(NEEDS_NOTHING);
     stream = or_legacy(stream);
+    if (stream->place.origin) {
+        return break_capture(stream);
+    }
     drain(stream);
     settle_allocations(stream);
     return stream->context->fault;
@@ -193,6 +205,9 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
     BEGIN_CALL(NEEDS_CONTEXT);
     require(flags == 0 && event->context && event->stream, "a stream waits for no recorded event");
+    if (event->place.origin || or_legacy(stream)->place.origin) {
+        return capture_wait(or_legacy(stream), &event->place);
+    }
     return enqueue(stream, &(stream_work){.awaited = event->stream, .awaited_count = event->count});
 }
 
@@ -226,7 +241,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
         return INVALID_HANDLE;
     }
     stream = or_legacy(stream);
-    CUresult result = enqueue(stream, &(stream_work){.run = stamp, .event = event});
+    event->place = stream->place;
+    CUresult result = stream->place.origin
+                          ? DRIVER_SUCCESS
+                          : enqueue(stream, &(stream_work){.run = stamp, .event = event});
     event->stream = stream;
     event->count = stream->begun;
     return result;
@@ -234,6 +252,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 
 static CUresult state_of(CUevent event) {
     require(event->context && event->stream, "an event was read that was never recorded");
+    require(!event->place.origin, "an event of a capture was read");
     if (event->context->fault) {
         return event->context->fault;
     }
