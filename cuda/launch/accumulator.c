@@ -5,7 +5,7 @@
  * gathers the results of a grid's blocks. Users' kernels have its layout compiled in. From the
  * accumulator downwards:
  *   - a header of HEADER_BYTES: 16 counters, the most blocks, and the bytes for each, all of 32
- * bits;
+ *     bits; and then the accumulator's address, by which a kernel knows that it is a header;
  *   - for each block, room for a copy of the accumulator. */
 #include "base/error.h"
 #include "cuda/launch/launch.h"
@@ -23,7 +23,8 @@ enum {
 
 /* The library is built with no nvcc, so this is PTX. In CUDA C it is:
  *
- *     if (thread <= 8) ((uint64_t *)(address - 128))[thread] = thread == 8 ? sizes : 0;
+ *     if (thread <= 9)
+ *         ((uint64_t *)(address - 128))[thread] = thread == 9 ? address : thread == 8 ? sizes : 0;
  *     for (index = thread; index < bytes; index += the threads)
  *         address[index] = identity[index % period]; */
 static const gears_cuda_task start_launch = {
@@ -40,8 +41,9 @@ static const gears_cuda_task start_launch = {
              "  mov.u32 %y, %ctaid.x; mul.wide.u32 %index, %x, %y;\n"
              "  mov.u32 %x, %tid.x; cvt.u64.u32 %at, %x; add.u64 %index, %index, %at;\n"
              "  setp.eq.u64 %p, %index, 8; selp.u64 %word, %word, 0, %p;\n"
+             "  setp.eq.u64 %p, %index, 9; selp.u64 %word, %address, %word, %p;\n"
              "  mad.lo.u64 %at, %index, 8, %address;\n"
-             "  setp.le.u64 %p, %index, 8; @%p st.u64 [%at+-128], %word;\n"
+             "  setp.le.u64 %p, %index, 9; @%p st.u64 [%at+-128], %word;\n"
              "next:\n"
              "  setp.ge.u64 %p, %index, %bytes; @%p ret;\n"
              "  rem.u64 %at, %index, %period; add.u64 %at, %at, %identity; ld.param.u8 %x, [%at];\n"
