@@ -28,8 +28,7 @@ GEARS_API int gears_borrow(gears_scope *scope, const gears_data *data, gears_cle
  * idle and on the host, else as a task of `scope`, which fails if borrowed data cannot be brought
  * back. Once nested `release` callbacks have used 48 KiB of stack, "at once" is when the innermost
  * has returned. The handles are dead when this returns. Keys stay bound until they are unbound, and
- * to use them is an error. A view may be destroyed by itself, once no graph that names it will be
- * replayed. */
+ * to use them is an error. A view may be destroyed by itself. */
 GEARS_API int gears_destroy(gears_scope *scope, gears_gear *gear);
 
 /** The gear's data. Its contents may be touched by a task that declared the gear or made it in its
@@ -53,7 +52,8 @@ GEARS_API int gears_tile(gears_scope *scope, gears_gear *whole, size_t down, siz
 
 /** The same at any boundaries. `rows` has the first row of each of the `down` bands, and `columns`
  * the first column of each of the `across`. Each list starts at 0 and never falls; a repeated
- * number makes empty parts. A NULL list cuts evenly, so a vector takes a `down` of 1 and NULL. */
+ * number makes empty parts, which are never poisoned. A NULL list cuts evenly, so a vector takes a
+ * `down` of 1 and NULL. */
 GEARS_API int gears_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows,
                         size_t across, const size_t *columns, gears_gear **parts);
 
@@ -80,8 +80,7 @@ GEARS_API gears_region gears_region_of(const gears_gear *gear);
  *
  * An access to a view is ordered as one to each part that it touches. A task sees one pointer and
  * one stride wherever it runs, and only the rectangle's bytes are moved. To write a view keeps the
- * other bytes, and the poison, of the parts that it covers only partly. It touches no empty part.
- */
+ * other bytes, and the poison, of the parts that it covers only partly. */
 GEARS_API int gears_view(gears_scope *scope, gears_gear *array, const gears_region *region,
                          gears_gear **view);
 
