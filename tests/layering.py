@@ -15,8 +15,8 @@ OBJECTS = sys.argv[1:]
 CORE = ["base", "allocator", "llrb", "queue", "context", "codegear"]
 TASK = ["task/idle", "task", "task/sched", "task/deps", "task/data", "task/reduce", "task/wait",
         "task/run", "task/submit", "task/system", "task/graph", "task/host"]
-CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/engine",
-        "cuda/api"]
+CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/graph",
+        "cuda/engine", "cuda/api"]
 INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]
 MPI = ["mpi"]
 STACKS = [CORE + TASK + top for top in (CUDA, INSPECT, MPI)]
