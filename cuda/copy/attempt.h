@@ -33,7 +33,7 @@ bool gears_attempt_await_stream(engine_attempt *attempt, device_stream *stream, 
 void gears_task_fail_copy(task_record *task, int status);
 
 /* Starts the open transfer. Returns true if the task has been put to wait, which ends the attempt.
- * A task waits for its own transfers first, so no transfer outlives the task that started it. */
+ * A task waits for its own transfers first, so none of them outlives it. */
 bool gears_attempt_wait_if_blocked(engine_attempt *attempt);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cuda/core/interval.h"
+#include "task/wait/waiter.h"
 
 #include <stdlib.h>
 
@@ -11,8 +12,8 @@ struct device_transfer {
     device_transfer *next; /* in its stream's queue */
     device_stream *stream;
     copy_direction direction;
-    uint64_t number; /* in the order of starting, which is nearly that of ending */
-    task_record *starter;
+    uint64_t number;      /* in the order of starting, which is nearly that of ending */
+    task_record *starter; /* NULL for a write-back ahead of need */
     task_list waiters;
     directory_entry *entries;
     const device_buffer *buffer;
@@ -26,7 +27,7 @@ struct device_transfer {
 
 /* A lost GPU is not reported here: the task finds the fault at its next attempt. */
 static void fail(device_transfer *transfer, int status) {
-    if (!transfer->has_failed && !transfer->stream->gpu->fault) {
+    if (transfer->starter && !transfer->has_failed && !transfer->stream->gpu->fault) {
         gears_task_fail_copy(transfer->starter, status);
     }
     transfer->has_failed = true;
@@ -58,11 +59,14 @@ static void drop_reference(device_transfer *transfer) {
         update_entry(transfer, entry);
     }
     task_record *starter = transfer->starter;
-    if (task_end_copy(starter) && starter != engine->stepping) {
+    if (starter && task_end_copy(starter) && starter != engine->stepping) {
         task_list_append(&engine->ready, starter);
     }
     gears_engine_wake(engine, &transfer->waiters);
     free(transfer);
+    if (!starter) {
+        gears_off_worker_end(engine->runtime);
+    }
 }
 
 static void detach_from_transfer(copy_chunk *chunk) {
@@ -230,16 +234,24 @@ static bool continues(const device_transfer *held, const device_transfer *added)
            second->device == first->device + first->width;
 }
 
+/* A transfer of no task counts as a task that is off the workers, so that the runtime is not
+ * quiescent, and is not destroyed, before it is over. */
 static bool begin_transfer(engine_attempt *attempt, const device_transfer *added) {
     gears_transfer_start(attempt);
     attempt->open_transfer = malloc(sizeof *added);
     if (!attempt->open_transfer) {
-        gears_task_fail_copy(attempt->task, no_memory_for("a copy"));
+        if (attempt->task) {
+            gears_task_fail_copy(attempt->task, no_memory_for("a copy"));
+        }
         return false;
     }
     *attempt->open_transfer = *added;
     attempt->open_transfer->number = ++attempt->engine->transfers_begun;
-    task_count_copy(attempt->task);
+    if (attempt->task) {
+        task_count_copy(attempt->task);
+    } else {
+        off_worker_begin(attempt->engine->runtime);
+    }
     return true;
 }
 

@@ -20,7 +20,7 @@ copy_area gears_replica_area(const leaf_replica *replica);
 
 /* Copies an entry that is in no transfer, for the attempt's task. It extends the attempt's open
  * transfer if it is adjacent, or else opens another. A failure is noted in the task as a failed
- * copy. */
+ * copy. The attempt may have no task, and then a failure only leaves the entry as it was. */
 void gears_transfer_add(engine_attempt *attempt, leaf_replica *replica, device_stream *stream,
                         copy_direction direction);
 

@@ -3,12 +3,19 @@
 
 #include "base/error.h"
 #include "cuda/copy/coherence.h"
+#include "cuda/copy/evict.h"
 #include "cuda/launch/frame.h"
 #include "cuda/launch/launch.h"
 #include "cuda/memory/root.h"
+#include "cuda/memory/victims.h"
 
 enum {
-    TRY_AGAIN = RESERVE_WAITS + 1
+    TRY_AGAIN = RESERVE_WAITS + 1,
+    LAUNCHES_AHEAD = 64, /* that a survey looks at */
+    /* Victims are chosen ahead for those launches, but for no more than keeps the bus busy, and no
+     * more than this share of the budget. */
+    MOST_BYTES_AHEAD = 256 << 20,
+    BUDGET_PER_BYTE_AHEAD = 4
 };
 
 typedef struct {
@@ -18,6 +25,7 @@ typedef struct {
     size_t room;
     bool takes_larger; /* a buffer that covers more than the operand will do */
     size_t missing;    /* the bytes of the operands that have no buffer */
+    bool is_misplaced; /* some replica is in another buffer than its operand's */
     int status;
 } reservation;
 
@@ -73,20 +81,22 @@ static size_t choose_buffers(reservation *request) {
     return chosen + request->missing;
 }
 
+static bool is_misplaced(const leaf_replica *replica, const launch_operand *operand) {
+    return operand && replica->buffer && replica->buffer != operand->buffer;
+}
+
 /* An entry has one replica on a GPU, so one in another buffer must go. */
 static void evict_misplaced_replica(gears_gear *leaf, const gears_region *area, unsigned mode,
                                     void *user) {
     (void)mode;
     const reservation *request = user;
     const launch_operand *operand = operand_of(request->frame, leaf, area);
-    if (!operand) {
-        return;
-    }
     ENTRY_EACH (entry, leaf, area) {
         leaf_replica *replica = replica_of(request, entry);
-        if (!replica->buffer || replica->buffer == operand->buffer) {
+        if (!is_misplaced(replica, operand)) {
             continue;
         }
+        replica->buffer->is_leaving = true;
         if (replica->buffer->holders > 0) {
             gears_attempt_await(request->attempt, &request->gpu->release_waiters);
         } else {
@@ -99,56 +109,61 @@ static size_t bytes_in_use(const reservation *request) {
     return counter_read(&request->gpu->counters.in_use);
 }
 
-/* ---- Evicting. */
+/* ---- Making room. */
 
-static bool is_busy(const device_buffer *buffer) {
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
-            return true;
+typedef struct {
+    victim_survey survey;
+    launch_frame *frame; /* of a launch that waits for its turn */
+    size_t missing;      /* the bytes that such launches have no buffers for */
+} look_ahead;
+
+static void want_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    (void)mode;
+    look_ahead *ahead = user;
+    if (!operand_of(ahead->frame, leaf, area)) {
+        return;
+    }
+    size_t gpu = ahead->survey.gpu->index;
+    device_buffer *buffer = leaf->root->on_device->buffers[gpu].whole;
+    ENTRY_EACH (entry, leaf, area) {
+        if (entry->replicas[gpu].buffer) {
+            buffer = entry->replicas[gpu].buffer;
+            gears_survey_want(&ahead->survey, buffer);
         }
     }
-    return false;
+    if (buffer) {
+        gears_survey_want(&ahead->survey, buffer);
+    } else {
+        ahead->missing += area ? root_bytes(leaf->root, area) : gear_bytes(leaf);
+    }
 }
 
-/* Frees the buffer, or else starts the write-backs and notes the blockers that will let a later
- * attempt do so. */
-static void evict(engine_attempt *attempt, device_buffer *victim) {
-    GEARS_ASSERT(victim->holders == 0 && !victim->is_borrowed);
-    victim->holders++; /* so that it outlives its last replica */
-    LIST_EACH (link, &victim->replicas) {
-        gears_replica_evict(attempt, CONTAINER_OF(link, leaf_replica, link));
+/* Chooses victims for the reserver, which lacks so many bytes, and for the launches behind it. */
+static void choose_victims(look_ahead *ahead, size_t lacking) {
+    device *gpu = ahead->survey.gpu;
+    task_record *task = gpu->next_reservers.first;
+    for (size_t count = 0; task && count < LAUNCHES_AHEAD; count++, task = task->link) {
+        ahead->frame = launch_of(task);
+        launch_visit_leaves(task, want_leaf, ahead);
     }
-    victim->holders--;
-    if (list_is_empty(&victim->replicas)) {
-        counter_add(&victim->gpu->counters.evictions, 1);
-        gears_buffer_free(victim);
-    }
-}
-
-/* Evicts either the busy buffers or the idle ones, least recently used first. Returns the bytes
- * that are still lacking. */
-static size_t evict_some(engine_attempt *attempt, size_t lacking, bool busy_ones) {
-    const launch_frame *frame = launch_of(attempt->task);
-    LIST_EACH (link, &frame->gpu->buffers) {
-        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
-        if (lacking == 0) {
-            break;
-        }
-        if (is_busy(buffer) == busy_ones &&
-            !operands_have(frame->operands, frame->operand_count, buffer)) {
-            lacking -= lesser(buffer_bytes(buffer), lacking);
-            evict(attempt, buffer);
-        }
-    }
-    return lacking;
+    size_t most = lesser(MOST_BYTES_AHEAD, gpu->budget / BUDGET_PER_BYTE_AHEAD);
+    gears_survey_choose(&ahead->survey, lacking, lacking + lesser(ahead->missing, most));
 }
 
 /* Evicts so many bytes of buffers that no launch holds, and that this launch has not chosen. */
-static void make_room(engine_attempt *attempt, size_t bytes) {
-    GEARS_ASSERT(launch_of(attempt->task)->gpu->reserver == attempt->task);
-    size_t lacking = evict_some(attempt, bytes, false);
-    if (evict_some(attempt, lacking, true) > 0) {
-        gears_attempt_await(attempt, &launch_of(attempt->task)->gpu->release_waiters);
+static void make_room(const reservation *request, size_t bytes) {
+    device *gpu = request->gpu;
+    GEARS_ASSERT(gpu->reserver == request->attempt->task);
+    look_ahead ahead = {.survey = gears_survey_begin(gpu)};
+    for (size_t index = 0; index < request->frame->operand_count; index++) {
+        if (request->frame->operands[index].buffer) {
+            gears_survey_protect(&ahead.survey, request->frame->operands[index].buffer);
+        }
+    }
+    choose_victims(&ahead, bytes);
+    gpu->lacks_victims = !gears_victims_evict(request->attempt, gpu, bytes);
+    if (gpu->lacks_victims) {
+        gears_attempt_await(request->attempt, &gpu->release_waiters);
     }
 }
 
@@ -215,6 +230,7 @@ static int take_buffers(reservation *request) {
         }
         if (operand->buffer) {
             gears_buffer_hold(operand->buffer);
+            operand->buffer->serves_outer_tasks = task_is_outer(request->attempt->task);
         }
     }
     launch_visit_leaves(request->attempt->task, place_leaf, request);
@@ -272,7 +288,7 @@ static int prepare_room(reservation *request) {
     }
     size_t wanted = bytes_in_use(request) + request->missing;
     if (wanted > request->room) {
-        make_room(request->attempt, wanted - request->room);
+        make_room(request, wanted - request->room);
     }
     return gears_attempt_wait_if_blocked(request->attempt) ? RESERVE_WAITS : GEARS_OK;
 }
@@ -317,11 +333,74 @@ static bool choose_whole_buffers(launch_frame *frame) {
 
 static void pass_turn(device *gpu, const task_record *task) {
     if (gpu->reserver == task) {
+        gpu->lacks_victims = false;
         gpu->reserver = task_list_take(&gpu->next_reservers);
         if (gpu->reserver) {
             task_list_append(&gpu->engine->ready, gpu->reserver);
         }
     }
+}
+
+static void note_misplaced(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    (void)mode;
+    reservation *request = user;
+    const launch_operand *operand = operand_of(request->frame, leaf, area);
+    ENTRY_EACH (entry, leaf, area) {
+        request->is_misplaced |= is_misplaced(replica_of(request, entry), operand);
+    }
+}
+
+/* Whether the launch has all its buffers, and may take them out of turn. If so, they are chosen. */
+static bool may_pass_reserver(reservation *request) {
+    if (request->gpu->lacks_victims) {
+        return false;
+    }
+    choose_buffers(request);
+    bool may_pass = true;
+    for (size_t index = 0; may_pass && index < request->frame->operand_count; index++) {
+        const device_buffer *buffer = request->frame->operands[index].buffer;
+        may_pass = buffer && !buffer->is_leaving;
+    }
+    if (may_pass) {
+        launch_visit_leaves(request->attempt->task, note_misplaced, request);
+    }
+    if (!may_pass || request->is_misplaced) {
+        forget_choices(request->frame);
+        return false;
+    }
+    return true;
+}
+
+static int pass_or_queue(engine_attempt *attempt, launch_frame *frame) {
+    reservation request = {
+        .attempt = attempt, .frame = frame, .gpu = frame->gpu, .takes_larger = true};
+    if (may_pass_reserver(&request)) {
+        return take_buffers(&request);
+    }
+    task_list_append(&frame->gpu->next_reservers, attempt->task);
+    return RESERVE_WAITS;
+}
+
+/* A new reserver that may have to evict first lets the other ready launches pass or queue, so that
+ * its choice of victims can take them into account. */
+static int take_turn(engine_attempt *attempt, launch_frame *frame) {
+    device *gpu = frame->gpu;
+    bool is_new = gpu->reserver != attempt->task;
+    gpu->reserver = attempt->task;
+    if (is_new && gpu->engine->ready.first &&
+        counter_read(&gpu->counters.in_use) + bytes_needed(frame) > gpu->budget) {
+        task_list_append(&gpu->engine->ready, attempt->task);
+        return RESERVE_WAITS;
+    }
+    int status = TRY_AGAIN;
+    while (status == TRY_AGAIN) {
+        status = try_to_reserve(attempt, frame);
+    }
+    if (status != RESERVE_WAITS) {
+        pass_turn(gpu, attempt->task);
+    }
+    gears_victims_write_back(gpu);
+    return status;
 }
 
 bool gears_reserve_peek(task_record *task) {
@@ -372,7 +451,7 @@ static void ask_for_workspaces(engine_attempt *attempt) {
             device_buffer *buffer = on_device->buffers[launch_of(task)->gpu->index].whole;
             on_device->workspace = gears_accumulator_workspace(launch_of(task), own->root);
             if (buffer && buffer->workspace < on_device->workspace) {
-                evict(attempt, buffer);
+                gears_buffer_evict(attempt, buffer);
             }
         }
     }
@@ -410,18 +489,8 @@ int gears_reserve(engine_attempt *attempt) {
     if (status != GEARS_OK) {
         return status;
     }
-    if (gpu->reserver && gpu->reserver != attempt->task) {
-        task_list_append(&gpu->next_reservers, attempt->task);
-        return RESERVE_WAITS;
-    }
-    gpu->reserver = attempt->task;
-    do {
-        status = try_to_reserve(attempt, frame);
-    } while (status == TRY_AGAIN);
-    if (status != RESERVE_WAITS) {
-        pass_turn(gpu, attempt->task);
-    }
-    return status;
+    bool is_out_of_turn = gpu->reserver && gpu->reserver != attempt->task;
+    return is_out_of_turn ? pass_or_queue(attempt, frame) : take_turn(attempt, frame);
 }
 
 void gears_reserve_end(task_record *task) {

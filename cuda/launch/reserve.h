@@ -3,7 +3,11 @@
  * A launch *holds* its buffers from when it reserves them until it is sent, and a held buffer is
  * not evicted. A launch that holds memory never waits for more, and launches take turns, in order,
  * as the GPU's *reserver*. So whatever fits in the budget gets its room in the end, and whatever
- * does not fails at once. */
+ * does not fails at once.
+ *
+ * A launch that has all its buffers already *passes* the reserver, so that what is on the GPU is
+ * used before it is evicted. It cannot starve the reserver: it does not pass to a buffer that the
+ * reserver has begun to evict, nor while the reserver waits for buffers that are held. */
 #ifndef GEARS_CUDA_LAUNCH_RESERVE_H
 #define GEARS_CUDA_LAUNCH_RESERVE_H
 

@@ -24,6 +24,7 @@ static CUresult create_pool(device *gpu) {
 }
 
 int gears_buffers_prepare(device *gpu, bool has_pools) {
+    list_init(&gpu->victims);
     size_t unused = 0;
     size_t total = 0;
     CUresult result = gpu->engine->driver.memory_info(&unused, &total);
@@ -124,6 +125,16 @@ int gears_buffer_borrow(device *gpu, gear_root *root, const gears_array *memory)
     return GEARS_OK;
 }
 
+void gears_buffer_spare(device_buffer *buffer) {
+    if (UNLIKELY(buffer->is_victim)) {
+        GEARS_ASSERT(buffer->gpu->victim_bytes >= buffer_bytes(buffer));
+        buffer->is_victim = false;
+        buffer->gpu->victim_bytes -= buffer_bytes(buffer);
+        list_remove(&buffer->link);
+        list_append(&buffer->gpu->buffers, &buffer->link);
+    }
+}
+
 void gears_buffer_free(device_buffer *buffer) {
     GEARS_ASSERT(list_is_empty(&buffer->replicas) && buffer->holders == 0);
     device *gpu = buffer->gpu;
@@ -133,6 +144,7 @@ void gears_buffer_free(device_buffer *buffer) {
         siblings->whole = NULL;
     }
     if (!buffer->is_borrowed) {
+        gears_buffer_spare(buffer);
         list_remove(&buffer->link);
         counter_add(&gpu->counters.in_use, -(uint64_t)buffer_bytes(buffer));
         give_memory(gpu, buffer->address - buffer->workspace);
@@ -150,6 +162,8 @@ void gears_buffer_free_if_unused(device_buffer *buffer) {
 /* A held buffer leaves the GPU's list, or each eviction would pass over those of all the launches
  * that wait. */
 void gears_buffer_hold(device_buffer *buffer) {
+    gears_buffer_spare(buffer);
+    buffer->is_leaving = false;
     buffer->holders++;
     list_remove(&buffer->link);
 }

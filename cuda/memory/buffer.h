@@ -39,11 +39,18 @@ struct device_buffer {
     CUdeviceptr address;
     size_t workspace; /* bytes before `address`, outside the budget: see launch/accumulator.c */
     size_t stride;
-    list_link link; /* in the GPU's buffers, unless it is borrowed or held */
+    list_link link; /* in the GPU's buffers or victims, unless it is borrowed or held */
     list_link replicas;
     uint64_t last_use[STREAM_COUNT]; /* of any replica, as a hint for eviction */
     unsigned holders; /* launches that have reserved it, and are not yet on a stream */
     bool is_borrowed;
+
+    /* For eviction: see victims.h. */
+    bool is_victim;
+    bool is_leaving; /* the reserver waits to evict it or a replica, so no launch may pass to it */
+    bool serves_outer_tasks; /* the last launch that reserved it was of an outer scope */
+    uint64_t last_survey;    /* that found it wanted */
+    device_buffer *next_wanted;
 };
 
 /* For the thread that opens or closes the GPU, in its context. */
@@ -68,6 +75,9 @@ void gears_buffer_free_if_unused(device_buffer *buffer);
 /* A buffer is not evicted while a launch holds it, and is the most recently used afterwards. */
 void gears_buffer_hold(device_buffer *buffer);
 void gears_buffer_let_go(device_buffer *buffer);
+
+/* If the buffer is a victim, makes it an ordinary one again. */
+void gears_buffer_spare(device_buffer *buffer);
 
 /* What the buffer takes of the budget. */
 static inline size_t buffer_bytes(const device_buffer *buffer) {

@@ -152,3 +152,99 @@ TEST(an_idle_buffer_goes_before_an_older_one_that_a_kernel_is_using) {
     REQUIRE_ERROR(gears_wait(scope, 0), GEARS_ERROR_TIMEOUT, NULL);
     finish_runtime();
 }
+
+/* ---- Data that is larger than the budget. */
+
+enum {
+    TILES_THAT_FIT = 32,
+    TILES = TILES_THAT_FIT * 9 / 8,
+    SWEEPS = 6
+};
+
+typedef struct {
+    gears_gear *whole;
+    gears_gear *tiles[TILES];
+    gears_gear *gate; /* every task has it, so that none starts before all are submitted */
+} sweep_data;
+
+static sweep_data start_sweeps(void) {
+    start_runtime_with_budget(2, (size_t)TILES_THAT_FIT * BYTES);
+    sweep_data data = {.whole = make_vector((size_t)TILES * LENGTH), .gate = make_number(0)};
+    REQUIRE_OK(gears_split(scope, data.whole, TILES, data.tiles));
+    return data;
+}
+
+/* With GEARS_UPDATE for the gate, one task is ready at a time. */
+static void sweep(const sweep_data *data, int64_t first, int64_t last, unsigned gate_mode) {
+    REQUIRE_OK(gears_acquire(scope, gears_update(data->gate), GEARS_FOREVER, NULL));
+    for (int64_t digit = first; digit <= last; digit++) {
+        for (size_t index = 0; index < TILES; index++) {
+            SUBMIT(GPU_DIGIT(digit, 0),
+                   GEARS_USES(gears_update(data->tiles[index]), gears_use(data->gate, gate_mode)));
+        }
+    }
+    REQUIRE_OK(gears_release(scope, data->gate));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+}
+
+/* A ninth of the tiles must move at each sweep. By least recent use, all would. */
+TEST_EACH(a_sweep_over_nine_eighths_of_the_budget_moves_little_more_than_the_excess, 4) {
+    sweep_data data = start_sweeps();
+    int64_t at_once = _i % 2 ? SWEEPS : 1;
+    for (int64_t digit = 1; digit <= SWEEPS; digit += at_once) {
+        sweep(&data, digit, digit + at_once - 1, _i < 2 ? GEARS_READ : GEARS_UPDATE);
+    }
+    uint64_t most = (uint64_t)SWEEPS * 2 * (TILES - TILES_THAT_FIT) * BYTES;
+    ck_assert_uint_le(gpu_info(0).uploaded - (uint64_t)TILES * BYTES, most);
+    ck_assert_uint_le(gpu_info(0).downloaded, most);
+    require_appended(data.whole, 1000000, 123456);
+    finish_runtime();
+}
+
+TEST(a_buffer_that_a_pending_task_has_declared_outlasts_a_newer_one) {
+    start_runtime_with_budget(2, 2L * BYTES);
+    gears_gear *vectors[] = {make_vector(LENGTH), make_vector(LENGTH), make_vector(LENGTH)};
+    gears_gear *gate_gear = make_number(0);
+    for (size_t index = 0; index < 2; index++) {
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vectors[index])));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    REQUIRE_OK(gears_acquire(scope, gears_update(gate_gear), GEARS_FOREVER, NULL));
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(vectors[0]), gears_read(gate_gear)));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vectors[2])));
+    await_launches(3);
+    REQUIRE_OK(gears_release(scope, gate_gear));
+    REQUIRE_MOVED(3L * LENGTH, LENGTH);
+    stop_runtime();
+}
+
+/* Notes what had been downloaded when the first of its tasks was launched. */
+static int note_downloads(gears_context *ctx, const gears_cuda_call *call) {
+    uint64_t *first = call->user;
+    *first = *first ? *first : gpu_info(0).downloaded;
+    return gears_exit(ctx);
+}
+
+TEST(victims_are_written_back_ahead_for_the_launches_that_wait_and_no_further) {
+    start_runtime_with_budget(2, 16L * BYTES);
+    gears_gear *gate_gear = NULL;
+    REQUIRE_OK(gears_create(scope, &(gears_data){.kind = GEARS_TIME}, &gate_gear));
+    for (size_t index = 0; index < 16; index++) {
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(make_vector(LENGTH))));
+    }
+    REQUIRE_MOVED(16L * LENGTH, 0);
+    uint64_t first = 0;
+    gears_code opener = {.cuda = &(gears_cuda_task){.function = count_call}};
+    gears_code noter = {.cuda = &(gears_cuda_task){.function = note_downloads, .user = &first}};
+    REQUIRE_OK(gears_acquire(scope, gears_update(gate_gear), GEARS_FOREVER, NULL));
+    /* The engine itself releases the next four, and so has them all at once. */
+    SUBMIT(.code = &opener, .on = GEARS_CUDA, GEARS_USES(gears_update(gate_gear)));
+    for (size_t index = 0; index < 4; index++) {
+        SUBMIT(.code = &noter, .on = GEARS_CUDA,
+               GEARS_USES(gears_read(make_vector(LENGTH)), gears_read(gate_gear)));
+    }
+    REQUIRE_OK(gears_release(scope, gate_gear));
+    REQUIRE_MOVED(20L * LENGTH, 4L * LENGTH);
+    ck_assert_uint_eq(first, 4L * BYTES);
+    stop_runtime();
+}

@@ -1,0 +1,111 @@
+/* Surveying a GPU's buffers for victims. See victims.h. */
+#include "cuda/memory/victims.h"
+
+#include "cuda/memory/directory.h"
+
+/* So that a survey's cost does not grow with the buffers or their parts. */
+enum {
+    MOST_PASSED_OVER = 64,
+    MOST_LEAVES_ASKED = 8
+};
+
+victim_survey gears_survey_begin(device *gpu) {
+    gpu->surveys++;
+    return (victim_survey){.gpu = gpu};
+}
+
+void gears_survey_protect(victim_survey *survey, device_buffer *buffer) {
+    buffer->last_survey = survey->gpu->surveys;
+    gears_buffer_spare(buffer);
+}
+
+void gears_survey_want(victim_survey *survey, device_buffer *buffer) {
+    bool is_known = buffer->last_survey == survey->gpu->surveys;
+    if (is_known || buffer->holders > 0 || buffer->is_borrowed ||
+        (buffer->is_victim && buffer->is_leaving)) {
+        return;
+    }
+    gears_survey_protect(survey, buffer);
+    buffer->next_wanted = survey->wanted;
+    survey->wanted = buffer;
+}
+
+bool gears_buffer_is_busy(const device_buffer *buffer) {
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_claims(gears_gear *leaf) {
+    spin_take(&leaf->queue.lock);
+    bool is_idle = dep_is_idle(&leaf->queue);
+    spin_give(&leaf->queue.lock);
+    return !is_idle;
+}
+
+/* A parent or a replay claims all its gears for as long as it runs, which says nothing of their
+ * next use. */
+static bool is_declared(const device_buffer *buffer) {
+    size_t asked = 0;
+    LIST_EACH (link, &buffer->replicas) {
+        if (!buffer->serves_outer_tasks || asked++ == MOST_LEAVES_ASKED) {
+            break;
+        }
+        if (has_claims(CONTAINER_OF(link, leaf_replica, link)->entry->leaf)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void make_victim(device_buffer *buffer) {
+    GEARS_ASSERT(!buffer->is_victim && buffer->holders == 0);
+    list_remove(&buffer->link);
+    list_append(&buffer->gpu->victims, &buffer->link);
+    buffer->is_victim = true;
+    buffer->gpu->victim_bytes += buffer_bytes(buffer);
+}
+
+/* One walk along the GPU's buffers. */
+typedef struct {
+    bool is_newest_first;
+    bool takes_busy;
+    bool takes_declared;
+} survey_pass;
+
+static void take_pass(device *gpu, survey_pass pass, size_t bytes) {
+    size_t passed_over = 0;
+    list_link *link = pass.is_newest_first ? gpu->buffers.previous : gpu->buffers.next;
+    while (link != &gpu->buffers && gpu->victim_bytes < bytes && passed_over < MOST_PASSED_OVER) {
+        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
+        link = pass.is_newest_first ? link->previous : link->next;
+        if (buffer->last_survey == gpu->surveys) {
+            continue;
+        }
+        if ((pass.takes_busy || !gears_buffer_is_busy(buffer)) &&
+            (pass.takes_declared || !is_declared(buffer))) {
+            make_victim(buffer);
+        } else {
+            passed_over++;
+        }
+    }
+}
+
+void gears_survey_choose(victim_survey *survey, size_t needed, size_t desired) {
+    static const survey_pass passes[] = {
+        {.is_newest_first = false},
+        {.is_newest_first = false, .takes_busy = true},
+        {.is_newest_first = true, .takes_busy = true},
+        {.is_newest_first = true, .takes_busy = true, .takes_declared = true}};
+    GEARS_ASSERT(needed <= desired);
+    for (size_t index = 0; index < sizeof passes / sizeof *passes; index++) {
+        take_pass(survey->gpu, passes[index], desired);
+    }
+    for (device_buffer *buffer = survey->wanted; buffer && survey->gpu->victim_bytes < needed;
+         buffer = buffer->next_wanted) {
+        make_victim(buffer);
+    }
+}
