@@ -24,6 +24,9 @@ typedef struct {
     size_t least_weight; /* for backpressure: see wait/throttle.h */
 } task_desc;
 
+/* In submit/describe.c: opens a GPU that a task can do without, and returns whether it is open. */
+bool gears_gpu_is_at_hand(gears_runtime *runtime, size_t index);
+
 /* Describes a task that starts at `code` with that frame, and has no gears. `frame` must last until
  * the task is made. */
 static inline int task_desc_for(gears_table *table, gears_code *code, const void *frame,

@@ -87,6 +87,15 @@ static inline int gears_submit(gears_scope *scope, const gears_task *task) {
     return gears_submit_sized(scope, task, sizeof *task);
 }
 
+/** A hint: copies a gear to where it will be read next, ahead of need. `to` is GEARS_CUDA for GPU
+ * number `index`, or GEARS_CPU to send it home. Other copies stay valid.
+ *
+ * It submits a task that reads the gear and runs nothing, so it is ordered, waited for, recorded,
+ * skipped and refused as such a task is. If that GPU cannot be opened, is lost, or has too small a
+ * budget, the task moves nothing. */
+GEARS_API int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_processor to,
+                             size_t index);
+
 /** The quick way to submit a child that declares no gears. `frame` is as for gears_call. */
 GEARS_API int gears_spawn(gears_context *ctx, gears_code *code, const void *frame);
 

@@ -63,6 +63,18 @@ static int place_on_cpu(gears_runtime *runtime, const gears_task *task, task_des
     return status;
 }
 
+/* To look for a GPU that is not there is slow, so that is done once. */
+bool gears_gpu_is_at_hand(gears_runtime *runtime, size_t index) {
+    if (atomic_load_explicit(&runtime->absent_devices, memory_order_relaxed) & 1U << index) {
+        return false;
+    }
+    int status = gears_device_open(runtime, index);
+    if (status == GEARS_ERROR_NO_DEVICE) {
+        atomic_fetch_or_explicit(&runtime->absent_devices, 1U << index, memory_order_relaxed);
+    }
+    return status == GEARS_OK;
+}
+
 /* For GEARS_CUDA, and for GEARS_EITHER with a GPU implementation, whose place is chosen only when
  * the task is ready. */
 static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_desc *desc) {

@@ -1,4 +1,7 @@
 #include "gpu.h"
+#include "support/capture.h"
+
+#include <stdio.h>
 
 #define EITHER(digit)                                                                              \
     .code = &append_anywhere, .arguments = &(append_frame){digit, 0}, .on = GEARS_EITHER
@@ -90,5 +93,74 @@ TEST(it_runs_on_the_cpu_if_its_kernel_was_not_built) {
     SUBMIT(.code = &unbuilt, .arguments = &(int64_t){2}, .on = GEARS_EITHER,
            GEARS_USES(gears_update(number)));
     ck_assert_int_eq(read_number(number, 0), 12);
+    finish_runtime();
+}
+
+/* ---- Hints. */
+
+TEST(a_prefetch_moves_a_gear_once_and_launches_nothing) {
+    start_runtime(2);
+    gears_gear *vector = make_vector(100000);
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+    REQUIRE_MOVED(100000, 0);
+    ck_assert_uint_eq(gpu_info(0).launches, 0);
+    SUBMIT(GPU_DIGIT(1, SLOW), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+    REQUIRE_MOVED(100000, 0);
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CPU, 0));
+    REQUIRE_MOVED(100000, 100000);
+    require_appended(vector, 10, 1);
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_MOVED(100000, 100000);
+    stop_runtime();
+}
+
+TEST(a_prefetch_of_a_view_moves_its_rectangle) {
+    start_runtime(2);
+    gears_gear *view = NULL;
+    REQUIRE_OK(
+        gears_view(scope, make_matrix(8, 8, GEARS_HOST), &(gears_region){1, 1, 2, 3}, &view));
+    REQUIRE_OK(gears_prefetch(scope, view, GEARS_CUDA, 0));
+    REQUIRE_MOVED(6, 0);
+    stop_runtime();
+}
+
+TEST(a_prefetch_is_recorded) {
+    start_runtime(2);
+    gears_gear *vector = make_vector(100);
+    gears_scope *outer = scope;
+    gears_graph *graph = NULL;
+    REQUIRE_OK(gears_record_begin(runtime, &scope));
+    SUBMIT(DIGIT(1), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+    SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CPU, 0));
+    REQUIRE_OK(gears_record_end(scope, &graph));
+    scope = outer;
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_MOVED(200, 200);
+    require_appended(vector, 10000, 1212);
+    stop_runtime();
+}
+
+TEST(a_prefetch_that_a_gpu_cannot_take_does_nothing) {
+    start_runtime_with_budget(2, 25 * sizeof(int64_t));
+    REQUIRE_OK(gears_prefetch(scope, make_vector(30), GEARS_CUDA, 0));
+    REQUIRE_OK(gears_prefetch(scope, make_vector(10), GEARS_CUDA, GEARS_MAX_DEVICES - 1));
+    REQUIRE_MOVED(0, 0);
+    stop_runtime();
+}
+
+TEST(a_prefetch_is_refused_as_a_task_is) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    REQUIRE_ERROR(gears_prefetch(scope, number, GEARS_EITHER, 0), GEARS_ERROR_INVALID,
+                  "GEARS_CPU or GEARS_CUDA");
+    REQUIRE_ERROR(gears_prefetch(scope, number, GEARS_CUDA, GEARS_MAX_DEVICES), GEARS_ERROR_INVALID,
+                  "unknown device");
+    REQUIRE_ERROR(gears_prefetch(scope, NULL, GEARS_CPU, 0), GEARS_ERROR_INVALID, "gears_prefetch");
+    REQUIRE_ERROR(gears_prefetch(NULL, number, GEARS_EITHER, 0), GEARS_ERROR_INVALID, "NULL");
     finish_runtime();
 }

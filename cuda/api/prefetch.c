@@ -1,0 +1,109 @@
+/* gears_prefetch. To send a gear home is only to read it on the CPU. For a GPU, the task takes the
+ * first steps of a launch: it reserves memory and uploads, but puts no kernel on a stream. */
+#include "base/error.h"
+#include "codegear/dispatch.h"
+#include "cuda/launch/frame.h"
+#include "cuda/launch/order.h"
+#include "cuda/launch/reserve.h"
+#include "task/proxy.h"
+#include "task/submit/submit.h"
+
+static void finish(task_record *task) {
+    gears_reserve_end(task);
+    task_go_on(task, CHAIN_ENDS);
+    task_leave_workers(task);
+    gears_engine_return(task);
+}
+
+/* Later launches on the gear wait for this task, and so do not hold up a stream meanwhile. */
+static void await_uploads(device_engine *engine, task_record *task) {
+    engine_attempt attempt = {.engine = engine, .task = task};
+    gears_reserve_end(task);
+    gears_order_await(&attempt);
+    if (!gears_attempt_wait_if_blocked(&attempt)) {
+        finish(task);
+    }
+}
+
+static bool must_stop(task_record *task) {
+    return task_has_failed_copy(task) || launch_of(task)->gpu->fault ||
+           task_take_cancellation(task);
+}
+
+static void upload(device_engine *engine, task_record *task) {
+    engine_attempt attempt = {.engine = engine, .task = task};
+    launch_order order = {.attempt = &attempt};
+    if (!must_stop(task)) {
+        gears_order_survey(&order);
+    }
+    if (gears_attempt_wait_if_blocked(&attempt)) {
+        return;
+    }
+    if (order.missing_entries == 0) {
+        finish(task);
+        return;
+    }
+    launch_of(task)->header.step = await_uploads;
+    gears_order_upload(&order);
+    if (!gears_attempt_wait_if_blocked(&attempt)) {
+        await_uploads(engine, task);
+    }
+}
+
+/* It is no error if the GPU has no room. */
+static void reserve(device_engine *engine, task_record *task) {
+    launch_of(task)->gpu = &engine->devices[task->context.device];
+    engine_attempt attempt = {.engine = engine, .task = task};
+    int status = must_stop(task) ? GEARS_ERROR_CANCELLED : gears_reserve(&attempt);
+    if (status == GEARS_OK) {
+        launch_of(task)->header.step = upload;
+        upload(engine, task);
+    } else if (status != RESERVE_WAITS) {
+        finish(task);
+    }
+}
+
+/* Describing a host function makes each slot an operand. It is never called. */
+static int do_not_call(gears_context *context, const gears_cuda_call *call) {
+    (void)call;
+    return gears_exit(context);
+}
+
+static int prefetch(gears_context *context, void *frame) {
+    static const gears_cuda_task no_launch = {.function = do_not_call};
+    if (!gears_gpu_is_at_hand(task_runtime(task_of_context(context)), context->device)) {
+        return gears_exit(context);
+    }
+    int status = gears_launch_describe(context, &no_launch, frame);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    ((launch_frame *)frame)->header.step = reserve;
+    return gears_engine_hand_off(context, frame);
+}
+
+static gears_code to_gpu_code = {LIBRARY_SEGMENT(to_gpu_code), .name = "gears_prefetch",
+                                 .run = prefetch, .frame_size = sizeof(launch_frame)};
+
+static gears_code to_host_code = {LIBRARY_SEGMENT(to_host_code), .name = "gears_prefetch",
+                                  .run = gears_do_nothing};
+
+/* The task is brief, and is of no use unless it is early. */
+int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_processor to, size_t index) {
+    bool is_for_gpu = to == GEARS_CUDA;
+    gears_task task = {
+        .code = is_for_gpu ? &to_gpu_code : &to_host_code,
+        .priority = GEARS_HIGH,
+        .device = index,
+        GEARS_USES(gears_use(gear, is_for_gpu ? GEARS_READ | GEARS_ORDER_ONLY : GEARS_READ))};
+    if (is_for_gpu || to == GEARS_CPU) {
+        return gears_submit(scope, &task);
+    }
+    int status = proxy_ops_of(scope) ? GEARS_OK : gears_scope_check(scope, "gears_prefetch");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return gears_refuse_task(
+        scope, task.code,
+        REFUSE(GEARS_ERROR_INVALID, "it is to GEARS_CPU or GEARS_CUDA, and not to %d", (int)to));
+}
