@@ -24,6 +24,7 @@
 typedef struct device_engine device_engine;
 typedef struct inspector inspector;
 typedef struct loop_history loop_history;
+typedef struct task_planner task_planner;
 
 /* What the tools that are on need of the runtime: see meta.h. */
 typedef struct {
@@ -164,6 +165,9 @@ struct gears_runtime {
     gear_state gears;
 
     thread_settings threads; /* fixed */
+
+    _Atomic(task_planner *) planner; /* see runtime_planner */
+    atomic_uint absent_devices; /* a bit for each GPU that would not open; it publishes nothing */
 };
 
 static inline void wait_lock(gears_runtime *runtime) {
@@ -185,6 +189,12 @@ static inline void off_worker_begin(gears_runtime *runtime) {
 /* NULL until the engine is started. The acquire pairs with the release store in cuda/. */
 static inline device_engine *runtime_engine(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->engine, memory_order_acquire);
+}
+
+/* NULL until a task with GEARS_FASTEST has had a choice: see place/planner.h. The acquire pairs
+ * with the exchange in cuda/api/fastest.c. */
+static inline task_planner *runtime_planner(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->planner, memory_order_acquire);
 }
 
 /* Whether a gear could be poisoned, or have a copy on a GPU. Neither can be so until the first

@@ -193,6 +193,15 @@ static inline uint64_t task_precedence_or_zero(const task_record *task) {
     return task->flags & TASK_HAS_PRECEDENCE ? *task_precedence(task) : 0;
 }
 
+/* See place/planner.h. */
+static inline void task_give_ticket(task_record *task, bool is_timed) {
+    task->flags |= TASK_HAS_TICKET | (is_timed ? TASK_IS_TIMED : 0);
+}
+
+static inline void task_drop_ticket(task_record *task) {
+    task->flags &= ~(uint32_t)(TASK_HAS_TICKET | TASK_IS_TIMED);
+}
+
 /* Tasks in first-in first-out order, through their links. Zero is an empty list. */
 typedef struct {
     task_record *first;

@@ -1,4 +1,7 @@
-/* Choosing the processor for a task with GEARS_EITHER: the one where most of its data is valid. */
+/* Weighing a ready task's data in each place, and choosing the processor for a task with
+ * GEARS_EITHER: the one where most of its data is valid. */
+#include "cuda/api/place.h"
+
 #include "cuda/core/engine.h"
 #include "cuda/launch/launch.h"
 #include "cuda/module/image.h"
@@ -11,6 +14,7 @@ typedef struct {
 
 typedef struct {
     valid_bytes at[THE_HOST + 1];
+    uint64_t read;
     uint64_t total;
     uint64_t borrowed[GEARS_MAX_DEVICES]; /* which is outside that GPU's budget */
 } byte_tally;
@@ -19,6 +23,7 @@ static void weigh_leaf(gears_gear *leaf, const gears_region *area, unsigned mode
     byte_tally *tally = user;
     size_t bytes = area ? root_bytes(leaf->root, area) : gear_bytes(leaf);
     tally->total += bytes;
+    tally->read += mode_reads(mode) ? bytes : 0;
     tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
     places |= (unsigned)(gear_residency(leaf) != ON_DEVICE) << THE_HOST;
@@ -70,13 +75,36 @@ static size_t place_of_combining(const task_record *task, device_engine *engine)
     return THE_HOST;
 }
 
+static void weigh(task_record *task, byte_tally *tally) {
+    gears_task_visit_leaves(task, true, weigh_leaf, tally);
+    if (task->flags & TASK_HAS_TEMPORARIES) {
+        weigh_temporaries(task, tally);
+    }
+}
+
+void gears_task_find_needs(task_record *task, task_needs *needs) {
+    device_engine *engine = runtime_engine(task_runtime(task));
+    byte_tally tally = {0};
+    weigh(task, &tally);
+    needs->size = tally.total;
+    needs->able = (uint32_t)(task->code->run != NULL) << THE_HOST;
+    needs->missing[THE_HOST] = tally.read - tally.at[THE_HOST].read;
+    needs->source = THE_HOST;
+    uint64_t most_read = 0;
+    for (size_t gpu = 0; gpu < engine->device_count; gpu++) {
+        needs->able |= (uint32_t)can_run(task, engine, &tally, gpu) << gpu;
+        needs->missing[gpu] = tally.read - tally.at[gpu].read;
+        if (needs->missing[THE_HOST] > 0 && tally.at[gpu].read > most_read) {
+            needs->source = gpu;
+            most_read = tally.at[gpu].read;
+        }
+    }
+}
+
 /* A task that no processor can run goes to its own GPU, which reports why. */
 static size_t best_place(task_record *task, device_engine *engine) {
     byte_tally tally = {0};
-    gears_task_visit_leaves(task, true, weigh_leaf, &tally);
-    if (task->flags & TASK_HAS_TEMPORARIES) {
-        weigh_temporaries(task, &tally);
-    }
+    weigh(task, &tally);
     size_t best = task->code->run ? THE_HOST : task->context.device;
     bool is_able = best == THE_HOST || can_run(task, engine, &tally, best);
     for (size_t gpu = 0; gpu < GEARS_MAX_DEVICES; gpu++) {

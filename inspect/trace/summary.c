@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "inspect/common/output.h"
+#include "task/place/planner.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -117,6 +118,40 @@ static void write_totals(FILE *file, const totals *sums, const tally *const *row
     }
 }
 
+/* ---- What was measured and chosen for GEARS_FASTEST. */
+
+static void write_choice(FILE *file, const segment_cost *cost, size_t place) {
+    char where[16] = "CPU";
+    if (place != THE_HOST) {
+        snprintf(where, sizeof where, "GPU %zu", place);
+    }
+    fputs("  ", file);
+    size_t width = gears_text_write(file, cost->name, AS_PLAIN, NAME_WIDTH - 3);
+    double time_ns = gears_cost_estimate(cost, place, cost->last_size);
+    bool is_measured = cost_is_measured(cost, place);
+    bool is_guessed = !is_measured && place == THE_HOST && cost->guess_per_byte.count > 0;
+    fprintf(file, "%*s %-6s %12" PRIu64 " %12zu %12s%s\n", (int)(NAME_WIDTH - 3 - width), "", where,
+            cost->at[place].tasks, cost->last_size,
+            is_measured || is_guessed ? gears_text_thousandths((int64_t)time_ns).text : "-",
+            is_guessed ? ", a guess" : "");
+}
+
+static void write_choices(FILE *file, task_planner *planner) {
+    pthread_mutex_lock(&planner->lock);
+    fprintf(file, "  %-*s %-6s %12s %12s %12s\n", NAME_WIDTH - 3, "placed by cost", "on", "count",
+            "bytes", "estimate us");
+    LIST_EACH (link, &planner->costs.all) {
+        PLACE_EACH (place, planner->used) {
+            write_choice(file, CONTAINER_OF(link, segment_cost, link), place);
+        }
+    }
+    PLACE_EACH (gpu, planner->used & ~(1U << THE_HOST)) {
+        fprintf(file, "  bus of GPU %-4zu %s GB/s, as estimated\n", gpu,
+                ratio((int64_t)(gears_planner_bytes_per_ns(planner, gpu) * 1000), 1000).text);
+    }
+    pthread_mutex_unlock(&planner->lock);
+}
+
 int gears_summary_write(recording *record, FILE *file) {
     GEARS_ASSERT(record->is_closed);
     totals sums = {.first_ns = atomic_load(&record->first_ns)};
@@ -126,7 +161,7 @@ int gears_summary_write(recording *record, FILE *file) {
     const tally **rows = (const tally **)gears_blocks_sorted(&sums.tallies, compare_times);
     int status = rows && !sums.lacks_memory ? GEARS_OK : no_memory_for("the summary");
     if (status == GEARS_OK) {
-        const gears_runtime *runtime = record->tools->runtime;
+        gears_runtime *runtime = record->tools->runtime;
         flockfile(file);
         fprintf(file, "gears: %s ran for %s ms\n", runtime ? "tasks" : "lone Contexts",
                 in_ms(sums.last_ns - sums.first_ns).text);
@@ -137,6 +172,9 @@ int gears_summary_write(recording *record, FILE *file) {
         }
         if (runtime) {
             write_totals(file, &sums, rows, runtime->worker_count);
+        }
+        if (runtime && runtime_planner(runtime)) {
+            write_choices(file, runtime_planner(runtime));
         }
         funlockfile(file);
     }

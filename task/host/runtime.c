@@ -13,6 +13,7 @@
 #include "task/device.h"
 #include "task/graph/graph.h"
 #include "task/meta.h"
+#include "task/place/planner.h"
 #include "task/run/workers.h"
 #include "task/sched/blocking.h"
 #include "task/system/acquire.h"
@@ -76,6 +77,7 @@ static int free_runtime(gears_runtime *runtime, bool has_run) {
     gears_blocking_stop(&runtime->blocking);
     gears_workers_stop(runtime);
     int status = runtime->inspector ? gears_inspector_close(runtime->inspector, has_run) : GEARS_OK;
+    gears_planner_free(runtime_planner(runtime));
     gears_blocking_clear(&runtime->blocking);
     gears_scopes_free(runtime);
     gears_tree_destroy(runtime->store.bindings);

@@ -77,10 +77,9 @@ static void queue_in_order(gears_runtime *runtime, task_record *task) {
     }
 }
 
-task_route gears_task_place(task_record *task) {
-    size_t place = gears_device_choose(task);
+task_route gears_task_set_place(task_record *task, size_t place) {
     if (place == THE_HOST) {
-        task->context.route &= (uint8_t)~ROUTE_EITHER;
+        task->context.route &= (uint8_t) ~(ROUTE_EITHER | ROUTE_FASTEST);
         return task->context.route;
     }
     task->context.device = (uint8_t)place;
@@ -90,8 +89,15 @@ task_route gears_task_place(task_record *task) {
     return ROUTE_DEVICE;
 }
 
+task_route gears_task_place(task_record *task) {
+    return gears_task_set_place(task, gears_device_choose(task));
+}
+
+/* A task with ROUTE_FASTEST stays unsettled, since it may have to wait for its place. */
 static task_route settled_route(task_record *task) {
-    return task->context.route & ROUTE_EITHER ? gears_task_place(task) : task->context.route;
+    task_route route = task->context.route;
+    return UNLIKELY(route & ROUTE_EITHER) && !(route & ROUTE_FASTEST) ? gears_task_place(task)
+                                                                      : route;
 }
 
 void gears_schedule_shared(task_record *task) {
@@ -102,8 +108,10 @@ void gears_schedule_shared(task_record *task) {
         queue_by_precedence(task_runtime(task), task, route);
     } else if (route == ROUTE_BLOCKING) {
         gears_blocking_queue(task_runtime(task), task);
-    } else {
+    } else if (route == ROUTE_DEVICE) {
         gears_device_take(task);
+    } else {
+        gears_device_place(task);
     }
 }
 

@@ -13,6 +13,9 @@
 /* Chooses the CPU or a GPU for a ready task that has ROUTE_EITHER, and returns its route. */
 task_route gears_task_place(task_record *task);
 
+/* The same, for the GPU of that number or THE_HOST. */
+task_route gears_task_set_place(task_record *task, size_t place);
+
 /* Whether a task waits that this worker could run, not counting those that it would steal. */
 bool gears_worker_has_other_work(worker *self);
 
@@ -23,7 +26,7 @@ bool gears_shared_is_empty(gears_runtime *runtime);
  * engine. Queuing never fails. */
 void gears_schedule_shared(task_record *task);
 
-/* The same for a stack of ready tasks, oldest first. Returns whether any is for the CPU. */
+/* The same for a stack of ready tasks, oldest first. Returns whether any may be for the CPU. */
 bool gears_schedule_all(task_record *ready);
 
 /* Takes one task for which a shared queue had no memory, or returns NULL. */
