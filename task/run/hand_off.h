@@ -41,6 +41,29 @@ static inline void task_skip_next_fetch(task_record *task) {
 
 /* ---- Launches. */
 
+/* Whether gears_task_run would do no more than task_start does before the task's first segment: it
+ * has no special flag, is not cancelled or inspected, and has all its gears, with no poison.
+ * Relaxed: as in run.c's check_inputs. */
+static inline bool task_starts_plainly(const task_record *task) {
+    const uint32_t plain_flags = TASK_SKIPS_FETCH | TASK_IS_NODE | TASK_SKIPS_FAST_PATH |
+                                 TASK_HAS_PRECEDENCE | TASK_HAS_VIEWS | TASK_HAS_TICKET;
+    bool is_plain = task->context.phase == PHASE_NEW && !(task->flags & ~plain_flags) &&
+                    !task->scope.cause && !scope_is_cancelled(&task->scope) &&
+                    !task_runtime(task)->inspector;
+    const claim *claims = task_claims(task);
+    for (size_t index = 0; is_plain && index < task->claim_count; index++) {
+        is_plain = atomic_load_explicit(&claims[index].granted, memory_order_relaxed) &&
+                   !claims[index].queue->gear->poison;
+    }
+    return is_plain;
+}
+
+/* For such a task that is placed on a GPU. */
+static inline void task_start(task_record *task) {
+    task->flags &= ~(uint32_t)TASK_SKIPS_FETCH;
+    task->context.phase = PHASE_RUNNING;
+}
+
 /* The engine keeps a launch's state in a frame of its own, and restores the task's frame
  * afterwards. */
 static inline void task_set_frame(task_record *task, void *frame) {
