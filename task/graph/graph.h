@@ -39,6 +39,7 @@ struct gears_graph {
     size_t claim_count;
     task_record *prototypes;      /* a stack */
     unsigned task_flags;          /* of any recorded task */
+    bool names_views;             /* in any slot, even those that cover whole leaves */
     gears_tree *exclusion_queues; /* by leaf, or NULL: see data/exclusion.h */
     const task_record *recent_prototypes[RECENT_PROTOTYPES]; /* a cache, by a hash */
 

@@ -71,7 +71,9 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
         *task_precedence(prototype) = desc->precedence;
     }
     for (size_t slot = 0; slot < desc->slot_count; slot++) {
-        prototype->context.slots[slot] = accesses->slots[slot];
+        gears_data *data = accesses->slots[slot];
+        prototype->context.slots[slot] = data;
+        graph->names_views |= data && gear_is_view(gear_of_data(data));
     }
     claim *filled = task_claims(prototype);
     for (const leaf_access *use = accesses->leaves; use < accesses->leaves + accesses->leaf_count;

@@ -74,6 +74,24 @@ static int check_views_of_parent(gears_scope *scope, const gears_graph *graph) {
     return status;
 }
 
+/* A view has no claim of its own, so the check of the leaves does not find that it is gone. As in a
+ * submission, a task may still pass it on. */
+static int refuse_destroyed_views(gears_scope *scope, const gears_graph *graph) {
+    if (!graph->names_views || !scope_is_outer(scope)) {
+        return GEARS_OK;
+    }
+    for (const task_record *task = graph->prototypes; task; task = task->link) {
+        for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+            gears_gear *named = gears_task_gear(task, slot);
+            if (named && gear_is_view(named) && gear_is_dead(named)) {
+                return REFUSE(GEARS_ERROR_INVALID, "%s has been destroyed",
+                              gears_gear_label(named).text);
+            }
+        }
+    }
+    return GEARS_OK;
+}
+
 static int submit_replay(gears_scope *scope, gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
@@ -82,6 +100,7 @@ static int submit_replay(gears_scope *scope, gears_graph *graph) {
         .dag = &graph->whole, .graph = graph, .release_graph = gears_graph_release};
     task_desc desc;
     int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
+    status = status == GEARS_OK ? refuse_destroyed_views(scope, graph) : status;
     status = status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
     if (status != GEARS_OK) {
         return status;
