@@ -11,6 +11,7 @@ void start_accumulator(const stream_work *work) {
     memset(header, 0, 8 * sizeof *header);
     header[8] = arguments[1];
     char *bytes = device_bytes(work->context, arguments[0], arguments[2]);
+    header[9] = (uintptr_t)bytes; /* the address as a kernel's source is given it */
     for (size_t index = 0; index < arguments[2]; index++) {
         bytes[index] = ((const char *)(arguments + 4))[index % arguments[3]];
     }

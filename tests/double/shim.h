@@ -128,7 +128,7 @@ inline void __threadfence() {
 }
 
 inline void __trap() {
-    __builtin_trap();
+    trap_kernel();
 }
 
 inline void __syncwarp(unsigned mask = ~0U) {

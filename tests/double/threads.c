@@ -37,6 +37,7 @@ uint3 gridDim;
 /* A live thread is running, ready, at the barrier, or waiting in its warp. */
 static struct {
     const kernel_source *source;
+    CUcontext context;
     uint64_t words[MAX_ARGUMENT_WORDS];
     thread threads[MAX_BLOCK_THREADS];
     warp warps[MAX_BLOCK_THREADS / WARP_SIZE];
@@ -76,6 +77,7 @@ static fiber *take_fiber(void) {
     if (fibers.idle_count > 0) {
         return fibers.idle[--fibers.idle_count];
     }
+    require(fibers.count < MAX_BLOCK_THREADS, "too many threads have trapped");
     fiber *made = &fibers.all[fibers.count++];
     fiber_create(made, run_threads);
     return made;
@@ -167,6 +169,15 @@ warp_answer meet_warp(unsigned mask, uint64_t value, unsigned from_lane) {
     return own->answer;
 }
 
+/* The fibers of the block's threads are never used again. */
+void trap_kernel(void) {
+    block.context->fault = LAUNCH_FAILED;
+    block.barrier_count = 0;
+    memset(block.warps, 0, sizeof block.warps);
+    fiber_switch(block.running->fiber, &fibers.launcher);
+    report_kernel("a thread goes on after a trap");
+}
+
 /* As on a GPU, nobody waits for a thread that has ended. */
 static void end_thread(const thread *ended) {
     unsigned warp_number = ended->number / WARP_SIZE;
@@ -221,6 +232,7 @@ static void take_arguments(const stream_work *work) {
 /* The blocks run backwards from one that is picked by chance. */
 void run_source(const stream_work *work) {
     block.source = work->source;
+    block.context = work->context;
     take_arguments(work);
     gridDim = (uint3){work->geometry[0], work->geometry[1], work->geometry[2]};
     blockDim = (uint3){work->geometry[3], work->geometry[4], work->geometry[5]};
@@ -230,7 +242,7 @@ void run_source(const stream_work *work) {
         block.threads[number] = (thread){.index = index_of(number, blockDim), .number = number};
     }
     uint64_t first = chance_below(block_count);
-    for (uint64_t left = block_count; left > 0; left--) {
+    for (uint64_t left = block_count; left > 0 && !work->context->fault; left--) {
         blockIdx = index_of((first + left) % block_count, gridDim);
         run_block();
     }

@@ -41,6 +41,9 @@ extern uint3 gridDim;
 /* Waits for the threads of the block that have not ended. They must all come to the same line. */
 void meet_block(int line);
 
+/* Ends the launch, and faults its context. */
+__attribute__((noreturn)) void trap_kernel(void);
+
 typedef struct {
     uint64_t value;  /* of the lane that was asked for; garbage if that took no part */
     unsigned ballot; /* the lanes whose value was not 0 */
