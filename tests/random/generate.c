@@ -39,15 +39,12 @@ static int start_of_share(int length, int index, int count) {
     return index * (length / count) + (index < length % count ? index : length % count);
 }
 
-/* A failure's poison on an empty part would not show in the model's elements. */
 static int choose_bands(generator *g, int length, bool is_even, size_t *starts) {
     int count = 1 + below(g, length > 0 && length < MAX_BANDS ? length : MAX_BANDS);
-    bool may_be_empty = g->failure_odds == 0 || length == 0;
     for (int band = 1; band < count; band++) {
-        int least = (int)starts[band - 1] + !may_be_empty;
-        int most = may_be_empty ? length : length - (count - band);
+        int least = (int)starts[band - 1];
         starts[band] = (size_t)(is_even ? start_of_share(length, band, count)
-                                        : least + below(g, most - least + 1));
+                                        : least + below(g, length - least + 1));
     }
     return count;
 }
