@@ -59,14 +59,19 @@ int gears_device_check(device *gpu, CUresult result, const char *doing, ...) {
     return gears_driver_explain(result);
 }
 
-/* The driver cannot say whose work faulted, so all that is unconfirmed fails: see engine/poll.c. On
- * a dead context the waits return at once. On any other they make it safe to free the memory. */
+/* All that is unconfirmed fails: see engine/poll.c. On a dead context the waits return at once. On
+ * any other they make it safe to free the memory. */
+void gears_device_give_up(device *gpu) {
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        gpu->engine->driver.stream_synchronize(gpu->streams[index].handle);
+    }
+    gpu->fault = gears_failure_make(GEARS_ERROR_DEVICE);
+}
+
+/* The driver cannot say whose work faulted. */
 void gears_device_lose(device *gpu, CUresult result, const task_record *culprit) {
     if (gpu->fault) {
         return;
-    }
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        gpu->engine->driver.stream_synchronize(gpu->streams[index].handle);
     }
     if (culprit) {
         gears_driver_check(result, "task '%s' made GPU %zu fault, and it is lost to this process",
@@ -77,5 +82,5 @@ void gears_device_lose(device *gpu, CUresult result, const task_record *culprit)
                            "the task at fault)",
                            gpu->index);
     }
-    gpu->fault = gears_failure_make(GEARS_ERROR_DEVICE);
+    gears_device_give_up(gpu);
 }

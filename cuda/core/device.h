@@ -7,6 +7,7 @@
 #include "cuda/core/stream.h"
 
 typedef struct device_module device_module;
+typedef struct device_kernel device_kernel;
 
 /* Only the engine's thread adds to these. Relaxed: a reader who needs them exact has waited for the
  * tasks that they count. */
@@ -25,6 +26,16 @@ typedef struct {
     CUevent event;
     int64_t host_ns; /* 0 until the event is over */
 } device_clock;
+
+/* A kernel that was found in an image that is known by its address: see module/module.c. */
+typedef struct {
+    const void *image;
+    device_kernel *kernel;
+} recent_kernel;
+
+enum {
+    RECENT_KERNELS = 61 /* a prime, since they are placed by the address of their names */
+};
 
 struct device {
     /* Set when the engine is made. */
@@ -52,6 +63,9 @@ struct device {
     list_link running_timers;  /* oldest first */
     hash_table timers_by_time; /* the same, by the address of their gears_time */
     device_clock clock;
+    size_t template_credit; /* see template.c */
+    bool uses_templates;
+    recent_kernel recent_kernels[RECENT_KERNELS];
     char *audit_staging; /* page-locked; NULL until launch/audit.c needs it */
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
@@ -98,5 +112,8 @@ int gears_device_check(device *gpu, CUresult result, const char *doing, ...)
 
 /* Sets the fault, unless there is one. `culprit` is the task that caused it, if that is known. */
 void gears_device_lose(device *gpu, CUresult result, const task_record *culprit);
+
+/* The same for a GPU that has no fault yet, and for the cause in this thread's error text. */
+void gears_device_give_up(device *gpu);
 
 #endif

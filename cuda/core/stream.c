@@ -2,7 +2,9 @@
  * engine/poll.c retires the batches. */
 #include "cuda/core/stream.h"
 
-#include "cuda/core/engine.h"
+#include "cuda/core/deferred.h"
+
+#include <stdlib.h>
 
 int gears_stream_create(device *gpu, unsigned index) {
     CUstream handle = NULL;
@@ -24,9 +26,13 @@ void gears_stream_destroy(device_stream *stream) {
     }
     driver->stream_destroy(stream->handle);
     stream->handle = NULL;
+    free(stream->deferred);
 }
 
 CUstream gears_stream_end(device_stream *stream) {
+    if (stream->deferred_count > 0) {
+        gears_deferred_send(stream);
+    }
     return stream->handle;
 }
 
@@ -61,7 +67,7 @@ static bool record_batch_event(device_stream *stream, stream_batch *batch) {
         batch->event = NULL;
         return false;
     }
-    return driver->event_record(batch->event, gears_stream_end(stream)) == DRIVER_SUCCESS;
+    return driver->event_record(batch->event, stream->handle) == DRIVER_SUCCESS;
 }
 
 /* If the event cannot be recorded, waiting for the stream does as well. The wait also tells a
@@ -70,6 +76,7 @@ void gears_stream_seal(device_stream *stream) {
     if (!stream->is_open) {
         return;
     }
+    gears_stream_end(stream);
     stream_batch *batch = batch_at(stream, stream->next++);
     stream->is_open = false;
     if (!stream->gpu->fault && !batch->is_over && !record_batch_event(stream, batch)) {
@@ -78,6 +85,7 @@ void gears_stream_seal(device_stream *stream) {
 }
 
 void gears_stream_drain(device_stream *stream, const task_record *task) {
+    gears_stream_end(stream);
     wait_for_batch(stream, gears_stream_batch(stream), task);
     gears_stream_seal(stream);
 }
@@ -89,6 +97,10 @@ void gears_stream_seal_batch(device_stream *stream, const stream_batch *batch) {
 }
 
 stream_batch *gears_stream_find(device_stream *stream, uint64_t limit) {
+    stream_batch *newest = newest_batch(stream);
+    if (!newest || newest->id <= limit) {
+        return newest;
+    }
     size_t low = stream->oldest;
     size_t high = stream->next + stream->is_open;
     while (low < high) {
@@ -105,7 +117,7 @@ stream_batch *gears_stream_find(device_stream *stream, uint64_t limit) {
 int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t limit) {
     GEARS_ASSERT(stream->index < COMPUTE_STREAMS && stream->gpu == other->gpu);
     const stream_batch *earlier = stream != other ? gears_stream_find(other, limit) : NULL;
-    if (!earlier) {
+    if (!earlier || earlier->id <= stream->followed[other->index]) {
         return GEARS_OK;
     }
     gears_stream_seal_batch(other, earlier);
@@ -115,6 +127,11 @@ int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t li
     if (earlier->is_over) {
         return GEARS_OK;
     }
-    return DEVICE_CALL(stream->gpu, stream_wait(stream->handle, earlier->event, 0),
-                       "ordering streams");
+    /* Deferred kernels come after the wait, which does no harm: they end in the same event. */
+    int status = DEVICE_CALL(stream->gpu, stream_wait(stream->handle, earlier->event, 0),
+                             "ordering streams");
+    if (status == GEARS_OK) {
+        stream->followed[other->index] = earlier->id;
+    }
+    return status;
 }

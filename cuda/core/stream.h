@@ -18,6 +18,8 @@
 typedef struct device device;
 typedef struct device_transfer device_transfer;
 typedef struct copy_chunk copy_chunk;
+typedef struct graph_template graph_template;
+typedef struct kernel_call kernel_call;
 typedef struct library_state library_state;
 typedef struct timed_interval timed_interval;
 
@@ -61,6 +63,11 @@ typedef struct {
     bool is_open;   /* whether batch `next` is open */
     bool has_grown; /* since the engine last polled it */
     unsigned launch_count;
+    uint64_t followed[STREAM_COUNT]; /* the last batch of each stream that it has waited for */
+    kernel_call *deferred;           /* of the open batch: see deferred.h */
+    size_t deferred_count;
+    int64_t deferred_since;
+    graph_template *templates;
     task_list backlog;               /* launches that found it full */
     device_transfer *first_transfer; /* the queue of those not yet all cut into chunks */
     device_transfer *last_transfer;
@@ -82,18 +89,26 @@ static inline stream_batch *batch_at(device_stream *stream, size_t position) {
     return &stream->batches[position % STREAM_DEPTH];
 }
 
+/* The newest batch in flight, or NULL. */
+static inline stream_batch *newest_batch(device_stream *stream) {
+    size_t end = stream->next + stream->is_open;
+    return end > stream->oldest ? batch_at(stream, end - 1) : NULL;
+}
+
 /* A stream counts as full STREAM_HEADROOM batches early, which leaves room for the chunks that
- * workers are still filling. */
+ * workers are still filling. Deferred kernels do not count, or they would never be more than have
+ * just retired. */
 static inline bool stream_is_full(const device_stream *stream) {
     return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_HEADROOM ||
-           stream->launch_count >= STREAM_LAUNCHES;
+           stream->launch_count >= STREAM_LAUNCHES + stream->deferred_count;
 }
 
 /* For the thread that opens or closes the GPU, in its context. */
 int gears_stream_create(device *gpu, unsigned index);
 void gears_stream_destroy(device_stream *stream);
 
-/* The handle, for putting work behind all that the stream has been given. */
+/* The handle, for putting work behind all that the stream has been given. It sends the deferred
+ * kernels. */
 CUstream gears_stream_end(device_stream *stream);
 
 /* The open batch, to which what was just put on the stream belongs. It opens one if need be. */

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "cuda/copy/staging.h"
+#include "cuda/core/deferred.h"
 #include "cuda/core/interval.h"
 #include "cuda/engine/thread.h"
 #include "cuda/launch/frame.h"
@@ -77,6 +78,7 @@ static void disconnect_device(device *gpu) {
     }
     const cuda_driver *driver = &gpu->engine->driver;
     bool has_entered = gears_device_push_context(gpu) == DRIVER_SUCCESS;
+    gears_templates_free(gpu);
     for (device_stream *stream = gpu->streams; stream < gpu->streams + STREAM_COUNT; stream++) {
         if (stream->handle) {
             driver->stream_synchronize(stream->handle);

@@ -2,8 +2,13 @@
  * wait for them. */
 #include "cuda/engine/thread.h"
 
+#include "base/clock.h"
 #include "cuda/copy/transfer.h"
 #include "cuda/core/interval.h"
+
+enum {
+    LONGEST_DEFERRAL_NS = 400000 /* longer than it takes to fill a template for each stream */
+};
 
 static bool is_over(device_stream *stream, const stream_batch *batch) {
     device *gpu = stream->gpu;
@@ -60,9 +65,15 @@ bool gears_stream_poll(device_stream *stream) {
     return has_moved;
 }
 
+static bool has_deferred_too_long(const device_stream *stream) {
+    return stream->deferred_count > 0 &&
+           gears_clock_ns() - stream->deferred_since > LONGEST_DEFERRAL_NS;
+}
+
 /* A batch stays open only while launches for it keep coming. */
 static stream_activity advance_stream(device_stream *stream, bool more_is_coming) {
-    if (stream->is_open && !(more_is_coming && stream->has_grown)) {
+    if (stream->is_open &&
+        (!more_is_coming || !stream->has_grown || has_deferred_too_long(stream))) {
         gears_stream_seal(stream);
     }
     stream->has_grown = false;

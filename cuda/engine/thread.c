@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cuda/copy/fetch.h"
 #include "cuda/copy/transfer.h"
+#include "cuda/launch/frame.h"
 #include "cuda/memory/root.h"
 #include "cuda/module/user_module.h"
 
@@ -57,7 +58,9 @@ static void take_step(device_engine *engine, task_record *task) {
     if (task->context.phase == PHASE_RUNNING) {
         ((engine_frame *)task->context.frame)->step(engine, task);
     } else if (task->context.route == ROUTE_DEVICE) {
-        gears_engine_return(task);
+        if (!gears_launch_directly(engine, task)) {
+            gears_engine_return(task);
+        }
     } else {
         gears_fetch_step(engine, task);
     }

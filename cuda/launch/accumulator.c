@@ -96,7 +96,7 @@ static int start(launch_frame *frame, const device_kernel *kernel, const tempora
     unsigned blocks = (unsigned)lesser(bytes / START_THREADS + 1, MOST_START_BLOCKS);
     return DEVICE_CALL(frame->gpu,
                        launch(kernel->function, blocks, 1, 1, START_THREADS, 1, 1, 0,
-                              stream->handle, arguments, NULL),
+                              gears_stream_end(stream), arguments, NULL),
                        "starting an accumulator");
 }
 

@@ -86,6 +86,13 @@ static gears_gear *gear_in(const gears_context *context, size_t slot) {
 
 launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
                                      const gears_region *area) {
+    if (frame->group) { /* it has each root in a whole buffer, and keeps no list of operands */
+        gears_gear *root = &gear->root->gear;
+        device_buffer *whole = gear->root->on_device->buffers[frame->gpu->index].whole;
+        launch_operand *spare = &frame->operands[GEARS_CUDA_MAX_PARAMETERS - 1];
+        *spare = (launch_operand){root, gear_region(root), whole};
+        return spare;
+    }
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
         if (operand->gear->root == gear->root) {
@@ -107,7 +114,7 @@ static bool must_unite(const launch_operand *older, const launch_operand *added)
 /* The rectangle may grow over operands that it has passed, so each union starts the search again.
  */
 static int add_operand(launch_frame *frame, gears_gear *gear) {
-    if (operand_of(frame, gear, NULL)) {
+    if (frame->operand_count > 0 && operand_of(frame, gear, NULL)) {
         return GEARS_OK;
     }
     launch_operand added = {gear, gear_region(gear), NULL};
@@ -277,7 +284,7 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
  * caller. So it needs no sub-chain, and the engine lends it a frame. */
 
 enum {
-    MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES
+    MOST_SPARE_FRAMES = COMPUTE_STREAMS * (STREAM_LAUNCHES + MOST_DEFERRED)
 };
 
 static launch_frame *take_frame(device_engine *engine) {
@@ -314,6 +321,12 @@ void gears_launch_frames_free(device_engine *engine) {
     }
 }
 
+static void lend_frame(task_record *task, launch_frame *frame) {
+    frame->is_first_step = true;
+    frame->ends_task = true;
+    task_set_frame(task, frame);
+}
+
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *)) {
     task_record *task = task_of_context(context);
@@ -330,9 +343,7 @@ int gears_launch_frame_begin(gears_context *context,
         give_frame(engine, frame);
         return REFUSE(step, "task '%s': %s", code_name(task->code), gears_last_error());
     }
-    frame->is_first_step = true;
-    frame->ends_task = true;
-    task_set_frame(task, frame);
+    lend_frame(task, frame);
     return step;
 }
 
@@ -345,7 +356,27 @@ static int launch_own_kernel(gears_context *context, void *own_frame) {
     return gears_launch_frame_begin(context, describe_own_launch);
 }
 
+static gears_code device_code = {LIBRARY_SEGMENT(device_code), .name = "CudaTask",
+                                 .run = launch_own_kernel};
+
 gears_code *gears_device_code(void) {
-    static gears_code code = {LIBRARY_SEGMENT(code), .name = "CudaTask", .run = launch_own_kernel};
-    return &code;
+    return &device_code;
+}
+
+bool gears_launch_directly(device_engine *engine, task_record *task) {
+    if (context_next(&task->context) != code_id(&device_code) || !task_starts_plainly(task)) {
+        return false;
+    }
+    launch_frame *frame = take_frame(engine);
+    if (!frame) {
+        return false;
+    }
+    if (describe_own_launch(&task->context, frame) != GEARS_OK) {
+        give_frame(engine, frame);
+        return false;
+    }
+    task_start(task);
+    lend_frame(task, frame);
+    gears_launch_start(engine, task);
+    return true;
 }

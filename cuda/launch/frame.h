@@ -5,6 +5,7 @@
 
 #include "cuda/memory/buffer.h"
 #include "cuda/module/module.h"
+#include "task/uses.h"
 
 typedef struct event_timer event_timer;
 
@@ -74,14 +75,30 @@ static inline bool operands_have(const launch_operand *operands, size_t count,
     return false;
 }
 
-static inline void launch_visit_leaves(task_record *task, leaf_visitor *visit, void *user) {
-    gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
+/* Fast path: a task that has run nothing, and has no views or temporaries, uses just what it has
+ * claimed. */
+static ALWAYS_INLINE void launch_visit_leaves(task_record *task, leaf_visitor *visit, void *user) {
+    if (!launch_of(task)->is_first_step || (task->flags & TASK_HAS_USES)) {
+        gears_task_visit_leaves(task, launch_of(task)->is_first_step, visit, user);
+        return;
+    }
+    const claim *claims = task_claims(task);
+    for (size_t index = 0; index < task->claim_count; index++) {
+        if (!mode_is_for_promise(claims[index].mode)) {
+            visit(claims[index].queue->gear, NULL, claims[index].mode, user);
+        }
+    }
 }
 
 /* For a task that starts in the engine and is only a launch: lends it a frame, which `describe`
  * fills in. Returns STEP_HAND_OFF, or an error. */
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *));
+
+/* Fast path for a new task that is placed on a GPU: takes its launch through the first step, with
+ * no CudaTask segment and no second turn on the ready list. Returns false, and has changed nothing,
+ * if the task needs gears_task_run, as it does to fail. */
+bool gears_launch_directly(device_engine *engine, task_record *task);
 
 /* For a launch that is over: takes back the frame, if the engine lent it. */
 void gears_launch_frame_end(task_record *task);

@@ -4,10 +4,12 @@
 #include "cuda/launch/frame.h"
 #include "cuda/launch/launch.h"
 #include "cuda/module/module.h"
+#include "cuda/module/user_module.h"
 
 enum {
     DEFAULT_BLOCK = 256,
-    MOST_THREADS_OF_SMALL = 1 << 16
+    MOST_THREADS_OF_SMALL = 1 << 16,
+    MOST_ON_ANY_AXIS = 65535 /* blocks of a grid */
 };
 
 static int check_signature(const launch_frame *frame) {
@@ -93,20 +95,19 @@ int gears_kernel_prepare(task_record *task) {
 }
 
 static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {
-    gears_array array = source_needs_memory(parameter.source)
-                            ? gears_launch_array(task, parameter.index)
-                            : gears_launch_shape(task, parameter.index);
+    const gears_gear *gear = gear_of_data(task->context.slots[parameter.index]);
+    gears_region region = gear_region(gear);
     switch (parameter.source) {
     case GEARS_CUDA_POINTER:
-        return (uintptr_t)array.pointer;
+        return buffer_address(operand_of(launch_of(task), gear, NULL)->buffer, &region);
     case GEARS_CUDA_ROWS:
-        return array.rows;
+        return region.rows;
     case GEARS_CUDA_COLUMNS:
-        return array.columns;
+        return region.columns;
     case GEARS_CUDA_STRIDE:
-        return array.stride;
+        return operand_of(launch_of(task), gear, NULL)->buffer->stride;
     default:
-        return array.rows * array.columns;
+        return region_elements(&region);
     }
 }
 
@@ -128,16 +129,67 @@ void gears_kernel_describe(task_record *task, kernel_call *call) {
     }
 }
 
+/* ---- Sending. */
+
+static bool has_accepted_block(const launch_frame *frame) {
+    const accepted_geometry *accepted = &frame->kernel->accepted;
+    return memcmp(accepted->block, frame->launch.block, sizeof accepted->block) == 0 &&
+           frame->launch.shared_bytes <= accepted->shared_bytes;
+}
+
+static uint32_t common_divisor(uint32_t first, uint32_t second) {
+    return first == 0 ? second : common_divisor(second % first, first);
+}
+
+static void note_accepted(const launch_frame *frame) {
+    accepted_geometry *accepted = &frame->kernel->accepted;
+    if (!has_accepted_block(frame)) {
+        *accepted = (accepted_geometry){.shared_bytes = frame->launch.shared_bytes};
+        memcpy(accepted->block, frame->launch.block, sizeof accepted->block);
+    }
+    for (size_t axis = 0; axis < 3; axis++) {
+        accepted->grid_divisors[axis] =
+            common_divisor(accepted->grid_divisors[axis], frame->launch.grid[axis]);
+    }
+}
+
+static bool will_be_accepted(const launch_frame *frame) {
+    bool is_alike = has_accepted_block(frame);
+    for (size_t axis = 0; is_alike && axis < 3; axis++) {
+        uint32_t blocks = frame->launch.grid[axis];
+        uint32_t divisor = frame->kernel->accepted.grid_divisors[axis];
+        is_alike = blocks == divisor || (blocks <= MOST_ON_ANY_AXIS && blocks % divisor == 0);
+    }
+    return is_alike;
+}
+
 int gears_kernel_send(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     kernel_call call;
     gears_kernel_describe(task, &call);
+    gears_stream_end(stream);
+    CUresult result = kernel_call_launch(&call, stream);
+    if (result == DRIVER_SUCCESS) {
+        note_accepted(frame);
+        return GEARS_OK;
+    }
+    frame->kernel->accepted = (accepted_geometry){0};
     const uint32_t *grid = frame->launch.grid;
     const uint32_t *block = frame->launch.block;
-    return DEVICE_CALL(frame->gpu,
-                       launch(frame->kernel->function, grid[0], grid[1], grid[2], block[0],
-                              block[1], block[2], frame->launch.shared_bytes, stream->handle,
-                              call.addresses, NULL),
-                       "launching %u x %u x %u blocks of %u x %u x %u threads", grid[0], grid[1],
-                       grid[2], block[0], block[1], block[2]);
+    return gears_device_check(frame->gpu, result,
+                              "launching %u x %u x %u blocks of %u x %u x %u threads", grid[0],
+                              grid[1], grid[2], block[0], block[1], block[2]);
+}
+
+bool gears_kernel_defer(task_record *task, device_stream *stream) {
+    launch_frame *frame = launch_of(task);
+    kernel_call *call = will_be_accepted(frame) ? gears_deferred_add(stream) : NULL;
+    if (!call) {
+        return false;
+    }
+    gears_kernel_describe(task, call);
+    if (frame->module) {
+        frame->module->was_deferred = true;
+    }
+    return true;
 }

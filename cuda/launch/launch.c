@@ -49,6 +49,11 @@ static void finish(task_record *task) {
 static void await_end(device_engine *engine, task_record *task) {
     launch_frame *frame = launch_of(task);
     device_stream *stream = &frame->gpu->streams[stream_of(frame->batch_id)];
+    if (frame->ends_task && frame->batch_id <= stream->confirmed && !frame->stopped_timers &&
+        !gears_stream_find(stream, frame->batch_id)) {
+        finish(task);
+        return;
+    }
     engine_attempt attempt = {.engine = engine, .task = task};
     bool is_in_flight = gears_attempt_await_stream(&attempt, stream, frame->batch_id);
     bool is_lost = !is_in_flight && frame->batch_id > stream->confirmed;
@@ -100,7 +105,7 @@ static bool may_release_early(const task_record *task, const launch_order *order
 /* Seals the open batch unless the launch may join it. Only small launches of one scope share a
  * batch, so that a wait is never held up for long by work that it is not for. */
 static void leave_unsuited_batch(const task_record *task, device_stream *stream) {
-    const stream_batch *open = stream->is_open ? gears_stream_batch(stream) : NULL;
+    const stream_batch *open = stream->is_open ? newest_batch(stream) : NULL;
     if (open && open->launch_count > 0 &&
         (!launch_of(task)->is_small || open->scope != task->scope.outer)) {
         gears_stream_seal(stream);
@@ -132,30 +137,42 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     return batch;
 }
 
-/* Releases the task's gears now if it may, and leaves the task waiting for its batch. The batch
- * stays open only if no CPU task was released. */
+static bool batch_is_full(const device_stream *stream, const stream_batch *batch) {
+    size_t deferred = stream->deferred_count;
+    return deferred == MOST_DEFERRED ||
+           batch->launch_count >= LAUNCHES_PER_BATCH + (deferred > 0 ? MOST_DEFERRED : 0);
+}
+
+/* Releases the task's gears, and leaves the task waiting for its batch. The batch stays open only
+ * if no CPU task was released. */
 static void release_and_wait(task_record *task, const launch_order *order, stream_batch *batch) {
-    if (!may_release_early(task, order)) {
-        await_end(order->attempt->engine, task);
-        return;
-    }
     task_leave_workers(task);
     if (task_is_inspected(task)) {
         gears_meta_release(task);
     }
     bool cpu_follows = gears_schedule_all(gears_task_release(task));
     task_list_append(&batch->waiters, task);
-    if (cpu_follows || !launch_of(task)->is_small || batch->launch_count == LAUNCHES_PER_BATCH) {
+    if (cpu_follows || !launch_of(task)->is_small || batch_is_full(order->stream, batch)) {
         gears_stream_seal(order->stream);
     }
 }
 
 static int put_on_stream(task_record *task, device_stream *stream) {
-    if (launch_of(task)->group) {
-        return gears_group_send(task, stream);
+    if (launch_of(task)->kernel) {
+        return gears_kernel_send(task, stream);
     }
-    return launch_of(task)->launch.function ? gears_function_call(task, stream)
-                                            : gears_kernel_send(task, stream);
+    gears_deferred_send_all(stream->gpu->engine);
+    return launch_of(task)->group ? gears_group_send(task, stream)
+                                  : gears_function_call(task, stream);
+}
+
+/* Only a launch that has queued up is deferred, so a lone one is as quick as it can be. The tools
+ * must see each launch by itself. */
+static bool defer(task_record *task, const launch_order *order) {
+    bool has_queued_up = order->attempt->engine->ready.first || order->stream->launch_count > 0;
+    return has_queued_up && launch_of(task)->is_small && may_release_early(task, order) &&
+           !(task->flags & TASK_IS_TIMED) && !task_is_inspected(task) &&
+           !task_runtime(task)->launches_synchronously && gears_kernel_defer(task, order->stream);
 }
 
 static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *stream) {
@@ -189,6 +206,10 @@ static void send(task_record *task, const launch_order *order) {
     if (UNLIKELY(starts_accumulators) && status == GEARS_OK) {
         status = gears_accumulators_start(task, order->stream);
     }
+    if (status == GEARS_OK && defer(task, order)) {
+        release_and_wait(task, order, commit(task, order->stream));
+        return;
+    }
     if (status == GEARS_OK) {
         status = task_is_inspected(task) ? put_on_stream_inspected(task, order->stream)
                                          : put_on_stream(task, order->stream);
@@ -196,10 +217,23 @@ static void send(task_record *task, const launch_order *order) {
     if (status != GEARS_OK) {
         fail(task, status);
     }
-    if (status == GEARS_OK || may_have_work) {
-        release_and_wait(task, order, commit(task, order->stream));
-    } else {
+    if (status != GEARS_OK && !may_have_work) {
         withdraw(order->attempt->engine, task);
+        return;
+    }
+    stream_batch *batch = commit(task, order->stream);
+    if (may_release_early(task, order)) {
+        release_and_wait(task, order, batch);
+    } else {
+        await_end(order->attempt->engine, task);
+    }
+}
+
+static void send_or_queue(task_record *task, const launch_order *order) {
+    if (stream_is_full(order->stream)) {
+        task_list_append(&order->stream->backlog, task);
+    } else {
+        send(task, order);
     }
 }
 
@@ -237,11 +271,27 @@ void gears_launch_gather(device_engine *engine, task_record *task) {
             /* This recurses once: nothing is missing now, or the launch must withdraw. */
             gears_launch_gather(engine, task);
         }
-    } else if (stream_is_full(order.stream)) {
-        task_list_append(&order.stream->backlog, task);
     } else {
-        send(task, &order);
+        send_or_queue(task, &order);
     }
+}
+
+/* Returns as gears_reserve does. After GEARS_OK the launch has gone on to its next steps. */
+static int reserve_and_go_on(engine_attempt *attempt) {
+    task_record *task = attempt->task;
+    launch_order order = {.attempt = attempt};
+    bool is_resident = gears_order_take_resident(&order);
+    int status = is_resident ? GEARS_OK : gears_reserve(attempt);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    launch_of(task)->header.step = gears_launch_gather;
+    if (is_resident) {
+        send_or_queue(task, &order);
+    } else {
+        gears_launch_gather(attempt->engine, task);
+    }
+    return GEARS_OK;
 }
 
 /* The task repeats this step for as long as it waits for memory. Until it has the memory it has put
@@ -252,11 +302,7 @@ void gears_launch_start(device_engine *engine, task_record *task) {
     engine_attempt attempt = {.engine = engine, .task = task};
     if (!must_withdraw(&attempt)) {
         int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
-        status = status == GEARS_OK ? gears_reserve(&attempt) : status;
-        if (status == GEARS_OK) {
-            frame->header.step = gears_launch_gather;
-            gears_launch_gather(engine, task);
-        }
+        status = status == GEARS_OK ? reserve_and_go_on(&attempt) : status;
         if (status == GEARS_OK || status == RESERVE_WAITS) {
             return;
         }

@@ -2,6 +2,7 @@
 #ifndef GEARS_CUDA_LAUNCH_LAUNCH_H
 #define GEARS_CUDA_LAUNCH_LAUNCH_H
 
+#include "cuda/core/deferred.h"
 #include "cuda/launch/frame.h"
 #include "task/uses.h"
 
@@ -17,12 +18,8 @@ int gears_kernel_prepare(task_record *task);
 
 int gears_kernel_send(task_record *task, device_stream *stream);
 
-/* A launch as the driver takes it. It points into itself, and into the task's frame. */
-typedef struct {
-    driver_kernel_node node;
-    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
-    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values */
-} kernel_call;
+/* In place of that, for a small kernel that has queued up. Returns false if it is to be sent. */
+bool gears_kernel_defer(task_record *task, device_stream *stream);
 
 /* For a task that is prepared, and whose operands have their buffers. */
 void gears_kernel_describe(task_record *task, kernel_call *call);

@@ -8,8 +8,9 @@
 #include "task/uses.h"
 
 static void note_conflicts(launch_order *order, const leaf_replica *own, unsigned mode) {
-    raise_batch_id(&order->waits[stream_of(own->last_write)], own->last_write);
-    if (stream_of(own->last_write) < COMPUTE_STREAMS) {
+    unsigned writer = stream_of(own->last_write);
+    raise_batch_id(&order->waits[writer], own->last_write);
+    if (writer < COMPUTE_STREAMS) {
         raise_batch_id(&order->newest_write, own->last_write);
     }
     for (unsigned stream = 0; mode_writes(mode) && stream < STREAM_COUNT; stream++) {
@@ -47,24 +48,83 @@ static void survey_leaf(gears_gear *leaf, const gears_region *area, unsigned mod
     }
 }
 
+static device_stream *least_busy_stream(device *gpu) {
+    device_stream *least_busy = gpu->streams;
+    device_stream *deferring = NULL;
+    for (device_stream *stream = gpu->streams; stream < gpu->streams + COMPUTE_STREAMS; stream++) {
+        least_busy = stream->launch_count < least_busy->launch_count ? stream : least_busy;
+        deferring = stream->deferred_count > 0 ? stream : deferring;
+    }
+    return deferring && stream_is_full(least_busy) ? deferring : least_busy;
+}
+
 /* A chain of launches stays on one stream, and needs no event between them. Other launches take the
  * least busy stream, so that they run side by side. */
 static device_stream *choose_stream(device *gpu, uint64_t newest_write) {
-    device_stream *least_busy = gpu->streams;
-    for (device_stream *stream = gpu->streams; stream < gpu->streams + COMPUTE_STREAMS; stream++) {
-        least_busy = stream->launch_count < least_busy->launch_count ? stream : least_busy;
-    }
     device_stream *writer = &gpu->streams[stream_of(newest_write)];
-    const stream_batch *pending = gears_stream_find(writer, newest_write);
-    bool follows = pending && (writer->launch_count <= least_busy->launch_count + 1 ||
-                               pending == gears_stream_find(writer, UINT64_MAX));
-    return follows ? writer : least_busy;
+    const stream_batch *pending =
+        newest_write > writer->confirmed ? gears_stream_find(writer, newest_write) : NULL;
+    if (pending && (pending == newest_batch(writer) || writer->deferred_count > 0)) {
+        return writer;
+    }
+    device_stream *least_busy = least_busy_stream(gpu);
+    return pending && writer->launch_count <= least_busy->launch_count + 1 ? writer : least_busy;
 }
 
 void gears_order_survey(launch_order *order) {
     task_record *task = order->attempt->task;
     launch_visit_leaves(task, survey_leaf, order);
     order->stream = choose_stream(launch_of(task)->gpu, order->newest_write);
+}
+
+/* The leaf's replica, if a launch in that mode needs nothing done before it uses that; or NULL. */
+static const leaf_replica *resident_replica(const device *gpu, const gears_gear *leaf,
+                                            unsigned mode) {
+    const directory_entry *entry = leaf->copies.entry;
+    if (!entry || !entry->is_all || entry->transfer || !entry->replicas[gpu->index].is_valid) {
+        return NULL;
+    }
+    for (size_t index = 0; mode_writes(mode) && index < gpu->engine->device_count; index++) {
+        if (index != gpu->index && entry->replicas[index].buffer) {
+            return NULL;
+        }
+    }
+    return &entry->replicas[gpu->index];
+}
+
+static bool is_operand(const launch_frame *frame, const gears_gear *leaf) {
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        if (frame->operands[index].gear == leaf) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Operands do not overlap, and lie within the claimed leaves, so each is then exactly its leaf. */
+bool gears_order_take_resident(launch_order *order) {
+    task_record *task = order->attempt->task;
+    launch_frame *frame = launch_of(task);
+    device *gpu = frame->gpu;
+    if (!frame->is_first_step || (task->flags & TASK_HAS_USES) || gpu->reserver ||
+        frame->operand_count != task->claim_count) {
+        return false;
+    }
+    for (const claim *held = task_claims(task); held < task_claims(task) + task->claim_count;
+         held++) {
+        const leaf_replica *own = resident_replica(gpu, held->queue->gear, held->mode);
+        if (!own || !is_operand(frame, held->queue->gear)) {
+            return false;
+        }
+        note_conflicts(order, own, held->mode);
+    }
+    for (launch_operand *operand = frame->operands;
+         operand < frame->operands + frame->operand_count; operand++) {
+        operand->buffer = operand->gear->copies.entry->replicas[gpu->index].buffer;
+        gears_buffer_hold(operand->buffer);
+    }
+    order->stream = choose_stream(gpu, order->newest_write);
+    return true;
 }
 
 /* An entry is in a transfer by now only if another slot has it too. */
@@ -92,7 +152,7 @@ int gears_order_follow(const launch_order *order) {
     device *gpu = order->stream->gpu;
     int status = GEARS_OK;
     for (unsigned index = 0; status == GEARS_OK && index < STREAM_COUNT; index++) {
-        if (order->waits[index] > gpu->streams[index].confirmed) {
+        if (order->waits[index] > gpu->streams[index].confirmed && index != order->stream->index) {
             status = gears_stream_follow(order->stream, &gpu->streams[index], order->waits[index]);
         }
     }
@@ -103,16 +163,20 @@ static void make_only_copy(const device_engine *engine, leaf_replica *own) {
     directory_entry *entry = own->entry;
     /* The earlier uses can be forgotten: whatever follows this write follows them too. */
     memset(own->last_use, 0, sizeof own->last_use);
+    bool is_news = !own->is_valid || entry->host_is_valid;
     own->is_valid = true;
     entry->host_is_valid = false;
     for (leaf_replica *other = entry->replicas; other < entry->replicas + engine->device_count;
          other++) {
-        if (other != own) {
+        if (other != own && other->buffer) {
+            is_news = true;
             GEARS_ASSERT(replica_is_idle(other));
             gears_replica_drop(other);
         }
     }
-    gears_entry_publish(engine, entry);
+    if (is_news) {
+        gears_entry_publish(engine, entry);
+    }
 }
 
 /* Scratch is never valid on a GPU, and so is never written back. */
@@ -123,7 +187,7 @@ static void commit_leaf(gears_gear *leaf, const gears_region *area, unsigned mod
     }
     ENTRY_EACH (entry, leaf, area) {
         leaf_replica *own = &entry->replicas[frame->gpu->index];
-        GEARS_ASSERT(!entry->transfer && own->buffer->holders > 0);
+        GEARS_ASSERT(!entry->transfer && (own->buffer->holders > 0 || frame->group));
         GEARS_ASSERT(own->is_valid || !mode_reads(mode));
         if (mode_writes(mode) && !mode_is_scratch(mode)) {
             make_only_copy(frame->gpu->engine, own);

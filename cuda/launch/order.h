@@ -18,6 +18,12 @@ typedef struct {
 /* Fills in the order, starts the downloads that must precede uploads, and notes the blockers. */
 void gears_order_survey(launch_order *order);
 
+/* Fast path, in place of reserving and surveying: each of the task's gears is a leaf and an operand
+ * by itself, and is on the GPU already, with nothing to wait for but batches there. Then the launch
+ * holds the buffers that they are in. Otherwise this returns false, and has changed only the order.
+ */
+bool gears_order_take_resident(launch_order *order);
+
 /* With no blocker left: starts the uploads. The order is stale afterwards. */
 void gears_order_upload(launch_order *order);
 

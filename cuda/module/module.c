@@ -3,6 +3,7 @@
 #include "cuda/module/module.h"
 
 #include "base/error.h"
+#include "cuda/core/deferred.h"
 #include "cuda/module/image.h"
 #include "cuda/module/user_module.h"
 #include "task/meta.h"
@@ -57,6 +58,7 @@ static int load_image(device *gpu, device_module *module, const char *image) {
 
 /* Loads `image`, or if that is NULL the file at `path`. */
 static int load(device *gpu, const char *image, const char *path, device_module **loaded) {
+    gears_deferred_send_all(gpu->engine);
     size_t path_size = image ? 0 : strlen(path) + 1;
     device_module *module = calloc(1, sizeof *module + path_size);
     if (!module) {
@@ -178,6 +180,7 @@ static int query_kernel(device *gpu, const device_module *module, device_kernel 
 }
 
 static int add_kernel(device *gpu, device_module *module, const char *name, device_kernel **added) {
+    gears_deferred_send_all(gpu->engine); /* the driver may load the kernel only now */
     device_kernel *kernel = calloc(1, sizeof *kernel + strlen(name) + 1);
     if (!kernel) {
         return no_memory_for("a kernel");
@@ -193,8 +196,8 @@ static int add_kernel(device *gpu, device_module *module, const char *name, devi
     return GEARS_OK;
 }
 
-int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_task *launch,
-                      user_module **held, device_kernel **kernel) {
+static int look_up(const task_record *task, device *gpu, const gears_cuda_task *launch,
+                   user_module **held, device_kernel **kernel) {
     device_module *module = NULL;
     int status = launch->module ? find_by_handle(gpu, launch, held, &module)
                                 : find_by_address_or_path(task, gpu, launch, &module);
@@ -207,6 +210,22 @@ int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_tas
     }
     *kernel = CONTAINER_OF(entry, device_kernel, entry);
     return GEARS_OK;
+}
+
+/* The address of a name is only a hint, since another name may have taken its place. */
+int gears_kernel_find(const task_record *task, device *gpu, const gears_cuda_task *launch,
+                      user_module **held, device_kernel **kernel) {
+    recent_kernel *recent = &gpu->recent_kernels[(uintptr_t)launch->kernel % RECENT_KERNELS];
+    if (launch->image && recent->image == launch->image &&
+        strcmp(recent->kernel->name, launch->kernel) == 0) {
+        *kernel = recent->kernel;
+        return GEARS_OK;
+    }
+    int status = look_up(task, gpu, launch, held, kernel);
+    if (status == GEARS_OK && launch->image && !checks_images(task)) {
+        *recent = (recent_kernel){launch->image, *kernel};
+    }
+    return status;
 }
 
 /* The result is ignored: after a fault every call fails, and the context has lost the module. */

@@ -4,7 +4,15 @@
 
 #include "cuda/core/engine.h"
 
+/* What the driver has accepted for a kernel. A kernel may require its grid to be a multiple of a
+ * cluster, and then each of `grid_divisors` is one too. */
 typedef struct {
+    uint32_t grid_divisors[3]; /* the greatest common divisors of the grids */
+    uint32_t block[3];         /* 0 until it has accepted any */
+    uint32_t shared_bytes;
+} accepted_geometry;
+
+struct device_kernel {
     hash_entry entry; /* in its module's kernels, by its name */
     CUfunction function;
     size_t most_threads;   /* in a block */
@@ -12,8 +20,9 @@ typedef struct {
     bool knows_parameters; /* an old driver cannot tell */
     size_t parameter_count;
     size_t parameter_sizes[GEARS_CUDA_MAX_PARAMETERS];
+    accepted_geometry accepted;
     char name[];
-} device_kernel;
+};
 
 /* Finds a launch's kernel, and loads its module if the GPU has not. For a user_module it stores a
  * reference in `held`, which the caller must release even after an error. */

@@ -2,6 +2,7 @@
 #include "cuda/module/user_module.h"
 
 #include "base/error.h"
+#include "cuda/core/deferred.h"
 #include "cuda/module/image.h"
 #include "cuda/module/module.h"
 
@@ -119,8 +120,12 @@ void gears_user_module_release(user_module *module) {
 
 void gears_user_module_free(user_module *module) {
     device_engine *engine = module->engine;
+    gears_deferred_send_all(engine);
     for (size_t index = 0; index < engine->device_count; index++) {
         if (module->loaded[index]) {
+            if (module->was_deferred) {
+                gears_templates_free(&engine->devices[index]);
+            }
             gears_module_unload(gears_device_driver(&engine->devices[index]),
                                 module->loaded[index]);
         }

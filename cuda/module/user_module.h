@@ -19,6 +19,7 @@ struct user_module {
     /* Relaxed: it publishes nothing, and a replay that follows the destruction is ordered after it
      * by its submission. */
     atomic_bool is_destroyed;
+    bool was_deferred;                        /* a kernel of it, so a template may have that */
     user_module *next_unused;                 /* in the engine's inbox */
     device_module *loaded[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
     alignas(max_align_t) char image[];        /* with a NUL after it */
