@@ -2,6 +2,7 @@
 #include "cuda/core/interval.h"
 
 #include "cuda/core/event.h"
+#include "task/place/planner.h"
 
 #include <stdlib.h>
 
@@ -28,9 +29,9 @@ static void free_interval(device *gpu, timed_interval *interval) {
     free(interval);
 }
 
-/* A lost GPU is reported by its tasks. */
+/* A lost GPU is reported by its tasks, and the planner can do without a sample. */
 static void note_failure(device *gpu, int status) {
-    if (status != GEARS_OK && !gpu->fault) {
+    if (status != GEARS_OK && !gpu->fault && gpu->engine->runtime->meta.times_device) {
         gears_meta_missed(gpu->engine->runtime, status);
     }
 }
@@ -83,7 +84,7 @@ timed_interval *gears_interval_begin(device_stream *stream) {
         status = make_event(gpu, &interval->stop);
     }
     if (status == GEARS_OK) {
-        status = record_event(gpu, interval->start, stream->handle);
+        status = record_event(gpu, interval->start, gears_stream_end(stream));
     }
     if (status != GEARS_OK) {
         note_failure(gpu, status);
@@ -125,13 +126,19 @@ static int report(device_stream *stream, timed_interval *interval) {
     if (status == GEARS_OK) {
         status = time_between(gpu, interval->start, interval->stop, &length, "timing the GPU");
     }
-    if (status == GEARS_OK) {
+    gears_runtime *runtime = gpu->engine->runtime;
+    const task_record *task = interval->work.task;
+    if (status == GEARS_OK && task && (task->flags & TASK_IS_TIMED)) {
+        gears_planner_note_launch(runtime_planner(runtime), task, length, interval->work.threads,
+                                  gpu->info.multiprocessors);
+    }
+    if (status == GEARS_OK && runtime->meta.times_device) {
         interval->work.device = gpu->index;
         interval->work.stream = stream->index;
         interval->work.stream_name = name_of(stream);
         interval->work.start_ns = gpu->clock.host_ns + since_clock;
         interval->work.end_ns = interval->work.start_ns + length;
-        gears_meta_device_work(gpu->engine->runtime, &interval->work);
+        gears_meta_device_work(runtime, &interval->work);
     }
     return status;
 }

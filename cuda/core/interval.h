@@ -1,5 +1,5 @@
-/* Timing launches and copies for inspect/. An *interval* is a pair of events around some work on a
- * stream. */
+/* Timing launches and copies for inspect/, and launches for the planner. An *interval* is a pair of
+ * events around some work on a stream. */
 #ifndef GEARS_CUDA_CORE_INTERVAL_H
 #define GEARS_CUDA_CORE_INTERVAL_H
 

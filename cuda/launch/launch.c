@@ -175,16 +175,27 @@ static bool defer(task_record *task, const launch_order *order) {
            !task_runtime(task)->launches_synchronously && gears_kernel_defer(task, order->stream);
 }
 
+/* For the tools, or for the planner. */
+static SLOW_PATH int put_on_stream_timed(task_record *task, device_stream *stream) {
+    timed_interval *interval =
+        task->flags & TASK_IS_TIMED ? gears_interval_begin(stream) : interval_begin(stream);
+    int status = put_on_stream(task, stream);
+    if (interval) {
+        const uint32_t *grid = launch_of(task)->launch.grid;
+        const uint32_t *block = launch_of(task)->launch.block;
+        device_work work = {.task = task,
+                            .threads = (uint64_t)grid[0] * grid[1] * grid[2] * block[0] * block[1] *
+                                       block[2]};
+        gears_interval_end(interval, stream, status == GEARS_OK ? &work : NULL);
+    }
+    return status;
+}
+
 static SLOW_PATH int put_on_stream_inspected(task_record *task, device_stream *stream) {
     const char *kernel = launch_of(task)->launch.kernel;
     gears_meta_launch(task, kernel ? kernel : code_name(task->code));
     bool is_audited = gears_audit_begin(task, stream);
-    timed_interval *interval = interval_begin(stream);
-    int status = put_on_stream(task, stream);
-    if (interval) {
-        gears_interval_end(interval, stream,
-                           status == GEARS_OK ? &(device_work){.task = task} : NULL);
-    }
+    int status = put_on_stream_timed(task, stream);
     if (is_audited && status == GEARS_OK) {
         gears_audit_end(task, stream);
     }
@@ -211,8 +222,9 @@ static void send(task_record *task, const launch_order *order) {
         return;
     }
     if (status == GEARS_OK) {
-        status = task_is_inspected(task) ? put_on_stream_inspected(task, order->stream)
-                                         : put_on_stream(task, order->stream);
+        status = task_is_inspected(task)       ? put_on_stream_inspected(task, order->stream)
+                 : task->flags & TASK_IS_TIMED ? put_on_stream_timed(task, order->stream)
+                                               : put_on_stream(task, order->stream);
     }
     if (status != GEARS_OK) {
         fail(task, status);
