@@ -15,6 +15,10 @@
 
 /* ---- Checks that need no task. */
 
+enum {
+    KERNEL_FLAGS = GEARS_CUDA_PASS_FRAME | GEARS_CUDA_OPTIONAL_SLOTS | GEARS_CUDA_GRID_2D
+};
+
 static bool are_null(void *const *pointers, size_t count) {
     for (size_t index = 0; index < count; index++) {
         if (pointers[index]) {
@@ -41,6 +45,11 @@ static int check_kernel(const gears_cuda_task *launch) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "GEARS_CUDA_CAPTURABLE is for a function, not for a kernel");
     }
+    if ((launch->flags & GEARS_CUDA_OPTIONAL_SLOTS) && !launch->parameters) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "kernel '%s' has optional slots, and so needs a list of parameters",
+                      launch->kernel);
+    }
     if (launch->parameter_count > 0 && !launch->parameters) {
         return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has a parameter count and no list",
                       launch->kernel);
@@ -50,7 +59,8 @@ static int check_kernel(const gears_cuda_task *launch) {
 
 static int check_function(const gears_cuda_task *launch) {
     if (launch->kernel || launch->image || launch->file || launch->module || launch->parameters ||
-        launch->grid[0] || launch->block[0] || launch->shared_bytes) {
+        launch->grid[0] || launch->block[0] || launch->shared_bytes || launch->geometry ||
+        (launch->flags & KERNEL_FLAGS)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a function has no kernel, module, parameters or geometry");
     }
@@ -70,7 +80,7 @@ int gears_device_check_launch(const gears_cuda_task *launch) {
         return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
     }
     if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *)) ||
-        (launch->flags & ~(size_t)GEARS_CUDA_CAPTURABLE)) {
+        (launch->flags & ~(size_t)(GEARS_CUDA_CAPTURABLE | KERNEL_FLAGS))) {
         return REFUSE(GEARS_ERROR_INVALID, "the CudaTask sets a member that this version lacks");
     }
     return launch->function ? check_function(launch) : check_kernel(launch);
@@ -171,14 +181,15 @@ static bool is_scratch(const task_record *task, size_t slot) {
     return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && mode_is_scratch(task_modes(task)[slot]);
 }
 
-size_t gears_launch_length(const task_record *task) {
+const gears_array *gears_launch_first_array(const task_record *task) {
+    static const gears_array none = {0};
     for (size_t slot = 0; slot < task->context.slot_count; slot++) {
         const gears_gear *gear = gear_in(&task->context, slot);
         if (gear && gear->data.kind == GEARS_ARRAY && !is_scratch(task, slot)) {
-            return gear->data.array.rows * gear->data.array.columns;
+            return &gear->data.array;
         }
     }
-    return 0;
+    return &none;
 }
 
 static int add_parameter(gears_context *context, launch_frame *frame,
@@ -195,8 +206,13 @@ static int add_parameter(gears_context *context, launch_frame *frame,
         return fits ? GEARS_OK
                     : REFUSE(GEARS_ERROR_INVALID, "parameter %zu is outside the frame", index);
     }
+    bool is_known = parameter.source >= GEARS_CUDA_POINTER && parameter.source < GEARS_CUDA_FRAME;
+    if (is_known && parameter.index >= context->slot_count &&
+        (frame->launch.flags & GEARS_CUDA_OPTIONAL_SLOTS)) {
+        return GEARS_OK;
+    }
     gears_gear *gear = gear_in(context, parameter.index);
-    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear) {
+    if (!is_known || !gear) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "parameter %zu needs a source, and an array or struct gear in slot %u", index,
                       parameter.index);
@@ -236,6 +252,10 @@ static int describe_kernel(gears_context *context, launch_frame *frame) {
     for (uint32_t index = 0; status == GEARS_OK && index < count; index++) {
         status = given ? add_parameter(context, frame, given[index])
                        : add_defaults_for(context, frame, index);
+    }
+    if (status == GEARS_OK && (frame->launch.flags & GEARS_CUDA_PASS_FRAME)) {
+        status = add_parameter(context, frame,
+                               (gears_cuda_parameter){GEARS_CUDA_FRAME, 0, context->frame_size});
     }
     return status;
 }

@@ -121,7 +121,7 @@ gears_array gears_launch_shape(const task_record *task, size_t slot);
 /* A slot's array or struct as it lies on the GPU, once its operand is reserved. */
 gears_array gears_launch_array(task_record *task, size_t slot);
 
-/* The elements of the first array among the slots that is not scratch, or 0. */
-size_t gears_launch_length(const task_record *task);
+/* The first array among the slots that is not scratch, or else an empty one. */
+const gears_array *gears_launch_first_array(const task_record *task);
 
 #endif

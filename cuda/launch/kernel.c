@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_BLOCK = 256,
+    DEFAULT_WIDTH = 32, /* of a block in two dimensions: a warp */
     MOST_THREADS_OF_SMALL = 1 << 16,
     MOST_ON_ANY_AXIS = 65535 /* blocks of a grid */
 };
@@ -32,37 +33,105 @@ static int check_signature(const launch_frame *frame) {
     return GEARS_OK;
 }
 
+/* ---- The geometry. */
+
+static bool narrow(size_t value, uint32_t *narrowed) {
+    *narrowed = (uint32_t)value;
+    return value <= INT32_MAX;
+}
+
+static SLOW_PATH int ask_for_geometry(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    gears_cuda_task *launch = &frame->launch;
+    gears_array arrays[GEARS_CUDA_MAX_PARAMETERS] = {0};
+    for (size_t slot = 0; slot < lesser(task->context.slot_count, GEARS_CUDA_MAX_PARAMETERS);
+         slot++) {
+        arrays[slot] = gears_launch_shape(task, slot);
+        arrays[slot].pointer = NULL;
+        arrays[slot].stride = 0;
+    }
+    gears_cuda_call call = {.device = frame->gpu->index,
+                            .user = launch->user,
+                            .frame = frame->caller_frame,
+                            .arrays = arrays};
+    gears_cuda_geometry geometry = {{launch->grid[0], launch->grid[1], launch->grid[2]},
+                                    {launch->block[0], launch->block[1], launch->block[2]},
+                                    launch->shared_bytes};
+    launch->geometry(&call, &geometry);
+    bool fits = narrow(geometry.shared_bytes, &launch->shared_bytes);
+    for (size_t axis = 0; axis < 3; axis++) {
+        fits &= narrow(geometry.grid[axis], &launch->grid[axis]);
+        fits &= narrow(geometry.block[axis], &launch->block[axis]);
+    }
+    return fits ? GEARS_OK
+                : REFUSE(GEARS_ERROR_LIMIT, "its geometry has a size of over %d", INT32_MAX);
+}
+
 static uint64_t divide_up(uint64_t count, uint64_t divisor) {
     return divisor > 1 ? (count + divisor - 1) / divisor : count;
 }
 
-static int choose_geometry(task_record *task) {
+static void default_to(uint32_t *size, uint64_t value) {
+    *size = *size ? *size : (uint32_t)greater(lesser(value, UINT32_MAX), 1);
+}
+
+static size_t default_threads(const launch_frame *frame) {
+    return lesser(DEFAULT_BLOCK, frame->kernel->most_threads);
+}
+
+static void cover_elements(task_record *task) {
     launch_frame *frame = launch_of(task);
     uint32_t *grid = frame->launch.grid;
     uint32_t *block = frame->launch.block;
-    for (size_t axis = 1; axis < 3; axis++) {
-        grid[axis] = grid[axis] ? grid[axis] : 1;
-        block[axis] = block[axis] ? block[axis] : 1;
-    }
+    default_to(&grid[1], 1);
+    default_to(&block[1], 1);
     uint64_t layers = (uint64_t)block[1] * block[2];
-    if (!block[0]) {
-        block[0] =
-            (uint32_t)greater(lesser(DEFAULT_BLOCK, frame->kernel->most_threads) / layers, 1);
+    default_to(&block[0], layers > 1 ? default_threads(frame) / layers : default_threads(frame));
+    if (!grid[0]) {
+        const gears_array *array = gears_launch_first_array(task);
+        uint64_t threads =
+            divide_up(array->rows * array->columns, frame->launch.elements_per_thread);
+        uint64_t blocks = divide_up(divide_up(threads, block[0]), layers);
+        default_to(&grid[0], divide_up(blocks, (uint64_t)grid[1] * grid[2]));
     }
-    uint64_t blocks = grid[0];
-    if (!blocks) {
-        uint64_t threads = divide_up(gears_launch_length(task), frame->launch.elements_per_thread);
-        blocks = divide_up(divide_up(threads, block[0]), layers);
-        blocks = greater(divide_up(blocks, (uint64_t)grid[1] * grid[2]), 1);
+}
+
+static void cover_rows_and_columns(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    uint32_t *grid = frame->launch.grid;
+    uint32_t *block = frame->launch.block;
+    const gears_array *array = gears_launch_first_array(task);
+    default_to(&block[0], lesser(DEFAULT_WIDTH, default_threads(frame)));
+    default_to(&block[1], default_threads(frame) / block[0] / block[2]);
+    default_to(&grid[0],
+               divide_up(divide_up(array->columns, frame->launch.elements_per_thread), block[0]));
+    default_to(&grid[1], divide_up(array->rows, block[1]));
+}
+
+static int choose_geometry(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    int status = frame->launch.geometry ? ask_for_geometry(task) : GEARS_OK;
+    if (status != GEARS_OK) {
+        return status;
     }
-    if (blocks > INT32_MAX) {
+    uint32_t *grid = frame->launch.grid;
+    uint32_t *block = frame->launch.block;
+    default_to(&grid[2], 1);
+    default_to(&block[2], 1);
+    if (frame->launch.flags & GEARS_CUDA_GRID_2D) {
+        cover_rows_and_columns(task);
+    } else {
+        cover_elements(task);
+    }
+    if (grid[0] > INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "the grid would have over %d blocks", INT32_MAX);
     }
-    grid[0] = (uint32_t)blocks;
-    frame->is_small =
-        (double)grid[0] * grid[1] * grid[2] * block[0] * (double)layers <= MOST_THREADS_OF_SMALL;
+    frame->is_small = (double)grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2] <=
+                      MOST_THREADS_OF_SMALL;
     return GEARS_OK;
 }
+
+/* ---- Preparing, and the arguments. */
 
 /* Beyond 48 KiB a kernel must ask first. */
 static int allow_shared_memory(const launch_frame *frame) {
@@ -89,12 +158,15 @@ int gears_kernel_prepare(task_record *task) {
         status = check_signature(frame);
     }
     if (status == GEARS_OK) {
-        status = allow_shared_memory(frame);
+        status = choose_geometry(task);
     }
-    return status == GEARS_OK ? choose_geometry(task) : status;
+    return status == GEARS_OK ? allow_shared_memory(frame) : status;
 }
 
 static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {
+    if (parameter.index >= task->context.slot_count) {
+        return 0; /* an optional slot */
+    }
     const gears_gear *gear = gear_of_data(task->context.slots[parameter.index]);
     gears_region region = gear_region(gear);
     switch (parameter.source) {

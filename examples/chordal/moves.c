@@ -31,9 +31,7 @@ typedef struct {
 typedef struct {
     gears_range rows;
     const chordal_tables *tables; /* they never change, so the cores read them where they are */
-    const char *kernel;
-    size_t threads_each;
-    uint32_t *no_list;
+    size_t threads_each;          /* of a row, on a GPU */
 } rule_frame;
 
 /* ---- The rules as tasks. */
@@ -51,15 +49,34 @@ static inline int apply(gears_context *ctx, const rule_frame *frame, row_rule *r
     return gears_exit(ctx);
 }
 
-GEARS_CODE(can_delete, rule_frame, frame) {
+static void cover_rows(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    const rule_frame *frame = call->frame;
+    geometry->grid[0] = (frame->rows.end * frame->threads_each + MOVE_THREADS - 1) / MOVE_THREADS;
+}
+
+/* The tables, the answers and the list, which a task may leave out; then the count of answers. */
+static const gears_cuda_parameter rule_parameters[] = {
+    FROM_SLOT(POINTER, 0),           FROM_SLOT(POINTER, 1),         FROM_SLOT(POINTER, 2),
+    FROM_SLOT(POINTER, 3),           FROM_SLOT(POINTER, 4),         FROM_SLOT(POINTER, 5),
+    FROM_SLOT(POINTER, ANSWER_SLOT), FROM_SLOT(POINTER, LIST_SLOT), FROM_SLOT(LENGTH, ANSWER_SLOT)};
+
+#define RULE_ON_GPU                                                                                \
+    .image = chordal_moves_ptx, .parameters = rule_parameters, .parameter_count = LIST_SLOT + 2,   \
+    .block = {MOVE_THREADS}, .geometry = cover_rows, .flags = GEARS_CUDA_OPTIONAL_SLOTS
+
+static const gears_cuda_task delete_on_gpu = {"can_delete", RULE_ON_GPU};
+static const gears_cuda_task add_on_gpu = {"can_add", RULE_ON_GPU};
+static const gears_cuda_task move_on_gpu = {"can_move", RULE_ON_GPU};
+
+GEARS_CODE_WITH_CUDA(can_delete, rule_frame, frame, &delete_on_gpu) {
     return apply(ctx, frame, find_deletable);
 }
 
-GEARS_CODE(can_add, rule_frame, frame) {
+GEARS_CODE_WITH_CUDA(can_add, rule_frame, frame, &add_on_gpu) {
     return apply(ctx, frame, find_addable);
 }
 
-GEARS_CODE(can_move, rule_frame, frame) {
+GEARS_CODE_WITH_CUDA(can_move, rule_frame, frame, &move_on_gpu) {
     pair_question *pairs = gears_slot(ctx, ANSWER_SLOT)->array.pointer;
     for (size_t index = frame->rows.begin; index < frame->rows.end; index++) {
         answer_pair(frame->tables, &pairs[index]);
@@ -67,44 +84,23 @@ GEARS_CODE(can_move, rule_frame, frame) {
     return gears_exit(ctx);
 }
 
-/* With no list, a kernel gets a null pointer from the frame in its place. */
-GEARS_CODE(launch_rule, rule_frame, frame) {
-    gears_cuda_parameter parameters[LIST_SLOT + 2] = {
-        [LIST_SLOT + 1] = {GEARS_CUDA_LENGTH, ANSWER_SLOT, 0}};
-    for (uint32_t slot = 0; slot <= LIST_SLOT; slot++) {
-        parameters[slot] = (gears_cuda_parameter){GEARS_CUDA_POINTER, slot, 0};
-    }
-    if (!gears_slot(ctx, LIST_SLOT)) {
-        parameters[LIST_SLOT] = (gears_cuda_parameter)GEARS_CUDA_MEMBER(rule_frame, no_list);
-    }
-    size_t threads = frame->rows.end * frame->threads_each;
-    gears_cuda_task launch = {.kernel = frame->kernel,
-                              .image = chordal_moves_ptx,
-                              .parameters = parameters,
-                              .parameter_count = sizeof parameters / sizeof *parameters,
-                              .grid = {(uint32_t)((threads + MOVE_THREADS - 1) / MOVE_THREADS)},
-                              .block = {MOVE_THREADS}};
-    return gears_cuda_launch(ctx, &launch, NULL);
-}
-
-/* The kernel has the segment's name. `list` may be NULL. */
+/* `list` may be NULL. */
 static void submit_rule(gears_context *ctx, const moves_frame *job, gears_code *code,
                         gears_gear *answers, gears_gear *list) {
-    unsigned passed_on = job->on == GEARS_CUDA ? GEARS_ORDER_ONLY : 0;
     gears_access accesses[LIST_SLOT + 1];
     for (size_t slot = 0; slot < TABLES; slot++) {
-        accesses[slot] = gears_use(job->tables[slot], GEARS_READ | passed_on);
+        accesses[slot] = gears_read(job->tables[slot]);
     }
-    accesses[ANSWER_SLOT] = gears_use(answers, GEARS_UPDATE | passed_on);
-    accesses[LIST_SLOT] = gears_use(list, GEARS_WRITE | passed_on);
+    accesses[ANSWER_SLOT] = gears_update(answers);
+    accesses[LIST_SLOT] = gears_write(list);
     rule_frame frame = {{0, gears_data_of(answers)->array.columns, grain_for(job->order->input)},
                         &job->order->tables,
-                        code->name,
                         .threads_each = code == &can_move ? 1 : ROW_THREADS};
-    gears_submit(gears_scope_of(ctx), &(gears_task){.code = passed_on ? &launch_rule : code,
+    gears_submit(gears_scope_of(ctx), &(gears_task){.code = code,
                                                     .arguments = &frame,
                                                     .accesses = accesses,
                                                     .access_count = LIST_SLOT + (list != NULL),
+                                                    .on = job->on,
                                                     .flags = loop_flags(job->on)});
 }
 

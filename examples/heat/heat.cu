@@ -7,15 +7,16 @@
 
 extern "C" __global__ void heat_step(double *to, size_t stride, size_t rows, size_t columns,
                                      const double *halo, size_t halo_stride, size_t halo_rows,
-                                     size_t halo_columns, size_t top, size_t left) {
-    size_t index = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if (index >= rows * columns) {
+                                     size_t halo_columns, step_frame f) {
+    size_t x = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    size_t y = (size_t)blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= columns || y >= rows) {
         return;
     }
-    size_t row = top + index / columns;
-    size_t column = left + index % columns;
+    size_t row = f.top + y;
+    size_t column = f.left + x;
     const double *own = &halo[row * halo_stride + column];
-    to[index / columns * stride + index % columns] = stepped(
+    to[y * stride + x] = stepped(
         *own, row > 0 ? *(own - halo_stride) : *own, row + 1 < halo_rows ? own[halo_stride] : *own,
         column > 0 ? own[-1] : *own, column + 1 < halo_columns ? own[1] : *own);
 }

@@ -7,6 +7,12 @@
 
 #include <stddef.h>
 
+/* Where a tile starts in its halo. */
+typedef struct {
+    size_t top;
+    size_t left;
+} step_frame;
+
 /* An explicit step. */
 ON_EITHER double stepped(double own, double above, double below, double left, double right) {
     return own / 2 + ((above + below) + (left + right)) / 8;

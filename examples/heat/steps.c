@@ -8,11 +8,6 @@ enum {
     STEPS_PER_ROUND = 64 /* even, so that every round starts from the same grid */
 };
 
-typedef struct {
-    size_t top;
-    size_t left;
-} step_frame;
-
 /* `before` and `after` are the points beyond the row's ends. */
 static void step_row(double *restrict next, const double *above, const double *own,
                      const double *below, size_t length, double before, double after) {
@@ -38,13 +33,13 @@ void step_rectangle(const gears_array *to, const gears_array *halo, size_t top, 
     }
 }
 
-static const gears_cuda_task step_on_gpu = {
-    .kernel = "heat_step",
-    .image = heat_ptx,
-    PARAMETERS(FROM_SLOT(POINTER, 0), FROM_SLOT(STRIDE, 0), FROM_SLOT(ROWS, 0),
-               FROM_SLOT(COLUMNS, 0), FROM_SLOT(POINTER, 1), FROM_SLOT(STRIDE, 1),
-               FROM_SLOT(ROWS, 1), FROM_SLOT(COLUMNS, 1), GEARS_CUDA_MEMBER(step_frame, top),
-               GEARS_CUDA_MEMBER(step_frame, left))};
+static const gears_cuda_task step_on_gpu = {.kernel = "heat_step",
+                                            .image = heat_ptx,
+                                            .flags = GEARS_CUDA_GRID_2D | GEARS_CUDA_PASS_FRAME,
+                                            PARAMETERS(FROM_SLOT(POINTER, 0), FROM_SLOT(STRIDE, 0),
+                                                       FROM_SLOT(ROWS, 0), FROM_SLOT(COLUMNS, 0),
+                                                       FROM_SLOT(POINTER, 1), FROM_SLOT(STRIDE, 1),
+                                                       FROM_SLOT(ROWS, 1), FROM_SLOT(COLUMNS, 1))};
 
 GEARS_CODE_WITH_CUDA(step, step_frame, f, &step_on_gpu) {
     step_rectangle(&gears_slot(ctx, 0)->array, &gears_slot(ctx, 1)->array, f->top, f->left);

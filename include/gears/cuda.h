@@ -95,8 +95,22 @@ enum {
     /** The function only puts work on its stream that CUDA can capture, and the same work whenever
      * its frame and its arrays are the same. A recorded graph may then call it once, and replay
      * that work in a CUDA graph. */
-    GEARS_CUDA_CAPTURABLE = 1
+    GEARS_CUDA_CAPTURABLE = 1,
+    /** The kernel has one more parameter, last: the task's frame, by value. */
+    GEARS_CUDA_PASS_FRAME = 2,
+    /** A task may leave out its last slots. A listed parameter from one of those is NULL or 0. */
+    GEARS_CUDA_OPTIONAL_SLOTS = 4,
+    /** The default grid covers the first array's columns along x, and its rows along y. The default
+     * block is 32 threads wide, and `elements_per_thread` counts along x. */
+    GEARS_CUDA_GRID_2D = 8
 };
+
+/** As the members of a gears_cuda_task. Later releases may add members at the end. */
+typedef struct gears_cuda_geometry {
+    size_t grid[3];      /**< blocks */
+    size_t block[3];     /**< threads */
+    size_t shared_bytes; /**< dynamic shared memory */
+} gears_cuda_geometry;
 
 /** A kernel or a function. Zero means the default. A segment's is read when each task launches, so
  * it stays unchanged, with its strings and parameters, while any is pending or recorded. */
@@ -122,12 +136,18 @@ struct gears_cuda_task {
     /** In place of all the above. Its task has at most GEARS_CUDA_MAX_PARAMETERS slots. */
     gears_cuda_function *function;
     const gears_cuda_library *library; /**< of the function; may be NULL */
-    void *user;                        /**< passed to the function */
+    void *user;                        /**< passed to the function, or to `geometry` */
 
     /** A kernel's module, in place of `image`. One of another runtime fails the task. */
     gears_cuda_module *module;
-    size_t flags;      /**< GEARS_CUDA_CAPTURABLE and the like */
-    void *reserved[2]; /**< must be 0 */
+    size_t flags; /**< GEARS_CUDA_CAPTURABLE and the like */
+
+    /** Changes a kernel's geometry for one task. It is given that of this struct, and what it
+     * leaves 0 gets the default. The call has no stream, and its arrays have no pointers or
+     * strides, for at most GEARS_CUDA_MAX_PARAMETERS slots. It runs on the thread that drives the
+     * GPUs, may not call Gears, and must give the same answer for the same frame and sizes. */
+    void (*geometry)(const gears_cuda_call *call, gears_cuda_geometry *geometry);
+    void *reserved[1]; /**< must be 0 */
 };
 
 /** Ends a segment of a task: joins its children, and enters the CudaTask segment to launch on the
@@ -136,6 +156,9 @@ struct gears_cuda_task {
  * are). With a NULL `next` it exits, and the data stays on the device. What the task writes is
  * uploaded too, since its segments may have written already, unless that is GEARS_ORDER_ONLY and
  * the task has made, lent or awaited no gear.
+ *
+ * That segment ran on the CPU, so the task's gears were first brought to the host, unless they are
+ * GEARS_ORDER_ONLY. If it would only choose a grid, use a GEARS_CUDA task with `geometry` instead.
  *
  * `launch` and its parameters are copied; its strings must last until the kernel has finished. */
 GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *launch,
@@ -165,7 +188,7 @@ typedef struct gears_cuda_info {
     uint64_t downloaded; /**< bytes that were copied from it */
     uint64_t launches;   /**< of kernels and functions */
     uint64_t evictions;  /**< of buffers, to make room */
-    uint64_t graphs;     /**< CUDA graphs that were launched; their kernels count as launches too */
+    uint64_t graphs;     /**< CUDA graphs, recorded or not; their kernels count as launches too */
 } gears_cuda_info;
 
 /** gears_cuda_describe, for callers that cannot inline. `size` is that of their struct. */

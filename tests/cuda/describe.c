@@ -53,6 +53,103 @@ TEST(the_default_geometry_covers_the_first_array_with_blocks_that_the_kernel_all
     stop_runtime();
 }
 
+TEST(a_grid_of_two_dimensions_covers_the_columns_and_the_rows) {
+    start_runtime(1);
+    keep_number(1, 0);
+    gears_cuda_task launch = {.flags = GEARS_CUDA_GRID_2D};
+    require_facts(launch, (int64_t[]){2, 4, 1, 32, 8, 1, 0});
+    launch.kernel = "describe_narrow_launch";
+    require_facts(launch, (int64_t[]){2, 15, 1, 32, 2, 1, 0});
+    require_facts(
+        (gears_cuda_task){.flags = GEARS_CUDA_GRID_2D, .block = {4, 7}, .elements_per_thread = 2},
+        (int64_t[]){5, 5, 1, 4, 7, 1, 0});
+    stop_runtime();
+}
+
+static void size_by_tile(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    geometry->grid[1] = call->arrays[2].rows;
+    geometry->block[0] = call->arrays[2].columns;
+    geometry->shared_bytes = *(const size_t *)call->user;
+}
+
+TEST(a_function_may_change_the_geometry_and_what_it_leaves_gets_the_default) {
+    start_runtime(1);
+    keep_number(1, 0);
+    size_t shared_bytes = 60 << 10;
+    gears_cuda_task launch = {.block = {0, 2}, .geometry = size_by_tile, .user = &shared_bytes};
+    require_facts(launch, (int64_t[]){1, 30, 1, 35, 2, 1, 60 << 10});
+    stop_runtime();
+}
+
+static void size_by_digit(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    geometry->grid[0] = (size_t)((const append_frame *)call->frame)->digit;
+}
+
+/* Task d reaches the first d elements. The second replay is a CUDA graph. */
+TEST_EACH(each_task_has_its_own_grid_and_moves_nothing_for_it, 2) {
+    start_runtime(1);
+    gears_cuda_task launch = append_launch;
+    launch.block[0] = 1;
+    launch.geometry = size_by_digit;
+    gears_code code = {.name = "sized", .frame_size = sizeof(append_frame), .cuda = &launch};
+    gears_gear *vector = make_vector(3);
+    gears_scope *target = _i ? begin_recording() : scope;
+    for (int index = 0; index < (_i ? 2 : 4); index++) {
+        RECORD(target, .code = &code, .arguments = &(append_frame){1 + index % 2, 0},
+               .on = GEARS_CUDA, GEARS_USES(gears_update(vector)));
+    }
+    gears_graph *graph = _i ? end_recording(target) : NULL;
+    for (int replay = 0; graph && replay < 2; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+    }
+    REQUIRE_MOVED(3, 0);
+    REQUIRE(read_number(vector, 0) == 1212 && read_number(vector, 1) == 122 &&
+            read_number(vector, 2) == 2);
+    SUBMIT(.code = &code, .arguments = &(append_frame){INT64_C(1) << 32, 0}, .on = GEARS_CUDA,
+           GEARS_USES(gears_update(vector)));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_LIMIT, "its geometry");
+    stop_runtime();
+}
+
+/* The kernel stores its last three arguments. */
+TEST(the_frame_is_the_last_argument_and_an_optional_slot_that_is_left_out_gives_zeros) {
+    start_runtime(1);
+    const gears_cuda_parameter parameters[] = {
+        {GEARS_CUDA_POINTER, 0, 0}, {GEARS_CUDA_POINTER, 1, 0}, {GEARS_CUDA_LENGTH, 1, 0}};
+    gears_cuda_task launch = {"describe_launch", kernels_ptx, .parameters = parameters,
+                              .parameter_count = 3,
+                              .flags = GEARS_CUDA_PASS_FRAME | GEARS_CUDA_OPTIONAL_SLOTS};
+    gears_code code = {.name = "optional", .frame_size = sizeof(size_t), .cuda = &launch};
+    gears_gear *facts = make_vector(FACTS);
+    gears_task task = {.code = &code,
+                       .arguments = &(size_t){77},
+                       .on = GEARS_CUDA,
+                       GEARS_USES(gears_write(facts), gears_read(make_vector(5)))};
+    REQUIRE_OK(gears_submit(scope, &task));
+    REQUIRE(read_number(facts, 7) != 0 && read_number(facts, 8) == 5);
+    task.access_count = 1;
+    REQUIRE_OK(gears_submit(scope, &task));
+    REQUIRE(read_number(facts, 7) == 0 && read_number(facts, 8) == 0);
+    ck_assert_int_eq(read_number(facts, 9), 77);
+    launch.flags = GEARS_CUDA_PASS_FRAME;
+    REQUIRE_OK(gears_submit(scope, &task));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "gear in slot 1");
+    stop_runtime();
+}
+
+TEST(the_frame_counts_after_the_default_arguments_and_cannot_be_empty) {
+    start_runtime(1);
+    gears_cuda_task launch = {"copy", kernels_ptx, .flags = GEARS_CUDA_PASS_FRAME};
+    gears_code code = {.name = "framed", .frame_size = sizeof(size_t), .cuda = &launch};
+    SUBMIT(.code = &code, .on = GEARS_CUDA, GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID,
+                  "it takes 4 parameters, and is given 3");
+    gears_code frameless = {.name = "frameless", .cuda = &launch};
+    SUBMIT(.code = &frameless, .on = GEARS_CUDA, GEARS_USES(gears_update(make_number(0))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "outside the frame");
+    stop_runtime();
+}
+
 TEST(a_launch_that_cannot_be_made_names_the_cause_and_the_gpu_goes_on) {
     start_runtime(1);
     gears_gear *number = make_number(0);
@@ -101,9 +198,12 @@ TEST(a_description_that_is_wrong_in_itself_is_refused_at_submission) {
         {.kernel = "trap"},
         {.image = kernels_ptx},
         {.kernel = "trap", .image = kernels_ptx, .parameter_count = 2},
-        {.kernel = "trap", .image = kernels_ptx, .reserved[1] = &number},
+        {.kernel = "trap", .image = kernels_ptx, .reserved[0] = &number},
         {.kernel = "trap", .image = kernels_ptx, .flags = (size_t)1 << 30},
         {.kernel = "trap", .image = kernels_ptx, .flags = GEARS_CUDA_CAPTURABLE},
+        {.kernel = "trap", .image = kernels_ptx, .flags = GEARS_CUDA_OPTIONAL_SLOTS},
+        {.function = do_nothing, .flags = GEARS_CUDA_PASS_FRAME},
+        {.function = do_nothing, .geometry = size_by_digit},
         {.function = do_nothing, .grid = {1}},
         {.function = do_nothing, .library = &(gears_cuda_library){0}}};
     for (size_t index = 0; index < sizeof wrong / sizeof wrong[0]; index++) {

@@ -81,16 +81,19 @@ static const gears_cuda_parameter breed_parameters[] = {
     {GEARS_CUDA_LENGTH, WEIGHTS_SLOT, 0}, {GEARS_CUDA_POINTER, TICKS_SLOT, 0},
     {GEARS_CUDA_LENGTH, TICKS_SLOT, 0}};
 
-/* The grid is a block for each birth, which only a segment can know. */
-GEARS_CODE(breed_on_gpu, gears_no_frame, frame) {
-    gears_cuda_task launch = {.kernel = "breed",
-                              .image = prioritize_ptx,
-                              .parameters = breed_parameters,
-                              .parameter_count = sizeof breed_parameters / sizeof *breed_parameters,
-                              .grid = {(uint32_t)gears_slot(ctx, PLANS_SLOT)->array.columns},
-                              .block = {BREED_THREADS}};
-    return gears_cuda_launch(ctx, &launch, NULL);
+static void give_each_birth_a_block(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    geometry->grid[0] = call->arrays[PLANS_SLOT].columns;
 }
+
+static const gears_cuda_task breed_launch = {.kernel = "breed",
+                                             .image = prioritize_ptx,
+                                             .parameters = breed_parameters,
+                                             .parameter_count =
+                                                 sizeof breed_parameters / sizeof *breed_parameters,
+                                             .block = {BREED_THREADS},
+                                             .geometry = give_each_birth_a_block};
+
+static gears_code breed_on_gpu = {.name = "breed_on_gpu", .cuda = &breed_launch};
 
 static int open_for_gpu(gears_scope *scope, nursery *place) {
     const matrix *table = &place->job->coverage;
@@ -158,8 +161,10 @@ int nursery_submit(gears_scope *scope, const nursery *place) {
     }
     gears_access accesses[NURSERY_GEARS];
     size_t count = nursery_pass_on(place, GEARS_UPDATE, GEARS_READ, accesses);
-    return gears_submit(
-        scope, &(gears_task){.code = &breed_on_gpu, .accesses = accesses, .access_count = count});
+    return gears_submit(scope, &(gears_task){.code = &breed_on_gpu,
+                                             .accesses = accesses,
+                                             .access_count = count,
+                                             .on = GEARS_CUDA});
 }
 
 void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {
