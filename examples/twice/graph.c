@@ -21,12 +21,6 @@ GEARS_CODE_WITH_CUDA(twice, gears_no_frame, frame, &twice_on_gpu) {
     return gears_exit(ctx);
 }
 
-/* To read a slice on the CPU is all that it takes to bring it back. With a task for each, the
- * first slices come back while the last are still going out. */
-GEARS_CODE(arrive_on_host, gears_no_frame, frame) {
-    return gears_exit(ctx);
-}
-
 int twice_slice(const twice_graph *graph) {
     gears_gear **slices = calloc(graph->slices, sizeof(gears_gear *));
     if (!slices) {
@@ -53,12 +47,23 @@ int twice_warm_up(const twice_graph *graph) {
     return status == GEARS_OK ? gears_wait(graph->scope, GEARS_FOREVER) : status;
 }
 
-static int submit_for_each_slice(const twice_graph *graph, gears_code *code, gears_processor on,
-                                 unsigned mode) {
+static int submit_round(const twice_graph *graph) {
     int status = GEARS_OK;
     for (size_t key = 0; status == GEARS_OK && key < graph->slices; key++) {
-        gears_task task = {.code = code, .on = on, GEARS_USES(gears_use_key(key, mode))};
+        gears_task task = {
+            .code = &twice, .on = graph->on, GEARS_USES(gears_use_key(key, GEARS_UPDATE))};
         status = gears_submit(graph->scope, &task);
+    }
+    return status;
+}
+
+/* With a hint for each, the first slices come back while the last are still going out. */
+static int send_slices_home(const twice_graph *graph) {
+    int status = GEARS_OK;
+    for (size_t key = 0; status == GEARS_OK && key < graph->slices; key++) {
+        gears_gear *slice = NULL;
+        status = gears_find(graph->scope, key, &slice);
+        status = status == GEARS_OK ? gears_prefetch(graph->scope, slice, GEARS_CPU, 0) : status;
     }
     return status;
 }
@@ -109,10 +114,10 @@ int twice_run(const twice_graph *graph, uint64_t rounds, bool to_host) {
     }
     int status = GEARS_OK;
     for (uint64_t round = 0; status == GEARS_OK && round < rounds; round++) {
-        status = submit_for_each_slice(graph, &twice, graph->on, GEARS_UPDATE);
+        status = submit_round(graph);
     }
     if (status == GEARS_OK && to_host && graph->on == GEARS_CUDA) {
-        status = submit_for_each_slice(graph, &arrive_on_host, GEARS_CPU, GEARS_READ);
+        status = send_slices_home(graph);
     }
     return status == GEARS_OK ? gears_wait(graph->scope, GEARS_FOREVER) : status;
 }
