@@ -22,30 +22,18 @@ dep_queue *gears_child_domain_find(const child_domain *domain, const gears_gear 
     return *place_of(domain, gear);
 }
 
-static void *take_zeroed(child_domain *domain, size_t count, size_t size) {
-    void *memory = NULL;
-    if (gears_heap_allocate(&domain->memory, count, size, alignof(dep_queue), &memory) !=
-        GEARS_OK) {
-        return NULL;
-    }
-    return memset(memory, 0, count * size);
-}
-
 /* Adds queues for a claimed leaf and for the wholes above it that have none, and links each as a
- * part of the next. Returns false if there is no memory. */
-static bool add_leaf(child_domain *domain, const claim *held) {
+ * part of the next. It takes them from `unused`, and returns the first that it leaves. */
+static dep_queue *add_leaf(child_domain *domain, const claim *held, dep_queue *unused) {
     dep_queue *below = NULL;
     for (gears_gear *gear = held->queue->gear; gear; gear = gear->whole) {
         dep_queue **place = place_of(domain, gear);
         bool was_there = *place != NULL;
         if (!was_there) {
-            *place = take_zeroed(domain, 1, sizeof(dep_queue));
+            *unused = (dep_queue){.gear = gear};
+            *place = unused++;
         }
         dep_queue *queue = *place;
-        if (!queue) {
-            return false;
-        }
-        queue->gear = gear;
         if (below) {
             below->next_part = dep_first_part(queue);
             /* Relaxed: only this task looks, and its children once they are queued. */
@@ -59,55 +47,54 @@ static bool add_leaf(child_domain *domain, const claim *held) {
         }
         below = queue;
     }
-    return true;
+    return unused;
+}
+
+/* A bound. Claims are in order of address, so those on the parts of one whole are together. */
+static size_t most_queues_for(const task_record *task) {
+    size_t most = task->claim_count;
+    const gears_gear *last_whole = NULL;
+    for (size_t index = 0; index < task->claim_count; index++) {
+        const gears_gear *whole = task_claims(task)[index].queue->gear->whole;
+        for (const gears_gear *above = whole; above && above != last_whole; above = above->whole) {
+            most++;
+        }
+        last_whole = whole;
+    }
+    return most;
 }
 
 /* A power of two that leaves the hash table less than two thirds full. */
-static size_t table_size_for(const task_record *task) {
-    size_t most_queues = 0;
-    for (size_t index = 0; index < task->claim_count; index++) {
-        for (gears_gear *gear = task_claims(task)[index].queue->gear; gear; gear = gear->whole) {
-            most_queues++;
-        }
-    }
+static size_t table_size_for(size_t queue_count) {
     size_t size = 1;
-    while (size <= most_queues + most_queues / 2) {
+    while (size <= queue_count + queue_count / 2) {
         size *= 2;
     }
     return size;
 }
 
-static bool add_claims(child_domain *domain, const task_record *task) {
-    size_t size = table_size_for(task);
-    domain->mask = size - 1;
-    domain->queues = take_zeroed(domain, size, sizeof(dep_queue *));
-    bool succeeded = domain->queues != NULL;
-    /* Backwards, because each part goes to the front of its list. */
-    for (size_t index = task->claim_count; succeeded && index > 0; index--) {
-        const claim *held = &task_claims(task)[index - 1];
-        succeeded = mode_is_for_promise(held->mode) || add_leaf(domain, held);
-    }
-    return succeeded;
-}
-
-static void free_domain(child_domain *domain) {
-    gears_heap_clear(&domain->memory);
-    free(domain);
-}
-
+/* One block holds the domain, its queues and its hash table. */
 static child_domain *make_domain(const task_record *task) {
-    child_domain *domain = malloc(sizeof *domain);
+    size_t most_queues = most_queues_for(task);
+    size_t size = table_size_for(most_queues);
+    child_domain *domain =
+        malloc(sizeof *domain + most_queues * sizeof(dep_queue) + size * sizeof(dep_queue *));
     if (!domain) {
         return NULL;
     }
-    *domain = (child_domain){.memory = bump_heap_make(SIZE_MAX)};
+    dep_queue *unused = (dep_queue *)(void *)(domain + 1);
+    *domain =
+        (child_domain){.queues = (dep_queue **)(void *)(unused + most_queues), .mask = size - 1};
+    memset(domain->queues, 0, size * sizeof(dep_queue *));
     list_init(&domain->gears);
     list_init(&domain->partitions);
     list_init(&domain->reductions);
-    if (!add_claims(domain, task)) {
-        free_domain(domain);
-        return NULL;
+    /* Backwards, because each part goes to the front of its list. */
+    for (size_t index = task->claim_count; index > 0; index--) {
+        const claim *held = &task_claims(task)[index - 1];
+        unused = mode_is_for_promise(held->mode) ? unused : add_leaf(domain, held, unused);
     }
+    GEARS_ASSERT((void *)unused <= (void *)domain->queues);
     return domain;
 }
 
@@ -176,6 +163,6 @@ void gears_child_domain_end(task_record *task) {
     LIST_EACH (link, &domain->gears) {
         gears_root_retire(CONTAINER_OF(link, gear_root, link));
     }
-    free_domain(domain);
+    free(domain);
     task->domain = NULL;
 }

@@ -14,7 +14,6 @@
  * claimed, and each whole above such a leaf, the domain has a queue of its own in `queues`. Those
  * are built from the claims alone, so the children do not see a later split in an outer domain. */
 struct child_domain {
-    bump_heap memory;
     dep_queue **queues; /* a hash table by gear, with linear probing */
     size_t mask;
     list_link gears;            /* the roots that the task made */

@@ -7,6 +7,7 @@
 
 #include "codegear/alone.h"
 #include "codegear/dispatch.h"
+#include "task/data/store.h"
 #include "task/submit/admit.h"
 #include "task/submit/resolve.h"
 #include "task/wait/throttle.h"
@@ -88,37 +89,44 @@ static ALWAYS_INLINE bool enqueue_claims(task_record *task, const gears_access *
     return unmet == 0;
 }
 
+/* Within an admission: makes and enqueues the task, or returns false to fall back. It stores the
+ * task in `ready` if that has no dependency to wait for. */
+static ALWAYS_INLINE bool enqueue(outer_scope *outer, worker *runner, const task_desc *desc,
+                                  const gears_access *accesses, task_record **ready) {
+    admission entry = {&outer->scope, runner};
+    gears_runtime *runtime = outer->runtime;
+    gears_gear *gears[FEW_ACCESSES];
+    pool_cache *cache = admission_cache(entry);
+    size_t count = desc->slot_count;
+    size_t size = task_size(desc);
+    if (UNLIKELY(!pool_has(cache, size) || !lock_gears(accesses, count, runtime, gears))) {
+        return false;
+    }
+    task_record *task = pool_pop(cache, size);
+    task->prefetch_hint = runner ? NULL : pool_look_ahead(cache, pool_class_of(size));
+    task_init(task, &outer->scope, runtime->table, desc, size);
+    frame_fill_small(task->frame, desc->frame.arguments, desc->frame.frame_size);
+    task->sequence = admission_sequence(entry);
+    *ready = enqueue_claims(task, accesses, count) ? task : NULL;
+    unlock(gears, count);
+    return true;
+}
+
 /* Finishes the admission that the caller began, and returns false to fall back. `count` is the
  * number of accesses, and `runner` is the admission's: NULL if the scope is locked. */
 static ALWAYS_INLINE bool admit(outer_scope *outer, worker *runner, const gears_task *given,
                                 size_t count) {
-    admission entry = {&outer->scope, runner};
-    gears_runtime *runtime = outer->runtime;
-    const gears_access *accesses = given->accesses;
     uint16_t id = 0;
-    bool is_known = table_knows(runtime->table, given->code, &id);
+    bool is_known = table_knows(outer->runtime->table, given->code, &id);
     task_desc desc = {.code = given->code,
                       .first = id,
                       .frame = whole_frame(given->code, given->arguments),
                       .slot_count = count,
                       .claim_count = count};
-    gears_gear *gears[FEW_ACCESSES];
-    pool_cache *cache = admission_cache(entry);
-    size_t size = task_size(&desc);
-    if (UNLIKELY(!is_known || !pool_has(cache, size) ||
-                 !lock_gears(accesses, count, runtime, gears))) {
-        admission_end(entry, NULL);
-        return false;
-    }
-    task_record *task = pool_pop(cache, size);
-    task->prefetch_hint = runner ? NULL : pool_look_ahead(cache, pool_class_of(size));
-    task_init(task, &outer->scope, runtime->table, &desc, size);
-    frame_fill_small(task->frame, given->arguments, desc.frame.frame_size);
-    task->sequence = admission_sequence(entry);
-    bool is_ready = enqueue_claims(task, accesses, count);
-    unlock(gears, count);
-    admission_end(entry, is_ready ? task : NULL);
-    return true;
+    task_record *ready = NULL;
+    bool is_admitted = LIKELY(is_known) && enqueue(outer, runner, &desc, given->accesses, &ready);
+    admission_end((admission){&outer->scope, runner}, ready);
+    return is_admitted;
 }
 
 /* Makes the count a constant for no gear and for one, which saves half of the instructions. */
@@ -148,6 +156,66 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
         scope_apply_backpressure(outer);
     }
     return GEARS_OK;
+}
+
+/* ---- Launches. They take the same path once they are described, and may name gears by key. */
+
+/* Copies the accesses, with a handle for each key that is bound. Returns whether it has locked the
+ * store, which then keeps those gears alive. */
+static bool look_up_keys(gears_runtime *runtime, const gears_task *task, gears_access *accesses) {
+    bool holds_store = false;
+    for (size_t index = 0; index < task->access_count; index++) {
+        gears_access *access = &accesses[index];
+        *access = task->accesses[index];
+        if (!access->gear && mode_is_plain(access->mode)) {
+            if (!holds_store) {
+                pthread_mutex_lock(&runtime->store.lock);
+            }
+            holds_store = true;
+            gears_gear *found = NULL;
+            access->gear =
+                gears_store_find(runtime, access->key, &found) == GEARS_OK ? found : NULL;
+        }
+    }
+    return holds_store;
+}
+
+/* Launches queue up behind the driver, so the pool often runs dry. That is no reason to fall back.
+ */
+static void stock_block(pool_cache *cache, size_t size) {
+    void *block = LIKELY(pool_has(cache, size)) ? NULL : gears_pool_take_slowly(cache, size);
+    if (block) {
+        pool_give(cache, block, pool_class_of(size));
+    }
+}
+
+bool gears_admit_launch(gears_scope *scope, const gears_task *task, const task_desc *desc) {
+    gears_runtime *runtime = scope_runtime(scope);
+    if (!scope_is_outer(scope) || runtime->inspector || task->access_count > FEW_ACCESSES ||
+        (task->argument_size | task->precedence) != 0 || desc->frame.frame_size > SMALL_FRAME) {
+        return false;
+    }
+    /* A copy whose other members the compiler knows to be 0. */
+    const task_desc plain = {.code = desc->code,
+                             .first = desc->first,
+                             .frame = desc->frame,
+                             .slot_count = task->access_count,
+                             .claim_count = task->access_count,
+                             .route = desc->route,
+                             .flags = desc->flags,
+                             .device = desc->device};
+    GEARS_ASSERT(room_before_slots(desc) == 0 && desc->extra_size == 0);
+    gears_access accesses[FEW_ACCESSES];
+    task_record *ready = NULL;
+    admission entry = admission_to_outer(scope->outer);
+    stock_block(admission_cache(entry), task_size(&plain));
+    bool holds_store = look_up_keys(runtime, task, accesses);
+    bool is_admitted = enqueue(scope->outer, entry.runner, &plain, accesses, &ready);
+    if (holds_store) {
+        pthread_mutex_unlock(&runtime->store.lock);
+    }
+    admission_end(entry, ready);
+    return is_admitted;
 }
 
 /* ---- Children that declare no gears: spawn and join. */

@@ -12,13 +12,16 @@
 
 /* ---- From a gear to its leaves. */
 
-/* Adds the leaves below a gear. A child domain has only the parts that the parent claimed, so some
- * may be missing there. */
-static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
+static int add_parts(access_set *set, dep_queue *first, unsigned mode);
+
+/* Adds the leaves below a gear. */
+static ALWAYS_INLINE int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
     dep_queue *first = dep_first_part(queue);
-    if (!first) {
-        return accesses_add_leaf(set, queue, mode);
-    }
+    return first ? add_parts(set, first, mode) : accesses_add_leaf(set, queue, mode);
+}
+
+/* A child domain has only the parts that the parent claimed, so some may be missing there. */
+static SLOW_PATH int add_parts(access_set *set, dep_queue *first, unsigned mode) {
     size_t count = 0;
     for (dep_queue *part = first; part; part = part->next_part) {
         int status = add_leaves(set, part, mode);
@@ -29,7 +32,7 @@ static int add_leaves(access_set *set, dep_queue *queue, unsigned mode) {
     }
     if (count < partition_count(first->gear->partition)) {
         return REFUSE(GEARS_ERROR_INVALID, "the parent declared only some parts of %s",
-                      gears_gear_label(queue->gear).text);
+                      gears_gear_label(first->gear->whole).text);
     }
     return GEARS_OK;
 }
@@ -92,7 +95,7 @@ static bool is_dead_in(gears_scope *scope, const gears_gear *gear) {
            (scope_is_outer(scope) || gear->domain == task_of_scope(scope)->domain);
 }
 
-static int add_view(access_set *set, gears_gear *view, unsigned mode) {
+static SLOW_PATH int add_view(access_set *set, gears_gear *view, unsigned mode) {
     if (is_dead_in(set->scope, view)) {
         return REFUSE(GEARS_ERROR_INVALID, "%s has been destroyed", gears_gear_label(view).text);
     }
@@ -104,7 +107,7 @@ static int add_view(access_set *set, gears_gear *view, unsigned mode) {
     return add_leaves_in(set, &view->root->gear, &region, mode);
 }
 
-static int add_gear(access_set *set, gears_gear *gear, unsigned mode) {
+static ALWAYS_INLINE int add_gear(access_set *set, gears_gear *gear, unsigned mode) {
     accesses_read_partitions(set);
     if (gear_is_view(gear)) {
         return add_view(set, gear, mode);
@@ -136,20 +139,24 @@ int gears_check_within_parent(gears_scope *scope, const gears_gear *leaf,
                               gears_gear_label(leaf).text, mode_changes(mode) ? "writes" : "reads");
 }
 
-/* As add_gear, for a gear that the user named. */
-static int add_named(access_set *set, gears_gear *gear, unsigned mode) {
+static SLOW_PATH int add_within_parent(access_set *set, gears_gear *gear, unsigned mode) {
     size_t first = set->leaf_count;
     int status = add_gear(set, gear, mode);
-    if (scope_is_outer(set->scope) || !(task_of_scope(set->scope)->flags & TASK_HAS_USES) ||
-        set->only_waits) {
-        return status;
-    }
     gears_region region = gear_region(gear);
     for (size_t index = first; status == GEARS_OK && index < set->leaf_count; index++) {
         status =
             gears_check_within_parent(set->scope, set->leaves[index].queue->gear, &region, mode);
     }
     return status;
+}
+
+/* As add_gear, for a gear that the user named. */
+static ALWAYS_INLINE int add_named(access_set *set, gears_gear *gear, unsigned mode) {
+    if (!scope_is_outer(set->scope) &&
+        UNLIKELY(task_of_scope(set->scope)->flags & TASK_HAS_VIEWS) && !set->only_waits) {
+        return add_within_parent(set, gear, mode);
+    }
+    return add_gear(set, gear, mode);
 }
 
 /* ---- Temporaries. */
@@ -201,7 +208,7 @@ static int add_contribution(access_set *set, temporary *added) {
     return status;
 }
 
-static int add_temporary(access_set *set, const gears_access *access, size_t index) {
+static SLOW_PATH int add_temporary(access_set *set, const gears_access *access, size_t index) {
     if (mode_reduces(access->mode) != (access->gear != NULL)) {
         return REFUSE(GEARS_ERROR_INVALID, "access %zu: a reduction has a handle, and scratch none",
                       index);

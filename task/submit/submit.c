@@ -29,7 +29,7 @@ int gears_check_leaf_is_current(dep_queue *queue, reduction **obstacle) {
 }
 
 /* With the leaf's queue locked: whether the access may be enqueued. */
-static int check_leaf(access_set *set, const leaf_access *use) {
+static SLOW_PATH int check_leaf(access_set *set, const leaf_access *use) {
     dep_queue *queue = use->queue;
     if (mode_is_for_promise(use->mode)) {
         return gears_promise_check(queue->gear, use->mode);
@@ -44,41 +44,47 @@ static int check_leaf(access_set *set, const leaf_access *use) {
     if (mode_needs_contents(use->mode) && !queue->has_contents && !queue->is_destroyed) {
         return refuse_gear(queue, "is read, but has no contents and no writer was submitted");
     }
-    bool is_usual = !queue->is_destroyed && !queue->open_reduction;
-    return LIKELY(is_usual) ? GEARS_OK : gears_check_leaf_is_current(queue, &set->obstacle);
+    return gears_check_leaf_is_current(queue, &set->obstacle);
 }
 
-static int check_leaves(access_set *set) {
-    int status = GEARS_OK;
-    for (size_t index = 0; status == GEARS_OK && index < set->leaf_count; index++) {
-        status = check_leaf(set, &set->leaves[index]);
+/* Fast path: check_leaf would find nothing wrong. */
+static bool is_usual(const leaf_access *use) {
+    dep_queue *queue = use->queue;
+    return !mode_is_for_promise(use->mode) && queue->has_contents && !queue->is_destroyed &&
+           (queue->is_writable || !mode_changes(use->mode)) &&
+           !((uintptr_t)dep_first_part(queue) | (uintptr_t)queue->open_reduction);
+}
+
+static ALWAYS_INLINE int check_leaves(access_set *set) {
+    const leaf_access *end = set->leaves + set->leaf_count;
+    for (const leaf_access *use = set->leaves; use < end; use++) {
+        int status = LIKELY(is_usual(use)) ? GEARS_OK : check_leaf(set, use);
+        if (status != GEARS_OK) {
+            return status;
+        }
     }
-    return status;
+    return GEARS_OK;
 }
 
-/* Also notes in each queue what later submissions must know: that the leaf will have contents, or
- * will have been destroyed. */
-static void fill_claims(const access_set *set, task_record *task) {
+/* Also notes in each queue that the leaf will have contents, which later submissions must know. */
+static ALWAYS_INLINE void fill_claims(const access_set *set, task_record *task) {
     for (size_t index = 0; index < task->context.slot_count; index++) {
         task->context.slots[index] = set->slots[index];
     }
     claim *filled = task_claims(task);
-    for (const leaf_access *use = set->leaves; use < set->leaves + set->leaf_count; use++) {
-        if (UNLIKELY(mode_reduces(use->mode))) {
+    const leaf_access *end = set->leaves + set->leaf_count;
+    for (const leaf_access *next = set->leaves; next < end; next++) {
+        leaf_access use = *next;
+        if (UNLIKELY(mode_reduces(use.mode))) {
             continue;
         }
-        claim_init(filled, task, use->queue, use->mode);
-        filled->is_first_write = !mode_is_for_promise(use->mode) && !use->queue->has_contents;
+        claim_init(filled, task, use.queue, use.mode);
+        filled->is_first_write = false;
+        if (UNLIKELY(!use.queue->has_contents) && !mode_is_for_promise(use.mode)) {
+            filled->is_first_write = true;
+            use.queue->has_contents = !set->only_waits;
+        }
         filled++;
-        if (!mode_is_for_promise(use->mode) && !set->only_waits) {
-            use->queue->has_contents = true;
-        }
-        if (UNLIKELY(task->flags & TASK_DESTROYS)) {
-            use->queue->is_destroyed = true;
-        }
-    }
-    if (UNLIKELY(task->flags & TASK_HAS_USES)) {
-        gears_accesses_fill_uses(set, task);
     }
 }
 
@@ -101,6 +107,9 @@ static size_t room_for_promise_waits(const access_set *set) {
 static void take_over_gear(task_record *task) {
     gears_gear *gear = gear_of_data(task->context.slots[0]);
     if (task->flags & TASK_DESTROYS) {
+        for (size_t index = 0; index < task->claim_count; index++) {
+            task_claims(task)[index].queue->is_destroyed = true;
+        }
         disown(gear->root);
     } else {
         list_init(ending_partitions(task));
@@ -108,10 +117,24 @@ static void take_over_gear(task_record *task) {
     }
 }
 
+/* For a task that reduces, commutes, or has views or scratch. */
+static SLOW_PATH void commit_uses(admission entry, const access_set *set, task_record *task) {
+    if (task->flags & TASK_HAS_USES) {
+        gears_accesses_fill_uses(set, task);
+    }
+    if (set->run_count > 0) {
+        gears_runs_commit(set, task);
+    }
+    if (set->flags && task->context.size_class < POOL_CLASSES) {
+        pool_look_ahead(admission_cache(entry), task->context.size_class); /* as fast.c does */
+    }
+}
+
 /* With the leaves locked and checked: makes the task and enqueues its claims, or changes nothing.
  * Stores the task in `ready` if it has no dependency to wait for. */
-static int enqueue_checked(admission entry, const access_set *set, const task_desc *desc,
-                           system_task *submitted, task_record **ready) {
+static ALWAYS_INLINE int enqueue_checked(admission entry, const access_set *set,
+                                         const task_desc *desc, system_task *submitted,
+                                         task_record **ready) {
     task_record *task = NULL;
     int status = gears_task_make(entry, desc, &task);
     if (status != GEARS_OK) {
@@ -131,12 +154,8 @@ static int enqueue_checked(admission entry, const access_set *set, const task_de
     if (UNLIKELY(desc->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS))) {
         take_over_gear(task);
     }
-    if (UNLIKELY(set->run_count > 0)) {
-        gears_runs_commit(set, task);
-    }
-    if (UNLIKELY(set->flags) && task->context.size_class < POOL_CLASSES) {
-        pool_look_ahead(admission_cache(entry),
-                        task->context.size_class); /* as the fast path does */
+    if (UNLIKELY(set->flags || set->run_count > 0)) {
+        commit_uses(entry, set, task);
     }
     *ready = gears_task_enqueue_claims(task) ? task : NULL;
     return GEARS_OK;
@@ -164,8 +183,8 @@ static SLOW_PATH int enqueue_with_runs(admission entry, access_set *set, const t
 
 /* As enqueue_checked, but it locks and checks the leaves, and so may return RESHAPED or MUST_CLOSE.
  */
-static int enqueue_resolved(admission entry, access_set *set, task_desc *desc,
-                            system_task *submitted, task_record **ready) {
+static ALWAYS_INLINE int enqueue_resolved(admission entry, access_set *set, task_desc *desc,
+                                          system_task *submitted, task_record **ready) {
     accesses_describe(set, desc);
     desc->extra_size = set->holds_store ? room_for_promise_waits(set) : 0;
     accesses_lock(set);
@@ -345,5 +364,10 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     if (ops) {
         return ops->submit(scope, task);
     }
-    return gears_submit_end(scope, task->code, gears_submit_with(scope, task, 0, 0, NULL));
+    task_desc desc;
+    status = gears_task_describe(scope_runtime(scope), task, 0, &desc);
+    if (status == GEARS_OK && !(task->on == GEARS_CUDA && gears_admit_launch(scope, task, &desc))) {
+        status = submit_described(scope, task, &desc, NULL);
+    }
+    return gears_submit_end(scope, task->code, status);
 }

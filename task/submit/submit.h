@@ -62,6 +62,12 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
  * never blocks. */
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
 
+/* ---- fast.c */
+
+/* Steps 2 and 3 in one pass, for a GEARS_CUDA task that has been described. It returns false, with
+ * nothing changed, unless the scope, the frame and the gears are such as the fast path takes. */
+bool gears_admit_launch(gears_scope *scope, const gears_task *task, const task_desc *desc);
+
 /* ---- describe.c */
 
 /* Checks a user's task, and fills in its description, but for the count of claims. It opens the
