@@ -427,6 +427,23 @@ TEST(a_graph_on_a_view_of_a_destroyed_array_is_refused) {
     finish_runtime();
 }
 
+/* For each mode, with a view that covers part of a tile, and one that covers all of it. */
+TEST_EACH(a_graph_on_a_destroyed_view_is_refused, 8) {
+    start_with_tiles(1);
+    gears_gear *view = grid_view(0, 0, 2, _i < 4 ? 1 : 2);
+    const gears_access accesses[] = {gears_read(view), gears_write(view), gears_commute(view),
+                                     gears_reduce(view, GEARS_SUM(int64_t))};
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_scratch(8), accesses[_i % 4]));
+    gears_graph *graph = end_recording(recorder);
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_OK(gears_destroy(scope, view));
+    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID,
+                  "a view of gear 'grid' has been destroyed");
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
+}
+
 TEST(a_pending_replay_goes_on_when_its_view_and_its_graph_are_destroyed) {
     start_with_tiles(2);
     gears_gear *view = grid_view(1, 1, 1, 2);
