@@ -186,8 +186,11 @@ struct workspace {
     __device__ unsigned *counter() const {
         return header + offset / sizeof(unsigned);
     }
+    /* For a value beyond the first 256 bytes, `header` points at other values. Those do not hold
+     * the address that follows them, as a real header does. */
     __device__ size_t most_blocks() const {
-        return header[16];
+        size_t address = header[18] | size_t(header[19]) << 32;
+        return address == (size_t)header + 128 ? header[16] : 0;
     }
     __device__ unsigned *of_block(size_t block) const {
         return counter() - (block + 1) * (header[17] / sizeof(unsigned));
@@ -314,7 +317,7 @@ __device__ auto block_reduce_share(const T *values, size_t length) {
  * afterwards. For one geometry the result always has the same bits. `Operation` is `sum`,
  * `minimum` or `maximum`.
  *
- * The accumulator must have at most 64 bytes; update a larger one directly. A kernel that a host
+ * It traps if the accumulator has over 64 bytes: update such a one directly. A kernel that a host
  * function launches traps if it has over 4,096 blocks. */
 template <class Operation, class T>
 __device__ void contribute(T *value, T own) {

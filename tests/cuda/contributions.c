@@ -1,6 +1,6 @@
 /* Reductions and commuting updates on a GPU. An accumulator of a sum starts at 0, so a task that
  * appends a digit to it contributes that digit. */
-#include "gpu.h"
+#include "host.h"
 
 #include <math.h>
 
@@ -432,6 +432,50 @@ TEST(each_value_of_an_accumulator_is_contributed_to_by_itself) {
     start_runtime(2);
     count_threads((uint32_t[]){5, 1, 1}, (uint32_t[]){40, 1, 1}, MOST_COUNTS);
     finish_runtime();
+}
+
+static int count_threads_twice(gears_context *ctx, const gears_cuda_call *call) {
+    (void)ctx;
+    gears_array counts = call->arrays[0];
+    void *parameters[] = {&counts.pointer, &counts.columns};
+    DRIVE(launch(call->user, 3, 1, 1, 10, 1, 1, 0, call->stream, parameters, NULL));
+    DRIVE(launch(call->user, 5, 1, 1, 40, 1, 1, 0, call->stream, parameters, NULL));
+    return GEARS_OK;
+}
+
+/* The second kernel finds the count of finished blocks as the first has left it. */
+TEST(two_kernels_of_a_host_function_contribute_to_one_value) {
+    host_start(0);
+    CUmodule module = NULL;
+    CUfunction kernel = NULL;
+    DRIVE(module_load(&module, contributions_ptx, 0, NULL, NULL));
+    DRIVE(module_function(&kernel, module, "count_threads"));
+    start_runtime(2);
+    uint32_t counts[2] = {0};
+    gears_gear *gear = make_array(counts, sizeof *counts, 2);
+    gears_cuda_task call = {.function = count_threads_twice, .user = kernel};
+    SUBMIT(.code = &launch_and_exit, .arguments = &call,
+           GEARS_USES(gears_reduce(gear, GEARS_SUM(uint32_t))));
+    read_bytes(gear, counts, sizeof counts);
+    REQUIRE(counts[0] == 230 && counts[1] == 460);
+    finish_runtime();
+    DRIVE(module_unload(module));
+    host_stop();
+}
+
+/* The values of the longer one, all ones, could pass for a workspace with room for any grid. */
+TEST_EACH(an_accumulator_that_is_too_large_makes_the_kernel_trap, 2) {
+    enum {
+        LONGER = 65
+    };
+    start_runtime(2);
+    uint32_t values[LONGER] = {0};
+    gears_gear *gear = make_array(values, sizeof *values, _i ? LONGER : MOST_COUNTS + 1);
+    gears_cuda_task launch = {.kernel = "contribute_to_last", .image = contributions_ptx};
+    SUBMIT(.code = &launch_and_exit, .arguments = &launch,
+           GEARS_USES(gears_reduce(gear, GEARS_MIN(uint32_t))));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_DEVICE, "GPU 0 fault");
+    stop_runtime();
 }
 
 /* ---- Commuting updates. */
