@@ -189,10 +189,22 @@ static void stock_block(pool_cache *cache, size_t size) {
     }
 }
 
+/* So that a launch on a split gear or a view falls back before it has done much. */
+static bool names_only_leaves(const gears_task *task) {
+    for (size_t index = 0; index < task->access_count; index++) {
+        gears_gear *gear = task->accesses[index].gear;
+        if (gear && dep_first_part(&gear->queue)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool gears_admit_launch(gears_scope *scope, const gears_task *task, const task_desc *desc) {
     gears_runtime *runtime = scope_runtime(scope);
     if (!scope_is_outer(scope) || runtime->inspector || task->access_count > FEW_ACCESSES ||
-        (task->argument_size | task->precedence) != 0 || desc->frame.frame_size > SMALL_FRAME) {
+        (task->argument_size | task->precedence) != 0 || desc->frame.frame_size > SMALL_FRAME ||
+        !names_only_leaves(task)) {
         return false;
     }
     /* A copy whose other members the compiler knows to be 0. */

@@ -22,6 +22,7 @@ static ALWAYS_INLINE int add_leaves(access_set *set, dep_queue *queue, unsigned 
 
 /* A child domain has only the parts that the parent claimed, so some may be missing there. */
 static SLOW_PATH int add_parts(access_set *set, dep_queue *first, unsigned mode) {
+    const gears_gear *some_part = first->gear;
     size_t count = 0;
     for (dep_queue *part = first; part; part = part->next_part) {
         int status = add_leaves(set, part, mode);
@@ -30,9 +31,9 @@ static SLOW_PATH int add_parts(access_set *set, dep_queue *first, unsigned mode)
         }
         count++;
     }
-    if (count < partition_count(first->gear->partition)) {
+    if (count < partition_count(some_part->partition)) {
         return REFUSE(GEARS_ERROR_INVALID, "the parent declared only some parts of %s",
-                      gears_gear_label(first->gear->whole).text);
+                      gears_gear_label(some_part->whole).text);
     }
     return GEARS_OK;
 }
