@@ -53,12 +53,12 @@ static inline launch_frame *launch_of(const task_record *task) {
 launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
                                      const gears_region *area);
 
-/* The operand that a gear lies within, or that area of it; or NULL. Fast path: it is the operand.
- * An empty gear may lie at the edge of several, and then always has the same. */
+/* The operand that a gear lies within, or that area of it; or NULL. Fast path: it is the operand,
+ * or a part of it. An empty gear may lie at the edge of several, and then always has the same. */
 static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *gear,
                                          const gears_region *area) {
     for (size_t index = 0; index < frame->operand_count; index++) {
-        if (frame->operands[index].gear == gear) {
+        if (frame->operands[index].gear == gear || frame->operands[index].gear == gear->whole) {
             return &frame->operands[index];
         }
     }
