@@ -154,11 +154,9 @@ static bool take_out(const device_engine *engine, directory_entry **link,
 }
 
 /* It makes one entry for all of the area, and takes each older one out of that. */
-bool gears_entries_cover(const device_engine *engine, gears_gear *leaf, const gears_region *area) {
+bool gears_entries_add_missing(const device_engine *engine, gears_gear *leaf,
+                               const gears_region *area) {
     directory_entry *older = leaf->copies.entry;
-    if (LIKELY(older && older->is_all)) {
-        return true;
-    }
     gears_region wanted = area ? *area : gear_region(leaf);
     if (older && elements_covered(leaf, &wanted) == region_elements(&wanted)) {
         return true;

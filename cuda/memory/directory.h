@@ -77,7 +77,15 @@ directory_entry *gears_entry_copy(const device_engine *engine, const directory_e
 bool gears_entry_cut(const device_engine *engine, directory_entry *entry, const gears_region *area);
 
 /* Makes entries for what none covers of `area`. Returns false if there is no memory. */
-bool gears_entries_cover(const device_engine *engine, gears_gear *leaf, const gears_region *area);
+bool gears_entries_add_missing(const device_engine *engine, gears_gear *leaf,
+                               const gears_region *area);
+
+/* The same. Fast path: one entry covers all of the leaf. */
+static inline bool gears_entries_cover(const device_engine *engine, gears_gear *leaf,
+                                       const gears_region *area) {
+    const directory_entry *first = leaf->copies.entry;
+    return LIKELY(first && first->is_all) || gears_entries_add_missing(engine, leaf, area);
+}
 
 /* Gives a part's entries to a whole above it. */
 void gears_entries_move(const device_engine *engine, gears_gear *part, gears_gear *whole);
