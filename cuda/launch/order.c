@@ -64,7 +64,7 @@ static device_stream *choose_stream(device *gpu, uint64_t newest_write) {
     device_stream *writer = &gpu->streams[stream_of(newest_write)];
     const stream_batch *pending =
         newest_write > writer->confirmed ? gears_stream_find(writer, newest_write) : NULL;
-    if (pending && (pending == newest_batch(writer) || writer->deferred_count > 0)) {
+    if (pending && pending == newest_batch(writer)) {
         return writer;
     }
     device_stream *least_busy = least_busy_stream(gpu);

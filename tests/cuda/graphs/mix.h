@@ -66,9 +66,9 @@ static uint64_t last_promise;
 
 /* Later tasks on the word queue up until `let_go`. */
 static inline void hold_up(word *held) {
-    SUBMIT(
-        MIX(1), .on = GEARS_CUDA,
-        GEARS_USES(gears_update(held->gear), gears_read(held->gear), gears_needs(++last_promise)));
+    last_promise++;
+    SUBMIT(MIX(1), .on = GEARS_CUDA,
+           GEARS_USES(gears_update(held->gear), gears_read(held->gear), gears_needs(last_promise)));
     held->expected = mixed(held->expected, held->expected, 1);
 }
 

@@ -33,6 +33,43 @@ TEST(kernels_side_by_side_go_in_graphs) {
     finish_runtime();
 }
 
+static void size_by_frame(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    size_t number = *(const size_t *)call->frame;
+    geometry->grid[0] = 1 + number % 7;
+    geometry->shared_bytes = (60 << 10) - number * 100;
+}
+
+/* The templates have had another kernel, with another block. This one stores its geometry. */
+TEST(each_kernel_in_a_graph_has_its_own_grid_shared_memory_and_arguments) {
+    start_runtime(1);
+    word chained = make_word();
+    run_chain(&chained, WARM_UP);
+    uint64_t graphs = gpu_info(0).graphs;
+    const gears_cuda_parameter parameters[] = {
+        {GEARS_CUDA_POINTER, 0, 0}, {GEARS_CUDA_POINTER, 1, 0}, {GEARS_CUDA_LENGTH, 0, 0}};
+    gears_cuda_task launch = {
+        "describe_launch",        kernels_ptx,   .parameters = parameters,
+        .parameter_count = 3,     .block = {32}, .flags = GEARS_CUDA_PASS_FRAME,
+        .geometry = size_by_frame};
+    gears_code code = {.name = "describe", .frame_size = sizeof(size_t), .cuda = &launch};
+    static gears_gear *facts[WORDS];
+    hold_up(&chained);
+    for (size_t number = 0; number < WORDS; number++) {
+        facts[number] = make_vector(10);
+        SUBMIT(.code = &code, .arguments = &number, .on = GEARS_CUDA,
+               GEARS_USES(gears_write(facts[number]), gears_read(chained.gear)));
+    }
+    let_go();
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_uint_gt(gpu_info(0).graphs, graphs);
+    for (int64_t number = 0; number < WORDS; number++) {
+        ck_assert_int_eq(read_number(facts[number], 0), 1 + number % 7);
+        ck_assert_int_eq(read_number(facts[number], 6), (60 << 10) - number * 100);
+        ck_assert_int_eq(read_number(facts[number], 9), number);
+    }
+    finish_runtime();
+}
+
 TEST(a_short_program_and_lone_launches_use_no_graph) {
     start_runtime(1);
     word chained = make_word();
