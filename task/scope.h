@@ -16,6 +16,7 @@
 #include <stdalign.h>
 
 typedef struct outer_scope outer_scope;
+typedef struct replay_loop replay_loop;
 typedef struct scope_ops scope_ops;
 typedef struct thread_waiter thread_waiter;
 
@@ -62,13 +63,14 @@ struct outer_scope {
     atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
     const scope_ops *ops;  /* if it is a proxy: see proxy.h */
 
-    /* The wait lock guards these four. */
+    /* The wait lock guards these five. */
     alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes */
     list_link waiters;                  /* the threads that its completions may wake */
     list_link outcome_waiters;          /* those of them that are yet to get an outcome */
     wait_list parked_tokens;            /* the tokens that its suspended tasks wait on */
-    wait_list promise_waits;            /* under the store's lock */
-    size_t blocking_queued; /* its tasks in the blocking pool's queue; under that pool's lock */
+    replay_loop *device_loops; /* a list of its loops that a GPU is running: see run/replay.h */
+    wait_list promise_waits;   /* under the store's lock */
+    size_t blocking_queued;    /* its tasks in the blocking pool's queue; under that pool's lock */
     /* These three are for backpressure: see wait/throttle.c. Relaxed: they only say how long a
      * submitter waits. */
     _Atomic uintptr_t outside_helper;

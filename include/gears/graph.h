@@ -5,11 +5,12 @@
  * often as you like.
  *
  * Consecutive GEARS_CUDA kernels on one GPU are launched as a CUDA graph, which is cancelled, and
- * fails in a fault, as a whole: see docs/cuda.md. */
+ * fails in a fault, as a whole. A reduction that begins and ends among them does not continue one
+ * from before the replay. See docs/cuda.md. */
 #ifndef GEARS_GRAPH_H
 #define GEARS_GRAPH_H
 
-#include <gears/runtime.h>
+#include <gears/gear.h>
 
 /** Tasks that have been recorded, with their order. */
 typedef struct gears_graph gears_graph;
@@ -37,6 +38,16 @@ GEARS_API int gears_record_end(gears_scope *recorder, gears_graph **graph);
  * all its tasks are done with them. So no earlier task on those gears may wait, by a promise or a
  * token, for a recorded one, nor a recorded one for a later one. It would wait for ever. */
 GEARS_API int gears_replay(gears_scope *scope, gears_graph *graph);
+
+/** Replays the graph, and again for as long as that leaves `goes_on` other than 0, but at most
+ * `most` times in all. `goes_on` is a gear of one 32-bit integer that the graph writes. If the
+ * whole graph is one CUDA graph, the GPU runs the rounds with no trip to the host.
+ *
+ * The loop is one task that holds the graph's gears until its end, and is refused as a replay is.
+ * It ends after a round in which a task fails or is skipped, or during which it is cancelled, and
+ * then poisons all that the graph writes. A reduction ends with its round. */
+GEARS_API int gears_replay_while(gears_scope *scope, gears_graph *graph, gears_gear *goes_on,
+                                 uint64_t most);
 
 /** The handle is dead when this returns. Replays that are pending go on. NULL is fine. */
 GEARS_API void gears_graph_destroy(gears_graph *graph);

@@ -1,15 +1,12 @@
-/* Building a graph's DAGs when its recording ends. gears_graph_build first gathers consecutive
- * kernels into kernel groups (the second half of this file). It works out the edges within each
- * group, and then those between the nodes of the whole (the first half). */
+/* Working out the edges of a DAG when its recording ends. */
 #include "task/graph/graph.h"
 
 #include <gears/tree.h>
 
-#include "task/submit/submit.h"
-
-/* ---- Edges: the dependencies that deps/queue.h would find between the same tasks. A reader comes
- * before the next writer of its leaf, and a writer before the readers or the writer that follow it.
- * Commuting updates count as readers, since implied.c has put a writer between them and real ones.
+/* The edges are the dependencies that deps/queue.h would find between the same tasks. A reader
+ * comes before the next writer of its leaf, and a writer before the readers or the writer that
+ * follow it. Commuting updates count as readers, since implied.c has put a writer between them and
+ * real ones.
  *
  * The walk goes from the last node to the first. So a node meets its successors all together, and
  * its edges lie side by side. */
@@ -24,6 +21,7 @@ typedef struct {
     leaf_access use;       /* all their accesses, taken as one */
     uint32_t writer;       /* the nearest; or 0 for none, since node 0 is nobody's successor */
     later_reader *readers; /* those before that writer */
+    bool starts_with_view; /* the nearest access may be to only a part of the leaf */
 } later_uses;
 
 typedef struct {
@@ -92,6 +90,7 @@ static int pass_claim(edge_walk *walk, uint32_t node, const claim *use) {
         return status;
     }
     later->use.mode = modes_in_sequence(use->mode, later->use.mode);
+    later->starts_with_view = mode_has_view(use->mode);
     if (mode_is_shared(use->mode)) {
         return pass_reader(walk, node, later);
     }
@@ -115,8 +114,23 @@ static int pass_nodes(edge_walk *walk) {
 
 static int add_leaf_access(gears_node found, void *user) {
     task_dag *dag = user;
-    dag->leaves[dag->leaf_count++] = ((later_uses *)found.value)->use;
+    const later_uses *all = found.value;
+    dag->leaves[dag->leaf_count++] = all->use;
+    if (all->starts_with_view && dag->is_kernel_group) {
+        dag->viewed_leaves[dag->viewed_count++] = all->use.queue->gear;
+    }
     return 0;
+}
+
+static int make_room_for_leaves(task_dag *dag, bump_heap *memory, size_t count) {
+    size_t size = sizeof(leaf_access) + (dag->is_kernel_group ? sizeof(gears_gear *) : 0);
+    void *room = NULL;
+    int status = gears_heap_allocate(memory, count, size, alignof(leaf_access), &room);
+    if (status == GEARS_OK && count > 0) {
+        dag->leaves = room;
+        dag->viewed_leaves = (gears_gear **)(void *)(dag->leaves + count);
+    }
+    return status;
 }
 
 /* Finds the sources and counts the sinks, which have no predecessor and no successor. It also sets
@@ -155,10 +169,8 @@ static int make_room_for_edges(task_dag *dag, bump_heap *memory) {
     return status;
 }
 
-/* Given a DAG's nodes, works out its edges, its leaves and its ends. */
-static int connect_dag(task_dag *dag, bump_heap *memory) {
+int gears_dag_connect(task_dag *dag, bump_heap *memory) {
     edge_walk walk = {.dag = dag, .scratch = bump_heap_make(SIZE_MAX)};
-    void *leaves = NULL;
     int status = gears_tree_create(&walk.uses_by_leaf);
     if (status == GEARS_OK) {
         status = make_room_for_edges(dag, memory);
@@ -167,138 +179,13 @@ static int connect_dag(task_dag *dag, bump_heap *memory) {
         status = pass_nodes(&walk);
     }
     if (status == GEARS_OK) {
-        status = gears_heap_allocate(memory, gears_tree_count(walk.uses_by_leaf),
-                                     sizeof(leaf_access), alignof(leaf_access), &leaves);
+        status = make_room_for_leaves(dag, memory, gears_tree_count(walk.uses_by_leaf));
     }
     if (status == GEARS_OK) {
-        dag->leaves = leaves;
         gears_tree_visit(walk.uses_by_leaf, 0, UINT64_MAX, add_leaf_access, dag);
         find_ends(dag);
     }
     gears_tree_destroy(walk.uses_by_leaf);
     gears_heap_clear(&walk.scratch);
     return status;
-}
-
-/* ---- Kernel groups. The kernels of a group are consecutive in the order of submission, so making
- * one node of them cannot close a cycle. */
-
-bool gears_root_set_add(root_set *set, gear_root *root) {
-    size_t place = 0;
-    while (place < set->count && set->members[place] != root) {
-        place++;
-    }
-    if (place == MAX_GROUP_ROOTS) {
-        return false;
-    }
-    set->members[place] = root;
-    set->count = greater(set->count, place + 1);
-    return true;
-}
-
-static bool add_roots(root_set *set, const task_record *task) {
-    bool has_room = true;
-    for (size_t index = 0; has_room && index < task->claim_count; index++) {
-        has_room = gears_root_set_add(set, task_claims(task)[index].queue->gear->root);
-    }
-    return has_room;
-}
-
-/* A host function must be called at each replay, so only a kernel can be in a CUDA graph. That
- * graph is launched on whole leaves, and at fixed addresses, so the kernel has no uses (uses.h). */
-static bool is_kernel_on(const task_record *task, size_t device) {
-    return task->context.route == ROUTE_DEVICE && task->context.device == device &&
-           !(task->flags & TASK_HAS_USES) && gears_device_is_kernel(task->code->cuda);
-}
-
-/* How many recorded tasks make the node that starts with task `first`: a kernel group's, or 1. */
-static uint32_t node_length(const gears_graph *graph, size_t first) {
-    const graph_node *tasks = graph->tasks + first;
-    size_t device = tasks->prototype->context.device;
-    if (!is_kernel_on(tasks->prototype, device)) {
-        return 1;
-    }
-    size_t most = lesser(graph->task_count - first, MAX_GROUP_KERNELS);
-    root_set set = {0};
-    uint32_t length = 0;
-    while (length < most && is_kernel_on(tasks[length].prototype, device) &&
-           add_roots(&set, tasks[length].prototype)) {
-        length++;
-    }
-    return length > 0 ? length : 1;
-}
-
-static int make_group(gears_graph *graph, graph_node *tasks, uint32_t length, task_dag *dag) {
-    *dag = (task_dag){.nodes = tasks,
-                      .node_count = length,
-                      .is_kernel_group = true,
-                      .next_group = graph->kernel_groups};
-    graph->kernel_groups = dag;
-    return connect_dag(dag, &graph->memory);
-}
-
-/* Makes a kernel group of `length` tasks, and the node that replays it within the whole DAG. */
-static int add_group(gears_graph *graph, graph_node *tasks, uint32_t length, graph_node *node) {
-    void *dag = NULL;
-    int status = gears_heap_allocate(&graph->memory, 1, sizeof(task_dag), alignof(task_dag), &dag);
-    if (status == GEARS_OK) {
-        status = make_group(graph, tasks, length, dag);
-    }
-    replay_frame frame = {.dag = dag};
-    task_desc desc;
-    if (status == GEARS_OK) {
-        status = gears_replay_describe(graph->recorder.runtime, &frame, &desc);
-    }
-    if (status != GEARS_OK) {
-        return status;
-    }
-    access_set accesses = {.leaves = frame.dag->leaves, .leaf_count = frame.dag->leaf_count};
-    accesses_describe(&accesses, &desc);
-    return gears_node_make(graph, &desc, &accesses, node);
-}
-
-static int copy_with_groups(gears_graph *graph) {
-    void *nodes = NULL;
-    int status = gears_heap_allocate(&graph->memory, graph->whole.node_count, sizeof(graph_node),
-                                     alignof(graph_node), &nodes);
-    graph->whole.nodes = nodes;
-    graph_node *node = nodes;
-    for (size_t first = 0; status == GEARS_OK && first < graph->task_count; node++) {
-        uint32_t length = node_length(graph, first);
-        if (length == 1) {
-            *node = graph->tasks[first];
-        } else {
-            status = add_group(graph, &graph->tasks[first], length, node);
-        }
-        first += length;
-    }
-    return status;
-}
-
-/* Sets the nodes of the whole DAG. If all the tasks make one kernel group, the whole DAG is that
- * group, with no node around it. Its replay is then a launch like any other, and the next replay
- * can be sent before it has finished. */
-static int find_groups(gears_graph *graph) {
-    task_dag *whole = &graph->whole;
-    for (size_t first = 0; first < graph->task_count; first += node_length(graph, first)) {
-        whole->node_count++;
-    }
-    if (whole->node_count > 1 && whole->node_count < graph->task_count) {
-        return copy_with_groups(graph);
-    }
-    whole->is_kernel_group = whole->node_count < graph->task_count;
-    graph->kernel_groups = whole->is_kernel_group ? whole : NULL;
-    whole->nodes = graph->tasks;
-    whole->node_count = (uint32_t)graph->task_count;
-    return GEARS_OK;
-}
-
-int gears_graph_build(gears_graph *graph) {
-    int status = gears_graph_add_implied(graph);
-    status = status == GEARS_OK ? find_groups(graph) : status;
-    if (status == GEARS_OK) {
-        status = connect_dag(&graph->whole, &graph->memory);
-    }
-    return status == GEARS_OK ? gears_refuse_reshaped_leaves(&graph->recorder.scope, &graph->whole)
-                              : status;
 }

@@ -5,8 +5,9 @@
  * (graph/build.c). A *replay* is one task that claims all the graph's leaves and runs the nodes as
  * its children: graph/replay.c submits it, and run/replay.h says how it runs.
  *
- * Consecutive kernels on one GPU make a *kernel group*, which can be launched as one CUDA graph. A
- * group is a DAG of its own, and one node of the whole DAG. */
+ * Consecutive kernels on one GPU make a *kernel group* (graph/groups.c), which can be launched as
+ * one CUDA graph. A group is a DAG of its own, and one node of the whole DAG. A *loop* is a task
+ * that replays a graph again and again (graph/loop.c). */
 #ifndef GEARS_TASK_GRAPH_GRAPH_H
 #define GEARS_TASK_GRAPH_GRAPH_H
 
@@ -21,7 +22,6 @@ enum {
     MAX_GRAPH_CLAIMS = INT32_MAX / 2, /* and as many tasks; so 32 bits can count the edges */
     /* A CUDA graph cannot be cancelled, so its length is bounded. */
     MAX_GROUP_KERNELS = 1024,
-    MAX_GROUP_ROOTS = 32,
     MAX_GRAPH_CONTRIBUTIONS = 1 << 25, /* so that a replay's frame has room for their places */
     RECENT_PROTOTYPES = 1024
 };
@@ -42,6 +42,9 @@ struct gears_graph {
     bool names_views;             /* in any slot, even those that cover whole leaves */
     gears_tree *exclusion_queues; /* by leaf, or NULL: see data/exclusion.h */
     const task_record *recent_prototypes[RECENT_PROTOTYPES]; /* a cache, by a hash */
+
+    contribution_run *runs; /* all of them; each DAG has copies of its own */
+    uint32_t run_count;
 
     task_dag whole;
     task_dag *kernel_groups; /* a list, through `next_group` */
@@ -64,20 +67,15 @@ int gears_graph_append(gears_graph *graph, const graph_node *node);
 
 /* ---- implied.c */
 
-/* Adds the nodes that reductions and commuting updates imply, and finds the runs of the whole DAG.
- */
+/* Adds the nodes that reductions and commuting updates imply, and finds the runs. */
 int gears_graph_add_implied(gears_graph *graph);
 
 /* ---- build.c */
 
-/* The different roots that a kernel group uses. */
-typedef struct {
-    gear_root *members[MAX_GROUP_ROOTS];
-    size_t count;
-} root_set;
+/* Given a DAG's nodes, works out its edges, its leaves and its ends. */
+int gears_dag_connect(task_dag *dag, bump_heap *memory);
 
-/* Adds the root unless it is a member. Returns false if there is no room. */
-bool gears_root_set_add(root_set *set, gear_root *root);
+/* ---- groups.c */
 
 /* Works out the kernel groups and the edges of a graph whose recording has ended. */
 int gears_graph_build(gears_graph *graph);
@@ -86,5 +84,15 @@ int gears_graph_build(gears_graph *graph);
 
 /* Describes the task that replays `frame->dag`. `frame` must last until the task is made. */
 int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, task_desc *desc);
+
+/* Refuses a graph that may not be replayed in the scope, but for what its claims will show. */
+int gears_replay_check(gears_scope *scope, const gears_graph *graph);
+
+/* Submits a task with the claims of `claimed`, and a reference to the graph. */
+int gears_submit_for_graph(gears_scope *scope, gears_graph *graph, task_desc *desc,
+                           const task_dag *claimed);
+
+/* Submits a replay with no check. `loop` is that of which it is a round, or NULL. */
+int gears_replay_submit(gears_scope *scope, gears_graph *graph, replay_loop *loop);
 
 #endif

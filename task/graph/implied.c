@@ -25,7 +25,6 @@ typedef struct {
 
 typedef struct {
     gears_graph *graph;
-    task_dag *dag;
     gears_tree *states; /* by the address of the leaf */
     bump_heap scratch;
 } task_walk;
@@ -78,12 +77,12 @@ static int resolve_target(task_walk *walk, gears_gear *target, access_set *set) 
 static int close_run(task_walk *walk, leaf_state *state) {
     uint32_t index = state->open_run;
     state->open_run = NO_RUN;
-    if (index == NO_RUN || !walk->dag->runs[index].stays_open) {
+    if (index == NO_RUN || !walk->graph->runs[index].stays_open) {
         return GEARS_OK;
     }
-    walk->dag->runs[index].stays_open = false;
+    walk->graph->runs[index].stays_open = false;
     access_set set;
-    int status = resolve_target(walk, walk->dag->runs[index].target, &set);
+    int status = resolve_target(walk, walk->graph->runs[index].target, &set);
     status = status == GEARS_OK ? add_node(walk, &set, TASK_COMBINES, index) : status;
     gears_accesses_clear(&set);
     return status;
@@ -110,8 +109,8 @@ static int open_run(task_walk *walk, const access_set *set, temporary *own) {
     if (status != GEARS_OK) {
         return status;
     }
-    own->run = walk->dag->run_count++;
-    contribution_run *run = &walk->dag->runs[own->run];
+    own->run = walk->graph->run_count++;
+    contribution_run *run = &walk->graph->runs[own->run];
     *run = (contribution_run){.target = own->target,
                               .op = own->op,
                               .is_first = true,
@@ -136,7 +135,7 @@ static int open_run(task_walk *walk, const access_set *set, temporary *own) {
 
 static bool continues(const task_walk *walk, const leaf_state *state, const temporary *own) {
     const contribution_run *run =
-        state->open_run == NO_RUN ? NULL : &walk->dag->runs[state->open_run];
+        state->open_run == NO_RUN ? NULL : &walk->graph->runs[state->open_run];
     return run && run->stays_open && run->target == own->target && run->op == own->op;
 }
 
@@ -153,7 +152,7 @@ static int pass_contribution(task_walk *walk, temporary *own) {
     }
     gears_accesses_clear(&set);
     if (status == GEARS_OK) {
-        own->place.node = walk->dag->runs[own->run].count++;
+        own->place.node = walk->graph->runs[own->run].count++;
     }
     return status;
 }
@@ -172,32 +171,22 @@ static int pass_task(task_walk *walk, const graph_node *node) {
     return status == GEARS_OK ? gears_graph_append(walk->graph, node) : status;
 }
 
-static void visit_contributions(gears_graph *graph, void (*visit)(temporary *own, void *user),
-                                void *user) {
+static size_t count_contributions(const gears_graph *graph) {
+    size_t count = 0;
     for (task_record *task = graph->prototypes; task; task = task->link) {
-        for (size_t index = 0;
-             (task->flags & TASK_HAS_TEMPORARIES) && index < *task_temporary_count(task); index++) {
-            if (task_temporaries(task)[index].target) {
-                visit(&task_temporaries(task)[index], user);
+        if (task->flags & TASK_HAS_TEMPORARIES) {
+            TEMPORARY_EACH (own, task) {
+                count += own->target != NULL;
             }
         }
     }
-}
-
-static void count_contribution(temporary *own, void *count) {
-    (void)own;
-    ++*(size_t *)count;
-}
-
-static void offset_place(temporary *own, void *starts) {
-    own->place.node += ((size_t *)starts)[own->run];
+    return count;
 }
 
 /* There may be as many runs as contributions. The pages of the room that stays unused are never
  * touched. */
 static int make_room_for_runs(gears_graph *graph) {
-    size_t count = 0;
-    visit_contributions(graph, count_contribution, &count);
+    size_t count = count_contributions(graph);
     if (count > MAX_GRAPH_CONTRIBUTIONS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a graph has at most %d contributions to reductions",
                       MAX_GRAPH_CONTRIBUTIONS);
@@ -205,26 +194,8 @@ static int make_room_for_runs(gears_graph *graph) {
     void *runs = NULL;
     int status = gears_heap_allocate(&graph->memory, count, sizeof(contribution_run),
                                      alignof(contribution_run), &runs);
-    graph->whole.runs = runs;
-    graph->whole.contribution_count = (uint32_t)count;
+    graph->runs = runs;
     return status;
-}
-
-/* A replay's places lie run after run. */
-static int number_places(task_walk *walk) {
-    void *memory = NULL;
-    int status = gears_heap_allocate(&walk->scratch, walk->dag->run_count + 1, sizeof(size_t),
-                                     alignof(size_t), &memory);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    size_t *starts = memory;
-    starts[0] = 0;
-    for (size_t run = 0; run < walk->dag->run_count; run++) {
-        starts[run + 1] = starts[run] + walk->dag->runs[run].count;
-    }
-    visit_contributions(walk->graph, offset_place, starts);
-    return GEARS_OK;
 }
 
 int gears_graph_add_implied(gears_graph *graph) {
@@ -235,13 +206,12 @@ int gears_graph_add_implied(gears_graph *graph) {
     size_t count = graph->task_count;
     graph->tasks = NULL;
     graph->task_count = graph->task_room = graph->claim_count = 0;
-    task_walk walk = {graph, &graph->whole, .scratch = bump_heap_make(SIZE_MAX)};
+    task_walk walk = {graph, .scratch = bump_heap_make(SIZE_MAX)};
     int status = gears_tree_create(&walk.states);
     status = status == GEARS_OK ? make_room_for_runs(graph) : status;
     for (size_t index = 0; status == GEARS_OK && index < count; index++) {
         status = pass_task(&walk, &recorded[index]);
     }
-    status = status == GEARS_OK ? number_places(&walk) : status;
     gears_tree_destroy(walk.states);
     gears_heap_clear(&walk.scratch);
     free(recorded);

@@ -313,8 +313,8 @@ void gears_graph_release(gears_graph *graph) {
     while (graph->prototypes) {
         visit_gears(task_pop(&graph->prototypes), gears_gear_release);
     }
-    for (size_t index = 0; index < graph->whole.run_count; index++) {
-        const contribution_run *run = &graph->whole.runs[index];
+    for (size_t index = 0; index < graph->run_count; index++) {
+        const contribution_run *run = &graph->runs[index];
         for (size_t leaf = 0; leaf < run->leaf_count; leaf++) {
             gears_gear_release(run->leaves[leaf].queue->gear);
         }

@@ -29,7 +29,7 @@ int gears_replay_describe(gears_runtime *runtime, const replay_frame *frame, tas
     size_t tables = frame->dag->run_count * sizeof *frame->folds +
                     frame->dag->contribution_count * sizeof *frame->places;
     desc->frame = (frame_source){frame, sizeof *frame, sizeof *frame + tables};
-    desc->route = frame->dag->needs_no_worker ? ROUTE_DEVICE : ROUTE_NORMAL;
+    desc->route = frame->dag->needs_no_worker || is_kernel_group ? ROUTE_DEVICE : ROUTE_NORMAL;
     desc->device = is_kernel_group ? frame->dag->nodes->prototype->context.device : 0;
     return GEARS_OK;
 }
@@ -92,31 +92,49 @@ static int refuse_destroyed_views(gears_scope *scope, const gears_graph *graph) 
     return GEARS_OK;
 }
 
-static int submit_replay(gears_scope *scope, gears_graph *graph) {
+int gears_replay_check(gears_scope *scope, const gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
-    replay_frame frame = {
-        .dag = &graph->whole, .graph = graph, .release_graph = gears_graph_release};
-    task_desc desc;
-    int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
-    status = status == GEARS_OK ? refuse_destroyed_views(scope, graph) : status;
-    status = status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
-    if (status != GEARS_OK) {
-        return status;
-    }
+    int status = refuse_destroyed_views(scope, graph);
+    return status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
+}
+
+int gears_submit_for_graph(gears_scope *scope, gears_graph *graph, task_desc *desc,
+                           const task_dag *claimed) {
     /* Relaxed: the caller has a reference. */
     atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
-    desc.least_weight = weight_of(graph);
-    status = gears_submit_replay(scope, &desc, &graph->whole);
+    desc->least_weight = weight_of(graph);
+    int status = gears_submit_replay(scope, desc, claimed);
     if (status != GEARS_OK) {
         gears_graph_release(graph);
     }
     return status;
 }
 
+/* The runs of a kernel group are its own, so its submission knows only its leaves. */
+int gears_replay_submit(gears_scope *scope, gears_graph *graph, replay_loop *loop) {
+    task_dag *whole = &graph->whole;
+    replay_frame frame = {
+        .dag = whole, .graph = graph, .release_graph = gears_graph_release, .loop = loop};
+    task_desc desc;
+    int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (!whole->is_kernel_group) {
+        return gears_submit_for_graph(scope, graph, &desc, whole);
+    }
+    task_dag claimed = {.leaves = whole->leaves, .leaf_count = whole->leaf_count};
+    return gears_submit_for_graph(scope, graph, &desc, &claimed);
+}
+
 int gears_replay(gears_scope *scope, gears_graph *graph) {
     int status = gears_scope_check(scope, __func__);
-    return status == GEARS_OK ? gears_submit_end(scope, &replay_code, submit_replay(scope, graph))
-                              : status;
+    if (status != GEARS_OK) {
+        return status;
+    }
+    status = gears_replay_check(scope, graph);
+    status = status == GEARS_OK ? gears_replay_submit(scope, graph, NULL) : status;
+    return gears_submit_end(scope, &replay_code, status);
 }

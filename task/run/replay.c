@@ -7,6 +7,7 @@
 
 #include "task/data/exclusion.h"
 #include "task/desc.h"
+#include "task/run/hand_off.h"
 
 enum {
     MOST_EDGES_AT_ONCE = 64
@@ -68,7 +69,12 @@ static task_record *make_node_with_copies(worker *runner, task_record *replay, u
     for (size_t held = 0; held < task->claim_count; held++) {
         task_claims(task)[held].task = task;
     }
-    if (task->flags & TASK_HAS_TEMPORARIES) {
+    return task;
+}
+
+static task_record *make_node_with_places(worker *runner, task_record *replay, uint32_t index) {
+    task_record *task = make_node_with_copies(runner, replay, index);
+    if (task && (task->flags & TASK_HAS_TEMPORARIES)) {
         TEMPORARY_EACH (own, task) {
             own->place = own->target ? place_in_replay(replay, own) : own->place;
         }
@@ -81,9 +87,9 @@ static SLOW_PATH bool push_rare_node(worker *runner, task_record *replay, uint32
                                      task_record **ready) {
     const graph_node *node = &frame_of_replay(replay)->dag->nodes[index];
     if (!(node->prototype->flags & TASK_COMBINES)) {
-        return task_push(ready, make_node_with_copies(runner, replay, index));
+        return task_push(ready, make_node_with_places(runner, replay, index));
     }
-    task_record *fold = frame_of_replay(replay)->folds[*(const size_t *)(const void *)node->frame];
+    task_record *fold = frame_of_replay(replay)->folds[run_of_fold(node)];
     fold->sequence = index;
     task_unblock(fold, ready);
     return true;
@@ -104,7 +110,7 @@ static ALWAYS_INLINE bool push_node(worker *runner, task_record *replay, const g
 }
 
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index) {
-    return make_node_task(runner, replay, &frame_of_replay(replay)->dag->nodes[index], index);
+    return make_node_with_copies(runner, replay, index);
 }
 
 /* Counts one of the node's predecessors as ended, and returns whether it was the last. Each release
@@ -275,12 +281,66 @@ task_record *gears_replay_release_sink(task_record *replay) {
     return is_last ? gears_task_release(replay) : NULL;
 }
 
+/* ---- Starting. */
+
+static int make_reduction(worker *runner, task_record *replay, const contribution_run *run,
+                          task_record **fold) {
+    reduction_desc wanted = {&replay->scope, run->target, run->op, run->leaves, run->leaf_count};
+    reduction *made = NULL;
+    int status = gears_reduction_make(&runner->cache, &wanted, &made);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    *fold = reduction_fold(made);
+    return gears_tree_prepare(&made->tree, *fold, run->op, run->count);
+}
+
+/* Makes the reductions of a kernel group's runs, or none of them. Nobody else knows of them, so
+ * they need no lock. The replay's frame has room for the two tables after its struct. */
+static SLOW_PATH int make_own_reductions(worker *runner, task_record *replay) {
+    replay_frame *frame = frame_of_replay(replay);
+    const task_dag *dag = frame->dag;
+    frame->folds = memset(frame + 1, 0, dag->run_count * sizeof(task_record *));
+    frame->places = (tree_place *)(void *)(frame->folds + dag->run_count);
+    int status = GEARS_OK;
+    for (size_t run = 0; status == GEARS_OK && run < dag->run_count; run++) {
+        status = make_reduction(runner, replay, &dag->runs[run], &frame->folds[run]);
+    }
+    tree_place *place = frame->places;
+    for (size_t run = 0; run < dag->run_count && frame->folds[run]; run++) {
+        reduction *own = reduction_of_fold(frame->folds[run]);
+        if (status != GEARS_OK) {
+            gears_reduction_discard(&runner->cache, own);
+            continue;
+        }
+        gears_reduction_give_to_replay(own, replay);
+        for (size_t taken = 0; taken < dag->runs[run].count; taken++) {
+            *place++ = gears_tree_take_leaf(&own->tree);
+        }
+        gears_tree_seal(&own->tree, NULL); /* with no deposit yet, it makes nothing ready */
+    }
+    return status;
+}
+
+/* No node runs, so the replay poisons all that they write. */
+static SLOW_PATH void fail_whole(worker *runner, task_record *replay, int status) {
+    gears_task_note_error(replay, status);
+    replay_allow_poison(replay);
+    schedule_next(runner, replay);
+}
+
 /* The replay joins from the start: `join_count` is its sinks, plus 1 that keeps it alive until this
  * function is done. Relaxed: queuing a task publishes the counts. */
 void gears_replay_start(task_record *replay) {
     worker *runner = gears_this_worker;
     const task_dag *dag = frame_of_replay(replay)->dag;
     replay->context.phase = PHASE_ENDING;
+    bool has_own_runs = dag->is_kernel_group && dag->run_count > 0;
+    int status = UNLIKELY(has_own_runs) ? make_own_reductions(runner, replay) : GEARS_OK;
+    if (status != GEARS_OK) {
+        fail_whole(runner, replay, status);
+        return;
+    }
     atomic_store_explicit(&frame_of_replay(replay)->unreleased_sinks, dag->sink_count,
                           memory_order_relaxed);
     atomic_store_explicit(&replay->join_count, (int32_t)dag->sink_count + 1, memory_order_relaxed);
@@ -288,5 +348,48 @@ void gears_replay_start(task_record *replay) {
                                     (edge_range){dag->sources, dag->sources + dag->source_count}));
     if (count_down(&replay->join_count)) {
         schedule_next(runner, replay);
+    }
+}
+
+/* ---- Loops on a GPU. The words are relaxed: `most` publishes nothing, and `rounds` is read after
+ * the end of the launch has been seen. */
+
+static void stop_on_device(const replay_loop *loop) {
+    atomic_store_explicit(&loop->words->most, 0, memory_order_relaxed);
+}
+
+/* A scope is cancelled under the wait lock, so either that finds the loop, or this finds that. */
+void gears_loop_begin_on_device(replay_loop *loop, outer_scope *outer, loop_words *words) {
+    wait_lock(outer->runtime);
+    loop->words = words;
+    loop->next = outer->device_loops;
+    outer->device_loops = loop;
+    if (outer_is_cancelled(outer)) {
+        stop_on_device(loop);
+    }
+    wait_unlock(outer->runtime);
+}
+
+void gears_loop_count_rounds(replay_loop *loop, outer_scope *outer) {
+    if (!loop->words) {
+        loop->left--;
+        return;
+    }
+    wait_lock(outer->runtime);
+    replay_loop **link = &outer->device_loops;
+    while (*link != loop) {
+        link = &(*link)->next;
+    }
+    *link = loop->next;
+    wait_unlock(outer->runtime);
+    uint64_t rounds = atomic_load_explicit(&loop->words->rounds, memory_order_relaxed);
+    GEARS_ASSERT(rounds <= loop->left);
+    loop->left -= rounds;
+    loop->words = NULL;
+}
+
+void gears_loops_cancel(outer_scope *outer) {
+    for (const replay_loop *loop = outer->device_loops; loop; loop = loop->next) {
+        stop_on_device(loop);
     }
 }

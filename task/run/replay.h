@@ -13,7 +13,9 @@
  * places and folds in its frame.
  *
  * Consecutive kernels on one GPU make a *kernel group*, which is a DAG of its own, and a single
- * node of the whole graph's DAG. */
+ * node of the whole graph's DAG. A group has all of each run that it has a part of, with the fold.
+ * Those runs join no reduction: a CUDA graph needs none, and otherwise they get their own when the
+ * group's replay starts its nodes. */
 #ifndef GEARS_TASK_RUN_REPLAY_H
 #define GEARS_TASK_RUN_REPLAY_H
 
@@ -49,6 +51,9 @@ typedef struct task_dag {
      * writes. */
     leaf_access *leaves;
     uint32_t leaf_count;
+    /* Of a kernel group: the leaves whose first use may be of only a part, through a view. */
+    gears_gear **viewed_leaves;
+    uint32_t viewed_count;
     contribution_run *runs; /* in the order of their first contributions */
     uint32_t run_count;
     uint32_t contribution_count;
@@ -62,6 +67,30 @@ typedef struct task_dag {
     device_group *on_device; /* the engine's, until the graph is freed */
 } task_dag;
 
+/* What a loop on a GPU and the host tell each other, in host memory that the GPU has mapped. */
+typedef struct {
+    _Atomic uint64_t most;   /* the GPU reads it after each round; a cancellation sets it to 0 */
+    _Atomic uint64_t rounds; /* the GPU writes it after the last round */
+} loop_words;
+
+/* A *loop* replays a graph as its child, round after round (graph/loop.c). If the graph is one
+ * kernel group, the engine may have the GPU run all the rounds that are left as one such replay. */
+struct replay_loop {
+    gears_gear *goes_on;
+    uint64_t left;     /* the most rounds that are still to come */
+    loop_words *words; /* while the GPU runs the rounds; the loop is then in its scope's list */
+    replay_loop *next;
+};
+
+/* For the engine: the GPU has been given the loop, which a cancellation of `outer` must stop. */
+void gears_loop_begin_on_device(replay_loop *loop, outer_scope *outer, loop_words *words);
+
+/* Once the loop has joined a replay: takes the rounds that this ran off those that are left. */
+void gears_loop_count_rounds(replay_loop *loop, outer_scope *outer);
+
+/* With the wait lock held: has the GPUs end a cancelled scope's loops after the current round. */
+void gears_loops_cancel(outer_scope *outer);
+
 /* The frame of a replay's task. */
 typedef struct {
     task_hand_off *hand_off;
@@ -69,6 +98,7 @@ typedef struct {
     gears_graph *graph; /* the replay holds a reference to it; NULL for a kernel group's replay */
     void (*release_graph)(gears_graph *graph); /* gives that reference up */
     _Atomic uint32_t unreleased_sinks;         /* used only if the DAG has launches */
+    replay_loop *loop;                         /* of which it is a round, or NULL */
     task_record **folds; /* by run. A fold's node has that index for its frame */
     tree_place *places;  /* by the `place.node` of each accumulator of a prototype */
 } replay_frame;
@@ -77,7 +107,13 @@ static inline replay_frame *frame_of_replay(task_record *replay) {
     return (replay_frame *)(void *)replay->frame;
 }
 
-/* Makes the task of a kernel group's node, or returns NULL if there is no memory. */
+/* The run whose fold a node with TASK_COMBINES is. */
+static inline size_t run_of_fold(const graph_node *node) {
+    return *(const size_t *)(const void *)node->frame;
+}
+
+/* Makes a task that only describes a kernel group's node, and never runs. Returns NULL if there is
+ * no memory. */
 task_record *gears_node_task(worker *runner, task_record *replay, uint32_t index);
 
 /* On one of the runtime's threads: takes over a replay, and starts its nodes. */

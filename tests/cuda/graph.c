@@ -1,13 +1,6 @@
 /* Groups of recorded kernels. A first replay launches them one by one, and later ones as a CUDA
  * graph wherever that cannot be told apart. */
-#include "gpu.h"
-
-static void replay_and_wait(gears_graph *graph, int times) {
-    for (int replay = 0; replay < times; replay++) {
-        REQUIRE_OK(gears_replay(scope, graph));
-    }
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-}
+#include "graphs/recording.h"
 
 static gears_graph *record_digits(gears_gear *gear, int64_t cycles) {
     gears_scope *recorder = begin_recording();
@@ -64,11 +57,11 @@ TEST(kernel_groups_take_turns_with_cpu_tasks_and_with_launches_from_segments) {
 }
 
 /* Each copy takes the value on by one gear, so a missing edge loses it. */
-TEST_EACH(a_kernel_group_is_cut_where_it_has_too_many_kernels_or_gears, 2) {
+TEST_EACH(a_kernel_group_is_cut_for_its_kernels_and_not_for_its_gears, 2) {
     start_runtime(1);
-    gears_gear *ring[40];
-    size_t count = _i ? 40 : 3;
-    size_t copies = _i ? 39 : 1500;
+    gears_gear *ring[200];
+    size_t count = _i ? 200 : 3;
+    size_t copies = _i ? 199 : 1500;
     for (size_t index = 0; index < count; index++) {
         ring[index] = make_number(0);
     }
@@ -81,7 +74,7 @@ TEST_EACH(a_kernel_group_is_cut_where_it_has_too_many_kernels_or_gears, 2) {
     uint64_t before = gpu_info(0).graphs;
     SUBMIT(DIGIT(7), GEARS_USES(gears_update(ring[0])));
     replay_and_wait(graph, 1);
-    REQUIRE(gpu_info(0).graphs == before + 2 && read_number(ring[count - 1], 0) == 7);
+    REQUIRE(gpu_info(0).graphs == before + (_i ? 1 : 2) && read_number(ring[count - 1], 0) == 7);
     finish_runtime();
 }
 

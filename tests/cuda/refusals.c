@@ -2,7 +2,7 @@
  * cuda/. It must then give the right answer or an error, and must neither hang nor leak. */
 #include "double/double.h"
 #include "factor.h"
-#include "host.h"
+#include "graphs/recording.h"
 #include "support/capture.h"
 #include "support/watch.h"
 
@@ -85,6 +85,27 @@ static int use_recording(gears_gear *number) {
     return gears_replay(scope, graph);
 }
 
+/* After its first round the loop is a WHILE node, which has a reduction, scratch and lanes. */
+static int use_loop(void) {
+    gears_gear *total = NULL;
+    gears_gear *count = NULL;
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(gears_create(scope, GEARS_VECTOR(int64_t, &(int64_t){0}, 1), &total));
+    TRY(gears_create(scope, GEARS_VECTOR(uint32_t, &(uint32_t){3}, 1), &count));
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_access sum = gears_reduce(total, GEARS_SUM(int64_t));
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(1, 0), GEARS_USES(sum, gears_scratch(8))});
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(2, 0), GEARS_USES(sum)});
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(0, 0), GEARS_USES(gears_update(total))});
+    gears_submit(recorder, &(gears_task){COUNT_DOWN(count)});
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay_while(scope, graph, count, 100));
+    TRY(gears_acquire(scope, gears_read(total), GEARS_FOREVER, NULL));
+    REQUIRE(*(int64_t *)gears_data_of(total)->array.pointer == 3330);
+    return gears_release(scope, total);
+}
+
 /* The module doubles the number three times: by itself, and then in a CUDA graph. */
 static int use_module(gears_gear *number) {
     static gears_cuda_task launch = {.kernel = "multiply_by_factor"};
@@ -132,6 +153,7 @@ static int run_graph(void) {
     TRY(use_matrix());
     TRY(use_number(&number));
     TRY(use_recording(number));
+    TRY(use_loop());
     TRY(use_loan());
     TRY(use_module(number));
     TRY(use_view_reduction_and_scratch());

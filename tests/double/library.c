@@ -27,7 +27,6 @@ void end_round(const stream_work *work) {
     bool is_last = ++*count >= on_host[0] || *goes_on == 0;
     if (is_last) {
         on_host[1] = *count;
-        *count = 0;
     }
     set_condition(arguments[0], !is_last);
 }

@@ -294,7 +294,9 @@ static void add_recording(generator *g, step_spec *step, const allowance *allowe
         step->recorded[step->recorded_count++] = number;
         writes |= (g->made->tasks[number].uses[0].mode & (GEARS_WRITE | GEARS_REDUCE)) != 0;
     }
-    step->replays = writes ? 1 + below(g, 3) : 1;
+    step->replays = writes ? 1 + below(g, 4) : 1;
+    step->loops = one_in(g, 3) && !g->is_distributed;
+    step->counting_device = g->stretch_device;
     g->is_recording = false;
     g->stretch_device = NONE;
 }

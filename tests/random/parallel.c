@@ -72,6 +72,14 @@ GEARS_CODE(combine_once, task_frame, f) {
     return gears_exit(ctx);
 }
 
+gears_code combine_by_function = {.name = "combine_by_function", .frame_size = sizeof(task_frame)};
+
+/* As the kernel of COMBINES does, with slot 0 for both its arrays. */
+GEARS_CODE(count_down, task_frame, f) {
+    *(uint32_t *)gears_slot(ctx, 0)->array.pointer += (uint32_t)f->number;
+    return gears_exit(ctx);
+}
+
 GEARS_CODE(after_children, task_frame, f) {
     const task_spec *task = &run.spec->tasks[f->number];
     REQUIRE(!task->has_scratch || scratch_of(ctx, task)[SCRATCH_BYTES - 1] == (char)f->number);
@@ -145,6 +153,14 @@ static void make_views(gears_scope *scope, gears_context *ctx, int parent, const
     }
 }
 
+static gears_code *code_for(const task_spec *task, int number) {
+    if (task->kind != COMBINES) {
+        return &before_children;
+    }
+    bool by_function = task->on == GEARS_CUDA && number % 3 == 0 && combine_by_function.cuda;
+    return by_function ? &combine_by_function : &combine_once;
+}
+
 /* `scope` may be a recorder. The task's views have been made. */
 static void submit_task(gears_scope *scope, gears_context *ctx, int parent, int number) {
     const task_spec *task = &run.spec->tasks[number];
@@ -166,17 +182,16 @@ static void submit_task(gears_scope *scope, gears_context *ctx, int parent, int 
         accesses[count++] = gears_scratch(SCRATCH_BYTES);
     }
     task_frame frame = frame_for(run.spec, number);
-    REQUIRE_OK(gears_submit(
-        scope, &(gears_task){.code = task->kind == COMBINES ? &combine_once : &before_children,
-                             .arguments = &frame,
-                             .accesses = accesses,
-                             .access_count = count,
-                             .on = task->on,
-                             .device = task->device,
-                             .priority = task->priority,
-                             .precedence = task->precedence,
-                             .flags = (task->is_blocking ? GEARS_BLOCKING : 0) |
-                                      (task->is_loop ? GEARS_LOOP : 0)}));
+    REQUIRE_OK(gears_submit(scope, &(gears_task){.code = code_for(task, number),
+                                                 .arguments = &frame,
+                                                 .accesses = accesses,
+                                                 .access_count = count,
+                                                 .on = task->on,
+                                                 .device = task->device,
+                                                 .priority = task->priority,
+                                                 .precedence = task->precedence,
+                                                 .flags = (task->is_blocking ? GEARS_BLOCKING : 0) |
+                                                          (task->is_loop ? GEARS_LOOP : 0)}));
 }
 
 /* Every other task's views are destroyed at once, and the rest are left to their owner. */
@@ -195,6 +210,26 @@ static void submit(gears_scope *scope, int number) {
     submit_from(scope, NULL, NONE, number);
 }
 
+/* Either the count or the most ends the loop. */
+static void loop(gears_scope *scope, gears_scope *recorder, const step_spec *step) {
+    bool ends_by_count = step->recorded_count % 2 == 0;
+    uint32_t start = (uint32_t)step->replays + !ends_by_count;
+    gears_gear *count = NULL;
+    gears_graph *graph = NULL;
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(uint32_t, &start, 1), &count));
+    bool is_on_gpu = step->counting_device != NONE;
+    REQUIRE_OK(gears_submit(recorder,
+                            &(gears_task){.code = &count_down,
+                                          .arguments = &(task_frame){.number = -1},
+                                          .on = is_on_gpu ? GEARS_CUDA : GEARS_CPU,
+                                          .device = is_on_gpu ? (size_t)step->counting_device : 0,
+                                          GEARS_USES(gears_update(count), gears_read(count))}));
+    REQUIRE_OK(gears_record_end(recorder, &graph));
+    REQUIRE_OK(gears_replay_while(scope, graph, count, (uint64_t)step->replays + ends_by_count));
+    gears_graph_destroy(graph);
+    REQUIRE_OK(gears_destroy(scope, count));
+}
+
 static void record_and_replay(gears_scope *scope, const step_spec *step) {
     gears_scope *recorder = NULL;
     gears_graph *graph = NULL;
@@ -202,6 +237,10 @@ static void record_and_replay(gears_scope *scope, const step_spec *step) {
     for (int index = 0; index < step->recorded_count; index++) {
         make_views(scope, NULL, NONE, &run.spec->tasks[step->recorded[index]]);
         submit_task(recorder, NULL, NONE, step->recorded[index]);
+    }
+    if (step->loops) {
+        loop(scope, recorder, step);
+        return;
     }
     REQUIRE_OK(gears_record_end(recorder, &graph));
     for (int replay = 0; replay < step->replays; replay++) {
@@ -298,6 +337,7 @@ void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task 
     run.result = result;
     run.runtime = on;
     combine_once.cuda = combine;
+    count_down.cuda = combine;
     gears_scope *scope = gears_runtime_scope(on);
     for (int array = 0; array < ARRAYS; array++) {
         REQUIRE_OK(gears_borrow(scope, GEARS_MATRIX(uint32_t, result->values[array], SIDE, SIDE),

@@ -101,6 +101,8 @@ typedef struct {
     int recorded[MAX_RECORDED];
     int recorded_count;
     int replays;
+    bool loops;          /* the replays are the rounds of a loop, which a recorded task counts */
+    int counting_device; /* where that task runs, or NONE for the CPU */
     split_spec split;
 } step_spec;
 
@@ -171,6 +173,10 @@ void compare_random_programs(machine_spec machine, uint64_t usual_count);
 
 /* The kernel of COMBINES, as it is in `ptx`. */
 gears_cuda_task combine_launch(const char *ptx);
+
+/* A test may give this a host function that launches that kernel. Some of the tasks that are placed
+ * on a GPU then use it. */
+extern gears_code combine_by_function;
 
 /* The frame of every task. */
 typedef struct {

@@ -124,6 +124,31 @@ static verdict run_task(model *m, int number) {
     return result;
 }
 
+static void poison_all_written(model *m, const step_spec *step) {
+    for (int index = 0; index < step->recorded_count; index++) {
+        const task_spec *task = &m->spec->tasks[step->recorded[index]];
+        for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+            *poison_of(m, use->region) |=
+                use->mode & (GEARS_WRITE | GEARS_REDUCE) ? use->touched : 0;
+        }
+    }
+}
+
+/* A loop ends after a round that goes wrong. */
+static verdict run_replays(model *m, const step_spec *step) {
+    verdict result = {GEARS_OK, NONE};
+    for (int replay = 0; replay < step->replays; replay++) {
+        for (int index = 0; index < step->recorded_count; index++) {
+            merge(&result, run_task(m, step->recorded[index]));
+        }
+        if (step->loops && result.status != GEARS_OK) {
+            poison_all_written(m, step);
+            break;
+        }
+    }
+    return result;
+}
+
 void run_serially(const program *spec, outcome *result, poison_map poison) {
     model m = {.spec = spec, .result = result};
     m.is_kept[LATE_PROMISE] = true;
@@ -134,10 +159,7 @@ void run_serially(const program *spec, outcome *result, poison_map poison) {
             merge(&result->scopes[step->thread], run_task(&m, step->task));
         }
         unsplit(&m, step->split);
-        for (int run = 0; run < step->replays * step->recorded_count; run++) {
-            merge(&result->scopes[step->thread],
-                  run_task(&m, step->recorded[run % step->recorded_count]));
-        }
+        merge(&result->scopes[step->thread], run_replays(&m, step));
     }
     for (int array = 0; array < ARRAYS; array++) {
         result->array_is_poisoned[array] = m.poison[array] != 0;

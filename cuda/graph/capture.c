@@ -1,0 +1,347 @@
+/* Capturing a kernel group. Each launch is made by the code that would make it by itself, from a
+ * task that is made for the purpose and never runs.
+ *
+ * First the tasks are prepared, which loads modules, allocates memory and opens libraries. Then
+ * they are launched, level by level, on lanes that are being captured. */
+#include "cuda/graph/build.h"
+
+#include "allocator/memory.h"
+#include "base/error.h"
+#include "cuda/launch/launch.h"
+#include "cuda/module/user_module.h"
+#include "task/reduce/temporary.h"
+
+#include <stdlib.h>
+
+enum {
+    LANES_WITH_LIBRARIES = 4 /* each lane has a state of its own, which may be large */
+};
+
+typedef struct {
+    task_record *task; /* NULL for a fold */
+    launch_frame frame;
+} prepared_node;
+
+typedef struct {
+    task_record *replay;
+    const task_dag *dag;
+    device_group *group;
+    device *gpu;
+    pool_cache *cache;
+    lane_plan plan;
+    graph_lanes *lanes;
+    prepared_node *nodes;
+    gear_root **accumulators;                     /* by place */
+    const task_record *with_scratch[MOST_LANES];  /* the latest such task of each lane */
+    uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* how many levels of another lane */
+} group_capture;
+
+/* ---- Preparing a launch. */
+
+/* Takes over a reference to the module. */
+static int keep_module(device_group *group, user_module *module) {
+    for (size_t index = 0; index < group->module_count; index++) {
+        if (group->modules[index] == module) {
+            gears_user_module_release(module);
+            return GEARS_OK;
+        }
+    }
+    user_module **more = gears_memory_allocate(group->module_count + 1, sizeof(user_module *));
+    if (!more) {
+        gears_user_module_release(module);
+        return no_memory_for("the modules of a CUDA graph");
+    }
+    for (size_t index = 0; index < group->module_count; index++) {
+        more[index] = group->modules[index];
+    }
+    free(group->modules);
+    group->modules = more;
+    more[group->module_count++] = module;
+    return GEARS_OK;
+}
+
+typedef struct {
+    launch_frame *frame;
+    bool lacks_pointer;
+} pointer_search;
+
+static void find_pointer(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    pointer_search *search = user;
+    search->lacks_pointer |= !mode_is_scratch(mode) && !operand_of(search->frame, leaf, area);
+}
+
+/* A leaf that a kernel declares and has no pointer to must stay where it is, but a CUDA graph would
+ * bring it to the GPU. */
+static int check_pointers(task_record *task) {
+    pointer_search search = {.frame = launch_of(task)};
+    gears_task_visit_leaves(task, true, find_pointer, &search);
+    return search.lacks_pointer ? REFUSE(GEARS_ERROR_INVALID, "it has no pointer to a gear")
+                                : GEARS_OK;
+}
+
+static int describe_launch(const group_capture *work, task_record *task, launch_frame *frame) {
+    int status = gears_launch_describe(&task->context, task->code->cuda, frame);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    task_set_frame(task, frame);
+    frame->gpu = work->gpu;
+    status = check_pointers(task);
+    if (status == GEARS_OK && frame->launch.kernel) {
+        status = gears_kernel_prepare(task);
+    }
+    int keeping = frame->module ? keep_module(work->group, frame->module) : GEARS_OK;
+    return status == GEARS_OK ? keeping : status;
+}
+
+static void point_to_buffers(launch_frame *frame) {
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        launch_operand *operand = &frame->operands[index];
+        operand->buffer = only_buffer_of(operand->gear->root, frame->gpu);
+        GEARS_ASSERT(operand->buffer);
+    }
+}
+
+/* ---- Preparing the nodes. */
+
+/* The tasks of a lane never overlap, so each uses the scratch memory of the one before if that has
+ * the same size in the same slot. */
+static void adopt_scratch(group_capture *work, task_record *task, temporary *own, size_t lane) {
+    const task_record *before = work->with_scratch[lane];
+    const temporary *earlier = before ? task_temporary_in(before, own->slot) : NULL;
+    if (!earlier || earlier->target || earlier->scratch_bytes != own->scratch_bytes) {
+        gears_group_adopt(work->group, own->root);
+        return;
+    }
+    gears_temporary_drop(own->root);
+    own->root = earlier->root;
+    task->context.slots[own->slot] = &own->root->gear.data;
+}
+
+/* The group adopts whatever is made, even after an error. */
+static int make_temporaries(group_capture *work, task_record *task, size_t lane) {
+    int status = gears_temporaries_begin(task);
+    bool has_scratch = false;
+    TEMPORARY_EACH (own, task) {
+        if (own->root && own->target) {
+            gears_group_adopt(work->group, own->root);
+            work->accumulators[own->place.node] = own->root;
+        } else if (own->root) {
+            adopt_scratch(work, task, own, lane);
+            has_scratch = true;
+        }
+    }
+    work->with_scratch[lane] = has_scratch ? task : work->with_scratch[lane];
+    return status;
+}
+
+static int give_memory(const group_capture *work, task_record *task) {
+    int status = GEARS_OK;
+    TEMPORARY_EACH (own, task) {
+        if (status == GEARS_OK) {
+            size_t workspace =
+                own->target ? gears_accumulator_workspace(launch_of(task), own->root) : 0;
+            status = gears_group_give_memory(work->group, own->root, workspace);
+        }
+    }
+    return status;
+}
+
+static int prepare_node(group_capture *work, uint32_t index) {
+    task_record *task = gears_node_task(&work->gpu->engine->runner, work->replay, index);
+    if (!task) {
+        return no_memory_for("a task of a CUDA graph");
+    }
+    work->nodes[index].task = task;
+    launch_frame *frame = &work->nodes[index].frame;
+    size_t lane = work->plan.places[index].lane;
+    bool has_temporaries = (task->flags & TASK_HAS_TEMPORARIES) != 0;
+    int status = has_temporaries ? make_temporaries(work, task, lane) : GEARS_OK;
+    status = status == GEARS_OK ? describe_launch(work, task, frame) : status;
+    status = status == GEARS_OK && has_temporaries ? give_memory(work, task) : status;
+    if (status != GEARS_OK) {
+        return status;
+    }
+    point_to_buffers(frame);
+    return frame->launch.library ? gears_function_open(task, work->lanes->streams[lane]) : GEARS_OK;
+}
+
+static bool is_fold(const group_capture *work, size_t index) {
+    return (work->dag->nodes[index].prototype->flags & TASK_COMBINES) != 0;
+}
+
+/* What a library has put on a lane as it opened must not be left behind the capture. */
+static int prepare_nodes(group_capture *work) {
+    int status = GEARS_OK;
+    for (uint32_t index = 0; status == GEARS_OK && index < work->dag->node_count; index++) {
+        status = is_fold(work, index) ? GEARS_OK : prepare_node(work, index);
+    }
+    size_t lane_count = work->group->last_with_libraries ? work->plan.lane_count : 0;
+    for (size_t lane = 0; status == GEARS_OK && lane < lane_count; lane++) {
+        status = DEVICE_CALL(work->gpu, stream_synchronize(work->lanes->streams[lane]->handle),
+                             "opening a library");
+    }
+    return status;
+}
+
+/* ---- Launching on the lanes. */
+
+static int launch_combining(const group_capture *work, const gears_operator *op, gears_gear *into,
+                            gear_root *input, device_stream *lane) {
+    task_desc desc;
+    int status = gears_combine_describe(task_runtime(work->replay), sizeof(combine_frame), &desc);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    task_record *task = task_take(work->cache, &work->replay->scope, &desc);
+    if (!task) {
+        return no_memory_for("a task of a CUDA graph");
+    }
+    gears_combine_init(task, op, into);
+    gears_combine_give_input(task, input);
+    launch_frame frame;
+    status = describe_launch(work, task, &frame);
+    if (status == GEARS_OK) {
+        point_to_buffers(&frame);
+        status = gears_kernel_send(task, lane);
+    }
+    pool_give(work->cache, task, task->context.size_class);
+    return status;
+}
+
+/* It combines along the tree of task/reduce/tree.h, so the result has the same bits. */
+static int launch_fold(const group_capture *work, size_t run_index, device_stream *lane) {
+    gear_root **leaves = work->accumulators;
+    const contribution_run *run = work->dag->runs;
+    for (; run < work->dag->runs + run_index; run++) {
+        leaves += run->count;
+    }
+    int status = GEARS_OK;
+    for (size_t width = 1; width < run->count; width *= 2) {
+        for (size_t left = 0; status == GEARS_OK && left + width < run->count; left += 2 * width) {
+            status =
+                launch_combining(work, run->op, &leaves[left]->gear, leaves[left + width], lane);
+        }
+    }
+    return status == GEARS_OK ? launch_combining(work, run->op, run->target, *leaves, lane)
+                              : status;
+}
+
+static int launch_node(const group_capture *work, size_t index) {
+    device_stream *lane = work->lanes->streams[work->plan.places[index].lane];
+    if (is_fold(work, index)) {
+        return launch_fold(work, run_of_fold(&work->dag->nodes[index]), lane);
+    }
+    task_record *task = work->nodes[index].task;
+    int status =
+        task->flags & TASK_HAS_TEMPORARIES ? gears_accumulators_start(task, lane) : GEARS_OK;
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return launch_of(task)->launch.function ? gears_function_call(task, lane)
+                                            : gears_kernel_send(task, lane);
+}
+
+/* No lane has a node of this level yet, so one wait covers all the levels before. */
+static int await_other_lanes(group_capture *work, const node_place *place) {
+    uint16_t *has_awaited = work->has_awaited[place->lane];
+    int status = GEARS_OK;
+    for (size_t other = 0; status == GEARS_OK && other < work->plan.lane_count; other++) {
+        if (other != place->lane && place->follows[other] > has_awaited[other]) {
+            has_awaited[other] = place->level;
+            status = gears_lanes_order(work->lanes, place->lane, other);
+        }
+    }
+    return status;
+}
+
+static int launch_levels(group_capture *work) {
+    const lane_plan *plan = &work->plan;
+    const uint16_t *end = plan->order + work->dag->node_count;
+    int status = GEARS_OK;
+    for (const uint16_t *node = plan->order; status == GEARS_OK && node < end;) {
+        size_t level = plan->places[*node].level;
+        const uint16_t *next = node;
+        for (; status == GEARS_OK && next < end && plan->places[*next].level == level; next++) {
+            status = await_other_lanes(work, &plan->places[*next]);
+        }
+        for (; status == GEARS_OK && node < next; node++) {
+            status = launch_node(work, *node);
+        }
+    }
+    return status;
+}
+
+/* The lanes fork from the first and join it again. A capture must be ended even if it has
+ * failed. */
+static int capture_lanes(group_capture *work) {
+    device *gpu = work->gpu;
+    CUstream origin = work->lanes->streams[0]->handle;
+    int status = DEVICE_CALL(gpu, capture_begin(origin, DRIVER_CAPTURE_RELAXED), "capturing");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    size_t forked = 1;
+    while (status == GEARS_OK && forked < work->plan.lane_count) {
+        status = gears_lanes_order(work->lanes, forked, 0);
+        forked += status == GEARS_OK;
+    }
+    status = status == GEARS_OK ? launch_levels(work) : status;
+    for (size_t lane = 1; lane < forked; lane++) {
+        int joining = gears_lanes_order(work->lanes, 0, lane);
+        status = status == GEARS_OK ? joining : status;
+    }
+    int ending = DEVICE_CALL(gpu, capture_end(origin, &work->group->captured), "capturing");
+    return status == GEARS_OK ? ending : status;
+}
+
+/* ---- The whole. */
+
+static bool uses_libraries(const task_dag *dag) {
+    bool any = false;
+    for (size_t index = 0; index < dag->node_count; index++) {
+        const gears_cuda_task *launch = dag->nodes[index].prototype->code->cuda;
+        any |= launch && launch->library;
+    }
+    return any;
+}
+
+static int capture_as_planned(group_capture *work) {
+    const task_dag *dag = work->dag;
+    work->nodes = gears_memory_zeroed(dag->node_count, sizeof *work->nodes);
+    work->accumulators = gears_memory_zeroed(dag->contribution_count + 1, sizeof(gear_root *));
+    int status = work->nodes && work->accumulators ? prepare_nodes(work)
+                                                   : no_memory_for("the tasks of a CUDA graph");
+    status = status == GEARS_OK ? capture_lanes(work) : status;
+    for (size_t index = 0; work->nodes && index < dag->node_count; index++) {
+        task_record *task = work->nodes[index].task;
+        if (task) {
+            pool_give(work->cache, task, task->context.size_class);
+        }
+    }
+    free(work->nodes);
+    free(work->accumulators);
+    return status;
+}
+
+int gears_group_capture(task_record *replay, device_group *group) {
+    GEARS_ASSERT(!group->captured && group->root_count == group->user_root_count);
+    group_capture work = {.replay = replay,
+                          .dag = frame_of_replay(replay)->dag,
+                          .group = group,
+                          .gpu = group->gpu,
+                          .cache = &group->gpu->engine->runner.cache};
+    bool has_libraries = uses_libraries(work.dag);
+    int status =
+        gears_lanes_plan(work.dag, has_libraries ? LANES_WITH_LIBRARIES : MOST_LANES, &work.plan);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    status = gears_lanes_open(work.gpu, work.plan.lane_count, &work.lanes);
+    if (status == GEARS_OK) {
+        group->last_with_libraries = has_libraries ? &work.lanes->last_with_libraries : NULL;
+        status = capture_as_planned(&work);
+    }
+    free(work.plan.places);
+    return status;
+}

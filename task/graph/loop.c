@@ -1,0 +1,154 @@
+/* gears_replay_while. A loop is a task that holds a graph's gears, replays the graph as its child,
+ * joins that, and reads its flag. It only passes the other gears on, so they stay where they are.
+ *
+ * A replay that the engine sends as a WHILE node runs many rounds, and is joined just the same. */
+#include "task/graph/graph.h"
+
+#include "allocator/memory.h"
+#include "codegear/dispatch.h"
+#include "task/run/hand_off.h"
+#include "task/submit/submit.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    replay_frame replay; /* only for its reference to the graph */
+    replay_loop loop;
+} loop_frame;
+
+/* ---- Running. */
+
+static gears_code after_round_code;
+
+static int replay_round(gears_context *context, loop_frame *frame) {
+    task_record *task = task_of_context(context);
+    if (task->scope.cause) {
+        return gears_exit(context);
+    }
+    int status = gears_replay_submit(&task->scope, frame->replay.graph, &frame->loop);
+    gears_submit_end(&task->scope, task->code, status);
+    return gears_join(context, &after_round_code);
+}
+
+/* It runs after a failure too, to take the loop out of its scope's list. */
+static int after_round(gears_context *context, void *argument) {
+    loop_frame *frame = argument;
+    const gears_scope *scope = &task_of_context(context)->scope;
+    gears_loop_count_rounds(&frame->loop, scope->outer);
+    uint32_t goes_on = 0;
+    if (!scope->cause && frame->loop.left > 0) {
+        memcpy(&goes_on, gears_data_shape(&frame->loop.goes_on->data).pointer, sizeof goes_on);
+    }
+    return goes_on ? replay_round(context, frame) : gears_exit(context);
+}
+
+/* The loop has left it to its rounds to heed and clear the poison that was there before it. */
+static int begin_loop(gears_context *context, void *frame) {
+    replay_allow_poison(task_of_context(context));
+    return replay_round(context, frame);
+}
+
+static gears_code after_round_code = {LIBRARY_SEGMENT(after_round_code),
+                                      .name = "gears_replay_while", .run = after_round,
+                                      .frame_size = sizeof(loop_frame)};
+
+static gears_code loop_code = {LIBRARY_SEGMENT(loop_code), .name = "gears_replay_while",
+                               .run = begin_loop, .frame_size = sizeof(loop_frame)};
+
+/* ---- Submitting. */
+
+static int by_queue(const void *left, const void *right) {
+    uintptr_t first = (uintptr_t)((const leaf_access *)left)->queue;
+    uintptr_t second = (uintptr_t)((const leaf_access *)right)->queue;
+    return (first > second) - (first < second);
+}
+
+static void add_leaves(task_dag *claimed, const leaf_access *leaves, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        claimed->leaves[claimed->leaf_count++] =
+            (leaf_access){leaves[index].queue, leaves[index].mode | GEARS_ORDER_ONLY};
+    }
+}
+
+static void merge_repeated_leaves(task_dag *claimed) {
+    leaf_access *leaves = claimed->leaves;
+    qsort(leaves, claimed->leaf_count, sizeof *leaves, by_queue);
+    uint32_t kept = 0;
+    for (size_t index = 0; index < claimed->leaf_count; index++) {
+        if (kept > 0 && leaves[kept - 1].queue == leaves[index].queue) {
+            leaves[kept - 1].mode = modes_merge(leaves[kept - 1].mode, leaves[index].mode);
+        } else {
+            leaves[kept++] = leaves[index];
+        }
+    }
+    claimed->leaf_count = kept;
+}
+
+/* A run that stays open has no fold among the nodes, so the DAG may lack its leaves. */
+static int gather_leaves(const task_dag *whole, task_dag *claimed) {
+    const contribution_run *runs = whole->runs;
+    size_t most = whole->leaf_count;
+    for (size_t index = 0; index < whole->run_count; index++) {
+        most += runs[index].stays_open ? runs[index].leaf_count : 0;
+    }
+    claimed->leaves = gears_memory_allocate(most + 1, sizeof(leaf_access));
+    if (!claimed->leaves) {
+        return no_memory_for("a loop's gears");
+    }
+    add_leaves(claimed, whole->leaves, whole->leaf_count);
+    for (size_t index = 0; index < whole->run_count; index++) {
+        add_leaves(claimed, runs[index].leaves,
+                   runs[index].stays_open ? runs[index].leaf_count : 0);
+    }
+    merge_repeated_leaves(claimed);
+    return GEARS_OK;
+}
+
+/* The flag is the one leaf that comes to the host at each join. */
+static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
+    if (!goes_on) {
+        return REFUSE(GEARS_ERROR_INVALID, "the gear that says whether to go on is NULL");
+    }
+    leaf_access *use = bsearch(&(leaf_access){.queue = &goes_on->queue}, claimed->leaves,
+                               claimed->leaf_count, sizeof *use, by_queue);
+    if (!use || !mode_writes(use->mode)) {
+        return REFUSE(
+            GEARS_ERROR_INVALID,
+            "%s cannot end the loop: the graph does not write it, or it is a view or split",
+            gears_gear_label(goes_on).text);
+    }
+    if (gear_bytes(goes_on) != sizeof(uint32_t) ||
+        gears_data_shape(&goes_on->data).element_size != sizeof(uint32_t)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s cannot end the loop: it is not one 32-bit integer",
+                      gears_gear_label(goes_on).text);
+    }
+    use->mode = mode_for_order(use->mode);
+    return GEARS_OK;
+}
+
+static int submit_loop(gears_scope *scope, gears_graph *graph, const task_dag *claimed,
+                       replay_loop loop) {
+    const unsigned flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON | TASK_HOLDS_GRAPH;
+    loop_frame frame = {{.graph = graph, .release_graph = gears_graph_release}, loop};
+    gears_table *table = scope_runtime(scope)->table;
+    task_desc desc;
+    int status = table_enter(table, &after_round_code); /* so that no join can be refused */
+    status = status == GEARS_OK ? task_desc_for(table, &loop_code, &frame, flags, &desc) : status;
+    return status == GEARS_OK ? gears_submit_for_graph(scope, graph, &desc, claimed) : status;
+}
+
+int gears_replay_while(gears_scope *scope, gears_graph *graph, gears_gear *goes_on, uint64_t most) {
+    int status = gears_scope_check(scope, __func__);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    task_dag claimed = {0};
+    status = gears_replay_check(scope, graph);
+    status = status == GEARS_OK ? gather_leaves(&graph->whole, &claimed) : status;
+    status = status == GEARS_OK ? claim_flag(&claimed, goes_on) : status;
+    if (status == GEARS_OK && most > 0) {
+        status = submit_loop(scope, graph, &claimed, (replay_loop){goes_on, .left = most});
+    }
+    free(claimed.leaves);
+    return gears_submit_end(scope, &loop_code, status);
+}

@@ -1,0 +1,100 @@
+/* The shape of recorded CUDA graphs, and what becomes of them when the driver refuses a part. */
+#include "cuda/graphs/recording.h"
+#include "double/double.h"
+
+enum {
+    NOT_SUPPORTED = 801,
+    PARTS = 100
+};
+
+TEST(a_wide_graph_has_sixteen_lanes_and_keeps_the_edges_between_them) {
+    start_runtime(1);
+    gears_gear *vector = make_vector(PARTS);
+    gears_gear *parts[PARTS];
+    REQUIRE_OK(gears_split(scope, vector, PARTS, parts));
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    for (size_t index = 0; index < PARTS; index++) {
+        RECORD(recorder, GPU_DIGIT(2, 0), GEARS_USES(gears_update(parts[index])));
+    }
+    RECORD(recorder, GPU_DIGIT(3, 0), GEARS_USES(gears_update(vector)));
+    replay_and_wait(end_recording(recorder), 2);
+    ck_assert_uint_eq(double_graph_width(), 16);
+    require_appended(vector, 1000000, 123123);
+    finish_runtime();
+}
+
+TEST_EACH(a_loop_that_the_driver_refuses_goes_round_by_round_and_is_not_built_again, 3) {
+    const char *const symbols[] = {"cuGraphConditionalHandleCreate", "cuGraphAddNode",
+                                   "cuGraphAddChildGraphNode"};
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_gear *count = make_count(6);
+    double_refuse(symbols[_i], NOT_SUPPORTED);
+    REQUIRE_OK(gears_replay_while(scope, record_round(number, count, 0), count, 100));
+    ck_assert_int_eq(read_number(number, 0), 111111);
+    REQUIRE(double_calls(symbols[_i]) == 1 && gpu_info(0).graphs == 4);
+    finish_runtime();
+}
+
+static atomic_int states;
+
+static int open_state(gears_context *ctx, const gears_cuda_call *call, void **state) {
+    CUstreamCaptureStatus status = 0;
+    DRIVE(stream_is_capturing(call->stream, &status));
+    REQUIRE(status == DRIVER_NOT_CAPTURING);
+    *state = call->stream;
+    states++;
+    return gears_exit(ctx);
+}
+
+static void close_state(void *state) {
+    states -= state != NULL;
+}
+
+static int append_with_state(gears_context *ctx, const gears_cuda_call *call) {
+    REQUIRE(call->state == call->stream);
+    return append_by_hand(ctx, call);
+}
+
+static gears_graph *record_with_library(gears_gear *const *parts, size_t count) {
+    static const gears_cuda_library library = {.open = open_state, .close = close_state};
+    static const gears_cuda_task launch = {
+        .function = append_with_state, .library = &library, .flags = GEARS_CUDA_CAPTURABLE};
+    static gears_code code = {
+        .name = "with_state", .frame_size = sizeof(append_frame), .cuda = &launch};
+    gears_scope *recorder = begin_recording();
+    for (size_t index = 0; index < count; index++) {
+        RECORD(recorder, .code = &code, .arguments = &(append_frame){1, 0}, .on = GEARS_CUDA,
+               GEARS_USES(gears_update(parts[index])));
+    }
+    return end_recording(recorder);
+}
+
+/* The second graph shares no gear with the first, so only the states can make it wait. */
+TEST(graphs_with_libraries_have_four_lanes_with_states_of_their_own_and_take_turns) {
+    host_start(0);
+    start_runtime(1);
+    gears_gear *vector = make_vector(16);
+    gears_gear *parts[16];
+    REQUIRE_OK(gears_split(scope, vector, 16, parts));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    long waits[2];
+    gears_graph *graphs[] = {record_with_library(parts, 8), record_with_library(parts + 8, 8)};
+    replay_and_wait(graphs[0], 1);
+    replay_and_wait(graphs[1], 1);
+    REQUIRE(double_graph_width() == 4 && states == 4);
+    double_hold(true);
+    for (size_t index = 0; index < 2; index++) {
+        REQUIRE_OK(gears_replay(scope, graphs[index]));
+        await_launches(25 + 8 * index);
+        waits[index] = double_calls("cuStreamWaitEvent");
+    }
+    double_hold(false);
+    ck_assert_int_eq(waits[1], waits[0] + 1);
+    require_appended(vector, 1000, 111);
+    finish_runtime();
+    ck_assert_int_eq(states, 0);
+    host_stop();
+}
