@@ -54,6 +54,7 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
 void gears_scope_cancel(outer_scope *outer) {
     atomic_store(&outer->cancelled, true);
     gears_tokens_revoke(outer);
+    gears_loops_cancel(outer);
     gears_promises_withdraw_all(outer);
 }
 
