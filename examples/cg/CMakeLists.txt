@@ -1,5 +1,5 @@
 # The benchmarks use these too.
-add_library(cg_core STATIC job.c launches.c matrix.c serial.c solve.c)
+add_library(cg_core STATIC gpu_solve.c job.c matrix.c serial.c solve.c)
 target_link_libraries(cg_core PUBLIC example_common m)
 # A short loop is up to half as fast again if it straddles no cache line, and each program would
 # place it differently.

@@ -3,14 +3,8 @@
 #define EXAMPLES_CG_JOB_H
 
 #include "cg/matrix.h"
+#include "cg/progress.h"
 #include "common/gpu.h"
-
-typedef struct {
-    double goal; /* for `rr` */
-    uint64_t most_iterations;
-    uint64_t iterations;
-    double rr; /* the residual vector times itself, by the method's own account */
-} cg_progress;
 
 /* To stop when |b - A x| <= tolerance |b|. */
 static inline cg_progress cg_start(size_t rows, double tolerance, uint64_t most_iterations) {
@@ -40,7 +34,8 @@ typedef struct {
     cg_progress *progress;
     gears_gear *starts, *columns, *values;
     gears_gear *x, *r, *p, *q;
-    gears_gear *rr, *pq; /* the two dot products */
+    gears_gear *rr, *pq;         /* the two dot products */
+    gears_gear *state, *goes_on; /* on a GPU: a cg_progress, and the flag of the loop */
 } cg_job;
 
 /* The frame of the solver's loops. */
@@ -51,7 +46,7 @@ typedef struct {
 
 /* ---- solve.c */
 
-/* Submits the first iteration, which submits the next. Wait for the job's scope. */
+/* On the cores: submits the first iteration, which submits the next. Wait for the job's scope. */
 void cg_submit(const cg_job *j);
 
 /* ---- job.c. These exit on an error. */
@@ -61,14 +56,22 @@ cg_vectors cg_vectors_allocate(size_t rows);
 void cg_vectors_reset(const cg_vectors *vectors, size_t rows);
 void cg_vectors_free(cg_vectors *vectors);
 
-/* Lends the matrix and the vectorsto a job whose scope and progress are set. */
+/* Lends the matrix and the vectors to a job whose scope and progress are set. */
 void cg_borrow(cg_job *job, const sparse_matrix *matrix, const cg_vectors *vectors);
 void cg_give_back(cg_job *job);
 
-/* ---- launches.c */
+/* ---- gpu_solve.c. These exit on an error. */
 
 extern const char cg_ptx[]; /* empty in a build with no nvcc */
-extern const gears_cuda_task turn_on_gpu, multiply_on_gpu, advance_on_gpu;
+
+/* Solves, waits, and fills in the job's progress. */
+void cg_solve_on_gpu(cg_job *j);
+
+/* Its steps. The first makes `state` and `goes_on`, and the last waits and destroys them. An
+ * iteration may go to any scope, or to a recorder. */
+void cg_begin_on_gpu(cg_job *j);
+void cg_submit_iteration(gears_scope *scope, const cg_job *j);
+void cg_end_on_gpu(cg_job *j);
 
 /* ---- serial.c */
 

@@ -1,4 +1,5 @@
-/* gears-cg: conjugate gradients on a sparse matrix. The solver is in solve.c. */
+/* gears-cg: conjugate gradients on a sparse matrix. The solver is in solve.c, and for a GPU in
+ * gpu_solve.c. */
 #include "cg/job.h"
 
 #include <inttypes.h>
@@ -39,14 +40,14 @@ static cg_options read_options(int argc, char **argv) {
 }
 
 /* A core does about 10^9 entries a second, memory feeds about eight cores, an iteration takes the
- * GPU about 100 microseconds, and it takes about a second to start. */
+ * GPU about 20 microseconds, and it takes about a second to start. */
 static gears_processor choose_device(const program_settings *settings, gears_runtime *runtime,
                                      const sparse_matrix *matrix, uint64_t iterations) {
     size_t entries = matrix->starts[matrix->rows];
     double on_cores = (double)entries / 1e9 / fmin((double)gears_runtime_workers(runtime), 8);
     gears_processor on = program_choose(settings, runtime, lack_of_kernels(cg_ptx),
-                                        (double)iterations * (on_cores - 1e-4) > 1);
-    gpu_needs needs = {cg_ptx, .task_bytes = 12 * entries + 32 * matrix->rows + 16};
+                                        (double)iterations * (on_cores - 2e-5) > 1);
+    gpu_needs needs = {cg_ptx, .task_bytes = 12 * entries + 32 * matrix->rows + 64};
     return program_fall_back(settings, runtime, on, needs);
 }
 
@@ -86,7 +87,11 @@ int main(int argc, char **argv) {
     cg_borrow(&job, &matrix, &vectors);
     gears_time time = {0};
     gears_time_start(&time);
-    cg_submit(&job);
+    if (job.on == GEARS_CUDA) {
+        cg_solve_on_gpu(&job);
+    } else {
+        cg_submit(&job);
+    }
     program_check(gears_wait(job.scope, GEARS_FOREVER));
     gears_time_stop(&time);
     json_t *result = describe(&job, &matrix); /* before the vectors come back */

@@ -1,8 +1,8 @@
-/* The solver: three parallel loops an iteration, or on a GPU three kernels. */
+/* The solver on the cores: three parallel loops an iteration. */
 #include "cg/job.h"
 
 /* p = r + beta p */
-GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
+GEARS_CODE(turn, cg_frame, f) {
     double *p = slot_doubles(ctx, 0);
     const double *r = slot_doubles(ctx, 1);
     for (size_t i = f->rows.begin; i < f->rows.end; i++) {
@@ -12,14 +12,14 @@ GEARS_CODE_WITH_CUDA(turn, cg_frame, f, &turn_on_gpu) {
 }
 
 /* q = A p, and p q */
-GEARS_CODE_WITH_CUDA(multiply, cg_frame, f, &multiply_on_gpu) {
+GEARS_CODE(multiply, cg_frame, f) {
     sparse_matrix a = {slot_memory(ctx, 3), slot_memory(ctx, 4), slot_memory(ctx, 5), 0};
     *slot_doubles(ctx, 2) += multiply_rows(a, slot_doubles(ctx, 1), slot_doubles(ctx, 0), f->rows);
     return gears_exit(ctx);
 }
 
 /* x += alpha p, r -= alpha q, and r r */
-GEARS_CODE_WITH_CUDA(advance, cg_frame, f, &advance_on_gpu) {
+GEARS_CODE(advance, cg_frame, f) {
     double *x = slot_doubles(ctx, 0);
     double *r = slot_doubles(ctx, 1);
     const double *p = slot_doubles(ctx, 3);
@@ -36,9 +36,9 @@ GEARS_CODE_WITH_CUDA(advance, cg_frame, f, &advance_on_gpu) {
 }
 
 #define OVER_ROWS(j, code, scalar, ...)                                                            \
-    program_check(gears_submit(                                                                    \
-        (j)->scope, &(gears_task){&(code), &(cg_frame){{.end = (j)->rows}, scalar}, .on = (j)->on, \
-                                  .flags = loop_flags((j)->on), GEARS_USES(__VA_ARGS__)}))
+    program_check(                                                                                 \
+        gears_submit((j)->scope, &(gears_task){&(code), &(cg_frame){{.end = (j)->rows}, scalar},   \
+                                               .flags = GEARS_LOOP, GEARS_USES(__VA_ARGS__)}))
 
 GEARS_CODE(iterate, cg_job, j) {
     double beta = *slot_doubles(ctx, 0) / j->progress->rr;

@@ -1,4 +1,5 @@
-/* The twins of the segments in sweep.c. The sums are in the same order, so the results are too. */
+/* The twins of the segments in sweep.c and solve.c. The sums are in the same order, so the results
+ * are too. */
 #include <gears/reduce.cuh>
 
 extern "C" __global__ void sweep(double *next, const double *upper, size_t upper_rows,
@@ -33,5 +34,19 @@ extern "C" __global__ void measure(double *changes, size_t, const double *now, s
     largest = gears::block_reduce<gears::maximum>(largest);
     if (threadIdx.x == 0) {
         changes[blockIdx.x] = largest;
+    }
+}
+
+struct jacobi_progress {
+    uint64_t sweeps;
+    double residual;
+};
+
+extern "C" __global__ void judge(const double *changes, size_t length, jacobi_progress *progress,
+                                 uint32_t *goes_on, uint64_t sweeps, double tolerance) {
+    double residual = gears::block_reduce<gears::maximum>(changes, length);
+    if (threadIdx.x == 0) {
+        *progress = {progress->sweeps + sweeps, residual};
+        *goes_on = residual >= tolerance;
     }
 }

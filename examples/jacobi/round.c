@@ -37,9 +37,11 @@ void jacobi_submit_round(gears_scope *scope, const jacobi_job *job, uint64_t swe
     submit_measure(scope, job);
 }
 
-void jacobi_note_changes(jacobi_job *job, const gears_array *changes) {
+double jacobi_largest(const gears_array *changes, double least) {
+    double largest = least;
     for (size_t index = 0; index < changes->columns; index++) {
         double change = ((const double *)changes->pointer)[index];
-        job->residual = change > job->residual ? change : job->residual;
+        largest = change > largest ? change : largest;
     }
+    return largest;
 }

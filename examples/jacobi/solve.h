@@ -21,8 +21,6 @@ typedef struct {
     /* The results. The residual is the largest change of the last sweep. */
     uint64_t sweeps;
     double residual;
-
-    gears_graph *round;
 } jacobi_job;
 
 /* ---- plate.c. These exit on an error. */
@@ -39,8 +37,8 @@ bool jacobi_check(gears_scope *scope, const jacobi_job *job, double *mean);
 /* So many sweeps, and then the tasks that write the changes of the last. */
 void jacobi_submit_round(gears_scope *scope, const jacobi_job *job, uint64_t sweeps);
 
-/* Raises the residual to the largest of these. */
-void jacobi_note_changes(jacobi_job *job, const gears_array *changes);
+/* The largest of these changes and `least`. */
+double jacobi_largest(const gears_array *changes, double least);
 
 static inline bool jacobi_is_done(const jacobi_job *job) {
     return job->residual < job->tolerance || job->sweeps == job->most_sweeps;

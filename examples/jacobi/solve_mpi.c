@@ -1,4 +1,4 @@
-/* Under MPI a task cannot submit for all the ranks. So their threads read the residual after each
+/* Under MPI no rank has all the changes. So the ranks' threads read the residual after each
  * round, and decide alike. */
 #include "jacobi/solve.h"
 
@@ -12,7 +12,7 @@ int jacobi_solve(gears_scope *scope, jacobi_job *job) {
         for (size_t strip = 0; strip < job->strip_count; strip++) {
             gears_gear *changes = job->changes.parts[strip];
             program_acquire(scope, gears_read(changes));
-            jacobi_note_changes(job, &gears_data_of(changes)->array);
+            job->residual = jacobi_largest(&gears_data_of(changes)->array, job->residual);
             program_check(gears_release(scope, changes));
         }
     } while (!jacobi_is_done(job));

@@ -107,6 +107,21 @@ static void measure(const stream_work *work) {
     }
 }
 
+static void judge(const stream_work *work) {
+    const double *changes = doubles(work, 0, work->arguments[1]);
+    double residual = 0;
+    for (size_t index = 0; index < work->arguments[1]; index++) {
+        residual = fmax(residual, changes[index]);
+    }
+    uint64_t *progress = device_bytes(work->context, work->arguments[2], 2 * sizeof *progress);
+    progress[0] += work->arguments[4];
+    memcpy(&progress[1], &residual, sizeof residual);
+    double tolerance = 0;
+    memcpy(&tolerance, &work->arguments[5], sizeof tolerance);
+    uint32_t *goes_on = device_bytes(work->context, work->arguments[3], sizeof *goes_on);
+    *goes_on = residual >= tolerance;
+}
+
 /* The twins, and after them the sources. The last has no name. */
 static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
     {"append", append, {8, 8, 8, 8, 8, 8}, MAX_BLOCK_THREADS, .cycles_argument = 5},
@@ -123,6 +138,7 @@ static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
     {"gears_combine", combine_built_in, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"gears_end_round", end_round, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"sweep", sweep, {8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
+    {"judge", judge, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"measure", measure, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS}};
 
 static CUfunction place_of(const char *name) {

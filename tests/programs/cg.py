@@ -99,9 +99,11 @@ class OnCuda(Solving):
     def test_the_bits_are_the_same_on_any_number_of_workers(self):
         self.assert_same_on_any_workers("--size", 7, "--iterations", 3)
 
-    def test_only_one_number_an_iteration_comes_back(self):
+    def test_after_the_first_iteration_one_graph_runs_the_rest(self):
+        """The flag comes back after each of the two, and at the end the state and r r."""
         result = self.cg("--size", 5)
-        self.assertEqual(result["downloaded_bytes"], 8 * result["iterations"])
+        self.assertGreater(result["iterations"], 2)
+        self.assertEqual((result["cuda_graphs"], result["downloaded_bytes"]), (1, 2 * 4 + 32 + 8))
 
 
 class BadInput(ProgramTest):
