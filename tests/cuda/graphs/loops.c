@@ -70,6 +70,21 @@ TEST_EACH(a_round_may_have_a_captured_function_or_go_through_the_host_for_a_cpu_
     host_stop();
 }
 
+/* Left to itself, the loop would run for days. */
+TEST(a_cancellation_ends_a_loop_on_the_gpu_and_poisons_what_it_writes) {
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_gear *count = make_count(UINT32_MAX);
+    REQUIRE_OK(
+        gears_replay_while(scope, record_round(number, count, SLOW / 100), count, UINT64_MAX));
+    await_launches(4);
+    REQUIRE_OK(gears_cancel(scope));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, "cancel");
+    ck_assert_uint_eq(gpu_info(0).graphs, 1);
+    require_poisoned(number, "cancel");
+    finish_runtime();
+}
+
 TEST(a_trap_ends_a_loop_and_fails_it) {
     start_runtime(1);
     gears_gear *number = make_number(0);
