@@ -181,22 +181,37 @@ static void make_only_copy(const device_engine *engine, leaf_replica *own) {
 }
 
 /* Scratch is never valid on a GPU, and so is never written back. */
+static ALWAYS_INLINE void commit_entry(const launch_frame *frame, directory_entry *entry,
+                                       unsigned mode) {
+    leaf_replica *own = &entry->replicas[frame->gpu->index];
+    GEARS_ASSERT(!entry->transfer && (own->buffer->holders > 0 || frame->group));
+    GEARS_ASSERT(own->is_valid || !mode_reads(mode));
+    if (mode_writes(mode) && !mode_is_scratch(mode)) {
+        make_only_copy(frame->gpu->engine, own);
+    }
+    gears_replica_note_use(own, frame->batch_id, mode_writes(mode));
+}
+
+/* For a leaf that views have cut into several entries. */
+static SLOW_PATH void commit_entries(const launch_frame *frame, gears_gear *leaf,
+                                     const gears_region *area, unsigned mode) {
+    ENTRY_EACH (entry, leaf, area) {
+        commit_entry(frame, entry, mode);
+    }
+    if (!area && mode_writes(mode)) {
+        gears_entries_unite(frame->gpu->engine, leaf);
+    }
+}
+
 static void commit_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     launch_frame *frame = user;
     if (!operand_of(frame, leaf, area)) {
         return;
     }
-    ENTRY_EACH (entry, leaf, area) {
-        leaf_replica *own = &entry->replicas[frame->gpu->index];
-        GEARS_ASSERT(!entry->transfer && (own->buffer->holders > 0 || frame->group));
-        GEARS_ASSERT(own->is_valid || !mode_reads(mode));
-        if (mode_writes(mode) && !mode_is_scratch(mode)) {
-            make_only_copy(frame->gpu->engine, own);
-        }
-        gears_replica_note_use(own, frame->batch_id, mode_writes(mode));
-    }
-    if (UNLIKELY(!leaf->copies.entry->is_all) && !area && mode_writes(mode)) {
-        gears_entries_unite(frame->gpu->engine, leaf);
+    if (LIKELY(leaf->copies.entry->is_all)) {
+        commit_entry(frame, leaf->copies.entry, mode);
+    } else {
+        commit_entries(frame, leaf, area, mode);
     }
 }
 
