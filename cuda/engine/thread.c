@@ -15,6 +15,8 @@ enum {
     STEPS_PER_POLL = 96,
     TIGHT_SPIN_NS = 20000, /* about two short kernels */
     SPIN_NS = 100000,
+    BUSY_SPIN_NS = 2000000, /* while work is in flight */
+    GAP_PER_NAP = 64,
     STAGING_TIMEOUT_NS = 1000000, /* longer than a worker takes to wake and copy a chunk */
     LONGEST_NAP_NS = 1000000
 };
@@ -75,9 +77,18 @@ static bool take_steps(device_engine *engine) {
     return count > 0;
 }
 
-/* The thread spins through short gaps. In a long gap it naps for an eighth of the time so far, so
- * that a long kernel costs little CPU time and is found finished only a little late. Before a nap
- * it does the work that was put off: staging that no worker has taken, and unpinning. */
+/* In place of a nap, so that the driver is asked no more often. */
+static void yield_until(device_engine *engine, int64_t deadline) {
+    while (!inbox_has_items(engine) && gears_clock_ns() < deadline) {
+        sched_yield();
+    }
+}
+
+/* The thread spins through short gaps, and through longer ones while work is in flight, since to
+ * wake from even the shortest nap takes tens of microseconds. After that it naps for a small share
+ * of the time so far, so that a long kernel costs little CPU time and is found finished only a
+ * little late. First it does the work that was put off: staging that no worker has taken, and
+ * unpinning. */
 static void back_off(device_engine *engine, int64_t last_active, bool is_idle) {
     int64_t now = gears_clock_ns();
     if (now - last_active < TIGHT_SPIN_NS) {
@@ -94,7 +105,11 @@ static void back_off(device_engine *engine, int64_t last_active, bool is_idle) {
     if (is_idle) {
         gears_device_roots_unpin(engine);
     }
-    int64_t nap = (int64_t)lesser((size_t)(now - last_active) / 8, LONGEST_NAP_NS);
+    int64_t nap = (int64_t)lesser((size_t)(now - last_active) / GAP_PER_NAP, LONGEST_NAP_NS);
+    if (!is_idle && now - last_active < BUSY_SPIN_NS) {
+        yield_until(engine, now + nap);
+        return;
+    }
     pthread_mutex_lock(&engine->inbox_lock);
     if (!inbox_has_items(engine)) {
         gears_condition_wait(&engine->inbox_cond, &engine->inbox_lock,
