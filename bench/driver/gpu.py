@@ -8,6 +8,8 @@ TARGETS: dict[str, dict[str, float]] = {
     "twice-gpu": {"on_device": 0.95, "pinned": 1 / 1.1, "malloc": 4},
     "slices": {"submitted": 2.5, "recorded": 0.8},
     "launch": {"chain": 2.5, "graph": 1 / 1.15, "functions": 0.85, "round_trip": 1 / 1.5},
+    "cg": {"small_looped": 1.5, "large_submitted": 0.97, "large_replayed": 0.97,
+           "large_replayed_by_task": 0.97, "large_looped": 0.97},
     "stencil": {"untiled": 0.33},
     "minimum": {"minimum": 0.95},
     "fitness": {"fifty_million": 0.8, "ga_fifty_million": 0.8},

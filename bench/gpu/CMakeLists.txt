@@ -12,6 +12,10 @@ target_link_libraries(gears-bench-slices PRIVATE bench_hand)
 add_executable(gears-bench-launch launch.c)
 target_link_libraries(gears-bench-launch PRIVATE bench_hand)
 
+add_executable(gears-bench-cg cg/by_hand.c cg/main.c)
+target_link_libraries(gears-bench-cg PRIVATE bench_hand cg_core)
+gears_embed_ptx(gears-bench-cg cg_by_hand_ptx cg/by_hand.cu)
+
 add_executable(gears-bench-stencil stencil.c)
 target_link_libraries(gears-bench-stencil PRIVATE bench_hand heat_core)
 gears_embed_ptx(gears-bench-stencil stencil_ptx stencil.cu)
