@@ -83,7 +83,7 @@ size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *a
 }
 
 static int start(launch_frame *frame, const device_kernel *kernel, const temporary *own,
-                 device_stream *stream) {
+                 kernel_taker *take, void *user) {
     const device_buffer *buffer = operand_of(frame, &own->root->gear, NULL)->buffer;
     GEARS_ASSERT(buffer->workspace >= gears_accumulator_workspace(frame, own->root));
     CUdeviceptr address = buffer->address;
@@ -94,13 +94,13 @@ static int start(launch_frame *frame, const device_kernel *kernel, const tempora
     memcpy(identity, own->op->identity, own->op->size);
     void *arguments[] = {&address, &sizes, &bytes, &period, identity};
     unsigned blocks = (unsigned)lesser(bytes / START_THREADS + 1, MOST_START_BLOCKS);
-    return DEVICE_CALL(frame->gpu,
-                       launch(kernel->function, blocks, 1, 1, START_THREADS, 1, 1, 0,
-                              gears_stream_end(stream), arguments, NULL),
-                       "starting an accumulator");
+    return take(
+        &(driver_kernel_node){
+            kernel->function, {blocks, 1, 1}, {START_THREADS, 1, 1}, .arguments = arguments},
+        user);
 }
 
-int gears_accumulators_start(task_record *task, device_stream *stream) {
+int gears_accumulators_describe(task_record *task, kernel_taker *take, void *user) {
     launch_frame *frame = launch_of(task);
     device_kernel *kernel = NULL;
     int status = GEARS_OK;
@@ -110,8 +110,20 @@ int gears_accumulators_start(task_record *task, device_stream *stream) {
                 gears_kernel_find(task, frame->gpu, &start_launch, &(user_module *){NULL}, &kernel);
         }
         if (status == GEARS_OK && own->target) {
-            status = start(frame, kernel, own, stream);
+            status = start(frame, kernel, own, take, user);
         }
     }
     return status;
+}
+
+static int launch_start(const driver_kernel_node *node, void *user) {
+    device_stream *stream = user;
+    return DEVICE_CALL(stream->gpu,
+                       launch(node->function, node->grid[0], 1, 1, node->block[0], 1, 1, 0,
+                              gears_stream_end(stream), node->arguments, NULL),
+                       "starting an accumulator");
+}
+
+int gears_accumulators_start(task_record *task, device_stream *stream) {
+    return gears_accumulators_describe(task, launch_start, stream);
 }

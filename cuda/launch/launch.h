@@ -46,6 +46,10 @@ size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *a
 /* Just before the launch: readies the workspaces, and sets blank accumulators to the identity. */
 int gears_accumulators_start(task_record *task, device_stream *stream);
 
+/* The same for a CUDA graph: passes each of those kernels to `take`, and launches none. */
+typedef int kernel_taker(const driver_kernel_node *node, void *user);
+int gears_accumulators_describe(task_record *task, kernel_taker *take, void *user);
+
 /* ---- timer.c */
 
 /* Whether the launch is a timer segment's, whose gears only order it. For any thread. */
