@@ -213,6 +213,9 @@ static bool advance(task_record *task) {
     if (task->context.phase == PHASE_ENDING) {
         return true;
     }
+    if (UNLIKELY(task->flags & TASK_HAS_TICKET)) {
+        return take_turn(task) && follow_step(task, gears_device_run_placed(task));
+    }
     if (task_is_inspected(task)) {
         return take_inspected_step(task);
     }
@@ -279,6 +282,9 @@ task_record *gears_task_release(task_record *task) {
 }
 
 static void complete(worker *runner, task_record *task) {
+    if (UNLIKELY(task->flags & TASK_HAS_TICKET)) {
+        gears_device_end_placed(task);
+    }
     if (task_is_inspected(task)) {
         gears_meta_end(task);
     } else {
