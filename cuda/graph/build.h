@@ -1,7 +1,6 @@
 /* Building the CUDA graph of a kernel group (launch/group.h).
  *
- * The group's tasks are launched as they would be by themselves, but on streams that are being
- * captured. Those streams are the *lanes*. The launches of a lane follow each other even where no
+ * Each node of the group goes to a *lane*. The launches of a lane follow each other even where no
  * edge asks for it, because the driver builds and runs a graph of a few chains several times as
  * fast as one with no edges. */
 #ifndef GEARS_CUDA_GRAPH_BUILD_H
@@ -34,7 +33,8 @@ int gears_lanes_plan(const task_dag *dag, size_t most_lanes, lane_plan *plan);
 
 /* ---- lanes.c */
 
-/* A GPU's lanes. They are only ever captured, so they have no batches. */
+/* A GPU's streams for capturing, one for each lane. Nothing runs on them, so they have no batches.
+ */
 typedef struct {
     size_t count;
     uint64_t last_with_libraries; /* see device_group */
@@ -45,8 +45,30 @@ typedef struct {
 /* Finds the GPU's lanes, and sees that there are at least so many. */
 int gears_lanes_open(device *gpu, size_t count, graph_lanes **lanes);
 
+/* ---- writer.c */
+
+/* A CUDA graph that is being written. Set the first three members, and leave the rest zero.
+ *
+ * Host functions can only be captured. But while a capture lasts, a host program that waits for the
+ * whole GPU gets an error, so a graph of kernels alone is made of nodes. */
+typedef struct {
+    device *gpu;
+    size_t lane_count;
+    graph_lanes *lanes;    /* to capture; or NULL */
+    CUgraph graph;         /* which the caller owns after gears_writer_end, unless it is NULL */
+    size_t captured_count; /* of the lanes */
+    /* For each lane, the nodes that its next must follow, by their lanes; its own last too. */
+    CUgraphNode follows[MOST_LANES][MOST_LANES];
+} graph_writer;
+
+/* Call the second even if the first fails. */
+int gears_writer_begin(graph_writer *writer);
+int gears_writer_end(graph_writer *writer);
+
 /* Makes one lane wait for all that another has. */
-int gears_lanes_order(const graph_lanes *lanes, size_t later, size_t earlier);
+int gears_writer_order(graph_writer *writer, size_t later, size_t earlier);
+
+int gears_writer_add(graph_writer *writer, size_t lane, const driver_kernel_node *kernel);
 
 /* ---- temporaries.c */
 
@@ -64,14 +86,14 @@ bool gears_group_place(const device_group *group, gears_gear *leaf);
  * each outlives any launch of it that is in flight. */
 void gears_group_clear(device_group *group);
 
-/* ---- capture.c */
+/* ---- build.c */
 
-/* For a group that is clear, and whose user's roots each have one whole buffer: sets `captured`. */
-int gears_group_capture(task_record *replay, device_group *group);
+/* For a group that is clear, and whose user's roots each have one whole buffer: sets `graph`. */
+int gears_group_build(task_record *replay, device_group *group);
 
 /* ---- loop.c */
 
-/* For a group that is captured: compiles its loop anew, for the replay's flag. */
+/* For a group that has its graph: compiles its loop anew, for the replay's flag. */
 int gears_group_compile_loop(task_record *replay, device_group *group);
 
 #endif

@@ -1,4 +1,4 @@
-/* A GPU's lanes: the streams that CUDA graphs are captured from, made as they are needed. */
+/* The streams that a GPU's CUDA graphs are captured from, made as they are needed. */
 #include "cuda/graph/build.h"
 
 #include "allocator/memory.h"
@@ -72,15 +72,4 @@ int gears_lanes_open(device *gpu, size_t count, graph_lanes **lanes) {
         status = add_lane(gpu, *lanes);
     }
     return status;
-}
-
-int gears_lanes_order(const graph_lanes *lanes, size_t later, size_t earlier) {
-    device *gpu = lanes->streams[later]->gpu;
-    CUevent event = lanes->events[earlier];
-    int status =
-        DEVICE_CALL(gpu, event_record(event, lanes->streams[earlier]->handle), "ordering lanes");
-    if (status != GEARS_OK) {
-        return status;
-    }
-    return DEVICE_CALL(gpu, stream_wait(lanes->streams[later]->handle, event, 0), "ordering lanes");
 }

@@ -78,7 +78,7 @@ static int fill_body(task_record *replay, const device_group *group, CUgraph bod
     CUgraphNode round = NULL;
     int status = gears_kernel_find(replay, gpu, &end_round_launch, &(user_module *){NULL}, &kernel);
     if (status == GEARS_OK) {
-        status = DEVICE_CALL(gpu, graph_add_child(&round, body, NULL, 0, group->captured),
+        status = DEVICE_CALL(gpu, graph_add_child(&round, body, NULL, 0, group->graph),
                              "adding to a loop");
     }
     if (status != GEARS_OK) {

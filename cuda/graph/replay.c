@@ -134,17 +134,17 @@ static bool has_moved(const device_group *group) {
     return false;
 }
 
-static int capture_anew(task_record *replay, device_group *group) {
+static int build_anew(task_record *replay, device_group *group) {
     gears_group_clear(group);
     for (size_t index = 0; index < group->user_root_count; index++) {
         group->roots[index].address = only_buffer_of(group->roots[index].root, group->gpu)->address;
     }
-    return gears_group_capture(replay, group);
+    return gears_group_build(replay, group);
 }
 
 static int compile_one_round(device_group *group) {
     CUgraphExec compiled = NULL;
-    int status = DEVICE_CALL(group->gpu, graph_instantiate(&compiled, group->captured, 0),
+    int status = DEVICE_CALL(group->gpu, graph_instantiate(&compiled, group->graph, 0),
                              "instantiating a CUDA graph");
     group->compiled = status == GEARS_OK ? compiled : NULL;
     return status;
@@ -159,13 +159,13 @@ static bool is_compiled(const device_group *group, const replay_loop *loop) {
  * loop is refused, its rounds are launched one at a time. */
 static bool compile(task_record *replay, device_group *group) {
     bool loops = frame_of_replay(replay)->loop && !group->loop.is_refused;
-    bool is_captured = group->captured && !has_moved(group);
-    if (is_captured && is_compiled(group, loops ? frame_of_replay(replay)->loop : NULL)) {
+    bool is_built = group->graph && !has_moved(group);
+    if (is_built && is_compiled(group, loops ? frame_of_replay(replay)->loop : NULL)) {
         return true;
     }
     gears_deferred_send_all(group->gpu->engine); /* so that no launch waits for the build */
     bool *is_refused = &group->is_refused;
-    int status = is_captured ? GEARS_OK : capture_anew(replay, group);
+    int status = is_built ? GEARS_OK : build_anew(replay, group);
     if (status == GEARS_OK && loops) {
         is_refused = &group->loop.is_refused;
         status = gears_group_compile_loop(replay, group);

@@ -57,12 +57,12 @@ void gears_group_clear(device_group *group) {
     if (group->compiled) {
         driver->graph_free(group->compiled);
     }
-    if (group->captured) {
-        driver->graph_destroy(group->captured);
+    if (group->graph) {
+        driver->graph_destroy(group->graph);
     }
     group->loop = (group_loop){.is_refused = group->loop.is_refused};
     group->compiled = NULL;
-    group->captured = NULL;
+    group->graph = NULL;
     while (group->root_count > group->user_root_count) {
         gears_temporary_drop(group->roots[--group->root_count].root);
     }

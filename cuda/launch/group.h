@@ -17,7 +17,7 @@
 
 typedef struct {
     gear_root *root;
-    CUdeviceptr address; /* of its whole buffer, when the group was captured */
+    CUdeviceptr address; /* of its whole buffer, when the graph was built */
 } group_root;
 
 /* The executable graph that runs the group round after round, with a WHILE node. */
@@ -31,7 +31,7 @@ typedef struct {
 
 struct device_group {
     device *gpu;
-    CUgraph captured;
+    CUgraph graph;
     CUgraphExec compiled; /* for one round */
     group_loop loop;
     bool is_refused; /* a build failed for a reason that will last, so none is tried again */

@@ -51,7 +51,7 @@ TEST(a_function_that_breaks_the_capture_leaves_its_group_to_run_task_by_task) {
     for (size_t index = 0; index < 2; index++) {
         gears_scope *recorder = begin_recording();
         RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(numbers[0])));
-        RECORD(recorder, GPU_DIGIT(2, 0), GEARS_USES(gears_update(numbers[1])));
+        RECORD(recorder, CAPTURABLE_DIGIT(2), GEARS_USES(gears_update(numbers[1])));
         if (index == 0) {
             RECORD(recorder, .code = &waits, .on = GEARS_CUDA, GEARS_USES(gears_read(numbers[0])));
         }

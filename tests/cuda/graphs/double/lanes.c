@@ -7,7 +7,8 @@ enum {
     PARTS = 100
 };
 
-TEST(a_wide_graph_has_sixteen_lanes_and_keeps_the_edges_between_them) {
+TEST_EACH(a_wide_graph_has_sixteen_lanes_and_is_captured_only_if_it_has_a_function, 2) {
+    host_start(0);
     start_runtime(1);
     gears_gear *vector = make_vector(PARTS);
     gears_gear *parts[PARTS];
@@ -17,11 +18,13 @@ TEST(a_wide_graph_has_sixteen_lanes_and_keeps_the_edges_between_them) {
     for (size_t index = 0; index < PARTS; index++) {
         RECORD(recorder, GPU_DIGIT(2, 0), GEARS_USES(gears_update(parts[index])));
     }
-    RECORD(recorder, GPU_DIGIT(3, 0), GEARS_USES(gears_update(vector)));
+    RECORD(recorder, .code = _i ? capturable_code() : &append_on_gpu,
+           .arguments = &(append_frame){3, 0}, .on = GEARS_CUDA, GEARS_USES(gears_update(vector)));
     replay_and_wait(end_recording(recorder), 2);
-    ck_assert_uint_eq(double_graph_width(), 16);
+    REQUIRE(double_graph_width() == 16 && double_calls("cuStreamBeginCapture_v2") == _i);
     require_appended(vector, 1000000, 123123);
     finish_runtime();
+    host_stop();
 }
 
 TEST_EACH(a_loop_that_the_driver_refuses_goes_round_by_round_and_is_not_built_again, 3) {
@@ -35,6 +38,29 @@ TEST_EACH(a_loop_that_the_driver_refuses_goes_round_by_round_and_is_not_built_ag
     ck_assert_int_eq(read_number(number, 0), 111111);
     REQUIRE(double_calls(symbols[_i]) == 1 && gpu_info(0).graphs == 4);
     finish_runtime();
+}
+
+TEST_EACH(a_capture_that_the_driver_refuses_at_any_step_leaves_the_lanes_fit_for_the_next, 5) {
+    const char *const symbols[] = {"cuStreamCreate", "cuStreamBeginCapture_v2", "cuStreamWaitEvent",
+                                   "cuStreamEndCapture", "cuGraphInstantiateWithFlags"};
+    host_start(0);
+    start_runtime(1);
+    gears_gear *vector = make_vector(2);
+    gears_gear *parts[2];
+    REQUIRE_OK(gears_split(scope, vector, 2, parts));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    double_fail_symbol(symbols[_i], 0, NOT_SUPPORTED, false);
+    for (uint64_t graphs = 0; graphs < 2; graphs++) {
+        gears_scope *recorder = begin_recording();
+        RECORD(recorder, CAPTURABLE_DIGIT(2), GEARS_USES(gears_update(parts[0])));
+        RECORD(recorder, CAPTURABLE_DIGIT(2), GEARS_USES(gears_update(parts[1])));
+        replay_and_wait(end_recording(recorder), 1);
+        REQUIRE(double_has_failed() && gpu_info(0).graphs == graphs);
+    }
+    require_appended(vector, 1000, 122);
+    finish_runtime();
+    host_stop();
 }
 
 static atomic_int states;

@@ -1,8 +1,8 @@
-/* Capturing a kernel group. Each launch is made by the code that would make it by itself, from a
- * task that is made for the purpose and never runs.
+/* Turning a kernel group's tasks into a CUDA graph. Each launch is described by the code that would
+ * send it by itself, from a task that is made for the purpose and never runs.
  *
  * First the tasks are prepared, which loads modules, allocates memory and opens libraries. Then
- * they are launched, level by level, on lanes that are being captured. */
+ * their launches are written to the lanes, level by level. */
 #include "cuda/graph/build.h"
 
 #include "allocator/memory.h"
@@ -29,12 +29,13 @@ typedef struct {
     device *gpu;
     pool_cache *cache;
     lane_plan plan;
-    graph_lanes *lanes;
+    graph_writer writer;
+    size_t lane; /* of the node that is being written */
     prepared_node *nodes;
     gear_root **accumulators;                     /* by place */
     const task_record *with_scratch[MOST_LANES];  /* the latest such task of each lane */
     uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* how many levels of another lane */
-} group_capture;
+} group_build;
 
 /* ---- Preparing a launch. */
 
@@ -79,7 +80,7 @@ static int check_pointers(task_record *task) {
                                 : GEARS_OK;
 }
 
-static int describe_launch(const group_capture *work, task_record *task, launch_frame *frame) {
+static int describe_launch(const group_build *work, task_record *task, launch_frame *frame) {
     int status = gears_launch_describe(&task->context, task->code->cuda, frame);
     if (status != GEARS_OK) {
         return status;
@@ -106,7 +107,7 @@ static void point_to_buffers(launch_frame *frame) {
 
 /* The tasks of a lane never overlap, so each uses the scratch memory of the one before if that has
  * the same size in the same slot. */
-static void adopt_scratch(group_capture *work, task_record *task, temporary *own, size_t lane) {
+static void adopt_scratch(group_build *work, task_record *task, temporary *own, size_t lane) {
     const task_record *before = work->with_scratch[lane];
     const temporary *earlier = before ? task_temporary_in(before, own->slot) : NULL;
     if (!earlier || earlier->target || earlier->scratch_bytes != own->scratch_bytes) {
@@ -119,7 +120,7 @@ static void adopt_scratch(group_capture *work, task_record *task, temporary *own
 }
 
 /* The group adopts whatever is made, even after an error. */
-static int make_temporaries(group_capture *work, task_record *task, size_t lane) {
+static int make_temporaries(group_build *work, task_record *task, size_t lane) {
     int status = gears_temporaries_begin(task);
     bool has_scratch = false;
     TEMPORARY_EACH (own, task) {
@@ -135,7 +136,7 @@ static int make_temporaries(group_capture *work, task_record *task, size_t lane)
     return status;
 }
 
-static int give_memory(const group_capture *work, task_record *task) {
+static int give_memory(const group_build *work, task_record *task) {
     int status = GEARS_OK;
     TEMPORARY_EACH (own, task) {
         if (status == GEARS_OK) {
@@ -147,7 +148,7 @@ static int give_memory(const group_capture *work, task_record *task) {
     return status;
 }
 
-static int prepare_node(group_capture *work, uint32_t index) {
+static int prepare_node(group_build *work, uint32_t index) {
     task_record *task = gears_node_task(&work->gpu->engine->runner, work->replay, index);
     if (!task) {
         return no_memory_for("a task of a CUDA graph");
@@ -163,31 +164,44 @@ static int prepare_node(group_capture *work, uint32_t index) {
         return status;
     }
     point_to_buffers(frame);
-    return frame->launch.library ? gears_function_open(task, work->lanes->streams[lane]) : GEARS_OK;
+    return frame->launch.library ? gears_function_open(task, work->writer.lanes->streams[lane])
+                                 : GEARS_OK;
 }
 
-static bool is_fold(const group_capture *work, size_t index) {
+static bool is_fold(const group_build *work, size_t index) {
     return (work->dag->nodes[index].prototype->flags & TASK_COMBINES) != 0;
 }
 
 /* What a library has put on a lane as it opened must not be left behind the capture. */
-static int prepare_nodes(group_capture *work) {
+static int prepare_nodes(group_build *work) {
     int status = GEARS_OK;
     for (uint32_t index = 0; status == GEARS_OK && index < work->dag->node_count; index++) {
         status = is_fold(work, index) ? GEARS_OK : prepare_node(work, index);
     }
     size_t lane_count = work->group->last_with_libraries ? work->plan.lane_count : 0;
     for (size_t lane = 0; status == GEARS_OK && lane < lane_count; lane++) {
-        status = DEVICE_CALL(work->gpu, stream_synchronize(work->lanes->streams[lane]->handle),
-                             "opening a library");
+        status =
+            DEVICE_CALL(work->gpu, stream_synchronize(work->writer.lanes->streams[lane]->handle),
+                        "opening a library");
     }
     return status;
 }
 
-/* ---- Launching on the lanes. */
+/* ---- Writing. */
 
-static int launch_combining(const group_capture *work, const gears_operator *op, gears_gear *into,
-                            gear_root *input, device_stream *lane) {
+static int write_node(const driver_kernel_node *kernel, void *user) {
+    group_build *work = user;
+    return gears_writer_add(&work->writer, work->lane, kernel);
+}
+
+static int write_kernel(group_build *work, task_record *task) {
+    kernel_call call;
+    gears_kernel_describe(task, &call);
+    return write_node(&call.node, work);
+}
+
+static int write_combining(group_build *work, const gears_operator *op, gears_gear *into,
+                           gear_root *input) {
     task_desc desc;
     int status = gears_combine_describe(task_runtime(work->replay), sizeof(combine_frame), &desc);
     if (status != GEARS_OK) {
@@ -203,14 +217,14 @@ static int launch_combining(const group_capture *work, const gears_operator *op,
     status = describe_launch(work, task, &frame);
     if (status == GEARS_OK) {
         point_to_buffers(&frame);
-        status = gears_kernel_send(task, lane);
+        status = write_kernel(work, task);
     }
     pool_give(work->cache, task, task->context.size_class);
     return status;
 }
 
 /* It combines along the tree of task/reduce/tree.h, so the result has the same bits. */
-static int launch_fold(const group_capture *work, size_t run_index, device_stream *lane) {
+static int write_fold(group_build *work, size_t run_index) {
     gear_root **leaves = work->accumulators;
     const contribution_run *run = work->dag->runs;
     for (; run < work->dag->runs + run_index; run++) {
@@ -219,43 +233,42 @@ static int launch_fold(const group_capture *work, size_t run_index, device_strea
     int status = GEARS_OK;
     for (size_t width = 1; width < run->count; width *= 2) {
         for (size_t left = 0; status == GEARS_OK && left + width < run->count; left += 2 * width) {
-            status =
-                launch_combining(work, run->op, &leaves[left]->gear, leaves[left + width], lane);
+            status = write_combining(work, run->op, &leaves[left]->gear, leaves[left + width]);
         }
     }
-    return status == GEARS_OK ? launch_combining(work, run->op, run->target, *leaves, lane)
-                              : status;
+    return status == GEARS_OK ? write_combining(work, run->op, run->target, *leaves) : status;
 }
 
-static int launch_node(const group_capture *work, size_t index) {
-    device_stream *lane = work->lanes->streams[work->plan.places[index].lane];
+static int write_task(group_build *work, size_t index) {
+    work->lane = work->plan.places[index].lane;
     if (is_fold(work, index)) {
-        return launch_fold(work, run_of_fold(&work->dag->nodes[index]), lane);
+        return write_fold(work, run_of_fold(&work->dag->nodes[index]));
     }
     task_record *task = work->nodes[index].task;
-    int status =
-        task->flags & TASK_HAS_TEMPORARIES ? gears_accumulators_start(task, lane) : GEARS_OK;
+    bool has_temporaries = (task->flags & TASK_HAS_TEMPORARIES) != 0;
+    int status = has_temporaries ? gears_accumulators_describe(task, write_node, work) : GEARS_OK;
     if (status != GEARS_OK) {
         return status;
     }
-    return launch_of(task)->launch.function ? gears_function_call(task, lane)
-                                            : gears_kernel_send(task, lane);
+    return launch_of(task)->launch.function
+               ? gears_function_call(task, work->writer.lanes->streams[work->lane])
+               : write_kernel(work, task);
 }
 
 /* No lane has a node of this level yet, so one wait covers all the levels before. */
-static int await_other_lanes(group_capture *work, const node_place *place) {
+static int await_other_lanes(group_build *work, const node_place *place) {
     uint16_t *has_awaited = work->has_awaited[place->lane];
     int status = GEARS_OK;
     for (size_t other = 0; status == GEARS_OK && other < work->plan.lane_count; other++) {
         if (other != place->lane && place->follows[other] > has_awaited[other]) {
             has_awaited[other] = place->level;
-            status = gears_lanes_order(work->lanes, place->lane, other);
+            status = gears_writer_order(&work->writer, place->lane, other);
         }
     }
     return status;
 }
 
-static int launch_levels(group_capture *work) {
+static int write_levels(group_build *work) {
     const lane_plan *plan = &work->plan;
     const uint16_t *end = plan->order + work->dag->node_count;
     int status = GEARS_OK;
@@ -266,53 +279,44 @@ static int launch_levels(group_capture *work) {
             status = await_other_lanes(work, &plan->places[*next]);
         }
         for (; status == GEARS_OK && node < next; node++) {
-            status = launch_node(work, *node);
+            status = write_task(work, *node);
         }
     }
     return status;
 }
 
-/* The lanes fork from the first and join it again. A capture must be ended even if it has
- * failed. */
-static int capture_lanes(group_capture *work) {
-    device *gpu = work->gpu;
-    CUstream origin = work->lanes->streams[0]->handle;
-    int status = DEVICE_CALL(gpu, capture_begin(origin, DRIVER_CAPTURE_RELAXED), "capturing");
-    if (status != GEARS_OK) {
-        return status;
-    }
-    size_t forked = 1;
-    while (status == GEARS_OK && forked < work->plan.lane_count) {
-        status = gears_lanes_order(work->lanes, forked, 0);
-        forked += status == GEARS_OK;
-    }
-    status = status == GEARS_OK ? launch_levels(work) : status;
-    for (size_t lane = 1; lane < forked; lane++) {
-        int joining = gears_lanes_order(work->lanes, 0, lane);
-        status = status == GEARS_OK ? joining : status;
-    }
-    int ending = DEVICE_CALL(gpu, capture_end(origin, &work->group->captured), "capturing");
+static int write_graph(group_build *work) {
+    int status = gears_writer_begin(&work->writer);
+    status = status == GEARS_OK ? write_levels(work) : status;
+    int ending = gears_writer_end(&work->writer);
+    work->group->graph = work->writer.graph;
     return status == GEARS_OK ? ending : status;
 }
 
 /* ---- The whole. */
 
-static bool uses_libraries(const task_dag *dag) {
-    bool any = false;
+typedef struct {
+    bool has_functions;
+    bool has_libraries;
+} group_kind;
+
+static group_kind kind_of(const task_dag *dag) {
+    group_kind kind = {0};
     for (size_t index = 0; index < dag->node_count; index++) {
         const gears_cuda_task *launch = dag->nodes[index].prototype->code->cuda;
-        any |= launch && launch->library;
+        kind.has_functions |= launch && launch->function;
+        kind.has_libraries |= launch && launch->library;
     }
-    return any;
+    return kind;
 }
 
-static int capture_as_planned(group_capture *work) {
+static int build_as_planned(group_build *work) {
     const task_dag *dag = work->dag;
     work->nodes = gears_memory_zeroed(dag->node_count, sizeof *work->nodes);
     work->accumulators = gears_memory_zeroed(dag->contribution_count + 1, sizeof(gear_root *));
     int status = work->nodes && work->accumulators ? prepare_nodes(work)
                                                    : no_memory_for("the tasks of a CUDA graph");
-    status = status == GEARS_OK ? capture_lanes(work) : status;
+    status = status == GEARS_OK ? write_graph(work) : status;
     for (size_t index = 0; work->nodes && index < dag->node_count; index++) {
         task_record *task = work->nodes[index].task;
         if (task) {
@@ -324,23 +328,27 @@ static int capture_as_planned(group_capture *work) {
     return status;
 }
 
-int gears_group_capture(task_record *replay, device_group *group) {
-    GEARS_ASSERT(!group->captured && group->root_count == group->user_root_count);
-    group_capture work = {.replay = replay,
-                          .dag = frame_of_replay(replay)->dag,
-                          .group = group,
-                          .gpu = group->gpu,
-                          .cache = &group->gpu->engine->runner.cache};
-    bool has_libraries = uses_libraries(work.dag);
-    int status =
-        gears_lanes_plan(work.dag, has_libraries ? LANES_WITH_LIBRARIES : MOST_LANES, &work.plan);
+int gears_group_build(task_record *replay, device_group *group) {
+    GEARS_ASSERT(!group->graph && group->root_count == group->user_root_count);
+    group_build work = {.replay = replay,
+                        .dag = frame_of_replay(replay)->dag,
+                        .group = group,
+                        .gpu = group->gpu,
+                        .cache = &group->gpu->engine->runner.cache};
+    group_kind kind = kind_of(work.dag);
+    int status = gears_lanes_plan(work.dag, kind.has_libraries ? LANES_WITH_LIBRARIES : MOST_LANES,
+                                  &work.plan);
     if (status != GEARS_OK) {
         return status;
     }
-    status = gears_lanes_open(work.gpu, work.plan.lane_count, &work.lanes);
+    work.writer = (graph_writer){.gpu = work.gpu, .lane_count = work.plan.lane_count};
+    if (kind.has_functions) {
+        status = gears_lanes_open(work.gpu, work.plan.lane_count, &work.writer.lanes);
+    }
     if (status == GEARS_OK) {
-        group->last_with_libraries = has_libraries ? &work.lanes->last_with_libraries : NULL;
-        status = capture_as_planned(&work);
+        group->last_with_libraries =
+            kind.has_libraries ? &work.writer.lanes->last_with_libraries : NULL;
+        status = build_as_planned(&work);
     }
     free(work.plan.places);
     return status;
