@@ -164,8 +164,9 @@ static int prepare_node(group_build *work, uint32_t index) {
         return status;
     }
     point_to_buffers(frame);
-    return frame->launch.library ? gears_function_open(task, work->writer.lanes->streams[lane])
-                                 : GEARS_OK;
+    const graph_lanes *lanes = work->writer.lanes;
+    return lanes && frame->launch.library ? gears_function_open(task, lanes->streams[lane])
+                                          : GEARS_OK;
 }
 
 static bool is_fold(const group_build *work, size_t index) {
@@ -178,11 +179,11 @@ static int prepare_nodes(group_build *work) {
     for (uint32_t index = 0; status == GEARS_OK && index < work->dag->node_count; index++) {
         status = is_fold(work, index) ? GEARS_OK : prepare_node(work, index);
     }
-    size_t lane_count = work->group->last_with_libraries ? work->plan.lane_count : 0;
+    const graph_lanes *lanes = work->writer.lanes;
+    size_t lane_count = lanes && work->group->last_with_libraries ? work->plan.lane_count : 0;
     for (size_t lane = 0; status == GEARS_OK && lane < lane_count; lane++) {
-        status =
-            DEVICE_CALL(work->gpu, stream_synchronize(work->writer.lanes->streams[lane]->handle),
-                        "opening a library");
+        status = DEVICE_CALL(work->gpu, stream_synchronize(lanes->streams[lane]->handle),
+                             "opening a library");
     }
     return status;
 }

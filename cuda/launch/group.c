@@ -27,6 +27,17 @@ unsigned gears_group_length(task_record *replay) {
     return frame_of_replay(replay)->dag->node_count;
 }
 
+static bool is_loop(task_record *replay) {
+    return frame_of_replay(replay)->loop && launch_of(replay)->group->loop.compiled;
+}
+
+/* The cap lets a stream take the next CUDA graph while one runs, and no more after two long ones. A
+ * loop may run for any time, so it outweighs all that another stream can have. */
+unsigned gears_group_weight(task_record *replay) {
+    return is_loop(replay) ? 2 * STREAM_LAUNCHES
+                           : (unsigned)lesser(gears_group_length(replay), STREAM_LAUNCHES / 2);
+}
+
 static int follow_other_libraries(const device_group *group, device_stream *stream) {
     uint64_t last = group->last_with_libraries ? *group->last_with_libraries : 0;
     return last ? gears_stream_follow(stream, &group->gpu->streams[stream_of(last)], last)
@@ -70,7 +81,7 @@ static void note_batch(const device_group *group, uint64_t batch_id) {
 int gears_group_send(task_record *replay, device_stream *stream) {
     const device_group *group = launch_of(replay)->group;
     int status = follow_other_libraries(group, stream);
-    if (status == GEARS_OK && frame_of_replay(replay)->loop && group->loop.compiled) {
+    if (status == GEARS_OK && is_loop(replay)) {
         status = launch_loop(replay, &group->loop, stream);
     } else if (status == GEARS_OK) {
         status = DEVICE_CALL(stream->gpu, graph_launch(group->compiled, stream->handle),

@@ -61,8 +61,10 @@ static inline device_buffer *only_buffer_of(const gear_root *root, const device 
 /* Gives the replay's frame the group, and holds the group's buffers. */
 void gears_group_hold(task_record *replay, device_group *group);
 
-/* These two are for a replay whose frame has a group. The length is its count of tasks. */
+/* These are for a replay whose frame has a group. The length is its count of tasks, and the weight
+ * what it adds to its stream's `launch_count`. */
 unsigned gears_group_length(task_record *replay);
+unsigned gears_group_weight(task_record *replay);
 int gears_group_send(task_record *replay, device_stream *stream);
 
 /* For a replay that was not sent: starts its tasks one by one. */

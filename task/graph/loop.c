@@ -30,15 +30,19 @@ static int replay_round(gears_context *context, loop_frame *frame) {
     return gears_join(context, &after_round_code);
 }
 
+static bool is_set(const gears_data *flag) {
+    uint32_t value = 0;
+    memcpy(&value, flag->kind == GEARS_STRUCT ? flag->user.pointer : flag->array.pointer,
+           sizeof value);
+    return value != 0;
+}
+
 /* It runs after a failure too, to take the loop out of its scope's list. */
 static int after_round(gears_context *context, void *argument) {
     loop_frame *frame = argument;
     const gears_scope *scope = &task_of_context(context)->scope;
     gears_loop_count_rounds(&frame->loop, scope->outer);
-    uint32_t goes_on = 0;
-    if (!scope->cause && frame->loop.left > 0) {
-        memcpy(&goes_on, gears_data_shape(&frame->loop.goes_on->data).pointer, sizeof goes_on);
-    }
+    bool goes_on = !scope->cause && frame->loop.left > 0 && is_set(&frame->loop.goes_on->data);
     return goes_on ? replay_round(context, frame) : gears_exit(context);
 }
 
