@@ -117,9 +117,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     stream_batch *batch = gears_stream_batch(stream);
     batch->scope = task->scope.outer;
     unsigned kernels = frame->group ? gears_group_length(task) : 1;
-    /* The weight is capped so that a stream takes the next CUDA graph while one runs, and no more
-     * after two long ones. */
-    unsigned weight = (unsigned)lesser(kernels, STREAM_LAUNCHES / 2);
+    unsigned weight = frame->group ? gears_group_weight(task) : 1;
     batch->launch_count += weight;
     stream->launch_count += weight;
     frame->batch_id = batch->id;

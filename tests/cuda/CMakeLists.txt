@@ -32,6 +32,8 @@ endforeach()
 target_link_libraries(test-cuda-random PRIVATE test_random)
 gears_add_test(double/old_driver test-cuda-moves)
 gears_run_on_double(double/old_driver /old)
+gears_add_test(double/old_driver_random test-cuda-random)
+gears_run_on_double(double/old_driver_random /old)
 
 # Each file in graphs/ is a program for both, and each in graphs/double/ for the double alone.
 file(GLOB graph_tests CONFIGURE_DEPENDS RELATIVE ${here} graphs/*.c graphs/double/*.c)
