@@ -12,7 +12,12 @@ typedef enum gears_processor {
     /** Wherever most of what it reads is when it is ready, of the places that its segment can run
      * on and that have room for it. A tie goes to where most of what it writes was, and then to the
      * CPU. It opens a GPU only for a segment that has no CPU function. */
-    GEARS_EITHER
+    GEARS_EITHER,
+    /** Of the same places, the one where it will finish first: by the measured times of its segment
+     * for gears of that size, the queues, and the bytes to move. So such tasks share a job between
+     * the cores and the GPUs that are open, and where each runs differs from run to run. The first
+     * such submission tries to open GPU `device`; with no GPU it is the CPU. */
+    GEARS_FASTEST
 } gears_processor;
 
 /** Among tasks that are ready for a worker, higher priorities start first. None is starved. */
@@ -55,8 +60,9 @@ struct gears_task {
     gears_processor on;           /**< default: GEARS_CPU */
     gears_priority priority;      /**< children do not inherit it */
     uint64_t flags;               /**< GEARS_BLOCKING, GEARS_LOOP */
-    /** The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, and for GEARS_EITHER
-     * if that needs one and none has its data. Children do not inherit it. */
+    /** The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, for GEARS_FASTEST to
+     * open, and for GEARS_EITHER if that needs one and none has its data. Children do not inherit
+     * it. */
     size_t device;
     /** Among the tasks of one priority that are ready for a worker, the highest precedence starts
      * first; none is starved. It is for a critical path: a task that has one waits in a queue that

@@ -10,7 +10,7 @@
 
 static int check_placement(const gears_task *task) {
     uint64_t unknown_flags = task->flags & ~(uint64_t)(GEARS_BLOCKING | GEARS_LOOP);
-    if ((unsigned)task->on > GEARS_EITHER) {
+    if ((unsigned)task->on > GEARS_FASTEST) {
         return REFUSE(GEARS_ERROR_INVALID, "the task has the unknown processor %d", (int)task->on);
     }
     if (task->device >= GEARS_MAX_DEVICES) {
@@ -75,8 +75,19 @@ bool gears_gpu_is_at_hand(gears_runtime *runtime, size_t index) {
     return status == GEARS_OK;
 }
 
-/* For GEARS_CUDA, and for GEARS_EITHER with a GPU implementation, whose place is chosen only when
- * the task is ready. */
+/* The bits that put off the choice of a place until the task is ready. A serial run must repeat,
+ * so it does not choose by time. */
+static task_route route_of_choice(gears_runtime *runtime, const gears_task *task) {
+    if (task->on == GEARS_EITHER) {
+        return ROUTE_EITHER;
+    }
+    if (!gears_gpu_is_at_hand(runtime, task->device) && !runtime_engine(runtime)) {
+        return 0;
+    }
+    return runtime->meta.is_serial ? ROUTE_EITHER : ROUTE_EITHER | ROUTE_FASTEST;
+}
+
+/* For GEARS_CUDA, and for GEARS_EITHER and GEARS_FASTEST with a GPU implementation. */
 static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_desc *desc) {
     int status = gears_device_check_launch(task->code->cuda);
     if (status != GEARS_OK) {
@@ -89,7 +100,7 @@ static int place_on_gpu(gears_runtime *runtime, const gears_task *task, task_des
         desc->route = ROUTE_DEVICE;
         desc->flags |= TASK_SKIPS_FETCH;
     } else {
-        desc->route |= ROUTE_EITHER;
+        desc->route |= route_of_choice(runtime, task);
     }
     if (task->on == GEARS_CUDA || !task->code->run) {
         status = gears_device_open(runtime, task->device);
@@ -125,7 +136,7 @@ int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned
     desc->device = task->device;
     status = frame_source_make(task->code, task->arguments, task->argument_size, &desc->frame);
     if (status == GEARS_OK) {
-        bool is_for_cpu = task->on == GEARS_CPU || (task->on == GEARS_EITHER && !task->code->cuda);
+        bool is_for_cpu = task->on == GEARS_CPU || (task->on != GEARS_CUDA && !task->code->cuda);
         status = is_for_cpu ? place_on_cpu(runtime, task, desc) : place_on_gpu(runtime, task, desc);
     }
     return status;

@@ -96,6 +96,115 @@ TEST(it_runs_on_the_cpu_if_its_kernel_was_not_built) {
     finish_runtime();
 }
 
+/* ---- GEARS_FASTEST. tests/task/planner.c tests its choices. */
+
+#define FASTEST(digit)                                                                             \
+    .code = &append_anywhere, .arguments = &(append_frame){digit, 0}, .on = GEARS_FASTEST
+
+enum {
+    PARTS = 64
+};
+
+/* Submits a task for each part and each digit, up to `last`. Its kernel is slow, so the CPU is
+ * soon due a trial. */
+static gears_gear *append_fastest(int64_t last, gears_priority priority) {
+    gears_gear *whole = make_vector(10L * PARTS);
+    gears_gear *parts[PARTS];
+    REQUIRE_OK(gears_split(scope, whole, PARTS, parts));
+    for (int64_t digit = 1; digit <= last; digit++) {
+        for (size_t index = 0; index < PARTS; index++) {
+            SUBMIT(.code = &append_anywhere, .arguments = &(append_frame){digit, SLOW / 20},
+                   .on = GEARS_FASTEST, .priority = priority,
+                   GEARS_USES(gears_update(parts[index])));
+        }
+    }
+    return whole;
+}
+
+TEST_EACH(the_fastest_place_is_found_by_trying_both, 3) {
+    start_runtime(2);
+    require_appended(append_fastest(3, (gears_priority)(_i - 1)), 1000, 123);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_uint_gt(gpu_info(0).launches, 0);
+    ck_assert_int_gt(runs, 0);
+    ck_assert_uint_eq(gpu_info(0).launches + (uint64_t)runs, 3L * PARTS);
+    stop_runtime();
+}
+
+TEST(the_fastest_place_is_one_that_can_run_the_task) {
+    start_runtime_with_budget(2, 25 * sizeof(int64_t));
+    gears_gear *large = make_vector(30);
+    gears_gear *number = make_number(0);
+    SUBMIT(FASTEST(1), GEARS_USES(gears_update(large)));
+    SUBMIT(.code = &append_on_gpu, .arguments = &(append_frame){1, 0}, .on = GEARS_FASTEST,
+           GEARS_USES(gears_update(number)));
+    SUBMIT(DIGIT(2), .on = GEARS_FASTEST, GEARS_USES(gears_update(number)));
+    REQUIRE_MOVED(1, 1);
+    ck_assert_int_eq(read_number(number, 0), 12);
+    require_appended(large, 10, 1);
+    stop_runtime();
+}
+
+TEST(a_cancel_ends_the_tasks_that_wait_for_a_place) {
+    start_runtime(2);
+    for (size_t index = 0; index < PARTS; index++) {
+        SUBMIT(.code = &append_anywhere, .arguments = &(append_frame){1, 5L * SLOW},
+               .on = GEARS_FASTEST, GEARS_USES(gears_update(make_number(0))));
+    }
+    await_launches(1);
+    REQUIRE_OK(gears_cancel(scope));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_CANCELLED, NULL);
+    ck_assert_uint_lt(gpu_info(0).launches + (uint64_t)runs, PARTS);
+    stop_runtime();
+}
+
+GEARS_CODE_WITH_CUDA(append_by_child, append_frame, f, &append_launch) {
+    gears_submit(
+        gears_scope_of(ctx),
+        &(gears_task){FASTEST(f->digit), GEARS_USES(gears_update(gears_slot_gear(ctx, 0)))});
+    return gears_exit(ctx);
+}
+
+TEST(a_parent_leaves_its_room_to_its_children) {
+    start_runtime(1);
+    gears_gear *numbers[PARTS];
+    for (size_t index = 0; index < PARTS; index++) {
+        numbers[index] = make_number(0);
+        for (int64_t digit = 1; digit <= 4; digit++) {
+            SUBMIT(.code = &append_by_child, .arguments = &(append_frame){digit, 0},
+                   .on = GEARS_FASTEST, GEARS_USES(gears_commute(numbers[index])));
+        }
+    }
+    for (size_t index = 0; index < PARTS; index++) {
+        int64_t digits = read_number(numbers[index], 0);
+        ck_assert_int_eq(digits / 1000 * (digits / 100 % 10) * (digits / 10 % 10) * (digits % 10),
+                         24);
+    }
+    finish_runtime();
+}
+
+TEST(the_statistics_show_what_was_measured_and_chosen) {
+    start_runtime_with((gears_runtime_options){.workers = 2, .flags = GEARS_RUNTIME_STATS});
+    append_fastest(4, GEARS_NORMAL);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    char on_gpu[80];
+    char on_cpu[80];
+    snprintf(on_gpu, sizeof on_gpu, "GPU 0  %12d           80 ", (int)gpu_info(0).launches);
+    snprintf(on_cpu, sizeof on_cpu, "CPU    %12d           80 ", (int)runs);
+    capture_begin();
+    stop_runtime();
+    const char *table = strstr(capture_end(), "placed by cost");
+    ck_assert(table && strstr(table, "append_anywhere") && strstr(table, "bus of GPU 0"));
+    ck_assert_msg(table && strstr(table, on_gpu) && strstr(table, on_cpu), "%s", table);
+}
+
+TEST(a_serial_run_does_not_choose_by_time) {
+    start_runtime_with((gears_runtime_options){.schedule = "1"});
+    require_appended(append_fastest(2, GEARS_NORMAL), 100, 12);
+    ck_assert_int_eq(runs, 2L * PARTS);
+    finish_runtime();
+}
+
 /* ---- Hints. */
 
 TEST(a_prefetch_moves_a_gear_once_and_launches_nothing) {
