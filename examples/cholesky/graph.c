@@ -16,11 +16,6 @@ GEARS_CODE(check_verdict, size_t, step) {
                         : gears_fail(ctx, "diagonal tile %zu is not positive definite", *step);
 }
 
-/* To read a finished tile on the CPU brings it back, while the GPU works on the rest. */
-GEARS_CODE(arrive_on_host, gears_no_frame, frame) {
-    return gears_exit(ctx);
-}
-
 #define SUBMIT(matrix, ...) program_check(gears_submit((matrix)->scope, &(gears_task){__VA_ARGS__}))
 
 static gears_gear *tile(const tiled_matrix *matrix, size_t row, size_t column) {
@@ -60,21 +55,33 @@ static void update_the_rest(const tiled_matrix *m, size_t step) {
     }
 }
 
-/* No later step reads the column. */
+/* The tiles go up in the order of their first use, while the GPU starts on the first. */
+static void prefetch_all(const tiled_matrix *m) {
+    for (size_t column = 0; column < m->count; column++) {
+        for (size_t row = column; row < m->count; row++) {
+            program_check(gears_prefetch(m->scope, tile(m, row, column), GEARS_CUDA, 0));
+        }
+    }
+}
+
+/* No later step reads the column. It comes home while the GPU works on the rest. */
 static void leave_column(const tiled_matrix *m, size_t step) {
     for (size_t row = step; row < m->count; row++) {
-        if (m->on == GEARS_CUDA) {
-            SUBMIT(m, .code = &arrive_on_host, GEARS_USES(gears_read(tile(m, row, step))));
+        if (m->on != GEARS_CPU) {
+            program_check(gears_prefetch(m->scope, tile(m, row, step), GEARS_CPU, 0));
         }
         spread_forget(m->scope, tile(m, row, step));
     }
 }
 
-void cholesky(gears_scope *scope, const spread_array *matrix, gears_processor on) {
+void cholesky(gears_scope *scope, const spread_array *matrix, gears_processor on, bool prefetches) {
     size_t count = matrix->down;
     spread_array verdicts = spread_create(
         scope, gears_named("verdicts", GEARS_VECTOR(int, NULL, count)), 1, count, SPREAD_BLOCKS);
     tiled_matrix tiled = {scope, on, count, matrix, verdicts.parts};
+    if (prefetches) {
+        prefetch_all(&tiled);
+    }
     for (size_t step = 0; step < count; step++) {
         finish_column(&tiled, step);
         update_the_rest(&tiled, step);

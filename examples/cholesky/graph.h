@@ -6,7 +6,7 @@
 #include "common/spread.h"
 
 /* Overwrites the lower tiles of a symmetric matrix with its factor. When it returns, that is on the
- * host. It exits on an error. */
-void cholesky(gears_scope *scope, const spread_array *matrix, gears_processor on);
+ * host. It exits on an error. `prefetches` is for a matrix that fits in the GPU's budget. */
+void cholesky(gears_scope *scope, const spread_array *matrix, gears_processor on, bool prefetches);
 
 #endif

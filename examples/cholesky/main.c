@@ -10,7 +10,8 @@
 enum {
     CPU_TILE = 256,
     GPU_TILE = 2048,
-    MOST_TILES = 512, /* on a side */
+    MOST_TILES = 512,           /* on a side */
+    MOST_PINNED_SIZE = 1 << 15, /* which is 8 GiB */
     WARM_UP_TILES = 8,
     WARM_UP_SIZE = 64 * WARM_UP_TILES
 };
@@ -22,7 +23,7 @@ static bool gpu_is_faster(double operations, size_t workers) {
 
 static size_t tiles_on_a_side(gears_runtime *runtime, gears_processor on, size_t size,
                               size_t tile) {
-    if (tile == 0 && on == GEARS_CUDA) {
+    if (tile == 0 && on != GEARS_CPU) {
         double suited = fmin(GPU_TILE, sqrt((double)program_budget(runtime) / sizeof(double) / 8));
         tile = (size_t)fmax(suited, ceil((double)size / MOST_TILES));
     }
@@ -36,7 +37,8 @@ static size_t tiles_on_a_side(gears_runtime *runtime, gears_processor on, size_t
     return count;
 }
 
-/* A task has up to three tiles. If one rank cannot use its GPU, none does. */
+/* A task has up to three tiles. If one rank cannot use its GPU, none does. Where --device auto
+ * has a GPU, each task goes where it will finish first. */
 static gears_processor choose_device(const program_settings *settings, gears_runtime *runtime,
                                      size_t size, size_t tile) {
     size_t workers = gears_runtime_workers(runtime) * spread_ranks();
@@ -48,13 +50,16 @@ static gears_processor choose_device(const program_settings *settings, gears_run
                        .task_bytes =
                            (tiles < 3 ? tiles : 3) * rows * rows * sizeof(double) + sizeof(int)};
     on = program_fall_back(settings, runtime, on, needs);
-    return spread_agree(on == GEARS_CPU) ? GEARS_CPU : GEARS_CUDA;
+    if (spread_agree(on == GEARS_CPU)) {
+        return GEARS_CPU;
+    }
+    return settings->device == DEVICE_AUTO ? GEARS_FASTEST : GEARS_CUDA;
 }
 
 /* The GPU's libraries start at their first call, which is not to be timed. */
 static void warm_up(gears_scope *scope) {
-    seeded_matrix small = matrix_create(scope, WARM_UP_SIZE, WARM_UP_TILES, 0);
-    cholesky(scope, &small.tiles, GEARS_CUDA);
+    seeded_matrix small = matrix_create(scope, WARM_UP_SIZE, WARM_UP_TILES, 0, GEARS_HOST);
+    cholesky(scope, &small.tiles, GEARS_CUDA, false);
     spread_destroy(scope, &small.tiles);
 }
 
@@ -71,11 +76,14 @@ static void leave_out_warm_up(json_t *result, json_t *before) {
 static json_t *run(gears_scope *scope, gears_processor on, size_t size, size_t tiles,
                    uint64_t seed) {
     gears_runtime *runtime = gears_runtime_of(scope);
-    seeded_matrix matrix = matrix_create(scope, size, tiles, seed);
+    bool has_own_gpu = on != GEARS_CPU && spread_ranks() == 1;
+    bool fits = has_own_gpu && size * size * sizeof(double) < program_budget(runtime);
+    gears_place place = has_own_gpu && size <= MOST_PINNED_SIZE ? GEARS_PINNED : GEARS_HOST;
+    seeded_matrix matrix = matrix_create(scope, size, tiles, seed, place);
     json_t *before = program_describe(runtime, on);
     gears_time time = {0};
     gears_time_start(&time);
-    cholesky(scope, &matrix.tiles, on);
+    cholesky(scope, &matrix.tiles, on, fits);
     gears_time_stop(&time);
 
     double residual = matrix_residual(scope, &matrix);
@@ -89,7 +97,7 @@ static json_t *run(gears_scope *scope, gears_processor on, size_t size, size_t t
         "ms", milliseconds(time),
         "gflop_per_s", pow((double)size, 3) / 3 / (double)time.elapsed_ns,
         "residual", isfinite(residual) ? residual : DBL_MAX,
-        "verified", residual < 30 * sqrt((double)size) * DBL_EPSILON));
+        "verified", residual_is_small(residual, &matrix)));
     /* clang-format on */
     return result;
 }
@@ -111,7 +119,7 @@ int main(int argc, char **argv) {
     program_need_memory((double)size * (double)size * sizeof(double) / (double)spread_ranks());
     gears_processor on = choose_device(&settings, runtime, size, tile);
     size_t tiles = spread_agree(tiles_on_a_side(runtime, on, size, tile));
-    if (on == GEARS_CUDA) {
+    if (on != GEARS_CPU) {
         warm_up(scope);
     }
     return spread_finish(&settings, scope, run(scope, on, size, tiles, settings.seed));

@@ -1,6 +1,7 @@
 #include "cholesky/matrix.h"
 #include "common/random.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -47,19 +48,25 @@ GEARS_CODE(fill, tile_place, at) {
     return gears_exit(ctx);
 }
 
-seeded_matrix matrix_create(gears_scope *scope, size_t size, size_t count, uint64_t seed) {
-    const gears_data *data = gears_named("A", GEARS_MATRIX(double, NULL, size, size));
-    seeded_matrix matrix = {size, seed, spread_create(scope, data, count, count, SPREAD_CYCLIC)};
-    for (size_t row = 0; row < count; row++) {
+void matrix_fill(gears_scope *scope, const seeded_matrix *matrix) {
+    for (size_t row = 0; row < matrix->tiles.down; row++) {
         for (size_t column = 0; column <= row; column++) {
-            tile_place at = place_of(&matrix, row, column);
-            gears_gear *tile = spread_part(&matrix.tiles, row, column);
+            tile_place at = place_of(matrix, row, column);
+            gears_gear *tile = spread_part(&matrix->tiles, row, column);
             program_check(gears_submit(
                 scope,
                 &(gears_task){.code = &fill, .arguments = &at, GEARS_USES(gears_write(tile))}));
         }
     }
     program_check(gears_wait(scope, GEARS_FOREVER));
+}
+
+seeded_matrix matrix_create(gears_scope *scope, size_t size, size_t count, uint64_t seed,
+                            gears_place place) {
+    gears_data data = *gears_named("A", GEARS_MATRIX(double, NULL, size, size));
+    data.array.place = place;
+    seeded_matrix matrix = {size, seed, spread_create(scope, &data, count, count, SPREAD_CYCLIC)};
+    matrix_fill(scope, &matrix);
     return matrix;
 }
 
@@ -120,4 +127,8 @@ double matrix_residual(gears_scope *scope, const seeded_matrix *matrix) {
     }
     free(x);
     return sqrt(error / length);
+}
+
+bool residual_is_small(double residual, const seeded_matrix *matrix) {
+    return residual < 30 * sqrt((double)matrix->size) * DBL_EPSILON;
 }

@@ -12,10 +12,16 @@ typedef struct {
 } seeded_matrix;
 
 /* It has `count` by `count` tiles, and is positive definite. */
-seeded_matrix matrix_create(gears_scope *scope, size_t size, size_t count, uint64_t seed);
+seeded_matrix matrix_create(gears_scope *scope, size_t size, size_t count, uint64_t seed,
+                            gears_place place);
+
+/* Gives it its first contents again. */
+void matrix_fill(gears_scope *scope, const seeded_matrix *matrix);
 
 /* Once the tiles hold L: |A x - L L^T x| / |A x| for a seeded x, which costs no more than reading
  * L. */
 double matrix_residual(gears_scope *scope, const seeded_matrix *matrix);
+
+bool residual_is_small(double residual, const seeded_matrix *matrix);
 
 #endif
