@@ -1,5 +1,7 @@
 /* GEARS_FASTEST: giving ready tasks to the planner (task/place/planner.h), queuing those that it
  * starts, and telling it how they went. It is for any thread. */
+#include <gears/machine.h>
+
 #include "base/clock.h"
 #include "cuda/api/place.h"
 #include "task/data/exclusion.h"
@@ -8,11 +10,21 @@
 
 #include <stdlib.h>
 
+/* It reads files, which a pthread_cancel must not cut short. */
+static size_t cores_of(const gears_runtime *runtime) {
+    int cancel_state = thread_disable_cancel();
+    size_t cores = runtime->threads.has_cores ? gears_cores_usable(&runtime->threads.cores)
+                                              : gears_machine_cores();
+    thread_restore_cancel(cancel_state);
+    return cores;
+}
+
 /* The exchange publishes the planner to the acquire in runtime_planner. */
 static task_planner *find_or_make_planner(gears_runtime *runtime) {
     if (!runtime_planner(runtime)) {
         task_planner *none = NULL;
-        task_planner *made = gears_planner_make(runtime->worker_count, gears_task_find_needs);
+        task_planner *made =
+            gears_planner_make(runtime->worker_count, cores_of(runtime), gears_task_find_needs);
         if (!atomic_compare_exchange_strong(&runtime->planner, &none, made)) {
             gears_planner_free(made);
         }

@@ -41,13 +41,14 @@ static double longer(double a, double b) {
     return a > b ? a : b;
 }
 
-task_planner *gears_planner_make(size_t workers, needs_finder *find_needs) {
+task_planner *gears_planner_make(size_t workers, size_t cores, needs_finder *find_needs) {
     task_planner *planner = calloc(1, sizeof *planner);
     if (!planner) {
         return NULL;
     }
     pthread_mutex_init(&planner->lock, NULL);
     planner->workers = workers;
+    planner->spares_a_core = workers >= cores && workers > 1;
     planner->find_needs = find_needs;
     list_init(&planner->costs.all);
     for (place_queue *queue = planner->places; queue < planner->places + PLACES; queue++) {
@@ -74,9 +75,15 @@ double gears_planner_bytes_per_ns(const task_planner *planner, size_t gpu) {
     return planner->places[gpu].bus_bytes / planner->places[gpu].bus_ns;
 }
 
+/* The engine's thread needs a core. If it had to share one with a worker, the GPUs would run dry
+ * during each of the worker's time slices. */
+static size_t usable_workers(const task_planner *planner) {
+    return planner->workers - (planner->spares_a_core && planner->started_on_gpus > 0);
+}
+
 /* How many tasks a place runs side by side at full speed. */
 static double width_of(const task_planner *planner, size_t place) {
-    return place == THE_HOST ? (double)planner->workers : 1;
+    return place == THE_HOST ? (double)usable_workers(planner) : 1;
 }
 
 static double run_time(const ticket *own, size_t place) {
@@ -101,7 +108,7 @@ static double time_alone(const task_planner *planner, const ticket *own, size_t 
  * gears before it has run, so data that comes from a GPU may have to wait for that one's too. */
 static double time_to_start(const task_planner *planner, const ticket *own, size_t place) {
     const place_queue *queue = &planner->places[place];
-    bool has_idle_worker = place == THE_HOST && queue->started_count < planner->workers;
+    bool has_idle_worker = place == THE_HOST && queue->started_count < usable_workers(planner);
     double time_ns = has_idle_worker ? 0 : queue->backlog_ns / width_of(planner, place);
     size_t source = own->needs.source;
     return source == THE_HOST ? time_ns : longer(time_ns, planner->places[source].backlog_ns);
@@ -136,7 +143,7 @@ static double finish_if_queued(const task_planner *planner, const ticket *own, s
 
 static bool has_room(const task_planner *planner, size_t place) {
     const place_queue *queue = &planner->places[place];
-    size_t least = place == THE_HOST ? planner->workers : LEAST_ON_A_GPU;
+    size_t least = place == THE_HOST ? usable_workers(planner) : LEAST_ON_A_GPU;
     bool is_short = queue->unestimated_count == 0 &&
                     queue->backlog_ns < SHORT_BACKLOG_NS * width_of(planner, place);
     return queue->started_count < least || (is_short && queue->started_count < MOST_STARTED);
@@ -176,6 +183,7 @@ static void start(task_planner *planner, ticket *own, size_t place) {
     note_choice(planner, own);
     place_queue *queue = &planner->places[place];
     queue->started_count++;
+    planner->started_on_gpus += place != THE_HOST;
     queue->unestimated_count += !own->is_estimated;
     queue->backlog_ns += own->load_ns;
     *(planner->first_started ? &planner->last_started->next_started : &planner->first_started) =
@@ -298,9 +306,11 @@ void gears_planner_make_room(task_planner *planner, ticket *started, int64_t now
     started->takes_room = false;
     place_queue *queue = &planner->places[started->place];
     queue->started_count--;
+    planner->started_on_gpus -= started->place != THE_HOST;
     queue->unestimated_count -= !started->is_estimated;
     queue->backlog_ns = queue->started_count > 0 ? queue->backlog_ns - started->load_ns : 0;
     serve_queue(planner, started->place);
+    serve_queue(planner, THE_HOST); /* which may have got a worker back */
     PLACE_EACH (thief, planner->used) {
         PLACE_EACH (victim, planner->used) {
             steal(planner, thief, victim);

@@ -67,6 +67,8 @@ typedef void needs_finder(task_record *task, task_needs *needs);
 struct task_planner {
     pthread_mutex_t lock; /* no other lock is taken under it */
     size_t workers;
+    bool spares_a_core; /* while a GPU has tickets, one worker gets none */
+    size_t started_on_gpus;
     needs_finder *find_needs;
     int64_t now_ns;
     cost_table costs;
@@ -77,8 +79,8 @@ struct task_planner {
     place_queue places[PLACES];
 };
 
-/* Returns NULL if there is no memory. */
-task_planner *gears_planner_make(size_t workers, needs_finder *find_needs);
+/* For a process that may use so many cores. Returns NULL if there is no memory. */
+task_planner *gears_planner_make(size_t workers, size_t cores, needs_finder *find_needs);
 
 /* It has no tickets left. NULL is fine. */
 void gears_planner_free(task_planner *planner);

@@ -112,7 +112,7 @@ static void end_next_task(const job *work) {
 
 /* Returns how long the job took. */
 static int64_t run(job work) {
-    planner = planner ? planner : gears_planner_make(WORKERS, keep_needs);
+    planner = planner ? planner : gears_planner_make(WORKERS, WORKERS + 1, keep_needs);
     int64_t start_ns = machine.now_ns;
     add_tasks(&work);
     for (size_t ended = 0; ended < work.count; ended++) {
@@ -274,9 +274,26 @@ TEST_EACH(only_urgent_tasks_start_in_a_place_that_has_no_room, 2) {
     finish();
 }
 
+TEST(a_core_is_left_to_the_engine_while_a_gpu_has_work) {
+    planner = gears_planner_make(WORKERS, WORKERS, keep_needs);
+    job work = {512, 4096, .cpu_ns = 2L * MS, .gpu_ns = 1L * MS, .threads = 32};
+    run(work);
+    add_tasks(&work);
+    for (size_t ended = 0; ended < work.count; ended++) {
+        if (ended > WORKERS && ended < work.count / 2) {
+            ck_assert_uint_eq(planner->places[THE_HOST].started_count, WORKERS - 1);
+        }
+        end_next_task(&work);
+    }
+    work.able = CPU;
+    work.count = WORKERS;
+    ck_assert_int_eq(run(work), work.cpu_ns);
+    finish();
+}
+
 TEST(the_table_of_costs_is_bounded) {
     static gears_code codes[MOST_SEGMENT_COSTS + 1];
-    planner = gears_planner_make(WORKERS, keep_needs);
+    planner = gears_planner_make(WORKERS, WORKERS + 1, keep_needs);
     for (size_t index = 0; index <= MOST_SEGMENT_COSTS; index++) {
         REQUIRE((gears_cost_find(&planner->costs, &codes[index], 1) != NULL) ==
                 (index < MOST_SEGMENT_COSTS));
