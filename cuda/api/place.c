@@ -16,6 +16,7 @@ typedef struct {
     valid_bytes at[THE_HOST + 1];
     uint64_t read;
     uint64_t total;
+    bool moves_for_cpu;                   /* some access does more than order */
     uint64_t borrowed[GEARS_MAX_DEVICES]; /* which is outside that GPU's budget */
 } byte_tally;
 
@@ -23,6 +24,7 @@ static void weigh_leaf(gears_gear *leaf, const gears_region *area, unsigned mode
     byte_tally *tally = user;
     size_t bytes = area ? root_bytes(leaf->root, area) : gear_bytes(leaf);
     tally->total += bytes;
+    tally->moves_for_cpu |= !mode_only_orders(mode);
     tally->read += mode_reads(mode) ? bytes : 0;
     tally->borrowed[leaf->root->lending_device] += leaf->root->is_borrowed_on_device ? bytes : 0;
     unsigned places = atomic_load_explicit(&leaf->copies.devices, memory_order_relaxed);
@@ -117,10 +119,25 @@ static size_t best_place(task_record *task, device_engine *engine) {
     return best;
 }
 
+/* A prefetch goes to the engine if it may have something to copy, so that it does not wait behind
+ * long segments. One for a GPU only orders its gear: see prefetch.c. */
+static size_t place_of_prefetch(task_record *task, device_engine *engine) {
+    size_t gpu = task->context.device;
+    byte_tally tally = {0};
+    weigh(task, &tally);
+    if (tally.moves_for_cpu) {
+        return tally.at[THE_HOST].read < tally.read ? gpu : THE_HOST;
+    }
+    return gpu < engine->device_count && device_is_open(&engine->devices[gpu]) ? gpu : THE_HOST;
+}
+
 size_t gears_device_choose(task_record *task) {
     device_engine *engine = runtime_engine(task_runtime(task));
     if (!engine) {
         return THE_HOST;
+    }
+    if (task->code->cuda == &gears_no_launch) {
+        return place_of_prefetch(task, engine);
     }
     return task->flags & TASK_COMBINES ? place_of_combining(task, engine)
                                        : best_place(task, engine);

@@ -1,18 +1,46 @@
-/* gears_prefetch. To send a gear home is only to read it on the CPU. For a GPU, the task takes the
- * first steps of a launch: it reserves memory and uploads, but puts no kernel on a stream. */
+/* gears_prefetch. To send a gear home, its task has it fetched. For a GPU, the task takes the first
+ * steps of a launch: it reserves memory and uploads, but puts no kernel on a stream. */
 #include "base/error.h"
 #include "codegear/dispatch.h"
+#include "cuda/copy/fetch.h"
 #include "cuda/launch/frame.h"
 #include "cuda/launch/order.h"
 #include "cuda/launch/reserve.h"
 #include "task/proxy.h"
 #include "task/submit/submit.h"
 
-static void finish(task_record *task) {
-    gears_reserve_end(task);
+static void end_in_engine(task_record *task) {
     task_go_on(task, CHAIN_ENDS);
     task_leave_workers(task);
     gears_engine_return(task);
+}
+
+/* ---- Home. */
+
+static void download(device_engine *engine, task_record *task) {
+    if (gears_fetch_advance(&(engine_attempt){.engine = engine, .task = task})) {
+        end_in_engine(task);
+    }
+}
+
+/* On a worker, the task has had its gear fetched as any does. */
+static int send_home(gears_context *context, void *frame) {
+    if (context->route != ROUTE_DEVICE) {
+        return gears_exit(context);
+    }
+    ((engine_frame *)frame)->step = download;
+    return gears_engine_hand_off(context, frame);
+}
+
+static gears_code to_host_code = {LIBRARY_SEGMENT(to_host_code), .name = "gears_prefetch",
+                                  .run = send_home, .frame_size = sizeof(engine_frame),
+                                  .cuda = &gears_no_launch};
+
+/* ---- To a GPU. */
+
+static void finish(task_record *task) {
+    gears_reserve_end(task);
+    end_in_engine(task);
 }
 
 /* Later launches on the gear wait for this task, and so do not hold up a stream meanwhile. */
@@ -63,18 +91,12 @@ static void reserve(device_engine *engine, task_record *task) {
     }
 }
 
-/* Describing a host function makes each slot an operand. It is never called. */
-static int do_not_call(gears_context *context, const gears_cuda_call *call) {
-    (void)call;
-    return gears_exit(context);
-}
-
+/* It runs on a worker only if the GPU was not open. */
 static int prefetch(gears_context *context, void *frame) {
-    static const gears_cuda_task no_launch = {.function = do_not_call};
     if (!gears_gpu_is_at_hand(task_runtime(task_of_context(context)), context->device)) {
         return gears_exit(context);
     }
-    int status = gears_launch_describe(context, &no_launch, frame);
+    int status = gears_launch_describe(context, &gears_no_launch, frame);
     if (status != GEARS_OK) {
         return status;
     }
@@ -83,18 +105,15 @@ static int prefetch(gears_context *context, void *frame) {
 }
 
 static gears_code to_gpu_code = {LIBRARY_SEGMENT(to_gpu_code), .name = "gears_prefetch",
-                                 .run = prefetch, .frame_size = sizeof(launch_frame)};
+                                 .run = prefetch, .frame_size = sizeof(launch_frame),
+                                 .cuda = &gears_no_launch};
 
-static gears_code to_host_code = {LIBRARY_SEGMENT(to_host_code), .name = "gears_prefetch",
-                                  .run = gears_do_nothing};
-
-/* The task is brief, and is of no use unless it is early. */
 int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_processor to, size_t index) {
     bool is_for_gpu = to == GEARS_CUDA;
     gears_task task = {
         .code = is_for_gpu ? &to_gpu_code : &to_host_code,
-        .priority = GEARS_HIGH,
-        .device = index,
+        .on = GEARS_EITHER,
+        .device = is_for_gpu ? index : 0,
         GEARS_USES(gears_use(gear, is_for_gpu ? GEARS_READ | GEARS_ORDER_ONLY : GEARS_READ))};
     if (is_for_gpu || to == GEARS_CPU) {
         return gears_submit(scope, &task);

@@ -77,13 +77,23 @@ static void queue_in_order(gears_runtime *runtime, task_record *task) {
     }
 }
 
+static int launch_nothing(gears_context *context, const gears_cuda_call *call) {
+    (void)context;
+    (void)call;
+    return GEARS_OK;
+}
+
+const gears_cuda_task gears_no_launch = {.function = launch_nothing};
+
 task_route gears_task_set_place(task_record *task, size_t place) {
     if (place == THE_HOST) {
         task->context.route &= (uint8_t) ~(ROUTE_EITHER | ROUTE_FASTEST);
         return task->context.route;
     }
     task->context.device = (uint8_t)place;
-    context_set_next(&task->context, code_id(gears_device_code()));
+    if (task->code->cuda != &gears_no_launch) {
+        context_set_next(&task->context, code_id(gears_device_code()));
+    }
     task->flags |= TASK_SKIPS_FETCH;
     task->context.route = ROUTE_DEVICE;
     return ROUTE_DEVICE;

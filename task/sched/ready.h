@@ -8,12 +8,18 @@
 #ifndef GEARS_TASK_SCHED_READY_H
 #define GEARS_TASK_SCHED_READY_H
 
+#include <gears/cuda.h>
+
 #include "task/worker.h"
 
 /* Chooses the CPU or a GPU for a ready task that has ROUTE_EITHER, and returns its route. */
 task_route gears_task_place(task_record *task);
 
-/* The same, for the GPU of that number or THE_HOST. */
+/* The GPU implementation of a library segment that is brief, and needs no worker. Placed on a GPU,
+ * such a task launches nothing: the engine's thread runs its CPU function. */
+extern const gears_cuda_task gears_no_launch;
+
+/* As gears_task_place, for the GPU of that number or THE_HOST. */
 task_route gears_task_set_place(task_record *task, size_t place);
 
 /* Whether a task waits that this worker could run, not counting those that it would steal. */

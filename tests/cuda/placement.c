@@ -225,6 +225,38 @@ TEST(a_prefetch_moves_a_gear_once_and_launches_nothing) {
     stop_runtime();
 }
 
+TEST(a_prefetch_needs_no_worker) {
+    start_runtime(1);
+    REQUIRE_OK(gears_cuda_open(runtime, 0));
+    gears_gear *vector = make_vector(100);
+    gears_scope *other = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    REQUIRE_OK(gears_submit(other, &(gears_task){.code = &wait_at_gate}));
+    test_await(&at_gate, 1);
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CPU, 0));
+    REQUIRE_MOVED(100, 100);
+    gate = 1;
+    REQUIRE_OK(gears_scope_close(other));
+    stop_runtime();
+}
+
+TEST_EACH(a_prefetch_is_seen_by_the_tools, 2) {
+    start_runtime_with((gears_runtime_options){.flags = GEARS_RUNTIME_CHECK | GEARS_RUNTIME_STATS,
+                                               .schedule = _i ? "1" : NULL});
+    gears_gear *vector = make_vector(100);
+    for (int64_t digit = 1; digit <= 2; digit++) {
+        REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CUDA, 0));
+        SUBMIT(GPU_DIGIT(digit, 0), GEARS_USES(gears_update(vector)));
+        REQUIRE_OK(gears_prefetch(scope, vector, GEARS_CPU, 0));
+    }
+    REQUIRE_MOVED(100, 200);
+    capture_begin();
+    stop_runtime();
+    ck_assert(strstr(capture_end(), "800 to GPUs, 1600 back"));
+}
+
 TEST(a_prefetch_of_a_view_moves_its_rectangle) {
     start_runtime(2);
     gears_gear *view = NULL;
