@@ -32,21 +32,32 @@ TEST(a_launch_needs_a_task) {
     REQUIRE_ERROR(gears_run(&launch_it, NULL), GEARS_ERROR_INVALID, "runs alone");
 }
 
-TEST(a_task_for_either_runs_on_the_cpu_at_any_priority) {
+TEST_EACH(a_task_for_either_or_the_fastest_runs_on_the_cpu_at_any_priority, 2) {
+    gears_processor on = _i ? GEARS_FASTEST : GEARS_EITHER;
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
     start_runtime(2);
     gears_gear *number = make_number(0);
     gears_code both = append_digit;
     both.cuda = &launch;
     for (int64_t digit = 1; digit <= 3; digit++) {
-        SUBMIT(.code = &both, .arguments = &digit, .on = GEARS_EITHER,
+        SUBMIT(.code = &both, .arguments = &digit, .on = on,
                .priority = (gears_priority)(digit - 2), GEARS_USES(gears_update(number)));
     }
-    SUBMIT(DIGIT(4), .on = GEARS_EITHER, GEARS_USES(gears_update(number)));
+    SUBMIT(DIGIT(4), .on = on, GEARS_USES(gears_update(number)));
     ck_assert_int_eq(read_number(number, 0), 1234);
     gears_code gpu_only = {.cuda = &launch};
-    REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &gpu_only, .on = GEARS_EITHER}),
+    REQUIRE_ERROR(gears_submit(scope, &(gears_task){.code = &gpu_only, .on = on}),
                   GEARS_ERROR_NO_DEVICE, "driver");
+    finish_runtime();
+}
+
+TEST(a_prefetch_does_nothing) {
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    start_runtime(1);
+    gears_gear *number = make_number(7);
+    REQUIRE_OK(gears_prefetch(scope, number, GEARS_CUDA, 0));
+    REQUIRE_OK(gears_prefetch(scope, number, GEARS_CPU, 0));
+    ck_assert_int_eq(read_number(number, 0), 7);
     finish_runtime();
 }
 
