@@ -11,6 +11,10 @@ TARGETS: dict[str, dict[str, float]] = {
     "cg": {"small_looped": 1.5, "large_submitted": 0.97, "large_replayed": 0.97,
            "large_replayed_by_task": 0.97, "large_looped": 0.97},
     "stencil": {"untiled": 0.33},
+    "sharing": {"first_round_64": 0.6, "second_round_64": 0.9,
+                "first_round_512": 0.6, "second_round_512": 0.9},
+    "out-of-core": {"malloc_4_mib": 0.7, "malloc_16_mib": 0.7},
+    "cholesky": {"on_gpu": 1.8, "fastest": 1.8},
     "minimum": {"minimum": 0.95},
     "fitness": {"fifty_million": 0.8, "ga_fifty_million": 0.8},
 }

@@ -23,6 +23,8 @@ gears_embed_ptx(gears-bench-stencil stencil_ptx stencil.cu)
 add_executable(gears-bench-fitness fitness.c)
 target_link_libraries(gears-bench-fitness PRIVATE bench_hand ga_fitness)
 
+add_subdirectory(host)
+
 if(NOT CUDA_cudart_static_LIBRARY)
     message(STATUS "Gears: no CUDA runtime for CUB, so gears-bench-minimum is left out")
     return()
