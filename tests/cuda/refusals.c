@@ -148,6 +148,31 @@ static int use_view_reduction_and_scratch(void) {
     return gears_release(scope, matrix);
 }
 
+/* The parts have more than the budget, so some are written back ahead of need. */
+static int use_hints_and_placement(void) {
+    enum {
+        PARTS = 12,
+        LENGTH = PARTS * ROWS * COLUMNS / 8
+    };
+    static const int64_t zeros[LENGTH];
+    gears_gear *whole = NULL;
+    gears_gear *parts[PARTS];
+    TRY(gears_create(scope, GEARS_VECTOR(int64_t, (void *)zeros, LENGTH), &whole));
+    TRY(gears_split(scope, whole, PARTS, parts));
+    TRY(gears_prefetch(scope, parts[0], GEARS_CUDA, 0));
+    for (size_t part = 0; part < PARTS; part++) {
+        TRY_TASK(.code = &append_anywhere, .arguments = &(append_frame){9, 0},
+                 .on = part % 4 == 0 ? GEARS_FASTEST : GEARS_CUDA,
+                 GEARS_USES(gears_update(parts[part])));
+    }
+    TRY(gears_prefetch(scope, parts[PARTS - 1], GEARS_CPU, 0));
+    TRY(gears_acquire(scope, gears_read(whole), GEARS_FOREVER, NULL));
+    for (size_t index = 0; index < LENGTH; index++) {
+        REQUIRE(((int64_t *)gears_data_of(whole)->array.pointer)[index] == 9);
+    }
+    return gears_release(scope, whole);
+}
+
 static int run_graph(void) {
     gears_gear *number = NULL;
     TRY(use_matrix());
@@ -157,6 +182,7 @@ static int run_graph(void) {
     TRY(use_loan());
     TRY(use_module(number));
     TRY(use_view_reduction_and_scratch());
+    TRY(use_hints_and_placement());
     TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
     REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 8 * 3567567L);
     for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {

@@ -177,6 +177,9 @@ static bool can_combine(const generator *g, const task_spec *task) {
 static void choose_place(generator *g, task_spec *task) {
     static const gears_processor places[] = {GEARS_CPU, GEARS_EITHER, GEARS_CUDA, GEARS_CUDA};
     task->on = places[below(g, 4)];
+    if (task->on == GEARS_EITHER && one_in(g, 2)) {
+        task->on = GEARS_FASTEST;
+    }
     task->launches = task->on == GEARS_CPU && one_in(g, 2);
     task->device = (size_t)below(g, (int)g->devices);
     if (g->stretch_device != NONE) {
