@@ -124,3 +124,30 @@ TEST(graphs_with_libraries_have_four_lanes_with_states_of_their_own_and_take_tur
     ck_assert_int_eq(states, 0);
     host_stop();
 }
+
+/* The streams are held, so that the others fill up while the loop is in flight. */
+TEST(other_launches_keep_off_the_stream_of_a_loop) {
+    start_runtime(1);
+    gears_gear *count = make_count(UINT32_MAX);
+    gears_graph *graph = record_round(make_number(0), count, 0);
+    gears_gear *vector = make_vector(PARTS);
+    gears_gear *parts[PARTS];
+    gears_scope *looping = NULL;
+    REQUIRE_OK(gears_split(scope, vector, PARTS, parts));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    replay_and_wait(graph, 1);
+    double_hold(true);
+    REQUIRE_OK(gears_scope_open(runtime, &looping));
+    REQUIRE_OK(gears_replay_while(looping, graph, count, UINT64_MAX));
+    await_launches(5);
+    for (size_t index = 0; index < PARTS; index++) {
+        SUBMIT(GPU_DIGIT(2, 0), GEARS_USES(gears_update(parts[index])));
+    }
+    await_launches(5 + PARTS);
+    double_hold(false);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE_OK(gears_cancel(looping));
+    REQUIRE_ERROR(gears_scope_close(looping), GEARS_ERROR_CANCELLED, "cancel");
+    require_appended(vector, 100, 12);
+    finish_runtime();
+}
