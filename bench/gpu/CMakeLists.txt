@@ -6,11 +6,24 @@ gears_embed_ptx(bench_hand bench_ptx kernels.cu)
 add_executable(gears-bench-twice-gpu twice.c)
 target_link_libraries(gears-bench-twice-gpu PRIVATE bench_hand)
 
+add_executable(gears-bench-slices slices.c)
+target_link_libraries(gears-bench-slices PRIVATE bench_hand)
+
 add_executable(gears-bench-launch launch.c)
 target_link_libraries(gears-bench-launch PRIVATE bench_hand)
 
+add_executable(gears-bench-cg cg/by_hand.c cg/main.c)
+target_link_libraries(gears-bench-cg PRIVATE bench_hand cg_core)
+gears_embed_ptx(gears-bench-cg cg_by_hand_ptx cg/by_hand.cu)
+
+add_executable(gears-bench-stencil stencil.c)
+target_link_libraries(gears-bench-stencil PRIVATE bench_hand heat_core)
+gears_embed_ptx(gears-bench-stencil stencil_ptx stencil.cu)
+
 add_executable(gears-bench-fitness fitness.c)
 target_link_libraries(gears-bench-fitness PRIVATE bench_hand ga_fitness)
+
+add_subdirectory(host)
 
 if(NOT CUDA_cudart_static_LIBRARY)
     message(STATUS "Gears: no CUDA runtime for CUB, so gears-bench-minimum is left out")

@@ -7,6 +7,7 @@
 #include "cuda/core/stream.h"
 
 typedef struct device_module device_module;
+typedef struct device_kernel device_kernel;
 
 /* Only the engine's thread adds to these. Relaxed: a reader who needs them exact has waited for the
  * tasks that they count. */
@@ -25,6 +26,16 @@ typedef struct {
     CUevent event;
     int64_t host_ns; /* 0 until the event is over */
 } device_clock;
+
+/* A kernel that was found in an image that is known by its address: see module/module.c. */
+typedef struct {
+    const void *image;
+    device_kernel *kernel;
+} recent_kernel;
+
+enum {
+    RECENT_KERNELS = 61 /* a prime, since they are placed by the address of their names */
+};
 
 struct device {
     /* Set when the engine is made. */
@@ -52,10 +63,17 @@ struct device {
     list_link running_timers;  /* oldest first */
     hash_table timers_by_time; /* the same, by the address of their gears_time */
     device_clock clock;
+    size_t template_credit; /* see template.c */
+    bool uses_templates;
+    recent_kernel recent_kernels[RECENT_KERNELS];
     char *audit_staging; /* page-locked; NULL until launch/audit.c needs it */
 
     /* Launches reserve memory one at a time and in order, so that none is starved. */
     list_link buffers;     /* that may be evicted, least recently used first */
+    list_link victims;     /* buffers that are to be evicted next: see memory/victims.h */
+    size_t victim_bytes;   /* of those */
+    uint64_t surveys;      /* how often victims have been chosen */
+    bool lacks_victims;    /* the reserver needs buffers that other launches hold */
     task_record *reserver; /* the launch that is waiting for room, or NULL */
     task_list next_reservers;
     task_list release_waiters; /* the reserver, while another launch holds a buffer that it needs */
@@ -94,5 +112,8 @@ int gears_device_check(device *gpu, CUresult result, const char *doing, ...)
 
 /* Sets the fault, unless there is one. `culprit` is the task that caused it, if that is known. */
 void gears_device_lose(device *gpu, CUresult result, const task_record *culprit);
+
+/* The same for a GPU that has no fault yet, and for the cause in this thread's error text. */
+void gears_device_give_up(device *gpu);
 
 #endif

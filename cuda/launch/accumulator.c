@@ -5,7 +5,7 @@
  * gathers the results of a grid's blocks. Users' kernels have its layout compiled in. From the
  * accumulator downwards:
  *   - a header of HEADER_BYTES: 16 counters, the most blocks, and the bytes for each, all of 32
- * bits;
+ *     bits; and then the accumulator's address, by which a kernel knows that it is a header;
  *   - for each block, room for a copy of the accumulator. */
 #include "base/error.h"
 #include "cuda/launch/launch.h"
@@ -23,7 +23,8 @@ enum {
 
 /* The library is built with no nvcc, so this is PTX. In CUDA C it is:
  *
- *     if (thread <= 8) ((uint64_t *)(address - 128))[thread] = thread == 8 ? sizes : 0;
+ *     if (thread <= 9)
+ *         ((uint64_t *)(address - 128))[thread] = thread == 9 ? address : thread == 8 ? sizes : 0;
  *     for (index = thread; index < bytes; index += the threads)
  *         address[index] = identity[index % period]; */
 static const gears_cuda_task start_launch = {
@@ -40,8 +41,9 @@ static const gears_cuda_task start_launch = {
              "  mov.u32 %y, %ctaid.x; mul.wide.u32 %index, %x, %y;\n"
              "  mov.u32 %x, %tid.x; cvt.u64.u32 %at, %x; add.u64 %index, %index, %at;\n"
              "  setp.eq.u64 %p, %index, 8; selp.u64 %word, %word, 0, %p;\n"
+             "  setp.eq.u64 %p, %index, 9; selp.u64 %word, %address, %word, %p;\n"
              "  mad.lo.u64 %at, %index, 8, %address;\n"
-             "  setp.le.u64 %p, %index, 8; @%p st.u64 [%at+-128], %word;\n"
+             "  setp.le.u64 %p, %index, 9; @%p st.u64 [%at+-128], %word;\n"
              "next:\n"
              "  setp.ge.u64 %p, %index, %bytes; @%p ret;\n"
              "  rem.u64 %at, %index, %period; add.u64 %at, %at, %identity; ld.param.u8 %x, [%at];\n"
@@ -81,7 +83,7 @@ size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *a
 }
 
 static int start(launch_frame *frame, const device_kernel *kernel, const temporary *own,
-                 device_stream *stream) {
+                 kernel_taker *take, void *user) {
     const device_buffer *buffer = operand_of(frame, &own->root->gear, NULL)->buffer;
     GEARS_ASSERT(buffer->workspace >= gears_accumulator_workspace(frame, own->root));
     CUdeviceptr address = buffer->address;
@@ -92,13 +94,13 @@ static int start(launch_frame *frame, const device_kernel *kernel, const tempora
     memcpy(identity, own->op->identity, own->op->size);
     void *arguments[] = {&address, &sizes, &bytes, &period, identity};
     unsigned blocks = (unsigned)lesser(bytes / START_THREADS + 1, MOST_START_BLOCKS);
-    return DEVICE_CALL(frame->gpu,
-                       launch(kernel->function, blocks, 1, 1, START_THREADS, 1, 1, 0,
-                              stream->handle, arguments, NULL),
-                       "starting an accumulator");
+    return take(
+        &(driver_kernel_node){
+            kernel->function, {blocks, 1, 1}, {START_THREADS, 1, 1}, .arguments = arguments},
+        user);
 }
 
-int gears_accumulators_start(task_record *task, device_stream *stream) {
+int gears_accumulators_describe(task_record *task, kernel_taker *take, void *user) {
     launch_frame *frame = launch_of(task);
     device_kernel *kernel = NULL;
     int status = GEARS_OK;
@@ -108,8 +110,20 @@ int gears_accumulators_start(task_record *task, device_stream *stream) {
                 gears_kernel_find(task, frame->gpu, &start_launch, &(user_module *){NULL}, &kernel);
         }
         if (status == GEARS_OK && own->target) {
-            status = start(frame, kernel, own, stream);
+            status = start(frame, kernel, own, take, user);
         }
     }
     return status;
+}
+
+static int launch_start(const driver_kernel_node *node, void *user) {
+    device_stream *stream = user;
+    return DEVICE_CALL(stream->gpu,
+                       launch(node->function, node->grid[0], 1, 1, node->block[0], 1, 1, 0,
+                              gears_stream_end(stream), node->arguments, NULL),
+                       "starting an accumulator");
+}
+
+int gears_accumulators_start(task_record *task, device_stream *stream) {
+    return gears_accumulators_describe(task, launch_start, stream);
 }

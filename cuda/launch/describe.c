@@ -15,6 +15,10 @@
 
 /* ---- Checks that need no task. */
 
+enum {
+    KERNEL_FLAGS = GEARS_CUDA_PASS_FRAME | GEARS_CUDA_OPTIONAL_SLOTS | GEARS_CUDA_GRID_2D
+};
+
 static bool are_null(void *const *pointers, size_t count) {
     for (size_t index = 0; index < count; index++) {
         if (pointers[index]) {
@@ -37,6 +41,15 @@ static int check_kernel(const gears_cuda_task *launch) {
     if (launch->library) {
         return REFUSE(GEARS_ERROR_INVALID, "a library is for a function, not for a kernel");
     }
+    if (launch->flags & GEARS_CUDA_CAPTURABLE) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "GEARS_CUDA_CAPTURABLE is for a function, not for a kernel");
+    }
+    if ((launch->flags & GEARS_CUDA_OPTIONAL_SLOTS) && !launch->parameters) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "kernel '%s' has optional slots, and so needs a list of parameters",
+                      launch->kernel);
+    }
     if (launch->parameter_count > 0 && !launch->parameters) {
         return REFUSE(GEARS_ERROR_INVALID, "kernel '%s' has a parameter count and no list",
                       launch->kernel);
@@ -46,7 +59,8 @@ static int check_kernel(const gears_cuda_task *launch) {
 
 static int check_function(const gears_cuda_task *launch) {
     if (launch->kernel || launch->image || launch->file || launch->module || launch->parameters ||
-        launch->grid[0] || launch->block[0] || launch->shared_bytes) {
+        launch->grid[0] || launch->block[0] || launch->shared_bytes || launch->geometry ||
+        (launch->flags & KERNEL_FLAGS)) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a function has no kernel, module, parameters or geometry");
     }
@@ -65,7 +79,8 @@ int gears_device_check_launch(const gears_cuda_task *launch) {
     if (!launch) {
         return REFUSE(GEARS_ERROR_INVALID, "the segment has no GPU implementation");
     }
-    if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *))) {
+    if (!are_null(launch->reserved, sizeof launch->reserved / sizeof(void *)) ||
+        (launch->flags & ~(size_t)(GEARS_CUDA_CAPTURABLE | KERNEL_FLAGS))) {
         return REFUSE(GEARS_ERROR_INVALID, "the CudaTask sets a member that this version lacks");
     }
     return launch->function ? check_function(launch) : check_kernel(launch);
@@ -81,6 +96,13 @@ static gears_gear *gear_in(const gears_context *context, size_t slot) {
 
 launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
                                      const gears_region *area) {
+    if (frame->group) { /* it has each root in a whole buffer, and keeps no list of operands */
+        gears_gear *root = &gear->root->gear;
+        device_buffer *whole = gear->root->on_device->buffers[frame->gpu->index].whole;
+        launch_operand *spare = &frame->operands[GEARS_CUDA_MAX_PARAMETERS - 1];
+        *spare = (launch_operand){root, gear_region(root), whole};
+        return spare;
+    }
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
         if (operand->gear->root == gear->root) {
@@ -102,7 +124,7 @@ static bool must_unite(const launch_operand *older, const launch_operand *added)
 /* The rectangle may grow over operands that it has passed, so each union starts the search again.
  */
 static int add_operand(launch_frame *frame, gears_gear *gear) {
-    if (operand_of(frame, gear, NULL)) {
+    if (frame->operand_count > 0 && operand_of(frame, gear, NULL)) {
         return GEARS_OK;
     }
     launch_operand added = {gear, gear_region(gear), NULL};
@@ -159,14 +181,15 @@ static bool is_scratch(const task_record *task, size_t slot) {
     return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && mode_is_scratch(task_modes(task)[slot]);
 }
 
-size_t gears_launch_length(const task_record *task) {
+const gears_array *gears_launch_first_array(const task_record *task) {
+    static const gears_array none = {0};
     for (size_t slot = 0; slot < task->context.slot_count; slot++) {
         const gears_gear *gear = gear_in(&task->context, slot);
         if (gear && gear->data.kind == GEARS_ARRAY && !is_scratch(task, slot)) {
-            return gear->data.array.rows * gear->data.array.columns;
+            return &gear->data.array;
         }
     }
-    return 0;
+    return &none;
 }
 
 static int add_parameter(gears_context *context, launch_frame *frame,
@@ -183,8 +206,13 @@ static int add_parameter(gears_context *context, launch_frame *frame,
         return fits ? GEARS_OK
                     : REFUSE(GEARS_ERROR_INVALID, "parameter %zu is outside the frame", index);
     }
+    bool is_known = parameter.source >= GEARS_CUDA_POINTER && parameter.source < GEARS_CUDA_FRAME;
+    if (is_known && parameter.index >= context->slot_count &&
+        (frame->launch.flags & GEARS_CUDA_OPTIONAL_SLOTS)) {
+        return GEARS_OK;
+    }
     gears_gear *gear = gear_in(context, parameter.index);
-    if (parameter.source < GEARS_CUDA_POINTER || parameter.source > GEARS_CUDA_FRAME || !gear) {
+    if (!is_known || !gear) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "parameter %zu needs a source, and an array or struct gear in slot %u", index,
                       parameter.index);
@@ -224,6 +252,10 @@ static int describe_kernel(gears_context *context, launch_frame *frame) {
     for (uint32_t index = 0; status == GEARS_OK && index < count; index++) {
         status = given ? add_parameter(context, frame, given[index])
                        : add_defaults_for(context, frame, index);
+    }
+    if (status == GEARS_OK && (frame->launch.flags & GEARS_CUDA_PASS_FRAME)) {
+        status = add_parameter(context, frame,
+                               (gears_cuda_parameter){GEARS_CUDA_FRAME, 0, context->frame_size});
     }
     return status;
 }
@@ -272,7 +304,7 @@ int gears_launch_describe(gears_context *context, const gears_cuda_task *launch,
  * caller. So it needs no sub-chain, and the engine lends it a frame. */
 
 enum {
-    MOST_SPARE_FRAMES = COMPUTE_STREAMS * STREAM_LAUNCHES
+    MOST_SPARE_FRAMES = COMPUTE_STREAMS * (STREAM_LAUNCHES + MOST_DEFERRED)
 };
 
 static launch_frame *take_frame(device_engine *engine) {
@@ -309,6 +341,12 @@ void gears_launch_frames_free(device_engine *engine) {
     }
 }
 
+static void lend_frame(task_record *task, launch_frame *frame) {
+    frame->is_first_step = true;
+    frame->ends_task = true;
+    task_set_frame(task, frame);
+}
+
 int gears_launch_frame_begin(gears_context *context,
                              int (*describe)(gears_context *, launch_frame *)) {
     task_record *task = task_of_context(context);
@@ -325,9 +363,7 @@ int gears_launch_frame_begin(gears_context *context,
         give_frame(engine, frame);
         return REFUSE(step, "task '%s': %s", code_name(task->code), gears_last_error());
     }
-    frame->is_first_step = true;
-    frame->ends_task = true;
-    task_set_frame(task, frame);
+    lend_frame(task, frame);
     return step;
 }
 
@@ -340,7 +376,27 @@ static int launch_own_kernel(gears_context *context, void *own_frame) {
     return gears_launch_frame_begin(context, describe_own_launch);
 }
 
+static gears_code device_code = {LIBRARY_SEGMENT(device_code), .name = "CudaTask",
+                                 .run = launch_own_kernel};
+
 gears_code *gears_device_code(void) {
-    static gears_code code = {LIBRARY_SEGMENT(code), .name = "CudaTask", .run = launch_own_kernel};
-    return &code;
+    return &device_code;
+}
+
+bool gears_launch_directly(device_engine *engine, task_record *task) {
+    if (context_next(&task->context) != code_id(&device_code) || !task_starts_plainly(task)) {
+        return false;
+    }
+    launch_frame *frame = take_frame(engine);
+    if (!frame) {
+        return false;
+    }
+    if (describe_own_launch(&task->context, frame) != GEARS_OK) {
+        give_frame(engine, frame);
+        return false;
+    }
+    task_start(task);
+    lend_frame(task, frame);
+    gears_launch_start(engine, task);
+    return true;
 }

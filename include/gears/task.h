@@ -12,7 +12,12 @@ typedef enum gears_processor {
     /** Wherever most of what it reads is when it is ready, of the places that its segment can run
      * on and that have room for it. A tie goes to where most of what it writes was, and then to the
      * CPU. It opens a GPU only for a segment that has no CPU function. */
-    GEARS_EITHER
+    GEARS_EITHER,
+    /** Of the same places, the one where it will finish first: by the measured times of its segment
+     * for gears of that size, the queues, and the bytes to move. So such tasks share a job between
+     * the cores and the GPUs that are open, and where each runs differs from run to run. The first
+     * such submission tries to open GPU `device`; with no GPU it is the CPU. */
+    GEARS_FASTEST
 } gears_processor;
 
 /** Among tasks that are ready for a worker, higher priorities start first. None is starved. */
@@ -55,8 +60,9 @@ struct gears_task {
     gears_processor on;           /**< default: GEARS_CPU */
     gears_priority priority;      /**< children do not inherit it */
     uint64_t flags;               /**< GEARS_BLOCKING, GEARS_LOOP */
-    /** The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, and for GEARS_EITHER
-     * if that needs one and none has its data. Children do not inherit it. */
+    /** The GPU for GEARS_CUDA, for gears_cuda_launch in the task's own chain, for GEARS_FASTEST to
+     * open, and for GEARS_EITHER if that needs one and none has its data. Children do not inherit
+     * it. */
     size_t device;
     /** Among the tasks of one priority that are ready for a worker, the highest precedence starts
      * first; none is starved. It is for a critical path: a task that has one waits in a queue that
@@ -86,6 +92,15 @@ GEARS_API int gears_submit_sized(gears_scope *scope, const gears_task *task, siz
 static inline int gears_submit(gears_scope *scope, const gears_task *task) {
     return gears_submit_sized(scope, task, sizeof *task);
 }
+
+/** A hint: copies a gear to where it will be read next, ahead of need. `to` is GEARS_CUDA for GPU
+ * number `index`, or GEARS_CPU to send it home. Other copies stay valid.
+ *
+ * It submits a task that reads the gear and runs nothing, so it is ordered, waited for, recorded,
+ * skipped and refused as such a task is. If that GPU cannot be opened, is lost, or has too small a
+ * budget, the task moves nothing. */
+GEARS_API int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_processor to,
+                             size_t index);
 
 /** The quick way to submit a child that declares no gears. `frame` is as for gears_call. */
 GEARS_API int gears_spawn(gears_context *ctx, gears_code *code, const void *frame);

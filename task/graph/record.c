@@ -71,7 +71,9 @@ static void fill_prototype(task_record *prototype, gears_graph *graph, const tas
         *task_precedence(prototype) = desc->precedence;
     }
     for (size_t slot = 0; slot < desc->slot_count; slot++) {
-        prototype->context.slots[slot] = accesses->slots[slot];
+        gears_data *data = accesses->slots[slot];
+        prototype->context.slots[slot] = data;
+        graph->names_views |= data && gear_is_view(gear_of_data(data));
     }
     claim *filled = task_claims(prototype);
     for (const leaf_access *use = accesses->leaves; use < accesses->leaves + accesses->leaf_count;
@@ -311,8 +313,8 @@ void gears_graph_release(gears_graph *graph) {
     while (graph->prototypes) {
         visit_gears(task_pop(&graph->prototypes), gears_gear_release);
     }
-    for (size_t index = 0; index < graph->whole.run_count; index++) {
-        const contribution_run *run = &graph->whole.runs[index];
+    for (size_t index = 0; index < graph->run_count; index++) {
+        const contribution_run *run = &graph->runs[index];
         for (size_t leaf = 0; leaf < run->leaf_count; leaf++) {
             gears_gear_release(run->leaves[leaf].queue->gear);
         }

@@ -19,9 +19,6 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size);
 /* Submits the replay of a graph: a task that has no slots, and claims the DAG's leaves. */
 int gears_submit_replay(gears_scope *scope, task_desc *desc, const task_dag *dag);
 
-/* Refuses a graph's leaves if any has been split or unsplit since it was recorded. */
-int gears_refuse_reshaped_leaves(gears_scope *scope, const task_dag *dag);
-
 /* With the queue locked: refuses a gear that has been destroyed, or returns RESHAPED for a part
  * that is dead, or MUST_CLOSE for an open reduction. */
 int gears_check_leaf_is_current(dep_queue *queue, reduction **obstacle);
@@ -64,6 +61,12 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
 /* Has a worker run a system task with no gears, at high priority and whatever is cancelled. It
  * never blocks. */
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
+
+/* ---- fast.c */
+
+/* Steps 2 and 3 in one pass, for a GEARS_CUDA task that has been described. It returns false, with
+ * nothing changed, unless the scope, the frame and the gears are such as the fast path takes. */
+bool gears_admit_launch(gears_scope *scope, const gears_task *task, const task_desc *desc);
 
 /* ---- describe.c */
 

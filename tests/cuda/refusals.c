@@ -2,7 +2,7 @@
  * cuda/. It must then give the right answer or an error, and must neither hang nor leak. */
 #include "double/double.h"
 #include "factor.h"
-#include "host.h"
+#include "graphs/recording.h"
 #include "support/capture.h"
 #include "support/watch.h"
 
@@ -85,6 +85,27 @@ static int use_recording(gears_gear *number) {
     return gears_replay(scope, graph);
 }
 
+/* After its first round the loop is a WHILE node, which has a reduction, scratch and lanes. */
+static int use_loop(void) {
+    gears_gear *total = NULL;
+    gears_gear *count = NULL;
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    TRY(gears_create(scope, GEARS_VECTOR(int64_t, &(int64_t){0}, 1), &total));
+    TRY(gears_create(scope, GEARS_VECTOR(uint32_t, &(uint32_t){3}, 1), &count));
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_access sum = gears_reduce(total, GEARS_SUM(int64_t));
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(1, 0), GEARS_USES(sum, gears_scratch(8))});
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(2, 0), GEARS_USES(sum)});
+    gears_submit(recorder, &(gears_task){GPU_DIGIT(0, 0), GEARS_USES(gears_update(total))});
+    gears_submit(recorder, &(gears_task){COUNT_DOWN(count)});
+    TRY(gears_record_end(recorder, &graph));
+    TRY(gears_replay_while(scope, graph, count, 100));
+    TRY(gears_acquire(scope, gears_read(total), GEARS_FOREVER, NULL));
+    REQUIRE(*(int64_t *)gears_data_of(total)->array.pointer == 3330);
+    return gears_release(scope, total);
+}
+
 /* The module doubles the number three times: by itself, and then in a CUDA graph. */
 static int use_module(gears_gear *number) {
     static gears_cuda_task launch = {.kernel = "multiply_by_factor"};
@@ -127,14 +148,41 @@ static int use_view_reduction_and_scratch(void) {
     return gears_release(scope, matrix);
 }
 
+/* The parts have more than the budget, so some are written back ahead of need. */
+static int use_hints_and_placement(void) {
+    enum {
+        PARTS = 12,
+        LENGTH = PARTS * ROWS * COLUMNS / 8
+    };
+    static const int64_t zeros[LENGTH];
+    gears_gear *whole = NULL;
+    gears_gear *parts[PARTS];
+    TRY(gears_create(scope, GEARS_VECTOR(int64_t, (void *)zeros, LENGTH), &whole));
+    TRY(gears_split(scope, whole, PARTS, parts));
+    TRY(gears_prefetch(scope, parts[0], GEARS_CUDA, 0));
+    for (size_t part = 0; part < PARTS; part++) {
+        TRY_TASK(.code = &append_anywhere, .arguments = &(append_frame){9, 0},
+                 .on = part % 4 == 0 ? GEARS_FASTEST : GEARS_CUDA,
+                 GEARS_USES(gears_update(parts[part])));
+    }
+    TRY(gears_prefetch(scope, parts[PARTS - 1], GEARS_CPU, 0));
+    TRY(gears_acquire(scope, gears_read(whole), GEARS_FOREVER, NULL));
+    for (size_t index = 0; index < LENGTH; index++) {
+        REQUIRE(((int64_t *)gears_data_of(whole)->array.pointer)[index] == 9);
+    }
+    return gears_release(scope, whole);
+}
+
 static int run_graph(void) {
     gears_gear *number = NULL;
     TRY(use_matrix());
     TRY(use_number(&number));
     TRY(use_recording(number));
+    TRY(use_loop());
     TRY(use_loan());
     TRY(use_module(number));
     TRY(use_view_reduction_and_scratch());
+    TRY(use_hints_and_placement());
     TRY(gears_acquire(scope, gears_read(number), GEARS_FOREVER, NULL));
     REQUIRE(*(int64_t *)gears_data_of(number)->array.pointer == 8 * 3567567L);
     for (size_t index = 0; index < 2L * ROWS * COLUMNS; index++) {

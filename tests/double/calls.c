@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_SYMBOLS = 64,
+    MAX_SYMBOLS = 128,
     MAX_NESTING = 8
 };
 
@@ -17,15 +17,19 @@ static _Thread_local CUcontext nesting[MAX_NESTING];
 static _Thread_local size_t depth;
 
 static struct {
-    long successes; /* negative once the call has come */
+    const char *symbol; /* the only one whose calls count, or NULL */
+    long successes;     /* negative once the call has come */
     CUresult result;
     bool is_fatal;
 } planned = {.successes = -1};
 
-static struct {
+typedef struct {
     const char *symbol;
     long count;
-} calls[MAX_SYMBOLS];
+    CUresult refusal;
+} call_record;
+
+static call_record calls[MAX_SYMBOLS];
 
 void lock_double(void) {
     pthread_mutex_lock(&lock);
@@ -44,20 +48,25 @@ CUcontext current_context(void) {
     return nesting[depth];
 }
 
-static long *count_of(const char *symbol) {
+static call_record *record_of(const char *symbol) {
     size_t index = 0;
     while (calls[index].symbol && strcmp(calls[index].symbol, symbol) != 0) {
         index++;
     }
     calls[index].symbol = symbol;
-    return &calls[index].count;
+    return &calls[index];
 }
 
 CUresult begin_call(const char *symbol, call_needs needs) {
     lock_double();
-    ++*count_of(symbol);
+    call_record *record = record_of(symbol);
+    record->count++;
+    if (record->refusal != DRIVER_SUCCESS) {
+        return record->refusal;
+    }
     CUcontext context = current_context();
-    if (planned.successes >= 0 && planned.successes-- == 0) {
+    bool counts = !planned.symbol || strcmp(planned.symbol, symbol) == 0;
+    if (counts && planned.successes >= 0 && planned.successes-- == 0) {
         if (planned.is_fatal) {
             (context ? context : &contexts[0])->fault = planned.result;
         }
@@ -75,10 +84,21 @@ void end_call(const CUresult *unused) {
 }
 
 void double_fail_call(long successes, unsigned result, bool is_fatal) {
+    double_fail_symbol(NULL, successes, result, is_fatal);
+}
+
+void double_fail_symbol(const char *symbol, long successes, unsigned result, bool is_fatal) {
     lock_double();
+    planned.symbol = symbol;
     planned.successes = successes;
     planned.result = result;
     planned.is_fatal = is_fatal;
+    unlock_double();
+}
+
+void double_refuse(const char *symbol, unsigned result) {
+    lock_double();
+    record_of(symbol)->refusal = result;
     unlock_double();
 }
 
@@ -91,7 +111,7 @@ bool double_has_failed(void) {
 
 long double_calls(const char *symbol) {
     lock_double();
-    long count = *count_of(symbol);
+    long count = record_of(symbol)->count;
     unlock_double();
     return count;
 }

@@ -39,15 +39,12 @@ static int start_of_share(int length, int index, int count) {
     return index * (length / count) + (index < length % count ? index : length % count);
 }
 
-/* A failure's poison on an empty part would not show in the model's elements. */
 static int choose_bands(generator *g, int length, bool is_even, size_t *starts) {
     int count = 1 + below(g, length > 0 && length < MAX_BANDS ? length : MAX_BANDS);
-    bool may_be_empty = g->failure_odds == 0 || length == 0;
     for (int band = 1; band < count; band++) {
-        int least = (int)starts[band - 1] + !may_be_empty;
-        int most = may_be_empty ? length : length - (count - band);
+        int least = (int)starts[band - 1];
         starts[band] = (size_t)(is_even ? start_of_share(length, band, count)
-                                        : least + below(g, most - least + 1));
+                                        : least + below(g, length - least + 1));
     }
     return count;
 }
@@ -180,6 +177,9 @@ static bool can_combine(const generator *g, const task_spec *task) {
 static void choose_place(generator *g, task_spec *task) {
     static const gears_processor places[] = {GEARS_CPU, GEARS_EITHER, GEARS_CUDA, GEARS_CUDA};
     task->on = places[below(g, 4)];
+    if (task->on == GEARS_EITHER && one_in(g, 2)) {
+        task->on = GEARS_FASTEST;
+    }
     task->launches = task->on == GEARS_CPU && one_in(g, 2);
     task->device = (size_t)below(g, (int)g->devices);
     if (g->stretch_device != NONE) {
@@ -297,7 +297,9 @@ static void add_recording(generator *g, step_spec *step, const allowance *allowe
         step->recorded[step->recorded_count++] = number;
         writes |= (g->made->tasks[number].uses[0].mode & (GEARS_WRITE | GEARS_REDUCE)) != 0;
     }
-    step->replays = writes ? 1 + below(g, 3) : 1;
+    step->replays = writes ? 1 + below(g, 4) : 1;
+    step->loops = one_in(g, 3) && !g->is_distributed;
+    step->counting_device = g->stretch_device;
     g->is_recording = false;
     g->stretch_device = NONE;
 }

@@ -363,6 +363,23 @@ TEST(an_empty_part_needs_no_write_and_gives_its_whole_no_contents) {
     finish_runtime();
 }
 
+/* The failure comes before the cut, after it on the whole, or on the empty part itself. */
+TEST_EACH(a_write_through_a_view_leaves_no_poison_on_an_empty_part, 3) {
+    start_runtime(2);
+    grid = make_vector(4);
+    if (_i == 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(grid)));
+    }
+    REQUIRE_OK(gears_cut(scope, grid, 1, NULL, 3, (size_t[]){0, 2, 2}, tiles));
+    if (_i > 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(_i == 1 ? grid : tiles[1])));
+    }
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
+    SUBMIT(FILL(7), GEARS_USES(gears_write(grid_view(0, 0, 1, 4))));
+    ck_assert_int_eq(read_number(grid, 3), 7);
+    finish_runtime();
+}
+
 /* ---- The end of a view. */
 
 TEST(a_view_is_destroyed_after_its_tasks_and_leaves_the_array_as_it_is) {
@@ -408,6 +425,23 @@ TEST(a_graph_on_a_view_of_a_destroyed_array_is_refused) {
     REQUIRE_OK(gears_destroy(scope, grid));
     REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "has been destroyed");
     finish_runtime();
+}
+
+/* For each mode, with a view that covers part of a tile, and one that covers all of it. */
+TEST_EACH(a_graph_on_a_destroyed_view_is_refused, 8) {
+    start_with_tiles(1);
+    gears_gear *view = grid_view(0, 0, 2, _i < 4 ? 1 : 2);
+    const gears_access accesses[] = {gears_read(view), gears_write(view), gears_commute(view),
+                                     gears_reduce(view, GEARS_SUM(int64_t))};
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_scratch(8), accesses[_i % 4]));
+    gears_graph *graph = end_recording(recorder);
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_OK(gears_destroy(scope, view));
+    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID,
+                  "a view of gear 'grid' has been destroyed");
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
 }
 
 TEST(a_pending_replay_goes_on_when_its_view_and_its_graph_are_destroyed) {
