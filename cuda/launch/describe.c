@@ -253,11 +253,14 @@ static int describe_kernel(gears_context *context, launch_frame *frame) {
         status = given ? add_parameter(context, frame, given[index])
                        : add_defaults_for(context, frame, index);
     }
-    if (status == GEARS_OK && (frame->launch.flags & GEARS_CUDA_PASS_FRAME)) {
-        status = add_parameter(context, frame,
-                               (gears_cuda_parameter){GEARS_CUDA_FRAME, 0, context->frame_size});
+    if (status != GEARS_OK || !(frame->launch.flags & GEARS_CUDA_PASS_FRAME)) {
+        return status;
     }
-    return status;
+    if (context->frame_size == 0) {
+        return REFUSE(GEARS_ERROR_INVALID, "it has GEARS_CUDA_PASS_FRAME, and the frame is empty");
+    }
+    return add_parameter(context, frame,
+                         (gears_cuda_parameter){GEARS_CUDA_FRAME, 0, context->frame_size});
 }
 
 static int describe_function(gears_context *context, launch_frame *frame) {

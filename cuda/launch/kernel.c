@@ -35,9 +35,28 @@ static int check_signature(const launch_frame *frame) {
 
 /* ---- The geometry. */
 
-static bool narrow(size_t value, uint32_t *narrowed) {
-    *narrowed = (uint32_t)value;
-    return value <= INT32_MAX;
+/* In a gears_cuda_geometry: a size that the user's function has not set. It is no likely result of
+ * an overflow. */
+static const size_t unset = SIZE_MAX / 3;
+
+static bool take_size(size_t given, size_t least, uint32_t *size) {
+    if (given == unset) {
+        return true;
+    }
+    *size = (uint32_t)given;
+    return given >= least && given <= INT32_MAX;
+}
+
+static int take_geometry(launch_frame *frame, const gears_cuda_geometry *geometry) {
+    bool fits = take_size(geometry->shared_bytes, 0, &frame->launch.shared_bytes);
+    for (size_t axis = 0; axis < 3; axis++) {
+        fits &= take_size(geometry->grid[axis], 0, &frame->launch.grid[axis]);
+        fits &= take_size(geometry->block[axis], 1, &frame->launch.block[axis]);
+        frame->is_empty |= geometry->grid[axis] == 0;
+    }
+    return fits ? GEARS_OK
+                : REFUSE(GEARS_ERROR_LIMIT, "its geometry has an empty block, or a size of over %d",
+                         INT32_MAX);
 }
 
 static SLOW_PATH int ask_for_geometry(task_record *task) {
@@ -54,17 +73,9 @@ static SLOW_PATH int ask_for_geometry(task_record *task) {
                             .user = launch->user,
                             .frame = frame->caller_frame,
                             .arrays = arrays};
-    gears_cuda_geometry geometry = {{launch->grid[0], launch->grid[1], launch->grid[2]},
-                                    {launch->block[0], launch->block[1], launch->block[2]},
-                                    launch->shared_bytes};
+    gears_cuda_geometry geometry = {{unset, unset, unset}, {unset, unset, unset}, unset};
     launch->geometry(&call, &geometry);
-    bool fits = narrow(geometry.shared_bytes, &launch->shared_bytes);
-    for (size_t axis = 0; axis < 3; axis++) {
-        fits &= narrow(geometry.grid[axis], &launch->grid[axis]);
-        fits &= narrow(geometry.block[axis], &launch->block[axis]);
-    }
-    return fits ? GEARS_OK
-                : REFUSE(GEARS_ERROR_LIMIT, "its geometry has a size of over %d", INT32_MAX);
+    return take_geometry(frame, &geometry);
 }
 
 static uint64_t divide_up(uint64_t count, uint64_t divisor) {
@@ -123,7 +134,13 @@ static int choose_geometry(task_record *task) {
     } else {
         cover_elements(task);
     }
-    if (grid[0] > INT32_MAX) {
+    if (UNLIKELY(frame->is_empty)) {
+        grid[0] = 0;
+    } else if (grid[1] > MOST_ON_ANY_AXIS || grid[2] > MOST_ON_ANY_AXIS) {
+        return REFUSE(GEARS_ERROR_LIMIT,
+                      "the grid would have %u x %u x %u blocks, and the most along y or z is %d",
+                      grid[0], grid[1], grid[2], MOST_ON_ANY_AXIS);
+    } else if (grid[0] > INT32_MAX) {
         return REFUSE(GEARS_ERROR_LIMIT, "the grid would have over %d blocks", INT32_MAX);
     }
     frame->is_small = (double)grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2] <=
@@ -226,17 +243,20 @@ static void note_accepted(const launch_frame *frame) {
 }
 
 static bool will_be_accepted(const launch_frame *frame) {
-    bool is_alike = has_accepted_block(frame);
+    bool is_alike = !frame->is_empty && has_accepted_block(frame);
     for (size_t axis = 0; is_alike && axis < 3; axis++) {
         uint32_t blocks = frame->launch.grid[axis];
         uint32_t divisor = frame->kernel->accepted.grid_divisors[axis];
-        is_alike = blocks == divisor || (blocks <= MOST_ON_ANY_AXIS && blocks % divisor == 0);
+        is_alike = blocks == divisor || blocks % divisor == 0;
     }
     return is_alike;
 }
 
 int gears_kernel_send(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
+    if (UNLIKELY(frame->is_empty)) {
+        return GEARS_OK;
+    }
     kernel_call call;
     gears_kernel_describe(task, &call);
     gears_stream_end(stream);

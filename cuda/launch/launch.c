@@ -120,6 +120,9 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     unsigned weight = frame->group ? gears_group_weight(task) : 1;
     batch->launch_count += weight;
     stream->launch_count += weight;
+    if (weight >= STREAM_LAUNCHES) { /* a loop, which may never make room for the backlog */
+        gears_engine_wake(frame->gpu->engine, &stream->backlog);
+    }
     frame->batch_id = batch->id;
     frame->header.step = await_end;
     counter_add(&frame->gpu->counters.launches, kernels);

@@ -142,8 +142,9 @@ struct gears_cuda_task {
     gears_cuda_module *module;
     size_t flags; /**< GEARS_CUDA_CAPTURABLE and the like */
 
-    /** Changes a kernel's geometry for one task. It is given that of this struct, and what it
-     * leaves 0 gets the default. The call has no stream, and its arrays have no pointers or
+    /** Changes a kernel's geometry for one task. It sets the sizes that it wants, and reads none;
+     * the others are as above, or get their defaults. A 0 in the grid means no work: the task
+     * succeeds, and no kernel runs. The call has no stream, and its arrays have no pointers or
      * strides, for at most GEARS_CUDA_MAX_PARAMETERS slots. It runs on the thread that drives the
      * GPUs, may not call Gears, and must give the same answer for the same frame and sizes. */
     void (*geometry)(const gears_cuda_call *call, gears_cuda_geometry *geometry);

@@ -111,6 +111,34 @@ TEST_EACH(each_task_has_its_own_grid_and_moves_nothing_for_it, 2) {
     stop_runtime();
 }
 
+TEST_EACH(a_task_whose_grid_is_empty_runs_no_kernel_and_keeps_its_place, 2) {
+    start_runtime(1);
+    gears_cuda_task launch = append_launch;
+    launch.geometry = size_by_digit;
+    gears_code code = {.name = "sized", .frame_size = sizeof(append_frame), .cuda = &launch};
+    gears_gear *number = make_number(0);
+    gears_scope *target = _i ? begin_recording() : scope;
+    const append_frame frames[] = {{1, SLOW / 10}, {0, 0}, {2, 0}};
+    for (size_t index = 0; index < 3; index++) {
+        RECORD(target, .code = &code, .arguments = &frames[index], .on = GEARS_CUDA,
+               GEARS_USES(gears_update(number)));
+    }
+    gears_graph *graph = _i ? end_recording(target) : NULL;
+    for (int replay = 0; graph && replay < 3; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+    }
+    ck_assert_int_eq(read_number(number, 0), _i ? 121212 : 12);
+    finish_runtime();
+}
+
+TEST(a_grid_that_is_too_tall_is_refused_in_words) {
+    start_runtime(1);
+    gears_cuda_task launch = {"trap", kernels_ptx, .block = {1, 1}, .flags = GEARS_CUDA_GRID_2D};
+    REQUIRE_ERROR(outcome_of(launch, make_matrix(65536, 1, GEARS_HOST)), GEARS_ERROR_LIMIT,
+                  "1 x 65536 x 1 blocks, and the most along y or z is 65535");
+    stop_runtime();
+}
+
 /* The kernel stores its last three arguments. */
 TEST(the_frame_is_the_last_argument_and_an_optional_slot_that_is_left_out_gives_zeros) {
     start_runtime(1);
@@ -146,7 +174,7 @@ TEST(the_frame_counts_after_the_default_arguments_and_cannot_be_empty) {
                   "it takes 4 parameters, and is given 3");
     gears_code frameless = {.name = "frameless", .cuda = &launch};
     SUBMIT(.code = &frameless, .on = GEARS_CUDA, GEARS_USES(gears_update(make_number(0))));
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "outside the frame");
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "the frame is empty");
     stop_runtime();
 }
 
