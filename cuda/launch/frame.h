@@ -36,8 +36,10 @@ struct launch_frame {
     device_group *group; /* in place of a kernel or a function */
     /* A kernel with so few threads that it may well take no longer to run than to launch. */
     bool is_small;
-    bool is_empty;    /* its grid has no blocks: it is ordered as any launch is, and runs nothing */
-    size_t shortfall; /* how much of the budget the driver turned out not to have */
+    bool is_empty; /* its grid has no blocks: it is ordered as any launch is, and runs nothing */
+    bool is_for_graph; /* its task only describes a node of a CUDA graph: see graph/build.c */
+    bool wants_timer;  /* the function of such a task has called a timer, which no graph can have */
+    size_t shortfall;  /* how much of the budget the driver turned out not to have */
     uint64_t batch_id; /* once it is sent */
     event_timer *stopped_timers;
     launch_frame *next_spare;

@@ -64,9 +64,18 @@ static int mark(device *gpu, event_timer *timer, CUevent *event, CUstream stream
     return status;
 }
 
+/* A timer that is called for a CUDA graph does nothing, and that graph is given up. */
+static bool is_for_graph(launch_frame *frame) {
+    frame->wants_timer = frame->is_for_graph;
+    return frame->is_for_graph;
+}
+
 int gears_cuda_time_start(gears_time *time, const gears_cuda_call *call) {
     if (!time || !call) {
         return refuse_null(time ? "the call" : "the time");
+    }
+    if (is_for_graph(launch_of_call(call))) {
+        return GEARS_OK;
     }
     device *gpu = launch_of_call(call)->gpu;
     event_timer *timer = find_running(gpu, time);
@@ -89,6 +98,9 @@ int gears_cuda_time_stop(gears_time *time, const gears_cuda_call *call) {
         return refuse_null(time ? "the call" : "the time");
     }
     launch_frame *frame = launch_of_call(call);
+    if (is_for_graph(frame)) {
+        return GEARS_OK;
+    }
     event_timer *timer = find_running(frame->gpu, time);
     if (!timer) {
         return REFUSE(GEARS_ERROR_INVALID, "the timer was not started on GPU %zu", call->device);
