@@ -127,9 +127,10 @@ int gears_stream_follow(device_stream *stream, device_stream *other, uint64_t li
     if (earlier->is_over) {
         return GEARS_OK;
     }
-    /* Deferred kernels come after the wait, which does no harm: they end in the same event. */
-    int status = DEVICE_CALL(stream->gpu, stream_wait(stream->handle, earlier->event, 0),
-                             "ordering streams");
+    /* Deferred kernels may come after a short wait, so that their graph is not cut in two. */
+    CUstream handle = earlier->is_small ? stream->handle : gears_stream_end(stream);
+    int status =
+        DEVICE_CALL(stream->gpu, stream_wait(handle, earlier->event, 0), "ordering streams");
     if (status == GEARS_OK) {
         stream->followed[other->index] = earlier->id;
     }

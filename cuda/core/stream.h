@@ -38,7 +38,8 @@ enum {
 typedef struct {
     uint64_t id;
     CUevent event;
-    bool is_over; /* it was waited for, and the event is not to be trusted */
+    bool is_over;  /* it was waited for, and the event is not to be trusted */
+    bool is_small; /* its launches are */
     unsigned launch_count;
     const outer_scope *scope; /* of its launches */
     task_list waiters;

@@ -116,6 +116,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     launch_frame *frame = launch_of(task);
     stream_batch *batch = gears_stream_batch(stream);
     batch->scope = task->scope.outer;
+    batch->is_small = frame->is_small;
     unsigned kernels = frame->group ? gears_group_length(task) : 1;
     unsigned weight = frame->group ? gears_group_weight(task) : 1;
     batch->launch_count += weight;

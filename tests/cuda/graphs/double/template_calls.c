@@ -52,6 +52,32 @@ TEST(launches_of_two_scopes_in_turn_do_not_overfill_a_stream) {
     finish_runtime();
 }
 
+/* The last kernel must wait for a large one on another stream, and the chain before it need not. */
+TEST(deferred_kernels_are_sent_before_their_stream_waits_for_a_large_launch) {
+    start_runtime(1);
+    word chained = make_word();
+    word other = make_word();
+    run_chain(&chained, WARM_UP);
+    gears_cuda_task wide = mix_launch;
+    wide.grid[0] = 1000;
+    gears_code large = {.name = "large", .frame_size = sizeof(mix_frame), .cuda = &wide};
+    double_hold(true);
+    SUBMIT(.code = &large, .on = GEARS_CUDA,
+           GEARS_USES(gears_update(other.gear), gears_read(other.gear)));
+    await_launches(WARM_UP + 1);
+    long sent = double_calls("cuLaunchKernel") + double_calls("cuGraphLaunch");
+    submit_chain(&chained, 4);
+    submit_mix(&chained, &other, 1);
+    let_go();
+    await_launches(WARM_UP + 6);
+    double_hold(false);
+    require_word(&chained);
+    /* Without that, the last four would be one graph. */
+    ck_assert_int_eq(double_calls("cuLaunchKernel") + double_calls("cuGraphLaunch"), sent + 5);
+    ck_assert_int_eq(double_calls("cuStreamWaitEvent"), 1);
+    finish_runtime();
+}
+
 TEST_EACH(a_graph_call_that_is_refused_once_or_always_fails_no_task, 2 * GRAPH_CALLS) {
     start_runtime(1);
     word chained = make_word();
