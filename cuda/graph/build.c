@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     task_record *task; /* NULL for a fold */
+    lane_mark end;     /* if another lane waits for it */
     launch_frame frame;
 } prepared_node;
 
@@ -34,7 +35,7 @@ typedef struct {
     prepared_node *nodes;
     gear_root **accumulators;                     /* by place */
     const task_record *with_scratch[MOST_LANES];  /* the latest such task of each lane */
-    uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* how many levels of another lane */
+    uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* the last turn of another lane */
 } group_build;
 
 /* ---- Preparing a launch. */
@@ -87,6 +88,7 @@ static int describe_launch(const group_build *work, task_record *task, launch_fr
     }
     task_set_frame(task, frame);
     frame->gpu = work->gpu;
+    frame->is_for_graph = true;
     status = check_pointers(task);
     if (status == GEARS_OK && frame->launch.kernel) {
         status = gears_kernel_prepare(task);
@@ -240,6 +242,11 @@ static int write_fold(group_build *work, size_t run_index) {
     return status == GEARS_OK ? write_combining(work, run->op, run->target, *leaves) : status;
 }
 
+static int write_function(const group_build *work, task_record *task) {
+    int status = gears_function_call(task, work->writer.lanes->streams[work->lane]);
+    return launch_of(task)->wants_timer ? REFUSE(GEARS_ERROR_INVALID, "it uses a timer") : status;
+}
+
 static int write_task(group_build *work, size_t index) {
     work->lane = work->plan.places[index].lane;
     if (is_fold(work, index)) {
@@ -251,36 +258,32 @@ static int write_task(group_build *work, size_t index) {
     if (status != GEARS_OK) {
         return status;
     }
-    return launch_of(task)->launch.function
-               ? gears_function_call(task, work->writer.lanes->streams[work->lane])
-               : write_kernel(work, task);
+    return launch_of(task)->launch.function ? write_function(work, task) : write_kernel(work, task);
 }
 
-/* No lane has a node of this level yet, so one wait covers all the levels before. */
 static int await_other_lanes(group_build *work, const node_place *place) {
     uint16_t *has_awaited = work->has_awaited[place->lane];
     int status = GEARS_OK;
     for (size_t other = 0; status == GEARS_OK && other < work->plan.lane_count; other++) {
-        if (other != place->lane && place->follows[other] > has_awaited[other]) {
-            has_awaited[other] = place->level;
-            status = gears_writer_order(&work->writer, place->lane, other);
+        uint16_t turn = place->follows[other];
+        if (other != place->lane && turn > has_awaited[other]) {
+            has_awaited[other] = turn;
+            status = gears_writer_await(&work->writer, place->lane, other,
+                                        &work->nodes[work->plan.order[turn - 1]].end);
         }
     }
     return status;
 }
 
 static int write_levels(group_build *work) {
-    const lane_plan *plan = &work->plan;
-    const uint16_t *end = plan->order + work->dag->node_count;
     int status = GEARS_OK;
-    for (const uint16_t *node = plan->order; status == GEARS_OK && node < end;) {
-        size_t level = plan->places[*node].level;
-        const uint16_t *next = node;
-        for (; status == GEARS_OK && next < end && plan->places[*next].level == level; next++) {
-            status = await_other_lanes(work, &plan->places[*next]);
-        }
-        for (; status == GEARS_OK && node < next; node++) {
-            status = write_task(work, *node);
+    for (size_t position = 0; status == GEARS_OK && position < work->dag->node_count; position++) {
+        size_t index = work->plan.order[position];
+        const node_place *place = &work->plan.places[index];
+        status = await_other_lanes(work, place);
+        status = status == GEARS_OK ? write_task(work, index) : status;
+        if (status == GEARS_OK && place->is_awaited) {
+            status = gears_writer_mark(&work->writer, place->lane, &work->nodes[index].end);
         }
     }
     return status;
@@ -322,6 +325,9 @@ static int build_as_planned(group_build *work) {
         task_record *task = work->nodes[index].task;
         if (task) {
             pool_give(work->cache, task, task->context.size_class);
+        }
+        if (work->nodes[index].end.event) {
+            gears_device_driver(work->gpu)->event_destroy(work->nodes[index].end.event);
         }
     }
     free(work->nodes);

@@ -14,12 +14,16 @@ enum {
 
 /* ---- plan.c */
 
-/* A node's *level* is the length of the longest path to it. */
+/* A node's *level* is the length of the longest path to it. Its *turn* is its place in the plan's
+ * order, from 1. */
 typedef struct {
     uint16_t level;
     uint16_t lane;
-    /* For each lane: 1 plus the level of its last node that this one must follow, or 0. */
+    bool is_awaited; /* by another lane */
+    /* For each lane, the last turn there that the node must wait for, or 0: for its own edges, and
+     * for all the paths to it. */
     uint16_t follows[MOST_LANES];
+    uint16_t descends[MOST_LANES];
 } node_place;
 
 typedef struct {
@@ -65,8 +69,16 @@ typedef struct {
 int gears_writer_begin(graph_writer *writer);
 int gears_writer_end(graph_writer *writer);
 
-/* Makes one lane wait for all that another has. */
-int gears_writer_order(graph_writer *writer, size_t later, size_t earlier);
+/* The end of a lane as it was at some time. */
+typedef struct {
+    CUgraphNode node;
+    CUevent event; /* in a capture; the caller destroys it after gears_writer_end */
+} lane_mark;
+
+int gears_writer_mark(graph_writer *writer, size_t lane, lane_mark *mark);
+
+/* Makes a lane's next launch wait for a mark of another. */
+int gears_writer_await(graph_writer *writer, size_t lane, size_t other, const lane_mark *mark);
 
 int gears_writer_add(graph_writer *writer, size_t lane, const driver_kernel_node *kernel);
 

@@ -13,12 +13,30 @@ static int order_streams(const graph_writer *writer, size_t later, size_t earlie
                        "ordering lanes");
 }
 
-int gears_writer_order(graph_writer *writer, size_t later, size_t earlier) {
-    if (writer->lanes) {
-        return order_streams(writer, later, earlier);
+int gears_writer_mark(graph_writer *writer, size_t lane, lane_mark *mark) {
+    if (!writer->lanes) {
+        mark->node = writer->follows[lane][lane];
+        return GEARS_OK;
     }
-    writer->follows[later][earlier] = writer->follows[earlier][earlier];
-    return GEARS_OK;
+    CUevent event = NULL;
+    int status = DEVICE_CALL(writer->gpu, event_create(&event, DRIVER_EVENT_DISABLE_TIMING),
+                             "ordering lanes");
+    if (status != GEARS_OK) {
+        return status;
+    }
+    mark->event = event;
+    return DEVICE_CALL(writer->gpu, event_record(event, writer->lanes->streams[lane]->handle),
+                       "ordering lanes");
+}
+
+int gears_writer_await(graph_writer *writer, size_t lane, size_t other, const lane_mark *mark) {
+    if (!writer->lanes) {
+        writer->follows[lane][other] = mark->node;
+        return GEARS_OK;
+    }
+    return DEVICE_CALL(writer->gpu,
+                       stream_wait(writer->lanes->streams[lane]->handle, mark->event, 0),
+                       "ordering lanes");
 }
 
 static int add_node(graph_writer *writer, size_t lane, const driver_kernel_node *kernel) {

@@ -44,8 +44,9 @@ void double_set_pools(bool has_pools);
 size_t double_peak_memory(int gpu);
 
 /* Of the graph that was instantiated last: the most nodes that have no order between them because
- * they are equally deep. */
+ * they are equally deep; and the nodes of its longest path. */
 size_t double_graph_width(void);
+size_t double_graph_depth(void);
 
 /* How often a driver function has been called. */
 long double_calls(const char *symbol);

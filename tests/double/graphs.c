@@ -46,6 +46,14 @@ struct while_loop {
 
 static while_loop *running_loop;
 static size_t last_width;
+static size_t last_depth;
+
+size_t double_graph_depth(void) {
+    lock_double();
+    size_t depth = last_depth;
+    unlock_double();
+    return depth;
+}
 
 size_t double_graph_width(void) {
     lock_double();
@@ -189,6 +197,7 @@ static void copy_by_depth(CUgraphExec made, CUgraph graph) {
                 made->nodes[made->count++] = graph->nodes[left - 1];
             }
         }
+        last_depth = depth + 1;
         last_width = made->count - before > last_width ? made->count - before : last_width;
     }
 }

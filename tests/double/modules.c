@@ -126,6 +126,10 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 }
 #endif
 
+static bool is_too_large(const unsigned *grid, const unsigned *block) {
+    return grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX || block[2] > 64;
+}
+
 CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
     CUfunction function = kernel->function;
     const unsigned *grid = kernel->grid;
@@ -138,7 +142,7 @@ CUresult describe_kernel(const driver_kernel_node *kernel, stream_work *work) {
                           .geometry = {grid[0], grid[1], grid[2], block[0], block[1], block[2],
                                        kernel->shared_bytes}};
     if (kernel->extra || work->threads == 0 || block_size > (uint64_t)function->most_threads ||
-        kernel->shared_bytes > allowed_shared) {
+        kernel->shared_bytes > allowed_shared || is_too_large(grid, block)) {
         return DRIVER_INVALID_VALUE;
     }
     for (size_t index = 0; function->sizes[index]; index++) {

@@ -35,6 +35,36 @@ TEST(a_function_that_fails_as_it_is_captured_fails_alone_and_by_name) {
     host_stop();
 }
 
+static gears_time spent;
+
+static int append_and_time(gears_context *ctx, const gears_cuda_call *call) {
+    REQUIRE_OK(gears_cuda_time_start(&spent, call));
+    host_append(call->stream, call->arrays[0], (append_frame){2, SLOW / 100});
+    REQUIRE_OK(gears_cuda_time_stop(&spent, call));
+    return gears_exit(ctx);
+}
+
+TEST(a_function_that_uses_a_timer_is_called_and_timed_at_each_replay) {
+    static const gears_cuda_task launch = {.function = append_and_time,
+                                           .flags = GEARS_CUDA_CAPTURABLE};
+    static gears_code timed = {.name = "timed", .cuda = &launch};
+    host_start(0);
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(number)));
+    RECORD(recorder, .code = &timed, .on = GEARS_CUDA, GEARS_USES(gears_update(number)));
+    gears_graph *graph = end_recording(recorder);
+    for (int replay = 0; replay < 3; replay++) {
+        spent.elapsed_ns = 0;
+        replay_and_wait(graph, 1);
+        REQUIRE(spent.elapsed_ns > 0);
+    }
+    REQUIRE(gpu_info(0).graphs == 0 && read_number(number, 0) == 121212);
+    finish_runtime();
+    host_stop();
+}
+
 static int wait_for_stream(gears_context *ctx, const gears_cuda_call *call) {
     host.driver.stream_synchronize(call->stream); /* which a capture does not allow */
     return gears_exit(ctx);

@@ -27,6 +27,40 @@ TEST_EACH(a_wide_graph_has_sixteen_lanes_and_is_captured_only_if_it_has_a_functi
     host_stop();
 }
 
+/* The first task is 9 nodes in a row. So the longest path is longer than 9 if any of the rest,
+ * which fork and join, has been put behind it. */
+static int append_nine_times(gears_context *ctx, const gears_cuda_call *call) {
+    for (int time = 0; time < 9; time++) {
+        host_append(call->stream, call->arrays[0], (append_frame){0, 0});
+    }
+    return gears_exit(ctx);
+}
+
+TEST(in_a_narrow_graph_nothing_waits_for_a_long_task_that_it_does_not_depend_on) {
+    static const gears_cuda_task launch = {.function = append_nine_times,
+                                           .flags = GEARS_CUDA_CAPTURABLE};
+    static gears_code long_task = {.name = "long_task", .cuda = &launch};
+    host_start(0);
+    start_runtime(1);
+    gears_gear *vector = make_vector(8);
+    gears_gear *parts[8];
+    REQUIRE_OK(gears_split(scope, vector, 8, parts));
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &long_task, .on = GEARS_CUDA,
+           GEARS_USES(gears_update(make_number(0))));
+    for (int round = 0; round < 4; round++) {
+        RECORD(recorder, GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+        for (size_t index = 0; index < 8; index++) {
+            RECORD(recorder, GPU_DIGIT(2, 0), GEARS_USES(gears_update(parts[index])));
+        }
+    }
+    replay_and_wait(end_recording(recorder), 2);
+    ck_assert_uint_eq(double_graph_depth(), 9);
+    require_appended(vector, 10000000000000000, 1212121212121212);
+    finish_runtime();
+    host_stop();
+}
+
 TEST_EACH(a_loop_that_the_driver_refuses_goes_round_by_round_and_is_not_built_again, 3) {
     const char *const symbols[] = {"cuGraphConditionalHandleCreate", "cuGraphAddNode",
                                    "cuGraphAddChildGraphNode"};
