@@ -3,6 +3,7 @@
 #include "cuda/graph/build.h"
 
 #include "base/error.h"
+#include "task/reduce/temporary.h"
 
 /* The library is built with no nvcc, so this is PTX. In CUDA C it is:
  *
@@ -63,6 +64,7 @@ static int make_counter(device_group *group) {
     int status = gears_group_give_memory(group, root, 0);
     status = status == GEARS_OK ? make_words(gpu, root->on_device) : status;
     if (status != GEARS_OK) {
+        gears_temporary_drop(group->roots[--group->root_count].root);
         return status;
     }
     group->loop.counter = root;

@@ -142,21 +142,19 @@ static int build_anew(task_record *replay, device_group *group) {
     return gears_group_build(replay, group);
 }
 
-static int compile_one_round(device_group *group) {
-    CUgraphExec compiled = NULL;
-    int status = DEVICE_CALL(group->gpu, graph_instantiate(&compiled, group->graph, 0),
-                             "instantiating a CUDA graph");
-    group->compiled = status == GEARS_OK ? compiled : NULL;
-    return status;
-}
-
 static bool is_compiled(const device_group *group, const replay_loop *loop) {
     return loop ? group->loop.compiled && group->loop.goes_on == loop->goes_on
                 : group->compiled != NULL;
 }
 
+static bool compile_loop(task_record *replay, device_group *group) {
+    int status = gears_group_compile_loop(replay, group);
+    group->loop.is_refused = status != GEARS_OK && status != GEARS_ERROR_MEMORY;
+    return status == GEARS_OK;
+}
+
 /* Sees that the graph which the replay will launch is built for the buffers as they are now. If a
- * loop is refused, its rounds are launched one at a time. */
+ * loop cannot be, its rounds are launched one at a time. */
 static bool compile(task_record *replay, device_group *group) {
     bool loops = frame_of_replay(replay)->loop && !group->loop.is_refused;
     bool is_built = group->graph && !has_moved(group);
@@ -164,16 +162,12 @@ static bool compile(task_record *replay, device_group *group) {
         return true;
     }
     gears_deferred_send_all(group->gpu->engine); /* so that no launch waits for the build */
-    bool *is_refused = &group->is_refused;
     int status = is_built ? GEARS_OK : build_anew(replay, group);
-    if (status == GEARS_OK && loops) {
-        is_refused = &group->loop.is_refused;
-        status = gears_group_compile_loop(replay, group);
-    } else if (status == GEARS_OK) {
-        status = compile_one_round(group);
+    if (status == GEARS_OK && !(loops && compile_loop(replay, group))) {
+        status = gears_group_compile(group);
     }
     if (status != GEARS_OK) {
-        *is_refused = status != GEARS_ERROR_MEMORY;
+        group->is_refused = status != GEARS_ERROR_MEMORY;
         gears_group_clear(group);
     }
     return status == GEARS_OK;

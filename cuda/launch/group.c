@@ -6,6 +6,10 @@
 #include "cuda/memory/directory.h"
 #include "task/wait/waiter.h"
 
+enum {
+    LOOP_WEIGHT = 2 * STREAM_LAUNCHES
+};
+
 static device_buffer *held_buffer(const device_group *group, size_t index) {
     return group->roots[index].root->on_device->buffers[group->gpu->index].whole;
 }
@@ -27,21 +31,48 @@ unsigned gears_group_length(task_record *replay) {
     return frame_of_replay(replay)->dag->node_count;
 }
 
-static bool is_loop(task_record *replay) {
-    return frame_of_replay(replay)->loop && launch_of(replay)->group->loop.compiled;
-}
-
 /* The cap lets a stream take the next CUDA graph while one runs, and no more after two long ones. A
  * loop may run for any time, so it outweighs all that another stream can have. */
 unsigned gears_group_weight(task_record *replay) {
-    return is_loop(replay) ? 2 * STREAM_LAUNCHES
-                           : (unsigned)lesser(gears_group_length(replay), STREAM_LAUNCHES / 2);
+    const replay_loop *loop = frame_of_replay(replay)->loop;
+    return loop && loop->words ? LOOP_WEIGHT
+                               : (unsigned)lesser(gears_group_length(replay), STREAM_LAUNCHES / 2);
 }
 
 static int follow_other_libraries(const device_group *group, device_stream *stream) {
     uint64_t last = group->last_with_libraries ? *group->last_with_libraries : 0;
     return last ? gears_stream_follow(stream, &group->gpu->streams[stream_of(last)], last)
                 : GEARS_OK;
+}
+
+/* One stream is always left to other work. A loop that comes too late goes round by round, until
+ * another has ended. */
+static bool has_stream_for_loop(const device *gpu) {
+    size_t loops = 0;
+    for (size_t index = 0; index < COMPUTE_STREAMS; index++) {
+        loops += gpu->streams[index].launch_count >= LOOP_WEIGHT;
+    }
+    return loops + 1 < COMPUTE_STREAMS;
+}
+
+int gears_group_compile(device_group *group) {
+    if (group->compiled) {
+        return GEARS_OK;
+    }
+    CUgraphExec compiled = NULL;
+    int status = DEVICE_CALL(group->gpu, graph_instantiate(&compiled, group->graph, 0),
+                             "instantiating a CUDA graph");
+    group->compiled = status == GEARS_OK ? compiled : NULL;
+    return status;
+}
+
+static int launch_one_round(device_group *group, device_stream *stream) {
+    int status = gears_group_compile(group);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    return DEVICE_CALL(stream->gpu, graph_launch(group->compiled, stream->handle),
+                       "launching a CUDA graph");
 }
 
 /* The counter starts as a copy of `rounds`. Relaxed: the calls to the driver publish the words. */
@@ -79,13 +110,13 @@ static void note_batch(const device_group *group, uint64_t batch_id) {
 /* Once the CUDA graph is sent, the replay is an ordinary launch, which poisons what it writes if it
  * fails. */
 int gears_group_send(task_record *replay, device_stream *stream) {
-    const device_group *group = launch_of(replay)->group;
+    device_group *group = launch_of(replay)->group;
+    bool loops =
+        frame_of_replay(replay)->loop && group->loop.compiled && has_stream_for_loop(group->gpu);
     int status = follow_other_libraries(group, stream);
-    if (status == GEARS_OK && is_loop(replay)) {
-        status = launch_loop(replay, &group->loop, stream);
-    } else if (status == GEARS_OK) {
-        status = DEVICE_CALL(stream->gpu, graph_launch(group->compiled, stream->handle),
-                             "launching a CUDA graph");
+    if (status == GEARS_OK) {
+        status =
+            loops ? launch_loop(replay, &group->loop, stream) : launch_one_round(group, stream);
     }
     note_batch(group, gears_stream_batch(stream)->id); /* even a loop that failed may have work */
     if (status == GEARS_OK) {

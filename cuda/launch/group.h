@@ -58,11 +58,14 @@ static inline device_buffer *only_buffer_of(const gear_root *root, const device 
     return buffers && buffers->count == 1 ? buffers->whole : NULL;
 }
 
+/* For a group that has its graph: sees that it is compiled for one round. */
+int gears_group_compile(device_group *group);
+
 /* Gives the replay's frame the group, and holds the group's buffers. */
 void gears_group_hold(task_record *replay, device_group *group);
 
 /* These are for a replay whose frame has a group. The length is its count of tasks, and the weight
- * what it adds to its stream's `launch_count`. */
+ * what it adds, once it is sent, to its stream's `launch_count`. */
 unsigned gears_group_length(task_record *replay);
 unsigned gears_group_weight(task_record *replay);
 int gears_group_send(task_record *replay, device_stream *stream);

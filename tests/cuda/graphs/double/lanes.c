@@ -70,7 +70,7 @@ TEST_EACH(a_loop_that_the_driver_refuses_goes_round_by_round_and_is_not_built_ag
     double_refuse(symbols[_i], NOT_SUPPORTED);
     REQUIRE_OK(gears_replay_while(scope, record_round(number, count, 0), count, 100));
     ck_assert_int_eq(read_number(number, 0), 111111);
-    REQUIRE(double_calls(symbols[_i]) == 1 && gpu_info(0).graphs == 4);
+    REQUIRE(double_calls(symbols[_i]) == 1 && gpu_info(0).graphs == 5);
     finish_runtime();
 }
 
@@ -183,5 +183,34 @@ TEST(other_launches_keep_off_the_stream_of_a_loop) {
     REQUIRE_OK(gears_cancel(looping));
     REQUIRE_ERROR(gears_scope_close(looping), GEARS_ERROR_CANCELLED, "cancel");
     require_appended(vector, 100, 12);
+    finish_runtime();
+}
+
+TEST(with_no_room_for_its_counter_a_loop_launches_one_graph_for_each_round) {
+    start_runtime_with_budget(1, sizeof(int64_t) + sizeof(uint32_t));
+    gears_gear *number = make_number(0);
+    gears_gear *count = make_count(6);
+    REQUIRE_OK(gears_replay_while(scope, record_round(number, count, 0), count, 100));
+    ck_assert_int_eq(read_number(number, 0), 111111);
+    REQUIRE(double_calls("cuGraphCreate") == 1 && gpu_info(0).graphs == 5);
+    finish_runtime();
+}
+
+/* Only the loop that goes round by round makes the count of CUDA graphs go on rising. */
+TEST(loops_leave_one_stream_to_other_work) {
+    start_runtime(1);
+    gears_scope *looping = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &looping));
+    for (int loop = 0; loop < 4; loop++) {
+        gears_gear *count = make_count(UINT32_MAX);
+        gears_graph *graph = record_round(make_number(0), count, 0);
+        REQUIRE_OK(gears_replay_while(looping, graph, count, UINT64_MAX));
+    }
+    await_launches(100);
+    gears_gear *number = make_number(0);
+    SUBMIT(GPU_DIGIT(7, 0), GEARS_USES(gears_update(number)));
+    ck_assert_int_eq(read_number(number, 0), 7);
+    REQUIRE_OK(gears_cancel(looping));
+    REQUIRE_ERROR(gears_scope_close(looping), GEARS_ERROR_CANCELLED, "cancel");
     finish_runtime();
 }
