@@ -33,6 +33,7 @@ typedef struct {
     graph_writer writer;
     size_t lane; /* of the node that is being written */
     prepared_node *nodes;
+    char *next_function_frame;
     gear_root **accumulators;                     /* by place */
     const task_record *with_scratch[MOST_LANES];  /* the latest such task of each lane */
     uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* the last turn of another lane */
@@ -150,12 +151,27 @@ static int give_memory(const group_build *work, task_record *task) {
     return status;
 }
 
+static size_t room_for_function_frame(const task_record *task) {
+    const gears_cuda_task *launch = task->code->cuda;
+    return launch && launch->function ? round_up(task->context.frame_size, FRAME_ALIGNMENT) : 0;
+}
+
+static void keep_function_frame(group_build *work, task_record *task) {
+    size_t room = room_for_function_frame(task);
+    if (room > 0 && work->next_function_frame) {
+        task_set_frame(task,
+                       memcpy(work->next_function_frame, task->frame, task->context.frame_size));
+        work->next_function_frame += room;
+    }
+}
+
 static int prepare_node(group_build *work, uint32_t index) {
     task_record *task = gears_node_task(&work->gpu->engine->runner, work->replay, index);
     if (!task) {
         return no_memory_for("a task of a CUDA graph");
     }
     work->nodes[index].task = task;
+    keep_function_frame(work, task);
     launch_frame *frame = &work->nodes[index].frame;
     size_t lane = work->plan.places[index].lane;
     bool has_temporaries = (task->flags & TASK_HAS_TEMPORARIES) != 0;
@@ -302,6 +318,7 @@ static int write_graph(group_build *work) {
 typedef struct {
     bool has_functions;
     bool has_libraries;
+    size_t frame_bytes; /* of the functions */
 } group_kind;
 
 static group_kind kind_of(const task_dag *dag) {
@@ -309,9 +326,21 @@ static group_kind kind_of(const task_dag *dag) {
     for (size_t index = 0; index < dag->node_count; index++) {
         const gears_cuda_task *launch = dag->nodes[index].prototype->code->cuda;
         kind.has_functions |= launch && launch->function;
+        kind.frame_bytes += room_for_function_frame(dag->nodes[index].prototype);
         kind.has_libraries |= launch && launch->library;
     }
     return kind;
+}
+
+static int prepare_for_functions(group_build *work, size_t frame_bytes) {
+    device_group *group = work->group;
+    if (!group->function_frames) {
+        group->function_frames = gears_memory_allocate(1, frame_bytes + 1);
+    }
+    work->next_function_frame = group->function_frames;
+    return group->function_frames
+               ? gears_lanes_open(work->gpu, work->plan.lane_count, &work->writer.lanes)
+               : no_memory_for("the frames of a CUDA graph");
 }
 
 static int build_as_planned(group_build *work) {
@@ -350,7 +379,7 @@ int gears_group_build(task_record *replay, device_group *group) {
     }
     work.writer = (graph_writer){.gpu = work.gpu, .lane_count = work.plan.lane_count};
     if (kind.has_functions) {
-        status = gears_lanes_open(work.gpu, work.plan.lane_count, &work.writer.lanes);
+        status = prepare_for_functions(&work, kind.frame_bytes);
     }
     if (status == GEARS_OK) {
         group->last_with_libraries =

@@ -62,6 +62,7 @@ void gears_device_forget(device_group *group) {
         gears_user_module_release(group->modules[index]);
     }
     free(group->modules);
+    free(group->function_frames);
     free(group);
 }
 

@@ -45,6 +45,10 @@ struct device_group {
     user_module **modules;
     size_t module_count;
 
+    /* The frames that its host functions were given, one after another; or NULL. A captured copy
+     * may have the address of one, so they last as long as the group. */
+    char *function_frames;
+
     /* First the user's roots. Then the group's own *temporaries*, which are its tasks' accumulators
      * and scratch memory. Those last from one replay to the next, unless they are evicted. */
     size_t user_root_count;

@@ -35,6 +35,35 @@ TEST(a_function_that_fails_as_it_is_captured_fails_alone_and_by_name) {
     host_stop();
 }
 
+static const append_frame *last_frames[2];
+
+static int note_frame(gears_context *ctx, const gears_cuda_call *call) {
+    const append_frame *frame = call->frame;
+    last_frames[frame->digit - 1] = frame;
+    return append_by_hand(ctx, call);
+}
+
+/* A copy that is captured reads its host memory at each replay. */
+TEST(the_frame_of_a_captured_function_lasts_as_long_as_its_graph) {
+    static const gears_cuda_task launch = {.function = note_frame, .flags = GEARS_CUDA_CAPTURABLE};
+    static gears_code notes = {
+        .name = "notes", .frame_size = sizeof(append_frame), .cuda = &launch};
+    host_start(0);
+    start_runtime(1);
+    gears_gear *number = make_number(0);
+    gears_scope *recorders[] = {begin_recording(), begin_recording()};
+    for (int64_t digit = 1; digit <= 2; digit++) {
+        RECORD(recorders[0], .code = &notes, .arguments = &(append_frame){digit, 0},
+               .on = GEARS_CUDA, GEARS_USES(gears_update(number)));
+        RECORD(recorders[1], GPU_DIGIT(9, 0), GEARS_USES(gears_update(number)));
+    }
+    replay_and_wait(end_recording(recorders[0]), 2);
+    replay_and_wait(end_recording(recorders[1]), 1);
+    REQUIRE(gpu_info(0).graphs == 2 && last_frames[0]->digit == 1 && last_frames[1]->digit == 2);
+    finish_runtime();
+    host_stop();
+}
+
 static gears_time spent;
 
 static int append_and_time(gears_context *ctx, const gears_cuda_call *call) {
