@@ -64,6 +64,25 @@ enum {
     RUNTIMES = 3
 };
 
+/* A GPU defers no kernel until many have queued up on it, which small programs are slow to do. */
+static void queue_up_launches(gears_runtime *on, machine_spec machine, size_t device) {
+    gears_scope *outer = gears_runtime_scope(on);
+    gears_code code = {.name = "queued", .frame_size = sizeof(task_frame), .cuda = machine.combine};
+    gears_gear *word = NULL;
+    REQUIRE_OK(gears_create(outer, GEARS_VECTOR(uint32_t, &(uint32_t){0}, 1), &word));
+    REQUIRE_OK(gears_acquire(outer, gears_update(word), GEARS_FOREVER, NULL));
+    for (int index = 0; index < 1200; index++) {
+        REQUIRE_OK(
+            gears_submit(outer, &(gears_task){.code = &code,
+                                              .on = GEARS_CUDA,
+                                              .device = device,
+                                              GEARS_USES(gears_update(word), gears_read(word))}));
+    }
+    REQUIRE_OK(gears_release(outer, word));
+    REQUIRE_OK(gears_destroy(outer, word));
+    REQUIRE_OK(gears_wait(outer, GEARS_FOREVER));
+}
+
 void compare_random_programs(machine_spec machine, uint64_t usual_count) {
     uint64_t first = first_random_seed();
     uint64_t count = random_program_count(usual_count);
@@ -74,6 +93,10 @@ void compare_random_programs(machine_spec machine, uint64_t usual_count) {
                                          .device_budget = machine.budget,
                                          .flags = index == 2 ? GEARS_RUNTIME_WAITS_RUN_TASKS : 0};
         REQUIRE_OK(gears_runtime_create(&options, &runtimes[index]));
+        for (size_t device = 0; machine.combine && index != 1 && device < machine.devices;
+             device++) {
+            queue_up_launches(runtimes[index], machine, device);
+        }
     }
     for (uint64_t seed = first; seed < first + count; seed++) {
         compare_one(runtimes[seed % RUNTIMES], machine, seed);
