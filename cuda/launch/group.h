@@ -45,6 +45,10 @@ struct device_group {
     user_module **modules;
     size_t module_count;
 
+    /* The frames that its host functions were given, one after another; or NULL. A captured copy
+     * may have the address of one, so they last as long as the group. */
+    char *function_frames;
+
     /* First the user's roots. Then the group's own *temporaries*, which are its tasks' accumulators
      * and scratch memory. Those last from one replay to the next, unless they are evicted. */
     size_t user_root_count;
@@ -58,11 +62,14 @@ static inline device_buffer *only_buffer_of(const gear_root *root, const device 
     return buffers && buffers->count == 1 ? buffers->whole : NULL;
 }
 
+/* For a group that has its graph: sees that it is compiled for one round. */
+int gears_group_compile(device_group *group);
+
 /* Gives the replay's frame the group, and holds the group's buffers. */
 void gears_group_hold(task_record *replay, device_group *group);
 
 /* These are for a replay whose frame has a group. The length is its count of tasks, and the weight
- * what it adds to its stream's `launch_count`. */
+ * what it adds, once it is sent, to its stream's `launch_count`. */
 unsigned gears_group_length(task_record *replay);
 unsigned gears_group_weight(task_record *replay);
 int gears_group_send(task_record *replay, device_stream *stream);
