@@ -306,7 +306,7 @@ static void complete(worker *runner, task_record *task) {
     }
     if (task->domain) {
         gears_child_domain_end(task);
-    } else {
+    } else if (task->claim_count > 0) {
         affinity_note_writes(runner, task); /* with a domain, its children wrote the gears */
     }
     task_record *ready = task->flags & TASK_IS_NODE ? let_go(task) : gears_task_release(task);
