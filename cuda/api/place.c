@@ -77,8 +77,70 @@ static size_t place_of_combining(const task_record *task, device_engine *engine)
     return THE_HOST;
 }
 
+typedef struct {
+    const gear_root *root;
+    gears_region region;
+} slot_area;
+
+/* Adds an area to those that do not overlap, as launch/describe.c does an operand. Returns how many
+ * there are then. */
+static size_t unite_area(slot_area *areas, size_t count, slot_area added) {
+    size_t index = 0;
+    while (index < count) {
+        slot_area *older = &areas[index++];
+        if (older->root == added.root && regions_overlap(&older->region, &added.region)) {
+            added.region = region_around(&older->region, &added.region);
+            *older = areas[--count];
+            index = 0;
+        }
+    }
+    areas[count] = added;
+    return count + 1;
+}
+
+static gears_gear *gear_in_slot(const task_record *task, size_t slot) {
+    gears_data *data = task_temporary_in(task, slot) ? NULL : task->context.slots[slot];
+    return data && !gear_is_promise(gear_of_data(data)) ? gear_of_data(data) : NULL;
+}
+
+static bool has_view(const task_record *task) {
+    for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+        gears_gear *gear = gear_in_slot(task, slot);
+        if (gear && gear_is_view(gear)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gears that overlap share a buffer for the rectangle around them, which for two views that cross
+ * is larger than both together. */
+static void weigh_overlaps(const task_record *task, byte_tally *tally) {
+    slot_area areas[GEARS_CUDA_MAX_PARAMETERS];
+    size_t count = 0;
+    for (size_t slot = 0; slot < task->context.slot_count && count < GEARS_CUDA_MAX_PARAMETERS;
+         slot++) {
+        const gears_gear *gear = gear_in_slot(task, slot);
+        count = gear ? unite_area(areas, count, (slot_area){gear->root, gear_region(gear)}) : count;
+    }
+    uint64_t total = 0;
+    uint64_t borrowed[GEARS_MAX_DEVICES] = {0};
+    for (const slot_area *area = areas; area < areas + count; area++) {
+        size_t bytes = root_bytes(area->root, &area->region);
+        total += bytes;
+        borrowed[area->root->lending_device] += area->root->is_borrowed_on_device ? bytes : 0;
+    }
+    if (total > tally->total) {
+        tally->total = total;
+        memcpy(tally->borrowed, borrowed, sizeof borrowed);
+    }
+}
+
 static void weigh(task_record *task, byte_tally *tally) {
     gears_task_visit_leaves(task, true, weigh_leaf, tally);
+    if (task->context.slot_count > 1 && has_view(task)) {
+        weigh_overlaps(task, tally);
+    }
     if (task->flags & TASK_HAS_TEMPORARIES) {
         weigh_temporaries(task, tally);
     }

@@ -9,6 +9,27 @@ enum {
     MOST_LEAVES_ASKED = 8
 };
 
+bool gears_buffer_is_busy(const device_buffer *buffer) {
+    for (unsigned index = 0; index < STREAM_COUNT; index++) {
+        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only a loop on the device makes a stream so heavy: see launch/group.c. */
+static bool waits_for_loop(const device_buffer *buffer) {
+    for (unsigned index = 0; index < COMPUTE_STREAMS; index++) {
+        const device_stream *stream = &buffer->gpu->streams[index];
+        if (stream->launch_count >= 2 * STREAM_LAUNCHES &&
+            buffer->last_use[index] > stream->confirmed) {
+            return true;
+        }
+    }
+    return false;
+}
+
 victim_survey gears_survey_begin(device *gpu) {
     gpu->surveys++;
     return (victim_survey){.gpu = gpu};
@@ -22,21 +43,12 @@ void gears_survey_protect(victim_survey *survey, device_buffer *buffer) {
 void gears_survey_want(victim_survey *survey, device_buffer *buffer) {
     bool is_known = buffer->last_survey == survey->gpu->surveys;
     if (is_known || buffer->holders > 0 || buffer->is_borrowed ||
-        (buffer->is_victim && buffer->is_leaving)) {
+        (buffer->is_victim && buffer->is_leaving) || waits_for_loop(buffer)) {
         return;
     }
     gears_survey_protect(survey, buffer);
     buffer->next_wanted = survey->wanted;
     survey->wanted = buffer;
-}
-
-bool gears_buffer_is_busy(const device_buffer *buffer) {
-    for (unsigned index = 0; index < STREAM_COUNT; index++) {
-        if (buffer->last_use[index] > buffer->gpu->streams[index].confirmed) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool has_claims(gears_gear *leaf) {
@@ -82,7 +94,7 @@ static void take_pass(device *gpu, survey_pass pass, size_t bytes) {
     while (link != &gpu->buffers && gpu->victim_bytes < bytes && passed_over < MOST_PASSED_OVER) {
         device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
         link = pass.is_newest_first ? link->previous : link->next;
-        if (buffer->last_survey == gpu->surveys) {
+        if (buffer->last_survey == gpu->surveys || waits_for_loop(buffer)) {
             continue;
         }
         if ((pass.takes_busy || !gears_buffer_is_busy(buffer)) &&
@@ -90,6 +102,24 @@ static void take_pass(device *gpu, survey_pass pass, size_t bytes) {
             make_victim(buffer);
         } else {
             passed_over++;
+        }
+    }
+}
+
+/* The buffers that are on neither list are held. */
+static bool any_is_held(const device *gpu) {
+    size_t listed = gpu->victim_bytes;
+    LIST_EACH (link, &gpu->buffers) {
+        listed += buffer_bytes(CONTAINER_OF(link, device_buffer, link));
+    }
+    return listed < counter_read(&gpu->counters.in_use);
+}
+
+static void take_from_loops(device *gpu, size_t bytes) {
+    LIST_EACH (link, &gpu->buffers) {
+        device_buffer *buffer = CONTAINER_OF(link, device_buffer, link);
+        if (gpu->victim_bytes < bytes && buffer->last_survey != gpu->surveys) {
+            make_victim(buffer);
         }
     }
 }
@@ -107,5 +137,8 @@ void gears_survey_choose(victim_survey *survey, size_t needed, size_t desired) {
     for (device_buffer *buffer = survey->wanted; buffer && survey->gpu->victim_bytes < needed;
          buffer = buffer->next_wanted) {
         make_victim(buffer);
+    }
+    if (survey->gpu->victim_bytes < needed && !any_is_held(survey->gpu)) {
+        take_from_loops(survey->gpu, needed);
     }
 }

@@ -8,7 +8,9 @@
  *      before those that a kernel is using;
  *   2. those that a task has declared, but none of the next launches: the most recently used first,
  *      since a sweep comes back to those last;
- *   3. those that the next launches want: the one that is wanted last, first. */
+ *   3. those that the next launches want: the one that is wanted last, first;
+ *   4. those that a loop on the device uses, which may run for any time. Buffers that launches hold
+ *      come free sooner, so those are waited for instead. */
 #ifndef GEARS_CUDA_MEMORY_VICTIMS_H
 #define GEARS_CUDA_MEMORY_VICTIMS_H
 
