@@ -45,9 +45,12 @@ static void unlock_and_queue(task_planner *planner) {
     }
 }
 
-static bool is_urgent(const task_record *task) {
+static ticket_rank rank_of(const task_record *task) {
     unsigned route = task->context.route & ~(unsigned)(ROUTE_EITHER | ROUTE_FASTEST);
-    return route == ROUTE_HIGH || route == ROUTE_PRECEDING;
+    if (route == ROUTE_NORMAL) {
+        return TICKET_NORMAL;
+    }
+    return route == ROUTE_LOW ? TICKET_LOW : TICKET_URGENT;
 }
 
 /* Returns false, and leaves the task to the caller, if it has no choice or there is no memory. */
@@ -60,7 +63,7 @@ static bool give_to_planner(task_record *task) {
     if (!own) {
         return false;
     }
-    *own = (ticket){.task = task, .needs = needs, .is_urgent = is_urgent(task)};
+    *own = (ticket){.task = task, .needs = needs, .rank = rank_of(task)};
     pthread_mutex_lock(&planner->lock);
     bool is_added = gears_planner_add(planner, own, task->code, gears_clock_ns());
     unlock_and_queue(planner);

@@ -93,7 +93,8 @@ static void reserve(device_engine *engine, task_record *task) {
 
 /* It runs on a worker only if the GPU was not open. */
 static int prefetch(gears_context *context, void *frame) {
-    if (!gears_gpu_is_at_hand(task_runtime(task_of_context(context)), context->device)) {
+    if (context->route != ROUTE_DEVICE &&
+        !gears_gpu_is_at_hand(task_runtime(task_of_context(context)), context->device)) {
         return gears_exit(context);
     }
     int status = gears_launch_describe(context, &gears_no_launch, frame);

@@ -98,7 +98,7 @@ static inline int gears_submit(gears_scope *scope, const gears_task *task) {
  *
  * It submits a task that reads the gear and runs nothing, so it is ordered, waited for, recorded,
  * skipped and refused as such a task is. If that GPU cannot be opened, is lost, or has too small a
- * budget, the task moves nothing. */
+ * budget, the task moves nothing. In a distributed scope it acts on the rank that owns the gear. */
 GEARS_API int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_processor to,
                              size_t index);
 

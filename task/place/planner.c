@@ -12,6 +12,7 @@ enum {
     LEAST_ON_A_GPU = 8,
     MOST_STARTED = 256,
     SHORT_BACKLOG_NS = 500000,
+    TURNS_PER_FAIR_TURN = 16,
 
     ROUND_TRIP_NS = 15000, /* from a thread to a GPU and back */
     LEAST_LOAD_NS = 1000,
@@ -52,7 +53,9 @@ task_planner *gears_planner_make(size_t workers, size_t cores, needs_finder *fin
     planner->find_needs = find_needs;
     list_init(&planner->costs.all);
     for (place_queue *queue = planner->places; queue < planner->places + PLACES; queue++) {
-        list_init(&queue->waiting);
+        for (size_t rank = 0; rank < TICKET_RANKS; rank++) {
+            list_init(&queue->waiting[rank]);
+        }
         queue->bus_bytes = FIRST_BUS_BYTES;
         queue->bus_ns = queue->bus_bytes / FIRST_BYTES_PER_NS;
     }
@@ -130,12 +133,21 @@ static double finish_if_started(const task_planner *planner, const ticket *own, 
            time_alone(planner, own, place);
 }
 
-/* The same, behind the tickets that wait there. Those count as like the started ones, whose
- * estimates are fresh. */
+/* Of that rank, and of those before it. */
+static size_t count_waiting(const place_queue *queue, ticket_rank last) {
+    size_t count = 0;
+    for (size_t rank = 0; rank <= last; rank++) {
+        count += queue->waiting_count[rank];
+    }
+    return count;
+}
+
+/* As finish_if_started, behind the tickets that wait there. Those count as like the started ones,
+ * whose estimates are fresh. */
 static double finish_if_queued(const task_planner *planner, const ticket *own, size_t place) {
     const place_queue *queue = &planner->places[place];
     double mean_load_ns = queue->backlog_ns / (double)greater(queue->started_count, 1);
-    return (double)queue->waiting_count * mean_load_ns / width_of(planner, place) +
+    return (double)count_waiting(queue, own->rank) * mean_load_ns / width_of(planner, place) +
            finish_if_started(planner, own, place);
 }
 
@@ -206,7 +218,7 @@ static bool is_due_a_trial(const task_planner *planner, const ticket *own, size_
 }
 
 static bool skips_queue(const ticket *own, size_t place) {
-    return own->is_urgent && cost_is_measured(own->cost, place);
+    return own->rank == TICKET_URGENT && cost_is_measured(own->cost, place);
 }
 
 /* `turn` is the place in whose queue the ticket was first, or PLACES. If no place is able any more,
@@ -242,8 +254,8 @@ static void start_or_queue(task_planner *planner, ticket *own, size_t turn) {
         return;
     }
     own->place = place;
-    list_append(&planner->places[place].waiting, &own->link);
-    planner->places[place].waiting_count++;
+    list_append(&planner->places[place].waiting[own->rank], &own->link);
+    planner->places[place].waiting_count[own->rank]++;
 }
 
 bool gears_planner_add(task_planner *planner, ticket *added, const gears_code *code,
@@ -270,13 +282,26 @@ ticket *gears_planner_find(task_planner *planner, const task_record *task) {
 
 static void leave_queue(task_planner *planner, ticket *own) {
     list_remove(&own->link);
-    planner->places[own->place].waiting_count--;
+    planner->places[own->place].waiting_count[own->rank]--;
+}
+
+/* So that no ticket is starved, a turn now and then goes to one of the later ranks. */
+static ticket *next_in_turn(place_queue *queue) {
+    size_t turn = ++queue->turns;
+    size_t rank = TICKET_URGENT;
+    if (turn % TURNS_PER_FAIR_TURN == 0) {
+        rank = turn / TURNS_PER_FAIR_TURN % 2 == 0 ? TICKET_NORMAL : TICKET_LOW;
+    }
+    while (queue->waiting_count[rank] == 0) {
+        rank = (rank + 1) % TICKET_RANKS;
+    }
+    return CONTAINER_OF(queue->waiting[rank].next, ticket, link);
 }
 
 static void serve_queue(task_planner *planner, size_t place) {
     place_queue *queue = &planner->places[place];
-    while (queue->waiting_count > 0 && has_room(planner, place)) {
-        ticket *oldest = CONTAINER_OF(queue->waiting.next, ticket, link);
+    while (count_waiting(queue, TICKET_LOW) > 0 && has_room(planner, place)) {
+        ticket *oldest = next_in_turn(queue);
         leave_queue(planner, oldest);
         planner->find_needs(oldest->task, &oldest->needs);
         start_or_queue(planner, oldest, place);
@@ -284,10 +309,10 @@ static void serve_queue(task_planner *planner, size_t place) {
 }
 
 /* The newest ticket has the most to gain, and is the least likely to be waited for. */
-static void steal(task_planner *planner, size_t thief, size_t victim) {
+static void steal(task_planner *planner, size_t thief, size_t victim, size_t rank) {
     place_queue *queue = &planner->places[victim];
-    while (queue->waiting_count > 0 && has_room(planner, thief)) {
-        ticket *newest = CONTAINER_OF(queue->waiting.previous, ticket, link);
+    while (queue->waiting_count[rank] > 0 && has_room(planner, thief)) {
+        ticket *newest = CONTAINER_OF(queue->waiting[rank].previous, ticket, link);
         planner->find_needs(newest->task, &newest->needs);
         if (!(newest->needs.able & 1U << thief) || finish_if_started(planner, newest, thief) >=
                                                        finish_if_queued(planner, newest, victim)) {
@@ -313,9 +338,12 @@ void gears_planner_make_room(task_planner *planner, ticket *started, int64_t now
     serve_queue(planner, THE_HOST); /* which may have got a worker back */
     PLACE_EACH (thief, planner->used) {
         PLACE_EACH (victim, planner->used) {
-            steal(planner, thief, victim);
+            for (size_t rank = 0; rank < TICKET_RANKS; rank++) {
+                steal(planner, thief, victim, rank);
+            }
         }
-        GEARS_ASSERT(planner->places[thief].waiting_count == 0 || !has_room(planner, thief));
+        GEARS_ASSERT(count_waiting(&planner->places[thief], TICKET_LOW) == 0 ||
+                     !has_room(planner, thief));
     }
 }
 

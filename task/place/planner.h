@@ -28,11 +28,20 @@ typedef struct {
     size_t source;          /* a GPU that has some that the host lacks, or THE_HOST */
 } task_needs;
 
+/* Tickets wait in the order of their ranks. An urgent one does not wait at all at a place where its
+ * time is measured. */
+typedef enum {
+    TICKET_URGENT,
+    TICKET_NORMAL,
+    TICKET_LOW,
+    TICKET_RANKS
+} ticket_rank;
+
 typedef struct ticket {
     /* The caller sets these, and leaves the rest zero. */
     task_record *task;
     task_needs needs;
-    bool is_urgent; /* it does not wait at a place where its time is measured */
+    ticket_rank rank;
 
     /* These are for the caller once the ticket has started. */
     struct ticket *next_started;
@@ -50,8 +59,9 @@ typedef struct ticket {
 } ticket;
 
 typedef struct {
-    list_link waiting; /* oldest first */
-    size_t waiting_count;
+    list_link waiting[TICKET_RANKS]; /* oldest first */
+    size_t waiting_count[TICKET_RANKS];
+    size_t turns;         /* that waiting tickets have had */
     size_t started_count; /* of the tickets that take room */
     size_t unestimated_count;
     double backlog_ns; /* the sum of their loads */

@@ -145,6 +145,28 @@ TEST(the_fastest_place_is_one_that_can_run_the_task) {
     stop_runtime();
 }
 
+static const gears_cuda_task count_on_gpu = {.function = count_call};
+
+GEARS_CODE_WITH_CUDA(count_anywhere, gears_no_frame, frame, &count_on_gpu) {
+    runs++;
+    return gears_exit(ctx);
+}
+
+TEST_EACH(views_that_cross_need_room_for_the_rectangle_around_them, 2) {
+    start_runtime_with_budget(2, sizeof(int64_t[8][8]) - (size_t)_i);
+    gears_gear *matrix = make_matrix(8, 8, GEARS_HOST);
+    gears_gear *row = NULL;
+    gears_gear *column = NULL;
+    REQUIRE_OK(gears_view(scope, matrix, &(gears_region){3, 0, 1, 8}, &row));
+    REQUIRE_OK(gears_view(scope, matrix, &(gears_region){0, 3, 8, 1}, &column));
+    SUBMIT(.code = &count_anywhere, .on = GEARS_FASTEST,
+           GEARS_USES(gears_read(row), gears_read(column)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    ck_assert_int_eq(runs, 1);
+    ck_assert_uint_eq(gpu_info(0).launches, !_i);
+    stop_runtime();
+}
+
 TEST(a_cancel_ends_the_tasks_that_wait_for_a_place) {
     start_runtime(2);
     for (size_t index = 0; index < PARTS; index++) {

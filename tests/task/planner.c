@@ -82,7 +82,8 @@ static void add_tasks(const job *work) {
     memset(placed, 0, sizeof placed);
     for (size_t index = 0; index < work->count; index++) {
         void *task = &tickets[index]; /* the planner only compares it */
-        tickets[index] = (ticket){.task = task, .needs = needs, .is_urgent = work->is_urgent};
+        tickets[index] = (ticket){
+            .task = task, .needs = needs, .rank = work->is_urgent ? TICKET_URGENT : TICKET_NORMAL};
         REQUIRE(gears_planner_add(planner, &tickets[index], &code, machine.now_ns));
         start_tasks(work);
     }
@@ -271,6 +272,27 @@ TEST_EACH(only_urgent_tasks_start_in_a_place_that_has_no_room, 2) {
     for (size_t ended = 0; ended < work.count; ended++) {
         end_next_task(&work);
     }
+    finish();
+}
+
+/* The first 8 tickets start at once. Of the rest, 20 are of the later rank, and come first. */
+TEST_EACH(a_ticket_passes_those_of_a_later_rank_and_starves_none, 2) {
+    static gears_code unmeasured[100];
+    planner = gears_planner_make(WORKERS, WORKERS + 1, keep_needs);
+    job work = {100, 4096, .gpu_ns = MS, .able = 1};
+    for (size_t index = 0; index < work.count; index++) {
+        void *task = &tickets[index];
+        ticket_rank rank = (ticket_rank)(_i + (index < 28));
+        tickets[index] = (ticket){.task = task, .needs = {1, .source = THE_HOST}, .rank = rank};
+        REQUIRE(gears_planner_add(planner, &tickets[index], &unmeasured[index], machine.now_ns));
+        start_tasks(&work);
+    }
+    for (size_t ended = 0; ended < work.count; ended++) {
+        end_next_task(&work);
+    }
+    ck_assert_int_lt(tickets[28].start_ns, tickets[8].start_ns);
+    ck_assert_int_lt(tickets[8].start_ns, tickets[99].start_ns);
+    ck_assert_int_lt(tickets[99].start_ns, tickets[27].start_ns);
     finish();
 }
 
