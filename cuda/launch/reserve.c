@@ -230,7 +230,7 @@ static int take_buffers(reservation *request) {
         }
         if (operand->buffer) {
             gears_buffer_hold(operand->buffer);
-            operand->buffer->serves_outer_tasks = task_is_outer(request->attempt->task);
+            buffer_note_user(operand->buffer, request->attempt->task);
         }
     }
     launch_visit_leaves(request->attempt->task, place_leaf, request);

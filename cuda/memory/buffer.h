@@ -48,7 +48,7 @@ struct device_buffer {
     /* For eviction: see victims.h. */
     bool is_victim;
     bool is_leaving; /* the reserver waits to evict it or a replica, so no launch may pass to it */
-    bool serves_outer_tasks; /* the last launch that reserved it was of an outer scope */
+    bool serves_outer_tasks; /* its last launch was of an outer scope, or of a recorded graph */
     uint64_t last_survey;    /* that found it wanted */
     device_buffer *next_wanted;
 };
@@ -75,6 +75,11 @@ void gears_buffer_free_if_unused(device_buffer *buffer);
 /* A buffer is not evicted while a launch holds it, and is the most recently used afterwards. */
 void gears_buffer_hold(device_buffer *buffer);
 void gears_buffer_let_go(device_buffer *buffer);
+
+/* For a task whose launch reserves the buffer. */
+static inline void buffer_note_user(device_buffer *buffer, const task_record *task) {
+    buffer->serves_outer_tasks = task_is_outer(task) || (task->flags & TASK_IS_NODE);
+}
 
 /* If the buffer is a victim, makes it an ordinary one again. */
 void gears_buffer_spare(device_buffer *buffer);

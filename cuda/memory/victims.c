@@ -58,8 +58,8 @@ static bool has_claims(gears_gear *leaf) {
     return !is_idle;
 }
 
-/* A parent or a replay claims all its gears for as long as it runs, which says nothing of their
- * next use. */
+/* A parent claims all its gears for as long as it runs, which says nothing of their next use. So
+ * does a replay, but a recorded graph comes back to all of them. */
 static bool is_declared(const device_buffer *buffer) {
     size_t asked = 0;
     LIST_EACH (link, &buffer->replicas) {
