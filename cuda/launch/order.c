@@ -122,7 +122,7 @@ bool gears_order_take_resident(launch_order *order) {
          operand < frame->operands + frame->operand_count; operand++) {
         operand->buffer = operand->gear->copies.entry->replicas[gpu->index].buffer;
         gears_buffer_hold(operand->buffer);
-        operand->buffer->serves_outer_tasks = task_is_outer(task);
+        buffer_note_user(operand->buffer, task);
     }
     order->stream = choose_stream(gpu, order->newest_write);
     return true;
