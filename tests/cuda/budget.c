@@ -201,6 +201,27 @@ TEST_EACH(a_sweep_over_nine_eighths_of_the_budget_moves_little_more_than_the_exc
     finish_runtime();
 }
 
+/* Each task reads the tile before its own, so one is ready at a time. */
+TEST(a_recorded_sweep_moves_little_more_than_the_excess_too) {
+    sweep_data data = start_sweeps();
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    REQUIRE_OK(gears_record_begin(runtime, &recorder));
+    for (size_t index = 1; index < TILES; index++) {
+        REQUIRE_OK(gears_submit(recorder,
+                                &(gears_task){GPU_COPY(data.tiles[index], data.tiles[index - 1])}));
+    }
+    REQUIRE_OK(gears_record_end(recorder, &graph));
+    for (int round = 0; round < SWEEPS; round++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    ck_assert_uint_le(gpu_info(0).downloaded,
+                      (uint64_t)SWEEPS * 2 * (TILES - TILES_THAT_FIT) * BYTES);
+    require_appended(data.tiles[TILES - 1], 1, 0);
+    finish_runtime();
+}
+
 TEST(a_buffer_that_a_pending_task_has_declared_outlasts_a_newer_one) {
     start_runtime_with_budget(2, 2L * BYTES);
     gears_gear *vectors[] = {make_vector(LENGTH), make_vector(LENGTH), make_vector(LENGTH)};
