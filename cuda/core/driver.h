@@ -155,8 +155,6 @@ typedef struct {
     X(stream_destroy, cuStreamDestroy_v2, CUstream)                                                \
     X(stream_synchronize, cuStreamSynchronize, CUstream)                                           \
     X(stream_is_capturing, cuStreamIsCapturing, CUstream, CUstreamCaptureStatus *)                 \
-    X(capture_begin, cuStreamBeginCapture_v2, CUstream, CUstreamCaptureMode)                       \
-    X(capture_end, cuStreamEndCapture, CUstream, CUgraph *)                                        \
     X(stream_wait, cuStreamWaitEvent, CUstream, CUevent, unsigned)                                 \
     X(event_create, cuEventCreate, CUevent *, unsigned)                                            \
     X(event_destroy, cuEventDestroy_v2, CUevent)                                                   \
@@ -173,19 +171,21 @@ typedef struct {
     X(graph_destroy, cuGraphDestroy, CUgraph)                                                      \
     X(graph_add, cuGraphAddKernelNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,        \
       const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
-    X(graph_add_child, cuGraphAddChildGraphNode, CUgraphNode *, CUgraph, const CUgraphNode *,      \
-      size_t, CUgraph)                                                                             \
     X(graph_launch, cuGraphLaunch, CUgraphExec, CUstream)                                          \
     X(graph_free, cuGraphExecDestroy, CUgraphExec)                                                 \
     X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,        \
       unsigned, unsigned, CUstream, void **, void **)
 
-/* NULL in an older driver. `graph_update` wants a node of the graph that was instantiated, so that
- * graph must still exist. */
+/* Each may be NULL, and Gears then does without it. `graph_update` wants a node of the graph that
+ * was instantiated, so that graph must still exist. */
 #define DRIVER_OPTIONAL(X)                                                                         \
     X(graph_update, cuGraphExecKernelNodeSetParams, CUgraphExec, CUgraphNode,                      \
       const CUDA_KERNEL_NODE_PARAMS_v1 *)                                                          \
     X(graph_instantiate, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long)  \
+    X(capture_begin, cuStreamBeginCapture_v2, CUstream, CUstreamCaptureMode)                       \
+    X(capture_end, cuStreamEndCapture, CUstream, CUgraph *)                                        \
+    X(graph_add_child, cuGraphAddChildGraphNode, CUgraphNode *, CUgraph, const CUgraphNode *,      \
+      size_t, CUgraph)                                                                             \
     X(graph_add_node, cuGraphAddNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,         \
       CUgraphNodeParams *)                                                                         \
     X(condition_create, cuGraphConditionalHandleCreate, CUgraphConditionalHandle *, CUgraph,       \

@@ -333,6 +333,10 @@ static group_kind kind_of(const task_dag *dag) {
 }
 
 static int prepare_for_functions(group_build *work, size_t frame_bytes) {
+    const cuda_driver *driver = &work->gpu->engine->driver;
+    if (!driver->capture_begin || !driver->capture_end) {
+        return REFUSE(GEARS_ERROR_DEVICE, "the driver cannot capture a stream");
+    }
     device_group *group = work->group;
     if (!group->function_frames) {
         group->function_frames = gears_memory_allocate(1, frame_bytes + 1);

@@ -47,7 +47,8 @@ static device_group *group_of(task_dag *dag, device *gpu) {
         const cuda_driver *driver = &gpu->engine->driver;
         dag->on_device->gpu = gpu;
         dag->on_device->is_refused = !driver->graph_instantiate;
-        dag->on_device->loop.is_refused = !driver->condition_create || !driver->graph_add_node;
+        dag->on_device->loop.is_refused =
+            !driver->condition_create || !driver->graph_add_node || !driver->graph_add_child;
         find_roots(dag->on_device, dag);
     }
     return dag->on_device;
