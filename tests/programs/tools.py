@@ -345,9 +345,13 @@ class OnCuda(ToolTest):
             kernels = [piece for piece in trace.slices if piece["cat"] == "kernel"]
             self.assertEqual({piece["name"] for piece in kernels}, {"twice"})
             self.assertTrue(all("stream" in trace.lanes[piece["tid"]] for piece in kernels))
-            # One kernel warms up, and each slice's follow each other.
-            self.assertEqual(sum(tail["cat"] == head["cat"] == "kernel"
-                                 for tail, head, _ in trace.arrows()), len(kernels) - 3)
+            # One kernel warms up, and each slice's follow each other. A prefetch has no slice, so
+            # the arrow of a kernel that overwrites what it read starts at the kernel before it.
+            arrows = [((id(tail), id(head)), kind) for tail, head, kind in trace.arrows()
+                      if tail["cat"] == head["cat"] == "kernel"]
+            by_data = [pair for pair, kind in arrows if kind == "data"]
+            self.assertEqual(len(by_data), len(kernels) - 3)
+            self.assertEqual({pair for pair, _ in arrows}, set(by_data))
         self.assertEqual(counts(summary)["twice", "GPU"], len(kernels))
         moved = [sum(piece["args"]["bytes"] for piece in trace.slices if piece["name"] == name)
                  for name in ["upload", "download"]]
