@@ -77,7 +77,7 @@ TEST(a_task_with_a_bad_member_is_refused_by_name) {
         {{.code = &count_run, GEARS_USES(gears_use_key(1, 64))}, "no valid mode"},
         {{.code = &count_run, .access_count = 1}, "accesses is NULL"},
         {{.code = &count_run, .flags = 64 | GEARS_BLOCKING}, "unknown flag 0x40"},
-        {{.code = &count_run, .on = (gears_processor)3}, "unknown processor 3"},
+        {{.code = &count_run, .on = (gears_processor)4}, "unknown processor 4"},
         {{.code = &count_run, .device = 16}, "unknown device 16"},
         {{.code = &count_run, .priority = (gears_priority)-2}, "unknown priority -2"},
         {{.code = &count_run, .on = GEARS_CUDA}, "'count_run' was refused: the segment has no GPU"},
