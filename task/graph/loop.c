@@ -61,31 +61,11 @@ static gears_code loop_code = {LIBRARY_SEGMENT(loop_code), .name = "gears_replay
 
 /* ---- Submitting. */
 
-static int by_queue(const void *left, const void *right) {
-    uintptr_t first = (uintptr_t)((const leaf_access *)left)->queue;
-    uintptr_t second = (uintptr_t)((const leaf_access *)right)->queue;
-    return (first > second) - (first < second);
-}
-
 static void add_leaves(task_dag *claimed, const leaf_access *leaves, size_t count) {
     for (size_t index = 0; index < count; index++) {
         claimed->leaves[claimed->leaf_count++] =
             (leaf_access){leaves[index].queue, leaves[index].mode | GEARS_ORDER_ONLY};
     }
-}
-
-static void merge_repeated_leaves(task_dag *claimed) {
-    leaf_access *leaves = claimed->leaves;
-    qsort(leaves, claimed->leaf_count, sizeof *leaves, by_queue);
-    uint32_t kept = 0;
-    for (size_t index = 0; index < claimed->leaf_count; index++) {
-        if (kept > 0 && leaves[kept - 1].queue == leaves[index].queue) {
-            leaves[kept - 1].mode = modes_merge(leaves[kept - 1].mode, leaves[index].mode);
-        } else {
-            leaves[kept++] = leaves[index];
-        }
-    }
-    claimed->leaf_count = kept;
 }
 
 /* A run that stays open has no fold among the nodes, so the DAG may lack its leaves. */
@@ -104,8 +84,19 @@ static int gather_leaves(const task_dag *whole, task_dag *claimed) {
         add_leaves(claimed, runs[index].leaves,
                    runs[index].stays_open ? runs[index].leaf_count : 0);
     }
-    merge_repeated_leaves(claimed);
-    return GEARS_OK;
+    access_set set = {.leaves = claimed->leaves, .leaf_count = claimed->leaf_count};
+    int status = set.leaf_count > 0 ? gears_accesses_merge(&set) : GEARS_OK;
+    claimed->leaf_count = (uint32_t)set.leaf_count;
+    return status;
+}
+
+static leaf_access *access_to(const task_dag *claimed, const gears_gear *leaf) {
+    for (size_t index = 0; index < claimed->leaf_count; index++) {
+        if (claimed->leaves[index].queue == &leaf->queue) {
+            return &claimed->leaves[index];
+        }
+    }
+    return NULL;
 }
 
 /* The flag is the one leaf that comes to the host at each join. */
@@ -113,8 +104,7 @@ static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
     if (!goes_on) {
         return REFUSE(GEARS_ERROR_INVALID, "the gear that says whether to go on is NULL");
     }
-    leaf_access *use = bsearch(&(leaf_access){.queue = &goes_on->queue}, claimed->leaves,
-                               claimed->leaf_count, sizeof *use, by_queue);
+    leaf_access *use = access_to(claimed, goes_on);
     if (!use || !mode_writes(use->mode)) {
         return REFUSE(
             GEARS_ERROR_INVALID,

@@ -7,6 +7,15 @@ enum {
     PARTS = 100
 };
 
+/* A vector with a part for each element. A kernel has appended the digit 1. */
+static gears_gear *split_on_gpu(size_t count, gears_gear **parts) {
+    gears_gear *vector = make_vector(count);
+    REQUIRE_OK(gears_split(scope, vector, count, parts));
+    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    return vector;
+}
+
 TEST_EACH(a_wide_graph_has_sixteen_lanes_and_is_captured_only_if_it_has_a_function, 2) {
     host_start(0);
     start_runtime(1);
@@ -79,11 +88,8 @@ TEST_EACH(a_capture_that_the_driver_refuses_at_any_step_leaves_the_lanes_fit_for
                                    "cuStreamEndCapture", "cuGraphInstantiateWithFlags"};
     host_start(0);
     start_runtime(1);
-    gears_gear *vector = make_vector(2);
     gears_gear *parts[2];
-    REQUIRE_OK(gears_split(scope, vector, 2, parts));
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    gears_gear *vector = split_on_gpu(2, parts);
     double_fail_symbol(symbols[_i], 0, NOT_SUPPORTED, false);
     for (uint64_t graphs = 0; graphs < 2; graphs++) {
         gears_scope *recorder = begin_recording();
@@ -135,11 +141,8 @@ static gears_graph *record_with_library(gears_gear *const *parts, size_t count) 
 TEST(graphs_with_libraries_have_four_lanes_with_states_of_their_own_and_take_turns) {
     host_start(0);
     start_runtime(1);
-    gears_gear *vector = make_vector(16);
     gears_gear *parts[16];
-    REQUIRE_OK(gears_split(scope, vector, 16, parts));
-    SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(vector)));
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    gears_gear *vector = split_on_gpu(16, parts);
     long waits[2];
     gears_graph *graphs[] = {record_with_library(parts, 8), record_with_library(parts + 8, 8)};
     replay_and_wait(graphs[0], 1);
