@@ -42,8 +42,11 @@ typedef struct {
     worker_loan loan;
     gears_queue normal;
     priority_queue ordered[ORDERED_ROUTES];
-    alignas(CACHE_LINE) spin_lock deal_lock;            /* see sched/inbox.h */
-    alignas(CACHE_LINE) _Atomic(task_record *) spilled; /* tasks for which a queue had no memory */
+    /* These three are explained in sched/shares.h. */
+    alignas(CACHE_PAIR) spin_lock deal_lock;
+    alignas(CACHE_PAIR) atomic_uint deal_count;
+    _Atomic(const task_record *) last_dealt;
+    alignas(CACHE_PAIR) _Atomic(task_record *) spilled; /* tasks for which a queue had no memory */
     spin_lock spill_lock;
 } sched_state;
 

@@ -18,23 +18,28 @@ typedef struct {
     bool has_homes;
 } loop_share;
 
+/* Where a share is dealt to one worker: see sched/shares.h. */
+typedef struct {
+    spin_lock lock;              /* for those who take the share */
+    segment_id first;            /* the first segment of the share's task */
+    _Atomic(task_record *) loop; /* the loop's own task, or NULL if there is no share */
+    _Atomic int64_t dealt_ns;
+    loop_share share;
+} share_place;
+
 /* The tasks that were sent to one worker: see sched/inbox.h. */
 typedef struct {
-    spin_lock lock;     /* of the list, and of taking the share */
+    spin_lock lock;     /* of the list */
     atomic_uint length; /* of the list */
     _Atomic(task_record *) first;
     task_record *last;
-    _Atomic int64_t filled_ns;   /* when it last ceased to be empty */
-    _Atomic int32_t grace_ns;    /* how long it is left to an idle owner */
-    segment_id share_segment;    /* the first of the share's task */
-    _Atomic(task_record *) loop; /* whose share this has, or NULL */
-    loop_share share;
-    /* Its owner has nothing to run. This changes often, so it is off the line that thieves poll. */
+    _Atomic int64_t filled_ns; /* when the list last ceased to be empty */
+    _Atomic int64_t grace_ns;  /* how long it is left to an idle owner */
+    alignas(CACHE_PAIR) share_place dealt;
+    /* Its owner has nothing to run. This changes often, so it is off the lines that thieves poll.
+     */
     alignas(CACHE_PAIR) atomic_bool is_idle;
 } task_inbox;
-
-_Static_assert(offsetof(task_inbox, share) + sizeof(loop_share) <= CACHE_LINE,
-               "a share travels in one cache line");
 
 /* When other tasks are due a turn: see run/fairness.c. */
 typedef struct {
@@ -103,7 +108,8 @@ struct worker {
     bool is_relieving;
     size_t least_home_bytes;
     int64_t patience_ns;
-    int64_t search_ns; /* see run/search.c */
+    int64_t search_ns;   /* see run/search.c */
+    unsigned deals_seen; /* see sched/shares.h */
     poller poller;
     uint64_t steals;
     size_t victim;

@@ -32,6 +32,7 @@ void cg_borrow(cg_job *job, const sparse_matrix *matrix, const cg_vectors *vecto
     size_t rows = matrix->rows;
     size_t entries = matrix->starts[rows];
     job->rows = rows;
+    job->matrix = matrix;
     job->starts = program_borrow(scope, "starts", GEARS_VECTOR(size_t, matrix->starts, rows + 1));
     job->columns =
         program_borrow(scope, "columns", GEARS_VECTOR(uint32_t, matrix->columns, entries));

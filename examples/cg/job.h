@@ -32,7 +32,8 @@ typedef struct {
     gears_processor on;
     size_t rows;
     cg_progress *progress;
-    gears_gear *starts, *columns, *values;
+    const sparse_matrix *matrix;
+    gears_gear *starts, *columns, *values; /* the same, for a GPU */
     gears_gear *x, *r, *p, *q;
     gears_gear *rr, *pq;         /* the two dot products */
     gears_gear *state, *goes_on; /* on a GPU: a cg_progress, and the flag of the loop */
@@ -42,6 +43,7 @@ typedef struct {
 typedef struct {
     gears_range rows;
     double scalar;
+    const sparse_matrix *matrix; /* nothing writes it, so on the cores it need not be a gear */
 } cg_frame;
 
 /* ---- solve.c */

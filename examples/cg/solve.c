@@ -13,8 +13,8 @@ GEARS_CODE(turn, cg_frame, f) {
 
 /* q = A p, and p q */
 GEARS_CODE(multiply, cg_frame, f) {
-    sparse_matrix a = {slot_memory(ctx, 3), slot_memory(ctx, 4), slot_memory(ctx, 5), 0};
-    *slot_doubles(ctx, 2) += multiply_rows(a, slot_doubles(ctx, 1), slot_doubles(ctx, 0), f->rows);
+    double *q = slot_doubles(ctx, 0);
+    *slot_doubles(ctx, 2) += multiply_rows(*f->matrix, slot_doubles(ctx, 1), q, f->rows);
     return gears_exit(ctx);
 }
 
@@ -36,9 +36,9 @@ GEARS_CODE(advance, cg_frame, f) {
 }
 
 #define OVER_ROWS(j, code, scalar, ...)                                                            \
-    program_check(                                                                                 \
-        gears_submit((j)->scope, &(gears_task){&(code), &(cg_frame){{.end = (j)->rows}, scalar},   \
-                                               .flags = GEARS_LOOP, GEARS_USES(__VA_ARGS__)}))
+    program_check(gears_submit(                                                                    \
+        (j)->scope, &(gears_task){&(code), &(cg_frame){{.end = (j)->rows}, scalar, (j)->matrix},   \
+                                  .flags = GEARS_LOOP, GEARS_USES(__VA_ARGS__)}))
 
 GEARS_CODE(iterate, cg_job, j) {
     double beta = *slot_doubles(ctx, 0) / j->progress->rr;
@@ -46,8 +46,7 @@ GEARS_CODE(iterate, cg_job, j) {
     if (cg_goes_on(j->progress, *slot_doubles(ctx, 0))) {
         *slot_doubles(ctx, 0) = *slot_doubles(ctx, 1) = 0; /* r r and p q start anew */
         OVER_ROWS(j, turn, beta, gears_update(j->p), gears_read(j->r));
-        OVER_ROWS(j, multiply, 0, gears_write(j->q), gears_read(j->p), gears_reduce(j->pq, sum),
-                  gears_read(j->starts), gears_read(j->columns), gears_read(j->values));
+        OVER_ROWS(j, multiply, 0, gears_write(j->q), gears_read(j->p), gears_reduce(j->pq, sum));
         OVER_ROWS(j, advance, j->progress->rr, gears_update(j->x), gears_update(j->r),
                   gears_reduce(j->rr, sum), gears_read(j->p), gears_read(j->q), gears_read(j->pq));
         cg_submit(j);

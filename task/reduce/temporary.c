@@ -88,6 +88,9 @@ int gears_temporaries_begin(task_record *task) {
                           own->slot);
         }
         task->context.slots[own->slot] = &own->root->gear.data;
+        if (own->place.block && own->place.block->gathered_bytes > 0) {
+            gears_tree_prefetch(own->place);
+        }
     }
     return GEARS_OK;
 }

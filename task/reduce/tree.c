@@ -10,7 +10,8 @@
 
 enum {
     BLOCK_LEAVES = 16,
-    MOST_LEVELS = 16
+    MOST_LEVELS = 16,
+    FEWEST_GATHERING_LINES = 16
 };
 
 /* In a cell: the first child has come with nothing. Only its address is used. */
@@ -20,13 +21,33 @@ static gear_root *unless_nothing(gear_root *accumulator) {
     return accumulator == &nothing ? NULL : accumulator;
 }
 
-static tree_block *make_block(const gears_operator *op, task_record *fold, size_t leaf_count,
-                              size_t gathered_bytes) {
-    size_t cell_bytes = gathered_bytes > 0 ? 0 : leaf_count * sizeof(gear_root *);
-    tree_block *block = malloc(sizeof *block + cell_bytes + leaf_count * gathered_bytes);
+static tree_block *make_block(const gears_operator *op, task_record *fold, size_t leaf_count) {
+    tree_block *block = malloc(sizeof *block + leaf_count * sizeof(gear_root *));
     if (block) {
-        *block = (tree_block){op, fold, .leaf_count = leaf_count, .gathered_bytes = gathered_bytes};
-        memset(block->cells, 0, cell_bytes);
+        *block = (tree_block){op, fold, .leaf_count = leaf_count};
+        memset(block->cells, 0, leaf_count * sizeof(gear_root *));
+    }
+    return block;
+}
+
+/* From one leaf's values to the next's. It leaves gaps, so that the workers of a short loop write
+ * different cache lines. */
+static size_t gathering_stride(size_t leaf_count, size_t bytes) {
+    size_t spread = lesser((size_t)FEWEST_GATHERING_LINES * CACHE_LINE / leaf_count, CACHE_LINE);
+    return greater(spread, bytes);
+}
+
+static char *gathered_at(const tree_block *block, size_t leaf) {
+    return block->gathered + leaf * block->stride;
+}
+
+static tree_block *make_gathering_block(const gears_operator *op, size_t leaf_count, size_t bytes) {
+    size_t stride = gathering_stride(leaf_count, bytes);
+    tree_block *block = malloc(sizeof *block + CACHE_LINE + leaf_count * stride);
+    if (block) {
+        *block =
+            (tree_block){op, .leaf_count = leaf_count, .gathered_bytes = bytes, .stride = stride};
+        block->gathered = (char *)block->cells + -(uintptr_t)block->cells % CACHE_LINE;
     }
     return block;
 }
@@ -93,10 +114,6 @@ static bool climb_block(tree_place place, gear_root **own, task_record **ready) 
     return true;
 }
 
-static char *gathered_at(tree_block *block, size_t leaf) {
-    return (char *)block->cells + leaf * block->gathered_bytes;
-}
-
 static void gather(tree_place place, gear_root *accumulator) {
     tree_block *block = place.block;
     char *values = gathered_at(block, place.node - block->leaf_count);
@@ -137,14 +154,14 @@ task_record *gears_tree_deposit(tree_place place, gear_root *accumulator, task_r
 
 tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
                                 size_t accumulator_bytes) {
-    return make_block(op, NULL, leaf_count,
-                      tree_gathers(accumulator_bytes) ? accumulator_bytes : 0);
+    return tree_gathers(accumulator_bytes) ? make_gathering_block(op, leaf_count, accumulator_bytes)
+                                           : make_block(op, NULL, leaf_count);
 }
 
 static void combine_gathered(tree_block *block, gear_root *result) {
     size_t bytes = block->gathered_bytes;
     size_t count = bytes / block->op->size;
-    for (size_t offset = 0; offset < block->leaf_count * bytes; offset += CACHE_LINE) {
+    for (size_t offset = 0; offset < block->leaf_count * block->stride; offset += CACHE_LINE) {
         __builtin_prefetch(gathered_at(block, 0) + offset);
     }
     for (size_t width = 1; width < block->leaf_count; width *= 2) {
@@ -176,6 +193,10 @@ gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_comple
 }
 
 void gears_tree_prefetch(tree_place place) {
+    if (place.block->gathered_bytes > 0) {
+        prefetch_to_write(gathered_at(place.block, place.node - place.block->leaf_count));
+        return;
+    }
     prefetch_to_write(&place.block->cells[place.node / 2]);
     if (place.block->fold) {
         pool_prefetch((const char *)place.block->fold, POOL_CLASSES - 1);
@@ -203,7 +224,7 @@ int gears_tree_prepare(growing_tree *tree, task_record *fold, const gears_operat
                        size_t more) {
     uint64_t needed = blocks_for(tree->count + more) - blocks_for(tree->count);
     for (; tree->spare_count < needed; tree->spare_count++) {
-        tree_block *block = make_block(op, fold, BLOCK_LEAVES, 0);
+        tree_block *block = make_block(op, fold, BLOCK_LEAVES);
         if (!block) {
             return no_memory_for("a reduction");
         }

@@ -27,6 +27,8 @@ struct tree_block {
     tree_block *next;  /* among the open or the spare blocks */
     size_t leaf_count; /* a power of two */
     size_t gathered_bytes; /* of each leaf, in place of the cells; or 0 */
+    char *gathered;
+    size_t stride; /* of `gathered` */
     /* By node; NULL unless one child has come. Cell 0 has the result of a loop's block. */
     alignas(max_align_t) _Atomic(gear_root *) cells[];
 };
@@ -59,7 +61,7 @@ tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
  */
 gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_complete);
 
-/* For a loop that ends: starts to load what its deposit will need, which other cores wrote. */
+/* Starts to load what a deposit will need, which other cores wrote. */
 void gears_tree_prefetch(tree_place place);
 
 /* ---- A tree that grows. One thread at a time uses it; zero is a tree with no leaves. */

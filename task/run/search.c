@@ -129,7 +129,7 @@ static task_record *look_further(worker *self, bool steals) {
 
 /* A worker that has had part of a loop expects part of the next. */
 static task_record *take_from_inbox(worker *self) {
-    task_record *task = gears_inbox_take(self, &self->inbox);
+    task_record *task = gears_inbox_poll(self);
     if (task && (task->flags & TASK_IS_PIECE)) {
         self->patience_ns = SHARE_PATIENCE_NS;
     }

@@ -1,12 +1,10 @@
 /* Sending tasks to a worker's inbox, and taking them out. See inbox.h. */
 #include "task/sched/inbox.h"
 
-#include "base/error.h"
-#include "task/desc.h"
+#include "task/sched/shares.h"
 
 enum {
-    WAKE_UPS_AT_ONCE = 2,
-    LINES_OF_LOOP = 5
+    WAKE_UPS_AT_ONCE = 2
 };
 
 /* Relaxed, here and below: the lock guards the list, and outside the lock it is only a hint. */
@@ -26,7 +24,7 @@ void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grac
         inbox->last->link = tasks.first;
     } else {
         atomic_store_explicit(&inbox->filled_ns, now, memory_order_relaxed);
-        atomic_store_explicit(&inbox->grace_ns, (int32_t)grace_ns, memory_order_relaxed);
+        atomic_store_explicit(&inbox->grace_ns, grace_ns, memory_order_relaxed);
         atomic_store_explicit(&inbox->first, tasks.first, memory_order_relaxed);
     }
     inbox->last = tasks.last;
@@ -37,7 +35,13 @@ void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grac
     }
 }
 
+/* Another core wrote the task. Its lines load while we take it. */
 static task_record *take_oldest(task_inbox *inbox) {
+    const task_record *seen = atomic_load_explicit(&inbox->first, memory_order_relaxed);
+    if (!seen) {
+        return NULL;
+    }
+    pool_prefetch((const char *)seen, pool_class_of(SMALL_TASK));
     spin_take(&inbox->lock);
     task_record *task = atomic_load_explicit(&inbox->first, memory_order_relaxed);
     if (task) {
@@ -49,56 +53,15 @@ static task_record *take_oldest(task_inbox *inbox) {
     return task;
 }
 
-/* Returns the share's task. With no memory for that, the loop fails, and is returned if it has
- * waited only for this share. */
-static task_record *make_share(worker *self, task_record *loop, segment_id first,
-                               const loop_share *share) {
-    task_desc desc = {.code = loop->code,
-                      .first = first,
-                      .frame = {share, sizeof *share, SMALL_FRAME},
-                      .flags = TASK_IS_PIECE,
-                      .device = loop->context.device};
-    task_record *task = task_take(&self->cache, &loop->scope, &desc);
-    if (UNLIKELY(!task)) {
-        failure *cause = gears_failure_make(no_memory_for("a share of a loop"));
-        gears_scope_note_failure(&loop->scope, cause, share->index);
-        return count_down_shared(&loop->join_count) ? loop : NULL;
-    }
-    task->context.slots = loop->context.slots;
-    task->context.slot_count = loop->context.slot_count;
-    task->sequence = share->index;
-    return task;
-}
-
-/* The acquire pairs with inbox_put_share, and the release with inbox_wants_share. */
-static task_record *take_share(worker *self, task_inbox *inbox) {
-    spin_take(&inbox->lock);
-    task_record *loop = atomic_load_explicit(&inbox->loop, memory_order_acquire);
-    if (!loop) {
-        spin_give(&inbox->lock);
-        return NULL;
-    }
-    segment_id first = inbox->share_segment;
-    loop_share share = inbox->share;
-    atomic_store_explicit(&inbox->loop, NULL, memory_order_release);
-    spin_give(&inbox->lock);
-    return make_share(self, loop, first, &share);
-}
-
-/* Another core wrote the task, and its lines load while we take it. All the shares read a loop's,
- * up to its slots. Relaxed: the addresses are hints, and are not followed. */
 task_record *gears_inbox_take(worker *self, task_inbox *inbox) {
-    const char *loop = (const char *)atomic_load_explicit(&inbox->loop, memory_order_relaxed);
-    for (size_t line = 0; loop && line < LINES_OF_LOOP; line++) {
-        __builtin_prefetch(loop + line * CACHE_LINE);
-    }
-    task_record *task = loop ? take_share(self, inbox) : NULL;
-    const char *oldest = (const char *)atomic_load_explicit(&inbox->first, memory_order_relaxed);
-    if (task || !oldest) {
-        return task;
-    }
-    pool_prefetch(oldest, pool_class_of(SMALL_TASK));
-    return take_oldest(inbox);
+    bool has_share = atomic_load_explicit(&inbox->dealt.loop, memory_order_relaxed) != NULL;
+    task_record *task = has_share ? gears_share_take(self, &inbox->dealt) : NULL;
+    return task ? task : take_oldest(inbox);
+}
+
+task_record *gears_inbox_poll(worker *self) {
+    task_record *task = share_poll(self);
+    return task ? task : take_oldest(&self->inbox);
 }
 
 void gears_inbox_wake_owners(gears_runtime *runtime) {
@@ -110,24 +73,5 @@ void gears_inbox_wake_owners(gears_runtime *runtime) {
         if (sleeper_is_asleep(&owner->sleeper) && !inbox_is_empty(&owner->inbox)) {
             left -= gears_sleep_wake_this(sleep, &owner->sleeper);
         }
-    }
-}
-
-bool gears_deal_begin(gears_runtime *runtime) {
-    if (!spin_try(&runtime->sched.deal_lock)) {
-        return false;
-    }
-    for (size_t index = 0; index < runtime->worker_count; index++) {
-        __builtin_prefetch(&runtime->workers[index].inbox.loop);
-        __builtin_prefetch(&runtime->workers[index].inbox.is_idle);
-    }
-    return true;
-}
-
-void gears_deal_end(gears_runtime *runtime) {
-    spin_give(&runtime->sched.deal_lock);
-    if (sleepers_in(sleep_counts_after_queuing(&runtime->sched.sleep)) > 0) {
-        gears_inbox_wake_owners(runtime);
-        gears_sleep_wake(&runtime->sched.sleep, 1);
     }
 }

@@ -21,6 +21,7 @@
 #include "task/run/affinity.h"
 #include "task/sched/inbox.h"
 #include "task/sched/loops.h"
+#include "task/sched/shares.h"
 
 enum {
     FEWEST_REDUCING_PIECES = 32,
@@ -321,7 +322,7 @@ static int run_share(gears_context *context, void *frame) {
     return spawn_on_deque(task, frame);
 }
 
-_Static_assert(sizeof(group_frame) <= SMALL_FRAME, "see gears_inbox_take");
+_Static_assert(sizeof(group_frame) <= SMALL_FRAME, "see gears_share_take");
 
 static gears_code share_code = {LIBRARY_SEGMENT(share_code), .name = "loop", .run = run_share,
                                 .frame_size = sizeof(group_frame)};
@@ -336,7 +337,7 @@ static bool deal(task_record *task, const group_frame *whole, size_t index, size
     }
     loop_share share = {whole->range.grain, whole->node_count, (uint16_t)index, whole->is_even,
                         whole->homes != NULL};
-    inbox_put_share(inbox, task, code_id(&share_code), share, now);
+    share_put(&inbox->dealt, task, code_id(&share_code), share, now);
     return true;
 }
 
@@ -368,7 +369,7 @@ static int spawn_shares(task_record *task, const group_frame *whole) {
     if (is_dealing) {
         task->spawned += dealt;
         task->context.has_children = true;
-        gears_deal_end(self->runtime);
+        gears_deal_end(task);
     }
     while (kept.first) {
         schedule(self, task_list_take(&kept));
