@@ -129,7 +129,7 @@ static void write_choice(FILE *file, const segment_cost *cost, size_t place) {
     size_t width = gears_text_write(file, cost->name, AS_PLAIN, NAME_WIDTH - 3);
     double time_ns = gears_cost_estimate(cost, place, cost->last_size);
     bool is_measured = cost_is_measured(cost, place);
-    bool is_guessed = !is_measured && place == THE_HOST && cost->guess_per_byte.count > 0;
+    bool is_guessed = !is_measured && place == THE_HOST && cost->guess_per_byte > 0;
     fprintf(file, "%*s %-6s %12" PRIu64 " %12zu %12s%s\n", (int)(NAME_WIDTH - 3 - width), "", where,
             cost->at[place].tasks, cost->last_size,
             is_measured || is_guessed ? gears_text_thousandths((int64_t)time_ns).text : "-",

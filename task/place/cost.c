@@ -70,14 +70,15 @@ void gears_cost_note(segment_cost *cost, size_t place, size_t size, double time_
 }
 
 void gears_cost_guess(segment_cost *cost, size_t size, double time_ns) {
-    gears_window_add(&cost->guess_per_byte, time_ns / scale_of(size));
+    double guess = time_ns / scale_of(size);
+    if (cost->guess_per_byte == 0 || guess < cost->guess_per_byte) {
+        cost->guess_per_byte = guess;
+    }
 }
 
 double gears_cost_estimate(const segment_cost *cost, size_t place, size_t size) {
     if (place != THE_HOST || cost_is_measured(cost, place)) {
         return gears_window_median(&cost->at[place].ns_per_byte) * scale_of(size);
     }
-    return cost->guess_per_byte.count > 0
-               ? gears_window_median(&cost->guess_per_byte) * scale_of(size)
-               : an_hour_ns;
+    return cost->guess_per_byte > 0 ? cost->guess_per_byte * scale_of(size) : an_hour_ns;
 }

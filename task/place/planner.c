@@ -24,6 +24,9 @@ enum {
      * cost about 3%. A guess errs on the long side already, and is tried sooner. */
     TRIAL_RATIO = 32,
     FIRST_TRIAL_RATIO = 2,
+    MOST_RISK = 3, /* with the next, see is_worth_stealing */
+    LONGEST_RISKED_NS = 100000000,
+    EVENT_COST_NS = 4000, /* between two events, even an empty kernel takes this long */
 
     /* Two events cost as much as a short launch, so few of those are timed. */
     LONG_LAUNCH_NS = 50000,
@@ -308,14 +311,25 @@ static void serve_queue(task_planner *planner, size_t place) {
     }
 }
 
+/* A guess is for the worst case, and from a short kernel is often ten times too long. So the CPU
+ * takes one such ticket that by the guess would end a few times later there. Its time then tells
+ * what the others would take. */
+static bool is_worth_stealing(const task_planner *planner, const ticket *own, size_t thief) {
+    bool is_trial = thief == THE_HOST && !cost_is_measured(own->cost, THE_HOST) &&
+                    planner->places[THE_HOST].unestimated_count == 0 &&
+                    run_time(own, THE_HOST) < LONGEST_RISKED_NS;
+    return (own->needs.able & 1U << thief) &&
+           finish_if_started(planner, own, thief) <
+               (is_trial ? MOST_RISK : 1) * finish_if_queued(planner, own, own->place);
+}
+
 /* The newest ticket has the most to gain, and is the least likely to be waited for. */
 static void steal(task_planner *planner, size_t thief, size_t victim, size_t rank) {
     place_queue *queue = &planner->places[victim];
     while (queue->waiting_count[rank] > 0 && has_room(planner, thief)) {
         ticket *newest = CONTAINER_OF(queue->waiting[rank].previous, ticket, link);
         planner->find_needs(newest->task, &newest->needs);
-        if (!(newest->needs.able & 1U << thief) || finish_if_started(planner, newest, thief) >=
-                                                       finish_if_queued(planner, newest, victim)) {
+        if (!is_worth_stealing(planner, newest, thief)) {
             return;
         }
         leave_queue(planner, newest);
@@ -338,7 +352,7 @@ void gears_planner_make_room(task_planner *planner, ticket *started, int64_t now
     serve_queue(planner, THE_HOST); /* which may have got a worker back */
     PLACE_EACH (thief, planner->used) {
         PLACE_EACH (victim, planner->used) {
-            for (size_t rank = 0; rank < TICKET_RANKS; rank++) {
+            for (size_t rank = 0; thief != victim && rank < TICKET_RANKS; rank++) {
                 steal(planner, thief, victim, rank);
             }
         }
@@ -359,7 +373,8 @@ void gears_planner_note_launch(task_planner *planner, const task_record *task, i
     pthread_mutex_lock(&planner->lock);
     const ticket *own = gears_planner_find(planner, task);
     gears_cost_note(own->cost, own->place, own->needs.size, (double)time_ns);
-    gears_cost_guess(own->cost, own->needs.size, (double)time_ns * (double)warps);
+    double work_ns = longer((double)(time_ns - EVENT_COST_NS), (double)time_ns / 4);
+    gears_cost_guess(own->cost, own->needs.size, work_ns * (double)warps);
     pthread_mutex_unlock(&planner->lock);
 }
 

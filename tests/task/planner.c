@@ -155,9 +155,10 @@ static const job tiles[] = {
     {256, 2UL * MIB, .cpu_ns = 8L * MS, .gpu_ns = 15L * US, .threads = 1 << 19},
     {256, 2UL * MIB, .cpu_ns = 100L * US, .gpu_ns = 4L * US, .threads = 1 << 19},
     {1024, 4096, .cpu_ns = 4L * MS, .gpu_ns = 250L * US, .threads = 1024},
-    {1024, 4096, .cpu_ns = 1L * MS, .gpu_ns = 2L * MS, .threads = 32}};
+    {1024, 4096, .cpu_ns = 1L * MS, .gpu_ns = 2L * MS, .threads = 32},
+    {256, 2UL * MIB, .cpu_ns = 1L * MS, .gpu_ns = 25L * US, .threads = 1 << 19}};
 
-TEST_EACH(a_job_is_shared_about_as_well_as_by_the_best_split, 5) {
+TEST_EACH(a_job_is_shared_about_as_well_as_by_the_best_split, 6) {
     int64_t best_ns = best_split(tiles[_i]);
     int64_t first_ns = run(tiles[_i]);
     ck_assert_int_le(first_ns, _i == 2 ? 4 * best_ns : best_ns * 10 / 6);
