@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 kernel_call *gears_deferred_add(device_stream *stream) {
-    GEARS_ASSERT(stream->deferred_count < MOST_DEFERRED);
+    if (stream->deferred_count == MOST_DEFERRED) { /* a launch with accumulators has several */
+        gears_deferred_send(stream);
+    }
     if (!gears_templates_earn(stream->gpu)) {
         return NULL;
     }

@@ -19,8 +19,8 @@ enum {
 /* A launch as the driver takes it. It points into itself, and into the task's frame. */
 struct kernel_call {
     driver_kernel_node node;
-    uint64_t values[GEARS_CUDA_MAX_PARAMETERS];
-    void *addresses[GEARS_CUDA_MAX_PARAMETERS]; /* of the values */
+    uint64_t values[GEARS_CUDA_MAX_PARAMETERS + 4]; /* the start of an accumulator needs those */
+    void *addresses[GEARS_CUDA_MAX_PARAMETERS];     /* of the values */
 };
 
 static inline CUresult kernel_call_launch(const kernel_call *call, const device_stream *stream) {

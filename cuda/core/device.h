@@ -37,6 +37,16 @@ enum {
     RECENT_KERNELS = 61 /* a prime, since they are placed by the address of their names */
 };
 
+/* Device memory that an accumulator has had, and the next may take: see memory/buffer.c. */
+typedef struct {
+    CUdeviceptr address;
+    size_t bytes; /* 0 for none */
+} kept_memory;
+
+enum {
+    KEPT_ACCUMULATORS = 8
+};
+
 struct device {
     /* Set when the engine is made. */
     device_engine *engine;
@@ -65,6 +75,9 @@ struct device {
     device_clock clock;
     size_t template_credit; /* see template.c */
     bool uses_templates;
+    bool has_started_accumulator; /* so the driver accepts that kernel */
+    kept_memory kept[KEPT_ACCUMULATORS];
+    size_t kept_count; /* so far; the next takes the place of the oldest */
     recent_kernel recent_kernels[RECENT_KERNELS];
     char *audit_staging; /* page-locked; NULL until launch/audit.c needs it */
 

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    FEWEST_NODES = 4, /* the lengths are the powers of two from this to MOST_DEFERRED */
+    FEWEST_NODES = 4,
+    MOST_EXACT_NODES = 8, /* the lengths are all up to this, and then the powers of two */
     MOST_OF_LENGTH =
         STREAM_LAUNCHES / MOST_DEFERRED + 2, /* more than a full stream has in flight */
     ENTRY_CREDIT = 1024,
@@ -110,8 +111,12 @@ static graph_template *prepare(device_stream *stream, const kernel_call *calls, 
     return made;
 }
 
+static size_t next_shorter(size_t length) {
+    return length > MOST_EXACT_NODES ? length / 2 : length - 1;
+}
+
 size_t gears_template_send(device_stream *stream, const kernel_call *calls, size_t count) {
-    for (size_t length = MOST_DEFERRED; length >= FEWEST_NODES; length /= 2) {
+    for (size_t length = MOST_DEFERRED; length >= FEWEST_NODES; length = next_shorter(length)) {
         graph_template *used = length <= count ? prepare(stream, calls, length) : NULL;
         if (used && stream->gpu->engine->driver.graph_launch(used->compiled, stream->handle) ==
                         DRIVER_SUCCESS) {

@@ -18,6 +18,7 @@ enum {
     BUFFER_ALIGNMENT = 256,
     LARGEST_IDENTITY = 256,
     START_THREADS = 256,
+    START_WORDS = 4, /* the arguments of that kernel before the identity */
     MOST_START_BLOCKS = 4096
 };
 
@@ -118,12 +119,32 @@ int gears_accumulators_describe(task_record *task, kernel_taker *take, void *use
 
 static int launch_start(const driver_kernel_node *node, void *user) {
     device_stream *stream = user;
-    return DEVICE_CALL(stream->gpu,
-                       launch(node->function, node->grid[0], 1, 1, node->block[0], 1, 1, 0,
-                              gears_stream_end(stream), node->arguments, NULL),
-                       "starting an accumulator");
+    int status = DEVICE_CALL(stream->gpu,
+                             launch(node->function, node->grid[0], 1, 1, node->block[0], 1, 1, 0,
+                                    gears_stream_end(stream), node->arguments, NULL),
+                             "starting an accumulator");
+    stream->gpu->has_started_accumulator = status == GEARS_OK;
+    return status;
 }
 
-int gears_accumulators_start(task_record *task, device_stream *stream) {
-    return gears_accumulators_describe(task, launch_start, stream);
+static int defer_start(const driver_kernel_node *node, void *user) {
+    device_stream *stream = user;
+    kernel_call *call = stream->gpu->has_started_accumulator ? gears_deferred_add(stream) : NULL;
+    if (!call) {
+        return launch_start(node, user);
+    }
+    _Static_assert(sizeof call->values >= START_WORDS * sizeof(uint64_t) + LARGEST_IDENTITY,
+                   "a call has room for the arguments");
+    call->node = *node;
+    call->node.arguments = call->addresses;
+    for (size_t index = 0; index <= START_WORDS; index++) {
+        call->addresses[index] = memcpy(&call->values[index], node->arguments[index],
+                                        index < START_WORDS ? sizeof(uint64_t) : LARGEST_IDENTITY);
+    }
+    gears_stream_batch(stream);
+    return GEARS_OK;
+}
+
+int gears_accumulators_start(task_record *task, device_stream *stream, bool may_defer) {
+    return gears_accumulators_describe(task, may_defer ? defer_start : launch_start, stream);
 }

@@ -170,11 +170,11 @@ static int put_on_stream(task_record *task, device_stream *stream) {
 
 /* Only a launch that has queued up is deferred, so a lone one is as quick as it can be. The tools
  * must see each launch by itself. */
-static bool defer(task_record *task, const launch_order *order) {
+static bool may_defer(task_record *task, const launch_order *order) {
     bool has_queued_up = order->attempt->engine->ready.first || order->stream->launch_count > 0;
     return has_queued_up && launch_of(task)->is_small && may_release_early(task, order) &&
            !(task->flags & TASK_IS_TIMED) && !task_is_inspected(task) &&
-           !task_runtime(task)->launches_synchronously && gears_kernel_defer(task, order->stream);
+           !task_runtime(task)->launches_synchronously;
 }
 
 /* For the tools, or for the planner. */
@@ -217,9 +217,9 @@ static void send(task_record *task, const launch_order *order) {
     bool may_have_work =
         status == GEARS_OK && (launch_of(task)->launch.function || starts_accumulators);
     if (UNLIKELY(starts_accumulators) && status == GEARS_OK) {
-        status = gears_accumulators_start(task, order->stream);
+        status = gears_accumulators_start(task, order->stream, may_defer(task, order));
     }
-    if (status == GEARS_OK && defer(task, order)) {
+    if (status == GEARS_OK && may_defer(task, order) && gears_kernel_defer(task, order->stream)) {
         release_and_wait(task, order, commit(task, order->stream));
         return;
     }

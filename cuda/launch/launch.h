@@ -44,7 +44,7 @@ int gears_operator_check_for_gpu(const gears_operator *op);
 size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *accumulator);
 
 /* Just before the launch: readies the workspaces, and sets blank accumulators to the identity. */
-int gears_accumulators_start(task_record *task, device_stream *stream);
+int gears_accumulators_start(task_record *task, device_stream *stream, bool may_defer);
 
 /* The same for a CUDA graph: passes each of those kernels to `take`, and launches none. */
 typedef int kernel_taker(const driver_kernel_node *node, void *user);

@@ -70,6 +70,24 @@ TEST(each_kernel_in_a_graph_has_its_own_grid_shared_memory_and_arguments) {
     finish_runtime();
 }
 
+/* An accumulator starts at 0, so a task that appends a digit to it contributes that digit. */
+TEST(accumulators_start_in_graphs_too) {
+    start_runtime(1);
+    word chained = make_word();
+    run_chain(&chained, WARM_UP);
+    uint64_t graphs = gpu_info(0).graphs;
+    gears_gear *sum = make_number(0);
+    last_promise++;
+    for (int index = 0; index < WORDS; index++) {
+        SUBMIT(GPU_DIGIT(index % 10, 0),
+               GEARS_USES(gears_reduce(sum, GEARS_SUM(int64_t)), gears_needs(last_promise)));
+    }
+    let_go();
+    ck_assert_int_eq(read_number(sum, 0), WORDS / 10 * 45);
+    ck_assert_uint_gt(gpu_info(0).graphs, graphs);
+    finish_runtime();
+}
+
 TEST(a_short_program_and_lone_launches_use_no_graph) {
     start_runtime(1);
     word chained = make_word();
