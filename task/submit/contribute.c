@@ -18,6 +18,11 @@ void gears_runs_mark(access_set *set, bool is_continued) {
 
 /* The gear's leaves are locked, so it resolves to the same ones. */
 static int make_reduction(admission entry, contribution_run *run) {
+    if (run->first_leaf->gear == run->target) { /* fast path: the gear is a leaf */
+        leaf_access only = {run->first_leaf, GEARS_UPDATE};
+        reduction_desc wanted = {entry.scope, run->target, run->op, &only, 1};
+        return gears_reduction_make(admission_cache(entry), &wanted, &run->joined);
+    }
     access_set update;
     gears_access access = gears_update(run->target);
     int status = gears_accesses_resolve(&update, entry.scope, &access, 1, false);

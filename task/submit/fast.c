@@ -158,7 +158,8 @@ int gears_submit_sized(gears_scope *scope, const gears_task *task, size_t size) 
     return GEARS_OK;
 }
 
-/* ---- Launches. They take the same path once they are described, and may name gears by key. */
+/* ---- Launches and loops. They take the same path once they are described, and may name gears by
+ * key. */
 
 /* Copies the accesses, with a handle for each key that is bound. Returns whether it has locked the
  * store, which then keeps those gears alive. */
@@ -167,7 +168,7 @@ static bool look_up_keys(gears_runtime *runtime, const gears_task *task, gears_a
     for (size_t index = 0; index < task->access_count; index++) {
         gears_access *access = &accesses[index];
         *access = task->accesses[index];
-        if (!access->gear && mode_is_plain(access->mode)) {
+        if (!access->gear) {
             if (!holds_store) {
                 pthread_mutex_lock(&runtime->store.lock);
             }
@@ -189,22 +190,23 @@ static void stock_block(pool_cache *cache, size_t size) {
     }
 }
 
-/* So that a launch on a split gear or a view falls back before it has done much. */
-static bool names_only_leaves(const gears_task *task) {
+/* So that a task that reduces, or has a split gear or a view, falls back before it has done much.
+ */
+static bool uses_plain_leaves(const gears_task *task) {
     for (size_t index = 0; index < task->access_count; index++) {
         gears_gear *gear = task->accesses[index].gear;
-        if (gear && dep_first_part(&gear->queue)) {
+        if (!mode_is_plain(task->accesses[index].mode) || (gear && dep_first_part(&gear->queue))) {
             return false;
         }
     }
     return true;
 }
 
-bool gears_admit_launch(gears_scope *scope, const gears_task *task, const task_desc *desc) {
+bool gears_admit_described(gears_scope *scope, const gears_task *task, const task_desc *desc) {
     gears_runtime *runtime = scope_runtime(scope);
     if (!scope_is_outer(scope) || runtime->inspector || task->access_count > FEW_ACCESSES ||
         (task->argument_size | task->precedence) != 0 || desc->frame.frame_size > SMALL_FRAME ||
-        !names_only_leaves(task)) {
+        !uses_plain_leaves(task)) {
         return false;
     }
     /* A copy whose other members the compiler knows to be 0. */

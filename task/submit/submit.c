@@ -223,6 +223,20 @@ static SLOW_PATH int refuse_dead_parts(const access_set *set, size_t slot_count)
     return RESHAPED;
 }
 
+/* Closes each reduction that is in the way, and tries the same set again. A set that holds the
+ * store is left to be resolved anew, since that lock is taken only within an admission. */
+static SLOW_PATH int enqueue_after_closing(int status, admission *entry, access_set *set,
+                                           task_desc *desc, system_task *submitted,
+                                           task_record **ready) {
+    while (status == MUST_CLOSE && !set->holds_store) {
+        admission_end(*entry, NULL);
+        gears_reduction_close(set->obstacle);
+        *entry = gears_admission_begin(set->scope);
+        status = enqueue_resolved(*entry, set, desc, submitted, ready);
+    }
+    return status;
+}
+
 /* One try at a submission. It closes the reduction that was in its way, if any. */
 static int try_to_submit(gears_scope *scope, const gears_task *task, task_desc *desc,
                          system_task *submitted) {
@@ -235,6 +249,7 @@ static int try_to_submit(gears_scope *scope, const gears_task *task, task_desc *
         status = enqueue_resolved(entry, &set, desc, submitted, &ready);
     }
     if (UNLIKELY(status != GEARS_OK)) {
+        status = enqueue_after_closing(status, &entry, &set, desc, submitted, &ready);
         status = status == RESHAPED ? refuse_dead_parts(&set, task->access_count) : status;
         if (status < 0 && set.holds_store) {
             forget_new_promises(scope_runtime(scope), task);
@@ -366,7 +381,8 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     }
     task_desc desc;
     status = gears_task_describe(scope_runtime(scope), task, 0, &desc);
-    if (status == GEARS_OK && !(task->on == GEARS_CUDA && gears_admit_launch(scope, task, &desc))) {
+    bool may_be_fast = task->on == GEARS_CUDA || task->flags == GEARS_LOOP;
+    if (status == GEARS_OK && !(may_be_fast && gears_admit_described(scope, task, &desc))) {
         status = submit_described(scope, task, &desc, NULL);
     }
     return gears_submit_end(scope, task->code, status);

@@ -73,6 +73,22 @@ TEST_EACH(the_next_other_access_ends_a_reduction_and_sees_its_result, 3) {
     ck_assert_int_eq(runs, 1);
 }
 
+/* With a key among them, the accesses are resolved anew after each reduction is closed. */
+TEST_EACH(one_task_ends_two_reductions_by_handle_or_by_key, 2) {
+    start_runtime(2);
+    gears_gear *first = make_number(EARLIER);
+    gears_gear *second = make_number(EARLIER);
+    REQUIRE_OK(gears_bind(scope, 1, second));
+    contribute(scope, first, 1, 3);
+    contribute(scope, second, 1, 5);
+    SUBMIT(.code = &expect_number, .arguments = &(int64_t){mix(EARLIER, pairwise(1, 5))},
+           GEARS_USES(_i ? gears_use_key(1, GEARS_READ) : gears_read(second), gears_read(first)));
+    contribute(scope, first, 4, 4);
+    ck_assert_int_eq(read_number(first, 0), mix(mix(EARLIER, pairwise(1, 3)), 4));
+    finish_runtime();
+    ck_assert_int_eq(runs, 1);
+}
+
 TEST(another_operator_begins_another_reduction) {
     start_runtime(2);
     gears_gear *total = make_number(1);
