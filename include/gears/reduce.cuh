@@ -197,16 +197,28 @@ struct workspace {
     }
 };
 
-/* Past this multiprocessor's cache, for what another block has stored. */
-template <class T>
-__device__ T load_fresh(const volatile unsigned *from) {
-    unsigned words[sizeof(T) / sizeof(unsigned)];
-    for (unsigned &word : words) {
-        word = *from++;
+/* A thread of the last block combines its share of the blocks' results. The rest of the GPU is idle
+ * meanwhile, so it has several loads under way at once. They are volatile, to pass this
+ * multiprocessor's cache. */
+template <class Operation, class T>
+__device__ T thread_reduce_blocks(const workspace &room, unsigned blocks) {
+    constexpr unsigned at_once = 4;
+    const unsigned *place = room.of_block(thread_in_block());
+    unsigned step = unsigned(room.of_block(0) - room.of_block(block_size()));
+    T total = Operation::of_nothing(T());
+#pragma unroll 1
+    for (unsigned first = thread_in_block(); first < blocks; first += at_once * block_size()) {
+        T loaded[at_once];
+        for (unsigned turn = 0; turn < at_once; turn++, place -= step) {
+            loaded[turn] = first + turn * block_size() < blocks
+                               ? *reinterpret_cast<const volatile T *>(place)
+                               : Operation::of_nothing(T());
+        }
+        for (T result : loaded) {
+            total = Operation::combine(total, result);
+        }
     }
-    T value;
-    memcpy(&value, words, sizeof value);
-    return value;
+    return total;
 }
 
 /* The first `lanes` lanes of a warp call this, and lane 0 gets the result. */
@@ -324,12 +336,12 @@ __device__ void contribute(T *value, T own) {
     __shared__ bool is_last;
     detail::workspace room(value);
     size_t blocks = detail::grid_size();
-    if (blocks > room.most_blocks()) {
-        __trap();
-    }
     own = block_reduce<Operation>(own);
     if (detail::thread_in_block() == 0) {
-        memcpy(room.of_block(detail::block_in_grid()), &own, sizeof own);
+        if (blocks > room.most_blocks()) {
+            __trap();
+        }
+        *reinterpret_cast<T *>(room.of_block(detail::block_in_grid())) = own;
         __threadfence(); /* the count publishes the block's result */
         is_last = atomicAdd(room.counter(), 1U) == blocks - 1;
         __threadfence();
@@ -338,11 +350,8 @@ __device__ void contribute(T *value, T own) {
     if (!is_last) {
         return;
     }
-    T total = Operation::of_nothing(own);
-    for (size_t block = detail::thread_in_block(); block < blocks; block += detail::block_size()) {
-        total = Operation::combine(total, detail::load_fresh<T>(room.of_block(block)));
-    }
-    total = block_reduce<Operation>(total);
+    T total =
+        block_reduce<Operation>(detail::thread_reduce_blocks<Operation, T>(room, unsigned(blocks)));
     if (detail::thread_in_block() == 0) {
         *value = Operation::combine(*value, total);
         *room.counter() = 0; /* for the next kernel of a host function */

@@ -25,8 +25,17 @@ static __device__ bool add_up(double *value, volatile double *parts, cg_sums *su
         return false;
     }
     part = 0;
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x) {
-        part += parts[block];
+    constexpr unsigned at_once = 4; /* loads that are under way together */
+#pragma unroll 1
+    for (unsigned first = threadIdx.x; first < gridDim.x; first += at_once * blockDim.x) {
+        double loaded[at_once];
+        for (unsigned turn = 0; turn < at_once; turn++) {
+            unsigned block = first + turn * blockDim.x;
+            loaded[turn] = block < gridDim.x ? parts[block] : 0;
+        }
+        for (double other : loaded) {
+            part += other;
+        }
     }
     *value = gears::block_reduce<gears::sum>(part);
     if (threadIdx.x == 0) {
