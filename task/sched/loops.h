@@ -1,8 +1,9 @@
 /* What is remembered of earlier loops, by their segment and their rough length.
  *
  * A loop that has been short gets few pieces, since each piece costs time and there is little to
- * balance. A long loop remembers which worker stole each of its pieces, and sends the piece there
- * the next time.
+ * balance. A long loop remembers which worker stole each of its pieces. If one worker steals a
+ * piece twice in a row, the piece is sent there from then on, until it is stolen again. A single
+ * theft may be chance, and if each counted, the pieces would end up scattered over the workers.
  *
  * Relaxed throughout: these are hints, and any values that they could have are safe. */
 #ifndef GEARS_TASK_SCHED_LOOPS_H
@@ -16,8 +17,14 @@ enum {
     HOMES_PER_WORKER = 2 * MOST_PIECES_PER_WORKER
 };
 
-/* 1 more than the index of the worker that last stole a piece, or 0. */
+/* 1 more than the index of the worker that last stole a piece, or 0; with STOLEN_TWICE. */
 typedef _Atomic uint16_t piece_home;
+
+enum {
+    STOLEN_TWICE = 1 << 15
+};
+
+_Static_assert((int)GEARS_MAX_WORKERS < STOLEN_TWICE, "a home has room for any worker");
 
 struct loop_history {
     _Atomic uint64_t key;
@@ -41,9 +48,19 @@ void gears_loop_note_time(loop_history *history, int64_t elapsed_ns);
 static inline void loop_note_theft(const worker *thief, const task_record *task) {
     if (task->flags & TASK_HAS_PIECE_HOME) {
         piece_home *homes = *(piece_home **)(void *)task_of_scope(task->parent)->frame;
-        atomic_store_explicit(&homes[task->sequence], (uint16_t)(thief->index + 1),
+        size_t number = thief->index + 1;
+        bool is_again =
+            atomic_load_explicit(&homes[task->sequence], memory_order_relaxed) == number;
+        atomic_store_explicit(&homes[task->sequence],
+                              (uint16_t)(number | (is_again ? STOLEN_TWICE : 0)),
                               memory_order_relaxed);
     }
+}
+
+/* The worker that a piece is to be sent to, or NULL. */
+static inline worker *loop_home(gears_runtime *runtime, piece_home *home) {
+    size_t noted = atomic_load_explicit(home, memory_order_relaxed);
+    return noted & STOLEN_TWICE ? &runtime->workers[noted - STOLEN_TWICE - 1] : NULL;
 }
 
 #endif

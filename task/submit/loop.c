@@ -9,8 +9,8 @@
  * one depth: a piece for a leaf, and another group for any other node.
  *
  * The loop's own task cuts the tree into one group for each worker, its *share*, and deals those to
- * the idle workers' inboxes. So a loop reaches them all at once, and each gets the same range as in
- * the last loop of that length.
+ * the idle workers (sched/shares.h). So a loop reaches them all at once, and each gets the same
+ * range as in the last loop of that length.
  *
  * A loop that reduces always halves, and its accumulators combine along that same tree
  * (reduce/temporary.h). So the result does not depend on where the shares and groups begin. */
@@ -195,14 +195,13 @@ static int make_node(task_record *parent, const group_frame *group, uint32_t nod
     return status;
 }
 
-/* A node that was stolen the last time goes to that thief. */
 static void queue_node(worker *self, task_record *child, piece_home *home) {
     child->flags |= TASK_HAS_PIECE_HOME;
-    size_t number = atomic_load_explicit(home, memory_order_relaxed);
-    if (number == 0 || number - 1 == self->index) {
+    worker *thief = loop_home(self->runtime, home);
+    if (!thief || thief == self) {
         schedule(self, child);
     } else {
-        inbox_send_one(&self->runtime->workers[number - 1], child, SHARE_GRACE_NS);
+        inbox_send_one(thief, child, SHARE_GRACE_NS);
     }
 }
 

@@ -187,16 +187,16 @@ GEARS_CODE(hold_second_worker, gears_range, range) {
     return gears_goto(ctx, &count_run);
 }
 
-TEST(the_stolen_pieces_of_a_long_loop_stay_with_the_thief) {
+TEST(the_pieces_of_a_long_loop_stay_with_a_thief_that_stole_them_twice) {
     start_runtime(2);
-    for (unsigned round = 0; round < 2; round++) {
+    for (unsigned round = 0; round < 3; round++) {
         await_sleepers(2);
         arrived = 0;
         runs = 0;
         SUBMIT(.code = &hold_second_worker, .arguments = &(gears_range){.end = (size_t)2 * SHARE},
                .flags = GEARS_LOOP);
         REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
-        ck_assert_uint_eq(sent_to_first, round == 0 ? 0 : SHARE - 1);
+        ck_assert_uint_eq(sent_to_first, round < 2 ? 0 : SHARE - 1);
     }
     stop_runtime();
 }
