@@ -132,8 +132,12 @@ static int wait_until_empty(outcome_waiter *waiter, int64_t timeout_ms) {
     return status;
 }
 
-static bool close_reductions(outer_scope *outer) {
-    return UNLIKELY(outer_has_reductions(outer)) && gears_reductions_close_all(&outer->scope);
+/* For a scope that was seen empty: closes its reductions, and returns whether there is more to wait
+ * for. Another thread may have closed the last one since. That counts the fold in the scope before
+ * the reduction leaves the list, so the scope must be looked at again, and after the list. */
+static bool has_folds_to_await(outer_scope *outer) {
+    return (UNLIKELY(outer_has_reductions(outer)) && gears_reductions_close_all(&outer->scope)) ||
+           scope_pending(outer) > 0;
 }
 
 /* A wait closes the scope's reductions only once it is empty. Before that a task may still be
@@ -147,7 +151,7 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     int status = GEARS_OK;
     do {
         status = wait_until_empty(&waiter, timeout_ms);
-    } while (status == GEARS_OK && !has_outcome(&waiter) && close_reductions(outer));
+    } while (status == GEARS_OK && !has_outcome(&waiter) && has_folds_to_await(outer));
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }
