@@ -83,7 +83,7 @@ TEST(accumulators_start_in_graphs_too) {
                GEARS_USES(gears_reduce(sum, GEARS_SUM(int64_t)), gears_needs(last_promise)));
     }
     let_go();
-    ck_assert_int_eq(read_number(sum, 0), WORDS / 10 * 45);
+    ck_assert_int_eq(read_number(sum, 0), WORDS / 10 * INT64_C(45));
     ck_assert_uint_gt(gpu_info(0).graphs, graphs);
     finish_runtime();
 }
