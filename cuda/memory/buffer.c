@@ -36,21 +36,9 @@ int gears_buffers_prepare(device *gpu, bool has_pools) {
     return gears_driver_check(result, "making a memory pool on GPU %zu", gpu->index);
 }
 
-void gears_buffers_finish(device *gpu) {
-    const cuda_driver *driver = &gpu->engine->driver;
-    if (gpu->pool_stream) {
-        driver->stream_synchronize(gpu->pool_stream);
-        driver->stream_destroy(gpu->pool_stream);
-    }
-    if (gpu->pool) {
-        driver->pool_destroy(gpu->pool);
-    }
-    gpu->pool_stream = NULL;
-    gpu->pool = NULL;
-}
-
+/* The GPU's context is current. */
 static void give_memory(device *gpu, CUdeviceptr address) {
-    const cuda_driver *driver = gears_device_driver(gpu);
+    const cuda_driver *driver = &gpu->engine->driver;
     if (gpu->pool) {
         driver->pool_free(address, gpu->pool_stream);
     } else {
@@ -73,6 +61,62 @@ static int take_memory(device *gpu, size_t bytes, CUdeviceptr *address) {
     }
     return gears_device_check(gpu, result, "allocating %zu bytes on GPU %zu", bytes, gpu->index);
 }
+
+/* ---- A solver makes and drops a few accumulators in each iteration, and to allocate one costs
+ * more than its launch. So the memory of the last few is kept, outside the budget. */
+
+enum {
+    MOST_KEPT_BYTES = 1 << 20
+};
+
+static void keep_memory(device *gpu, CUdeviceptr address, size_t bytes) {
+    kept_memory *place = &gpu->kept[gpu->kept_count++ % KEPT_ACCUMULATORS];
+    if (place->bytes > 0) {
+        give_memory(gpu, place->address);
+    }
+    *place = (kept_memory){address, bytes};
+}
+
+/* Returns whether there was any. */
+static bool give_kept_memory(device *gpu) {
+    bool has_any = false;
+    for (size_t index = 0; index < KEPT_ACCUMULATORS; index++) {
+        has_any |= gpu->kept[index].bytes > 0;
+    }
+    for (size_t index = 0; index < KEPT_ACCUMULATORS; index++) {
+        keep_memory(gpu, 0, 0);
+    }
+    return has_any;
+}
+
+static int take_kept_or_new_memory(device *gpu, size_t bytes, CUdeviceptr *address) {
+    for (kept_memory *kept = gpu->kept; bytes > 0 && kept < gpu->kept + KEPT_ACCUMULATORS; kept++) {
+        if (kept->bytes == bytes) {
+            *address = kept->address;
+            kept->bytes = 0;
+            return GEARS_OK;
+        }
+    }
+    int status = take_memory(gpu, bytes, address);
+    return status == GEARS_ERROR_MEMORY && give_kept_memory(gpu) ? take_memory(gpu, bytes, address)
+                                                                 : status;
+}
+
+void gears_buffers_finish(device *gpu) {
+    const cuda_driver *driver = &gpu->engine->driver;
+    give_kept_memory(gpu);
+    if (gpu->pool_stream) {
+        driver->stream_synchronize(gpu->pool_stream);
+        driver->stream_destroy(gpu->pool_stream);
+    }
+    if (gpu->pool) {
+        driver->pool_destroy(gpu->pool);
+    }
+    gpu->pool_stream = NULL;
+    gpu->pool = NULL;
+}
+
+/* ---- Buffers. */
 
 static void enter_buffer(device_buffer *buffer, device *gpu, gear_root *root,
                          const gears_region *region) {
@@ -97,7 +141,8 @@ int gears_buffer_make(device *gpu, gear_root *root, const gears_region *region,
         return no_memory_for("the record of a buffer");
     }
     buffer->workspace = root->on_device->workspace;
-    int status = take_memory(gpu, buffer->workspace + root_bytes(root, region), &buffer->address);
+    int status = take_kept_or_new_memory(gpu, buffer->workspace + root_bytes(root, region),
+                                         &buffer->address);
     if (status != GEARS_OK) {
         free(buffer);
         return status;
@@ -147,7 +192,13 @@ void gears_buffer_free(device_buffer *buffer) {
         gears_buffer_spare(buffer);
         list_remove(&buffer->link);
         counter_add(&gpu->counters.in_use, -(uint64_t)buffer_bytes(buffer));
-        give_memory(gpu, buffer->address - buffer->workspace);
+        size_t bytes = buffer->workspace + buffer_bytes(buffer);
+        gears_device_driver(gpu); /* for its context */
+        if (buffer->workspace > 0 && bytes <= MOST_KEPT_BYTES) {
+            keep_memory(gpu, buffer->address - buffer->workspace, bytes);
+        } else {
+            give_memory(gpu, buffer->address - buffer->workspace);
+        }
     }
     free(buffer);
 }

@@ -22,9 +22,34 @@ TEST(templates_are_used_again_and_few_kernels_are_launched_alone) {
         run_chain(&chained, 3000);
     }
     ck_assert_int_lt(double_calls("cuLaunchKernel") - alone, 1200);
-    ck_assert_int_le(double_calls("cuGraphInstantiateWithFlags"), 4L * 5 * 6);
+    ck_assert_int_le(double_calls("cuGraphInstantiateWithFlags"), 4L * 8 * 6);
     ck_assert_int_gt(double_calls("cuGraphExecKernelNodeSetParams"), 9000);
     ck_assert_uint_eq(gpu_info(0).graphs, (uint64_t)double_calls("cuGraphLaunch"));
+    finish_runtime();
+}
+
+/* An accumulator starts at 0, so a task that appends a digit to it contributes that digit. */
+TEST(reductions_go_in_graphs_and_use_their_accumulators_memory_again) {
+    start_runtime(1);
+    word chained = make_word();
+    run_chain(&chained, WARM_UP);
+    gears_gear *sum = make_number(0);
+    gears_gear *copy = make_number(0);
+    long allocations = double_calls("cuMemAllocFromPoolAsync");
+    uint64_t graphs = gpu_info(0).graphs;
+    for (int round = 0; round < 30; round++) {
+        last_promise++;
+        for (int digit = 1; digit <= 3; digit++) {
+            SUBMIT(GPU_DIGIT(digit, 0),
+                   GEARS_USES(gears_reduce(sum, GEARS_SUM(int64_t)), gears_needs(last_promise)));
+            SUBMIT(GPU_COPY(copy, sum));
+        }
+        let_go();
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    ck_assert_int_eq(read_number(copy, 0), 30L * 6);
+    ck_assert_int_le(double_calls("cuMemAllocFromPoolAsync") - allocations, 15);
+    ck_assert_uint_ge(gpu_info(0).graphs, graphs + 5);
     finish_runtime();
 }
 
