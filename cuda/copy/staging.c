@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    LARGE_CHUNK = 2 << 20,     /* its time on the bus is ten times its cost to the engine */
+    LARGE_CHUNK = 1 << 20,     /* its time on the bus is five times its cost to the engine */
     MOST_STAGING_WORKERS = 16, /* more would only share the same memory bandwidth */
-    CHUNKS_ON_THE_BUS = 4,
+    CHUNKS_ON_THE_BUS = 12,
     SMALL_CHUNKS = 16,
     LEAST_FOR_A_WORKER = 64 << 10 /* less takes no longer to copy than to hand over */
 };

@@ -3,7 +3,7 @@
 
 enum {
     SMALL_CHUNK = (16 << 10) / sizeof(int64_t),
-    LARGE_CHUNK = (2 << 20) / sizeof(int64_t)
+    LARGE_CHUNK = (1 << 20) / sizeof(int64_t)
 };
 
 TEST_EACH(vectors_cross_whole_from_ordinary_and_from_pinned_memory, 2) {
