@@ -24,7 +24,7 @@ enum {
      * cost about 3%. A guess errs on the long side already, and is tried sooner. */
     TRIAL_RATIO = 32,
     FIRST_TRIAL_RATIO = 2,
-    MOST_RISK = 3, /* with the next, see is_worth_stealing */
+    MOST_RISK = 4, /* with the next, see is_worth_stealing */
     LONGEST_RISKED_NS = 100000000,
     EVENT_COST_NS = 4000, /* between two events, even an empty kernel takes this long */
 
@@ -146,11 +146,13 @@ static size_t count_waiting(const place_queue *queue, ticket_rank last) {
 }
 
 /* As finish_if_started, behind the tickets that wait there. Those count as like the started ones,
- * whose estimates are fresh. */
+ * whose estimates are fresh. Only two thirds of them count: to move a task to a slower place gains
+ * little, and near the end of a job loses much if it takes longer there than expected. */
 static double finish_if_queued(const task_planner *planner, const ticket *own, size_t place) {
     const place_queue *queue = &planner->places[place];
     double mean_load_ns = queue->backlog_ns / (double)greater(queue->started_count, 1);
-    return (double)count_waiting(queue, own->rank) * mean_load_ns / width_of(planner, place) +
+    return (double)count_waiting(queue, own->rank) * 2 / 3 * mean_load_ns /
+               width_of(planner, place) +
            finish_if_started(planner, own, place);
 }
 
