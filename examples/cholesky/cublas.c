@@ -113,7 +113,11 @@ static int multiply(gears_context *ctx, const gears_cuda_call *call) {
                                         (int)a.stride));
 }
 
+/* In a recorded graph, the calls of cuBLAS would join its CUDA graph. */
 const gears_cuda_task factor_on_gpu = {.function = factor, .library = &cusolver};
-const gears_cuda_task solve_on_gpu = {.function = solve, .library = &cublas};
-const gears_cuda_task square_on_gpu = {.function = square, .library = &cublas};
-const gears_cuda_task multiply_on_gpu = {.function = multiply, .library = &cublas};
+const gears_cuda_task solve_on_gpu = {
+    .function = solve, .library = &cublas, .flags = GEARS_CUDA_CAPTURABLE};
+const gears_cuda_task square_on_gpu = {
+    .function = square, .library = &cublas, .flags = GEARS_CUDA_CAPTURABLE};
+const gears_cuda_task multiply_on_gpu = {
+    .function = multiply, .library = &cublas, .flags = GEARS_CUDA_CAPTURABLE};

@@ -110,6 +110,14 @@ else()
     gears_add_test(cuda/jit sh -c "echo skipped: gears-jit is not built && exit 77")
 endif()
 
+if(TARGET cholesky_core AND GEARS_HAS_NVCC AND CUDA_cublas_LIBRARY AND CUDA_cusolver_LIBRARY
+   AND CUDA_cudart_LIBRARY)
+    gears_add_gpu_program(cublas cholesky_core)
+    gears_test_on_gpu(cublas)
+else()
+    gears_add_test(cuda/cublas sh -c "echo skipped: gears-cholesky has no cuBLAS && exit 77")
+endif()
+
 # This needs what only a GPU does.
 gears_add_gpu_program(binaries)
 target_compile_definitions(test-cuda-binaries PRIVATE ARCHITECTURE=${GEARS_CUDA_ARCHITECTURE})
