@@ -41,7 +41,7 @@ static void update_on(gears_processor on, gears_gear **tiles) {
 }
 
 static const double *acquired(gears_gear *tile) {
-    REQUIRE_OK(gears_acquire(scope, gears_read(tile), GEARS_FOREVER));
+    REQUIRE_OK(gears_acquire(scope, gears_read(tile), GEARS_FOREVER, NULL));
     return gears_data_of(tile)->array.pointer;
 }
 
