@@ -108,8 +108,9 @@ struct worker {
     bool is_relieving;
     size_t least_home_bytes;
     int64_t patience_ns;
-    int64_t search_ns;   /* see run/search.c */
-    unsigned deals_seen; /* see sched/shares.h */
+    int64_t search_ns;      /* see run/search.c */
+    int64_t share_began_ns; /* likewise; 0 unless it has had a share since it was last idle */
+    unsigned deals_seen;    /* see sched/shares.h */
     poller poller;
     uint64_t steals;
     size_t victim;

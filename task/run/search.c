@@ -22,6 +22,7 @@ enum {
     LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
     LINGER_PER_SEARCH = 4,
     SHARE_PATIENCE_NS = 24000,
+    LONG_SHARE_NS = 128000,
     KNOCK_NS = 10000, /* about what a barrier on all threads costs */
     SHORT_SLEEP_NS = 250000
 };
@@ -132,6 +133,7 @@ static task_record *take_from_inbox(worker *self) {
     task_record *task = gears_inbox_poll(self);
     if (task && (task->flags & TASK_IS_PIECE)) {
         self->patience_ns = SHARE_PATIENCE_NS;
+        self->share_began_ns = self->share_began_ns ? self->share_began_ns : gears_clock_ns();
     }
     return task;
 }
@@ -197,8 +199,20 @@ static int64_t search_time(const worker *self) {
     return (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
 }
 
+/* For a worker that has run out of tasks. In a short loop, moving a piece's data to a thief and
+ * back costs more than the theft saves, unless the owner is far behind. So a worker waits for the
+ * others as long again as its own share took. */
+static void end_share(worker *self, int64_t now) {
+    int64_t share_ns = now - self->share_began_ns;
+    if (self->share_began_ns && self->patience_ns > 0 && share_ns < LONG_SHARE_NS) {
+        self->patience_ns = (int64_t)greater((size_t)self->patience_ns, (size_t)share_ns);
+    }
+    self->share_began_ns = 0;
+}
+
 /* It looks before it pauses, since a waiter that it has just woken may have run and submitted. */
 static task_record *linger(worker *self, int64_t now) {
+    end_share(self, now);
     int64_t longest_ns = LINGER_PER_SEARCH * search_time(self);
     int64_t deadline = now + (int64_t)lesser((size_t)self->patience_ns, (size_t)longest_ns);
     poller_start(&self->poller, now);
@@ -218,6 +232,7 @@ static task_record *linger(worker *self, int64_t now) {
  * joins last if it can. Relaxed: the join itself takes in the shares' work. */
 void gears_poll_for_shares(worker *self, task_record *loop) {
     int64_t now = gears_clock_ns();
+    end_share(self, now);
     int64_t deadline = now + self->patience_ns;
     poller_start(&self->poller, now);
     while (atomic_load_explicit(&loop->join_count, memory_order_relaxed) != -loop->spawned) {

@@ -5,7 +5,7 @@
 
 enum {
     HISTORIES = 31,
-    LEAST_PIECE_NS = 8000,
+    LEAST_PIECE_NS = 24000,
     /* So many short loops in a row halve the pieces. One long loop brings them all back. */
     LOOPS_PER_HALVING = 4
 };

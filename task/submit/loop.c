@@ -26,7 +26,7 @@
 enum {
     FEWEST_REDUCING_PIECES = 32,
     MOST_REDUCING_PIECES = 256,
-    STEPS_PER_ACCUMULATED = 512 /* so that a piece's work outweighs its accumulator */
+    STEPS_PER_ACCUMULATED = 2048 /* so that a piece's work outweighs its accumulator */
 };
 
 /* The frame of a group. Its nodes are counted from the left. */
@@ -374,6 +374,7 @@ static int spawn_shares(task_record *task, const group_frame *whole) {
         schedule(self, task_list_take(&kept));
     }
     self->patience_ns = SHARE_GRACE_NS;
+    self->share_began_ns = is_dealing ? now : 0;
     return status;
 }
 
