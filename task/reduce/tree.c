@@ -162,7 +162,7 @@ static void combine_gathered(tree_block *block, gear_root *result) {
     size_t bytes = block->gathered_bytes;
     size_t count = bytes / block->op->size;
     for (size_t offset = 0; offset < block->leaf_count * block->stride; offset += CACHE_LINE) {
-        __builtin_prefetch(gathered_at(block, 0) + offset);
+        prefetch_to_write(gathered_at(block, 0) + offset);
     }
     for (size_t width = 1; width < block->leaf_count; width *= 2) {
         for (size_t left = 0; left < block->leaf_count; left += 2 * width) {

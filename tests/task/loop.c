@@ -107,7 +107,7 @@ TEST_EACH(with_no_grain_a_loop_that_has_been_short_has_fewer_pieces, 4) {
     require_pieces(length, 0, 0, 16);
     require_pieces(length, 1000, 2, 16);
     require_pieces(length, 1000, 20, 1);
-    require_pieces(length, 40000, 20, 4);
+    require_pieces(length, 120000, 20, 4);
     require_pieces(length, 1000000, 1, 16);
     stop_runtime();
 }
