@@ -1,8 +1,8 @@
 /* What is remembered of earlier loops, by their segment and their rough length.
  *
  * A loop that has been short gets few pieces, since each piece costs time and there is little to
- * balance. A long loop remembers which worker stole each of its pieces. If one worker steals a
- * piece twice in a row, the piece is sent there from then on, until it is stolen again. A single
+ * balance. A long loop remembers which worker stole each of its pieces. If the last two thefts
+ * of a piece were by one worker, the piece is sent there, until it is stolen again. A single
  * theft may be chance, and if each counted, the pieces would end up scattered over the workers.
  *
  * Relaxed throughout: these are hints, and any values that they could have are safe. */

@@ -140,6 +140,14 @@ static bool has_folds_to_await(outer_scope *outer) {
            scope_pending(outer) > 0;
 }
 
+static int64_t time_left_ms(int64_t timeout_ms, int64_t start_ns) {
+    if (timeout_ms <= 0) {
+        return timeout_ms;
+    }
+    int64_t left_ms = timeout_ms - (gears_clock_ns() - start_ns) / NS_PER_MS;
+    return left_ms > 0 ? left_ms : 0;
+}
+
 /* A wait closes the scope's reductions only once it is empty. Before that a task may still be
  * submitting contributions, and the tree would depend on when the wait began. */
 static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
@@ -148,10 +156,11 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
                                       .outer = outer,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
-    int status = GEARS_OK;
-    do {
-        status = wait_until_empty(&waiter, timeout_ms);
-    } while (status == GEARS_OK && !has_outcome(&waiter) && has_folds_to_await(outer));
+    int64_t start_ns = timeout_ms > 0 ? gears_clock_ns() : 0;
+    int status = wait_until_empty(&waiter, timeout_ms);
+    while (status == GEARS_OK && !has_outcome(&waiter) && has_folds_to_await(outer)) {
+        status = wait_until_empty(&waiter, time_left_ms(timeout_ms, start_ns));
+    }
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }
