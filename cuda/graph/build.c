@@ -187,15 +187,11 @@ static int prepare_node(group_build *work, uint32_t index) {
                                           : GEARS_OK;
 }
 
-static bool is_fold(const group_build *work, size_t index) {
-    return (work->dag->nodes[index].prototype->flags & TASK_COMBINES) != 0;
-}
-
 /* What a library has put on a lane as it opened must not be left behind the capture. */
 static int prepare_nodes(group_build *work) {
     int status = GEARS_OK;
     for (uint32_t index = 0; status == GEARS_OK && index < work->dag->node_count; index++) {
-        status = is_fold(work, index) ? GEARS_OK : prepare_node(work, index);
+        status = node_is_fold(&work->dag->nodes[index]) ? GEARS_OK : prepare_node(work, index);
     }
     const graph_lanes *lanes = work->writer.lanes;
     size_t lane_count = lanes && work->group->last_with_libraries ? work->plan.lane_count : 0;
@@ -265,7 +261,7 @@ static int write_function(const group_build *work, task_record *task) {
 
 static int write_task(group_build *work, size_t index) {
     work->lane = work->plan.places[index].lane;
-    if (is_fold(work, index)) {
+    if (node_is_fold(&work->dag->nodes[index])) {
         return write_fold(work, run_of_fold(&work->dag->nodes[index]));
     }
     task_record *task = work->nodes[index].task;

@@ -167,7 +167,7 @@ int gears_lanes_plan(const task_dag *dag, size_t most_lanes, lane_plan *plan) {
     planner work = {dag, plan, most_lanes, plan->order + count,
                     .level_ends = plan->order + 2 * count};
     for (size_t node = 0; node < count; node++) {
-        if (dag->nodes[node].prototype->flags & TASK_COMBINES) {
+        if (node_is_fold(&dag->nodes[node])) {
             work.folds[run_of_fold(&dag->nodes[node])] = (uint16_t)node;
         }
     }

@@ -27,10 +27,6 @@ typedef struct {
     run_span *spans; /* by the index of the run in the graph */
 } grouping;
 
-static bool is_fold(const graph_node *node) {
-    return (node->prototype->flags & TASK_COMBINES) != 0;
-}
-
 static size_t temporary_count(const graph_node *node) {
     const task_record *task = node->prototype;
     return task->flags & TASK_HAS_TEMPORARIES ? *task_temporary_count(task) : 0;
@@ -47,7 +43,7 @@ static temporary *contribution(const graph_node *node, size_t index) {
 static void find_spans(const grouping *work) {
     for (size_t task = 0; task < work->graph->task_count; task++) {
         const graph_node *node = &work->graph->tasks[task];
-        if (is_fold(node)) {
+        if (node_is_fold(node)) {
             work->spans[run_of_fold(node)].fold_task = task;
         }
         for (size_t index = 0; index < temporary_count(node); index++) {
@@ -96,7 +92,7 @@ static int give_runs(const grouping *work, task_dag *dag) {
     dag->runs = runs;
     for (size_t place = 0; status == GEARS_OK && place < dag->node_count; place++) {
         const graph_node *node = &dag->nodes[place];
-        if (is_fold(node)) {
+        if (node_is_fold(node)) {
             give_fold(work, dag, node);
         }
         for (size_t index = 0; index < temporary_count(node); index++) {
@@ -130,7 +126,7 @@ static bool may_join_group(const task_record *task, size_t device) {
  * the fold of a run that it contributes to. SIZE_MAX if no such group can have it. */
 static size_t reach_of(const grouping *work, size_t first, size_t task) {
     const graph_node *node = &work->graph->tasks[task];
-    if (is_fold(node)) {
+    if (node_is_fold(node)) {
         return work->spans[run_of_fold(node)].first_task >= first ? task : SIZE_MAX;
     }
     if (!may_join_group(node->prototype, work->graph->tasks[first].prototype->context.device)) {

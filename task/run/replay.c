@@ -86,7 +86,7 @@ static task_record *make_node_with_places(worker *runner, task_record *replay, u
 static SLOW_PATH bool push_rare_node(worker *runner, task_record *replay, uint32_t index,
                                      task_record **ready) {
     const graph_node *node = &frame_of_replay(replay)->dag->nodes[index];
-    if (!(node->prototype->flags & TASK_COMBINES)) {
+    if (!node_is_fold(node)) {
         return task_push(ready, make_node_with_places(runner, replay, index));
     }
     task_record *fold = frame_of_replay(replay)->folds[run_of_fold(node)];

@@ -107,7 +107,11 @@ static inline replay_frame *frame_of_replay(task_record *replay) {
     return (replay_frame *)(void *)replay->frame;
 }
 
-/* The run whose fold a node with TASK_COMBINES is. */
+static inline bool node_is_fold(const graph_node *node) {
+    return (node->prototype->flags & TASK_COMBINES) != 0;
+}
+
+/* The run whose fold the node is. */
 static inline size_t run_of_fold(const graph_node *node) {
     return *(const size_t *)(const void *)node->frame;
 }
