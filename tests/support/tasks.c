@@ -24,6 +24,12 @@ void finish_runtime(void) {
     stop_runtime();
 }
 
+gears_gear *make_count(uint32_t start) {
+    gears_gear *count = NULL;
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(uint32_t, &start, 1), &count));
+    return count;
+}
+
 gears_gear *make_number(int64_t value) {
     gears_gear *gear = NULL;
     REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, &value, 1), &gear));

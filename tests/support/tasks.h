@@ -28,6 +28,9 @@ gears_graph *end_recording(gears_scope *recorder);
 gears_gear *make_number(int64_t value);
 gears_gear *make_vector(size_t length);
 
+/* One uint32_t, which can be the flag of gears_replay_while. */
+gears_gear *make_count(uint32_t start);
+
 static inline int64_t *numbers_in(gears_context *ctx, size_t slot) {
     return gears_slot(ctx, slot)->array.pointer;
 }

@@ -9,12 +9,6 @@ GEARS_CODE(count_down, uint32_t, fails_at) {
     return --*count == *fails_at ? gears_fail(ctx, "at %u", *count) : gears_exit(ctx);
 }
 
-static gears_gear *make_count(uint32_t start) {
-    gears_gear *count = NULL;
-    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(uint32_t, &start, 1), &count));
-    return count;
-}
-
 /* A round appends the digit 1 to the number, and takes 1 off the count. */
 static gears_graph *record_round(gears_access number, gears_gear *count, uint32_t fails_at) {
     gears_scope *recorder = begin_recording();

@@ -24,12 +24,6 @@ typedef struct {
         .source = GEARS_CUDA_STRIDE                                                                \
     }
 
-static inline gears_gear *make_count(uint32_t start) {
-    gears_gear *count = NULL;
-    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(uint32_t, &start, 1), &count));
-    return count;
-}
-
 static inline gears_code *count_down_code(void) {
     static const gears_cuda_parameter parameters[] = {ALL_OF_SLOT_0, ALL_OF_SLOT_0,
                                                       GEARS_CUDA_MEMBER(count_frame, added),
