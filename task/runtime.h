@@ -34,18 +34,39 @@ typedef struct {
     int64_t patience_ms; /* unless it is 0, a wait with no timeout is a stall after this long */
 } meta_needs;
 
+/* How a loop is cut into nodes, and those into shares: see loop/pieces.h. */
+typedef struct {
+    size_t grain;
+    _Atomic uint16_t *homes; /* of the nodes, or NULL: see loop/history.h */
+    uint32_t node_count;
+    uint32_t share_count;
+    bool is_even;       /* it is not cut by halving */
+    bool renews_pieces; /* all its nodes are pieces, and each share is one task */
+} loop_plan;
+
+/* The last loop whose shares were dealt: see sched/deal.h. */
+typedef struct {
+    _Atomic uint64_t number;
+    _Atomic uint32_t first; /* the worker whose share is the first */
+    _Atomic uint32_t count; /* of shares */
+    _Atomic(task_record *) loop;
+    _Atomic int64_t dealt_ns;
+    loop_plan plan;
+} loop_deal;
+
+_Static_assert(sizeof(loop_deal) <= CACHE_LINE, "a deal reaches a worker in one cache miss");
+
 /* What the workers share to find work: see sched/ and idle/. Each member guards itself. */
 typedef struct {
     sleep_state sleep;
     steal_backoff backoff;
-    alignas(CACHE_LINE) loop_history *loop_histories; /* see sched/loops.h */
+    alignas(CACHE_LINE) loop_history *loop_histories; /* see loop/history.h */
     worker_loan loan;
     gears_queue normal;
     priority_queue ordered[ORDERED_ROUTES];
-    /* These three are explained in sched/shares.h. */
-    alignas(CACHE_PAIR) spin_lock deal_lock;
-    alignas(CACHE_PAIR) atomic_uint deal_count;
-    _Atomic(const task_record *) last_dealt;
+    alignas(CACHE_PAIR) spin_lock deal_lock;      /* for dealers */
+    _Atomic(const task_record *) unfinished_loop; /* that of the deal, unless it has ended */
+    alignas(CACHE_PAIR) loop_deal deal;
     alignas(CACHE_PAIR) _Atomic(task_record *) spilled; /* tasks for which a queue had no memory */
     spin_lock spill_lock;
 } sched_state;

@@ -89,6 +89,7 @@ enum {
     TASK_HAS_VIEWS = 1 << 20,       /* one covers a leaf only partly: see uses.h */
     TASK_HAS_TEMPORARIES = 1 << 21, /* see uses.h */
     TASK_COMBINES = 1 << 22,        /* see reduce/combine.h */
+    TASK_HAS_MORE_PIECES = 1 << 27, /* see gears_piece_renew */
 
     /* For commuting updates: see data/exclusion.h. */
     TASK_NEEDS_EXCLUSION = 1 << 23,

@@ -9,23 +9,11 @@
 #include "task/idle/poll.h"
 #include "task/runtime.h"
 
-/* With the loop's own task, this says which of its pieces a share has: see submit/loop.c. */
+/* A worker's part in the deals: see sched/deal.h. */
 typedef struct {
-    size_t grain;
-    uint32_t node_count; /* of the whole loop */
-    uint16_t index;
-    bool is_even;
-    bool has_homes;
-} loop_share;
-
-/* Where a share is dealt to one worker: see sched/shares.h. */
-typedef struct {
-    spin_lock lock;              /* for those who take the share */
-    segment_id first;            /* the first segment of the share's task */
-    _Atomic(task_record *) loop; /* the loop's own task, or NULL if there is no share */
-    _Atomic int64_t dealt_ns;
-    loop_share share;
-} share_place;
+    spin_lock lock; /* for those who take its share */
+    _Atomic uint64_t taken;
+} share_state;
 
 /* The tasks that were sent to one worker: see sched/inbox.h. */
 typedef struct {
@@ -35,7 +23,7 @@ typedef struct {
     task_record *last;
     _Atomic int64_t filled_ns; /* when the list last ceased to be empty */
     _Atomic int64_t grace_ns;  /* how long it is left to an idle owner */
-    alignas(CACHE_PAIR) share_place dealt;
+    alignas(CACHE_PAIR) share_state share;
     /* Its owner has nothing to run. This changes often, so it is off the lines that thieves poll.
      */
     alignas(CACHE_PAIR) atomic_bool is_idle;
@@ -110,7 +98,6 @@ struct worker {
     int64_t patience_ns;
     int64_t search_ns;      /* see run/search.c */
     int64_t share_began_ns; /* likewise; 0 unless it has had a share since it was last idle */
-    unsigned deals_seen;    /* see sched/shares.h */
     poller poller;
     uint64_t steals;
     size_t victim;

@@ -14,7 +14,8 @@ OBJECTS = sys.argv[1:]
 # core, and cuda/, inspect/ and mpi/ each come after that, and do not use each other.
 CORE = ["base", "allocator", "llrb", "queue", "context", "codegear"]
 TASK = ["task/idle", "task", "task/place", "task/sched", "task/deps", "task/data", "task/reduce",
-        "task/wait", "task/run", "task/submit", "task/system", "task/graph", "task/host"]
+        "task/loop", "task/wait", "task/run", "task/submit", "task/system", "task/graph",
+        "task/host"]
 CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/graph",
         "cuda/engine", "cuda/api"]
 INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "task/loop/loop.h"
 #include "task/submit/submit.h"
 #include "task/task.h"
 

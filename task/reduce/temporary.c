@@ -80,6 +80,9 @@ int gears_temporaries_begin(task_record *task) {
     gears_runtime *runtime = task_runtime(task);
     bool is_for_gpu = task->context.route == ROUTE_DEVICE;
     TEMPORARY_EACH (own, task) {
+        if (own->root) {
+            continue; /* a piece that was renewed has kept it */
+        }
         own->root = own->target ? make_accumulator(runtime, own, is_for_gpu)
                                 : make_scratch(runtime, own->scratch_bytes, is_for_gpu);
         if (!own->root) {
@@ -98,7 +101,6 @@ int gears_temporaries_begin(task_record *task) {
 static task_record *contribute(task_record *task, temporary *own, task_record *ready) {
     gear_root *accumulator = own->root;
     if (own->pieces) {
-        gears_tree_prefetch(own->place);
         accumulator = gears_tree_collect(own->pieces, accumulator, !task->scope.cause);
     }
     if (task->scope.cause) {
@@ -155,17 +157,36 @@ int gears_temporaries_divide(task_record *task, size_t node_count) {
     return GEARS_OK;
 }
 
-void gears_temporaries_give_node(task_record *child, size_t node) {
+void gears_temporaries_give_node(task_record *child, size_t node, size_t node_count) {
     TEMPORARY_EACH (own, child) {
         if (own->pieces) {
-            own->place = tree_leaf(own->pieces, node);
+            own->place = (tree_place){own->pieces, node_count + node};
+            __builtin_prefetch(own->pieces);
             own->pieces = NULL;
             own->root = NULL;
         }
     }
 }
 
-void gears_temporaries_skip_node(task_record *task, size_t node) {
+void gears_temporaries_move_on(task_record *piece, size_t nodes) {
+    TEMPORARY_EACH (own, piece) {
+        if (own->place.block) {
+            own->root = gears_tree_deposit_and_renew(own->place, own->root);
+            own->place.node += nodes;
+        }
+    }
+}
+
+void gears_temporaries_prefetch_pieces(const task_record *task) {
+    TEMPORARY_EACH (own, task) {
+        if (own->pieces) {
+            gears_tree_prefetch_gathered(own->pieces);
+            gears_tree_prefetch(own->place);
+        }
+    }
+}
+
+void gears_temporaries_skip_node(const task_record *task, size_t node) {
     TEMPORARY_EACH (own, task) {
         if (own->pieces) {
             gears_tree_deposit(tree_leaf(own->pieces, node), NULL, NULL);

@@ -26,7 +26,7 @@ task_record *gears_temporaries_end(task_record *task, task_record *ready);
 /* Frees a temporary, once no GPU uses it. NULL is fine. */
 void gears_temporary_drop(gear_root *root);
 
-/* ---- Loops. A node that is a group (submit/loop.c) divides its place again. */
+/* ---- Loops. A node that is a group (loop/pieces.h) divides its place again. */
 
 /* The most elements of any of the task's accumulators, or 0 if it has none. */
 size_t gears_accumulator_length(const task_record *task);
@@ -34,10 +34,22 @@ size_t gears_accumulator_length(const task_record *task);
 /* Gives each accumulator a place for each of `node_count` nodes, unless it has those. */
 int gears_temporaries_divide(task_record *task, size_t node_count);
 
+static inline int temporaries_divide(task_record *task, size_t node_count) {
+    return UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) ? gears_temporaries_divide(task, node_count)
+                                                        : GEARS_OK;
+}
+
 /* For a child with a copy of the uses of a task that has divided them. */
-void gears_temporaries_give_node(task_record *child, size_t node);
+void gears_temporaries_give_node(task_record *child, size_t node, size_t node_count);
+
+/* For a piece that has succeeded, and goes on as the one so many nodes later. It keeps what memory
+ * it can, and gears_temporaries_begin makes the rest. */
+void gears_temporaries_move_on(task_record *piece, size_t nodes);
+
+/* Starts to load what the task's pieces have contributed. */
+void gears_temporaries_prefetch_pieces(const task_record *task);
 
 /* For a node that is empty, and so gets no task. */
-void gears_temporaries_skip_node(task_record *task, size_t node);
+void gears_temporaries_skip_node(const task_record *task, size_t node);
 
 #endif

@@ -158,12 +158,28 @@ tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
                                            : make_block(op, NULL, leaf_count);
 }
 
-static void combine_gathered(tree_block *block, gear_root *result) {
-    size_t bytes = block->gathered_bytes;
-    size_t count = bytes / block->op->size;
+gear_root *gears_tree_deposit_and_renew(tree_place place, gear_root *accumulator) {
+    tree_block *block = place.block;
+    if (block->gathered_bytes == 0) {
+        gears_tree_deposit(place, accumulator, NULL);
+        return NULL;
+    }
+    char *values = temporary_memory(accumulator);
+    memcpy(gathered_at(block, place.node - block->leaf_count), values, block->gathered_bytes);
+    gears_fill_with_identity(values, block->gathered_bytes, block->op);
+    return accumulator;
+}
+
+void gears_tree_prefetch_gathered(const tree_block *block) {
     for (size_t offset = 0; offset < block->leaf_count * block->stride; offset += CACHE_LINE) {
         prefetch_to_write(gathered_at(block, 0) + offset);
     }
+    prefetch_to_write(block);
+}
+
+static void combine_gathered(tree_block *block, gear_root *result) {
+    size_t bytes = block->gathered_bytes;
+    size_t count = bytes / block->op->size;
     for (size_t width = 1; width < block->leaf_count; width *= 2) {
         for (size_t left = 0; left < block->leaf_count; left += 2 * width) {
             block->op->combine(gathered_at(block, left), gathered_at(block, left + width), count,

@@ -55,6 +55,13 @@ static inline bool tree_gathers(size_t accumulator_bytes) {
 tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
                                 size_t accumulator_bytes);
 
+/* As gears_tree_deposit. But a block that gathers needs only the values, so then it returns the
+ * accumulator, set to the identity again. Otherwise it returns NULL. */
+gear_root *gears_tree_deposit_and_renew(tree_place place, gear_root *accumulator);
+
+/* Starts to load what gears_tree_collect will need. */
+void gears_tree_prefetch_gathered(const tree_block *block);
+
 /* Once no piece is left: frees the block, and returns the result, which is worthless unless every
  * piece has deposited. A block that gathers returns `room`, with the result in it. Any other may
  * return NULL.

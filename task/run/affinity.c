@@ -126,7 +126,8 @@ static const gears_gear *deciding_leaf(const task_record *task, size_t least_byt
  * it spares the others a race for the task. */
 static bool send_loop(worker *self, task_record *task) {
     worker *first = task_runtime(task)->workers;
-    bool is_sent = !self && task->context.route == ROUTE_NORMAL && inbox_wants_share(&first->inbox);
+    bool is_sent = !self && task->context.route == ROUTE_NORMAL && worker_is_idle(first) &&
+                   inbox_is_empty(first);
     if (is_sent) {
         inbox_send_one(first, task, SHARE_GRACE_NS);
     }

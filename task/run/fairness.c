@@ -54,7 +54,7 @@ static worker *find_held_up(worker *self, int64_t now) {
     gears_runtime *runtime = self->runtime;
     for (worker *other = runtime->workers; other < runtime->workers + runtime->worker_count;
          other++) {
-        bool has_tasks = inbox_is_overdue(&other->inbox, now - HELD_UP_NS) ||
+        bool has_tasks = inbox_is_overdue(other, now - HELD_UP_NS) ||
                          (!deque_is_empty(&other->deque) && jobs_has_buried(other));
         if (other != self && has_tasks && now - checked_at(other) >= HELD_UP_NS) {
             return other;
@@ -130,14 +130,14 @@ static task_record *take_shared(worker *self) {
 
 static task_record *take_from_held_up(worker *self) {
     worker *other = find_held_up(self, checked_at(self));
-    task_record *task = other ? gears_inbox_take(self, &other->inbox) : NULL;
+    task_record *task = other ? worker_take_sent(self, other) : NULL;
     return task || !other ? task : gears_steal_from_deque(other, gears_clock_ns());
 }
 
 static task_record *take_from_queue(worker *self, unsigned source) {
     switch (source) {
     case FROM_INBOX:
-        return gears_inbox_take(self, &self->inbox);
+        return worker_take_sent(self, self);
     case FROM_SHARED:
         return take_shared(self);
     case FROM_HELD_UP:

@@ -18,6 +18,7 @@
 #include "task/data/partition.h"
 #include "task/data/residency.h"
 #include "task/data/store.h"
+#include "task/loop/pieces.h"
 #include "task/meta.h"
 #include "task/reduce/reduction.h"
 #include "task/reduce/temporary.h"
@@ -308,6 +309,11 @@ static void complete(worker *runner, task_record *task) {
         gears_child_domain_end(task);
     } else if (task->claim_count > 0) {
         affinity_note_writes(runner, task); /* with a domain, its children wrote the gears */
+    }
+    if (UNLIKELY(task->flags & TASK_HAS_MORE_PIECES) && !task->scope.cause &&
+        gears_piece_renew(task)) {
+        schedule_next(runner, task);
+        return;
     }
     task_record *ready = task->flags & TASK_IS_NODE ? let_go(task) : gears_task_release(task);
     queue_released(runner, task, affinity_keep_own(runner, ready));

@@ -83,8 +83,14 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
     }
 }
 
-/* In search.c: waits briefly for the shares of a loop that this worker has dealt. */
-void gears_poll_for_shares(worker *self, task_record *loop);
+/* In search.c: waits briefly for the shares of a loop that this worker is about to join. Returns
+ * one that it should run itself, or NULL. */
+task_record *gears_await_shares(worker *self, task_record *loop);
+
+/* In worker.c, for a ready loop that a segment on this worker has submitted: deals its shares now,
+ * so that the other workers need not wait for the segment's end. Returns false if the loop is to be
+ * queued as any task is. */
+bool gears_loop_start_early(worker *self, task_record *loop);
 
 /* Joins the task's children. Returns true if all have completed. Otherwise the last of them will
  * continue the task, and the caller no longer owns it. */
@@ -120,8 +126,11 @@ static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     }
     if (newest) {
         schedule(self, newest);
-    } else if (task->flags & TASK_IS_LOOP) {
-        gears_poll_for_shares(self, task);
+    }
+    task_record *share = task->flags & TASK_IS_LOOP ? gears_await_shares(self, task) : NULL;
+    if (share) {
+        share->flags |= TASK_CARRIES_JOIN;
+        return share;
     }
     return task_join(task) ? task : NULL;
 }

@@ -11,8 +11,8 @@
 #include "task/run/workers.h"
 
 #include "base/clock.h"
+#include "task/loop/history.h"
 #include "task/sched/inbox.h"
-#include "task/sched/loops.h"
 #include "task/wait/waiter.h"
 
 enum {
@@ -60,7 +60,7 @@ static worker *nearest_victim(worker *self, int64_t now) {
     size_t index = self->victim;
     for (size_t left = runtime->worker_count; left > 0 && least > SAME_CACHE; left--) {
         worker *other = &runtime->workers[index];
-        if (!deque_is_empty(&other->deque) || inbox_is_overdue(&other->inbox, now)) {
+        if (!deque_is_empty(&other->deque) || inbox_is_overdue(other, now)) {
             core_place there = atomic_load_explicit(&other->place, memory_order_relaxed);
             nearest = distance_between(here, there) < least ? other : nearest;
             least = nearest == other ? distance_between(here, there) : least;
@@ -90,8 +90,7 @@ task_record *gears_steal(worker *self) {
     if (!victim) {
         return NULL;
     }
-    task_record *task =
-        inbox_is_overdue(&victim->inbox, now) ? gears_inbox_take(self, &victim->inbox) : NULL;
+    task_record *task = inbox_is_overdue(victim, now) ? worker_take_sent(self, victim) : NULL;
     task = task ? task : gears_steal_from_deque(victim, now);
     self->victim = (victim->index + !task) % self->runtime->worker_count;
     if (task) {
@@ -130,7 +129,7 @@ static task_record *look_further(worker *self, bool steals) {
 
 /* A worker that has had part of a loop expects part of the next. */
 static task_record *take_from_inbox(worker *self) {
-    task_record *task = gears_inbox_poll(self);
+    task_record *task = worker_take_sent(self, self);
     if (task && (task->flags & TASK_IS_PIECE)) {
         self->patience_ns = SHARE_PATIENCE_NS;
         self->share_began_ns = self->share_began_ns ? self->share_began_ns : gears_clock_ns();
@@ -155,7 +154,7 @@ task_record *gears_look(worker *self, bool steals) {
 static bool sees_work(gears_runtime *runtime) {
     for (size_t index = 0; index < runtime->worker_count; index++) {
         worker *other = &runtime->workers[index];
-        if (!deque_is_empty(&other->deque) || !inbox_is_empty(&other->inbox)) {
+        if (!deque_is_empty(&other->deque) || !inbox_is_empty(other)) {
             return true;
         }
     }
@@ -168,7 +167,7 @@ static void go_to_sleep(worker *self) {
     sleep_state *sleep = &runtime->sched.sleep;
     int64_t before = gears_clock_ns();
     gears_sleep_announce(sleep, &self->sleeper);
-    if (!inbox_is_empty(&self->inbox)) {
+    if (!inbox_is_empty(self)) {
         gears_sleep_wake_this(sleep, &self->sleeper);
     } else if (sees_work(runtime)) {
         gears_sleep_wake(sleep, 1);
@@ -227,25 +226,63 @@ static task_record *linger(worker *self, int64_t now) {
     return NULL;
 }
 
+/* Takes the loop's share that was dealt to a worker which is busy, or returns NULL. */
+static task_record *take_share_of(worker *self, worker *owner, task_record *loop) {
+    if (deal_loop(self->runtime) != loop || !deal_has_share_for(owner) || worker_is_idle(owner)) {
+        return NULL;
+    }
+    task_record *share = gears_share_take(self, owner);
+    if (share && share->parent != &loop->scope) {
+        schedule(self, share); /* another loop has just been dealt */
+        return NULL;
+    }
+    return share;
+}
+
+static task_record *take_back_share(worker *self, task_record *loop) {
+    task_record *share = NULL;
+    for (size_t index = 0; !share && index < self->runtime->worker_count; index++) {
+        share = take_share_of(self, &self->runtime->workers[index], loop);
+    }
+    return share;
+}
+
+/* Returns whether all the shares have ended, by the deadline and before anything else is to be
+ * done. Relaxed: the join itself takes in their work. */
+static bool poll_join(worker *self, task_record *loop, int64_t *now, int64_t deadline) {
+    while (atomic_load_explicit(&loop->join_count, memory_order_relaxed) != -loop->spawned) {
+        if (*now >= deadline || self->next || gears_worker_has_other_work(self) ||
+            skips_polling(self) || poller_is_crowded(&self->poller, *now)) {
+            return false;
+        }
+        *now = poller_pause(&self->poller, *now);
+    }
+    gears_loop_prefetch(loop);
+    return true;
+}
+
 /* Whoever ends a join goes on with the task. For a loop that had better be the worker that started
  * it, whose cache has the task, its gears' queues and the tasks that wait there. So that worker
- * joins last if it can. Relaxed: the join itself takes in the shares' work. */
-void gears_poll_for_shares(worker *self, task_record *loop) {
+ * joins last if it can. To look at each share would slow its worker, so that is put off too. */
+static task_record *await_other_shares(worker *self, task_record *loop) {
     int64_t now = gears_clock_ns();
     end_share(self, now);
     int64_t deadline = now + self->patience_ns;
+    int64_t look_at = now + (int64_t)lesser((size_t)self->patience_ns, BUSY_GRACE_NS);
     poller_start(&self->poller, now);
-    while (atomic_load_explicit(&loop->join_count, memory_order_relaxed) != -loop->spawned) {
-        if (now >= deadline) {
-            self->patience_ns = 0;
-            return;
-        }
-        if (self->next || gears_worker_has_other_work(self) || skips_polling(self) ||
-            poller_is_crowded(&self->poller, now)) {
-            return;
-        }
-        now = poller_pause(&self->poller, now);
+    if (poll_join(self, loop, &now, look_at)) {
+        return NULL;
     }
+    task_record *share = take_back_share(self, loop);
+    if (share || (!poll_join(self, loop, &now, deadline) && now >= deadline)) {
+        self->patience_ns = 0;
+    }
+    return share;
+}
+
+task_record *gears_await_shares(worker *self, task_record *loop) {
+    task_record *own = take_share_of(self, self, loop);
+    return own ? own : await_other_shares(self, loop);
 }
 
 /* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would

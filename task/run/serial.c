@@ -79,7 +79,7 @@ static task_record *take_all_queued(worker *self) {
     while (task_push(&ready, deque_pop(&self->deque)) ||
            task_push(&ready, gears_take_spilled(self->runtime))) {
     }
-    while (task_push(&ready, gears_inbox_take(self, &self->inbox))) {
+    while (task_push(&ready, gears_inbox_take(&self->inbox))) {
     }
     void *task = NULL;
     while (gears_queue_get(&self->runtime->sched.normal, &task)) {

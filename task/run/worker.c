@@ -9,8 +9,8 @@
 #include "base/thread.h"
 #include "codegear/dispatch.h"
 #include "task/data/gear.h"
+#include "task/loop/history.h"
 #include "task/meta.h"
-#include "task/sched/loops.h"
 
 #include <stdlib.h>
 
@@ -98,6 +98,27 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     }
     gears_task_finish_step(self, task, step);
     return NULL;
+}
+
+/* The worker's own share takes the join along to the deque, where it may be stolen if the segment
+ * is long. Whatever else there is to do for the loop is left until it is taken from there. */
+bool gears_loop_start_early(worker *self, task_record *loop) {
+    const uint32_t usual_flags = TASK_FAST_PATH_FLAGS | TASK_HAS_TEMPORARIES;
+    if (!self->has_peers || !deque_is_empty(&self->deque) || self->runtime->inspector ||
+        loop->context.route != ROUTE_NORMAL || (loop->flags & ~usual_flags) ||
+        scope_is_cancelled(&loop->scope) || !has_inputs_on_host(loop)) {
+        return false;
+    }
+    int step = worker_run_chain(self, loop);
+    if (step < 0) {
+        gears_task_note_error(loop, gears_explain_failure(gears_loop_code(), step));
+    }
+    loop->context.phase = step == STEP_JOIN ? PHASE_JOINED : PHASE_ENDING;
+    task_record *next = worker_join(self, loop);
+    if (next) {
+        schedule(self, next);
+    }
+    return true;
 }
 
 /* Runs `task`, and those that follow from it directly. Returns the next task, or NULL if the worker

@@ -4,7 +4,9 @@
 #define GEARS_TASK_RUN_WORKERS_H
 
 #include "base/clock.h"
+#include "task/loop/loop.h"
 #include "task/run/run.h"
+#include "task/sched/inbox.h"
 
 /* Takes the worker's `next` task, or else the newest on its deque, or returns NULL. */
 static ALWAYS_INLINE task_record *worker_take_own(worker *self) {
@@ -17,6 +19,12 @@ static ALWAYS_INLINE task_record *worker_take_own(worker *self) {
         }
     }
     return task;
+}
+
+/* Takes the share that was dealt to `owner`, or else the oldest task in its inbox, or NULL. */
+static inline task_record *worker_take_sent(worker *self, worker *owner) {
+    task_record *share = deal_has_share_for(owner) ? gears_share_take(self, owner) : NULL;
+    return share ? share : gears_inbox_take(&owner->inbox);
 }
 
 /* Tells thieves where the worker runs now. Relaxed: it is a hint. */

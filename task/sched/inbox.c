@@ -1,8 +1,6 @@
 /* Sending tasks to a worker's inbox, and taking them out. See inbox.h. */
 #include "task/sched/inbox.h"
 
-#include "task/sched/shares.h"
-
 enum {
     WAKE_UPS_AT_ONCE = 2
 };
@@ -36,7 +34,7 @@ void gears_inbox_send(worker *owner, task_list tasks, size_t count, int64_t grac
 }
 
 /* Another core wrote the task. Its lines load while we take it. */
-static task_record *take_oldest(task_inbox *inbox) {
+task_record *gears_inbox_take(task_inbox *inbox) {
     const task_record *seen = atomic_load_explicit(&inbox->first, memory_order_relaxed);
     if (!seen) {
         return NULL;
@@ -53,24 +51,13 @@ static task_record *take_oldest(task_inbox *inbox) {
     return task;
 }
 
-task_record *gears_inbox_take(worker *self, task_inbox *inbox) {
-    bool has_share = atomic_load_explicit(&inbox->dealt.loop, memory_order_relaxed) != NULL;
-    task_record *task = has_share ? gears_share_take(self, &inbox->dealt) : NULL;
-    return task ? task : take_oldest(inbox);
-}
-
-task_record *gears_inbox_poll(worker *self) {
-    task_record *task = share_poll(self);
-    return task ? task : take_oldest(&self->inbox);
-}
-
 void gears_inbox_wake_owners(gears_runtime *runtime) {
     sleep_state *sleep = &runtime->sched.sleep;
     unsigned left = WAKE_UPS_AT_ONCE;
     for (size_t index = 0; index < runtime->worker_count && left > 0 && sleep_has_sleepers(sleep);
          index++) {
         worker *owner = &runtime->workers[index];
-        if (sleeper_is_asleep(&owner->sleeper) && !inbox_is_empty(&owner->inbox)) {
+        if (sleeper_is_asleep(&owner->sleeper) && !inbox_is_empty(owner)) {
             left -= gears_sleep_wake_this(sleep, &owner->sleeper);
         }
     }

@@ -149,6 +149,6 @@ bool gears_worker_has_other_work(worker *self) {
     if (self->has_no_deque) {
         return gears_blocking_has_queue(&self->runtime->blocking);
     }
-    return !deque_is_empty(&self->deque) || !inbox_is_empty(&self->inbox) ||
+    return !deque_is_empty(&self->deque) || !inbox_is_empty(self) ||
            !gears_shared_is_empty(self->runtime);
 }

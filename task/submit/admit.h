@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "task/desc.h"
-#include "task/run/affinity.h"
+#include "task/run/run.h"
 
 /* An admission that is under way. A worker admits a child, or a task of the outer scope that it is
  * serving, with no lock on the scope, and queues the task for itself. So many workers can submit at
@@ -61,18 +61,6 @@ static inline bool may_spawn_fast(const task_record *parent) {
 /* Makes the task as task_take does, but also refuses a child that its parent may not have. */
 int gears_task_make(admission entry, const task_desc *desc, task_record **made);
 
-/* The same for a child, with the common case inline. */
-static ALWAYS_INLINE int task_make_child(task_record *parent, const task_desc *desc,
-                                         task_record **made) {
-    *made = NULL;
-    if (LIKELY(may_spawn_fast(parent))) {
-        *made = task_take(&parent->runner->cache, &parent->scope, desc);
-        return *made ? GEARS_OK : no_memory_for("a task");
-    }
-    task_desc copy = *desc; /* so that `desc` itself can stay in registers */
-    return gears_task_make(admission_of_child(parent), &copy, made);
-}
-
 /* Counts a task in an outer scope, and returns its sequence number. */
 static inline uint64_t admission_sequence(admission entry) {
     if (!entry.runner) {
@@ -99,6 +87,14 @@ static inline void admission_end(admission entry, task_record *ready) {
     }
     if (!entry.runner) {
         spin_give(&entry.scope->outer->lock);
+    }
+}
+
+/* As admission_end, for a task that may be a loop. */
+static inline void admission_end_any(admission entry, task_record *ready) {
+    bool is_loop = ready && UNLIKELY(ready->flags & TASK_IS_LOOP);
+    if (!is_loop || !entry.runner || !gears_loop_start_early(entry.runner, ready)) {
+        admission_end(entry, ready);
     }
 }
 

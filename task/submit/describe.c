@@ -4,6 +4,7 @@
 #include "task/submit/submit.h"
 
 #include "task/device.h"
+#include "task/loop/loop.h"
 #include "task/sched/blocking.h"
 
 #include <inttypes.h>

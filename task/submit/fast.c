@@ -228,7 +228,7 @@ bool gears_admit_described(gears_scope *scope, const gears_task *task, const tas
     if (holds_store) {
         pthread_mutex_unlock(&runtime->store.lock);
     }
-    admission_end(entry, ready);
+    admission_end_any(entry, ready);
     return is_admitted;
 }
 

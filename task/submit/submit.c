@@ -259,7 +259,7 @@ static int try_to_submit(gears_scope *scope, const gears_task *task, task_desc *
     if ((desc->flags & (TASK_ALWAYS | TASK_IS_TRANSFER)) == TASK_ALWAYS) {
         gears_admission_end_here(entry, ready);
     } else {
-        admission_end(entry, ready);
+        admission_end_any(entry, ready);
     }
     if (UNLIKELY(status == MUST_CLOSE)) {
         gears_reduction_close(set.obstacle);

@@ -76,12 +76,4 @@ bool gears_admit_described(gears_scope *scope, const gears_task *task, const tas
 int gears_task_describe(gears_runtime *runtime, const gears_task *task, unsigned flags,
                         task_desc *desc);
 
-/* ---- loop.c */
-
-/* The first segment of a task with GEARS_LOOP. */
-gears_code *gears_loop_code(void);
-
-/* Whether the segment is one of those that cut a loop into pieces. */
-bool gears_code_splits_loop(const gears_code *code);
-
 #endif

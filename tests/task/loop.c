@@ -1,5 +1,5 @@
 /* Loops that split themselves: their range, their failures and their memory. */
-#include "task/sched/loops.h"
+#include "task/loop/history.h"
 
 #include "support/tasks.h"
 #include "support/watch.h"

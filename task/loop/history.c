@@ -1,5 +1,5 @@
-/* The table of loops' histories. See loops.h. */
-#include "task/sched/loops.h"
+/* The table of loops' histories. See history.h. */
+#include "task/loop/history.h"
 
 #include <stdlib.h>
 

@@ -6,8 +6,8 @@
  * theft may be chance, and if each counted, the pieces would end up scattered over the workers.
  *
  * Relaxed throughout: these are hints, and any values that they could have are safe. */
-#ifndef GEARS_TASK_SCHED_LOOPS_H
-#define GEARS_TASK_SCHED_LOOPS_H
+#ifndef GEARS_TASK_LOOP_HISTORY_H
+#define GEARS_TASK_LOOP_HISTORY_H
 
 #include "task/worker.h"
 
