@@ -12,7 +12,14 @@
 enum {
     FEWEST_REDUCING_PIECES = 32,
     MOST_REDUCING_PIECES = 256,
-    STEPS_PER_ACCUMULATED = 2048 /* so that a piece's work outweighs its accumulator */
+    STEPS_PER_ACCUMULATED = 1024 /* so that a piece's work outweighs its accumulator */
+};
+
+/* A worker that has had a share expects one of the next loop, and so waits before it steals
+ * (run/affinity.h). It waits the longer if the other shares have no pieces to steal. */
+enum {
+    PATIENCE_NS = 64000,
+    PATIENCE_WITH_PIECES_NS = 24000
 };
 
 /* While the pieces run, the time takes the place of the grain in the frame of the loop's own task.
@@ -88,6 +95,10 @@ task_record *gears_share_take(worker *self, worker *owner) {
     if (!gears_deal_take(owner, &share)) {
         return NULL;
     }
+    bool has_spare_pieces =
+        share.plan.node_count > share.plan.share_count && !share.plan.renews_pieces;
+    self->patience_ns = has_spare_pieces ? PATIENCE_WITH_PIECES_NS : PATIENCE_NS;
+    self->share_began_ns = deal_time(self->runtime);
     task_record *task = gears_share_make(self, &share);
     if (UNLIKELY(!task)) {
         uint64_t rank = share.index * share.plan.node_count / share.plan.share_count;
@@ -110,8 +121,6 @@ static bool deal_shares(const loop_share *first_share, int64_t now) {
         return false;
     }
     loop->spawned = (int32_t)first_share->plan.share_count;
-    self->patience_ns = SHARE_GRACE_NS;
-    self->share_began_ns = now;
     return true;
 }
 

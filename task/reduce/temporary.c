@@ -16,18 +16,24 @@ static sized_block take_block(size_t size) {
     return block.memory ? block : (sized_block){gears_memory_allocate(1, size), size};
 }
 
-/* `data` has no gaps. Its pointer is set to `bytes` of memory. */
-static gear_root *make_temporary(gears_runtime *runtime, gears_data data, size_t bytes) {
+/* It has the shape of `data` with no gaps, and `bytes` of memory. */
+static gear_root *make_temporary(gears_runtime *runtime, const gears_data *data, size_t bytes) {
     sized_block block = take_block(sizeof(gear_root) + bytes);
     gear_root *root = block.memory;
     if (!root) {
         return NULL;
     }
-    *(data.kind == GEARS_STRUCT ? &data.user.pointer : &data.array.pointer) =
-        temporary_memory(root);
     memset(root, 0, sizeof *root);
-    gears_root_init(root, runtime, root, &data);
-    root->gear.data.name = data.name;
+    gears_root_init(root, runtime, root, data);
+    gears_data *own = &root->gear.data;
+    if (data->kind == GEARS_STRUCT) {
+        own->user.pointer = temporary_memory(root);
+    } else {
+        own->array.pointer = temporary_memory(root);
+        own->array.stride = data->array.columns;
+        own->array.place = GEARS_HOST;
+    }
+    own->name = data->name;
     root->gear.queue.has_contents = true;
     root->is_temporary = true;
     root->block_size = block.size;
@@ -50,14 +56,12 @@ void gears_temporary_drop(gear_root *root) {
     }
 }
 
-static gear_root *make_accumulator(gears_runtime *runtime, const temporary *own, bool is_for_gpu) {
-    gears_data data = own->target->data;
-    if (data.kind == GEARS_ARRAY) {
-        data.array.stride = data.array.columns;
-        data.array.place = GEARS_HOST;
-    }
+static gear_root *make_accumulator(const task_record *task, const temporary *own, bool is_for_gpu) {
     size_t bytes = gear_bytes(own->target);
-    gear_root *root = make_temporary(runtime, data, bytes);
+    if ((task->flags & TASK_IS_PIECE) && tree_gathers(bytes)) {
+        gears_tree_prefetch_leaf(own->place, bytes);
+    }
+    gear_root *root = make_temporary(task_runtime(task), &own->target->data, bytes);
     if (root && is_for_gpu) {
         root->is_blank = true;
     } else if (root) {
@@ -70,7 +74,7 @@ static gear_root *make_accumulator(gears_runtime *runtime, const temporary *own,
 static gear_root *make_scratch(gears_runtime *runtime, size_t bytes, bool is_for_gpu) {
     gears_data data = {
         .kind = GEARS_ARRAY, .name = "scratch", .array = {NULL, 1, 1, bytes, bytes, GEARS_HOST}};
-    return make_temporary(runtime, data, is_for_gpu ? 0 : bytes);
+    return make_temporary(runtime, &data, is_for_gpu ? 0 : bytes);
 }
 
 int gears_temporaries_begin(task_record *task) {
@@ -83,7 +87,7 @@ int gears_temporaries_begin(task_record *task) {
         if (own->root) {
             continue; /* a piece that was renewed has kept it */
         }
-        own->root = own->target ? make_accumulator(runtime, own, is_for_gpu)
+        own->root = own->target ? make_accumulator(task, own, is_for_gpu)
                                 : make_scratch(runtime, own->scratch_bytes, is_for_gpu);
         if (!own->root) {
             return REFUSE(GEARS_ERROR_MEMORY, "task '%s' got no memory for the %s in slot %u",
@@ -91,9 +95,6 @@ int gears_temporaries_begin(task_record *task) {
                           own->slot);
         }
         task->context.slots[own->slot] = &own->root->gear.data;
-        if (own->place.block && own->place.block->gathered_bytes > 0) {
-            gears_tree_prefetch(own->place);
-        }
     }
     return GEARS_OK;
 }
@@ -136,16 +137,20 @@ size_t gears_accumulator_length(const task_record *task) {
     return most;
 }
 
-/* Values that are gathered need an accumulator to be collected in. */
+/* Values that are gathered need an accumulator to be collected in. The block follows that. */
 static bool divide(gears_runtime *runtime, temporary *own, size_t node_count) {
     size_t bytes = gear_bytes(own->target);
-    if (tree_gathers(bytes)) {
-        own->root = make_accumulator(runtime, own, false);
+    if (!tree_gathers(bytes)) {
+        own->pieces = gears_tree_for_loop(own->op, node_count);
+        return own->pieces != NULL;
     }
-    if (own->root || !tree_gathers(bytes)) {
-        own->pieces = gears_tree_for_loop(own->op, node_count, bytes);
+    size_t size = CACHE_LINE + gears_tree_gathering_size(node_count, bytes);
+    own->root = make_temporary(runtime, &own->target->data, size);
+    if (own->root) {
+        char *after = temporary_memory(own->root) + CACHE_LINE;
+        own->pieces = gears_tree_gather_in(after, own->op, node_count, bytes);
     }
-    return own->pieces != NULL;
+    return own->root != NULL;
 }
 
 int gears_temporaries_divide(task_record *task, size_t node_count) {
@@ -161,7 +166,6 @@ void gears_temporaries_give_node(task_record *child, size_t node, size_t node_co
     TEMPORARY_EACH (own, child) {
         if (own->pieces) {
             own->place = (tree_place){own->pieces, node_count + node};
-            __builtin_prefetch(own->pieces);
             own->pieces = NULL;
             own->root = NULL;
         }
@@ -181,7 +185,6 @@ void gears_temporaries_prefetch_pieces(const task_record *task) {
     TEMPORARY_EACH (own, task) {
         if (own->pieces) {
             gears_tree_prefetch_gathered(own->pieces);
-            gears_tree_prefetch(own->place);
         }
     }
 }

@@ -11,8 +11,11 @@
 enum {
     BLOCK_LEAVES = 16,
     MOST_LEVELS = 16,
-    FEWEST_GATHERING_LINES = 16
+    FEWEST_GATHERING_LINES = 16,
+    GATHERED_OFFSET = CACHE_LINE
 };
+
+_Static_assert(sizeof(tree_block) <= GATHERED_OFFSET, "the gathered values follow the block");
 
 /* In a cell: the first child has come with nothing. Only its address is used. */
 static gear_root nothing;
@@ -33,23 +36,12 @@ static tree_block *make_block(const gears_operator *op, task_record *fold, size_
 /* From one leaf's values to the next's. It leaves gaps, so that the workers of a short loop write
  * different cache lines. */
 static size_t gathering_stride(size_t leaf_count, size_t bytes) {
-    size_t spread = lesser((size_t)FEWEST_GATHERING_LINES * CACHE_LINE / leaf_count, CACHE_LINE);
-    return greater(spread, bytes);
+    size_t spread = (size_t)FEWEST_GATHERING_LINES * CACHE_LINE >> __builtin_ctzll(leaf_count);
+    return greater(lesser(spread, CACHE_LINE), bytes);
 }
 
-static char *gathered_at(const tree_block *block, size_t leaf) {
-    return block->gathered + leaf * block->stride;
-}
-
-static tree_block *make_gathering_block(const gears_operator *op, size_t leaf_count, size_t bytes) {
-    size_t stride = gathering_stride(leaf_count, bytes);
-    tree_block *block = malloc(sizeof *block + CACHE_LINE + leaf_count * stride);
-    if (block) {
-        *block =
-            (tree_block){op, .leaf_count = leaf_count, .gathered_bytes = bytes, .stride = stride};
-        block->gathered = (char *)block->cells + -(uintptr_t)block->cells % CACHE_LINE;
-    }
-    return block;
+static char *gathered_at(tree_block *block, size_t leaf) {
+    return (char *)block + GATHERED_OFFSET + leaf * block->stride;
 }
 
 /* ---- Climbing. */
@@ -152,10 +144,20 @@ task_record *gears_tree_deposit(tree_place place, gear_root *accumulator, task_r
 
 /* ---- A loop's block. */
 
-tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
-                                size_t accumulator_bytes) {
-    return tree_gathers(accumulator_bytes) ? make_gathering_block(op, leaf_count, accumulator_bytes)
-                                           : make_block(op, NULL, leaf_count);
+tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count) {
+    return make_block(op, NULL, leaf_count);
+}
+
+size_t gears_tree_gathering_size(size_t leaf_count, size_t bytes) {
+    return GATHERED_OFFSET + leaf_count * gathering_stride(leaf_count, bytes);
+}
+
+tree_block *gears_tree_gather_in(void *memory, const gears_operator *op, size_t leaf_count,
+                                 size_t bytes) {
+    tree_block *block = memory;
+    *block = (tree_block){op, .leaf_count = leaf_count, .gathered_bytes = bytes,
+                          .stride = gathering_stride(leaf_count, bytes)};
+    return block;
 }
 
 gear_root *gears_tree_deposit_and_renew(tree_place place, gear_root *accumulator) {
@@ -170,7 +172,15 @@ gear_root *gears_tree_deposit_and_renew(tree_place place, gear_root *accumulator
     return accumulator;
 }
 
-void gears_tree_prefetch_gathered(const tree_block *block) {
+/* It does not read the block, which would be a cache miss. */
+void gears_tree_prefetch_leaf(tree_place place, size_t bytes) {
+    size_t leaf_count = (size_t)1 << (63 - __builtin_clzll(place.node));
+    size_t offset = (place.node - leaf_count) * gathering_stride(leaf_count, bytes);
+    __builtin_prefetch(place.block);
+    prefetch_to_write((char *)place.block + GATHERED_OFFSET + offset);
+}
+
+void gears_tree_prefetch_gathered(tree_block *block) {
     for (size_t offset = 0; offset < block->leaf_count * block->stride; offset += CACHE_LINE) {
         prefetch_to_write(gathered_at(block, 0) + offset);
     }
@@ -180,10 +190,12 @@ void gears_tree_prefetch_gathered(const tree_block *block) {
 static void combine_gathered(tree_block *block, gear_root *result) {
     size_t bytes = block->gathered_bytes;
     size_t count = bytes / block->op->size;
-    for (size_t width = 1; width < block->leaf_count; width *= 2) {
-        for (size_t left = 0; left < block->leaf_count; left += 2 * width) {
-            block->op->combine(gathered_at(block, left), gathered_at(block, left + width), count,
-                               block->op->user);
+    const gears_operator op = *block->op;
+    char *first = gathered_at(block, 0);
+    size_t length = block->leaf_count * block->stride;
+    for (size_t width = block->stride; width < length; width *= 2) {
+        for (char *left = first; left < first + length; left += 2 * width) {
+            op.combine(left, left + width, count, op.user);
         }
     }
     memcpy(temporary_memory(result), gathered_at(block, 0), bytes);
@@ -200,23 +212,15 @@ static gear_root *empty_cells(tree_block *block) {
 }
 
 gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_complete) {
-    gear_root *result = block->gathered_bytes > 0 ? room : empty_cells(block);
-    if (block->gathered_bytes > 0 && is_complete) {
+    if (block->gathered_bytes == 0) {
+        gear_root *result = empty_cells(block);
+        free(block);
+        return result;
+    }
+    if (is_complete) {
         combine_gathered(block, room);
     }
-    free(block);
-    return result;
-}
-
-void gears_tree_prefetch(tree_place place) {
-    if (place.block->gathered_bytes > 0) {
-        prefetch_to_write(gathered_at(place.block, place.node - place.block->leaf_count));
-        return;
-    }
-    prefetch_to_write(&place.block->cells[place.node / 2]);
-    if (place.block->fold) {
-        pool_prefetch((const char *)place.block->fold, POOL_CLASSES - 1);
-    }
+    return room;
 }
 
 /* ---- A tree that grows. */

@@ -27,8 +27,7 @@ struct tree_block {
     tree_block *next;  /* among the open or the spare blocks */
     size_t leaf_count; /* a power of two */
     size_t gathered_bytes; /* of each leaf, in place of the cells; or 0 */
-    char *gathered;
-    size_t stride; /* of `gathered` */
+    size_t stride;         /* of those */
     /* By node; NULL unless one child has come. Cell 0 has the result of a loop's block. */
     alignas(max_align_t) _Atomic(gear_root *) cells[];
 };
@@ -51,25 +50,27 @@ static inline bool tree_gathers(size_t accumulator_bytes) {
     return accumulator_bytes > 0 && accumulator_bytes <= CACHE_LINE;
 }
 
-/* Returns NULL if there is no memory. */
-tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count,
-                                size_t accumulator_bytes);
+/* A block that is climbed. Returns NULL if there is no memory. */
+tree_block *gears_tree_for_loop(const gears_operator *op, size_t leaf_count);
+
+/* A block that gathers so many bytes from each leaf. It lies in the caller's memory, which is
+ * aligned to a cache line and has the size that the first function gives. */
+size_t gears_tree_gathering_size(size_t leaf_count, size_t bytes);
+tree_block *gears_tree_gather_in(void *memory, const gears_operator *op, size_t leaf_count,
+                                 size_t bytes);
 
 /* As gears_tree_deposit. But a block that gathers needs only the values, so then it returns the
  * accumulator, set to the identity again. Otherwise it returns NULL. */
 gear_root *gears_tree_deposit_and_renew(tree_place place, gear_root *accumulator);
 
-/* Starts to load what gears_tree_collect will need. */
-void gears_tree_prefetch_gathered(const tree_block *block);
+/* For a block that gathers: start to load what a deposit will need, and what collecting will. */
+void gears_tree_prefetch_leaf(tree_place place, size_t bytes);
+void gears_tree_prefetch_gathered(tree_block *block);
 
-/* Once no piece is left: frees the block, and returns the result, which is worthless unless every
- * piece has deposited. A block that gathers returns `room`, with the result in it. Any other may
- * return NULL.
- */
+/* Once no piece is left: returns the result, which is worthless unless every piece has deposited.
+ * A block that gathers returns `room`, with the result in it. Any other is freed, and may return
+ * NULL. */
 gear_root *gears_tree_collect(tree_block *block, gear_root *room, bool is_complete);
-
-/* Starts to load what a deposit will need, which other cores wrote. */
-void gears_tree_prefetch(tree_place place);
 
 /* ---- A tree that grows. One thread at a time uses it; zero is a tree with no leaves. */
 

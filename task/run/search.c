@@ -21,9 +21,10 @@ enum {
     SHORTEST_SEARCH_NS = 4000,
     LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
     LINGER_PER_SEARCH = 4,
-    SHARE_PATIENCE_NS = 24000,
-    LONG_SHARE_NS = 128000,
+    LONG_SHARE_NS = 40000,
     KNOCK_NS = 10000, /* about what a barrier on all threads costs */
+    SHORT_LOOP_NS = 1000000,
+    SEARCH_BETWEEN_LOOPS_NS = 500000,
     SHORT_SLEEP_NS = 250000
 };
 
@@ -127,20 +128,10 @@ static task_record *look_further(worker *self, bool steals) {
     return task || !steals ? task : gears_steal(self);
 }
 
-/* A worker that has had part of a loop expects part of the next. */
-static task_record *take_from_inbox(worker *self) {
-    task_record *task = worker_take_sent(self, self);
-    if (task && (task->flags & TASK_IS_PIECE)) {
-        self->patience_ns = SHARE_PATIENCE_NS;
-        self->share_began_ns = self->share_began_ns ? self->share_began_ns : gears_clock_ns();
-    }
-    return task;
-}
-
 task_record *gears_look(worker *self, bool steals) {
     gears_runtime *runtime = self->runtime;
     task_record *task = urgent_task_waits(runtime) ? gears_take_urgent(runtime) : NULL;
-    task = task ? task : take_from_inbox(self);
+    task = task ? task : worker_take_sent(self, self);
     task = task ? task : gears_take_normal(self, LARGEST_BATCH, false);
     if (task || !backoff_allows_look(&runtime->sched.backoff)) {
         return task;
@@ -161,6 +152,16 @@ static bool sees_work(gears_runtime *runtime) {
     return !gears_shared_is_empty(runtime);
 }
 
+/* A loop needs every worker, and it takes several times longer to wake them all than to wake one.
+ * So they search through the short serial parts of a program of loops. */
+static int64_t search_time_after_sleep(const worker *self, int64_t slept_at) {
+    int64_t slept_ns = gears_clock_ns() - slept_at;
+    if (slept_ns < SEARCH_BETWEEN_LOOPS_NS && deal_time(self->runtime) >= slept_at) {
+        return SEARCH_BETWEEN_LOOPS_NS;
+    }
+    return slept_ns < SHORT_SLEEP_NS ? LONGEST_SEARCH_NS : self->search_ns / 2;
+}
+
 /* The second look, after the announcement, is what prevents a lost wake-up: see idle/sleep.h. */
 static void go_to_sleep(worker *self) {
     gears_runtime *runtime = self->runtime;
@@ -176,8 +177,7 @@ static void go_to_sleep(worker *self) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
     gears_sleep_wait(&self->sleeper);
-    bool was_short = gears_clock_ns() - before < SHORT_SLEEP_NS;
-    self->search_ns = was_short ? LONGEST_SEARCH_NS : self->search_ns / 2;
+    self->search_ns = search_time_after_sleep(self, before);
     gears_inbox_wake_owners(runtime);
     worker_note_place(self);
     worker_restart_turns(self);
@@ -198,13 +198,11 @@ static int64_t search_time(const worker *self) {
     return (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
 }
 
-/* For a worker that has run out of tasks. In a short loop, moving a piece's data to a thief and
- * back costs more than the theft saves, unless the owner is far behind. So a worker waits for the
- * others as long again as its own share took. */
+/* For a worker that has run out of tasks. After a long share it steals at once, since the other
+ * workers may be far behind, and a theft then saves more than moving a piece's data costs. */
 static void end_share(worker *self, int64_t now) {
-    int64_t share_ns = now - self->share_began_ns;
-    if (self->share_began_ns && self->patience_ns > 0 && share_ns < LONG_SHARE_NS) {
-        self->patience_ns = (int64_t)greater((size_t)self->patience_ns, (size_t)share_ns);
+    if (self->share_began_ns && now - self->share_began_ns >= LONG_SHARE_NS) {
+        self->patience_ns = 0;
     }
     self->share_began_ns = 0;
 }
@@ -226,9 +224,9 @@ static task_record *linger(worker *self, int64_t now) {
     return NULL;
 }
 
-/* Takes the loop's share that was dealt to a worker which is busy, or returns NULL. */
+/* Takes the share of that loop which was dealt to `owner`, or returns NULL. */
 static task_record *take_share_of(worker *self, worker *owner, task_record *loop) {
-    if (deal_loop(self->runtime) != loop || !deal_has_share_for(owner) || worker_is_idle(owner)) {
+    if (deal_loop(self->runtime) != loop || !deal_has_share_for(owner)) {
         return NULL;
     }
     task_record *share = gears_share_take(self, owner);
@@ -239,12 +237,17 @@ static task_record *take_share_of(worker *self, worker *owner, task_record *loop
     return share;
 }
 
-static task_record *take_back_share(worker *self, task_record *loop) {
-    task_record *share = NULL;
-    for (size_t index = 0; !share && index < self->runtime->worker_count; index++) {
-        share = take_share_of(self, &self->runtime->workers[index], loop);
+static task_record *take_back_share(worker *self, task_record *loop, bool spares_idle) {
+    worker *workers = self->runtime->workers;
+    for (worker *owner = workers; owner < workers + self->runtime->worker_count; owner++) {
+        bool is_left = deal_has_share_for(owner) && !(spares_idle && worker_is_idle(owner));
+        task_record *share = is_left ? take_share_of(self, owner, loop) : NULL;
+        if (share) {
+            self->patience_ns = 0;
+            return share;
+        }
     }
-    return share;
+    return NULL;
 }
 
 /* Returns whether all the shares have ended, by the deadline and before anything else is to be
@@ -265,19 +268,26 @@ static bool poll_join(worker *self, task_record *loop, int64_t *now, int64_t dea
  * it, whose cache has the task, its gears' queues and the tasks that wait there. So that worker
  * joins last if it can. To look at each share would slow its worker, so that is put off too. */
 static task_record *await_other_shares(worker *self, task_record *loop) {
-    int64_t now = gears_clock_ns();
+    static const int64_t looks_ns[] = {BUSY_GRACE_NS, SHARE_GRACE_NS};
+    int64_t start = gears_clock_ns();
+    int64_t now = start;
     end_share(self, now);
-    int64_t deadline = now + self->patience_ns;
-    int64_t look_at = now + (int64_t)lesser((size_t)self->patience_ns, BUSY_GRACE_NS);
     poller_start(&self->poller, now);
-    if (poll_join(self, loop, &now, look_at)) {
-        return NULL;
+    for (size_t look = 0; look < sizeof looks_ns / sizeof *looks_ns; look++) {
+        if (poll_join(self, loop, &now, start + (self->patience_ns > 0 ? looks_ns[look] : 0))) {
+            return NULL;
+        }
+        task_record *share =
+            take_back_share(self, loop, now - deal_time(self->runtime) < SHARE_GRACE_NS);
+        if (share) {
+            return share;
+        }
     }
-    task_record *share = take_back_share(self, loop);
-    if (share || (!poll_join(self, loop, &now, deadline) && now >= deadline)) {
+    int64_t deadline = start + self->patience_ns;
+    if (!poll_join(self, loop, &now, deadline) && now >= deadline) {
         self->patience_ns = 0;
     }
-    return share;
+    return NULL;
 }
 
 task_record *gears_await_shares(worker *self, task_record *loop) {
@@ -300,6 +310,13 @@ static bool yield_is_wasted(worker *self, int64_t now) {
            !backoff_is_on(&self->runtime->sched.backoff);
 }
 
+/* Whether a short loop is waiting for its last pieces. Another loop is likely to follow, and to
+ * sleep and wake all the workers would interrupt those pieces, and then delay that loop. */
+static bool is_amid_loops(worker *self, int64_t now) {
+    return deal_is_unfinished(self->runtime) && now - deal_time(self->runtime) < SHORT_LOOP_NS &&
+           !yield_is_wasted(self, now);
+}
+
 /* It yields between looks, in case the thread that would make work needs this core. A worker that
  * is asked for takes no task: its core should be free before a loop wakes all the other workers. */
 static task_record *search_for_a_while(worker *self) {
@@ -309,6 +326,10 @@ static task_record *search_for_a_while(worker *self) {
     task_record *task = is_asked_for(self) ? NULL : gears_look(self, true);
     while (!task && !is_asked_for(self) && (now < deadline || is_held_back(self->runtime))) {
         now = poller_yield(&self->poller, now);
+        if (UNLIKELY(is_amid_loops(self, now))) {
+            self->search_ns = (int64_t)greater((size_t)self->search_ns, LONGEST_SEARCH_NS);
+            deadline = now + self->search_ns;
+        }
         task = gears_look(self, true);
     }
     return task;

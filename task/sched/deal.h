@@ -45,7 +45,11 @@ static inline bool deal_has_share_for(const worker *owner) {
                atomic_load_explicit(&deal->count, memory_order_relaxed);
 }
 
-/* Relaxed: these two are hints. */
+/* Relaxed: these are hints. */
+static inline bool deal_is_unfinished(const gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->sched.unfinished_loop, memory_order_relaxed) != NULL;
+}
+
 static inline int64_t deal_time(const gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->sched.deal.dealt_ns, memory_order_relaxed);
 }

@@ -2,7 +2,7 @@
 #include "task/sched/inbox.h"
 
 enum {
-    WAKE_UPS_AT_ONCE = 2
+    WAKE_UPS_AT_ONCE = 4 /* a wake-up takes about five times as long as the call that asks for it */
 };
 
 /* Relaxed, here and below: the lock guards the list, and outside the lock it is only a hint. */
