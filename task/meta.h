@@ -87,7 +87,7 @@ typedef struct {
     int64_t start_ns; /* as gears_clock_ns would have given it */
     int64_t end_ns;
     task_record *task; /* NULL for a copy */
-    uint64_t threads;  /* of a kernel; else 0 */
+    uint64_t threads;  /* of a kernel; UINT64_MAX for a host function */
     uint64_t bytes;
     bool is_upload;
 } device_work;

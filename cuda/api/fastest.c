@@ -95,8 +95,7 @@ static void end_ticket(task_record *task, int64_t run_start_ns) {
     pthread_mutex_lock(&planner->lock);
     ticket *own = gears_planner_find(planner, task);
     if (has_succeeded && own->place == THE_HOST) {
-        int64_t time_ns = now_ns - (run_start_ns ? run_start_ns : own->start_ns);
-        gears_cost_note(own->cost, THE_HOST, own->needs.size, (double)time_ns);
+        gears_planner_note_run(own, now_ns - (run_start_ns ? run_start_ns : own->start_ns));
     }
     gears_planner_remove(planner, own, has_succeeded, now_ns);
     unlock_and_queue(planner);

@@ -177,17 +177,19 @@ static bool may_defer(task_record *task, const launch_order *order) {
            !task_runtime(task)->launches_synchronously;
 }
 
+static uint64_t threads_of(const gears_cuda_task *launch) {
+    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    uint64_t threads = blocks * launch->block[0] * launch->block[1] * launch->block[2];
+    return launch->kernel ? threads : UINT64_MAX;
+}
+
 /* For the tools, or for the planner. */
 static SLOW_PATH int put_on_stream_timed(task_record *task, device_stream *stream) {
     timed_interval *interval =
         task->flags & TASK_IS_TIMED ? gears_interval_begin(stream) : interval_begin(stream);
     int status = put_on_stream(task, stream);
     if (interval) {
-        const uint32_t *grid = launch_of(task)->launch.grid;
-        const uint32_t *block = launch_of(task)->launch.block;
-        device_work work = {.task = task,
-                            .threads = (uint64_t)grid[0] * grid[1] * grid[2] * block[0] * block[1] *
-                                       block[2]};
+        device_work work = {.task = task, .threads = threads_of(&launch_of(task)->launch)};
         gears_interval_end(interval, stream, status == GEARS_OK ? &work : NULL);
     }
     return status;

@@ -70,8 +70,10 @@ void gears_cost_note(segment_cost *cost, size_t place, size_t size, double time_
 }
 
 void gears_cost_guess(segment_cost *cost, size_t size, double time_ns) {
-    double guess = time_ns / scale_of(size);
-    if (cost->guess_per_byte == 0 || guess < cost->guess_per_byte) {
+    gears_window_add(&cost->guesses_per_byte, time_ns / scale_of(size));
+    double guess = gears_window_median(&cost->guesses_per_byte);
+    bool is_lowest = cost->guess_per_byte == 0 || guess < cost->guess_per_byte;
+    if (is_lowest && cost->guesses_per_byte.count >= WINDOW_LENGTH) {
         cost->guess_per_byte = guess;
     }
 }

@@ -47,6 +47,7 @@ typedef struct {
     hash_entry entry; /* by the segment's address, and the class */
     list_link link;
     size_t last_size;
+    sample_window guesses_per_byte;
     double guess_per_byte; /* for the CPU, until that is measured; 0 if there is none */
     place_cost at[PLACES];
     char name[]; /* a copy, since the segment may be gone before the statistics are written */
@@ -69,8 +70,9 @@ static inline bool cost_is_measured(const segment_cost *cost, size_t place) {
 /* Notes the time of one task's own work, without its copies or waits. */
 void gears_cost_note(segment_cost *cost, size_t place, size_t size, double time_ns);
 
-/* Notes how long a core might take, at worst. The lowest guess counts, since what disturbs a
- * launch only lengthens it. */
+/* Notes how long a core might take, at worst. Only the median of a full window counts, so
+ * that one unusually short launch sends no long task to a core. Of those medians the lowest is
+ * kept, since what disturbs a launch only lengthens it. */
 void gears_cost_guess(segment_cost *cost, size_t size, double time_ns);
 
 /* The time that a task's own work will take.

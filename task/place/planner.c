@@ -146,13 +146,13 @@ static size_t count_waiting(const place_queue *queue, ticket_rank last) {
 }
 
 /* As finish_if_started, behind the tickets that wait there. Those count as like the started ones,
- * whose estimates are fresh. Only two thirds of them count: to move a task to a slower place gains
- * little, and near the end of a job loses much if it takes longer there than expected. */
+ * whose estimates are fresh. Only half of them count: to move a task to a slower place gains
+ * little, and near the end of a job loses much if it takes longer there than expected. It takes
+ * nearly twice as long on a core whose other hardware thread has become busy. */
 static double finish_if_queued(const task_planner *planner, const ticket *own, size_t place) {
     const place_queue *queue = &planner->places[place];
     double mean_load_ns = queue->backlog_ns / (double)greater(queue->started_count, 1);
-    return (double)count_waiting(queue, own->rank) * 2 / 3 * mean_load_ns /
-               width_of(planner, place) +
+    return (double)count_waiting(queue, own->rank) / 2 * mean_load_ns / width_of(planner, place) +
            finish_if_started(planner, own, place);
 }
 
@@ -168,7 +168,7 @@ static bool has_room(const task_planner *planner, size_t place) {
 
 /* On a GPU, one task's copies overlap with another's kernel. */
 static double load_of(const task_planner *planner, const ticket *own, size_t place) {
-    double run_ns = own->is_estimated ? run_time(own, place) : 0;
+    double run_ns = own->is_estimated ? own->run_ns : 0;
     return longer(longer(run_ns, move_time(planner, own, place)), LEAST_LOAD_NS);
 }
 
@@ -192,6 +192,7 @@ static void start(task_planner *planner, ticket *own, size_t place) {
     own->place = place;
     own->is_timed = place != THE_HOST && (own->is_timed || wants_sample(own, place));
     own->is_estimated = cost_is_measured(own->cost, place);
+    own->run_ns = run_time(own, place);
     own->load_ns = load_of(planner, own, place);
     own->start_ns = planner->now_ns;
     own->due_ns = planner->now_ns +
@@ -365,13 +366,22 @@ void gears_planner_make_room(task_planner *planner, ticket *started, int64_t now
 
 /* ---- Measuring. */
 
+/* A run that is longer than its estimate raises the next estimate, and must not count as lateness
+ * too. */
+void gears_planner_note_run(ticket *started, int64_t time_ns) {
+    GEARS_ASSERT(started->place == THE_HOST);
+    gears_cost_note(started->cost, THE_HOST, started->needs.size, (double)time_ns);
+    started->due_ns += time_ns - (int64_t)started->run_ns;
+}
+
 /* The guess for the CPU is that a core is as fast as one warp, up to the GPU's full speed. */
 void gears_planner_note_launch(task_planner *planner, const task_record *task, int64_t time_ns,
                                uint64_t threads, size_t multiprocessors) {
-    size_t warps = greater(multiprocessors, 1) * CORES_PER_MULTIPROCESSOR;
-    if (threads > 0) {
-        warps = lesser(warps, (threads - 1) / WARP + 1);
+    if (threads == 0) {
+        return;
     }
+    size_t most_warps = greater(multiprocessors, 1) * CORES_PER_MULTIPROCESSOR;
+    size_t warps = lesser(most_warps, (threads - 1) / WARP + 1);
     pthread_mutex_lock(&planner->lock);
     const ticket *own = gears_planner_find(planner, task);
     gears_cost_note(own->cost, own->place, own->needs.size, (double)time_ns);

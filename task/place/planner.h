@@ -54,6 +54,7 @@ typedef struct ticket {
     bool takes_room;
     bool is_estimated; /* from measurements in its place */
     double load_ns;    /* what it adds to its place's backlog */
+    double run_ns;     /* what its own work should take */
     int64_t start_ns;
     int64_t due_ns; /* when it should end */
 } ticket;
@@ -106,8 +107,12 @@ ticket *gears_planner_take_started(task_planner *planner);
 
 ticket *gears_planner_find(task_planner *planner, const task_record *task);
 
-/* Notes how long the launch of a task with a started ticket took. It had so many threads, or 0 if
- * that is not known, on a GPU with so many multiprocessors. This call takes the lock itself. */
+/* Notes how long a task with a started ticket ran on the CPU. */
+void gears_planner_note_run(ticket *started, int64_t time_ns);
+
+/* Notes how long the launch of a task with a started ticket took, on a GPU with so many
+ * multiprocessors. It had so many threads: UINT64_MAX if that is not known, and 0 if it was empty
+ * and so tells nothing. This call takes the lock itself. */
 void gears_planner_note_launch(task_planner *planner, const task_record *task, int64_t time_ns,
                                uint64_t threads, size_t multiprocessors);
 

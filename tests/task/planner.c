@@ -30,6 +30,8 @@ typedef struct {
 static struct {
     int64_t now_ns;
     int64_t bytes_per_ns;
+    /* Two workers share each core, and both are nearly twice as slow while both are busy. */
+    bool has_shared_cores;
     int64_t worker_free_ns[WORKERS];
     int64_t bus_free_ns[GPUS];
     int64_t gpu_free_ns[GPUS];
@@ -39,6 +41,7 @@ static task_planner *planner;
 static gears_code code = {.name = "simulated"};
 static ticket tickets[MOST_TASKS];
 static int64_t ends_ns[MOST_TASKS]; /* 0 unless the task has started, and not ended */
+static int64_t runs_ns[MOST_TASKS]; /* of a task on the CPU */
 static size_t placed[PLACES];       /* in the latest job */
 
 static void keep_needs(task_record *task, task_needs *needs) {
@@ -51,6 +54,11 @@ static int64_t occupy(int64_t *free_ns, int64_t from_ns, int64_t length_ns) {
     return *free_ns;
 }
 
+static int64_t cpu_time(const job *work, size_t abreast) {
+    bool is_slowed = machine.has_shared_cores && abreast > WORKERS / 2;
+    return is_slowed ? work->cpu_ns * 19 / 10 : work->cpu_ns;
+}
+
 static int64_t end_of(const job *work, const ticket *own) {
     int64_t move_ns = (int64_t)own->needs.missing[own->place] / machine.bytes_per_ns;
     if (own->place != THE_HOST) {
@@ -61,7 +69,8 @@ static int64_t end_of(const job *work, const ticket *own) {
     for (int64_t *free_ns = first_free; free_ns < machine.worker_free_ns + WORKERS; free_ns++) {
         first_free = *free_ns < *first_free ? free_ns : first_free;
     }
-    return occupy(first_free, machine.now_ns + move_ns, work->cpu_ns);
+    runs_ns[own - tickets] = cpu_time(work, planner->places[THE_HOST].started_count);
+    return occupy(first_free, machine.now_ns + move_ns, runs_ns[own - tickets]);
 }
 
 static void start_tasks(const job *work) {
@@ -103,7 +112,7 @@ static void end_next_task(const job *work) {
     machine.now_ns = ends_ns[own - tickets];
     ends_ns[own - tickets] = 0;
     if (own->place == THE_HOST) {
-        gears_cost_note(own->cost, THE_HOST, work->size, (double)work->cpu_ns);
+        gears_planner_note_run(own, runs_ns[own - tickets]);
     } else if (own->is_timed) {
         gears_planner_note_launch(planner, own->task, work->gpu_ns, work->threads, MULTIPROCESSORS);
     }
@@ -138,7 +147,7 @@ static int64_t best_split(job work) {
     int64_t each_ns = move_ns > work.gpu_ns ? move_ns : work.gpu_ns;
     int64_t best_ns = INT64_MAX;
     for (size_t on_cpu = 0; on_cpu <= work.count; on_cpu++) {
-        int64_t cpu_ns = (int64_t)((on_cpu + WORKERS - 1) / WORKERS) * work.cpu_ns;
+        int64_t cpu_ns = (int64_t)((on_cpu + WORKERS - 1) / WORKERS) * cpu_time(&work, on_cpu);
         int64_t gpu_ns = (int64_t)(work.count - on_cpu) * each_ns;
         int64_t time_ns = cpu_ns > gpu_ns ? cpu_ns : gpu_ns;
         best_ns = time_ns < best_ns ? time_ns : best_ns;
@@ -168,14 +177,37 @@ TEST_EACH(a_job_is_shared_about_as_well_as_by_the_best_split, 6) {
     finish();
 }
 
+/* A core's first time is that of a task that ran alone. */
+TEST_EACH(no_core_ends_long_after_the_gpu_when_cores_slow_each_other, 24) {
+    machine.has_shared_cores = true;
+    machine.bytes_per_ns = 34;
+    job work = tiles[1];
+    work.cpu_ns = 2L * MS + 400L * US * _i;
+    run(work);
+    ck_assert_int_le(run(work), best_split(work) * 10 / 9);
+    finish();
+}
+
+static const job far_slower_on_a_core = {56, 96UL * MIB, .cpu_ns = 430L * MS, .gpu_ns = 300L * US,
+                                         .threads = UINT64_MAX};
+
 TEST(no_core_is_tried_where_one_task_could_outlast_the_job) {
-    ck_assert_uint_eq(repeat(1, (job){56, 96UL * MIB, .cpu_ns = 430L * MS, .gpu_ns = 300L * US}),
-                      0);
+    ck_assert_uint_eq(repeat(1, far_slower_on_a_core), 0);
+    finish();
+}
+
+TEST_EACH(nor_after_one_short_launch_or_any_number_of_empty_ones, 2) {
+    job brief = far_slower_on_a_core;
+    brief.count = _i ? 5 : 1;
+    brief.threads = _i ? 0 : 32;
+    brief.gpu_ns = 4L * US;
+    run(brief);
+    ck_assert_uint_eq(repeat(1, far_slower_on_a_core), 0);
     finish();
 }
 
 TEST(two_gpus_share_a_job) {
-    run((job){512, 4096, .gpu_ns = 1L * MS, .able = 3});
+    run((job){512, 4096, .gpu_ns = 1L * MS, .threads = 32, .able = 3});
     ck_assert_uint_ge(placed[0], 250);
     ck_assert_uint_ge(placed[1], 250);
     finish();
@@ -266,7 +298,7 @@ TEST_EACH(the_speed_of_the_bus_is_learned, 2) {
 }
 
 TEST_EACH(only_urgent_tasks_start_in_a_place_that_has_no_room, 2) {
-    job work = {100, 4096, .gpu_ns = MS, .able = 3, .is_urgent = _i};
+    job work = {100, 4096, .gpu_ns = MS, .threads = 32, .able = 3, .is_urgent = _i};
     run(work);
     add_tasks(&work);
     ck_assert_uint_eq(placed[0] + placed[1], _i ? 100 : 2 * 8);
@@ -280,7 +312,7 @@ TEST_EACH(only_urgent_tasks_start_in_a_place_that_has_no_room, 2) {
 TEST_EACH(a_ticket_passes_those_of_a_later_rank_and_starves_none, 2) {
     static gears_code unmeasured[100];
     planner = gears_planner_make(WORKERS, WORKERS + 1, keep_needs);
-    job work = {100, 4096, .gpu_ns = MS, .able = 1};
+    job work = {100, 4096, .gpu_ns = MS, .threads = 32, .able = 1};
     for (size_t index = 0; index < work.count; index++) {
         void *task = &tickets[index];
         ticket_rank rank = (ticket_rank)(_i + (index < 28));
