@@ -77,27 +77,6 @@ static size_t place_of_combining(const task_record *task, device_engine *engine)
     return THE_HOST;
 }
 
-typedef struct {
-    const gear_root *root;
-    gears_region region;
-} slot_area;
-
-/* Adds an area to those that do not overlap, as launch/describe.c does an operand. Returns how many
- * there are then. */
-static size_t unite_area(slot_area *areas, size_t count, slot_area added) {
-    size_t index = 0;
-    while (index < count) {
-        slot_area *older = &areas[index++];
-        if (older->root == added.root && regions_overlap(&older->region, &added.region)) {
-            added.region = region_around(&older->region, &added.region);
-            *older = areas[--count];
-            index = 0;
-        }
-    }
-    areas[count] = added;
-    return count + 1;
-}
-
 static gears_gear *gear_in_slot(const task_record *task, size_t slot) {
     gears_data *data = task_temporary_in(task, slot) ? NULL : task->context.slots[slot];
     return data && !gear_is_promise(gear_of_data(data)) ? gear_of_data(data) : NULL;
@@ -113,22 +92,33 @@ static bool has_view(const task_record *task) {
     return false;
 }
 
-/* Gears that overlap share a buffer for the rectangle around them, which for two views that cross
- * is larger than both together. */
-static void weigh_overlaps(const task_record *task, byte_tally *tally) {
-    slot_area areas[GEARS_CUDA_MAX_PARAMETERS];
+/* The operands of a launch that has a pointer to each gear. Returns how many there are. */
+static size_t find_operands(const task_record *task, launch_operand *operands) {
     size_t count = 0;
     for (size_t slot = 0; slot < task->context.slot_count && count < GEARS_CUDA_MAX_PARAMETERS;
          slot++) {
-        const gears_gear *gear = gear_in_slot(task, slot);
-        count = gear ? unite_area(areas, count, (slot_area){gear->root, gear_region(gear)}) : count;
+        gears_gear *gear = gear_in_slot(task, slot);
+        if (gear) {
+            launch_operand added = {gear, gear_region(gear), NULL};
+            count = gears_operand_absorb(&added, operands, count);
+            operands[count++] = added;
+        }
     }
+    return count;
+}
+
+/* Gears that overlap share a buffer for the rectangle around them, which for two views that cross
+ * is larger than both together. */
+static void weigh_overlaps(const task_record *task, byte_tally *tally) {
+    launch_operand operands[GEARS_CUDA_MAX_PARAMETERS];
+    size_t count = find_operands(task, operands);
     uint64_t total = 0;
     uint64_t borrowed[GEARS_MAX_DEVICES] = {0};
-    for (const slot_area *area = areas; area < areas + count; area++) {
-        size_t bytes = root_bytes(area->root, &area->region);
+    for (size_t index = 0; index < count; index++) {
+        const gear_root *root = operands[index].gear->root;
+        size_t bytes = operand_bytes(&operands[index]);
         total += bytes;
-        borrowed[area->root->lending_device] += area->root->is_borrowed_on_device ? bytes : 0;
+        borrowed[root->lending_device] += root->is_borrowed_on_device ? bytes : 0;
     }
     if (total > tally->total) {
         tally->total = total;

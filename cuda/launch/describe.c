@@ -123,20 +123,25 @@ static bool must_unite(const launch_operand *older, const launch_operand *added)
 
 /* The rectangle may grow over operands that it has passed, so each union starts the search again.
  */
+size_t gears_operand_absorb(launch_operand *added, launch_operand *operands, size_t count) {
+    size_t index = 0;
+    while (index < count) {
+        launch_operand *older = &operands[index++];
+        if (must_unite(older, added)) {
+            added->region = region_around(&older->region, &added->region);
+            *older = operands[--count];
+            index = 0;
+        }
+    }
+    return count;
+}
+
 static int add_operand(launch_frame *frame, gears_gear *gear) {
     if (frame->operand_count > 0 && operand_of(frame, gear, NULL)) {
         return GEARS_OK;
     }
     launch_operand added = {gear, gear_region(gear), NULL};
-    size_t index = 0;
-    while (index < frame->operand_count) {
-        launch_operand *older = &frame->operands[index++];
-        if (must_unite(older, &added)) {
-            added.region = region_around(&older->region, &added.region);
-            *older = frame->operands[--frame->operand_count];
-            index = 0;
-        }
-    }
+    frame->operand_count = gears_operand_absorb(&added, frame->operands, frame->operand_count);
     if (frame->operand_count == GEARS_CUDA_MAX_PARAMETERS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a launch has at most %d gears and accumulators",
                       GEARS_CUDA_MAX_PARAMETERS);

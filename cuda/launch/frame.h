@@ -21,6 +21,10 @@ static inline size_t operand_bytes(const launch_operand *operand) {
     return root_bytes(operand->gear->root, &operand->region);
 }
 
+/* Grows `added` over the operands that it overlaps, and takes those out of the list. Returns how
+ * many are left. For any thread. */
+size_t gears_operand_absorb(launch_operand *added, launch_operand *operands, size_t count);
+
 struct launch_frame {
     engine_frame header;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
