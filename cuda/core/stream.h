@@ -59,6 +59,7 @@ typedef struct {
     CUstream handle;
     unsigned index;
     uint64_t confirmed; /* the id of the last confirmed batch */
+    uint64_t last_loop; /* that of the last batch with a loop on the device, or 0 */
     size_t oldest;      /* batches `oldest` to `next` - 1, modulo STREAM_DEPTH, are sealed */
     size_t next;
     bool is_open;   /* whether batch `next` is open */
@@ -102,6 +103,11 @@ static inline stream_batch *newest_batch(device_stream *stream) {
 static inline bool stream_is_full(const device_stream *stream) {
     return stream->next - stream->oldest >= STREAM_DEPTH - STREAM_HEADROOM ||
            stream->launch_count >= STREAM_LAUNCHES + stream->deferred_count;
+}
+
+/* A loop on the device may keep its stream for any time. */
+static inline bool stream_runs_loop(const device_stream *stream) {
+    return stream->last_loop > stream->confirmed;
 }
 
 /* For the thread that opens or closes the GPU, in its context. */

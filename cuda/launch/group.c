@@ -50,7 +50,7 @@ static int follow_other_libraries(const device_group *group, device_stream *stre
 static bool has_stream_for_loop(const device *gpu) {
     size_t loops = 0;
     for (size_t index = 0; index < COMPUTE_STREAMS; index++) {
-        loops += gpu->streams[index].launch_count >= LOOP_WEIGHT;
+        loops += stream_runs_loop(&gpu->streams[index]);
     }
     return loops + 1 < COMPUTE_STREAMS;
 }
@@ -90,6 +90,7 @@ static int launch_loop(task_record *replay, const group_loop *built, device_stre
                              "launching a loop as a CUDA graph");
     }
     if (status == GEARS_OK) {
+        stream->last_loop = gears_stream_batch(stream)->id;
         gears_loop_begin_on_device(loop, replay->scope.outer, built->words);
     }
     return status;

@@ -121,7 +121,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     unsigned weight = frame->group ? gears_group_weight(task) : 1;
     batch->launch_count += weight;
     stream->launch_count += weight;
-    if (weight >= STREAM_LAUNCHES) { /* a loop, which may never make room for the backlog */
+    if (stream_runs_loop(stream)) { /* which may never make room for the backlog */
         gears_engine_wake(frame->gpu->engine, &stream->backlog);
     }
     frame->batch_id = batch->id;

@@ -18,12 +18,10 @@ bool gears_buffer_is_busy(const device_buffer *buffer) {
     return false;
 }
 
-/* Only a loop on the device makes a stream so heavy: see launch/group.c. */
 static bool waits_for_loop(const device_buffer *buffer) {
     for (unsigned index = 0; index < COMPUTE_STREAMS; index++) {
         const device_stream *stream = &buffer->gpu->streams[index];
-        if (stream->launch_count >= 2 * STREAM_LAUNCHES &&
-            buffer->last_use[index] > stream->confirmed) {
+        if (stream_runs_loop(stream) && buffer->last_use[index] > stream->confirmed) {
             return true;
         }
     }
