@@ -4,7 +4,7 @@
 #include "codegear/dispatch.h"
 #include "cuda/copy/fetch.h"
 #include "cuda/launch/frame.h"
-#include "cuda/launch/order.h"
+#include "cuda/launch/launch.h"
 #include "cuda/launch/reserve.h"
 #include "task/proxy.h"
 #include "task/submit/submit.h"
@@ -82,7 +82,7 @@ static void upload(device_engine *engine, task_record *task) {
 static void reserve(device_engine *engine, task_record *task) {
     launch_of(task)->gpu = &engine->devices[task->context.device];
     engine_attempt attempt = {.engine = engine, .task = task};
-    int status = must_stop(task) ? GEARS_ERROR_CANCELLED : gears_reserve(&attempt);
+    int status = must_stop(task) ? GEARS_ERROR_CANCELLED : gears_prepare_and_reserve(&attempt);
     if (status == GEARS_OK) {
         launch_of(task)->header.step = upload;
         upload(engine, task);

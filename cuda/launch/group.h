@@ -56,12 +56,6 @@ struct device_group {
     group_root roots[];
 };
 
-/* NULL unless the root is in one buffer on the GPU, which covers it. */
-static inline device_buffer *only_buffer_of(const gear_root *root, const device *gpu) {
-    const root_buffers *buffers = root->on_device ? &root->on_device->buffers[gpu->index] : NULL;
-    return buffers && buffers->count == 1 ? buffers->whole : NULL;
-}
-
 /* For a group that has its graph: sees that it is compiled for one round. */
 int gears_group_compile(device_group *group);
 

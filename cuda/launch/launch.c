@@ -7,7 +7,6 @@
 #include "cuda/copy/fetch.h"
 #include "cuda/core/interval.h"
 #include "cuda/launch/group.h"
-#include "cuda/launch/order.h"
 #include "cuda/launch/reserve.h"
 #include "cuda/module/image.h"
 #include "cuda/module/user_module.h"
@@ -297,7 +296,7 @@ static int reserve_and_go_on(engine_attempt *attempt) {
     task_record *task = attempt->task;
     launch_order order = {.attempt = attempt};
     bool is_resident = gears_order_take_resident(&order);
-    int status = is_resident ? GEARS_OK : gears_reserve(attempt);
+    int status = is_resident ? GEARS_OK : gears_prepare_and_reserve(attempt);
     if (status != GEARS_OK) {
         return status;
     }

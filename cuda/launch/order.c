@@ -1,10 +1,9 @@
 /* Finding what a launch must wait for and upload, choosing its stream, and noting its uses in the
  * directory. */
-#include "cuda/launch/order.h"
+#include "cuda/launch/launch.h"
 
 #include "cuda/copy/coherence.h"
 #include "cuda/copy/transfer.h"
-#include "cuda/launch/frame.h"
 #include "task/uses.h"
 
 static void note_conflicts(launch_order *order, const leaf_replica *own, unsigned mode) {

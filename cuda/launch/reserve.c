@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "cuda/copy/coherence.h"
 #include "cuda/copy/evict.h"
-#include "cuda/launch/frame.h"
-#include "cuda/launch/launch.h"
 #include "cuda/memory/root.h"
 #include "cuda/memory/victims.h"
 
@@ -253,7 +251,7 @@ static size_t bytes_needed(const launch_frame *frame) {
     return needed;
 }
 
-static int check_size(const launch_frame *frame) {
+int gears_reserve_check(const launch_frame *frame) {
     const device *gpu = frame->gpu;
     for (size_t index = 0; index < frame->operand_count; index++) {
         int status = gears_device_root_make(gpu->engine, frame->operands[index].gear->root);
@@ -312,23 +310,6 @@ static int try_to_reserve(engine_attempt *attempt, launch_frame *frame) {
     }
     forget_choices(frame);
     return status;
-}
-
-/* Fast path: each root has one buffer on the GPU, which covers it. Then nothing need be made or
- * evicted. */
-static bool choose_whole_buffers(launch_frame *frame) {
-    for (size_t index = 0; index < frame->operand_count; index++) {
-        const device_root *on_device = frame->operands[index].gear->root->on_device;
-        if (!on_device || on_device->buffers[frame->gpu->index].count != 1 ||
-            !on_device->buffers[frame->gpu->index].whole) {
-            return false;
-        }
-    }
-    for (launch_operand *operand = frame->operands;
-         operand < frame->operands + frame->operand_count; operand++) {
-        operand->buffer = operand->gear->root->on_device->buffers[frame->gpu->index].whole;
-    }
-    return true;
 }
 
 static void pass_turn(device *gpu, const task_record *task) {
@@ -403,89 +384,33 @@ static int take_turn(engine_attempt *attempt, launch_frame *frame) {
     return status;
 }
 
-bool gears_reserve_peek(task_record *task) {
-    launch_frame *frame = launch_of(task);
+bool gears_reserve_takes_wholes(const task_record *task) {
+    const launch_frame *frame = launch_of(task);
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        if (!only_buffer_of(frame->operands[index].gear->root, frame->gpu)) {
+            return false;
+        }
+    }
     const task_record *reserver = frame->gpu->reserver;
-    bool may_pass = !reserver || (reserver != task && bytes_needed(frame) == 0);
-    return may_pass && choose_whole_buffers(frame);
+    return !reserver || (reserver != task && bytes_needed(frame) == 0);
 }
 
-/* ---- Views and accumulators. */
-
-typedef struct {
-    engine_attempt *attempt;
-    bool stays_in_place; /* the launch will use the only buffer that each root has */
-    int status;
-} view_cutter;
-
-static void cover_view(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
-    (void)mode;
-    view_cutter *cutter = user;
-    if (cutter->status == GEARS_OK && operand_of(launch_of(cutter->attempt->task), leaf, area) &&
-        !gears_entries_cover(cutter->attempt->engine, leaf, area)) {
-        cutter->status = no_memory_for("the record of a view's copies");
+/* Fast path: nothing need be made or evicted. */
+static int take_whole_buffers(engine_attempt *attempt, launch_frame *frame) {
+    for (size_t index = 0; index < frame->operand_count; index++) {
+        launch_operand *operand = &frame->operands[index];
+        operand->buffer = only_buffer_of(operand->gear->root, frame->gpu);
     }
-}
-
-/* An entry that is only read where it is valid already may reach beyond the view. */
-static void cut_for_view(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
-    const view_cutter *cutter = user;
-    launch_frame *frame = launch_of(cutter->attempt->task);
-    if (!area || !operand_of(frame, leaf, area)) {
-        return;
-    }
-    ENTRY_EACH (entry, leaf, area) {
-        if (!cutter->stays_in_place || mode_writes(mode) ||
-            !entry->replicas[frame->gpu->index].is_valid) {
-            gears_ensure_cut(cutter->attempt, entry, area);
-        }
-    }
-}
-
-/* A buffer from an earlier launch may have too little workspace for this one. */
-static void ask_for_workspaces(engine_attempt *attempt) {
-    task_record *task = attempt->task;
-    TEMPORARY_EACH (own, task) {
-        if (mode_reduces(temporary_mode(task, own))) {
-            device_root *on_device = own->root->on_device;
-            device_buffer *buffer = on_device->buffers[launch_of(task)->gpu->index].whole;
-            on_device->workspace = gears_accumulator_workspace(launch_of(task), own->root);
-            if (buffer && buffer->workspace < on_device->workspace) {
-                gears_buffer_evict(attempt, buffer);
-            }
-        }
-    }
-}
-
-/* Other launches may make entries while this one waits, so each attempt does this again. */
-static SLOW_PATH int prepare_uses(engine_attempt *attempt) {
-    task_record *task = attempt->task;
-    launch_frame *frame = launch_of(task);
-    view_cutter cutter = {attempt, .status = check_size(frame)};
-    if (cutter.status == GEARS_OK && (task->flags & TASK_HAS_TEMPORARIES) &&
-        !(task->flags & TASK_COMBINES)) {
-        ask_for_workspaces(attempt);
-    }
-    if (cutter.status == GEARS_OK && (task->flags & TASK_HAS_VIEWS)) {
-        cutter.stays_in_place = gears_reserve_peek(task);
-        forget_choices(frame);
-        launch_visit_leaves(task, cover_view, &cutter);
-        launch_visit_leaves(task, cut_for_view, &cutter);
-    }
-    return gears_attempt_wait_if_blocked(attempt) ? RESERVE_WAITS : cutter.status;
+    return take_buffers(&(reservation){.attempt = attempt, .frame = frame, .gpu = frame->gpu});
 }
 
 int gears_reserve(engine_attempt *attempt) {
     launch_frame *frame = launch_of(attempt->task);
     device *gpu = frame->gpu;
-    int status = UNLIKELY(attempt->task->flags & TASK_HAS_USES) ? prepare_uses(attempt) : GEARS_OK;
-    if (status != GEARS_OK) {
-        return status;
+    if (gears_reserve_takes_wholes(attempt->task)) {
+        return take_whole_buffers(attempt, frame);
     }
-    if (gears_reserve_peek(attempt->task)) {
-        return take_buffers(&(reservation){.attempt = attempt, .frame = frame, .gpu = gpu});
-    }
-    status = check_size(frame);
+    int status = gears_reserve_check(frame);
     if (status != GEARS_OK) {
         return status;
     }

@@ -12,6 +12,7 @@
 #define GEARS_CUDA_LAUNCH_RESERVE_H
 
 #include "cuda/copy/attempt.h"
+#include "cuda/launch/frame.h"
 
 enum {
     RESERVE_WAITS = 1 /* beside the statuses: the task has been put to wait */
@@ -20,10 +21,14 @@ enum {
 /* Gives each operand a buffer, which the launch holds, and each of its leaves a replica there. */
 int gears_reserve(engine_attempt *attempt);
 
-/* Gives each operand the whole buffer of its root, without holding it. Returns false, and gives
- * none, unless each root has that buffer and no other, and no launch is waiting for room. After
- * true, gears_reserve has nothing to wait for, and takes the same buffers. */
-bool gears_reserve_peek(task_record *task);
+/* In prepare.c: the same for a task that may have views or temporaries. */
+int gears_prepare_and_reserve(engine_attempt *attempt);
+
+/* Refuses a launch that can never fit. Otherwise each operand's root then has its `on_device`. */
+int gears_reserve_check(const launch_frame *frame);
+
+/* Whether gears_reserve would give each operand the only buffer of its root, with no wait. */
+bool gears_reserve_takes_wholes(const task_record *task);
 
 /* Stops holding the buffers, and passes the turn on if the task is the reserver. */
 void gears_reserve_end(task_record *task);

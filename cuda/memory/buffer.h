@@ -53,6 +53,12 @@ struct device_buffer {
     device_buffer *next_wanted;
 };
 
+/* NULL unless the root is in one buffer on the GPU, which covers it. */
+static inline device_buffer *only_buffer_of(const gear_root *root, const device *gpu) {
+    const root_buffers *buffers = root->on_device ? &root->on_device->buffers[gpu->index] : NULL;
+    return buffers && buffers->count == 1 ? buffers->whole : NULL;
+}
+
 /* For the thread that opens or closes the GPU, in its context. */
 int gears_buffers_prepare(device *gpu, bool has_pools);
 void gears_buffers_finish(device *gpu);
