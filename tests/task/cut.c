@@ -363,6 +363,54 @@ TEST(memory_does_not_grow_over_many_rounds_in_one_task) {
     ck_assert_int_eq(runs, ROUNDS);
 }
 
+/* ---- Empty parts. */
+
+GEARS_CODE(write_sevens, gears_no_frame, frame) {
+    for (size_t index = 0; index < gears_slot(ctx, 0)->array.columns; index++) {
+        numbers_in(ctx, 0)[index] = 7;
+    }
+    return gears_exit(ctx);
+}
+
+/* A view touches no empty part. Requires that the whole can be read afterwards all the same. */
+static void write_through_view(gears_gear *whole) {
+    gears_gear *view = NULL;
+    REQUIRE_OK(gears_view(scope, whole, &(gears_region){0, 0, 1, 4}, &view));
+    SUBMIT(.code = &write_sevens, GEARS_USES(gears_write(view)));
+    ck_assert_int_eq(read_number(whole, 3), 7);
+}
+
+TEST(an_empty_part_needs_no_write_and_gives_its_whole_no_contents) {
+    start_runtime(2);
+    gears_gear *whole = NULL;
+    gears_gear *parts[3];
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 4), &whole));
+    REQUIRE_OK(gears_cut(scope, whole, 1, NULL, 3, STARTS(0, 2, 2), parts));
+    REQUIRE_OK(gears_unsplit(scope, whole));
+    REQUIRE_ERROR(gears_acquire(scope, gears_read(whole), 0, NULL), GEARS_ERROR_INVALID,
+                  "no contents");
+    REQUIRE_OK(gears_cut(scope, whole, 1, NULL, 3, STARTS(0, 2, 2), parts));
+    write_through_view(whole);
+    finish_runtime();
+}
+
+/* The failure comes before the cut, after it on the whole, or on the empty part itself. */
+TEST_EACH(a_write_through_a_view_leaves_no_poison_on_an_empty_part, 3) {
+    start_runtime(2);
+    gears_gear *whole = make_vector(4);
+    gears_gear *parts[3];
+    if (_i == 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(whole)));
+    }
+    REQUIRE_OK(gears_cut(scope, whole, 1, NULL, 3, STARTS(0, 2, 2), parts));
+    if (_i > 0) {
+        SUBMIT(FAILING(1), GEARS_USES(gears_update(_i == 1 ? whole : parts[1])));
+    }
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
+    write_through_view(whole);
+    finish_runtime();
+}
+
 /* ---- Recorded graphs. */
 
 static gears_graph *record_digit(gears_gear *gear) {

@@ -282,6 +282,46 @@ TEST(a_gear_with_no_contents_is_not_reduced_into) {
     finish_runtime();
 }
 
+TEST(a_replay_cannot_reduce_into_a_part_with_no_contents) {
+    start_runtime(2);
+    gears_gear *whole = NULL;
+    gears_gear *halves[2];
+    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 2), &whole));
+    REQUIRE_OK(gears_split(scope, whole, 2, halves));
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &set_number, .arguments = &(int64_t){1},
+           GEARS_USES(gears_write(halves[0])));
+    RECORD(recorder, DIGIT(1), GEARS_USES(ADDS_TO(whole)));
+    gears_graph *graph = end_recording(recorder);
+    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "no contents");
+    SUBMIT(.code = &set_number, .arguments = &(int64_t){5}, GEARS_USES(gears_write(halves[1])));
+    REQUIRE_OK(gears_replay(scope, graph));
+    ck_assert_int_eq(read_number(halves[1], 0), 6);
+    finish_runtime();
+}
+
+TEST_EACH(a_graph_that_only_reduces_is_refused_once_its_parts_have_changed, 2) {
+    start_runtime(2);
+    gears_gear *whole = make_vector(4);
+    gears_gear *halves[2];
+    gears_gear *quarters[2];
+    REQUIRE_OK(gears_split(scope, whole, 2, halves));
+    gears_scope *recorder = begin_recording();
+    for (size_t half = 0; half < 2; half++) {
+        gears_gear *view = NULL;
+        REQUIRE_OK(gears_view(scope, whole, &(gears_region){0, 2 * half, 1, 1}, &view));
+        RECORD(recorder, DIGIT(7), GEARS_USES(ADDS_TO(view)));
+    }
+    gears_graph *graph = end_recording(recorder);
+    REQUIRE_OK(gears_replay(scope, graph));
+    REQUIRE_OK(_i == 0 ? gears_unsplit(scope, whole) : gears_split(scope, halves[1], 2, quarters));
+    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "split since it was recorded");
+    for (size_t index = 0; index < 4; index++) {
+        ck_assert_int_eq(read_number(whole, index), (int64_t)index + (index % 2 == 0 ? 7 : 0));
+    }
+    finish_runtime();
+}
+
 TEST(an_acquire_cannot_reduce) {
     start_runtime(1);
     gears_gear *total = make_total();

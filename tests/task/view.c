@@ -304,32 +304,6 @@ static gears_graph *record_sums(gears_gear *first, gears_gear *second) {
     return end_recording(recorder);
 }
 
-TEST_EACH(a_graph_that_only_reduces_is_refused_once_its_parts_have_changed, 2) {
-    start_with_tiles(2);
-    gears_graph *graph = record_sums(grid_view(0, 0, 1, 2), grid_view(0, 2, 1, 2));
-    gears_gear *halves[2];
-    REQUIRE_OK(gears_replay(scope, graph));
-    REQUIRE_OK(_i == 0 ? gears_unsplit(scope, grid) : gears_split(scope, tiles[1], 2, halves));
-    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "split since it was recorded");
-    finish_runtime();
-    REQUIRE_VALUES({1, 1, 2, 2});
-}
-
-TEST(a_replay_cannot_reduce_into_a_part_with_no_contents) {
-    start_runtime(2);
-    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 4), &grid));
-    REQUIRE_OK(gears_split(scope, grid, 2, tiles));
-    gears_scope *recorder = begin_recording();
-    RECORD(recorder, FILL(1), GEARS_USES(gears_write(tiles[0])));
-    RECORD(recorder, FILL(1), GEARS_USES(gears_reduce(grid, GEARS_SUM(int64_t))));
-    gears_graph *graph = end_recording(recorder);
-    REQUIRE_ERROR(gears_replay(scope, graph), GEARS_ERROR_INVALID, "no contents");
-    SUBMIT(FILL(5), GEARS_USES(gears_write(tiles[1])));
-    REQUIRE_OK(gears_replay(scope, graph));
-    ck_assert_int_eq(read_number(tiles[1], 0), 6);
-    finish_runtime();
-}
-
 GEARS_CODE(replay_as_child, gears_graph *, graph) {
     gears_replay(gears_scope_of(ctx), *graph);
     return gears_exit(ctx);
@@ -347,37 +321,6 @@ TEST_EACH(a_replay_keeps_within_the_views_of_its_parent, 3) {
     REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "declared only a view");
     finish_runtime();
     REQUIRE_VALUES({_i < 2 ? 1 : 3});
-}
-
-TEST(an_empty_part_needs_no_write_and_gives_its_whole_no_contents) {
-    start_runtime(2);
-    const size_t starts[] = {0, 2, 2};
-    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(int64_t, NULL, 4), &grid));
-    REQUIRE_OK(gears_cut(scope, grid, 1, NULL, 3, starts, tiles));
-    REQUIRE_OK(gears_unsplit(scope, grid));
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(grid), 0, NULL), GEARS_ERROR_INVALID,
-                  "no contents");
-    REQUIRE_OK(gears_cut(scope, grid, 1, NULL, 3, starts, tiles));
-    SUBMIT(FILL(7), GEARS_USES(gears_write(grid_view(0, 0, 1, 4))));
-    ck_assert_int_eq(read_number(grid, 3), 7);
-    finish_runtime();
-}
-
-/* The failure comes before the cut, after it on the whole, or on the empty part itself. */
-TEST_EACH(a_write_through_a_view_leaves_no_poison_on_an_empty_part, 3) {
-    start_runtime(2);
-    grid = make_vector(4);
-    if (_i == 0) {
-        SUBMIT(FAILING(1), GEARS_USES(gears_update(grid)));
-    }
-    REQUIRE_OK(gears_cut(scope, grid, 1, NULL, 3, (size_t[]){0, 2, 2}, tiles));
-    if (_i > 0) {
-        SUBMIT(FAILING(1), GEARS_USES(gears_update(_i == 1 ? grid : tiles[1])));
-    }
-    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_FAILED, "error 1");
-    SUBMIT(FILL(7), GEARS_USES(gears_write(grid_view(0, 0, 1, 4))));
-    ck_assert_int_eq(read_number(grid, 3), 7);
-    finish_runtime();
 }
 
 /* ---- The end of a view. */
