@@ -15,6 +15,7 @@ typedef struct {
     size_t slice_count;
     uint64_t arrow_count;
     uint64_t dropped;
+    bool has_gpu;
 } trace_writer;
 
 typedef void event_visitor(trace_writer *writer, const trace_event *event);
@@ -74,6 +75,10 @@ static void write_track(void *block, void *user) {
         begin_event(writer, 'M', own);
         fprintf(writer->file, ",\"name\":\"process_name\",\"args\":{\"name\":\"GPU %zu\"}}",
                 own->device - 1);
+        begin_event(writer, 'M', own);
+        fputs(",\"name\":\"process_labels\",\"args\":{\"labels\":\"CUDA graphs off\"}}",
+              writer->file);
+        writer->has_gpu = true;
     }
 }
 
@@ -141,8 +146,9 @@ static void write_end(const trace_writer *writer) {
                 writer->dropped);
     }
     fprintf(writer->file,
-            "\n],\"otherData\":{\"version\":\"Gears %s\",\"dropped_events\":%" PRIu64 "}}\n",
-            GEARS_VERSION, writer->dropped);
+            "\n],\"otherData\":{\"version\":\"Gears %s\",\"dropped_events\":%" PRIu64 "%s}}\n",
+            GEARS_VERSION, writer->dropped,
+            writer->has_gpu ? ",\"cuda_graphs\":\"" GRAPHS_ARE_OFF "\"" : "");
 }
 
 int gears_trace_write(recording *record, FILE *file) {

@@ -106,6 +106,9 @@ tally *gears_tally_of(recording *record, const char *name, work_kind kind);
  * of work up to the slice's end. */
 void gears_recording_add(recording *record, const slice *done, int64_t path_ns);
 
+/* What the summary and the trace say of CUDA graphs, if a GPU was used. */
+#define GRAPHS_ARE_OFF "off under the tools: each kernel was launched by itself, which is slower"
+
 /* In summary.c. The recording must be closed. */
 int gears_summary_write(recording *record, FILE *file);
 

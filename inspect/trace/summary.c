@@ -102,6 +102,13 @@ static uint64_t bytes_of(const tally *const *rows, const char *name) {
     return 0;
 }
 
+static bool has_launches(const tally *const *rows) {
+    while (*rows && (*rows)->kind != WORK_KERNEL) {
+        rows++;
+    }
+    return *rows != NULL;
+}
+
 static void write_totals(FILE *file, const totals *sums, const tally *const *rows, size_t workers) {
     int64_t length_ns = sums->last_ns - sums->first_ns;
     fprintf(file, "  steals          %" PRIu64 "\n", sums->steals);
@@ -113,6 +120,9 @@ static void write_totals(FILE *file, const totals *sums, const tally *const *row
     fprintf(file, "  critical path   %s ms\n", in_ms(sums->path_ns).text);
     fprintf(file, "  speed-up        %s at most, %s in this run\n",
             ratio(sums->work_ns, sums->path_ns).text, ratio(sums->work_ns, length_ns).text);
+    if (has_launches(rows)) {
+        fputs("  CUDA graphs     " GRAPHS_ARE_OFF "\n", file);
+    }
     if (sums->dropped > 0) {
         fprintf(file, "  the trace dropped %" PRIu64 " events\n", sums->dropped);
     }

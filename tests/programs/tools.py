@@ -31,6 +31,7 @@ class Trace:
     def __init__(self, path):
         content = json.loads(path.read_bytes().decode())
         self.dropped = content["otherData"]["dropped_events"]
+        self.cuda_graphs = content["otherData"].get("cuda_graphs")
         events = content["traceEvents"]
         self.lanes = {event["tid"]: event["args"]["name"] for event in events
                       if event["name"] == "thread_name"}
@@ -360,6 +361,15 @@ class OnCuda(ToolTest):
         self.assertIn("{} to GPUs, {} back".format(*moved), summary)
         self.assertGreaterEqual(figure(summary, "critical path") + 0.001,
                                 3 * min(piece["dur"] for piece in kernels) / 1000)
+
+    def test_the_summary_and_the_trace_say_that_graphs_were_off_only_if_a_gpu_was_used(self):
+        job = ["jacobi", "--size", 12, "--device"]
+        trace, summary = self.record_program(*job, "cuda", STATS=1)
+        self.assertRegex(trace.cuda_graphs, "^off under the tools")
+        self.assertIn(f"  CUDA graphs     {trace.cuda_graphs}\n", summary)
+        trace, summary = self.record_program(*job, "cpu", STATS=1)
+        self.assertIsNone(trace.cuda_graphs)
+        self.assertNotIn("CUDA graphs", summary)
 
     def test_device_time_lies_between_the_segments_around_it(self):
         trace, _ = self.record_program("jacobi", "--size", 12, "--device", "cuda")
