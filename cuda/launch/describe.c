@@ -96,13 +96,7 @@ static gears_gear *gear_in(const gears_context *context, size_t slot) {
 
 launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
                                      const gears_region *area) {
-    if (frame->group) { /* it has each root in a whole buffer, and keeps no list of operands */
-        gears_gear *root = &gear->root->gear;
-        device_buffer *whole = gear->root->on_device->buffers[frame->gpu->index].whole;
-        launch_operand *spare = &frame->operands[GEARS_CUDA_MAX_PARAMETERS - 1];
-        *spare = (launch_operand){root, gear_region(root), whole};
-        return spare;
-    }
+    GEARS_ASSERT(!frame->group);
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
         if (operand->gear->root == gear->root) {

@@ -72,6 +72,12 @@ static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *
     return gears_operand_around(frame, gear, area);
 }
 
+/* A kernel group keeps no list of operands, and has pointers to all its leaves. */
+static inline bool has_pointer_to(launch_frame *frame, const gears_gear *leaf,
+                                  const gears_region *area) {
+    return frame->group || operand_of(frame, leaf, area);
+}
+
 static inline bool operands_have(const launch_operand *operands, size_t count,
                                  const device_buffer *buffer) {
     for (size_t index = 0; index < count; index++) {

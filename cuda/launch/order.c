@@ -40,7 +40,7 @@ static void survey_entry(launch_order *order, directory_entry *entry, unsigned m
 
 static void survey_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     launch_order *order = user;
-    bool has_pointer = operand_of(launch_of(order->attempt->task), leaf, area) != NULL;
+    bool has_pointer = has_pointer_to(launch_of(order->attempt->task), leaf, area);
     order->has_leaf_without_pointer |= !has_pointer;
     ENTRY_EACH (entry, leaf, area) {
         survey_entry(order, entry, mode, has_pointer);
@@ -131,7 +131,7 @@ bool gears_order_take_resident(launch_order *order) {
 static void upload_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     const launch_order *order = user;
     launch_frame *frame = launch_of(order->attempt->task);
-    if (!mode_reads(mode) || !operand_of(frame, leaf, area)) {
+    if (!mode_reads(mode) || !has_pointer_to(frame, leaf, area)) {
         return;
     }
     device_stream *stream =
@@ -204,7 +204,7 @@ static SLOW_PATH void commit_entries(const launch_frame *frame, gears_gear *leaf
 
 static void commit_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
     launch_frame *frame = user;
-    if (!operand_of(frame, leaf, area)) {
+    if (!has_pointer_to(frame, leaf, area)) {
         return;
     }
     if (LIKELY(leaf->copies.entry->is_all)) {
