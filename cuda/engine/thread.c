@@ -13,6 +13,7 @@
 
 enum {
     STEPS_PER_POLL = 96,
+    MOST_GEARS_PREFETCHED = 4,
     TIGHT_SPIN_NS = 20000, /* about two short kernels */
     SPIN_NS = 100000,
     BUSY_SPIN_NS = 2000000, /* while work is in flight */
@@ -69,10 +70,35 @@ static void take_step(device_engine *engine, task_record *task) {
     engine->stepping = NULL;
 }
 
+static void prefetch_lines(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)start + offset);
+    }
+}
+
+/* A task has often left the cache by the time of its turn, since thousands may be ready or in
+ * flight. So this loads what the next step will read, and the task after that. */
+static void prefetch_step(const task_record *next) {
+    if (next->link) {
+        prefetch_lines(next->link, sizeof *next + CACHE_LINE);
+    }
+    if (next->context.phase == PHASE_RUNNING) {
+        prefetch_lines(next->context.frame, offsetof(launch_frame, operands));
+        return;
+    }
+    for (size_t slot = 0; slot < lesser(next->context.slot_count, MOST_GEARS_PREFETCHED); slot++) {
+        prefetch_lines(next->context.slots[slot], sizeof(gears_gear));
+    }
+}
+
 static bool take_steps(device_engine *engine) {
     size_t count = 0;
     for (; engine->ready.first && count < STEPS_PER_POLL; count++) {
-        take_step(engine, task_list_take(&engine->ready));
+        task_record *task = task_list_take(&engine->ready);
+        if (engine->ready.first) {
+            prefetch_step(engine->ready.first);
+        }
+        take_step(engine, task);
     }
     return count > 0;
 }
