@@ -131,7 +131,11 @@ size_t gears_operand_absorb(launch_operand *added, launch_operand *operands, siz
 }
 
 static int add_operand(launch_frame *frame, gears_gear *gear) {
-    if (frame->operand_count > 0 && operand_of(frame, gear, NULL)) {
+    if (frame->operand_count == 0) {
+        frame->operands[frame->operand_count++] = (launch_operand){gear, gear_region(gear), NULL};
+        return GEARS_OK;
+    }
+    if (operand_of(frame, gear, NULL)) {
         return GEARS_OK;
     }
     launch_operand added = {gear, gear_region(gear), NULL};
