@@ -328,6 +328,14 @@ static group_kind kind_of(const task_dag *dag) {
     return kind;
 }
 
+/* Groups that run side by side share the GPU's queues, and are fastest with half the lanes each. */
+static size_t most_lanes_for(const task_dag *dag, group_kind kind) {
+    if (kind.has_libraries) {
+        return LANES_WITH_LIBRARIES;
+    }
+    return dag->runs_beside_group ? MOST_LANES / 2 : MOST_LANES;
+}
+
 static int prepare_for_functions(group_build *work, size_t frame_bytes) {
     const cuda_driver *driver = &work->gpu->engine->driver;
     if (!driver->capture_begin || !driver->capture_end) {
@@ -372,8 +380,7 @@ int gears_group_build(task_record *replay, device_group *group) {
                         .gpu = group->gpu,
                         .cache = &group->gpu->engine->runner.cache};
     group_kind kind = kind_of(work.dag);
-    int status = gears_lanes_plan(work.dag, kind.has_libraries ? LANES_WITH_LIBRARIES : MOST_LANES,
-                                  &work.plan);
+    int status = gears_lanes_plan(work.dag, most_lanes_for(work.dag, kind), &work.plan);
     if (status != GEARS_OK) {
         return status;
     }

@@ -145,12 +145,14 @@ static size_t reach_of(const grouping *work, size_t first, size_t task) {
     return reach;
 }
 
-/* The length of the longest group that starts with task `first`, or 0 if there is none. */
+/* The length of the group that starts with task `first`, or 0 if there is none. A graph that is too
+ * long for one group is cut into shorter ones, so that more of them can run side by side. */
 static uint32_t group_length(const grouping *work, size_t first) {
     size_t end = lesser(work->graph->task_count, first + MAX_GROUP_KERNELS);
+    size_t enough = work->graph->task_count > MAX_GROUP_KERNELS ? MAX_GROUP_KERNELS / 2 : SIZE_MAX;
     size_t reach = first;
     uint32_t length = 0;
-    for (size_t task = first; task < end && reach < end; task++) {
+    for (size_t task = first; task < end && reach < end && length < enough; task++) {
         reach = greater(reach, reach_of(work, first, task));
         length = reach == task ? (uint32_t)(task + 1 - first) : length;
     }
@@ -189,6 +191,7 @@ static int add_group(const grouping *work, size_t first, uint32_t length, graph_
     if (status != GEARS_OK) {
         return status;
     }
+    frame.dag->index_in_whole = (uint32_t)(node - graph->whole.nodes);
     access_set accesses = {.leaves = frame.dag->leaves, .leaf_count = frame.dag->leaf_count};
     accesses_describe(&accesses, &desc);
     return gears_node_make(graph, &desc, &accesses, node);
@@ -213,6 +216,30 @@ static int copy_with_groups(const grouping *work) {
     return status;
 }
 
+static bool has_edge(const task_dag *dag, uint32_t from, uint32_t to) {
+    const graph_node *node = &dag->nodes[from];
+    for (size_t edge = 0; edge < node->edge_count; edge++) {
+        if (dag->edges[node->first_edge + edge] == to) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* No path can lead from a node to the next but an edge. */
+static void find_groups_side_by_side(gears_graph *graph) {
+    for (task_dag *later = graph->kernel_groups; later && later->next_group;
+         later = later->next_group) {
+        task_dag *earlier = later->next_group;
+        if (earlier->index_in_whole + 1 == later->index_in_whole &&
+            earlier->nodes->prototype->context.device == later->nodes->prototype->context.device &&
+            !has_edge(&graph->whole, earlier->index_in_whole, later->index_in_whole)) {
+            earlier->runs_beside_group = true;
+            later->runs_beside_group = true;
+        }
+    }
+}
+
 /* If all the tasks make one kernel group, the whole DAG is that group, with no node around it. Its
  * replay is then a launch like any other, and the next replay can be sent before it has finished.
  * That goes for a lone kernel too, which a GPU can run in a loop. */
@@ -227,7 +254,11 @@ static int make_dags(const grouping *work) {
         whole->node_count++;
     }
     int status = whole->node_count < graph->task_count ? copy_with_groups(work) : GEARS_OK;
-    return status == GEARS_OK ? finish_dag(work, whole) : status;
+    status = status == GEARS_OK ? finish_dag(work, whole) : status;
+    if (status == GEARS_OK) {
+        find_groups_side_by_side(graph);
+    }
+    return status;
 }
 
 int gears_graph_build(gears_graph *graph) {

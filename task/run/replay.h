@@ -63,8 +63,10 @@ typedef struct task_dag {
     bool has_launches;    /* some node may be released before it completes */
     bool needs_no_worker; /* every node is for a GPU */
     bool is_kernel_group;
-    struct task_dag *next_group;
-    device_group *on_device; /* the engine's, until the graph is freed */
+    bool runs_beside_group;      /* it is one, and so is an independent neighbour on the same GPU */
+    uint32_t index_in_whole;     /* of a kernel group's node */
+    struct task_dag *next_group; /* the one before */
+    device_group *on_device;     /* the engine's, until the graph is freed */
 } task_dag;
 
 /* What a loop on a GPU and the host tell each other, in host memory that the GPU has mapped. */

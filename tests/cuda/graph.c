@@ -74,7 +74,7 @@ TEST_EACH(a_kernel_group_is_cut_for_its_kernels_and_not_for_its_gears, 2) {
     uint64_t before = gpu_info(0).graphs;
     SUBMIT(DIGIT(7), GEARS_USES(gears_update(ring[0])));
     replay_and_wait(graph, 1);
-    REQUIRE(gpu_info(0).graphs == before + (_i ? 1 : 2) && read_number(ring[count - 1], 0) == 7);
+    REQUIRE(gpu_info(0).graphs == before + (_i ? 1 : 3) && read_number(ring[count - 1], 0) == 7);
     finish_runtime();
 }
 

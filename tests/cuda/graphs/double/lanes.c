@@ -36,6 +36,23 @@ TEST_EACH(a_wide_graph_has_sixteen_lanes_and_is_captured_only_if_it_has_a_functi
     host_stop();
 }
 
+/* There are 1,536 tasks: one for each of as many parts, or three rounds over 512 parts. */
+TEST_EACH(a_long_graph_is_cut_into_groups_that_have_eight_lanes_if_they_are_independent, 2) {
+    static gears_gear *parts[1536];
+    size_t count = _i ? 512 : 1536;
+    start_runtime(1);
+    gears_gear *vector = split_on_gpu(count, parts);
+    gears_scope *recorder = begin_recording();
+    for (size_t index = 0; index < 1536; index++) {
+        RECORD(recorder, GPU_DIGIT(2, 0), GEARS_USES(gears_update(parts[index % count])));
+    }
+    replay_and_wait(end_recording(recorder), 1);
+    ck_assert_uint_eq(gpu_info(0).graphs, 3);
+    ck_assert_uint_eq(double_graph_width(), _i ? 16 : 8);
+    require_appended(vector, _i ? 10000 : 100, _i ? 1222 : 12);
+    finish_runtime();
+}
+
 /* The first task is 9 nodes in a row. So the longest path is longer than 9 if any of the rest,
  * which fork and join, has been put behind it. */
 static int append_nine_times(gears_context *ctx, const gears_cuda_call *call) {
