@@ -32,16 +32,21 @@ static task_planner *find_or_make_planner(gears_runtime *runtime) {
     return runtime_planner(runtime);
 }
 
-/* A ticket may be freed as soon as its task is queued. */
-static void unlock_and_queue(task_planner *planner) {
+/* `finishing` is the calling worker if its task is about to complete, or else NULL. It keeps a task
+ * for itself while a core is left to the engine. Otherwise the spare worker would wake for that
+ * task, and the system may well run it on the engine's core.
+ *
+ * A ticket may be freed as soon as its task is queued. */
+static void unlock_and_queue(task_planner *planner, worker *finishing) {
     ticket *started = gears_planner_take_started(planner);
+    worker *keeper = planner_spares_a_worker(planner) ? finishing : NULL;
     pthread_mutex_unlock(&planner->lock);
     while (started) {
         const ticket *own = started;
         started = own->next_started;
         task_give_ticket(own->task, own->is_timed);
         gears_task_set_place(own->task, own->place);
-        gears_schedule_shared(own->task);
+        schedule_next(keeper, own->task);
     }
 }
 
@@ -66,7 +71,7 @@ static bool give_to_planner(task_record *task) {
     *own = (ticket){.task = task, .needs = needs, .rank = rank_of(task)};
     pthread_mutex_lock(&planner->lock);
     bool is_added = gears_planner_add(planner, own, task->code, gears_clock_ns());
-    unlock_and_queue(planner);
+    unlock_and_queue(planner, NULL);
     if (!is_added) {
         free(own);
     }
@@ -98,7 +103,8 @@ static void end_ticket(task_record *task, int64_t run_start_ns) {
         gears_planner_note_run(own, now_ns - (run_start_ns ? run_start_ns : own->start_ns));
     }
     gears_planner_remove(planner, own, has_succeeded, now_ns);
-    unlock_and_queue(planner);
+    bool is_finishing = run_start_ns && !(task->flags & TASK_CARRIES_JOIN);
+    unlock_and_queue(planner, is_finishing ? task->runner : NULL);
     free(own);
 }
 
@@ -114,7 +120,7 @@ static void make_room(task_record *task, int64_t run_start_ns) {
     ticket *own = gears_planner_find(planner, task);
     own->start_ns = own->takes_room ? run_start_ns : own->start_ns;
     gears_planner_make_room(planner, own, gears_clock_ns());
-    unlock_and_queue(planner);
+    unlock_and_queue(planner, NULL);
 }
 
 static int take_step(task_record *task) {

@@ -81,10 +81,8 @@ double gears_planner_bytes_per_ns(const task_planner *planner, size_t gpu) {
     return planner->places[gpu].bus_bytes / planner->places[gpu].bus_ns;
 }
 
-/* The engine's thread needs a core. If it had to share one with a worker, the GPUs would run dry
- * during each of the worker's time slices. */
 static size_t usable_workers(const task_planner *planner) {
-    return planner->workers - (planner->spares_a_core && planner->started_on_gpus > 0);
+    return planner->workers - planner_spares_a_worker(planner);
 }
 
 /* How many tasks a place runs side by side at full speed. */

@@ -90,6 +90,12 @@ struct task_planner {
     place_queue places[PLACES];
 };
 
+/* The engine's thread needs a core. If it had to share one with a worker, the GPUs would run dry
+ * during each of the worker's time slices. */
+static inline bool planner_spares_a_worker(const task_planner *planner) {
+    return planner->spares_a_core && planner->started_on_gpus > 0;
+}
+
 /* For a process that may use so many cores. Returns NULL if there is no memory. */
 task_planner *gears_planner_make(size_t workers, size_t cores, needs_finder *find_needs);
 
