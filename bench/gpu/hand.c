@@ -43,7 +43,7 @@ void check(CUresult result) {
 CUfunction hand_kernel(const char *ptx, const char *name) {
     CUmodule module = NULL;
     CUfunction kernel = NULL;
-    check(driver.cuModuleLoadData(&module, ptx));
+    check(driver.cuModuleLoadDataEx(&module, ptx, 0, NULL, NULL));
     check(driver.cuModuleGetFunction(&kernel, module, name));
     return kernel;
 }

@@ -11,7 +11,7 @@
     X(cuDeviceGet)                                                                                 \
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuCtxSetCurrent)                                                                             \
-    X(cuModuleLoadData)                                                                            \
+    X(cuModuleLoadDataEx)                                                                          \
     X(cuModuleGetFunction)                                                                         \
     X(cuStreamCreate)                                                                              \
     X(cuStreamSynchronize)                                                                         \

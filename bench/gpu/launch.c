@@ -4,9 +4,7 @@
 
 extern const char bench_ptx[];
 
-enum {
-    LAUNCHES = 5000
-};
+static uint64_t launches = 5000;
 
 typedef struct {
     gears_scope *scope;
@@ -34,7 +32,7 @@ static void launch(bench_state *bench) {
 
 static void chain_by_hand(void *state) {
     bench_state *bench = state;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         launch(bench);
     }
     check(driver.cuStreamSynchronize(bench->stream));
@@ -44,7 +42,7 @@ static void build_chain(bench_state *bench) {
     const hand_launch launch = {count_kernel, 1, 1, (void *[]){&bench->on_device, &(size_t){1}}};
     CUgraph graph = hand_graph_begin();
     CUgraphNode last = NULL;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         last = hand_graph_add(graph, &launch, &last, last ? 1 : 0);
     }
     bench->built = hand_graph_end(graph);
@@ -58,7 +56,7 @@ static void graph_by_hand(void *state) {
 
 static void trips_by_hand(void *state) {
     bench_state *bench = state;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         launch(bench);
         check(driver.cuStreamSynchronize(bench->stream));
     }
@@ -66,7 +64,7 @@ static void trips_by_hand(void *state) {
 
 static void copy_trips_by_hand(void *state) {
     bench_state *bench = state;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         check(driver.cuMemcpyHtoDAsync(bench->on_device, bench->pinned, sizeof(uint64_t),
                                        bench->stream));
         launch(bench);
@@ -92,7 +90,7 @@ static const gears_cuda_task count_call = {.function = call_count, .flags = GEAR
 static gears_code call_code = {.name = "call_count", .cuda = &count_call};
 
 GEARS_CODE(take_trip, size_t, trips) {
-    return (*trips)++ < LAUNCHES ? gears_cuda_launch(ctx, &count_launch, &take_trip)
+    return (*trips)++ < launches ? gears_cuda_launch(ctx, &count_launch, &take_trip)
                                  : gears_exit(ctx);
 }
 
@@ -104,7 +102,7 @@ static void submit_count(gears_scope *scope, const bench_state *bench, gears_cod
 
 static void chain_on_gears(void *state) {
     bench_state *bench = state;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         submit_count(bench->scope, bench, &count_code);
     }
     program_check(gears_wait(bench->scope, GEARS_FOREVER));
@@ -113,7 +111,7 @@ static void chain_on_gears(void *state) {
 static gears_graph *record_chain(const bench_state *bench, gears_code *code) {
     gears_scope *recorder = NULL;
     program_check(gears_record_begin(gears_runtime_of(bench->scope), &recorder));
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         submit_count(recorder, bench, code);
     }
     gears_graph *graph = NULL;
@@ -152,7 +150,7 @@ static void copy_trips_on_gears(void *state) {
 
 static void waits_on_gears(void *state) {
     bench_state *bench = state;
-    for (size_t index = 0; index < LAUNCHES; index++) {
+    for (size_t index = 0; index < launches; index++) {
         submit_count(bench->scope, bench, &count_code);
         program_check(gears_wait(bench->scope, GEARS_FOREVER));
     }
@@ -164,7 +162,7 @@ static void check_and_clear(bench_state *bench) {
     program_check(gears_acquire(bench->scope, gears_update(bench->counter), GEARS_FOREVER, NULL));
     uint64_t *counter = gears_data_of(bench->counter)->user.pointer;
     check(driver.cuMemcpyDtoH(bench->pinned, bench->on_device, sizeof(uint64_t)));
-    bench->verified &= *counter == LAUNCHES && *bench->pinned == LAUNCHES;
+    bench->verified &= *counter == launches && *bench->pinned == launches;
     *counter = 0;
     *bench->pinned = 0;
     hand_upload(bench->on_device, bench->pinned, sizeof(uint64_t));
@@ -187,7 +185,9 @@ static void prepare(bench_state *bench) {
 int main(int argc, char **argv) {
     uint64_t repeats = 11;
     const program_option options[] = {
-        {"repeats", "runs of each side (default 11)", &repeats, 1, .most = MAX_REPEATS}, {0}};
+        {"launches", "in each run (default 5000)", &launches, 1, .most = 1 << 20},
+        {"repeats", "runs of each side (default 11)", &repeats, 1, .most = MAX_REPEATS},
+        {0}};
     const program_description program = {"gears-bench-launch",
                                          "Times launches beside hand-written Driver API code.",
                                          options, .has_gpu_path = true};
@@ -213,7 +213,7 @@ int main(int argc, char **argv) {
             contest_run(&runs, &bench, jobs[index].on_gears, jobs[index].by_hand);
             check_and_clear(&bench);
         }
-        contest_report(result, jobs[index].name, &runs, "us", LAUNCHES / 1000.0);
+        contest_report(result, jobs[index].name, &runs, "us", (double)launches / 1000);
     }
     return hand_finish(&settings, runtime, result, bench.verified);
 }

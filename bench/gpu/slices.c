@@ -8,7 +8,7 @@ extern const char bench_ptx[];
 
 enum {
     SLICES = 2048,
-    ROUNDS = 30, /* below 32, an element tells how often it was doubled */
+    MOST_ROUNDS = 30, /* below 32, an element tells how often it was doubled */
     BLOCK = 256,
     ELEMENTS_PER_BLOCK = 4 * BLOCK,
     COUNTING_BLOCKS = 256,
@@ -16,6 +16,8 @@ enum {
     SHORTEST_GRAPH = 64,
     MOST_LANES = 16
 };
+
+static uint64_t rounds = MOST_ROUNDS;
 
 /* A round is cut into graphs of so many nodes. A *lane* is a chain of needless edges, without which
  * the driver runs a wide graph several times more slowly. */
@@ -70,7 +72,7 @@ static void streams_by_hand(void *state) {
     CUdeviceptr address = 0;
     void *parameters[] = {&address, &hand->slice_length};
     const hand_launch launch = twice_launch(hand, parameters);
-    for (size_t index = 0; index < (size_t)ROUNDS * SLICES; index++) {
+    for (size_t index = 0; index < rounds * SLICES; index++) {
         address = address_of(hand, index % SLICES);
         hand_send(&launch, hand->streams[index % STREAMS]);
     }
@@ -93,7 +95,7 @@ static CUgraphExec build_graph(by_hand *hand, graph_shape shape, size_t first_sl
 
 static void graphs_by_hand(void *state) {
     const by_hand *hand = state;
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; round < rounds; round++) {
         for (size_t index = 0; index < SLICES / shapes[hand->shape].nodes; index++) {
             check(driver.cuGraphLaunch(hand->graphs[hand->shape][index],
                                        hand->streams[index % STREAMS]));
@@ -130,7 +132,7 @@ static bool time_by_hand(timings *runs, by_hand *hand, contest_job *job) {
               hand->streams[0]);
     wait_for_streams(hand);
     time_job(runs, hand, job);
-    void *parameters[] = {&hand->total, &hand->values, &length, &(uint32_t){1U << ROUNDS}};
+    void *parameters[] = {&hand->total, &hand->values, &length, &(uint32_t){1U << rounds}};
     hand_send(&(hand_launch){hand->count, COUNTING_BLOCKS, BLOCK, parameters}, hand->streams[0]);
     wait_for_streams(hand);
     check(driver.cuMemcpyDtoH(&total, hand->total, sizeof total));
@@ -173,12 +175,12 @@ static void submit_round(gears_scope *scope, const on_gears *job, gears_code *co
 /* The example's own code, which names each slice by its key. */
 static void submit_by_key(void *state) {
     const on_gears *job = state;
-    program_check(twice_run(&job->graph, ROUNDS, false));
+    program_check(twice_run(&job->graph, rounds, false));
 }
 
 static void submit_by_handle(void *state) {
     const on_gears *job = state;
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; round < rounds; round++) {
         submit_round(job->graph.scope, job, &twice_code, GEARS_UPDATE);
     }
     program_check(gears_wait(job->graph.scope, GEARS_FOREVER));
@@ -186,7 +188,7 @@ static void submit_by_handle(void *state) {
 
 static void replay_rounds(void *state) {
     const on_gears *job = state;
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; round < rounds; round++) {
         program_check(gears_replay(job->graph.scope, job->round));
     }
     program_check(gears_wait(job->graph.scope, GEARS_FOREVER));
@@ -214,7 +216,7 @@ static bool time_on_gears(timings *runs, on_gears *job, contest_job *form) {
     program_check(gears_wait(scope, GEARS_FOREVER));
     time_job(runs, job, form);
     program_run(scope,
-                &(gears_task){&count_code, &(uint32_t){1U << ROUNDS}, .on = GEARS_CUDA,
+                &(gears_task){&count_code, &(uint32_t){1U << rounds}, .on = GEARS_CUDA,
                               GEARS_USES(gears_update(job->total), gears_read(job->graph.array))});
     uint32_t *total = program_acquire(scope, gears_update(job->total));
     bool is_right = *total == gears_data_of(job->graph.array)->array.columns;
@@ -245,7 +247,7 @@ static bool take_turns(all_timings *runs, on_gears *job, by_hand *hand) {
 }
 
 static json_t *report(all_timings *runs) {
-    const double divisor = ROUNDS * SLICES / 1000.0;
+    const double divisor = (double)rounds * SLICES / 1000.0;
     size_t best = fastest_of(runs->graphs, SHAPES);
     json_t *result = json_object();
     contest_report(result, "submitted", &(contest){runs->by_key, runs->streams}, "us", divisor);
@@ -264,6 +266,7 @@ int main(int argc, char **argv) {
     uint64_t repeats = 11;
     const program_option options[] = {
         {"slice", "elements of a slice (default 2^16)", &slice_length, 1, .most = 1 << 20},
+        {"rounds", "in each run (default 30)", &rounds, 1, .most = MOST_ROUNDS},
         {"repeats", "runs of each side (default 11)", &repeats, 1, .most = MAX_REPEATS},
         {0}};
     const program_description program = {

@@ -13,12 +13,13 @@ extern const char stencil_ptx[];
 enum {
     ACROSS = 8,
     TILES = ACROSS * ACROSS,
-    SOURCES = 5,       /* of a tile: itself, and those above, below, left and right */
-    ROUND_STEPS = 16,  /* even, so that every round starts from the same grid */
-    TIMED_ROUNDS = 16, /* of one run */
+    SOURCES = 5,      /* of a tile: itself, and those above, below, left and right */
+    ROUND_STEPS = 16, /* even, so that every round starts from the same grid */
     BLOCK = 256,
     MOST_LANES = 16
 };
+
+static uint64_t timed_rounds = 16; /* of one run */
 
 /* A *lane* is a chain of needless edges, without which the driver runs a wide graph slowly. */
 static const size_t lane_counts[] = {4, 8, MOST_LANES};
@@ -134,7 +135,7 @@ static void launch_rounds(const by_hand *hand, size_t rounds) {
 }
 
 static void rounds_by_hand(void *state) {
-    launch_rounds(state, TIMED_ROUNDS);
+    launch_rounds(state, timed_rounds);
 }
 
 /* For free(). */
@@ -210,7 +211,7 @@ static void replay_rounds(const on_gears *job, size_t rounds) {
 }
 
 static void rounds_on_gears(void *state) {
-    replay_rounds(state, TIMED_ROUNDS);
+    replay_rounds(state, timed_rounds);
 }
 
 static bool job_agrees(const on_gears *job, const double *expected) {
@@ -272,7 +273,7 @@ static json_t *take_turns(all_sides *sides, uint64_t repeats) {
             time_job(&tiled[shape], &sides->tiled[shape], rounds_by_hand);
         }
     }
-    const double divisor = TIMED_ROUNDS * ROUND_STEPS / 1000.0;
+    const double divisor = (double)timed_rounds * ROUND_STEPS / 1000;
     size_t best = fastest_of(tiled, SHAPES);
     json_t *result = json_pack("{sI}", "best_lanes", (json_int_t)lane_counts[best]);
     contest_report(result, "untiled", &runs, "us", divisor);
@@ -286,6 +287,7 @@ int main(int argc, char **argv) {
     const program_option options[] = {
         {"tile", "points along each of the 8 by 8 tiles (default 256)", &tile_side, 1,
          .most = 1024},
+        {"rounds", "of 16 steps in each run (default 16)", &timed_rounds, 1, .most = 1024},
         {"repeats", "runs of each side (default 11)", &repeats, 1, .most = MAX_REPEATS},
         {0}};
     const program_description program = {

@@ -6,11 +6,13 @@
 #include <stdlib.h>
 
 enum {
-    ROUNDS = 30, /* with one more to put the data on the device, each element still tells */
+    MOST_ROUNDS = 30, /* with one more to put the data on the device, each element still tells */
     BLOCK = 256,
     ELEMENTS_PER_BLOCK = 4 * BLOCK,
     STREAMS = 4
 };
+
+static uint64_t rounds = MOST_ROUNDS;
 
 typedef struct {
     CUfunction kernel;
@@ -39,7 +41,7 @@ static gears_time rounds_on_device(const by_hand *hand, uint32_t *values) {
     check(driver.cuStreamSynchronize(stream));
     gears_time time = {0};
     gears_time_start(&time);
-    for (unsigned round = 0; round < ROUNDS; round++) {
+    for (unsigned round = 0; round < rounds; round++) {
         launch(hand, hand->on_device, hand->length, stream);
     }
     check(driver.cuStreamSynchronize(stream));
@@ -83,7 +85,7 @@ static gears_time run_gears(const twice_graph *graph, bool stays_on_device) {
     }
     gears_time time = {0};
     gears_time_start(&time);
-    program_check(twice_run(graph, stays_on_device ? ROUNDS : 1, !stays_on_device));
+    program_check(twice_run(graph, stays_on_device ? rounds : 1, !stays_on_device));
     gears_time_stop(&time);
     return time;
 }
@@ -91,7 +93,7 @@ static gears_time run_gears(const twice_graph *graph, bool stays_on_device) {
 static bool take_turns(const twice_graph *graph, const by_hand *hand, hand_job *job,
                        contest *runs) {
     bool stays_on_device = job == rounds_on_device;
-    unsigned doublings = stays_on_device ? ROUNDS + 1 : 1;
+    unsigned doublings = stays_on_device ? (unsigned)rounds + 1 : 1;
     fill_values(program_acquire(graph->scope, gears_write(graph->array)), hand->length);
     program_check(gears_release(graph->scope, graph->array));
     timings_add(&runs->gears, run_gears(graph, stays_on_device));
@@ -125,7 +127,7 @@ static void compare(bench_state *bench, const char *name, hand_job *job, size_t 
     for (uint64_t repeat = 0; repeat < bench->repeats; repeat++) {
         bench->verified &= take_turns(&graph, &bench->hand, job, &runs);
     }
-    contest_report(bench->result, name, &runs, "ms", job == rounds_on_device ? ROUNDS : 1);
+    contest_report(bench->result, name, &runs, "ms", job == rounds_on_device ? (double)rounds : 1);
     for (size_t key = 0; key < slices; key++) {
         program_check(gears_unbind(graph.scope, key));
     }
@@ -154,6 +156,7 @@ int main(int argc, char **argv) {
     const program_option options[] = {
         {"length", "elements (default 2^27)", &length, 2048, .most = INT32_MAX},
         {"chunks", "pieces to pipeline, on both sides (default 32)", &chunks, 1, .most = 2048},
+        {"rounds", "in each run on the device (default 30)", &rounds, 1, .most = MOST_ROUNDS},
         {"repeats", "runs of each side (default 11)", &bench.repeats, 1, .most = MAX_REPEATS},
         {0}};
     const program_description program = {"gears-bench-twice-gpu",

@@ -11,7 +11,7 @@ set_target_properties(test_old_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY old)
 # What runs on fibers. ThreadSanitizer cannot follow those, and under the double's lock it would
 # have nothing to find. The other sanitizers check the kernels.
 add_library(test_threads OBJECT fiber.c threads.c)
-target_include_directories(test_threads PUBLIC .. ../.. ../../include PRIVATE ../../examples)
+target_include_directories(test_threads PUBLIC .. ../.. ../../include PRIVATE ../../examples ../../bench)
 set_target_properties(test_threads PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(test_threads PRIVATE -O2 -fvisibility=hidden
                        -fno-sanitize=$<IF:$<COMPILE_LANGUAGE:C>,all,thread>)

@@ -133,6 +133,14 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
     return result;
 }
 
+/* For the benchmarks' hand-written side. The later struct starts as the first does. */
+CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *predecessors,
+                                 size_t count, const void *kernel);
+CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *predecessors,
+                                 size_t count, const void *kernel) {
+    return cuGraphAddKernelNode(node, graph, predecessors, count, kernel);
+}
+
 /* The child's nodes are copied in, and an empty node after them stands for them all. */
 CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *predecessors,
                                   size_t count, CUgraph child) {

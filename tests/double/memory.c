@@ -255,3 +255,37 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *given, CUstream stream) {
     require(copy->from.pitch >= copy->width && copy->to.pitch >= copy->width, "rows overlap");
     return enqueue_copy(*copy, stream);
 }
+
+/* ---- Only the benchmarks' hand-written side calls these. */
+
+CUresult cuMemAllocHost_v2(void **memory, size_t size);
+CUresult cuMemAllocHost_v2(void **memory, size_t size) {
+    return cuMemHostAlloc(memory, size, 0);
+}
+
+/* The blocking copies take any host memory, and follow only the legacy stream. */
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size);
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
+    cuStreamSynchronize(NULL);
+    BEGIN_CALL(NEEDS_CONTEXT);
+    memcpy(device_bytes(current_context(), to, size), from, size);
+    return DRIVER_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size);
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
+    cuStreamSynchronize(NULL);
+    BEGIN_CALL(NEEDS_CONTEXT);
+    memcpy(to, device_bytes(current_context(), from, size), size);
+    return DRIVER_SUCCESS;
+}
+
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream);
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    BEGIN_CALL(NEEDS_CONTEXT);
+    return enqueue_copy((driver_copy_2d){{.memory_type = DRIVER_MEMORY_DEVICE, .device = from},
+                                         {.memory_type = DRIVER_MEMORY_DEVICE, .device = to},
+                                         size,
+                                         1},
+                        stream);
+}

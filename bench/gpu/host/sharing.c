@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum {
-    TILE_BYTES = 2 << 20,
+    PAGE = 4096,
     SPLITS = 32,
     RUNS_OF_A_SPLIT = 3
 };
@@ -102,9 +102,11 @@ static void compare(bench_state *bench, uint32_t steps, gears_code *segments) {
 int main(int argc, char **argv) {
     static gears_code segments[2][MAX_REPEATS];
     uint64_t tiles = 256;
+    uint64_t pages = 512;
     bench_state bench = {.repeats = 7, .verified = true};
     const program_option options[] = {
-        {"tiles", "of 2 MiB (default 256)", &tiles, 1, .most = 1 << 14},
+        {"tiles", "how many (default 256)", &tiles, 1, .most = 1 << 14},
+        {"pages", "of 4 KiB in a tile (default 512)", &pages, 1, .most = 1 << 14},
         {"repeats", "runs of each side (default 7)", &bench.repeats, 1, .most = MAX_REPEATS},
         {0}};
     const program_description program = {
@@ -112,8 +114,8 @@ int main(int argc, char **argv) {
         options, .has_gpu_path = true};
     program_settings settings = program_start(&program, argc, argv);
     gears_runtime *runtime = hand_start(&settings);
-    bench.vector = tiles_create(gears_runtime_scope(runtime), tiles, TILE_BYTES, GEARS_PINNED);
-    bench.pipeline = pipeline_create(TILE_BYTES);
+    bench.vector = tiles_create(gears_runtime_scope(runtime), tiles, pages * PAGE, GEARS_PINNED);
+    bench.pipeline = pipeline_create(pages * PAGE);
     bench.result = json_object();
     compare(&bench, 64, segments[0]);
     compare(&bench, 512, segments[1]);

@@ -1,0 +1,7 @@
+#include "double/shim.h"
+
+#include "gpu/cg/by_hand.cu"
+
+REGISTER_KERNEL(turn_by_hand)
+REGISTER_KERNEL(multiply_by_hand)
+REGISTER_KERNEL(advance_by_hand)
