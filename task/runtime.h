@@ -194,6 +194,12 @@ static inline device_engine *runtime_engine(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->engine, memory_order_acquire);
 }
 
+/* Whether a task may be with the engine. Relaxed: it is a hint, for how long to poll. */
+static inline bool gpu_may_have_work(gears_runtime *runtime) {
+    return runtime_engine(runtime) &&
+           atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
+}
+
 /* NULL until a task with GEARS_FASTEST has had a choice: see place/planner.h. The acquire pairs
  * with the exchange in cuda/api/fastest.c. */
 static inline task_planner *runtime_planner(gears_runtime *runtime) {

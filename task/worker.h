@@ -102,6 +102,7 @@ struct worker {
     bool has_thread;
     bool has_stepped;     /* in a serial run: the task that was chosen has had its segment */
     uint8_t first_budget; /* of hops, for each chain: see run/fairness.c */
+    bool follows_gpu;     /* see run/search.c */
     /* These five are explained in run/affinity.h. */
     bool has_quick_tasks;
     bool follows_data;

@@ -17,7 +17,7 @@ enum {
     TIGHT_SPIN_NS = 20000, /* about two short kernels */
     SPIN_NS = 100000,
     BUSY_SPIN_NS = 2000000, /* while work is in flight */
-    GAP_PER_NAP = 64,
+    GAP_PER_NAP = 256,
     STAGING_TIMEOUT_NS = 1000000, /* longer than a worker takes to wake and copy a chunk */
     LONGEST_NAP_NS = 1000000
 };

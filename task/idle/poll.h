@@ -17,6 +17,7 @@
 #include <sched.h>
 
 enum {
+    LONG_POLL_NS = 1000000, /* after so long, to sleep and be woken adds only a few percent */
     YIELD_INTERVAL_NS = 4000,
     LONE_YIELD_NS = 1200, /* a yield that returns sooner has run no other thread */
     YIELDS_WHILE_SHARED = 8,

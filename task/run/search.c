@@ -167,6 +167,7 @@ static void go_to_sleep(worker *self) {
     gears_runtime *runtime = self->runtime;
     sleep_state *sleep = &runtime->sched.sleep;
     int64_t before = gears_clock_ns();
+    bool awaits_gpu = gpu_may_have_work(runtime);
     gears_sleep_announce(sleep, &self->sleeper);
     if (!inbox_is_empty(&self->inbox)) {
         gears_sleep_wake_this(sleep, &self->sleeper);
@@ -177,8 +178,9 @@ static void go_to_sleep(worker *self) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
     gears_sleep_wait(&self->sleeper);
-    bool was_short = gears_clock_ns() - before < SHORT_SLEEP_NS;
-    self->search_ns = was_short ? LONGEST_SEARCH_NS : self->search_ns / 2;
+    int64_t slept_ns = gears_clock_ns() - before;
+    self->follows_gpu = awaits_gpu && slept_ns < LONG_POLL_NS;
+    self->search_ns = slept_ns < SHORT_SLEEP_NS ? LONGEST_SEARCH_NS : self->search_ns / 2;
     gears_inbox_wake_owners(runtime);
     worker_note_place(self);
     worker_restart_turns(self);
@@ -248,12 +250,21 @@ void gears_poll_for_shares(worker *self, task_record *loop) {
     }
 }
 
-/* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would
- * only see the queued work and wake again. Relaxed: the count is a hint. */
-static bool is_held_back(gears_runtime *runtime) {
-    return backoff_is_on(&runtime->sched.backoff) &&
-           searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
-               1;
+/* Relaxed: the count is a hint. */
+static bool is_last_searcher(gears_runtime *runtime) {
+    return searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
+           1;
+}
+
+/* The last searcher stays awake during a backoff: if it went to sleep, it would only see the queued
+ * work and wake again. It also does for a time while a GPU has work, if its last sleep began so and
+ * was soon ended. The GPU would be idle while the worker woke for the task that gives it more. */
+static bool stays_awake(worker *self, int64_t now, int64_t deadline) {
+    gears_runtime *runtime = self->runtime;
+    bool awaits_gpu = self->follows_gpu && now - deadline < LONG_POLL_NS &&
+                      gpu_may_have_work(runtime) && !skips_polling(self) &&
+                      !poller_is_crowded(&self->poller, now);
+    return (awaits_gpu || backoff_is_on(&runtime->sched.backoff)) && is_last_searcher(runtime);
 }
 
 /* Whether a yield would give the core to a stranger. With quick tasks or a fast submitter, the
@@ -270,7 +281,7 @@ static task_record *search_for_a_while(worker *self) {
     int64_t deadline =
         skips_polling(self) || yield_is_wasted(self, now) ? now : now + search_time(self);
     task_record *task = is_asked_for(self) ? NULL : gears_look(self, true);
-    while (!task && !is_asked_for(self) && (now < deadline || is_held_back(self->runtime))) {
+    while (!task && !is_asked_for(self) && (now < deadline || stays_awake(self, now, deadline))) {
         now = poller_yield(&self->poller, now);
         task = gears_look(self, true);
     }

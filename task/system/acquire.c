@@ -7,6 +7,7 @@
  * *adopts* it. wait/holders.h has the states, and the registry. */
 #include "task/system/acquire.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "codegear/dispatch.h"
 #include "task/data/store.h"
@@ -14,6 +15,7 @@
 #include "task/proxy.h"
 #include "task/run/run.h"
 #include "task/submit/submit.h"
+#include "task/wait/polling.h"
 #include "task/wait/report.h"
 #include "task/wait/waiter.h"
 #include "task/worker.h"
@@ -73,6 +75,7 @@ static void arrive(task_record *task) {
         if (held->waiter) {
             gears_waiter_wake(held->waiter);
         }
+        atomic_store_explicit(&held->ends_polling, true, memory_order_relaxed);
     }
     wait_unlock(runtime);
 }
@@ -222,9 +225,25 @@ static int wait_locked(task_record *task, int64_t timeout_ms) {
     return status;
 }
 
+/* The task lasts meanwhile, since only this thread can abandon or end it. */
+static void poll_for_arrival(task_record *task, wait_poll *poll) {
+    const atomic_bool *ends_polling = &acquisition_of(task)->ends_polling;
+    gears_poll_begin(poll);
+    bool polls = true;
+    while (polls && !atomic_load_explicit(ends_polling, memory_order_relaxed)) {
+        polls = gears_poll_pause(poll);
+    }
+}
+
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
+    static _Thread_local int64_t last_wait_ns;
+    wait_poll poll = {runtime, gears_clock_ns(), .last_wait_ns = last_wait_ns};
+    if (timeout_ms != 0 && !runtime->meta.is_serial && gpu_may_have_work(runtime)) {
+        poll_for_arrival(task, &poll);
+    }
     wait_lock(runtime);
     int status = wait_locked(task, timeout_ms);
+    last_wait_ns = gears_clock_ns() - poll.start_ns;
     if (status != GEARS_OK) {
         stuck_subject subject = {task->scope.outer, task};
         status = gears_report_wait(runtime, subject, status, timeout_ms);

@@ -21,6 +21,8 @@ typedef enum {
 typedef struct {
     task_hand_off *hand_off;
     acquisition_state state;
+    /* For its thread to poll, without the lock. Relaxed: it only says when to take the lock. */
+    atomic_bool ends_polling;
     uint64_t mode;
     pthread_t thread;
     thread_waiter *waiter; /* that thread's, while it waits; or NULL */

@@ -7,45 +7,23 @@
 #include "task/meta.h"
 #include "task/proxy.h"
 #include "task/reduce/reduction.h"
+#include "task/wait/polling.h"
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
 
-enum {
-    SHORT_POLL_NS = 64000, /* about what it costs to sleep and be woken */
-    LONG_POLL_NS = 1000000
-};
-
 /* ---- Polling, before the waiter sleeps. */
 
-/* Polling pays if the last wait was short. A short kernel, too, is over sooner than a thread is put
- * to sleep and woken. A waiter that could stand in for a worker goes on asking for longer. Relaxed:
- * these are hints. */
-static bool is_worth_polling(outer_scope *outer, int64_t waited_ns, bool may_run_tasks) {
-    gears_runtime *runtime = outer->runtime;
-    int64_t last_ns = atomic_load_explicit(&outer->last_wait_ns, memory_order_relaxed);
-    if (may_run_tasks && waited_ns < LONG_POLL_NS && last_ns < LONG_POLL_NS) {
-        return true;
-    }
-    bool is_on_gpu =
-        runtime_engine(runtime) &&
-        atomic_load_explicit(&runtime->wait.off_worker_count, memory_order_relaxed) > 0;
-    return waited_ns < SHORT_POLL_NS && (last_ns < 2 * (int64_t)SHORT_POLL_NS || is_on_gpu);
-}
-
-/* Without the wait lock. A waiter that may run tasks does so as soon as it gets a worker. */
+/* Without the wait lock. A waiter that may run tasks does so as soon as it gets a worker. Relaxed:
+ * the time is a hint. */
 static void poll_scope(const scope_watch *watch, int64_t start, bool may_run_tasks) {
-    static _Thread_local poller own;
     gears_runtime *runtime = watch->outer->runtime;
-    backoff_end(&runtime->sched.backoff);
-    poller_start(&own, start);
-    for (int64_t now = start; !watch_is_over(watch); now = poller_pause(&own, now)) {
-        if (may_run_tasks && runtime->work_while_waiting(watch)) {
-            return;
-        }
-        if (poller_is_crowded(&own, now) ||
-            !is_worth_polling(watch->outer, now - start, may_run_tasks)) {
-            return;
-        }
+    wait_poll poll = {runtime, start,
+                      atomic_load_explicit(&watch->outer->last_wait_ns, memory_order_relaxed),
+                      .may_run_tasks = may_run_tasks};
+    gears_poll_begin(&poll);
+    bool polls = true;
+    while (polls && !watch_is_over(watch)) {
+        polls = !(may_run_tasks && runtime->work_while_waiting(watch)) && gears_poll_pause(&poll);
     }
 }
 
