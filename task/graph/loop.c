@@ -25,6 +25,7 @@ static int replay_round(gears_context *context, loop_frame *frame) {
     if (task->scope.cause) {
         return gears_exit(context);
     }
+    task_skip_next_fetch(task);
     int status = gears_replay_submit(&task->scope, frame->replay.graph, &frame->loop);
     gears_submit_end(&task->scope, task->code, status);
     return gears_join(context, &after_round_code);
@@ -37,13 +38,24 @@ static bool is_set(const gears_data *flag) {
     return value != 0;
 }
 
-/* It runs after a failure too, to take the loop out of its scope's list. */
+static int read_flag(gears_context *context, void *argument) {
+    loop_frame *frame = argument;
+    bool goes_on = !task_of_context(context)->scope.cause && is_set(&frame->loop.goes_on->data);
+    return goes_on ? replay_round(context, frame) : gears_exit(context);
+}
+
+static gears_code read_flag_code = {LIBRARY_SEGMENT(read_flag_code), .name = "gears_replay_while",
+                                    .run = read_flag, .frame_size = sizeof(loop_frame)};
+
+/* It runs after a failure too, to take the loop out of its scope's list. A GPU that has run the
+ * rounds has read the flag itself. Otherwise a join with no children brings the flag here. */
 static int after_round(gears_context *context, void *argument) {
     loop_frame *frame = argument;
     const gears_scope *scope = &task_of_context(context)->scope;
+    bool has_ended_on_device = frame->loop.words != NULL;
     gears_loop_count_rounds(&frame->loop, scope->outer);
-    bool goes_on = !scope->cause && frame->loop.left > 0 && is_set(&frame->loop.goes_on->data);
-    return goes_on ? replay_round(context, frame) : gears_exit(context);
+    bool is_over = has_ended_on_device || scope->cause || frame->loop.left == 0;
+    return is_over ? gears_exit(context) : gears_join(context, &read_flag_code);
 }
 
 /* The loop has left it to its rounds to heed and clear the poison that was there before it. */
@@ -99,7 +111,7 @@ static leaf_access *access_to(const task_dag *claimed, const gears_gear *leaf) {
     return NULL;
 }
 
-/* The flag is the one leaf that comes to the host at each join. */
+/* The flag is the one leaf that comes to the host after a round. */
 static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
     if (!goes_on) {
         return REFUSE(GEARS_ERROR_INVALID, "the gear that says whether to go on is NULL");
@@ -127,6 +139,7 @@ static int submit_loop(gears_scope *scope, gears_graph *graph, const task_dag *c
     gears_table *table = scope_runtime(scope)->table;
     task_desc desc;
     int status = table_enter(table, &after_round_code); /* so that no join can be refused */
+    status = status == GEARS_OK ? table_enter(table, &read_flag_code) : status;
     status = status == GEARS_OK ? task_desc_for(table, &loop_code, &frame, flags, &desc) : status;
     return status == GEARS_OK ? gears_submit_for_graph(scope, graph, &desc, claimed) : status;
 }

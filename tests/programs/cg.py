@@ -100,10 +100,10 @@ class OnCuda(Solving):
         self.assert_same_on_any_workers("--size", 7, "--iterations", 3)
 
     def test_after_the_first_iteration_one_graph_runs_the_rest(self):
-        """The flag comes back after each of the two, and at the end the state and r r."""
+        """The flag comes back after the first, and at the end the state and r r."""
         result = self.cg("--size", 5)
         self.assertGreater(result["iterations"], 2)
-        self.assertEqual((result["cuda_graphs"], result["downloaded_bytes"]), (1, 2 * 4 + 32 + 8))
+        self.assertEqual((result["cuda_graphs"], result["downloaded_bytes"]), (1, 4 + 32 + 8))
 
 
 class BadInput(ProgramTest):

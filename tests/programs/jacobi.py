@@ -37,10 +37,10 @@ class OnCuda(OnCpu):
     device = "cuda"
 
     def test_after_the_first_round_one_graph_runs_the_rest(self):
-        """The progress has 16 bytes. The flag has 4, and comes back after each of the two."""
+        """The progress has 16 bytes. The flag has 4, and comes back after the first."""
         result = self.jacobi("--size", 128, "--sweeps", 500, "--digits", 15)
         self.assertEqual(result["uploaded_bytes"], 128 * 128 * 8 + 16)
-        self.assertEqual(result["downloaded_bytes"], 2 * 4 + 16)
+        self.assertEqual(result["downloaded_bytes"], 4 + 16)
         self.assertEqual((result["sweeps"], result["cuda_graphs"]), (500, 1))
 
     def test_grids_larger_than_the_budget_give_the_same_result(self):

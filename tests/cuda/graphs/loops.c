@@ -13,7 +13,7 @@ TEST(the_gpu_runs_the_rounds_until_the_most_or_the_flag_ends_them) {
     gears_gear *count = make_count(12);
     gears_graph *graph = record_round(number, count, 0);
     loop_and_wait(graph, count, 5);
-    REQUIRE(gpu_info(0).graphs == 1 && gpu_info(0).downloaded == 2 * sizeof(uint32_t));
+    REQUIRE(gpu_info(0).graphs == 1 && gpu_info(0).downloaded == sizeof(uint32_t));
     ck_assert_int_eq(read_number(number, 0), 11111);
     loop_and_wait(graph, count, 1);
     replay_and_wait(graph, 1);
