@@ -24,6 +24,11 @@ typedef struct {
 } prepared_node;
 
 typedef struct {
+    task_record *task;
+    const temporary *accumulator;
+} prepared_contribution;
+
+typedef struct {
     task_record *replay;
     const task_dag *dag;
     device_group *group;
@@ -34,7 +39,7 @@ typedef struct {
     size_t lane; /* of the node that is being written */
     prepared_node *nodes;
     char *next_function_frame;
-    gear_root **accumulators;                     /* by place */
+    prepared_contribution *contributions;         /* by place */
     const task_record *with_scratch[MOST_LANES];  /* the latest such task of each lane */
     uint16_t has_awaited[MOST_LANES][MOST_LANES]; /* the last turn of another lane */
 } group_build;
@@ -129,7 +134,7 @@ static int make_temporaries(group_build *work, task_record *task, size_t lane) {
     TEMPORARY_EACH (own, task) {
         if (own->root && own->target) {
             gears_group_adopt(work->group, own->root);
-            work->accumulators[own->place.node] = own->root;
+            work->contributions[own->place.node] = (prepared_contribution){task, own};
         } else if (own->root) {
             adopt_scratch(work, task, own, lane);
             has_scratch = true;
@@ -204,15 +209,46 @@ static int prepare_nodes(group_build *work) {
 
 /* ---- Writing. */
 
-static int write_node(const driver_kernel_node *kernel, void *user) {
-    group_build *work = user;
-    return gears_writer_add(&work->writer, work->lane, kernel);
+static int write_call(group_build *work, const kernel_call *call) {
+    return gears_writer_add(&work->writer, work->lane, &call->node);
 }
 
 static int write_kernel(group_build *work, task_record *task) {
     kernel_call call;
     gears_kernel_describe(task, &call);
-    return write_node(&call.node, work);
+    return write_call(work, &call);
+}
+
+/* For a lone accumulator (launch/accumulator.c): the address of its gear. For any other 0, as for
+ * one that no finisher can fold. */
+static CUdeviceptr lone_target(const group_build *work, task_record *task, const temporary *own) {
+    const contribution_run *run = &work->dag->runs[own->run];
+    if (run->count > 1 || !gears_accumulator_has_finisher(launch_of(task), own)) {
+        return 0;
+    }
+    const device_buffer *buffer = only_buffer_of(run->target->root, work->gpu);
+    gears_region region = gear_region(run->target);
+    bool has_gaps = region.rows > 1 && buffer->stride != region.columns;
+    return has_gaps ? 0 : buffer_address(buffer, &region);
+}
+
+/* A lone accumulator is started only once, before the graph is first launched. */
+static int write_start(group_build *work, task_record *task, const temporary *own) {
+    if (lone_target(work, task, own)) {
+        kernel_call *first_start = gears_group_add_start(work->group, work->dag->run_count);
+        return first_start ? gears_accumulator_describe_start(task, own, true, first_start)
+                           : no_memory_for("the accumulators of a CUDA graph");
+    }
+    kernel_call call;
+    int status = gears_accumulator_describe_start(task, own, false, &call);
+    return status == GEARS_OK ? write_call(work, &call) : status;
+}
+
+static int write_finisher(group_build *work, task_record *task, const temporary *own,
+                          CUdeviceptr into) {
+    kernel_call call;
+    int status = gears_accumulator_describe_finish(task, own, into, &call);
+    return status == GEARS_OK ? write_call(work, &call) : status;
 }
 
 static int write_combining(group_build *work, const gears_operator *op, gears_gear *into,
@@ -240,23 +276,49 @@ static int write_combining(group_build *work, const gears_operator *op, gears_ge
 
 /* It combines along the tree of task/reduce/tree.h, so the result has the same bits. */
 static int write_fold(group_build *work, size_t run_index) {
-    gear_root **leaves = work->accumulators;
+    const prepared_contribution *leaves = work->contributions;
     const contribution_run *run = work->dag->runs;
     for (; run < work->dag->runs + run_index; run++) {
         leaves += run->count;
     }
+    CUdeviceptr into = lone_target(work, leaves->task, leaves->accumulator);
+    if (into) {
+        return write_finisher(work, leaves->task, leaves->accumulator, into);
+    }
     int status = GEARS_OK;
     for (size_t width = 1; width < run->count; width *= 2) {
         for (size_t left = 0; status == GEARS_OK && left + width < run->count; left += 2 * width) {
-            status = write_combining(work, run->op, &leaves[left]->gear, leaves[left + width]);
+            status = write_combining(work, run->op, &leaves[left].accumulator->root->gear,
+                                     leaves[left + width].accumulator->root);
         }
     }
-    return status == GEARS_OK ? write_combining(work, run->op, run->target, *leaves) : status;
+    return status == GEARS_OK
+               ? write_combining(work, run->op, run->target, leaves->accumulator->root)
+               : status;
 }
 
 static int write_function(const group_build *work, task_record *task) {
     int status = gears_function_call(task, work->writer.lanes->streams[work->lane]);
     return launch_of(task)->wants_timer ? REFUSE(GEARS_ERROR_INVALID, "it uses a timer") : status;
+}
+
+static int write_launch(group_build *work, task_record *task) {
+    return launch_of(task)->launch.function ? write_function(work, task) : write_kernel(work, task);
+}
+
+static int write_with_temporaries(group_build *work, task_record *task) {
+    int status = GEARS_OK;
+    TEMPORARY_EACH (own, task) {
+        status = status == GEARS_OK && own->target ? write_start(work, task, own) : status;
+    }
+    status = status == GEARS_OK ? write_launch(work, task) : status;
+    TEMPORARY_EACH (own, task) {
+        if (status == GEARS_OK && gears_accumulator_needs_finisher(launch_of(task), own) &&
+            !lone_target(work, task, own)) {
+            status = write_finisher(work, task, own, 0);
+        }
+    }
+    return status;
 }
 
 static int write_task(group_build *work, size_t index) {
@@ -265,12 +327,8 @@ static int write_task(group_build *work, size_t index) {
         return write_fold(work, run_of_fold(&work->dag->nodes[index]));
     }
     task_record *task = work->nodes[index].task;
-    bool has_temporaries = (task->flags & TASK_HAS_TEMPORARIES) != 0;
-    int status = has_temporaries ? gears_accumulators_describe(task, write_node, work) : GEARS_OK;
-    if (status != GEARS_OK) {
-        return status;
-    }
-    return launch_of(task)->launch.function ? write_function(work, task) : write_kernel(work, task);
+    return task->flags & TASK_HAS_TEMPORARIES ? write_with_temporaries(work, task)
+                                              : write_launch(work, task);
 }
 
 static int await_other_lanes(group_build *work, const node_place *place) {
@@ -354,9 +412,10 @@ static int prepare_for_functions(group_build *work, size_t frame_bytes) {
 static int build_as_planned(group_build *work) {
     const task_dag *dag = work->dag;
     work->nodes = gears_memory_zeroed(dag->node_count, sizeof *work->nodes);
-    work->accumulators = gears_memory_zeroed(dag->contribution_count + 1, sizeof(gear_root *));
-    int status = work->nodes && work->accumulators ? prepare_nodes(work)
-                                                   : no_memory_for("the tasks of a CUDA graph");
+    work->contributions =
+        gears_memory_zeroed(dag->contribution_count + 1, sizeof *work->contributions);
+    int status = work->nodes && work->contributions ? prepare_nodes(work)
+                                                    : no_memory_for("the tasks of a CUDA graph");
     status = status == GEARS_OK ? write_graph(work) : status;
     for (size_t index = 0; work->nodes && index < dag->node_count; index++) {
         task_record *task = work->nodes[index].task;
@@ -368,7 +427,7 @@ static int build_as_planned(group_build *work) {
         }
     }
     free(work->nodes);
-    free(work->accumulators);
+    free(work->contributions);
     return status;
 }
 

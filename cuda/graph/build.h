@@ -94,6 +94,10 @@ int gears_group_give_memory(device_group *group, gear_root *root, size_t workspa
 /* Gives all of a leaf a place in its root's only buffer. Returns false if there is no memory. */
 bool gears_group_place(const device_group *group, gears_gear *leaf);
 
+/* Adds one to the group's `starts`, of which it has at most `most`. Returns that for the caller to
+ * fill in, or NULL if there is no memory. */
+kernel_call *gears_group_add_start(device_group *group, size_t most);
+
 /* For any thread: frees the CUDA graphs and the temporaries. The driver and the engine see that
  * each outlives any launch of it that is in flight. */
 void gears_group_clear(device_group *group);

@@ -2,7 +2,9 @@
  * it counts in the budget, and is evicted as any other is. It is never valid, and never copied. */
 #include "cuda/graph/build.h"
 
+#include "allocator/memory.h"
 #include "base/error.h"
+#include "cuda/core/deferred.h"
 #include "cuda/memory/directory.h"
 #include "cuda/memory/root.h"
 #include "task/reduce/temporary.h"
@@ -47,6 +49,14 @@ int gears_group_give_memory(device_group *group, gear_root *root, size_t workspa
     return status;
 }
 
+kernel_call *gears_group_add_start(device_group *group, size_t most) {
+    if (!group->starts) {
+        group->starts = gears_memory_allocate(most, sizeof(kernel_call));
+    }
+    GEARS_ASSERT(group->start_count < most);
+    return group->starts ? &group->starts[group->start_count++] : NULL;
+}
+
 /* Freeing a CUDA graph needs no context. Results are ignored, as they are when the GPU is
  * closed. */
 void gears_group_clear(device_group *group) {
@@ -63,6 +73,7 @@ void gears_group_clear(device_group *group) {
     group->loop = (group_loop){.is_refused = group->loop.is_refused};
     group->compiled = NULL;
     group->graph = NULL;
+    gears_group_drop_starts(group);
     while (group->root_count > group->user_root_count) {
         gears_temporary_drop(group->roots[--group->root_count].root);
     }

@@ -4,9 +4,17 @@
  * An accumulator's buffer has a *workspace* before it, in which gears::contribute (reduce.cuh)
  * gathers the results of a grid's blocks. Users' kernels have its layout compiled in. From the
  * accumulator downwards:
- *   - a header of HEADER_BYTES: 16 counters, the most blocks, and the bytes for each, all of 32
- *     bits; and then the accumulator's address, by which a kernel knows that it is a header;
- *   - for each block, room for a copy of the accumulator. */
+ *   - a header of HEADER_BYTES: 16 counters and the most blocks, of 32 bits; the bytes for each
+ *     block and the number of the finisher, of 16; and then the accumulator's address, by which a
+ *     kernel knows that it is a header;
+ *   - for each block, room for a copy of the accumulator.
+ *
+ * To *finish* an accumulator is to combine the blocks' results into it. The kernel's last block can
+ * do that, but to find out which is last costs each block a fence and an atomic addition. So where
+ * it pays, a *finisher* does it: a kernel of a built-in operator, which follows the user's. That is
+ * after a large grid, and in a CUDA graph for a *lone* accumulator, which is the only one of its
+ * reduction. There the finisher also folds the accumulator into its gear, and leaves it at the
+ * identity for the next replay, so the graph has no other node for the reduction. */
 #include "base/error.h"
 #include "cuda/launch/launch.h"
 #include "task/reduce/combine.h"
@@ -19,7 +27,11 @@ enum {
     LARGEST_IDENTITY = 256,
     START_THREADS = 256,
     START_WORDS = 4, /* the arguments of that kernel before the identity */
-    MOST_START_BLOCKS = 4096
+    MOST_START_BLOCKS = 4096,
+    FINISH_WORDS = 6,
+    WARP = 32,
+    LARGE_GRID = 1024, /* blocks, whose fences cost about as much as a launch */
+    MOST_FINISHING_THREADS = 1024
 };
 
 /* The library is built with no nvcc, so this is PTX. In CUDA C it is:
@@ -66,7 +78,7 @@ int gears_operator_check_for_gpu(const gears_operator *op) {
 }
 
 static size_t bytes_per_block(const gear_root *accumulator) {
-    return round_up(gear_bytes(&accumulator->gear), alignof(max_align_t));
+    return round_up(gear_bytes(&accumulator->gear), sizeof(uint64_t));
 }
 
 static size_t most_blocks(const launch_frame *frame, const gear_root *accumulator) {
@@ -83,68 +95,141 @@ size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *a
                     BUFFER_ALIGNMENT);
 }
 
-static int start(launch_frame *frame, const device_kernel *kernel, const temporary *own,
-                 kernel_taker *take, void *user) {
-    const device_buffer *buffer = operand_of(frame, &own->root->gear, NULL)->buffer;
-    GEARS_ASSERT(buffer->workspace >= gears_accumulator_workspace(frame, own->root));
-    CUdeviceptr address = buffer->address;
-    uint64_t sizes = most_blocks(frame, own->root) | (uint64_t)bytes_per_block(own->root) << 32;
-    uint64_t bytes = own->root->is_blank ? gear_bytes(&own->root->gear) : 0;
-    uint64_t period = own->op->size;
-    char identity[LARGEST_IDENTITY] = {0};
-    memcpy(identity, own->op->identity, own->op->size);
-    void *arguments[] = {&address, &sizes, &bytes, &period, identity};
-    unsigned blocks = (unsigned)lesser(bytes / START_THREADS + 1, MOST_START_BLOCKS);
-    return take(
-        &(driver_kernel_node){
-            kernel->function, {blocks, 1, 1}, {START_THREADS, 1, 1}, .arguments = arguments},
-        user);
+/* ---- Finishing. */
+
+bool gears_accumulator_has_finisher(const launch_frame *frame, const temporary *own) {
+    return frame->launch.kernel && gear_bytes(&own->root->gear) > 0 &&
+           most_blocks(frame, own->root) > 0 && gears_operator_finisher(own->op).number > 0;
 }
 
-int gears_accumulators_describe(task_record *task, kernel_taker *take, void *user) {
-    launch_frame *frame = launch_of(task);
+/* A small kernel may be deferred, and then nothing can follow it. */
+static bool has_large_grid(const launch_frame *frame, const temporary *own) {
+    return !frame->is_small && most_blocks(frame, own->root) > LARGE_GRID;
+}
+
+bool gears_accumulator_needs_finisher(const launch_frame *frame, const temporary *own) {
+    return own->target && has_large_grid(frame, own) && gears_accumulator_has_finisher(frame, own);
+}
+
+/* A grid that is not large is finished by its last block outside a CUDA graph. With as many
+ * threads, the finisher gives the same bits. */
+static unsigned finishing_threads(const launch_frame *frame, const temporary *own) {
+    const uint32_t *block = frame->launch.block;
+    return has_large_grid(frame, own) ? MOST_FINISHING_THREADS : block[0] * block[1] * block[2];
+}
+
+static CUdeviceptr address_of(launch_frame *frame, const temporary *own) {
+    const device_buffer *buffer = operand_of(frame, &own->root->gear, NULL)->buffer;
+    GEARS_ASSERT(buffer->workspace >= gears_accumulator_workspace(frame, own->root));
+    return buffer->address;
+}
+
+/* Fills in a call of the library's kernel, whose first `count` values are set and are its
+ * arguments. The last of those may be longer than one. */
+static int describe(task_record *task, const gears_cuda_task *launch, size_t count,
+                    kernel_call *call) {
     device_kernel *kernel = NULL;
+    int status =
+        gears_kernel_find(task, launch_of(task)->gpu, launch, &(user_module *){NULL}, &kernel);
+    call->node.function = status == GEARS_OK ? kernel->function : NULL;
+    call->node.arguments = call->addresses;
+    for (size_t index = 0; index < count; index++) {
+        call->addresses[index] = &call->values[index];
+    }
+    return status;
+}
+
+int gears_accumulator_describe_finish(task_record *task, const temporary *own, CUdeviceptr into,
+                                      kernel_call *call) {
+    launch_frame *frame = launch_of(task);
+    unsigned values = (unsigned)(gear_bytes(&own->root->gear) / own->op->size);
+    unsigned threads = finishing_threads(frame, own);
+    call->node = (driver_kernel_node){.grid = {values, 1, 1},
+                                      .block = {(unsigned)round_up(threads, WARP), 1, 1}};
+    uint64_t arguments[FINISH_WORDS] = {address_of(frame, own), into, bytes_per_block(own->root),
+                                        most_blocks(frame, own->root), threads};
+    memcpy(&arguments[FINISH_WORDS - 1], own->op->identity, own->op->size);
+    memcpy(call->values, arguments, sizeof arguments);
+    operator_finisher finisher = gears_operator_finisher(own->op);
+    gears_cuda_task launch = {.kernel = finisher.kernel, .image = finisher.image};
+    return describe(task, &launch, FINISH_WORDS, call);
+}
+
+static int send_call(const kernel_call *call, device_stream *stream, const char *doing) {
+    gears_stream_end(stream);
+    return gears_device_check(stream->gpu, kernel_call_launch(call, stream), "%s an accumulator",
+                              doing);
+}
+
+int gears_accumulators_finish(task_record *task, device_stream *stream) {
     int status = GEARS_OK;
     TEMPORARY_EACH (own, task) {
-        if (status == GEARS_OK && own->target && !kernel) {
-            status =
-                gears_kernel_find(task, frame->gpu, &start_launch, &(user_module *){NULL}, &kernel);
-        }
-        if (status == GEARS_OK && own->target) {
-            status = start(frame, kernel, own, take, user);
+        if (status == GEARS_OK && gears_accumulator_needs_finisher(launch_of(task), own)) {
+            kernel_call call;
+            status = gears_accumulator_describe_finish(task, own, 0, &call);
+            status = status == GEARS_OK ? send_call(&call, stream, "finishing") : status;
         }
     }
     return status;
 }
 
-static int launch_start(const driver_kernel_node *node, void *user) {
-    device_stream *stream = user;
-    int status = DEVICE_CALL(stream->gpu,
-                             launch(node->function, node->grid[0], 1, 1, node->block[0], 1, 1, 0,
-                                    gears_stream_end(stream), node->arguments, NULL),
-                             "starting an accumulator");
+/* ---- Starting. */
+
+int gears_accumulator_describe_start(task_record *task, const temporary *own, bool is_lone,
+                                     kernel_call *call) {
+    _Static_assert(sizeof call->values >= START_WORDS * sizeof(uint64_t) + LARGEST_IDENTITY,
+                   "a call has room for the arguments");
+    launch_frame *frame = launch_of(task);
+    bool is_finished = is_lone || gears_accumulator_needs_finisher(frame, own);
+    uint64_t finisher = is_finished ? gears_operator_finisher(own->op).number : 0;
+    uint64_t pitch = lesser(bytes_per_block(own->root), LARGEST_WITH_BLOCKS);
+    uint64_t sizes = most_blocks(frame, own->root) | pitch << 32 | finisher << 48;
+    uint64_t bytes = own->root->is_blank ? gear_bytes(&own->root->gear) : 0;
+    uint64_t arguments[START_WORDS] = {address_of(frame, own), sizes, bytes, own->op->size};
+    memcpy(call->values, arguments, sizeof arguments);
+    memset(&call->values[START_WORDS], 0, LARGEST_IDENTITY);
+    memcpy(&call->values[START_WORDS], own->op->identity, own->op->size);
+    unsigned blocks = (unsigned)lesser(bytes / START_THREADS + 1, MOST_START_BLOCKS);
+    call->node = (driver_kernel_node){.grid = {blocks, 1, 1}, .block = {START_THREADS, 1, 1}};
+    return describe(task, &start_launch, START_WORDS + 1, call);
+}
+
+int gears_accumulator_send_start(const kernel_call *start, device_stream *stream) {
+    int status = send_call(start, stream, "starting");
     stream->gpu->has_started_accumulator = status == GEARS_OK;
     return status;
 }
 
-static int defer_start(const driver_kernel_node *node, void *user) {
-    device_stream *stream = user;
+static bool defer_start(const kernel_call *start, device_stream *stream) {
     kernel_call *call = stream->gpu->has_started_accumulator ? gears_deferred_add(stream) : NULL;
     if (!call) {
-        return launch_start(node, user);
+        return false;
     }
-    _Static_assert(sizeof call->values >= START_WORDS * sizeof(uint64_t) + LARGEST_IDENTITY,
-                   "a call has room for the arguments");
-    call->node = *node;
+    call->node = start->node;
     call->node.arguments = call->addresses;
+    memcpy(call->values, start->values, sizeof call->values);
     for (size_t index = 0; index <= START_WORDS; index++) {
-        call->addresses[index] = memcpy(&call->values[index], node->arguments[index],
-                                        index < START_WORDS ? sizeof(uint64_t) : LARGEST_IDENTITY);
+        call->addresses[index] = &call->values[index];
     }
     gears_stream_batch(stream);
-    return GEARS_OK;
+    return true;
+}
+
+static int start(task_record *task, const temporary *own, device_stream *stream, bool may_defer) {
+    kernel_call call;
+    int status = gears_accumulator_describe_start(task, own, false, &call);
+    if (status != GEARS_OK || (may_defer && defer_start(&call, stream))) {
+        return status;
+    }
+    return gears_accumulator_send_start(&call, stream);
 }
 
 int gears_accumulators_start(task_record *task, device_stream *stream, bool may_defer) {
-    return gears_accumulators_describe(task, may_defer ? defer_start : launch_start, stream);
+    int status = GEARS_OK;
+    TEMPORARY_EACH (own, task) {
+        if (status == GEARS_OK && own->target) {
+            status = start(task, own, stream, may_defer);
+        }
+    }
+    return status;
 }

@@ -2,9 +2,12 @@
 #include "cuda/launch/group.h"
 
 #include "codegear/dispatch.h"
+#include "cuda/launch/launch.h"
 #include "cuda/launch/reserve.h"
 #include "cuda/memory/directory.h"
 #include "task/wait/waiter.h"
+
+#include <stdlib.h>
 
 enum {
     LOOP_WEIGHT = 2 * STREAM_LAUNCHES
@@ -66,6 +69,30 @@ int gears_group_compile(device_group *group) {
     return status;
 }
 
+void gears_group_drop_starts(device_group *group) {
+    free(group->starts);
+    group->starts = NULL;
+    group->start_count = 0;
+}
+
+static int send_starts(const device_group *group, device_stream *stream) {
+    int status = GEARS_OK;
+    for (size_t index = 0; status == GEARS_OK && index < group->start_count; index++) {
+        status = gears_accumulator_send_start(&group->starts[index], stream);
+    }
+    return status;
+}
+
+/* Once the graph is sent, its gears order each later replay after the starts. If it was refused,
+ * nothing would, so the starts are waited for, and are sent again with the next replay. */
+static void settle_starts(device_group *group, device_stream *stream, bool is_graph_sent) {
+    if (is_graph_sent) {
+        gears_group_drop_starts(group);
+    } else {
+        gears_stream_drain(stream, NULL);
+    }
+}
+
 static int launch_one_round(device_group *group, device_stream *stream) {
     int status = gears_group_compile(group);
     if (status != GEARS_OK) {
@@ -115,11 +142,15 @@ int gears_group_send(task_record *replay, device_stream *stream) {
     bool loops =
         frame_of_replay(replay)->loop && group->loop.compiled && has_stream_for_loop(group->gpu);
     int status = follow_other_libraries(group, stream);
+    status = status == GEARS_OK ? send_starts(group, stream) : status;
     if (status == GEARS_OK) {
         status =
             loops ? launch_loop(replay, &group->loop, stream) : launch_one_round(group, stream);
     }
     note_batch(group, gears_stream_batch(stream)->id); /* even a loop that failed may have work */
+    if (group->starts) {
+        settle_starts(group, stream, status == GEARS_OK);
+    }
     if (status == GEARS_OK) {
         let_go(group);
         replay_allow_poison(replay);

@@ -49,6 +49,11 @@ struct device_group {
      * may have the address of one, so they last as long as the group. */
     char *function_frames;
 
+    /* The kernels that start its lone accumulators (accumulator.c), until the graph is first
+     * launched; or NULL. */
+    kernel_call *starts;
+    size_t start_count;
+
     /* First the user's roots. Then the group's own *temporaries*, which are its tasks' accumulators
      * and scratch memory. Those last from one replay to the next, unless they are evicted. */
     size_t user_root_count;
@@ -58,6 +63,8 @@ struct device_group {
 
 /* For a group that has its graph: sees that it is compiled for one round. */
 int gears_group_compile(device_group *group);
+
+void gears_group_drop_starts(device_group *group);
 
 /* Gives the replay's frame the group, and holds the group's buffers. */
 void gears_group_hold(task_record *replay, device_group *group);

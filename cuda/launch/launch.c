@@ -158,9 +158,16 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
     }
 }
 
+static bool may_have_accumulators(const task_record *task) {
+    return (task->flags & (TASK_HAS_TEMPORARIES | TASK_COMBINES)) == TASK_HAS_TEMPORARIES;
+}
+
 static int put_on_stream(task_record *task, device_stream *stream) {
     if (launch_of(task)->kernel) {
-        return gears_kernel_send(task, stream);
+        int status = gears_kernel_send(task, stream);
+        return status == GEARS_OK && UNLIKELY(may_have_accumulators(task))
+                   ? gears_accumulators_finish(task, stream)
+                   : status;
     }
     gears_deferred_send_all(stream->gpu->engine);
     return launch_of(task)->group ? gears_group_send(task, stream)
@@ -213,8 +220,7 @@ static void send(task_record *task, const launch_order *order) {
     }
     leave_unsuited_batch(task, order->stream);
     int status = gears_order_follow(order);
-    bool starts_accumulators =
-        (task->flags & (TASK_HAS_TEMPORARIES | TASK_COMBINES)) == TASK_HAS_TEMPORARIES;
+    bool starts_accumulators = may_have_accumulators(task);
     bool may_have_work =
         status == GEARS_OK && (launch_of(task)->launch.function || starts_accumulators);
     if (UNLIKELY(starts_accumulators) && status == GEARS_OK) {

@@ -82,9 +82,22 @@ size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *a
 /* Just before the launch: readies the workspaces, and sets blank accumulators to the identity. */
 int gears_accumulators_start(task_record *task, device_stream *stream, bool may_defer);
 
-/* The same for a CUDA graph: passes each of those kernels to `take`, and launches none. */
-typedef int kernel_taker(const driver_kernel_node *node, void *user);
-int gears_accumulators_describe(task_record *task, kernel_taker *take, void *user);
+/* Just after a kernel: sends the finishers that its accumulators need. */
+int gears_accumulators_finish(task_record *task, device_stream *stream);
+
+/* Whether a finisher could follow the launch for this accumulator; and whether one does even if the
+ * accumulator is not lone. The second takes any temporary. */
+bool gears_accumulator_has_finisher(const launch_frame *frame, const temporary *own);
+bool gears_accumulator_needs_finisher(const launch_frame *frame, const temporary *own);
+
+/* These describe the library's two kernels, for a CUDA graph. For a lone accumulator `into` is the
+ * address of its gear, which has no gaps; and else 0. */
+int gears_accumulator_describe_start(task_record *task, const temporary *own, bool is_lone,
+                                     kernel_call *call);
+int gears_accumulator_describe_finish(task_record *task, const temporary *own, CUdeviceptr into,
+                                      kernel_call *call);
+
+int gears_accumulator_send_start(const kernel_call *start, device_stream *stream);
 
 /* ---- timer.c */
 

@@ -174,26 +174,45 @@ inline __device__ size_t block_in_grid() {
     return blockIdx.x + gridDim.x * (blockIdx.y + size_t(gridDim.y) * blockIdx.z);
 }
 
+/* The number that the library has for the built-in operator of this operation and type. */
+template <class Operation, class T>
+__device__ constexpr unsigned operator_number() {
+    constexpr unsigned operation = is_same<Operation, sum>       ? 0
+                                   : is_same<Operation, minimum> ? 1
+                                                                 : 2;
+    constexpr unsigned kind = !is_integer<T> ? 2 : is_unsigned_integer<T> && operation != 0;
+    constexpr bool is_built_in = is_one_of<Operation, sum, minimum, maximum> &&
+                                 (is_integer<T> || is_one_of<T, float, double>);
+    return is_built_in ? 1 + 6 * kind + 3 * (sizeof(T) == 8) + operation : ~0U;
+}
+
 /* What the library puts before an accumulator, as one of its values sees it. */
 struct workspace {
+    struct alignas(16) description {
+        unsigned most_blocks;
+        unsigned short bytes_per_block;
+        unsigned short finisher; /* the operator with which the library combines the blocks; or 0 */
+        size_t accumulator;
+    };
+
     size_t offset; /* of the value in its accumulator, which starts at a multiple of 256 */
-    unsigned *header;
+    char *header;
+    description given;
 
     explicit __device__ workspace(void *value)
-        : offset((size_t)value % 256),
-          header(reinterpret_cast<unsigned *>(static_cast<char *>(value) - offset - 128)) {
+        : offset((size_t)value % 256), header(static_cast<char *>(value) - offset - 128),
+          given(*reinterpret_cast<const description *>(header + 64)) {
     }
     __device__ unsigned *counter() const {
-        return header + offset / sizeof(unsigned);
+        return reinterpret_cast<unsigned *>(header + offset);
     }
     /* For a value beyond the first 256 bytes, `header` points at other values. Those do not hold
      * the address that follows them, as a real header does. */
     __device__ size_t most_blocks() const {
-        size_t address = header[18] | size_t(header[19]) << 32;
-        return address == (size_t)header + 128 ? header[16] : 0;
+        return given.accumulator == (size_t)header + 128 ? given.most_blocks : 0;
     }
     __device__ unsigned *of_block(size_t block) const {
-        return counter() - (block + 1) * (header[17] / sizeof(unsigned));
+        return counter() - (block + 1) * (given.bytes_per_block / sizeof(unsigned));
     }
 };
 
@@ -320,6 +339,33 @@ __device__ auto block_reduce_share(const T *values, size_t length) {
         values, length, thread, detail::grid_size() * detail::block_size()));
 }
 
+namespace detail {
+
+/* Each block calls this once it has stored its result. The last to do so combines them all. The
+ * library's finishing kernel must do that in the same order. */
+template <class Operation, class T>
+__device__ void finish_in_last_block(T *value, const workspace &room, unsigned blocks) {
+    __shared__ bool is_last;
+    if (thread_in_block() == 0) {
+        __threadfence(); /* the count publishes the block's result */
+        is_last = atomicAdd(room.counter(), 1U) == blocks - 1;
+        if (is_last) {
+            __threadfence(); /* and takes in those of the others */
+        }
+    }
+    __syncthreads();
+    if (!is_last) {
+        return;
+    }
+    T total = block_reduce<Operation>(thread_reduce_blocks<Operation, T>(room, blocks));
+    if (thread_in_block() == 0) {
+        *value = Operation::combine(*value, total);
+        *room.counter() = 0; /* for the next kernel of a host function */
+    }
+}
+
+} // namespace detail
+
 /** Combines a value from each thread of the grid into `*value`, which lies in the accumulator of a
  * gears_reduce access (reduce.h):
  *
@@ -333,8 +379,7 @@ __device__ auto block_reduce_share(const T *values, size_t length) {
  * function launches traps if it has over 4,096 blocks. */
 template <class Operation, class T>
 __device__ void contribute(T *value, T own) {
-    __shared__ bool is_last;
-    detail::workspace room(value);
+    detail::workspace room(value); /* first, so that its load overlaps the block's reduction */
     size_t blocks = detail::grid_size();
     own = block_reduce<Operation>(own);
     if (detail::thread_in_block() == 0) {
@@ -342,19 +387,11 @@ __device__ void contribute(T *value, T own) {
             __trap();
         }
         *reinterpret_cast<T *>(room.of_block(detail::block_in_grid())) = own;
-        __threadfence(); /* the count publishes the block's result */
-        is_last = atomicAdd(room.counter(), 1U) == blocks - 1;
-        __threadfence();
     }
-    __syncthreads();
-    if (!is_last) {
-        return;
-    }
-    T total =
-        block_reduce<Operation>(detail::thread_reduce_blocks<Operation, T>(room, unsigned(blocks)));
-    if (detail::thread_in_block() == 0) {
-        *value = Operation::combine(*value, total);
-        *room.counter() = 0; /* for the next kernel of a host function */
+    if (room.given.finisher != detail::operator_number<Operation, T>()) {
+        detail::finish_in_last_block<Operation>(value, room, unsigned(blocks));
+    } else if (detail::thread_in_block() == 0 && detail::block_in_grid() == 0) {
+        *room.counter() = 1; /* it tells the library's kernel that there are results */
     }
 }
 

@@ -27,6 +27,15 @@ static inline const char *operator_name(const gears_operator *op) {
 /* Checks a user's operator, and that it suits the gear. */
 int gears_operator_check(const gears_operator *op, const gears_gear *target);
 
+/* A built-in operator's kernel for finishing an accumulator: see cuda/launch/accumulator.c. */
+typedef struct {
+    unsigned number; /* by which reduce.cuh knows the operator; 0 if that is not built in */
+    const char *kernel;
+    const char *image;
+} operator_finisher;
+
+operator_finisher gears_operator_finisher(const gears_operator *op);
+
 void gears_fill_with_identity(char *memory, size_t bytes, const gears_operator *op);
 
 /* On the host. The two have one shape, and `from` has no gaps. */

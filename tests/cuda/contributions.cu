@@ -30,6 +30,16 @@ extern "C" __global__ void __launch_bounds__(1024) count_threads(uint32_t *count
     }
 }
 
+extern "C" __global__ void count_three_ways(uint32_t *counts, size_t) {
+    atomicAdd(&counts[0], 1U);
+    gears::contribute<gears::sum>(&counts[1], 1U);
+    gears::contribute<gears::maximum>(&counts[2], uint32_t(threadIdx.x));
+}
+
+extern "C" __global__ void read_three(const void *, size_t, const void *, size_t, const void *,
+                                      size_t) {
+}
+
 extern "C" __global__ void contribute_to_last(uint32_t *values, size_t length) {
     gears::contribute<gears::minimum>(&values[length - 1], 1U);
 }

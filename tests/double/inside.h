@@ -199,6 +199,7 @@ void run_source(const stream_work *work);
 
 void start_accumulator(const stream_work *work);
 void combine_built_in(const stream_work *work);
+void finish_accumulator(const stream_work *work);
 void end_round(const stream_work *work);
 
 #endif

@@ -136,6 +136,7 @@ static struct CUfunc_st kernels[MAX_KERNELS + 1] = {
      {8, 8, 8, 8, 256},
      .most_threads = MAX_BLOCK_THREADS},
     {"gears_combine", combine_built_in, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
+    {"gears_finish", finish_accumulator, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"gears_end_round", end_round, {8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},
     {"sweep", sweep, {8, 8, 8, 8, 8, 8, 8, 4, 4}, .most_threads = MAX_BLOCK_THREADS},
     {"judge", judge, {8, 8, 8, 8, 8, 8}, .most_threads = MAX_BLOCK_THREADS},

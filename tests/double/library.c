@@ -50,19 +50,74 @@ COMBINE_AS(uint64_t, uint64_t, combine_u64)
 COMBINE_AS(float, float, combine_f32)
 COMBINE_AS(double, double, combine_f64)
 
-void combine_built_in(const stream_work *work) {
+static const char *type_of(const stream_work *work) {
+    return work->module->operation + strlen("sum of ");
+}
+
+static size_t size_of_value(const stream_work *work) {
+    return type_of(work)[1] == '6' ? 8 : 4;
+}
+
+static void combine_value(const stream_work *work, void *into, const void *from) {
     static void (*const combiners[3][2])(const char *, void *, const void *) = {
         {combine_s32, combine_s64}, {combine_u32, combine_u64}, {combine_f32, combine_f64}};
-    const char *operation = work->module->operation;
-    const char *type = operation + strlen("sum of ");
-    size_t size = type[1] == '6' ? 8 : 4;
+    char kind = *type_of(work);
+    combiners[kind == 'f' ? 2 : kind == 'u'][size_of_value(work) == 8](work->module->operation,
+                                                                       into, from);
+}
+
+void combine_built_in(const stream_work *work) {
+    size_t size = size_of_value(work);
     const uint64_t *arguments = work->arguments;
     size_t stride = arguments[1] * arguments[5];
     size_t width = arguments[4] * arguments[5];
     for (size_t index = 0; index < arguments[3] * width; index++) {
         size_t offset = index / width * stride + index % width;
-        combiners[*type == 'f' ? 2 : *type == 'u'][size == 8](
-            operation, device_bytes(work->context, arguments[0] + offset * size, size),
-            device_bytes(work->context, arguments[2] + index * size, size));
+        combine_value(work, device_bytes(work->context, arguments[0] + offset * size, size),
+                      device_bytes(work->context, arguments[2] + index * size, size));
+    }
+}
+
+/* The blocks' results lie below the counter. The threads combine within their warps, and then the
+ * warps do. */
+static uint64_t combine_blocks(const stream_work *work, uint64_t counter) {
+    static const size_t distances[] = {16, 8, 4, 2, 1, 512, 256, 128, 64, 32};
+    size_t blocks = work->arguments[3];
+    size_t threads = work->arguments[4];
+    require(work->geometry[3] == (threads + 31) / 32 * 32, "a finisher has the wrong block");
+    uint64_t parts[MAX_BLOCK_THREADS] = {0};
+    for (size_t thread = 0; thread < threads; thread++) {
+        parts[thread] = work->arguments[5];
+        for (size_t block = thread; block < blocks; block += threads) {
+            uint64_t address = counter - (block + 1) * work->arguments[2];
+            combine_value(work, &parts[thread],
+                          device_bytes(work->context, address, size_of_value(work)));
+        }
+    }
+    for (size_t step = 0; step < sizeof distances / sizeof *distances; step++) {
+        for (size_t thread = 0; thread + distances[step] < threads; thread++) {
+            if (!(thread & distances[step])) {
+                combine_value(work, &parts[thread], &parts[thread + distances[step]]);
+            }
+        }
+    }
+    return parts[0];
+}
+
+void finish_accumulator(const stream_work *work) {
+    const uint64_t *arguments = work->arguments;
+    size_t size = size_of_value(work);
+    for (size_t offset = 0; offset < work->geometry[0] * size; offset += size) {
+        void *value = device_bytes(work->context, arguments[0] + offset, size);
+        uint64_t counter = arguments[0] + offset - 128;
+        uint32_t *has_results = device_bytes(work->context, counter, sizeof *has_results);
+        if (*has_results) {
+            combine_value(work, value, &(uint64_t){combine_blocks(work, counter)});
+            *has_results = 0;
+        }
+        if (arguments[1]) {
+            combine_value(work, device_bytes(work->context, arguments[1] + offset, size), value);
+            memcpy(value, &arguments[5], size);
+        }
     }
 }
