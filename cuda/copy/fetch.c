@@ -3,6 +3,9 @@
 #include "cuda/copy/fetch.h"
 
 #include "cuda/copy/coherence.h"
+#include "cuda/copy/transfer.h"
+#include "task/data/domain.h"
+#include "task/meta.h"
 #include "task/system/acquire.h"
 
 /* ---- Joining parts, once they are idle. The whole of a read-only split has kept its own entries.
@@ -120,5 +123,45 @@ bool gears_fetch_advance(engine_attempt *attempt) {
 void gears_fetch_step(device_engine *engine, task_record *task) {
     if (gears_fetch_advance(&(engine_attempt){.engine = engine, .task = task})) {
         gears_engine_return(task);
+    }
+}
+
+/* ---- Fetching ahead. The downloads belong to no task, so if one fails, the fetch tries again. */
+
+typedef struct {
+    engine_attempt of_no_task;
+    device_stream *stream;
+} early_fetch;
+
+static bool can_follow(const directory_entry *entry, const device_stream *stream) {
+    const leaf_replica *replica = &entry->replicas[stream->gpu->index];
+    return replica->is_valid && !entry->host_is_valid && !entry->source && !entry->transfer &&
+           stream_of(replica->last_write) == stream->index;
+}
+
+static void download_early(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
+    early_fetch *fetch = user;
+    engine_attempt *attempt = &fetch->of_no_task;
+    directory_entry *entry = leaf->copies.entry;
+    if (mode_reads(mode) && !area && entry && entry->is_all && can_follow(entry, fetch->stream) &&
+        attempt->compute_stream_bytes + entry_bytes(entry) <= SMALL_COPY) {
+        attempt->compute_stream_bytes += entry_bytes(entry);
+        gears_transfer_add(attempt, &entry->replicas[fetch->stream->gpu->index], fetch->stream,
+                           TO_HOST);
+    }
+}
+
+/* A reduction that the join ends would write its gear again. */
+static bool fetches_next(const task_record *parent) {
+    return !(parent->flags & TASK_SKIPS_FETCH) && parent->domain &&
+           list_is_empty(&parent->domain->reductions);
+}
+
+void gears_fetch_ahead_for_parent(task_record *task, device_stream *stream) {
+    task_record *parent = task_parent_that_joins(task);
+    if (parent && fetches_next(parent) && !task_is_inspected(parent)) {
+        early_fetch fetch = {{.engine = stream->gpu->engine}, stream};
+        gears_task_visit_absent(parent, download_early, &fetch);
+        gears_transfer_start(&fetch.of_no_task);
     }
 }

@@ -12,4 +12,9 @@ bool gears_fetch_advance(engine_attempt *attempt);
 /* The step of a task that has come to the engine only for its data. */
 void gears_fetch_step(device_engine *engine, task_record *task);
 
+/* For a launch that has been sent to `stream`, and has released its gears. If its parent waits in a
+ * join for it alone, puts the small downloads that the parent will need right behind it, which
+ * saves them a round trip of their own. */
+void gears_fetch_ahead_for_parent(task_record *task, device_stream *stream);
+
 #endif

@@ -245,6 +245,7 @@ static void send(task_record *task, const launch_order *order) {
     stream_batch *batch = commit(task, order->stream);
     if (may_release_early(task, order)) {
         release_and_wait(task, order, batch);
+        gears_fetch_ahead_for_parent(task, order->stream);
     } else {
         await_end(order->attempt->engine, task);
     }

@@ -39,6 +39,16 @@ static inline void task_skip_next_fetch(task_record *task) {
     task->flags |= TASK_SKIPS_FETCH;
 }
 
+/* The task's parent, if that waits in a join for this task alone and then goes on; or NULL. Nobody
+ * changes such a parent before the task completes. The acquire pairs with the releases in task_join
+ * and count_down. */
+static inline task_record *task_parent_that_joins(task_record *task) {
+    task_record *parent = task_is_outer(task) ? NULL : task_of_scope(task->parent);
+    bool is_awaited_alone =
+        parent && atomic_load_explicit(&parent->join_count, memory_order_acquire) == 1;
+    return is_awaited_alone && parent->context.phase == PHASE_JOINED ? parent : NULL;
+}
+
 /* ---- Launches. */
 
 /* Whether gears_task_run would do no more than task_start does before the task's first segment: it
