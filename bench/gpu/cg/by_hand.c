@@ -7,48 +7,69 @@
 extern const char cg_by_hand_ptx[];
 
 enum {
-    KERNELS = 3,
-    MOST_PARAMETERS = 8,
-    BLOCK = 256
+    MOST_KERNELS = 5,
+    MOST_PARAMETERS = 9,
+    BLOCK = 256,
+    LARGEST_BLOCK = 1024
 };
 
 struct hand_solver {
     size_t rows;
+    unsigned blocks;
+    int adds_in_last_block;
     CUdeviceptr starts, columns, values;
     CUdeviceptr x, r, p, q;
     CUdeviceptr sums;
     CUdeviceptr parts; /* of a dot product: one for each block */
-    void *parameters[KERNELS][MOST_PARAMETERS];
-    hand_launch launches[KERNELS];
+    void *parameters[MOST_KERNELS][MOST_PARAMETERS];
+    hand_launch launches[MOST_KERNELS];
+    size_t launch_count;
     CUgraphExec iteration;
     CUstream stream;
     double *rr; /* pinned */
     cg_progress *progress;
 };
 
-static void build_iteration(hand_solver *s, unsigned blocks) {
-    const char *names[KERNELS] = {"turn_by_hand", "multiply_by_hand", "advance_by_hand"};
-    void *parameters[KERNELS][MOST_PARAMETERS] = {
+static void list_launches(hand_solver *s) {
+    const char *names[MOST_KERNELS] = {"turn_by_hand", "multiply_by_hand", "add_pq_by_hand",
+                                       "advance_by_hand", "add_rr_by_hand"};
+    const bool only_adds[MOST_KERNELS] = {false, false, true, false, true};
+    void *parameters[MOST_KERNELS][MOST_PARAMETERS] = {
         {&s->rows, &s->sums, &s->p, &s->r},
-        {&s->rows, &s->sums, &s->parts, &s->q, &s->p, &s->starts, &s->columns, &s->values},
-        {&s->rows, &s->sums, &s->parts, &s->x, &s->r, &s->p, &s->q}};
+        {&s->rows, &s->sums, &s->parts, &s->q, &s->p, &s->starts, &s->columns, &s->values,
+         &s->adds_in_last_block},
+        {&s->sums, &s->parts, &s->blocks},
+        {&s->rows, &s->sums, &s->parts, &s->x, &s->r, &s->p, &s->q, &s->adds_in_last_block},
+        {&s->sums, &s->parts, &s->blocks}};
     memcpy(s->parameters, parameters, sizeof parameters);
-    CUgraph graph = hand_graph_begin();
-    CUgraphNode last = NULL;
-    for (size_t index = 0; index < KERNELS; index++) {
-        s->launches[index] = (hand_launch){hand_kernel(cg_by_hand_ptx, names[index]), blocks, BLOCK,
-                                           s->parameters[index]};
-        last = hand_graph_add(graph, &s->launches[index], &last, last ? 1 : 0);
+    for (size_t index = 0; index < MOST_KERNELS; index++) {
+        if (!only_adds[index] || !s->adds_in_last_block) {
+            bool adds_many = only_adds[index] && s->blocks > LARGEST_BLOCK;
+            s->launches[s->launch_count++] = (hand_launch){
+                hand_kernel(cg_by_hand_ptx, names[index]), only_adds[index] ? 1 : s->blocks,
+                adds_many ? LARGEST_BLOCK : BLOCK, s->parameters[index]};
+        }
     }
-    s->iteration = hand_graph_end(graph);
 }
 
-hand_solver *hand_solver_make(const sparse_matrix *matrix) {
+static void build_iteration(hand_solver *solver) {
+    list_launches(solver);
+    CUgraph graph = hand_graph_begin();
+    CUgraphNode last = NULL;
+    for (size_t index = 0; index < solver->launch_count; index++) {
+        last = hand_graph_add(graph, &solver->launches[index], &last, last ? 1 : 0);
+    }
+    solver->iteration = hand_graph_end(graph);
+}
+
+hand_solver *hand_solver_make(const sparse_matrix *matrix, bool adds_in_last_block) {
     size_t rows = matrix->rows;
     size_t entries = matrix->starts[rows];
     unsigned blocks = (unsigned)((rows + BLOCK - 1) / BLOCK);
     hand_solver *solver = program_allocate(1, sizeof *solver);
     *solver = (hand_solver){.rows = rows,
+                            .blocks = blocks,
+                            .adds_in_last_block = adds_in_last_block,
                             .starts = hand_allocate(matrix->starts, (rows + 1) * sizeof(size_t)),
                             .columns = hand_allocate(matrix->columns, entries * sizeof(uint32_t)),
                             .values = hand_allocate(matrix->values, entries * sizeof(double)),
@@ -60,7 +81,7 @@ hand_solver *hand_solver_make(const sparse_matrix *matrix) {
                             .parts = hand_allocate(NULL, blocks * sizeof(double)),
                             .stream = hand_stream()};
     check(driver.cuMemAllocHost((void **)&solver->rr, sizeof *solver->rr));
-    build_iteration(solver, blocks);
+    build_iteration(solver);
     return solver;
 }
 
@@ -82,7 +103,7 @@ static void fetch_residual(const hand_solver *solver) {
 void solve_on_stream(void *state) {
     const hand_solver *solver = state;
     while (cg_goes_on(solver->progress, *solver->rr)) {
-        for (size_t index = 0; index < KERNELS; index++) {
+        for (size_t index = 0; index < solver->launch_count; index++) {
             hand_send(&solver->launches[index], solver->stream);
         }
         fetch_residual(solver);

@@ -8,13 +8,15 @@
 
 typedef struct hand_solver hand_solver;
 
-/* Copies the matrix to the GPU. The result is for free(); its memory there is never given back. */
-hand_solver *hand_solver_make(const sparse_matrix *matrix);
+/* Copies the matrix to the GPU. The result is for free(); its memory there is never given back.
+ * by_hand.cu has the two ways of adding up a dot product. */
+hand_solver *hand_solver_make(const sparse_matrix *matrix, bool adds_in_last_block);
 
 /* Copies the first vectors to the GPU. `progress` is kept up to date from now on. */
 void hand_solver_start(hand_solver *solver, const cg_vectors *vectors, cg_progress *progress);
 
-/* Each takes a hand_solver, and solves: with three launches an iteration, or with one graph. */
+/* Each takes a hand_solver, and solves: with a launch for each kernel, or a graph for each
+ * iteration. */
 contest_job solve_on_stream;
 contest_job solve_by_graphs;
 

@@ -1,5 +1,5 @@
 /* The iterations of gears-cg, on a small matrix and on a large one, in each way that a program can
- * repeat them. Each stands beside the faster of the two ways in by_hand.h. Every run starts anew,
+ * repeat them. Each stands beside the fastest of the four ways in by_hand.h. Every run starts anew,
  * takes a few iterations that are not timed, and is checked against the plain version. */
 #include "gpu/cg/by_hand.h"
 
@@ -8,9 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    UNTIMED = 2,          /* iterations, which move the data and build the CUDA graphs */
-    FEWER_WHEN_LARGE = 8, /* since the plain version is slow there */
-    HAND_WAYS = 2
+    UNTIMED = 2,         /* iterations, which move the data and build the CUDA graphs */
+    FEWER_WHEN_LARGE = 8 /* since the plain version is slow there */
 };
 
 /* ---- On Gears. */
@@ -94,6 +93,21 @@ enum {
     FORMS = sizeof forms / sizeof *forms
 };
 
+/* ---- By hand. */
+
+static const struct {
+    const char *name;
+    bool adds_in_last_block;
+    contest_job *run;
+} ways[] = {{"graphs_of_3", true, solve_by_graphs},
+            {"stream_of_3", true, solve_on_stream},
+            {"graphs_of_5", false, solve_by_graphs},
+            {"stream_of_5", false, solve_on_stream}};
+
+enum {
+    HAND_WAYS = sizeof ways / sizeof *ways
+};
+
 /* ---- Both. */
 
 typedef struct {
@@ -157,28 +171,40 @@ typedef struct {
     bool verified;
 } bench_state;
 
+static void report(json_t *result, const char *size_name, timings *by_form, timings *by_hand,
+                   double divisor) {
+    size_t best = fastest_of(by_hand, HAND_WAYS);
+    char key[64];
+    for (size_t form = 0; form < FORMS; form++) {
+        snprintf(key, sizeof key, "%s_%s", size_name, forms[form].name);
+        contest_report(result, key, &(contest){by_form[form], by_hand[best]}, "us", divisor);
+    }
+    snprintf(key, sizeof key, "%s_best_by_hand", size_name);
+    json_object_set_new(result, key, json_string(ways[best].name));
+    for (size_t way = 0; way < HAND_WAYS; way++) {
+        snprintf(key, sizeof key, "%s_%s_us", size_name, ways[way].name);
+        json_object_set_new(result, key, json_real(timings_median(&by_hand[way]) / divisor));
+    }
+}
+
 static void take_turns(bench_state *bench, const char *size_name, const problem *given) {
-    hand_solver *solver = hand_solver_make(&given->matrix);
+    hand_solver *solvers[] = {hand_solver_make(&given->matrix, false),
+                              hand_solver_make(&given->matrix, true)};
     timings by_hand[HAND_WAYS] = {0};
     timings by_form[FORMS] = {0};
     for (uint64_t repeat = 0; repeat < bench->repeats; repeat++) {
-        bench->verified &= time_by_hand(&by_hand[0], given, solver, solve_by_graphs);
-        bench->verified &= time_by_hand(&by_hand[1], given, solver, solve_on_stream);
+        for (size_t way = 0; way < HAND_WAYS; way++) {
+            bench->verified &= time_by_hand(&by_hand[way], given,
+                                            solvers[ways[way].adds_in_last_block], ways[way].run);
+        }
         for (size_t form = 0; form < FORMS; form++) {
             bench->verified &=
                 time_on_gears(&by_form[form], given, bench->runtime, forms[form].run);
         }
     }
-    size_t best = fastest_of(by_hand, HAND_WAYS);
-    char key[64];
-    for (size_t form = 0; form < FORMS; form++) {
-        snprintf(key, sizeof key, "%s_%s", size_name, forms[form].name);
-        contest_report(bench->result, key, &(contest){by_form[form], by_hand[best]}, "us",
-                       (double)given->timed / 1000);
-    }
-    snprintf(key, sizeof key, "%s_best_by_hand", size_name);
-    json_object_set_new(bench->result, key, json_string(best == 0 ? "graphs" : "stream"));
-    free(solver);
+    report(bench->result, size_name, by_form, by_hand, (double)given->timed / 1000);
+    free(solvers[0]);
+    free(solvers[1]);
 }
 
 static void compare(bench_state *bench, const char *size_name, size_t side, uint64_t timed) {
