@@ -237,13 +237,14 @@ static void poll_for_arrival(task_record *task, wait_poll *poll) {
 
 static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t timeout_ms) {
     static _Thread_local int64_t last_wait_ns;
-    wait_poll poll = {runtime, gears_clock_ns(), .last_wait_ns = last_wait_ns};
-    if (timeout_ms != 0 && !runtime->meta.is_serial && gpu_may_have_work(runtime)) {
+    bool polls = timeout_ms != 0 && !runtime->meta.is_serial && gpu_may_have_work(runtime);
+    wait_poll poll = {runtime, polls ? gears_clock_ns() : 0, .last_wait_ns = last_wait_ns};
+    if (polls) {
         poll_for_arrival(task, &poll);
     }
     wait_lock(runtime);
     int status = wait_locked(task, timeout_ms);
-    last_wait_ns = gears_clock_ns() - poll.start_ns;
+    last_wait_ns = polls ? gears_clock_ns() - poll.start_ns : last_wait_ns;
     if (status != GEARS_OK) {
         stuck_subject subject = {task->scope.outer, task};
         status = gears_report_wait(runtime, subject, status, timeout_ms);
