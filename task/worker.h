@@ -90,6 +90,7 @@ struct worker {
     bool has_thread;
     bool has_stepped;     /* in a serial run: the task that was chosen has had its segment */
     uint8_t first_budget; /* of hops, for each chain: see run/fairness.c */
+    bool follows_gpu;     /* see run/search.c */
     /* These five are explained in run/affinity.h. */
     bool has_quick_tasks;
     bool follows_data;
@@ -97,7 +98,7 @@ struct worker {
     size_t least_home_bytes;
     int64_t patience_ns;
     int64_t search_ns;      /* see run/search.c */
-    int64_t share_began_ns; /* likewise; 0 unless it has had a share since it was last idle */
+    int64_t share_began_ns; /* 0 unless it has had a share since it was last idle */
     poller poller;
     uint64_t steals;
     size_t victim;
@@ -115,6 +116,11 @@ extern _Thread_local worker *gears_this_worker;
 /* Rises by 1 for each task that the worker runs. */
 static inline unsigned worker_ticks(const worker *self) {
     return self->turns.check_tick - self->turns.ticks_left;
+}
+
+/* Relaxed: it is a hint. */
+static inline bool worker_skips_polling(const worker *self) {
+    return atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
 }
 
 /* Frees the memory that the worker keeps at hand. */

@@ -96,13 +96,7 @@ static gears_gear *gear_in(const gears_context *context, size_t slot) {
 
 launch_operand *gears_operand_around(launch_frame *frame, const gears_gear *gear,
                                      const gears_region *area) {
-    if (frame->group) { /* it has each root in a whole buffer, and keeps no list of operands */
-        gears_gear *root = &gear->root->gear;
-        device_buffer *whole = gear->root->on_device->buffers[frame->gpu->index].whole;
-        launch_operand *spare = &frame->operands[GEARS_CUDA_MAX_PARAMETERS - 1];
-        *spare = (launch_operand){root, gear_region(root), whole};
-        return spare;
-    }
+    GEARS_ASSERT(!frame->group);
     for (launch_operand *operand = frame->operands;
          operand < frame->operands + frame->operand_count; operand++) {
         if (operand->gear->root == gear->root) {
@@ -123,20 +117,29 @@ static bool must_unite(const launch_operand *older, const launch_operand *added)
 
 /* The rectangle may grow over operands that it has passed, so each union starts the search again.
  */
-static int add_operand(launch_frame *frame, gears_gear *gear) {
-    if (frame->operand_count > 0 && operand_of(frame, gear, NULL)) {
-        return GEARS_OK;
-    }
-    launch_operand added = {gear, gear_region(gear), NULL};
+size_t gears_operand_absorb(launch_operand *added, launch_operand *operands, size_t count) {
     size_t index = 0;
-    while (index < frame->operand_count) {
-        launch_operand *older = &frame->operands[index++];
-        if (must_unite(older, &added)) {
-            added.region = region_around(&older->region, &added.region);
-            *older = frame->operands[--frame->operand_count];
+    while (index < count) {
+        launch_operand *older = &operands[index++];
+        if (must_unite(older, added)) {
+            added->region = region_around(&older->region, &added->region);
+            *older = operands[--count];
             index = 0;
         }
     }
+    return count;
+}
+
+static int add_operand(launch_frame *frame, gears_gear *gear) {
+    if (frame->operand_count == 0) {
+        frame->operands[frame->operand_count++] = (launch_operand){gear, gear_region(gear), NULL};
+        return GEARS_OK;
+    }
+    if (operand_of(frame, gear, NULL)) {
+        return GEARS_OK;
+    }
+    launch_operand added = {gear, gear_region(gear), NULL};
+    frame->operand_count = gears_operand_absorb(&added, frame->operands, frame->operand_count);
     if (frame->operand_count == GEARS_CUDA_MAX_PARAMETERS) {
         return REFUSE(GEARS_ERROR_LIMIT, "a launch has at most %d gears and accumulators",
                       GEARS_CUDA_MAX_PARAMETERS);

@@ -21,6 +21,10 @@ static inline size_t operand_bytes(const launch_operand *operand) {
     return root_bytes(operand->gear->root, &operand->region);
 }
 
+/* Grows `added` over the operands that it overlaps, and takes those out of the list. Returns how
+ * many are left. For any thread. */
+size_t gears_operand_absorb(launch_operand *added, launch_operand *operands, size_t count);
+
 struct launch_frame {
     engine_frame header;
     gears_cuda_task launch; /* checked; its parameters are the ones below */
@@ -66,6 +70,12 @@ static inline launch_operand *operand_of(launch_frame *frame, const gears_gear *
         }
     }
     return gears_operand_around(frame, gear, area);
+}
+
+/* A kernel group keeps no list of operands, and has pointers to all its leaves. */
+static inline bool has_pointer_to(launch_frame *frame, const gears_gear *leaf,
+                                  const gears_region *area) {
+    return frame->group || operand_of(frame, leaf, area);
 }
 
 static inline bool operands_have(const launch_operand *operands, size_t count,

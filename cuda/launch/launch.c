@@ -7,7 +7,6 @@
 #include "cuda/copy/fetch.h"
 #include "cuda/core/interval.h"
 #include "cuda/launch/group.h"
-#include "cuda/launch/order.h"
 #include "cuda/launch/reserve.h"
 #include "cuda/module/image.h"
 #include "cuda/module/user_module.h"
@@ -121,7 +120,7 @@ static stream_batch *commit(task_record *task, device_stream *stream) {
     unsigned weight = frame->group ? gears_group_weight(task) : 1;
     batch->launch_count += weight;
     stream->launch_count += weight;
-    if (weight >= STREAM_LAUNCHES) { /* a loop, which may never make room for the backlog */
+    if (stream_runs_loop(stream)) { /* which may never make room for the backlog */
         gears_engine_wake(frame->gpu->engine, &stream->backlog);
     }
     frame->batch_id = batch->id;
@@ -159,9 +158,16 @@ static void release_and_wait(task_record *task, const launch_order *order, strea
     }
 }
 
+static bool may_have_accumulators(const task_record *task) {
+    return (task->flags & (TASK_HAS_TEMPORARIES | TASK_COMBINES)) == TASK_HAS_TEMPORARIES;
+}
+
 static int put_on_stream(task_record *task, device_stream *stream) {
     if (launch_of(task)->kernel) {
-        return gears_kernel_send(task, stream);
+        int status = gears_kernel_send(task, stream);
+        return status == GEARS_OK && UNLIKELY(may_have_accumulators(task))
+                   ? gears_accumulators_finish(task, stream)
+                   : status;
     }
     gears_deferred_send_all(stream->gpu->engine);
     return launch_of(task)->group ? gears_group_send(task, stream)
@@ -177,17 +183,19 @@ static bool may_defer(task_record *task, const launch_order *order) {
            !task_runtime(task)->launches_synchronously;
 }
 
+static uint64_t threads_of(const gears_cuda_task *launch) {
+    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    uint64_t threads = blocks * launch->block[0] * launch->block[1] * launch->block[2];
+    return launch->kernel ? threads : UINT64_MAX;
+}
+
 /* For the tools, or for the planner. */
 static SLOW_PATH int put_on_stream_timed(task_record *task, device_stream *stream) {
     timed_interval *interval =
         task->flags & TASK_IS_TIMED ? gears_interval_begin(stream) : interval_begin(stream);
     int status = put_on_stream(task, stream);
     if (interval) {
-        const uint32_t *grid = launch_of(task)->launch.grid;
-        const uint32_t *block = launch_of(task)->launch.block;
-        device_work work = {.task = task,
-                            .threads = (uint64_t)grid[0] * grid[1] * grid[2] * block[0] * block[1] *
-                                       block[2]};
+        device_work work = {.task = task, .threads = threads_of(&launch_of(task)->launch)};
         gears_interval_end(interval, stream, status == GEARS_OK ? &work : NULL);
     }
     return status;
@@ -212,8 +220,7 @@ static void send(task_record *task, const launch_order *order) {
     }
     leave_unsuited_batch(task, order->stream);
     int status = gears_order_follow(order);
-    bool starts_accumulators =
-        (task->flags & (TASK_HAS_TEMPORARIES | TASK_COMBINES)) == TASK_HAS_TEMPORARIES;
+    bool starts_accumulators = may_have_accumulators(task);
     bool may_have_work =
         status == GEARS_OK && (launch_of(task)->launch.function || starts_accumulators);
     if (UNLIKELY(starts_accumulators) && status == GEARS_OK) {
@@ -238,6 +245,7 @@ static void send(task_record *task, const launch_order *order) {
     stream_batch *batch = commit(task, order->stream);
     if (may_release_early(task, order)) {
         release_and_wait(task, order, batch);
+        gears_fetch_ahead_for_parent(task, order->stream);
     } else {
         await_end(order->attempt->engine, task);
     }
@@ -295,7 +303,7 @@ static int reserve_and_go_on(engine_attempt *attempt) {
     task_record *task = attempt->task;
     launch_order order = {.attempt = attempt};
     bool is_resident = gears_order_take_resident(&order);
-    int status = is_resident ? GEARS_OK : gears_reserve(attempt);
+    int status = is_resident ? GEARS_OK : gears_prepare_and_reserve(attempt);
     if (status != GEARS_OK) {
         return status;
     }

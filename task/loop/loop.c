@@ -5,9 +5,8 @@
 #include "codegear/dispatch.h"
 #include "task/loop/history.h"
 #include "task/loop/pieces.h"
+#include "task/loop/shares.h"
 #include "task/reduce/temporary.h"
-#include "task/sched/inbox.h"
-#include "task/sched/ready.h"
 
 enum {
     FEWEST_REDUCING_PIECES = 32,
@@ -15,15 +14,8 @@ enum {
     STEPS_PER_ACCUMULATED = 1024 /* so that a piece's work outweighs its accumulator */
 };
 
-/* A worker that has had a share expects one of the next loop, and so waits before it steals
- * (run/affinity.h). It waits the longer if the other shares have no pieces to steal. */
-enum {
-    PATIENCE_NS = 64000,
-    PATIENCE_WITH_PIECES_NS = 24000
-};
-
-/* While the pieces run, the time takes the place of the grain in the frame of the loop's own task.
- */
+/* While the pieces run, the time of their start takes the place of the grain in the frame of the
+ * loop's own task. */
 typedef struct {
     size_t begin;
     size_t end;
@@ -88,74 +80,11 @@ static loop_plan plan_for(const task_record *loop, gears_range range, loop_histo
                : plan_off_deques(range, workers);
 }
 
-/* ---- Shares. */
-
-task_record *gears_share_take(worker *self, worker *owner) {
-    loop_share share;
-    if (!gears_deal_take(owner, &share)) {
-        return NULL;
-    }
-    bool has_spare_pieces =
-        share.plan.node_count > share.plan.share_count && !share.plan.renews_pieces;
-    self->patience_ns = has_spare_pieces ? PATIENCE_WITH_PIECES_NS : PATIENCE_NS;
-    self->share_began_ns = deal_time(self->runtime);
-    task_record *task = gears_share_make(self, &share);
-    if (UNLIKELY(!task)) {
-        uint64_t rank = share.index * share.plan.node_count / share.plan.share_count;
-        gears_scope_note_failure(&share.loop->scope, gears_failure_make(GEARS_ERROR_MEMORY), rank);
-        return count_down_shared(&share.loop->join_count) ? share.loop : NULL;
-    }
-    return task;
-}
-
-/* If the shares are too few to go round, they are for this worker and the next ones. */
-static size_t own_share(const worker *self, const loop_plan *plan) {
-    return plan->share_count < self->runtime->worker_count ? 0 : self->index;
-}
-
-/* The worker takes its own share as it joins: see gears_await_shares. */
-static bool deal_shares(const loop_share *first_share, int64_t now) {
-    task_record *loop = first_share->loop;
-    worker *self = loop->runner;
-    if (!gears_deal(first_share, self->index - own_share(self, &first_share->plan), now)) {
-        return false;
-    }
-    loop->spawned = (int32_t)first_share->plan.share_count;
-    return true;
-}
-
-/* On a deque the worker's own share comes last, so that it runs first. */
-static int spawn_shares(loop_share share) {
-    worker *self = share.loop->runner;
-    size_t count = share.plan.share_count;
-    bool is_on_deque = share.loop->context.route == ROUTE_NORMAL;
-    for (size_t made = 0; made < count; made++) {
-        share.index =
-            is_on_deque ? (own_share(self, &share.plan) + count - 1 - made) % count : made;
-        task_record *task = gears_share_make(self, &share);
-        if (!task) {
-            return GEARS_ERROR_MEMORY;
-        }
-        share.loop->spawned++;
-        schedule(self, task);
-    }
-    return GEARS_OK;
-}
-
 /* ---- The segments. */
 
 static loop_history *history_of(const task_record *loop) {
     const timed_range *range = (const timed_range *)(const void *)loop->frame;
     return gears_loop_history(task_runtime(loop), loop->code, range->end - range->begin);
-}
-
-void gears_loop_prefetch(task_record *loop) {
-    if (loop->context.size_class < POOL_CLASSES) {
-        pool_prefetch((const char *)loop, loop->context.size_class);
-    }
-    if (loop->flags & TASK_HAS_TEMPORARIES) {
-        gears_temporaries_prefetch_pieces(loop);
-    }
 }
 
 static int end_loop(gears_context *context, void *frame) {
@@ -168,6 +97,17 @@ static int end_loop(gears_context *context, void *frame) {
 static gears_code end_code = {LIBRARY_SEGMENT(end_code), .name = "loop", .run = end_loop,
                               .frame_size = sizeof(timed_range)};
 
+static int start_timed(task_record *loop, const loop_plan *plan) {
+    int step = context_aim(&loop->context, &end_code, STEP_JOIN);
+    if (step != STEP_JOIN) {
+        return step;
+    }
+    int64_t now = gears_clock_ns();
+    ((timed_range *)(void *)loop->frame)->start_ns = now;
+    int status = gears_shares_deal(loop, plan, now) ? GEARS_OK : gears_shares_spawn(loop, plan);
+    return status == GEARS_OK ? STEP_JOIN : status;
+}
+
 /* The body always runs in a piece, even for a range within the grain, so that what it may do does
  * not depend on how short the range is. What a tool sees must not depend on timing, and it must
  * see each task made by its parent. So under a tool a loop has no history, and is not dealt. */
@@ -178,20 +118,14 @@ static int start_loop(gears_context *context, void *frame) {
         return STEP_EXIT;
     }
     bool is_timed = context->route == ROUTE_NORMAL && !task_runtime(loop)->inspector;
-    loop_share first_share = {loop, plan_for(loop, range, is_timed ? history_of(loop) : NULL), 0};
+    loop_plan plan = plan_for(loop, range, is_timed ? history_of(loop) : NULL);
     int status = table_enter(context->table, &gears_group_code);
-    status = status == GEARS_OK ? temporaries_divide(loop, first_share.plan.node_count) : status;
-    int step = status == GEARS_OK ? STEP_EXIT : status;
-    if (step == STEP_EXIT && is_timed) {
-        ((timed_range *)frame)->start_ns = gears_clock_ns();
-        step = context_aim(context, &end_code, STEP_JOIN);
+    status = status == GEARS_OK ? temporaries_divide(loop, plan.node_count) : status;
+    if (status == GEARS_OK && is_timed) {
+        return start_timed(loop, &plan);
     }
-    if (step < 0 || (is_timed && first_share.plan.share_count > 1 &&
-                     deal_shares(&first_share, ((timed_range *)frame)->start_ns))) {
-        return step;
-    }
-    status = spawn_shares(first_share);
-    return status == GEARS_OK ? step : status;
+    status = status == GEARS_OK ? gears_shares_spawn(loop, &plan) : status;
+    return status == GEARS_OK ? STEP_EXIT : status;
 }
 
 static gears_code loop_code = {LIBRARY_SEGMENT(loop_code), .name = "loop", .run = start_loop,

@@ -239,15 +239,14 @@ gears_code gears_group_code = {LIBRARY_SEGMENT(gears_group_code), .name = "loop"
 
 static node_run nodes_of_share(const loop_share *share) {
     const loop_plan *plan = &share->plan;
-    const size_t *bounds = (const size_t *)(const void *)share->loop->frame;
+    const gears_range *whole = (const gears_range *)(const void *)share->loop->frame;
     return (node_run){.homes = plan->homes,
-                      .range = {bounds[0], bounds[1], plan->grain},
+                      .range = {whole->begin, whole->end, plan->grain},
                       .loop_frame = share->loop->frame,
                       .loop_frame_size = share->loop->context.frame_size,
                       .node_count = plan->node_count,
-                      .next_node = (uint32_t)(share->index * plan->node_count / plan->share_count),
-                      .end_node =
-                          (uint32_t)((share->index + 1) * plan->node_count / plan->share_count),
+                      .next_node = first_node_of_share(plan, share->index),
+                      .end_node = first_node_of_share(plan, share->index + 1),
                       .is_even = plan->is_even,
                       .is_share_with_copies = (share->loop->flags & TASK_HAS_TEMPORARIES) != 0};
 }

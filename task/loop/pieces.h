@@ -5,7 +5,7 @@
  * again. Without one, the range is cut evenly, and the tree has one level.
  *
  * No task is made for each halving. A *group* is a task that spawns a run of the tree's nodes at
- * one depth: a piece for a leaf, and another group for any other node. A *share* (loop.h) is a
+ * one depth: a piece for a leaf, and another group for any other node. A share (shares.h) is a
  * group, or else a piece.
  *
  * A loop that reduces always halves, and its accumulators combine along that same tree
@@ -26,6 +26,10 @@ static inline size_t range_length(gears_range range) {
 
 /* How many nodes a full tree has at the first depth where all are pieces, or there are `enough`. */
 uint32_t gears_nodes_by_halving(gears_range range, size_t enough);
+
+static inline uint32_t first_node_of_share(const loop_plan *plan, size_t index) {
+    return (uint32_t)(index * plan->node_count / plan->share_count);
+}
 
 /* Makes the task for a share, which the caller counts as a child of the loop. Returns NULL, with
  * the error set, if there is no memory. */

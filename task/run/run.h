@@ -6,6 +6,7 @@
 
 #include "codegear/dispatch.h"
 #include "task/deps/queue.h"
+#include "task/loop/shares.h"
 #include "task/run/affinity.h"
 #include "task/run/replay.h"
 #include "task/sched/jobs.h"
@@ -83,10 +84,6 @@ static inline void worker_count_done(worker *self, outer_scope *outer) {
     }
 }
 
-/* In search.c: waits briefly for the shares of a loop that this worker is about to join. Returns
- * one that it should run itself, or NULL. */
-task_record *gears_await_shares(worker *self, task_record *loop);
-
 /* In worker.c, for a ready loop that a segment on this worker has submitted: deals its shares now,
  * so that the other workers need not wait for the segment's end. Returns false if the loop is to be
  * queued as any task is. */
@@ -127,7 +124,7 @@ static ALWAYS_INLINE task_record *worker_join(worker *self, task_record *task) {
     if (newest) {
         schedule(self, newest);
     }
-    task_record *share = task->flags & TASK_IS_LOOP ? gears_await_shares(self, task) : NULL;
+    task_record *share = task->flags & TASK_IS_LOOP ? gears_shares_await(self, task) : NULL;
     if (share) {
         share->flags |= TASK_CARRIES_JOIN;
         return share;

@@ -7,11 +7,12 @@
  * For as long as its patience lasts (run/affinity.h) it *lingers*: it looks only at the first
  * three, and still counts as busy, so a task that comes soon costs no shared counter. Then it
  * *searches*, and at last sleeps (idle/sleep.h). It searches for long only if its last sleep was so
- * short that searching would have been cheaper. */
+ * short that searching would have been cheaper, or while a short loop is under way. */
 #include "task/run/workers.h"
 
 #include "base/clock.h"
 #include "task/loop/history.h"
+#include "task/loop/shares.h"
 #include "task/sched/inbox.h"
 #include "task/wait/waiter.h"
 
@@ -19,9 +20,8 @@ enum {
     LARGEST_BATCH = 32,
     LONG_INBOX = 4,
     SHORTEST_SEARCH_NS = 4000,
-    LONGEST_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
+    LONG_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
     LINGER_PER_SEARCH = 4,
-    LONG_SHARE_NS = 40000,
     KNOCK_NS = 10000, /* about what a barrier on all threads costs */
     SHORT_LOOP_NS = 1000000,
     SEARCH_BETWEEN_LOOPS_NS = 500000,
@@ -154,12 +154,14 @@ static bool sees_work(gears_runtime *runtime) {
 
 /* A loop needs every worker, and it takes several times longer to wake them all than to wake one.
  * So they search through the short serial parts of a program of loops. */
-static int64_t search_time_after_sleep(const worker *self, int64_t slept_at) {
+static void learn_from_sleep(worker *self, int64_t slept_at, bool awaited_gpu) {
     int64_t slept_ns = gears_clock_ns() - slept_at;
+    self->follows_gpu = awaited_gpu && slept_ns < LONG_POLL_NS;
     if (slept_ns < SEARCH_BETWEEN_LOOPS_NS && deal_time(self->runtime) >= slept_at) {
-        return SEARCH_BETWEEN_LOOPS_NS;
+        self->search_ns = SEARCH_BETWEEN_LOOPS_NS;
+    } else {
+        self->search_ns = slept_ns < SHORT_SLEEP_NS ? LONG_SEARCH_NS : self->search_ns / 2;
     }
-    return slept_ns < SHORT_SLEEP_NS ? LONGEST_SEARCH_NS : self->search_ns / 2;
 }
 
 /* The second look, after the announcement, is what prevents a lost wake-up: see idle/sleep.h. */
@@ -167,6 +169,7 @@ static void go_to_sleep(worker *self) {
     gears_runtime *runtime = self->runtime;
     sleep_state *sleep = &runtime->sched.sleep;
     int64_t before = gears_clock_ns();
+    bool awaits_gpu = gpu_may_have_work(runtime);
     gears_sleep_announce(sleep, &self->sleeper);
     if (!inbox_is_empty(self)) {
         gears_sleep_wake_this(sleep, &self->sleeper);
@@ -177,7 +180,7 @@ static void go_to_sleep(worker *self) {
         gears_note_workers_asleep(runtime); /* a waiter may be stalled now */
     }
     gears_sleep_wait(&self->sleeper);
-    self->search_ns = search_time_after_sleep(self, before);
+    learn_from_sleep(self, before, awaits_gpu);
     gears_inbox_wake_owners(runtime);
     worker_note_place(self);
     worker_restart_turns(self);
@@ -189,31 +192,17 @@ static bool is_asked_for(worker *self) {
     return self->index == 0 && loan_is_asked(&self->runtime->sched.loan);
 }
 
-/* Relaxed: it is a hint. */
-static bool skips_polling(worker *self) {
-    return atomic_load_explicit(&self->runtime->sched.sleep.skips_search, memory_order_relaxed);
-}
-
 static int64_t search_time(const worker *self) {
     return (int64_t)greater((size_t)self->search_ns, SHORTEST_SEARCH_NS);
 }
 
-/* For a worker that has run out of tasks. After a long share it steals at once, since the other
- * workers may be far behind, and a theft then saves more than moving a piece's data costs. */
-static void end_share(worker *self, int64_t now) {
-    if (self->share_began_ns && now - self->share_began_ns >= LONG_SHARE_NS) {
-        self->patience_ns = 0;
-    }
-    self->share_began_ns = 0;
-}
-
 /* It looks before it pauses, since a waiter that it has just woken may have run and submitted. */
 static task_record *linger(worker *self, int64_t now) {
-    end_share(self, now);
+    worker_end_share(self, now);
     int64_t longest_ns = LINGER_PER_SEARCH * search_time(self);
     int64_t deadline = now + (int64_t)lesser((size_t)self->patience_ns, (size_t)longest_ns);
     poller_start(&self->poller, now);
-    while (now < deadline && !is_asked_for(self) && !skips_polling(self) &&
+    while (now < deadline && !is_asked_for(self) && !worker_skips_polling(self) &&
            !poller_is_crowded(&self->poller, now)) {
         task_record *task = gears_look(self, false);
         if (task) {
@@ -224,83 +213,21 @@ static task_record *linger(worker *self, int64_t now) {
     return NULL;
 }
 
-/* Takes the share of that loop which was dealt to `owner`, or returns NULL. */
-static task_record *take_share_of(worker *self, worker *owner, task_record *loop) {
-    if (deal_loop(self->runtime) != loop || !deal_has_share_for(owner)) {
-        return NULL;
-    }
-    task_record *share = gears_share_take(self, owner);
-    if (share && share->parent != &loop->scope) {
-        schedule(self, share); /* another loop has just been dealt */
-        return NULL;
-    }
-    return share;
+/* Relaxed: the count is a hint. */
+static bool is_last_searcher(gears_runtime *runtime) {
+    return searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
+           1;
 }
 
-static task_record *take_back_share(worker *self, task_record *loop, bool spares_idle) {
-    worker *workers = self->runtime->workers;
-    for (worker *owner = workers; owner < workers + self->runtime->worker_count; owner++) {
-        bool is_left = deal_has_share_for(owner) && !(spares_idle && worker_is_idle(owner));
-        task_record *share = is_left ? take_share_of(self, owner, loop) : NULL;
-        if (share) {
-            self->patience_ns = 0;
-            return share;
-        }
-    }
-    return NULL;
-}
-
-/* Returns whether all the shares have ended, by the deadline and before anything else is to be
- * done. Relaxed: the join itself takes in their work. */
-static bool poll_join(worker *self, task_record *loop, int64_t *now, int64_t deadline) {
-    while (atomic_load_explicit(&loop->join_count, memory_order_relaxed) != -loop->spawned) {
-        if (*now >= deadline || self->next || gears_worker_has_other_work(self) ||
-            skips_polling(self) || poller_is_crowded(&self->poller, *now)) {
-            return false;
-        }
-        *now = poller_pause(&self->poller, *now);
-    }
-    gears_loop_prefetch(loop);
-    return true;
-}
-
-/* Whoever ends a join goes on with the task. For a loop that had better be the worker that started
- * it, whose cache has the task, its gears' queues and the tasks that wait there. So that worker
- * joins last if it can. To look at each share would slow its worker, so that is put off too. */
-static task_record *await_other_shares(worker *self, task_record *loop) {
-    static const int64_t looks_ns[] = {BUSY_GRACE_NS, SHARE_GRACE_NS};
-    int64_t start = gears_clock_ns();
-    int64_t now = start;
-    end_share(self, now);
-    poller_start(&self->poller, now);
-    for (size_t look = 0; look < sizeof looks_ns / sizeof *looks_ns; look++) {
-        if (poll_join(self, loop, &now, start + (self->patience_ns > 0 ? looks_ns[look] : 0))) {
-            return NULL;
-        }
-        task_record *share =
-            take_back_share(self, loop, now - deal_time(self->runtime) < SHARE_GRACE_NS);
-        if (share) {
-            return share;
-        }
-    }
-    int64_t deadline = start + self->patience_ns;
-    if (!poll_join(self, loop, &now, deadline) && now >= deadline) {
-        self->patience_ns = 0;
-    }
-    return NULL;
-}
-
-task_record *gears_await_shares(worker *self, task_record *loop) {
-    task_record *own = take_share_of(self, self, loop);
-    return own ? own : await_other_shares(self, loop);
-}
-
-/* Whether this is the last searcher during a backoff. It stays awake: if it went to sleep, it would
- * only see the queued work and wake again. Relaxed: the count is a hint. */
-static bool is_held_back(gears_runtime *runtime) {
-    return backoff_is_on(&runtime->sched.backoff) &&
-           searchers_in(atomic_load_explicit(&runtime->sched.sleep.counts, memory_order_relaxed)) ==
-               1;
+/* The last searcher stays awake during a backoff: if it went to sleep, it would only see the queued
+ * work and wake again. It also does for a time while a GPU has work, if its last sleep began so and
+ * was soon ended. The GPU would be idle while the worker woke for the task that gives it more. */
+static bool stays_awake(worker *self, int64_t now, int64_t deadline) {
+    gears_runtime *runtime = self->runtime;
+    bool awaits_gpu = self->follows_gpu && now - deadline < LONG_POLL_NS &&
+                      gpu_may_have_work(runtime) && !worker_skips_polling(self) &&
+                      !poller_is_crowded(&self->poller, now);
+    return (awaits_gpu || backoff_is_on(&runtime->sched.backoff)) && is_last_searcher(runtime);
 }
 
 /* Whether a yield would give the core to a stranger. With quick tasks or a fast submitter, the
@@ -322,12 +249,12 @@ static bool is_amid_loops(worker *self, int64_t now) {
 static task_record *search_for_a_while(worker *self) {
     int64_t now = gears_clock_ns();
     int64_t deadline =
-        skips_polling(self) || yield_is_wasted(self, now) ? now : now + search_time(self);
+        worker_skips_polling(self) || yield_is_wasted(self, now) ? now : now + search_time(self);
     task_record *task = is_asked_for(self) ? NULL : gears_look(self, true);
-    while (!task && !is_asked_for(self) && (now < deadline || is_held_back(self->runtime))) {
+    while (!task && !is_asked_for(self) && (now < deadline || stays_awake(self, now, deadline))) {
         now = poller_yield(&self->poller, now);
         if (UNLIKELY(is_amid_loops(self, now))) {
-            self->search_ns = (int64_t)greater((size_t)self->search_ns, LONGEST_SEARCH_NS);
+            self->search_ns = (int64_t)greater((size_t)self->search_ns, LONG_SEARCH_NS);
             deadline = now + self->search_ns;
         }
         task = gears_look(self, true);

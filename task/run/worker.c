@@ -10,6 +10,7 @@
 #include "codegear/dispatch.h"
 #include "task/data/gear.h"
 #include "task/loop/history.h"
+#include "task/loop/loop.h"
 #include "task/meta.h"
 
 #include <stdlib.h>

@@ -4,7 +4,6 @@
 #define GEARS_TASK_RUN_WORKERS_H
 
 #include "base/clock.h"
-#include "task/loop/loop.h"
 #include "task/run/run.h"
 #include "task/sched/inbox.h"
 

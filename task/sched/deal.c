@@ -27,19 +27,20 @@ static bool is_all_taken(gears_runtime *runtime) {
 
 /* The releases pair with the acquires in find_share: whoever reads a new value there then finds
  * that the number has changed. */
-static void write_deal(loop_deal *deal, const loop_share *share, size_t first, int64_t now) {
+static void write_deal(loop_deal *deal, task_record *loop, const loop_plan *plan, size_t first,
+                       int64_t now) {
     uint64_t number = atomic_load_explicit(&deal->number, memory_order_relaxed);
     atomic_store_explicit(&deal->number, number + 1, memory_order_relaxed);
     atomic_store_explicit(&deal->first, (uint32_t)first, memory_order_release);
-    atomic_store_explicit(&deal->count, share->plan.share_count, memory_order_release);
-    atomic_store_explicit(&deal->loop, share->loop, memory_order_relaxed);
+    atomic_store_explicit(&deal->count, plan->share_count, memory_order_release);
+    atomic_store_explicit(&deal->loop, loop, memory_order_relaxed);
     atomic_store_explicit(&deal->dealt_ns, now, memory_order_relaxed);
-    deal->plan = share->plan;
+    deal->plan = *plan;
     atomic_store_explicit(&deal->number, number + 2, memory_order_release);
 }
 
-bool gears_deal(const loop_share *first_share, size_t first, int64_t now) {
-    gears_runtime *runtime = task_runtime(first_share->loop);
+bool gears_deal(task_record *loop, const loop_plan *plan, size_t first, int64_t now) {
+    gears_runtime *runtime = task_runtime(loop);
     sched_state *sched = &runtime->sched;
     if (!spin_try(&sched->deal_lock)) {
         return false;
@@ -47,8 +48,8 @@ bool gears_deal(const loop_share *first_share, size_t first, int64_t now) {
     bool is_dealt = is_all_taken(runtime);
     if (is_dealt) {
         /* Relaxed: the lock publishes it to dealers, and the loop's own thread to its end. */
-        atomic_store_explicit(&sched->unfinished_loop, first_share->loop, memory_order_relaxed);
-        write_deal(&sched->deal, first_share, first, now);
+        atomic_store_explicit(&sched->unfinished_loop, loop, memory_order_relaxed);
+        write_deal(&sched->deal, loop, plan, first, now);
     }
     spin_give(&sched->deal_lock);
     if (is_dealt && sleepers_in(sleep_counts_after_queuing(&sched->sleep)) > 0) {

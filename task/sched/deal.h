@@ -1,4 +1,4 @@
-/* Dealing the shares of a loop (loop/loop.h) to the workers.
+/* Dealing the shares of a loop (loop/shares.h) to the workers.
  *
  * A short loop costs what its cache misses do. So the *dealer* writes one cache line, the runtime's
  * `deal`, which idle workers poll. It makes no task for a share: whoever *takes* the share does.
@@ -19,9 +19,9 @@ typedef struct {
     size_t index;
 } loop_share;
 
-/* Deals share 0 to the worker `first`, and each other share to the next worker. The caller has
- * counted them as children of the loop. Returns false if an earlier deal is in the way. */
-bool gears_deal(const loop_share *first_share, size_t first, int64_t now);
+/* Deals share 0 to the worker `first`, and each other share to the next worker. The caller counts
+ * them as children of the loop. Returns false if an earlier deal is in the way. */
+bool gears_deal(task_record *loop, const loop_plan *plan, size_t first, int64_t now);
 
 /* For a loop whose shares have all ended. It only spares the next dealer a look at each share. */
 void gears_deal_forget(const task_record *loop);
