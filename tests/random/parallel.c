@@ -194,10 +194,24 @@ static void submit_task(gears_scope *scope, gears_context *ctx, int parent, int 
                                                           (task->is_loop ? GEARS_LOOP : 0)}));
 }
 
+/* A hint just before a task that reads the gear changes no result: if the hint is skipped, so is
+ * the task. */
+static void prefetch_for(gears_scope *scope, gears_context *ctx, int parent, int number) {
+    const task_spec *task = &run.spec->tasks[number];
+    const use_spec *use = &task->uses[number % task->use_count];
+    if (use->mode == GEARS_READ || use->mode == GEARS_UPDATE) {
+        REQUIRE_OK(gears_prefetch(scope, gear_for(ctx, parent, use->region),
+                                  number % 2 ? GEARS_CUDA : GEARS_CPU, task->device));
+    }
+}
+
 /* Every other task's views are destroyed at once, and the rest are left to their owner. */
 static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int number) {
     const task_spec *task = &run.spec->tasks[number];
     make_views(scope, ctx, parent, task);
+    if (combine_once.cuda && task->use_count > 0 && number % 5 == 0) {
+        prefetch_for(scope, ctx, parent, number);
+    }
     submit_task(scope, ctx, parent, number);
     for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
         if (use->makes_view && number % 2 == 0) {
