@@ -35,8 +35,8 @@ enum {
     /** The frame starts with a gears_range. The range is cut into pieces, and each runs the chain
      * with its own copy of the frame and the same slots. A piece uses those gears directly: it
      * cannot lend them, split them or launch on them. Pieces may run one after another, so they
-     * must not wait for each other. Loops over the same range, with no priority or precedence,
-     * offer each worker the same part of it. */
+     * must not wait for each other, and after one fails a later one may not run. Loops over the
+     * same range, with no priority or precedence, offer each worker the same part of it. */
     GEARS_LOOP = 2
 };
 

@@ -233,7 +233,7 @@ static int reshape(int64_t *values) {
     return GEARS_OK;
 }
 
-/* ---- A loop whose shares are dealt. */
+/* ---- Loops whose shares are dealt. */
 
 GEARS_CODE(fill_range, gears_range, range) {
     for (size_t index = range->begin; index < range->end; index++) {
@@ -252,6 +252,32 @@ static int loop_on_idle_workers(int64_t *values) {
                                           .flags = GEARS_LOOP, GEARS_USES(gears_update(whole))}));
     TRY(gears_wait(scope, GEARS_FOREVER));
     REQUIRE(values[0] == 1 && values[LENGTH - 1] == 1);
+    return GEARS_OK;
+}
+
+GEARS_CODE(count_into_each, gears_range, range) {
+    for (size_t index = 0; index < LENGTH; index++) {
+        numbers_in(ctx, 0)[index] += (int64_t)(range->end - range->begin);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(start_short_loop, gears_gear *, counts) {
+    SUBMIT_CHILD(&count_into_each, &(gears_range){.end = 40}, .flags = GEARS_LOOP,
+                 GEARS_USES(gears_reduce(*counts, GEARS_SUM(int64_t))));
+    return gears_exit(ctx);
+}
+
+/* The loop starts within the segment that submits it, and its pieces are renewed. */
+static int short_loop_of_a_task(int64_t *values) {
+    gears_gear *counts = NULL;
+    scope = gears_runtime_scope(runtime);
+    TRY(gears_borrow(scope, GEARS_VECTOR(int64_t, values, LENGTH), NULL, NULL, &counts));
+    TRY(make_history_short(&count_into_each, 40));
+    TRY(gears_submit(scope,
+                     &(gears_task){&start_short_loop, &counts, GEARS_USES(gears_update(counts))}));
+    TRY(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(values[0] == 40 && values[LENGTH - 1] == 40);
     return GEARS_OK;
 }
 
@@ -313,4 +339,8 @@ TEST_EACH(each_allocation_of_cuts_joins_and_views_fails_in_turn, 4) {
 
 TEST_EACH(each_allocation_of_a_dealt_loop_fails_in_turn, 4) {
     ck_assert_int_gt(fail_each_allocation(loop_on_idle_workers, _i), 5);
+}
+
+TEST_EACH(each_allocation_of_a_short_loop_that_reduces_fails_in_turn, 4) {
+    ck_assert_int_gt(fail_each_allocation(short_loop_of_a_task, _i), 5);
 }
