@@ -204,7 +204,7 @@ static bool uses_plain_leaves(const gears_task *task) {
 
 bool gears_admit_described(gears_scope *scope, const gears_task *task, const task_desc *desc) {
     gears_runtime *runtime = scope_runtime(scope);
-    if (!scope_is_outer(scope) || runtime->inspector || task->access_count > FEW_ACCESSES ||
+    if (runtime->inspector || task->access_count > FEW_ACCESSES ||
         (task->argument_size | task->precedence) != 0 || desc->frame.frame_size > SMALL_FRAME ||
         !uses_plain_leaves(task)) {
         return false;

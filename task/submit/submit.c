@@ -381,7 +381,8 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     }
     task_desc desc;
     status = gears_task_describe(scope_runtime(scope), task, 0, &desc);
-    bool may_be_fast = task->on == GEARS_CUDA || task->flags == GEARS_LOOP;
+    bool may_be_fast =
+        (task->on == GEARS_CUDA || task->flags == GEARS_LOOP) && scope_is_outer(scope);
     if (status == GEARS_OK && !(may_be_fast && gears_admit_described(scope, task, &desc))) {
         status = submit_described(scope, task, &desc, NULL);
     }

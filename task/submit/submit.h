@@ -64,9 +64,9 @@ int gears_submit_background(gears_runtime *runtime, gears_code *code, const void
 
 /* ---- fast.c */
 
-/* Steps 2 and 3 in one pass, for a GEARS_CUDA task or a loop that has been described. It returns
- * false, with nothing changed, unless the scope, the frame and the gears are such as the fast path
- * takes. */
+/* Steps 2 and 3 in one pass, for a GEARS_CUDA task or a loop that has been described, in an outer
+ * scope. It returns false, with nothing changed, unless the frame and the gears are such as the
+ * fast path takes. */
 bool gears_admit_described(gears_scope *scope, const gears_task *task, const task_desc *desc);
 
 /* ---- describe.c */
