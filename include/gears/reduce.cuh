@@ -371,9 +371,10 @@ __device__ void finish_in_last_block(T *value, const workspace &room, unsigned b
  *
  *     gears::contribute<gears::sum>(rr, i < rows ? r[i] * r[i] : 0);
  *
- * Every thread makes the call, once in a launch for each such value, and none reads the value
- * afterwards. For one geometry the result always has the same bits. `Operation` is `sum`,
- * `minimum` or `maximum`.
+ * For each such value, every thread of a launch makes the call once, or no thread does. Otherwise
+ * the result is undefined, with no error: so combine a thread's values first, and give the identity
+ * for a thread that has none. No thread reads the value afterwards. For one geometry the result
+ * always has the same bits. `Operation` is `sum`, `minimum` or `maximum`.
  *
  * It traps if the accumulator has over 64 bytes: update such a one directly. A kernel that a host
  * function launches traps if it has over 4,096 blocks. */
