@@ -377,6 +377,30 @@ TEST(a_finisher_keeps_what_a_kernel_puts_in_its_accumulator_in_other_ways) {
     finish_runtime();
 }
 
+/* The blocks' results of the replay before are still in the workspace. */
+TEST(a_replay_in_which_no_thread_contributes_adds_nothing) {
+    static const gears_cuda_task launch = {
+        .kernel = "count_if_asked", .image = contributions_ptx, .grid = {5}, .block = {40}};
+    static gears_code count = {.name = "count", .cuda = &launch};
+    start_runtime(2);
+    uint32_t total = 0;
+    gears_gear *gear = make_array(&total, sizeof total, 1);
+    gears_gear *asks = make_number(0);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &count, .on = GEARS_CUDA,
+           GEARS_USES(gears_reduce(gear, GEARS_SUM(uint32_t)), gears_read(asks)));
+    read_on_gpu(recorder, (gears_gear *[]){gear, gear, gear});
+    gears_graph *graph = end_recording(recorder);
+    for (int64_t round = 0; round < 4; round++) {
+        SUBMIT(GPU_COPY(asks, make_number(round % 2)));
+        REQUIRE_OK(gears_replay(scope, graph));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    read_bytes(gear, &total, sizeof total);
+    REQUIRE(total == 400 && gpu_info(0).graphs >= 3);
+    finish_runtime();
+}
+
 /* ---- Arrays. */
 
 TEST(a_kernel_reads_the_result_with_no_trip_to_the_host) {

@@ -36,6 +36,12 @@ extern "C" __global__ void count_three_ways(uint32_t *counts, size_t) {
     gears::contribute<gears::maximum>(&counts[2], uint32_t(threadIdx.x));
 }
 
+extern "C" __global__ void count_if_asked(uint32_t *count, size_t, const int64_t *asks, size_t) {
+    if (*asks) {
+        gears::contribute<gears::sum>(count, 1U);
+    }
+}
+
 extern "C" __global__ void read_three(const void *, size_t, const void *, size_t, const void *,
                                       size_t) {
 }

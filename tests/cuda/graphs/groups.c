@@ -3,6 +3,8 @@
  * digit. */
 #include "recording.h"
 
+#include <pthread.h>
+
 TEST(a_function_that_can_be_captured_is_called_once_for_all_the_cuda_graphs) {
     host_start(0);
     start_runtime(1);
@@ -232,5 +234,61 @@ TEST(the_kernels_of_a_chain_share_their_scratch_memory) {
     }
     replay_and_wait(end_recording(recorder), 3);
     REQUIRE(gpu_info(0).graphs == 2 && read_number(number, 0) == 123456123456123456);
+    finish_runtime();
+}
+
+/* ---- A lone accumulator, which lasts from one replay to the next. */
+
+enum {
+    REPLAYING_THREADS = 4,
+    REPLAYS_OF_THREAD = 50
+};
+
+static gears_graph *record_adding_seven(gears_gear *total, gears_gear *copy) {
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, GPU_DIGIT(7, 0), GEARS_USES(gears_reduce(total, GEARS_SUM(int64_t))));
+    RECORD(recorder, GPU_COPY(copy, total));
+    return end_recording(recorder);
+}
+
+static void *replay_in_own_scope(void *graph) {
+    gears_scope *own = NULL;
+    REQUIRE_OK(gears_scope_open(runtime, &own));
+    for (int replay = 0; replay < REPLAYS_OF_THREAD; replay++) {
+        REQUIRE_OK(gears_replay(own, graph));
+    }
+    REQUIRE_OK(gears_scope_close(own));
+    return NULL;
+}
+
+TEST(replays_from_several_threads_take_turns_with_a_lone_accumulator) {
+    start_runtime(2);
+    gears_gear *copy = make_number(0);
+    gears_graph *graph = record_adding_seven(make_number(0), copy);
+    pthread_t threads[REPLAYING_THREADS];
+    for (size_t index = 0; index < REPLAYING_THREADS; index++) {
+        ck_assert_int_eq(pthread_create(&threads[index], NULL, replay_in_own_scope, graph), 0);
+    }
+    for (size_t index = 0; index < REPLAYING_THREADS; index++) {
+        pthread_join(threads[index], NULL);
+    }
+    ck_assert_int_eq(read_number(copy, 0), 7L * REPLAYING_THREADS * REPLAYS_OF_THREAD);
+    ck_assert_uint_gt(gpu_info(0).graphs, 0);
+    finish_runtime();
+}
+
+TEST(a_lone_accumulator_that_was_evicted_is_started_again) {
+    start_runtime_with_budget(1, sizeof(int64_t[100]));
+    gears_gear *copy = make_number(0);
+    gears_graph *graph = record_adding_seven(make_number(0), copy);
+    for (uint64_t turn = 1; turn <= 3; turn++) {
+        replay_and_wait(graph, 3);
+        ck_assert_uint_ge(gpu_info(0).graphs, turn);
+        gears_gear *filler = make_vector(100);
+        SUBMIT(GPU_DIGIT(1, 0), GEARS_USES(gears_update(filler)));
+        REQUIRE_OK(gears_destroy(scope, filler));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    ck_assert_int_eq(read_number(copy, 0), 63);
     finish_runtime();
 }
