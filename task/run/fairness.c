@@ -4,7 +4,8 @@
  * spawns. Left at that, one long job would hold up all others. So:
  *   - between any two tasks, and about each millisecond within a chain, it looks for an urgent one;
  *   - about each TURN_NS, it gives a *turn* to a normal task from elsewhere: from under the current
- *     job (sched/jobs.h), its inbox, the shared queue, or a worker that is held up;
+ *     job (sched/jobs.h), its inbox, its share of a loop, the shared queue, or a worker that is
+ *     held up;
  *   - each TICKS_PER_ROUND tasks, it gives one to the next of all the queues, so none is starved.
  *
  * Reading the clock costs as much as a short task. So the worker counts tasks and hops, and sets
@@ -109,10 +110,12 @@ int gears_task_run_on(task_record *task) {
 
 /* ---- Between tasks. */
 
-/* Where a task may wait for a turn. The priority queues come after these. */
+/* Where a task may wait for a turn. The priority queues come after these. A share has a turn apart
+ * from the inbox, or a stream of loops would take all of that one's. */
 enum {
     FROM_BURIED,
     FROM_INBOX,
+    FROM_DEAL,
     FROM_SHARED,
     FROM_HELD_UP,
     TIMED_SOURCES,
@@ -128,16 +131,25 @@ static task_record *take_shared(worker *self) {
                : gears_take_normal(self, 1, true);
 }
 
+/* Its share comes after the tasks of other jobs, since a stream of loops would replace it. */
 static task_record *take_from_held_up(worker *self) {
     worker *other = find_held_up(self, checked_at(self));
-    task_record *task = other ? worker_take_sent(self, other) : NULL;
-    return task || !other ? task : gears_steal_from_deque(other, gears_clock_ns());
+    if (!other) {
+        return NULL;
+    }
+    task_record *task = gears_inbox_take(&other->inbox);
+    if (!task && jobs_has_buried(other)) {
+        task = gears_steal_from_deque(other, gears_clock_ns());
+    }
+    return task ? task : worker_take_share(self, other);
 }
 
 static task_record *take_from_queue(worker *self, unsigned source) {
     switch (source) {
     case FROM_INBOX:
-        return worker_take_sent(self, self);
+        return gears_inbox_take(&self->inbox);
+    case FROM_DEAL:
+        return worker_take_share(self, self);
     case FROM_SHARED:
         return take_shared(self);
     case FROM_HELD_UP:
@@ -175,9 +187,10 @@ static task_record *take_in_timed_turn(worker *self) {
 }
 
 /* With quick tasks, rounds come far more often than timed turns. To look at other workers is too
- * dear for that, and so is starting more jobs when many are under way. */
+ * dear for that, and so is starting more jobs when many are under way. And each share that is taken
+ * unfolds a tree of nested loops at one more place. */
 static bool is_left_to_timed_turns(worker *self, unsigned source) {
-    return source == FROM_HELD_UP ||
+    return source == FROM_HELD_UP || source == FROM_DEAL ||
            ((source == FROM_INBOX || source == FROM_SHARED) && gears_jobs_count(self) >= MANY_JOBS);
 }
 

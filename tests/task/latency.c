@@ -194,3 +194,56 @@ TEST_EACH(a_busy_worker_takes_a_task_from_one_that_is_held_up, 4) {
     finish_runtime();
     ck_assert_int_eq(runs, 1);
 }
+
+/* ---- Beside a stream of loops, each of which deals a share to the busy worker. */
+
+typedef struct {
+    gears_range range;
+    size_t slow_index;
+} uneven_frame;
+
+GEARS_CODE(uneven_piece, uneven_frame, f) {
+    if (f->range.begin == f->slow_index) {
+        test_sleep_ms(1);
+    }
+    return gears_exit(ctx);
+}
+
+/* Its own share is the slow one, so the other nearly always waits to be taken. */
+GEARS_CODE(deal_until_run, gears_no_frame, frame) {
+    at_gate = 2;
+    SUBMIT_CHILD(.code = &uneven_piece, .flags = GEARS_LOOP,
+                 .arguments = &(uneven_frame){{0, 2, 1}, (size_t)gears_worker_index(ctx)});
+    return runs > 0 ? gears_exit(ctx) : gears_join(ctx, &deal_until_run);
+}
+
+GEARS_CODE(slow_until_run, gears_no_frame, frame) {
+    slow_segments++;
+    test_sleep_ms(SLOW_MS);
+    return runs > 0 ? gears_exit(ctx) : gears_join(ctx, &slow_until_run);
+}
+
+GEARS_CODE(hold_then_deal, gears_no_frame, frame) {
+    at_gate = 1;
+    test_await(&slow_segments, 1);
+    return gears_goto(ctx, &deal_until_run);
+}
+
+/* The worker becomes the home of the task's data, and then stays busy. */
+GEARS_CODE(make_home, gears_no_frame, frame) {
+    SUBMIT(.code = &slow_until_run);
+    return gears_exit(ctx);
+}
+
+TEST(the_shares_of_loops_do_not_hide_a_task_in_the_inbox_of_a_busy_worker) {
+    start_runtime(2);
+    gears_gear *data = make_vector(8192);
+    SUBMIT(.code = &hold_then_deal);
+    test_await(&at_gate, 1);
+    SUBMIT(.code = &make_home, GEARS_USES(gears_update(data)));
+    test_await(&at_gate, 2);
+    SUBMIT(.code = &urgent, GEARS_USES(gears_update(data)));
+    int before = slow_segments;
+    finish_runtime();
+    ck_assert_int_le(segments_at_urgent_task - before, 10);
+}
