@@ -273,7 +273,7 @@ task_record *gears_share_make(worker *self, const loop_share *share) {
     return piece;
 }
 
-/* As task_init leaves a task, where a chain can change that. */
+/* Undoes what running a chain has changed in the header, so that it is as task_init left it. */
 static void restart(task_record *piece) {
     GEARS_ASSERT(!piece->context.extras && !piece->context.is_in_sub_chain && !piece->domain &&
                  !piece->scope.cause && piece->spawned == 0 && PEEK(piece->join_count) == 0);

@@ -9,12 +9,14 @@
 #include "task/worker.h"
 
 enum {
-    LONG_SHARE_NS = 40000
+    LONG_SHARE_NS = 40000 /* see worker_end_share */
 };
 
-/* For a loop that is running, and must join next. The first returns false if it has done nothing.
- */
+/* For a loop that is running, and must join next. Returns false, with nothing done, if there is
+ * only one share or another deal is in the way. */
 bool gears_shares_deal(task_record *loop, const loop_plan *plan, int64_t now);
+
+/* Queues the shares as children of the running loop. After an error, some may be queued. */
 int gears_shares_spawn(task_record *loop, const loop_plan *plan);
 
 /* Takes the share that was dealt to `owner`, and returns its task; or NULL. With no memory for the

@@ -4,7 +4,8 @@
  * It is made when its task starts, from the worker's cache of blocks. When the task releases its
  * claims, each accumulator goes to its place in a tree (tree.h), and the rest are dropped.
  *
- * A loop's own task has none. It *divides* its place among its pieces, and takes their result. */
+ * A loop's own task *divides* its place among its pieces, and takes their result. It has no
+ * scratch, and an accumulator only to collect the values that its block gathers. */
 #ifndef GEARS_TASK_REDUCE_TEMPORARY_H
 #define GEARS_TASK_REDUCE_TEMPORARY_H
 

@@ -107,8 +107,8 @@ static inline bool task_join(task_record *task) {
  *
  * If the newest task on the worker's deque is a child, the join cannot end before that child does.
  * So the child *carries* the join: it owns the parent, and when it ends it takes itself off
- * `spawned` and joins the parent again. If the newest task is not a child, this falls back to
- * task_join.
+ * `spawned` and joins the parent again. A share of a loop that the worker takes carries the join
+ * likewise. With no such child, this falls back to task_join.
  *
  * So a join whose children all come off the deque in turn, with none stolen, never writes
  * `join_count`. */
@@ -137,8 +137,8 @@ static ALWAYS_INLINE task_record *pass_join_on(worker *runner, task_record *pare
     parent->spawned--;
     if (LIKELY(runner)) {
         task_record *next = worker_join(runner, parent);
-        return next == parent ? take_or_queue(runner, parent)
-                              : next; /* a child is from the deque */
+        /* A child is from the deque or the deal, so it may run here. */
+        return next == parent ? take_or_queue(runner, parent) : next;
     }
     return task_join(parent) ? take_or_queue(NULL, parent) : NULL;
 }

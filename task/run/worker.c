@@ -101,8 +101,9 @@ static ALWAYS_INLINE task_record *run(worker *self, task_record *task) {
     return NULL;
 }
 
-/* The worker's own share takes the join along to the deque, where it may be stolen if the segment
- * is long. Whatever else there is to do for the loop is left until it is taken from there. */
+/* The worker's own share carries the loop's join, and goes on the deque, where it may be stolen if
+ * the segment is long. If the loop has nothing left to wait for, it is queued itself, so it never
+ * completes within the segment. */
 bool gears_loop_start_early(worker *self, task_record *loop) {
     const uint32_t usual_flags = TASK_FAST_PATH_FLAGS | TASK_HAS_TEMPORARIES;
     if (!self->has_peers || !deque_is_empty(&self->deque) || self->runtime->inspector ||
