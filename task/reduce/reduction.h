@@ -39,6 +39,12 @@ static inline reduction *reduction_of_fold(task_record *fold) {
     return (reduction *)(void *)fold->frame;
 }
 
+/* Whether such a contribution continues `open`, which may be NULL. */
+static inline bool reduction_is_alike(const reduction *open, const gears_scope *scope,
+                                      const gears_gear *target, const gears_operator *op) {
+    return open && open->scope == scope && open->target == target && open->combine.op == op;
+}
+
 /* Relaxed: the claim publishes nothing. */
 static inline bool reduction_try_claim(reduction *own) {
     return !atomic_exchange_explicit(&own->is_claimed, true, memory_order_relaxed);

@@ -1,15 +1,12 @@
 /* Joining the runs of a submission to reductions: see contribute.h. */
 #include "task/submit/contribute.h"
 
-static bool is_alike(const reduction *open, const access_set *set, const contribution_run *run) {
-    return open && open->scope == set->scope && open->target == run->target &&
-           open->combine.op == run->op;
-}
-
 void gears_runs_mark(access_set *set, bool is_continued) {
     for (contribution_run *run = set->runs; run < set->runs + set->run_count; run++) {
         reduction *open = run->first_leaf->open_reduction;
-        run->joined = run->is_first && is_alike(open, set, run) ? open : NULL;
+        run->joined = run->is_first && reduction_is_alike(open, set->scope, run->target, run->op)
+                          ? open
+                          : NULL;
         if (run->joined) {
             run->joined->is_continued = is_continued;
         }

@@ -44,12 +44,6 @@ static bool is_fast_access(const gears_access *access, const gears_runtime *runt
     return access->gear && access->gear->domain == runtime && mode_is_plain(access->mode);
 }
 
-static bool allows(dep_queue *queue, uint64_t mode) {
-    return !queue->is_destroyed &&
-           !((uintptr_t)dep_first_part(queue) | (uintptr_t)queue->open_reduction) &&
-           (queue->has_contents || !mode_reads(mode));
-}
-
 /* Locks the dependency queue of every gear and stores the gears, or returns false with none locked.
  * It only tries the locks, so their order does not matter, and a repeated gear makes it fail. */
 static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
@@ -61,7 +55,7 @@ static ALWAYS_INLINE bool lock_gears(const gears_access *accesses, size_t count,
             unlock(gears, index);
             return false;
         }
-        if (UNLIKELY(!allows(&access->gear->queue, access->mode))) {
+        if (UNLIKELY(!leaf_is_plainly_usable(&access->gear->queue, access->mode))) {
             unlock(gears, index + 1);
             return false;
         }

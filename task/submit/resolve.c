@@ -223,8 +223,7 @@ static SLOW_PATH int add_temporary(access_set *set, const gears_access *access, 
     set->flags |= TASK_HAS_TEMPORARIES;
     set->slots[index] = gears_data_of(access->gear);
     if (access->gear) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): an access has no other room for it. */
-        added->op = (const gears_operator *)(uintptr_t)access->key;
+        added->op = access_operator(access);
         return add_contribution(set, added);
     }
     added->scratch_bytes = access->key;

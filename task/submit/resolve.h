@@ -24,6 +24,11 @@ int gears_accesses_of_parts(access_set *set, gears_scope *scope, dep_queue *whol
 int gears_check_within_parent(gears_scope *scope, const gears_gear *leaf,
                               const gears_region *region, unsigned mode);
 
+static inline const gears_operator *access_operator(const gears_access *reduces) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): an access has no other room for it. */
+    return (const gears_operator *)(uintptr_t)reduces->key;
+}
+
 /* The parent's accumulator for a gear, or NULL. */
 static inline const temporary *accumulator_of_parent(gears_scope *scope, const gears_gear *gear) {
     if (!scope_is_outer(scope) && (task_of_scope(scope)->flags & TASK_HAS_TEMPORARIES)) {

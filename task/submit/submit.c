@@ -362,6 +362,12 @@ int gears_submit_end(gears_scope *scope, const gears_code *code, int status) {
     return GEARS_OK;
 }
 
+static bool admit_fast(gears_scope *scope, const gears_task *task, const task_desc *desc) {
+    bool is_launch_or_loop = task->on == GEARS_CUDA || task->flags == GEARS_LOOP;
+    return (is_launch_or_loop && gears_admit_described(scope, task, desc)) ||
+           (task->flags == 0 && gears_admit_unordered(scope, task, desc));
+}
+
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     const scope_ops *ops = proxy_ops_of(scope);
     int status = ops ? GEARS_OK : gears_scope_check(scope, "gears_submit");
@@ -381,9 +387,7 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     }
     task_desc desc;
     status = gears_task_describe(scope_runtime(scope), task, 0, &desc);
-    bool may_be_fast =
-        (task->on == GEARS_CUDA || task->flags == GEARS_LOOP) && scope_is_outer(scope);
-    if (status == GEARS_OK && !(may_be_fast && gears_admit_described(scope, task, &desc))) {
+    if (status == GEARS_OK && !(scope_is_outer(scope) && admit_fast(scope, task, &desc))) {
         status = submit_described(scope, task, &desc, NULL);
     }
     return gears_submit_end(scope, task->code, status);

@@ -6,7 +6,7 @@
  *   3. admit: make the task, count it in its scope, enqueue its claims, and queue it to run if they
  *      are all granted (submit/admit.h).
  *
- * The common cases take the fast paths in submit/fast.c. */
+ * The common cases take the fast paths in submit/fast.c and submit/unordered.c. */
 #ifndef GEARS_TASK_SUBMIT_SUBMIT_H
 #define GEARS_TASK_SUBMIT_SUBMIT_H
 
@@ -62,12 +62,22 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status);
  * never blocks. */
 int gears_submit_background(gears_runtime *runtime, gears_code *code, const void *frame);
 
-/* ---- fast.c */
+/* ---- The fast paths: fast.c and unordered.c. */
+
+/* With the queue locked: whether its gear is a leaf that needs no more than a claim. */
+static inline bool leaf_is_plainly_usable(dep_queue *queue, uint64_t mode) {
+    return !queue->is_destroyed &&
+           !((uintptr_t)dep_first_part(queue) | (uintptr_t)queue->open_reduction) &&
+           (queue->has_contents || !mode_reads(mode));
+}
 
 /* Steps 2 and 3 in one pass, for a GEARS_CUDA task or a loop that has been described, in an outer
  * scope. It returns false, with nothing changed, unless the frame and the gears are such as the
  * fast path takes. */
 bool gears_admit_described(gears_scope *scope, const gears_task *task, const task_desc *desc);
+
+/* The same for any task that commutes, or contributes to a reduction that is open. */
+bool gears_admit_unordered(gears_scope *scope, const gears_task *task, const task_desc *desc);
 
 /* ---- describe.c */
 
