@@ -18,6 +18,7 @@
 
 enum {
     LARGEST_BATCH = 32,
+    LARGEST_COMMUTING_BATCH = 256,
     LONG_INBOX = 4,
     SHORTEST_SEARCH_NS = 4000,
     LONG_SEARCH_NS = 64000, /* about what it costs to sleep and be woken */
@@ -30,14 +31,21 @@ enum {
 
 /* ---- Looking. */
 
-/* All but the oldest of a batch go in the worker's inbox, from which they can be stolen at once. */
+/* All but the oldest of a batch go in the worker's inbox, from which they can be stolen at once.
+ * Commuting updates that were submitted close together tend to share gears, and so to wait for each
+ * other. Longer batches of those keep the workers apart. */
 task_record *gears_take_normal(worker *self, size_t most, bool takes_new) {
     gears_queue *queue = &self->runtime->sched.normal;
     if (takes_new ? fifo_is_empty(queue) : !fifo_has_known_items(queue)) {
         return NULL;
     }
-    void *batch[LARGEST_BATCH];
-    size_t count = gears_fifo_take(queue, batch, most, self->runtime->worker_count, takes_new);
+    void *batch[LARGEST_COMMUTING_BATCH];
+    size_t workers = self->runtime->worker_count;
+    size_t count = gears_fifo_take(queue, batch, most, workers, takes_new);
+    if (count == LARGEST_BATCH && (((task_record *)batch[0])->flags & TASK_NEEDS_EXCLUSION)) {
+        count += gears_fifo_take(queue, batch + count, LARGEST_COMMUTING_BATCH - count, workers,
+                                 takes_new);
+    }
     task_list others = {0};
     for (size_t index = 0; index < count; index++) {
         pool_prefetch(batch[index], pool_class_of(SMALL_TASK));
@@ -241,7 +249,7 @@ static bool yield_is_wasted(worker *self, int64_t now) {
  * sleep and wake all the workers would interrupt those pieces, and then delay that loop. */
 static bool is_amid_loops(worker *self, int64_t now) {
     return deal_is_unfinished(self->runtime) && now - deal_time(self->runtime) < SHORT_LOOP_NS &&
-           !yield_is_wasted(self, now);
+           !worker_skips_polling(self) && !yield_is_wasted(self, now);
 }
 
 /* It yields between looks, in case the thread that would make work needs this core. A worker that
