@@ -27,8 +27,8 @@ static bool sort_accesses(const gears_runtime *runtime, const gears_task *task,
     uses->claim_count = 0;
     uses->contribution = NULL;
     uses->flags = 0;
-    const gears_access *end = task->accesses + task->access_count;
-    for (const gears_access *access = task->accesses; access < end; access++) {
+    for (size_t index = 0; index < task->access_count; index++) {
+        const gears_access *access = &task->accesses[index];
         if (!access->gear || access->gear->domain != runtime) {
             return false;
         }
