@@ -1,5 +1,5 @@
 /* The fast paths of submitting and running must behave as the general paths do. */
-#include "support/tasks.h"
+#include "support/mixing.h"
 
 #include <pthread.h>
 
@@ -124,4 +124,96 @@ TEST(a_copy_that_replaces_its_original_is_still_a_segment_of_its_own) {
     finish_runtime();
     REQUIRE(at_gate == 2 && runs == 2000);
     gears_table_destroy(table);
+}
+
+/* ---- Commuting updates and contributions. */
+
+enum {
+    SUBMITTERS = 3
+};
+
+static gears_gear *counters[SUBMITTERS];
+static gears_gear *total;
+static atomic_int finished_submitters;
+
+GEARS_CODE(add_one_to_each, size_t, slot_count) {
+    for (size_t slot = 0; slot < *slot_count; slot++) {
+        ++*numbers_in(ctx, slot);
+    }
+    return gears_exit(ctx);
+}
+
+#define ADDS_ONE(count) .code = &add_one_to_each, .arguments = (&(size_t){count})
+
+/* The threads name the counters in a ring, so to lock them in the order given would deadlock. */
+static void *commute_and_contribute(void *first_counter) {
+    gears_gear **first = first_counter;
+    gears_gear *second = counters[(first - counters + 1) % SUBMITTERS];
+    for (int round = 0; round < ROUNDS; round++) {
+        SUBMIT(ADDS_ONE(3),
+               GEARS_USES(gears_commute(*first), gears_reduce(total, GEARS_SUM(int64_t)),
+                          gears_commute(second)));
+    }
+    finished_submitters++;
+    return NULL;
+}
+
+TEST(no_update_or_contribution_is_lost_while_another_thread_closes_the_reduction) {
+    start_runtime(2);
+    total = make_number(0);
+    for (size_t index = 0; index < SUBMITTERS; index++) {
+        counters[index] = make_number(0);
+    }
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, ADDS_ONE(1), GEARS_USES(gears_reduce(total, GEARS_SUM(int64_t))));
+    RECORD(recorder, ADDS_ONE(1), GEARS_USES(gears_update(total)));
+    gears_graph *closing = end_recording(recorder);
+    pthread_t threads[SUBMITTERS];
+    for (size_t index = 0; index < SUBMITTERS; index++) {
+        REQUIRE(pthread_create(&threads[index], NULL, commute_and_contribute, &counters[index]) ==
+                0);
+    }
+    int64_t added = 0;
+    for (; finished_submitters < SUBMITTERS; added += 3) {
+        REQUIRE_OK(gears_replay(scope, closing));
+        SUBMIT(ADDS_ONE(1), GEARS_USES(gears_commute(total)));
+        REQUIRE(read_number(total, 0) >= added + 3);
+    }
+    for (size_t index = 0; index < SUBMITTERS; index++) {
+        pthread_join(threads[index], NULL);
+    }
+    for (size_t index = 0; index < SUBMITTERS; index++) {
+        ck_assert_int_eq(read_number(counters[index], 0), 2L * ROUNDS);
+    }
+    ck_assert_int_eq(read_number(total, 0), (int64_t)SUBMITTERS * ROUNDS + added);
+    gears_graph_destroy(closing);
+    finish_runtime();
+}
+
+TEST_EACH(a_contribution_continues_only_a_reduction_of_its_scope_handle_and_operator, 4) {
+    start_runtime(2);
+    gears_scope *other = NULL;
+    gears_gear *view = NULL;
+    const gears_operator copy = mixing;
+    total = make_vector(1);
+    REQUIRE_OK(gears_scope_open(runtime, &other));
+    REQUIRE_OK(gears_view(scope, total, &(gears_region){0, 0, 1, 1}, &view));
+    SUBMIT(NUMBER(EARLIER), GEARS_USES(gears_write(total)));
+    contribute(scope, _i == 0 ? view : total, 1, 3);
+    gears_access fourth = gears_reduce(total, _i == 1 ? &copy : &mixing);
+    REQUIRE_OK(gears_submit(_i == 2 ? other : scope,
+                            &(gears_task){NUMBER(4), .precedence = 5, GEARS_USES(fourth)}));
+    int64_t apart = mix(mix(EARLIER, pairwise(1, 3)), 4);
+    ck_assert_int_eq(read_number(total, 0), _i == 3 ? mix(EARLIER, pairwise(1, 4)) : apart);
+    REQUIRE_OK(gears_scope_close(other));
+    finish_runtime();
+}
+
+TEST(a_commuting_update_comes_after_the_reduction_that_was_open) {
+    start_runtime(2);
+    total = make_number(EARLIER);
+    contribute(scope, total, 1, 3);
+    SUBMIT(NUMBER(4), GEARS_USES(gears_commute(total)));
+    ck_assert_int_eq(read_number(total, 0), 4);
+    finish_runtime();
 }
