@@ -133,8 +133,9 @@ task_record *gears_work_for_scope(worker *self, task_record *task, const outer_s
 /* ---- search.c */
 
 /* Takes up to `most` tasks from the shared queue of normal priority, and returns the oldest or
- * NULL. Without `takes_new` it takes only tasks that some worker has already seen in the queue, and
- * so leaves the submitter's cache lines alone. */
+ * NULL. A full batch that starts with a commuting update is extended beyond `most`. Without
+ * `takes_new` it takes only tasks that some worker has already seen in the queue, and so leaves the
+ * submitter's cache lines alone. */
 task_record *gears_take_normal(worker *self, size_t most, bool takes_new);
 
 /* Takes a task from the nearest worker that has one to spare, or returns NULL. */

@@ -5,7 +5,7 @@
  *   4. gears_task_enqueue_claims;
  *   5. admission_end, which queues the task if it is ready, and unlocks.
  *
- * The fast paths, in submit/fast.c, take the same steps with the inline functions here. */
+ * The fast paths (submit/submit.h) take the same steps with the inline functions here. */
 #ifndef GEARS_TASK_SUBMIT_ADMIT_H
 #define GEARS_TASK_SUBMIT_ADMIT_H
 

@@ -76,7 +76,7 @@ static inline bool leaf_is_plainly_usable(dep_queue *queue, uint64_t mode) {
  * fast path takes. */
 bool gears_admit_described(gears_scope *scope, const gears_task *task, const task_desc *desc);
 
-/* The same for any task that commutes, or contributes to a reduction that is open. */
+/* The same for a task that is no loop, and commutes or contributes to a reduction that is open. */
 bool gears_admit_unordered(gears_scope *scope, const gears_task *task, const task_desc *desc);
 
 /* ---- describe.c */
