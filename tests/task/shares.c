@@ -58,7 +58,7 @@ TEST(loops_that_are_dealt_at_once_each_run_every_index_once) {
     }
     finish_runtime();
     for (int index = 0; index <= longest; index++) {
-        ck_assert_int_eq(visits[index], (longest - index) * rounds);
+        ck_assert_int_eq(visits[index], (int64_t)(longest - index) * rounds);
     }
 }
 
