@@ -45,6 +45,7 @@ int gears_shares_spawn(task_record *loop, const loop_plan *plan) {
         loop->spawned++;
         schedule(self, share);
     }
+    self->patience_ns = is_on_deque ? SHARE_GRACE_NS : self->patience_ns; /* for the next loop */
     return GEARS_OK;
 }
 
