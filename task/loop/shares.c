@@ -72,10 +72,7 @@ task_record *gears_share_take(worker *self, worker *owner) {
 
 /* Takes the share of that loop which was dealt to `owner`, or returns NULL. */
 static task_record *take_share_of(worker *self, worker *owner, task_record *loop) {
-    if (deal_loop(self->runtime) != loop || !deal_has_share_for(owner)) {
-        return NULL;
-    }
-    task_record *share = gears_share_take(self, owner);
+    task_record *share = deal_loop(self->runtime) == loop ? worker_take_share(self, owner) : NULL;
     if (share && share->parent != &loop->scope) {
         schedule(self, share); /* another loop has just been dealt */
         return NULL;

@@ -6,7 +6,7 @@
 #ifndef GEARS_TASK_LOOP_SHARES_H
 #define GEARS_TASK_LOOP_SHARES_H
 
-#include "task/worker.h"
+#include "task/sched/deal.h"
 
 enum {
     LONG_SHARE_NS = 40000 /* see worker_end_share */
@@ -22,6 +22,11 @@ int gears_shares_spawn(task_record *loop, const loop_plan *plan);
 /* Takes the share that was dealt to `owner`, and returns its task; or NULL. With no memory for the
  * task the loop fails, and is itself returned if it has waited only for this share. */
 task_record *gears_share_take(worker *self, worker *owner);
+
+/* The same, with the test inline, for a worker that polls. */
+static inline task_record *worker_take_share(worker *self, worker *owner) {
+    return deal_has_share_for(owner) ? gears_share_take(self, owner) : NULL;
+}
 
 /* For a worker that is about to join a loop. Returns a share that it should run first: its own, or
  * one whose worker is late. Otherwise it waits briefly for the others, and returns NULL. */

@@ -245,19 +245,22 @@ static bool yield_is_wasted(worker *self, int64_t now) {
            !backoff_is_on(&self->runtime->sched.backoff);
 }
 
+static bool may_search(worker *self, int64_t now) {
+    return !worker_skips_polling(self) && !yield_is_wasted(self, now);
+}
+
 /* Whether a short loop is waiting for its last pieces. Another loop is likely to follow, and to
  * sleep and wake all the workers would interrupt those pieces, and then delay that loop. */
 static bool is_amid_loops(worker *self, int64_t now) {
     return deal_is_unfinished(self->runtime) && now - deal_time(self->runtime) < SHORT_LOOP_NS &&
-           !worker_skips_polling(self) && !yield_is_wasted(self, now);
+           may_search(self, now);
 }
 
 /* It yields between looks, in case the thread that would make work needs this core. A worker that
  * is asked for takes no task: its core should be free before a loop wakes all the other workers. */
 static task_record *search_for_a_while(worker *self) {
     int64_t now = gears_clock_ns();
-    int64_t deadline =
-        worker_skips_polling(self) || yield_is_wasted(self, now) ? now : now + search_time(self);
+    int64_t deadline = may_search(self, now) ? now + search_time(self) : now;
     task_record *task = is_asked_for(self) ? NULL : gears_look(self, true);
     while (!task && !is_asked_for(self) && (now < deadline || stays_awake(self, now, deadline))) {
         now = poller_yield(&self->poller, now);

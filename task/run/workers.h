@@ -20,12 +20,7 @@ static ALWAYS_INLINE task_record *worker_take_own(worker *self) {
     return task;
 }
 
-/* Takes the share that was dealt to `owner`, or returns NULL. */
-static inline task_record *worker_take_share(worker *self, worker *owner) {
-    return deal_has_share_for(owner) ? gears_share_take(self, owner) : NULL;
-}
-
-/* The same, or else the oldest task in its inbox. */
+/* Takes the share that was dealt to `owner`, or else the oldest task in its inbox, or NULL. */
 static inline task_record *worker_take_sent(worker *self, worker *owner) {
     task_record *share = worker_take_share(self, owner);
     return share ? share : gears_inbox_take(&owner->inbox);

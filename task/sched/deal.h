@@ -23,7 +23,8 @@ typedef struct {
  * them as children of the loop. Returns false if an earlier deal is in the way. */
 bool gears_deal(task_record *loop, const loop_plan *plan, size_t first, int64_t now);
 
-/* For a loop whose shares have all ended. It only spares the next dealer a look at each share. */
+/* For a loop whose shares have all ended. It spares the next dealer a look at each share, and tells
+ * idle workers that the loop is over. To leave it out costs only time. */
 void gears_deal_forget(const task_record *loop);
 
 /* For any worker: takes the share of `owner`, or returns false. */

@@ -47,12 +47,7 @@ static void sort_leaves(leaf_access *leaves, size_t count) {
         return;
     }
     for (size_t index = 1; index < count; index++) {
-        leaf_access moved = leaves[index];
-        size_t place = index;
-        for (; place > 0 && compare_leaves(&leaves[place - 1], &moved) > 0; place--) {
-            leaves[place] = leaves[place - 1];
-        }
-        leaves[place] = moved;
+        leaves_insert(leaves, index, leaves[index]);
     }
 }
 

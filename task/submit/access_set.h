@@ -72,6 +72,15 @@ static inline void accesses_read_partitions(access_set *set) {
     }
 }
 
+/* Adds one to `count` sorted leaves, in its place. */
+static inline void leaves_insert(leaf_access *leaves, size_t count, leaf_access added) {
+    size_t place = count;
+    for (; place > 0 && (uintptr_t)leaves[place - 1].queue > (uintptr_t)added.queue; place--) {
+        leaves[place] = leaves[place - 1];
+    }
+    leaves[place] = added;
+}
+
 void gears_accesses_sort(access_set *set);
 
 /* Sorts a set that has leaves, and merges the accesses to each. */

@@ -103,9 +103,8 @@ static inline void admission_end_any(admission entry, task_record *ready) {
 void gears_admission_end_here(admission entry, task_record *ready);
 
 /* For a child with no claims, this function and `schedule` stand for steps 3 to 5. */
-static inline void task_count_child(task_record *parent, task_record *child, uint64_t sequence) {
-    child->sequence = sequence;
-    parent->spawned++;
+static inline void task_count_child(task_record *parent, task_record *child) {
+    child->sequence = (uint64_t)parent->spawned++;
     parent->context.has_children = true;
 }
 

@@ -243,7 +243,7 @@ static SLOW_PATH int spawn_any(gears_context *context, gears_code *code, const v
     if (status != GEARS_OK) {
         return gears_refuse_task(&parent->scope, code, status);
     }
-    task_count_child(parent, child, (uint64_t)parent->spawned);
+    task_count_child(parent, child);
     schedule(parent->runner, child);
     return GEARS_OK;
 }
@@ -264,7 +264,7 @@ static ALWAYS_INLINE int spawn_in_block(task_record *parent, gears_code *code, c
     task_desc desc = {.code = code, .first = id, .frame = source};
     task_record *child = pool_pop(&runner->cache, size);
     task_init(child, &parent->scope, table, &desc, size);
-    task_count_child(parent, child, (uint64_t)parent->spawned);
+    task_count_child(parent, child);
     if (is_small) {
         frame_fill_small(child->frame, frame, desc.frame.frame_size);
         task_guard_frame(child, desc.frame.frame_size);

@@ -1,6 +1,5 @@
 /* The fast path of submission for tasks whose accesses need no order among themselves: commuting
- * updates, and a contribution to a reduction that is open already. Such tasks are ready at once, so
- * their submitter is what limits them.
+ * updates, and a contribution to a reduction that is open already.
  *
  * As in submit/fast.c, the task goes to an outer scope while no tool is on, and has a few different
  * gears that are not split. In any other case it falls back with nothing changed. */
@@ -12,15 +11,6 @@ typedef struct {
     const gears_access *contribution; /* or NULL */
     unsigned flags;
 } sorted_accesses;
-
-static void add_claim(sorted_accesses *uses, leaf_access added) {
-    size_t place = uses->claim_count++;
-    for (; place > 0 && (uintptr_t)uses->claims[place - 1].queue > (uintptr_t)added.queue;
-         place--) {
-        uses->claims[place] = uses->claims[place - 1];
-    }
-    uses->claims[place] = added;
-}
 
 static bool sort_accesses(const gears_runtime *runtime, const gears_task *task,
                           sorted_accesses *uses) {
@@ -36,7 +26,8 @@ static bool sort_accesses(const gears_runtime *runtime, const gears_task *task,
             uses->contribution = access;
             uses->flags |= TASK_HAS_TEMPORARIES;
         } else if (access->mode == GEARS_COMMUTE || mode_is_plain(access->mode)) {
-            add_claim(uses, (leaf_access){&access->gear->queue, (unsigned)access->mode});
+            leaves_insert(uses->claims, uses->claim_count++,
+                          (leaf_access){&access->gear->queue, (unsigned)access->mode});
             uses->flags |= mode_commutes(access->mode) ? TASK_NEEDS_EXCLUSION : 0;
         } else {
             return false;
