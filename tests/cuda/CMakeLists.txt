@@ -59,9 +59,11 @@ gears_add_gpu_program(threads test_double)
 gears_add_source_test(double/threads test-cuda-threads)
 
 # These have kernels of their own, whose sources the double compiles.
-foreach(name reduce views contributions)
+set(names reduce views contributions blocks)
+set(sources reduce views contributions contributions)
+foreach(name source IN ZIP_LISTS names sources)
     gears_add_gpu_program(${name} m)
-    gears_embed_ptx(test-cuda-${name} ${name}_ptx ${name}.cu)
+    gears_embed_ptx(test-cuda-${name} ${source}_ptx ${source}.cu)
     gears_test_on_gpu(${name})
     if(GEARS_HAS_NVCC)
         gears_add_source_test(double/${name} test-cuda-${name})
