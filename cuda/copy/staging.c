@@ -8,12 +8,18 @@
 
 #include <stdlib.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 enum {
-    LARGE_CHUNK = 1 << 20,     /* its time on the bus is five times its cost to the engine */
+    LARGE_CHUNK = 2 << 20,     /* the bus pauses between copies, so smaller chunks slow it */
     MOST_STAGING_WORKERS = 16, /* more would only share the same memory bandwidth */
-    CHUNKS_ON_THE_BUS = 12,
+    CHUNKS_ON_THE_BUS = 6,
     SMALL_CHUNKS = 16,
-    LEAST_FOR_A_WORKER = 64 << 10 /* less takes no longer to copy than to hand over */
+    LEAST_FOR_A_WORKER = 64 << 10,  /* less takes no longer to copy than to hand over */
+    LEAST_PAST_THE_CACHE = 1 << 20, /* a smaller chunk is worth keeping in a core's cache */
+    LEAST_STREAMED_ROW = 16 << 10   /* each row ends in a fence */
 };
 
 _Static_assert(MOST_STAGING_WORKERS + CHUNKS_ON_THE_BUS < (int)STREAM_HEADROOM,
@@ -94,13 +100,35 @@ void gears_chunk_cut(copy_chunk *chunk, const copy_area *whole, size_t start, si
     chunk->area.height = whole->width > room ? 1 : lesser(whole->height - row, room / whole->width);
 }
 
+/* As memcpy, with non-temporal stores where the processor has them. An ordinary store first reads
+ * its line from memory, and that doubles the time to drain a chunk. */
+static void stream_bytes(char *to, const char *from, size_t size) {
+    size_t done = 0;
+#if defined(__SSE2__)
+    done = -(uintptr_t)to % CACHE_LINE;
+    memcpy(to, from, done);
+    for (size_t end = size - (size - done) % CACHE_LINE; done < end; done += sizeof(__m128i)) {
+        _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
+    }
+    _mm_sfence(); /* a release does not publish such stores */
+#endif
+    memcpy(to + done, from + done, size - done);
+}
+
+/* A chunk for upload is filled through the cache, from which the bus then reads it. */
 static void copy_rows(const copy_chunk *chunk) {
     const copy_area *area = &chunk->area;
+    bool streams = area_bytes(area) >= LEAST_PAST_THE_CACHE && area->width >= LEAST_STREAMED_ROW;
     for (size_t row = 0; row < area->height; row++) {
         char *in_leaf = area->host + row * area->host_pitch;
         char *in_staging = chunk->staging + row * area->width;
-        memcpy(chunk->is_upload ? in_staging : in_leaf, chunk->is_upload ? in_leaf : in_staging,
-               area->width);
+        if (chunk->is_upload) {
+            memcpy(in_staging, in_leaf, area->width);
+        } else if (streams) {
+            stream_bytes(in_leaf, in_staging, area->width);
+        } else {
+            memcpy(in_leaf, in_staging, area->width);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 
 enum {
     SMALL_CHUNK = (16 << 10) / sizeof(int64_t),
-    LARGE_CHUNK = (1 << 20) / sizeof(int64_t)
+    LARGE_CHUNK = (2 << 20) / sizeof(int64_t)
 };
 
 TEST_EACH(vectors_cross_whole_from_ordinary_and_from_pinned_memory, 2) {
@@ -47,6 +47,22 @@ TEST(the_gaps_of_a_borrowed_matrix_are_left_alone) {
     REQUIRE_MOVED(4, 4);
     REQUIRE(memcmp(values, (int64_t[]){15, 25, -1, 35, 45, -1}, sizeof values) == 0);
     stop_runtime();
+}
+
+/* A large chunk is drained by whole cache lines, and its two ends by bytes. */
+TEST_EACH(a_large_array_comes_back_exactly_wherever_it_starts_in_a_cache_line, 8) {
+    static int64_t values[LARGE_CHUNK + 16];
+    size_t first = 1 + (size_t)_i;
+    size_t end = first + LARGE_CHUNK - 3;
+    start_runtime(2);
+    gears_gear *gear = NULL;
+    REQUIRE_OK(
+        gears_borrow(scope, GEARS_VECTOR(int64_t, values + first, end - first), NULL, NULL, &gear));
+    SUBMIT(GPU_DIGIT(7, 0), GEARS_USES(gears_update(gear)));
+    finish_runtime();
+    for (size_t index = 0; index < sizeof values / sizeof *values; index++) {
+        REQUIRE(values[index] == (index >= first && index < end ? 7 : 0));
+    }
 }
 
 TEST(large_copies_of_ordinary_memory_go_on_beside_a_long_kernel) {
