@@ -31,6 +31,12 @@ static inline void prefetch_to_write(const void *address) {
 #endif
 }
 
+static inline void prefetch_lines(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
+        __builtin_prefetch((const char *)start + offset);
+    }
+}
+
 /* `alignment` is a power of two. */
 static inline size_t round_up(size_t size, size_t alignment) {
     return (size + alignment - 1) & ~(alignment - 1);

@@ -70,12 +70,6 @@ static void take_step(device_engine *engine, task_record *task) {
     engine->stepping = NULL;
 }
 
-static void prefetch_lines(const void *start, size_t bytes) {
-    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) {
-        __builtin_prefetch((const char *)start + offset);
-    }
-}
-
 /* A task has often left the cache by the time of its turn, since thousands may be ready or in
  * flight. So this loads what the next step will read, and the task after that. */
 static void prefetch_step(const task_record *next) {

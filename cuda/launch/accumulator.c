@@ -124,6 +124,13 @@ static CUdeviceptr address_of(launch_frame *frame, const temporary *own) {
     return buffer->address;
 }
 
+static void point_at_values(kernel_call *call, size_t count) {
+    call->node.arguments = call->addresses;
+    for (size_t index = 0; index < count; index++) {
+        call->addresses[index] = &call->values[index];
+    }
+}
+
 /* Fills in a call of the library's kernel, whose first `count` values are set and are its
  * arguments. The last of those may be longer than one. */
 static int describe(task_record *task, const gears_cuda_task *launch, size_t count,
@@ -132,10 +139,7 @@ static int describe(task_record *task, const gears_cuda_task *launch, size_t cou
     int status =
         gears_kernel_find(task, launch_of(task)->gpu, launch, &(user_module *){NULL}, &kernel);
     call->node.function = status == GEARS_OK ? kernel->function : NULL;
-    call->node.arguments = call->addresses;
-    for (size_t index = 0; index < count; index++) {
-        call->addresses[index] = &call->values[index];
-    }
+    point_at_values(call, count);
     return status;
 }
 
@@ -206,11 +210,8 @@ static bool defer_start(const kernel_call *start, device_stream *stream) {
         return false;
     }
     call->node = start->node;
-    call->node.arguments = call->addresses;
     memcpy(call->values, start->values, sizeof call->values);
-    for (size_t index = 0; index <= START_WORDS; index++) {
-        call->addresses[index] = &call->values[index];
-    }
+    point_at_values(call, START_WORDS + 1);
     gears_stream_batch(stream);
     return true;
 }

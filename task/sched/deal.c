@@ -89,9 +89,7 @@ bool gears_deal_take(worker *owner, loop_share *share) {
         return false;
     }
     share->loop = atomic_load_explicit(&deal->loop, memory_order_relaxed);
-    for (size_t line = 0; line < LINES_OF_LOOP; line++) {
-        __builtin_prefetch((const char *)share->loop + line * CACHE_LINE);
-    }
+    prefetch_lines(share->loop, (size_t)LINES_OF_LOOP * CACHE_LINE);
     spin_take(&state->lock);
     bool is_ours = atomic_load_explicit(&state->taken, memory_order_relaxed) < number;
     if (is_ours) {
