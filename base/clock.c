@@ -9,22 +9,22 @@
 #include <stdio.h>
 #include <time.h>
 
-enum {
-    NS_PER_SECOND = 1000000000
-};
-
 int64_t gears_clock_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-int64_t gears_clock_deadline(int64_t timeout_ms) {
-    const int64_t longest_ms = INT64_MAX / NS_PER_MS / 2;
+int64_t gears_deadline_after(int64_t now_ns, int64_t timeout_ms) {
     if (timeout_ms < 0) {
         return NO_DEADLINE;
     }
-    return gears_clock_ns() + (timeout_ms < longest_ms ? timeout_ms : longest_ms) * NS_PER_MS;
+    int64_t longest_ms = (NO_DEADLINE - now_ns) / NS_PER_MS / 2;
+    return now_ns + (timeout_ms < longest_ms ? timeout_ms : longest_ms) * NS_PER_MS;
+}
+
+int64_t gears_clock_deadline(int64_t timeout_ms) {
+    return timeout_ms < 0 ? NO_DEADLINE : gears_deadline_after(gears_clock_ns(), timeout_ms);
 }
 
 void gears_condition_init(pthread_cond_t *condition) {

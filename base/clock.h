@@ -8,12 +8,14 @@
 #define NO_DEADLINE INT64_MAX
 
 enum {
-    NS_PER_MS = 1000000
+    NS_PER_MS = 1000000,
+    NS_PER_SECOND = 1000000000
 };
 
 int64_t gears_clock_ns(void);
 
 /* A negative timeout gives NO_DEADLINE; any other gives less, however large it is. */
+int64_t gears_deadline_after(int64_t now_ns, int64_t timeout_ms);
 int64_t gears_clock_deadline(int64_t timeout_ms);
 
 void gears_condition_init(pthread_cond_t *condition);

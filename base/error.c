@@ -4,6 +4,7 @@
 
 #include "base/assert.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,12 @@ void gears_error_format(int status, const char *format, ...) {
 
 const char *gears_error_text_for(int status) {
     return status == last_status ? last_text : gears_status_text(status);
+}
+
+int gears_refuse_for_errno(const char *what) {
+    int error = errno;
+    return REFUSE(error == ENOMEM ? GEARS_ERROR_MEMORY : GEARS_ERROR_SYSTEM, "%s: %s", what,
+                  strerror(error));
 }
 
 const char *gears_last_error(void) {
@@ -54,11 +61,12 @@ const char *gears_status_text(int status) {
         [-GEARS_ERROR_SYSTEM] = "refused by the system",
         [-GEARS_ERROR_NO_DEVICE] = "no usable GPU",
         [-GEARS_ERROR_DEVICE] = "GPU error",
+        [-GEARS_ERROR_BUSY] = "no room yet",
     };
     if (status == GEARS_SUSPENDED) {
         return "suspended";
     }
-    if (status > 0 || status < GEARS_ERROR_DEVICE) {
+    if (status > 0 || status < GEARS_ERROR_BUSY) {
         return "unknown status";
     }
     return errors[-status];

@@ -28,6 +28,9 @@ static inline int refuse_null(const char *what) {
     return REFUSE(GEARS_ERROR_INVALID, "%s is NULL", what);
 }
 
+/* After a system call that failed: the text is `what`, and then the system's words. */
+int gears_refuse_for_errno(const char *what);
+
 /* The first step of a call that hands out an object, so that the handle is NULL after any error. */
 #define CLEAR_HANDLE(place)                                                                        \
     ((place) ? (*(place) = NULL, GEARS_OK) : refuse_null("the place for the handle"))

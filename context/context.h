@@ -16,6 +16,7 @@
 #include <string.h>
 
 typedef struct cleanup_record cleanup_record;
+typedef struct outcome_state outcome_state;
 
 /* What most chains never need, and so is made at first use. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     cleanup_record *cleanups;
     gears_token *token;
     context_note *note;
+    outcome_state *outcome_state; /* a task's: see task/cancel/join.h */
 } context_extras;
 
 enum {

@@ -38,6 +38,15 @@ int gears_token_create(gears_context *ctx, void *result, size_t size, gears_toke
     return GEARS_OK;
 }
 
+int gears_token_create_private(gears_context *context, size_t room, gears_token **token) {
+    int status = gears_token_create(context, context, room, token);
+    if (status == GEARS_OK) {
+        atomic_init(&(*token)->holders, 1);
+        (*token)->size = 0;
+    }
+    return status;
+}
+
 int gears_resume(gears_token *token, const void *result) {
     if (!token) {
         return refuse_null("the token");

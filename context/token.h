@@ -11,6 +11,7 @@
 
 #include "base/list.h"
 #include "context/context.h"
+#include "queue/timers.h"
 
 typedef enum {
     TOKEN_OPEN,
@@ -19,16 +20,34 @@ typedef enum {
     TOKEN_REVOKED
 } token_state;
 
+/* What revokes a parked token besides a cancellation, so that its task goes on. */
+typedef enum {
+    SOURCE_NONE,
+    SOURCE_SLEEP,      /* its timer */
+    SOURCE_AWAIT,      /* its timer, unless the await's child comes first */
+    SOURCE_DESCRIPTOR, /* its timer, or the descriptor_wait that lies in `result` */
+} token_source;
+
+/* A wait that a cancellation can end: see task/cancel/waits.h. */
+typedef struct {
+    list_link link;
+    list_link group_link; /* its `next` is NULL while the wait has no group */
+} wait_entry;
+
 /* It is apart from its Context, and held by both sides, so that it may outlive the runtime. */
 struct gears_token {
     _Atomic token_state state;
     atomic_uchar holders;
     bool is_internal; /* the runtime itself is sure to resume it */
     bool is_watched;  /* so the resumer sets `cause`, which is published as the result is */
-    path_point cause;
+    uint8_t source;   /* a token_source; the wait lock guards it, and the timer */
+    union {
+        timer_entry timer; /* while it has a source */
+        path_point cause;
+    };
     gears_context *context;
     int (*wake)(gears_token *token); /* set before parking; the resumer calls it */
-    list_link link;                  /* for whoever parks it */
+    wait_entry wait;                 /* for whoever parks it */
     void *destination;
     size_t size;
     char result[];
@@ -47,6 +66,9 @@ static inline bool token_is_resumed(gears_token *token) {
 static inline gears_token *context_token(const gears_context *context) {
     return context->extras ? context->extras->token : NULL;
 }
+
+/* Makes a token that only its Context holds, so it is never resumed. `result` has `room` bytes. */
+int gears_token_create_private(gears_context *context, size_t room, gears_token **token);
 
 /* For the Context's owner. These end its hold on its token; the first also delivers the result,
  * if there is one. */

@@ -116,8 +116,13 @@ int gears_meta_step(task_record *task) {
         return run_segment(note, &task->context, is_slice);
     }
     checked_step checked = gears_check_before(tools->checker, task, note);
+    const gears_code *segment = gears_current_code(&task->context);
+    uintptr_t frame = (uintptr_t)task->context.frame;
     int step = run_segment(note, &task->context, is_slice);
     gears_check_after(tools->checker, checked);
+    if (goes_on(step) && (uintptr_t)task->context.frame == frame) {
+        gears_check_transition(tools->checker, segment, &task->context);
+    }
     if (task->context.route == ROUTE_DEVICE) {
         gears_check_description(tools->checker, task, note);
     }

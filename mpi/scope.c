@@ -231,6 +231,8 @@ static int close_for_all(gears_scope *scope) {
 }
 
 static const scope_ops ops = {.refusal = "is not for a distributed scope",
+                              .callback_refusal =
+                                  "is not for a distributed scope, since only one rank runs a task",
                               .submit = gears_dist_submit,
                               .wait = wait_for_all,
                               .cancel = cancel,

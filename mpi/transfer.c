@@ -78,7 +78,7 @@ static gears_code receive_code = {LIBRARY_SEGMENT(receive_code), .name = "mpi_re
 
 /* The scope must never be cancelled, since the peer relies on the transfer. */
 static int submit_transfer_task(gears_scope *scope, mpi_transport *transport, transfer_desc desc) {
-    GEARS_ASSERT(!scope_is_cancelled(scope));
+    GEARS_ASSERT(!outer_is_cancelled(scope->outer));
     bool sends = desc.kind == REQUEST_SEND;
     size_t body_size = sends ? request_body_size(gear_bytes(desc.gear)) : FAILURE_TEXT_SIZE;
     struct {

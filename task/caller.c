@@ -36,7 +36,7 @@ int gears_runtime_check(const gears_runtime *runtime) {
 
 int gears_scope_check(gears_scope *scope, const char *call) {
     int status = scope ? gears_runtime_check(scope_runtime(scope)) : GEARS_OK;
-    if (status != GEARS_OK || (scope && scope_is_usable(scope))) {
+    if (status != GEARS_OK || (scope && outer_state(scope->outer) != SCOPE_CLOSED)) {
         return status;
     }
     if (!proxy_ops_of(scope)) {
@@ -45,6 +45,14 @@ int gears_scope_check(gears_scope *scope, const char *call) {
     gears_error_format(GEARS_ERROR_INVALID, "%s %s", call, proxy_ops_of(scope)->refusal);
     proxy_note_refusal(scope, GEARS_ERROR_INVALID);
     return GEARS_ERROR_INVALID;
+}
+
+int gears_outer_check(gears_scope *scope, const char *call) {
+    int status = gears_scope_check(scope, call);
+    if (status == GEARS_OK && !scope_is_outer(scope)) {
+        return REFUSE(GEARS_ERROR_INVALID, "%s needs an outer scope, not a task's", call);
+    }
+    return status;
 }
 
 /* A gear's release callback may run on an outside thread. It is part of a task there too, and so

@@ -19,9 +19,10 @@ typedef struct {
     unsigned flags;
     size_t device;
     uint64_t precedence;
-    uint64_t rank;       /* if not 0, ranks its failure in place of its sequence number */
-    size_t extra_size;   /* bytes after the claims, for its waits for promises */
-    size_t least_weight; /* for backpressure: see wait/throttle.h */
+    uint64_t rank;             /* if not 0, ranks its failure in place of its sequence number */
+    size_t extra_size;         /* bytes after the claims, for its waits for promises */
+    size_t least_weight;       /* for backpressure: see wait/throttle.h */
+    outcome_callback callback; /* with TASK_HAS_CALLBACK */
 } task_desc;
 
 /* In submit/describe.c: opens a GPU that a task can do without, and returns whether it is open. */

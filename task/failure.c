@@ -53,3 +53,11 @@ int gears_failure_report(const failure *cause, uint64_t rank) {
     }
     return REFUSE(cause->status, "%s", cause->message);
 }
+
+gears_outcome gears_failure_outcome(const failure *cause, uint64_t rank) {
+    if (!cause) {
+        return (gears_outcome){GEARS_OK, ""};
+    }
+    bool is_skipped = (rank & RANK_KIND_BITS) == RANK_SKIPPED;
+    return (gears_outcome){is_skipped ? GEARS_ERROR_SKIPPED : cause->status, cause->message};
+}

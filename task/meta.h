@@ -72,7 +72,8 @@ void gears_meta_acquired(gears_runtime *runtime, task_record *held, int status);
  * any task to choose from. */
 bool gears_meta_offer(gears_runtime *runtime, task_record *ready);
 
-task_record *gears_meta_choose(gears_runtime *runtime);
+/* If `may_skip`, it may choose NULL, which is to skip to the earliest timer. */
+task_record *gears_meta_choose(gears_runtime *runtime, bool may_skip);
 
 /* ---- GPUs, for the engine's thread. */
 

@@ -1,6 +1,6 @@
 /* Proxy scopes: outer scopes that run no tasks of their own, and pass their calls on to a table of
- * functions. A graph's recorder is a proxy, and so is a distributed scope. A proxy's `is_open` is
- * never set, so the fast paths turn it away with no test of their own. */
+ * functions. A graph's recorder is a proxy, and so is a distributed scope. A proxy's `state` stays
+ * closed, so the fast paths turn it away with no test of their own. */
 #ifndef GEARS_TASK_PROXY_H
 #define GEARS_TASK_PROXY_H
 
@@ -16,14 +16,14 @@ struct scope_ops {
     int (*release)(gears_scope *scope, gears_gear *gear);
     int (*destroy)(gears_scope *scope, gears_gear *gear);
 
-    const char *refusal; /* the error text of any other call, after that call's name */
-    bool keeps_refusals; /* the first refused call or task stays as the scope's failure */
+    const char *refusal;          /* the error text of any other call, after that call's name */
+    const char *callback_refusal; /* likewise, of a task with on_outcome */
+    bool keeps_refusals;          /* the first refused call or task stays as the scope's failure */
 };
 
 /* Returns NULL if the scope is not a proxy, or was inherited through a fork. */
 static inline const scope_ops *proxy_ops_of(const gears_scope *scope) {
-    bool is_ours = scope && scope_runtime(scope)->fork_generation == gears_fork_generation;
-    return is_ours ? scope->outer->ops : NULL;
+    return scope && !scope_is_inherited(scope) ? scope->outer->ops : NULL;
 }
 
 /* Whether the scope is a proxy that has `call`, which is a member of scope_ops. */

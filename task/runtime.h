@@ -14,6 +14,7 @@
 #include "base/thread.h"
 #include "queue/fifo.h"
 #include "queue/priority.h"
+#include "queue/timers.h"
 #include "task/idle/backoff.h"
 #include "task/idle/loan.h"
 #include "task/idle/sleep.h"
@@ -25,6 +26,7 @@ typedef struct device_engine device_engine;
 typedef struct inspector inspector;
 typedef struct loop_history loop_history;
 typedef struct task_planner task_planner;
+typedef struct timer_thread timer_thread;
 
 /* What the tools that are on need of the runtime: see meta.h. */
 typedef struct {
@@ -116,9 +118,13 @@ typedef struct {
     list_link quiescence_waiters; /* those whose conditions may hold at quiescence */
     list_link open_scopes;
     list_link closed_scopes;
-    list_link token_lists; /* the scopes' parked_tokens that are not empty */
-    size_t parked_count;   /* of tokens, in all scopes */
-    uint16_t walks;        /* the number of the latest search for stuck tasks: see wait/stuck.c */
+    list_link token_lists;      /* the scopes' parked_tokens that are not empty */
+    size_t parked_count;        /* of tokens, and of joins that have a timeout, in all scopes */
+    timer_queue timers;         /* see timer/timer.h */
+    int64_t virtual_ns;         /* the time of a serial run, which only its worker changes */
+    size_t descriptor_count;    /* of the scopes: see wait/descriptor.h */
+    list_link used_descriptors; /* those whose scopes may have pending tasks */
+    uint16_t walks; /* the number of the latest search for stuck tasks: see wait/stuck.c */
     acquisition_registry acquisitions;
     size_t blocked_holders; /* the threads that hold a gear, and sleep in a wait with no timeout */
     spin_lock submitted_to_lock;
@@ -191,6 +197,7 @@ struct gears_runtime {
     thread_settings threads; /* fixed */
 
     _Atomic(task_planner *) planner; /* see runtime_planner */
+    _Atomic(timer_thread *) timer_thread;
     atomic_uint absent_devices; /* a bit for each GPU that would not open; it publishes nothing */
 };
 
@@ -227,11 +234,21 @@ static inline task_planner *runtime_planner(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->planner, memory_order_acquire);
 }
 
+/* NULL until it is started. Relaxed: it is stored, and followed, only under the wait lock. */
+static inline timer_thread *runtime_timer_thread(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->timer_thread, memory_order_relaxed);
+}
+
+/* Relaxed: as below. */
+static inline bool runtime_has_had_poison(gears_runtime *runtime) {
+    return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed);
+}
+
 /* Whether a gear could be poisoned, or have a copy on a GPU. Neither can be so until the first
  * poison or the start of the engine, and until then the fast path need not look. Relaxed: whoever
  * changes either does so before it passes the gear on. */
 static inline bool runtime_must_check_gears(gears_runtime *runtime) {
-    return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed) ||
+    return runtime_has_had_poison(runtime) ||
            atomic_load_explicit(&runtime->engine, memory_order_relaxed);
 }
 
@@ -240,15 +257,17 @@ static inline bool runtime_must_check_gears(gears_runtime *runtime) {
 extern unsigned gears_fork_generation;
 int gears_forks_watch(void);
 
-static inline bool scope_is_usable(const gears_scope *scope) {
-    return atomic_load_explicit(&scope->outer->is_open, memory_order_relaxed) &&
-           scope_runtime(scope)->fork_generation == gears_fork_generation;
+static inline bool scope_is_inherited(const gears_scope *scope) {
+    return scope_runtime(scope)->fork_generation != gears_fork_generation;
 }
 
 /* These refuse NULL, and what was inherited through fork. The second also refuses a closed scope
  * and a proxy scope, naming `call`; a graph's recording then fails too. */
 int gears_runtime_check(const gears_runtime *runtime);
 int gears_scope_check(gears_scope *scope, const char *call);
+
+/* As gears_scope_check, and it refuses a task's scope. */
+int gears_outer_check(gears_scope *scope, const char *call);
 
 /* Calls a user's callback, inside which blocking calls are refused. */
 void gears_call_back(gears_cleanup *callback, void *argument);

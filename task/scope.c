@@ -11,6 +11,8 @@ gears_runtime *gears_runtime_of(const gears_scope *scope) {
     return scope ? scope_runtime(scope) : NULL;
 }
 
+/* The new task may stall the scope without ever being ready. So a worker is woken, which looks for
+ * that as it goes back to sleep. */
 void gears_scope_note_submitter(outer_scope *outer) {
     gears_runtime *runtime = outer->runtime;
     outer->is_submitted_to = true;
@@ -18,19 +20,26 @@ void gears_scope_note_submitter(outer_scope *outer) {
     outer->next_submitted_to = runtime->wait.submitted_to;
     runtime->wait.submitted_to = outer;
     spin_give(&runtime->wait.submitted_to_lock);
+    if (outer_has_descriptor(outer)) {
+        gears_sleep_wake(&runtime->sched.sleep, 1);
+    }
 }
 
-void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank) {
+/* The stores pair with the loads in scope_marks, which takes no lock. */
+uint64_t gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank) {
     spin_lock *lock = &scope_runtime(scope)->failure_lock;
-    failure *dropped = cause;
     spin_take(lock);
-    if (!scope->cause || rank < scope->rank) {
-        dropped = scope->cause;
-        scope->cause = cause;
-        scope->rank = rank;
+    failure *earlier = scope->cause;
+    uint64_t had = earlier ? scope->rank & RANK_MARK_BITS : 0;
+    bool replaces = !earlier || (rank & ~RANK_MARK_BITS) < (scope->rank & ~RANK_MARK_BITS);
+    uint64_t marked = replaces ? rank | had : scope->rank | (rank & RANK_MARK_BITS);
+    __atomic_store_n(&scope->rank, marked, __ATOMIC_RELAXED);
+    if (replaces) {
+        __atomic_store_n(&scope->cause, cause, __ATOMIC_RELEASE);
     }
     spin_give(lock);
-    gears_failure_release(dropped);
+    gears_failure_release(replaces ? earlier : cause);
+    return had;
 }
 
 void gears_scope_note_help(outer_scope *outer) {

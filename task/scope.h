@@ -10,7 +10,9 @@
 #include <gears/runtime.h>
 
 #include "allocator/pool.h"
+#include "base/hash_table.h"
 #include "base/list.h"
+#include "queue/timers.h"
 #include "task/failure.h"
 
 #include <stdalign.h>
@@ -31,25 +33,41 @@ struct gears_scope {
 
 /* The tasks of one scope that wait for promises, or those that wait for tokens. While there are
  * any, `link` is in the runtime's list of such lists, so that a stall report can skip the scopes
- * that have none. */
+ * that have none. See cancel/waits.h. */
 typedef struct {
     list_link members;
     list_link link;
+    hash_table groups;
 } wait_list;
 
-static inline void wait_list_add(list_link *all_lists, wait_list *list, list_link *member) {
-    if (list_is_empty(&list->members)) {
-        list_append(all_lists, &list->link);
-    }
-    list_append(&list->members, member);
-}
+/* See wait/descriptor.h. */
+typedef struct {
+    int number;
+    bool is_signalled;
+    bool wants_room;   /* a submission has been refused */
+    uint64_t reported; /* the scope's `finished` at its last outcome */
+    timer_entry retry; /* while it wants room: when to signal all the same */
+    list_link link;    /* in the runtime's used_descriptors, or in no list */
+} scope_descriptor;
 
-static inline void wait_list_remove(wait_list *list, list_link *member) {
-    list_remove(member);
-    if (list_is_empty(&list->members)) {
-        list_remove(&list->link);
-    }
-}
+/* For how long a non-blocking scope has refused everything: see wait/throttle.c. */
+typedef struct {
+    uint64_t submitted; /* the scope's count, all that time */
+    int64_t since_ns;
+} refusal_streak;
+
+/* An outer scope's `state`. Only one that is SCOPE_OPEN takes the fast path of submission. */
+typedef enum {
+    SCOPE_CLOSED,
+    SCOPE_OPEN,
+    SCOPE_NONBLOCKING
+} scope_state;
+
+/* An outer scope's `cancellations` is a flag, plus a count of marks: see cancel/marks.h. */
+enum {
+    OUTER_CANCELLED = 1,
+    ONE_MARK = 2
+};
 
 /* Its members are in four groups, on separate cache lines: for every task to read, for waits, for
  * submitters and for workers. Invariant: finished <= submitted.
@@ -59,18 +77,22 @@ static inline void wait_list_remove(wait_list *list, list_link *member) {
 struct outer_scope {
     gears_scope scope;
     gears_runtime *runtime;
-    atomic_bool cancelled; /* changed under the wait lock; relaxed for tasks, which only poll it */
-    atomic_bool is_open;   /* likewise; a call only tests it to catch a user's mistake */
-    const scope_ops *ops;  /* if it is a proxy: see proxy.h */
+    /* Its flag is changed under the wait lock. It is relaxed for tasks, which only poll it. */
+    _Atomic uint32_t cancellations;
+    atomic_uchar state;         /* changed under the wait lock; it publishes nothing */
+    atomic_bool has_descriptor; /* likewise */
+    const scope_ops *ops;       /* if it is a proxy: see proxy.h */
 
-    /* The wait lock guards these five. */
+    /* The wait lock guards these seven. */
     alignas(CACHE_LINE) list_link link; /* in the runtime's open or closed scopes */
     list_link waiters;                  /* the threads that its completions may wake */
     list_link outcome_waiters;          /* those of them that are yet to get an outcome */
     wait_list parked_tokens;            /* the tokens that its suspended tasks wait on */
     replay_loop *device_loops; /* a list of its loops that a GPU is running: see run/replay.h */
-    wait_list promise_waits;   /* under the store's lock */
-    size_t blocking_queued;    /* its tasks in the blocking pool's queue; under that pool's lock */
+    scope_descriptor descriptor;
+    refusal_streak refused;
+    wait_list promise_waits; /* under the store's lock */
+    size_t blocking_queued;  /* its tasks in the blocking pool's queue; under that pool's lock */
     /* These three are for backpressure: see wait/throttle.c. Relaxed: they only say how long a
      * submitter waits. */
     _Atomic uintptr_t outside_helper;
@@ -112,17 +134,26 @@ static inline gears_runtime *scope_runtime(const gears_scope *scope) {
     return scope->outer->runtime;
 }
 
-static inline bool outer_is_cancelled(const outer_scope *outer) {
-    return atomic_load_explicit(&outer->cancelled, memory_order_relaxed);
+/* Whether any of its tasks may be cancelled, or in a loop that was stopped. */
+static inline bool outer_has_cancellations(const outer_scope *outer) {
+    return atomic_load_explicit(&outer->cancellations, memory_order_relaxed) != 0;
 }
 
-static inline bool scope_is_cancelled(const gears_scope *scope) {
-    return outer_is_cancelled(scope->outer);
+static inline bool outer_is_cancelled(const outer_scope *outer) {
+    return atomic_load_explicit(&outer->cancellations, memory_order_relaxed) & OUTER_CANCELLED;
+}
+
+static inline scope_state outer_state(const outer_scope *outer) {
+    return atomic_load_explicit(&outer->state, memory_order_relaxed);
+}
+
+static inline bool outer_has_descriptor(const outer_scope *outer) {
+    return atomic_load_explicit(&outer->has_descriptor, memory_order_relaxed);
 }
 
 /* Makes `cause` the scope's failure, unless the scope has one of lower or equal rank. It takes over
- * the caller's reference. */
-void gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank);
+ * the caller's reference. It adds the marks in `rank`, and returns those that the scope had. */
+uint64_t gears_scope_note_failure(gears_scope *scope, failure *cause, uint64_t rank);
 
 /* With the scope locked: lets the test for a stall, in wait/waiter.c, know that a submission may be
  * under way. */

@@ -54,7 +54,8 @@ enum {
     /* What kind of task it is. */
     TASK_IS_PIECE = 1 << 0, /* of a loop; or a group of its pieces */
     TASK_IS_NODE = 1 << 1,  /* of a graph (run/replay.h), until it releases its successors */
-    /* It has a promise, or a weight (wait/throttle.h), which only the general path handles. */
+    /* It has a promise or a weight (wait/throttle.h), or takes outcomes (cancel/join.h), which only
+     * the general path handles. */
     TASK_SKIPS_FAST_PATH = 1 << 2,
     TASK_IS_WATCHED = 1 << 3, /* by a tool, which must see its spawns too */
 
@@ -90,6 +91,7 @@ enum {
     TASK_HAS_TEMPORARIES = 1 << 21, /* see uses.h */
     TASK_COMBINES = 1 << 22,        /* see reduce/combine.h */
     TASK_HAS_MORE_PIECES = 1 << 27, /* see gears_piece_renew */
+    TASK_HAS_CALLBACK = 1 << 28,    /* see task_callback */
 
     /* For commuting updates: see data/exclusion.h. */
     TASK_NEEDS_EXCLUSION = 1 << 23,
@@ -192,6 +194,17 @@ static inline uint64_t *task_precedence(const task_record *task) {
 
 static inline uint64_t task_precedence_or_zero(const task_record *task) {
     return task->flags & TASK_HAS_PRECEDENCE ? *task_precedence(task) : 0;
+}
+
+typedef struct {
+    gears_outcome_callback *call;
+    void *user;
+} outcome_callback;
+
+/* It follows the frame, so it can be found only outside a sub-chain. */
+static inline outcome_callback *task_callback(task_record *task) {
+    GEARS_ASSERT((task->flags & TASK_HAS_CALLBACK) && task->context.frame == task->frame);
+    return (void *)(task->frame + round_up(task->context.frame_size, alignof(outcome_callback)));
 }
 
 /* See place/planner.h. */

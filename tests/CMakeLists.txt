@@ -10,9 +10,10 @@ endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# A library with its calls for memory and threads renamed: see support/watch.h.
+# A library with its calls for memory, threads and descriptors renamed: see support/watch.h.
 function(gears_add_watched library)
-    foreach(symbol malloc calloc aligned_alloc free pthread_create pthread_join syscall)
+    foreach(symbol malloc calloc aligned_alloc free pthread_create pthread_join syscall
+                   eventfd epoll_create1 epoll_ctl timerfd_create)
         list(APPEND renamings --redefine-sym ${symbol}=watched_${symbol})
     endforeach()
     add_custom_command(
@@ -84,8 +85,8 @@ target_link_libraries(test_plugin PRIVATE gears)
 add_dependencies(test-task-runtime test_plugin)
 target_compile_definitions(test-task-runtime PRIVATE PLUGIN_PATH="./$<TARGET_FILE_NAME:test_plugin>")
 
-add_library(test_random OBJECT random/body.c random/compare.c random/generate.c random/parallel.c
-                               random/serial.c)
+add_library(test_random OBJECT random/body.c random/compare.c random/detours.c random/generate.c
+                               random/parallel.c random/serial.c)
 target_link_libraries(test_random PRIVATE test_support)
 target_link_libraries(test-task-random PRIVATE test_random)
 target_link_libraries(test-inspect-strain PRIVATE test_random)

@@ -13,9 +13,9 @@ OBJECTS = sys.argv[1:]
 # Each folder may use itself and the folders before it in its list. All of task/ comes after the
 # core, and cuda/, inspect/ and mpi/ each come after that, and do not use each other.
 CORE = ["base", "allocator", "llrb", "queue", "context", "codegear"]
-TASK = ["task/idle", "task", "task/place", "task/sched", "task/deps", "task/data", "task/reduce",
-        "task/loop", "task/wait", "task/run", "task/submit", "task/system", "task/graph",
-        "task/host"]
+TASK = ["task/idle", "task", "task/timer", "task/cancel", "task/place", "task/sched", "task/deps",
+        "task/data", "task/reduce", "task/loop", "task/wait", "task/run", "task/submit",
+        "task/system", "task/control", "task/graph", "task/host"]
 CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/graph",
         "cuda/engine", "cuda/api"]
 INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]

@@ -118,7 +118,7 @@ static int launch_loop(task_record *replay, const group_loop *built, device_stre
     }
     if (status == GEARS_OK) {
         stream->last_loop = gears_stream_batch(stream)->id;
-        gears_loop_begin_on_device(loop, replay->scope.outer, built->words);
+        gears_loop_begin_on_device(loop, replay, built->words);
     }
     return status;
 }

@@ -26,7 +26,7 @@ typedef struct gears_code {
     const gears_cuda_task *cuda; /**< the GPU implementation, or NULL */
     void *user;                  /**< the segment reads it through gears_current_code */
     uint64_t id;                 /**< start at 0: the library numbers a segment at its first use */
-    void *reserved[2];           /**< must be 0 */
+    void *reserved[2];           /**< must be 0, or as GEARS_CODE has set them */
 } gears_code;
 
 enum {
@@ -58,7 +58,21 @@ enum {
     static int name##_entry(gears_context *context, void *memory) {                                \
         return name##_body(context, (type *)memory);                                               \
     }                                                                                              \
-    static gears_code name = {#name, name##_entry, sizeof(type), cuda_task, NULL, 0, {NULL, NULL}}
+    static gears_frame_type name##_gears_type = {#type, sizeof(type), __alignof__(type)};          \
+    static gears_code name = {#name,                                                               \
+                              name##_entry,                                                        \
+                              sizeof(type),                                                        \
+                              cuda_task,                                                           \
+                              NULL,                                                                \
+                              0,                                                                   \
+                              {&name##_gears_type, &name##_gears_type}}
+
+/** What those macros note of a frame's type, for GEARS_RUNTIME_CHECK alone. */
+typedef struct gears_frame_type {
+    const char *text; /**< as it was spelt */
+    size_t size;      /**< in bytes */
+    size_t alignment; /**< likewise */
+} gears_frame_type;
 
 #ifdef __cplusplus
 #define GEARS_CHECK_FRAME(type)                                                                    \

@@ -40,13 +40,14 @@
  * that does more than fill in a struct has an exported twin, for other languages: its name with
  * `_sized`, or gears_hop for gears_goto.
  *
- * The optional parts have headers of their own: cuda.h, inspect.h, mpi.h, queue.h, segments.h and
- * tree.h. */
+ * The optional parts have headers of their own: cuda.h, inspect.h, mpi.h, queue.h, resumable.h,
+ * segments.h and tree.h. */
 #ifndef GEARS_GEARS_H
 #define GEARS_GEARS_H
 
 #include <gears/code.h>
 #include <gears/context.h>
+#include <gears/control.h>
 #include <gears/data.h>
 #include <gears/gear.h>
 #include <gears/graph.h>

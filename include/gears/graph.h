@@ -19,8 +19,14 @@ typedef struct gears_graph gears_graph;
  * or task may record, and one at a time uses a recorder.
  *
  * These cannot be recorded, and are refused: every other call that takes a scope, accesses by key,
- * promises, and gears that belong to a task. */
+ * promises, gears that belong to a task, and `on_outcome`. */
 GEARS_API int gears_record_begin(gears_runtime *runtime, gears_scope **recorder);
+
+/** Has `cleanup(argument)` called exactly once, when the graph has been destroyed and its last
+ * replay has ended, or when its recording is refused; latest first. So it frees what a recorded
+ * task's frame points to. If this call fails, `cleanup` has been called already, and the recording
+ * fails too. */
+GEARS_API int gears_record_defer(gears_scope *recorder, gears_cleanup *cleanup, void *argument);
 
 /** Works out the order of the recorder's tasks. If anything was refused meanwhile it returns the
  * first such error, and stores NULL. Either way the recorder's handle is dead. The graph lasts

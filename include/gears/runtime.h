@@ -29,7 +29,8 @@ enum {
     /** Print a summary of the run on standard error when it ends; or GEARS_STATS=1. */
     GEARS_RUNTIME_STATS = 1 << 0,
     /** Report changes to gears that no task declared; or GEARS_CHECK=1. Each is printed, and makes
-     * the next wait, or else gears_runtime_destroy, return GEARS_ERROR_INVALID. */
+     * the next wait, or else gears_runtime_destroy, return GEARS_ERROR_INVALID. It also reports a
+     * segment that goes on to one whose frame has an unrelated type: see docs/inspect.md. */
     GEARS_RUNTIME_CHECK = 1 << 1,
     /** Block asynchronous signals in the threads that run segments, so that only the program's own
      * threads take them. A process that a segment starts then inherits that mask. Without this flag
@@ -140,9 +141,32 @@ GEARS_API int gears_wait(gears_scope *scope, int64_t timeout_ms);
  * keeps its place in the order of its gears. Any thread may call this. */
 GEARS_API int gears_cancel(gears_scope *scope);
 
-/** Writes which segments wait for promises, tokens and acquired gears, and which wait behind
- * those or for a blocking thread, in all scopes, cut to `size` bytes. Any thread may call this at
- * any time. */
+/* ---- For a host with an event loop. Any thread may make these calls. */
+
+/** Stores a file descriptor, for poll, epoll and the like, that becomes readable when a wait for
+ * the outer scope would return at once: its tasks have all completed, or are stalled. Then call
+ * gears_wait with a timeout of 0, which on such a scope reports a stall too.
+ *
+ * That wait makes it unreadable until there is news, so an idle scope does not wake the loop. The
+ * wait returns GEARS_ERROR_TIMEOUT if tasks are pending all the same: more were submitted, or the
+ * news is that a non-blocking scope has room again.
+ *
+ * The scope owns the descriptor until it is closed. Do not read, write or close it. Each call gives
+ * the same one, and makes it readable if the scope is empty. */
+GEARS_API int gears_scope_descriptor(gears_scope *scope, int *descriptor);
+
+/** While this is set, a submission, a prefetch or a replay that would slow its thread is refused
+ * with GEARS_ERROR_BUSY, and leaves no failure in the outer scope. The scope's descriptor becomes
+ * readable when it is time to try again: once half of max_pending is free, or in half a second.
+ * Tasks that are stuck by then no longer count, since they may need the very task that is refused.
+ */
+GEARS_API int gears_scope_set_nonblocking(gears_scope *scope, bool is_nonblocking);
+
+/* ---- Finding out what waits. */
+
+/** Writes which segments wait for promises, tokens, time, descriptors and acquired gears, and which
+ * wait behind those or for a blocking thread, in all scopes, cut to `size` bytes. Any thread may
+ * call this at any time. */
 GEARS_API int gears_report(gears_runtime *runtime, char *text, size_t size);
 
 #endif

@@ -37,8 +37,15 @@ enum {
     GEARS_ERROR_FORKED = -11,     /**< the runtime belongs to the parent process */
     GEARS_ERROR_SYSTEM = -12,     /**< the system refused a thread or a file */
     GEARS_ERROR_NO_DEVICE = -13,  /**< there is no usable GPU */
-    GEARS_ERROR_DEVICE = -14      /**< the GPU or its driver reported an error */
+    GEARS_ERROR_DEVICE = -14,     /**< the GPU or its driver reported an error */
+    GEARS_ERROR_BUSY = -15        /**< a non-blocking scope has no room: submit again later */
 };
+
+/** How a task, a join or a wait ended. */
+typedef struct gears_outcome {
+    int status;          /**< GEARS_OK or an error */
+    const char *message; /**< its cause; empty for GEARS_OK */
+} gears_outcome;
 
 /** A few fixed words for a status. */
 GEARS_API const char *gears_status_text(int status);

@@ -50,6 +50,10 @@ typedef struct gears_range {
     size_t grain;
 } gears_range;
 
+/** Is told how a task ended. The outcome lasts until it returns. It must not make a blocking call
+ * of Gears, and should be brief. */
+typedef void gears_outcome_callback(const gears_outcome *outcome, void *user);
+
 /** Zero means the default for every member but `code`. */
 struct gears_task {
     gears_code *code;      /**< the first segment */
@@ -69,6 +73,13 @@ struct gears_task {
      * all workers share, and does not follow its data. The pieces of a loop inherit it, and
      * children do not. */
     uint64_t precedence;
+    /** Called exactly once if the task is accepted, whether it is done, failed, skipped or
+     * cancelled; so it can free `user`. By then the task's children and cleanups have ended, and
+     * its gears are released. It runs on a thread of the runtime's, before any wait or join counts
+     * the task as complete. A recorder and a distributed scope refuse it: see gears_record_defer.
+     */
+    gears_outcome_callback *on_outcome;
+    void *user; /**< passed to it */
 };
 
 /** Fills `accesses` and `access_count`, in C alone: GEARS_USES(gears_read(a), gears_write(b)). */
@@ -83,7 +94,7 @@ GEARS_API int gears_submit_sized(gears_scope *scope, const gears_task *task, siz
  * runs nothing; an accepted one completes exactly once: done, failed, skipped or cancelled.
  *
  * An outside thread that is max_pending tasks ahead, or fewer large ones, blocks while those can
- * progress. A segment never blocks here.
+ * progress, unless the scope is non-blocking. A segment never blocks here.
  *
  * In a task's scope the new task is a child. It may declare only promises and the gears that its
  * parent made or declared, and write only what the parent may. The parent leaves those alone until
@@ -106,7 +117,8 @@ GEARS_API int gears_prefetch(gears_scope *scope, gears_gear *gear, gears_process
 GEARS_API int gears_spawn(gears_context *ctx, gears_code *code, const void *frame);
 
 /** Ends a segment. The task goes on at `next` when all its children have completed, and no thread
- * waits meanwhile. If one of them did not succeed, the task fails for the same cause instead. */
+ * waits meanwhile. If one of them did not succeed, the task fails for the same cause instead:
+ * see gears_try_join. */
 GEARS_ENDING int gears_join(gears_context *ctx, gears_code *next);
 
 #endif

@@ -41,7 +41,7 @@ static bool has_checksum(const gear_note *note) {
 static bool can_be_hashed(gear_note *note) {
     const gear_root *root = note->gear->root;
     return gear_residency(note->gear) != ON_DEVICE &&
-           !(root->is_borrowed && scope_is_cancelled(&root->runtime->system_scope->scope));
+           !(root->is_borrowed && outer_is_cancelled(root->runtime->system_scope));
 }
 
 static void renew(const checker *check, gear_checksum *checksum, uint64_t hash) {

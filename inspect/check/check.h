@@ -82,6 +82,11 @@ void gears_check_submitted(const task_record *task, context_note *note);
  * gears_cuda_task. */
 void gears_check_description(checker *check, const task_record *task, const context_note *note);
 
+/* ---- frames.c */
+
+/* The segment `from` has named the Context's next one, which gets the same frame. */
+void gears_check_transition(checker *check, const gears_code *from, const gears_context *context);
+
 /* ---- finding.c. Each reports a finding, and needs the checker's lock. */
 
 void gears_finding_on_host(checker *check, const gear_note *changed);
@@ -89,5 +94,9 @@ void gears_finding_outside_view(checker *check, const task_record *task, const g
 void gears_finding_on_device(checker *check, const task_record *task, const gear_note *changed);
 void gears_finding_in_description(checker *check, const task_record *task, bool is_recorded);
 void gears_finding_in_image(checker *check, const task_record *task, const gears_cuda_task *launch);
+
+/* Unless it is certain, this one is only printed. */
+void gears_finding_in_frames(checker *check, const gears_code *from, const gears_code *to,
+                             bool is_certain);
 
 #endif

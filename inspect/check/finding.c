@@ -31,12 +31,8 @@ static void add_if_it_ran(void *block, void *user) {
              activity_name(segment));
 }
 
-/* Keeps the finding for the next wait, and prints it unless a finding with the same key has been
- * printed. */
-static void announce(checker *check, const char *text, uint64_t key) {
-    if (!*check->pending_finding) {
-        snprintf(check->pending_finding, sizeof check->pending_finding, "%s", text);
-    }
+/* Prints a finding, unless one with the same key has been printed. */
+static void print_once(checker *check, const char *text, uint64_t key) {
     size_t count = gears_blocks_count(&check->reported);
     if (count > MOST_PRINTED || gears_blocks_find(&check->reported, key)) {
         return;
@@ -48,6 +44,14 @@ static void announce(checker *check, const char *text, uint64_t key) {
                      AS_PLAIN, SIZE_MAX);
     fputc('\n', stderr);
     funlockfile(stderr);
+}
+
+/* It also keeps the finding for the next wait. */
+static void announce(checker *check, const char *text, uint64_t key) {
+    if (!*check->pending_finding) {
+        snprintf(check->pending_finding, sizeof check->pending_finding, "%s", text);
+    }
+    print_once(check, text, key);
 }
 
 /* A culprit is printed once for all the parts of a gear. Nothing is reported once the tools have
@@ -120,4 +124,21 @@ void gears_finding_in_image(checker *check, const task_record *task,
              "make a module of each version with gears_cuda_module_create",
              code_name(task->code), launch->kernel, source);
     announce(check, text, hash_text(text));
+}
+
+void gears_finding_in_frames(checker *check, const gears_code *from, const gears_code *to,
+                             bool is_certain) {
+    const gears_frame_type *own = from->reserved[0];
+    const gears_frame_type *next = to->reserved[0];
+    char text[sizeof check->pending_finding];
+    snprintf(text, sizeof text,
+             "segment '%.64s', whose frame is '%.64s', goes on to '%.64s', which takes it for "
+             "'%.64s': %s",
+             code_name(from), own->text, code_name(to), next->text,
+             is_certain ? "the types are unrelated" : "if that is the same type, spell it alike");
+    if (is_certain) {
+        announce(check, text, hash_text(text));
+    } else {
+        print_once(check, text, hash_text(text));
+    }
 }

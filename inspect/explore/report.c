@@ -109,7 +109,9 @@ static void add_steps(schedule_report *report, const schedule_log *log) {
         first > 0 ? ", of which the last were:" : ":");
     for (uint64_t index = first; index < log->entry_count; index++) {
         const logged_step *entry = &log->recent[index % RECENT_STEPS];
-        if (entry->task != task) {
+        if (entry->task == 0) {
+            add(report, "\n  %s", entry->segment);
+        } else if (entry->task != task) {
             add(report, "\n  task %" PRIu64 ": %s", entry->task, entry->segment);
         } else {
             add(report, ", %s", entry->segment);

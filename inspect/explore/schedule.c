@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "task/cancel/join.h"
 #include "task/loop/loop.h"
 #include "task/submit/submit.h"
 #include "task/task.h"
@@ -113,8 +114,9 @@ static bool has_poisoned_input(const task_record *task) {
 }
 
 static bool runs_no_more(const task_record *task) {
-    return task->context.phase == PHASE_ENDING || scope_is_cancelled(&task->scope) ||
-           (task->context.phase == PHASE_JOINED && task->scope.cause) || has_poisoned_input(task);
+    return task->context.phase == PHASE_ENDING || task_is_cancelled(task) ||
+           (task->context.phase == PHASE_JOINED && gears_join_fails(task)) ||
+           has_poisoned_input(task);
 }
 
 static bool is_choice(const task_record *task) {
@@ -208,14 +210,14 @@ bool gears_meta_offer(gears_runtime *runtime, task_record *ready) {
 
 /* ---- Choosing. */
 
-static size_t skips_at_branch(scheduler *self) {
+static size_t skips_at_branch(scheduler *self, size_t width) {
     schedule_log *log = self->log;
     const detour *next = &self->spec.detours[log->detours];
     uint64_t branch = log->branches++;
     if (log->widths && branch < MOST_BRANCHES) {
-        log->widths[branch] = (uint32_t)lesser(self->count, UINT32_MAX);
+        log->widths[branch] = (uint32_t)lesser(width, UINT32_MAX);
     }
-    if (log->detours == self->spec.depth || next->branch != branch || next->skips >= self->count) {
+    if (log->detours == self->spec.depth || next->branch != branch || next->skips >= width) {
         return 0;
     }
     log->detours++;
@@ -253,28 +255,50 @@ static void sort_by_priority(scheduler *self) {
     }
 }
 
-static ready_task take(scheduler *self) {
+/* Under PCT each timeout has a priority, as a task has. */
+static bool timeout_comes_first(const scheduler *self) {
+    uint64_t priority = hash_pair(self->spec.seed, ~self->timeouts) | UINT64_C(1) << 63;
+    return priority > self->ready[0].priority;
+}
+
+/* Returns no task for a timeout, which in the plain order comes after all of them. */
+static ready_task take(scheduler *self, bool may_time_out) {
     GEARS_ASSERT(self->count > 0 && self->count <= self->capacity);
+    const ready_task timeout = {0};
+    size_t width = self->count + may_time_out;
     if (self->spec.strategy == GEARS_EXPLORE_EXHAUSTIVE) {
-        return take_in_order(self, self->count > 1 ? skips_at_branch(self) : 0);
+        size_t skips = width > 1 ? skips_at_branch(self, width) : 0;
+        return skips < self->count ? take_in_order(self, skips) : timeout;
     }
     if (self->log->steps < self->spec.length) {
+        if (may_time_out && timeout_comes_first(self)) {
+            return timeout;
+        }
         ready_task chosen = take_in_order(self, 0);
         drop_priority_if_due(self, chosen.task);
         return chosen;
     }
-    ready_task *place = &self->ready[hash_mix(self->random++) % self->count];
+    size_t index = hash_mix(self->random++) % width;
+    if (index == self->count) {
+        return timeout;
+    }
+    ready_task *place = &self->ready[index];
     ready_task chosen = *place;
     *place = self->ready[--self->count];
     return chosen;
 }
 
+static const char *name_of_step(const task_record *task) {
+    if (!task) {
+        return "the earliest timer expires";
+    }
+    bool is_launch = task->context.route == ROUTE_DEVICE;
+    return code_name(is_launch ? task->code : gears_current_code(&task->context));
+}
+
 static void log_step(schedule_log *log, ready_task chosen) {
-    const task_record *task = chosen.task;
-    const gears_code *code =
-        task->context.route == ROUTE_DEVICE ? task->code : gears_current_code(&task->context);
     logged_step entry = {.task = chosen.number, .count = 1};
-    snprintf(entry.segment, sizeof entry.segment, "%s", code_name(code));
+    snprintf(entry.segment, sizeof entry.segment, "%s", name_of_step(chosen.task));
     logged_step *last = &log->recent[(log->entry_count + RECENT_STEPS - 1) % RECENT_STEPS];
     if (last->task == entry.task && strcmp(last->segment, entry.segment) == 0) {
         last->count++;
@@ -284,15 +308,16 @@ static void log_step(schedule_log *log, ready_task chosen) {
     log->steps++;
 }
 
-task_record *gears_meta_choose(gears_runtime *runtime) {
+task_record *gears_meta_choose(gears_runtime *runtime, bool may_skip) {
     scheduler *self = runtime->inspector->scheduler;
     if (self->immediate.first) {
         return task_list_take(&self->immediate);
     }
     spin_take(&self->lock);
     bool went_by_priority = goes_by_priority(self);
-    ready_task chosen = take(self);
-    if (!runs_no_more(chosen.task)) {
+    ready_task chosen = take(self, may_skip);
+    self->timeouts += !chosen.task;
+    if (!chosen.task || !runs_no_more(chosen.task)) {
         log_step(self->log, chosen);
     }
     self->log->is_inexact = atomic_load(&runtime->wait.has_run_unasked);

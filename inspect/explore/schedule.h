@@ -1,7 +1,8 @@
 /* Schedules: choosing the next segment of a serial run (task/run/serial.c), and logging the
  * choices.
  *
- * A *schedule* is one order of a program's segments. A *step* runs one segment. A step that runs
+ * A *schedule* is one order of a program's segments. A *step* runs one segment, or is a *timeout*,
+ * which lets the earliest timer expire although tasks are ready. A step that runs
  * none of the user's code can only make more tasks ready, so it is taken at once and is no
  * choice. */
 #ifndef GEARS_INSPECT_EXPLORE_SCHEDULE_H
@@ -39,7 +40,7 @@ typedef struct {
 } schedule_name;
 
 typedef struct {
-    uint64_t task;
+    uint64_t task;  /* 0 for a timeout */
     uint64_t count; /* times in a row */
     char segment[48];
 } logged_step;
@@ -76,6 +77,7 @@ struct scheduler {
     uint64_t arrivals;     /* counts tasks that become ready, under an exhaustive search */
     task_list immediate;   /* ready tasks whose next step is no choice */
     task_record *overflow; /* a stack of the tasks that `ready` had no room for */
+    uint64_t timeouts;     /* counts the steps that skip to a timer */
     uint64_t current;      /* the number of the task that was chosen last */
     unsigned streak;       /* how many times in a row it was chosen */
 

@@ -2,6 +2,7 @@
 #include "task/data/store.h"
 
 #include "base/error.h"
+#include "task/cancel/marks.h"
 #include "task/meta.h"
 #include "task/sched/ready.h"
 
@@ -54,8 +55,8 @@ int gears_promise_check(const gears_gear *promise, unsigned mode) {
     return GEARS_OK;
 }
 
-/* A cancellation sets the scope's flag, and then withdraws the scope's waits under the store's
- * lock. So either this function sees the flag, or the cancellation finds the wait. */
+/* A cancellation sets its flag or mark, and then withdraws the scope's waits under the store's
+ * lock. So either this function sees that, or the cancellation finds the wait. */
 bool gears_promise_enqueue(claim *added, promise_wait *wait) {
     gear_root *promise = added->queue->gear->root;
     root_retain(promise);
@@ -69,19 +70,19 @@ bool gears_promise_enqueue(claim *added, promise_wait *wait) {
         atomic_store_explicit(&added->granted, true, memory_order_relaxed);
         return true;
     }
-    if (scope_is_cancelled(&added->task->scope)) {
+    if (task_is_cancelled(added->task)) {
         return true;
     }
     list_append(&promise->promise_waits, &wait->promise_link);
     wait_list_add(&promise->runtime->store.promise_lists, &added->task->scope.outer->promise_waits,
-                  &wait->scope_link);
+                  &wait->entry);
     return false;
 }
 
 static void end_wait(promise_wait *wait, task_record **ready) {
     task_record *task = wait->access->task;
     list_remove(&wait->promise_link);
-    wait_list_remove(&task->scope.outer->promise_waits, &wait->scope_link);
+    wait_list_remove(&task->scope.outer->promise_waits, &wait->entry);
     task_unblock(task, ready);
 }
 
@@ -198,13 +199,20 @@ bool gears_scope_awaits_promise(outer_scope *outer) {
     return awaits;
 }
 
-void gears_promises_withdraw_all(outer_scope *outer) {
+static task_record *task_of_wait(wait_entry *entry) {
+    return CONTAINER_OF(entry, promise_wait, entry)->access->task;
+}
+
+static void withdraw(wait_entry *entry, void *ready) {
+    end_wait(CONTAINER_OF(entry, promise_wait, entry), ready);
+}
+
+void gears_promises_withdraw_all(gears_scope *scope) {
     task_record *ready = NULL;
-    pthread_mutex_lock(&outer->runtime->store.lock);
-    LIST_EACH (link, &outer->promise_waits.members) {
-        end_wait(CONTAINER_OF(link, promise_wait, scope_link), &ready);
-    }
-    pthread_mutex_unlock(&outer->runtime->store.lock);
+    pthread_mutex_lock(&scope_runtime(scope)->store.lock);
+    gears_waits_cancel(&scope->outer->promise_waits, scope,
+                       &(wait_kind){task_of_wait, withdraw, &ready});
+    pthread_mutex_unlock(&scope_runtime(scope)->store.lock);
     gears_schedule_all(ready);
 }
 

@@ -20,6 +20,24 @@ dep_queue *gears_task_split_of(const task_record *task, const claim *held) {
     return own && dep_first_part(own) ? own : NULL;
 }
 
+static void find_poison(gears_gear *leaf, const gears_region *area, unsigned mode, void *found) {
+    (void)area;
+    (void)mode;
+    failure **cause = found;
+    *cause = *cause ? *cause : leaf->poison;
+}
+
+void gears_task_join_poison(task_record *task) {
+    for (claim *held = task_claims(task); held < task_claims(task) + task->claim_count; held++) {
+        dep_queue *split = mode_writes_gear(held->mode) ? gears_task_split_of(task, held) : NULL;
+        if (split) {
+            failure *cause = NULL;
+            gears_visit_leaves(split, 0, find_poison, &cause);
+            gears_gear_set_poison(held->queue->gear, gears_failure_retain(cause));
+        }
+    }
+}
+
 /* Visits the parts at every level, and not only the leaves: a part that was split again has kept
  * its directory entry if the task only reads it. */
 static void visit_all_parts(dep_queue *whole, leaf_visitor *visit, void *user) {

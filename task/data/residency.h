@@ -18,6 +18,10 @@ void gears_visit_leaves(dep_queue *queue, unsigned mode, leaf_visitor *visit, vo
  * domain, which leads to the parts. Otherwise returns NULL. */
 dep_queue *gears_task_split_of(const task_record *task, const claim *held);
 
+/* For a task that succeeds although a descendant may not have: each leaf that it writes and has
+ * split is poisoned if one of the parts is, and else clean, as after an unsplit. */
+void gears_task_join_poison(task_record *task);
+
 /* For a task with no children running: visits the leaves that it may use, which are those that it
  * claimed or made, as its own splits have left them, and its temporaries.
  *

@@ -10,6 +10,7 @@
 
 #include <gears/store.h>
 
+#include "task/cancel/waits.h"
 #include "task/data/gear.h"
 #include "task/task.h"
 
@@ -19,7 +20,7 @@
 typedef struct {
     claim *access;
     list_link promise_link; /* in the promise's waits; in no list once the wait is over */
-    list_link scope_link;   /* in the outer scope's promise_waits */
+    wait_entry entry;       /* in the outer scope's promise_waits */
 } promise_wait;
 
 static inline promise_wait *task_promise_waits(const task_record *task) {
@@ -66,9 +67,9 @@ void gears_promises_give_up(task_record *keeper, failure *cause);
 /* Whether a task of the scope, or a child of one, waits for a promise. */
 bool gears_scope_awaits_promise(outer_scope *outer);
 
-/* These end all the waits of a scope, or one wait. The claims are left not granted, so the tasks
- * end as cancelled. */
-void gears_promises_withdraw_all(outer_scope *outer);
+/* These end all the waits below a scope that is cancelled, or one wait. The claims are left not
+ * granted, so the tasks end as cancelled. */
+void gears_promises_withdraw_all(gears_scope *scope);
 void gears_promise_withdraw(promise_wait *wait);
 
 #endif

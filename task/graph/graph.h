@@ -26,6 +26,8 @@ enum {
     RECENT_PROTOTYPES = 1024
 };
 
+typedef struct graph_cleanup graph_cleanup;
+
 /* Each prototype holds a reference to the gears of its slots and claims, so that a replay on a gear
  * that has been destroyed, or a part that has been unsplit, is an error and not a crash. */
 struct gears_graph {
@@ -33,7 +35,8 @@ struct gears_graph {
     atomic_size_t references; /* the user's, and one for each pending replay */
     list_link link;           /* in the runtime's graphs */
     bump_heap memory;
-    graph_node *tasks; /* as they were recorded, before any were grouped */
+    graph_cleanup *cleanups; /* a stack, in `memory` */
+    graph_node *tasks;       /* as they were recorded, before any were grouped */
     size_t task_count;
     size_t task_room;
     size_t claim_count;
@@ -55,8 +58,9 @@ struct gears_graph {
 /* Drops a reference. The last one frees the graph. */
 void gears_graph_release(gears_graph *graph);
 
-/* Frees the graphs that the user has not destroyed, in a runtime in which no task is left. */
-void gears_graphs_free(gears_runtime *runtime);
+/* For a runtime that is being destroyed: destroys one of the graphs that are left. Returns whether
+ * that had cleanups. */
+bool gears_graphs_destroy_next(gears_runtime *runtime);
 
 /* Fills in a node's prototype and frame, with the claims and slots from `accesses`. */
 int gears_node_make(gears_graph *graph, const task_desc *desc, const access_set *accesses,

@@ -20,6 +20,12 @@ enum {
     FIRST_TASK_ROOM = 16
 };
 
+struct graph_cleanup {
+    graph_cleanup *earlier;
+    gears_cleanup *run;
+    void *argument;
+};
+
 /* ---- Prototypes. */
 
 static size_t hash_of(const task_desc *desc, const access_set *accesses) {
@@ -254,9 +260,11 @@ static int record_task(gears_scope *recorder, const gears_task *task) {
     return status == GEARS_OK ? status : gears_refuse_task(recorder, task->code, status);
 }
 
-static const scope_ops recorder_ops = {.submit = record_task,
-                                       .refusal = "cannot be recorded: only gears_submit can",
-                                       .keeps_refusals = true};
+static const scope_ops recorder_ops = {
+    .submit = record_task,
+    .refusal = "cannot be recorded: only gears_submit can",
+    .callback_refusal = "cannot be recorded: gears_record_defer frees what a recorded task holds",
+    .keeps_refusals = true};
 
 int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
     if (CLEAR_HANDLE(recorder) != GEARS_OK) {
@@ -280,14 +288,42 @@ int gears_record_begin(gears_runtime *runtime, gears_scope **recorder) {
     return GEARS_OK;
 }
 
+static int check_recorder(const gears_scope *recorder) {
+    if (!recorder || recorder->outer->ops != &recorder_ops) {
+        return REFUSE(GEARS_ERROR_INVALID, "the scope is not one that is recording");
+    }
+    return gears_runtime_check(scope_runtime(recorder));
+}
+
+static int add_cleanup(gears_scope *recorder, gears_cleanup *cleanup, void *argument) {
+    gears_graph *graph = CONTAINER_OF(recorder, gears_graph, recorder.scope);
+    void *memory = NULL;
+    int status = cleanup ? gears_heap_allocate(&graph->memory, 1, sizeof(graph_cleanup),
+                                               alignof(graph_cleanup), &memory)
+                         : refuse_null("the cleanup");
+    if (status != GEARS_OK) {
+        proxy_note_refusal(recorder, status);
+        return status;
+    }
+    *(graph_cleanup *)memory = (graph_cleanup){graph->cleanups, cleanup, argument};
+    graph->cleanups = memory;
+    return GEARS_OK;
+}
+
+int gears_record_defer(gears_scope *recorder, gears_cleanup *cleanup, void *argument) {
+    int status = check_recorder(recorder);
+    status = status == GEARS_OK ? add_cleanup(recorder, cleanup, argument) : status;
+    if (status != GEARS_OK && cleanup) {
+        gears_call_back(cleanup, argument);
+    }
+    return status;
+}
+
 int gears_record_end(gears_scope *recorder, gears_graph **graph) {
     if (CLEAR_HANDLE(graph) != GEARS_OK) {
         return GEARS_ERROR_INVALID;
     }
-    if (!recorder || recorder->outer->ops != &recorder_ops) {
-        return REFUSE(GEARS_ERROR_INVALID, "the scope is not one that is recording");
-    }
-    int status = gears_runtime_check(scope_runtime(recorder));
+    int status = check_recorder(recorder);
     if (status != GEARS_OK) {
         return status;
     }
@@ -302,11 +338,22 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
     return GEARS_OK;
 }
 
+static void run_cleanups(gears_graph *graph) {
+    int cancel_state = thread_disable_cancel();
+    while (graph->cleanups) {
+        graph_cleanup *cleanup = graph->cleanups;
+        graph->cleanups = cleanup->earlier;
+        gears_call_back(cleanup->run, cleanup->argument);
+    }
+    thread_restore_cancel(cancel_state);
+}
+
 void gears_graph_release(gears_graph *graph) {
     /* The release puts this thread's use of the graph before the acquire of whoever frees it. */
     if (atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) != 1) {
         return;
     }
+    run_cleanups(graph);
     for (task_dag *group = graph->kernel_groups; group; group = group->next_group) {
         gears_device_forget(group->on_device);
     }
@@ -337,8 +384,9 @@ void gears_graph_destroy(gears_graph *graph) {
     gears_graph_release(graph);
 }
 
-void gears_graphs_free(gears_runtime *runtime) {
-    LIST_EACH (link, &runtime->gears.graphs) {
-        gears_graph_release(CONTAINER_OF(link, gears_graph, link));
-    }
+bool gears_graphs_destroy_next(gears_runtime *runtime) {
+    gears_graph *graph = CONTAINER_OF(runtime->gears.graphs.next, gears_graph, link);
+    bool calls_back = graph->cleanups != NULL;
+    gears_graph_destroy(graph);
+    return calls_back;
 }

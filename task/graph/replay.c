@@ -4,6 +4,7 @@
 
 #include "codegear/dispatch.h"
 #include "task/submit/submit.h"
+#include "task/wait/throttle.h"
 
 static int hand_to_nodes(gears_context *context, void *frame) {
     (void)context;
@@ -97,6 +98,7 @@ int gears_replay_check(gears_scope *scope, const gears_graph *graph) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
     int status = refuse_destroyed_views(scope, graph);
+    status = status == GEARS_OK ? scope_check_room(scope) : status;
     return status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
 }
 
@@ -115,8 +117,11 @@ int gears_submit_for_graph(gears_scope *scope, gears_graph *graph, task_desc *de
 /* The runs of a kernel group are its own, so its submission knows only its leaves. */
 int gears_replay_submit(gears_scope *scope, gears_graph *graph, replay_loop *loop) {
     task_dag *whole = &graph->whole;
-    replay_frame frame = {
-        .dag = whole, .graph = graph, .release_graph = gears_graph_release, .loop = loop};
+    replay_frame frame = {.dag = whole,
+                          .graph = graph,
+                          .release_graph = gears_graph_release,
+                          .calls_back = graph->cleanups && !loop,
+                          .loop = loop};
     task_desc desc;
     int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
     if (status != GEARS_OK) {

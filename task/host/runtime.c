@@ -1,7 +1,8 @@
 /* Creating and destroying a runtime.
  *
- * Destruction has four steps: cancel every scope; wait until no task is left; destroy the gears,
- * which brings borrowed data back from the GPUs; and stop the threads and free the rest. */
+ * Destruction has four steps: cancel every scope; wait until no task is left; destroy the graphs
+ * and gears, which brings borrowed data back from the GPUs; and stop the threads and free the rest.
+ */
 #include "task/host/host.h"
 
 #include "allocator/memory.h"
@@ -17,6 +18,7 @@
 #include "task/run/workers.h"
 #include "task/sched/blocking.h"
 #include "task/system/acquire.h"
+#include "task/timer/timer.h"
 #include "task/wait/waiter.h"
 
 #include <stdlib.h>
@@ -38,6 +40,7 @@ static void initialise(gears_runtime *runtime) {
     list_init(&runtime->wait.untimed_waiters);
     list_init(&runtime->wait.quiescence_waiters);
     list_init(&runtime->wait.token_lists);
+    list_init(&runtime->wait.used_descriptors);
     list_init(&runtime->wait.acquisitions.held);
     list_init(&runtime->store.promise_lists);
     list_init(&runtime->gears.roots);
@@ -69,7 +72,7 @@ static int start(gears_runtime *runtime) {
 /* Stops the threads and frees a runtime in which no task is left. Returns what the tools have to
  * report. */
 static int free_runtime(gears_runtime *runtime, bool has_run) {
-    gears_graphs_free(runtime);
+    gears_timer_thread_stop(runtime);
     gears_partitions_sweep(runtime);
     if (runtime_engine(runtime)) {
         gears_device_close(runtime_engine(runtime));
@@ -199,13 +202,18 @@ static void destroy_gear(gears_scope *scope, gear_root *root) {
     }
 }
 
-/* Returns why a borrowed gear's last contents were lost, or NULL. */
-static failure *destroy_gears(gears_runtime *runtime) {
+/* The graphs go first, since their cleanups may use gears. Returns why a borrowed gear's last
+ * contents were lost, or NULL. */
+static failure *destroy_graphs_and_gears(gears_runtime *runtime) {
     gears_scope *scope = &runtime->system_scope->scope;
     gears_failure_release(scope->cause);
     scope->cause = NULL;
-    while (!list_is_empty(&runtime->gears.roots)) {
-        destroy_gear(scope, CONTAINER_OF(runtime->gears.roots.next, gear_root, link));
+    while (!list_is_empty(&runtime->gears.graphs) || !list_is_empty(&runtime->gears.roots)) {
+        if (list_is_empty(&runtime->gears.graphs)) {
+            destroy_gear(scope, CONTAINER_OF(runtime->gears.roots.next, gear_root, link));
+        } else if (gears_graphs_destroy_next(runtime)) {
+            drain(runtime); /* in case a cleanup submitted something */
+        }
     }
     return gears_failure_retain(scope->cause);
 }
@@ -227,7 +235,7 @@ int gears_runtime_destroy(gears_runtime *runtime) {
     int cancel_state = thread_disable_cancel();
     cancel_everything(runtime);
     drain(runtime);
-    failure *loss = destroy_gears(runtime);
+    failure *loss = destroy_graphs_and_gears(runtime);
     status = free_runtime(runtime, true);
     status = loss ? REFUSE(loss->status, "borrowed memory is stale: %s", loss->message) : status;
     gears_failure_release(loss);

@@ -4,9 +4,9 @@
 
 #include "allocator/memory.h"
 #include "base/error.h"
-#include "task/data/store.h"
 #include "task/proxy.h"
 #include "task/run/run.h"
+#include "task/wait/descriptor.h"
 
 #include <stdlib.h>
 
@@ -42,8 +42,8 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
     wait_lock(runtime);
     outer_scope *outer = make_scope(runtime);
     if (outer) {
-        atomic_store(&outer->cancelled, runtime->wait.is_closing);
-        atomic_store(&outer->is_open, true);
+        atomic_store(&outer->cancellations, runtime->wait.is_closing ? OUTER_CANCELLED : 0);
+        atomic_store(&outer->state, SCOPE_OPEN);
         list_append(&runtime->wait.open_scopes, &outer->link);
         *scope = &outer->scope;
     }
@@ -52,10 +52,18 @@ int gears_scope_open(gears_runtime *runtime, gears_scope **scope) {
 }
 
 void gears_scope_cancel(outer_scope *outer) {
-    atomic_store(&outer->cancelled, true);
-    gears_tokens_revoke(outer);
-    gears_loops_cancel(outer);
-    gears_promises_withdraw_all(outer);
+    atomic_fetch_or(&outer->cancellations, OUTER_CANCELLED);
+    gears_scope_end_waits(&outer->scope);
+}
+
+int gears_scope_set_nonblocking(gears_scope *scope, bool is_nonblocking) {
+    int status = gears_outer_check(scope, __func__);
+    if (status == GEARS_OK) {
+        wait_lock(scope_runtime(scope));
+        atomic_store(&scope->outer->state, is_nonblocking ? SCOPE_NONBLOCKING : SCOPE_OPEN);
+        wait_unlock(scope_runtime(scope));
+    }
+    return status;
 }
 
 int gears_cancel(gears_scope *scope) {
@@ -80,6 +88,11 @@ static void free_scopes_in(list_link *list) {
         GEARS_ASSERT(list_is_empty(&outer->parked_tokens.members));
         GEARS_ASSERT(list_is_empty(&outer->promise_waits.members));
         GEARS_ASSERT(list_is_empty(&outer->reductions));
+        GEARS_ASSERT(PEEK(outer->cancellations) < ONE_MARK);
+        GEARS_ASSERT(outer->parked_tokens.groups.count + outer->promise_waits.groups.count == 0);
+        gears_hash_table_take_all(&outer->parked_tokens.groups);
+        gears_hash_table_take_all(&outer->promise_waits.groups);
+        gears_descriptor_close(outer);
         gears_failure_release(outer->scope.cause);
         gears_pool_clear_cache(&outer->cache);
         free(outer);

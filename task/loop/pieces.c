@@ -251,6 +251,11 @@ static node_run nodes_of_share(const loop_share *share) {
                       .is_share_with_copies = (share->loop->flags & TASK_HAS_TEMPORARIES) != 0};
 }
 
+bool gears_is_group_share(const task_record *task) {
+    return context_next(&task->context) == code_id(&gears_group_code) &&
+           !(task_of_scope(task->parent)->flags & TASK_IS_PIECE);
+}
+
 static node_run *later_pieces(task_record *piece) {
     return (node_run *)(void *)task_claims(piece);
 }

@@ -35,6 +35,9 @@ static inline uint32_t first_node_of_share(const loop_plan *plan, size_t index) 
  * the error set, if there is no memory. */
 task_record *gears_share_make(worker *self, const loop_share *share);
 
+/* For a piece or a group that has not started: whether it is a group, and a share. */
+bool gears_is_group_share(const task_record *task);
+
 /* For a task with TASK_HAS_MORE_PIECES that has succeeded, and whose Context has ended: makes it
  * its next piece, and ready. Returns false if there is none. */
 bool gears_piece_renew(task_record *piece);

@@ -112,6 +112,15 @@ static task_record *contribute(task_record *task, temporary *own, task_record *r
     return gears_tree_deposit(own->place, accumulator, ready);
 }
 
+failure *gears_accumulators_poison(const task_record *task) {
+    TEMPORARY_EACH (own, task) {
+        if (own->target && own->root && own->root->gear.poison) {
+            return own->root->gear.poison;
+        }
+    }
+    return NULL;
+}
+
 task_record *gears_temporaries_end(task_record *task, task_record *ready) {
     TEMPORARY_EACH (own, task) {
         if (own->place.block) {

@@ -53,4 +53,8 @@ void gears_temporaries_prefetch_pieces(const task_record *task);
 /* For a node that is empty, and so gets no task. */
 void gears_temporaries_skip_node(const task_record *task, size_t node);
 
+/* The poison that a child's failed contribution has left on one of the task's accumulators, or
+ * NULL. */
+failure *gears_accumulators_poison(const task_record *task);
+
 #endif

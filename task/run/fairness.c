@@ -79,7 +79,7 @@ bool gears_task_should_yield(task_record *task) {
 }
 
 static bool must_pause(const task_record *task) {
-    return scope_is_cancelled(&task->scope) || task_is_outranked(task);
+    return task_is_cancelled(task) || task_is_outranked(task);
 }
 
 /* Most chains end within the first few budgets, which are short and need no clock. */

@@ -13,7 +13,7 @@ static inline bool is_plain(const task_record *task) {
 /* Counts a tick, unless the worker has something to see to. Its own loop will then count one. */
 static ALWAYS_INLINE bool may_go_on(worker *self, gears_runtime *runtime,
                                     const outer_scope *outer) {
-    if (UNLIKELY(urgent_task_waits(runtime) || outer_is_cancelled(outer))) {
+    if (UNLIKELY(urgent_task_waits(runtime) || outer_has_cancellations(outer))) {
         return false;
     }
     if (UNLIKELY(--self->turns.ticks_left == 0)) {

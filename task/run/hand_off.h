@@ -58,7 +58,7 @@ static inline bool task_starts_plainly(const task_record *task) {
     const uint32_t plain_flags = TASK_SKIPS_FETCH | TASK_IS_NODE | TASK_SKIPS_FAST_PATH |
                                  TASK_HAS_PRECEDENCE | TASK_HAS_VIEWS | TASK_HAS_TICKET;
     bool is_plain = task->context.phase == PHASE_NEW && !(task->flags & ~plain_flags) &&
-                    !task->scope.cause && !scope_is_cancelled(&task->scope) &&
+                    !task->scope.cause && !task_is_cancelled(task) &&
                     !task_runtime(task)->inspector;
     const claim *claims = task_claims(task);
     for (size_t index = 0; is_plain && index < task->claim_count; index++) {
@@ -112,11 +112,11 @@ static inline void task_skip(task_record *task, failure *cause) {
     gears_scope_note_failure(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
 }
 
-/* If the task's scope has been cancelled, makes the task end as cancelled and returns true. */
+/* If the task has been cancelled, makes it end as cancelled and returns true. */
 static inline bool task_take_cancellation(task_record *task) {
-    bool is_cancelled = scope_is_cancelled(&task->scope) && !(task->flags & TASK_ALWAYS);
+    bool is_cancelled = task_is_cancelled(task) && !(task->flags & TASK_ALWAYS);
     if (is_cancelled) {
-        gears_scope_note_failure(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
+        task_note_cancellation(task);
     }
     return is_cancelled;
 }

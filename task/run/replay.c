@@ -354,19 +354,21 @@ void gears_replay_start(task_record *replay) {
 /* ---- Loops on a GPU. The words are relaxed: `most` publishes nothing, and `rounds` is read after
  * the end of the launch has been seen. */
 
-static void stop_on_device(const replay_loop *loop) {
-    atomic_store_explicit(&loop->words->most, 0, memory_order_relaxed);
+static void stop_if_cancelled(const replay_loop *loop) {
+    if (gears_scope_cancels(loop->scope)) {
+        atomic_store_explicit(&loop->words->most, 0, memory_order_relaxed);
+    }
 }
 
-/* A scope is cancelled under the wait lock, so either that finds the loop, or this finds that. */
-void gears_loop_begin_on_device(replay_loop *loop, outer_scope *outer, loop_words *words) {
+/* A cancellation looks under the wait lock, so either it finds the loop, or this finds it. */
+void gears_loop_begin_on_device(replay_loop *loop, task_record *replay, loop_words *words) {
+    outer_scope *outer = replay->scope.outer;
     wait_lock(outer->runtime);
     loop->words = words;
+    loop->scope = task_of_scope(replay->parent)->parent;
     loop->next = outer->device_loops;
     outer->device_loops = loop;
-    if (outer_is_cancelled(outer)) {
-        stop_on_device(loop);
-    }
+    stop_if_cancelled(loop);
     wait_unlock(outer->runtime);
 }
 
@@ -390,6 +392,6 @@ void gears_loop_count_rounds(replay_loop *loop, outer_scope *outer) {
 
 void gears_loops_cancel(outer_scope *outer) {
     for (const replay_loop *loop = outer->device_loops; loop; loop = loop->next) {
-        stop_on_device(loop);
+        stop_if_cancelled(loop);
     }
 }

@@ -79,18 +79,20 @@ typedef struct {
  * kernel group, the engine may have the GPU run all the rounds that are left as one such replay. */
 struct replay_loop {
     gears_gear *goes_on;
-    uint64_t left;     /* the most rounds that are still to come */
-    loop_words *words; /* while the GPU runs the rounds; the loop is then in its scope's list */
+    uint64_t left;      /* the most rounds that are still to come */
+    loop_words *words;  /* while the GPU runs the rounds; the loop is then in its scope's list */
+    gears_scope *scope; /* meanwhile: that in which the loop is a task */
     replay_loop *next;
 };
 
-/* For the engine: the GPU has been given the loop, which a cancellation of `outer` must stop. */
-void gears_loop_begin_on_device(replay_loop *loop, outer_scope *outer, loop_words *words);
+/* For the engine: the GPU has been given the loop, which a cancellation must stop. `replay` is its
+ * round. */
+void gears_loop_begin_on_device(replay_loop *loop, task_record *replay, loop_words *words);
 
 /* Once the loop has joined a replay: takes the rounds that this ran off those that are left. */
 void gears_loop_count_rounds(replay_loop *loop, outer_scope *outer);
 
-/* With the wait lock held: has the GPUs end a cancelled scope's loops after the current round. */
+/* With the wait lock held: has the GPUs end the scope's cancelled loops after the current round. */
 void gears_loops_cancel(outer_scope *outer);
 
 /* The frame of a replay's task. */
@@ -100,6 +102,7 @@ typedef struct {
     gears_graph *graph; /* the replay holds a reference to it; NULL for a kernel group's replay */
     void (*release_graph)(gears_graph *graph); /* gives that reference up */
     _Atomic uint32_t unreleased_sinks;         /* used only if the DAG has launches */
+    bool calls_back;                           /* that release may run the graph's cleanups */
     replay_loop *loop;                         /* of which it is a round, or NULL */
     task_record **folds; /* by run. A fold's node has that index for its frame */
     tree_place *places;  /* by the `place.node` of each accumulator of a prototype */

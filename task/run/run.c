@@ -13,6 +13,7 @@
 
 #include "codegear/dispatch.h"
 #include "context/token.h"
+#include "task/cancel/join.h"
 #include "task/data/domain.h"
 #include "task/data/exclusion.h"
 #include "task/data/partition.h"
@@ -56,7 +57,7 @@ static void check_inputs(task_record *task) {
     bool overwrites_poison = false;
     for (size_t index = 0; index < task->claim_count; index++) {
         /* A claim on a promise is not granted if this task is to keep the promise, or if the claim
-         * was withdrawn, as by a cancellation. The scope's `cancelled` does not tell, since a wait
+         * was withdrawn, as by a cancellation. The scope's flag does not tell, since a wait
          * may have cleared it by now. Relaxed: the count that made the task ready has published
          * `granted`. */
         if (!atomic_load_explicit(&claims[index].granted, memory_order_relaxed)) {
@@ -115,7 +116,13 @@ static bool prepare(task_record *task) {
         !(task->flags & (TASK_DESTROYS | TASK_LEAVES_POISON))) {
         check_inputs(task);
     }
-    if (!join_folds(task) || (!must_stop(task) && !have_data_on_host(task))) {
+    if (!join_folds(task)) {
+        return false;
+    }
+    if (task->context.phase == PHASE_JOINED && UNLIKELY(join_may_be_handled(task))) {
+        gears_join_end(task);
+    }
+    if (!must_stop(task) && !have_data_on_host(task)) {
         return false;
     }
     if (UNLIKELY(task->flags & TASK_HAS_TEMPORARIES) && task->context.phase == PHASE_NEW) {
@@ -135,11 +142,10 @@ static bool take_turn(task_record *task) {
     return false;
 }
 
-static SLOW_PATH void stop_for_cancellation(task_record *task) {
-    gears_scope_note_failure(&task->scope, gears_failure_cancelled(), RANK_CANCELLED);
-    if (!(task->flags & TASK_ALWAYS)) {
-        task->context.phase = PHASE_ENDING;
-    }
+/* A segment that gears_is_cancelled has told to stop may say so by its result. */
+static bool has_stopped_as_told(const task_record *task, int step) {
+    return step == GEARS_ERROR_CANCELLED &&
+           ((scope_marks(&task->scope) & MARK_IS_CANCELLED) || task_is_stopped_piece(task));
 }
 
 static SLOW_PATH bool take_rare_step(task_record *task, int step) {
@@ -150,7 +156,10 @@ static SLOW_PATH bool take_rare_step(task_record *task, int step) {
         (*(task_hand_off **)task->context.frame)(task);
         return false;
     }
-    gears_task_note_error(task, gears_explain_failure(gears_current_code(&task->context), step));
+    if (!has_stopped_as_told(task, step)) {
+        gears_task_note_error(task,
+                              gears_explain_failure(gears_current_code(&task->context), step));
+    }
     task->context.phase = PHASE_ENDING;
     return true;
 }
@@ -202,6 +211,22 @@ static bool is_immune_to_cancellation(const task_record *task) {
            ((task->flags & TASK_ALWAYS) && task->claim_count == 0);
 }
 
+/* A piece of a stopped loop is prepared all the same, so that its accumulators are the identity. A
+ * share still spawns its few nodes, since each has a place in the loop's reduction. */
+static SLOW_PATH bool heed_cancellations(task_record *task) {
+    if (gears_task_is_cancelled(task) && !is_immune_to_cancellation(task)) {
+        task_note_cancellation(task);
+        task->context.phase = task->flags & TASK_ALWAYS ? task->context.phase : PHASE_ENDING;
+    } else if (task->context.phase == PHASE_NEW && task_is_stopped_piece(task) &&
+               !gears_is_group_share(task)) {
+        if (!prepare(task)) {
+            return false;
+        }
+        task->context.phase = PHASE_ENDING;
+    }
+    return true;
+}
+
 /* Runs one segment under the tools. In a serial run a task is queued again after every segment,
  * whether or not others wait. */
 static SLOW_PATH bool take_inspected_step(task_record *task) {
@@ -219,8 +244,8 @@ static SLOW_PATH bool take_inspected_step(task_record *task) {
 }
 
 static bool advance(task_record *task) {
-    if (UNLIKELY(scope_is_cancelled(&task->scope)) && !is_immune_to_cancellation(task)) {
-        stop_for_cancellation(task);
+    if (UNLIKELY(outer_has_cancellations(task->scope.outer)) && !heed_cancellations(task)) {
+        return false;
     }
     if (task->context.phase < PHASE_RUNNING && !prepare(task)) {
         return false;
@@ -296,9 +321,34 @@ task_record *gears_task_release(task_record *task) {
     return ready;
 }
 
-static void complete(worker *runner, task_record *task) {
-    if (UNLIKELY(task->flags & TASK_HAS_TICKET)) {
+/* For a task that is about to complete. A callback is the user's code, which the engine's thread
+ * does not run, so such a task goes on to a worker. */
+static SLOW_PATH bool leave_place(task_record *task) {
+    if (task->flags & TASK_HAS_TICKET) {
         gears_device_end_placed(task);
+    }
+    bool calls_back = (task->flags & TASK_HAS_CALLBACK) ||
+                      ((task->flags & TASK_HOLDS_GRAPH) && frame_of_replay(task)->calls_back);
+    if (!calls_back || task->context.route != ROUTE_DEVICE) {
+        return true;
+    }
+    GEARS_ASSERT(!(task->flags & TASK_HAS_TICKET));
+    task->context.route = ROUTE_NORMAL;
+    gears_schedule_shared(task);
+    return false;
+}
+
+static SLOW_PATH void tell_outcome(task_record *task) {
+    failure *cause = task->scope.cause;
+    gears_outcome outcome = gears_failure_outcome(cause, cause ? task->scope.rank : 0);
+    GEARS_ASSERT(gears_this_worker); /* so a blocking call is refused */
+    task_callback(task)->call(&outcome, task_callback(task)->user);
+}
+
+static void complete(worker *runner, task_record *task) {
+    if (UNLIKELY(task->flags & (TASK_HAS_TICKET | TASK_HAS_CALLBACK | TASK_HOLDS_GRAPH)) &&
+        !leave_place(task)) {
+        return;
     }
     if (task_is_inspected(task)) {
         gears_meta_end(task);
@@ -317,6 +367,9 @@ static void complete(worker *runner, task_record *task) {
     }
     task_record *ready = task->flags & TASK_IS_NODE ? let_go(task) : gears_task_release(task);
     queue_released(runner, task, affinity_keep_own(runner, ready));
+    if (UNLIKELY(task->flags & TASK_HAS_CALLBACK)) {
+        tell_outcome(task);
+    }
     if (task->flags & TASK_ENDS_PARTITIONS) {
         gears_partitions_end(task_runtime(task), ending_partitions(task));
     }
@@ -349,6 +402,16 @@ static SLOW_PATH bool settle_copies(task_record *task) {
     return gears_task_fetch(task);
 }
 
+/* A task may succeed although a descendant has not. That one's poison then outlasts the task's
+ * splits. And if it is on an accumulator, the task has nothing to contribute. */
+static SLOW_PATH void pass_poison_on(task_record *task) {
+    gears_task_join_poison(task);
+    failure *poison = task->flags & TASK_HAS_TEMPORARIES ? gears_accumulators_poison(task) : NULL;
+    if (poison) {
+        gears_scope_note_failure(&task->scope, gears_failure_retain(poison), RANK_SKIPPED);
+    }
+}
+
 void gears_task_run(worker *runner, task_record *task) {
     GEARS_ASSERT(task->context.phase != PHASE_NEW || PEEK(task->unmet_claims) == 0);
     task->runner = runner;
@@ -362,6 +425,12 @@ void gears_task_run(worker *runner, task_record *task) {
     }
     if (!task_join(task) || !join_folds(task)) {
         return;
+    }
+    if (UNLIKELY(join_may_be_handled(task))) {
+        gears_join_end(task);
+    }
+    if (task->domain && !task->scope.cause && runtime_has_had_poison(task_runtime(task))) {
+        pass_poison_on(task);
     }
     bool ends_gears = task->domain || (task->flags & (TASK_DESTROYS | TASK_UNSPLITS));
     if (!ends_gears || settle_copies(task)) {

@@ -5,6 +5,7 @@
 #define GEARS_TASK_RUN_RUN_H
 
 #include "codegear/dispatch.h"
+#include "task/cancel/marks.h"
 #include "task/deps/queue.h"
 #include "task/loop/shares.h"
 #include "task/run/affinity.h"
@@ -35,8 +36,12 @@ void gears_task_clear_poison(task_record *task);
 /* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
 bool gears_task_suspend(task_record *task);
 
-/* With the wait lock held: revokes the tokens that a cancelled scope's tasks are parked on. */
-void gears_tokens_revoke(outer_scope *outer);
+/* With the wait lock held: revokes a token that is parked, and queues its task. */
+void gears_token_revoke(gears_token *token);
+
+/* With the wait lock held, for a scope that has just been cancelled: ends the waits of its tasks
+ * and their descendants for tokens, promises, and loops on a GPU. */
+void gears_scope_end_waits(gears_scope *scope);
 
 /* A segment that only exits. */
 int gears_do_nothing(gears_context *context, void *frame);

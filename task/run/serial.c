@@ -4,20 +4,25 @@
  * For that order to repeat, nothing else may move meanwhile. So the worker has the *turn* only
  * while an outside thread is blocked in a wait, and the wait ends only when the worker has given
  * the turn back. Work on a GPU is part of the step that started it. A timeout counts steps, not
- * time, for as long as there are any to take. */
+ * time, for as long as there are any to take.
+ *
+ * The tasks' timers follow a virtual clock, which each step moves on a little. And a step may be to
+ * *skip* to the earliest timer, since any segment could be that slow. */
 #include "task/run/workers.h"
 
 #include "base/clock.h"
 #include "task/device.h"
 #include "task/meta.h"
 #include "task/sched/inbox.h"
+#include "task/timer/timer.h"
 
 /* A program may wait for its tasks in a way of its own, such as a sleep. So after MOST_NAPS naps
  * the worker takes the turn with no thread waiting. It counts naps and not time, so that a stop in
  * a debugger costs only one nap. */
 enum {
     NAP_MS = 2,
-    MOST_NAPS = 1000
+    MOST_NAPS = 1000,
+    NS_PER_STEP = NS_PER_MS / STEPS_PER_MS
 };
 
 /* ---- Taking the turn, with the wait lock held. */
@@ -70,6 +75,42 @@ static void await_turn(gears_runtime *runtime) {
     await_off_worker_tasks(runtime);
 }
 
+/* ---- Virtual time, with the wait lock held. */
+
+static void pass_time(gears_runtime *runtime, uint64_t steps) {
+    runtime->wait.virtual_ns += (int64_t)steps * NS_PER_STEP;
+    gears_timers_fire(runtime, runtime->wait.virtual_ns, SIZE_MAX);
+}
+
+static uint64_t steps_to_timer(const gears_runtime *runtime) {
+    const timer_entry *earliest = runtime->wait.timers.earliest;
+    return earliest ? (uint64_t)(earliest->due_ns - runtime->wait.virtual_ns) / NS_PER_STEP : 0;
+}
+
+/* How far a skip goes: to the earliest timer, or until a thread's wait times out. */
+static uint64_t steps_to_skip(gears_runtime *runtime) {
+    uint64_t steps = steps_to_timer(runtime);
+    LIST_EACH (link, &runtime->wait.waiters) {
+        const thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, link);
+        steps = waiter->has_timeout && waiter->steps_left < steps ? waiter->steps_left : steps;
+    }
+    return steps;
+}
+
+static void skip_time(gears_runtime *runtime) {
+    uint64_t steps = steps_to_skip(runtime);
+    LIST_EACH (link, &runtime->wait.waiters) {
+        thread_waiter *waiter = CONTAINER_OF(link, thread_waiter, link);
+        waiter->steps_left -= waiter->has_timeout ? steps : 0;
+    }
+    pass_time(runtime, steps);
+}
+
+/* A thread's wait does not time out by a skip while any task is ready. */
+static bool may_choose_to_skip(gears_runtime *runtime) {
+    return runtime->wait.timers.earliest && steps_to_skip(runtime) == steps_to_timer(runtime);
+}
+
 /* ---- The worker's loop. */
 
 static task_record *take_all_queued(worker *self) {
@@ -99,19 +140,38 @@ static void take_step(worker *self, task_record *task) {
     }
 }
 
-/* Takes steps until no task is ready. `first` is the task that the worker found when it woke. */
+/* With the wait lock held, which it gives up meanwhile. The worker itself polls the descriptors, so
+ * that what one step has written is seen before the next. */
+static void choose_and_take_step(worker *self) {
+    gears_runtime *runtime = self->runtime;
+    gears_descriptors_poll(runtime);
+    pass_time(runtime, 1);
+    bool may_skip = may_choose_to_skip(runtime);
+    wait_unlock(runtime);
+    bool has_ready = gears_meta_offer(runtime, take_all_queued(self));
+    task_record *task = has_ready ? gears_meta_choose(runtime, may_skip) : NULL;
+    if (task) {
+        take_step(self, task);
+    }
+    wait_lock(runtime);
+    if (!task) {
+        skip_time(runtime);
+    }
+    await_off_worker_tasks(runtime);
+    gears_descriptors_poll(runtime);
+}
+
+/* Takes steps until no task is ready, and no timer is pending. `first` is the task that the worker
+ * found when it woke. */
 static void take_steps(worker *self, task_record *first) {
     gears_runtime *runtime = self->runtime;
     self->next = first;
     wait_lock(runtime);
     do {
         await_turn(runtime);
-        wait_unlock(runtime);
-        gears_meta_offer(runtime, take_all_queued(self));
-        take_step(self, gears_meta_choose(runtime));
-        wait_lock(runtime);
-        await_off_worker_tasks(runtime);
-    } while (self->next || gears_worker_has_other_work(self) || gears_meta_offer(runtime, NULL));
+        choose_and_take_step(self);
+    } while (self->next || gears_worker_has_other_work(self) || gears_meta_offer(runtime, NULL) ||
+             runtime->wait.timers.earliest);
     give_turn_back(runtime);
     wait_unlock(runtime);
 }

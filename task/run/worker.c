@@ -53,11 +53,12 @@ static inline bool has_inputs_on_host(const task_record *task) {
     return held == end;
 }
 
-/* What both can_start_fast and can_resume_fast need: the task has no special flag, is not
- * cancelled, and its inputs are on the host. When either holds, gears_task_run would do nothing
- * before it ran the chain, so the fast path may skip it. */
+/* What both can_start_fast and can_resume_fast need: the task has no special flag, nothing in its
+ * outer scope is cancelled, and its inputs are on the host. When either holds, gears_task_run would
+ * do nothing before it ran the chain, so the fast path may skip it. */
 static inline bool has_no_special_case(const task_record *task) {
-    return !(task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS) && !scope_is_cancelled(&task->scope) &&
+    return !(task->flags & ~(uint32_t)TASK_FAST_PATH_FLAGS) &&
+           !outer_has_cancellations(task->scope.outer) &&
            (LIKELY(task->claim_count == 0) || has_inputs_on_host(task));
 }
 
@@ -66,8 +67,8 @@ static inline bool can_start_fast(const task_record *task) {
 }
 
 static inline bool can_resume_fast(const task_record *task) {
-    return task->context.phase == PHASE_JOINED && join_ends_simply(task) &&
-           has_no_special_case(task);
+    return task->context.phase == PHASE_JOINED && has_no_special_case(task) &&
+           join_ends_simply(task);
 }
 
 /* A task that has ended with a launch is still in the launch's sub-chain. */
@@ -108,7 +109,7 @@ bool gears_loop_start_early(worker *self, task_record *loop) {
     const uint32_t usual_flags = TASK_FAST_PATH_FLAGS | TASK_HAS_TEMPORARIES;
     if (!self->has_peers || !deque_is_empty(&self->deque) || self->runtime->inspector ||
         loop->context.route != ROUTE_NORMAL || (loop->flags & ~usual_flags) ||
-        scope_is_cancelled(&loop->scope) || !has_inputs_on_host(loop)) {
+        outer_has_cancellations(loop->scope.outer) || !has_inputs_on_host(loop)) {
         return false;
     }
     int step = worker_run_chain(self, loop);

@@ -19,15 +19,17 @@
  * and are not split or being reduced into. If a gear's lock is taken, the segment is new to the
  * table, or no free block is at hand, the task falls back to gears_submit_any too. */
 
-/* A program that was built for release 1.0 has the struct without its last member. */
-static bool has_no_precedence(const gears_task *task, size_t size) {
-    return size == sizeof *task ? task->precedence == 0 : size == offsetof(gears_task, precedence);
+/* A program that was built for release 1.0 has a struct that ends before these members. */
+static bool has_no_later_member(const gears_task *task, size_t size) {
+    return size == sizeof *task ? (task->precedence | (uintptr_t)task->on_outcome) == 0
+                                : size == offsetof(gears_task, precedence);
 }
 
 static bool may_take_fast_path(const gears_scope *scope, const gears_task *task, size_t size) {
-    return scope && task && has_no_precedence(task, size) && scope_is_outer(scope) &&
-           scope_is_usable(scope) && !scope_runtime(scope)->inspector && task->code &&
-           task->access_count <= FEW_ACCESSES && (task->accesses || task->access_count == 0) &&
+    return scope && task && has_no_later_member(task, size) && scope_is_outer(scope) &&
+           outer_state(scope->outer) == SCOPE_OPEN && !scope_is_inherited(scope) &&
+           !scope_runtime(scope)->inspector && task->code && task->access_count <= FEW_ACCESSES &&
+           (task->accesses || task->access_count == 0) &&
            (task->argument_size | task->on | task->flags | task->device) == 0 &&
            task->priority == GEARS_NORMAL && task->code->frame_size <= SMALL_FRAME;
 }

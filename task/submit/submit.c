@@ -12,6 +12,10 @@
 #include "task/submit/contribute.h"
 #include "task/wait/throttle.h"
 
+enum {
+    CALLBACK_ROOM = sizeof(outcome_callback) + alignof(outcome_callback) - 1
+};
+
 static int refuse_gear(const dep_queue *queue, const char *reason) {
     return REFUSE(GEARS_ERROR_INVALID, "%s %s", gears_gear_label(queue->gear).text, reason);
 }
@@ -117,6 +121,12 @@ static void take_over_gear(task_record *task) {
     }
 }
 
+/* The task was made with a frame that has room for the callback too. */
+static void store_callback(task_record *task, const task_desc *desc) {
+    task->context.frame_size -= (uint32_t)CALLBACK_ROOM;
+    *task_callback(task) = desc->callback;
+}
+
 /* For a task that reduces, commutes, or has views or scratch. */
 static SLOW_PATH void commit_uses(admission entry, const access_set *set, task_record *task) {
     if (task->flags & TASK_HAS_USES) {
@@ -151,8 +161,8 @@ static ALWAYS_INLINE int enqueue_checked(admission entry, const access_set *set,
         submitted->gear = gear_of_data(set->slots[0]);
         task->code = submitted->shown_as ? submitted->shown_as : task->code;
     }
-    if (UNLIKELY(desc->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS))) {
-        take_over_gear(task);
+    if (UNLIKELY(desc->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS | TASK_HAS_CALLBACK))) {
+        desc->flags &TASK_HAS_CALLBACK ? store_callback(task, desc) : take_over_gear(task);
     }
     if (UNLIKELY(set->flags || set->run_count > 0)) {
         commit_uses(entry, set, task);
@@ -368,6 +378,21 @@ static bool admit_fast(gears_scope *scope, const gears_task *task, const task_de
            (task->flags == 0 && gears_admit_unordered(scope, task, desc));
 }
 
+static int submit_to_proxy(gears_scope *scope, const gears_task *task) {
+    if (task->on_outcome) {
+        return gears_refuse_task(
+            scope, task->code,
+            REFUSE(GEARS_ERROR_INVALID, "on_outcome %s", proxy_ops_of(scope)->callback_refusal));
+    }
+    return proxy_ops_of(scope)->submit(scope, task);
+}
+
+static void add_callback(const gears_task *task, task_desc *desc) {
+    desc->flags |= TASK_HAS_CALLBACK;
+    desc->callback = (outcome_callback){task->on_outcome, task->user};
+    desc->frame.frame_size += CALLBACK_ROOM;
+}
+
 int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
     const scope_ops *ops = proxy_ops_of(scope);
     int status = ops ? GEARS_OK : gears_scope_check(scope, "gears_submit");
@@ -383,11 +408,15 @@ int gears_submit_any(gears_scope *scope, const gears_task *task, size_t size) {
         return gears_refuse_task(scope, NULL, status);
     }
     if (ops) {
-        return ops->submit(scope, task);
+        return submit_to_proxy(scope, task);
     }
     task_desc desc;
     status = gears_task_describe(scope_runtime(scope), task, 0, &desc);
-    if (status == GEARS_OK && !(scope_is_outer(scope) && admit_fast(scope, task, &desc))) {
+    status = status == GEARS_OK ? scope_check_room(scope) : status;
+    if (status == GEARS_OK && UNLIKELY(task->on_outcome)) {
+        add_callback(task, &desc);
+        status = submit_described(scope, task, &desc, NULL);
+    } else if (status == GEARS_OK && !(scope_is_outer(scope) && admit_fast(scope, task, &desc))) {
         status = submit_described(scope, task, &desc, NULL);
     }
     return gears_submit_end(scope, task->code, status);

@@ -7,6 +7,7 @@
 #include "task/meta.h"
 #include "task/proxy.h"
 #include "task/reduce/reduction.h"
+#include "task/wait/descriptor.h"
 #include "task/wait/polling.h"
 #include "task/wait/report.h"
 #include "task/wait/throttle.h"
@@ -73,16 +74,17 @@ static failure *take_outcome(outer_scope *outer, uint64_t *rank) {
     *rank = cause ? outer->scope.rank : 0;
     outer->scope.cause = NULL;
     spin_give(&outer->runtime->failure_lock);
-    if (!cause && scope_is_cancelled(&outer->scope)) {
+    if (!cause && outer_is_cancelled(outer)) {
         cause = gears_failure_cancelled();
         *rank = RANK_CANCELLED;
     }
-    atomic_store(&outer->cancelled, false);
+    atomic_fetch_and(&outer->cancellations, ~(uint32_t)OUTER_CANCELLED);
     return cause;
 }
 
 static void deliver_outcome(outer_scope *outer) {
     uint64_t rank = 0;
+    outer->descriptor.reported = atomic_load(&outer->finished); /* first: more may yet fail */
     failure *cause = take_outcome(outer, &rank);
     throttle_reset(outer);
     atomic_fetch_add_explicit(&outer->outcomes, 1, memory_order_relaxed);
@@ -126,6 +128,13 @@ static int64_t time_left_ms(int64_t timeout_ms, int64_t start_ns) {
     return left_ms > 0 ? left_ms : 0;
 }
 
+/* For a wait with a timeout of 0 that has found tasks pending. The scope is looked at last, since
+ * those may have ended before the runtime became quiescent. */
+static bool polls_a_stall(outer_scope *outer) {
+    return outer_has_descriptor(outer) && gears_is_stalled(outer->runtime) &&
+           scope_pending(outer) > 0;
+}
+
 /* A wait closes the scope's reductions only once it is empty. Before that a task may still be
  * submitting contributions, and the tree would depend on when the wait began. */
 static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
@@ -142,6 +151,10 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     if (status == GEARS_OK && !has_outcome(&waiter)) {
         deliver_outcome(outer);
     }
+    if (status == GEARS_ERROR_TIMEOUT && timeout_ms == 0 && polls_a_stall(outer)) {
+        status = GEARS_ERROR_STALLED;
+    }
+    gears_descriptor_waited(outer, status);
     if (status != GEARS_OK) {
         status =
             gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status, timeout_ms);
@@ -155,13 +168,8 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
 
 static int check_waitable(gears_scope *scope, const char *call) {
     int status = gears_scope_check(scope, call);
-    if (status == GEARS_OK) {
-        status = gears_check_may_block(call);
-    }
-    if (status == GEARS_OK && !scope_is_outer(scope)) {
-        return REFUSE(GEARS_ERROR_INVALID, "%s needs an outer scope, not a task's", call);
-    }
-    return status;
+    status = status == GEARS_OK ? gears_check_may_block(call) : status;
+    return status == GEARS_OK && !scope_is_outer(scope) ? gears_outer_check(scope, call) : status;
 }
 
 static int after_wait(outer_scope *outer, int status) {
@@ -205,7 +213,8 @@ int gears_scope_close(gears_scope *scope) {
     wait_lock(runtime);
     status = wait_locked(outer, GEARS_FOREVER, &(uint64_t){0});
     if (status != GEARS_ERROR_STALLED) {
-        atomic_store(&outer->is_open, false);
+        atomic_store(&outer->state, SCOPE_CLOSED);
+        gears_descriptor_close(outer);
         list_remove(&outer->link);
         list_append(&runtime->wait.closed_scopes, &outer->link);
     }

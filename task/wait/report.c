@@ -6,6 +6,7 @@
 #include "task/data/gear.h"
 #include "task/runtime.h"
 #include "task/sched/blocking.h"
+#include "task/timer/timer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,6 +61,20 @@ static void add_nearest_failure(report *out, task_record *task) {
     out->last_cause = cause;
 }
 
+static void describe_suspended(report *out, task_record *task) {
+    const char *name = code_name(gears_current_code(&task->context));
+    gears_token *token = context_token(&task->context);
+    if (token->source == SOURCE_DESCRIPTOR) {
+        add_line(out, "'%s' waits for descriptor %d", name, descriptor_wait_of(token)->descriptor);
+    } else if (token->source == SOURCE_SLEEP) {
+        add_line(out, "'%s' waits for the end of a sleep", name);
+    } else if (token->source == SOURCE_AWAIT) {
+        add_line(out, "'%s' waits for an await that has a timeout", name);
+    } else {
+        add_line(out, "'%s' waits for its token", name);
+    }
+}
+
 static void describe(report *out, stuck_task stuck) {
     task_record *task = stuck.task;
     if (stuck.holder) {
@@ -72,7 +87,7 @@ static void describe(report *out, stuck_task stuck) {
         add_line(out, "a thread has acquired %s and not released it",
                  gears_gear_label(gear_of_data(task->context.slots[0])).text);
     } else {
-        add_line(out, "'%s' waits for its token", code_name(gears_current_code(&task->context)));
+        describe_suspended(out, task);
     }
     if (task->scope.outer != task_runtime(task)->system_scope) {
         add_nearest_failure(out, task);

@@ -143,13 +143,13 @@ static void find_promise_wait(stuck_walk *walk, const promise_wait *wait) {
 
 static void find_promise_waits(stuck_walk *walk, wait_list *waits) {
     WALK_EACH (walk, link, &waits->members) {
-        find_promise_wait(walk, CONTAINER_OF(link, promise_wait, scope_link));
+        find_promise_wait(walk, CONTAINER_OF(link, promise_wait, entry.link));
     }
 }
 
 static void find_tokens(stuck_walk *walk, wait_list *tokens) {
     WALK_EACH (walk, link, &tokens->members) {
-        gears_context *context = CONTAINER_OF(link, gears_token, link)->context;
+        gears_context *context = CONTAINER_OF(link, gears_token, wait.link)->context;
         find_cause(walk, (stuck_task){.task = task_of_context(context)});
     }
 }

@@ -16,13 +16,19 @@
  * only logarithmic in its size. If another thread then helps that backlog to drain, what drains is
  * no longer excused.
  *
+ * A non-blocking scope refuses a submission in place of the wait. It gives way at a stall, or when
+ * it has accepted nothing for PATIENCE_MS. Its descriptor tells the host to try again at either.
+ *
  * This file also turns the workers' steal backoff on and off (idle/backoff.h), since it sees how
  * fast a thread submits. */
 #include "task/wait/throttle.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "task/data/store.h"
 #include "task/sched/blocking.h"
+#include "task/timer/timer.h"
+#include "task/wait/descriptor.h"
 #include "task/wait/holders.h"
 #include "task/wait/stuck.h"
 #include "task/wait/waiter.h"
@@ -60,9 +66,9 @@ void gears_throttle_add_weight(task_record *task, size_t size, size_t least_weig
                           memory_order_relaxed);
 }
 
-/* This function stores `weight` and loads `wake_below`; has_room stores `wake_below` and loads
- * `weight`. All are sequentially consistent, so at least one side sees the other. A `wake_below` of
- * 1 is only a wait for the scope to be empty, which no weight concerns. */
+/* This function stores `weight` and loads `wake_below`; gears_scope_has_room stores `wake_below`
+ * and loads `weight`. All are sequentially consistent, so at least one side sees the other. A
+ * `wake_below` of 1 is only a wait for the scope to be empty, which no weight concerns. */
 void gears_throttle_shed(task_record *task) {
     outer_scope *outer = task->scope.outer;
     GEARS_ASSERT(PEEK(outer->weight) >= task_weight(task));
@@ -172,9 +178,9 @@ typedef struct {
     bool has_had_room; /* stays set, since another submitter may fill the room first */
 } room_waiter;
 
-/* Whether a stopped submitter may go on. gears_scope_has_drained is called only to set
+/* gears_scope_has_drained is called only to set
  * `wake_below`, which must be above 1 while there is weight: see gears_throttle_shed. */
-static bool has_room(outer_scope *outer) {
+bool gears_scope_has_room(outer_scope *outer) {
     uint64_t allowed = excused_of(outer) + outer->runtime->max_pending / 2;
     uint64_t weight = atomic_load(&outer->weight);
     gears_scope_has_drained(outer, allowed > weight ? allowed - weight : weight > 0);
@@ -183,7 +189,7 @@ static bool has_room(outer_scope *outer) {
 
 static bool may_go_on(thread_waiter *base) {
     room_waiter *waiter = CONTAINER_OF(base, room_waiter, base);
-    waiter->has_had_room = waiter->has_had_room || has_room(base->outer);
+    waiter->has_had_room = waiter->has_had_room || gears_scope_has_room(base->outer);
     return waiter->has_had_room ||
            (base->wakes_when_quiescent && gears_is_quiescent(base->runtime));
 }
@@ -272,11 +278,53 @@ void gears_scope_throttle(outer_scope *outer) {
     if (excused_of(outer) > 2 * load) {
         set_excused(outer, 2 * load); /* what was excused has drained */
     }
-    if (room_left(outer, load) == 0) {
+    if (room_left(outer, load) == 0 && outer_state(outer) != SCOPE_NONBLOCKING) {
         wait_for_room(outer);
         load = load_of(outer);
     }
     uint64_t leeway = lesser(room_left(outer, load), BACKOFF_TASKS);
     atomic_store_explicit(&outer->throttle_at, atomic_load(&outer->submitted) + leeway,
                           memory_order_relaxed);
+}
+
+/* ---- Refusing. */
+
+/* With the wait lock held. */
+static bool gives_way_at_once(outer_scope *outer) {
+    gears_runtime *runtime = outer->runtime;
+    bool is_quiescent = gears_is_quiescent(runtime);
+    if (is_quiescent && runtime->wait.parked_count == 0) {
+        return give_way(outer, true, 0) || room_left(outer, load_of(outer)) > 0;
+    }
+    int64_t now = gears_clock_ns();
+    uint64_t submitted = atomic_load(&outer->submitted);
+    bool is_first = outer->refused.submitted != submitted;
+    bool is_due = !is_first && now - outer->refused.since_ns >= (int64_t)PATIENCE_MS * NS_PER_MS;
+    if (is_first || is_due) {
+        outer->refused.submitted = submitted;
+        outer->refused.since_ns = now;
+    }
+    return is_due &&
+           (give_way(outer, is_quiescent, PATIENCE_MS) || room_left(outer, load_of(outer)) > 0);
+}
+
+/* With no timer thread, the host is told only of real room. */
+int gears_scope_refuse_if_full(outer_scope *outer) {
+    if (room_left(outer, load_of(outer)) > 0 || !gears_thread_may_block()) {
+        return GEARS_OK;
+    }
+    gears_runtime *runtime = outer->runtime;
+    backoff_end(&runtime->sched.backoff);
+    bool has_timers = outer_has_descriptor(outer) && !runtime->meta.is_serial &&
+                      gears_timer_thread_start(runtime) == GEARS_OK;
+    wait_lock(runtime);
+    bool gives_way = gives_way_at_once(outer);
+    if (!gives_way) {
+        int64_t retry_ns = gears_deadline_after(outer->refused.since_ns, PATIENCE_MS);
+        gears_descriptor_ask_for_room(outer, has_timers ? retry_ns : NO_DEADLINE);
+    }
+    wait_unlock(runtime);
+    return gives_way ? GEARS_OK
+                     : REFUSE(GEARS_ERROR_BUSY, "the scope has reached max_pending, which is %zu",
+                              runtime->max_pending);
 }

@@ -57,4 +57,16 @@ static inline void scope_apply_backpressure(outer_scope *outer) {
     }
 }
 
+/* With the wait lock held: whether a submitter that was stopped or refused may go on. */
+bool gears_scope_has_room(outer_scope *outer);
+
+int gears_scope_refuse_if_full(outer_scope *outer);
+
+/* Before a submission: refuses it if the scope is non-blocking, and would slow this thread. */
+static inline int scope_check_room(gears_scope *scope) {
+    return UNLIKELY(outer_state(scope->outer) == SCOPE_NONBLOCKING) && scope_is_outer(scope)
+               ? gears_scope_refuse_if_full(scope->outer)
+               : GEARS_OK;
+}
+
 #endif

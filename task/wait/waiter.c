@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "task/sched/blocking.h"
 #include "task/sched/ready.h"
+#include "task/wait/descriptor.h"
 #include "task/wait/holders.h"
 
 enum {
     ASK_AGAIN_MS = 1,
-    THREAD_RETRY_MS = 100,
-    STEPS_PER_MS = 1000
+    THREAD_RETRY_MS = 100
 };
 
 /* ---- Waking. */
@@ -56,6 +56,7 @@ static void wake_if_quiescent(gears_runtime *runtime) {
     wake_idle_list(&runtime->wait.quiescence_waiters);
     if (runtime->wait.parked_count == 0 && unblocked_holders(runtime) == 0) {
         wake_idle_list(&runtime->wait.untimed_waiters);
+        gears_look_for_stall(runtime);
     }
 }
 
@@ -100,6 +101,7 @@ void gears_scope_wake_waiters(outer_scope *outer) {
             gears_waiter_wake(waiter);
         }
     }
+    gears_descriptor_update(outer);
     wait_unlock(outer->runtime);
 }
 
@@ -163,6 +165,7 @@ static void sweep_submitted_to(gears_runtime *runtime) {
         runtime->wait.submitted_to = outer->next_submitted_to;
         outer->is_submitted_to = false;
         spin_give(&outer->lock);
+        gears_descriptor_note_use(outer);
     }
     spin_give(&runtime->wait.submitted_to_lock);
 }
@@ -187,6 +190,32 @@ static stall_outlook check_for_stall(thread_waiter *waiter) {
         return MAY_END;
     }
     return any_is_submitted_to(runtime) ? ASK_AGAIN : CANNOT_END;
+}
+
+static bool is_stuck(gears_runtime *runtime) {
+    return gears_is_quiescent(runtime) && runtime->wait.parked_count == 0 &&
+           unblocked_holders(runtime) == 0;
+}
+
+/* No thread waits, to look again after a submission that is under way. So a worker is woken, which
+ * does when it goes back to sleep. */
+bool gears_is_stalled(gears_runtime *runtime) {
+    if (!is_stuck(runtime)) {
+        return false;
+    }
+    sweep_submitted_to(runtime);
+    bool is_stalled = is_stuck(runtime);
+    if (is_stalled && any_is_submitted_to(runtime)) {
+        gears_sleep_wake(&runtime->sched.sleep, 1);
+        return false;
+    }
+    return is_stalled;
+}
+
+void gears_look_for_stall(gears_runtime *runtime) {
+    if (runtime->wait.descriptor_count > 0 && gears_is_stalled(runtime)) {
+        gears_descriptors_signal_stall(runtime);
+    }
 }
 
 /* Whether the wait is held up by blocking tasks for which the system refuses a thread. The tasks of

@@ -14,6 +14,10 @@
 
 #include "task/runtime.h"
 
+enum {
+    STEPS_PER_MS = 1000 /* in a serial run, which has no other clock */
+};
+
 /* One thread's wait. It lies on that thread's stack, and changes only with the wait lock held. */
 struct thread_waiter {
     /* The caller sets these, and leaves the rest zero. */
@@ -56,6 +60,13 @@ bool gears_is_quiescent(gears_runtime *runtime);
 /* With the wait lock held: whether the runtime is quiescent, exactly `tokens` tokens are parked,
  * and no other thread is free to release a gear. */
 bool gears_cannot_progress(gears_runtime *runtime, size_t tokens);
+
+/* With the wait lock held, for scopes that have descriptors: whether a pending task could never
+ * end. A thread that holds a gear is taken to release it, even the caller. */
+bool gears_is_stalled(gears_runtime *runtime);
+
+/* With the wait lock held: if so, signals those descriptors. */
+void gears_look_for_stall(gears_runtime *runtime);
 
 /* Ends what off_worker_begin, in runtime.h, began. The caller does not hold the wait lock. */
 void gears_off_worker_end(gears_runtime *runtime);

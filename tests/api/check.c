@@ -2,6 +2,7 @@
 #include <gears/cuda.h>
 #include <gears/gears.h>
 #include <gears/inspect.h>
+#include <gears/resumable.h>
 #include <gears/segments.h>
 
 #ifdef WITH_MPI
@@ -65,4 +66,11 @@ GEARS_DEFINE(first, int, frame) {
 
 GEARS_DEFINE(second, int, frame) {
     return gears_goto(ctx, &fourth);
+}
+
+GEARS_CODE(resumes, gears_resume_point, point) {
+    GEARS_RESUMABLE(*point) {
+        GEARS_WAIT(gears_join);
+        GEARS_WAIT(gears_call, &resumes, NULL);
+    }
 }

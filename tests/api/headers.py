@@ -14,7 +14,8 @@ HEADERS = sorted(INCLUDE.glob("gears/*.h"))
 MPI_FLAGS = [f"-isystem{folder}" for folder in os.environ.get("GEARS_MPI_INCLUDE", "").split(":")
              if folder]
 STRICT = ["-Werror", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef"]
-NOT_FOR_USERS = {"GEARS_API", "GEARS_ENDING", "GEARS_CHECK_FRAME", "GEARS_OPERATOR_OF", "reserved"}
+NOT_FOR_USERS = {"GEARS_API", "GEARS_ENDING", "GEARS_CHECK_FRAME", "GEARS_OPERATOR_OF", "reserved",
+                 "gears_frame_type", "text", "alignment"}
 
 
 def complaints(compiler, *arguments, text=None):
@@ -49,12 +50,27 @@ class Headers(unittest.TestCase):
     def test_each_is_cpp17_to_clang(self):
         self.compile_each("clang++", "-xc++", "-std=c++17")
 
+    def test_the_compilers_refuse_the_traps_of_a_resumable_function(self):
+        program = """#include <gears/resumable.h>
+            GEARS_CODE(waits, gears_resume_point, point) { GEARS_RESUMABLE(*point) { BODY } }
+            gears_code *code = &waits;\n"""
+        wait = "GEARS_WAIT(gears_join);"
+        for compiler in filter(shutil.which, ["gcc", "clang", "g++", "clang++"]):
+            traps = [f"switch (*point) {{ default: {wait} }}", wait + wait]
+            if compiler != "clang":
+                traps.append(f"for (int round = 0; round < 2; round++) {{ {wait} }}")
+            start = [compiler, "-xc++" if "+" in compiler else "-xc", f"-I{INCLUDE}", "-"]
+            self.assertEqual(complaints(*start, *STRICT, text=program.replace("BODY", wait)), "")
+            for trap in traps:
+                with self.subTest(compiler=compiler, trap=trap):
+                    self.assertIn("error", complaints(*start, text=program.replace("BODY", trap)))
+
     def test_all_that_was_released_is_as_it_was(self):
         self.assertEqual(check_record(INCLUDE), "")
 
     def test_every_public_name_is_recorded(self):
         code = re.sub(r"(?s)/\*.*?\*/", "", "".join(path.read_text() for path in HEADERS))
-        names = set(re.findall(r"\b(?:gears|GEARS)_\w+(?<!_H)\b", code))
+        names = set(re.findall(r"\b(?:gears|GEARS)_\w+(?<!_H)(?<!_)\b", code))
         for members in re.findall(r"(?s)struct [\w ()]+\{(.*?)\n\}", code):
             names |= set(re.findall(r"(\w+)(?:\[\w+\])?;", members))
         recorded = (HERE / "released.def").read_text() + (HERE / "check.c").read_text()

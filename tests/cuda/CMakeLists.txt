@@ -24,7 +24,7 @@ function(gears_test_on_double name)
 endfunction()
 
 foreach(name launch describe module coherence moves staging budget placement function timer borrow
-             fault graph random tools user_module changes scale fast_path commute)
+             fault graph random tools user_module changes scale fast_path commute control)
     gears_add_gpu_program(${name})
     gears_test_on_gpu(${name})
     gears_test_on_double(${name})

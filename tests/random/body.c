@@ -26,6 +26,10 @@ uint32_t hash_view(const gears_array *view, uint32_t hash) {
     return hash;
 }
 
+uint32_t hash_status(const task_spec *task, int status, uint32_t hash) {
+    return mix(hash, task->handling == CANCELS ? status != GEARS_OK : (uint32_t)status);
+}
+
 static uint32_t read_all(const task_spec *task, const gears_array *views, uint32_t hash) {
     for (int use = 0; use < task->use_count; use++) {
         hash = task->uses[use].mode & GEARS_READ ? hash_view(&views[use], hash) : hash;

@@ -29,6 +29,9 @@ const char *first_difference(const outcome *expected, const outcome *actual, poi
     if (memcmp(expected->hashes, actual->hashes, sizeof actual->hashes) != 0) {
         return "what a task saw, or whether it ran";
     }
+    if (memcmp(expected->callbacks, actual->callbacks, sizeof actual->callbacks) != 0) {
+        return "the outcomes that callbacks were told";
+    }
     for (int index = 0; index < ARRAYS * SIDE * SIDE; index++) {
         int array = index / (SIDE * SIDE);
         int row = index / SIDE % SIDE;

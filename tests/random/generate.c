@@ -218,6 +218,8 @@ static void add_children(generator *g, task_spec *task, int depth) {
          left--) {
         int child = add_task(g, &lent, depth + 1, first_use(g, task->children, task->child_count));
         task->children[task->child_count++] = child;
+        task->may_meet_poison |= g->failure_odds > 0 && (g->made->tasks[child].handling != JOINS ||
+                                                         g->made->tasks[child].may_meet_poison);
     }
     if (one_in(g, 3)) {
         end_splits(g, task, true);
@@ -233,6 +235,7 @@ static void choose_extras(generator *g, task_spec *task) {
     }
     task->fails = g->failure_odds && one_in(g, g->failure_odds);
     task->suspends = one_in(g, 8);
+    task->detour = one_in(g, 6) ? (detour_kind)below(g, DETOUR_KINDS) : NO_DETOUR;
     task->is_blocking = one_in(g, 30);
     if (one_in(g, 5)) {
         task->kind = ONLY_ORDERS;
@@ -258,6 +261,20 @@ static void make_combining(generator *g, task_spec *task) {
     task->is_loop = task->on == GEARS_CPU && !task->launches && one_in(g, 2);
 }
 
+/* The model has no accumulators to poison. And with commuting updates there must be no failure. */
+static void choose_handling(generator *g, task_spec *task) {
+    bool may_handle = !g->is_distributed && task->child_count > 0;
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        may_handle &= use->mode != GEARS_REDUCE;
+    }
+    if (may_handle && one_in(g, 2)) {
+        task->handling = g->failure_odds > 0 && one_in(g, 4) ? CANCELS : TAKES_OUTCOME;
+    }
+    if (task->handling == CANCELS) {
+        task->suspends = false; /* the child that would resume it is cancelled */
+    }
+}
+
 static int add_task(generator *g, const allowance *allowed, int depth, const use_spec *last) {
     int number = g->made->task_count++;
     task_spec *task = &g->made->tasks[number];
@@ -265,6 +282,7 @@ static int add_task(generator *g, const allowance *allowed, int depth, const use
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
     task->precedence = one_in(g, 6) ? (uint64_t)below(g, 4) : 0;
     task->has_scratch = one_in(g, 8) && !g->is_distributed;
+    task->has_callback = one_in(g, 4) && !g->is_distributed && (!g->is_recording || depth > 0);
     choose_uses(g, task, allowed, last);
     for (int tries = 0; g->stretch_device != NONE && !can_combine(g, task) && tries < 8; tries++) {
         choose_uses(g, task, allowed, last);
@@ -278,6 +296,7 @@ static int add_task(generator *g, const allowance *allowed, int depth, const use
     if (depth < 3 && one_in(g, 3)) {
         add_children(g, task, depth);
         task->awaits = one_in(g, 2) && task->uses[0].mode != GEARS_REDUCE;
+        choose_handling(g, task);
     }
     if (depth == 0 && !g->is_recording && one_in(g, 4) && !g->is_distributed) {
         task->keeps = true;

@@ -4,7 +4,6 @@
 #include <semaphore.h>
 
 enum {
-    PATIENCE_MS = 60000,
     SCRATCH_BYTES = 20
 };
 
@@ -15,6 +14,7 @@ static struct {
     gears_gear *gears[MAX_REGIONS];
     sem_t turns[MAX_STEPS + 1];
     atomic_int threads_done;
+    atomic_int graphs_alive;
 } run;
 
 static void run_pass(gears_context *ctx, const task_frame *frame) {
@@ -83,10 +83,16 @@ GEARS_CODE(count_down, task_frame, f) {
 GEARS_CODE(after_children, task_frame, f) {
     const task_spec *task = &run.spec->tasks[f->number];
     REQUIRE(!task->has_scratch || scratch_of(ctx, task)[SCRATCH_BYTES - 1] == (char)f->number);
+    if (task->handling != JOINS) {
+        uint32_t *hash = &run.result->hashes[f->number];
+        *hash = hash_status(task, f->outcome.status, *hash);
+    }
     if (task->fails) {
         return gears_fail(ctx, "task %d", f->number);
     }
-    run_pass(ctx, f);
+    if ((task->handling == JOINS || f->outcome.status == GEARS_OK) && !task->may_meet_poison) {
+        run_pass(ctx, f);
+    }
     if (task->keeps) {
         REQUIRE_OK(gears_keep(gears_scope_of(ctx), (uint64_t)f->number,
                               &run.result->hashes[f->number], sizeof(uint32_t)));
@@ -94,17 +100,37 @@ GEARS_CODE(after_children, task_frame, f) {
     return gears_exit(ctx);
 }
 
+static int join(gears_context *ctx, task_frame *f) {
+    if (run.spec->tasks[f->number].handling == JOINS) {
+        return gears_join(ctx, &after_children);
+    }
+    return gears_try_join(ctx, f->number % 2 ? safe_timeout_ms(ctx) : GEARS_FOREVER, &f->outcome,
+                          &after_children);
+}
+
 GEARS_CODE(after_await, task_frame, f) {
     uint32_t *hash = &run.result->hashes[f->number];
-    *hash = hash_view(&gears_slot(ctx, 0)->array, *hash);
-    return gears_join(ctx, &after_children);
+    if (run.spec->tasks[f->number].handling == JOINS || f->outcome.status == GEARS_OK) {
+        *hash = hash_view(&gears_slot(ctx, 0)->array, *hash);
+    }
+    return join(ctx, f);
 }
 
 GEARS_CODE(await_or_join, task_frame, f) {
-    if (run.spec->tasks[f->number].awaits) {
-        return gears_await(ctx, gears_read(gears_slot_gear(ctx, 0)), NULL, &after_await);
+    const task_spec *task = &run.spec->tasks[f->number];
+    if (!task->awaits) {
+        return join(ctx, f);
     }
-    return gears_join(ctx, &after_children);
+    gears_access access = gears_read(gears_slot_gear(ctx, 0));
+    if (task->handling == JOINS) {
+        return gears_await(ctx, access, NULL, &after_await);
+    }
+    return gears_try_await(ctx, access, f->number % 3 ? safe_timeout_ms(ctx) : GEARS_FOREVER, NULL,
+                           &f->outcome, &after_await);
+}
+
+GEARS_CODE(detour, task_frame, f) {
+    return take_detour(ctx, run.spec->tasks[f->number].detour, &f->outcome, &await_or_join);
 }
 
 GEARS_CODE(resume_parent, gears_token *, token) {
@@ -116,7 +142,7 @@ GEARS_CODE(suspend, task_frame, f) {
     gears_token *token = NULL;
     REQUIRE_OK(gears_token_create(ctx, NULL, 0, &token));
     gears_spawn(ctx, &resume_parent, &token);
-    return gears_suspend(ctx, &await_or_join);
+    return gears_suspend(ctx, &detour);
 }
 
 static void submit_from(gears_scope *scope, gears_context *ctx, int parent, int number);
@@ -130,6 +156,9 @@ GEARS_CODE(before_children, task_frame, f) {
         memset(scratch_of(ctx, task), f->number, SCRATCH_BYTES);
     }
     run_pass(ctx, f);
+    if (task->handling == CANCELS) {
+        REQUIRE_OK(gears_cancel_children(gears_scope_of(ctx)));
+    }
     for (int index = 0; index < MAX_SPLITS; index++) {
         split(gears_scope_of(ctx), ctx, f->number, task->splits[index]);
     }
@@ -142,7 +171,7 @@ GEARS_CODE(before_children, task_frame, f) {
                                      gear_for(ctx, f->number, task->splits[index].whole)));
         }
     }
-    return gears_goto(ctx, task->suspends ? &suspend : &await_or_join);
+    return gears_goto(ctx, task->suspends ? &suspend : &detour);
 }
 
 static void make_views(gears_scope *scope, gears_context *ctx, int parent, const task_spec *task) {
@@ -159,6 +188,19 @@ static gears_code *code_for(const task_spec *task, int number) {
     }
     bool by_function = task->on == GEARS_CUDA && number % 3 == 0 && combine_by_function.cuda;
     return by_function ? &combine_by_function : &combine_once;
+}
+
+/* A non-blocking `scope` refuses a call until there is room. It is slow to give way to a backlog
+ * that is stuck, so after many refusals it is made to block. */
+#define REQUIRE_ACCEPTED(call)                                                                     \
+    for (int tries = 0, result = (call); result != GEARS_OK; result = (call)) {                    \
+        REQUIRE_ERROR(result, GEARS_ERROR_BUSY, NULL);                                             \
+        REQUIRE_OK(gears_scope_set_nonblocking(scope, ++tries < 50));                              \
+        sched_yield();                                                                             \
+    }
+
+static void count_outcome(const gears_outcome *told, void *counts) {
+    ((int *)counts)[told->status != GEARS_OK]++;
 }
 
 /* `scope` may be a recorder. The task's views have been made. */
@@ -182,16 +224,19 @@ static void submit_task(gears_scope *scope, gears_context *ctx, int parent, int 
         accesses[count++] = gears_scratch(SCRATCH_BYTES);
     }
     task_frame frame = frame_for(run.spec, number);
-    REQUIRE_OK(gears_submit(scope, &(gears_task){.code = code_for(task, number),
-                                                 .arguments = &frame,
-                                                 .accesses = accesses,
-                                                 .access_count = count,
-                                                 .on = task->on,
-                                                 .device = task->device,
-                                                 .priority = task->priority,
-                                                 .precedence = task->precedence,
-                                                 .flags = (task->is_blocking ? GEARS_BLOCKING : 0) |
-                                                          (task->is_loop ? GEARS_LOOP : 0)}));
+    gears_task submitted = {.code = code_for(task, number),
+                            .arguments = &frame,
+                            .accesses = accesses,
+                            .access_count = count,
+                            .on = task->on,
+                            .device = task->device,
+                            .priority = task->priority,
+                            .precedence = task->precedence,
+                            .flags = (task->is_blocking ? GEARS_BLOCKING : 0) |
+                                     (task->is_loop ? GEARS_LOOP : 0),
+                            .on_outcome = task->has_callback ? count_outcome : NULL,
+                            .user = run.result->callbacks[number]};
+    REQUIRE_ACCEPTED(gears_submit(scope, &submitted))
 }
 
 /* A hint just before a task that reads the gear changes no result: if the hint is skipped, so is
@@ -200,8 +245,8 @@ static void prefetch_for(gears_scope *scope, gears_context *ctx, int parent, int
     const task_spec *task = &run.spec->tasks[number];
     const use_spec *use = &task->uses[number % task->use_count];
     if (use->mode == GEARS_READ || use->mode == GEARS_UPDATE) {
-        REQUIRE_OK(gears_prefetch(scope, gear_for(ctx, parent, use->region),
-                                  number % 2 ? GEARS_CUDA : GEARS_CPU, task->device));
+        REQUIRE_ACCEPTED(gears_prefetch(scope, gear_for(ctx, parent, use->region),
+                                        number % 2 ? GEARS_CUDA : GEARS_CPU, task->device))
     }
 }
 
@@ -239,15 +284,23 @@ static void loop(gears_scope *scope, gears_scope *recorder, const step_spec *ste
                                           .device = is_on_gpu ? (size_t)step->counting_device : 0,
                                           GEARS_USES(gears_update(count), gears_read(count))}));
     REQUIRE_OK(gears_record_end(recorder, &graph));
-    REQUIRE_OK(gears_replay_while(scope, graph, count, (uint64_t)step->replays + ends_by_count));
+    REQUIRE_ACCEPTED(
+        gears_replay_while(scope, graph, count, (uint64_t)step->replays + ends_by_count))
     gears_graph_destroy(graph);
     REQUIRE_OK(gears_destroy(scope, count));
+}
+
+static void note_end_of_graph(void *unused) {
+    (void)unused;
+    run.graphs_alive--;
 }
 
 static void record_and_replay(gears_scope *scope, const step_spec *step) {
     gears_scope *recorder = NULL;
     gears_graph *graph = NULL;
     REQUIRE_OK(gears_record_begin(run.runtime, &recorder));
+    run.graphs_alive++;
+    REQUIRE_OK(gears_record_defer(recorder, note_end_of_graph, NULL));
     for (int index = 0; index < step->recorded_count; index++) {
         make_views(scope, NULL, NONE, &run.spec->tasks[step->recorded[index]]);
         submit_task(recorder, NULL, NONE, step->recorded[index]);
@@ -258,7 +311,7 @@ static void record_and_replay(gears_scope *scope, const step_spec *step) {
     }
     REQUIRE_OK(gears_record_end(recorder, &graph));
     for (int replay = 0; replay < step->replays; replay++) {
-        REQUIRE_OK(gears_replay(scope, graph));
+        REQUIRE_ACCEPTED(gears_replay(scope, graph))
     }
     gears_graph_destroy(graph);
 }
@@ -282,8 +335,8 @@ static void take_step(gears_scope *scope, int index) {
     }
 }
 
-static void wait_for_verdict(gears_scope *scope, int64_t timeout_ms, verdict *result) {
-    result->status = gears_wait(scope, timeout_ms);
+static void note_verdict(int status, verdict *result) {
+    result->status = status;
     REQUIRE(result->status != GEARS_ERROR_TIMEOUT && result->status != GEARS_ERROR_STALLED);
     if (result->status == GEARS_ERROR_FAILED) {
         result->culprit = (int)strtol(strrchr(gears_last_error(), ' '), NULL, 10);
@@ -293,7 +346,9 @@ static void wait_for_verdict(gears_scope *scope, int64_t timeout_ms, verdict *re
 static void *submit_steps(void *argument) {
     int thread = (int)test_number(argument);
     gears_scope *scope = NULL;
+    bool has_event_loop = thread == 1 && !has_virtual_time(run.runtime);
     REQUIRE_OK(gears_scope_open(run.runtime, &scope));
+    REQUIRE_OK(gears_scope_set_nonblocking(scope, has_event_loop));
     for (int index = 0; index < run.spec->step_count; index++) {
         if (run.spec->steps[index].thread == thread) {
             take_step(scope, index);
@@ -304,7 +359,9 @@ static void *submit_steps(void *argument) {
     if (is_last) {
         REQUIRE_OK(gears_keep(scope, LATE_PROMISE, &(uint32_t){LATE_PROMISE}, sizeof(uint32_t)));
     }
-    wait_for_verdict(scope, is_last ? GEARS_FOREVER : PATIENCE_MS, &run.result->scopes[thread]);
+    note_verdict(has_event_loop ? wait_as_event_loop(scope, !is_last)
+                                : gears_wait(scope, is_last ? GEARS_FOREVER : PATIENCE_MS),
+                 &run.result->scopes[thread]);
     REQUIRE_OK(gears_scope_close(scope));
     return NULL;
 }
@@ -343,6 +400,7 @@ static void collect(gears_scope *scope) {
         }
     }
     REQUIRE_OK(gears_unbind(scope, LATE_PROMISE));
+    REQUIRE(run.graphs_alive == 0);
 }
 
 void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task *combine,
@@ -370,5 +428,5 @@ void run_on_scope(const program *spec, gears_scope *to, gears_gear *const *array
     for (int index = 0; index < spec->step_count; index++) {
         submit(to, spec->steps[index].task);
     }
-    wait_for_verdict(to, GEARS_FOREVER, &result->scopes[0]);
+    note_verdict(gears_wait(to, GEARS_FOREVER), &result->scopes[0]);
 }

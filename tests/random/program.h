@@ -22,7 +22,9 @@ enum {
     MAX_SPLITS = 2,
     MAX_CHILDREN = 4,
     MAX_RECORDED = 8,
+    PATIENCE_MS = 60000,
     LATE_PROMISE = MAX_TASKS, /* kept after everything is submitted; other keys are task numbers */
+    NEVER_KEPT,
     NONE = -1
 };
 
@@ -70,6 +72,25 @@ typedef enum {
     COMBINES     /* folds use 1 into use 0, element by element; this one has a kernel */
 } task_kind;
 
+/* What a task does about its children. One that takes their outcome or cancels them hashes the
+ * outcome, and makes no second pass if it is a failure. */
+typedef enum {
+    JOINS,
+    TAKES_OUTCOME,
+    CANCELS /* before it submits them, so that none of them runs */
+} child_handling;
+
+/* What it does before it joins them, which changes no result. */
+typedef enum {
+    NO_DETOUR,
+    SLEEPS,
+    AWAITS_DESCRIPTOR,
+    TIMES_OUT, /* in an await of a promise that nobody keeps */
+    SEARCHES,  /* a child starts a tree of waiting tasks, one of which cancels it */
+    STOPS_A_LOOP,
+    DETOUR_KINDS
+} detour_kind;
+
 typedef struct {
     task_kind kind;
     use_spec uses[MAX_USES];
@@ -83,6 +104,10 @@ typedef struct {
     bool awaits;      /* its first use, which it then reads while its other children run on */
     use_spec awaited; /* that use, as its splits have left it */
     bool suspends;    /* until a child resumes it */
+    child_handling handling;
+    bool may_meet_poison; /* that a descendant has left, so it makes no second pass */
+    detour_kind detour;
+    bool has_callback;
     bool is_blocking;
     bool has_scratch;
     bool is_loop; /* over the elements that it combines */
@@ -125,7 +150,8 @@ typedef struct {
 typedef struct {
     uint32_t values[ARRAYS][SIDE][SIDE]; /* compared where they are not poisoned */
     bool array_is_poisoned[ARRAYS];
-    uint32_t hashes[MAX_TASKS]; /* of all that each task has seen */
+    uint32_t hashes[MAX_TASKS];  /* of all that each task has seen */
+    int callbacks[MAX_TASKS][2]; /* for each task, those with a success and with a failure */
     verdict scopes[THREADS];
 } outcome;
 
@@ -184,13 +210,30 @@ typedef struct {
     int number;
     uint32_t keep; /* what COMBINES multiplies the old value by */
     uint32_t promised;
+    gears_outcome outcome;
 } task_frame;
 
 /* One pass of a task over its uses, whose arrays are `views`. Returns its new hash. */
 uint32_t run_body(const task_spec *task, task_frame frame, const gears_array *views, uint32_t hash);
 
+/* Every kind of failure counts alike if the task has cancelled its children. */
+uint32_t hash_status(const task_spec *task, int status, uint32_t hash);
+
 uint32_t hash_view(const gears_array *view, uint32_t hash);
 
 task_frame frame_for(const program *spec, int number);
+
+/* ---- detours.c */
+
+/* Ends a segment of a task. `place` is in its frame. */
+int take_detour(gears_context *ctx, detour_kind kind, gears_outcome *place, gears_code *next);
+
+bool has_virtual_time(const gears_runtime *on);
+
+/* A timeout that is never reached: a long one, or none if time is virtual. */
+int64_t safe_timeout_ms(gears_context *ctx);
+
+/* As gears_wait, through the scope's descriptor. If `may_stall`, it waits on after a stall. */
+int wait_as_event_loop(gears_scope *outer, bool may_stall);
 
 #endif

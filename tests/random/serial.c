@@ -78,20 +78,42 @@ static void merge(verdict *kept, verdict later) {
     }
 }
 
-static verdict run_task(model *m, int number);
+static verdict run_task(model *m, int number, bool is_cancelled);
 
-static verdict run_chain(model *m, int number) {
+/* A task's splits end with it, and their parts' poison passes to the leaves that it has claimed. */
+static void end_splits(model *m, const task_spec *task) {
+    for (int index = 0; index < MAX_SPLITS; index++) {
+        split_spec split = task->splits[index];
+        split.is_undone = true;
+        unsplit(m, split);
+    }
+}
+
+static verdict run_children(model *m, int number) {
     const task_spec *task = &m->spec->tasks[number];
     verdict result = {GEARS_OK, NONE};
-    run_pass(m, number);
     for (int index = 0; index < task->child_count; index++) {
-        merge(&result, run_task(m, task->children[index]));
+        merge(&result, run_task(m, task->children[index], task->handling == CANCELS));
     }
     for (int index = 0; index < MAX_SPLITS; index++) {
         unsplit(m, task->splits[index]);
     }
-    if (task->awaits) {
-        merge(&result, run_await(m, number));
+    verdict awaited = task->awaits ? run_await(m, number) : (verdict){GEARS_OK, NONE};
+    if (task->handling == JOINS) {
+        merge(&result, awaited);
+    }
+    return result;
+}
+
+static verdict run_chain(model *m, int number) {
+    const task_spec *task = &m->spec->tasks[number];
+    run_pass(m, number);
+    verdict result = run_children(m, number);
+    end_splits(m, task);
+    bool is_spoilt = result.status != GEARS_OK || task->may_meet_poison;
+    if (task->handling != JOINS) {
+        m->result->hashes[number] = hash_status(task, result.status, m->result->hashes[number]);
+        result = (verdict){GEARS_OK, NONE};
     }
     if (result.status != GEARS_OK || task->kind == COMBINES) {
         return result;
@@ -99,20 +121,24 @@ static verdict run_chain(model *m, int number) {
     if (task->fails) {
         return (verdict){GEARS_ERROR_FAILED, number};
     }
-    run_pass(m, number);
+    if (!is_spoilt) {
+        run_pass(m, number);
+    }
     m->is_kept[number] = task->keeps;
     m->promised[number] = m->result->hashes[number];
     return result;
 }
 
-static verdict run_task(model *m, int number) {
+static verdict run_task(model *m, int number, bool is_cancelled) {
     const task_spec *task = &m->spec->tasks[number];
     verdict result = {GEARS_ERROR_SKIPPED, NONE};
-    if (!reads_poison(m, task) && (task->needs == NONE || m->is_kept[task->needs])) {
+    if (!is_cancelled && !reads_poison(m, task) &&
+        (task->needs == NONE || m->is_kept[task->needs])) {
         clear_poison(m, task);
         result = run_chain(m, number);
     }
     bool has_failed = result.status != GEARS_OK;
+    m->result->callbacks[number][has_failed] += task->has_callback;
     for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
         /* A contribution to a poisoned gear runs, and it is the fold that is skipped. */
         bool skips_fold = use->mode == GEARS_REDUCE && !use->is_nested && meets_poison(m, *use);
@@ -139,7 +165,7 @@ static verdict run_replays(model *m, const step_spec *step) {
     verdict result = {GEARS_OK, NONE};
     for (int replay = 0; replay < step->replays; replay++) {
         for (int index = 0; index < step->recorded_count; index++) {
-            merge(&result, run_task(m, step->recorded[index]));
+            merge(&result, run_task(m, step->recorded[index], false));
         }
         if (step->loops && result.status != GEARS_OK) {
             poison_all_written(m, step);
@@ -156,7 +182,7 @@ void run_serially(const program *spec, outcome *result, poison_map poison) {
     for (int index = 0; index < spec->step_count; index++) {
         const step_spec *step = &spec->steps[index];
         if (step->task != NONE) {
-            merge(&result->scopes[step->thread], run_task(&m, step->task));
+            merge(&result->scopes[step->thread], run_task(&m, step->task, false));
         }
         unsplit(&m, step->split);
         merge(&result->scopes[step->thread], run_replays(&m, step));

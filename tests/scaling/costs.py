@@ -1,4 +1,4 @@
-"""No call costs in proportion to unrelated scopes, held gears, waiters or waiting threads.
+"""No call costs in proportion to unrelated scopes, held gears, waiters, sleepers or waiting threads.
 
 Callgrind counts the instructions of all threads, so nothing here is timed.
 """
@@ -34,7 +34,7 @@ def main():
         print("skipped: valgrind is not installed")
         return SKIPPED
     counts = count_instructions(sys.argv[1])
-    passes = len(counts) == 6
+    passes = len(counts) == 7
     for job, (amid_few, amid_many) in counts.items():
         most = 15 if job == "teardown" else 2.5  # teardown is itself ten times the job
         print(f"{job}: {amid_few} and {amid_many} instructions; the most is {most} times")

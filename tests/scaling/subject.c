@@ -3,6 +3,7 @@
 #include <gears/gears.h>
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -40,6 +41,33 @@ __attribute__((noinline)) static void end_count(void) {
 
 GEARS_CODE(nothing, gears_no_frame, frame) {
     return gears_exit(ctx);
+}
+
+GEARS_CODE(sleep_for_long, gears_no_frame, frame) {
+    return gears_sleep(ctx, INT32_MAX, &nothing);
+}
+
+GEARS_CODE(have_sleeper, gears_no_frame, frame) {
+    gears_spawn(ctx, &sleep_for_long, NULL);
+    gears_submit(gears_scope_of(ctx), &(gears_task){.code = &nothing, GEARS_USES(gears_needs(0))});
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(have_sleepers, size_t, count) {
+    for (size_t index = 0; index < *count; index++) {
+        gears_spawn(ctx, &have_sleeper, NULL);
+    }
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(cancel_children, gears_no_frame, frame) {
+    check(gears_cancel_children(gears_scope_of(ctx)));
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(start_and_cancel, gears_no_frame, frame) {
+    gears_spawn(ctx, &have_sleeper, NULL);
+    return gears_suspend(ctx, &cancel_children);
 }
 
 static gears_scope *open_with(gears_task task) {
@@ -106,6 +134,20 @@ static void report(void) {
     check(gears_report(runtime, text, sizeof text));
 }
 
+static void post(const gears_outcome *outcome, void *semaphore) {
+    check(outcome->status);
+    sem_post(semaphore);
+}
+
+/* Its scope has all the sleepers. */
+static void cancel_own_children(void) {
+    sem_t done;
+    sem_init(&done, 0, 0);
+    check(gears_submit(scope, &(gears_task){&start_and_cancel, .on_outcome = post, .user = &done}));
+    sem_wait(&done);
+    sem_destroy(&done);
+}
+
 static void repeat(void (*job)(void)) {
     for (int round = 0; round < ROUNDS; round++) {
         job();
@@ -137,6 +179,8 @@ static void count_jobs(size_t things) {
     count("stall", time_out_and_stall, things);
     count("acquire", acquire_and_release, things);
     count("report", report, things);
+    check(gears_submit(scope, &(gears_task){.code = &have_sleepers, .arguments = &things}));
+    count("children", cancel_own_children, things);
     check(gears_keep(scope, 2, NULL, 0));
     for (size_t index = 0; index < things / THINGS_PER_THREAD; index++) {
         check(pthread_join(threads[index], NULL));

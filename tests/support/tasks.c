@@ -1,4 +1,8 @@
+#include "task/runtime.h"
+
 #include "support/tasks.h"
+
+#include <poll.h>
 
 gears_runtime *runtime;
 gears_scope *scope;
@@ -112,4 +116,23 @@ gears_graph *end_recording(gears_scope *recorder) {
     gears_graph *graph = NULL;
     REQUIRE_OK(gears_record_end(recorder, &graph));
     return graph;
+}
+
+static int sleep_and_count(gears_context *ctx, void *milliseconds) {
+    return gears_sleep(ctx, *(int64_t *)milliseconds, &count_run);
+}
+
+gears_code nap = {.name = "nap", .run = sleep_and_count, .frame_size = sizeof(int64_t)};
+
+void await_parked(size_t count) {
+    for (size_t parked = 0; parked < count;) {
+        test_sleep_ms(1);
+        wait_lock(runtime);
+        parked = runtime->wait.parked_count;
+        wait_unlock(runtime);
+    }
+}
+
+bool is_readable(int descriptor, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, timeout_ms) == 1;
 }

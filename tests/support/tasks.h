@@ -68,6 +68,23 @@ extern gears_code wait_at_gate;
 extern atomic_int at_gate;
 extern atomic_int gate;
 
+enum {
+    HOUR_MS = 3600 * 1000 /* no test lasts until such a timer */
+};
+
+/* Sleeps for the milliseconds in its frame, an int64_t, and then adds 1 to `runs`. */
+extern gears_code nap;
+#define NAP(milliseconds)                                                                          \
+    .code = &nap, .arguments = &(int64_t) {                                                        \
+        milliseconds                                                                               \
+    }
+
+/* Blocks until so many tasks are suspended, or in a join that has a timeout. */
+void await_parked(size_t count);
+
+/* Whether a descriptor is readable within so many milliseconds. */
+bool is_readable(int descriptor, int timeout_ms);
+
 /* Keeps a promise whose value is an int64_t. */
 void keep_number(uint64_t key, int64_t value);
 

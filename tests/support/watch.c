@@ -1,9 +1,12 @@
 #include "support/watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* Relaxed throughout, so that the counting hides no race from ThreadSanitizer. */
@@ -12,6 +15,7 @@ static atomic_long live_threads;
 static atomic_long allocations_left = LONG_MAX;
 static atomic_long failures_wanted;
 static atomic_long threads_left = LONG_MAX;
+static atomic_long descriptor_calls_left = LONG_MAX;
 static atomic_bool refuses_membarrier;
 static atomic_long membarriers_refused;
 
@@ -33,7 +37,20 @@ void watch_fail_allocations(long successes, long failures) {
 }
 
 bool watch_stop_failing(void) {
-    return atomic_exchange(&allocations_left, LONG_MAX) < 0;
+    bool has_failed_call = atomic_exchange(&descriptor_calls_left, LONG_MAX) < 0;
+    return atomic_exchange(&allocations_left, LONG_MAX) < 0 || has_failed_call;
+}
+
+void watch_fail_descriptor_call(long successes) {
+    atomic_store(&descriptor_calls_left, successes);
+}
+
+long watch_open_descriptors(void) {
+    long count = 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++) {
+        count += fcntl(descriptor, F_GETFD) >= 0;
+    }
+    return count;
 }
 
 void watch_fail_threads(long successes) {
@@ -86,6 +103,28 @@ int watched_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 int watched_pthread_join(pthread_t thread, void **result) {
     add(&live_threads, -1);
     return pthread_join(thread, result);
+}
+
+static bool fails_with(int error) {
+    bool fails = add(&descriptor_calls_left, -1) == -1;
+    errno = fails ? error : errno;
+    return fails;
+}
+
+int watched_eventfd(unsigned count, int flags) {
+    return fails_with(EMFILE) ? -1 : eventfd(count, flags);
+}
+
+int watched_epoll_create1(int flags) {
+    return fails_with(EMFILE) ? -1 : epoll_create1(flags);
+}
+
+int watched_epoll_ctl(int epoll, int operation, int descriptor, struct epoll_event *event) {
+    return fails_with(ENOSPC) ? -1 : epoll_ctl(epoll, operation, descriptor, event);
+}
+
+int watched_timerfd_create(int clock, int flags) {
+    return fails_with(EMFILE) ? -1 : timerfd_create(clock, flags);
 }
 
 /* The library's only raw system call is membarrier. */

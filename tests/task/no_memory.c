@@ -1,11 +1,14 @@
-/* Fails each allocation in turn over programs that between them use every part of the runtime.
- * A program must then give the right answer or an error, and must neither hang nor leak. */
+/* Fails each allocation and system call in turn over programs that between them use every part of
+ * the runtime. A program must then give the right answer or an error, and must neither hang nor
+ * leak. */
 #include "support/workers.h"
 
 #include "support/watch.h"
 
+#include <gears/resumable.h>
 #include <gears/segments.h>
 #include <limits.h>
+#include <unistd.h>
 
 enum {
     LENGTH = 32,
@@ -281,6 +284,69 @@ static int short_loop_of_a_task(int64_t *values) {
     return GEARS_OK;
 }
 
+/* ---- Time, descriptors, cancelled children, and a host's event loop. */
+
+typedef struct {
+    gears_resume_point point;
+    int descriptor;
+    gears_outcome outcome;
+} control_frame;
+
+/* A child may have failed for lack of memory, in place of what was planned for it. */
+#define EXPECT(wanted)                                                                             \
+    if (f->outcome.status != (wanted)) {                                                           \
+        return REFUSE(f->outcome.status, "%s", f->outcome.message);                                \
+    }
+
+GEARS_CODE(have_waiting_children, gears_no_frame, frame) {
+    SUBMIT_CHILD(NAP(HOUR_MS));
+    SUBMIT_CHILD(.code = &count_run, GEARS_USES(gears_needs(200)));
+    return gears_exit(ctx);
+}
+
+GEARS_CODE(wait_in_every_way, control_frame, f) {
+    GEARS_RESUMABLE(f->point) {
+        GEARS_WAIT(gears_sleep, 0);
+        GEARS_WAIT(gears_await_descriptor, f->descriptor, GEARS_WRITE, HOUR_MS, &f->outcome);
+        EXPECT(GEARS_OK)
+        GEARS_WAIT(gears_try_await, gears_needs(200), 0, NULL, &f->outcome);
+        EXPECT(GEARS_ERROR_TIMEOUT)
+        gears_spawn(ctx, &have_waiting_children, NULL);
+        gears_spawn(ctx, &have_waiting_children, NULL);
+        GEARS_WAIT(gears_try_join, 1, &f->outcome);
+        EXPECT(GEARS_ERROR_TIMEOUT)
+        runs++;
+    }
+}
+
+static void count_outcome(const gears_outcome *outcome, void *counter) {
+    (void)outcome;
+    count_cleanup(counter);
+}
+
+static int pipe_ends[2];
+
+static int serve_a_host(int64_t *values) {
+    (void)values;
+    int descriptor = -1;
+    gears_scope *recorder = NULL;
+    scope = gears_runtime_scope(runtime);
+    TRY(gears_scope_descriptor(scope, &descriptor));
+    TRY(gears_scope_set_nonblocking(scope, true));
+    TRY(gears_record_begin(runtime, &recorder));
+    deferred++;
+    TRY(gears_record_defer(recorder, count_cleanup, &cleanups));
+    TRY(gears_wait(scope, 0));
+    TRY(gears_submit(scope,
+                     &(gears_task){&wait_in_every_way, &(control_frame){.descriptor = pipe_ends[1]},
+                                   .on_outcome = count_outcome, .user = &cleanups}));
+    deferred++;
+    REQUIRE(is_readable(descriptor, -1));
+    TRY(gears_wait(scope, 0));
+    REQUIRE(runs == 1);
+    return GEARS_OK;
+}
+
 /* ---- Failing each allocation. */
 
 /* Returns an error, or checks its answer. Its LENGTH values start at 0. */
@@ -343,4 +409,42 @@ TEST_EACH(each_allocation_of_a_dealt_loop_fails_in_turn, 4) {
 
 TEST_EACH(each_allocation_of_a_short_loop_that_reduces_fails_in_turn, 4) {
     ck_assert_int_gt(fail_each_allocation(short_loop_of_a_task, _i), 5);
+}
+
+TEST_EACH(each_allocation_of_timers_and_cancellations_fails_in_turn, 4) {
+    REQUIRE(pipe(pipe_ends) == 0);
+    ck_assert_int_gt(fail_each_allocation(serve_a_host, _i), 20);
+}
+
+/* The scope's descriptor, the timer thread's two and its clock's registration, and the two tries at
+ * the pipe's. */
+TEST(each_call_for_a_descriptor_fails_in_turn) {
+    REQUIRE(pipe(pipe_ends) == 0);
+    long open_before = watch_open_descriptors();
+    long successes = -1;
+    int status = GEARS_OK;
+    do {
+        runs = 0;
+        start_runtime(2);
+        watch_fail_descriptor_call(++successes);
+        status = serve_a_host(NULL);
+        REQUIRE_ERROR(status, watch_stop_failing() ? GEARS_ERROR_SYSTEM : GEARS_OK,
+                      status == GEARS_OK ? NULL : "descriptor");
+        stop_runtime();
+        REQUIRE(watch_open_descriptors() == open_before && cleanups == deferred);
+    } while (status != GEARS_OK);
+    ck_assert_int_eq(successes, 6);
+}
+
+TEST(a_timer_thread_that_is_refused_fails_its_task_and_is_tried_again) {
+    long open_before = watch_open_descriptors();
+    start_runtime(1);
+    watch_fail_threads(0);
+    SUBMIT(NAP(0));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_SYSTEM, "gears-timer");
+    REQUIRE(watch_open_descriptors() == open_before);
+    watch_fail_threads(LONG_MAX);
+    SUBMIT(NAP(0));
+    finish_runtime();
+    REQUIRE(runs == 1 && watch_open_descriptors() == open_before);
 }

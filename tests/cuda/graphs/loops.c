@@ -85,6 +85,27 @@ TEST(a_cancellation_ends_a_loop_on_the_gpu_and_poisons_what_it_writes) {
     finish_runtime();
 }
 
+GEARS_CODE(cancel_loop, gears_graph *, graph) {
+    REQUIRE_OK(
+        gears_replay_while(gears_scope_of(ctx), *graph, gears_slot_gear(ctx, 1), UINT64_MAX));
+    await_launches(4);
+    REQUIRE_OK(gears_cancel_children(gears_scope_of(ctx)));
+    return gears_join(ctx, &count_run);
+}
+
+TEST(a_task_that_cancels_its_children_ends_their_loop_on_the_gpu_and_goes_on) {
+    start_runtime(2);
+    gears_gear *number = make_number(0);
+    gears_gear *count = make_count(UINT32_MAX);
+    gears_graph *graph = record_round(number, count, SLOW / 100);
+    SUBMIT(.code = &cancel_loop, .arguments = &graph,
+           GEARS_USES(gears_update(number), gears_update(count)));
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    require_poisoned(number, "cancel");
+    REQUIRE(runs == 1 && gpu_info(0).graphs == 1);
+    finish_runtime();
+}
+
 TEST(a_trap_ends_a_loop_and_fails_it) {
     start_runtime(1);
     gears_gear *number = make_number(0);
