@@ -48,6 +48,11 @@ if(TARGET chordal_core)
     target_link_libraries(gears-bench-chordal PRIVATE bench_measure chordal_core)
 endif()
 
+if(TARGET server_core)
+    add_executable(gears-bench-server server/main.c server/pool.c)
+    target_link_libraries(gears-bench-server PRIVATE bench_measure server_core)
+endif()
+
 if(GEARS_HAS_NVCC AND CUDA_INCLUDE_DIR)
     add_subdirectory(gpu)
 endif()

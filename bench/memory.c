@@ -67,25 +67,39 @@ GEARS_CODE(wake_up, size_t, index) {
     return gears_exit(ctx);
 }
 
-GEARS_CODE(fall_asleep, size_t, index) {
+GEARS_CODE(suspend, size_t, index) {
     program_check(gears_token_create(ctx, NULL, 0, &tokens[*index]));
     atomic_fetch_add(&suspended, 1);
     return gears_suspend(ctx, &wake_up);
 }
 
-static bool suspend_many(gears_scope *scope) {
+static void submit_waiters(gears_scope *scope, gears_code *code) {
     for (size_t index = 0; index < SUSPENDED_TASKS; index++) {
-        program_check(
-            gears_submit(scope, &(gears_task){.code = &fall_asleep, .arguments = &index}));
+        program_check(gears_submit(scope, &(gears_task){.code = code, .arguments = &index}));
     }
     while (atomic_load(&suspended) < SUSPENDED_TASKS) {
         usleep(1000);
     }
+}
+
+static bool suspend_many(gears_scope *scope) {
+    submit_waiters(scope, &suspend);
     for (size_t index = 0; index < SUSPENDED_TASKS; index++) {
         program_check(gears_resume(tokens[index], NULL));
     }
     program_check(gears_wait(scope, GEARS_FOREVER));
     return atomic_load(&resumed) == SUSPENDED_TASKS;
+}
+
+GEARS_CODE(sleep_for_long, size_t, index) {
+    atomic_fetch_add(&suspended, 1);
+    return gears_sleep(ctx, INT32_MAX + (int64_t)(*index * 7919 % SUSPENDED_TASKS), &wake_up);
+}
+
+static bool sleep_many(gears_scope *scope) {
+    submit_waiters(scope, &sleep_for_long);
+    program_check(gears_cancel(scope));
+    return gears_wait(scope, GEARS_FOREVER) == GEARS_ERROR_CANCELLED && atomic_load(&resumed) == 0;
 }
 
 static double peak_bytes(const program_settings *settings, bool (*workload)(gears_scope *),
@@ -105,12 +119,14 @@ static double peak_bytes(const program_settings *settings, bool (*workload)(gear
 
 int main(int argc, char **argv) {
     const program_description program = {.name = "gears-bench-memory",
-                                         .summary = "Measures the peak memory of two long runs."};
+                                         .summary = "Measures the peak memory of three long runs."};
     program_settings settings = program_start(&program, argc, argv);
     const double mebibyte = 1 << 20;
     bool verified = true;
     double store = peak_bytes(&settings, churn_store, &verified) / mebibyte;
     double each = peak_bytes(&settings, suspend_many, &verified) / SUSPENDED_TASKS;
-    return program_finish(&settings, json_pack("{sf sf sb}", "store_mib", store, "suspended_bytes",
-                                               each, "verified", verified));
+    double asleep = peak_bytes(&settings, sleep_many, &verified) / SUSPENDED_TASKS;
+    return program_finish(&settings,
+                          json_pack("{sf sf sf sb}", "store_mib", store, "suspended_bytes", each,
+                                    "sleeping_bytes", asleep, "verified", verified));
 }

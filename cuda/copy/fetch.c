@@ -66,11 +66,8 @@ static void unsplit(const device_engine *engine, const task_record *task) {
 
 /* ---- Fetching. */
 
-/* A task that goes on after a descendant's failure has no use for what that has poisoned, which may
- * be on a GPU that is lost. */
-static void ready_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *user) {
-    engine_attempt *attempt = user;
-    if (mode_reads(mode) && !(attempt->task->context.phase == PHASE_JOINED && leaf->poison)) {
+static void ready_leaf(gears_gear *leaf, const gears_region *area, unsigned mode, void *attempt) {
+    if (mode_reads(mode)) {
         gears_ensure_area_on_host(attempt, leaf, area);
     }
     if (mode_writes(mode)) {

@@ -1,8 +1,10 @@
-/* A parser of netstrings ("5:hello,") as a state machine with no threads. Each state is a segment.
+/* A parser of netstrings ("5:hello,") with no threads, which reads as if it had the whole stream.
  * When the bytes run out it suspends, and an outside loop resumes it with the next packet. */
 #include "common/program.h"
 #include "common/random.h"
 
+#include <ctype.h>
+#include <gears/resumable.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,79 +24,72 @@ typedef struct {
 } summary;
 
 typedef struct {
-    summary *result;
     gears_token **wanted; /* where the outside loop finds the token */
     packet input;
-    gears_code *state; /* where to go on when more bytes have come */
-    size_t digits;
-    size_t length;
-} parser_frame;
+    int byte; /* the last that was read, or EOF */
+} reader;
 
 static void add_to_checksum(summary *result, char byte) {
     result->checksum = 31 * result->checksum + (unsigned char)byte;
 }
 
-static char take_byte(parser_frame *f) {
-    f->input.size--;
-    return *f->input.bytes++;
+GEARS_CODE(take_byte, reader *, frame) {
+    packet *input = &(*frame)->input;
+    (*frame)->byte = EOF;
+    if (input->size > 0) {
+        (*frame)->byte = (unsigned char)*input->bytes++;
+        input->size--;
+    }
+    return gears_exit(ctx);
 }
 
-GEARS_CODE(packet_came, parser_frame, f) {
-    if (f->input.size > 0) {
-        return gears_goto(ctx, f->state);
+GEARS_CODE(read_byte, reader *, frame) {
+    reader *from = *frame;
+    if (from->input.size > 0) {
+        return gears_goto(ctx, &take_byte);
     }
-    return f->digits == 0 ? gears_exit(ctx) : gears_fail(ctx, "the stream ends in a message");
+    int status = gears_token_create(ctx, &from->input, sizeof from->input, from->wanted);
+    return status == GEARS_OK ? gears_suspend(ctx, &take_byte) : status;
 }
 
-/* Goes to a state once there is a byte for it. */
-static int with_input(gears_context *ctx, parser_frame *f, gears_code *state) {
-    if (f->input.size > 0) {
-        return gears_goto(ctx, state);
-    }
-    f->state = state;
-    int status = gears_token_create(ctx, &f->input, sizeof f->input, f->wanted);
-    return status == GEARS_OK ? gears_suspend(ctx, &packet_came) : status;
-}
-
-GEARS_DECLARE(in_length, parser_frame);
-
-GEARS_CODE(in_body, parser_frame, f) {
-    char byte = take_byte(f);
-    if (f->length > 0) {
-        f->length--;
-        add_to_checksum(f->result, byte);
-        return with_input(ctx, f, &in_body);
-    }
-    if (byte != ',') {
-        return gears_fail(ctx, "a message does not end in a comma");
-    }
-    f->result->messages++;
-    f->digits = 0;
-    return with_input(ctx, f, &in_length);
-}
-
-GEARS_DEFINE(in_length, parser_frame, f) {
-    char byte = take_byte(f);
-    if (byte == ':' && f->digits > 0) {
-        return with_input(ctx, f, &in_body);
-    }
-    if (byte < '0' || byte > '9' || f->length > MAX_MESSAGE / 10) {
-        return gears_fail(ctx, "a length is not a number up to %d", MAX_MESSAGE);
-    }
-    f->digits++;
-    f->length = 10 * f->length + (size_t)(byte - '0');
-    return with_input(ctx, f, &in_length);
-}
+typedef struct {
+    summary *result;
+    reader from;
+    gears_resume_point point;
+    size_t length;
+} parser_frame;
 
 GEARS_CODE(parse, parser_frame, f) {
-    return with_input(ctx, f, &in_length);
+    reader *from = &f->from;
+    GEARS_RESUMABLE(f->point) {
+        GEARS_WAIT(gears_call, &read_byte, &from);
+        while (from->byte != EOF) {
+            do {
+                if (!isdigit(from->byte) || f->length > MAX_MESSAGE / 10) {
+                    return gears_fail(ctx, "a length is not a number up to %d", MAX_MESSAGE);
+                }
+                f->length = 10 * f->length + (size_t)(from->byte - '0');
+                GEARS_WAIT(gears_call, &read_byte, &from);
+            } while (from->byte != ':');
+            GEARS_WAIT(gears_call, &read_byte, &from);
+            for (; f->length > 0 && from->byte != EOF; f->length--) {
+                add_to_checksum(f->result, (char)from->byte);
+                GEARS_WAIT(gears_call, &read_byte, &from);
+            }
+            if (from->byte != ',') {
+                return gears_fail(ctx, "a message does not end in a comma");
+            }
+            f->result->messages++;
+            GEARS_WAIT(gears_call, &read_byte, &from);
+        }
+    }
 }
 
 /* The outside loop. In a server it would be the one around epoll. */
 static summary parse_in_packets(packet stream, uint64_t seed) {
     summary result = {0};
     gears_token *token = NULL;
-    parser_frame start = {.result = &result, .wanted = &token};
+    parser_frame start = {.result = &result, .from = {.wanted = &token}};
     gears_context *parser = NULL;
     program_check(gears_context_create(
         &(gears_context_options){.code = &parse, .arguments = &start}, &parser));

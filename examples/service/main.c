@@ -26,24 +26,40 @@ typedef struct {
 typedef struct {
     gears_code code;
     uint64_t number;
-    uint64_t square;
 } handler;
 
-static int handle(gears_context *ctx, void *frame) {
-    (void)frame;
-    handler *own = gears_current_code(ctx)->user;
-    own->square = own->number * own->number;
+static int handle(gears_context *ctx, void *total) {
+    const handler *own = gears_current_code(ctx)->user;
+    **(uint64_t **)total += own->number;
     return gears_exit(ctx);
 }
 
-static bool serve_request(gears_scope *scope, uint64_t number) {
-    handler *made = program_allocate(1, sizeof *made);
-    *made = (handler){.code = {.name = "handle", .run = handle, .user = made}, .number = number};
-    program_run(scope, &(gears_task){.code = &made->code});
-    bool is_right = made->square == number * number;
-    gears_code_unregister(&made->code); /* or the ids would run out after 65,535 requests */
+static void unload(void *made) {
+    gears_code_unregister(&((handler *)made)->code); /* or the ids would run out at 65,535 */
     free(made);
-    return is_right;
+}
+
+/* The graph owns the handler, which so lasts until the replay has ended. */
+static gears_graph *load(gears_runtime *runtime, uint64_t number, uint64_t **total) {
+    handler *made = program_allocate(1, sizeof *made);
+    *made = (handler){{.name = "handle", .run = handle, .frame_size = sizeof *total, .user = made},
+                      number};
+    gears_scope *recorder = NULL;
+    gears_graph *graph = NULL;
+    program_check(gears_record_begin(runtime, &recorder));
+    program_check(gears_record_defer(recorder, unload, made));
+    program_check(gears_submit(recorder, &(gears_task){.code = &made->code, .arguments = total}));
+    program_check(gears_record_end(recorder, &graph));
+    return graph;
+}
+
+static bool serve_request(gears_scope *scope, uint64_t number) {
+    uint64_t total = 0;
+    gears_graph *graph = load(gears_runtime_of(scope), number, &(uint64_t *){&total});
+    program_check(gears_replay(scope, graph));
+    gears_graph_destroy(graph);
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    return total == number;
 }
 
 static void *run_client(void *argument) {

@@ -89,9 +89,10 @@ typedef char gears_no_frame;
 
 /** Gives back the id that a segment got at its first use, for programs that make segments at run
  * time. Call it before you free the descriptor or unload its code. No Context or graph may still
- * reach the segment, and no table may still run it in place of another; each table forgets what
- * was to run in its place. A later use numbers it anew. Any thread may call this. It does nothing
- * for NULL, for a segment that was never used, and for the library's own. */
+ * reach the segment (a graph that runs its cleanups no longer does), and no table may still run it
+ * in place of another; each table forgets what was to run in its place. A later use numbers it
+ * anew. Any thread may call this. It does nothing for NULL, for a segment that was never used, and
+ * for the library's own. */
 GEARS_API void gears_code_unregister(gears_code *code);
 
 /* ---- Ending a segment. */

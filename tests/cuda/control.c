@@ -98,11 +98,17 @@ GEARS_CODE(fall_back_to_cpu, parent_frame, f) {
     }
 }
 
-TEST_EACH(after_a_fault_on_the_gpu_a_task_tries_again_on_the_cpu, 2) {
+/* A parent that uses the gear itself would need what was lost with the GPU. */
+TEST_EACH(after_a_fault_on_the_gpu_a_task_that_only_passes_its_gear_on_tries_again_on_the_cpu, 2) {
     start_runtime(2);
     gears_gear *gear = make_number(0);
     SUBMIT(.code = &fall_back_to_cpu,
            GEARS_USES(gears_use(gear, GEARS_UPDATE | (_i ? GEARS_ORDER_ONLY : 0))));
-    ck_assert_int_eq(read_number(gear, 0), 7);
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), _i ? GEARS_OK : GEARS_ERROR_SKIPPED, NULL);
+    if (_i) {
+        ck_assert_int_eq(read_number(gear, 0), 7);
+    } else {
+        require_poisoned(gear, "faulted");
+    }
     finish_runtime();
 }

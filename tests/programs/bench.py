@@ -105,6 +105,12 @@ class Driver(ProgramTest):
         spawned, called, best = (row["sides"]["gears"]["median"] for row in rows)
         self.assertEqual(best, min(spawned, called))
 
+    @unittest.skipUnless((BIN / "gears-bench-server").exists(), "there is no libuv")
+    def test_both_servers_answer_rightly_under_each_load(self):
+        result = self.result("bench-server", "--requests", 600, "--repeats", 1, "--workers", 2)
+        self.assertIs(result["verified"], True)
+        self.assertGreater(result["long"]["uv_queue_work"]["p99_us"], 0)
+
     def test_the_charts_keep_their_text(self):
         self.drive(BIN, "--workloads", "fib", "half-efficiency", "--sides", "serial")
         done = subprocess.run([BENCH / "charts.py", self.report, self.folder], capture_output=True,

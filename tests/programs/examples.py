@@ -1,8 +1,9 @@
 import os
+import pty
 import subprocess
 import unittest
 
-from support import ProgramTest, run
+from support import ProgramTest, path_of, run
 
 
 class Examples(ProgramTest):
@@ -64,9 +65,41 @@ class Examples(ProgramTest):
         self.assertEqual((result["served"], result["verified"]), (70000, True))
         self.assert_refused(run("service", "--cores", "some"), 2, "a list of cores")
 
+    def test_search_finds_the_best_packing_on_any_workers_and_schedule(self):
+        for items, seed, workers in [(1, 1, 1), (2, 2, 2), (13, 3, 1), (30, 4, 3), (36, 5, 8)]:
+            result = self.result("search", "--items", items, "--seed", seed, "--workers", workers)
+            self.assertIs(result["verified"], True)
+        for seed in range(1, 4):
+            done = run("search", "--items", 10,
+                       env={**os.environ, "GEARS_SCHEDULE_SEED": str(seed), "GEARS_CHECK": "1"})
+            self.assertEqual((done.returncode, done.stderr), (0, ""))
+
+    def test_search_says_on_a_terminal_that_it_is_still_at_work(self):
+        """In virtual time a second may pass at any step."""
+        ours, terminal = pty.openpty()
+        with open(ours, "rb", 0) as screen, open(terminal, "wb", 0) as stderr:
+            subprocess.run([path_of("search"), "--items", "3"], stdout=subprocess.DEVNULL,
+                           stderr=stderr, env={**os.environ, "GEARS_SCHEDULE_SEED": "1"},
+                           check=True, timeout=60)
+            stderr.write(b"end")
+            self.assertIn(b"still searching after 1 s", screen.read(4096))
+
+    @unittest.skipUnless(path_of("server").exists(), "there is no libuv")
+    def test_server_answers_each_request_once_amid_faults_timeouts_and_backpressure(self):
+        for workers, pending in [(1, 1), (2, 8), (4, 64)]:
+            result = self.result("server", "--requests", 3000, "--fault-every", 500, "--timeout", 20,
+                                 "--pending", pending, "--workers", workers)
+            self.assertEqual((result["requests"], result["verified"]), (3000, True))
+            self.assertGreaterEqual(result["retried"], 6)
+            self.assertGreaterEqual(result["failed"], 2)
+            self.assertGreater(result["refusals"], 0)
+            self.assertLessEqual(result["median_us"], result["p99_us"])
+        for arguments in [("--requests", 1), ("--requests", 30000, "--window", 30000)]:
+            self.assertIs(self.result("server", *arguments, "--steps", 1)["verified"], True)
+
     def test_every_program_takes_the_common_flags(self):
         programs = ("hello tree fib twice sort histogram pipeline protocol jacobi info "
-                    "philosophers service cg nbody heat")
+                    "philosophers service search cg nbody heat")
         for program in programs.split():
             self.assertIn("--workers N", run(program, "--help").stdout)
             self.assertRegex(run(program, "--version").stdout, rf"^gears-{program} \d+\.\d+\.\d+$")
