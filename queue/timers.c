@@ -5,6 +5,15 @@
 
 #include <stddef.h>
 
+static void adopt(timer_entry *parent, timer_entry *child) {
+    child->previous = parent;
+    child->next = parent->first_child;
+    if (child->next) {
+        child->next->previous = child;
+    }
+    parent->first_child = child;
+}
+
 /* Joins two heaps, either of which may be NULL. Of equal times, `first` stays on top. */
 static timer_entry *meld(timer_entry *first, timer_entry *second) {
     if (!first || !second) {
@@ -12,13 +21,7 @@ static timer_entry *meld(timer_entry *first, timer_entry *second) {
     }
     GEARS_ASSERT(!first->previous && !first->next && !second->previous && !second->next);
     timer_entry *parent = second->due_ns < first->due_ns ? second : first;
-    timer_entry *child = parent == first ? second : first;
-    child->previous = parent;
-    child->next = parent->first_child;
-    if (child->next) {
-        child->next->previous = child;
-    }
-    parent->first_child = child;
+    adopt(parent, parent == first ? second : first);
     return parent;
 }
 
@@ -49,9 +52,20 @@ static timer_entry *meld_siblings(timer_entry *siblings) {
     return all;
 }
 
+static timer_entry **recent_for(timer_queue *queue, const timer_entry *timer) {
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    return &queue->recent[(uint64_t)timer->due_ns * golden_ratio >> (64 - RECENT_TIMER_BITS)];
+}
+
 void gears_timers_add(timer_queue *queue, timer_entry *timer) {
     GEARS_ASSERT(timer != queue->earliest && !timer->previous && !timer->first_child);
-    queue->earliest = meld(queue->earliest, timer);
+    timer_entry **recent = recent_for(queue, timer);
+    if (*recent && (*recent)->due_ns == timer->due_ns) {
+        adopt(*recent, timer);
+    } else {
+        queue->earliest = meld(queue->earliest, timer);
+    }
+    *recent = timer;
 }
 
 static void cut_from_parent(timer_entry *timer) {
@@ -74,4 +88,6 @@ void gears_timers_remove(timer_queue *queue, timer_entry *timer) {
     }
     queue->earliest = meld(queue->earliest, meld_siblings(timer->first_child));
     timer->first_child = NULL;
+    timer_entry **recent = recent_for(queue, timer);
+    *recent = *recent == timer ? NULL : *recent;
 }

@@ -2,7 +2,8 @@
  *
  * It is a pairing heap (Fredman, Sedgewick, Sleator and Tarjan, 1986) whose nodes lie inside the
  * caller's objects, so nothing here can fail. Adding takes constant time, and removing logarithmic
- * time on average. */
+ * time on average. But timers that are due at the same time form a path, from which each is removed
+ * in constant time. */
 #ifndef GEARS_QUEUE_TIMERS_H
 #define GEARS_QUEUE_TIMERS_H
 
@@ -19,9 +20,14 @@ typedef struct timer_entry {
     struct timer_entry *previous; /* sibling; or the parent, for a first child */
 } timer_entry;
 
+enum {
+    RECENT_TIMER_BITS = 10
+};
+
 /* Zero is an empty queue. */
 typedef struct {
     timer_entry *earliest;
+    timer_entry *recent[1 << RECENT_TIMER_BITS]; /* the newest for each hash of a time, or NULL */
 } timer_queue;
 
 void gears_timers_add(timer_queue *queue, timer_entry *timer);

@@ -120,7 +120,6 @@ typedef struct {
     list_link closed_scopes;
     list_link token_lists;      /* the scopes' parked_tokens that are not empty */
     size_t parked_count;        /* of tokens, and of joins that have a timeout, in all scopes */
-    timer_queue timers;         /* see timer/timer.h */
     int64_t virtual_ns;         /* the time of a serial run, which only its worker changes */
     size_t descriptor_count;    /* of the scopes: see wait/descriptor.h */
     list_link used_descriptors; /* those whose scopes may have pending tasks */
@@ -137,6 +136,7 @@ typedef struct {
     bool worker_has_turn; /* in a serial run: see run/serial.c */
     /* The serial worker ran with no thread waiting, so its schedule may not repeat. */
     atomic_bool has_run_unasked;
+    timer_queue timers; /* see timer/timer.h */
 } wait_state;
 
 /* The store and the waits for promises, under `lock`. */

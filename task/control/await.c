@@ -15,8 +15,8 @@
 /* ---- What both calls share. */
 
 /* Checks the call, and makes a token whose result is so many bytes of the task's phase. */
-static int begin_await(gears_context *context, const char *call, gears_access *access,
-                       size_t result_size, gears_token **token) {
+static inline int begin_await(gears_context *context, const char *call, gears_access *access,
+                              size_t result_size, gears_token **token) {
     task_record *parent = task_of_context(context);
     if (gears_access_for_waiting(access, call) != GEARS_OK) {
         return GEARS_ERROR_INVALID;
@@ -28,8 +28,8 @@ static int begin_await(gears_context *context, const char *call, gears_access *a
     return gears_token_create(context, &context->phase, result_size, token);
 }
 
-static int submit_child(gears_context *context, gears_code *code, const void *frame,
-                        gears_access access, unsigned flags, system_task *submitted) {
+static inline int submit_child(gears_context *context, gears_code *code, const void *frame,
+                               gears_access access, unsigned flags, system_task *submitted) {
     gears_task child = {.code = code, .arguments = frame, .accesses = &access, .access_count = 1};
     *submitted = (system_task){.shown_as = (gears_code *)gears_current_code(context)};
     return submit_system(gears_scope_of(context), &child, flags, submitted);

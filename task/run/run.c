@@ -106,7 +106,7 @@ static SLOW_PATH void begin_temporaries(task_record *task) {
 }
 
 /* Does what the task's phase asks, and moves it to PHASE_RUNNING or PHASE_ENDING. */
-static bool prepare(task_record *task) {
+static ALWAYS_INLINE bool prepare(task_record *task) {
     if (task->context.phase == PHASE_RESUMED) {
         task->context.phase = PHASE_RUNNING;
         gears_token_collect(&task->context); /* for an await, the result is the phase */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    COARSEST_NS = 1 << 20,
     MOST_FIRED_AT_ONCE = 256 /* so that others get the wait lock too */
 };
 
@@ -26,12 +27,25 @@ static void set_clock(timer_thread *self, int64_t due_ns) {
     timerfd_settime(self->clock, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
+/* Timers that are due together are cheap to queue, and wake the thread once. So a time is rounded
+ * up, by about 3% of the timeout at most, and by no more than about a millisecond. */
+static int64_t rounded_deadline(int64_t timeout_ms) {
+    size_t granule_ns = COARSEST_NS;
+    for (int64_t least_ms = 32; least_ms > timeout_ms && least_ms > 0; least_ms /= 2) {
+        granule_ns /= 2;
+    }
+    return (int64_t)round_up((size_t)gears_clock_deadline(timeout_ms), granule_ns);
+}
+
 int gears_timer_prepare(gears_runtime *runtime, int64_t timeout_ms,
                         void (*expire)(timer_entry *timer), timer_entry *timer) {
-    bool is_virtual = runtime->meta.is_serial;
-    int64_t now_ns = is_virtual ? runtime->wait.virtual_ns : gears_clock_ns();
-    *timer = (timer_entry){.due_ns = gears_deadline_after(now_ns, timeout_ms), .expire = expire};
-    return is_virtual || timeout_ms < 0 ? GEARS_OK : gears_timer_thread_start(runtime);
+    *timer = (timer_entry){.expire = expire};
+    if (runtime->meta.is_serial || timeout_ms < 0) {
+        timer->due_ns = gears_deadline_after(runtime->wait.virtual_ns, timeout_ms);
+        return GEARS_OK;
+    }
+    timer->due_ns = rounded_deadline(timeout_ms);
+    return gears_timer_thread_start(runtime);
 }
 
 /* A timer that is stopped leaves the clock as it is. So a stream of timeouts that never expire
