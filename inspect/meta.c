@@ -120,8 +120,8 @@ int gears_meta_step(task_record *task) {
     uintptr_t frame = (uintptr_t)task->context.frame;
     int step = run_segment(note, &task->context, is_slice);
     gears_check_after(tools->checker, checked);
-    if (goes_on(step) && (uintptr_t)task->context.frame == frame) {
-        gears_check_transition(tools->checker, segment, &task->context);
+    if (goes_on(step)) {
+        gears_check_transition(tools->checker, segment, frame, &task->context);
     }
     if (task->context.route == ROUTE_DEVICE) {
         gears_check_description(tools->checker, task, note);

@@ -7,6 +7,9 @@
 #include <string.h>
 
 static failure cancelled = {.status = GEARS_ERROR_CANCELLED, .message = "the scope was cancelled"};
+static failure cancelled_child = {.status = GEARS_ERROR_CANCELLED,
+                                  .message =
+                                      "a task cancelled its children, or its join timed out"};
 static failure unrecorded = {.status = GEARS_ERROR_MEMORY,
                              .message = "a task failed, and there was no memory to say why"};
 
@@ -24,6 +27,10 @@ failure *gears_failure_make(int status) {
 
 failure *gears_failure_cancelled(void) {
     return &cancelled;
+}
+
+failure *gears_failure_cancelled_child(void) {
+    return &cancelled_child;
 }
 
 /* False for NULL and for the static failures. Relaxed: a count that is held never reaches 0, and a

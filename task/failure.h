@@ -34,7 +34,9 @@ typedef struct {
 /* Makes a failure from this thread's error text. With no memory it returns a static one. */
 failure *gears_failure_make(int status);
 
+/* For the cancellation of an outer scope, and for that of a task's children. */
 failure *gears_failure_cancelled(void);
+failure *gears_failure_cancelled_child(void);
 
 /* Both accept NULL. */
 failure *gears_failure_retain(failure *cause);

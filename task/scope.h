@@ -52,7 +52,7 @@ typedef struct {
 
 /* For how long a non-blocking scope has refused everything: see wait/throttle.c. */
 typedef struct {
-    uint64_t submitted; /* the scope's count, all that time */
+    atomic_bool is_unbroken; /* an outside thread that finds room clears it, with no lock */
     int64_t since_ns;
 } refusal_streak;
 
@@ -93,10 +93,11 @@ struct outer_scope {
     refusal_streak refused;
     wait_list promise_waits; /* under the store's lock */
     size_t blocking_queued;  /* its tasks in the blocking pool's queue; under that pool's lock */
-    /* These three are for backpressure: see wait/throttle.c. Relaxed: they only say how long a
+    /* These four are for backpressure: see wait/throttle.c. Relaxed: they only say how long a
      * submitter waits. */
     _Atomic uintptr_t outside_helper;
     atomic_bool is_helped_by_tasks;
+    atomic_bool is_helped_by_timers; /* or by descriptors; that does nothing for promises */
     _Atomic uint64_t excused_load;
     _Atomic uint64_t outcomes;    /* how many have been delivered; changed under the wait lock */
     _Atomic int64_t last_wait_ns; /* how long the last wait for an outcome took; relaxed */

@@ -207,6 +207,12 @@ static inline outcome_callback *task_callback(task_record *task) {
     return (void *)(task->frame + round_up(task->context.frame_size, alignof(outcome_callback)));
 }
 
+/* For the owner of a task that may have children running: wait/stuck.c reads the flags of their
+ * ancestors. Relaxed: it looks only at flags that do not change meanwhile. */
+static inline void task_add_flag(task_record *task, uint32_t flag) {
+    __atomic_store_n(&task->flags, task->flags | flag, __ATOMIC_RELAXED);
+}
+
 /* See place/planner.h. */
 static inline void task_give_ticket(task_record *task, bool is_timed) {
     task->flags |= TASK_HAS_TICKET | (is_timed ? TASK_IS_TIMED : 0);

@@ -28,8 +28,10 @@ GEARS_ENDING int gears_try_join(gears_context *ctx, int64_t timeout_ms, gears_ou
  * task itself may call this, and so may any of its descendants, as when a search has found its
  * answer. Other tasks run on.
  *
- * That cancellation is no failure of the task's: its join or exit succeeds unless a child has
- * failed. What a cancelled child was to write is poisoned. */
+ * That cancellation is no failure of the task's: gears_join or an exit succeeds unless a child has
+ * failed. gears_try_join gives GEARS_ERROR_CANCELLED, unless the children were all done by then.
+ * What a cancelled child was to write is poisoned. If that is the task's accumulator, the task ends
+ * as skipped, since it has nothing to contribute. */
 GEARS_API int gears_cancel_children(gears_scope *scope);
 
 /** For a piece of a loop: the pieces that have not started never do. The loop succeeds, poisons
@@ -48,7 +50,8 @@ GEARS_ENDING int gears_sleep(gears_context *ctx, int64_t duration_ms, gears_code
 
 /** As gears_await, but the task goes on in any case: with GEARS_OK and the gear, or else with
  * GEARS_ERROR_TIMEOUT or the poison's GEARS_ERROR_SKIPPED. Then the gear is NULL, and the task must
- * leave it alone. Its children run on. */
+ * leave it alone. Its children run on. After a timeout, later accesses still wait for those that
+ * this one waited for. */
 GEARS_ENDING int gears_try_await(gears_context *ctx, gears_access access, int64_t timeout_ms,
                                  gears_gear **gear, gears_outcome *outcome, gears_code *next);
 
@@ -57,8 +60,8 @@ GEARS_ENDING int gears_try_await(gears_context *ctx, gears_access access, int64_
  * error or a hang-up makes it ready, as for poll(2). Every task that waits for it goes on, so let
  * it be non-blocking. `outcome` may be NULL if there is no timeout.
  *
- * A descriptor that is not open fails the task. To close one does not end the waits for it: cancel
- * those first. */
+ * A descriptor that is not open fails the task. Cancel a wait before you close its descriptor: else
+ * it lasts until its timeout, or fails its task when another waits for that number. */
 GEARS_ENDING int gears_await_descriptor(gears_context *ctx, int descriptor, unsigned mode,
                                         int64_t timeout_ms, gears_outcome *outcome,
                                         gears_code *next);

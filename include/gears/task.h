@@ -75,9 +75,9 @@ struct gears_task {
     uint64_t precedence;
     /** Called exactly once if the task is accepted, whether it is done, failed, skipped or
      * cancelled; so it can free `user`. By then the task's children and cleanups have ended, and
-     * its gears are released. It runs on a thread of the runtime's, before any wait or join counts
-     * the task as complete. A recorder and a distributed scope refuse it: see gears_record_defer.
-     */
+     * its gears are released. It runs on a thread that runs segments, before any wait or join
+     * counts the task as complete. A distributed scope refuses it, and so does a recorder: see
+     * gears_record_defer. */
     gears_outcome_callback *on_outcome;
     void *user; /**< passed to it */
 };

@@ -84,8 +84,9 @@ void gears_check_description(checker *check, const task_record *task, const cont
 
 /* ---- frames.c */
 
-/* The segment `from` has named the Context's next one, which gets the same frame. */
-void gears_check_transition(checker *check, const gears_code *from, const gears_context *context);
+/* The segment `from`, which ran on the frame at that address, has named the Context's next. */
+void gears_check_transition(checker *check, const gears_code *from, uintptr_t frame,
+                            const gears_context *context);
 
 /* ---- finding.c. Each reports a finding, and needs the checker's lock. */
 

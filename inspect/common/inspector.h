@@ -82,6 +82,7 @@ struct context_note {
 
     bool holds_gears;     /* the checker has counted it as their reader or writer */
     uint64_t fingerprint; /* of its gears_cuda_task when it was submitted, or 0 */
+    size_t alignment;     /* the strictest of its segments' frames so far */
     uint64_t priority;    /* under PCT, the priority that it dropped to, or 0 */
 };
 

@@ -23,7 +23,7 @@ int gears_outcome_state_get(task_record *task, outcome_state **state) {
     if (status == GEARS_OK) {
         made->task = task;
         task->context.extras->outcome_state = made;
-        task->flags |= TASK_SKIPS_FAST_PATH;
+        task_add_flag(task, TASK_SKIPS_FAST_PATH);
         *state = made;
     }
     return status;
@@ -51,7 +51,7 @@ static bool has_own_failure(const task_record *task, uint64_t marks) {
 
 /* A child may also have been skipped for a cancelled sibling's poison. */
 static bool is_own_cancellation(const failure *cause, uint64_t marks) {
-    return (marks & MARK_CANCELS_CHILDREN) && cause == gears_failure_cancelled();
+    return (marks & MARK_CANCELS_CHILDREN) && cause == gears_failure_cancelled_child();
 }
 
 static void take_outcome(outcome_state *state, uint64_t marks) {

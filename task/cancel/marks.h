@@ -47,7 +47,9 @@ static inline bool task_is_cancelled(const task_record *task) {
 
 /* Makes the task end as cancelled, whatever it does next. */
 static inline void task_note_cancellation(task_record *task) {
-    gears_scope_note_failure(&task->scope, gears_failure_cancelled(),
+    bool is_whole = outer_is_cancelled(task->scope.outer);
+    gears_scope_note_failure(&task->scope,
+                             is_whole ? gears_failure_cancelled() : gears_failure_cancelled_child(),
                              RANK_CANCELLED | MARK_IS_CANCELLED);
 }
 

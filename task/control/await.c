@@ -157,7 +157,7 @@ static void time_out_await(timer_entry *timer) {
     if (mode_needs_promise(task_claims(child)->mode)) {
         gears_promise_withdraw(task_promise_waits(child));
     }
-    gears_token_revoke(token);
+    gears_token_expire(token);
 }
 
 /* Makes the token, with its timer. */

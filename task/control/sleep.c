@@ -10,8 +10,15 @@
 
 #include <inttypes.h>
 
+/* Nobody else can take the task meanwhile, since only its Context holds the token. */
 static void end_wait(timer_entry *timer) {
-    gears_token_revoke(CONTAINER_OF(timer, gears_token, timer));
+    gears_token *token = CONTAINER_OF(timer, gears_token, timer);
+    task_record *task = task_of_context(token->context);
+    if (token->source == SOURCE_DESCRIPTOR && descriptor_wait_of(token)->was_closed) {
+        gears_task_fail_waiting(task, REFUSE(GEARS_ERROR_INVALID, "descriptor %d was closed",
+                                             descriptor_wait_of(token)->descriptor));
+    }
+    gears_token_expire(token);
 }
 
 /* `room` is for a descriptor_wait, in the place of a result. */

@@ -143,7 +143,7 @@ static inline void replay_forget_failure(task_record *replay) {
 /* ---- Tools. */
 
 static inline void task_note_watched(task_record *task) {
-    task->flags |= TASK_IS_WATCHED;
+    task_add_flag(task, TASK_IS_WATCHED);
 }
 
 #endif

@@ -36,8 +36,11 @@ void gears_task_clear_poison(task_record *task);
 /* Parks a task whose segment returned STEP_SUSPEND. Returns whether it may run on at once. */
 bool gears_task_suspend(task_record *task);
 
-/* With the wait lock held: revokes a token that is parked, and queues its task. */
-void gears_token_revoke(gears_token *token);
+/* With the wait lock held, for a token's source: revokes the token, and queues its task. */
+void gears_token_expire(gears_token *token);
+
+/* Makes a task whose wait has gone wrong end, for the cause in this thread's error text. */
+void gears_task_fail_waiting(task_record *task, int status);
 
 /* With the wait lock held, for a scope that has just been cancelled: ends the waits of its tasks
  * and their descendants for tokens, promises, and loops on a GPU. */

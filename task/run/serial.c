@@ -77,8 +77,10 @@ static void await_turn(gears_runtime *runtime) {
 
 /* ---- Virtual time, with the wait lock held. */
 
+/* At the end of its range the clock stops, and each new timer is due at once. */
 static void pass_time(gears_runtime *runtime, uint64_t steps) {
-    runtime->wait.virtual_ns += (int64_t)steps * NS_PER_STEP;
+    size_t room_ns = (size_t)(NO_DEADLINE - 1 - runtime->wait.virtual_ns);
+    runtime->wait.virtual_ns += (int64_t)lesser(steps * NS_PER_STEP, room_ns);
     gears_timers_fire(runtime, runtime->wait.virtual_ns, SIZE_MAX);
 }
 

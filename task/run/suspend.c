@@ -54,12 +54,15 @@ static int start_source(gears_runtime *runtime, gears_token *token) {
     return status;
 }
 
+void gears_task_fail_waiting(task_record *task, int status) {
+    gears_error_format(status, "task '%s' failed: %s", code_name(task->code), gears_last_error());
+    gears_task_note_error(task, status);
+    task->context.phase = PHASE_ENDING;
+}
+
 static SLOW_PATH void go_on_unparked(task_record *task, const descriptor_wait *wait, int status) {
     if (status != ALWAYS_READY) {
-        gears_error_format(status, "task '%s' failed: %s", code_name(task->code),
-                           gears_last_error());
-        gears_task_note_error(task, status);
-        task->context.phase = PHASE_ENDING;
+        gears_task_fail_waiting(task, status);
     } else if (wait->outcome) {
         *wait->outcome = gears_failure_outcome(NULL, 0);
     }
@@ -109,10 +112,17 @@ bool gears_task_suspend(task_record *task) {
 }
 
 /* If the change fails, a resumer has won, and will unpark the task once it has the wait lock. */
-void gears_token_revoke(gears_token *token) {
+static void revoke_token(gears_token *token) {
     if (token_change(token, TOKEN_PARKED, TOKEN_REVOKED)) {
         unpark(token);
     }
+}
+
+/* Relaxed: it is a hint for backpressure. */
+void gears_token_expire(gears_token *token) {
+    outer_scope *outer = task_of_context(token->context)->scope.outer;
+    atomic_store_explicit(&outer->is_helped_by_timers, true, memory_order_relaxed);
+    revoke_token(token);
 }
 
 static task_record *task_of_wait(wait_entry *entry) {
@@ -121,7 +131,7 @@ static task_record *task_of_wait(wait_entry *entry) {
 
 static void revoke_wait(wait_entry *entry, void *user) {
     (void)user;
-    gears_token_revoke(CONTAINER_OF(entry, gears_token, wait));
+    revoke_token(CONTAINER_OF(entry, gears_token, wait));
 }
 
 void gears_scope_end_waits(gears_scope *scope) {

@@ -354,7 +354,7 @@ int gears_refuse_task(gears_scope *scope, const gears_code *code, int status) {
     task_record *parent = scope_is_outer(scope) ? NULL : task_of_scope(scope);
     if (parent && !(parent->flags & TASK_REFUSED)) {
         gears_task_note_error(parent, status);
-        parent->flags |= TASK_REFUSED;
+        task_add_flag(parent, TASK_REFUSED);
         parent->context.has_children = true; /* so that a sub-chain's exit joins */
     }
     return status;

@@ -2,7 +2,8 @@
  *
  * An epoll set has a descriptor only once, so the waits for one share a record. Each registration
  * is for one event. It is never deleted: a later wait renews it, closing the file drops it, and an
- * event that nobody waits for any more is ignored. */
+ * event that nobody waits for any more is ignored. The number may have gone to another file by
+ * then, so an event also names its record's generation. */
 #include "task/timer/timer.h"
 
 #include "base/error.h"
@@ -19,6 +20,7 @@ enum {
 struct watched_descriptor {
     hash_entry entry;
     list_link waits;
+    uint32_t generation;
     uint32_t events; /* those that are registered, and so at least what the waits need */
 };
 
@@ -32,15 +34,17 @@ static watched_descriptor *find(timer_thread *self, int descriptor) {
 }
 
 /* Returns 0, or errno. */
-static int control(const timer_thread *self, int operation, int descriptor, uint32_t events) {
-    struct epoll_event event = {.events = events | EPOLLONESHOT, .data.fd = descriptor};
+static int control(const timer_thread *self, int operation, int descriptor, uint32_t generation,
+                   uint32_t events) {
+    struct epoll_event event = {.events = events | EPOLLONESHOT,
+                                .data.u64 = (uint64_t)generation << 32 | (uint32_t)descriptor};
     return epoll_ctl(self->epoll, operation, descriptor, &event) == 0 ? 0 : errno;
 }
 
 /* ---- Ending waits. The record is freed with its last wait. */
 
 /* Ends the waits for any of `events`. Returns the events that the others wait for. */
-static uint32_t end_waits(watched_descriptor *watched, uint32_t events, gears_outcome outcome) {
+static uint32_t end_waits(watched_descriptor *watched, uint32_t events, bool was_closed) {
     uint32_t left = 0;
     list_link *link = watched->waits.next;
     for (bool is_last = false; !is_last;) {
@@ -51,8 +55,9 @@ static uint32_t end_waits(watched_descriptor *watched, uint32_t events, gears_ou
             left |= events_for(wait);
             continue;
         }
-        if (wait->outcome) {
-            *wait->outcome = outcome;
+        wait->was_closed = was_closed;
+        if (wait->outcome && !was_closed) {
+            *wait->outcome = gears_failure_outcome(NULL, 0);
         }
         wait->timer->expire(wait->timer);
     }
@@ -60,22 +65,22 @@ static uint32_t end_waits(watched_descriptor *watched, uint32_t events, gears_ou
 }
 
 static void end_waits_for_closed(watched_descriptor *watched) {
-    end_waits(watched, EPOLLIN | EPOLLOUT,
-              (gears_outcome){GEARS_ERROR_INVALID, "the descriptor was closed during the wait"});
+    end_waits(watched, EPOLLIN | EPOLLOUT, true);
 }
 
-static void note_event(timer_thread *self, int descriptor, uint32_t events) {
+static void note_event(timer_thread *self, uint64_t data, uint32_t events) {
+    int descriptor = (int)(uint32_t)data;
     watched_descriptor *watched = find(self, descriptor);
-    if (!watched) {
+    if (!watched || watched->generation != data >> 32) {
         return;
     }
     events |= events & (EPOLLERR | EPOLLHUP) ? EPOLLIN | EPOLLOUT : 0;
-    uint32_t left = end_waits(watched, events, (gears_outcome){GEARS_OK, ""});
+    uint32_t left = end_waits(watched, events, false);
     if (left == 0) {
         return;
     }
     watched->events = left;
-    if (control(self, EPOLL_CTL_MOD, descriptor, left) != 0) { /* it needs no memory */
+    if (control(self, EPOLL_CTL_MOD, descriptor, watched->generation, left) != 0) {
         end_waits_for_closed(watched);
     }
 }
@@ -87,7 +92,7 @@ void gears_descriptors_poll(gears_runtime *runtime) {
     while (count == MOST_EVENTS) {
         count = epoll_wait(self->epoll, events, MOST_EVENTS, 0);
         for (int index = 0; index < count; index++) {
-            note_event(self, events[index].data.fd, events[index].events);
+            note_event(self, events[index].data.u64, events[index].events);
         }
     }
 }
@@ -111,13 +116,17 @@ static int register_for(timer_thread *self, const descriptor_wait *wait) {
     }
     watched_descriptor *watched = find(self, descriptor);
     uint32_t events = events_for(wait);
-    int error = control(self, EPOLL_CTL_MOD, descriptor, events | (watched ? watched->events : 0));
+    int error = watched ? control(self, EPOLL_CTL_MOD, descriptor, watched->generation,
+                                  events | watched->events)
+                        : control(self, EPOLL_CTL_MOD, descriptor, ++self->generations, events);
     if (watched && (error == ENOENT || error == EBADF || error == EPERM)) {
         end_waits_for_closed(watched);
     }
-    return error == ENOENT ? control(self, EPOLL_CTL_ADD, descriptor, events) : error;
+    return error == ENOENT ? control(self, EPOLL_CTL_ADD, descriptor, ++self->generations, events)
+                           : error;
 }
 
+/* A new record has the generation that was just registered. */
 static watched_descriptor *find_or_add(timer_thread *self, int descriptor) {
     watched_descriptor *watched = find(self, descriptor);
     if (watched) {
@@ -126,6 +135,7 @@ static watched_descriptor *find_or_add(timer_thread *self, int descriptor) {
     watched = calloc(1, sizeof *watched);
     if (watched) {
         watched->entry.key = (uint64_t)descriptor;
+        watched->generation = self->generations;
         list_init(&watched->waits);
         gears_hash_table_add(&self->descriptors, &watched->entry);
     }

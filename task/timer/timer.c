@@ -87,9 +87,9 @@ static void *serve(void *argument) {
     while (goes_on) {
         poll(&(struct pollfd){.fd = self->epoll, .events = POLLIN}, 1, -1);
         wait_lock(self->runtime);
+        goes_on = !self->is_stopping;
         gears_descriptors_poll(self->runtime); /* first, so that data wins over its timeout */
         serve_timers(self);
-        goes_on = !self->is_stopping;
         wait_unlock(self->runtime);
     }
     return NULL;
@@ -98,7 +98,7 @@ static void *serve(void *argument) {
 static int open_descriptors(timer_thread *self) {
     self->epoll = epoll_create1(EPOLL_CLOEXEC);
     self->clock = self->epoll < 0 ? -1 : timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    struct epoll_event event = {.events = EPOLLIN, .data.fd = self->clock};
+    struct epoll_event event = {.events = EPOLLIN, .data.u64 = (uint64_t)self->clock};
     if (self->clock < 0 || epoll_ctl(self->epoll, EPOLL_CTL_ADD, self->clock, &event) != 0) {
         return gears_refuse_for_errno("the timer thread got no descriptor");
     }
@@ -140,9 +140,11 @@ int gears_timer_thread_start(gears_runtime *runtime) {
     if (LIKELY(runtime_timer_thread(runtime))) {
         return GEARS_OK;
     }
+    int cancel_state = thread_disable_cancel();
     wait_lock(runtime);
     int status = runtime_timer_thread(runtime) ? GEARS_OK : start_thread(runtime);
     wait_unlock(runtime);
+    thread_restore_cancel(cancel_state);
     return status;
 }
 
@@ -153,6 +155,7 @@ void gears_timer_thread_stop(gears_runtime *runtime) {
     }
     wait_lock(runtime);
     self->is_stopping = true;
+    atomic_store_explicit(&runtime->timer_thread, NULL, memory_order_relaxed);
     set_clock(self, gears_clock_ns());
     wait_unlock(runtime);
     pthread_join(self->thread, NULL);

@@ -19,6 +19,7 @@ struct timer_thread {
     int clock;              /* the timerfd */
     int64_t clock_due_ns;   /* when it fires, which is no later than any timer; or NO_DEADLINE */
     hash_table descriptors; /* those that are waited for: see descriptor.c */
+    uint32_t generations;   /* counts their records */
     bool is_stopping;
 };
 
@@ -58,6 +59,7 @@ typedef struct {
     unsigned mode;
     gears_outcome *outcome; /* may be NULL */
     timer_entry *timer;     /* its `expire` calls gears_descriptor_wait_stop */
+    bool was_closed;        /* then it ends with no outcome */
     watched_descriptor *watched;
     list_link link;
 } descriptor_wait;

@@ -91,16 +91,17 @@ static void find_folds(stuck_walk *walk, const task_record *contributor) {
 /* Finds the tasks that are queued on the gears that `holder` has been granted, or wait for it in
  * another way. */
 static void find_behind(stuck_walk *walk, const task_record *holder) {
+    uint32_t flags = __atomic_load_n(&holder->flags, __ATOMIC_RELAXED); /* see task_add_flag */
     claim *claims = task_claims(holder);
     for (size_t index = 0; index < holder->claim_count && !walk->has_ended; index++) {
         if (!mode_is_for_promise(claims[index].mode) && atomic_load(&claims[index].granted)) {
             find_waiters(walk, claims[index].queue, holder);
         }
-        if (mode_commutes(claims[index].mode) && (holder->flags & TASK_HAS_EXCLUSION)) {
+        if (mode_commutes(claims[index].mode) && (flags & TASK_HAS_EXCLUSION)) {
             find_parked(walk, claims[index].queue, holder);
         }
     }
-    if (holder->flags & TASK_HAS_TEMPORARIES) {
+    if (flags & TASK_HAS_TEMPORARIES) {
         find_folds(walk, holder);
     }
 }

@@ -17,7 +17,8 @@
  * no longer excused.
  *
  * A non-blocking scope refuses a submission in place of the wait. It gives way at a stall, or when
- * it has accepted nothing for PATIENCE_MS. Its descriptor tells the host to try again at either.
+ * it has accepted nothing from outside for PATIENCE_MS. Its descriptor tells the host to try again
+ * at either.
  *
  * This file also turns the workers' steal backoff on and off (idle/backoff.h), since it sees how
  * fast a thread submits. */
@@ -117,7 +118,10 @@ static int64_t patience_ms(outer_scope *outer, bool is_quiescent) {
     bool has_helper =
         (helper != NO_HELPER && !helps_itself) ||
         (!is_quiescent && atomic_load_explicit(&outer->is_helped_by_tasks, memory_order_relaxed));
-    if (has_helper && awaits_token_or_promise(outer)) {
+    bool awaits_timers = atomic_load_explicit(&outer->is_helped_by_timers, memory_order_relaxed) &&
+                         !list_is_empty(&outer->parked_tokens.members) &&
+                         !gears_scope_awaits_promise(outer);
+    if (awaits_timers || (has_helper && awaits_token_or_promise(outer))) {
         return PATIENCE_MS;
     }
     return is_quiescent && (helps_itself || !may_wait_for_token(outer)) ? 0 : SHORTEST_PAUSE_MS;
@@ -297,11 +301,9 @@ static bool gives_way_at_once(outer_scope *outer) {
         return give_way(outer, true, 0) || room_left(outer, load_of(outer)) > 0;
     }
     int64_t now = gears_clock_ns();
-    uint64_t submitted = atomic_load(&outer->submitted);
-    bool is_first = outer->refused.submitted != submitted;
+    bool is_first = !atomic_exchange(&outer->refused.is_unbroken, true);
     bool is_due = !is_first && now - outer->refused.since_ns >= (int64_t)PATIENCE_MS * NS_PER_MS;
     if (is_first || is_due) {
-        outer->refused.submitted = submitted;
         outer->refused.since_ns = now;
     }
     return is_due &&
@@ -310,7 +312,11 @@ static bool gives_way_at_once(outer_scope *outer) {
 
 /* With no timer thread, the host is told only of real room. */
 int gears_scope_refuse_if_full(outer_scope *outer) {
-    if (room_left(outer, load_of(outer)) > 0 || !gears_thread_may_block()) {
+    if (!gears_thread_may_block()) {
+        return GEARS_OK;
+    }
+    if (room_left(outer, load_of(outer)) > 0) {
+        atomic_store_explicit(&outer->refused.is_unbroken, false, memory_order_relaxed);
         return GEARS_OK;
     }
     gears_runtime *runtime = outer->runtime;

@@ -17,6 +17,7 @@ enum {
 static inline void throttle_forget_help(outer_scope *outer) {
     atomic_store_explicit(&outer->outside_helper, NO_HELPER, memory_order_relaxed);
     atomic_store_explicit(&outer->is_helped_by_tasks, false, memory_order_relaxed);
+    atomic_store_explicit(&outer->is_helped_by_timers, false, memory_order_relaxed);
 }
 
 /* For a scope that has become empty: its next backlog may be of another kind. */

@@ -43,6 +43,22 @@ GEARS_CODE(call_point, counts_frame, f) {
     return gears_call(ctx, &in_point, NULL, &count_run);
 }
 
+typedef union {
+    counts_frame counts;
+    int64_t has_returned;
+} wide_frame;
+
+GEARS_DECLARE(in_wide, wide_frame);
+
+GEARS_CODE(back_to_wide, counts_frame, f) {
+    f->counts[0] = 1;
+    return gears_goto(ctx, &in_wide);
+}
+
+GEARS_DEFINE(in_wide, wide_frame, f) {
+    return f->has_returned ? gears_exit(ctx) : gears_goto(ctx, &back_to_wide);
+}
+
 static void start_checked(void) {
     start_runtime_with((gears_runtime_options){.workers = 2, .flags = GEARS_RUNTIME_CHECK});
     capture_begin();
@@ -72,6 +88,7 @@ TEST(another_type_of_the_same_size_is_printed_once_and_fails_nothing) {
 TEST(a_frame_that_extends_another_a_sub_chain_and_no_frame_raise_no_alarm) {
     start_checked();
     SUBMIT(.code = &in_derived, .arguments = &(derived_frame){{&in_base, &in_derived}, 0});
+    SUBMIT(.code = &in_wide);
     SUBMIT(.code = &call_point);
     SUBMIT(.code = &in_counts, .argument_size = 2 * sizeof(counts_frame));
     finish_runtime();

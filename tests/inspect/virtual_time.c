@@ -46,6 +46,16 @@ TEST(a_threads_timeout_follows_the_same_clock) {
     ck_assert_int_eq(runs, 1);
 }
 
+TEST(the_longest_sleeps_do_not_overflow_it) {
+    start_serial("order");
+    for (int round = 0; round < 100; round++) {
+        SUBMIT(NAP(INT64_MAX));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    }
+    finish_runtime();
+    ck_assert_int_eq(runs, 100);
+}
+
 GEARS_CODE(poll_for_run, gears_no_frame, frame) {
     return runs > 0 ? gears_exit(ctx) : gears_suspend(ctx, &poll_for_run);
 }

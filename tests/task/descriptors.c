@@ -95,13 +95,28 @@ TEST_EACH(a_descriptor_that_is_closed_fails_the_task, 4) {
 TEST(a_wait_for_a_number_that_goes_to_another_file_does_not_get_that_ones_events) {
     int others[2];
     start_with_sockets();
-    submit_waiter(ends[0], GEARS_READ, GEARS_FOREVER, GEARS_ERROR_INVALID);
+    submit_waiter(ends[0], GEARS_READ, GEARS_FOREVER, GEARS_OK);
     await_parked(1);
     REQUIRE(pipe(others) == 0 && dup2(others[0], ends[0]) == ends[0]);
     send_byte(others[1]);
     submit_waiter(ends[0], GEARS_READ, GEARS_FOREVER, GEARS_OK);
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_INVALID, "was closed");
     finish_runtime();
-    ck_assert_int_eq(runs, 2);
+    ck_assert_int_eq(runs, 1);
+}
+
+TEST(nor_does_a_wait_get_those_of_a_file_that_had_its_number_and_is_still_open) {
+    int others[2];
+    start_with_sockets();
+    submit_waiter(ends[0], GEARS_READ, 0, GEARS_ERROR_TIMEOUT);
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    REQUIRE(dup(ends[0]) >= 0 && pipe(others) == 0 && dup2(others[0], ends[0]) == ends[0]);
+    submit_waiter(ends[0], GEARS_READ, HOUR_MS, GEARS_OK);
+    await_parked(1);
+    send_byte(ends[1]);
+    REQUIRE_ERROR(gears_wait(scope, 20), GEARS_ERROR_TIMEOUT, NULL);
+    send_byte(others[1]);
+    finish_runtime();
 }
 
 TEST(a_cancel_and_teardown_end_the_wait_and_a_later_event_does_no_harm) {

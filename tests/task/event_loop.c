@@ -150,11 +150,23 @@ TEST(a_full_scope_refuses_each_kind_of_submission_but_a_tasks_and_tells_of_room)
     stop_runtime();
 }
 
-/* A sleeper rules out a stall, so the scope gives way only after a while. */
+GEARS_DECLARE(submit_beat, gears_no_frame);
+
+GEARS_CODE(beat_again, gears_no_frame, frame) {
+    return gears_sleep(ctx, 50, &submit_beat);
+}
+
+GEARS_DEFINE(submit_beat, gears_no_frame, frame) {
+    SUBMIT(.code = &beat_again);
+    return gears_exit(ctx);
+}
+
+/* A task that submits itself again and again rules out a stall, so the scope gives way only after a
+ * while. */
 TEST_EACH(a_backlog_that_is_stuck_gets_the_task_that_it_needs, 2) {
     start_with_descriptor(8);
     if (_i) {
-        SUBMIT(NAP(HOUR_MS));
+        SUBMIT(.code = &beat_again);
     }
     REQUIRE_OK(gears_scope_set_nonblocking(scope, true));
     gears_task needy = {.code = &count_run, GEARS_USES(gears_needs(1))};

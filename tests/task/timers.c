@@ -60,6 +60,17 @@ TEST(a_stall_is_reported_once_the_last_sleep_is_over) {
     stop_runtime();
 }
 
+TEST(once_sleeps_end_their_submitter_is_held_to_the_limit) {
+    start_runtime_with((gears_runtime_options){.workers = 1, .max_pending = 16});
+    SUBMIT(NAP(0));
+    test_await(&runs, 1);
+    for (int submitted = 1; submitted < 48; submitted++) {
+        SUBMIT(NAP(40));
+        REQUIRE(submitted - runs <= 16);
+    }
+    finish_runtime();
+}
+
 TEST(a_sleep_needs_a_task_and_a_time_that_is_not_negative) {
     start_runtime(1);
     REQUIRE_ERROR(gears_run(&nap, NULL), GEARS_ERROR_INVALID, "gears_sleep");
