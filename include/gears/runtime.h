@@ -158,9 +158,8 @@ GEARS_API int gears_scope_descriptor(gears_scope *scope, int *descriptor);
 /** While this is set, a submission, a prefetch or a replay that would slow its thread is refused
  * with GEARS_ERROR_BUSY, and leaves no failure in the outer scope. The scope's descriptor becomes
  * readable when it is time to try again: once half of max_pending is free, or in half a second.
- * Any wait clears that, so try again after each. Tasks that are stuck by then no longer count,
- * since they may need the very task that is refused.
- */
+ * Any wait clears it, so try again after each. Tasks that are stuck by then no longer count, since
+ * they may need the very task that is refused. */
 GEARS_API int gears_scope_set_nonblocking(gears_scope *scope, bool is_nonblocking);
 
 /* ---- Finding out what waits. */
