@@ -77,6 +77,9 @@ static void explore(gears_context *ctx, node at) {
         program_check(gears_cancel_children(at.round->tree));
         return;
     }
+    if (at.next >= sack->count) {
+        return;
+    }
     node with = {at.round, toggle_item(sack, at.packed, at.next), at.next + 1};
     node without = {at.round, at.packed, at.next + 1};
     if (at.next < SPAWNING_LEVELS) {

@@ -155,6 +155,10 @@ static bool is_right(const server_settings *settings, uint64_t id, const exchang
            (asked.fault == NO_FAULT ? !is_retried || is_late : is_retried);
 }
 
+static double latency_us(const exchange *own) {
+    return (double)own->latency_ns / 1e3;
+}
+
 static int compare_latencies(const void *a, const void *b) {
     uint64_t first = ((const exchange *)a)->latency_ns;
     uint64_t second = ((const exchange *)b)->latency_ns;
@@ -174,8 +178,8 @@ server_result client_finish(client *self) {
         result.failed += own->answer.status != GEARS_OK;
     }
     qsort(self->exchanges, count, sizeof(exchange), compare_latencies);
-    result.median_us = (double)self->exchanges[count / 2].latency_ns / 1e3;
-    result.p99_us = (double)self->exchanges[count - 1 - count / 100].latency_ns / 1e3;
+    result.median_us = latency_us(&self->exchanges[count / 2]);
+    result.p99_us = latency_us(&self->exchanges[count - 1 - count / 100]);
     free(self->exchanges);
     free(self);
     return result;

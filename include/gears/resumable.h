@@ -19,14 +19,14 @@
  * It is still a segment. A wait returns from the function, and names that same segment as `next`;
  * the block is a `switch` that jumps back to the wait. So there are traps:
  *
- *   - A local variable does not outlive a wait: keep it in the frame. C++, and gcc for C, refuse a
- *     wait in the scope of an initialised local of the block. No compiler is sure to find a local
- *     that is assigned later, or a pointer to a local or a compound literal.
- *   - What stands before the block runs again after each wait. That suits a pointer to a slot.
- *   - A wait cannot be inside a `switch` of your own. The compiler refuses that, unless the switch
- *     is on 64 bits; the task then fails after the wait.
- *   - A wait cannot be in a function that the segment calls, or share its line with another. The
- *     compiler refuses both. To wait in a helper, make it a segment, and wait for gears_call. */
+ * - A local variable does not outlive a wait: keep it in the frame. C++, and gcc for C, refuse a
+ *   wait in the scope of an initialised local of the block. No compiler is sure to find a local
+ *   that is assigned later, or a pointer to a local or a compound literal.
+ * - What stands before the block runs again after each wait. That suits a pointer to a slot.
+ * - A wait cannot be inside a `switch` of your own. The compiler refuses that, unless the switch is
+ *   on 64 bits; the task then fails after the wait.
+ * - A wait cannot be in a function that the segment calls, or share its line with another. The
+ *   compiler refuses both. To wait in a helper, make it a segment, and wait for gears_call. */
 #ifndef GEARS_RESUMABLE_H
 #define GEARS_RESUMABLE_H
 
@@ -52,10 +52,18 @@ typedef int32_t gears_resume_point;
 
 /** Takes any call that ends a segment with a `next`, and its arguments between `ctx` and `next`:
  * GEARS_WAIT(gears_await, gears_read(a), NULL), or GEARS_WAIT(gears_cuda_launch, &kernel). */
-#define GEARS_WAIT(...)                                                                            \
-    GEARS_WAIT_AT_(__LINE__, __VA_ARGS__, (gears_code *)(uintptr_t)gears_current_code(ctx))
+#define GEARS_WAIT(...) GEARS_WAIT_AT_(__LINE__, __VA_ARGS__, gears_same_code_(ctx))
 
 /** @cond */
+
+/* A `next` is not const, since it may have to be numbered; this one has been. */
+static inline gears_code *gears_same_code_(const gears_context *ctx) {
+    union {
+        const gears_code *running;
+        gears_code *next;
+    } same = {gears_current_code(ctx)};
+    return same.next;
+}
 
 /* A label is out of the range of any narrower switch, and the compiler is told to refuse that. */
 #define GEARS_LABEL_(line) (((int64_t)1 << 40) + (line))

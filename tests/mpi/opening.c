@@ -110,6 +110,11 @@ TEST(accesses_and_tiles_that_make_no_sense_are_refused) {
     REQUIRE_OK(close_ranks());
 }
 
+static void refuse_outcome(const gears_outcome *told, void *user) {
+    (void)user;
+    ck_abort_msg("a refused task had the outcome %d", told->status);
+}
+
 TEST(reductions_commuting_updates_and_scratch_are_refused_by_name) {
     open_ranks();
     gears_gear *gear = make_on(1, 2);
@@ -125,6 +130,9 @@ TEST(reductions_commuting_updates_and_scratch_are_refused_by_name) {
         gears_task task = {&count_run, GEARS_USES(gears_read(other), refusals[index].access)};
         REQUIRE_ERROR(gears_submit(scope, &task), GEARS_ERROR_INVALID, refusals[index].words);
     }
+    REQUIRE_ERROR(gears_submit(scope, &(gears_task){&count_run, .on_outcome = refuse_outcome}),
+                  GEARS_ERROR_INVALID, "only one rank runs a task");
+    REQUIRE_ERROR(gears_scope_descriptor(scope, &(int){0}), GEARS_ERROR_INVALID, "distributed");
     SUBMIT(ADD(gear, other));
     REQUIRE(read_number(gear, 1) == 2);
     REQUIRE_OK(close_ranks());

@@ -87,8 +87,8 @@ class Examples(ProgramTest):
     @unittest.skipUnless(path_of("server").exists(), "there is no libuv")
     def test_server_answers_each_request_once_amid_faults_timeouts_and_backpressure(self):
         for workers, pending in [(1, 1), (2, 8), (4, 64)]:
-            result = self.result("server", "--requests", 3000, "--fault-every", 500, "--timeout", 20,
-                                 "--pending", pending, "--workers", workers)
+            result = self.result("server", "--requests", 3000, "--fault-every", 500,
+                                 "--timeout", 20, "--pending", pending, "--workers", workers)
             self.assertEqual((result["requests"], result["verified"]), (3000, True))
             self.assertGreaterEqual(result["retried"], 6)
             self.assertGreaterEqual(result["failed"], 2)

@@ -1,4 +1,4 @@
-"""No call costs in proportion to unrelated scopes, held gears, waiters, sleepers or waiting threads.
+"""No call costs in proportion to unrelated scopes, held gears, or waiting tasks and threads.
 
 Callgrind counts the instructions of all threads, so nothing here is timed.
 """
