@@ -1,10 +1,17 @@
-/* A fast hash, for noticing that bytes have changed. It is no defence against an adversary. */
+/* Fast hashes, for tables and for noticing that bytes have changed. They are no defence against an
+ * adversary. */
 #ifndef GEARS_BASE_HASH_H
 #define GEARS_BASE_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+/* Fibonacci hashing, for the index of a table. It is one multiplication, so use only the high bits.
+ */
+static inline uint64_t hash_fibonacci(uint64_t key) {
+    return key * UINT64_C(0x9e3779b97f4a7c15);
+}
 
 /* The finaliser of Steele, Lea and Flood's SplitMix64. No two inputs give the same result. */
 static inline uint64_t hash_mix(uint64_t bits) {

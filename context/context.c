@@ -7,12 +7,6 @@
 
 #include <stdlib.h>
 
-struct cleanup_record {
-    cleanup_record *earlier;
-    gears_cleanup *run;
-    void *argument;
-};
-
 context_extras *gears_context_extras(gears_context *context) {
     if (context->extras) {
         return context->extras;

@@ -15,7 +15,13 @@
 #include <stdalign.h>
 #include <string.h>
 
-typedef struct cleanup_record cleanup_record;
+/* An entry in a stack of cleanups, which run newest first. */
+typedef struct cleanup_record {
+    struct cleanup_record *earlier;
+    gears_cleanup *run;
+    void *argument;
+} cleanup_record;
+
 typedef struct outcome_state outcome_state;
 
 /* What most chains never need, and so is made at first use. */

@@ -2,6 +2,7 @@
 #include "queue/timers.h"
 
 #include "base/assert.h"
+#include "base/hash.h"
 
 #include <stddef.h>
 
@@ -53,8 +54,7 @@ static timer_entry *meld_siblings(timer_entry *siblings) {
 }
 
 static timer_entry **recent_for(timer_queue *queue, const timer_entry *timer) {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    return &queue->recent[(uint64_t)timer->due_ns * golden_ratio >> (64 - RECENT_TIMER_BITS)];
+    return &queue->recent[hash_fibonacci((uint64_t)timer->due_ns) >> (64 - RECENT_TIMER_BITS)];
 }
 
 void gears_timers_add(timer_queue *queue, timer_entry *timer) {

@@ -239,7 +239,7 @@ static inline timer_thread *runtime_timer_thread(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->timer_thread, memory_order_relaxed);
 }
 
-/* Relaxed: as below. */
+/* Relaxed: whoever poisons a gear sets this before it passes the gear on. */
 static inline bool runtime_has_had_poison(gears_runtime *runtime) {
     return atomic_load_explicit(&runtime->has_had_poison, memory_order_relaxed);
 }

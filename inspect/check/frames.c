@@ -4,10 +4,10 @@
  * more. One type *extends* another if it starts with it, so a segment may go on to any whose type
  * is smaller, and back. That leaves two cases, for a segment whose type fills the frame:
  *
- *   - the next type is more strictly aligned than any that the task has had, so it cannot lie in
- * the frame;
- *   - the next type is as large and as aligned, and spelt differently. That is only a suspicion,
- * since it may be a typedef of this one. */
+ *   - the next type is more strictly aligned than any that the task has had, so it cannot lie
+ *     in the frame;
+ *   - the next type is as large and as aligned, and spelt differently. That is only a
+ *     suspicion, since it may be a typedef of this one. */
 #include "inspect/check/check.h"
 
 /* NULL for a descriptor that was filled in by hand, or changed; and for a type of single bytes,

@@ -3,6 +3,7 @@
 #include "task/data/domain.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "task/data/partition.h"
 #include "task/uses.h"
 
@@ -10,8 +11,7 @@
 
 /* The gear's entry in the hash table, or the empty entry where it would go. */
 static dep_queue **place_of(const child_domain *domain, const gears_gear *gear) {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    size_t index = (size_t)((uintptr_t)gear * golden_ratio >> 32) & domain->mask;
+    size_t index = (size_t)(hash_fibonacci((uintptr_t)gear) >> 32) & domain->mask;
     while (domain->queues[index] && domain->queues[index]->gear != gear) {
         index = (index + 1) & domain->mask;
     }

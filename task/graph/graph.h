@@ -26,8 +26,6 @@ enum {
     RECENT_PROTOTYPES = 1024
 };
 
-typedef struct graph_cleanup graph_cleanup;
-
 /* Each prototype holds a reference to the gears of its slots and claims, so that a replay on a gear
  * that has been destroyed, or a part that has been unsplit, is an error and not a crash. */
 struct gears_graph {
@@ -35,8 +33,8 @@ struct gears_graph {
     atomic_size_t references; /* the user's, and one for each pending replay */
     list_link link;           /* in the runtime's graphs */
     bump_heap memory;
-    graph_cleanup *cleanups; /* a stack, in `memory` */
-    graph_node *tasks;       /* as they were recorded, before any were grouped */
+    cleanup_record *cleanups; /* a stack, in `memory` */
+    graph_node *tasks;        /* as they were recorded, before any were grouped */
     size_t task_count;
     size_t task_room;
     size_t claim_count;

@@ -7,6 +7,7 @@
 #include "task/graph/graph.h"
 
 #include "allocator/memory.h"
+#include "base/hash.h"
 #include "task/data/partition.h"
 #include "task/device.h"
 #include "task/meta.h"
@@ -20,19 +21,12 @@ enum {
     FIRST_TASK_ROOM = 16
 };
 
-struct graph_cleanup {
-    graph_cleanup *earlier;
-    gears_cleanup *run;
-    void *argument;
-};
-
 /* ---- Prototypes. */
 
 static size_t hash_of(const task_desc *desc, const access_set *accesses) {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (uintptr_t)desc->code * golden_ratio;
+    uint64_t hash = hash_fibonacci((uintptr_t)desc->code);
     for (size_t slot = 0; slot < desc->slot_count; slot++) {
-        hash = (hash + (uintptr_t)accesses->slots[slot]) * golden_ratio;
+        hash = hash_fibonacci(hash + (uintptr_t)accesses->slots[slot]);
     }
     return (size_t)(hash >> 40) % RECENT_PROTOTYPES;
 }
@@ -298,14 +292,14 @@ static int check_recorder(const gears_scope *recorder) {
 static int add_cleanup(gears_scope *recorder, gears_cleanup *cleanup, void *argument) {
     gears_graph *graph = CONTAINER_OF(recorder, gears_graph, recorder.scope);
     void *memory = NULL;
-    int status = cleanup ? gears_heap_allocate(&graph->memory, 1, sizeof(graph_cleanup),
-                                               alignof(graph_cleanup), &memory)
+    int status = cleanup ? gears_heap_allocate(&graph->memory, 1, sizeof(cleanup_record),
+                                               alignof(cleanup_record), &memory)
                          : refuse_null("the cleanup");
     if (status != GEARS_OK) {
         proxy_note_refusal(recorder, status);
         return status;
     }
-    *(graph_cleanup *)memory = (graph_cleanup){graph->cleanups, cleanup, argument};
+    *(cleanup_record *)memory = (cleanup_record){graph->cleanups, cleanup, argument};
     graph->cleanups = memory;
     return GEARS_OK;
 }
@@ -341,7 +335,7 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
 static void run_cleanups(gears_graph *graph) {
     int cancel_state = thread_disable_cancel();
     while (graph->cleanups) {
-        graph_cleanup *cleanup = graph->cleanups;
+        cleanup_record *cleanup = graph->cleanups;
         graph->cleanups = cleanup->earlier;
         gears_call_back(cleanup->run, cleanup->argument);
     }

@@ -162,7 +162,11 @@ static ALWAYS_INLINE int enqueue_checked(admission entry, const access_set *set,
         task->code = submitted->shown_as ? submitted->shown_as : task->code;
     }
     if (UNLIKELY(desc->flags & (TASK_DESTROYS | TASK_ENDS_PARTITIONS | TASK_HAS_CALLBACK))) {
-        desc->flags &TASK_HAS_CALLBACK ? store_callback(task, desc) : take_over_gear(task);
+        if (desc->flags & TASK_HAS_CALLBACK) {
+            store_callback(task, desc);
+        } else {
+            take_over_gear(task);
+        }
     }
     if (UNLIKELY(set->flags || set->run_count > 0)) {
         commit_uses(entry, set, task);

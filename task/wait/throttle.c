@@ -182,8 +182,8 @@ typedef struct {
     bool has_had_room; /* stays set, since another submitter may fill the room first */
 } room_waiter;
 
-/* gears_scope_has_drained is called only to set
- * `wake_below`, which must be above 1 while there is weight: see gears_throttle_shed. */
+/* gears_scope_has_drained is called only to set `wake_below`, which must be above 1 while there is
+ * weight: see gears_throttle_shed. */
 bool gears_scope_has_room(outer_scope *outer) {
     uint64_t allowed = excused_of(outer) + outer->runtime->max_pending / 2;
     uint64_t weight = atomic_load(&outer->weight);

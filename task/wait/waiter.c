@@ -44,6 +44,11 @@ static size_t unblocked_holders(const gears_runtime *runtime) {
     return acquisition_holders(&runtime->wait.acquisitions) - runtime->wait.blocked_holders;
 }
 
+/* Whether a token could yet be resumed, or an acquired gear released. */
+static bool may_be_unblocked(const gears_runtime *runtime) {
+    return runtime->wait.parked_count > 0 || unblocked_holders(runtime) > 0;
+}
+
 /* Quiescence wakes the waiters that asked for it. It wakes the others that have no timeout only if
  * no token and no acquired gear could end their waits, so that they would find a stall. */
 static void wake_if_quiescent(gears_runtime *runtime) {
@@ -54,7 +59,7 @@ static void wake_if_quiescent(gears_runtime *runtime) {
         return;
     }
     wake_idle_list(&runtime->wait.quiescence_waiters);
-    if (runtime->wait.parked_count == 0 && unblocked_holders(runtime) == 0) {
+    if (!may_be_unblocked(runtime)) {
         wake_idle_list(&runtime->wait.untimed_waiters);
         gears_look_for_stall(runtime);
     }
@@ -193,8 +198,7 @@ static stall_outlook check_for_stall(thread_waiter *waiter) {
 }
 
 static bool is_stuck(gears_runtime *runtime) {
-    return gears_is_quiescent(runtime) && runtime->wait.parked_count == 0 &&
-           unblocked_holders(runtime) == 0;
+    return gears_is_quiescent(runtime) && !may_be_unblocked(runtime);
 }
 
 /* No thread waits, to look again after a submission that is under way. So a worker is woken, which
