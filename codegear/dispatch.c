@@ -43,6 +43,22 @@ int gears_fail(gears_context *ctx, const char *format, ...) {
     return GEARS_ERROR_FAILED;
 }
 
+int gears_fail_with(gears_context *ctx, gears_attachment *attachment, const char *message) {
+    if (!attachment || !attachment->release) {
+        return refuse_null("the attachment or its `release`");
+    }
+    gears_attachment *unused = attachment;
+    context_extras *extras = gears_context_extras(ctx);
+    if (extras) {
+        unused = extras->attachment;
+        extras->attachment = attachment;
+    }
+    /* The message is copied first, since it may lie in an attachment. */
+    gears_error_format(GEARS_ERROR_FAILED, "%s", message ? message : "");
+    attachment_release(unused);
+    return GEARS_ERROR_FAILED;
+}
+
 /* From a wait, a timeout and a stall mean that work is still pending, so a task's failure must not
  * look like either. */
 bool gears_can_report(int status) {

@@ -34,6 +34,7 @@ static void end_extras(gears_context *context) {
     if (extras->note) {
         gears_meta_forget(extras->note);
     }
+    attachment_release(extras->attachment);
     gears_heap_clear(&extras->heap);
     free(extras);
     context->extras = NULL;

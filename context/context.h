@@ -30,6 +30,7 @@ typedef struct {
     cleanup_record *cleanups;
     gears_token *token;
     context_note *note;
+    gears_attachment *attachment; /* from gears_fail_with, until a failure takes it */
     outcome_state *outcome_state; /* a task's: see task/cancel/join.h */
 } context_extras;
 
@@ -185,6 +186,21 @@ static inline int frame_source_make(const gears_code *code, const void *argument
 
 static inline context_note *note_of(const gears_context *context) {
     return context->extras ? context->extras->note : NULL;
+}
+
+static inline void attachment_release(gears_attachment *attachment) {
+    if (attachment) {
+        attachment->release(attachment);
+    }
+}
+
+/* The caller now owns what gears_fail_with has left in the Context, which may be NULL. */
+static inline gears_attachment *context_take_attachment(gears_context *context) {
+    gears_attachment *attachment = context->extras ? context->extras->attachment : NULL;
+    if (attachment) {
+        context->extras->attachment = NULL;
+    }
+    return attachment;
 }
 
 /* Returns NULL, with the error set, if there is no memory. */

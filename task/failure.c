@@ -2,6 +2,7 @@
 #include "task/failure.h"
 
 #include "base/error.h"
+#include "context/context.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,16 +14,22 @@ static failure cancelled_child = {.status = GEARS_ERROR_CANCELLED,
 static failure unrecorded = {.status = GEARS_ERROR_MEMORY,
                              .message = "a task failed, and there was no memory to say why"};
 
-failure *gears_failure_make(int status) {
+failure *gears_failure_make_with(int status, gears_attachment *attachment) {
     size_t size = strlen(gears_last_error()) + 1;
     failure *cause = malloc(sizeof *cause + size);
     if (!cause) {
+        attachment_release(attachment);
         return &unrecorded;
     }
     atomic_init(&cause->references, 1);
     cause->status = status;
     cause->message = memcpy(cause + 1, gears_last_error(), size);
+    cause->attachment = attachment;
     return cause;
+}
+
+failure *gears_failure_make(int status) {
+    return gears_failure_make_with(status, NULL);
 }
 
 failure *gears_failure_cancelled(void) {
@@ -50,6 +57,7 @@ void gears_failure_release(failure *cause) {
     /* The release puts our reads before the free, whose acquire it pairs with. */
     if (is_counted(cause) &&
         atomic_fetch_sub_explicit(&cause->references, 1, memory_order_acq_rel) == 1) {
+        attachment_release(cause->attachment);
         free(cause);
     }
 }
@@ -61,10 +69,18 @@ int gears_failure_report(const failure *cause, uint64_t rank) {
     return REFUSE(cause->status, "%s", cause->message);
 }
 
+int gears_failure_deliver(const failure *cause, uint64_t rank) {
+    if (cause->attachment && cause->attachment->report) {
+        cause->attachment->report(cause->attachment);
+    }
+    return gears_failure_report(cause, rank);
+}
+
 gears_outcome gears_failure_outcome(const failure *cause, uint64_t rank) {
     if (!cause) {
-        return (gears_outcome){GEARS_OK, ""};
+        return (gears_outcome){GEARS_OK, "", NULL};
     }
     bool is_skipped = (rank & RANK_KIND_BITS) == RANK_SKIPPED;
-    return (gears_outcome){is_skipped ? GEARS_ERROR_SKIPPED : cause->status, cause->message};
+    return (gears_outcome){is_skipped ? GEARS_ERROR_SKIPPED : cause->status, cause->message,
+                           cause->attachment};
 }

@@ -12,6 +12,7 @@ typedef struct {
     atomic_size_t references; /* 0 in a static failure, which is never freed */
     int status;
     const char *message;
+    gears_attachment *attachment; /* or NULL; the failure owns it */
 } failure;
 
 /* Of several failures, a scope keeps the one of least *rank*. A rank is the task's sequence number,
@@ -34,6 +35,9 @@ typedef struct {
 /* Makes a failure from this thread's error text. With no memory it returns a static one. */
 failure *gears_failure_make(int status);
 
+/* The same, and it takes over `attachment`, which may be NULL. */
+failure *gears_failure_make_with(int status, gears_attachment *attachment);
+
 /* For the cancellation of an outer scope, and for that of a task's children. */
 failure *gears_failure_cancelled(void);
 failure *gears_failure_cancelled_child(void);
@@ -44,6 +48,9 @@ void gears_failure_release(failure *cause);
 
 /* Sets this thread's error text, and returns the status for a caller who waited. */
 int gears_failure_report(const failure *cause, uint64_t rank);
+
+/* The same for a wait or an acquire, which also shows its caller the attachment. */
+int gears_failure_deliver(const failure *cause, uint64_t rank);
 
 /* The same as a value, whose message lasts as long as `cause`. NULL is success. */
 gears_outcome gears_failure_outcome(const failure *cause, uint64_t rank);

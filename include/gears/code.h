@@ -143,6 +143,11 @@ GEARS_ENDING int gears_exit_to(gears_context *ctx, gears_code *next);
 GEARS_ENDING int gears_fail(gears_context *ctx, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/** As gears_fail, with an attachment that goes wherever the failure does. With no memory for that,
+ * the attachment is released at once. A distributed scope reports the message alone. */
+GEARS_ENDING int gears_fail_with(gears_context *ctx, gears_attachment *attachment,
+                                 const char *message);
+
 /** Gives up the thread, and goes on at `next` once the Context's token has been resumed. With no
  * token, a task goes to the back of the queue, and a lone Context returns to its caller. */
 GEARS_ENDING int gears_suspend(gears_context *ctx, gears_code *next);

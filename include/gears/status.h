@@ -41,10 +41,22 @@ enum {
     GEARS_ERROR_BUSY = -15        /**< a non-blocking scope has no room: submit again later */
 };
 
+/** What a failure carries besides its message, such as an exception of another language: see
+ * gears_fail_with. Put it first in a struct of your own. Its functions may be called on any thread
+ * and under the library's locks, so they must not block or call Gears. */
+typedef struct gears_attachment {
+    /** Called by each wait or acquire that returns this failure, or GEARS_ERROR_SKIPPED for its
+     * poison, on the thread of that call. It may be NULL. */
+    void (*report)(struct gears_attachment *attachment);
+    /** Called exactly once, when no scope, gear or outcome has the failure any more. */
+    void (*release)(struct gears_attachment *attachment);
+} gears_attachment;
+
 /** How a task, a join or a wait ended. */
 typedef struct gears_outcome {
-    int status;          /**< GEARS_OK or an error */
-    const char *message; /**< its cause; empty for GEARS_OK */
+    int status;                   /**< GEARS_OK or an error */
+    const char *message;          /**< its cause; empty for GEARS_OK */
+    gears_attachment *attachment; /**< of that cause, or NULL; it lasts as the message does */
 } gears_outcome;
 
 /** A few fixed words for a status. */

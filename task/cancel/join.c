@@ -60,9 +60,10 @@ static void take_outcome(outcome_state *state, uint64_t marks) {
     scope->cause = NULL;
     *state->place = gears_outcome_keep(state, cause, cause ? scope->rank : 0);
     if (is_own_cancellation(cause, marks)) {
-        *state->place = state->has_timed_out
-                            ? (gears_outcome){GEARS_ERROR_TIMEOUT, "the join timed out"}
-                            : (gears_outcome){GEARS_ERROR_CANCELLED, "the children were cancelled"};
+        *state->place =
+            state->has_timed_out
+                ? (gears_outcome){GEARS_ERROR_TIMEOUT, "the join timed out", NULL}
+                : (gears_outcome){GEARS_ERROR_CANCELLED, "the children were cancelled", NULL};
     }
 }
 

@@ -189,7 +189,7 @@ int gears_try_await(gears_context *ctx, gears_access access, int64_t timeout_ms,
     if (status != GEARS_OK) {
         return status;
     }
-    *outcome = (gears_outcome){GEARS_ERROR_TIMEOUT, "the await timed out"};
+    *outcome = (gears_outcome){GEARS_ERROR_TIMEOUT, "the await timed out", NULL};
     if (gear) {
         *gear = NULL;
     }

@@ -78,7 +78,8 @@ int gears_await_descriptor(gears_context *ctx, int descriptor, unsigned mode, in
     *descriptor_wait_of(token) = (descriptor_wait){
         .descriptor = descriptor, .mode = mode, .outcome = outcome, .timer = &token->timer};
     if (outcome) {
-        *outcome = (gears_outcome){GEARS_ERROR_TIMEOUT, "the wait for the descriptor timed out"};
+        *outcome =
+            (gears_outcome){GEARS_ERROR_TIMEOUT, "the wait for the descriptor timed out", NULL};
     }
     return gears_suspend(ctx, next);
 }

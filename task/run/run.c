@@ -36,7 +36,7 @@ int gears_do_nothing(gears_context *context, void *frame) {
 }
 
 void gears_task_note_error(task_record *task, int status) {
-    failure *cause = gears_failure_make(status);
+    failure *cause = gears_failure_make_with(status, context_take_attachment(&task->context));
     gears_promises_give_up(task, cause); /* now, since a child that we will join may need one */
     gears_scope_note_failure(&task->scope, cause, (uint64_t)task->spawned);
 }

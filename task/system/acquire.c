@@ -250,7 +250,7 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
         status = gears_report_wait(runtime, subject, status, timeout_ms);
         abandon(task);
     } else if (task->scope.cause) {
-        status = gears_failure_report(task->scope.cause, task->scope.rank);
+        status = gears_failure_deliver(task->scope.cause, task->scope.rank);
         poison_first_writes(task);
         unlock_and_end(runtime, task);
         return status;

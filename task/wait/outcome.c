@@ -159,7 +159,7 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
         status =
             gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status, timeout_ms);
     } else if (waiter.cause) {
-        status = gears_failure_report(waiter.cause, waiter.rank);
+        status = gears_failure_deliver(waiter.cause, waiter.rank);
     }
     *rank = waiter.rank;
     drop_outcome(&waiter.base);
