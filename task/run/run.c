@@ -345,6 +345,17 @@ static SLOW_PATH void tell_outcome(task_record *task) {
     task_callback(task)->call(&outcome, task_callback(task)->user);
 }
 
+/* An acquisition reports to its thread. Nobody waits for its scope, which would keep the failure
+ * and its attachment for good. */
+static SLOW_PATH void pass_failure_on(task_record *task) {
+    if (task->flags & TASK_ACQUIRES) {
+        gears_failure_release(task->scope.cause);
+        return;
+    }
+    uint64_t rank = (task->scope.rank & RANK_KIND_BITS) | task->sequence;
+    gears_scope_note_failure(task->parent, task->scope.cause, rank);
+}
+
 static void complete(worker *runner, task_record *task) {
     if (UNLIKELY(task->flags & (TASK_HAS_TICKET | TASK_HAS_CALLBACK | TASK_HOLDS_GRAPH)) &&
         !leave_place(task)) {
@@ -380,8 +391,7 @@ static void complete(worker *runner, task_record *task) {
         frame_of_replay(task)->release_graph(frame_of_replay(task)->graph);
     }
     if (task->scope.cause) {
-        uint64_t rank = (task->scope.rank & RANK_KIND_BITS) | task->sequence;
-        gears_scope_note_failure(task->parent, task->scope.cause, rank);
+        pass_failure_on(task);
     }
     if (task_weight(task) > 0) {
         gears_throttle_shed(task);
