@@ -45,7 +45,10 @@ enum {
     /** Keep each worker on one of the runtime's cores, in their order; or GEARS_PIN=1. It suits a
      * program that has those cores to itself: other runtimes would start from the same core. A
      * thread or a process that a segment starts inherits the one core. */
-    GEARS_RUNTIME_PIN_WORKERS = 1 << 5
+    GEARS_RUNTIME_PIN_WORKERS = 1 << 5,
+    /** A wait or an acquire with a timeout reports a stall, as one with none does. It is for a host
+     * that waits in short steps only so as to look for signals, as Python must. */
+    GEARS_RUNTIME_TIMEOUTS_FIND_STALLS = 1 << 6
 };
 
 /** Zero means the default for every member. Those from `trace` to `hook_user` are the tools of

@@ -213,9 +213,11 @@ static void give_up_for_cancel(thread_waiter *base) {
 
 /* A committed acquisition cannot be abandoned, so the wait for it goes on past the timeout. */
 static int wait_locked(task_record *task, int64_t timeout_ms) {
-    arrival_waiter waiter = {
-        {.runtime = task_runtime(task), .is_met = has_arrived, .on_cancel = give_up_for_cancel},
-        task};
+    arrival_waiter waiter = {{.runtime = task_runtime(task),
+                              .is_met = has_arrived,
+                              .is_always_untimed = task_runtime(task)->timeouts_find_stalls,
+                              .on_cancel = give_up_for_cancel},
+                             task};
     acquisition_of(task)->waiter = &waiter.base;
     int status = gears_wait_until(&waiter.base, timeout_ms);
     if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {

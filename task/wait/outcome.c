@@ -141,6 +141,7 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
                                       .is_met = may_have_outcome,
                                       .outer = outer,
+                                      .is_always_untimed = outer->runtime->timeouts_find_stalls,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
     int64_t start_ns = timeout_ms > 0 ? gears_clock_ns() : 0;

@@ -344,7 +344,7 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
 int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t patience_ms = waiter->runtime->meta.patience_ms;
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
-    waiter->has_timeout = timeout_ms >= 0;
+    waiter->has_timeout = timeout_ms >= 0 && !waiter->is_always_untimed;
     waiter->steps_left = steps_for(limit_ms);
     backoff_end(&waiter->runtime->sched.backoff);
     add_waiter(waiter);

@@ -25,6 +25,7 @@ struct thread_waiter {
     bool (*is_met)(thread_waiter *waiter); /* the condition; any thread calls it, under the lock */
     outer_scope *outer; /* the scope whose completions may make it hold, or NULL */
     bool wakes_when_quiescent;
+    bool is_always_untimed; /* for stalls, it counts as having no timeout even if it has one */
     void (*on_cancel)(thread_waiter *waiter); /* at a pthread_cancel, under the lock; may be NULL */
 
     pthread_cond_t wake_up;
