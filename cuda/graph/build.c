@@ -96,8 +96,8 @@ static int describe_launch(const group_build *work, task_record *task, launch_fr
     frame->gpu = work->gpu;
     frame->is_for_graph = true;
     status = check_pointers(task);
-    if (status == GEARS_OK && frame->launch.kernel) {
-        status = gears_kernel_prepare(task);
+    if (status == GEARS_OK) {
+        status = gears_launch_prepare(task);
     }
     int keeping = frame->module ? keep_module(work->group, frame->module) : GEARS_OK;
     return status == GEARS_OK ? keeping : status;

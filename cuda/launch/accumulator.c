@@ -22,7 +22,7 @@
 enum {
     HEADER_BYTES = 128,
     LARGEST_WITH_BLOCKS = 64,  /* bytes of an accumulator: one counter for each 4 */
-    BLOCKS_OF_FUNCTION = 4096, /* whose grids we cannot see */
+    BLOCKS_OF_FUNCTION = 4096, /* unless its `geometry` tells of more */
     BUFFER_ALIGNMENT = 256,
     LARGEST_IDENTITY = 256,
     START_THREADS = 256,
@@ -87,7 +87,8 @@ static size_t most_blocks(const launch_frame *frame, const gear_root *accumulato
         return 0;
     }
     double blocks = (double)grid[0] * grid[1] * grid[2];
-    return frame->launch.function ? BLOCKS_OF_FUNCTION : blocks <= INT32_MAX ? (size_t)blocks : 0;
+    size_t known = blocks <= INT32_MAX ? (size_t)blocks : 0;
+    return frame->launch.function ? greater(known, BLOCKS_OF_FUNCTION) : known;
 }
 
 size_t gears_accumulator_workspace(const launch_frame *frame, const gear_root *accumulator) {

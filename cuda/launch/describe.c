@@ -59,10 +59,10 @@ static int check_kernel(const gears_cuda_task *launch) {
 
 static int check_function(const gears_cuda_task *launch) {
     if (launch->kernel || launch->image || launch->file || launch->module || launch->parameters ||
-        launch->grid[0] || launch->block[0] || launch->shared_bytes || launch->geometry ||
+        launch->grid[0] || launch->block[0] || launch->shared_bytes ||
         (launch->flags & KERNEL_FLAGS)) {
         return REFUSE(GEARS_ERROR_INVALID,
-                      "a function has no kernel, module, parameters or geometry");
+                      "a function has no kernel, module, parameters, grid or block");
     }
     const gears_cuda_library *library = launch->library;
     if (library && (!library->open || !are_null(library->reserved, 2))) {

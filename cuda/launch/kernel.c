@@ -167,7 +167,7 @@ static int allow_shared_memory(const launch_frame *frame) {
     return status;
 }
 
-int gears_kernel_prepare(task_record *task) {
+static int prepare_kernel(task_record *task) {
     launch_frame *frame = launch_of(task);
     int status =
         gears_kernel_find(task, frame->gpu, &frame->launch, &frame->module, &frame->kernel);
@@ -178,6 +178,25 @@ int gears_kernel_prepare(task_record *task) {
         status = choose_geometry(task);
     }
     return status == GEARS_OK ? allow_shared_memory(frame) : status;
+}
+
+/* A function launches its own kernels, so its grid only sizes its accumulators' workspaces. */
+static SLOW_PATH int ask_for_largest_grid(task_record *task) {
+    launch_frame *frame = launch_of(task);
+    int status = ask_for_geometry(task);
+    frame->is_empty = false;
+    for (size_t axis = 0; axis < 3; axis++) {
+        default_to(&frame->launch.grid[axis], 1);
+    }
+    return status;
+}
+
+int gears_launch_prepare(task_record *task) {
+    const launch_frame *frame = launch_of(task);
+    if (frame->launch.kernel) {
+        return frame->kernel ? GEARS_OK : prepare_kernel(task);
+    }
+    return frame->launch.geometry ? ask_for_largest_grid(task) : GEARS_OK;
 }
 
 static uint64_t value_of(task_record *task, gears_cuda_parameter parameter) {

@@ -323,7 +323,7 @@ void gears_launch_start(device_engine *engine, task_record *task) {
     frame->gpu = &engine->devices[task->context.device];
     engine_attempt attempt = {.engine = engine, .task = task};
     if (!must_withdraw(&attempt)) {
-        int status = frame->launch.kernel && !frame->kernel ? gears_kernel_prepare(task) : GEARS_OK;
+        int status = gears_launch_prepare(task);
         status = status == GEARS_OK ? reserve_and_go_on(&attempt) : status;
         if (status == GEARS_OK || status == RESERVE_WAITS) {
             return;

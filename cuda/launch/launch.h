@@ -48,9 +48,10 @@ void gears_order_await(engine_attempt *attempt);
 
 /* ---- kernel.c */
 
-/* Does all that can fail before memory is reserved, and sets the frame's kernel and geometry. Even
- * after an error, the caller must release the frame's module if that is set. */
-int gears_kernel_prepare(task_record *task);
+/* Does all that can fail before memory is reserved, and sets the frame's kernel, if it has one, and
+ * its geometry. It may be repeated. Even after an error, the caller must release the frame's module
+ * if that is set. */
+int gears_launch_prepare(task_record *task);
 
 int gears_kernel_send(task_record *task, device_stream *stream);
 

@@ -17,6 +17,7 @@ enum {
 struct device_module {
     hash_entry entry; /* in the GPU's modules, unless a user_module owns it */
     CUmodule handle;
+    CUfunction borrowed_kernel; /* in place of a handle: the module's only kernel, by any name */
     hash_table kernels;
     uint64_t hash; /* of the bytes that were loaded, if the check compares them */
     char *bytes;   /* of a file; the driver may load its kernels from these later */
@@ -83,6 +84,18 @@ static int load(device *gpu, const char *image, const char *path, device_module 
     return GEARS_OK;
 }
 
+static int load_user_module(device *gpu, const user_module *user, device_module **loaded) {
+    if (!user->borrowed_kernel) {
+        return load(gpu, user->image, NULL, loaded);
+    }
+    *loaded = calloc(1, sizeof **loaded);
+    if (!*loaded) {
+        return no_memory_for("a module");
+    }
+    (*loaded)->borrowed_kernel = user->borrowed_kernel;
+    return GEARS_OK;
+}
+
 static bool checks_images(const task_record *task) {
     return task_is_inspected(task) && gears_meta_checks_images(task_runtime(task));
 }
@@ -139,7 +152,7 @@ static int find_by_handle(device *gpu, const gears_cuda_task *launch, user_modul
     }
     device_module **on_gpu = &(*held)->loaded[gpu->index];
     if (!*on_gpu) {
-        status = load(gpu, (*held)->image, NULL, on_gpu);
+        status = load_user_module(gpu, *held, on_gpu);
     }
     *found = *on_gpu;
     return status;
@@ -166,8 +179,12 @@ static CUresult query_parameters(const cuda_driver *driver, device_kernel *kerne
 }
 
 static int query_kernel(device *gpu, const device_module *module, device_kernel *kernel) {
-    int status = DEVICE_CALL(gpu, module_function(&kernel->function, module->handle, kernel->name),
-                             "finding it (is it extern \"C\"?)");
+    kernel->function = module->borrowed_kernel;
+    int status =
+        kernel->function
+            ? GEARS_OK
+            : DEVICE_CALL(gpu, module_function(&kernel->function, module->handle, kernel->name),
+                          "finding it (is it extern \"C\"?)");
     if (status != GEARS_OK) {
         return status;
     }
@@ -236,7 +253,9 @@ void gears_module_unload(const cuda_driver *driver, device_module *module) {
         rest = rest->next;
         free(kernel);
     }
-    driver->module_unload(module->handle);
+    if (!module->borrowed_kernel) {
+        driver->module_unload(module->handle);
+    }
     free(module->bytes);
     free(module);
 }

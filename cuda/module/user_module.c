@@ -42,6 +42,18 @@ int gears_user_module_make(const void *image, size_t size, user_module **copy) {
     return GEARS_OK;
 }
 
+int gears_user_module_borrow(CUfunction kernel, user_module **made) {
+    if (!kernel) {
+        return refuse_null("the kernel");
+    }
+    *made = calloc(1, sizeof **made);
+    if (!*made) {
+        return no_memory_for("a module");
+    }
+    (*made)->borrowed_kernel = kernel;
+    return GEARS_OK;
+}
+
 gears_cuda_module *gears_user_module_register(device_engine *engine, user_module *module) {
     uintptr_t number = atomic_fetch_add_explicit(&modules_created, 1, memory_order_relaxed) + 1;
     module->entry.key = number;

@@ -21,6 +21,7 @@ struct user_module {
     atomic_bool is_destroyed;
     bool was_deferred;                        /* a kernel of it, so a template may have that */
     user_module *next_unused;                 /* in the engine's inbox */
+    CUfunction borrowed_kernel;               /* in place of an image, or NULL */
     device_module *loaded[GEARS_MAX_DEVICES]; /* NULL for a GPU that has not loaded it */
     alignas(max_align_t) char image[];        /* with a NUL after it */
 };
@@ -28,6 +29,9 @@ struct user_module {
 /* For any thread: checks an image, and copies it into a new module, which is for free() until it is
  * registered. */
 int gears_user_module_make(const void *image, size_t size, user_module **copy);
+
+/* The same, for a kernel that the user has loaded. */
+int gears_user_module_borrow(CUfunction kernel, user_module **made);
 
 /* For any thread: gives the registry the module's first reference, and returns the handle. */
 gears_cuda_module *gears_user_module_register(device_engine *engine, user_module *module);

@@ -51,6 +51,13 @@ typedef struct gears_cuda_module gears_cuda_module;
 GEARS_API int gears_cuda_module_create(gears_runtime *runtime, const void *image, size_t size,
                                        gears_cuda_module **module);
 
+/** Makes a module of one kernel that the caller has loaded, as CuPy does. `kernel` is a CUfunction
+ * in the primary context of the GPU that is to launch it; the `kernel` of a gears_cuda_task then
+ * only names it in messages. It stays loaded until the module is destroyed and its launches have
+ * ended. Errors are as above. */
+GEARS_API int gears_cuda_module_borrow(gears_runtime *runtime, void *kernel,
+                                       gears_cuda_module **module);
+
 /** Ends a module's life, without blocking; a NULL module is fine. Launches that have begun finish,
  * and then each GPU unloads it. Any other task that names it, queued or recorded, fails with
  * GEARS_ERROR_INVALID when it comes to launch. So wait for its tasks first. A recorded graph that
@@ -146,7 +153,10 @@ struct gears_cuda_task {
      * the others are as above, or get their defaults. A 0 in the grid means no work: the task
      * succeeds, and no kernel runs. The call has no stream, and its arrays have no pointers or
      * strides, for at most GEARS_CUDA_MAX_PARAMETERS slots. It runs on the thread that drives the
-     * GPUs, may not call Gears, and must give the same answer for the same frame and sizes. */
+     * GPUs, may not call Gears, and must give the same answer for the same frame and sizes.
+     *
+     * For a `function` it only tells the grid of the largest kernel that the function launches,
+     * which lets gears::contribute (reduce.cuh) have over 4,096 blocks. */
     void (*geometry)(const gears_cuda_call *call, gears_cuda_geometry *geometry);
     void *reserved[1]; /**< must be 0 */
 };

@@ -48,17 +48,25 @@ TEST(each_value_of_an_accumulator_is_contributed_to_by_itself) {
     finish_runtime();
 }
 
+static const unsigned second_grids[] = {5, 5000};
+static unsigned second_grid;
+
 static int count_threads_twice(gears_context *ctx, const gears_cuda_call *call) {
     (void)ctx;
     gears_array counts = call->arrays[0];
     void *parameters[] = {&counts.pointer, &counts.columns};
     DRIVE(launch(call->user, 3, 1, 1, 10, 1, 1, 0, call->stream, parameters, NULL));
-    DRIVE(launch(call->user, 5, 1, 1, 40, 1, 1, 0, call->stream, parameters, NULL));
+    DRIVE(launch(call->user, second_grid, 1, 1, 2, 1, 1, 0, call->stream, parameters, NULL));
     return GEARS_OK;
 }
 
+static void tell_second_grid(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    (void)call;
+    geometry->grid[0] = second_grid;
+}
+
 /* The second kernel finds the count of finished blocks as the first has left it. */
-TEST(two_kernels_of_a_host_function_contribute_to_one_value) {
+TEST_EACH(two_kernels_of_a_host_function_contribute_to_one_value_on_the_grid_that_it_tells, 2) {
     host_start(0);
     CUmodule module = NULL;
     CUfunction kernel = NULL;
@@ -67,11 +75,13 @@ TEST(two_kernels_of_a_host_function_contribute_to_one_value) {
     start_runtime(2);
     uint32_t counts[2] = {0};
     gears_gear *gear = make_array(counts, sizeof *counts, 2);
-    gears_cuda_task call = {.function = count_threads_twice, .user = kernel};
+    second_grid = second_grids[_i];
+    gears_cuda_task call = {
+        .function = count_threads_twice, .user = kernel, .geometry = _i ? tell_second_grid : NULL};
     SUBMIT(.code = &launch_and_exit, .arguments = &call,
            GEARS_USES(gears_reduce(gear, GEARS_SUM(uint32_t))));
     read_bytes(gear, counts, sizeof counts);
-    REQUIRE(counts[0] == 230 && counts[1] == 460);
+    REQUIRE(counts[0] == 30 + 2 * second_grid && counts[1] == 2 * counts[0]);
     finish_runtime();
     DRIVE(module_unload(module));
     host_stop();

@@ -231,7 +231,6 @@ TEST(a_description_that_is_wrong_in_itself_is_refused_at_submission) {
         {.kernel = "trap", .image = kernels_ptx, .flags = GEARS_CUDA_CAPTURABLE},
         {.kernel = "trap", .image = kernels_ptx, .flags = GEARS_CUDA_OPTIONAL_SLOTS},
         {.function = do_nothing, .flags = GEARS_CUDA_PASS_FRAME},
-        {.function = do_nothing, .geometry = size_by_digit},
         {.function = do_nothing, .grid = {1}},
         {.function = do_nothing, .library = &(gears_cuda_library){0}}};
     for (size_t index = 0; index < sizeof wrong / sizeof wrong[0]; index++) {

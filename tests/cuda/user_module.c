@@ -1,5 +1,6 @@
 /* Modules that the user creates and destroys. unloading.c has what only the double can see. */
 #include "factor.h"
+#include "host.h"
 #include "support/watch.h"
 
 #include <sys/wait.h>
@@ -23,6 +24,30 @@ TEST(images_that_follow_each_other_at_one_address_each_run_their_own_kernel) {
     }
     require_appended(vector, 2L * 3 * 4 * 5, 0);
     finish_runtime();
+}
+
+TEST(a_borrowed_kernel_runs_under_any_name_and_is_left_loaded) {
+    host_start(0);
+    CUmodule loaded = NULL;
+    CUfunction kernel = NULL;
+    factor_ptx ptx = ptx_with_factor(3);
+    DRIVE(module_load(&loaded, ptx.text, 0, NULL, NULL));
+    DRIVE(module_function(&kernel, loaded, "multiply_by_factor"));
+    start_runtime(2);
+    gears_gear *number = make_number(1);
+    multiply_launch.kernel = "any name";
+    REQUIRE_ERROR(gears_cuda_module_borrow(runtime, NULL, &multiply_launch.module),
+                  GEARS_ERROR_INVALID, "the kernel is NULL");
+    for (int round = 0; round < 2; round++) {
+        REQUIRE_OK(gears_cuda_module_borrow(runtime, kernel, &multiply_launch.module));
+        SUBMIT(.code = &multiply, .on = GEARS_CUDA, GEARS_USES(gears_update(number)));
+        REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+        REQUIRE_OK(gears_cuda_module_destroy(runtime, multiply_launch.module));
+    }
+    ck_assert_int_eq(read_number(number, 0), 9);
+    finish_runtime();
+    DRIVE(module_unload(loaded));
+    host_stop();
 }
 
 TEST(the_runtime_frees_the_modules_that_are_left_whether_loaded_or_not) {
