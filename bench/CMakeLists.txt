@@ -27,6 +27,9 @@ add_side(gears-bench "${gears_side}")
 install(TARGETS gears-bench)
 add_side(gears-bench-serial sides/serial.c)
 add_side(gears-bench-threads sides/threads.c)
+if(TARGET cg_cpp)
+    add_side(gears-bench-cpp sides/cpp.cpp cg_cpp)
+endif()
 
 # The same on the shared library, which is linked first so that nothing is taken from the other.
 add_executable(gears-bench-shared ${gears_side})

@@ -21,3 +21,29 @@ if(GEARS_HAS_NVCC)
         find_library(CUDA_${library}_LIBRARY ${library} HINTS ${toolkit}/lib64 ${toolkit}/lib)
     endforeach()
 endif()
+
+set(GEARS_HAS_CUDART FALSE)
+if(GEARS_HAS_NVCC AND CUDA_cudart_static_LIBRARY)
+    set(GEARS_HAS_CUDART TRUE)
+endif()
+
+# gears_add_nvcc_source(TARGET SOURCE [NVCC_OPTION...])
+#
+# For a .cu file that has host code too, and so needs the CUDA runtime: see GEARS_HAS_CUDART.
+function(gears_add_nvcc_source target source)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source FILENAME name)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}-${name}.o)
+    set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
+    set(strict -Werror=all-warnings -Xcompiler=-Werror,-Wall,-Wextra)
+    add_custom_command(
+        OUTPUT ${object}
+        COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} -O3 -arch=sm_${GEARS_CUDA_ARCHITECTURE}
+                -Xcompiler=-fPIC "$<$<BOOL:${GEARS_STRICT}>:${strict}>" ${ARGN}
+                "-I$<JOIN:${folders},;-I>" -MD -MF ${object}.d -c -o ${object} ${source}
+        DEPENDS ${source}
+        DEPFILE ${object}.d
+        COMMAND_EXPAND_LISTS VERBATIM)
+    target_sources(${target} PRIVATE ${object})
+    target_link_libraries(${target} PRIVATE ${CUDA_cudart_static_LIBRARY} stdc++ rt)
+endfunction()

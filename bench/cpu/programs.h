@@ -8,6 +8,10 @@
 #include "heat/plate.h"
 #include "nbody/forces.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Poisson's equation on a cube whose side is the job's size, to 8 digits. */
 extern struct cg_workload {
     sparse_matrix matrix;
@@ -35,5 +39,9 @@ bool heat_check(const bench_job *job, unsigned runs_done, bool is_last);
 
 /* One step of those rows, by the body that the tasks have. */
 void heat_step_rows(size_t size, uint64_t step, size_t begin, size_t end);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -186,13 +186,20 @@ LONG = [Kind(f"{name}-10M", (), 0.8, workload=name, options={"tasks": TEN_MILLIO
 READERS = Kind("readers-100k", (), 0.8, workload="readers", options={"size": 100_000})
 FEW_READERS = {"size": 10}
 
+# The same on <gears/gears.hpp>, beside the C API. A task may cost 15% more.
+IN_CPP = [*(Kind(f"cpp-{name}", (), 1 / 1.15, workload=name, options={"repeats": 3})
+            for name in ("independent", "chain", "stencil")),
+          *(Kind(f"cpp-cg-{side}", (), workload="cg", key="ms",
+                 options={"size": side, "repeats": repeats})
+            for side, repeats in ((24, 25), (48, 9)))]
+
 EFFICIENCY = Kind("half-efficiency", ALL, 2, workload="stencil")
 PATTERN_EFFICIENCY = [
     Kind(pattern + form, WITH_GRIDS, ratio, peer_workload=pattern, rivals=OPENMP)
     for pattern in PATTERNS for form, ratio in (("", 0.6), ("-again", 1))]
 CURVES = [EFFICIENCY, *PATTERN_EFFICIENCY]  # a figure is made from a row for each length of body
 KINDS = [*(kind for kinds in SECTIONS.values() for kind in kinds), *CROWDED, *LONG, READERS,
-         *CURVES]
+         *IN_CPP, *CURVES]
 
 
 def inline_note(side: str, workload: str, workers: int) -> str:
@@ -273,6 +280,12 @@ class Planner:
                     "unstrained": self.run("gears", kind.workload, cores, usual)}
             yield Row("Gears under strain", kind, workers, runs, ["unstrained"])
 
+    def cpp_beside_c(self) -> Iterator[Row]:
+        for kind, workers in product(IN_CPP, self.workers):
+            runs = {"gears": self.run("cpp", kind.workload, workers, kind.options),
+                    "c": self.run("gears", kind.workload, workers, kind.options)}
+            yield Row("Gears in C++, beside C", kind, workers, runs, ["c"])
+
     def parallel_counts(self) -> list[int]:
         return [count for count in self.workers if count > 1] or self.workers
 
@@ -302,5 +315,5 @@ class Planner:
             yield row
 
     def rows(self) -> list[Row]:
-        return [*self.beside_peers(), *self.beside_itself(), *self.efficiency(),
-                *self.pattern_efficiency()]
+        return [*self.beside_peers(), *self.beside_itself(), *self.cpp_beside_c(),
+                *self.efficiency(), *self.pattern_efficiency()]

@@ -5,7 +5,7 @@ from itertools import groupby
 from .plan import SIDES
 from .runs import Json
 
-COLUMNS = (*SIDES, "unstrained", "by_hand")
+COLUMNS = (*SIDES, "unstrained", "c", "by_hand")
 
 
 def number(value: float) -> str:

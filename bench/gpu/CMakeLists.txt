@@ -25,17 +25,12 @@ target_link_libraries(gears-bench-fitness PRIVATE bench_hand ga_fitness)
 
 add_subdirectory(host)
 
-if(NOT CUDA_cudart_static_LIBRARY)
+if(NOT GEARS_HAS_CUDART)
     message(STATUS "Gears: no CUDA runtime for CUB, so gears-bench-minimum is left out")
     return()
 endif()
 
 # CUB tunes itself for the architecture that it is compiled for.
-add_custom_command(
-    OUTPUT cub.o
-    COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} -O3 -arch=sm_${GEARS_CUDA_ARCHITECTURE}
-            -Xcompiler=-fPIC -c -o cub.o ${CMAKE_CURRENT_SOURCE_DIR}/cub.cu
-    DEPENDS cub.cu cub.h
-    VERBATIM)
-add_executable(gears-bench-minimum minimum.c cub.o)
-target_link_libraries(gears-bench-minimum PRIVATE bench_hand ${CUDA_cudart_static_LIBRARY} stdc++ rt)
+add_executable(gears-bench-minimum minimum.c)
+target_link_libraries(gears-bench-minimum PRIVATE bench_hand)
+gears_add_nvcc_source(gears-bench-minimum cub.cu)

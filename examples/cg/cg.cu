@@ -1,5 +1,5 @@
-/* The kernels of gpu_solve.c, with a thread for each row. The first thread also keeps the scalars:
- * it changes only those that no other thread of its kernel reads. */
+/* The kernels of gpu_solve.c and of examples/cpp/cg/, with a thread for each row. The first thread
+ * also keeps the scalars: it changes only those that no other thread of its kernel reads. */
 #include "cg/matrix.h"
 #include "cg/progress.h"
 
@@ -11,11 +11,11 @@ static __device__ size_t own_row() {
 
 /* q = A p, and p q. The state keeps r r, which starts anew. */
 extern "C" __global__ void cg_multiply(size_t rows, double *q, const double *p, double *pq,
-                                       size_t *starts, uint32_t *columns, double *values,
-                                       double *rr, cg_progress *state) {
+                                       const size_t *starts, const uint32_t *columns,
+                                       const double *values, double *rr, cg_progress *state) {
     size_t i = own_row();
     if (i < rows) {
-        q[i] = row_times({starts, columns, values, rows}, i, p);
+        q[i] = entries_times(starts, columns, values, i, p);
     }
     if (i == 0) {
         state->iterations++;

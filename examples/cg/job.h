@@ -6,18 +6,9 @@
 #include "cg/progress.h"
 #include "common/gpu.h"
 
-/* To stop when |b - A x| <= tolerance |b|. */
-static inline cg_progress cg_start(size_t rows, double tolerance, uint64_t most_iterations) {
-    return (cg_progress){tolerance * tolerance * (double)rows, most_iterations, 0, (double)rows};
-}
-
-/* Notes the latest `rr`. If there is to be another iteration, counts it and returns true. */
-static inline bool cg_goes_on(cg_progress *progress, double rr) {
-    bool goes_on = rr > progress->goal && progress->iterations < progress->most_iterations;
-    progress->rr = rr;
-    progress->iterations += goes_on;
-    return goes_on;
-}
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* The usual letters: r is the residual vector, p the direction, and q is A p. */
 typedef struct {
@@ -83,5 +74,9 @@ bool cg_serially(const sparse_matrix *matrix, const cg_vectors *vectors, cg_prog
 /* Whether a solution is as good as the plain version's. */
 bool cg_agrees(const sparse_matrix *matrix, const double *x, const double *plain_x,
                const cg_progress *plain);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -9,6 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
     size_t *starts; /* of each row's entries, and then their end */
     uint32_t *columns;
@@ -16,12 +20,17 @@ typedef struct {
     size_t rows;
 } sparse_matrix;
 
-ON_EITHER double row_times(sparse_matrix matrix, size_t row, const double *vector) {
+ON_EITHER double entries_times(const size_t *starts, const uint32_t *columns, const double *values,
+                               size_t row, const double *vector) {
     double sum = 0;
-    for (size_t entry = matrix.starts[row]; entry < matrix.starts[row + 1]; entry++) {
-        sum += matrix.values[entry] * vector[matrix.columns[entry]];
+    for (size_t entry = starts[row]; entry < starts[row + 1]; entry++) {
+        sum += values[entry] * vector[columns[entry]];
     }
     return sum;
+}
+
+ON_EITHER double row_times(sparse_matrix matrix, size_t row, const double *vector) {
+    return entries_times(matrix.starts, matrix.columns, matrix.values, row, vector);
 }
 
 /* Sets those rows of q to A p, and returns their part of the dot product of p and q. */
@@ -39,5 +48,9 @@ sparse_matrix matrix_of_poisson(size_t side);
 sparse_matrix matrix_read(const char *path);
 
 void matrix_free(sparse_matrix *matrix);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,6 +6,10 @@
 
 #include <gears/cuda.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Follows --device, and opens the first GPU if that is the answer. `lack` is why this build cannot
  * use one, or NULL. It exits if a GPU is asked for and cannot be had. */
 gears_processor program_choose(const program_settings *settings, gears_runtime *runtime,
@@ -49,5 +53,9 @@ static inline uint64_t loop_flags(gears_processor on) {
 
 /* Starts a result: the device, the workers, and for a GPU its name and what was moved. */
 json_t *program_describe(gears_runtime *runtime, gears_processor on);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -106,7 +106,7 @@ static inline void *slot_memory(gears_context *ctx, size_t slot) {
 }
 
 static inline double *slot_doubles(gears_context *ctx, size_t slot) {
-    return slot_memory(ctx, slot);
+    return (double *)slot_memory(ctx, slot);
 }
 
 /* As gears_borrow, with a name and no callback; or else exits. */

@@ -120,15 +120,9 @@ else()
     gears_add_test(cuda/cublas sh -c "echo skipped: gears-cholesky has no cuBLAS && exit 77")
 endif()
 
-if(GEARS_HAS_NVCC AND CUDA_cudart_static_LIBRARY)
-    add_custom_command(
-        OUTPUT chevrons.o
-        COMMAND ${GEARS_NVCC} ${GEARS_NVCC_OPTIONS} -arch=sm_${GEARS_CUDA_ARCHITECTURE}
-                -Xcompiler=-fPIC -c -o chevrons.o ${here}/chevrons.cu
-        DEPENDS chevrons.cu chevrons.h
-        VERBATIM)
-    gears_add_gpu_program(chevrons ${CUDA_cudart_static_LIBRARY} stdc++ rt)
-    target_sources(test-cuda-chevrons PRIVATE chevrons.o)
+if(GEARS_HAS_CUDART)
+    gears_add_gpu_program(chevrons)
+    gears_add_nvcc_source(test-cuda-chevrons chevrons.cu)
     gears_test_on_gpu(chevrons)
 else()
     gears_add_test(cuda/chevrons sh -c "echo skipped: there is no CUDA runtime && exit 77")

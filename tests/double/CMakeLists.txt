@@ -20,17 +20,13 @@ string(REGEX MATCH "address" address_sanitizer "${GEARS_SANITIZE}")
 set(shared_is_guarded SHARED_IS_GUARDED=$<BOOL:${address_sanitizer}>)
 target_compile_definitions(test_double INTERFACE ${shared_is_guarded})
 
-include(CheckLanguage)
-check_language(CXX)
 if(NOT CMAKE_CXX_COMPILER)
-    message(STATUS "Gears: no C++ compiler, so the tests that run kernels' sources are skipped")
     return()
 endif()
-enable_language(CXX)
 
 # Kernels are written for nvcc, which has other pragmas, laxer conversions and laxer aliasing.
 file(GLOB sources CONFIGURE_DEPENDS sources/*.cpp)
-set(options -std=c++17 -fno-strict-aliasing -Wno-unknown-pragmas
+set(options -fno-strict-aliasing -Wno-unknown-pragmas
             -Wno-conversion -Wno-sign-conversion -Wno-sign-compare
             $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 target_sources(test_threads PRIVATE ${sources})

@@ -6,9 +6,14 @@
 #include <gears/gears.h>
 
 #include <check.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#else
+#include <stdatomic.h>
+#endif
 
 void test_register(const TTest *const *test, int runs);
 
@@ -69,7 +74,11 @@ static inline size_t test_number(const void *item) {
     return (size_t)(uintptr_t)item;
 }
 
+#ifdef __cplusplus
+}
+#else
 /* Blocks until a counter has reached a value. */
 void test_await(atomic_int *counter, int value);
+#endif
 
 #endif

@@ -1,0 +1,20 @@
+foreach(name tasks data coroutines)
+    add_executable(test-cpp-${name} ${name}.cpp)
+    target_link_libraries(test-cpp-${name} PRIVATE test_support)
+    gears_add_test(cpp/${name} test-cpp-${name})
+endforeach()
+set_target_properties(test-cpp-coroutines PROPERTIES CXX_STANDARD 20)
+
+gears_add_test(cpp/mistakes ${CMAKE_COMMAND} -E env GEARS_NVCC=${GEARS_NVCC}
+               python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.py)
+set_tests_properties(cpp/mistakes PROPERTIES LABELS sources)
+
+if(GEARS_HAS_CUDART)
+    add_executable(test-cpp-kernels)
+    target_link_libraries(test-cpp-kernels PRIVATE test_support test_gpu)
+    gears_add_nvcc_source(test-cpp-kernels kernels.cu -std=c++20)
+    gears_add_test(cpp/kernels test-cpp-kernels)
+    set_tests_properties(cpp/kernels PROPERTIES LABELS gpu)
+else()
+    gears_add_test(cpp/kernels sh -c "echo skipped: there is no CUDA runtime && exit 77")
+endif()
