@@ -8,6 +8,7 @@ option(GEARS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_MPI "Build Gears::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
+option(GEARS_PYTHON "Build the Python package, if Python's headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_INSTALL "Make the rules that install Gears" ${PROJECT_IS_TOP_LEVEL})
 option(GEARS_STRICT "Treat strict warnings as errors" OFF)
 set(GEARS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -94,6 +95,11 @@ endif()
 
 if(GEARS_INSTALL)
     include(cmake/Install.cmake)
+endif()
+
+# An interpreter cannot load a library that needs a sanitizer.
+if(GEARS_PYTHON AND NOT GEARS_SANITIZE)
+    add_subdirectory(python)
 endif()
 
 if(GEARS_EXAMPLES)

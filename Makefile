@@ -8,7 +8,7 @@ TEST_CHOICE := --label-exclude package
 BENCH_FOLDER ?= build-bench
 BUILD_PACKAGES := build-essential cmake libjansson-dev
 PROGRAM_PACKAGES := $(BUILD_PACKAGES) librandom123-dev libexpat1-dev libcsv-dev libuv1-dev
-TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 git file spin valgrind graphviz libopenblas-dev liblapacke-dev
+TEST_PACKAGES := $(PROGRAM_PACKAGES) check pkg-config python3 python3-dev python3-numpy python3-scipy git file spin valgrind graphviz libopenblas-dev liblapacke-dev
 
 .PHONY: twice programs test test-packages coverage reference bench bench-programs clean
 .NOTPARALLEL:

@@ -100,6 +100,7 @@ endif()
 add_subdirectory(double)
 add_subdirectory(cuda)
 add_subdirectory(mpi)
+add_subdirectory(python)
 if(CMAKE_CXX_COMPILER)
     add_subdirectory(cpp)
 endif()
@@ -113,6 +114,10 @@ add_test(NAME layering COMMAND python3 -B ${here}/layering.py $<TARGET_OBJECTS:g
          COMMAND_EXPAND_LISTS)
 add_library(test_api OBJECT api/check.c)
 target_link_libraries(test_api PRIVATE gears)
+if(CMAKE_CXX_COMPILER)
+    target_sources(test_api PRIVATE api/check.cpp)
+    set_target_properties(test_api PROPERTIES CXX_STANDARD 20)
+endif()
 string(REPLACE ";" ":" mpi_folders "${MPI_C_INCLUDE_DIRS}")
 gears_add_test(api/headers ${CMAKE_COMMAND} -E env GEARS_MPI_INCLUDE=${mpi_folders}
                python3 -B ${here}/api/headers.py)
@@ -159,15 +164,16 @@ if(PROJECT_IS_TOP_LEVEL AND GEARS_INSTALL AND TARGET gears-twice AND NOT GEARS_S
                        GEARS_MPICC=${mpi_compiler} python3 -B ${here}/package/choices.py ${choice})
         set_tests_properties(${name} PROPERTIES LABELS package)
     endforeach()
+    gears_add_test(package/python ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
+                   python3 -B ${here}/package/python.py)
+    set_tests_properties(package/python PROPERTIES LABELS package)
     set_tests_properties(package/components package/mpi PROPERTIES RESOURCE_LOCK install)
 endif()
 
 # An interpreter cannot load a library that needs a sanitizer.
 if(GEARS_INSTALL AND NOT GEARS_SANITIZE)
     set(python ${CMAKE_COMMAND} -E env GEARS_LIBRARY=$<TARGET_FILE:gears_shared> python3 -B)
-    gears_add_test(programs/python ${python} ${here}/programs/python.py OnCpu)
-    gears_add_test(programs/python_cuda ${python} ${here}/programs/python.py OnCuda)
-    set_tests_properties(programs/python_cuda PROPERTIES LABELS gpu)
+    gears_add_test(compatibility/python ${python} ${here}/compatibility/python/check.py)
 endif()
 
 if(TARGET gears-twice)

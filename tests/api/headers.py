@@ -33,7 +33,7 @@ class Headers(unittest.TestCase):
     def compile_each(self, compiler, *language):
         if not shutil.which(compiler):
             self.skipTest(f"there is no {compiler}")
-        for header in HEADERS:
+        for header in [*HEADERS, *INCLUDE.glob("gears/*.hpp" if "+" in compiler else "none")]:
             if header.name != "mpi.h" or MPI_FLAGS:
                 self.assertEqual(complaints(compiler, *language, *STRICT, f"-I{INCLUDE}", "-",
                                             text=f"#include <gears/{header.name}>\n"), "")
@@ -49,6 +49,19 @@ class Headers(unittest.TestCase):
 
     def test_each_is_cpp17_to_clang(self):
         self.compile_each("clang++", "-xc++", "-std=c++17")
+
+    def test_every_public_name_of_cpp_is_recorded(self):
+        """Each has a Doxygen comment, which `make reference` sees to."""
+        code = (INCLUDE / "gears/gears.hpp").read_text()
+        names = set()
+        for declaration in re.findall(r"(?s)/\*\* (?!@).*?\*/\n([^{;]*)", code):
+            plain = re.sub(r"(?s)^\s*template <.*?>\n", "", declaration)
+            found = re.search(r"(?:class|struct) (?:\S+\] )?(\w+)|(\w+)\(", plain)
+            if found and "operator" not in plain:
+                names.add(found.group(found.lastindex))
+        names |= set(re.findall(r"(\w+)(?: = \w+)?; +/\*\*<", code))
+        recorded = set(re.findall(r"\w+", (HERE / "check.cpp").read_text()))
+        self.assertEqual((len(names) > 50, names - recorded), (True, set()))
 
     def test_the_compilers_refuse_the_traps_of_a_resumable_function(self):
         program = """#include <gears/resumable.h>

@@ -5,7 +5,8 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLDERS = "base allocator llrb queue context codegear task cuda inspect mpi examples".split()
+FOLDERS = """base allocator llrb queue context codegear task cuda inspect mpi python examples
+             tests/compatibility/python""".split()
 RELEASED = {"GEARS_CHECK", "GEARS_CORES", "GEARS_CUDA_SYNC", "GEARS_DOT", "GEARS_LIBRARY",
             "GEARS_PIN", "GEARS_SCHEDULE_SEED", "GEARS_STATS", "GEARS_TRACE",
             "GEARS_TRACE_EVENTS", "GEARS_WORKERS"}

@@ -1,6 +1,8 @@
+import os
 import struct
+import unittest
 
-from support import ProgramTest, main, run
+from support import ProgramTest, main, path_of, run
 
 BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
 GENERAL = BANNER.replace("symmetric", "general")
@@ -54,6 +56,16 @@ class Solving(ProgramTest):
             result = self.cg("--size", size, "--digits", 10)
             self.assertEqual((result["rows"], result["converged"]), (size**3, True))
             self.assertLessEqual(residual_of(result), 1e-10)
+
+    @unittest.skipUnless(path_of("cg-cpp").exists(), "there is no C++ compiler")
+    def test_the_solver_in_cpp_takes_the_same_steps(self):
+        if self.device == "cuda" and "GEARS_ON_DOUBLE" in os.environ:
+            self.skipTest("the CUDA runtime does not run on the double")
+        in_c = self.cg("--size", 20, "--digits", 6)
+        in_cpp = self.result("cg-cpp", "--device", self.device, "--size", 20, "--digits", 6)
+        for key in "device", "iterations", "verified":
+            self.assertEqual(in_cpp[key], in_c[key], key)
+        self.assertAlmostEqual(in_cpp["residual"] / in_c["residual"], 1, places=2)
 
     def test_an_early_stop_has_the_residual_of_a_plain_loop(self):
         result = self.cg("--size", 7, "--iterations", 3)

@@ -18,6 +18,10 @@ class Examples(ProgramTest):
     def test_minimal_squares_twice(self):
         self.assertEqual(run("minimal").stdout, "1 16 81 256\n")
 
+    @unittest.skipUnless(path_of("squares").exists(), "there is no C++ compiler")
+    def test_the_program_in_cpp_adds_up_its_squares(self):
+        self.assertEqual(run("squares").stdout, "338350\n")
+
     def test_minimal_reports_a_refused_submission(self):
         done = subprocess.run(os.environ["GEARS_REFUSED_MINIMAL"], capture_output=True, text=True)
         self.assert_refused(done, 1, "code")
