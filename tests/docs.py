@@ -48,7 +48,8 @@ class Docs(unittest.TestCase):
 
     def test_each_link_leads_to_a_file_and_a_heading(self):
         for page in PAGES:
-            for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+            for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
                 target = page.parent / name if name else page
                 with self.subTest(page=page.name, link=f"{name}#{anchor}"):
                     self.assertTrue(target.exists())
