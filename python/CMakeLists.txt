@@ -12,8 +12,8 @@ if(NOT Python_Development.Module_FOUND)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/gears)
-add_library(gears_python MODULE native/copy.c native/gear.c native/handle.c native/reference.c
-                                native/runtime.c native/segment.c native/task.c)
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(gears_python MODULE ${sources})
 target_link_libraries(gears_python PRIVATE gears Python::Module)
 set_target_properties(gears_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                       C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -176,7 +176,8 @@ struct gears_runtime {
     size_t device_budget;
     bool launches_synchronously;
     bool pins_workers;
-    bool timeouts_find_stalls;
+    bool (*interrupts)(void *user); /* or NULL */
+    void *interrupts_user;
     /* With GEARS_RUNTIME_WAITS_RUN_TASKS, how a waiter runs tasks; else NULL. */
     bool (*work_while_waiting)(const scope_watch *watch);
     unsigned fork_generation;

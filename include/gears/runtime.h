@@ -45,10 +45,7 @@ enum {
     /** Keep each worker on one of the runtime's cores, in their order; or GEARS_PIN=1. It suits a
      * program that has those cores to itself: other runtimes would start from the same core. A
      * thread or a process that a segment starts inherits the one core. */
-    GEARS_RUNTIME_PIN_WORKERS = 1 << 5,
-    /** A wait or an acquire with a timeout reports a stall, as one with none does. It is for a host
-     * that waits in short steps only so as to look for signals, as Python must. */
-    GEARS_RUNTIME_TIMEOUTS_FIND_STALLS = 1 << 6
+    GEARS_RUNTIME_PIN_WORKERS = 1 << 5
 };
 
 /** Zero means the default for every member. Those from `trace` to `hook_user` are the tools of
@@ -80,6 +77,13 @@ typedef struct gears_runtime_options {
      * that the process may use. Default: GEARS_CORES, or else the affinity of the calling thread,
      * which OpenMP may have cut down to one core. */
     const char *cores;
+
+    /** For a host that must look for signals, as Python must. A thread that blocks in gears_wait or
+     * gears_acquire calls it about every 20 ms, with no lock held, and keeps its place meanwhile.
+     * If it returns true, the call ends as at a timeout, unless it has just succeeded. It may call
+     * Gears. It is not called under a schedule. */
+    bool (*interrupts)(void *user);
+    void *interrupts_user; /**< passed to it */
 } gears_runtime_options;
 
 /** gears_runtime_create, for callers that cannot inline. `size` is that of their struct. */

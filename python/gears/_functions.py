@@ -2,29 +2,35 @@
 
 import ctypes
 import functools
+import inspect
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._gear import Access, Copier, Gear
+from ._gear import Access, CopyMaker, Gear
 
 # A process has ids for 65,535 segments. So functions share one for each name, and beyond this many
 # names they share one in all.
 MOST_NAMES = 1000
 _segments: dict[tuple[str, bool], object] = {}
 
+SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+SUSPENDING_KINDS = (inspect.isgeneratorfunction, inspect.iscoroutinefunction,
+                    inspect.isasyncgenfunction)
 
-class Task(NamedTuple):
-    segment: object
-    uses: list[tuple[_native.Handle, int, int]]
-    kept: object  # alive until the task has ended
-    frame: bytes  # empty for a Python function, whose frame points to `kept`
+
+# A segment; its accesses; what is kept alive until the task has ended; and its frame, which is
+# empty for a Python function, and then points to what is kept.
+Task = tuple[object, list[tuple[_native.Handle, int, int]], object, bytes]
 
 
 def _segment_for(function: object, is_native: bool) -> object:
+    if type(function) is FunctionType and (known := _segments.get((function.__qualname__, False))):
+        return known
     named = function.func if isinstance(function, functools.partial) else function
     name = getattr(named, "__qualname__", None) or getattr(named, "__name__", None)
     key = name if isinstance(name, str) else type(named).__qualname__, is_native
@@ -42,31 +48,42 @@ def refuse_bare_gear() -> TypeError:
 # ---- Python functions.
 
 def _call_with_copies(function: Callable[..., object], given: list[object],
-                      copiers: dict[int, Copier]) -> None:
+                      makers: list[tuple[int, int, CopyMaker]]) -> None:
+    """Each maker comes with its position among the arguments, and its slot."""
     values = given.copy()  # replays share it
-    copies = {}
-    for position, copier in copiers.items():
-        copies[copier], values[position] = copier.copy_in()
+    written = []
+    for position, slot, maker in makers:
+        values[position], copy = maker.make()
+        _native.copy_slot(slot, copy, False)
+        written += [(slot, copy)] * maker.is_written
     function(*values)
-    for copier, copy in copies.items():
-        copier.copy_out(copy)
+    for slot, copy in written:
+        _native.copy_slot(slot, copy, True)
+
+
+def _check_plain_argument(argument: object) -> None:
+    if isinstance(argument, Gear):
+        raise refuse_bare_gear()
+    if isinstance(argument, (list, tuple)) and argument and isinstance(argument[0], Access):
+        raise TypeError("accesses in a list order nothing: pass them as *accesses")
 
 
 def _python_task(function: Callable[..., object], arguments: Sequence[object]) -> Task:
     uses: list[tuple[_native.Handle, int, int]] = []
     values: list[object] = []
-    copiers = {}
+    makers = []
     for argument in arguments:
         if isinstance(argument, Access):
-            if argument._view is None:
-                copiers[len(values)] = Copier(argument, len(uses))
+            view = argument._view
+            if view is None:
+                makers.append((len(values), len(uses), CopyMaker(argument)))
             uses.append(argument._use)
-            argument = argument._view
-        elif isinstance(argument, Gear):
-            raise refuse_bare_gear()
-        values.append(argument)
-    call = (_call_with_copies, (function, values, copiers)) if copiers else (function, (*values,))
-    return Task(_segment_for(function, False), uses, call, b"")
+            values.append(None if view is None else view.view())  # its own, to reshape if it likes
+        else:
+            _check_plain_argument(argument)
+            values.append(argument)
+    call = (_call_with_copies, (function, values, makers)) if makers else (function, (*values,))
+    return _segment_for(function, False), uses, call, b""
 
 
 # ---- Native functions. python/native/segment.c has the frame, and says why it is so.
@@ -118,8 +135,10 @@ def _check_access(kind: Any, source: int, gear: Gear) -> None:
     code = _code_of(kind)
     if source == STRIDE and code not in INTEGERS:
         raise TypeError("a matrix is passed as a pointer, and then its stride as an integer")
-    element = kind._type_ if issubclass(kind, ctypes._Pointer) else None
-    if source == POINTER and (code != "P" or element and np.dtype(element) != gear.dtype):
+    # The second is that of NumPy's ndpointer.
+    element = kind._type_ if issubclass(kind, ctypes._Pointer) else getattr(kind, "_dtype_", None)
+    is_other_type = element is not None and np.dtype(element) != gear.dtype
+    if source == POINTER and (code != "P" or is_other_type):
         raise TypeError(f"a gear of {gear.dtype} cannot be passed as {kind.__name__}")
 
 
@@ -163,11 +182,15 @@ def _pack_call(function: Any, arguments: Sequence[object]) -> bytes:
 def _native_task(function: object, foreign: object, arguments: Sequence[object]) -> Task:
     uses = [argument._use for argument in arguments if isinstance(argument, Access)]
     values = [argument for argument in arguments if not isinstance(argument, Access)]
-    return Task(_segment_for(function, True), uses, (function, foreign, values),
-                _pack_call(foreign, arguments))
+    frame = _pack_call(foreign, arguments)
+    return _segment_for(function, True), uses, (function, foreign, values), frame
 
 
 def task_for(function: Callable[..., object], arguments: Sequence[object]) -> Task:
+    if type(function) is FunctionType and not function.__code__.co_flags & SUSPENDS:
+        return _python_task(function, arguments)
+    if any(test(function) for test in SUSPENDING_KINDS):
+        raise TypeError("a task runs to its end, and so is no generator or `async` function")
     foreign = getattr(function, "ctypes", function)  # as a cfunc of Numba's has
     if isinstance(foreign, _ForeignFunction):
         return _native_task(function, foreign, arguments)

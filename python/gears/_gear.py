@@ -3,9 +3,9 @@
 A gear on the host is always the memory of a NumPy array, and a task gets a view of that. Memory
 that the library owns is only ever copied. So no array that a task has kept can dangle."""
 
+import math
 import operator
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from types import TracebackType
 from typing import Any, Literal
 
@@ -14,9 +14,9 @@ import numpy as np
 from . import _native
 from ._error import SKIPPED, Error
 from ._memory import Array, Memory, current_stream
-from ._waiting import wait_for_scope, wait_in_steps
 
-READ, WRITE, UPDATE, COMMUTE, REDUCE = 1, 2, 3, 19, 32  # as in <gears/gear.h>
+READ, WRITE, UPDATE, ORDER_ONLY, COMMUTE, REDUCE = 1, 2, 3, 4, 19, 32  # as in <gears/gear.h>
+FOREVER = -1
 MOST_PARTS = 1 << 20
 MOST_DEPTH = 100
 
@@ -72,6 +72,9 @@ class Gear:
 
     def __reduce__(self) -> str:
         raise TypeError("a gear cannot be copied or pickled: get() copies its contents")
+
+    def __array__(self, *arguments: object, **options: object) -> Array:
+        raise TypeError("a gear is no array: get() copies its contents")
 
     def _cut(self, down: int, across: int) -> list["Gear"]:
         if min(operator.index(down), operator.index(across)) < 1 or down * across > MOST_PARTS:
@@ -135,17 +138,17 @@ class Gear:
             self._give_back()
         except Error as error:
             if error.status == SKIPPED:
-                wait_for_scope(_native.destroy(self._handle))
+                _native.wait(_native.destroy(self._handle), FOREVER)
             raise
 
     def _give_back(self) -> None:
-        if self._memory.is_on_device:
-            stream = current_stream(self._memory.owner)
-            wait_in_steps(lambda step_ms: _native.return_on_stream(self._handle, stream, step_ms))
-            return
-        with acquire(read(self)):  # it raises if the contents are spoilt
+        """Until its tasks have ended the gear stays open, since they may submit others on it."""
+        with _native.acquisition(self._handle, UPDATE | ORDER_ONLY, FOREVER, None, None):
             pass
-        wait_for_scope(_native.destroy(self._handle))
+        if self._memory.is_on_device:
+            _native.return_on_stream(self._handle, current_stream(self._memory.owner))
+        else:
+            _native.wait(_native.destroy(self._handle), FOREVER)
 
     def __enter__(self) -> "Gear":
         return self
@@ -165,15 +168,27 @@ class Access:
     __module__ = "gears"
     __slots__ = ("_gear", "_use", "_view")
 
-    def __init__(self, gear: Gear, mode: int, key: int = 0) -> None:
+    def __init__(self, gear: Gear, mode: int, operation: str = "") -> None:
         if not isinstance(gear, Gear):
             raise TypeError(f"a {type(gear).__name__} is no gear: Runtime.borrow makes one")
         if mode != READ and not gear._memory.is_writable:
             raise ValueError("the array is read-only, so its gear can only be read")
         self._gear = gear
-        self._use = gear._handle, mode, key
-        # What a Python function is given; with None it gets a copy of the library's memory.
-        self._view = None if mode == REDUCE else gear._views[mode != READ]
+        # What a Python function gets a view of; with None it gets a copy of the library's memory.
+        if mode in (READ, WRITE, UPDATE, COMMUTE):
+            self._use = gear._handle, mode, 0
+            self._view = gear._views[mode != READ]
+        else:
+            self._use = gear._handle, REDUCE, _operator_for(operation, gear.dtype)
+            self._view = None
+
+
+def _operator_for(operation: str, dtype: np.dtype[Any]) -> int:
+    key = _native.find_operator(operation, dtype.kind, dtype.itemsize) if dtype.isnative else 0
+    if not key:
+        raise ValueError(f"there is no reduction {operation!r} of {dtype}: they are 'sum', 'min' "
+                         "and 'max', of integers and floats of 32 and 64 bits")
+    return key
 
 
 def read(gear: Gear) -> Access:
@@ -199,46 +214,34 @@ def commute(gear: Gear) -> Access:
 def reduce(gear: Gear, operation: Literal["sum", "min", "max"] = "sum") -> Access:
     """The task gets an accumulator of the gear's shape, which starts at the operation's identity.
     Such tasks run together, and their accumulators are combined into the gear in a fixed order."""
-    dtype = read(gear)._gear.dtype
-    key = _native.find_operator(operation, dtype.kind, dtype.itemsize) if dtype.isnative else 0
-    if not key:
-        raise ValueError(f"there is no reduction {operation!r} of {dtype}: they are 'sum', 'min' "
-                         "and 'max', of integers and floats of 32 and 64 bits")
-    return Access(gear, REDUCE, key)
+    return Access(gear, REDUCE, operation)
 
 
-class Copier:
-    """For an access that has no view: copies the library's memory to an array of Python's own, and
-    back. It does not keep the gear, whose end is to be ordered when the user drops it."""
+class CopyMaker:
+    """For an access that has no view: makes arrays of Python's own, for copies of the library's
+    memory. It does not keep the gear, whose end is to be ordered when the user drops it."""
 
-    def __init__(self, access: Access, place: _native.Handle | int) -> None:
-        self._place = place
+    def __init__(self, access: Access) -> None:
         self._dtype, self._shape = access._gear.dtype, access._gear.shape
-        self._is_written = access._use[1] != READ
+        self.is_written = access._use[1] != READ
 
-    def copy_in(self) -> tuple[bytearray, Array]:
-        copy = _native.copy_from(self._place)
+    def make(self) -> tuple[Array, bytearray]:
+        copy = bytearray(math.prod(self._shape) * self._dtype.itemsize)
         array = np.frombuffer(copy, self._dtype).reshape(self._shape)
-        array.flags.writeable = self._is_written
-        return copy, array
-
-    def copy_out(self, copy: bytearray) -> None:
-        if self._is_written:
-            _native.copy_to(self._place, copy)
+        array.flags.writeable = self.is_written
+        return array, copy
 
 
-@contextmanager
-def acquire(access: Access, timeout: float | None = None) -> Iterator[Array]:
+def milliseconds(timeout: float | None) -> int:
+    if timeout is None or timeout > 1e12:
+        return FOREVER
+    return max(0, math.ceil(1000 * timeout))
+
+
+def acquire(access: Access, timeout: float | None = None) -> AbstractContextManager[Array]:
     if not isinstance(access, Access):
         raise TypeError("say what is done with the gear: acquire(gears.read(gear)), or the like")
     handle, mode, _ = access._use
-    held = wait_in_steps(lambda step_ms: _native.acquire(handle, mode, step_ms), timeout)
-    with ExitStack() as ends:
-        ends.callback(_native.release, held)
-        if access._view is None:
-            copier = Copier(access, held)
-            copy, array = copier.copy_in()
-            ends.callback(copier.copy_out, copy)
-        else:
-            array = access._view.view()
-        yield array
+    view = access._view
+    array, copy = CopyMaker(access).make() if view is None else (view.view(), None)
+    return _native.acquisition(handle, mode, milliseconds(timeout), array, copy)

@@ -96,6 +96,8 @@ class Launcher:
                  shared_bytes: int, device: int) -> Task:
         if not _is_kernel(kernel):
             raise TypeError("a kernel is a gears.Kernel or a cupy.RawKernel")
+        if device < 0:
+            raise ValueError(f"there is no GPU {device}")
         if not 0 <= shared_bytes < 1 << 31:
             raise ValueError(f"a block cannot have {shared_bytes} bytes of shared memory")
         frame = GEOMETRY.pack(*_three(grid, 0), *_three(block, 1), shared_bytes)
@@ -112,5 +114,4 @@ class Launcher:
                 parameters += FRAME, len(frame), len(scalar)
                 frame += scalar
         module = self._module_for(kernel, device)
-        return Task(self._segment_for(kernel.name, module, parameters, len(frame)), uses, None,
-                    frame)
+        return self._segment_for(kernel.name, module, parameters, len(frame)), uses, None, frame

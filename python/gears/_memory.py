@@ -5,8 +5,7 @@ rows and columns; a vector is one row, and any further axes make up an element."
 
 import math
 import sys
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,7 @@ Array = NDArray[Any]
 LEGACY_STREAM = 1  # as __cuda_array_interface__ names it; to Gears it is 0
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     owner: Any  # keeps it alive; on the host it is a NumPy array
     is_on_device: bool
     is_writable: bool
@@ -35,10 +33,19 @@ def _refuse(cause: str) -> ValueError:
     return ValueError(f"the array cannot be a gear: {cause}")
 
 
+def _is_tensor(array: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
 def _as_numpy(array: Any) -> Array:
     """It never copies. The result is a view, whose shape the user cannot change."""
     if isinstance(array, np.ndarray):
+        if hasattr(array, "mask"):
+            raise _refuse("it has a mask, which tasks would not see")
         return np.asarray(array).view()
+    if _is_tensor(array):
+        return _as_numpy(array.numpy())  # an older NumPy makes what comes by DLPack read-only
     if hasattr(array, "__dlpack__"):
         return np.from_dlpack(array)
     if not isinstance(array, np.generic):
@@ -50,10 +57,11 @@ def _as_numpy(array: Any) -> Array:
 
 
 def _on_host(array: Array) -> Memory:
-    if not array.flags.aligned:
+    flags = array.flags
+    if not flags.aligned:
         raise _refuse("its elements are not aligned")
-    return Memory(array, False, array.flags.writeable, array.ctypes.data, array.dtype, array.shape,
-                  array.strides)
+    return Memory(array, False, flags.writeable, array.ctypes.data, array.dtype, array.shape,
+                  None if flags.c_contiguous else array.strides)
 
 
 def _on_device(array: Any, interface: dict[str, Any]) -> Memory:
@@ -107,9 +115,8 @@ def layout_of(memory: Memory) -> tuple[int, int, int, int, int]:
 def current_stream(array: Any) -> int:
     """Where the library that made a device array puts its work now. PyTorch's interface does not
     tell."""
-    torch = sys.modules.get("torch")
-    if torch and isinstance(array, torch.Tensor):
-        stream = torch.cuda.current_stream(array.device).cuda_stream
+    if _is_tensor(array):
+        stream = sys.modules["torch"].cuda.current_stream(array.device).cuda_stream
     else:
         stream = array.__cuda_array_interface__.get("stream")
     return 0 if stream in (None, LEGACY_STREAM) else int(stream)

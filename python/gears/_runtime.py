@@ -3,18 +3,20 @@
 import atexit
 import operator
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import TracebackType
 from typing import Any
 
 from . import _native
 from ._error import IN_SEGMENT, Error
 from ._functions import Task, task_for
-from ._gear import Access, Gear, acquire
+from ._gear import FOREVER, Access, Gear, acquire, milliseconds
 from ._kernel import Launcher, Sizes
 from ._memory import Array, current_stream, layout_of, memory_of
-from ._waiting import pause_for_room, wait_for_scope
+
+PAUSE_FOR_ROOM_S = 0.001  # after a submission that backpressure has refused
 
 
 def _count(value: int | None, name: str) -> int:
@@ -55,7 +57,7 @@ class _Submitter:
 
     def _send(self, task: Task, arguments: Sequence[object], *options: Any) -> None:
         while not _native.submit(self._handle, *task, *options):
-            pause_for_room()
+            time.sleep(PAUSE_FOR_ROOM_S)
 
 
 class Graph(_Submitter):
@@ -72,6 +74,13 @@ class Graph(_Submitter):
         self._gears.update(each._gear for each in arguments if isinstance(each, Access))
         super()._send(task, arguments, *options)
 
+    def close(self) -> None:
+        """Lets go of what it keeps, once its replays have ended. To drop it does the same, unless
+        its own tasks refer to it, as they do if they are methods of the object that has it."""
+        if self._handle.is_valid:
+            _native.destroy_graph(self._handle)
+        self._gears.clear()
+
 
 class Runtime(_Submitter):
     """Workers and GPUs that run tasks. Use it in a `with` statement, or close it.
@@ -81,6 +90,7 @@ class Runtime(_Submitter):
     __module__ = "gears"
 
     def __init__(self, workers: int | None = None, *, device_budget: int | None = None) -> None:
+        _refuse_in_call()
         self._handle = _native.create_runtime(_count(workers, "workers"),
                                               _count(device_budget, "device_budget"))
         self._launcher = Launcher(self._handle)
@@ -102,7 +112,8 @@ class Runtime(_Submitter):
 
     def acquire(self, access: Access,
                 timeout: float | None = None) -> AbstractContextManager[Array]:
-        """For a `with` statement: waits for the access as a task would, and holds it meanwhile."""
+        """For a `with` statement: waits for the access as a task would, and holds it meanwhile.
+        The statement must end on the thread that began it."""
         return acquire(access, timeout)
 
     @contextmanager
@@ -115,7 +126,7 @@ class Runtime(_Submitter):
     def replay(self, graph: Graph) -> None:
         """Does what submitting the graph's tasks would, for a fraction of the cost."""
         while not _native.replay(self._handle, graph._handle, None, 0):
-            pause_for_room()
+            time.sleep(PAUSE_FOR_ROOM_S)
 
     def replay_while(self, graph: Graph, goes_on: Gear, most: int) -> None:
         """Replays the graph, and again while that leaves `goes_on` other than 0, but at most `most`
@@ -123,7 +134,7 @@ class Runtime(_Submitter):
         if not 0 <= most < 1 << 64:
             raise ValueError("`most` is from 0 to 2^64 - 1")
         while not _native.replay(self._handle, graph._handle, goes_on._handle, most):
-            pause_for_room()
+            time.sleep(PAUSE_FOR_ROOM_S)
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for all tasks. It raises the exception of the one that was submitted first among
@@ -131,7 +142,7 @@ class Runtime(_Submitter):
         TimeoutError the tasks are still pending.
 
         It brings nothing back from a GPU: `Gear.get`, `acquire` and closing do."""
-        wait_for_scope(self._handle, timeout)
+        _native.wait(self._handle, milliseconds(timeout))
 
     def cancel(self) -> None:
         """Tasks that have not started never do, until a wait has raised an Error for that."""
@@ -146,7 +157,7 @@ class Runtime(_Submitter):
     def close(self) -> None:
         """Waits as `wait` does, gives every array back with its last contents, and ends the
         workers. After Ctrl-C it waits only for the tasks that are running."""
-        _refuse_in_task()
+        _refuse_in_call()
         if self._handle.is_valid:
             try:
                 self.wait()
@@ -162,7 +173,7 @@ class Runtime(_Submitter):
         if error is None:
             self.close()
         else:
-            _refuse_in_task()
+            _refuse_in_call()
             _cancel_and_destroy(self._handle)
 
 
@@ -172,16 +183,26 @@ class Runtime(_Submitter):
 _open_runtimes: dict[_native.Handle, Launcher] = {}
 
 
-def _refuse_in_task() -> None:
-    if _native.is_in_task():
-        raise Error("to close a runtime blocks, and a task must not", IN_SEGMENT)
+def _refuse_in_call() -> None:
+    if _native.is_in_call():
+        raise Error("a task must not make or close a runtime, nor may a signal handler during a "
+                    "wait", IN_SEGMENT)
+
+
+def _wait_for_running_tasks(runtime: _native.Handle) -> None:
+    """To destroy the runtime would wait for them too, but a second Ctrl-C could not end that. A
+    gear that is acquired could hold this wait up, and the destruction releases it."""
+    try:
+        _native.cancel(runtime)
+        if not runtime.is_acquired:
+            _native.wait(runtime, FOREVER)
+    except BaseException as error:  # a task's, or the Error for the cancellation
+        if isinstance(error, KeyboardInterrupt):
+            raise
 
 
 def _cancel_and_destroy(runtime: _native.Handle) -> None:
-    """The wait is only there so that a second Ctrl-C can leave a task that does not end."""
-    with suppress(Exception):
-        _native.cancel(runtime)
-        wait_for_scope(runtime)
+    _wait_for_running_tasks(runtime)
     if runtime.is_valid:
         try:
             _native.destroy_runtime(runtime)
@@ -192,8 +213,9 @@ def _cancel_and_destroy(runtime: _native.Handle) -> None:
 
 def _end_open_runtimes() -> None:
     """Workers must not outlive the interpreter."""
-    for runtime in list(_open_runtimes):
-        _cancel_and_destroy(runtime)
+    with ExitStack() as ends:
+        for runtime in list(_open_runtimes):
+            ends.callback(_cancel_and_destroy, runtime)
 
 
 def _forget_open_runtimes() -> None:

@@ -1,20 +1,19 @@
-/* The module's functions for gears: borrowing, cutting, acquiring and destroying them. */
+/* The module's functions for gears: borrowing, cutting and destroying them. */
 #include "native.h"
 
 /* To borrow on a GPU may open it. */
-static int borrow_on_device(handle *runtime, const gears_data *data, void *stream, reference *kept,
-                            gears_gear **gear) {
+static bool borrow_on_device(handle *runtime, const gears_data *data, void *stream, reference *kept,
+                             gears_gear **gear) {
     gears_scope *scope = handle_scope(runtime);
-    handle_pin(runtime);
-    PyThreadState *state = PyEval_SaveThread();
-    int status = gears_cuda_borrow(scope, data, stream, reference_retire, kept, gear);
-    PyEval_RestoreThread(state);
-    handle_unpin(runtime);
-    return status;
+    blocking_call call;
+    blocking_begin(&call, runtime);
+    return blocking_end(&call,
+                        gears_cuda_borrow(scope, data, stream, reference_retire, kept, gear));
 }
 
 static PyObject *borrow(PyObject *module, PyObject *arguments) {
     (void)module;
+    references_drop_retired();
     PyObject *runtime = NULL;
     PyObject *owner = NULL;
     unsigned long long address = 0;
@@ -35,14 +34,16 @@ static PyObject *borrow(PyObject *module, PyObject *arguments) {
         return NULL;
     }
     gears_gear *gear = NULL;
-    int status = is_on_device
-                     ? borrow_on_device(made->owner, &data, as_pointer(stream), kept, &gear)
-                     : gears_borrow(handle_scope(made), &data, reference_retire, kept, &gear);
-    if (status != GEARS_OK) {
-        reference_retire(kept);
-    }
+    bool is_borrowed =
+        is_on_device
+            ? borrow_on_device(made->owner, &data, as_pointer(stream), kept, &gear)
+            : check(gears_borrow(handle_scope(made), &data, reference_retire, kept, &gear));
     made->pointer = gear;
-    return handle_unless_error(made, status);
+    if (!is_borrowed) {
+        reference_retire(kept);
+        Py_CLEAR(made);
+    }
+    return (PyObject *)made;
 }
 
 /* Handles for so many parts, all closed. */
@@ -140,42 +141,6 @@ static PyObject *region_of(PyObject *module, PyObject *object) {
                 : NULL;
 }
 
-/* The result is a handle, so that a KeyboardInterrupt which loses it also releases the gear. */
-static PyObject *acquire(PyObject *module, PyObject *arguments) {
-    (void)module;
-    PyObject *object = NULL;
-    unsigned mode = 0;
-    long long timeout_ms = 0;
-    handle *made = PyArg_ParseTuple(arguments, "OIL", &object, &mode, &timeout_ms)
-                       ? handle_make_in(HANDLE_ACQUISITION, object)
-                       : NULL;
-    if (!made) {
-        return NULL;
-    }
-    gears_gear *gear = made->owner->pointer;
-    gears_scope *scope = handle_scope(made);
-    handle_pin(made);
-    PyThreadState *state = PyEval_SaveThread();
-    int status = gears_acquire(scope, gears_use(gear, mode), timeout_ms, NULL);
-    PyEval_RestoreThread(state);
-    handle_unpin(made);
-    if (status == GEARS_OK) {
-        handle_begin_acquisition(made, gear);
-    } else if (status == GEARS_ERROR_TIMEOUT) {
-        Py_DECREF(&made->base);
-        Py_RETURN_NONE;
-    }
-    return handle_unless_error(made, status);
-}
-
-static PyObject *release(PyObject *module, PyObject *arguments) {
-    (void)module;
-    handle *acquisition = NULL;
-    return PyArg_ParseTuple(arguments, "O!", handle_type, &acquisition)
-               ? none_unless_error(handle_end_acquisition(acquisition))
-               : NULL;
-}
-
 static bool destroy_in(gears_scope *scope, handle *gear) {
     int status = gears_destroy(scope, gear->pointer);
     gear->pointer = status == GEARS_OK ? NULL : gear->pointer;
@@ -210,21 +175,19 @@ static PyObject *return_on_stream(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *object = NULL;
     unsigned long long stream = 0;
-    long long timeout_ms = 0;
-    if (!PyArg_ParseTuple(arguments, "OKL", &object, &stream, &timeout_ms) || !is_free(object)) {
+    if (!PyArg_ParseTuple(arguments, "OK", &object, &stream) || !is_free(object)) {
         return NULL;
     }
     handle *own = (handle *)object;
     gears_scope *scope = handle_scope(own);
     gears_gear *gear = own->pointer;
     own->pointer = NULL;
-    handle_pin(own);
-    PyThreadState *state = PyEval_SaveThread();
-    int status = gears_cuda_return(scope, gear, as_pointer(stream), timeout_ms);
-    PyEval_RestoreThread(state);
-    handle_unpin(own);
+    blocking_call call;
+    blocking_begin(&call, own);
+    int status = gears_cuda_return(scope, gear, as_pointer(stream), GEARS_FOREVER);
+    bool has_succeeded = blocking_end(&call, status);
     own->pointer = status == GEARS_OK ? NULL : gear;
-    return step_result(status);
+    return has_succeeded ? Py_NewRef(Py_None) : NULL;
 }
 
 PyMethodDef gear_functions[] = {{"borrow", borrow, METH_VARARGS, NULL},
@@ -232,8 +195,6 @@ PyMethodDef gear_functions[] = {{"borrow", borrow, METH_VARARGS, NULL},
                                 {"unsplit", unsplit, METH_O, NULL},
                                 {"view", view, METH_VARARGS, NULL},
                                 {"region_of", region_of, METH_O, NULL},
-                                {"acquire", acquire, METH_VARARGS, NULL},
-                                {"release", release, METH_VARARGS, NULL},
                                 {"discard", discard, METH_O, NULL},
                                 {"destroy", destroy, METH_O, NULL},
                                 {"return_on_stream", return_on_stream, METH_VARARGS, NULL},

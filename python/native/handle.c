@@ -3,7 +3,7 @@
 
 PyTypeObject *handle_type;
 
-static bool handle_is_valid(const handle *subject) {
+bool handle_is_valid(const handle *subject) {
     for (; subject; subject = subject->owner) {
         if (!subject->pointer || (subject->kind == HANDLE_PART &&
                                   subject->unsplits_of_whole != subject->owner->unsplits)) {
@@ -31,7 +31,7 @@ static const char *why_invalid(handle *subject) {
     if (subject->kind >= HANDLE_ROOT) {
         return "the gear is closed, or is a part of one that was closed or unsplit";
     }
-    return subject->kind == HANDLE_GRAPH ? "the recording has failed" : "the handle is closed";
+    return subject->kind == HANDLE_GRAPH ? "the graph is closed" : "the handle is closed";
 }
 
 /* A recorder's handle becomes its graph's, so a user can give either for the other. */
@@ -74,11 +74,6 @@ gears_gear *gear_in(PyObject *object) {
     return found ? found->pointer : NULL;
 }
 
-gears_gear *acquired_gear_in(PyObject *object) {
-    handle *found = valid_handle(object, HANDLE_ACQUISITION, HANDLE_ACQUISITION);
-    return found ? found->pointer : NULL;
-}
-
 gears_graph *graph_in(PyObject *object) {
     handle *found = valid_handle(object, HANDLE_GRAPH, HANDLE_GRAPH);
     return found ? found->pointer : NULL;
@@ -96,30 +91,6 @@ void handle_unpin(handle *subject) {
     }
 }
 
-/* It does not count for the runtime, whose end releases the gear. */
-static void count_acquisition(handle *gear, int change) {
-    for (; gear->owner; gear = gear->owner) {
-        gear->acquisitions += change;
-    }
-}
-
-void handle_begin_acquisition(handle *acquisition, gears_gear *gear) {
-    acquisition->pointer = gear;
-    count_acquisition(acquisition->owner, 1);
-}
-
-int handle_end_acquisition(handle *acquisition) {
-    if (!handle_is_valid(acquisition)) {
-        return GEARS_OK;
-    }
-    int status = gears_release(handle_scope(acquisition), acquisition->pointer);
-    if (status == GEARS_OK) {
-        acquisition->pointer = NULL;
-        count_acquisition(acquisition->owner, -1);
-    }
-    return status;
-}
-
 handle *handle_make(handle_kind kind, handle *owner) {
     handle *made = (handle *)PyType_GenericAlloc(handle_type, 0);
     if (made) {
@@ -130,8 +101,7 @@ handle *handle_make(handle_kind kind, handle *owner) {
 }
 
 handle *handle_make_in(handle_kind kind, PyObject *owner) {
-    bool is_of_gear = kind == HANDLE_VIEW || kind == HANDLE_ACQUISITION;
-    bool is_valid = is_of_gear ? gear_in(owner) != NULL : runtime_in(owner) != NULL;
+    bool is_valid = kind == HANDLE_VIEW ? gear_in(owner) != NULL : runtime_in(owner) != NULL;
     return is_valid ? handle_make(kind, (handle *)owner) : NULL;
 }
 
@@ -148,8 +118,6 @@ static void end_unused(handle *unused) {
     gears_graph *graph = unused->kind == HANDLE_GRAPH ? unused->pointer : NULL;
     if (unused->kind == HANDLE_ROOT || unused->kind == HANDLE_VIEW) {
         gears_destroy(handle_scope(unused), unused->pointer);
-    } else if (unused->kind == HANDLE_ACQUISITION) {
-        handle_end_acquisition(unused);
     } else if (unused->kind == HANDLE_RECORDER) {
         gears_record_end(unused->pointer, &graph);
     }
@@ -171,7 +139,14 @@ static PyObject *get_is_valid(PyObject *self, void *unused) {
     return PyBool_FromLong(handle_is_valid((handle *)self));
 }
 
-static PyGetSetDef properties[] = {{.name = "is_valid", .get = get_is_valid}, {0}};
+static PyObject *get_is_acquired(PyObject *self, void *unused) {
+    (void)unused;
+    return PyBool_FromLong(((handle *)self)->acquisitions > 0);
+}
+
+static PyGetSetDef properties[] = {{.name = "is_valid", .get = get_is_valid},
+                                   {.name = "is_acquired", .get = get_is_acquired},
+                                   {0}};
 
 /* CPython wants a function in a pointer to data, which POSIX allows and ISO C does not. */
 static PyType_Slot slots[] = {

@@ -3,8 +3,9 @@
  * module keeps handles valid, runs tasks, and holds references for as long as Gears needs them.
  *
  * Invariant: no thread waits for the GIL while it has a lock of the library's. Only a task's
- * segment takes the GIL; every callback merely retires a reference (reference.c). So calls of Gears
- * that do not block are made with the GIL held, and are atomic with the check of their handles. */
+ * segment and a blocking call's own thread take the GIL; every other callback merely retires a
+ * reference (reference.c). So calls of Gears that do not block are made with the GIL held, and are
+ * atomic with the check of their handles. */
 #ifndef GEARS_PYTHON_NATIVE_H
 #define GEARS_PYTHON_NATIVE_H
 
@@ -29,18 +30,23 @@ void reference_retire_at_outcome(const gears_outcome *outcome, void *held);
 /* Drops the references that have been retired, which may run any Python code. */
 void references_drop_retired(void);
 
+/* Returns the exception that is being raised, with its traceback, and clears it; and raises such a
+ * one, whose reference it steals. */
+PyObject *take_exception(void);
+void raise_again(PyObject *exception);
+
 /* Ends a segment in which Python has raised an exception, which goes with the failure. */
 int fail_for_exception(gears_context *ctx);
 
 /* Returns whether `status` is GEARS_OK. If not, it raises the exception of the task that a wait has
- * just reported on this thread, or else a gears.Error. */
+ * just reported on this thread, or else a TimeoutError or a gears.Error. */
 bool check(int status);
 
 /* The end of most calls: returns None, or NULL with the exception of `check`. */
 PyObject *none_unless_error(int status);
 
-/* The same for one step of a wait, or one try of a submission: True, or False to go on. */
-PyObject *step_result(int status);
+/* The same for a submission: True, or False if there is no room yet. */
+PyObject *submission_result(int status);
 
 extern PyObject *error_type;
 
@@ -51,8 +57,7 @@ typedef enum {
     HANDLE_SCOPE,
     HANDLE_RECORDER,
     HANDLE_GRAPH,
-    HANDLE_ACQUISITION, /* of its owner; it is released when it is dropped */
-    HANDLE_ROOT,        /* a gear that was borrowed */
+    HANDLE_ROOT, /* a gear that was borrowed */
     HANDLE_PART,
     HANDLE_VIEW
 } handle_kind;
@@ -78,7 +83,7 @@ extern PyTypeObject *handle_type;
 /* Makes one that is closed, for the caller to set its pointer. It runs no Python code. */
 handle *handle_make(handle_kind kind, handle *owner);
 
-/* The same, if `owner` is valid, and is a gear for a view or an acquisition and else a runtime. */
+/* The same, if `owner` is valid, and is a gear for a view and else a runtime. */
 handle *handle_make_in(handle_kind kind, PyObject *owner);
 
 /* The runtime that it belongs to, and that one's own scope. */
@@ -89,25 +94,69 @@ gears_scope *handle_scope(handle *subject);
 gears_runtime *runtime_in(PyObject *object);
 gears_scope *scope_in(PyObject *object); /* a runtime's own, another, or a recorder */
 gears_gear *gear_in(PyObject *object);
-gears_gear *acquired_gear_in(PyObject *object);
 gears_graph *graph_in(PyObject *object);
+
+bool handle_is_valid(const handle *subject);
 
 /* Pins or unpins a handle and its owners. */
 void handle_pin(handle *subject);
 void handle_unpin(handle *subject);
-
-/* Opens an acquisition of a gear that this thread has just acquired; and releases and closes it. */
-void handle_begin_acquisition(handle *acquisition, gears_gear *gear);
-int handle_end_acquisition(handle *acquisition);
 
 /* Returns the handle if `status` is GEARS_OK. Otherwise drops it, and raises as `check` does. */
 PyObject *handle_unless_error(handle *made, int status);
 
 /* ---- The module's functions, which _native.pyi describes. runtime.c has the others. */
 
-extern PyMethodDef copy_functions[]; /* copy.c */
-extern PyMethodDef gear_functions[]; /* gear.c */
-extern PyMethodDef task_functions[]; /* task.c */
+extern PyMethodDef acquisition_functions[]; /* acquisition.c */
+extern PyMethodDef copy_functions[];        /* copy.c */
+extern PyMethodDef gear_functions[];        /* gear.c */
+extern PyMethodDef task_functions[];        /* task.c */
+
+/* ---- gil.c */
+
+typedef struct {
+    PyGILState_STATE before;
+    int64_t since_ns;
+} gil_hold;
+
+/* For a thread that runs a task. */
+gil_hold gil_take(void);
+void gil_give(gil_hold hold);
+
+/* As PyEval_RestoreThread, but ahead of the tasks that have not asked yet. */
+void gil_take_first(PyThreadState *state);
+
+/* Returns false, with an exception set, if it fails. */
+bool gil_set_up(void);
+
+/* ---- blocking.c */
+
+typedef struct blocking_call {
+    handle *subject;
+    PyThreadState *state;
+    PyObject *interruption; /* the exception of a signal handler, or of the runtime's end */
+    struct blocking_call *outer;
+} blocking_call;
+
+/* These bracket a call of Gears, for which they pin a valid handle and give up the GIL. The second
+ * returns as `check` does, but an interruption is raised even if the call has succeeded. */
+void blocking_begin(blocking_call *call, handle *subject);
+bool blocking_end(blocking_call *call, int status);
+
+/* The `interrupts` of every runtime. */
+bool blocking_is_interrupted(void *unused);
+
+/* Whether this thread is in such a call, as a signal handler may be. */
+bool blocking_is_under_way(void);
+
+/* ---- acquisition.c and copy.c */
+
+extern PyType_Spec acquisition_spec;
+extern PyTypeObject *acquisition_type;
+
+/* Between an array and a bytearray of its rows with no gaps. Returns false with an exception set.
+ */
+bool copy_rows(const gears_array *array, PyObject *copy, bool is_to_array);
 
 /* ---- segment.c: what tasks run. */
 
@@ -115,8 +164,6 @@ extern PyMethodDef segment_functions[];
 
 /* The descriptor in an object from one of those functions; or NULL, with an exception set. */
 gears_code *segment_in(PyObject *object);
-
-bool segments_set_up(void);
 
 /* The task whose function this thread is in, or NULL. */
 extern _Thread_local gears_context *running_task;

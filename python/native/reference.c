@@ -69,8 +69,7 @@ void references_drop_retired(void) {
     }
 }
 
-/* Returns the exception that is being raised, with its traceback, and clears it. */
-static PyObject *take_exception(void) {
+PyObject *take_exception(void) {
     PyObject *type = NULL;
     PyObject *value = NULL;
     PyObject *traceback = NULL;
@@ -82,6 +81,11 @@ static PyObject *take_exception(void) {
     Py_XDECREF(type);
     Py_XDECREF(traceback);
     return value;
+}
+
+void raise_again(PyObject *exception) {
+    PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(exception)), exception,
+                  PyException_GetTraceback(exception));
 }
 
 /* The library's error text is set last, since Python code could call the library. */
@@ -126,8 +130,9 @@ bool check(int status) {
     PyObject *exception = held ? held->object : NULL;
     if (exception && status == GEARS_ERROR_FAILED) {
         held->object = NULL;
-        PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(exception)), exception,
-                      PyException_GetTraceback(exception));
+        raise_again(exception);
+    } else if (status == GEARS_ERROR_TIMEOUT) {
+        PyErr_Format(PyExc_TimeoutError, "%s", gears_last_error());
     } else {
         raise_error(status, Py_XNewRef(exception));
     }
@@ -141,8 +146,8 @@ PyObject *none_unless_error(int status) {
     return check(status) ? Py_NewRef(Py_None) : NULL;
 }
 
-PyObject *step_result(int status) {
-    if (status == GEARS_ERROR_TIMEOUT || status == GEARS_ERROR_BUSY) {
+PyObject *submission_result(int status) {
+    if (status == GEARS_ERROR_BUSY) {
         return Py_NewRef(Py_False);
     }
     return check(status) ? Py_NewRef(Py_True) : NULL;

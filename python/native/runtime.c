@@ -14,7 +14,7 @@ static PyObject *create_runtime(PyObject *module, PyObject *arguments) {
     }
     gears_runtime_options options = {.workers = (size_t)workers,
                                      .device_budget = (size_t)budget,
-                                     .flags = GEARS_RUNTIME_TIMEOUTS_FIND_STALLS};
+                                     .interrupts = blocking_is_interrupted};
     gears_runtime *runtime = NULL;
     int status = gears_runtime_create(&options, &runtime);
     if (status == GEARS_OK) {
@@ -24,8 +24,8 @@ static PyObject *create_runtime(PyObject *module, PyObject *arguments) {
     return handle_unless_error(made, status);
 }
 
-/* The handle is closed first, so that no other thread begins a call. Those that are in one leave it
- * within a step of their waits, and the thread that destroys the runtime waits for that. */
+/* The handle is closed first, so that no other thread begins a call. Those that are in one are
+ * interrupted, and the thread that destroys the runtime waits for that. */
 static PyObject *destroy_runtime(PyObject *module, PyObject *object) {
     (void)module;
     gears_runtime *runtime = runtime_in(object);
@@ -86,16 +86,13 @@ static PyObject *wait_for(PyObject *module, PyObject *arguments) {
         return NULL;
     }
     handle *own = (handle *)object;
-    handle_pin(own);
-    PyThreadState *state = PyEval_SaveThread();
+    blocking_call call;
+    blocking_begin(&call, own);
     int status = gears_wait(scope, timeout_ms);
-    PyEval_RestoreThread(state);
-    handle_unpin(own);
     if (status == GEARS_OK && own->kind == HANDLE_SCOPE) {
-        own->pointer = NULL;
-        status = gears_scope_close(scope);
+        status = gears_scope_close(scope); /* nobody uses its handle again */
     }
-    return step_result(status);
+    return blocking_end(&call, status) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *open_gpu(PyObject *module, PyObject *arguments) {
@@ -107,17 +104,16 @@ static PyObject *open_gpu(PyObject *module, PyObject *arguments) {
     if (!runtime) {
         return NULL;
     }
-    gears_cuda_info info;
-    handle_pin((handle *)object);
-    PyThreadState *state = PyEval_SaveThread();
+    gears_cuda_info info = {0};
+    char name[256] = ""; /* a copy, since the runtime may end as soon as the call has */
+    blocking_call call;
+    blocking_begin(&call, (handle *)object);
     int status = gears_cuda_open(runtime, (size_t)index);
     status = status == GEARS_OK ? gears_cuda_describe(runtime, (size_t)index, &info) : status;
-    PyEval_RestoreThread(state);
-    PyObject *result = check(status) ? Py_BuildValue("sKKKK", info.name, info.uploaded,
-                                                     info.downloaded, info.launches, info.graphs)
-                                     : NULL;
-    handle_unpin((handle *)object);
-    return result;
+    snprintf(name, sizeof name, "%s", status == GEARS_OK ? info.name : "");
+    return blocking_end(&call, status) ? Py_BuildValue("sKKKK", name, info.uploaded,
+                                                       info.downloaded, info.launches, info.graphs)
+                                       : NULL;
 }
 
 static PyObject *begin_recording(PyObject *module, PyObject *object) {
@@ -146,8 +142,21 @@ static PyObject *end_recording(PyObject *module, PyObject *object) {
     return none_unless_error(status);
 }
 
+static PyObject *destroy_graph(PyObject *module, PyObject *object) {
+    (void)module;
+    gears_graph *graph = graph_in(object);
+    if (!graph) {
+        return NULL;
+    }
+    ((handle *)object)->pointer = NULL;
+    gears_graph_destroy(graph);
+    references_drop_retired();
+    Py_RETURN_NONE;
+}
+
 static PyObject *replay(PyObject *module, PyObject *arguments) {
     (void)module;
+    references_drop_retired();
     PyObject *objects[3];
     unsigned long long most = 0;
     if (!PyArg_ParseTuple(arguments, "OOOK", &objects[0], &objects[1], &objects[2], &most)) {
@@ -159,10 +168,10 @@ static PyObject *replay(PyObject *module, PyObject *arguments) {
         return NULL;
     }
     if (objects[2] == Py_None) {
-        return step_result(gears_replay(scope, graph));
+        return submission_result(gears_replay(scope, graph));
     }
     gears_gear *goes_on = gear_in(objects[2]);
-    return goes_on ? step_result(gears_replay_while(scope, graph, goes_on, most)) : NULL;
+    return goes_on ? submission_result(gears_replay_while(scope, graph, goes_on, most)) : NULL;
 }
 
 static PyMethodDef runtime_functions[] = {{"create_runtime", create_runtime, METH_VARARGS, NULL},
@@ -175,6 +184,7 @@ static PyMethodDef runtime_functions[] = {{"create_runtime", create_runtime, MET
                                           {"open_gpu", open_gpu, METH_VARARGS, NULL},
                                           {"begin_recording", begin_recording, METH_O, NULL},
                                           {"end_recording", end_recording, METH_O, NULL},
+                                          {"destroy_graph", destroy_graph, METH_O, NULL},
                                           {"replay", replay, METH_VARARGS, NULL},
                                           {0}};
 
@@ -186,9 +196,11 @@ static bool fill_module(PyObject *module) {
     error_type = errors ? PyObject_GetAttrString(errors, "Error") : NULL;
     Py_XDECREF(errors);
     handle_type = error_type ? (PyTypeObject *)PyType_FromSpec(&handle_spec) : NULL;
-    return handle_type && segments_set_up() &&
+    acquisition_type = handle_type ? (PyTypeObject *)PyType_FromSpec(&acquisition_spec) : NULL;
+    return acquisition_type && gil_set_up() &&
            PyModule_AddObjectRef(module, "Handle", (PyObject *)handle_type) == 0 &&
            PyModule_AddStringConstant(module, "version", gears_version()) == 0 &&
+           PyModule_AddFunctions(module, acquisition_functions) == 0 &&
            PyModule_AddFunctions(module, copy_functions) == 0 &&
            PyModule_AddFunctions(module, gear_functions) == 0 &&
            PyModule_AddFunctions(module, task_functions) == 0 &&

@@ -2,50 +2,18 @@
  * kernel. A descriptor lies in a capsule, which the package keeps while a task may reach it. */
 #include "native.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 _Thread_local gears_context *running_task;
 
-static PyObject *is_in_task(PyObject *module, PyObject *unused) {
+static PyObject *is_in_call(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
-    return PyBool_FromLong(running_task != NULL);
+    return PyBool_FromLong(running_task != NULL || blocking_is_under_way());
 }
 
 /* ---- Python functions. The frame points to a tuple: the function, and a tuple of its arguments.
  */
-
-/* A thread keeps its Python state from its first task to its end. To make one for each task would
- * cost more than the rest, and would lose what the task keeps in a threading.local. */
-static pthread_key_t thread_state_key;
-
-/* The order is the only one that works whether or not Python's own key has been cleared by now. */
-static void end_thread_state(void *state) {
-    if (Py_IsInitialized()) {
-        PyGILState_STATE before = PyGILState_Ensure();
-        PyThreadState_Clear(state);
-        PyGILState_Release(before);
-        PyThreadState_Delete(state);
-    }
-}
-
-static PyGILState_STATE take_gil(void) {
-    PyGILState_STATE before = PyGILState_Ensure();
-    if (!pthread_getspecific(thread_state_key) &&
-        pthread_setspecific(thread_state_key, PyThreadState_Get()) == 0) {
-        PyGILState_Ensure(); /* never released, so that the state stays */
-    }
-    return before;
-}
-
-bool segments_set_up(void) {
-    if (pthread_key_create(&thread_state_key, end_thread_state) != 0) {
-        PyErr_NoMemory();
-        return false;
-    }
-    return true;
-}
 
 static int call_with_gil(gears_context *ctx, PyObject *call) {
     references_drop_retired();
@@ -63,9 +31,9 @@ static int call_python(gears_context *ctx, void *frame) {
         return gears_fail(ctx, "Python is shutting down");
     }
     running_task = ctx;
-    PyGILState_STATE before = take_gil();
+    gil_hold hold = gil_take();
     int step = gears_is_cancelled(ctx) ? gears_exit(ctx) : call_with_gil(ctx, *(PyObject **)frame);
-    PyGILState_Release(before);
+    gil_give(hold);
     running_task = NULL;
     return step;
 }
@@ -241,5 +209,5 @@ static PyObject *make_module(PyObject *module, PyObject *arguments) {
 PyMethodDef segment_functions[] = {{"cpu_segment", cpu_segment, METH_VARARGS, NULL},
                                    {"kernel_segment", kernel_segment, METH_VARARGS, NULL},
                                    {"make_module", make_module, METH_VARARGS, NULL},
-                                   {"is_in_task", is_in_task, METH_NOARGS, NULL},
+                                   {"is_in_call", is_in_call, METH_NOARGS, NULL},
                                    {0}};

@@ -54,7 +54,7 @@ static PyObject *submit_listed(PyObject *to, gears_task *task, PyObject *list,
     }
     task->accesses = accesses;
     int status = submit_keeping((handle *)to, scope, task, kept);
-    return PyErr_Occurred() ? NULL : step_result(status);
+    return PyErr_Occurred() ? NULL : submission_result(status);
 }
 
 static PyObject *submit_described(PyObject *to, gears_task *task, PyObject *list, PyObject *kept) {

@@ -20,7 +20,7 @@ enum {
 static int check_options(const gears_runtime_options *options) {
     const uint64_t known = GEARS_RUNTIME_CUDA_SYNC | GEARS_RUNTIME_STATS | GEARS_RUNTIME_CHECK |
                            GEARS_RUNTIME_BLOCK_SIGNALS | GEARS_RUNTIME_WAITS_RUN_TASKS |
-                           GEARS_RUNTIME_PIN_WORKERS | GEARS_RUNTIME_TIMEOUTS_FIND_STALLS;
+                           GEARS_RUNTIME_PIN_WORKERS;
     if (options->flags & ~known) {
         return REFUSE(GEARS_ERROR_INVALID, "the options have the unknown flag %#" PRIx64,
                       options->flags & ~known);
@@ -88,10 +88,11 @@ int gears_options_apply(gears_runtime *runtime, const gears_runtime_options *opt
         status = count_workers(runtime, options->workers);
     }
     runtime->table = gears_table_or_default(options->table);
+    runtime->interrupts = options->interrupts;
+    runtime->interrupts_user = options->interrupts_user;
     runtime->device_budget = options->device_budget;
     runtime->launches_synchronously =
         (options->flags & GEARS_RUNTIME_CUDA_SYNC) || gears_environment_flag("GEARS_CUDA_SYNC");
-    runtime->timeouts_find_stalls = options->flags & GEARS_RUNTIME_TIMEOUTS_FIND_STALLS;
     runtime->pins_workers =
         (options->flags & GEARS_RUNTIME_PIN_WORKERS) || gears_environment_flag("GEARS_PIN");
     if (runtime->pins_workers) {

@@ -211,16 +211,20 @@ static void give_up_for_cancel(thread_waiter *base) {
     }
 }
 
-/* A committed acquisition cannot be abandoned, so the wait for it goes on past the timeout. */
-static int wait_locked(task_record *task, int64_t timeout_ms) {
+/* A committed acquisition cannot be abandoned, so the wait for it goes on past the timeout. After
+ * an interruption the timeout is 0, for the report. */
+static int wait_locked(task_record *task, int64_t *timeout_ms) {
     arrival_waiter waiter = {{.runtime = task_runtime(task),
                               .is_met = has_arrived,
-                              .is_always_untimed = task_runtime(task)->timeouts_find_stalls,
+                              .is_interruptible = true,
                               .on_cancel = give_up_for_cancel},
                              task};
     acquisition_of(task)->waiter = &waiter.base;
-    int status = gears_wait_until(&waiter.base, timeout_ms);
+    int status = gears_wait_until(&waiter.base, *timeout_ms);
+    *timeout_ms = waiter.base.was_interrupted ? 0 : *timeout_ms;
     if (status != GEARS_OK && acquisition_of(task)->state == ACQUISITION_COMMITTED) {
+        waiter.base.is_interruptible = false;
+        waiter.base.was_interrupted = false;
         status = gears_wait_until(&waiter.base, INT64_MAX);
     }
     acquisition_of(task)->waiter = NULL;
@@ -245,7 +249,7 @@ static int wait_for_arrival(gears_runtime *runtime, task_record *task, int64_t t
         poll_for_arrival(task, &poll);
     }
     wait_lock(runtime);
-    int status = wait_locked(task, timeout_ms);
+    int status = wait_locked(task, &timeout_ms);
     last_wait_ns = polls ? gears_clock_ns() - poll.start_ns : last_wait_ns;
     if (status != GEARS_OK) {
         stuck_subject subject = {task->scope.outer, task};

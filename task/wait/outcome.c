@@ -137,11 +137,12 @@ static bool polls_a_stall(outer_scope *outer) {
 
 /* A wait closes the scope's reductions only once it is empty. Before that a task may still be
  * submitting contributions, and the tree would depend on when the wait began. */
-static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
+static int wait_locked(outer_scope *outer, int64_t timeout_ms, bool is_interruptible,
+                       uint64_t *rank) {
     outcome_waiter waiter = {.base = {.runtime = outer->runtime,
                                       .is_met = may_have_outcome,
                                       .outer = outer,
-                                      .is_always_untimed = outer->runtime->timeouts_find_stalls,
+                                      .is_interruptible = is_interruptible,
                                       .on_cancel = drop_outcome}};
     list_append(&outer->outcome_waiters, &waiter.link);
     int64_t start_ns = timeout_ms > 0 ? gears_clock_ns() : 0;
@@ -157,8 +158,8 @@ static int wait_locked(outer_scope *outer, int64_t timeout_ms, uint64_t *rank) {
     }
     gears_descriptor_waited(outer, status);
     if (status != GEARS_OK) {
-        status =
-            gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status, timeout_ms);
+        status = gears_report_wait(outer->runtime, (stuck_subject){.outer = outer}, status,
+                                   waiter.base.was_interrupted ? 0 : timeout_ms);
     } else if (waiter.cause) {
         status = gears_failure_deliver(waiter.cause, waiter.rank);
     }
@@ -177,25 +178,26 @@ static int after_wait(outer_scope *outer, int status) {
     return outer->runtime->inspector ? gears_meta_waited(outer, status) : status;
 }
 
-static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, uint64_t *rank) {
+static int wait_for_scope(gears_scope *scope, int64_t timeout_ms, bool is_interruptible,
+                          uint64_t *rank) {
     int status = check_waitable(scope, "gears_wait");
     if (status != GEARS_OK) {
         return status;
     }
     wait_lock(scope_runtime(scope));
-    status = wait_locked(scope->outer, timeout_ms, rank);
+    status = wait_locked(scope->outer, timeout_ms, is_interruptible, rank);
     wait_unlock(scope_runtime(scope));
     return after_wait(scope->outer, status);
 }
 
 int gears_wait(gears_scope *scope, int64_t timeout_ms) {
     return PROXY_HAS(scope, wait) ? proxy_ops_of(scope)->wait(scope, timeout_ms)
-                                  : wait_for_scope(scope, timeout_ms, &(uint64_t){0});
+                                  : wait_for_scope(scope, timeout_ms, true, &(uint64_t){0});
 }
 
 int gears_wait_ranked(gears_scope *scope, uint64_t *rank) {
     *rank = 0;
-    return wait_for_scope(scope, GEARS_FOREVER, rank);
+    return wait_for_scope(scope, GEARS_FOREVER, false, rank);
 }
 
 int gears_scope_close(gears_scope *scope) {
@@ -212,7 +214,7 @@ int gears_scope_close(gears_scope *scope) {
         return REFUSE(GEARS_ERROR_INVALID, "the runtime's own scope is closed by destroying it");
     }
     wait_lock(runtime);
-    status = wait_locked(outer, GEARS_FOREVER, &(uint64_t){0});
+    status = wait_locked(outer, GEARS_FOREVER, false, &(uint64_t){0});
     if (status != GEARS_ERROR_STALLED) {
         atomic_store(&outer->state, SCOPE_CLOSED);
         gears_descriptor_close(outer);

@@ -11,6 +11,7 @@
 
 enum {
     ASK_AGAIN_MS = 1,
+    INTERRUPT_MS = 20,
     THREAD_RETRY_MS = 100
 };
 
@@ -313,11 +314,35 @@ static int64_t next_look(gears_runtime *runtime, stall_outlook outlook, int64_t 
     return soon < deadline ? soon : deadline;
 }
 
+static int64_t next_interruption(const thread_waiter *waiter) {
+    const gears_runtime *runtime = waiter->runtime;
+    bool asks = waiter->is_interruptible && runtime->interrupts && !runtime->meta.is_serial;
+    return asks ? gears_clock_deadline(INTERRUPT_MS) : NO_DEADLINE;
+}
+
+/* Sleeps as sleep_once does, but asks the host once `ask_ns` has come, and then sets the next such
+ * time. The waiter is awake while the lock is given up, so it tests its condition afterwards. */
+static void sleep_or_ask(thread_waiter *waiter, int64_t deadline_ns, int64_t *ask_ns) {
+    gears_runtime *runtime = waiter->runtime;
+    if (*ask_ns == NO_DEADLINE || gears_clock_ns() < *ask_ns) {
+        sleep_once(waiter, *ask_ns < deadline_ns ? *ask_ns : deadline_ns);
+        return;
+    }
+    int cancel_state = thread_disable_cancel();
+    wait_unlock(runtime);
+    bool is_interrupted = runtime->interrupts(runtime->interrupts_user);
+    wait_lock(runtime);
+    thread_restore_cancel(cancel_state);
+    waiter->was_interrupted = is_interrupted;
+    *ask_ns = next_interruption(waiter);
+}
+
 /* Blocking tasks that lack a thread may yet get one that is busy now. So a wait with a timeout
  * reports them as a stall only when it times out, and no wait does before BLOCKING_STALL_MS. */
 static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
     gears_runtime *runtime = waiter->runtime;
     int64_t earliest_stall = gears_clock_deadline(BLOCKING_STALL_MS);
+    int64_t ask_ns = next_interruption(waiter);
     for (;;) {
         if (runtime->meta.is_serial) {
             yield_to_worker(waiter);
@@ -334,17 +359,17 @@ static int wait_for_condition(thread_waiter *waiter, int64_t deadline) {
         if (outlook == CANNOT_END || (lacks_threads && (is_over || !waiter->has_timeout))) {
             return GEARS_ERROR_STALLED;
         }
-        if (is_over) {
+        if (is_over || waiter->was_interrupted) {
             return GEARS_ERROR_TIMEOUT;
         }
-        sleep_once(waiter, next_look(runtime, outlook, deadline));
+        sleep_or_ask(waiter, next_look(runtime, outlook, deadline), &ask_ns);
     }
 }
 
 int gears_wait_until(thread_waiter *waiter, int64_t timeout_ms) {
     int64_t patience_ms = waiter->runtime->meta.patience_ms;
     int64_t limit_ms = timeout_ms < 0 && patience_ms > 0 ? patience_ms : timeout_ms;
-    waiter->has_timeout = timeout_ms >= 0 && !waiter->is_always_untimed;
+    waiter->has_timeout = timeout_ms >= 0;
     waiter->steps_left = steps_for(limit_ms);
     backoff_end(&waiter->runtime->sched.backoff);
     add_waiter(waiter);

@@ -25,7 +25,7 @@ struct thread_waiter {
     bool (*is_met)(thread_waiter *waiter); /* the condition; any thread calls it, under the lock */
     outer_scope *outer; /* the scope whose completions may make it hold, or NULL */
     bool wakes_when_quiescent;
-    bool is_always_untimed; /* for stalls, it counts as having no timeout even if it has one */
+    bool is_interruptible;                    /* by the runtime's `interrupts` */
     void (*on_cancel)(thread_waiter *waiter); /* at a pthread_cancel, under the lock; may be NULL */
 
     pthread_cond_t wake_up;
@@ -33,6 +33,7 @@ struct thread_waiter {
     list_link scope_link; /* in the waiters of `outer` */
     list_link idle_link;  /* in the runtime's untimed_waiters or quiescence_waiters */
     bool has_timeout;
+    bool was_interrupted;
     bool is_asleep;
     bool is_blocked_holder; /* it is counted in the runtime's blocked_holders */
     uint64_t steps_left;    /* the timeout of a serial run, in steps; otherwise never 0 */

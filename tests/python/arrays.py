@@ -4,6 +4,8 @@ import array
 import copy
 import pickle
 import random
+import threading
+import time
 import weakref
 
 import gears
@@ -55,7 +57,7 @@ class Borrowing(RuntimeTest):
                 (np.broadcast_to(matrix[0], (3, 4)), "broadcasting"),
                 (as_strided(matrix, (3, 4), (8, 8)), "rows overlap"),
                 (np.zeros(17, "u1")[1:].view("f8"), "not aligned"),
-                (np.zeros((2, 2, 0)), "no bytes")]:
+                (np.zeros((2, 2, 0)), "no bytes"), (np.ma.array([1, 2], mask=[0, 1]), "mask")]:
             with self.subTest(words), self.assertRaisesRegex(ValueError, words):
                 self.runtime.borrow(given)
         for given in [1, 2], 3.0, np.float64(3), None:
@@ -71,6 +73,12 @@ class Borrowing(RuntimeTest):
         first.close()
         self.assertEqual(values[7], 3)
         self.assertEqual(len(self.runtime.borrow(values[2:])), 6)
+
+    def test_a_task_that_changes_its_view_changes_no_other(self):
+        gear = self.runtime.borrow(np.zeros(2))
+        self.runtime.submit(lambda contents: contents.setflags(write=False), update(gear))
+        self.runtime.submit(fill, write(gear), 1)
+        self.assert_equal(gear.get(), [1, 1])
 
     def test_a_read_only_array_or_access_cannot_be_written(self):
         fixed = self.runtime.borrow(b"abc")
@@ -151,6 +159,7 @@ class Cutting(RuntimeTest):
                 (lambda: vector[3:1], gears.Error, "empty"),
                 (lambda: vector[:1].split(1), gears.Error, "view"),
                 (parts[0].close, ValueError, "the whole"),
+                (lambda: np.asarray(vector), TypeError, "get()"),
                 (lambda: copy.copy(vector), TypeError, "copied"),
                 (lambda: pickle.dumps(vector), TypeError, "pickled")]:
             with self.subTest(words):
@@ -166,6 +175,29 @@ class Acquiring(RuntimeTest):
             append(contents, 2)
             self.assertRaisesRegex(ValueError, "is acquired", number.unsplit)
         self.assertEqual(number.get(), 123)
+
+    def test_a_long_acquire_keeps_its_place(self):
+        number = self.number()
+
+        def step(contents):
+            time.sleep(0.05)
+            contents += 1
+            if contents < 4:
+                self.runtime.submit(step, update(number))
+
+        self.runtime.submit(step, update(number))
+        self.assertEqual(number.get(), 1)
+        self.runtime.wait()
+
+    def test_to_end_an_acquisition_on_another_thread_is_an_error_and_no_hang(self):
+        with self.assertRaisesRegex(gears.Error, "has not acq"), gears.Runtime(1) as runtime:
+            number = runtime.borrow(np.zeros(()))
+            held = runtime.acquire(update(number))
+            thread = threading.Thread(target=held.__enter__)
+            thread.start()
+            thread.join()
+            runtime.submit(append, update(number), 1)
+            held.__exit__(None, None, None)
 
     def test_a_deadlock_is_reported_and_a_timeout_leaves_the_tasks_pending(self):
         number = self.number()

@@ -3,6 +3,7 @@ GEARS_TEST_PTX names the PTX of tests/cuda/kernels.cu."""
 
 import ctypes
 import os
+import time
 import weakref
 from pathlib import Path
 
@@ -126,6 +127,13 @@ class DeviceArrays(RuntimeTest):
                 append(contents, 5)
             self.assert_equal(tile.get(), [[1, 2], [35, 4]])
         self.assert_equal(array.download(), [[0, 0, 1, 2], [0, 5, 35, 4]])
+
+    def test_its_tasks_may_submit_more_on_it_while_it_is_being_closed(self):
+        array = DeviceArray(self.ends, np.arange(2))
+        with self.runtime.borrow(array) as gear:
+            self.runtime.submit(lambda _: (time.sleep(0.05), launch_append(self.runtime, gear, 7)),
+                                read(gear))
+        self.assert_equal(array.download(), [7, 17])
 
     def test_one_that_is_spoilt_or_cannot_be_a_gear_is_refused(self):
         array = DeviceArray(self.ends, np.arange(4))

@@ -66,6 +66,8 @@ class Native(RuntimeTest):
                 ([scale_matrix(), update(singles), 2, 1.0, 2], TypeError, "float32 cannot"),
                 ([scale_matrix(), update(grid), -2, 1.0, 2], OverflowError, "-2 does not fit"),
                 ([scale_matrix(), update(grid), 2, "x", 2], TypeError, "str"),
+                ([native("meet", np.ctypeslib.ndpointer(np.float32)), read(self.number())],
+                 TypeError, "int64 cannot"),
                 ([native("meet", c_int), read(self.number())], TypeError, "cannot be passed"),
                 ([native("meet", c_void_p, c_float), read(grid)], TypeError, "stride"),
                 ([native("meet", c_void_p), np.zeros(1)], TypeError, "an access"),

@@ -90,6 +90,35 @@ class Interrupting(ScriptTest):
                 gate.set()
                 gear.close()"""), "wait\nget\nclose\nflood\n")
 
+    def test_an_interruption_at_any_moment_leaves_no_gear_acquired(self):
+        self.output_of("""
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            with gears.Runtime(1) as runtime:
+                gear = runtime.borrow(np.zeros(1))
+                for delay in range(500):
+                    try:
+                        signal.setitimer(signal.ITIMER_REAL, 1e-4 + delay * 1e-6)
+                        while True:
+                            gear.get()
+                    except KeyboardInterrupt:
+                        runtime.submit(len, update(gear))
+                        runtime.wait()""")
+
+    def test_a_signal_handler_may_use_the_runtime_during_a_wait_but_not_close_it(self):
+        self.assertEqual(self.output_of("""
+            def handle(*_):
+                print(other.get())
+                try:
+                    runtime.close()
+                except gears.Error:
+                    gate.set()
+            signal.signal(signal.SIGALRM, handle)
+            gate = threading.Event()
+            with gears.Runtime(2) as runtime:
+                other = runtime.borrow(np.ones(()))
+                runtime.submit(lambda: (signal.alarm(1), gate.wait()))"""),
+            "1.0\n")
+
     def test_ctrl_c_in_a_with_statement_cancels_what_has_not_started(self):
         self.assertEqual(self.output_of("""
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,6 +1,8 @@
 """Python functions as tasks: their arguments, failures, reductions and graphs."""
 
+import asyncio
 import functools
+import sys
 import threading
 import traceback
 import weakref
@@ -56,7 +58,7 @@ class Submitting(RuntimeTest):
         number = self.number()
         self.runtime.submit(lambda: self.runtime.submit(append, update(number), 7))
         self.runtime.wait()
-        for call in self.runtime.wait, self.runtime.close, number.get, number.close:
+        for call in self.runtime.wait, self.runtime.close, number.get, number.close, gears.Runtime:
             self.runtime.submit(call)
             self.assertRaisesRegex(gears.Error, "a task must not", self.runtime.wait)
         self.assertEqual(number.get(), 7)
@@ -67,6 +69,10 @@ class Submitting(RuntimeTest):
             self.assertRaisesRegex(gears.Error, "runtime", other.submit, print, read(number))
         for use, kind, words in [
                 (lambda: submit(append, number, 1), TypeError, "gears.read"),
+                (lambda: submit(print, [read(number)]), TypeError, "in a list"),
+                (lambda: submit(lambda: (yield)), TypeError, "generator"),
+                (lambda: submit(functools.partial(asyncio.sleep, 0)), TypeError, "async"),
+                (lambda: gears.Access(number, 32, 8), TypeError, "str"),
                 (lambda: submit(None), TypeError, "is a function"),
                 (lambda: read(np.zeros(1)), TypeError, "borrow"),
                 (lambda: self.runtime.acquire(number).__enter__(), TypeError, "gears.read"),
@@ -117,6 +123,14 @@ class Failing(RuntimeTest):
                 runtime.submit(lambda _: throw(error), update(number))
                 self.assertRaises(gears.Error, number.get)
             self.assertIs(caught.exception, error)
+
+    def test_a_tasks_exception_does_not_replace_one_that_is_leaving(self):
+        with self.assertRaises(KeyError), gears.Runtime(1) as runtime:
+            number = runtime.borrow(np.zeros(1))
+            runtime.submit(sys.exit, update(number))
+            self.assertRaises(gears.Error, number.get)
+            fail()
+        self.assertRaisesRegex(ValueError, "runtime is closed", runtime.wait)
 
     def test_what_a_task_keeps_is_let_go_however_it_ends(self):
         watches = []
@@ -196,6 +210,16 @@ class Recording(RuntimeTest):
         gate.set()
         self.runtime.wait()
         self.assertEqual((number.get(), watch()), (1, None))
+
+    def test_closing_a_graph_frees_the_object_whose_methods_it_has(self):
+        token = Token()
+        with self.runtime.record() as token.graph:
+            token.graph.submit(token.__repr__)
+        token.graph.close()
+        self.assertRaisesRegex(ValueError, "graph is closed", self.runtime.replay, token.graph)
+        watch = weakref.ref(token)
+        del token
+        self.assertIsNone(watch())
 
     def test_a_graph_is_refused_before_its_end_and_once_it_is_stale(self):
         number = self.number()

@@ -21,21 +21,6 @@ GEARS_CODE(parent_of_waiter, gears_no_frame, frame) {
     return gears_exit(ctx);
 }
 
-TEST(with_the_flag_a_timeout_finds_a_stall_and_still_ends_a_wait_for_work) {
-    start_runtime_with(
-        (gears_runtime_options){.workers = 2, .flags = GEARS_RUNTIME_TIMEOUTS_FIND_STALLS});
-    gears_gear *total = make_named("total");
-    REQUIRE_OK(gears_acquire(scope, gears_update(total), HOUR_MS, NULL));
-    SUBMIT(NAP(HOUR_MS), GEARS_USES(gears_update(total)));
-    REQUIRE_ERROR(gears_wait(scope, HOUR_MS), GEARS_ERROR_STALLED, "total");
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(total), HOUR_MS, NULL), GEARS_ERROR_STALLED,
-                  NULL);
-    REQUIRE_OK(gears_release(scope, total));
-    REQUIRE_ERROR(gears_wait(scope, 5), GEARS_ERROR_TIMEOUT, NULL);
-    REQUIRE_ERROR(gears_acquire(scope, gears_read(total), 5, NULL), GEARS_ERROR_TIMEOUT, NULL);
-    stop_runtime();
-}
-
 TEST(a_stall_names_the_segments_keys_and_gears_and_can_be_mended) {
     start_runtime(2);
     gears_gear *total = make_named("total");
