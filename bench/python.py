@@ -2,8 +2,9 @@
 """Measures the Python package beside concurrent.futures and Dask's threaded scheduler.
 
 Every side runs the same functions, in place on the same arrays. Gears infers the order. The others
-are given each task's predecessors, worked out before the clock starts: Dask as a plain graph,
-which is its cheapest form, and a future by waiting for them."""
+are given each task's predecessors, which are worked out before the clock starts. Dask gets a plain
+graph, which is its cheapest form, and a future waits for them in its thread. To build the graph or
+to submit is timed. To borrow the arrays and to record a graph for Gears is not."""
 
 import argparse
 import json
@@ -13,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -186,10 +188,18 @@ def measure(make_job: Callable[[], Job], workers: int, rounds: int) -> dict[str,
     return {name: statistics.median(own) for name, own in zip(SIDES, zip(*times))}
 
 
-def spin() -> None:
-    """It keeps the GIL for about a millisecond."""
-    for _ in range(50_000):
-        pass
+def report_borrowing(count: int, rounds: int) -> None:
+    arrays = [np.zeros(1) for _ in range(count)]
+    with gears.Runtime(1) as runtime:
+        times = timeit.repeat(lambda: list(map(runtime.borrow, arrays)), number=1, repeat=rounds)
+    print(json.dumps({"row": "to borrow an array and drop its gear, us",
+                      "gears": round(1e6 * statistics.median(times) / count, 1)}))
+
+
+def spin(seconds: float) -> None:
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(range(1000))
 
 
 def interruption_ms(task: Callable[[], object], workers: int) -> float:
@@ -213,7 +223,9 @@ def interruption_ms(task: Callable[[], object], workers: int) -> float:
 
 
 def report_interruptions(workers: int, rounds: int) -> None:
-    for name, task in ("sleep", partial(time.sleep, 0.01)), ("keep the GIL", spin):
+    tasks = {"sleep": partial(time.sleep, 0.01), "keep the GIL for 1 ms": partial(spin, 0.001),
+             "keep the GIL for 50 ms": partial(spin, 0.05)}
+    for name, task in tasks.items():
         delays = [interruption_ms(task, workers) for _ in range(2 * rounds)]
         print(json.dumps({"row": f"Ctrl-C among tasks that {name}, ms", "workers": workers,
                           "median": round(statistics.median(delays), 1),
@@ -238,6 +250,7 @@ def main() -> None:
             print(json.dumps({"row": name, "workers": options.workers, **figures,
                               "dask_over_gears": round(medians["dask"] / medians["gears"], 2)}),
                   flush=True)
+    report_borrowing(tasks, options.rounds)
     report_interruptions(options.workers, options.rounds)
 
 

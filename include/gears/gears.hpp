@@ -3,8 +3,8 @@
  * may be a coroutine, and under nvcc a `__global__` function. docs/cpp.md is its guide.
  *
  * It calls the public C API alone, whose headers have the contracts; `get()` gives the C handle of
- * an object. A call that is refused throws gears::error. Gears, scopes and graphs must be destroyed
- * before their runtime. */
+ * an object. A call that is refused throws gears::error, but a refused child fails its parent as in
+ * C. Gears, scopes and graphs must be destroyed before their runtime. */
 #ifndef GEARS_GEARS_HPP
 #define GEARS_GEARS_HPP
 
@@ -59,8 +59,9 @@ struct attached_exception : gears_attachment {
     std::exception_ptr thrown;
 };
 
-/* Where the wait or the acquire that this thread is in wants such an exception; else NULL. */
-inline thread_local std::exception_ptr *reported_exception = nullptr;
+/* Where the wait or the acquire that this thread is in wants such an exception; else NULL. It is
+ * visible so that a shared library's tasks find the one that the program's wait has set. */
+[[gnu::visibility("default")]] inline thread_local std::exception_ptr *reported_exception = nullptr;
 
 inline void report_exception(gears_attachment *attachment) {
     if (reported_exception != nullptr) {
@@ -68,7 +69,7 @@ inline void report_exception(gears_attachment *attachment) {
     }
 }
 
-inline void release_exception(gears_attachment *attachment) {
+[[gnu::visibility("default")]] inline void release_exception(gears_attachment *attachment) {
     delete static_cast<attached_exception *>(attachment);
 }
 
@@ -111,13 +112,12 @@ inline void check(int status) {
 /* Make one before a wait or an acquire, to check its result by. */
 class exception_catcher {
   public:
-    exception_catcher() noexcept {
-        reported_exception = &caught_;
+    exception_catcher() noexcept : outer_(std::exchange(reported_exception, &caught_)) {
     }
     exception_catcher(const exception_catcher &) = delete;
     exception_catcher &operator=(const exception_catcher &) = delete;
     ~exception_catcher() {
-        reported_exception = nullptr;
+        reported_exception = outer_;
     }
 
     void check(int status) const {
@@ -128,6 +128,7 @@ class exception_catcher {
 
   private:
     std::exception_ptr caught_;
+    std::exception_ptr *outer_; /* a wait may run tasks */
 };
 
 } // namespace detail
@@ -198,6 +199,8 @@ class span<T, 0> {
     GEARS_ANYWHERE_ T *operator->() const noexcept {
         return value_;
     }
+    /** `if (x)` would test the address, where `*x` is meant. */
+    operator bool() const = delete;
 
   private:
     T *value_;
@@ -252,6 +255,8 @@ class span<T, 2> {
 /* ---- Gears. */
 
 class scope_ref;
+template <class T, int Dimensions = 1>
+class gear;
 
 /** A gear that this object does not own: a part, or a copy of a handle for a task to capture. It is
  * a single value, a vector or a matrix, for 0, 1 or 2 dimensions. */
@@ -260,6 +265,11 @@ class gear_ref {
   public:
     /** No gear; an access to it is refused. */
     gear_ref() = default;
+
+    /** It would outlive a temporary's gear. */
+    gear_ref(gear<T, Dimensions> &&) = delete;
+    /** Likewise. */
+    gear_ref &operator=(gear<T, Dimensions> &&) = delete;
 
     /** For a gear that was made in C. It throws if that has another shape or size of element. */
     explicit gear_ref(gears_gear *handle) : handle_(handle) {
@@ -296,34 +306,50 @@ class gear_ref {
 
 namespace detail {
 
-/* Destroys a gear. For borrowed memory it blocks, unless it is called in a task or the wait could
- * never end, both of which the acquire finds out. A scope of its own then waits for the destruction
- * alone, and takes no failure that is meant for another wait. */
-inline void destroy_gear(gears_runtime *runtime, gears_gear *gear, bool is_borrowed) noexcept {
+/* An acquire of no gear is refused in any case, but in a task for being a blocking call. */
+inline bool is_in_task(gears_runtime *runtime) noexcept {
+    return gears_acquire(gears_runtime_scope(runtime), gears_read(nullptr), 0, nullptr) ==
+           GEARS_ERROR_IN_SEGMENT;
+}
+
+/* Waits for a gear's tasks. If that could never end they are cancelled, since they would else run
+ * later, on memory that is gone. */
+inline bool await_tasks(gears_runtime *runtime, gears_scope *made_in, gears_gear *gear) noexcept {
     gears_scope *scope = gears_runtime_scope(runtime);
-    gears_scope *own = nullptr;
-    if (is_borrowed) {
-        gears_access access = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
-        int status = gears_acquire(scope, access, GEARS_FOREVER, nullptr);
-        if (status == GEARS_OK) {
-            gears_release(scope, gear);
-        }
-        if (status != GEARS_ERROR_IN_SEGMENT && status != GEARS_ERROR_STALLED) {
-            gears_scope_open(runtime, &own);
-        }
+    gears_access use = gears_use(gear, GEARS_UPDATE | GEARS_ORDER_ONLY);
+    int status = gears_acquire(scope, use, GEARS_FOREVER, nullptr);
+    if (status == GEARS_OK) {
+        gears_release(scope, gear);
+    } else if (status == GEARS_ERROR_STALLED) {
+        gears_cancel(scope);
+        gears_cancel(made_in);
     }
-    gears_destroy(own != nullptr ? own : scope, gear);
-    if (own != nullptr) {
+    return status != GEARS_ERROR_IN_SEGMENT && status != GEARS_ERROR_STALLED;
+}
+
+/* `borrowed_in` is NULL unless the memory is borrowed. A scope of its own then waits for the
+ * destruction alone, and takes no failure that is meant for another wait. */
+inline void destroy_gear(gears_runtime *runtime, gears_scope *borrowed_in,
+                         gears_gear *gear) noexcept {
+    gears_scope *own = nullptr;
+    if (borrowed_in != nullptr && await_tasks(runtime, borrowed_in, gear) &&
+        gears_scope_open(runtime, &own) == GEARS_OK) {
+        gears_destroy(own, gear);
         gears_scope_close(own);
+    } else {
+        gears_destroy(gears_runtime_scope(runtime), gear);
     }
 }
 
 } // namespace detail
 
 /** Owns a gear or a view, and destroys it after the tasks that were submitted on it. For borrowed
- * memory the destructor blocks until that holds its last contents, except in a task. A gear that a
- * task makes for its children ends with that task instead. A view must not outlive its array. */
-template <class T, int Dimensions = 1>
+ * memory the destructor blocks until that holds its last contents, except in a task. If that is a
+ * stall, it cancels the runtime's own scope and the one that made the gear.
+ *
+ * A gear that a task makes for its children ends with that task instead, or by context::destroy. A
+ * view must not outlive its array. */
+template <class T, int Dimensions>
 class gear : public gear_ref<T, Dimensions> {
   public:
     /** No gear. */
@@ -339,25 +365,25 @@ class gear : public gear_ref<T, Dimensions> {
     }
     ~gear() {
         if (runtime_ != nullptr) {
-            detail::destroy_gear(runtime_, this->get(), is_borrowed_);
+            detail::destroy_gear(runtime_, borrowed_in_, this->get());
         }
     }
 
   private:
     friend class scope_ref;
 
-    gear(gears_gear *handle, gears_runtime *runtime, bool is_borrowed)
-        : gear_ref<T, Dimensions>(handle), runtime_(runtime), is_borrowed_(is_borrowed) {
+    gear(gears_gear *handle, gears_runtime *runtime, gears_scope *borrowed_in)
+        : gear_ref<T, Dimensions>(handle), runtime_(runtime), borrowed_in_(borrowed_in) {
     }
 
     void swap(gear &other) noexcept {
         std::swap<gear_ref<T, Dimensions>>(*this, other);
         std::swap(runtime_, other.runtime_);
-        std::swap(is_borrowed_, other.is_borrowed_);
+        std::swap(borrowed_in_, other.borrowed_in_);
     }
 
     gears_runtime *runtime_ = nullptr; /* NULL if there is nothing to destroy */
-    bool is_borrowed_ = false;
+    gears_scope *borrowed_in_ = nullptr;
 };
 
 /* ---- Accesses. */
@@ -408,6 +434,8 @@ access<span<T>, GEARS_SCRATCH> scratch(size_t count) {
 template <class T, int Dimensions, unsigned Mode>
 access<gear_ref<T, Dimensions>, Mode | GEARS_ORDER_ONLY>
 order_only(access<span<T, Dimensions>, Mode> use) {
+    static_assert(Mode != GEARS_REDUCE && Mode != GEARS_SCRATCH,
+                  "gears: order_only is for read, write, update and commute");
     use.raw.mode |= GEARS_ORDER_ONLY;
     return {use.raw};
 }
@@ -522,6 +550,13 @@ span<T, 2> span_of(type<span<T, 2>> /*wanted*/, const gears_array &array) {
     return {static_cast<T *>(array.pointer), array.rows, array.columns, array.stride};
 }
 
+/* Whether it has data() and size(), as a std::vector has. */
+template <class T, class = void>
+inline constexpr bool is_container = false;
+template <class T>
+inline constexpr bool is_container<
+    T, std::void_t<decltype(std::declval<T &>().data() + std::declval<T &>().size())>> = true;
+
 template <class T>
 inline constexpr bool is_access = false;
 template <class Argument, unsigned Mode>
@@ -621,6 +656,16 @@ template <class Function>
 void delete_function(void *function) {
     delete static_cast<Function *>(function);
 }
+
+/* In place of std::unique_ptr, whose header is slow to compile. */
+template <class Function>
+struct deleter {
+    Function *function;
+
+    ~deleter() {
+        delete function;
+    }
+};
 
 template <class Function>
 void delete_at_outcome(const gears_outcome * /*outcome*/, void *function) {
@@ -855,12 +900,23 @@ class scope_ref {
 
     /* ---- Making gears. */
 
-    /** A gear of the caller's single value, of any type, with no copy. */
-    template <class T>
-    [[nodiscard]] gear<T, 0> borrow(T *value) const {
-        return make<T, 0>(value, 1, 1, 0, true);
+    /** A gear of the caller's memory, with no copy. Of a pointer it is a single value, of any type.
+     * Of an array, a std::vector or the like it is a vector, which must not be resized meanwhile.
+     */
+    template <class Memory>
+    [[nodiscard]] auto borrow(Memory &&memory) const {
+        using plain = std::remove_reference_t<Memory>;
+        if constexpr (std::is_pointer_v<plain>) {
+            return make<std::remove_pointer_t<plain>, 0>(memory, 1, 1, 0, true);
+        } else if constexpr (std::is_array_v<plain>) {
+            return borrow(memory, std::extent_v<plain>);
+        } else {
+            static_assert(detail::is_container<plain> && std::is_lvalue_reference_v<Memory>,
+                          "gears: borrow takes a pointer, or a container that is no temporary");
+            return borrow(memory.data(), memory.size());
+        }
     }
-    /** The same for a vector. */
+    /** The same for so many elements. */
     template <class T>
     [[nodiscard]] gear<T> borrow(T *first, size_t size) const {
         return make<T, 1>(first, 1, size, 0, true);
@@ -870,13 +926,6 @@ class scope_ref {
     [[nodiscard]] gear<T, 2> borrow(T *first, size_t rows, size_t columns,
                                     size_t stride = 0) const {
         return make<T, 2>(first, rows, columns, stride, true);
-    }
-    /** The same for a std::vector or the like, which must not be resized while it is borrowed. */
-    template <class Container, class = decltype(std::declval<Container>().data())>
-    [[nodiscard]] auto borrow(Container &&elements) const {
-        static_assert(std::is_lvalue_reference_v<Container>,
-                      "gears: a temporary cannot be borrowed; copy_of makes a gear of it");
-        return borrow(elements.data(), elements.size());
     }
 
     /** A gear that owns a single value. It must be written before it is read. */
@@ -895,15 +944,18 @@ class scope_ref {
         return create_from<T, 2>(nullptr, rows, columns);
     }
 
-    /** A gear that owns a copy of a single value. */
-    template <class T>
-    [[nodiscard]] gear<T, 0> copy_of(const T &value) const {
-        return create_from<T, 0>(&value, 1, 1);
-    }
-    /** The same for the elements of a vector. */
-    template <class T, class Allocator>
-    [[nodiscard]] gear<T> copy_of(const std::vector<T, Allocator> &elements) const {
-        return create_from<T, 1>(elements.data(), 1, elements.size());
+    /** A gear that owns a copy: a vector of the elements of an array, a std::vector or the like,
+     * and else a single value. */
+    template <class Source>
+    [[nodiscard]] auto copy_of(const Source &source) const {
+        if constexpr (std::is_array_v<Source>) {
+            return create_from<std::remove_extent_t<Source>, 1>(source, 1, std::extent_v<Source>);
+        } else if constexpr (detail::is_container<const Source>) {
+            using element = std::remove_const_t<std::remove_pointer_t<decltype(source.data())>>;
+            return create_from<element, 1>(source.data(), 1, source.size());
+        } else {
+            return create_from<Source, 0>(&source, 1, 1);
+        }
     }
 
     /* ---- Parts and views. */
@@ -983,7 +1035,8 @@ class scope_ref {
     }
 
     /** A GEARS_LOOP that calls `body(index, spans...)` for each index, many at once. The spans are
-     * of the whole gears, but each piece of the loop has accumulators and scratch of its own. */
+     * of the whole gears, but each piece of the loop has accumulators and scratch of its own, and
+     * may have a copy of a single value that is read. */
     template <class Body, class... Accesses,
               class = std::enable_if_t<!std::is_convertible_v<Body, range>>>
     void loop(range indices, Body &&body, const Accesses &...accesses) const {
@@ -1040,7 +1093,7 @@ class scope_ref {
 
     /** As gears_replay. */
     void replay(const graph &recorded) const {
-        detail::check(gears_replay(handle_, recorded.get()));
+        check_submission(gears_replay(handle_, recorded.get()));
     }
 
     /** As gears_replay_while. */
@@ -1049,7 +1102,7 @@ class scope_ref {
                       uint64_t most) const {
         static_assert(std::is_integral_v<Flag> && sizeof(Flag) == 4,
                       "gears: the flag of a loop is an integer of 32 bits");
-        detail::check(gears_replay_while(handle_, recorded.get(), goes_on.get(), most));
+        check_submission(gears_replay_while(handle_, recorded.get(), goes_on.get(), most));
     }
 
     /* ---- For outside threads. */
@@ -1120,7 +1173,7 @@ class scope_ref {
         gears_gear *made = nullptr;
         detail::check(borrows ? gears_borrow(handle_, &data, nullptr, nullptr, &made)
                               : gears_create(handle_, &data, &made));
-        return {made, owning_runtime(), borrows};
+        return {made, owning_runtime(), borrows ? handle_ : nullptr};
     }
 
     template <class T, int Dimensions>
@@ -1134,7 +1187,7 @@ class scope_ref {
     gear<T, Dimensions> make_view(const gear_ref<T, Dimensions> &array, gears_region region) const {
         gears_gear *made = nullptr;
         detail::check(gears_view(handle_, array.get(), &region, &made));
-        return {made, owning_runtime(), false};
+        return {made, owning_runtime(), nullptr};
     }
 
     template <class Function>
@@ -1166,7 +1219,7 @@ class scope_ref {
         if constexpr (detail::lies_in_frame<F>) {
             const typename Segment::frame frame{head, std::forward<Function>(function)};
             task.arguments = &frame;
-            detail::check(gears_submit(handle_, &task));
+            check_submission(gears_submit(handle_, &task));
         } else {
             const typename Segment::frame frame{head, new F(std::forward<Function>(function))};
             task.arguments = &frame;
@@ -1184,11 +1237,19 @@ class scope_ref {
         }
         task.on_outcome = detail::delete_at_outcome<Function>;
         task.user = function;
-        try {
-            detail::check(gears_submit(handle_, &task));
-        } catch (...) {
-            delete function;
-            throw;
+        int status = gears_submit(handle_, &task);
+        if (status != GEARS_OK) {
+            /* It goes after the check, since a capture's destructor may change the error text. */
+            detail::deleter<Function> refused{function};
+            check_submission(status);
+        }
+    }
+
+    /* A refused child fails its parent at the next join. To throw at once would destroy the
+     * parent's locals, to which earlier children may refer. */
+    void check_submission(int status) const {
+        if (status != GEARS_OK && kind_ != kind::task) {
+            detail::check(status);
         }
     }
 
@@ -1241,6 +1302,9 @@ class scope : public scope_ref {
     /** In the runtime that `other` belongs to. */
     explicit scope(scope_ref other) : scope_ref(open(other)) {
     }
+    /** Likewise; it is no copy. */
+    explicit scope(scope &other) : scope_ref(open(other)) {
+    }
     scope(const scope &) = delete;
     scope &operator=(const scope &) = delete;
     ~scope() {
@@ -1250,6 +1314,10 @@ class scope : public scope_ref {
 
   private:
     static gears_scope *open(scope_ref other) {
+        if (detail::is_in_task(gears_runtime_of(other.get()))) {
+            throw error(GEARS_ERROR_IN_SEGMENT,
+                        "a task cannot wait for a scope: submit children to its context");
+        }
         gears_scope *made = nullptr;
         detail::check(gears_scope_open(gears_runtime_of(other.get()), &made));
         return made;
@@ -1265,6 +1333,12 @@ class context : public scope_ref {
     /** For a task that runs. */
     explicit context(gears_context *ctx) noexcept
         : scope_ref(gears_scope_of(ctx), kind::task), ctx_(ctx) {
+    }
+
+    /** As gears_destroy, for a gear or a view that this task has made and that is to end early. */
+    template <class T, int Dimensions>
+    void destroy(const gear_ref<T, Dimensions> &own) const {
+        detail::check(gears_destroy(get(), own.get()));
     }
 
     /** As gears_is_cancelled. */
@@ -1365,17 +1439,16 @@ struct sleep_awaiter : std::suspend_always {
     }
 };
 
+/* Poison ends the task, and is not thrown: that would destroy its locals while children run. */
 template <class Span>
 struct gear_awaiter : std::suspend_always {
     coroutine_state &state;
     gears_access use;
 
     void await_suspend(std::coroutine_handle<> /*own*/) const {
-        state.step =
-            gears_try_await(state.ctx, use, GEARS_FOREVER, nullptr, &state.outcome, state.code);
+        state.step = gears_await(state.ctx, use, nullptr, state.code);
     }
     Span await_resume() const {
-        check_outcome(state.outcome);
         return span_of(type<Span>{}, gears_data_of(use.gear)->array);
     }
 };
@@ -1511,7 +1584,8 @@ inline constexpr name_text kernel_name = name_in(signature_with<Kernel>());
 /* What the frame keeps for one parameter of a kernel: a value. */
 template <class Parameter, class Argument>
 struct kernel_argument {
-    static constexpr bool fits = std::is_convertible_v<const Argument &, Parameter>;
+    static constexpr bool fits =
+        std::is_convertible_v<const Argument &, Parameter> && lies_in_frame<Parameter>;
 
     static kernel_argument keep(const Argument &argument, gears_access * /*list*/,
                                 size_t & /*count*/) {
@@ -1524,13 +1598,19 @@ struct kernel_argument {
     Parameter value;
 };
 
+template <class Parameter, class T,
+          class Pointee = std::remove_cv_t<std::remove_pointer_t<Parameter>>>
+inline constexpr bool is_pointer_to_base =
+    std::is_class_v<Pointee> && !std::is_same_v<Pointee, std::remove_cv_t<T>>;
+
 /* Or else the slot of an access. A matrix cannot be a bare pointer, which has no stride. */
 template <class Parameter, class T, int Dimensions, unsigned Mode>
 struct kernel_argument<Parameter, access<span<T, Dimensions>, Mode>> {
     static constexpr bool fits =
         std::is_trivially_copyable_v<T> &&
         (std::is_pointer_v<Parameter>
-             ? Dimensions < 2 && std::is_convertible_v<T *, Parameter>
+             ? Dimensions < 2 && std::is_convertible_v<T *, Parameter> &&
+                   !is_pointer_to_base<Parameter, T>
              : std::is_class_v<Parameter> && std::is_convertible_v<span<T, Dimensions>, Parameter>);
 
     static kernel_argument keep(access<span<T, Dimensions>, Mode> use, gears_access *list,
@@ -1557,15 +1637,25 @@ inline void tell_grid(const gears_cuda_call *call, gears_cuda_geometry *geometry
     geometry->grid[2] = blocks.z;
 }
 
+/* Beyond 48 KiB a kernel must ask first. Its limit never falls, since a CUDA graph may need it. */
+inline cudaError_t allow_shared_memory(const void *kernel, uint32_t bytes) {
+    if (bytes <= 48 << 10) {
+        return cudaSuccess;
+    }
+    cudaFuncAttributes present{};
+    cudaError_t result = cudaFuncGetAttributes(&present, kernel);
+    if (result != cudaSuccess ||
+        bytes <= static_cast<uint32_t>(present.maxDynamicSharedSizeBytes)) {
+        return result;
+    }
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(bytes));
+}
+
 inline int send_kernel(gears_context *ctx, const gears_cuda_call *call, const void *kernel,
                        void **arguments) {
-    constexpr uint32_t shared_bytes_unasked = 48 << 10;
     const grid &shape = *static_cast<const grid *>(call->frame);
-    cudaError_t result = cudaSuccess;
-    if (shape.shared_bytes > shared_bytes_unasked) {
-        result = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      static_cast<int>(shape.shared_bytes));
-    }
+    cudaError_t result = allow_shared_memory(kernel, shape.shared_bytes);
     if (result == cudaSuccess && shape.blocks.x > 0 && shape.blocks.y > 0 && shape.blocks.z > 0) {
         result = cudaLaunchKernel(kernel, shape.blocks, shape.threads, arguments,
                                   shape.shared_bytes, static_cast<cudaStream_t>(call->stream));
@@ -1618,7 +1708,7 @@ struct kernel_segment<Kernel, std::index_sequence<Indices...>, Kept...> {
     }
 
     template <class... Arguments>
-    static void submit(gears_scope *scope, grid shape, const Arguments &...arguments) {
+    static int submit(gears_scope *scope, grid shape, const Arguments &...arguments) {
         gears_access list[sizeof...(Arguments) + 1] = {};
         gears_task task{};
         const frame own{shape, {Kept::keep(arguments, list, task.access_count)}...};
@@ -1627,24 +1717,27 @@ struct kernel_segment<Kernel, std::index_sequence<Indices...>, Kept...> {
         task.accesses = list;
         task.on = GEARS_CUDA;
         task.device = shape.device;
-        check(gears_submit(scope, &task));
+        return gears_submit(scope, &task);
     }
 };
 
 template <auto Kernel, class... Parameters, class... Arguments>
-void launch_kernel(void (*)(Parameters...), gears_scope *scope, grid shape,
-                   const Arguments &...arguments) {
+int launch_kernel(void (*)(Parameters...), gears_scope *scope, grid shape,
+                  const Arguments &...arguments) {
     if constexpr (sizeof...(Parameters) != sizeof...(Arguments)) {
         static_assert(sizeof...(Parameters) == sizeof...(Arguments),
                       "gears: a launch needs an argument for each parameter of its kernel");
+        return GEARS_ERROR_INVALID;
     } else if constexpr (!(kernel_argument<Parameters, Arguments>::fits && ...)) {
         static_assert((kernel_argument<Parameters, Arguments>::fits && ...),
                       "gears: an argument does not fit the kernel. A gear is given as an access, "
-                      "read(g) is const, and a matrix needs a span<T, 2>");
+                      "read(g) is const, a matrix needs a span<T, 2>, and any other value is "
+                      "trivially copyable");
+        return GEARS_ERROR_INVALID;
     } else {
-        kernel_segment<Kernel, std::index_sequence_for<Arguments...>,
-                       kernel_argument<Parameters, Arguments>...>::submit(scope, shape,
-                                                                          arguments...);
+        return kernel_segment<Kernel, std::index_sequence_for<Arguments...>,
+                              kernel_argument<Parameters, Arguments>...>::submit(scope, shape,
+                                                                                 arguments...);
     }
 }
 
@@ -1653,7 +1746,7 @@ void launch_kernel(void (*)(Parameters...), gears_scope *scope, grid shape,
 template <auto Kernel, class... Arguments>
 void scope_ref::launch(grid shape, const Arguments &...arguments) const {
     using pointer = decltype(Kernel);
-    detail::launch_kernel<Kernel>(pointer{}, handle_, shape, arguments...);
+    check_submission(detail::launch_kernel<Kernel>(pointer{}, handle_, shape, arguments...));
 }
 
 #endif

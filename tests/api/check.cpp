@@ -91,6 +91,7 @@ GIVES(graph().get(), gears_graph *);
 GIVES(to.replay(graph()), void);
 GIVES(to.replay_while(graph(), value, 1), void);
 GIVES(context(nullptr).is_cancelled(), bool);
+GIVES(some<context>().destroy(vector), void);
 GIVES(some<context>().cancel_children(), void);
 GIVES(some<context>().join(), detail::joining);
 GIVES(some<context>().sleep_ms(1), detail::sleeping);

@@ -67,17 +67,47 @@ TEST(sleepers_hold_no_thread) {
     REQUIRE(asleep == 100 && all_were_asleep);
 }
 
-TEST(an_await_throws_a_childs_exception_or_its_poison_and_the_task_may_go_on) {
+TEST_EACH(poison_or_a_refusal_ends_a_task_whose_locals_outlive_its_children, 2) {
+    gears::runtime runtime(2);
+    int alive_for_child = 0;
+    runtime.submit([&](context task) -> coroutine {
+        counted local;
+        task.submit([&] {
+            test_sleep_ms(20);
+            alive_for_child = counted::alive;
+        });
+        auto number = _i == 0 ? task.copy_of(1) : gears::gear<int, 0>();
+        task.submit([](int * /*x*/) { throw own_error("child"); }, write(number));
+        if (_i == 0) {
+            co_await read(number);
+        }
+        co_await task.join();
+        REQUIRE(false);
+    });
+    REQUIRE_THROWS(std::runtime_error, _i == 0 ? "child" : "refused", runtime.wait());
+    REQUIRE(alive_for_child == 1 && counted::alive == 0);
+}
+
+TEST(a_task_may_end_a_gear_early_and_borrow_its_memory_again) {
+    gears::runtime runtime(2);
+    int value = 0;
+    runtime.submit([&](context task) -> coroutine {
+        for (int round = 0; round < 3; round++) {
+            auto gear = task.borrow(&value);
+            task.submit([](int *x) { ++*x; }, update(gear));
+            task.destroy(gear);
+            co_await task.join();
+        }
+    });
+    runtime.wait();
+    REQUIRE(value == 3);
+}
+
+TEST(a_join_throws_a_childs_exception_and_the_task_may_go_on) {
     gears::runtime runtime(2);
     int caught = 0;
     runtime.submit([&caught](context task) -> coroutine {
-        auto number = task.create<int>();
-        task.submit([](int * /*x*/) { throw own_error("child"); }, write(number));
-        try {
-            co_await read(number);
-        } catch (const gears::error &error) {
-            caught += throws<own_error>("child", [&] { std::rethrow_if_nested(error); }) ? 1 : 0;
-        }
+        task.submit([] { throw own_error("child"); });
         try {
             co_await task.join();
         } catch (const own_error &) {
@@ -88,7 +118,7 @@ TEST(an_await_throws_a_childs_exception_or_its_poison_and_the_task_may_go_on) {
         caught = 0;
     });
     REQUIRE_THROWS(own_error, "again", runtime.wait());
-    REQUIRE(caught == 2 && own_error::alive == 0);
+    REQUIRE(caught == 1 && own_error::alive == 0);
 }
 
 TEST_EACH(locals_and_captures_are_destroyed_once_if_a_wait_is_cancelled_or_refused, 2) {

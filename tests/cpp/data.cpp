@@ -61,6 +61,30 @@ TEST_EACH(borrowed_memory_is_whole_and_free_again_when_its_gear_is_destroyed, 2)
     REQUIRE(text == "abb" && throws<own_error>("late", [&] { runtime.wait(); }) == (_i == 1));
 }
 
+TEST(tasks_that_a_destructor_can_never_wait_for_are_cancelled) {
+    gears::runtime runtime(2);
+    gears::scope other(runtime);
+    gears::scope third(other);
+    auto gate = runtime.copy_of(0);
+    int value = 0;
+    {
+        auto held = runtime.acquire(update(gate));
+        auto gear = third.borrow(&value);
+        runtime.submit([](auto /*gate*/, int *x) { *x = 1; }, read(gate), update(gear));
+        third.submit([](int *x) { *x = 2; }, write(gear));
+    }
+    REQUIRE(status_of([&] { runtime.wait(); }) == GEARS_ERROR_CANCELLED);
+    REQUIRE(status_of([&] { third.wait(); }) == GEARS_ERROR_CANCELLED && value == 0);
+}
+
+TEST(arrays_and_containers_are_vectors) {
+    gears::runtime runtime(1);
+    int plain[3] = {1, 2, 3};
+    auto copy = runtime.copy_of(span<int>(plain, 2));
+    REQUIRE(runtime.borrow(plain).size() == 3 && runtime.copy_of(plain).size() == 3);
+    REQUIRE(runtime.acquire(read(copy))[1] == 2);
+}
+
 TEST(a_gear_can_be_moved_even_into_a_task) {
     gears::runtime runtime(2);
     int value = 1;

@@ -32,9 +32,12 @@ MISTAKES = [
     ("s.submit([](auto) {}, update(c));", "can only be read"),
     ("s.loop(9, [](auto) {}, read(v));", "takes an index"),
     ("s.loop(9, [n = 0](size_t) mutable { n++; });", "not mutable"),
-    ("auto g = s.borrow(std::vector<int>(3));", "temporary cannot be borrowed"),
+    ("auto g = s.borrow(std::vector<int>(3));", "no temporary"),
     ("auto g = s.create<std::vector<int>>(3);", "trivially copyable"),
     ("gears::reduce<gears::sum>(text);", "32 or 64 bits"),
+    ("s.submit([](auto flag) { if (flag) {} }, read(s.copy_of(false)));", "bool|deleted f"),
+    ("gears::gear_ref<int, 0> dangling = s.copy_of(1);", "deleted"),
+    ("order_only(gears::reduce<gears::sum>(v));", "order_only is for"),
     ("s.submit([v] {});", "deleted"),
     ("s.submit([]() -> gears::coroutine { co_await std::suspend_always{}; });", "a task awaits"),
 ]
@@ -59,7 +62,7 @@ class Mistakes(unittest.TestCase):
                                     capture_output=True, text=True, cwd=folder,
                                     env={**os.environ, "LC_ALL": "C"}).stderr
         errors = re.findall(r"(?m)^\S+: error:? .*", output)
-        self.assertLessEqual(len(errors), len(mistakes) + 1, output)  # clang has two for a write
+        self.assertLessEqual(len(errors), len(mistakes) + 2, output)  # clang has two in a body
         self.assertLess(output.count("\n"), MOST_LINES * len(mistakes), output)
         for code, words in mistakes:
             self.assertTrue(any(re.search(words, error) for error in errors), (code, errors))

@@ -159,6 +159,30 @@ TEST(a_message_names_the_type_of_its_task) {
     REQUIRE(status_of([&] { runtime.wait(); }) == GEARS_ERROR_IN_SEGMENT);
 }
 
+TEST(a_task_cannot_open_a_scope_and_its_refused_child_is_destroyed) {
+    gears::runtime runtime(1);
+    runtime.submit([](context task) { gears::scope inner(task); });
+    REQUIRE_THROWS(gears::error, "submit children", runtime.wait());
+    runtime.submit([](context task) {
+        task.submit([own = counted()](int * /*x*/) {}, update(gears::gear_ref<int, 0>()));
+    });
+    REQUIRE_THROWS(gears::error, "was refused", runtime.wait());
+    REQUIRE(counted::alive == 0);
+}
+
+TEST(a_wait_that_runs_tasks_keeps_the_type_of_an_exception) {
+    gears_runtime_options options{};
+    options.flags = GEARS_RUNTIME_WAITS_RUN_TASKS;
+    gears::runtime runtime(options);
+    for (int round = 0; round < 100; round++) {
+        runtime.submit([&] {
+            REQUIRE(status_of([&] { runtime.wait(); }) == GEARS_ERROR_IN_SEGMENT);
+            throw_own();
+        });
+        REQUIRE_THROWS(own_error, "ours", runtime.wait());
+    }
+}
+
 TEST(children_use_what_their_parent_lends_or_makes_and_its_captures) {
     gears::runtime runtime(2);
     auto total = runtime.copy_of(0);

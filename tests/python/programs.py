@@ -25,7 +25,7 @@ class Programs(unittest.TestCase):
 
     def test_every_side_of_the_benchmark_gets_every_result_right(self):
         need("dask"), need("threadpoolctl")
-        self.assertEqual(self.output_of("bench/python.py", "--tiny", "--rounds=1").count("\n"), 6)
+        self.assertEqual(self.output_of("bench/python.py", "--tiny", "--rounds=1").count("\n"), 8)
 
 
 if __name__ == "__main__":
