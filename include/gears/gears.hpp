@@ -1203,12 +1203,14 @@ class scope_ref {
         }
     }
 
+    /* The accesses and the function have just been stored, word by word. To copy either whole would
+     * defeat store forwarding, which costs a quarter of a short task. */
     template <class Segment, class Function, class... Accesses>
     void enqueue(task_options options, uint64_t flags, typename Segment::head head,
-                 Function &&function, Accesses... accesses) const {
+                 Function &&function, const Accesses &...accesses) const {
         using F = typename Segment::function;
         const gears_access list[sizeof...(Accesses) + (sizeof...(Accesses) == 0)] = {
-            accesses.raw...};
+            {accesses.raw.gear, accesses.raw.key, accesses.raw.mode}...};
         gears_task task{};
         task.code = &detail::code_of<Segment>;
         task.accesses = list;
@@ -1216,7 +1218,12 @@ class scope_ref {
         task.priority = options.priority;
         task.precedence = options.precedence;
         task.flags = flags | (options.is_blocking ? GEARS_BLOCKING : 0);
-        if constexpr (detail::lies_in_frame<F>) {
+        if constexpr (detail::lies_in_frame<F> && std::is_class_v<F> &&
+                      std::is_empty_v<decltype(head)>) {
+            static_assert(sizeof(typename Segment::frame) == sizeof(F));
+            task.arguments = __builtin_addressof(function);
+            check_submission(gears_submit(handle_, &task));
+        } else if constexpr (detail::lies_in_frame<F>) {
             const typename Segment::frame frame{head, std::forward<Function>(function)};
             task.arguments = &frame;
             check_submission(gears_submit(handle_, &task));

@@ -186,7 +186,7 @@ def _native_task(function: object, foreign: object, arguments: Sequence[object])
     return _segment_for(function, True), uses, (function, foreign, values), frame
 
 
-def task_for(function: Callable[..., object], arguments: Sequence[object]) -> Task:
+def task_for(function: Any, arguments: Sequence[object]) -> Task:
     if type(function) is FunctionType and not function.__code__.co_flags & SUSPENDS:
         return _python_task(function, arguments)
     if any(test(function) for test in SUSPENDING_KINDS):

@@ -41,9 +41,9 @@ static int submit_keeping(const handle *to, gears_scope *scope, gears_task *task
 }
 
 /* `accesses` has room for the list. No Python code runs from the checks to the submission. */
-static PyObject *submit_listed(PyObject *to, gears_task *task, PyObject *list,
+static PyObject *submit_listed(PyObject *to, gears_task task, PyObject *list,
                                gears_access *accesses, PyObject *kept) {
-    for (size_t index = 0; index < task->access_count; index++) {
+    for (size_t index = 0; index < task.access_count; index++) {
         if (!read_access(PyList_GetItem(list, (Py_ssize_t)index), &accesses[index])) {
             return NULL;
         }
@@ -52,8 +52,8 @@ static PyObject *submit_listed(PyObject *to, gears_task *task, PyObject *list,
     if (!scope) {
         return NULL;
     }
-    task->accesses = accesses;
-    int status = submit_keeping((handle *)to, scope, task, kept);
+    task.accesses = accesses;
+    int status = submit_keeping((handle *)to, scope, &task, kept);
     return PyErr_Occurred() ? NULL : submission_result(status);
 }
 
@@ -61,10 +61,10 @@ static PyObject *submit_described(PyObject *to, gears_task *task, PyObject *list
     task->access_count = (size_t)PyList_Size(list);
     if (task->access_count <= ON_STACK) {
         gears_access accesses[ON_STACK];
-        return submit_listed(to, task, list, accesses, kept);
+        return submit_listed(to, *task, list, accesses, kept);
     }
     gears_access *accesses = PyMem_Calloc(task->access_count, sizeof *accesses);
-    PyObject *result = accesses ? submit_listed(to, task, list, accesses, kept) : PyErr_NoMemory();
+    PyObject *result = accesses ? submit_listed(to, *task, list, accesses, kept) : PyErr_NoMemory();
     PyMem_Free(accesses);
     return result;
 }

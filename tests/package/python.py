@@ -14,7 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["GEARS_BUILD"])
 BASE = BUILD / "python-environment"
-PACKAGES = "python>=3.13 pip scikit-build-core numpy scipy numba dask-core threadpoolctl mypy".split()
+PACKAGES = """python>=3.13 pip scikit-build-core numpy scipy numba dask-core threadpoolctl
+              mypy""".split()
 OFFLINE = ["--no-build-isolation", "--no-index"]
 JOBS = str(len(os.sched_getaffinity(0)))
 

@@ -50,8 +50,8 @@ class Ending(ScriptTest):
                     print(error)
             del runtime, large, total, graph, part, use
             gc.collect()
-            print(*(array.sum() for array in kept))"""),
-            "the runtime is closed\n" * 3 + "1048576.0 0.0\n")
+            print(*(array.sum() for array in kept))""").splitlines(),
+                         ["the runtime is closed"] * 3 + ["1048576.0 0.0"])
 
     def test_the_child_of_a_fork_has_closed_runtimes_and_can_make_its_own(self):
         self.assertEqual(self.output_of("""
@@ -116,8 +116,7 @@ class Interrupting(ScriptTest):
             gate = threading.Event()
             with gears.Runtime(2) as runtime:
                 other = runtime.borrow(np.ones(()))
-                runtime.submit(lambda: (signal.alarm(1), gate.wait()))"""),
-            "1.0\n")
+                runtime.submit(lambda: (signal.alarm(1), gate.wait()))"""), "1.0\n")
 
     def test_ctrl_c_in_a_with_statement_cancels_what_has_not_started(self):
         self.assertEqual(self.output_of("""
