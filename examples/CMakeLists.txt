@@ -51,7 +51,8 @@ target_sources(gears-twice PRIVATE twice/job.c)
 target_link_libraries(gears-twice PRIVATE twice_graph)
 
 # These programs are built for one process and, where there is MPI, for many: see common/spread.h.
-add_library(spread_alone OBJECT common/spread_alone.c)
+# What a program has as an object, such as spread_mpi, takes the place of the same in a library.
+add_library(spread_alone STATIC common/spread_alone.c)
 target_link_libraries(spread_alone PUBLIC example_common)
 if(TARGET Gears::mpi)
     add_library(spread_mpi OBJECT common/spread_mpi.c)
@@ -62,7 +63,8 @@ function(add_spread_program program spread core)
     if(TARGET ${spread})
         add_executable(${program} ${ARGN})
         target_link_libraries(${program} PRIVATE ${spread} ${core})
-        target_compile_definitions(${program} PRIVATE PROGRAM_NAME="${program}")
+        target_compile_definitions(${program} PRIVATE PROGRAM_NAME="${program}"
+                                   PROGRAM_IS_SPREAD=$<STREQUAL:${spread},spread_mpi>)
         set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
         install(TARGETS ${program})
     endif()

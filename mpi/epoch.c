@@ -12,6 +12,7 @@ enum {
     /* A gear that is freed keeps its memory until its tasks have ended, so bytes end an epoch too.
      */
     EPOCH_BYTES = 128 << 20,
+    FEWEST_PENDING_REPLAYS = 4,
     PATIENCE_MS = 100
 };
 
@@ -35,12 +36,20 @@ static bool has_rendezvous_in_flight(dist_scope *self) {
     return moves_any;
 }
 
+/* A replay is one pending task, and stands for this rank's share of many. */
+static uint64_t allowed_pending(const dist_scope *self) {
+    uint64_t allowed = self->outer.runtime->max_pending / 2;
+    uint64_t share = self->largest_replay / (uint64_t)self->ranks;
+    return share > 1 ? greater(allowed / share, lesser(allowed, FEWEST_PENDING_REPLAYS)) : allowed;
+}
+
 static void wait_a_while(dist_scope *self) {
     gears_runtime *runtime = self->outer.runtime;
-    uint64_t allowed = runtime->max_pending / 2;
-    self->load.is_behind = !gears_scope_await_room(self->tasks->outer, allowed, PATIENCE_MS) ||
-                           !gears_scope_await_room(self->transfers->outer, allowed, PATIENCE_MS) ||
-                           !await_freeing(self);
+    uint64_t allowed = allowed_pending(self);
+    self->load.is_behind =
+        !gears_scope_await_room(self->tasks->outer, allowed, PATIENCE_MS) ||
+        !gears_scope_await_room(self->transfers->outer, runtime->max_pending / 2, PATIENCE_MS) ||
+        !await_freeing(self);
     uint64_t finished = dist_finished(self);
     self->load.is_active = finished != self->seen_finished ||
                            !gears_runtime_is_quiescent(runtime) || has_rendezvous_in_flight(self);
@@ -64,9 +73,15 @@ static int end_epoch(dist_scope *self) {
         wait_a_while(self);
         status = gears_round_compare(self, GEARS_OK);
     }
-    self->epoch_start = self->calls;
+    self->epoch_calls = 0;
+    self->largest_replay = 0;
     self->freed_bytes = 0;
     return status;
+}
+
+void gears_epoch_weigh(dist_scope *self, uint64_t tasks) {
+    self->epoch_calls += tasks;
+    self->largest_replay = greater(self->largest_replay, tasks);
 }
 
 int gears_dist_end_call(dist_scope *self, int status) {
@@ -74,7 +89,7 @@ int gears_dist_end_call(dist_scope *self, int status) {
     if (status != GEARS_OK) {
         return gears_round_agree(self, status);
     }
-    bool is_due = self->calls - self->epoch_start >= (uint64_t)self->ranks * CALLS_PER_RANK ||
+    bool is_due = ++self->epoch_calls >= (uint64_t)self->ranks * CALLS_PER_RANK ||
                   self->freed_bytes >= EPOCH_BYTES;
     return is_due ? end_epoch(self) : GEARS_OK;
 }

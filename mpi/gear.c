@@ -1,86 +1,94 @@
-/* Makes and destroys the gears of a distributed scope, and allocates and frees their memory on this
- * rank. */
-#include "mpi/scope.h"
+/* The handles of a distributed scope, and the calls that make, forget and destroy roots. */
+#include "mpi/walk.h"
 
 #include "allocator/memory.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-int gears_dist_gear_find(dist_scope *self, const gears_gear *handle, dist_gear **found) {
+enum {
+    NAME_SIZE = 128
+};
+
+/* ---- Handles. */
+
+dist_gear *gears_dist_gear_make(dist_scope *self, const gears_data *data, const char *name) {
+    char text[NAME_SIZE];
+    self->gear_count++;
+    if (name) {
+        snprintf(text, sizeof text, "%s", name);
+    } else {
+        snprintf(text, sizeof text, "#%llu", (unsigned long long)self->gear_count);
+    }
+    dist_gear *gear = gears_memory_zeroed(1, offsetof(dist_gear, name) + strlen(text) + 1);
+    if (!gear) {
+        return NULL;
+    }
+    gear->handle.data = bare_shape(*data);
+    gear->handle.data.name = memcpy(gear->name, text, strlen(text) + 1);
+    gear->handle.domain = self;
+    gear->handle.root = self->root;
+    atomic_init(&gear->references, 1);
+    gear->scope = self;
+    gear->root = gear;
+    gear->number = self->gear_count;
+    gear->only_patch = (dist_patch){gear, gear_region(&gear->handle), NULL};
+    gear->patches = &gear->only_patch;
+    gear->patch_count = 1;
+    list_init(&gear->link);
+    list_init(&gear->views);
+    list_init(&gear->stale_link);
+    return gear;
+}
+
+int gears_dist_check_handle(const dist_scope *self, const gears_gear *handle) {
     if (!handle || handle->domain != self) {
         return REFUSE(GEARS_ERROR_INVALID,
                       "a distributed scope takes only its own gears, by handle");
     }
-    *found = CONTAINER_OF(handle, dist_gear, handle);
-    if ((*found)->acquired_mode != 0) {
-        return REFUSE(GEARS_ERROR_INVALID, "gear '%.80s' is acquired", (*found)->name);
+    return GEARS_OK;
+}
+
+int gears_dist_gear_find(dist_scope *self, const gears_gear *handle, dist_gear **found) {
+    int status = gears_dist_check_handle(self, handle);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    *found = dist_gear_of(handle);
+    PATCH_EACH (patch, *found) {
+        if (patch->tile->is_held) {
+            return REFUSE(GEARS_ERROR_INVALID, "gear '%.80s' is acquired", patch->tile->name);
+        }
     }
     return GEARS_OK;
 }
 
-static int count_if_allocated(dist_gear *gear, int status) {
-    gear->scope->counts.bytes_held += status == GEARS_OK ? gear_bytes(&gear->handle) : 0;
-    return status;
-}
-
-int gears_dist_gear_allocate(dist_gear *gear) {
-    if (gear->local) {
-        return GEARS_OK;
+/* The release puts this thread's use of the gear before the acquire of whoever frees it. */
+void gears_dist_gear_drop(void *gear) {
+    dist_gear *dropped = gear;
+    if (atomic_fetch_sub_explicit(&dropped->references, 1, memory_order_acq_rel) == 1) {
+        if (!dist_is_tile(dropped)) {
+            free(dropped->patches);
+        }
+        free(dropped);
     }
-    return count_if_allocated(gear,
-                              gears_create(gear->scope->tasks, &gear->handle.data, &gear->local));
 }
 
-typedef struct {
-    dist_scope *scope;
-    size_t bytes;
-} retirement;
-
-static void count_as_freed(void *argument) {
-    retirement *record = argument;
-    atomic_fetch_sub(&record->scope->retired_bytes, record->bytes);
-    free(record);
-}
-
-/* Destroys a local gear. Unless its memory is borrowed, that counts in `retired_bytes` until the
- * gear's tasks have ended. If the record cannot be allocated, the bytes go uncounted. */
-static int retire(dist_scope *self, gears_gear *local) {
-    gear_root *root = local->root;
-    retirement *record = root->is_borrowed ? NULL : malloc(sizeof *record);
-    if (!record) {
-        return gears_destroy(self->tasks, local);
-    }
-    *record = (retirement){self, gear_bytes(local)};
-    atomic_fetch_add(&self->retired_bytes, record->bytes);
-    root->release = count_as_freed;
-    root->release_argument = record;
-    int status = gears_destroy(self->tasks, local);
-    if (status != GEARS_OK) {
-        root->release = NULL;
-        count_as_freed(record);
-    }
-    return status;
-}
-
-static int free_local(dist_gear *gear) {
-    list_remove(&gear->stale_link);
-    gears_gear *local = gear->local;
-    gear->local = NULL;
-    gear->scope->counts.bytes_held -= local ? gear_bytes(local) : 0;
-    return local ? retire(gear->scope, local) : GEARS_OK;
-}
-
-int gears_copy_drop(dist_gear *gear) {
-    gears_copy_invalidate(gear);
-    return gear->owner == gear->scope->rank ? GEARS_OK : free_local(gear);
-}
-
-int gears_dist_gear_destroy(dist_gear *gear) {
-    int status = free_local(gear);
+void gears_dist_gear_end(dist_gear *gear) {
+    gear->scope->version++;
+    gear->scope->ended_count++;
+    gear->has_ended = true;
     list_remove(&gear->link);
-    free(gear->holders);
-    free(gear);
+    gears_copies_clear(&gear->state);
+    gears_dist_gear_drop(gear);
+}
+
+int gears_dist_root_destroy(dist_gear *root) {
+    int status = gears_local_free(root);
+    LIST_EACH (link, &root->views) {
+        gears_dist_gear_end(CONTAINER_OF(link, dist_gear, link));
+    }
+    gears_cut_end(root->cut);
+    gears_dist_gear_end(root);
     return status;
 }
 
@@ -99,49 +107,27 @@ static int check_making(gears_scope *scope, const gears_data *data, const void *
     return status;
 }
 
-static int check_owner(const dist_scope *self, int owner) {
-    if (owner < 0 || owner >= self->ranks) {
-        return REFUSE(GEARS_ERROR_INVALID, "the owner is rank %d, and there are %d", owner,
-                      self->ranks);
+int gears_dist_check_owners(const dist_scope *self, const int *owners, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (owners[index] < 0 || owners[index] >= self->ranks) {
+            return REFUSE(GEARS_ERROR_INVALID, "the owner is rank %d, and there are %d",
+                          owners[index], self->ranks);
+        }
     }
     return GEARS_OK;
 }
 
-/* The shape of a copy, which has no memory yet and no gaps between its rows. */
-static gears_data bare_shape(gears_data data) {
-    if (data.kind == GEARS_ARRAY) {
-        data.array.pointer = NULL;
-        data.array.stride = data.array.columns;
-    } else {
-        data.user.pointer = NULL;
-    }
-    return data;
-}
-
-static int add_gear(dist_scope *self, const gears_data *data, int owner, dist_gear **added) {
+static int add_root(dist_scope *self, const gears_data *data, int owner, dist_gear **added) {
     gears_array shape = gears_data_shape(data);
     const uint64_t facts[] = {CALL_CREATE, data->kind,    shape.element_size,
                               shape.rows,  shape.columns, (uint64_t)owner};
     dist_fingerprint_add(self, gears_hash_bytes(0, facts, sizeof facts));
-    char name[128];
-    snprintf(name, sizeof name, "#%llu", (unsigned long long)++self->gear_count);
-    if (data->name) {
-        snprintf(name, sizeof name, "%s", data->name);
-    }
-    dist_gear *gear = gears_memory_zeroed(1, offsetof(dist_gear, name) + strlen(name) + 1);
-    if (!gear) {
+    *added = gears_dist_gear_make(self, data, data->name);
+    if (!*added) {
         return no_memory_for("a gear");
     }
-    gear->handle.data = bare_shape(*data);
-    gear->handle.data.name = memcpy(gear->name, name, strlen(name) + 1);
-    gear->handle.domain = self;
-    gear->handle.root = self->root;
-    gear->scope = self;
-    gear->number = self->gear_count;
-    gear->owner = owner;
-    list_init(&gear->stale_link);
-    list_append(&self->gears, &gear->link);
-    *added = gear;
+    (*added)->owner = owner;
+    list_append(&self->gears, &(*added)->link);
     return GEARS_OK;
 }
 
@@ -151,16 +137,21 @@ typedef struct {
     void *argument;
 } borrow_args;
 
-static int fill(dist_gear *gear, gears_data data, const borrow_args *borrowed) {
-    gears_scope *scope = gear->scope->tasks;
-    data.name = gear->name;
-    if (borrowed) {
-        return count_if_allocated(
-            gear, gears_borrow(scope, &data, borrowed->release, borrowed->argument, &gear->local));
+static int fill(dist_gear *root, gears_data data, const borrow_args *borrowed) {
+    if (!borrowed && !gears_data_shape(&data).pointer) {
+        return GEARS_OK;
     }
-    return gears_data_shape(&data).pointer
-               ? count_if_allocated(gear, gears_create(scope, &data, &gear->local))
-               : GEARS_OK;
+    gears_scope *scope = root->scope->tasks;
+    data.name = root->name;
+    int status =
+        borrowed ? gears_borrow(scope, &data, borrowed->release, borrowed->argument, &root->local)
+                 : gears_create(scope, &data, &root->local);
+    if (status == GEARS_OK) {
+        root->is_borrowed = borrowed != NULL;
+        root->state.is_written = true;
+        gears_local_count(root);
+    }
+    return status;
 }
 
 static int make(gears_scope *scope, const gears_data *data, int owner, const borrow_args *borrowed,
@@ -172,14 +163,14 @@ static int make(gears_scope *scope, const gears_data *data, int owner, const bor
     int status = check_making(scope, data, handle,
                               borrowed ? "gears_mpi_borrow" : "gears_mpi_create", &checked);
     if (status == GEARS_OK) {
-        status = check_owner(dist_of(scope), owner);
+        status = gears_dist_check_owners(dist_of(scope), &owner, 1);
     }
     if (status != GEARS_OK) {
         return status;
     }
     dist_scope *self = dist_of(scope);
     dist_gear *gear = NULL;
-    status = add_gear(self, &checked, owner, &gear);
+    status = add_root(self, &checked, owner, &gear);
     if (status == GEARS_OK && owner == self->rank) {
         status = fill(gear, checked, borrowed);
     }
@@ -206,10 +197,7 @@ static int check_tiles(const dist_scope *self, const gears_data *whole, size_t d
         return REFUSE(GEARS_ERROR_INVALID,
                       "gears_mpi_tile needs an array with no pointer, and a list of owners");
     }
-    for (size_t index = 0; status == GEARS_OK && index < down * across; index++) {
-        status = check_owner(self, owners[index]);
-    }
-    return status;
+    return status == GEARS_OK ? gears_dist_check_owners(self, owners, down * across) : status;
 }
 
 int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, size_t across,
@@ -222,7 +210,7 @@ int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, siz
     if (status != GEARS_OK) {
         return status;
     }
-    char name[128];
+    char name[NAME_SIZE];
     tile.name = whole->name ? name : NULL;
     for (size_t index = 0; status == GEARS_OK && index < down * across; index++) {
         tile.array.rows = share_length(whole->array.rows, index / across, down);
@@ -230,7 +218,7 @@ int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, siz
         snprintf(name, sizeof name, "%.64s(%zu, %zu)", whole->name ? whole->name : "",
                  index / across, index % across);
         dist_gear *gear = NULL;
-        status = add_gear(dist_of(scope), &tile, owners[index], &gear);
+        status = add_root(dist_of(scope), &tile, owners[index], &gear);
         parts[index] = gear ? &gear->handle : NULL;
     }
     return gears_dist_end_call(dist_of(scope), status);
@@ -238,26 +226,58 @@ int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down, siz
 
 /* ---- Freeing. */
 
-static int free_with(gears_scope *scope, const gears_gear *handle, call_kind kind) {
-    dist_gear *gear = NULL;
-    int status =
-        gears_dist_check(scope, kind == CALL_FORGET ? "gears_mpi_forget" : "gears_destroy");
-    if (status == GEARS_OK) {
-        status = gears_dist_gear_find(dist_of(scope), handle, &gear);
-    }
-    if (status != GEARS_OK) {
-        return status;
-    }
-    dist_fingerprint_add(dist_of(scope), hash_pair(kind, gear->number));
-    dist_of(scope)->freed_bytes += gear_bytes(handle);
-    status = kind == CALL_FORGET ? gears_copy_drop(gear) : gears_dist_gear_destroy(gear);
-    return gears_dist_end_call(dist_of(scope), status);
+static int find_for(gears_scope *scope, const gears_gear *handle, const char *call,
+                    dist_gear **gear) {
+    int status = gears_dist_check(scope, call);
+    return status == GEARS_OK ? gears_dist_gear_find(dist_of(scope), handle, gear) : status;
+}
+
+static void begin_freeing(const dist_gear *gear, call_kind kind) {
+    dist_fingerprint_add(gear->scope, hash_pair(kind, gear->number));
+    gear->scope->freed_bytes += gear == gear->root ? gear_bytes(&gear->handle) : 0;
 }
 
 int gears_mpi_forget(gears_scope *scope, gears_gear *gear) {
-    return free_with(scope, gear, CALL_FORGET);
+    dist_gear *found = NULL;
+    int status = find_for(scope, gear, __func__, &found);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    begin_freeing(found, CALL_FORGET);
+    PATCH_EACH (patch, found) {
+        gears_copies_invalidate(&dist_of(scope)->walk, patch->tile);
+    }
+    return gears_dist_end_call(dist_of(scope), gears_local_free_copy(found->root));
+}
+
+static int destroy_view(dist_gear *view) {
+    int status = view->local ? gears_destroy(view->scope->tasks, view->local) : GEARS_OK;
+    PATCH_EACH (patch, view) {
+        status = status == GEARS_OK ? gears_local_end_patch(patch) : status;
+    }
+    gears_dist_gear_end(view);
+    return status;
+}
+
+static int destroy(dist_gear *gear) {
+    int status = gears_reductions_close_for(&gear->scope->walk, gear, NULL);
+    if (status == GEARS_OK && gear != gear->root) {
+        return destroy_view(gear);
+    }
+    status = status == GEARS_OK ? gears_cut_give_back(gear) : status;
+    return status == GEARS_OK ? gears_dist_root_destroy(gear) : status;
 }
 
 int gears_dist_destroy(gears_scope *scope, gears_gear *gear) {
-    return free_with(scope, gear, CALL_DESTROY);
+    dist_gear *found = NULL;
+    int status = find_for(scope, gear, "gears_destroy", &found);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    if (found != found->root && dist_is_tile(found)) {
+        return REFUSE(GEARS_ERROR_INVALID, "a gear is destroyed whole, and '%.80s' is a tile",
+                      found->name);
+    }
+    begin_freeing(found, CALL_DESTROY);
+    return gears_dist_end_call(dist_of(scope), destroy(found));
 }

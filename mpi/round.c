@@ -10,6 +10,7 @@
 void gears_round_keep_error(const dist_scope *self, round_value *into, int status, uint64_t order) {
     if (order < into->order) {
         into->order = order;
+        into->position = 0;
         into->rank = self->rank;
         into->status = status;
         snprintf(into->text, sizeof into->text, "%s", gears_last_error());
@@ -37,6 +38,14 @@ static void widen(uint64_t *range, const uint64_t *other) {
     range[1] = greater(range[1], other[1]);
 }
 
+static bool is_earlier(const round_value *first, const round_value *second) {
+    if (first->order != second->order) {
+        return first->order < second->order;
+    }
+    return first->position != second->position ? first->position < second->position
+                                               : first->rank < second->rank;
+}
+
 /* The reduction's operator. It copies each value, since MPI's own buffers need not be aligned. */
 static void merge(void *given, void *merged, int *count, MPI_Datatype *type) {
     (void)type;
@@ -45,14 +54,15 @@ static void merge(void *given, void *merged, int *count, MPI_Datatype *type) {
         round_value second;
         memcpy(&first, (char *)given + index * sizeof first, sizeof first);
         memcpy(&second, (char *)merged + index * sizeof second, sizeof second);
-        bool first_wins =
-            first.order != second.order ? first.order < second.order : first.rank < second.rank;
+        bool first_wins = is_earlier(&first, &second);
         round_value *kept = first_wins ? &first : &second;
         const round_value *other = first_wins ? &second : &first;
         widen(kept->fingerprints, other->fingerprints);
         widen(kept->calls, other->calls);
         kept->load.is_behind |= other->load.is_behind;
         kept->load.is_active |= other->load.is_active;
+        kept->origin.has_contents |= other->origin.has_contents;
+        kept->origin.is_borrowed |= other->origin.is_borrowed;
         kept->waiting.waits |= other->waiting.waits;
         kept->waiting.has_moved |= other->waiting.has_moved;
         kept->waiting.unmatched_messages += other->waiting.unmatched_messages;

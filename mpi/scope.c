@@ -1,5 +1,5 @@
 /* Opens and closes a distributed scope, and gives the runtime its table of calls. */
-#include "mpi/scope.h"
+#include "mpi/walk.h"
 
 #include "allocator/memory.h"
 
@@ -42,11 +42,19 @@ static int close_scope(gears_scope *scope, int status) {
     return closing == GEARS_OK ? status : closing;
 }
 
+/* The release puts this thread's use of the scope before the acquire of whoever frees it. */
+void gears_dist_scope_drop(dist_scope *self) {
+    if (atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
+        free(self);
+    }
+}
+
 /* Returns an error if a borrowed gear could not be given back. */
 static int free_scope(dist_scope *self) {
     int status = GEARS_OK;
+    gears_reductions_abandon(&self->walk);
     LIST_EACH (link, &self->gears) {
-        int destroyed = gears_dist_gear_destroy(CONTAINER_OF(link, dist_gear, link));
+        int destroyed = gears_dist_root_destroy(CONTAINER_OF(link, dist_gear, link));
         status = destroyed == GEARS_OK ? status : destroyed;
     }
     status = close_scope(self->tasks, status);
@@ -54,7 +62,9 @@ static int free_scope(dist_scope *self) {
     if (self->root) {
         gears_root_release(self->root);
     }
-    free(self);
+    self->broken = (round_value){.status = GEARS_ERROR_INVALID,
+                                 .text = "the distributed scope has been closed"};
+    gears_dist_scope_drop(self);
     return status;
 }
 
@@ -63,6 +73,10 @@ static int make_scope(gears_runtime *runtime, MPI_Comm own, dist_scope **made) {
     if (!self) {
         return no_memory_for("a distributed scope");
     }
+    atomic_init(&self->references, 1);
+    walk_init(&self->walk, self, NULL);
+    self->version = 1;
+    self->replay_failure.call = UINT64_MAX;
     list_init(&self->gears);
     list_init(&self->stale);
     self->thread = pthread_self();
@@ -209,9 +223,7 @@ static int close_for_all(gears_scope *scope) {
     if (status != GEARS_OK) {
         return status;
     }
-    LIST_EACH (link, &self->gears) {
-        gears_dist_gear_release(CONTAINER_OF(link, dist_gear, link));
-    }
+    gears_dist_release_all(self);
     status = gears_dist_check(scope, "gears_scope_close");
     if (status == GEARS_OK) {
         status = gears_dist_finish(self, CALL_CLOSE);
@@ -239,17 +251,26 @@ static const scope_ops ops = {.refusal = "is not for a distributed scope",
                               .close = close_for_all,
                               .acquire = gears_dist_acquire,
                               .release = gears_dist_release,
-                              .destroy = gears_dist_destroy};
+                              .destroy = gears_dist_destroy,
+                              .view = gears_dist_view,
+                              .replay = gears_dist_replay,
+                              .replay_while = gears_dist_replay_while,
+                              .record = gears_dist_record,
+                              .end_recording = gears_dist_end_recording};
 
 int gears_mpi_describe_sized(gears_scope *scope, gears_mpi_info *info, size_t size) {
     int status = info ? check_caller(scope, "gears_mpi_describe")
                       : refuse_null("the place for the description");
     if (status == GEARS_OK) {
         dist_scope *self = dist_of(scope);
-        self->counts.rank = self->rank;
-        self->counts.ranks = self->ranks;
+        dist_counts all = self->counts;
+        spin_take(&self->looped.lock);
+        counts_add(&all, &self->looped.counts);
+        spin_give(&self->looped.lock);
+        gears_mpi_info own = {self->rank,   self->ranks,    all.tasks,       all.sends,
+                              all.receives, all.bytes_sent, self->bytes_held};
         memset(info, 0, size);
-        memcpy(info, &self->counts, lesser(size, sizeof self->counts));
+        memcpy(info, &own, lesser(size, sizeof own));
     }
     return status;
 }

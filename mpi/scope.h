@@ -1,6 +1,6 @@
 /* A distributed scope as one rank holds it: a proxy scope (task/proxy.h) on which every rank makes
- * the same calls. Only the thread that opened it uses it; other threads only cancel `tasks`, and
- * count down `retired_bytes`.
+ * the same calls. Only the thread that opened it uses it, but for the members that say
+ * otherwise; and any thread may cancel `tasks`.
  *
  * Every rank hashes each call into a *fingerprint*. A *round* is one all-reduce over the ranks. The
  * calls come in *epochs*, and at the end of each the ranks compare their fingerprints in a round,
@@ -36,15 +36,23 @@ typedef struct {
     int64_t unmatched_messages; /* sent, less received */
 } rank_wait;
 
+/* What the owner of a root tells the others before its first cut: see cut.c. */
+typedef struct {
+    bool has_contents;
+    bool is_borrowed;
+} gear_origin;
+
 /* One rank's input to a round, and the round's result: the least and the greatest of each pair,
  * whether each flag is set on any rank, the sum of the unmatched messages, and the error of the
- * least `order`. It also serves to keep an error by itself. */
+ * least `order` and `position`. It also serves to keep an error by itself. */
 typedef struct {
     uint64_t fingerprints[2];
     uint64_t calls[2];
     rank_load load;
     rank_wait waiting;
-    uint64_t order; /* UINT64_MAX if there is no error */
+    gear_origin origin;
+    uint64_t order;    /* UINT64_MAX if there is no error */
+    uint64_t position; /* of the task that failed, within a replay; otherwise 0 */
     int32_t rank;
     int32_t status;
     char text[ROUND_TEXT_SIZE];
@@ -54,13 +62,58 @@ static inline round_value no_error(void) {
     return (round_value){.order = UINT64_MAX};
 }
 
+typedef struct dist_scope dist_scope;
+typedef struct dist_recording dist_recording;
+
+/* See walk.h. */
 typedef struct {
-    outer_scope outer;
+    dist_scope *scope;
+    dist_recording *recording; /* NULL for the scope's own walk */
+    list_link reductions;      /* that are open, earliest first */
+} dist_walk;
+
+static inline void walk_init(dist_walk *walk, dist_scope *scope, dist_recording *recording) {
+    walk->scope = scope;
+    walk->recording = recording;
+    list_init(&walk->reductions);
+}
+
+/* As in gears_mpi_info. */
+typedef struct {
+    uint64_t tasks;
+    uint64_t sends;
+    uint64_t receives;
+    uint64_t bytes_sent;
+} dist_counts;
+
+static inline void counts_add(dist_counts *sum, const dist_counts *more) {
+    sum->tasks += more->tasks;
+    sum->sends += more->sends;
+    sum->receives += more->receives;
+    sum->bytes_sent += more->bytes_sent;
+}
+
+struct dist_scope {
+    outer_scope outer; /* first, since a handle's domain is taken for it */
+    /* One until it is closed, and one for each of its graphs. A closed scope counts as broken. */
+    atomic_size_t references;
     gear_root *root; /* of every handle, so that another scope can word its refusal of one */
     pthread_t thread;
     int rank;
     int ranks;
-    gears_mpi_info counts;
+    dist_counts counts;
+    uint64_t bytes_held;
+
+    /* Workers write these two, under their locks. */
+    struct {
+        spin_lock lock;
+        dist_counts counts;
+    } looped; /* in the rounds of loops */
+    struct {
+        spin_lock lock;
+        uint64_t call; /* UINT64_MAX if there is none */
+        uint64_t position;
+    } replay_failure; /* the earliest since the last wait */
 
     uint64_t fingerprint;
     uint64_t calls;
@@ -68,10 +121,11 @@ typedef struct {
     gears_scope *transfers; /* apart from `tasks`, since transfer tasks are never cancelled */
     round_value outcome;    /* this rank's earliest failure since the last wait */
 
-    /* For epoch.c. The first two are the same on every rank. */
-    uint64_t epoch_start;           /* `calls` when the epoch began */
+    /* For epoch.c. The first three are the same on every rank. */
+    uint64_t epoch_calls;           /* with the tasks that it has replayed */
+    uint64_t largest_replay;        /* of this epoch, in tasks */
     uint64_t freed_bytes;           /* of the gears that this epoch has forgotten or destroyed */
-    _Atomic uint64_t retired_bytes; /* freed here, but still held by tasks; it publishes nothing */
+    _Atomic uint64_t retired_bytes; /* freed, but still held by tasks, which count it down */
     uint64_t seen_finished;         /* dist_finished at the last sample */
     rank_load load;
 
@@ -82,28 +136,19 @@ typedef struct {
     round_value agreed;
     round_value broken; /* the cause; its status is GEARS_OK until the scope is broken */
 
+    /* These are the same on every rank. */
+    dist_walk walk;
     uint64_t gear_count;
-    list_link gears;
-    list_link stale; /* the gears whose copy on this rank is out of date */
-    mpi_transport transport;
-} dist_scope;
+    uint64_t recording_count;
+    uint64_t transfer_count;
+    uint64_t ended_count; /* grows when a gear ends, or is cut */
+    uint64_t version;     /* grows with any change that a replay must look at; it is never 0 */
 
-/* A gear of a distributed scope, as every rank knows it. The user has a pointer to `handle`, which
- * gives the shape but is never claimed: tasks claim `local`. */
-typedef struct {
-    gears_gear handle;
-    dist_scope *scope;
-    list_link link;
-    list_link stale_link;
-    uint64_t number;
-    uint64_t last_write; /* the number of the call that last wrote it */
-    gears_gear *local;   /* the owner's gear, or a copy; NULL until this rank needs it */
-    uint8_t *holders;    /* on the owner: a bit for each rank with a valid copy, or NULL */
-    int owner;
-    bool is_valid; /* on other ranks: the copy has the latest contents */
-    unsigned acquired_mode;
-    char name[];
-} dist_gear;
+    uint64_t last_mark; /* that was given to gears: see submit.c */
+    list_link gears;    /* the roots */
+    list_link stale;    /* those of other ranks, not cut, of which this rank's copy is not valid */
+    mpi_transport transport;
+};
 
 typedef enum {
     CALL_CREATE = 1,
@@ -112,7 +157,12 @@ typedef enum {
     CALL_FORGET,
     CALL_DESTROY,
     CALL_WAIT,
-    CALL_CLOSE
+    CALL_CLOSE,
+    CALL_CUT,
+    CALL_VIEW,
+    CALL_RECORD,
+    CALL_END_RECORDING,
+    CALL_REPLAY
 } call_kind;
 
 static inline void dist_fingerprint_add(dist_scope *self, uint64_t fact) {
@@ -132,6 +182,9 @@ static inline uint64_t dist_finished(const dist_scope *self) {
 
 /* Refuses a call on any other kind of scope, from another thread, or on a scope that is broken. */
 int gears_dist_check(gears_scope *scope, const char *call);
+
+/* Drops a reference. */
+void gears_dist_scope_drop(dist_scope *self);
 
 /* ---- round.c. Every rank calls these. An error from a comparison breaks the scope. */
 
@@ -179,38 +232,26 @@ void gears_dist_drain(dist_scope *self);
  * breaks the scope. Returns the scope's status, and may block at the end of an epoch. */
 int gears_dist_end_call(dist_scope *self, int status);
 
-/* ---- gear.c */
+/* Before the end of a call that replays so many tasks. */
+void gears_epoch_weigh(dist_scope *self, uint64_t tasks);
 
-int gears_dist_gear_find(dist_scope *self, const gears_gear *handle, dist_gear **found);
-
-/* Gives the gear memory on this rank, unless it has some. */
-int gears_dist_gear_allocate(dist_gear *gear);
-
-/* Both free the gear's memory once the tasks on it have ended. The first spares the owner's, and
- * the second frees the handle too. */
-int gears_copy_drop(dist_gear *gear);
-int gears_dist_gear_destroy(dist_gear *gear);
-
-/* ---- transfer.c. Every rank calls these, and does its own part. */
-
-/* Sends the latest contents to `rank`, unless it has them. */
-int gears_copy_fetch(dist_gear *gear, int rank);
-
-/* A task on `rank` has written the gear: the owner gets the result, and other copies are stale. */
-int gears_copy_write_back(dist_gear *gear, int rank);
-
-void gears_copy_invalidate(dist_gear *gear);
-
-/* ---- submit.c, acquire.c and gear.c: the calls of the proxy scope. */
+/* ---- The calls of the proxy scope. */
 
 int gears_dist_submit(gears_scope *scope, const gears_task *task);
 int gears_dist_acquire(gears_scope *scope, gears_access access, int64_t timeout_ms,
                        gears_gear **gear);
 int gears_dist_release(gears_scope *scope, gears_gear *gear);
 int gears_dist_destroy(gears_scope *scope, gears_gear *gear);
+int gears_dist_view(gears_scope *scope, gears_gear *array, const gears_region *region,
+                    gears_gear **view);
+int gears_dist_record(gears_scope *scope, gears_graph *graph, const gears_task *task);
+int gears_dist_end_recording(gears_scope *scope, gears_graph *graph);
+int gears_dist_replay(gears_scope *scope, gears_graph *graph);
+int gears_dist_replay_while(gears_scope *scope, gears_graph *graph, gears_gear *goes_on,
+                            uint64_t most);
 
-/* Releases the gear, if it is acquired. */
-void gears_dist_gear_release(dist_gear *gear);
+/* In acquire.c: releases every gear that is acquired. */
+void gears_dist_release_all(dist_scope *self);
 
 static inline int dist_refuse_timeout(const char *call) {
     return REFUSE(GEARS_ERROR_INVALID,

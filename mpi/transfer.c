@@ -1,41 +1,65 @@
-/* Infers the sends and receives that a call needs, and submits a task for each.
+/* *Transfer tasks* send and receive. Each declares its gear as any task does, and suspends while
+ * the transport has its request. So the runtime orders them, and brings the data back from a GPU.
  *
- * The owner always gets a gear's latest contents, and every copy comes from the owner. So only the
- * owner must know which ranks have a valid copy, and each other rank only whether it has. A rank
- * keeps one local gear for all its copies: a receive then waits for the readers of the previous
- * copy, which bounds the memory. */
-#include "mpi/scope.h"
+ * Poison travels in place of the data. It fails neither end, since its cause has been reported
+ * where it arose. */
+#include "mpi/walk.h"
 
-#include "base/error.h"
-#include "mpi/transport.h"
-#include "task/data/gear.h"
-#include "task/host/distributed.h"
+#include "task/run/hand_off.h"
 
-#include <stdlib.h>
+/* With no memory for a token the task tries again later, since to fail would leave the peer
+ * waiting. */
+int gears_transfer_begin(gears_context *context, mpi_transport *transport,
+                         transport_request *request, gears_code *next) {
+    if (gears_token_create(context, NULL, 0, &request->token) != GEARS_OK) {
+        return gears_suspend(context, (gears_code *)gears_current_code(context));
+    }
+    const failure *cause = task_of_context(context)->scope.cause;
+    if (request->kind == REQUEST_SEND && cause) {
+        gears_request_fail(request, cause->status, cause->message);
+    } else if (request->kind == REQUEST_SEND) {
+        gears_request_pack(request);
+    }
+    gears_transport_submit(transport, request);
+    return gears_suspend(context, next);
+}
 
-/* ---- *Transfer tasks* send and receive. Each declares its gear as any task does, and suspends
- * while the transport has its request. So the runtime orders them, and brings the data back from a
- * GPU. */
+/* A failure keeps its own text, however many ranks it passes through. */
+failure *gears_transfer_end(transport_request *request) {
+    free(request->long_message);
+    request->long_message = NULL;
+    if (request->kind != REQUEST_RECEIVE || request->header.kind != MESSAGE_FAILURE) {
+        return NULL;
+    }
+    gears_error_format(request->header.status, "%s", request_body(request));
+    return gears_failure_make(request->header.status);
+}
 
-typedef struct {
-    request_kind kind; /* REQUEST_SEND or REQUEST_RECEIVE */
-    int peer;
-    uint64_t id;
-    gears_gear *gear;
-} transfer_desc;
+/* ---- The segments. */
 
-/* The request's body follows the frame. */
 typedef struct {
     mpi_transport *transport;
+    uint64_t id;
+    int peer;
+    bool sends;
+    bool keeps_poison;
+} transfer_arguments;
+
+typedef struct {
+    transfer_arguments given;
     transport_request request;
+    char body[SHORT_BODY_SIZE];
 } transfer_frame;
 
-/* A failure that was received keeps its own text, however many ranks it passes through. */
-static int end(gears_context *context, void *frame) {
-    transport_request *request = &((transfer_frame *)frame)->request;
-    if (request->kind == REQUEST_RECEIVE && request->header.kind == MESSAGE_FAILURE) {
-        gears_error_format(request->header.status, "%s", request_body(request));
-        gears_task_note_error(task_of_context(context), request->header.status);
+static int end(gears_context *context, void *argument) {
+    transfer_frame *frame = argument;
+    task_record *task = task_of_context(context);
+    failure *cause = gears_transfer_end(&frame->request);
+    if (frame->given.sends) {
+        task_forget_failure(task);
+    } else if (cause || !frame->given.keeps_poison) {
+        GEARS_ASSERT(task->claim_count == 1);
+        gears_gear_set_poison(task_claims(task)->queue->gear, cause);
     }
     return gears_exit(context);
 }
@@ -43,32 +67,17 @@ static int end(gears_context *context, void *frame) {
 static gears_code end_code = {LIBRARY_SEGMENT(end_code), .name = "mpi_done", .run = end,
                               .frame_size = sizeof(transfer_frame)};
 
-static void write_message(transport_request *request, const failure *cause) {
-    size_t bytes = array_bytes(&request->array);
-    if (cause) {
-        gears_request_fail(request, cause->status, cause->message);
-    } else if (is_eager(bytes)) {
-        gears_layout_pack(&request->array, request_body(request));
-        request->header.size = (uint32_t)bytes;
-    } else {
-        request->header.kind = MESSAGE_READY_TO_SEND;
-    }
-}
-
-/* With no memory for a token the task tries again later, since to fail would leave the peer
- * waiting. */
-static int start(gears_context *context, void *frame) {
-    transfer_frame *transfer = frame;
-    transport_request *request = &transfer->request;
-    if (gears_token_create(context, NULL, 0, &request->token) != GEARS_OK) {
-        return gears_suspend(context, (gears_code *)gears_current_code(context));
-    }
-    request->array = gears_data_shape(gears_slot(context, 0));
-    if (request->kind == REQUEST_SEND) {
-        write_message(request, task_of_context(context)->scope.cause);
-    }
-    gears_transport_submit(transfer->transport, request);
-    return gears_suspend(context, &end_code);
+/* A recorded transfer has another id in each replay. */
+static int start(gears_context *context, void *argument) {
+    transfer_frame *frame = argument;
+    const task_record *task = task_of_context(context);
+    uint64_t tag = task_is_outer(task) ? 0 : frame_of_replay(task_of_scope(task->parent))->tag;
+    frame->request =
+        (transport_request){.kind = frame->given.sends ? REQUEST_SEND : REQUEST_RECEIVE,
+                            .peer = frame->given.peer,
+                            .array = gears_data_shape(gears_slot(context, 0)),
+                            .header.id = frame->given.id ^ tag};
+    return gears_transfer_begin(context, frame->given.transport, &frame->request, &end_code);
 }
 
 static gears_code send_code = {LIBRARY_SEGMENT(send_code), .name = "mpi_send", .run = start,
@@ -76,108 +85,23 @@ static gears_code send_code = {LIBRARY_SEGMENT(send_code), .name = "mpi_send", .
 static gears_code receive_code = {LIBRARY_SEGMENT(receive_code), .name = "mpi_receive",
                                   .run = start, .frame_size = sizeof(transfer_frame)};
 
-/* The scope must never be cancelled, since the peer relies on the transfer. */
-static int submit_transfer_task(gears_scope *scope, mpi_transport *transport, transfer_desc desc) {
-    GEARS_ASSERT(!outer_is_cancelled(scope->outer));
-    bool sends = desc.kind == REQUEST_SEND;
-    size_t body_size = sends ? request_body_size(gear_bytes(desc.gear)) : FAILURE_TEXT_SIZE;
-    struct {
-        transfer_frame frame;
-        char body[EAGER_LIMIT];
-    } arguments;
-    arguments.frame = (transfer_frame){
-        transport,
-        {.kind = desc.kind, .peer = desc.peer, .header = {.id = desc.id, .kind = MESSAGE_DATA}}};
-    memset(arguments.body, 0, body_size);
-    gears_access access = gears_use(desc.gear, sends ? GEARS_READ : GEARS_WRITE);
-    return submit_transfer(scope, &(gears_task){.code = sends ? &send_code : &receive_code,
-                                                .arguments = &arguments,
-                                                .argument_size = sizeof(transfer_frame) + body_size,
-                                                .accesses = &access,
-                                                .access_count = 1,
-                                                .priority = GEARS_HIGH});
+static int add_task(dist_walk *walk, dist_transfer transfer, bool sends, int peer) {
+    transfer_arguments given = {&walk->scope->transport, transfer.id, peer, sends,
+                                transfer.keeps_poison};
+    gears_task task = {.code = sends ? &send_code : &receive_code,
+                       .arguments = &given,
+                       .argument_size = sizeof given,
+                       GEARS_USES(gears_use(transfer.local, sends ? GEARS_READ : GEARS_WRITE)),
+                       .priority = GEARS_HIGH};
+    walk_step step = {sends ? STEP_SEND : STEP_RECEIVE, gear_bytes(transfer.local), transfer.input};
+    return gears_walk_step(walk, &task, step);
 }
 
-/* ---- Which ranks have a valid copy. */
-
-static int rank_of(const dist_gear *gear) {
-    return gear->scope->rank;
+int gears_transfer_send(dist_walk *walk, dist_transfer transfer, int to) {
+    GEARS_ASSERT(to != walk->scope->rank);
+    return add_task(walk, transfer, true, to);
 }
 
-/* Submits this rank's end of a transfer. The id is unique, since one call sends a gear from one
- * rank to another at most once. */
-static int add_transfer(dist_gear *gear, int from, int to) {
-    GEARS_ASSERT((from == gear->owner) != (to == gear->owner));
-    GEARS_ASSERT(rank_of(gear) == from || rank_of(gear) == to);
-    dist_scope *self = gear->scope;
-    int status = gears_dist_gear_allocate(gear);
-    if (status != GEARS_OK) {
-        return status;
-    }
-    bool sends = self->rank == from;
-    self->counts.sends += sends;
-    self->counts.receives += !sends;
-    self->counts.bytes_sent += sends ? gear_bytes(gear->local) : 0;
-    uint64_t route = (uint64_t)from << 32 | (uint64_t)to;
-    transfer_desc desc = {.kind = sends ? REQUEST_SEND : REQUEST_RECEIVE,
-                          .peer = sends ? to : from,
-                          .id = hash_pair(hash_pair(self->fingerprint, gear->number), route),
-                          .gear = gear->local};
-    return submit_transfer_task(self->transfers, &self->transport, desc);
-}
-
-/* Only the owner and `rank` itself can tell. */
-static bool has_copy(const dist_gear *gear, int rank) {
-    if (rank_of(gear) == rank) {
-        return gear->is_valid;
-    }
-    return gear->holders && (gear->holders[rank / 8] >> rank % 8 & 1);
-}
-
-static int note_copy(dist_gear *gear, int rank) {
-    if (rank_of(gear) == rank) {
-        gear->is_valid = true;
-        list_remove(&gear->stale_link);
-        return GEARS_OK;
-    }
-    if (!gear->holders) {
-        gear->holders = calloc((size_t)gear->scope->ranks / 8 + 1, 1);
-    }
-    if (!gear->holders) {
-        return no_memory_for("the ranks that have a gear");
-    }
-    gear->holders[rank / 8] |= (uint8_t)(1U << rank % 8);
-    return GEARS_OK;
-}
-
-static bool is_one_end(const dist_gear *gear, int rank) {
-    return rank != gear->owner && (rank_of(gear) == rank || rank_of(gear) == gear->owner);
-}
-
-int gears_copy_fetch(dist_gear *gear, int rank) {
-    if (!is_one_end(gear, rank) || has_copy(gear, rank)) {
-        return GEARS_OK;
-    }
-    int status = add_transfer(gear, gear->owner, rank);
-    return status == GEARS_OK ? note_copy(gear, rank) : status;
-}
-
-void gears_copy_invalidate(dist_gear *gear) {
-    GEARS_ASSERT(rank_of(gear) == gear->owner ? !gear->is_valid : !gear->holders);
-    if (gear->holders) {
-        memset(gear->holders, 0, (size_t)gear->scope->ranks / 8 + 1);
-    }
-    if (gear->is_valid) {
-        gear->is_valid = false;
-        list_append(&gear->scope->stale, &gear->stale_link);
-    }
-}
-
-int gears_copy_write_back(dist_gear *gear, int rank) {
-    gears_copy_invalidate(gear);
-    if (!is_one_end(gear, rank)) {
-        return GEARS_OK;
-    }
-    int status = add_transfer(gear, rank, gear->owner);
-    return status == GEARS_OK ? note_copy(gear, rank) : status;
+int gears_transfer_receive(dist_walk *walk, dist_transfer transfer) {
+    return add_task(walk, transfer, false, MPI_PROC_NULL);
 }

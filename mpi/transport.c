@@ -7,80 +7,8 @@
 
 #include "task/data/gear.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* ---- An array's bytes as one message. The two ends may have different gaps between their rows. */
-
-typedef struct {
-    int count;
-    MPI_Datatype type;
-} array_layout;
-
-enum {
-    BLOCK = 1 << 30
-};
-
-/* A type of `count` elements, `pitch` bytes apart. MPI counts in ints, so a large count is made of
- * whole blocks and a remainder. */
-static MPI_Datatype repeated(MPI_Datatype element, size_t count, size_t pitch) {
-    MPI_Datatype block = MPI_DATATYPE_NULL;
-    MPI_Datatype parts[2] = {MPI_DATATYPE_NULL, MPI_DATATYPE_NULL};
-    MPI_Datatype whole = MPI_DATATYPE_NULL;
-    if (count <= BLOCK) {
-        MPI_Type_create_hvector((int)count, 1, (MPI_Aint)pitch, element, &whole);
-        return whole;
-    }
-    MPI_Type_create_hvector(BLOCK, 1, (MPI_Aint)pitch, element, &block);
-    MPI_Type_create_hvector((int)(count / BLOCK), 1, (MPI_Aint)(pitch * BLOCK), block, &parts[0]);
-    MPI_Type_create_hvector((int)(count % BLOCK), 1, (MPI_Aint)pitch, element, &parts[1]);
-    MPI_Aint starts[] = {0, (MPI_Aint)(count / BLOCK * BLOCK * pitch)};
-    MPI_Type_create_struct(2, (int[]){1, 1}, starts, parts, &whole);
-    MPI_Type_free(&block);
-    MPI_Type_free(&parts[0]);
-    MPI_Type_free(&parts[1]);
-    return whole;
-}
-
-/* Needs the MPI lock. A layout may be freed while a message uses it. */
-static array_layout layout_make(const gears_array *array) {
-    bool has_gaps = array_has_gaps(array);
-    if (!has_gaps && array_bytes(array) <= INT_MAX) {
-        return (array_layout){(int)array_bytes(array), MPI_BYTE};
-    }
-    size_t width = has_gaps ? array->columns * array->element_size : array_bytes(array);
-    MPI_Datatype type = repeated(MPI_BYTE, width, 1);
-    if (has_gaps) {
-        MPI_Datatype row = type;
-        type = repeated(row, array->rows, array->stride * array->element_size);
-        MPI_Type_free(&row);
-    }
-    MPI_Type_commit(&type);
-    return (array_layout){1, type};
-}
-
-static void layout_free(array_layout layout) {
-    if (layout.type != MPI_BYTE) {
-        MPI_Type_free(&layout.type);
-    }
-}
-
-void gears_layout_pack(const gears_array *array, char *body) {
-    size_t width = array->columns * array->element_size;
-    for (size_t row = 0; width > 0 && row < array->rows; row++) {
-        const char *start = (char *)array->pointer + row * array->stride * array->element_size;
-        memcpy(body + row * width, start, width);
-    }
-}
-
-static void layout_unpack(const gears_array *array, const char *body) {
-    size_t width = array->columns * array->element_size;
-    for (size_t row = 0; width > 0 && row < array->rows; row++) {
-        char *start = (char *)array->pointer + row * array->stride * array->element_size;
-        memcpy(start, body + row * width, width);
-    }
-}
 
 /* ---- Requests. */
 
@@ -97,12 +25,28 @@ _Static_assert(sizeof(transport_request) ==
  * which _FORTIFY_SOURCE checks against the whole allocation; it checks snprintf and strcpy against
  * the nearest member. */
 void gears_request_fail(transport_request *request, int status, const char *text) {
-    size_t length = strnlen(text, FAILURE_TEXT_SIZE - 1);
+    size_t length = strnlen(text, SHORT_BODY_SIZE - 1);
     char *body = memcpy(request_body(request), text, length);
     body[length] = '\0';
     request->header.kind = MESSAGE_FAILURE;
     request->header.status = (int16_t)status;
     request->header.size = (uint32_t)length + 1;
+}
+
+/* With no memory for a long message, the gear goes by rendezvous. */
+void gears_request_pack(transport_request *request) {
+    size_t bytes = array_bytes(&request->array);
+    bool is_short = bytes <= SHORT_BODY_SIZE;
+    request->long_message =
+        !is_short && is_eager(bytes) ? malloc(sizeof(message_header) + bytes) : NULL;
+    if (!is_short && !request->long_message) {
+        request->header.kind = MESSAGE_READY_TO_SEND;
+        return;
+    }
+    request->header.kind = MESSAGE_DATA;
+    request->header.size = (uint32_t)bytes;
+    gears_layout_pack(&request->array,
+                      is_short ? request_body(request) : (char *)(request->long_message + 1));
 }
 
 static void finish(mpi_transport *transport, transport_request *request) {
@@ -157,8 +101,10 @@ static void send_message(const mpi_transport *transport, transport_request *requ
                          message_kind kind) {
     GEARS_ASSERT(request->header.size <= EAGER_LIMIT);
     request->header.kind = (uint16_t)kind;
-    MPI_Isend(&request->header, (int)(sizeof request->header + request->header.size), MPI_BYTE,
-              request->peer, MESSAGE_TAG, transport->communicator, &request->mpi_request);
+    message_header *message = request->long_message ? request->long_message : &request->header;
+    *message = request->header;
+    MPI_Isend(message, (int)(sizeof *message + message->size), MPI_BYTE, request->peer, MESSAGE_TAG,
+              transport->communicator, &request->mpi_request);
 }
 
 /* Sends a message that the peer will respond to. The response shows that the message has arrived
@@ -191,7 +137,7 @@ static void begin_send(mpi_transport *transport, transport_request *request) {
 }
 
 static void move_gear(mpi_transport *transport, transport_request *request) {
-    array_layout layout = layout_make(&request->array);
+    array_layout layout = gears_layout_make(&request->array);
     if (request->kind == REQUEST_SEND) {
         MPI_Isend(request->array.pointer, layout.count, layout.type, request->peer, GEAR_TAG,
                   transport->communicator, &request->mpi_request);
@@ -199,7 +145,7 @@ static void move_gear(mpi_transport *transport, transport_request *request) {
         MPI_Irecv(request->array.pointer, layout.count, layout.type, request->peer, GEAR_TAG,
                   transport->communicator, &request->mpi_request);
     }
-    layout_free(layout);
+    gears_layout_free(layout);
 }
 
 static void receive_reply(mpi_transport *transport, const message_header *reply) {
@@ -231,7 +177,7 @@ static void deliver(mpi_transport *transport, transport_request *request,
         gears_request_fail(request, arrived->status, body);
     } else {
         GEARS_ASSERT(arrived->size == array_bytes(&request->array));
-        layout_unpack(&request->array, body);
+        gears_layout_unpack(&request->array, body);
     }
     finish(transport, request);
 }
@@ -254,6 +200,7 @@ static void fail_receive(mpi_transport *transport, transport_request *request) {
 static void begin_receive(mpi_transport *transport, transport_request *request) {
     transport_request *unexpected = match_remove(transport, request->header.id);
     if (unexpected) {
+        request->peer = unexpected->peer;
         deliver(transport, request, &unexpected->header, request_body(unexpected));
         free(unexpected);
     } else if (transport->stop_status != GEARS_OK) {
@@ -281,6 +228,7 @@ static bool receive_message(mpi_transport *transport) {
     const message_header *arrived = &transport->incoming.header;
     transport_request *request = match_remove(transport, arrived->id);
     if (request) {
+        request->peer = transport->incoming_source;
         deliver(transport, request, arrived, transport->incoming.body);
         return true;
     }

@@ -22,8 +22,10 @@
 #include <stdatomic.h>
 
 enum {
-    EAGER_LIMIT = 3968,      /* with its header, a message fits MPI's usual eager limits */
-    FAILURE_TEXT_SIZE = 512, /* also the least size of a request's body */
+    /* With its headers, a message fits the 64 KiB that Open MPI sends over TCP with no handshake.
+     * A handshake costs two more trips over the network, which is more than two copies do. */
+    EAGER_LIMIT = 63 << 10,
+    SHORT_BODY_SIZE = 512, /* a failure's text is cut to it */
     MATCH_BUCKETS = 4096
 };
 
@@ -51,15 +53,16 @@ typedef enum {
 } request_kind;
 
 /* The transport owns a request from its submission until its token is resumed. The message's body
- * follows it in memory, in request_body_size bytes. A received failure is left there too. */
+ * follows it in memory, in SHORT_BODY_SIZE bytes. A received failure is left there too. */
 typedef struct transport_request {
     struct transport_request *next; /* in the queue, in the match table, or in flight */
     request_kind kind;
-    int peer;
+    int peer;          /* a receive learns it from the message */
     gears_array array; /* the gear's memory */
     gears_token *token;
     MPI_Request mpi_request;
-    bool is_done; /* of a round */
+    bool is_done;                 /* of a round */
+    message_header *long_message; /* from malloc, if the body is not short: header and body */
     message_header header;
 } transport_request;
 
@@ -102,10 +105,6 @@ static inline char *request_body(transport_request *request) {
 
 static inline bool is_eager(size_t bytes) {
     return bytes <= EAGER_LIMIT;
-}
-
-static inline size_t request_body_size(size_t bytes) {
-    return is_eager(bytes) && bytes > FAILURE_TEXT_SIZE ? bytes : FAILURE_TEXT_SIZE;
 }
 
 /* ---- progress.c */
@@ -151,10 +150,26 @@ bool gears_transport_poll(mpi_transport *transport);
  * use. */
 void gears_transport_stop(mpi_transport *transport, int status, const char *text);
 
-/* Copies an array into a message's body, which has no gaps. */
-void gears_layout_pack(const gears_array *array, char *body);
-
 /* Makes the request's message a failure. */
 void gears_request_fail(transport_request *request, int status, const char *text);
+
+/* Makes the message of a send, from its array. Free `long_message` when the request is over. */
+void gears_request_pack(transport_request *request);
+
+/* ---- layout.c: an array's bytes as one message. The two ends may have different gaps between
+ * their rows. */
+
+typedef struct {
+    int count;
+    MPI_Datatype type;
+} array_layout;
+
+/* Both need the MPI lock. A layout may be freed while a message uses it. */
+array_layout gears_layout_make(const gears_array *array);
+void gears_layout_free(array_layout layout);
+
+/* A message's body has no gaps. */
+void gears_layout_pack(const gears_array *array, char *body);
+void gears_layout_unpack(const gears_array *array, const char *body);
 
 #endif

@@ -6,7 +6,7 @@
  * all have sampled, so one moment lies between every rank's last two samples. If each rank was
  * stuck from one sample to the next, and the ranks have received as many messages as they have
  * sent, then nothing was under way at that moment. */
-#include "mpi/scope.h"
+#include "mpi/walk.h"
 
 enum {
     PATIENCE_MS = 250
@@ -74,6 +74,14 @@ static void collect_outcome(dist_scope *self, gears_scope *scope) {
     }
 }
 
+/* No task is pending, so no lock is needed. */
+static void collect_position(dist_scope *self) {
+    if (self->outcome.order == self->replay_failure.call) {
+        self->outcome.position = self->replay_failure.position;
+    }
+    self->replay_failure.call = UINT64_MAX;
+}
+
 static bool try_to_drain(dist_scope *self, void *subject, int64_t timeout_ms) {
     (void)subject;
     if (!gears_scope_await_room(self->transfers->outer, 0, timeout_ms) ||
@@ -82,6 +90,7 @@ static bool try_to_drain(dist_scope *self, void *subject, int64_t timeout_ms) {
     }
     collect_outcome(self, self->transfers);
     collect_outcome(self, self->tasks);
+    collect_position(self);
     self->load.is_behind = false;
     return true;
 }
@@ -112,17 +121,25 @@ int gears_dist_await(dist_scope *self, wait_attempt *attempt, void *subject, rou
                                                       : cancel_stalled(self);
 }
 
-static int drop_stale_copies(dist_scope *self) {
-    int status = GEARS_OK;
-    while (status == GEARS_OK && !list_is_empty(&self->stale)) {
-        status = gears_copy_drop(CONTAINER_OF(self->stale.next, dist_gear, stale_link));
+/* What a wait submits. A close also brings borrowed gears home. */
+static int submit_last(dist_scope *self, call_kind kind) {
+    int status = gears_reductions_close_walk(&self->walk, NULL);
+    if (kind == CALL_CLOSE) {
+        LIST_EACH (link, &self->gears) {
+            dist_gear *root = CONTAINER_OF(link, dist_gear, link);
+            status = status == GEARS_OK ? gears_cut_give_back(root) : status;
+        }
+    }
+    LIST_EACH (link, &self->stale) {
+        dist_gear *root = CONTAINER_OF(link, dist_gear, stale_link);
+        status = status == GEARS_OK ? gears_local_free_copy(root) : status;
     }
     return status;
 }
 
 int gears_dist_finish(dist_scope *self, call_kind kind) {
     dist_fingerprint_add(self, kind);
-    int status = gears_round_agree(self, drop_stale_copies(self));
+    int status = gears_round_agree(self, submit_last(self, kind));
     if (status != GEARS_OK) {
         return status;
     }

@@ -158,9 +158,9 @@ static inline unsigned mode_with_promise(unsigned mode) {
     return mode | GEARS_PROMISE;
 }
 
-/* One number for the access of a gear with that number, where the mode is valid for a gear. */
+/* One number for the access of a gear with that number, where the mode is a user's. */
 static inline uint64_t mode_with_number(uint64_t mode, uint64_t number) {
-    return number * GEARS_PROMISE + mode;
+    return number * MODE_HAS_VIEW + mode;
 }
 
 /* ---- Claims. */

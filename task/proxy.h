@@ -4,6 +4,8 @@
 #ifndef GEARS_TASK_PROXY_H
 #define GEARS_TASK_PROXY_H
 
+#include <gears/graph.h>
+
 #include "task/runtime.h"
 
 struct scope_ops {
@@ -15,6 +17,15 @@ struct scope_ops {
     int (*acquire)(gears_scope *scope, gears_access access, int64_t timeout_ms, gears_gear **gear);
     int (*release)(gears_scope *scope, gears_gear *gear);
     int (*destroy)(gears_scope *scope, gears_gear *gear);
+    int (*view)(gears_scope *scope, gears_gear *array, const gears_region *region,
+                gears_gear **view);
+    int (*replay)(gears_scope *scope, gears_graph *graph);
+    int (*replay_while)(gears_scope *scope, gears_graph *graph, gears_gear *goes_on, uint64_t most);
+
+    /* A recorder passes its tasks on to a distributed scope, from the first that names a gear of
+     * that scope. The second call takes the place of gears_graph_build. */
+    int (*record)(gears_scope *scope, gears_graph *graph, const gears_task *task);
+    int (*end_recording)(gears_scope *scope, gears_graph *graph);
 
     const char *refusal;          /* the error text of any other call, after that call's name */
     const char *callback_refusal; /* likewise, of a task with on_outcome */

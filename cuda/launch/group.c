@@ -173,7 +173,7 @@ void gears_group_fall_back(task_record *replay) {
         let_go(launch_of(replay)->group);
         gears_reserve_end(replay); /* it wakes whoever waits for the buffers */
     }
-    replay_forget_failure(replay);
+    task_forget_failure(replay);
     gears_launch_frame_end(replay);
     gears_replay_start(replay);
     gears_off_worker_end(runtime);

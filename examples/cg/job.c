@@ -33,24 +33,26 @@ void cg_borrow(cg_job *job, const sparse_matrix *matrix, const cg_vectors *vecto
     size_t entries = matrix->starts[rows];
     job->rows = rows;
     job->matrix = matrix;
-    job->starts = program_borrow(scope, "starts", GEARS_VECTOR(size_t, matrix->starts, rows + 1));
+    job->starts = spread_borrow(scope, "starts", GEARS_VECTOR(size_t, matrix->starts, rows + 1));
     job->columns =
-        program_borrow(scope, "columns", GEARS_VECTOR(uint32_t, matrix->columns, entries));
-    job->values = program_borrow(scope, "values", GEARS_VECTOR(double, matrix->values, entries));
-    job->x = program_borrow(scope, "x", GEARS_VECTOR(double, vectors->x, rows));
-    job->r = program_borrow(scope, "r", GEARS_VECTOR(double, vectors->r, rows));
-    job->p = program_borrow(scope, "p", GEARS_VECTOR(double, vectors->p, rows));
-    job->q = program_borrow(scope, "q", GEARS_VECTOR(double, vectors->q, rows));
-    program_check(
-        gears_create(scope, gears_named("rr", GEARS_VALUE(double, &job->progress->rr)), &job->rr));
-    program_check(gears_create(scope, gears_named("pq", GEARS_VALUE(double, NULL)), &job->pq));
+        spread_borrow(scope, "columns", GEARS_VECTOR(uint32_t, matrix->columns, entries));
+    job->values = spread_borrow(scope, "values", GEARS_VECTOR(double, matrix->values, entries));
+    job->x = spread_borrow(scope, "x", GEARS_VECTOR(double, vectors->x, rows));
+    job->r = spread_borrow(scope, "r", GEARS_VECTOR(double, vectors->r, rows));
+    job->p = spread_borrow(scope, "p", GEARS_VECTOR(double, vectors->p, rows));
+    job->q = spread_borrow(scope, "q", GEARS_VECTOR(double, vectors->q, rows));
+    job->rr = spread_value(scope, "rr", GEARS_VALUE(double, &job->progress->rr));
+    job->pq = spread_value(scope, "pq", GEARS_VALUE(double, NULL));
+    job->scalars = spread_value(scope, "scalars", GEARS_VECTOR(double, NULL, SCALAR_COUNT));
+    cg_spread(job);
 }
 
 void cg_give_back(cg_job *job) {
-    gears_gear *gears[] = {job->starts, job->columns, job->values, job->x, job->r,
-                           job->p,      job->q,       job->rr,     job->pq};
+    gears_gear *gears[] = {job->starts, job->columns, job->values, job->x,  job->r,
+                           job->p,      job->q,       job->rr,     job->pq, job->scalars};
     for (size_t index = 0; index < sizeof gears / sizeof(gears_gear *); index++) {
         program_check(gears_destroy(job->scope, gears[index]));
     }
     program_check(gears_wait(job->scope, GEARS_FOREVER));
+    free(job->blocks);
 }

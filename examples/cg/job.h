@@ -5,6 +5,7 @@
 #include "cg/matrix.h"
 #include "cg/progress.h"
 #include "common/gpu.h"
+#include "common/spread.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,6 +19,21 @@ typedef struct {
     double *q;
 } cg_vectors;
 
+/* The frame of the solver's loops. They count rows as the whole vectors do. */
+typedef struct {
+    gears_range rows;
+    size_t first; /* the row at which the block's parts start */
+    size_t first_of_halo;
+    const sparse_matrix *matrix; /* nothing writes it, so on the cores it need not be a gear */
+} cg_frame;
+
+/* The rows that one loop runs over, with their parts of the vectors. */
+typedef struct {
+    cg_frame frame;
+    gears_gear *x, *r, *p, *q;
+    gears_gear *halo; /* the part of p that those rows of the matrix read */
+} cg_block;
+
 typedef struct {
     gears_scope *scope;
     gears_processor on;
@@ -26,20 +42,36 @@ typedef struct {
     const sparse_matrix *matrix;
     gears_gear *starts, *columns, *values; /* the same, for a GPU */
     gears_gear *x, *r, *p, *q;
-    gears_gear *rr, *pq;         /* the two dot products */
+    gears_gear *rr, *pq; /* the two dot products */
+    gears_gear *scalars;
+    cg_block *blocks;
+    size_t block_count;
     gears_gear *state, *goes_on; /* on a GPU: a cg_progress, and the flag of the loop */
 } cg_job;
 
-/* The frame of the solver's loops. */
-typedef struct {
-    gears_range rows;
-    double scalar;
-    const sparse_matrix *matrix; /* nothing writes it, so on the cores it need not be a gear */
-} cg_frame;
+/* What the gear `scalars` holds. */
+enum {
+    BETA,
+    LAST_RR,
+    SCALAR_COUNT
+};
 
 /* ---- solve.c */
 
-/* On the cores: submits the first iteration, which submits the next. Wait for the job's scope. */
+/* Submits or records an iteration. */
+void cg_submit_loops(gears_scope *scope, const cg_job *j);
+
+/* For the task that comes before each iteration, and whose first accesses are these. It prepares
+ * the scalars, and returns whether to go on. */
+#define CG_DECISION(j) gears_update((j)->rr), gears_write((j)->pq), gears_write((j)->scalars)
+bool cg_decide(gears_context *ctx, cg_progress *progress);
+
+/* ---- repeat.c, or repeat_mpi.c */
+
+/* Makes the blocks, for free(). */
+void cg_spread(cg_job *j);
+
+/* On the cores: submits all the iterations. Wait for the job's scope. */
 void cg_submit(const cg_job *j);
 
 /* ---- job.c. These exit on an error. */

@@ -1,5 +1,5 @@
 /* gears-cg: conjugate gradients on a sparse matrix. The solver is in solve.c, and for a GPU in
- * gpu_solve.c. */
+ * gpu_solve.c. gears-cg-mpi is the same on the cores of several ranks: see repeat_mpi.c. */
 #include "cg/job.h"
 
 #include <inttypes.h>
@@ -30,8 +30,9 @@ static cg_options read_options(int argc, char **argv) {
          .most = INT32_MAX},
         {0}};
     const program_description program = {
-        "gears-cg", "Solves A x = 1 by conjugate gradients, and checks that against a plain loop.",
-        options, .has_gpu_path = true};
+        PROGRAM_NAME,
+        "Solves A x = 1 by conjugate gradients, and checks that against a plain loop.", options,
+        .has_gpu_path = !PROGRAM_IS_SPREAD};
     given.settings = program_start(&program, argc, argv);
     if (given.side && given.path) {
         program_fail(EXIT_BAD_INPUT, "give --size or --matrix, not both");
@@ -80,11 +81,14 @@ int main(int argc, char **argv) {
         program_fail(EXIT_BAD_INPUT, "%s: the matrix is not positive definite", given.path);
     }
 
-    gears_runtime *runtime = program_runtime(&given.settings);
-    cg_job job = {gears_runtime_scope(runtime), .progress = &progress};
-    job.on = choose_device(&given.settings, runtime, &matrix, plain.iterations);
+    cg_job job = {spread_start(&given.settings), GEARS_CPU, .progress = &progress};
+    if (!PROGRAM_IS_SPREAD) {
+        job.on =
+            choose_device(&given.settings, gears_runtime_of(job.scope), &matrix, plain.iterations);
+    }
     cg_vectors vectors = cg_vectors_allocate(matrix.rows);
     cg_borrow(&job, &matrix, &vectors);
+    program_check(gears_wait(job.scope, GEARS_FOREVER));
     gears_time time = {0};
     gears_time_start(&time);
     if (job.on == GEARS_CUDA) {
@@ -96,12 +100,11 @@ int main(int argc, char **argv) {
     gears_time_stop(&time);
     json_t *result = describe(&job, &matrix); /* before the vectors come back */
     cg_give_back(&job);
-    program_check(gears_runtime_destroy(runtime));
 
     json_object_update_new(result, json_pack("{sf sb}", "ms", milliseconds(time), "verified",
                                              cg_agrees(&matrix, vectors.x, expected.x, &plain)));
     cg_vectors_free(&vectors);
     cg_vectors_free(&expected);
     matrix_free(&matrix);
-    return program_finish(&given.settings, result);
+    return spread_finish(&given.settings, job.scope, result);
 }

@@ -47,9 +47,39 @@ size_t spread_agree(size_t value) {
     return most;
 }
 
+uint64_t spread_bytes_sent(gears_scope *scope) {
+    gears_mpi_info info;
+    program_check(gears_wait(scope, GEARS_FOREVER));
+    program_check(gears_mpi_describe(scope, &info));
+    MPI_Allreduce(MPI_IN_PLACE, &info.bytes_sent, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    return info.bytes_sent;
+}
+
+gears_gear *spread_borrow(gears_scope *scope, const char *name, gears_data *data) {
+    gears_gear *gear = NULL;
+    program_check(gears_mpi_borrow(scope, gears_named(name, data), 0, NULL, NULL, &gear));
+    return gear;
+}
+
+gears_gear *spread_value(gears_scope *scope, const char *name, gears_data *data) {
+    gears_gear *gear = NULL;
+    program_check(gears_mpi_create(scope, gears_named(name, data), 0, &gear));
+    return gear;
+}
+
+void spread_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows,
+                size_t across, const size_t *columns, gears_gear **parts) {
+    int *owners = program_allocate(down * across, sizeof *owners);
+    for (size_t index = 0; index < down * across; index++) {
+        owners[index] = (int)spread_owner(index, down * across);
+    }
+    program_check(gears_mpi_cut(scope, whole, down, rows, across, columns, owners, parts));
+    free(owners);
+}
+
 static int owner_of(const spread_array *array, size_t index, spread_pattern pattern) {
     if (pattern == SPREAD_BLOCKS) {
-        return (int)(index * (size_t)ranks / (array->down * array->across));
+        return (int)spread_owner(index, array->down * array->across);
     }
     int columns = 1; /* of the squarest grid */
     for (int divisor = 2; divisor * divisor <= ranks; divisor++) {

@@ -63,9 +63,8 @@ GEARS_CODE_WITH_CUDA(survey, gears_no_frame, frame, &survey_on_gpu) {
 
 static void submit_pass(const plate *job, bool is_by_rows, gears_gear **strips, size_t count) {
     gears_gear *whole = job->grids[job->steps % 2].whole;
-    program_check(gears_unsplit(job->scope, whole));
-    program_check(
-        gears_tile(job->scope, whole, is_by_rows ? count : 1, is_by_rows ? 1 : count, strips));
+    spread_cut(job->scope, whole, is_by_rows ? count : 1, NULL, is_by_rows ? 1 : count, NULL,
+               strips);
     for (size_t strip = 0; strip < count; strip++) {
         program_check(gears_submit(
             job->scope, &(gears_task){.code = &solve,
@@ -79,9 +78,9 @@ static void submit_pass(const plate *job, bool is_by_rows, gears_gear **strips, 
 static plate_summary sum_up(const plate *job, gears_gear *const *strips, size_t count) {
     gears_scope *scope = job->scope;
     plate_summary summary = {INFINITY, -INFINITY, 0};
-    gears_gear *coldest = program_borrow(scope, "coldest", GEARS_VALUE(double, &summary.coldest));
-    gears_gear *hottest = program_borrow(scope, "hottest", GEARS_VALUE(double, &summary.hottest));
-    gears_gear *heat = program_borrow(scope, "heat", GEARS_VALUE(double, &summary.heat));
+    gears_gear *coldest = spread_borrow(scope, "coldest", GEARS_VALUE(double, &summary.coldest));
+    gears_gear *hottest = spread_borrow(scope, "hottest", GEARS_VALUE(double, &summary.hottest));
+    gears_gear *heat = spread_borrow(scope, "heat", GEARS_VALUE(double, &summary.heat));
     for (size_t strip = 0; strip < count; strip++) {
         program_check(
             gears_submit(scope, &(gears_task){.code = &survey,

@@ -25,7 +25,7 @@ void plate_heat_up(double *points, size_t size) {
 
 /* A core is quickest on long rows. Each worker gets as many tiles, of up to 2^14 points. */
 void plate_tile_for_cores(plate *job) {
-    size_t workers = gears_runtime_workers(gears_runtime_of(job->scope));
+    size_t workers = spread_ranks() * gears_runtime_workers(gears_runtime_of(job->scope));
     size_t across = (job->size - 1) / WIDEST_TILE + 1;
     job->tile_columns = (job->size - 1) / across + 1;
     size_t rows = POINTS_PER_TILE / job->tile_columns;
@@ -57,9 +57,10 @@ static void tile(plate *job, tiled_grid *grid) {
     size_t *rows = bands_of(job->tile_rows, down);
     size_t *columns = bands_of(job->tile_columns, across);
     job->tile_count = down * across;
+    job->tiles_across = across;
     grid->tiles = program_allocate(job->tile_count, sizeof(gears_gear *));
     grid->halos = program_allocate(job->tile_count, sizeof(gears_gear *));
-    program_check(gears_cut(job->scope, grid->whole, down, rows, across, columns, grid->tiles));
+    spread_cut(job->scope, grid->whole, down, rows, across, columns, grid->tiles);
     for (size_t index = 0; index < job->tile_count; index++) {
         gears_region halo = halo_around(gears_region_of(grid->tiles[index]), job->size);
         program_check(gears_view(job->scope, grid->whole, &halo, &grid->halos[index]));
@@ -71,8 +72,8 @@ static void tile(plate *job, tiled_grid *grid) {
 void plate_borrow(plate *job, double *const grids[2]) {
     for (size_t index = 0; index < 2; index++) {
         job->grids[index].whole =
-            program_borrow(job->scope, index ? "odd" : "even",
-                           GEARS_MATRIX(double, grids[index], job->size, job->size));
+            spread_borrow(job->scope, index ? "odd" : "even",
+                          GEARS_MATRIX(double, grids[index], job->size, job->size));
         tile(job, &job->grids[index]);
     }
 }

@@ -3,6 +3,7 @@
 #define EXAMPLES_HEAT_PLATE_H
 
 #include "common/gpu.h"
+#include "common/spread.h"
 
 extern const char heat_ptx[]; /* empty in a build with no nvcc */
 
@@ -21,6 +22,7 @@ typedef struct {
     size_t tile_columns;
     size_t cpu_tiles; /* so many take their steps on the CPU, whatever `on` is */
     size_t tile_count;
+    size_t tiles_across;
     uint64_t steps; /* so far; the temperatures are in grids[steps % 2] */
     tiled_grid grids[2];
     gears_graph *round;

@@ -64,6 +64,16 @@ GEARS_API int gears_mpi_borrow(gears_scope *scope, const gears_data *data, int o
 GEARS_API int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t down,
                              size_t across, const int *owners, gears_gear **parts);
 
+/** As gears_cut, for an array from gears_mpi_create or gears_mpi_borrow, and it moves each tile to
+ * the rank that `owners` gives, in the order of `parts`. Any earlier cut ends, and its handles are
+ * dead; views stay good. A new tile is poisoned if one that it overlaps was, and may be if any was.
+ *
+ * A rank that uses the array has addresses for all of it, and memory where it touches them. A
+ * borrowed array's contents go back to its memory when it is destroyed. */
+GEARS_API int gears_mpi_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows,
+                            size_t across, const size_t *columns, const int *owners,
+                            gears_gear **parts);
+
 /** A rank keeps a copy that it has received until the gear is next written. This frees all the
  * copies of a gear sooner, after the tasks that were submitted on them. */
 GEARS_API int gears_mpi_forget(gears_scope *scope, gears_gear *gear);

@@ -377,7 +377,8 @@ __device__ void finish_in_last_block(T *value, const workspace &room, unsigned b
  * always has the same bits. `Operation` is `sum`, `minimum` or `maximum`.
  *
  * It traps if the accumulator has over 64 bytes: update such a one directly. A kernel that a host
- * function launches traps if it has over 4,096 blocks, and more than that function's `geometry` tells. */
+ * function launches traps if it has over 4,096 blocks, and more than that function's `geometry`
+ * tells. */
 template <class Operation, class T>
 __device__ void contribute(T *value, T own) {
     detail::workspace room(value); /* first, so that its load overlaps the block's reduction */

@@ -49,8 +49,12 @@ bool gears_scope_cancels(gears_scope *scope) {
     return true;
 }
 
-/* There is no need to search if the only mark is the task's own. */
+/* Another process relies on a transfer, so that is never cancelled. There is no need to search if
+ * the only mark is the task's own. */
 bool gears_task_is_cancelled(const task_record *task) {
+    if (task->flags & TASK_IS_TRANSFER) {
+        return false;
+    }
     bool is_marked = (scope_marks(&task->scope) & COUNTED_MARKS) != 0;
     uint32_t cancellations =
         atomic_load_explicit(&task->scope.outer->cancellations, memory_order_relaxed);

@@ -113,6 +113,11 @@ static inline bool gear_is_promise(const gears_gear *gear) {
     return gear->domain == NULL;
 }
 
+/* Whether it is a distributed scope's handle, whose domain is that scope. */
+static inline bool gear_is_distributed(const gears_gear *gear) {
+    return gear != &gear->root->gear && !gear->whole;
+}
+
 /* A view's queue is never used, and is its own first part. So no fast path takes it for a leaf. */
 static inline bool gear_is_view(gears_gear *gear) {
     return dep_first_part(&gear->queue) == &gear->queue;
@@ -214,8 +219,11 @@ void gears_root_release(gear_root *root);
 /* Copies a user's data with its defaults filled in, or refuses it. */
 int gears_data_check(const gears_data *data, gears_data *checked);
 
-/* Returns GEARS_OK if `whole` can be cut into `down` by `across` tiles. It is in system/split.c. */
+/* The checks of shape that gears_tile, gears_cut and gears_view make. They are in system/. */
 int gears_split_check(const gears_data *whole, size_t down, size_t across);
+int gears_cut_check(gears_gear *whole, size_t down, const size_t *rows, size_t across,
+                    const size_t *columns);
+int gears_view_check(const gears_gear *array, const gears_region *region);
 
 /* The length of share `index` when `length` is cut into `count` shares. The longer come first. */
 static inline size_t share_length(size_t length, size_t index, size_t count) {

@@ -21,7 +21,7 @@ gear_label gears_gear_label(const gears_gear *gear) {
     part = gear_is_view((gears_gear *)gear) ? "a view of " : part;
     if (gear_is_promise(gear)) {
         snprintf(label.text, sizeof label.text, "promise %" PRIu64, gear->root->key);
-    } else if (gear != root && !gear->whole) {
+    } else if (gear_is_distributed(gear)) {
         snprintf(label.text, sizeof label.text, "distributed gear '%.80s'", gear->data.name);
     } else if (root->data.name) {
         snprintf(label.text, sizeof label.text, "%sgear '%.80s'", part, root->data.name);

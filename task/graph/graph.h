@@ -49,12 +49,20 @@ struct gears_graph {
 
     task_dag whole;
     task_dag *kernel_groups; /* a list, through `next_group` */
+
+    /* If its tasks name the gears of a distributed scope, the nodes are only this process's part.
+     * Then these are that scope, and what it knows of the graph. Otherwise both are NULL. */
+    gears_scope *distributed;
+    struct dist_recording *recording;
 };
 
 /* ---- record.c */
 
 /* Drops a reference. The last one frees the graph. */
 void gears_graph_release(gears_graph *graph);
+
+/* Adds a task as a node. `system_flags` is as for gears_submit_with. */
+int gears_graph_record(gears_graph *graph, const gears_task *task, unsigned system_flags);
 
 /* For a runtime that is being destroyed: destroys one of the graphs that are left. Returns whether
  * that had cleanups. */
@@ -94,7 +102,33 @@ int gears_replay_check(gears_scope *scope, const gears_graph *graph);
 int gears_submit_for_graph(gears_scope *scope, gears_graph *graph, task_desc *desc,
                            const task_dag *claimed);
 
-/* Submits a replay with no check. `loop` is that of which it is a round, or NULL. */
-int gears_replay_submit(gears_scope *scope, gears_graph *graph, replay_loop *loop);
+/* The usual `release_graph` of a replay_frame. */
+void gears_replay_release_graph(task_record *replay);
+
+/* The usual frame of a replay. `loop` is that of which it is a round, or NULL. */
+static inline replay_frame replay_frame_for(gears_graph *graph, replay_loop *loop) {
+    return (replay_frame){.dag = &graph->whole,
+                          .graph = graph,
+                          .release_graph = gears_replay_release_graph,
+                          .calls_back = graph->cleanups && !loop,
+                          .loop = loop};
+}
+
+/* Submits a replay with no check. `rank` is as for gears_submit_with. */
+int gears_replay_submit(gears_scope *scope, const replay_frame *frame, uint64_t rank);
+
+/* ---- loop.c */
+
+/* Sets the leaves of `claimed`, for free(), to those that a task must hold to replay `whole` as its
+ * child, and has room for one more. The task only passes them on. */
+int gears_loop_gather_leaves(const task_dag *whole, task_dag *claimed);
+
+/* Returns NULL if `claimed` lacks the leaf. */
+leaf_access *gears_loop_access_to(const task_dag *claimed, const gears_gear *leaf);
+
+/* Refuses a gear that cannot say whether a loop goes on. */
+int gears_loop_check_flag(const gears_gear *goes_on, bool is_written);
+
+bool gears_loop_flag_is_set(const gears_gear *goes_on);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "allocator/memory.h"
 #include "codegear/dispatch.h"
+#include "task/proxy.h"
 #include "task/run/hand_off.h"
 #include "task/submit/submit.h"
 
@@ -26,21 +27,21 @@ static int replay_round(gears_context *context, loop_frame *frame) {
         return gears_exit(context);
     }
     task_skip_next_fetch(task);
-    int status = gears_replay_submit(&task->scope, frame->replay.graph, &frame->loop);
-    gears_submit_end(&task->scope, task->code, status);
+    replay_frame round = replay_frame_for(frame->replay.graph, &frame->loop);
+    gears_submit_end(&task->scope, task->code, gears_replay_submit(&task->scope, &round, 0));
     return gears_join(context, &after_round_code);
 }
 
-static bool is_set(const gears_data *flag) {
+bool gears_loop_flag_is_set(const gears_gear *goes_on) {
     uint32_t value = 0;
-    memcpy(&value, flag->kind == GEARS_STRUCT ? flag->user.pointer : flag->array.pointer,
-           sizeof value);
+    memcpy(&value, gears_data_shape(&goes_on->data).pointer, sizeof value);
     return value != 0;
 }
 
 static int read_flag(gears_context *context, void *argument) {
     loop_frame *frame = argument;
-    bool goes_on = !task_of_context(context)->scope.cause && is_set(&frame->loop.goes_on->data);
+    bool goes_on =
+        !task_of_context(context)->scope.cause && gears_loop_flag_is_set(frame->loop.goes_on);
     return goes_on ? replay_round(context, frame) : gears_exit(context);
 }
 
@@ -81,7 +82,7 @@ static void add_leaves(task_dag *claimed, const leaf_access *leaves, size_t coun
 }
 
 /* A run that stays open has no fold among the nodes, so the DAG may lack its leaves. */
-static int gather_leaves(const task_dag *whole, task_dag *claimed) {
+int gears_loop_gather_leaves(const task_dag *whole, task_dag *claimed) {
     const contribution_run *runs = whole->runs;
     size_t most = whole->leaf_count;
     for (size_t index = 0; index < whole->run_count; index++) {
@@ -102,7 +103,7 @@ static int gather_leaves(const task_dag *whole, task_dag *claimed) {
     return status;
 }
 
-static leaf_access *access_to(const task_dag *claimed, const gears_gear *leaf) {
+leaf_access *gears_loop_access_to(const task_dag *claimed, const gears_gear *leaf) {
     for (size_t index = 0; index < claimed->leaf_count; index++) {
         if (claimed->leaves[index].queue == &leaf->queue) {
             return &claimed->leaves[index];
@@ -111,13 +112,11 @@ static leaf_access *access_to(const task_dag *claimed, const gears_gear *leaf) {
     return NULL;
 }
 
-/* The flag is the one leaf that comes to the host after a round. */
-static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
+int gears_loop_check_flag(const gears_gear *goes_on, bool is_written) {
     if (!goes_on) {
         return REFUSE(GEARS_ERROR_INVALID, "the gear that says whether to go on is NULL");
     }
-    leaf_access *use = access_to(claimed, goes_on);
-    if (!use || !mode_writes(use->mode)) {
+    if (!is_written) {
         return REFUSE(
             GEARS_ERROR_INVALID,
             "%s cannot end the loop: the graph does not write it, or it is a view or split",
@@ -128,14 +127,23 @@ static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
         return REFUSE(GEARS_ERROR_INVALID, "%s cannot end the loop: it is not one 32-bit integer",
                       gears_gear_label(goes_on).text);
     }
-    use->mode = mode_for_order(use->mode);
     return GEARS_OK;
+}
+
+/* The flag is the one leaf that comes to the host after a round. */
+static int claim_flag(task_dag *claimed, gears_gear *goes_on) {
+    leaf_access *use = goes_on ? gears_loop_access_to(claimed, goes_on) : NULL;
+    int status = gears_loop_check_flag(goes_on, use && mode_writes(use->mode));
+    if (status == GEARS_OK && use) {
+        use->mode = mode_for_order(use->mode);
+    }
+    return status;
 }
 
 static int submit_loop(gears_scope *scope, gears_graph *graph, const task_dag *claimed,
                        replay_loop loop) {
     const unsigned flags = TASK_ALWAYS | TASK_SKIPS_FETCH | TASK_LEAVES_POISON | TASK_HOLDS_GRAPH;
-    loop_frame frame = {{.graph = graph, .release_graph = gears_graph_release}, loop};
+    loop_frame frame = {{.graph = graph, .release_graph = gears_replay_release_graph}, loop};
     gears_table *table = scope_runtime(scope)->table;
     task_desc desc;
     int status = table_enter(table, &after_round_code); /* so that no join can be refused */
@@ -145,13 +153,16 @@ static int submit_loop(gears_scope *scope, gears_graph *graph, const task_dag *c
 }
 
 int gears_replay_while(gears_scope *scope, gears_graph *graph, gears_gear *goes_on, uint64_t most) {
+    if (PROXY_HAS(scope, replay_while)) {
+        return proxy_ops_of(scope)->replay_while(scope, graph, goes_on, most);
+    }
     int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
     task_dag claimed = {0};
     status = gears_replay_check(scope, graph);
-    status = status == GEARS_OK ? gather_leaves(&graph->whole, &claimed) : status;
+    status = status == GEARS_OK ? gears_loop_gather_leaves(&graph->whole, &claimed) : status;
     status = status == GEARS_OK ? claim_flag(&claimed, goes_on) : status;
     if (status == GEARS_OK && most > 0) {
         status = submit_loop(scope, graph, &claimed, (replay_loop){goes_on, .left = most});

@@ -224,9 +224,9 @@ static int check_handles(const gears_task *task) {
     return GEARS_OK;
 }
 
-static int add_task(gears_graph *graph, const gears_task *task) {
+int gears_graph_record(gears_graph *graph, const gears_task *task, unsigned system_flags) {
     task_desc desc;
-    int status = gears_task_describe(graph->recorder.runtime, task, 0, &desc);
+    int status = gears_task_describe(graph->recorder.runtime, task, system_flags, &desc);
     if (status == GEARS_OK) {
         status = check_handles(task);
     }
@@ -249,8 +249,29 @@ static int add_task(gears_graph *graph, const gears_task *task) {
     return status;
 }
 
+/* The distributed scope of the first such gear that the task names, or NULL. */
+static SLOW_PATH gears_scope *distributed_scope_of(const gears_task *task) {
+    size_t count = task->accesses && task->access_count <= GEARS_MAX_SLOTS ? task->access_count : 0;
+    for (size_t index = 0; index < count; index++) {
+        const gears_gear *gear = task->accesses[index].gear;
+        if (gear && gear_is_distributed(gear)) {
+            return &((outer_scope *)gear->domain)->scope;
+        }
+    }
+    return NULL;
+}
+
+/* A distributed gear is looked for only once a task has been refused, so that others do not pay. */
 static int record_task(gears_scope *recorder, const gears_task *task) {
-    int status = add_task(CONTAINER_OF(recorder, gears_graph, recorder.scope), task);
+    gears_graph *graph = CONTAINER_OF(recorder, gears_graph, recorder.scope);
+    gears_scope *distributed = graph->distributed;
+    int status = distributed ? GEARS_OK : gears_graph_record(graph, task, 0);
+    if (status != GEARS_OK) {
+        distributed = distributed_scope_of(task);
+    }
+    if (distributed) {
+        status = distributed->outer->ops->record(distributed, graph, task);
+    }
     return status == GEARS_OK ? status : gears_refuse_task(recorder, task->code, status);
 }
 
@@ -313,6 +334,15 @@ int gears_record_defer(gears_scope *recorder, gears_cleanup *cleanup, void *argu
     return status;
 }
 
+static int build(gears_graph *graph) {
+    gears_scope *distributed = graph->distributed;
+    if (graph->recorder.scope.cause) {
+        return gears_failure_report(graph->recorder.scope.cause, 0);
+    }
+    return distributed ? distributed->outer->ops->end_recording(distributed, graph)
+                       : gears_graph_build(graph);
+}
+
 int gears_record_end(gears_scope *recorder, gears_graph **graph) {
     if (CLEAR_HANDLE(graph) != GEARS_OK) {
         return GEARS_ERROR_INVALID;
@@ -322,8 +352,8 @@ int gears_record_end(gears_scope *recorder, gears_graph **graph) {
         return status;
     }
     gears_graph *made = CONTAINER_OF(recorder, gears_graph, recorder.scope);
+    status = build(made);
     made->recorder.ops = NULL;
-    status = recorder->cause ? gears_failure_report(recorder->cause, 0) : gears_graph_build(made);
     if (status != GEARS_OK) {
         gears_graph_destroy(made);
         return status;

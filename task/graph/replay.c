@@ -3,6 +3,7 @@
 #include "task/graph/graph.h"
 
 #include "codegear/dispatch.h"
+#include "task/proxy.h"
 #include "task/submit/submit.h"
 #include "task/wait/throttle.h"
 
@@ -97,6 +98,10 @@ int gears_replay_check(gears_scope *scope, const gears_graph *graph) {
     if (!graph || graph->recorder.runtime != scope_runtime(scope)) {
         return REFUSE(GEARS_ERROR_INVALID, "the graph is NULL, or of another runtime");
     }
+    if (graph->distributed) {
+        return REFUSE(GEARS_ERROR_INVALID,
+                      "the graph has the gears of a distributed scope, and is only for that");
+    }
     int status = refuse_destroyed_views(scope, graph);
     status = status == GEARS_OK ? scope_check_room(scope) : status;
     return status == GEARS_OK ? check_views_of_parent(scope, graph) : status;
@@ -114,32 +119,38 @@ int gears_submit_for_graph(gears_scope *scope, gears_graph *graph, task_desc *de
     return status;
 }
 
+void gears_replay_release_graph(task_record *replay) {
+    gears_graph_release(frame_of_replay(replay)->graph);
+}
+
 /* The runs of a kernel group are its own, so its submission knows only its leaves. */
-int gears_replay_submit(gears_scope *scope, gears_graph *graph, replay_loop *loop) {
-    task_dag *whole = &graph->whole;
-    replay_frame frame = {.dag = whole,
-                          .graph = graph,
-                          .release_graph = gears_graph_release,
-                          .calls_back = graph->cleanups && !loop,
-                          .loop = loop};
+int gears_replay_submit(gears_scope *scope, const replay_frame *frame, uint64_t rank) {
+    const task_dag *whole = frame->dag;
     task_desc desc;
-    int status = gears_replay_describe(scope_runtime(scope), &frame, &desc);
+    int status = gears_replay_describe(scope_runtime(scope), frame, &desc);
     if (status != GEARS_OK) {
         return status;
     }
+    desc.rank = rank;
     if (!whole->is_kernel_group) {
-        return gears_submit_for_graph(scope, graph, &desc, whole);
+        return gears_submit_for_graph(scope, frame->graph, &desc, whole);
     }
     task_dag claimed = {.leaves = whole->leaves, .leaf_count = whole->leaf_count};
-    return gears_submit_for_graph(scope, graph, &desc, &claimed);
+    return gears_submit_for_graph(scope, frame->graph, &desc, &claimed);
 }
 
 int gears_replay(gears_scope *scope, gears_graph *graph) {
+    if (PROXY_HAS(scope, replay)) {
+        return proxy_ops_of(scope)->replay(scope, graph);
+    }
     int status = gears_scope_check(scope, __func__);
     if (status != GEARS_OK) {
         return status;
     }
     status = gears_replay_check(scope, graph);
-    status = status == GEARS_OK ? gears_replay_submit(scope, graph, NULL) : status;
+    if (status == GEARS_OK) {
+        replay_frame frame = replay_frame_for(graph, NULL);
+        status = gears_replay_submit(scope, &frame, 0);
+    }
     return gears_submit_end(scope, &replay_code, status);
 }

@@ -1,4 +1,4 @@
-/* The waits and the tests of wait/, with the wait lock taken for mpi/. See host/distributed.h. */
+/* What mpi/ needs of wait/, with the wait lock taken, and of graph/. See host/distributed.h. */
 #include "task/host/distributed.h"
 
 #include "task/meta.h"
@@ -43,4 +43,24 @@ int gears_scope_refuse_stall(outer_scope *outer) {
                                    GEARS_ERROR_STALLED, GEARS_FOREVER);
     wait_unlock(outer->runtime);
     return outer->runtime->inspector ? gears_meta_waited(outer, status) : status;
+}
+
+static bool is_implied(const graph_node *node) {
+    unsigned flags = node->prototype->flags;
+    return (flags & TASK_COMBINES) || (flags & TRANSFER_FLAGS) == TASK_ALWAYS;
+}
+
+/* The failure's rank is a node of the whole DAG, in which a kernel group is one node. */
+size_t gears_replay_failed_task(task_record *replay) {
+    const gears_graph *graph = frame_of_replay(replay)->graph;
+    size_t failed = replay->scope.rank & ~(RANK_KIND_BITS | RANK_MARK_BITS);
+    size_t end = failed;
+    for (const task_dag *group = graph->kernel_groups; group; group = group->next_group) {
+        end += group != &graph->whole && group->index_in_whole < failed ? group->node_count - 1 : 0;
+    }
+    size_t count = 0;
+    for (size_t index = 0; index < lesser(end, graph->task_count); index++) {
+        count += !is_implied(&graph->tasks[index]);
+    }
+    return count;
 }

@@ -6,6 +6,7 @@
 #define GEARS_TASK_HOST_DISTRIBUTED_H
 
 #include "task/data/store.h"
+#include "task/graph/graph.h"
 #include "task/proxy.h"
 #include "task/run/run.h"
 #include "task/runtime.h"
@@ -44,11 +45,18 @@ bool gears_runtime_cannot_progress(gears_runtime *runtime, size_t tokens);
  * wait on the scope would have. */
 int gears_scope_refuse_stall(outer_scope *outer);
 
-/* Submits a *transfer task*, which sends or receives a gear. It runs even where another task would
- * be skipped or cancelled, and then finds the cause in its own scope. If it ends with a cause, as
- * from gears_task_note_error, it poisons what it writes. Its failure has rank 1. */
+/* The flags of a *transfer task*, which sends or receives a gear. It is never cancelled. It runs
+ * even where another task would be skipped, and then finds the cause in its own scope. */
+enum {
+    TRANSFER_FLAGS = TASK_ALWAYS | TASK_IS_TRANSFER
+};
+
+/* Its failure has rank 1. */
 static inline int submit_transfer(gears_scope *scope, const gears_task *task) {
-    return gears_submit_with(scope, task, TASK_ALWAYS | TASK_IS_TRANSFER, 1, NULL);
+    return gears_submit_with(scope, task, TRANSFER_FLAGS, 1, NULL);
 }
+
+/* For a replay that has failed: how many tasks were recorded before the one that failed. */
+size_t gears_replay_failed_task(task_record *replay);
 
 #endif

@@ -1,6 +1,7 @@
-/* What cuda/ and inspect/ may do to a task that has been handed to them. They change a task's state
- * only through these functions, and those of run/run.h and run/replay.h. Each is for the thread
- * that owns the task. device.h defines the engine, and run/replay.h replays and kernel groups. */
+/* What cuda/, inspect/ and mpi/ may do to a task that has been handed to them. They change a task's
+ * state only through these functions, and those of run/run.h and run/replay.h. Each is for the
+ * thread that owns the task. device.h defines the engine, and run/replay.h replays and kernel
+ * groups. */
 #ifndef GEARS_TASK_RUN_HAND_OFF_H
 #define GEARS_TASK_RUN_HAND_OFF_H
 
@@ -112,6 +113,13 @@ static inline void task_skip(task_record *task, failure *cause) {
     gears_scope_note_failure(&task->scope, gears_failure_retain(cause), RANK_SKIPPED);
 }
 
+/* For a failure that another task will meet: the nodes of a replay that falls back to running them
+ * one by one, or the readers of what a transfer has sent. */
+static inline void task_forget_failure(task_record *task) {
+    gears_failure_release(task->scope.cause);
+    task->scope.cause = NULL;
+}
+
 /* If the task has been cancelled, makes it end as cancelled and returns true. */
 static inline bool task_take_cancellation(task_record *task) {
     bool is_cancelled = task_is_cancelled(task) && !(task->flags & TASK_ALWAYS);
@@ -131,13 +139,6 @@ static inline void replay_allow_cancellation(task_record *replay) {
 
 static inline void replay_allow_poison(task_record *replay) {
     replay->flags &= ~(uint32_t)TASK_LEAVES_POISON;
-}
-
-/* For a replay that falls back to running its nodes one by one. Each will meet the failure
- * itself. */
-static inline void replay_forget_failure(task_record *replay) {
-    gears_failure_release(replay->scope.cause);
-    replay->scope.cause = NULL;
 }
 
 /* ---- Tools. */

@@ -9,6 +9,8 @@
 #include "task/desc.h"
 #include "task/run/hand_off.h"
 
+#include <sched.h>
+
 enum {
     MOST_EDGES_AT_ONCE = 64
 };
@@ -160,12 +162,24 @@ static void fail_node(task_record *replay, uint32_t index, task_record **ready) 
     gears_scope_note_failure(&replay->scope, cause, index);
 }
 
+/* Another process waits for a transfer, so that waits for memory and does not fail. */
+static void insist_on_node(worker *runner, task_record *replay, uint32_t index,
+                           task_record **ready) {
+    while (!push_node(runner, replay, &frame_of_replay(replay)->dag->nodes[index], index, ready)) {
+        sched_yield();
+    }
+}
+
 /* Fails a node, and follows its edges. Successors that get no task either go on `stack`, since a
  * long chain of them would overflow a recursion. A ready node is ours alone, so its `waiting` can
  * be the link. Node 0 is nobody's successor, so 0 ends the stack. */
 static void pass_failed_node(worker *runner, task_record *replay, uint32_t index, uint32_t *stack,
                              task_record **ready) {
     const task_dag *dag = frame_of_replay(replay)->dag;
+    if (dag->nodes[index].prototype->flags & TASK_IS_TRANSFER) {
+        insist_on_node(runner, replay, index, ready);
+        return;
+    }
     edge_range edges = edges_from(dag, index);
     fail_node(replay, index, ready);
     if (edges.first == edges.end && count_down(&replay->join_count)) {

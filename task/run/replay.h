@@ -100,12 +100,13 @@ typedef struct {
     task_hand_off *hand_off;
     task_dag *dag;
     gears_graph *graph; /* the replay holds a reference to it; NULL for a kernel group's replay */
-    void (*release_graph)(gears_graph *graph); /* gives that reference up */
-    _Atomic uint32_t unreleased_sinks;         /* used only if the DAG has launches */
-    bool calls_back;                           /* that release may run the graph's cleanups */
-    replay_loop *loop;                         /* of which it is a round, or NULL */
-    task_record **folds; /* by run. A fold's node has that index for its frame */
-    tree_place *places;  /* by the `place.node` of each accumulator of a prototype */
+    void (*release_graph)(task_record *replay); /* gives that reference up, as the task completes */
+    uint64_t tag; /* of a distributed replay: the same in every process, and in no other replay */
+    _Atomic uint32_t unreleased_sinks; /* used only if the DAG has launches */
+    bool calls_back;                   /* that release may run the graph's cleanups */
+    replay_loop *loop;                 /* of which it is a round, or NULL */
+    task_record **folds;               /* by run. A fold's node has that index for its frame */
+    tree_place *places;                /* by the `place.node` of each accumulator of a prototype */
 } replay_frame;
 
 static inline replay_frame *frame_of_replay(task_record *replay) {

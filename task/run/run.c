@@ -388,7 +388,7 @@ static void complete(worker *runner, task_record *task) {
         gears_root_retire(*(gear_root **)(void *)task->frame);
     }
     if (task->flags & TASK_HOLDS_GRAPH) {
-        frame_of_replay(task)->release_graph(frame_of_replay(task)->graph);
+        frame_of_replay(task)->release_graph(task);
     }
     if (task->scope.cause) {
         pass_failure_on(task);

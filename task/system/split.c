@@ -203,6 +203,13 @@ static int cut(gears_scope *scope, gears_gear *whole, cut_side rows, cut_side co
     return GEARS_OK;
 }
 
+int gears_cut_check(gears_gear *whole, size_t down, const size_t *rows, size_t across,
+                    const size_t *columns) {
+    gears_region all = gears_region_of(whole);
+    return check_cut(whole, (cut_side){"rows", down, rows, all.row, all.rows},
+                     (cut_side){"columns", across, columns, all.column, all.columns});
+}
+
 int gears_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows, size_t across,
               const size_t *columns, gears_gear **parts) {
     int status = gears_scope_check(scope, rows || columns ? __func__ : "gears_split or gears_tile");

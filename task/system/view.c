@@ -6,12 +6,13 @@
 #include "base/error.h"
 #include "task/data/domain.h"
 #include "task/data/partition.h"
+#include "task/proxy.h"
 
 static bool fits(size_t start, size_t length, size_t room) {
     return start <= room && length <= room - start;
 }
 
-static int check_view(const gears_gear *array, const gears_region *region) {
+int gears_view_check(const gears_gear *array, const gears_region *region) {
     if (!array || gear_is_promise(array) || array->data.kind != GEARS_ARRAY) {
         return REFUSE(GEARS_ERROR_INVALID, "only an array gear has views");
     }
@@ -36,8 +37,11 @@ static int check_view(const gears_gear *array, const gears_region *region) {
 
 int gears_view(gears_scope *scope, gears_gear *array, const gears_region *region,
                gears_gear **view) {
+    if (PROXY_HAS(scope, view)) {
+        return proxy_ops_of(scope)->view(scope, array, region, view);
+    }
     int status = gears_creation_check(scope, __func__, view);
-    status = status == GEARS_OK ? check_view(array, region) : status;
+    status = status == GEARS_OK ? gears_view_check(array, region) : status;
     if (status == GEARS_OK) {
         bool is_foreign = scope_is_outer(scope) && array->domain != scope_runtime(scope);
         status =

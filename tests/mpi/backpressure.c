@@ -25,6 +25,28 @@ TEST(a_long_run_keeps_its_order_in_bounded_memory) {
     REQUIRE_OK(close_ranks());
 }
 
+/* Rank 0 never waits for rank 1, whose part is the slower. */
+TEST(replays_do_not_run_far_ahead_either) {
+    const int64_t replays = SANITIZED ? 100 : 600;
+    open_ranks();
+    gears_gear *source = make_on(0, 1);
+    gears_gear *sum = make_on(1, 1);
+    gears_scope *recorder = begin_recording();
+    for (int64_t round = 1; round <= 100; round++) {
+        RECORD(recorder, .code = &set_number, .arguments = &round, GEARS_USES(gears_write(source)));
+        RECORD(recorder, ADD(sum, source));
+    }
+    gears_graph *graph = end_recording(recorder);
+    SUBMIT(.code = &take_ms, .arguments = &(int){300}, GEARS_USES(gears_update(sum)));
+    long most_blocks = 0;
+    for (int64_t replay = 0; replay < replays; replay++) {
+        REQUIRE_OK(gears_replay(scope, graph));
+        most_blocks = watch_live_blocks() > most_blocks ? watch_live_blocks() : most_blocks;
+    }
+    REQUIRE(read_number(sum, 0) == replays * 5050 && most_blocks < 30000);
+    REQUIRE_OK(close_ranks());
+}
+
 static void open_with_little_room(void) {
     runs = 0;
     start_runtime_with((gears_runtime_options){.workers = 2, .max_pending = 64});

@@ -4,15 +4,53 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void collect(gears_gear *array, uint32_t values[SIDE][SIDE], bool *is_poisoned) {
+static uint64_t owner_seed;
+
+static int any_rank(void) {
+    return (int)test_random(&owner_seed, (uint64_t)counts().ranks);
+}
+
+static gears_gear *create_anywhere(const gears_data *data) {
+    gears_gear *made = NULL;
+    REQUIRE_OK(gears_mpi_create(scope, data, any_rank(), &made));
+    return made;
+}
+
+static void cut_anywhere(gears_gear *whole, const split_spec *bands, gears_gear **parts) {
+    int owners[MAX_BANDS * MAX_BANDS];
+    for (int index = 0; index < MAX_BANDS * MAX_BANDS; index++) {
+        owners[index] = any_rank();
+    }
+    REQUIRE_OK(gears_mpi_cut(scope, whole, (size_t)bands->down, bands->is_even ? NULL : bands->rows,
+                             (size_t)bands->across, bands->is_even ? NULL : bands->columns, owners,
+                             parts));
+}
+
+static void look_and_destroy(gears_gear *array, uint32_t seen[SIDE][SIDE], bool *is_poisoned) {
     int status = gears_acquire(scope, gears_read(array), GEARS_FOREVER, NULL);
     *is_poisoned = status == GEARS_ERROR_SKIPPED;
     if (!*is_poisoned) {
         REQUIRE_OK(status);
-        memcpy(values, gears_data_of(array)->array.pointer, sizeof(uint32_t[SIDE][SIDE]));
+        memcpy(seen, gears_data_of(array)->array.pointer, sizeof(uint32_t[SIDE][SIDE]));
         REQUIRE_OK(gears_release(scope, array));
+        REQUIRE_OK(gears_mpi_forget(scope, array));
     }
     REQUIRE_OK(gears_destroy(scope, array));
+}
+
+/* An array's memory on its owner has the contents at the end. Unless it is poisoned, an acquire has
+ * given every rank the same. */
+static void collect(gears_gear *const *arrays, const int *owners, outcome *actual) {
+    uint32_t seen[ARRAYS][SIDE][SIDE];
+    for (int index = 0; index < ARRAYS; index++) {
+        look_and_destroy(arrays[index], seen[index], &actual->array_is_poisoned[index]);
+    }
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    for (int index = 0; index < ARRAYS; index++) {
+        MPI_Bcast(actual->values[index], SIDE * SIDE, MPI_UINT32_T, owners[index], MPI_COMM_WORLD);
+        REQUIRE(actual->array_is_poisoned[index] ||
+                memcmp(seen[index], actual->values[index], sizeof seen[index]) == 0);
+    }
 }
 
 /* A task's hash is 0 on the ranks that did not run it. */
@@ -25,16 +63,16 @@ static void compare_one(machine_spec machine, uint64_t seed) {
     run_serially(&spec, &expected, poison);
 
     gears_gear *arrays[ARRAYS];
-    uint64_t state = seed;
+    int owners[ARRAYS];
+    owner_seed = seed;
     for (int index = 0; index < ARRAYS; index++) {
-        REQUIRE_OK(gears_mpi_create(scope, GEARS_MATRIX(uint32_t, actual.values[index], SIDE, SIDE),
-                                    (int)test_random(&state, RANKS), &arrays[index]));
+        owners[index] = any_rank();
+        REQUIRE_OK(gears_mpi_borrow(scope, GEARS_MATRIX(uint32_t, actual.values[index], SIDE, SIDE),
+                                    owners[index], NULL, NULL, &arrays[index]));
     }
-    run_on_scope(&spec, scope, arrays, machine.combine, &actual);
-    for (int index = 0; index < ARRAYS; index++) {
-        collect(arrays[index], actual.values[index], &actual.array_is_poisoned[index]);
-    }
-    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    run_on_scope(&spec, scope, arrays, &(distribution){cut_anywhere, create_anywhere},
+                 machine.combine, &actual);
+    collect(arrays, owners, &actual);
     MPI_Allreduce(MPI_IN_PLACE, actual.hashes, MAX_TASKS, MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD);
     const char *difference = first_difference(&expected, &actual, poison);
     if (difference) {
@@ -46,6 +84,7 @@ static void compare_one(machine_spec machine, uint64_t seed) {
 
 void compare_on_ranks(machine_spec machine, uint64_t usual_count) {
     machine.is_distributed = true;
+    machine.records = true;
     open_ranks();
     uint64_t first = first_random_seed();
     for (uint64_t seed = first; seed < first + random_program_count(usual_count); seed++) {

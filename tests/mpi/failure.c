@@ -88,7 +88,47 @@ static int use_scope(size_t length) {
     return gears_acquire(scope, gears_read(on[1]), GEARS_FOREVER, NULL);
 }
 
-TEST_EACH(each_allocation_of_one_rank_may_fail_and_none_hangs_or_leaks, 2) {
+static int record_sweep(gears_gear *view, gears_gear *total, gears_gear *flag,
+                        gears_graph **graph) {
+    gears_scope *recorder = NULL;
+    TRY(gears_record_begin(runtime, &recorder));
+    gears_submit(recorder,
+                 &(gears_task){&add_up, GEARS_USES(gears_reduce(total, GEARS_SUM(int64_t)),
+                                                   gears_read(view))});
+    gears_submit(recorder,
+                 &(gears_task){&count_down, GEARS_USES(gears_update(flag), gears_write(view),
+                                                       gears_read(total))});
+    return gears_record_end(recorder, graph);
+}
+
+static int use_cut_array(void) {
+    static int64_t values[400];
+    gears_gear *whole = NULL;
+    gears_gear *view = NULL;
+    gears_gear *total = NULL;
+    gears_gear *flag = NULL;
+    gears_gear *parts[2];
+    gears_graph *graph = NULL;
+    TRY(gears_mpi_borrow(scope, GEARS_VECTOR(int64_t, values, 400), 0, NULL, NULL, &whole));
+    TRY(gears_mpi_create(scope, GEARS_VECTOR(int64_t, values, 1), 2, &total));
+    TRY(gears_mpi_create(scope, GEARS_VALUE(int32_t, &(int32_t){3}), 1, &flag));
+    TRY(gears_view(scope, whole, &(gears_region){0, 100, 1, 200}, &view));
+    TRY(gears_mpi_cut(scope, whole, 1, NULL, 2, NULL, (int[]){1, 2}, parts));
+    TRY(gears_submit(scope,
+                     &(gears_task){&add_up, GEARS_USES(gears_reduce(total, GEARS_SUM(int64_t)),
+                                                       gears_read(view))}));
+    TRY(record_sweep(view, total, flag, &graph));
+    TRY(gears_replay(scope, graph));
+    TRY(gears_replay_while(scope, graph, flag, 5));
+    return gears_mpi_cut(scope, whole, 1, NULL, 2, NULL, (int[]){0, 1}, parts);
+}
+
+/* A recorder that one rank alone cannot open makes the ranks differ. */
+static bool may_follow_from_no_memory(int status, int run) {
+    return status == GEARS_ERROR_MEMORY || (run == 2 && status == GEARS_ERROR_INVALID);
+}
+
+TEST_EACH(each_allocation_of_one_rank_may_fail_and_none_hangs_or_leaks, 3) {
     int has_failed = 1;
     for (long successes = 0; has_failed; successes++) {
         start_runtime(1);
@@ -97,13 +137,13 @@ TEST_EACH(each_allocation_of_one_rank_may_fail_and_none_hangs_or_leaks, 2) {
         }
         int status = gears_mpi_open(runtime, MPI_COMM_WORLD, &scope);
         if (status == GEARS_OK) {
-            status = use_scope(length_for(_i));
+            status = _i < 2 ? use_scope(length_for(_i)) : use_cut_array();
             status = first_error(status, gears_scope_close(scope));
         }
         has_failed = watch_stop_failing();
         stop_runtime();
         MPI_Bcast(&has_failed, 1, MPI_INT, 1, MPI_COMM_WORLD);
-        REQUIRE(status == GEARS_OK || (has_failed && status == GEARS_ERROR_MEMORY));
+        REQUIRE(status == GEARS_OK || (has_failed && may_follow_from_no_memory(status, _i)));
         REQUIRE(watch_live_blocks() == 0);
     }
 }

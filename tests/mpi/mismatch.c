@@ -80,3 +80,44 @@ TEST(a_task_that_only_its_own_rank_refuses_breaks_the_scope_with_that_cause) {
     gears_submit(scope, &(gears_task){ADD(sum, empty)});
     require_broken(GEARS_ERROR_INVALID, words);
 }
+
+typedef enum {
+    OTHER_CUT,
+    OTHER_TILE_OWNER,
+    OTHER_VIEW,
+    OTHER_OPERATOR,
+    OTHER_RECORDING,
+    ONE_MORE_REPLAY,
+    OTHER_LIMIT,
+    DIFFERENCES_IN_DATA
+} difference_in_data;
+
+/* `odd` is the way in which this rank differs. The first call that notices is the last. */
+static int use_cut_array(int odd, size_t length) {
+    gears_gear *whole = make_on(0, 2 * length);
+    gears_gear *total = make_on(1, 1);
+    gears_gear *flag = make_counter(2, 1000000000);
+    gears_gear *parts[2];
+    gears_gear *view = NULL;
+    gears_graph *graph = NULL;
+    TRY(gears_mpi_cut(scope, whole, 1, NULL, 2, (size_t[]){0, length - (odd == OTHER_CUT)},
+                      (int[]){odd == OTHER_TILE_OWNER, 2}, parts));
+    TRY(gears_view(scope, whole, &(gears_region){0, odd == OTHER_VIEW, 1, length + 1}, &view));
+    gears_scope *recorder = begin_recording();
+    const gears_operator *op = odd == OTHER_OPERATOR ? GEARS_MAX(int64_t) : GEARS_SUM(int64_t);
+    RECORD(recorder, .code = &add_up, GEARS_USES(gears_reduce(total, op), gears_read(view)));
+    RECORD(recorder, .code = odd == OTHER_RECORDING ? &count_run : &count_down,
+           GEARS_USES(gears_update(flag), gears_update(view), gears_read(total)));
+    TRY(gears_record_end(recorder, &graph));
+    TRY(odd == ONE_MORE_REPLAY ? gears_replay(scope, graph) : GEARS_OK);
+    TRY(gears_replay(scope, graph));
+    return gears_replay_while(scope, graph, flag, UINT64_MAX - (odd == OTHER_LIMIT));
+}
+
+TEST_EACH(ranks_that_differ_in_a_cut_a_view_a_reduction_or_a_graph_are_told,
+          2 * DIFFERENCES_IN_DATA) {
+    open_ranks();
+    int status = use_cut_array(rank == 2 ? _i / 2 : -1, _i % 2 ? LARGE : 2);
+    REQUIRE(status == GEARS_OK || status == GEARS_ERROR_INVALID);
+    require_broken(GEARS_ERROR_INVALID, different);
+}

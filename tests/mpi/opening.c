@@ -115,21 +115,10 @@ static void refuse_outcome(const gears_outcome *told, void *user) {
     ck_abort_msg("a refused task had the outcome %d", told->status);
 }
 
-TEST(reductions_commuting_updates_and_scratch_are_refused_by_name) {
+TEST(callbacks_and_descriptors_are_refused) {
     open_ranks();
     gears_gear *gear = make_on(1, 2);
     gears_gear *other = make_on(2, 2);
-    const struct {
-        gears_access access;
-        const char *words;
-    } refusals[] = {
-        {gears_reduce(gear, GEARS_SUM(int64_t)), "1: gears_reduce is not for a distributed scope"},
-        {gears_commute(gear), "1: gears_commute is not for a distributed scope"},
-        {gears_scratch(64), "1: gears_scratch is not for a distributed scope"}};
-    for (size_t index = 0; index < 3; index++) {
-        gears_task task = {&count_run, GEARS_USES(gears_read(other), refusals[index].access)};
-        REQUIRE_ERROR(gears_submit(scope, &task), GEARS_ERROR_INVALID, refusals[index].words);
-    }
     REQUIRE_ERROR(gears_submit(scope, &(gears_task){&count_run, .on_outcome = refuse_outcome}),
                   GEARS_ERROR_INVALID, "only one rank runs a task");
     REQUIRE_ERROR(gears_scope_descriptor(scope, &(int){0}), GEARS_ERROR_INVALID, "distributed");
@@ -139,14 +128,15 @@ TEST(reductions_commuting_updates_and_scratch_are_refused_by_name) {
     REQUIRE(runs == 0);
 }
 
-TEST_EACH(a_distributed_gear_has_no_views_or_parts_in_any_outer_scope, 2) {
+TEST_EACH(only_its_own_call_cuts_a_distributed_gear_and_only_its_scope_has_views, 2) {
     open_ranks();
     gears_gear *gear = make_on(1, 2);
     gears_gear *parts[2];
     gears_scope *asked = _i ? gears_runtime_scope(runtime) : scope;
     const char *words = _i ? "distributed gear" : "is not for a distributed scope";
-    REQUIRE_ERROR(gears_view(asked, gear, &(gears_region){0, 1, 1, 1}, parts), GEARS_ERROR_INVALID,
-                  words);
+    REQUIRE_ERROR(
+        gears_view(gears_runtime_scope(runtime), gear, &(gears_region){0, 1, 1, 1}, parts),
+        GEARS_ERROR_INVALID, "distributed gear");
     REQUIRE_ERROR(gears_cut(asked, gear, 1, NULL, 2, (size_t[]){0, 1}, parts), GEARS_ERROR_INVALID,
                   words);
     REQUIRE_ERROR(gears_unsplit(asked, gear), GEARS_ERROR_INVALID, words);

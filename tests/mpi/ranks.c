@@ -75,3 +75,56 @@ gears_mpi_info counts(void) {
     REQUIRE_OK(gears_mpi_describe(scope, &info));
     return info;
 }
+
+uint64_t all_bytes_sent(void) {
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    uint64_t bytes = counts().bytes_sent;
+    MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    return bytes;
+}
+
+gears_gear *make_in_bands(size_t rows, size_t columns, gears_gear *bands[RANKS]) {
+    int64_t *values = calloc(rows * columns, sizeof *values);
+    for (size_t index = 0; index < rows * columns; index++) {
+        values[index] = (int64_t)index;
+    }
+    gears_gear *whole = NULL;
+    REQUIRE_OK(gears_mpi_create(
+        scope, gears_named("grid", GEARS_MATRIX(int64_t, rank == 0 ? values : NULL, rows, columns)),
+        0, &whole));
+    free(values);
+    REQUIRE_OK(gears_mpi_cut(scope, whole, RANKS, NULL, 1, NULL, (int[]){0, 1, 2}, bands));
+    return whole;
+}
+
+gears_gear *view_of(gears_gear *array, gears_region area) {
+    gears_gear *view = NULL;
+    REQUIRE_OK(gears_view(scope, array, &area, &view));
+    return view;
+}
+
+static int add_all(gears_context *ctx, void *frame) {
+    (void)frame;
+    const gears_array *from = &gears_slot(ctx, 1)->array;
+    for (size_t index = 0; index < from->rows * from->columns; index++) {
+        *numbers_in(ctx, 0) +=
+            numbers_in(ctx, 1)[index / from->columns * from->stride + index % from->columns];
+    }
+    return gears_exit(ctx);
+}
+
+gears_code add_up = {.name = "add_up", .run = add_all};
+
+gears_gear *make_counter(int owner, int32_t rounds) {
+    gears_gear *counter = NULL;
+    REQUIRE_OK(gears_mpi_create(scope, GEARS_VALUE(int32_t, &rounds), owner, &counter));
+    return counter;
+}
+
+static int take_one(gears_context *ctx, void *frame) {
+    (void)frame;
+    --*(int32_t *)gears_slot(ctx, 0)->user.pointer;
+    return gears_exit(ctx);
+}
+
+gears_code count_down = {.name = "count_down", .run = take_one};

@@ -1,4 +1,5 @@
-/* What the tests under MPI share. Each program runs on 3 ranks, and its tests in one process. */
+/* What the tests under MPI share. Each program but tree.c runs on 3 ranks, and its tests in one
+ * process. */
 #ifndef TESTS_MPI_RANKS_H
 #define TESTS_MPI_RANKS_H
 
@@ -9,7 +10,7 @@
 
 enum {
     RANKS = 3,
-    LARGE = 5000 /* numbers: too many for an eager message */
+    LARGE = 9000 /* numbers: too many for an eager message */
 };
 
 extern int rank;
@@ -32,6 +33,21 @@ extern gears_code endless;
 extern gears_code take_ms;
 
 gears_mpi_info counts(void);
+
+/* Waits, and returns the sum of all the ranks' `bytes_sent`. */
+uint64_t all_bytes_sent(void);
+
+/* A matrix of int64_t that holds 0, 1, 2 and so on, cut into bands of rows on ranks 0, 1 and 2. */
+gears_gear *make_in_bands(size_t rows, size_t columns, gears_gear *bands[RANKS]);
+
+gears_gear *view_of(gears_gear *array, gears_region area);
+
+/* Adds all the numbers of slot 1 to the first of slot 0. */
+extern gears_code add_up;
+
+/* A flag for gears_replay_while, and a segment that takes 1 from it. */
+gears_gear *make_counter(int owner, int32_t rounds);
+extern gears_code count_down;
 
 /* In compare.c: as compare_random_programs, over the ranks. */
 void compare_on_ranks(machine_spec machine, uint64_t usual_count);

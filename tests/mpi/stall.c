@@ -119,3 +119,23 @@ TEST(a_token_that_is_out_is_no_stall) {
     REQUIRE_OK(close_ranks());
     REQUIRE(rank != 2 || pthread_join(resumer, NULL) == 0);
 }
+
+TEST_EACH(a_stall_within_a_replay_or_a_loop_is_reported_too, 2) {
+    gears_gear *bands[RANKS];
+    open_ranks();
+    gears_gear *whole = make_in_bands(3, LARGE, bands);
+    gears_gear *total = make_on(0, 1);
+    gears_gear *flag = make_counter(1, 5);
+    gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = &await_key, GEARS_USES(gears_update(bands[2])));
+    RECORD(recorder, .code = &add_up,
+           GEARS_USES(gears_reduce(total, GEARS_SUM(int64_t)),
+                      gears_read(view_of(whole, (gears_region){1, 0, 2, LARGE}))));
+    RECORD(recorder, .code = &count_down, GEARS_USES(gears_update(flag), gears_read(total)));
+    gears_graph *graph = end_recording(recorder);
+    REQUIRE_OK(_i ? gears_replay_while(scope, graph, flag, 9) : gears_replay(scope, graph));
+    REQUIRE_ERROR(gears_wait(scope, GEARS_FOREVER), GEARS_ERROR_STALLED,
+                  "'await_key' waits for promise 9");
+    REQUIRE_OK(close_ranks());
+    REQUIRE(runs == 0);
+}

@@ -2,7 +2,7 @@
 #include "ranks.h"
 
 static size_t length_for(int run) {
-    return (size_t[]){1, 496, 497, LARGE}[run]; /* 496 numbers fill an eager message */
+    return (size_t[]){64, 65, 8064, 8065}[run]; /* those that fill a short and an eager message */
 }
 
 TEST(a_task_runs_where_its_first_write_lives_or_else_its_first_read) {
@@ -88,8 +88,8 @@ TEST_EACH(a_borrowed_matrix_with_gaps_travels_both_ways_and_keeps_them, 2) {
     enum {
         STRIDE = 40
     };
-    static int64_t values[100 * STRIDE];
-    size_t rows = _i ? 100 : 3;
+    static int64_t values[300 * STRIDE];
+    size_t rows = _i ? 300 : 3;
     for (size_t index = 0; index < rows * STRIDE; index++) {
         values[index] = (int64_t)index;
     }

@@ -89,6 +89,19 @@ static split_spec choose_unsplit(generator *g, const allowance *allowed) {
     return (split_spec){.whole = whole, .is_undone = true};
 }
 
+/* Over the ranks, which new tiles a cut poisons depends on their owners. */
+static bool may_cut_over_ranks(const generator *g) {
+    return (g->failure_odds == 0 || g->made->task_count == 0) &&
+           g->made->region_count + MAX_BANDS * MAX_BANDS <= MAX_REGIONS;
+}
+
+/* It is of a whole array, and replaces any earlier cut. */
+static split_spec choose_cut_over_ranks(generator *g) {
+    allowance whole = {{{below(g, ARRAYS), .mode = GEARS_UPDATE}}, 1};
+    g->made->regions[whole.uses->region].part_count = 0;
+    return choose_split(g, &whole);
+}
+
 /* ---- Uses. */
 
 static void meet_leaves(const program *made, int index, use_spec *use) {
@@ -128,9 +141,9 @@ static use_spec choose_use(generator *g, use_spec from) {
     }
     use_spec use = {descend(g, from.region, false), .mode = GEARS_READ};
     if (from.mode & GEARS_WRITE) {
-        use.mode = one_in(g, 4) && !g->is_distributed ? GEARS_REDUCE : 1 + (unsigned)below(g, 3);
+        use.mode = one_in(g, 4) ? GEARS_REDUCE : 1 + (unsigned)below(g, 3);
     }
-    use.makes_view = one_in(g, 4) && !g->is_distributed && g->made->region_count < MAX_REGIONS &&
+    use.makes_view = one_in(g, 4) && g->made->region_count < MAX_REGIONS &&
                      elements_of(&g->made->regions[use.region]) != 0;
     use.region = use.makes_view ? add_view(g, use.region) : use.region;
     return as_split_now(g, use);
@@ -251,8 +264,7 @@ static void make_combining(generator *g, task_spec *task) {
     task->kind = COMBINES;
     task->use_count = 2;
     task->uses[1].mode = GEARS_READ;
-    if (task->uses[0].mode == GEARS_UPDATE && g->failure_odds == 0 && !g->is_distributed &&
-        !one_in(g, 4)) {
+    if (task->uses[0].mode == GEARS_UPDATE && g->failure_odds == 0 && !one_in(g, 4)) {
         task->uses[0].mode = GEARS_COMMUTE;
     }
     if (g->devices > 0) {
@@ -263,7 +275,7 @@ static void make_combining(generator *g, task_spec *task) {
 
 /* The model has no accumulators to poison. And with commuting updates there must be no failure. */
 static void choose_handling(generator *g, task_spec *task) {
-    bool may_handle = !g->is_distributed && task->child_count > 0;
+    bool may_handle = task->child_count > 0;
     for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
         may_handle &= use->mode != GEARS_REDUCE;
     }
@@ -275,13 +287,25 @@ static void choose_handling(generator *g, task_spec *task) {
     }
 }
 
+/* Over the ranks, a child cannot name the tiles of a cut array. Nor does it meet the poison that
+ * another rank has on a tile of which its parent only writes a part. */
+static bool can_lend(const generator *g, const task_spec *task) {
+    bool can = true;
+    for (const use_spec *use = task->uses; use < task->uses + task->use_count; use++) {
+        bool may_hide_poison =
+            g->failure_odds > 0 && use->mode == GEARS_WRITE && use->touched != use->covered;
+        can &= g->made->regions[use->region].part_count == 0 && !may_hide_poison;
+    }
+    return can || !g->is_distributed;
+}
+
 static int add_task(generator *g, const allowance *allowed, int depth, const use_spec *last) {
     int number = g->made->task_count++;
     task_spec *task = &g->made->tasks[number];
     *task = (task_spec){.splits = {{.whole = NONE}, {.whole = NONE}}, .needs = NONE};
     task->priority = one_in(g, 4) ? (gears_priority)(below(g, 3) - 1) : GEARS_NORMAL;
     task->precedence = one_in(g, 6) ? (uint64_t)below(g, 4) : 0;
-    task->has_scratch = one_in(g, 8) && !g->is_distributed;
+    task->has_scratch = one_in(g, 8);
     task->has_callback = one_in(g, 4) && !g->is_distributed && (!g->is_recording || depth > 0);
     choose_uses(g, task, allowed, last);
     for (int tries = 0; g->stretch_device != NONE && !can_combine(g, task) && tries < 8; tries++) {
@@ -293,7 +317,7 @@ static int add_task(generator *g, const allowance *allowed, int depth, const use
     }
     choose_extras(g, task);
     task->needs = g->is_recording && depth == 0 ? NONE : task->needs;
-    if (depth < 3 && one_in(g, 3)) {
+    if (depth < 3 && (depth > 0 || can_lend(g, task)) && one_in(g, 3)) {
         add_children(g, task, depth);
         task->awaits = one_in(g, 2) && task->uses[0].mode != GEARS_REDUCE;
         choose_handling(g, task);
@@ -305,19 +329,23 @@ static int add_task(generator *g, const allowance *allowed, int depth, const use
     return number;
 }
 
-/* Runs that write nothing may overlap, and a task's hash is for one run at a time. */
+/* Replays that write nothing may overlap, and a task's hash is for one run at a time. Over the
+ * ranks, that goes for each rank's part. */
 static void add_recording(generator *g, step_spec *step, const allowance *allowed) {
-    bool writes = false;
+    int writers = 0;
     g->is_recording = true;
     g->stretch_device = g->devices > 0 && !one_in(g, 3) ? below(g, (int)g->devices) : NONE;
     for (int left = 1 + below(g, MAX_RECORDED); left > 0 && g->made->task_count < MAX_TASKS;
          left--) {
         int number = add_task(g, allowed, 0, first_use(g, step->recorded, step->recorded_count));
         step->recorded[step->recorded_count++] = number;
-        writes |= (g->made->tasks[number].uses[0].mode & (GEARS_WRITE | GEARS_REDUCE)) != 0;
+        writers += (g->made->tasks[number].uses[0].mode & (GEARS_WRITE | GEARS_REDUCE)) != 0;
     }
-    step->replays = writes ? 1 + below(g, 4) : 1;
-    step->loops = one_in(g, 3) && !g->is_distributed;
+    step->replays = writers > 0 ? 1 + below(g, 4) : 1;
+    step->loops = one_in(g, 3);
+    if (g->is_distributed && !step->loops && writers < step->recorded_count) {
+        step->replays = 1;
+    }
     step->counting_device = g->stretch_device;
     g->is_recording = false;
     g->stretch_device = NONE;
@@ -332,7 +360,9 @@ static void add_step(generator *g) {
             allowed.uses[allowed.count++] = (use_spec){array, .mode = GEARS_UPDATE};
         }
     }
-    if (one_in(g, 6) && !g->is_distributed) {
+    if (g->is_distributed && may_cut_over_ranks(g) && one_in(g, g->made->task_count ? 10 : 2)) {
+        step->split = choose_cut_over_ranks(g);
+    } else if (one_in(g, 6) && !g->is_distributed) {
         step->split = one_in(g, 4) ? choose_unsplit(g, &allowed) : choose_split(g, &allowed);
     } else if (g->records && one_in(g, 2)) {
         add_recording(g, step, &allowed);

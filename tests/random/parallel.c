@@ -11,6 +11,7 @@ static struct {
     const program *spec;
     outcome *result;
     gears_runtime *runtime;
+    const distribution *distributed; /* or NULL */
     gears_gear *gears[MAX_REGIONS];
     sem_t turns[MAX_STEPS + 1];
     atomic_int threads_done;
@@ -275,7 +276,12 @@ static void loop(gears_scope *scope, gears_scope *recorder, const step_spec *ste
     uint32_t start = (uint32_t)step->replays + !ends_by_count;
     gears_gear *count = NULL;
     gears_graph *graph = NULL;
-    REQUIRE_OK(gears_create(scope, GEARS_VECTOR(uint32_t, &start, 1), &count));
+    const gears_data *data = GEARS_VECTOR(uint32_t, &start, 1);
+    if (run.distributed) {
+        count = run.distributed->create(data);
+    } else {
+        REQUIRE_OK(gears_create(scope, data, &count));
+    }
     bool is_on_gpu = step->counting_device != NONE;
     REQUIRE_OK(gears_submit(recorder,
                             &(gears_task){.code = &count_down,
@@ -316,20 +322,26 @@ static void record_and_replay(gears_scope *scope, const step_spec *step) {
     gears_graph_destroy(graph);
 }
 
-static void take_step(gears_scope *scope, int index) {
-    const step_spec *step = &run.spec->steps[index];
-    if (run.spec->takes_turns) {
-        sem_wait(&run.turns[index]);
-    }
+static void take_step(gears_scope *scope, const step_spec *step) {
     if (step->task != NONE) {
         submit(scope, step->task);
     } else if (step->replays > 0) {
         record_and_replay(scope, step);
     } else if (step->split.is_undone) {
         REQUIRE_OK(gears_unsplit(scope, run.gears[step->split.whole]));
+    } else if (run.distributed) {
+        run.distributed->cut(run.gears[step->split.whole], &step->split,
+                             &run.gears[step->split.first_part]);
     } else {
         split(scope, NULL, NONE, step->split);
     }
+}
+
+static void take_turn(gears_scope *scope, int index) {
+    if (run.spec->takes_turns) {
+        sem_wait(&run.turns[index]);
+    }
+    take_step(scope, &run.spec->steps[index]);
     if (run.spec->takes_turns) {
         sem_post(&run.turns[index + 1]);
     }
@@ -351,7 +363,7 @@ static void *submit_steps(void *argument) {
     REQUIRE_OK(gears_scope_set_nonblocking(scope, has_event_loop));
     for (int index = 0; index < run.spec->step_count; index++) {
         if (run.spec->steps[index].thread == thread) {
-            take_step(scope, index);
+            take_turn(scope, index);
         }
     }
     /* For the last to get here no help can come, so its wait also checks for a false stall. */
@@ -408,6 +420,7 @@ void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task 
     run.spec = spec;
     run.result = result;
     run.runtime = on;
+    run.distributed = NULL;
     combine_once.cuda = combine;
     count_down.cuda = combine;
     gears_scope *scope = gears_runtime_scope(on);
@@ -420,13 +433,17 @@ void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task 
 }
 
 void run_on_scope(const program *spec, gears_scope *to, gears_gear *const *arrays,
-                  const gears_cuda_task *combine, outcome *result) {
+                  const distribution *calls, const gears_cuda_task *combine, outcome *result) {
     run.spec = spec;
     run.result = result;
+    run.runtime = gears_runtime_of(to);
+    run.distributed = calls;
     combine_once.cuda = combine;
+    count_down.cuda = combine;
     memcpy(run.gears, arrays, ARRAYS * sizeof *arrays);
     for (int index = 0; index < spec->step_count; index++) {
-        submit(to, spec->steps[index].task);
+        take_step(to, &spec->steps[index]);
     }
     note_verdict(gears_wait(to, GEARS_FOREVER), &result->scopes[0]);
+    REQUIRE(run.graphs_alive == 0);
 }

@@ -164,7 +164,7 @@ typedef struct {
     size_t budget;
     const gears_cuda_task *combine; /* the kernel */
     bool records;
-    bool is_distributed; /* one thread submits, and makes no split, promise, view or temporary */
+    bool is_distributed; /* one thread submits, cuts only whole arrays, and makes no promise */
 } machine_spec;
 
 static inline element_set elements_of(const region *area) {
@@ -182,10 +182,16 @@ void run_serially(const program *spec, outcome *result, poison_map poison);
 void run_on_gears(const program *spec, gears_runtime *on, const gears_cuda_task *combine,
                   outcome *result);
 
+/* The calls that a distributed scope has of its own. */
+typedef struct {
+    void (*cut)(gears_gear *whole, const split_spec *bands, gears_gear **parts);
+    gears_gear *(*create)(const gears_data *data);
+} distribution;
+
 /* For a distributed program: submits it to a scope whose `arrays` have the result's values, and
  * waits. */
 void run_on_scope(const program *spec, gears_scope *to, gears_gear *const *arrays,
-                  const gears_cuda_task *combine, outcome *result);
+                  const distribution *calls, const gears_cuda_task *combine, outcome *result);
 
 /* What differs, or NULL. */
 const char *first_difference(const outcome *expected, const outcome *actual, poison_map poison);

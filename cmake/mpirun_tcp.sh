@@ -1,0 +1,78 @@
+#!/bin/sh
+# mpirun_tcp.sh MPIEXEC RANKS DELAY_MS PROGRAM...: as mpirun.sh, but each rank has a network
+# namespace of its own, and the ranks talk over TCP through a bridge. Unless DELAY_MS is 0, the link
+# of each rank but the first passes through wirefilter, which delays it by that much each way.
+#
+# All of it lies in namespaces that have no route out, and that end with the job. It exits with 77
+# where it cannot make them.
+set -eu
+launcher=$1
+ranks=$2
+delay=$3
+PATH=$PATH:/usr/sbin:/sbin
+
+skip() {
+    echo "skipped: $1"
+    exit 77
+}
+
+if [ "${GEARS_IN_NAMESPACES-}" != yes ]; then
+    command -v ip >/dev/null || skip "there is no ip (iproute2)"
+    if [ "$delay" != 0 ] && ! { command -v wirefilter && command -v vde_plug; } >/dev/null; then
+        skip "there is no wirefilter (vde-wirefilter, vdeplug)"
+    fi
+    isolated="unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc"
+    $isolated true 2>/dev/null || skip "this system makes no namespaces"
+    GEARS_IN_NAMESPACES=yes exec $isolated "$0" "$@"
+fi
+shift 3
+
+# The launcher is at .254, and rank N at .(N + 1). The range is the one for benchmarks (RFC 2544).
+network=198.18.0
+{ mount -t tmpfs tmpfs /run && ip link set lo up && ip link add hub type bridge; } ||
+    skip "this system makes no bridge"
+ip address add $network.254/24 dev hub
+ip link set hub up
+
+# Makes the two ends of a link: port$1, and eth0 in the namespace of that host.
+connect() {
+    if [ "$delay" = 0 ] || [ "$1" = 1 ]; then
+        ip link add "port$1" type veth peer name eth0 netns "$network.$1"
+        return
+    fi
+    ip tuntap add "port$1" mode tap && ip -netns "$network.$1" tuntap add eth0 mode tap || return
+    dpipe vde_plug "tap://port$1" = wirefilter --delay "$delay" = \
+        "$(command -v ip)" netns exec "$network.$1" vde_plug tap://eth0 >/dev/null 2>&1 &
+}
+
+hosts=
+for host in $(seq "$ranks"); do
+    { ip netns add "$network.$host" && connect "$host"; } || skip "this system makes no links"
+    ip link set "port$host" master hub up
+    ip -netns "$network.$host" address add "$network.$host/24" dev eth0
+    ip -netns "$network.$host" link set eth0 up
+    ip -netns "$network.$host" link set lo up
+    hosts=$hosts${hosts:+,}$network.$host
+done
+
+# The launcher takes this for ssh. A name of its own tells MPI that the host shares no memory.
+cat >/run/enter <<'END'
+#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+host=$1
+shift
+exec ip netns exec "$host" unshare --uts sh -c "hostname rank${host##*.}; $*"
+END
+chmod +x /run/enter
+
+export TMPDIR=/run
+if "$launcher" --version 2>&1 | grep -q HYDRA; then
+    export UCX_TLS=self,tcp UCX_NET_DEVICES=eth0
+    "$launcher" -launcher ssh -launcher-exec /run/enter -localhost $network.254 -hosts "$hosts" \
+        -n "$ranks" "$@"
+else
+    "$launcher" --allow-run-as-root --bind-to none --host "$hosts" --mca plm_rsh_agent /run/enter \
+        --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp \
+        --mca btl_tcp_if_include $network.0/24 --mca oob_tcp_if_include $network.0/24 \
+        -n "$ranks" "$@"
+fi
