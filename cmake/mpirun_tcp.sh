@@ -18,8 +18,8 @@ skip() {
 
 if [ "${GEARS_IN_NAMESPACES-}" != yes ]; then
     command -v ip >/dev/null || skip "there is no ip (iproute2)"
-    if [ "$delay" != 0 ] && ! { command -v wirefilter && command -v vde_plug; } >/dev/null; then
-        skip "there is no wirefilter (vde-wirefilter, vdeplug)"
+    if [ "$delay" != 0 ] && ! command -v wirefilter >/dev/null; then
+        skip "there is no wirefilter (vde-wirefilter)"
     fi
     isolated="unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc"
     $isolated true 2>/dev/null || skip "this system makes no namespaces"
@@ -40,9 +40,13 @@ connect() {
         ip link add "port$1" type veth peer name eth0 netns "$network.$1"
         return
     fi
-    ip tuntap add "port$1" mode tap && ip -netns "$network.$1" tuntap add eth0 mode tap || return
-    dpipe vde_plug "tap://port$1" = wirefilter --delay "$delay" = \
-        "$(command -v ip)" netns exec "$network.$1" vde_plug tap://eth0 >/dev/null 2>&1 &
+    # wirefilter parts its two ends by a colon, so each address is in a file. It keeps a tap that it
+    # has opened when that moves to another namespace.
+    for end in "port$1" "far$1"; do
+        ip tuntap add "$end" mode tap && echo "tap://$end" >"/run/$end" || return
+    done
+    wirefilter --daemon --delay "$delay" --vde-plug "/run/port$1:/run/far$1" >/dev/null 2>&1 &&
+        ip link set "far$1" netns "$network.$1" name eth0
 }
 
 hosts=
@@ -52,16 +56,19 @@ for host in $(seq "$ranks"); do
     ip -netns "$network.$host" address add "$network.$host/24" dev eth0
     ip -netns "$network.$host" link set eth0 up
     ip -netns "$network.$host" link set lo up
+    # The system's default may be BBR, which spreads a burst of packets over a round trip.
+    ip -netns "$network.$host" route replace $network.0/24 dev eth0 congctl reno
     hosts=$hosts${hosts:+,}$network.$host
 done
 
 # The launcher takes this for ssh. A name of its own tells MPI that the host shares no memory.
+# Ranks poll, and must not keep the cores from the processes that carry their packets.
 cat >/run/enter <<'END'
 #!/bin/sh
 while [ "${1#-}" != "$1" ]; do shift; done
 host=$1
 shift
-exec ip netns exec "$host" unshare --uts sh -c "hostname rank${host##*.}; $*"
+exec nice -n 19 ip netns exec "$host" unshare --uts sh -c "hostname rank${host##*.}; $*"
 END
 chmod +x /run/enter
 

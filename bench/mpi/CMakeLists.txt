@@ -1,10 +1,17 @@
 function(add_ring_side program source)
-    add_executable(${program} main.c ${source})
+    add_executable(${program} cores.c main.c ${source})
     target_link_libraries(${program} PRIVATE bench_front MPI::MPI_C ${ARGN})
 endfunction()
 
 add_ring_side(gears-bench-mpi gears.c Gears::mpi)
 add_ring_side(gears-bench-mpi-hand hand.c)
+
+add_executable(gears-bench-mpi-gaps gaps.c)
+target_link_libraries(gears-bench-mpi-gaps PRIVATE spread_mpi bench_measure)
+add_executable(gears-bench-mpi-solvers cores.c solvers/cg.c solvers/heat.c solvers/main.c
+                                       ${PROJECT_SOURCE_DIR}/examples/cg/repeat_mpi.c)
+target_link_libraries(gears-bench-mpi-solvers PRIVATE spread_mpi bench_measure cg_core heat_core)
+
 if(NOT GEARS_PEERS)
     return()
 endif()

@@ -1,4 +1,5 @@
 /* The front: it confines each rank to its cores, keeps the time and checks the result. */
+#include "cores.h"
 #include "measure.h"
 #include "ring.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     uint64_t body_steps;
     uint64_t cores;
     uint64_t repeats;
+    bool replays;
 } ring_options;
 
 static program_settings read_options(int argc, char **argv, ring_options *given) {
@@ -27,32 +29,17 @@ static program_settings read_options(int argc, char **argv, ring_options *given)
         {"cores", "of each rank, on a machine that has them all (default: any)", &given->cores, 1,
          .most = CPU_SETSIZE},
         {"repeats", "timed runs (default 3)", &given->repeats, 1, .most = MAX_REPEATS},
+        {"replay", "on Gears, record the steps once, and replay them in each run",
+         .flag = &given->replays},
         {0}};
     const program_description program = {
         side_program, "Times a 3-point stencil under mpirun, and checks it.", .options = options};
     return program_start(&program, argc, argv);
 }
 
-/* Threads that start later inherit this. */
-static void confine(const ring *job, size_t cores) {
-    cpu_set_t allowed;
-    cpu_set_t own;
-    CPU_ZERO(&own);
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    if ((size_t)CPU_COUNT(&allowed) < cores * (size_t)job->ranks) {
-        program_fail(EXIT_BAD_INPUT, "%d ranks cannot each have %zu of %d cores", job->ranks, cores,
-                     CPU_COUNT(&allowed));
-    }
-    for (size_t core = 0, seen = 0; core < CPU_SETSIZE; core++) {
-        if (CPU_ISSET(core, &allowed) && seen++ / cores == (size_t)job->rank) {
-            CPU_SET(core, &own);
-        }
-    }
-    sched_setaffinity(0, sizeof own, &own);
-}
-
 static ring make_ring(const ring_options *given) {
-    ring job = {.each = given->each, .steps = given->steps + given->steps % 2};
+    ring job = {
+        .each = given->each, .steps = given->steps + given->steps % 2, .replays = given->replays};
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
     job.width = job.each * (size_t)job.ranks;
@@ -96,9 +83,11 @@ static double thread_ns(void) {
 /* A run ends when the last rank has ended it. The first is not timed. */
 static json_t *measure(const ring *job, uint64_t repeats) {
     timings runs = {0};
-    side_start(job);
-    side_run(job);
     double before = thread_ns();
+    side_start(job);
+    double starting_ns = (thread_ns() - before) / (double)(job->steps * job->width);
+    side_run(job);
+    before = thread_ns();
     for (uint64_t repeat = 0; repeat < repeats; repeat++) {
         gears_time time = {0};
         MPI_Barrier(MPI_COMM_WORLD);
@@ -110,9 +99,10 @@ static json_t *measure(const ring *job, uint64_t repeats) {
     }
     double submitting_ns = (thread_ns() - before) / (double)(repeats * job->steps * job->width);
     side_stop(job);
-    return json_pack("{si sf sf sb}", "ranks", job->ranks, "us_per_task",
+    return json_pack("{si sf sf sf sb}", "ranks", job->ranks, "us_per_task",
                      1e3 * timings_median(&runs) / (double)(job->steps * job->each),
-                     "main_thread_ns_per_task_of_any_rank", submitting_ns, "verified",
+                     "main_thread_ns_per_task_of_any_rank", submitting_ns,
+                     "start_ns_per_task_of_any_rank", starting_ns, "verified",
                      is_right(job, (repeats + 1) * job->steps));
 }
 
@@ -122,9 +112,7 @@ int main(int argc, char **argv) {
     int level = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     ring job = make_ring(&given);
-    if (given.cores > 0) {
-        confine(&job, given.cores);
-    }
+    confine_rank(given.cores);
     uint64_t body_steps = given.body_steps ? given.body_steps : steps_lasting(given.body_ns);
     MPI_Bcast(&body_steps, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
     lengthen_stencil_body(body_steps);

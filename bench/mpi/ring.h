@@ -13,6 +13,7 @@ typedef struct {
     size_t each;    /* cells of a rank; at least 2 */
     size_t width;   /* of the ring */
     uint64_t steps; /* of a run; even */
+    bool replays;   /* only Gears heeds it */
     cell *own[2];   /* step s reads own[s % 2], and writes the other */
 } ring;
 

@@ -9,8 +9,11 @@ static int rank;
 static int ranks;
 
 gears_scope *spread_start(const program_settings *settings) {
-    int level = 0;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    int has_started = 0;
+    MPI_Initialized(&has_started);
+    if (!has_started) {
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+    }
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     gears_scope *scope = NULL;
