@@ -17,6 +17,9 @@ skip() {
 }
 
 if [ "${GEARS_IN_NAMESPACES-}" != yes ]; then
+    if "$launcher" --version 2>&1 | grep -q HYDRA; then
+        skip "it takes Open MPI: over TCP, MPICH 4.0 often hangs in MPI_Finalize, in any program"
+    fi
     command -v ip >/dev/null || skip "there is no ip (iproute2)"
     if [ "$delay" != 0 ] && ! command -v wirefilter >/dev/null; then
         skip "there is no wirefilter (vde-wirefilter)"
@@ -65,21 +68,12 @@ done
 # Ranks poll, and must not keep the cores from the processes that carry their packets.
 cat >/run/enter <<'END'
 #!/bin/sh
-while [ "${1#-}" != "$1" ]; do shift; done
 host=$1
 shift
 exec nice -n 19 ip netns exec "$host" unshare --uts sh -c "hostname rank${host##*.}; $*"
 END
 chmod +x /run/enter
 
-export TMPDIR=/run
-if "$launcher" --version 2>&1 | grep -q HYDRA; then
-    export UCX_TLS=self,tcp UCX_NET_DEVICES=eth0
-    "$launcher" -launcher ssh -launcher-exec /run/enter -localhost $network.254 -hosts "$hosts" \
-        -n "$ranks" "$@"
-else
-    "$launcher" --allow-run-as-root --bind-to none --host "$hosts" --mca plm_rsh_agent /run/enter \
-        --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp \
-        --mca btl_tcp_if_include $network.0/24 --mca oob_tcp_if_include $network.0/24 \
-        -n "$ranks" "$@"
-fi
+TMPDIR=/run "$launcher" --allow-run-as-root --bind-to none --host "$hosts" \
+    --mca plm_rsh_agent /run/enter --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp \
+    --mca btl_tcp_if_include $network.0/24 --mca oob_tcp_if_include $network.0/24 -n "$ranks" "$@"

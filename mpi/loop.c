@@ -106,12 +106,11 @@ static int hear(gears_context *context, void *frame) {
 static int end_step(gears_context *context, void *argument) {
     loop_frame *frame = argument;
     failure *cause = gears_transfer_end(&frame->request);
-    gears_scope *own = &task_of_context(context)->scope;
-    if (cause && !own->cause) {
-        gears_scope_note_failure(own, cause, RANK_SKIPPED);
-    } else {
-        gears_failure_release(cause);
+    task_record *task = task_of_context(context);
+    if (cause && !task->scope.cause) {
+        task_skip(task, cause);
     }
+    gears_failure_release(cause);
     frame->stops |= frame->peer_stops;
     frame->distance *= 2;
     return next_step(context, frame);

@@ -6,7 +6,9 @@
  *
  * Consecutive GEARS_CUDA kernels on one GPU are launched as a CUDA graph, which is cancelled, and
  * fails in a fault, as a whole. A reduction that begins and ends among them does not continue one
- * from before the replay. See docs/cuda.md. */
+ * from before the replay. See docs/cuda.md.
+ *
+ * A graph may have the gears of a distributed scope: see mpi.h. */
 #ifndef GEARS_GRAPH_H
 #define GEARS_GRAPH_H
 

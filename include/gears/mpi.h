@@ -1,21 +1,26 @@
 /** @file
  * One graph over the ranks of an MPI communicator: see docs/mpi.md. Link `Gears::mpi`.
  *
- * Each gear has an owner. Every rank makes the same calls on a *distributed scope*, in the same
- * order, from the thread that opened it. A task runs on the owner of the first gear that it writes;
- * if it writes none, of the first that it reads; and with no gears, on rank 0. The sends and
- * receives follow from its accesses.
+ * Each gear has an owner, or else each of its tiles has. Every rank makes the same calls on a
+ * *distributed scope*, in the same order, from the thread that opened it. A task runs on the owner
+ * of the first gear that it writes; if it writes none, of the first that it reads; and otherwise on
+ * rank 0. Reductions and scratch do not count, and for a view or a cut array it is the owner of the
+ * first tile. The sends and receives follow from its accesses.
  *
  * These calls of gears.h take such a scope. Any of them but the last two may block until the other
- * ranks have caught up, and so may those of this header that make or forget gears.
+ * ranks have caught up, and so may those of this header that make, cut or forget gears.
  *
- * - gears_submit: accesses name the scope's gears by handle. Only the rank that runs the task looks
- *   at its arguments, processor, device, priority and flags. It may have children, to which it
- *   lends what gears_slot_gear gives.
+ * - gears_submit: accesses name the scope's gears by handle, and a commuting update is a plain one.
+ *   Only the rank that runs the task looks at its arguments, processor, device, priority and flags.
+ *   It may have children, to which it lends what gears_slot_gear gives.
+ * - gears_view.
+ * - gears_replay and gears_replay_while, for a graph whose gears are all the scope's. To record its
+ *   tasks and to end the recording count as calls on the scope. Each rank keeps only its own part,
+ *   and may destroy that at any time. A reduction does not continue into a replay or out of one.
  * - gears_wait, with GEARS_FOREVER: every rank gets the same status and message.
  * - gears_acquire, with GEARS_FOREVER: to read gives every rank the contents. To write gives them
- *   to the owner, and a NULL pointer to the rest. Until the gear is released, nothing else may name
- *   it.
+ *   to the owner, of whom there must be just one, and a NULL pointer to the rest. Until the gear is
+ *   released, nothing else may touch its tiles.
  * - gears_destroy.
  * - gears_scope_close: it releases what is acquired, and waits. After any result but
  *   GEARS_ERROR_STALLED it destroys the gears, and closes. Call it before gears_runtime_destroy and
@@ -75,19 +80,22 @@ GEARS_API int gears_mpi_cut(gears_scope *scope, gears_gear *whole, size_t down, 
                             gears_gear **parts);
 
 /** A rank keeps a copy that it has received until the gear is next written. This frees all the
- * copies of a gear sooner, after the tasks that were submitted on them. */
+ * copies of a gear sooner, after the tasks that were submitted on them. But the memory of a cut
+ * array stays until that is destroyed, and a copy that a graph uses stays as long as the graph. */
 GEARS_API int gears_mpi_forget(gears_scope *scope, gears_gear *gear);
 
-/** Counts for the calling rank. They include all the calls that it has made. */
+/** Counts for the calling rank. They include all the calls that it has made, but only those
+ * rounds of a loop that have ended. */
 typedef struct gears_mpi_info {
     int rank;            /**< in the communicator */
     int ranks;           /**< its size */
     uint64_t tasks;      /**< that run here */
-    uint64_t sends;      /**< of gears */
-    uint64_t receives;   /**< of gears */
-    uint64_t bytes_sent; /**< of gears' contents */
-    uint64_t
-        bytes_held; /**< of its own gears and of copies, but not of those that are being freed */
+    uint64_t sends;      /**< of gears, their rectangles, and accumulators */
+    uint64_t receives;   /**< likewise */
+    uint64_t bytes_sent; /**< of their contents */
+    /** Of its own gears and tiles, and of its copies of gears that are not cut; but not of those
+     * that are being freed. */
+    uint64_t bytes_held;
 } gears_mpi_info;
 
 /** gears_mpi_describe, for callers that cannot inline. `size` is that of their struct. */
