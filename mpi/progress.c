@@ -20,6 +20,8 @@ enum {
 static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
 /* MPI has cancellation points, so the lock's holder disables cancellation. */
 static int holder_cancel_state;
+static transport_request
+    *finished; /* under the MPI lock: those whose tokens are yet to be resumed */
 
 #ifdef GEARS_ASSERTIONS
 static _Thread_local bool holds_lock;
@@ -47,11 +49,25 @@ static bool try_mpi_lock(void) {
     return true;
 }
 
+void gears_mpi_resume_on_unlock(transport_request *request) {
+    GEARS_ASSERT(gears_mpi_holds_lock());
+    request->next = finished;
+    finished = request;
+}
+
 void gears_mpi_unlock(void) {
     GEARS_ASSERT(gears_mpi_holds_lock());
+    transport_request *request = finished;
+    int cancel_state = holder_cancel_state;
+    finished = NULL;
     SET_HOLDS_LOCK(false);
-    thread_restore_cancel(holder_cancel_state);
     pthread_mutex_unlock(&mpi_lock);
+    while (request) {
+        gears_token *token = request->token;
+        request = request->next; /* first: the request ends with its task */
+        gears_resume(token, NULL);
+    }
+    thread_restore_cancel(cancel_state);
 }
 
 /* ---- The progress thread. */

@@ -60,7 +60,7 @@ static void finish(mpi_transport *transport, transport_request *request) {
         pthread_cond_broadcast(&transport->round_done);
         pthread_mutex_unlock(&transport->queue_lock);
     } else {
-        gears_resume(request->token, NULL);
+        gears_mpi_resume_on_unlock(request);
     }
 }
 

@@ -114,6 +114,10 @@ static inline bool is_eager(size_t bytes) {
 void gears_mpi_lock(void);
 void gears_mpi_unlock(void);
 
+/* Has the token of a finished request resumed once the lock is free. The worker that this wakes may
+ * take the caller's core, and could not send while the caller still had the lock. */
+void gears_mpi_resume_on_unlock(transport_request *request);
+
 /* Whether the calling thread holds the MPI lock. It is defined only where assertions are on. */
 bool gears_mpi_holds_lock(void);
 

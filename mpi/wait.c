@@ -27,7 +27,7 @@ typedef struct {
 
 /* The MPI lock keeps the transport still. Each request that is open and not in flight is in the
  * match table, with its transfer task parked on a token. Any further token is the user's, or
- * belongs to a transfer task whose request is still queued. */
+ * belongs to a transfer task whose request is still queued, or has just finished. */
 static rank_state sample_state(dist_scope *self) {
     const mpi_transport *transport = &self->transport;
     gears_mpi_lock();
