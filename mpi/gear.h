@@ -60,6 +60,9 @@ struct dist_gear {
     bool has_ended;
     bool is_borrowed; /* of a root. Until it is cut, only its owner knows */
     tile_state state; /* of a tile, in the scope's own walk */
+    /* A cache: the number of the recording that named it last, and its state there. */
+    uint64_t last_recording;
+    tile_state *recorded_state;
 
     /* Of a root. */
     dist_cut *cut; /* or NULL */

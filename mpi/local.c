@@ -130,10 +130,14 @@ int gears_local_recut(dist_gear *root, dist_cut *cut) {
 typedef struct {
     dist_scope *scope;
     size_t bytes;
+    gear_root *mapped; /* if its memory is from reserve(); or NULL */
 } retirement;
 
 static void count_as_freed(void *argument) {
     retirement *record = argument;
+    if (record->mapped) {
+        unmap(record->mapped);
+    }
     atomic_fetch_sub(&record->scope->retired_bytes, record->bytes);
     free(record);
 }
@@ -141,17 +145,18 @@ static void count_as_freed(void *argument) {
 /* If the record cannot be allocated, the bytes go uncounted. */
 int gears_local_retire(dist_scope *self, gears_gear *local) {
     gear_root *root = local->root;
-    retirement *record = root->is_borrowed || root->release ? NULL : malloc(sizeof *record);
-    if (!record) {
-        return gears_destroy(self->tasks, local);
+    retirement *record = root->is_borrowed ? NULL : malloc(sizeof *record);
+    if (record) {
+        *record = (retirement){self, gear_bytes(local), root->release == unmap ? root : NULL};
+        atomic_fetch_add(&self->retired_bytes, record->bytes);
+        root->release = count_as_freed;
+        root->release_argument = record;
     }
-    *record = (retirement){self, gear_bytes(local)};
-    atomic_fetch_add(&self->retired_bytes, record->bytes);
-    root->release = count_as_freed;
-    root->release_argument = record;
     int status = gears_destroy(self->tasks, local);
-    if (status != GEARS_OK) {
-        root->release = NULL;
+    if (status != GEARS_OK && record) {
+        root->release = record->mapped ? unmap : NULL;
+        root->release_argument = root;
+        record->mapped = NULL;
         count_as_freed(record);
     }
     return status;

@@ -190,6 +190,7 @@ static void clear(mpi_transport *transport) {
     pthread_cond_destroy(&transport->has_work);
     pthread_mutex_destroy(&transport->queue_lock);
     free(transport->messages_sent);
+    free(transport->unconfirmed_bytes);
 }
 
 int gears_transport_open(mpi_transport *transport, size_t ranks, const thread_settings *threads) {
@@ -197,7 +198,8 @@ int gears_transport_open(mpi_transport *transport, size_t ranks, const thread_se
     gears_condition_init(&transport->has_work);
     gears_condition_init(&transport->round_done);
     transport->messages_sent = calloc(ranks, sizeof *transport->messages_sent);
-    int status = transport->messages_sent
+    transport->unconfirmed_bytes = calloc(ranks, sizeof *transport->unconfirmed_bytes);
+    int status = transport->messages_sent && transport->unconfirmed_bytes
                      ? gears_service_thread_start(&transport->thread, threads, "gears-mpi",
                                                   progress_loop, transport)
                      : no_memory_for("the counts of messages");

@@ -30,6 +30,10 @@ static void free_recording(void *argument) {
 /* The tasks that came before the first with a distributed gear have none, so they are rank 0's. */
 static int take_earlier_tasks(dist_recording *recording) {
     gears_graph *graph = recording->graph;
+    for (size_t index = 0; index < graph->task_count; index++) {
+        dist_fingerprint_add(recording->walk.scope,
+                             hash_text(code_name(graph->tasks[index].prototype->code)));
+    }
     recording->task_count = graph->task_count;
     graph->task_count = recording->walk.scope->rank == 0 ? graph->task_count : 0;
     recording->step_room = graph->task_count + 1;
@@ -61,19 +65,32 @@ static int begin_recording(dist_scope *self, gears_graph *graph) {
 
 /* ---- The gears that it uses. */
 
-static int keep_gear(dist_recording *recording, dist_gear *gear) {
-    if (gears_tree_get(recording->gears, (uintptr_t)gear, &(void *){NULL})) {
-        return GEARS_OK;
-    }
-    tile_state *state = dist_is_tile(gear) ? calloc(1, sizeof *state) : NULL;
-    int status = state || !dist_is_tile(gear)
-                     ? gears_tree_put(recording->gears, (uintptr_t)gear, state)
+static int add_gear(dist_recording *recording, dist_gear *gear, void **state) {
+    *state = dist_is_tile(gear) ? calloc(1, sizeof(tile_state)) : NULL;
+    int status = *state || !dist_is_tile(gear)
+                     ? gears_tree_put(recording->gears, (uintptr_t)gear, *state)
                      : no_memory_for("a graph's gears");
     if (status != GEARS_OK) {
-        free(state);
+        free(*state);
         return status;
     }
     atomic_fetch_add_explicit(&gear->references, 1, memory_order_relaxed); /* the scope has one */
+    return GEARS_OK;
+}
+
+static int keep_gear(dist_recording *recording, dist_gear *gear) {
+    if (gear->last_recording == recording->number) {
+        return GEARS_OK;
+    }
+    void *state = NULL;
+    int status = gears_tree_get(recording->gears, (uintptr_t)gear, &state)
+                     ? GEARS_OK
+                     : add_gear(recording, gear, &state);
+    if (status != GEARS_OK) {
+        return status;
+    }
+    gear->last_recording = recording->number;
+    gear->recorded_state = state;
     return keep_gear(recording, gear->root);
 }
 
@@ -137,12 +154,22 @@ int gears_recording_add_input(dist_recording *recording, dist_patch *patch, int 
     return GEARS_OK;
 }
 
+static bool has_gears(const gears_graph *graph) {
+    for (const task_record *task = graph->prototypes; task; task = task->link) {
+        for (size_t slot = 0; slot < task->context.slot_count; slot++) {
+            if (gears_task_gear(task, slot)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static int check_graph(const dist_scope *self, gears_graph *graph) {
     if (graph->recording) {
         return gears_recording_check(graph->recording);
     }
-    if (graph->recorder.runtime != self->outer.runtime || graph->claim_count > 0 ||
-        (graph->task_flags & TASK_HAS_TEMPORARIES)) {
+    if (graph->recorder.runtime != self->outer.runtime || has_gears(graph)) {
         return REFUSE(GEARS_ERROR_INVALID, "a graph with the gears of a distributed scope has no "
                                            "others, and is of that scope's runtime");
     }

@@ -51,10 +51,14 @@ static void destroy_with_graph(void *argument) {
 static int make_accumulator(dist_walk *walk, const dist_reduction *own, subtree *made) {
     gears_data shape = bare_shape(own->target->handle.data);
     int status = gears_create(walk->scope->tasks, &shape, &made->accumulator);
-    return status == GEARS_OK && walk->recording
-               ? gears_record_defer(&walk->recording->graph->recorder.scope, destroy_with_graph,
-                                    made->accumulator)
-               : status;
+    if (status != GEARS_OK) {
+        return status;
+    }
+    made->accumulator->root->origin.row = own->target->handle.row;
+    made->accumulator->root->origin.column = own->target->handle.column;
+    return walk->recording ? gears_record_defer(&walk->recording->graph->recorder.scope,
+                                                destroy_with_graph, made->accumulator)
+                           : GEARS_OK;
 }
 
 /* For one that no later task names. */

@@ -18,7 +18,7 @@ int gears_transfer_begin(gears_context *context, mpi_transport *transport,
     if (request->kind == REQUEST_SEND && cause) {
         gears_request_fail(request, cause->status, cause->message);
     } else if (request->kind == REQUEST_SEND) {
-        gears_request_pack(request);
+        gears_request_pack(transport, request);
     }
     gears_transport_submit(transport, request);
     return gears_suspend(context, next);

@@ -33,12 +33,20 @@ void gears_request_fail(transport_request *request, int status, const char *text
     request->header.size = (uint32_t)length + 1;
 }
 
-/* With no memory for a long message, the gear goes by rendezvous. */
-void gears_request_pack(transport_request *request) {
+/* Flow control: the receiver keeps an eager message until it is needed. So a sender that may be far
+ * ahead turns to rendezvous, until a reply shows that the receiver has caught up. */
+static bool may_send_long_message(mpi_transport *transport, int peer, size_t bytes) {
+    return is_eager(bytes) &&
+           atomic_fetch_add_explicit(&transport->unconfirmed_bytes[peer], bytes,
+                                     memory_order_relaxed) < MOST_UNCONFIRMED_BYTES;
+}
+
+/* With no memory for a long message, the gear goes by rendezvous too. */
+void gears_request_pack(mpi_transport *transport, transport_request *request) {
     size_t bytes = array_bytes(&request->array);
     bool is_short = bytes <= SHORT_BODY_SIZE;
-    request->long_message =
-        !is_short && is_eager(bytes) ? malloc(sizeof(message_header) + bytes) : NULL;
+    bool is_long = !is_short && may_send_long_message(transport, request->peer, bytes);
+    request->long_message = is_long ? malloc(sizeof(message_header) + bytes) : NULL;
     if (!is_short && !request->long_message) {
         request->header.kind = MESSAGE_READY_TO_SEND;
         return;
@@ -152,6 +160,8 @@ static void receive_reply(mpi_transport *transport, const message_header *reply)
     transport_request *request = match_remove(transport, reply->id);
     GEARS_ASSERT(request && request->header.kind == MESSAGE_READY_TO_SEND);
     request->header.kind = reply->kind;
+    transport->replies_received++;
+    atomic_store_explicit(&transport->unconfirmed_bytes[request->peer], 0, memory_order_relaxed);
     if (reply->kind == MESSAGE_CLEAR_TO_SEND) {
         move_gear(transport, request);
         set_in_flight(transport, request);

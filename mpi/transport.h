@@ -25,6 +25,7 @@ enum {
     /* With its headers, a message fits the 64 KiB that Open MPI sends over TCP with no handshake.
      * A handshake costs two more trips over the network, which is more than two copies do. */
     EAGER_LIMIT = 63 << 10,
+    MOST_UNCONFIRMED_BYTES = 4 << 20,
     SHORT_BODY_SIZE = 512, /* a failure's text is cut to it */
     MATCH_BUCKETS = 4096
 };
@@ -85,8 +86,13 @@ typedef struct {
     } incoming;
     uint64_t *messages_sent; /* to each rank; neither count includes replies */
     uint64_t messages_received;
+    uint64_t replies_received;
     int stop_status; /* GEARS_OK until it is stopped */
     const char *stop_text;
+
+    /* For each rank: the bytes of long messages to it since its last clear-to-send. Relaxed, since
+     * it publishes nothing. */
+    atomic_size_t *unconfirmed_bytes;
 
     pthread_mutex_t queue_lock; /* guards the rest; it is taken after the MPI lock */
     pthread_cond_t has_work;
@@ -158,7 +164,7 @@ void gears_transport_stop(mpi_transport *transport, int status, const char *text
 void gears_request_fail(transport_request *request, int status, const char *text);
 
 /* Makes the message of a send, from its array. Free `long_message` when the request is over. */
-void gears_request_pack(transport_request *request);
+void gears_request_pack(mpi_transport *transport, transport_request *request);
 
 /* ---- layout.c: an array's bytes as one message. The two ends may have different gaps between
  * their rows. */

@@ -18,7 +18,8 @@ enum {
 
 /* ---- Sampling. */
 
-/* `events` only grows, and must grow if a rank that was stuck has been woken and is stuck again. */
+/* `events` only grows, and must grow if a rank that was stuck has been woken and is stuck again.
+ * Within a replay no task of the scope ends, so every kind of message counts. */
 typedef struct {
     bool is_stuck;
     uint64_t events;
@@ -34,7 +35,7 @@ static rank_state sample_state(dist_scope *self) {
     rank_state seen = {.unmatched_messages = -(int64_t)transport->messages_received};
     seen.is_stuck = !transport->in_flight &&
                     gears_runtime_cannot_progress(self->outer.runtime, transport->open_count);
-    seen.events = transport->messages_received + dist_finished(self) +
+    seen.events = transport->messages_received + transport->replies_received + dist_finished(self) +
                   atomic_load(&self->outer.runtime->system_scope->finished);
     for (int rank = 0; rank < self->ranks; rank++) {
         seen.unmatched_messages += (int64_t)transport->messages_sent[rank];

@@ -91,8 +91,11 @@ static inline void *with_room_for_one_more(void *items, size_t count, size_t *ro
 
 /* A recording has a state for each tile of the tasks that it has been given. */
 static inline tile_state *walk_state(const dist_walk *walk, dist_gear *tile) {
-    void *state = &tile->state;
-    if (walk->recording) {
+    if (!walk->recording) {
+        return &tile->state;
+    }
+    void *state = tile->recorded_state;
+    if (tile->last_recording != walk->recording->number) {
         gears_tree_get(walk->recording->gears, (uintptr_t)tile, &state);
     }
     return state;

@@ -14,9 +14,10 @@
  *   Only the rank that runs the task looks at its arguments, processor, device, priority and flags.
  *   It may have children, to which it lends what gears_slot_gear gives.
  * - gears_view.
- * - gears_replay and gears_replay_while, for a graph whose gears are all the scope's. To record its
- *   tasks and to end the recording count as calls on the scope. Each rank keeps only its own part,
- *   and may destroy that at any time. A reduction does not continue into a replay or out of one.
+ * - gears_replay and gears_replay_while, for a graph that has gears, and only the scope's. To
+ * record its tasks and to end the recording count as calls on the scope. Each rank keeps only its
+ * own part, and may destroy that at any time. A reduction does not continue into a replay or out of
+ * one.
  * - gears_wait, with GEARS_FOREVER: every rank gets the same status and message.
  * - gears_acquire, with GEARS_FOREVER: to read gives every rank the contents. To write gives them
  *   to the owner, of whom there must be just one, and a NULL pointer to the rest. Until the gear is
@@ -74,7 +75,8 @@ GEARS_API int gears_mpi_tile(gears_scope *scope, const gears_data *whole, size_t
  * dead; views stay good. A new tile is poisoned if one that it overlaps was, and may be if any was.
  *
  * A rank that uses the array has addresses for all of it, and memory where it touches them. A
- * borrowed array's contents go back to its memory when it is destroyed. */
+ * borrowed array's contents go back to its memory when it is destroyed; but not those of a tile
+ * that is poisoned, and not if the scope is broken. */
 GEARS_API int gears_mpi_cut(gears_scope *scope, gears_gear *whole, size_t down, const size_t *rows,
                             size_t across, const size_t *columns, const int *owners,
                             gears_gear **parts);

@@ -159,7 +159,12 @@ gears_data *gears_data_of(gears_gear *gear) {
 }
 
 gears_region gears_region_of(const gears_gear *gear) {
-    return gear ? gear_region(gear) : (gears_region){0};
+    gears_region region = gear ? gear_region(gear) : (gears_region){0};
+    if (gear && gear == &gear->root->gear && !gear_is_promise(gear) && !gear->root->is_temporary) {
+        region.row = gear->root->origin.row;
+        region.column = gear->root->origin.column;
+    }
+    return region;
 }
 
 gears_gear *gears_task_gear(const task_record *task, size_t slot) {

@@ -101,6 +101,12 @@ struct gear_root {
     union {
         uint64_t key;      /* of a promise */
         size_t block_size; /* of a temporary, whose memory follows this struct */
+        /* Of any other root: where gears_region_of says that it lies. That is 0, unless mpi/ has
+         * made it to stand for a tile or a view in a reduction. */
+        struct {
+            size_t row;
+            size_t column;
+        } origin;
     };
     char name[];
 };

@@ -109,13 +109,17 @@ GEARS_CODE(do_nothing, gears_no_frame, frame) {
 }
 
 /* The gears are never touched, so they cost only addresses. */
-TEST(only_a_few_large_gears_wait_to_be_freed_whatever_else_ends) {
+TEST_EACH(only_a_few_large_gears_wait_to_be_freed_whatever_else_ends, 2) {
     open_ranks();
     gears_gear *order = make_on(1, 1);
     gears_gear *beside = make_on(1, 1);
     for (int made = 1; made <= 40; made++) {
         gears_gear *large = NULL;
         REQUIRE_OK(gears_mpi_create(scope, GEARS_VECTOR(char, NULL, 128 << 20), 1, &large));
+        if (_i) {
+            REQUIRE_OK(
+                gears_mpi_cut(scope, large, 1, NULL, 1, NULL, (int[]){1}, &(gears_gear *){NULL}));
+        }
         SUBMIT(.code = &take_ms, .arguments = &(int){5},
                GEARS_USES(gears_write(large), gears_update(order)));
         REQUIRE_OK(gears_destroy(scope, large));
@@ -124,5 +128,30 @@ TEST(only_a_few_large_gears_wait_to_be_freed_whatever_else_ends) {
         }
         REQUIRE(rank != 1 || made - runs <= 4);
     }
+    REQUIRE_OK(close_ranks());
+}
+
+/* Each message that is kept for later is one block, and 4 MiB are 66 of these. */
+TEST(a_receiver_that_is_behind_keeps_only_a_few_long_messages) {
+    open_ranks();
+    gears_gear *source = make_on(0, 8000);
+    gears_gear *sum = make_on(1, 8000);
+    gears_scope *recorder = begin_recording();
+    for (int round = 0; round < 500; round++) {
+        RECORD(recorder, .code = &do_nothing, GEARS_USES(gears_update(source)));
+        RECORD(recorder, ADD(sum, source));
+    }
+    gears_graph *graph = end_recording(recorder);
+    gears_gear *other = make_on(2, 1);
+    gate = 0;
+    SUBMIT(.code = &wait_at_gate, GEARS_USES(gears_update(sum)));
+    SUBMIT(.code = &take_ms, .arguments = &(int){400}, GEARS_USES(gears_update(other)));
+    SUBMIT(.code = &do_nothing, GEARS_USES(gears_update(make_on(1, 1)), gears_read(other)));
+    long before = watch_live_blocks(); /* the receive of `other` keeps rank 1 polling */
+    REQUIRE_OK(gears_replay(scope, graph));
+    test_sleep_ms(300);
+    REQUIRE(rank != 1 || watch_live_blocks() - before < 200);
+    gate = 1;
+    REQUIRE(read_number(sum, 1) == 501);
     REQUIRE_OK(close_ranks());
 }

@@ -28,7 +28,7 @@ TEST_EACH(each_rank_replays_its_own_part_and_copies_stay_right_between_replays, 
     gears_gear *on[RANKS];
     open_ranks();
     gears_scope *recorder = begin_recording();
-    RECORD(recorder, .code = &count_run);
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_scratch(8)));
     record_ring(recorder, on, length_for(_i));
     gears_graph *graph = end_recording(recorder);
     REQUIRE(counts().tasks == 0 && counts().sends == 0);

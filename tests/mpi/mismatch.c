@@ -87,6 +87,7 @@ typedef enum {
     OTHER_VIEW,
     OTHER_OPERATOR,
     OTHER_RECORDING,
+    OTHER_FIRST_TASK,
     ONE_MORE_REPLAY,
     OTHER_LIMIT,
     DIFFERENCES_IN_DATA
@@ -104,6 +105,7 @@ static int use_cut_array(int odd, size_t length) {
                       (int[]){odd == OTHER_TILE_OWNER, 2}, parts));
     TRY(gears_view(scope, whole, &(gears_region){0, odd == OTHER_VIEW, 1, length + 1}, &view));
     gears_scope *recorder = begin_recording();
+    RECORD(recorder, .code = odd == OTHER_FIRST_TASK ? &endless : &count_run);
     const gears_operator *op = odd == OTHER_OPERATOR ? GEARS_MAX(int64_t) : GEARS_SUM(int64_t);
     RECORD(recorder, .code = &add_up, GEARS_USES(gears_reduce(total, op), gears_read(view)));
     RECORD(recorder, .code = odd == OTHER_RECORDING ? &count_run : &count_down,

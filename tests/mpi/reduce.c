@@ -78,6 +78,20 @@ TEST(a_reduction_into_a_view_reaches_each_owner) {
     REQUIRE_OK(close_ranks());
 }
 
+GEARS_CODE(add_own_row, gears_no_frame, frame) {
+    *numbers_in(ctx, 0) += 100 * (int64_t)gears_region_of(gears_slot_gear(ctx, 0)).row;
+    return gears_exit(ctx);
+}
+
+TEST(a_contribution_knows_where_its_tile_lies) {
+    gears_gear *bands[RANKS];
+    open_ranks();
+    make_in_bands(3, 1, bands);
+    SUBMIT(.code = &add_own_row, GEARS_USES(gears_reduce(bands[2], GEARS_SUM(int64_t))));
+    REQUIRE(read_number(bands[2], 0) == 202);
+    REQUIRE_OK(close_ranks());
+}
+
 TEST_EACH(a_contribution_that_fails_or_is_cancelled_poisons_the_gear, 2) {
     open_ranks();
     gears_gear *total = make_on(0, 1);

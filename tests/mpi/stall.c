@@ -2,6 +2,8 @@
 #include "ranks.h"
 
 #include <pthread.h>
+#include <signal.h>
+#include <time.h>
 
 enum {
     KEY = 9,
@@ -138,4 +140,44 @@ TEST_EACH(a_stall_within_a_replay_or_a_loop_is_reported_too, 2) {
                   "'await_key' waits for promise 9");
     REQUIRE_OK(close_ranks());
     REQUIRE(runs == 0);
+}
+
+static void hold_up(int number) {
+    (void)number;
+    nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
+}
+
+static void *hold_up_soon(void *thread) {
+    test_sleep_ms(100);
+    pthread_kill(*(pthread_t *)thread, SIGUSR2);
+    return NULL;
+}
+
+/* Two versions of `source` go to the owner of `sum`, which takes so long over the first. */
+static void record_exchange(gears_scope *recorder, gears_gear *sum, gears_gear *source, int ms) {
+    RECORD(recorder, .code = &take_ms, .arguments = &ms,
+           GEARS_USES(gears_update(sum), gears_read(source)));
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_update(source)));
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_update(sum), gears_read(source)));
+}
+
+/* Rank 0 waits for a clear-to-send at one sample, and for a later message at the next. Rank 1's
+ * thread is held up, so that the ranks' samples are far apart. */
+TEST(a_reply_that_moves_a_replay_on_is_no_stall) {
+    open_ranks();
+    gears_gear *on[] = {make_on(0, LARGE), make_on(1, 1), make_on(2, LARGE)};
+    REQUIRE_OK(gears_wait(scope, GEARS_FOREVER));
+    gears_scope *recorder = begin_recording();
+    record_exchange(recorder, on[1], on[0], 550);
+    record_exchange(recorder, on[0], on[2], 150);
+    RECORD(recorder, .code = &take_ms, .arguments = &(int){1000}, GEARS_USES(gears_update(on[2])));
+    RECORD(recorder, .code = &count_run, GEARS_USES(gears_update(on[0]), gears_read(on[2])));
+    REQUIRE_OK(gears_replay(scope, end_recording(recorder)));
+    pthread_t own = pthread_self();
+    pthread_t other;
+    signal(SIGUSR2, rank == 1 ? hold_up : SIG_IGN);
+    REQUIRE(pthread_create(&other, NULL, hold_up_soon, &own) == 0);
+    REQUIRE_OK(gears_acquire(scope, gears_update(on[0]), GEARS_FOREVER, NULL));
+    pthread_join(other, NULL);
+    REQUIRE_OK(close_ranks());
 }

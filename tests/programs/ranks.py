@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from support import ProgramTest, main, path_of
@@ -21,8 +22,6 @@ class OnRanks(ProgramTest):
             self.skipTest(f"gears-{program} is not built")
         done = subprocess.run([*self.launch(ranks), path_of(program), "--json",
                                *map(str, arguments)], capture_output=True, text=True, timeout=120)
-        if done.returncode == 77:
-            self.skipTest(done.stdout.strip())
         self.assertEqual(done.returncode, 0, done.stderr)
         result = json.loads(done.stdout)
         self.assertEqual((result["ranks"], result["verified"]), (ranks, True))
@@ -129,5 +128,14 @@ class OnCuda(OnCpu):
     device = "cuda"
 
 
+def exit_without_network(test):
+    """The launcher says why."""
+    if subprocess.run([*test().launch(2), "true"], timeout=120).returncode == 77:
+        sys.exit(77)
+
+
 if __name__ == "__main__":
+    for over_network in (OverTcp, WithDelay):
+        if sys.argv[1:] == [over_network.__name__]:
+            exit_without_network(over_network)
     main("jacobi", "--size", 1)
