@@ -48,8 +48,13 @@ connect() {
     for end in "port$1" "far$1"; do
         ip tuntap add "$end" mode tap && echo "tap://$end" >"/run/$end" || return
     done
-    wirefilter --daemon --delay "$delay" --vde-plug "/run/port$1:/run/far$1" >/dev/null 2>&1 &&
-        ip link set "far$1" netns "$network.$1" name eth0
+    # As a daemon it would be in another scheduling group than the ranks, and not get ahead of them.
+    sleep infinity | wirefilter --delay "$delay" --vde-plug "/run/port$1:/run/far$1" 2>&1 |
+        { read -r _ && touch "/run/started$1" && cat; } >/dev/null &
+    for _ in $(seq 200); do
+        [ -e "/run/started$1" ] || sleep 0.01
+    done
+    ip link set "far$1" netns "$network.$1" name eth0
 }
 
 hosts=
@@ -75,5 +80,5 @@ END
 chmod +x /run/enter
 
 TMPDIR=/run "$launcher" --allow-run-as-root --bind-to none --host "$hosts" \
-    --mca plm_rsh_agent /run/enter --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp \
+    --mca plm_rsh_agent /run/enter --mca plm_rsh_no_tree_spawn 1 --leave-session-attached --mca pml ob1 --mca btl self,tcp \
     --mca btl_tcp_if_include $network.0/24 --mca oob_tcp_if_include $network.0/24 -n "$ranks" "$@"
