@@ -163,19 +163,25 @@ static dist_cut *make_bands(const dist_gear *root, const cut_plan *plan) {
     return cut;
 }
 
+static dist_gear *make_tile(dist_gear *root, const dist_cut *cut, size_t down, size_t across) {
+    const size_t *row = &cut->rows[down];
+    const size_t *column = &cut->columns[across];
+    char name[128];
+    snprintf(name, sizeof name, "%.64s(%zu, %zu)", root->name, down, across);
+    return make_within(
+        root, (gears_region){row[0], column[0], row[1] - row[0], column[1] - column[0]}, name);
+}
+
 static int make_tiles(dist_gear *root, dist_cut *cut, const int *owners) {
-    for (size_t index = 0; index < cut_tile_count(cut); index++) {
-        const size_t *row = &cut->rows[index / cut->across];
-        const size_t *column = &cut->columns[index % cut->across];
-        gears_region region = {row[0], column[0], row[1] - row[0], column[1] - column[0]};
-        char name[128];
-        snprintf(name, sizeof name, "%.64s(%zu, %zu)", root->name, index / cut->across,
-                 index % cut->across);
-        cut->tiles[index] = make_within(root, region, name);
-        if (!cut->tiles[index]) {
-            return no_memory_for("the tiles of a gear");
+    dist_gear **tile = cut->tiles;
+    for (size_t down = 0; down < cut->down; down++) {
+        for (size_t across = 0; across < cut->across; across++) {
+            *tile = make_tile(root, cut, down, across);
+            if (!*tile) {
+                return no_memory_for("the tiles of a gear");
+            }
+            (*tile++)->owner = *owners++;
         }
-        cut->tiles[index]->owner = owners[index];
     }
     return GEARS_OK;
 }

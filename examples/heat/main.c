@@ -120,6 +120,14 @@ static uint64_t rank_halo_bytes(const plate *job, uint64_t steps) {
     return steps * points * sizeof(double);
 }
 
+static void describe_traffic(json_t *result, gears_scope *scope, uint64_t sent_by_steps) {
+    if (PROGRAM_IS_SPREAD) {
+        uint64_t others = spread_bytes_sent(scope) - sent_by_steps;
+        json_object_update_new(result, json_pack("{sI sI}", "bytes_sent", (json_int_t)sent_by_steps,
+                                                 "other_bytes_sent", (json_int_t)others));
+    }
+}
+
 static bool is_right(const heat_options *given, const double *points, plate_summary summary) {
     double *grids[] = {plate_allocate(given->size), plate_allocate(given->size)};
     plate_heat_up(grids[0], given->size);
@@ -153,11 +161,7 @@ int main(int argc, char **argv) {
     /* This is before the grids come back. */
     json_t *result = program_describe(gears_runtime_of(job.scope), job.on);
     plate_give_back(&job);
-    if (PROGRAM_IS_SPREAD) {
-        uint64_t others = spread_bytes_sent(job.scope) - sent_by_steps;
-        json_object_update_new(result, json_pack("{sI sI}", "bytes_sent", (json_int_t)sent_by_steps,
-                                                 "other_bytes_sent", (json_int_t)others));
-    }
+    describe_traffic(result, job.scope, sent_by_steps);
 
     /* clang-format off */
     json_object_update_new(result, json_pack("{sI sI sI sI sI sf sf sf sf sb}",

@@ -33,8 +33,10 @@ static int replay_round(gears_context *context, loop_frame *frame) {
 }
 
 bool gears_loop_flag_is_set(const gears_gear *goes_on) {
+    const gears_data *flag = &goes_on->data;
     uint32_t value = 0;
-    memcpy(&value, gears_data_shape(&goes_on->data).pointer, sizeof value);
+    memcpy(&value, flag->kind == GEARS_STRUCT ? flag->user.pointer : flag->array.pointer,
+           sizeof value);
     return value != 0;
 }
 

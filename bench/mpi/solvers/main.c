@@ -70,28 +70,38 @@ static double latency_us(const solver_job *job) {
     return stop_timing(time) / (PINGS + 1);
 }
 
-/* The first round is not timed. `timings` holds microseconds here. */
+static json_t *describe(timings *runs) {
+    double median = timings_median(runs);
+    return json_pack("[fff]", runs->ms[0], median, runs->ms[runs->count - 1]);
+}
+
+/* The first round is not timed. A `timings` holds microseconds here, or ratios: those of the two
+ * sides in one round, which a machine's changing load moves less than it does the times. */
 static json_t *measure(const solver_job *job, solver_run (*run)(const solver_job *, solver_side),
                        uint64_t repeats) {
-    static const char *const keys[SIDES] = {"by_hand_us", "work_us", "gears_us"};
     timings runs[SIDES] = {0};
+    timings speeds = {0};
     bool is_right = true;
     for (uint64_t repeat = 0; repeat <= repeats; repeat++) {
+        size_t index = speeds.count;
         for (solver_side side = 0; side < SIDES; side++) {
             solver_run done = run(job, side);
             is_right &= done.is_right || side == WITHOUT_MESSAGES;
-            runs[side].ms[runs[side].count] = done.step_us;
-            runs[side].count += repeat > 0;
+            runs[side].ms[index] = done.step_us;
+            runs[side].count = repeat;
         }
+        speeds.ms[index] = runs[BY_HAND].ms[index] / runs[ON_GEARS].ms[index];
+        speeds.count = repeat;
     }
-    json_t *result = json_pack("{sf sb}", "latency_us", latency_us(job), "verified", is_right);
-    for (solver_side side = 0; side < SIDES; side++) {
-        double median = timings_median(&runs[side]);
-        json_object_set_new(
-            result, keys[side],
-            json_pack("[fff]", runs[side].ms[0], median, runs[side].ms[repeats - 1]));
-    }
-    return result;
+    /* clang-format off */
+    return json_pack("{sf so so so so sb}",
+        "latency_us", latency_us(job),
+        "work_us", describe(&runs[WITHOUT_MESSAGES]),
+        "by_hand_us", describe(&runs[BY_HAND]),
+        "gears_us", describe(&runs[ON_GEARS]),
+        "speed", describe(&speeds),
+        "verified", is_right);
+    /* clang-format on */
 }
 
 int main(int argc, char **argv) {
@@ -111,7 +121,7 @@ int main(int argc, char **argv) {
     const program_description program = {
         "gears-bench-mpi-solvers",
         "Times a step of heat or cg under mpirun, by hand and on Gears, and checks both. "
-        "Each time is the least, the median and the most.",
+        "Each figure is the least, the median and the most.",
         .options = options};
     program_settings settings = program_start(&program, argc, argv);
     settings.workers = 1;
