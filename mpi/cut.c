@@ -2,31 +2,19 @@
  * patches. */
 #include "mpi/walk.h"
 
+#include "task/data/partition.h"
+
 #include <stdio.h>
 
 /* ---- Patches. */
 
-/* The last of `count` bands that starts at or before `index`. */
-static size_t band_of(const size_t *starts, size_t count, size_t index) {
-    size_t low = 0;
-    for (size_t high = count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        if (starts[middle] <= index) {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 /* The rectangle of tiles that a region, which is not empty, lies in. */
 static gears_region tiles_under(const dist_cut *cut, const gears_region *region) {
-    size_t top = band_of(cut->rows, cut->down, region->row);
-    size_t left = band_of(cut->columns, cut->across, region->column);
+    size_t top = first_band(cut->rows, cut->down, region->row);
+    size_t left = first_band(cut->columns, cut->across, region->column);
     return (gears_region){
-        top, left, band_of(cut->rows, cut->down, region_end_row(region) - 1) + 1 - top,
-        band_of(cut->columns, cut->across, region_end_column(region) - 1) + 1 - left};
+        top, left, first_band(cut->rows, cut->down, region_end_row(region) - 1) + 1 - top,
+        first_band(cut->columns, cut->across, region_end_column(region) - 1) + 1 - left};
 }
 
 /* Stores the patches, for free(), of a region of the root that is not empty. */
@@ -34,7 +22,7 @@ static int find_patches(dist_gear *root, gears_region region, dist_patch **patch
     const dist_cut *cut = root->cut;
     gears_region span = cut ? tiles_under(cut, &region) : (gears_region){0, 0, 1, 1};
     *count = 0;
-    *patches = calloc(region_elements(&span), sizeof **patches);
+    *patches = calloc(greater(region_elements(&span), 1), sizeof **patches);
     if (!*patches) {
         return no_memory_for("the patches of a view");
     }
@@ -139,15 +127,6 @@ typedef struct {
     const int *owners;
 } cut_plan;
 
-static void set_boundaries(size_t *boundaries, size_t count, const size_t *starts, size_t length) {
-    boundaries[0] = 0;
-    for (size_t band = 1; band < count; band++) {
-        boundaries[band] =
-            starts ? starts[band] : boundaries[band - 1] + share_length(length, band - 1, count);
-    }
-    boundaries[count] = length;
-}
-
 /* The boundaries follow the tiles, in the same allocation. */
 static dist_cut *make_bands(const dist_gear *root, const cut_plan *plan) {
     size_t count = plan->down * plan->across;
@@ -157,8 +136,9 @@ static dist_cut *make_bands(const dist_gear *root, const cut_plan *plan) {
     if (cut) {
         *cut = (dist_cut){plan->down, plan->across, .rows = (size_t *)(void *)(cut->tiles + count)};
         cut->columns = cut->rows + plan->down + 1;
-        set_boundaries(cut->rows, plan->down, plan->rows, root->handle.data.array.rows);
-        set_boundaries(cut->columns, plan->across, plan->columns, root->handle.data.array.columns);
+        set_band_boundaries(cut->rows, plan->down, plan->rows, 0, root->handle.data.array.rows);
+        set_band_boundaries(cut->columns, plan->across, plan->columns, 0,
+                            root->handle.data.array.columns);
     }
     return cut;
 }
@@ -333,7 +313,7 @@ int gears_mpi_cut(gears_scope *scope, gears_gear *whole, size_t down, const size
     status = root->cut ? GEARS_OK : share_origin(root);
     status = status == GEARS_OK ? gears_dist_end_call(root->scope, cut_anew(root, &plan)) : status;
     for (size_t index = 0; status == GEARS_OK && index < down * across; index++) {
-        parts[index] = &root->cut->tiles[index]->handle;
+        parts[index] = &root->patches[index].tile->handle;
     }
     return status;
 }

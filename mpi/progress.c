@@ -20,8 +20,8 @@ enum {
 static pthread_mutex_t mpi_lock = PTHREAD_MUTEX_INITIALIZER;
 /* MPI has cancellation points, so the lock's holder disables cancellation. */
 static int holder_cancel_state;
-static transport_request
-    *finished; /* under the MPI lock: those whose tokens are yet to be resumed */
+/* Under the MPI lock: the requests whose tokens are yet to be resumed. */
+static transport_request *finished;
 
 #ifdef GEARS_ASSERTIONS
 static _Thread_local bool holds_lock;

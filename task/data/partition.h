@@ -29,6 +29,29 @@ static inline size_t partition_count(const partition *split) {
     return split->down * split->across;
 }
 
+/* Sets the `count` + 1 boundaries of one side of a cut, which has `length` elements from `origin`.
+ * Its bands begin at `starts`, or else evenly. */
+static inline void set_band_boundaries(size_t *boundaries, size_t count, const size_t *starts,
+                                       size_t origin, size_t length) {
+    for (size_t band = 0; band < count; band++) {
+        size_t even = band * (length / count) + lesser(band, length % count);
+        boundaries[band] = origin + (starts ? starts[band] : even);
+    }
+    boundaries[count] = origin + length;
+}
+
+/* The first band whose end is beyond `start`. */
+static inline size_t first_band(const size_t *boundaries, size_t count, size_t start) {
+    size_t low = 0;
+    while (count > 0) {
+        size_t half = count / 2;
+        bool is_before = boundaries[low + half + 1] <= start;
+        low += is_before ? half + 1 : 0;
+        count = is_before ? count - half - 1 : half;
+    }
+    return low;
+}
+
 static inline bool gear_is_dead(const gears_gear *gear) {
     return gear->partition && atomic_load_explicit(&gear->partition->is_dead, memory_order_relaxed);
 }

@@ -38,18 +38,6 @@ static SLOW_PATH int add_parts(access_set *set, dep_queue *first, unsigned mode)
     return GEARS_OK;
 }
 
-/* The first band whose end is beyond `start`. */
-static size_t first_band(const size_t *boundaries, size_t count, size_t start) {
-    size_t low = 0;
-    while (count > 0) {
-        size_t half = count / 2;
-        bool is_before = boundaries[low + half + 1] <= start;
-        low += is_before ? half + 1 : 0;
-        count = is_before ? count - half - 1 : half;
-    }
-    return low;
-}
-
 static int add_leaves_in(access_set *set, gears_gear *gear, const gears_region *region,
                          unsigned mode);
 

@@ -50,14 +50,6 @@ static int check_side(cut_side side) {
     return GEARS_OK;
 }
 
-static void set_boundaries(size_t *boundaries, cut_side side) {
-    for (size_t band = 0; band < side.count; band++) {
-        size_t even = band * (side.length / side.count) + lesser(band, side.length % side.count);
-        boundaries[band] = side.origin + (side.starts ? side.starts[band] : even);
-    }
-    boundaries[side.count] = side.origin + side.length;
-}
-
 /* The parts start out idle, clean and on the host. If the whole is not, the barrier holds the parts
  * while it waits for the whole. It then passes on to them the whole's GPU copies, even if the whole
  * is poisoned, and the poison. The claim on the whole comes first, and so is released first: once
@@ -189,8 +181,9 @@ static int cut(gears_scope *scope, gears_gear *whole, cut_side rows, cut_side co
     if (!made) {
         return no_memory_for("the parts of a gear");
     }
-    set_boundaries(made->rows, rows);
-    set_boundaries(made->columns, columns);
+    set_band_boundaries(made->rows, rows.count, rows.starts, rows.origin, rows.length);
+    set_band_boundaries(made->columns, columns.count, columns.starts, columns.origin,
+                        columns.length);
     gears_partition_shape(made, whole, gears_domain_of(scope));
     status = attach_in_order(scope, queue, made);
     if (status != GEARS_OK) {
