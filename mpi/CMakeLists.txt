@@ -1,5 +1,5 @@
 # It is static alone, since it calls functions of the core that are not exported.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(gears_mpi STATIC ${sources})
 add_library(Gears::mpi ALIAS gears_mpi)
 set_target_properties(gears_mpi PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON

@@ -15,7 +15,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "mpi/transport.h"
+#include "mpi/transport/transport.h"
 #include "task/data/gear.h"
 #include "task/host/distributed.h"
 

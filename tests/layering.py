@@ -19,7 +19,7 @@ TASK = ["task/idle", "task", "task/timer", "task/cancel", "task/place", "task/sc
 CUDA = ["cuda/core", "cuda/memory", "cuda/copy", "cuda/module", "cuda/launch", "cuda/graph",
         "cuda/engine", "cuda/api"]
 INSPECT = ["inspect/common", "inspect/trace", "inspect/check", "inspect/explore", "inspect"]
-MPI = ["mpi"]
+MPI = ["mpi/transport", "mpi"]
 STACKS = [CORE + TASK + top for top in (CUDA, INSPECT, MPI)]
 
 # The only calls that go up are those that these headers declare, to the folder that has them.

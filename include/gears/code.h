@@ -58,7 +58,7 @@ enum {
     static int name##_entry(gears_context *context, void *memory) {                                \
         return name##_body(context, (type *)memory);                                               \
     }                                                                                              \
-    static gears_frame_type name##_gears_type = {#type, sizeof(type), __alignof__(type)};          \
+    static gears_frame_type_ name##_gears_type = {#type, sizeof(type), __alignof__(type)};         \
     static gears_code name = {#name,                                                               \
                               name##_entry,                                                        \
                               sizeof(type),                                                        \
@@ -67,12 +67,12 @@ enum {
                               0,                                                                   \
                               {&name##_gears_type, &name##_gears_type}}
 
-/** What those macros note of a frame's type, for GEARS_RUNTIME_CHECK alone. */
-typedef struct gears_frame_type {
+/** What those macros note of a frame's type, for GEARS_RUNTIME_CHECK. It is not for users. */
+typedef struct gears_frame_type_ {
     const char *text; /**< as it was spelt */
     size_t size;      /**< in bytes */
     size_t alignment; /**< likewise */
-} gears_frame_type;
+} gears_frame_type_;
 
 #ifdef __cplusplus
 #define GEARS_CHECK_FRAME(type)                                                                    \

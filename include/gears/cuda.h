@@ -179,8 +179,7 @@ GEARS_ENDING int gears_cuda_launch(gears_context *ctx, const gears_cuda_task *la
 
 /** Opens a GPU's primary context, or returns GEARS_ERROR_NO_DEVICE with the reason, as it does
  * after a fault. The first use of a GPU does the same. Either blocks its thread once, for up to a
- * second.
- */
+ * second. */
 GEARS_API int gears_cuda_open(gears_runtime *runtime, size_t index);
 
 /** A GPU and its driver. The members from `budget` on are for this runtime, and 0 until it opens

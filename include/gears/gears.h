@@ -38,10 +38,11 @@
  *
  * Structs of options grow at the end, so clear them before you fill them in. Each inline function
  * that does more than fill in a struct has an exported twin, for other languages: its name with
- * `_sized`, or gears_hop for gears_goto.
+ * `_sized`, or gears_hop for gears_goto. A name that ends in an underscore is for the headers
+ * alone.
  *
  * The optional parts have headers of their own: cuda.h, inspect.h, mpi.h, queue.h, resumable.h,
- * segments.h and tree.h. */
+ * segments.h and tree.h; gears.hpp for C++; and reduce.cuh for kernels. */
 #ifndef GEARS_GEARS_H
 #define GEARS_GEARS_H
 

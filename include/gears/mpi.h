@@ -14,10 +14,10 @@
  *   Only the rank that runs the task looks at its arguments, processor, device, priority and flags.
  *   It may have children, to which it lends what gears_slot_gear gives.
  * - gears_view.
- * - gears_replay and gears_replay_while, for a graph that has gears, and only the scope's. To
- * record its tasks and to end the recording count as calls on the scope. Each rank keeps only its
- * own part, and may destroy that at any time. A reduction does not continue into a replay or out of
- * one.
+ * - gears_replay and gears_replay_while, for a graph that has gears, and only the scope's.
+ *   To record its tasks and to end the recording count as calls on the scope. Each rank keeps only
+ *   its own part, and may destroy that at any time. A reduction does not continue into a replay or
+ *   out of one.
  * - gears_wait, with GEARS_FOREVER: every rank gets the same status and message.
  * - gears_acquire, with GEARS_FOREVER: to read gives every rank the contents. To write gives them
  *   to the owner, of whom there must be just one, and a NULL pointer to the rest. Until the gear is

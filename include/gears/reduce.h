@@ -50,14 +50,14 @@ static inline gears_access gears_reduce(gears_gear *gear, const gears_operator *
 GEARS_API const gears_operator *gears_builtin_operator(const char *name, char kind, size_t size);
 
 /** For those macros alone. */
-#define GEARS_OPERATOR_OF(name, type)                                                              \
+#define GEARS_OPERATOR_OF_(name, type)                                                             \
     gears_builtin_operator(name, "uif"[((type)-1 < 1) + ((type)1 / 2 * 2 > 0)], sizeof(type))
 
 /** The sum of integers of 32 or 64 bits, which wraps; or of float or double. */
-#define GEARS_SUM(type) GEARS_OPERATOR_OF("sum", type)
+#define GEARS_SUM(type) GEARS_OPERATOR_OF_("sum", type)
 /** Their minimum. It is NaN if any value is. */
-#define GEARS_MIN(type) GEARS_OPERATOR_OF("min", type)
+#define GEARS_MIN(type) GEARS_OPERATOR_OF_("min", type)
 /** Their maximum, likewise. */
-#define GEARS_MAX(type) GEARS_OPERATOR_OF("max", type)
+#define GEARS_MAX(type) GEARS_OPERATOR_OF_("max", type)
 
 #endif

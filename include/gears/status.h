@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /** The version of these headers. */
-#define GEARS_VERSION "1.0.0"
+#define GEARS_VERSION "1.1.0"
 
 #ifdef __cplusplus
 #define GEARS_API extern "C" __attribute__((visibility("default")))

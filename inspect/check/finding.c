@@ -128,8 +128,8 @@ void gears_finding_in_image(checker *check, const task_record *task,
 
 void gears_finding_in_frames(checker *check, const gears_code *from, const gears_code *to,
                              bool is_certain) {
-    const gears_frame_type *own = from->reserved[0];
-    const gears_frame_type *next = to->reserved[0];
+    const gears_frame_type_ *own = from->reserved[0];
+    const gears_frame_type_ *next = to->reserved[0];
     char text[sizeof check->pending_finding];
     snprintf(text, sizeof text,
              "segment '%.64s', whose frame is '%.64s', goes on to '%.64s', which takes it for "

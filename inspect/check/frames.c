@@ -12,16 +12,16 @@
 
 /* NULL for a descriptor that was filled in by hand, or changed; and for a type of single bytes,
  * such as gears_no_frame or a buffer. */
-static const gears_frame_type *type_of(const gears_code *code) {
-    const gears_frame_type *type = code->reserved[0];
+static const gears_frame_type_ *type_of(const gears_code *code) {
+    const gears_frame_type_ *type = code->reserved[0];
     return type && type->size == code->frame_size && type->alignment > 1 ? type : NULL;
 }
 
 void gears_check_transition(checker *check, const gears_code *from, uintptr_t frame,
                             const gears_context *context) {
     const gears_code *to = gears_current_code(context);
-    const gears_frame_type *own = type_of(from);
-    const gears_frame_type *next = type_of(to);
+    const gears_frame_type_ *own = type_of(from);
+    const gears_frame_type_ *next = type_of(to);
     context_note *note = note_of(context);
     note->alignment = greater(note->alignment, own ? own->alignment : 0);
     if (!own || !next || (uintptr_t)context->frame != frame || own->size != context->frame_size) {

@@ -14,8 +14,8 @@ HEADERS = sorted(INCLUDE.glob("gears/*.h"))
 MPI_FLAGS = [f"-isystem{folder}" for folder in os.environ.get("GEARS_MPI_INCLUDE", "").split(":")
              if folder]
 STRICT = ["-Werror", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wundef"]
-NOT_FOR_USERS = {"GEARS_API", "GEARS_ENDING", "GEARS_CHECK_FRAME", "GEARS_OPERATOR_OF", "reserved",
-                 "gears_frame_type", "text", "alignment"}
+NOT_FOR_USERS = {"GEARS_API", "GEARS_ENDING", "GEARS_CHECK_FRAME", "reserved", "text",
+                 "alignment"}
 
 
 def complaints(compiler, *arguments, text=None):

@@ -75,6 +75,16 @@ class Kernels(RuntimeTest):
         self.assert_equal(gear.get(), 121212)
         self.assertGreater(self.runtime.describe_gpu()["graphs"], 0)
 
+    def test_gears_on_the_gpu_keep_within_the_budget(self):
+        with gears.Runtime(device_budget=3 << 20) as runtime:
+            arrays = [runtime.borrow(np.zeros(1 << 17, np.int64)) for _ in range(5)]
+            for gear in arrays:
+                launch_append(runtime, gear, 7)
+            runtime.wait()
+            facts = runtime.describe_gpu()
+            self.assertEqual((facts["budget"], facts["evictions"] > 0), (3 << 20, True))
+            self.assertEqual([gear.get()[0] for gear in arrays], [7] * 5)
+
     def test_a_bad_launch_names_its_cause(self):
         launch, number, trap = self.runtime.launch, self.number(), kernel("trap")
         for call, kind, words in [

@@ -9,8 +9,8 @@
  *
  * So no large gear ever arrives unexpected, and a transport that is *stopped* can fail its
  * receives, decline every rendezvous, and leave nothing unmatched. */
-#ifndef GEARS_MPI_TRANSPORT_H
-#define GEARS_MPI_TRANSPORT_H
+#ifndef GEARS_MPI_TRANSPORT_TRANSPORT_H
+#define GEARS_MPI_TRANSPORT_TRANSPORT_H
 
 #include <gears/mpi.h>
 

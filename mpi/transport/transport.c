@@ -3,7 +3,7 @@
  *
  * No result of MPI's is checked: an error on our communicator is fatal, and a type that could not
  * be made is such an error where it is used. */
-#include "mpi/transport.h"
+#include "mpi/transport/transport.h"
 
 #include "task/data/gear.h"
 

@@ -1,5 +1,5 @@
 /* An array's bytes as one message: as a derived type of MPI's, or packed. See transport.h. */
-#include "mpi/transport.h"
+#include "mpi/transport/transport.h"
 
 #include "task/data/gear.h"
 

@@ -1,6 +1,6 @@
 /* The transport's progress thread, the calls by which other threads reach it, and the MPI lock. The
  * thread calls MPI only while a request is open. */
-#include "mpi/transport.h"
+#include "mpi/transport/transport.h"
 
 #include "base/clock.h"
 #include "base/error.h"
