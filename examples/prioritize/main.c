@@ -2,7 +2,6 @@
 #include "common/files.h"
 #include "common/gpu.h"
 #include "prioritize/input/faults.h"
-#include "prioritize/input/times.h"
 #include "prioritize/output/output.h"
 #include "prioritize/request.h"
 #include "prioritize/search/breed.h"
@@ -36,11 +35,11 @@ static inputs read_inputs(const request *asked) {
                      in.suite.format == FORMAT_LCOV ? "empty files" : "blank lines",
                      in.suite.blank_tests, in.suite.test_count);
     }
+    double *times = asked->times.path ? read_times(&in.suite, asked->times) : NULL;
     if (asked->faults) {
         in.faults = read_faults(&in.suite, (char *)asked->faults,
                                 (format_choice){"faults-format", asked->faults_format});
     }
-    double *times = asked->times ? read_times(&in.suite, asked->times) : NULL;
     in.job = problem_make(
         matrix_compact(in.suite.tests, in.suite.test_count, in.suite.statement_count), times);
     coverage_free_bits(&in.suite);
@@ -139,7 +138,7 @@ int main(int argc, char **argv) {
                       .job = &in.job,
                       .format = format_names[in.suite.format],
                       .faults = asked.faults ? &in.faults : NULL,
-                      .has_times = asked.times != NULL,
+                      .has_times = asked.times.path != NULL,
                       .method = asked.method,
                       .given = given.points,
                       .greedy = greedy.points,

@@ -17,7 +17,7 @@ static const char *known_method(const char *name) {
 }
 
 static void protect_inputs(const request *asked, const char *output) {
-    output_keep_apart(output, asked->times);
+    output_keep_apart(output, asked->times.path);
     output_keep_apart(output, asked->faults);
     for (char **path = asked->common.operands; *path; path++) {
         output_keep_apart(output, *path);
@@ -42,9 +42,13 @@ request read_request(int argc, char **argv) {
     request asked = {.method = "nsga2", .points = 12, .population = 256};
     const program_option options[] = {
         {"times", "the tests' times: a list, CSV, JUnit XML or a folder of that",
-         .text = &asked.times},
+         .text = &asked.times.path},
+        {"only-covered", "leave out the tests that have a time and no coverage",
+         .flag = &asked.times.only_covered},
+        {"separator", "what comes after a JUnit class in a test's name, such as '#'",
+         .text = &asked.times.separator, .value = "TEXT"},
         {"faults", "the faults that each test reveals, for APFD", .text = &asked.faults},
-        {"format", "of the coverage: matrix, lists, csv or lcov (default: from its content)",
+        {"format", "of the coverage: matrix, lists, csv, lcov or json (default: detected)",
          .text = &asked.format, .value = "NAME"},
         {"faults-format", "the same for the faults", .text = &asked.faults_format, .value = "NAME"},
         {"method", "nsga2, greedy or given (default nsga2)", .text = &asked.method,
@@ -67,8 +71,8 @@ request read_request(int argc, char **argv) {
     const program_description program = {
         "gears-prioritize",
         "Orders a test suite so that it covers the code as early (APSC) and as cheaply (EET) as it "
-        "can.\nCOVERAGE is lcov tracefiles, CSV, a matrix of 0 and 1, or lists of ids; - is "
-        "standard input.",
+        "can.\nCOVERAGE is lcov tracefiles, coverage.py's JSON, CSV, a matrix of 0 and 1, or "
+        "lists of ids;\n- is standard input.",
         options,
         .has_gpu_path = true,
         .takes_seed = true,

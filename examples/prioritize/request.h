@@ -2,12 +2,12 @@
 #ifndef EXAMPLES_PRIORITIZE_REQUEST_H
 #define EXAMPLES_PRIORITIZE_REQUEST_H
 
-#include "common/program.h"
+#include "prioritize/input/times.h"
 
 /* What is not given is NULL or 0, unless it has a default. */
 typedef struct {
     program_settings common;
-    const char *times;
+    times_request times;
     const char *faults;
     const char *format;
     const char *faults_format;

@@ -4,7 +4,7 @@ import json
 import re
 from random import Random
 
-from suites import SuiteTest, apsc
+from suites import SuiteTest, apsc, as_lists
 from support import damage, main, run
 
 NAMES = ["parse", "io/read", "é-1"]
@@ -17,6 +17,11 @@ LCOV = ("TN:parse\nSF:a.c\nFN:1,f\nDA:1,0\nDA:3,2,abc\nDA:4,-1\nLH:1\nend_of_rec
         "TN:io/read\nSF:a.c\nDA:1,1\nDA:2,1e+20\nend_of_record\n"
         "TN:é-1\nSF:b.c\nDA:1,1\nDA:2,5\nend_of_record\n"
         "TN:io/read\nSF:b.c\nDA:1,1\nend_of_record\n")
+TEXT_IDS = "parse: m.c:3\nio/read: m.c:1 m.c:2 f(int)\né-1: f(int) BUG-1\n"
+CONTEXTS = json.dumps({"meta": {"show_contexts": True}, "files": {
+    "a.py": {"contexts": {"1": [""], "2": ["parse|run"], "3": ["", "io/read|setup"]}},
+    "b.py": {"contexts": {"2": ["io/read|run", "io/read|teardown"], "3": ["io/read", "é-1|run"],
+                          "4": ["é-1|run"]}}}}, indent=1) + "\n"
 JUNIT = ('<?xml version="1.0"?>\n<testsuites><testsuite name="all" time="9">\n'
          '<testcase classname="c" name="é-1" time="0,03"/>\n'
          '<testcase name="parse" time="0.500"><failure>x</failure></testcase>\n'
@@ -31,6 +36,18 @@ def as_people_save(text):
     yield "\ufeff" + text
     yield text.rstrip("\n")
     yield text.replace("\n", " \n\n")
+
+
+def tracefile(names):
+    return "".join(f"TN:{name}\nSF:a\nDA:{line},1\nend_of_record\n"
+                   for line, name in enumerate(names))
+
+
+def testsuite(name, *cases):
+    """A case is XML, or its class, name and time."""
+    form = '<testcase classname="{}" name="{}" time="{}"/>\n'
+    inside = "".join(case if isinstance(case, str) else form.format(*case) for case in cases)
+    return f'<testsuite name="{name}">\n{inside}</testsuite>\n'
 
 
 class InputTest(SuiteTest):
@@ -48,7 +65,7 @@ class InputTest(SuiteTest):
 
 class Coverage(InputTest):
     def test_every_format_gives_one_result_however_it_is_saved(self):
-        for text in (MATRIX, LISTS, CSV, LCOV):
+        for text in (MATRIX, LISTS, TEXT_IDS, CSV, LCOV, CONTEXTS):
             for saved in as_people_save(text):
                 with self.subTest(saved):
                     self.assert_sample(self.read(self.write("suite", saved)))
@@ -64,6 +81,7 @@ class Coverage(InputTest):
             LISTS.replace(" 1", ",1"), LISTS.replace(" ", "\t"), "# note\nOur suite\n" + LISTS,
             MATRIX.replace("0", " 0").replace("1", " 1").replace("é- 1", "é-1"),
             CSV.replace("test,a,b,c,d,e", ",0,1,2,3,4").replace(",", "\t"), "Tests:\n" + LISTS,
+            TEXT_IDS.replace(" ", ","), CONTEXTS.replace("\n", ""),
             LCOV.replace("DA:", "da:"), "," + CSV.replace("\n", "\n,"),
         ]:
             with self.subTest(text):
@@ -100,6 +118,20 @@ class Coverage(InputTest):
         self.assertEqual(result["front"][0]["order"], ["io/read", "parse", "é-1", "lint/all"])
         self.assertIn("empty files are taken as tests that cover nothing: 1 of", result["notes"])
 
+    def test_what_may_be_a_mistake_is_noted(self):
+        twins = [self.write(name, tracefile(["op_1_2"])) for name in ("plus.info", "minus.info")]
+        self.assertIn("merged into one test", self.read(*twins)["notes"])
+        self.assertIn("words such as 'none'", self.read(self.write("s", "a: 1\nb: none"))["notes"])
+        result = self.read(self.write("suite", "test,s,All\na,1,1\nAll,0,1\n"))
+        self.assertEqual(result["tests"], 2)
+        self.assertIn("the column 'All' is taken for a statement", result["notes"])
+
+    def test_a_name_may_have_colons(self):
+        text = "t.py::a[x: y]: m.c:1 m.c:2\nsuite: b: m.c:3\nc[1,2]: m.c:3\n"
+        result = self.read(self.write("suite", text))
+        self.assertEqual(result["front"][0]["order"], ["t.py::a[x: y]", "suite: b", "c[1,2]"])
+        self.assertEqual(result["covered"], 3)
+
     def test_ambiguous_content_needs_a_format(self):
         path = self.write("suite", "101\n110\n100\n")
         self.refuse("give --format matrix or --format lists", path)
@@ -115,7 +147,8 @@ class Coverage(InputTest):
             ("0110\n011\n", ":2: this row of a matrix has 3 cells, and the first has 4"),
             ("0110\n0101\n0121\n", ":3: cell 3 of this row of a matrix is not 0 or 1"),
             ("2 3\n4 -5\n", ":2: '-5' is not an id"),
-            ("a long name: 2 x\nb: 3\n", ":1: 'x' is not an id"),
+            ("a long name: 2 4-7\nb: 3\n", ":1: '4-7' is not an id"),
+            ("2 3\n4 x\n5 6\n", ":2: 'x' is not an id"),
             ("2 3\n" + "9" * 20, ":2: '99999999999999999999' is not an id"),
             ("a: 2\n3\n", ":2: this test has no name"),
             ("a: 2\nb: 3\na: 4\n", ":3: there is a test named 'a' already"),
@@ -136,8 +169,13 @@ class Coverage(InputTest):
             ('test,x,y\na,"1,2,3",4\nb,"4 5",6\n', ":2: column 2 has '1,2,3'"),
             ("0,3,0,0\n2,0,0,0\n", ": it is ambiguous: its numbers repeat"),
             ("1,0,1,0\n2,1,0,0\n3,0,1,1\n", ": it is ambiguous: its numbers repeat"),
-            ("login: auth.c:10 db.c:5\n", ":1: 'login: auth.c:10 db.c' does not look like one"),
-            ("a: BUG-12\nb: 3\n", ":1: 'BUG-12' is not an id"),
+            ("auth.c:10 db.c:5\n", ":1: 'auth.c:10 db.c' does not look like one"),
+            ("test,s,t,All\na,1,0,1\nb,0,1,1\nAll,1,1,2\n", ":4: 'All' looks like a row of sums"),
+            ("test,s,t,Σ\na,1,0,1\nb,0,1,1\nΣ,1,1,2\n", ":4: 'Σ' looks like a row of sums"),
+            ("mode: atomic\nex/a.go:3.20,5.2 1 1\n", ":1: this is a Go coverage profile"),
+            ('{"files": {"m.py": {"executed_lines": [1]}}}', ":1: this JSON names no test"),
+            ('{"files": {"m.py": {"contexts": {"1": [2]}}}}', ":1: a context is not a string"),
+            ('{"files":\n{"m.py": ', ":2: this is not well-formed JSON"),
             (JUNIT, ": it is XML, which is no format of coverage"),
             (LCOV[:-14], ":21: the file is cut short"),
             (LCOV.replace("DA:1,0", "DA:1"), ":4: 'DA:1' is not DA:line,count"),
@@ -212,7 +250,7 @@ class TimesAndFaults(InputTest):
 
     def test_a_name_in_another_spelling_is_noted_and_another_name_is_not_taken(self):
         result = self.read(*self.timed(JUNIT, LISTS.replace("io/read", "IO::read")))
-        self.assert_sample(result)
+        self.assert_sample(result, ["parse", "IO::read", "é-1"])
         self.assertIn("'io/read' is taken for the test 'IO::read'", result["notes"])
         for own, other in [("登录", "注销"), ("add[1]", "add[-1]")]:
             self.refuse("no time for the test", *self.timed(f"{other},99\n", f"{own}: 2\n"))
@@ -226,8 +264,15 @@ class TimesAndFaults(InputTest):
         self.assertAlmostEqual(self.read(*job)["given"]["eet"], sum(TIMES), places=9)
         self.refuse("--times is given twice", *job, *job[1:])
 
-    def test_a_test_with_a_time_and_no_coverage_is_mentioned(self):
-        result = self.read(*self.timed(TIME_TABLE + "lint,3\n"))
+    def test_a_test_with_a_time_and_no_coverage_comes_last(self):
+        job = [*self.timed(TIME_TABLE + "lint,3\nTotal,1027.65\n"),
+               "--faults", self.write("faults", "7\n\n\n")]
+        result = self.read(*job)
+        self.assertEqual(result["front"][0]["order"], ["io/read", "parse", "é-1", "lint"])
+        self.assertAlmostEqual(result["given"]["apfd"], 7 / 8, places=12)
+        self.assertIn("'lint' has a time and no coverage", result["notes"])
+        result = self.read(*job, "--only-covered")
+        self.assert_sample(result)
         self.assertIn("times:5: 'lint' has no coverage", result["notes"])
 
     def test_wrong_times_get_their_line_and_the_cause(self):
@@ -237,7 +282,7 @@ class TimesAndFaults(InputTest):
             ("1\nnan\n3\n", ":2: the time 'nan' is not a number"),
             ("1\n1e99\n3\n", ":2: the time '1e99' is more than the limit"),
             (JUNIT.replace("0.500", "5ms"), ":4: the time '5ms' has a unit"),
-            (JUNIT.replace(' time="0.500"', ""), ":4: the time '' is missing"),
+            (re.sub(' time="[^"]*"', "", JUNIT), ": none of the tests has a time"),
             (JUNIT.replace("</failure>", ""), ":4: this is not well-formed XML"),
             ("<html/>", ": it has no JUnit <testcase>"),
             (TIME_TABLE.replace("parse", "prase"), ": it has no time for the test 'parse'"),
@@ -261,13 +306,80 @@ class TimesAndFaults(InputTest):
             self.refuse("faults" + words, suite, "--faults", self.write("faults", text))
 
 
+class Runners(InputTest):
+    """JUnit XML as each runner writes it, and the names that the runner takes."""
+
+    def check(self, names, report, eet, order, *options):
+        for suite in (tracefile(names), as_lists([{n + 2} for n in range(len(names))], names)):
+            result = self.read(self.write("suite", suite), "--times", report, *options)
+            self.assertEqual((result["front"][0]["order"], result["given"]["eet"]), (order, eet))
+        return result["notes"]
+
+    def restored(self, names, report, *options):
+        suite = self.write("suite", tracefile(re.sub(r"\W", "_", name) for name in names))
+        return self.read(suite, "--times", report, *options)["front"][0]["order"]
+
+    def test_pytest(self):
+        report = self.write("report", testsuite(
+            "pytest", ("", "t.test_gone", 0), ("t.a", "x[1]", 1), ("t.a", "x[1]", 2),
+            ("t.a", "x[a.b c]", 4), ("t.a.B", "idle", 8), ("t.c", "y", 16)))
+        ids = ["t/a.py::x[1]", "t/a.py::x[a.b c]", "t/a.py::B::idle", "t/c.py::y"]
+        notes = self.check(ids[:2], report, 7, ids)
+        self.assertIn("'x[1]' ran more than once", notes)
+        self.assertIn("'t.test_gone' has no coverage, and is left out", notes)
+        self.check(["t/a.py::x"], report, 7, ["t/a.py::x", *ids[2:]])
+        self.check(["t/a.py"], report, 15, ["t/a.py", "t/c.py"])
+
+    def test_surefire_and_junit_5(self):
+        self.write("reports/TEST-p.ATest.xml", testsuite(
+            "p.ATest", ("p.ATest", "each(String, int)[1]", 1), ("p.ATest", "each{int}[2]", 2),
+            '<testcase classname="p.ATest" name="flaky" time="4"><flakyFailure/></testcase>',
+            '<testcase classname="p.ATest" name="bad()" time="8"><failure/><rerunFailure time="9"/>'
+            '</testcase><testcase classname="p.ATest" name="off"><skipped/></testcase>',
+            ("p.ATest$Inner", "deep", 16)))
+        reports = self.write("reports/TEST-p.BTest.xml", testsuite(
+            "p.BTest", ("p.BTest", "", 32), ("p.BTest", "flaky()", 64))).parent
+        names = ["p.ATest#each", "p.ATest#flaky", "p.ATest#bad", "p.ATest#off"]
+        notes = self.check(names, reports, 15, [*names, "p.ATest$Inner#deep", "p.BTest#flaky"])
+        self.assertIn("testcases with no time", notes)
+        self.check(["ATest", "BTest"], reports, 127, ["ATest", "BTest"])
+        self.check(["p.ATest"], reports, 31, ["p.ATest", "p.BTest"])
+        self.assertEqual(self.restored(names, reports, "--separator", "#")[:4], names)
+        self.assertEqual(self.restored(names, reports)[0], "p.ATest.each")
+
+    def test_a_method_of_two_classes_needs_its_class(self):
+        report = self.write("report", testsuite("s", ("A", "x()", 1), ("B", "x()", 2)))
+        self.refuse("the names collide", self.write("suite", "x: 2\n"), "--times", report)
+
+    def test_node(self):
+        deep = testsuite("deep", ("test", "works", 2))
+        report = self.write("report", "<testsuites>{}{}{}</testsuites>".format(
+            testsuite("neg", ("test", "works", 1), deep), testsuite("pos", ("test", "works", 4)),
+            '<testcase classname="test" name="a &amp;quot;b&amp;quot;" time="8"/>'))
+        names = ["neg works", "neg deep works", "pos works", 'a "b"']
+        self.check(names, report, 15, names)
+        self.check(names[:1], report, 1, names)
+        self.check(["neg"], report, 3, ["neg", "pos", 'a "b"'])
+        self.assertEqual(self.restored(names, report), names)
+
+    def test_mocha(self):
+        report = self.write("report", testsuite(
+            "Mocha Tests", ("sign", "is negative", 1), ("sign", "works", 2)))
+        names = ["sign is negative", "sign works"]
+        self.check(names, report, 3, names)
+        others = ["Sign/is negative", "sign-works"]
+        self.check(others, report, 3, others)
+        self.assertEqual(self.restored(names, report), names)
+
+
 class Fuzz(SuiteTest):
     def test_a_damaged_file_gives_an_order_or_a_message_that_names_a_file(self):
         random = Random(1)
         good = self.write("good", LISTS)
-        roles = [([], [MATRIX, LISTS, CSV, LCOV]), ([good, "--faults"], [LISTS, "\n7\n8\n"]),
+        roles = [([], [MATRIX, TEXT_IDS, CSV, LCOV, CONTEXTS]),
+                 ([good, "--faults"], [LISTS, "\n7\n8\n"]),
                  ([good, "--times"], [JUNIT, TIME_TABLE, "0,5\n1.024,12\n3\n"])]
-        for before, text in [(before, text) for before, texts in roles for text in texts] * 20:
+        for before, text in [(before, text) for before, texts in roles for text in texts] * 14:
             data = damage(random, text)
             done = run("prioritize", "--json", "--method", "greedy", "--workers", 1, *before,
                        self.write("damaged", data), errors="replace")

@@ -40,6 +40,20 @@ class Outputs(SuiteTest):
         subprocess.run(["ctest", "--test-dir", folder, "-j1"], check=True, capture_output=True)
         self.assertEqual((build / "ran").read_text().split(), list("6543210"))
 
+    def test_ctest_keeps_the_builds_own_settings(self):
+        build, folder = self.make_build(), self.folder / "ordered"
+        (build / "CTestCustom.cmake").write_text(
+            "set(CTEST_CUSTOM_TESTS_IGNORE plain)\n"
+            "set(CTEST_CUSTOM_PRE_TEST [[sh -c \"echo pre >> ran\"]])\n"
+            "set(CTEST_CUSTOM_POST_TEST [[sh -c \"echo post >> ran\"]])\n")
+        (build / "DartConfiguration.tcl").write_text(f"BuildDirectory: {build}\nTimeOut: 77\n")
+        for _ in range(2):
+            self.prioritize(self.suite, *QUICK, "--ctest", folder, "--build", build)
+        done = subprocess.run(["ctest", "--test-dir", folder, "-j1", "-V"], check=True,
+                              capture_output=True, text=True)
+        self.assertEqual((build / "ran").read_text().split(), ["pre", *"654321", "post"])
+        self.assertIn("timeout computed to be: 77", done.stdout)
+
     def test_names_that_ctest_does_not_know_are_reported(self):
         job = [*QUICK, "--ctest", self.folder / "ordered", "--build", self.make_build()]
         done = run("prioritize", self.write("some", "plain: 2\ngone: 3\n"), *job)

@@ -47,36 +47,37 @@ static void remember(json_t **numbers, const char *name, size_t number) {
     }
 }
 
-static void check_new_test(const coverage *suite, const char *name, const line_reader *at) {
-    if (suite->test_count == MAX_TESTS) {
-        lines_fail(at, "there are more tests than the limit of %d", MAX_TESTS);
-    }
-    if (suite->test_count > 0 && suite->has_names != (name != NULL)) {
-        lines_fail(at, "this test has %s name, unlike the one at %s:%zu", name ? "a" : "no",
-                   suite->tests[0].path, suite->tests[0].line);
-    }
-    if (name && fault_of_name(name)) {
+void coverage_rename(coverage *suite, size_t test, const char *name, const line_reader *at) {
+    if (fault_of_name(name)) {
         lines_fail(at, "%s", fault_of_name(name));
     }
-    json_t *known = name ? json_object_get(suite->test_numbers, name) : NULL;
+    json_t *known = json_object_get(suite->test_numbers, name);
     if (known) {
         const test_record *first = &suite->tests[json_integer_value(known)];
         lines_fail(at, "there is a test named '%.200s' already, at %s:%zu", name, first->path,
                    first->line);
     }
+    free(suite->tests[test].name);
+    suite->tests[test].name = program_copy_text(name);
+    remember(&suite->test_numbers, name, test);
 }
 
 size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at) {
-    check_new_test(suite, name, at);
     size_t test = suite->test_count++;
+    if (test == MAX_TESTS) {
+        lines_fail(at, "there are more tests than the limit of %d", MAX_TESTS);
+    }
+    if (test > 0 && suite->has_names != (name != NULL)) {
+        lines_fail(at, "this test has %s name, unlike the one at %s:%zu", name ? "a" : "no",
+                   suite->tests[0].path, suite->tests[0].line);
+    }
     coverage_check_size(suite, suite->statement_count, at);
     char position[24];
     snprintf(position, sizeof position, "%zu", test + 1);
     suite->has_names = name != NULL;
     suite->tests = program_grow(suite->tests, &suite->test_capacity, test, sizeof *suite->tests);
-    suite->tests[test] = (test_record){
-        .name = program_copy_text(name ? name : position), .path = at->path, .line = at->number};
-    remember(&suite->test_numbers, suite->tests[test].name, test);
+    suite->tests[test] = (test_record){.path = at->path, .line = at->number};
+    coverage_rename(suite, test, name ? name : position, at);
     return test;
 }
 

@@ -19,7 +19,8 @@ typedef enum {
     FORMAT_MATRIX,
     FORMAT_LISTS,
     FORMAT_CSV,
-    FORMAT_LCOV
+    FORMAT_LCOV,
+    FORMAT_JSON
 } coverage_format;
 
 /* A word of a bitset of statements, by their numbers. */
@@ -32,6 +33,7 @@ typedef struct {
     char *name;
     const char *path; /* where it first stands */
     size_t line;
+    bool may_be_respelled; /* its punctuation may be lost: lcov wrote the name, or it is a file's */
     chunk *chunks; /* in no order; a test that was read in several parts may have a word twice */
     size_t chunk_count;
     size_t chunk_capacity;
@@ -50,12 +52,14 @@ typedef struct {
     size_t test_count;
     size_t statement_count;
     bool has_names;
+    bool has_merged;     /* two tracefiles of one test */
     size_t blank_tests;  /* those that are blank lines or empty files */
+    size_t added_tests;  /* the last ones, which only the times have */
     size_t matrix_width; /* the cells of a matrix's first row, or 0 */
 
     size_t test_capacity;
     json_t *test_numbers;        /* by name */
-    json_t *label_numbers;       /* of source files or columns, by name */
+    json_t *label_numbers;       /* of source files, columns or ids, by name */
     statement_entry *statements; /* a hash table, at most half full */
     size_t statement_capacity;
     size_t *last_chunks; /* by word: its place among the chunks of the last test that had it */
@@ -71,6 +75,7 @@ size_t coverage_add_test(coverage *suite, const char *name, const line_reader *a
 /* The same, but the test may be known already. */
 size_t coverage_find_test(coverage *suite, const char *name, const line_reader *at);
 
+void coverage_rename(coverage *suite, size_t test, const char *name, const line_reader *at);
 void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at);
 
 /* A small number that stands for `label`. */

@@ -5,9 +5,6 @@
 #include "common/table.h"
 #include "prioritize/input/words.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 typedef enum {
     CELL_EMPTY,
     CELL_COVERED,
@@ -76,8 +73,9 @@ static uint64_t *read_header(coverage *suite, const table_reader *table) {
     return keys;
 }
 
-static void read_row(coverage *suite, const table_reader *table, const uint64_t *keys,
-                     size_t columns) {
+/* Returns how many statements it covers. */
+static size_t read_row(coverage *suite, const table_reader *table, const uint64_t *keys,
+                       size_t columns) {
     if (table->count < columns || table->used > columns) {
         lines_fail(table->lines, "this row has %zu fields, and the header has %zu",
                    table->count < columns ? table->count : table->used, columns);
@@ -89,6 +87,7 @@ static void read_row(coverage *suite, const table_reader *table, const uint64_t 
                    table->fields[1]);
     }
     size_t test = coverage_add_test(suite, table->fields[0], table->lines);
+    size_t covered = 0;
     for (size_t index = 1; index < table->used; index++) {
         cell_value value = value_of(table->fields[index]);
         if (value == CELL_OTHER) {
@@ -97,15 +96,26 @@ static void read_row(coverage *suite, const table_reader *table, const uint64_t 
         }
         if (value == CELL_COVERED) {
             coverage_mark(suite, test, keys[index], table->lines);
+            covered++;
         }
     }
+    return covered;
 }
 
-static void refuse_sums(const test_record *last) {
-    if (is_one_of(last->name, TOTAL_HEADINGS "|count")) {
+/* pandas calls its margins "All", or else gives the row and the column one name. A test may have
+ * such a name too, but then it hardly covers everything. */
+static void refuse_sums(const test_record *last, const char *last_label, bool covers_all) {
+    bool is_margin = strcmp(last->name, "All") == 0 ||
+                     (strcmp(last->name, last_label) == 0 && !is_number(last_label));
+    if (is_one_of(last->name, TOTAL_HEADINGS "|count") || (is_margin && covers_all)) {
         program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: '%s' looks like a row of sums; remove it, or rename the test",
+                     "%s:%zu: '%s' looks like a row of sums; remove it and any column of sums (in "
+                     "pandas, margins=False), or rename the test",
                      last->path, last->line, last->name);
+    }
+    if (strcmp(last_label, "All") == 0) {
+        program_note("%s: the column 'All' is taken for a statement; remove it if it holds sums",
+                     last->path);
     }
 }
 
@@ -114,12 +124,17 @@ void read_csv(coverage *suite, line_reader *lines) {
     find_header(&table);
     size_t columns = table.used;
     uint64_t *keys = read_header(suite, &table);
+    char *last_label = program_copy_text(table.fields[columns - 1]);
+    size_t known = suite->statement_count;
+    size_t covered = 0;
     while (table_next(&table)) {
-        read_row(suite, &table, keys, columns);
+        covered = read_row(suite, &table, keys, columns);
     }
     if (suite->test_count > 1) {
-        refuse_sums(&suite->tests[suite->test_count - 1]);
+        refuse_sums(&suite->tests[suite->test_count - 1], last_label,
+                    known + covered >= suite->statement_count);
     }
+    free(last_label);
     free(keys);
     table_close(&table);
 }

@@ -18,7 +18,8 @@ typedef enum {
     LINE_COUNTS, /* numbers of which 0 or 1 comes twice, as no id does */
     LINE_LCOV,
     LINE_XML,
-    LINE_FIELDS, /* text with separators */
+    LINE_TEXT_IDS, /* a name, and ids that are not all numbers */
+    LINE_FIELDS,   /* text with separators */
     LINE_TEXT,
     LINE_KINDS
 } line_kind;
@@ -82,6 +83,11 @@ static line_kind kind_of_line(const char *line) {
     }
     if (*line == '<') {
         return LINE_XML;
+    }
+    const char *name_end = end_of_name(line);
+    const char *mark = strpbrk(line, "\t,;|[("); /* a separator in brackets is the name's own */
+    if (name_end && (!mark || mark > name_end || strchr("[(", *mark))) {
+        return LINE_TEXT_IDS;
     }
     return strpbrk(line, "\t,;|") ? LINE_FIELDS : LINE_TEXT;
 }
@@ -150,9 +156,29 @@ static coverage_format choose_numeric(const size_t *votes, const char *path,
     return earlier;
 }
 
+/* Some formats show in the first line that is not blank. */
+static bool starts_as_json(line_reader *lines) {
+    const char *line = "";
+    lines_look_ahead(lines);
+    while (!*line && lines_next(lines)) {
+        line = trim(lines->text);
+    }
+    if (is_one_of(line, "mode: set|mode: count|mode: atomic")) {
+        lines_fail(lines, "this is a Go coverage profile, which has no tests in it; take a profile "
+                          "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
+    }
+    bool is_json = *line == '{' && strchr("\"}", line[1 + strspn(line + 1, " ")]);
+    lines_rewind(lines);
+    return is_json;
+}
+
 coverage_format detect_format(line_reader *lines, coverage_format earlier, const char *option) {
+    if (starts_as_json(lines)) {
+        return FORMAT_JSON;
+    }
     size_t votes[LINE_KINDS] = {0};
     sample_lines(lines, votes);
+    votes[LINE_LIST] += votes[LINE_TEXT_IDS] > votes[LINE_FIELDS] ? votes[LINE_TEXT_IDS] : 0;
     size_t numeric =
         votes[LINE_MATRIX] + votes[LINE_LIST] + votes[LINE_EITHER] + votes[LINE_COUNTS];
     bool is_empty = numeric + votes[LINE_FIELDS] + votes[LINE_TEXT] + votes[LINE_XML] == 0;
@@ -172,9 +198,10 @@ coverage_format detect_format(line_reader *lines, coverage_format earlier, const
         return FORMAT_CSV;
     }
     if (numeric == 0) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s:1: it is not a matrix of 0 and 1, lists of ids, CSV or an lcov tracefile",
-                     lines->path);
+        program_fail(
+            EXIT_BAD_INPUT,
+            "%s:1: it is not a matrix of 0 and 1, lists of ids, CSV, lcov or coverage.py's JSON",
+            lines->path);
     }
     return choose_numeric(votes, lines->path, earlier, option);
 }

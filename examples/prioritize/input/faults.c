@@ -5,29 +5,29 @@
 #include <stdlib.h>
 
 /* Too many blank lines do no harm at the end; but with one at the start, that may be the one. */
-static void place_by_position(const coverage *suite, const coverage *faults, test_record *rows) {
+static void place_by_position(coverage *suite, const coverage *faults, test_record *rows) {
     size_t count = faults->test_count;
-    while (count > suite->test_count && faults->tests[count - 1].chunk_count == 0 &&
+    size_t tests = suite->test_count - suite->added_tests;
+    while (count > tests && faults->tests[count - 1].chunk_count == 0 &&
            faults->tests[0].chunk_count > 0) {
         count--;
     }
-    if (count != suite->test_count) {
+    if (count != tests) {
         program_fail(EXIT_BAD_INPUT, "%s: it has %zu rows, for %zu tests", faults->tests[0].path,
-                     count, suite->test_count);
+                     count, tests);
     }
     for (size_t test = 0; test < count; test++) {
         rows[test] = faults->tests[test];
     }
 }
 
-static void place_by_name(const coverage *suite, const coverage *faults, test_record *rows) {
+static void place_by_name(coverage *suite, const coverage *faults, test_record *rows) {
     named_entry *entries = program_allocate(faults->test_count, sizeof *entries);
     for (size_t index = 0; index < faults->test_count; index++) {
-        entries[index].names[OWN_NAME] = faults->tests[index].name;
-        entries[index].path = faults->tests[index].path;
-        entries[index].line = faults->tests[index].line;
+        const test_record *row = &faults->tests[index];
+        entries[index] = (named_entry){row->name, .path = row->path, .line = row->line};
     }
-    match_names(suite, entries, faults->test_count);
+    match_names(suite, entries, faults->test_count, (naming){.unit = UNIT_CASE}, false);
     for (size_t index = 0; index < faults->test_count; index++) {
         const test_record *row = &faults->tests[index];
         if (!entries[index].is_matched) {
@@ -39,7 +39,7 @@ static void place_by_name(const coverage *suite, const coverage *faults, test_re
     free(entries);
 }
 
-matrix read_faults(const coverage *suite, char *path, format_choice choice) {
+matrix read_faults(coverage *suite, char *path, format_choice choice) {
     coverage faults = read_coverage(&path, 1, choice);
     if (faults.statement_count == 0) {
         program_fail(EXIT_BAD_INPUT, "%s: no test reveals a fault, so there is no APFD", path);

@@ -7,6 +7,6 @@
 
 /* The result has a row for each test of `suite`. A file with names may leave out the tests that
  * reveal nothing. It exits with a message on bad input. */
-matrix read_faults(const coverage *suite, char *path, format_choice choice);
+matrix read_faults(coverage *suite, char *path, format_choice choice);
 
 #endif

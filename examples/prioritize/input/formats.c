@@ -4,17 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov"};
+const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov", "json"};
 
 static coverage_format chosen_format(format_choice choice) {
-    for (size_t format = FORMAT_MATRIX; choice.value && format <= FORMAT_LCOV; format++) {
+    for (size_t format = FORMAT_MATRIX; choice.value && format <= FORMAT_JSON; format++) {
         if (strcasecmp(choice.value, format_names[format]) == 0) {
             return (coverage_format)format;
         }
     }
     if (choice.value) {
-        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not matrix, lists, csv or lcov", choice.option,
-                     choice.value);
+        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not matrix, lists, csv, lcov or json",
+                     choice.option, choice.value);
     }
     return FORMAT_UNKNOWN;
 }
@@ -50,10 +50,12 @@ static void read_file(coverage *suite, line_reader *lines, const char *file_name
         read_lists(suite, lines);
     } else if (suite->format == FORMAT_CSV) {
         read_csv(suite, lines);
+    } else if (suite->format == FORMAT_JSON) {
+        read_json(suite, lines);
     } else {
         read_lcov(suite, lines, file_name);
     }
-    if (suite->test_count == known && suite->format != FORMAT_LCOV) {
+    if (suite->test_count == known && suite->format < FORMAT_LCOV) { /* those may repeat tests */
         program_fail(EXIT_BAD_INPUT, "%s: read as %s, it has no tests", lines->path,
                      format_names[suite->format]);
     }
@@ -76,10 +78,6 @@ coverage read_coverage(char *const *paths, size_t count, format_choice choice) {
         read_file(&suite, &lines, uses_stems ? stem : paths[index]);
         free(stem);
         lines_close(&lines);
-    }
-    if (count > 1 && suite.test_count == 1) {
-        program_note("all %zu files are of one test, '%.200s'; give lcov a --test-name for each",
-                     count, suite.tests[0].name);
     }
     return suite;
 }

@@ -23,9 +23,14 @@ coverage read_coverage(char *const *paths, size_t count, format_choice choice);
  * what a message tells the user to give. */
 coverage_format detect_format(line_reader *lines, coverage_format earlier, const char *option);
 
+/* The colon that ends the name in a row such as "a[x: y]: m.c:1 m.c:2", which is the last one that
+ * a separator follows outside brackets; or NULL. */
+const char *end_of_name(const char *row);
+
 void read_matrix(coverage *suite, line_reader *lines);
 void read_lists(coverage *suite, line_reader *lines);
 void read_csv(coverage *suite, line_reader *lines);
+void read_json(coverage *suite, line_reader *lines);
 
 /* `file_name` is the name of a test that has none. */
 void read_lcov(coverage *suite, line_reader *lines, const char *file_name);

@@ -1,9 +1,9 @@
 /* lcov's tracefiles. A statement is a line of a source file. */
 #include "prioritize/input/formats.h"
 
+#include "prioritize/input/words.h"
+
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     coverage *suite;
@@ -23,11 +23,21 @@ static void require_closed(const tracefile *file, const char *what) {
     }
 }
 
+/* lcov writes each other character of a name as an underscore, so two tests may come as one. */
 static void read_test_name(tracefile *file, const char *name) {
     require_closed(file, "a TN comes");
     file->has_test = *name != '\0';
-    if (file->has_test) {
-        file->test = coverage_find_test(file->suite, name, file->lines);
+    if (!file->has_test) {
+        return;
+    }
+    file->test = coverage_find_test(file->suite, name, file->lines);
+    test_record *test = &file->suite->tests[file->test];
+    test->may_be_respelled = name == file->file_name || !name[strspn(name, LETTERS "0123456789_")];
+    if (test->path != file->lines->path && !file->suite->has_merged) {
+        program_note("%s: '%.200s' is in %s too, and the two are merged into one test, and so on; "
+                     "if they differ, give lcov another --test-name for each, or none",
+                     file->lines->path, name, test->path);
+        file->suite->has_merged = true;
     }
 }
 

@@ -1,3 +1,5 @@
+/* Matching goes in passes, from the surest to the boldest. A pass looks up the entries that have no
+ * test yet, among the tests that had no entry when it began. */
 #include "prioritize/input/names.h"
 
 #include <ctype.h>
@@ -7,14 +9,22 @@
 typedef enum {
     SPELLING_EXACT,
     SPELLING_LCOV,
-    SPELLING_LOOSE
+    SPELLING_LOOSE, /* another letter case or punctuation */
+    SPELLINGS
 } spelling;
 
 typedef struct {
-    const coverage *suite;
-    named_entry *entries;
-    size_t count;
-    named_entry **matches; /* by test */
+    coverage *suite;
+    bool restores;
+    const named_entry **firsts; /* by test: its first entry */
+    naming found;               /* the widest unit that has matched, in its most specific form */
+    bool has_noted_rerun;
+
+    /* The pass. */
+    naming way;
+    spelling spelling;
+    json_t *open_tests; /* a list of tests for each respelled name */
+    bool has_noted;
 } matching;
 
 /* A mark is replaced and never dropped, so that "abs[1]" and "abs[-1]" stay apart. */
@@ -35,92 +45,122 @@ static char *respell(const char *name, spelling way) {
     return result;
 }
 
-/* The index lists, for each spelling, the aliases that have it: entry * ALIASES + alias. */
-static void add_to_index(json_t *index, const char *name, spelling way, size_t number) {
-    char *key = respell(name, way);
-    if (!json_object_get(index, key)) {
-        json_object_set_new_nocheck(index, key, json_array());
+/* lcov merges "a-b" into "a_b", so a test that was found by its exact name may be two. */
+static bool is_open(const matching *job, size_t test) {
+    const test_record *record = &job->suite->tests[test];
+    if (job->spelling != SPELLING_LCOV) {
+        return !job->firsts[test];
     }
-    program_append(json_object_get(index, key), json_integer((json_int_t)number));
-    free(key);
+    return record->may_be_respelled &&
+           (!job->firsts[test] || (job->way.unit == UNIT_CASE && strchr(record->name, '_')));
 }
 
-static json_t *index_unmatched(const matching *job, spelling way) {
+static json_t *index_open_tests(const matching *job) {
     json_t *index = json_object();
-    for (size_t number = 0; number < job->count * ALIASES; number++) {
-        const named_entry *entry = &job->entries[number / ALIASES];
-        if (!entry->is_matched && entry->names[number % ALIASES]) {
-            add_to_index(index, entry->names[number % ALIASES], way, number);
+    for (size_t test = 0; test < job->suite->test_count; test++) {
+        char *key =
+            is_open(job, test) ? respell(job->suite->tests[test].name, job->spelling) : NULL;
+        if (key && !json_object_get(index, key)) {
+            json_object_set_new_nocheck(index, key, json_array());
         }
+        if (key) {
+            program_append(json_object_get(index, key), json_integer((json_int_t)test));
+        }
+        free(key);
     }
     return index;
 }
 
-static const char *longest_name(const named_entry *entry) {
-    return entry->names[entry->names[FULL_NAME] ? FULL_NAME : OWN_NAME];
+/* Entries share a test if they are its runs, its parameters, or the members of its group. */
+static void check_sharing(matching *job, const named_entry *entry, const named_entry *first) {
+    bool are_siblings = !entry->class_name || (strcmp(entry->class_name, first->class_name) == 0 &&
+                                               strcmp(entry->suites, first->suites) == 0);
+    bool is_rerun = are_siblings && entry->class_name && strcmp(entry->name, first->name) == 0;
+    if (!is_rerun && job->way.unit != UNIT_GROUP &&
+        !(are_siblings && job->way.unit == UNIT_METHOD)) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
+                     "be one test; give it a fuller name in the coverage",
+                     entry->path, entry->line, entry->name, first->name, first->path, first->line);
+    }
+    if (is_rerun && !job->has_noted_rerun) {
+        program_note("%s:%zu: '%.200s' ran more than once, so its times are added up, and so on",
+                     entry->path, entry->line, entry->name);
+        job->has_noted_rerun = true;
+    }
 }
 
-static void match(matching *job, size_t test, named_entry *entry, alias by) {
-    const char *name = job->suite->tests[test].name;
-    const named_entry *first = job->matches[test];
-    if (first == entry) {
+static void note_guess(matching *job, const named_entry *entry, const char *alias, bool renames) {
+    if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
+        bool is_joined = renames && job->way.form != FORM_NODE_ID && job->way.form != FORM_BARE;
+        program_note("%s:%zu: '%.200s' is taken for %s test '%.200s'%s%.200s%s, and so on%s",
+                     entry->path, entry->line, job->way.unit == UNIT_CASE ? alias : entry->name,
+                     job->way.unit == UNIT_CASE ? "the" : "a part of the",
+                     job->suite->tests[entry->test].name, renames ? ", which is printed as '" : "",
+                     renames ? alias : "", renames ? "'" : "",
+                     is_joined ? "; --separator says what comes after a class" : "");
+        job->has_noted = true;
+    }
+}
+
+static void try_alias(matching *job, named_entry *entry, const char *alias) {
+    char *key = respell(alias, job->spelling);
+    json_t *tests = json_object_get(job->open_tests, key);
+    free(key);
+    if (!tests) {
         return;
     }
-    if (first) {
-        program_fail(
-            EXIT_BAD_INPUT,
-            "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both be "
-            "the test '%.200s'",
-            entry->path, entry->line, longest_name(entry), longest_name(first), first->path,
-            first->line, name);
-    }
-    if (entry->is_matched) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
-                     entry->path, entry->line, longest_name(entry),
-                     job->suite->tests[entry->test].name, name);
-    }
-    job->matches[test] = entry;
+    line_reader at = {.path = entry->path, .number = entry->line};
     entry->is_matched = true;
-    entry->test = test;
-    entry->matched_by = by;
-}
-
-/* lcov merges "a-b" into "a_b", so a test that was found by its exact name may be two. */
-static bool is_still_open(const matching *job, size_t test, spelling way) {
-    return !job->matches[test] ||
-           (way == SPELLING_LCOV && strchr(job->suite->tests[test].name, '_'));
-}
-
-static void match_by(matching *job, spelling way) {
-    json_t *index = index_unmatched(job, way);
-    bool is_noted = way != SPELLING_LOOSE;
-    for (size_t test = 0; test < job->suite->test_count; test++) {
-        const char *name = job->suite->tests[test].name;
-        char *key = respell(name, way);
-        json_t *found = is_still_open(job, test, way) ? json_object_get(index, key) : NULL;
-        for (size_t hit = 0; hit < json_array_size(found); hit++) {
-            size_t number = (size_t)json_integer_value(json_array_get(found, hit));
-            match(job, test, &job->entries[number / ALIASES], (alias)(number % ALIASES));
-        }
-        const named_entry *entry = job->matches[test];
-        if (found && entry && !is_noted) {
-            program_note("%s:%zu: '%.200s' is taken for the test '%.200s', and so on", entry->path,
-                         entry->line, entry->names[entry->matched_by], name);
-            is_noted = true;
-        }
-        free(key);
+    entry->test = (size_t)json_integer_value(json_array_get(tests, 0));
+    if (json_array_size(tests) > 1) {
+        lines_fail(&at, "the names collide: '%.200s' could be the test '%.200s' or '%.200s'", alias,
+                   job->suite->tests[entry->test].name,
+                   job->suite->tests[json_integer_value(json_array_get(tests, 1))].name);
     }
-    json_decref(index);
+    if (job->firsts[entry->test]) {
+        check_sharing(job, entry, job->firsts[entry->test]);
+        return;
+    }
+    job->firsts[entry->test] = entry;
+    bool renames = job->restores && job->spelling == SPELLING_LCOV;
+    note_guess(job, entry, alias, renames);
+    if (renames) {
+        coverage_rename(job->suite, entry->test, alias, &at);
+    }
+    if (job->way.unit > job->found.unit || job->way.form < job->found.form) {
+        job->found = job->way;
+    }
 }
 
-void match_names(const coverage *suite, named_entry *entries, size_t count) {
-    matching job = {suite, entries, count,
-                    program_allocate(suite->test_count, sizeof(named_entry *))};
-    match_by(&job, SPELLING_EXACT);
-    if (suite->format == FORMAT_LCOV) {
-        match_by(&job, SPELLING_LCOV);
+/* A group that is no test may lie in one that is: "a.B$C" in "a.B", or "a.py::B" in "a.py". */
+static void try_entry(matching *job, named_entry *entry) {
+    for (job->way.form = 0; !entry->is_matched && job->way.form <= FORM_BARE; job->way.form++) {
+        char *alias = alias_of(entry, job->way);
+        for (size_t end = alias ? strlen(alias) : 0; end > 0 && !entry->is_matched; end--) {
+            if (!alias[end] || (job->way.unit == UNIT_GROUP && strchr("$.: ", alias[end]))) {
+                alias[end] = '\0';
+                try_alias(job, entry, alias);
+            }
+        }
+        free(alias);
     }
-    match_by(&job, SPELLING_LOOSE);
-    free(job.matches);
+}
+
+naming match_names(coverage *suite, named_entry *entries, size_t count, naming widest,
+                   bool restores) {
+    matching job = {suite, restores, program_allocate(suite->test_count, sizeof(named_entry *)),
+                    .found = {FORM_BARE}, .way = widest};
+    for (job.way.unit = UNIT_CASE; job.way.unit <= widest.unit; job.way.unit++) {
+        for (job.spelling = SPELLING_EXACT; job.spelling < SPELLINGS; job.spelling++) {
+            job.open_tests = index_open_tests(&job);
+            job.has_noted = false;
+            for (size_t index = 0; index < count && json_object_size(job.open_tests) > 0; index++) {
+                try_entry(&job, &entries[index]);
+            }
+            json_decref(job.open_tests);
+        }
+    }
+    free(job.firsts);
+    return job.found;
 }

@@ -1,31 +1,47 @@
-/* Finding the tests in another file, which may spell their names in another way. */
+/* Finding the tests in a file of times or faults, which may call them by other names. */
 #ifndef EXAMPLES_PRIORITIZE_INPUT_NAMES_H
 #define EXAMPLES_PRIORITIZE_INPUT_NAMES_H
 
 #include "prioritize/input/coverage.h"
 
-typedef enum {
-    OWN_NAME,
-    FULL_NAME, /* after its JUnit class */
-    NODE_ID,   /* as pytest would have it */
-    ALIASES
-} alias;
-
+/* A row of such a file, or a JUnit testcase. */
 typedef struct {
-    char *names[ALIASES]; /* any may be NULL */
+    char *name;
+    char *class_name; /* NULL unless it is a testcase; either may be empty */
+    char *suites;     /* likewise: the names of the testsuites around it, parted by spaces */
+    char *value;
     const char *path;
     size_t line;
-    char *value;
-
-    /* Set by match_names. */
-    bool is_matched;
+    bool is_matched; /* to `test` */
     size_t test;
-    alias matched_by;
 } named_entry;
 
-/* Each test gets the entry that has its name: as it is; or else, if lcov read it, as lcov would
- * write it; or else, with a note, in another letter case or with other punctuation. It exits if
- * that gives a test two entries, or an entry two tests. Some of either may be left over. */
-void match_names(const coverage *suite, named_entry *entries, size_t count);
+/* What one test of the coverage stands for. */
+typedef enum {
+    UNIT_CASE,
+    UNIT_METHOD, /* with all its parameters */
+    UNIT_GROUP   /* a class, a file or a suite */
+} test_unit;
+
+enum {
+    FORM_NODE_ID = 0,
+    FORM_BARE = 8 /* the last, and the least specific */
+};
+
+/* A way in which runners name a test. */
+typedef struct {
+    size_t form; /* which group comes before the name, and what parts them */
+    test_unit unit;
+    const char *separator; /* the user's, in place of the form's; or NULL */
+} naming;
+
+/* Returns the entry's name in that way, which the caller frees; or NULL if it has none. */
+char *alias_of(const named_entry *entry, naming way);
+
+/* Gives each test the entries that have its name, in units up to `widest.unit`. Some of either may
+ * be left over; it exits if names collide. No test is renamed, but that those whose punctuation was
+ * lost get it back if `restores` is set. Returns the way in which the coverage names its tests. */
+naming match_names(coverage *suite, named_entry *entries, size_t count, naming widest,
+                   bool restores);
 
 #endif

@@ -5,7 +5,6 @@
 #include "prioritize/input/words.h"
 
 #include <ctype.h>
-#include <string.h>
 
 enum {
     MAX_ID_DIGITS = 19 /* which fit in 64 bits */
@@ -48,11 +47,21 @@ static char *next_row(line_reader *lines, bool is_first) {
     return NULL;
 }
 
-/* As in "login: auth.c:10 db.c:5", where all up to the last colon would pass for a name. What a
- * test's parameters hold, in brackets, is their own affair. */
+const char *end_of_name(const char *row) {
+    const char *colon = NULL;
+    for (int depth = 0; *row; row++) {
+        depth += (*row == '[' || *row == '(') - (*row == ']' || *row == ')');
+        colon = *row == ':' && depth <= 0 && (!row[1] || is_separator(row[1])) ? row : colon;
+    }
+    return colon;
+}
+
+/* As in "auth.c:10 db.c:5", where all up to the last colon would pass for a name. What a test's
+ * parameters hold, in brackets, is their own affair. */
 static bool swallows_ids(const char *name) {
     for (const char *next = name; *next && *next != '[' && *next != '('; next++) {
-        if (*next == ':' && is_separator(next[1 + strspn(next + 1, "0123456789")])) {
+        size_t digits = *next == ':' ? strspn(next + 1, "0123456789") : 0;
+        if (digits > 0 && is_separator(next[1 + digits])) {
             return true;
         }
     }
@@ -60,15 +69,16 @@ static bool swallows_ids(const char *name) {
 }
 
 /* Returns what follows the name, which may have colons of its own. */
-static const char *add_test(coverage *suite, char *row, const line_reader *lines) {
-    char *colon = strrchr(row, ':');
+static char *add_test(coverage *suite, char *row, const line_reader *lines) {
+    const char *name_end = end_of_name(row);
+    char *colon = name_end ? row + (name_end - row) : strrchr(row, ':');
     if (colon) {
         *colon = '\0';
     }
     if (colon && swallows_ids(row)) {
         lines_fail(lines,
-                   "'%.60s' does not look like one name: only numbers may follow 'name:'; a table "
-                   "needs --format csv",
+                   "'%.60s' does not look like one name: write 'name: id id', with a space "
+                   "after the colon; a table needs --format csv",
                    row);
     }
     coverage_add_test(suite, colon ? trim(row) : NULL, lines);
@@ -106,22 +116,26 @@ void read_matrix(coverage *suite, line_reader *lines) {
     }
 }
 
-static void read_ids(coverage *suite, const char *next, const line_reader *lines) {
-    while (*next) {
-        const char *start = next;
-        uint64_t id = 0;
+/* Text must have a letter, so that a range or a negative number is not taken for one id. Its keys
+ * lie above those of the numbers. */
+static void read_ids(coverage *suite, char *ids, const line_reader *lines) {
+    char *rest = NULL;
+    for (char *id = strtok_r(ids, ID_SEPARATORS, &rest); id;
+         id = strtok_r(NULL, ID_SEPARATORS, &rest)) {
+        uint64_t key = 0;
+        const char *next = id;
         for (; *next >= '0' && *next <= '9'; next++) {
-            id = 10 * id + (uint64_t)(*next - '0');
+            key = 10 * key + (uint64_t)(*next - '0');
         }
-        if ((*next && !is_separator(*next)) || next - start > MAX_ID_DIGITS) {
-            size_t length = strcspn(start, ID_SEPARATORS);
-            lines_fail(lines, "'%.*s' is not an id, which is a whole number of up to %d digits",
-                       length < 40 ? (int)length : 40, start, MAX_ID_DIGITS);
+        if (*next && suite->has_names && strpbrk(next, LETTERS)) {
+            key = UINT64_MAX - coverage_label(suite, id, lines);
+        } else if (*next || next - id > MAX_ID_DIGITS) {
+            lines_fail(lines,
+                       "'%.40s' is not an id, which is a whole number of up to %d digits or, "
+                       "after 'name: ', text with a letter",
+                       id, MAX_ID_DIGITS);
         }
-        if (next > start) {
-            coverage_mark(suite, suite->test_count - 1, id, lines);
-        }
-        next += *next != '\0';
+        coverage_mark(suite, suite->test_count - 1, key, lines);
     }
 }
 
@@ -147,6 +161,11 @@ void read_lists(coverage *suite, line_reader *lines) {
         add_blank_tests(suite, strchr(row, ':') || suite->has_names ? 0 : blanks, lines);
         blanks = 0;
         read_ids(suite, add_test(suite, row, lines), lines);
+    }
+    size_t texts = json_object_size(suite->label_numbers);
+    if (texts > 0 && texts < suite->statement_count) {
+        program_note("%s: among its numbers, words such as '%.40s' are taken for ids too",
+                     lines->path, json_object_iter_key(json_object_iter(suite->label_numbers)));
     }
     lines->number++;
     add_blank_tests(suite, suite->has_names ? 0 : blanks, lines);

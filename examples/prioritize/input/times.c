@@ -2,11 +2,10 @@
 #include "prioritize/input/times.h"
 
 #include "common/numbers.h"
+#include "prioritize/input/words.h"
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 named_entry *time_list_add(time_list *list, const char *name, const char *time,
                            const line_reader *at) {
@@ -15,10 +14,8 @@ named_entry *time_list_add(time_list *list, const char *name, const char *time,
     }
     list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(named_entry));
     named_entry *entry = &list->entries[list->count++];
-    entry->path = at->path;
-    entry->line = at->number;
-    entry->names[OWN_NAME] = name ? program_copy_text(name) : NULL;
-    entry->value = program_copy_text(time);
+    *entry = (named_entry){name ? program_copy_text(name) : NULL, .value = program_copy_text(time),
+                           .path = at->path, .line = at->number};
     return entry;
 }
 
@@ -83,109 +80,118 @@ static void match_positions(const coverage *suite, time_list *list) {
     }
 }
 
-/* A test with no time gets a negative one. */
-static double *parse_times(const time_list *list, size_t tests) {
-    double *times = program_allocate(tests, sizeof *times);
-    for (size_t test = 0; test < tests; test++) {
-        times[test] = -1;
+/* A testcase that was skipped may have no time. */
+static double parse_time(const named_entry *entry, decimal_marks marks) {
+    double time = 0;
+    const char *text = trim(entry->value);
+    const char *cause = entry->class_name && !*text ? NULL : number_parse(text, marks, &time);
+    if (!cause && (time < 0 || time > 1e12)) {
+        cause = time < 0 ? "is negative" : "is more than the limit of 1e12";
     }
+    if (cause) {
+        program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", entry->path, entry->line, text,
+                     cause);
+    }
+    return time;
+}
+
+/* A test takes the sum of its entries. The result has room for a test more for each entry. */
+static double *add_up(const coverage *suite, const time_list *list, const char *path) {
+    double *times = program_allocate(suite->test_count + list->count, sizeof *times);
+    bool *has_time = program_allocate(suite->test_count + list->count, sizeof *has_time);
     decimal_marks marks = {0};
+    size_t matched = 0;
+    size_t untimed = 0;
     for (size_t index = 0; index < list->count; index++) {
         number_observe(&marks, trim(list->entries[index].value));
     }
-    for (size_t index = 0; index < list->count; index++) {
-        const named_entry *entry = &list->entries[index];
-        double time = 0;
-        const char *cause = number_parse(trim(entry->value), marks, &time);
-        if (!cause && (time < 0 || time > 1e12)) {
-            cause = time < 0 ? "is negative" : "is more than the limit of 1e12";
-        }
-        if (entry->is_matched && cause) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", entry->path, entry->line,
-                         entry->value, cause);
-        }
-        if (entry->is_matched && entry->test < tests) {
-            times[entry->test] = time;
+    for (const named_entry *entry = list->entries; entry < list->entries + list->count; entry++) {
+        if (entry->is_matched) {
+            times[entry->test] += parse_time(entry, marks);
+            has_time[entry->test] = true;
+            matched++;
+            untimed += !*entry->value;
         }
     }
-    return times;
-}
-
-static void note_the_rest(const time_list *list) {
-    const named_entry *first = NULL;
-    size_t count = 0;
-    for (size_t index = list->count; index-- > 0;) {
-        if (!list->entries[index].is_matched) {
-            first = &list->entries[index];
-            count++;
-        }
-    }
-    if (first) {
-        program_note("%s:%zu: '%.200s' has no coverage, so it is not ordered (%zu such in all)",
-                     first->path, first->line, first->names[OWN_NAME], count);
-    }
-}
-
-static void require_all(const coverage *suite, const time_list *list, const double *times,
-                        const char *path) {
-    if (!list->entries[0].names[OWN_NAME] && list->count != suite->test_count) {
+    if (!list->entries[0].name && list->count != suite->test_count) {
         program_fail(EXIT_BAD_INPUT, "%s: it has %zu times, for %zu tests", path, list->count,
                      suite->test_count);
     }
     for (size_t test = 0; test < suite->test_count; test++) {
         const test_record *record = &suite->tests[test];
-        if (times[test] < 0) {
+        if (!has_time[test]) {
             program_fail(EXIT_BAD_INPUT, "%s: it has no time for the test '%.200s' of %s:%zu", path,
                          record->name, record->path, record->line);
         }
     }
+    if (untimed == matched) {
+        program_fail(EXIT_BAD_INPUT, "%s: none of the tests has a time", path);
+    }
+    if (untimed > 0) {
+        program_note("%s: testcases with no time are taken to take 0 (%zu in all)", path, untimed);
+    }
+    free(has_time);
+    return times;
 }
 
-static void restore_names(coverage *suite, const time_list *list) {
-    for (size_t index = 0; index < list->count; index++) {
-        const named_entry *entry = &list->entries[index];
-        const char *name = entry->is_matched ? entry->names[entry->matched_by] : NULL;
-        if (!name ||
-            !(suite->format == FORMAT_LCOV || (list->is_junit && entry->matched_by == OWN_NAME))) {
-            continue;
+/* Names it as the coverage names its tests. pytest reports a module that it could not collect with
+ * no class, and would refuse that name. */
+static char *name_for_new_test(const coverage *suite, const named_entry *entry, naming way) {
+    char *name = alias_of(entry, way);
+    if (name && way.unit == UNIT_GROUP && !strpbrk(suite->tests[0].name, "$:")) {
+        name[strcspn(name, "$:")] = '\0'; /* the outermost class, or the file */
+    }
+    return name || way.form == FORM_NODE_ID ? name : alias_of(entry, (naming){FORM_BARE});
+}
+
+/* coverage.py and lcov do not list a test that ran none of the code, and an order that lacked it
+ * would drop it from the user's runs. No score depends on its time. */
+static void keep_the_rest(coverage *suite, const time_list *list, naming way, bool keeps) {
+    size_t known = suite->test_count;
+    size_t left_out = 0;
+    for (const named_entry *entry = list->entries; entry < list->entries + list->count; entry++) {
+        char *name = keeps && !entry->is_matched ? name_for_new_test(suite, entry, way) : NULL;
+        if (name && !fault_of_name(name) &&
+            (list->is_junit || !is_one_of(name, TOTAL_HEADINGS "|all|mean|average"))) {
+            coverage_find_test(suite, name,
+                               &(line_reader){.path = "the times", .number = entry->line});
+        } else if (!entry->is_matched && left_out++ == 0) {
+            program_note("%s:%zu: '%.200s' has no coverage, and is left out, and so on",
+                         entry->path, entry->line, entry->name);
         }
-        if (fault_of_name(name)) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: %s", entry->path, entry->line,
-                         fault_of_name(name));
-        }
-        free(suite->tests[entry->test].name);
-        suite->tests[entry->test].name = program_copy_text(name);
+        free(name);
+    }
+    suite->added_tests = suite->test_count - known;
+    if (suite->added_tests > 0) {
+        program_note("'%.200s' has a time and no coverage, so it comes last (%zu such in all); "
+                     "--only-covered leaves them out",
+                     suite->tests[known].name, suite->added_tests);
     }
 }
 
-static void free_list(time_list *list) {
-    for (size_t index = 0; index < list->count; index++) {
-        for (size_t which = 0; which < ALIASES; which++) {
-            free(list->entries[index].names[which]);
-        }
-        free(list->entries[index].value);
-    }
-    free(list->entries);
-}
-
-double *read_times(coverage *suite, const char *path) {
+double *read_times(coverage *suite, times_request asked) {
     time_list list = {0};
-    json_t *paths = read_files(&list, path);
+    json_t *paths = read_files(&list, asked.path);
     if (list.count == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has no %s", path,
+        program_fail(EXIT_BAD_INPUT, "%s: it has no %s", asked.path,
                      list.is_junit ? "JUnit <testcase>"
                                    : "times: a list of numbers, CSV or JUnit XML");
     }
-    if (list.entries[0].names[OWN_NAME]) {
-        match_names(suite, list.entries, list.count);
+    naming way = {.unit = UNIT_GROUP, .separator = asked.separator};
+    if (list.entries[0].name) {
+        way = match_names(suite, list.entries, list.count, way, true);
     } else {
         match_positions(suite, &list);
     }
-    double *times = parse_times(&list, suite->test_count);
-    note_the_rest(&list);
-    require_all(suite, &list, times, path);
-    restore_names(suite, &list);
-    free_list(&list);
+    double *times = add_up(suite, &list, asked.path);
+    keep_the_rest(suite, &list, way, suite->has_names && !asked.only_covered);
+    for (size_t index = 0; index < list.count; index++) {
+        free(list.entries[index].name);
+        free(list.entries[index].class_name);
+        free(list.entries[index].suites);
+        free(list.entries[index].value);
+    }
+    free(list.entries);
     json_decref(paths);
     return times;
 }

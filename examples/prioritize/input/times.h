@@ -10,9 +10,15 @@ enum {
 
 #define MAX_TIMES_BYTES (UINT64_C(4) << 30)
 
-/* Returns a time for each test, or exits with a message. `path` may be a folder of JUnit reports.
- * A test takes the name that its runner has for it, where lcov or the user has changed that. */
-double *read_times(coverage *suite, const char *path);
+typedef struct {
+    const char *path;      /* of a file, or a folder of JUnit reports */
+    const char *separator; /* after a JUnit class in a test's name, or NULL to find out */
+    bool only_covered;
+} times_request;
+
+/* Returns a time for each test, or exits with a message. A name that lcov has changed comes back,
+ * and the tests that only this file has join the suite, unless `only_covered` is set. */
+double *read_times(coverage *suite, times_request asked);
 
 /* ---- For read_times. */
 

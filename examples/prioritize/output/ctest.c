@@ -1,5 +1,6 @@
 /* CTest starts the tests of larger COST first. Our folder reads the build folder's tests and then
- * sets their costs, so nothing of the user's changes. */
+ * sets their costs, so nothing of the user's changes. CTest takes its settings from the folder in
+ * which it starts, so ours hands on those of the build. */
 #include "prioritize/output/output.h"
 
 #include "common/files.h"
@@ -15,10 +16,27 @@
 
 static const char first_line[] = "# Written by gears-prioritize.\n";
 
-static void test_file_path(const char *folder, char *path) {
-    if (!*folder || snprintf(path, PATH_MAX, "%s/CTestTestfile.cmake", folder) >= PATH_MAX) {
+#define TESTS_FILE "CTestTestfile.cmake"
+#define CUSTOM_FILE "CTestCustom.cmake"
+#define SETTINGS_FILE "DartConfiguration.tcl"
+
+/* CTest would run the build's commands in our folder, and it cuts a command up as a shell does. */
+static const char custom_script[] =
+    "include(\"${gears_build}/CTestCustom.cmake\" OPTIONAL RESULT_VARIABLE gears_found)\n"
+    "if(NOT gears_found)\n"
+    "    include(\"${gears_build}/CTestCustom.ctest\" OPTIONAL)\n"
+    "endif()\n"
+    "string(REGEX REPLACE [=[[\\\" ]]=] [=[\\\\\\0]=] gears_word \"${gears_build}\")\n"
+    "foreach(step PRE_TEST POST_TEST PRE_MEMCHECK POST_MEMCHECK)\n"
+    "    list(TRANSFORM CTEST_CUSTOM_${step} PREPEND \"env -C ${gears_word} \")\n"
+    "endforeach()\n";
+
+/* Returns `path`, which has room for PATH_MAX bytes. */
+static const char *path_in(const char *folder, const char *file, char *path) {
+    if (!*folder || snprintf(path, PATH_MAX, "%s/%s", folder, file) >= PATH_MAX) {
         program_fail(EXIT_BAD_INPUT, "'%.200s' cannot be the name of a folder", folder);
     }
+    return path;
 }
 
 static bool is_ours(const char *path) {
@@ -33,7 +51,7 @@ static bool is_ours(const char *path) {
 
 ctest_folder ctest_open(const char *folder, const char *build) {
     char path[PATH_MAX];
-    test_file_path(build, path);
+    path_in(build, TESTS_FILE, path);
     ctest_folder result = {.path = folder, .build = realpath(build, NULL)};
     if (!result.build || access(path, R_OK) != 0) {
         program_fail(EXIT_BAD_INPUT, "--build: cannot read %s: %s", path, strerror(errno));
@@ -42,14 +60,17 @@ ctest_folder ctest_open(const char *folder, const char *build) {
         program_fail(EXIT_BAD_INPUT, "--build: %s holds an order; give the folder that CMake made",
                      build);
     }
-    test_file_path(folder, path);
-    if (access(path, F_OK) == 0 && !is_ours(path)) {
-        program_fail(EXIT_BAD_INPUT, "--ctest: %s is not ours to replace; give a new folder", path);
+    const char *files[] = {TESTS_FILE, CUSTOM_FILE, SETTINGS_FILE};
+    for (size_t index = 0; index < sizeof files / sizeof *files; index++) {
+        if (access(path_in(folder, files[index], path), F_OK) == 0 && !is_ours(path)) {
+            program_fail(EXIT_BAD_INPUT, "--ctest: %s is not ours to replace; give a new folder",
+                         path);
+        }
     }
     if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
         program_fail(EXIT_BAD_INPUT, "--ctest: cannot make %s: %s", folder, strerror(errno));
     }
-    result.stream = output_open(path);
+    result.stream = output_open(path_in(folder, TESTS_FILE, path));
     return result;
 }
 
@@ -112,6 +133,24 @@ static void check_names(const ctest_folder *folder, const outcome *result, json_
     }
 }
 
+/* The default timeout is among them. BuildDirectory would send CTest back to the build. */
+static void copy_settings(const ctest_folder *folder) {
+    char path[PATH_MAX];
+    FILE *stream = output_open(path_in(folder->path, SETTINGS_FILE, path));
+    fputs(first_line, stream);
+    if (access(path_in(folder->build, "CTestConfiguration.ini", path), F_OK) == 0 ||
+        access(path_in(folder->build, SETTINGS_FILE, path), F_OK) == 0) {
+        line_reader lines = lines_open(path, MAX_LINE_BYTES);
+        while (lines_next(&lines)) {
+            if (strncmp(trim(lines.text), "BuildDirectory:", strlen("BuildDirectory:")) != 0) {
+                fprintf(stream, "%s\n", lines.text);
+            }
+        }
+        lines_close(&lines);
+    }
+    output_commit(stream);
+}
+
 void ctest_write(ctest_folder *folder, const outcome *result) {
     size_t tests = result->job->coverage.tests;
     fprintf(folder->stream, "%ssubdirs(", first_line);
@@ -126,7 +165,17 @@ void ctest_write(ctest_folder *folder, const outcome *result) {
         fprintf(folder->stream, " PROPERTIES COST %zu)\n", tests - position);
     }
     output_commit(folder->stream);
+    copy_settings(folder);
+
+    /* Even to list the tests, CTest would run the custom commands. So they come after that. */
+    char path[PATH_MAX];
+    unlink(path_in(folder->path, CUSTOM_FILE, path));
     json_t *description = ask_ctest(folder->path);
+    FILE *custom = output_open(path);
+    fprintf(custom, "%sset(gears_build ", first_line);
+    write_quoted(custom, folder->build);
+    fprintf(custom, ")\n%s", custom_script);
+    output_commit(custom);
     if (description) {
         check_names(folder, result, json_object_get(description, "tests"));
     } else {

@@ -1,0 +1,65 @@
+/* coverage.py's JSON report, in which each line of a source lists the contexts that ran it. */
+#include "prioritize/input/formats.h"
+
+#include "prioritize/input/words.h"
+
+typedef struct {
+    line_reader *lines;
+    const char *next; /* what Jansson has not had of the last line, */
+    size_t left;      /* and its length */
+} json_feed;
+
+static size_t feed_json(void *buffer, size_t size, void *state) {
+    json_feed *feed = state;
+    if (feed->left == 0 && lines_next(feed->lines)) {
+        feed->lines->text[feed->lines->length] = '\n'; /* in place of its NUL */
+        *feed = (json_feed){feed->lines, feed->lines->text, feed->lines->length + 1};
+    }
+    size = size < feed->left ? size : feed->left;
+    memcpy(buffer, feed->next, size);
+    feed->next += size;
+    feed->left -= size;
+    return size;
+}
+
+/* pytest-cov calls a context "node id|phase". The empty context is what ran outside any test. */
+static void read_contexts(coverage *suite, json_t *contexts, uint64_t key, const line_reader *at) {
+    for (size_t index = 0; index < json_array_size(contexts); index++) {
+        const char *context = json_string_value(json_array_get(contexts, index));
+        if (!context) {
+            lines_fail(at, "a context is not a string");
+        }
+        char *name = program_copy_text(context);
+        char *phase = strrchr(name, '|');
+        if (phase && is_one_of(phase + 1, "setup|run|teardown")) {
+            *phase = '\0';
+        }
+        if (*name) {
+            coverage_mark(suite, coverage_find_test(suite, name, at), key, at);
+        }
+        free(name);
+    }
+}
+
+void read_json(coverage *suite, line_reader *lines) {
+    json_error_t error;
+    json_t *report = json_load_callback(feed_json, &(json_feed){lines, "", 0}, 0, &error);
+    if (!report) {
+        lines_fail(lines, "this is not well-formed JSON: %s", error.text);
+    }
+    const char *path = NULL;
+    json_t *source = NULL;
+    json_object_foreach(json_object_get(report, "files"), path, source) {
+        uint64_t label = coverage_label(suite, path, lines);
+        const char *line = NULL;
+        json_t *contexts = NULL;
+        json_object_foreach(json_object_get(source, "contexts"), line, contexts) {
+            read_contexts(suite, contexts, label << 32 | (uint32_t)strtoul(line, NULL, 10), lines);
+        }
+    }
+    json_decref(report);
+    if (suite->test_count == 0) {
+        lines_fail(lines, "this JSON names no test; it must be coverage.py's, from 'pytest --cov "
+                          "--cov-context=test' and then 'coverage json --show-contexts'");
+    }
+}
