@@ -151,7 +151,7 @@ static json_t *compare(const bench_state *bench, gears_runtime *runtime, gears_p
                         {&bench->job, bench->population, .on = GEARS_CUDA}};
     size_t sides = on == GEARS_CUDA ? 2 : 1;
     for (size_t side = 0; side < sides; side++) {
-        program_check(nursery_open(bench->scope, &places[side]));
+        nursery_open(bench->scope, &places[side]);
         plant(bench, &places[side]);
         breed_once(bench, &places[side], &(timings){0});
     }

@@ -1,7 +1,7 @@
 /* Orders a test suite. README.md has the definitions, the formats and the method. */
 #include "common/files.h"
 #include "common/gpu.h"
-#include "prioritize/input/faults.h"
+#include "prioritize/input/formats.h"
 #include "prioritize/output/output.h"
 #include "prioritize/request.h"
 #include "prioritize/search/breed.h"
@@ -47,27 +47,6 @@ static inputs read_inputs(const request *asked) {
     return in;
 }
 
-/* Before the search, so that a mistake in a path costs no wait. */
-static outputs open_outputs(const request *asked) {
-    return (outputs){asked->order ? output_open(asked->order) : NULL,
-                     asked->svg ? output_open(asked->svg) : NULL,
-                     asked->ctest ? ctest_open(asked->ctest, asked->build) : (ctest_folder){0}};
-}
-
-static void write_outputs(outputs *out, const outcome *result) {
-    if (out->ctest.stream) {
-        ctest_write(&out->ctest, result);
-    }
-    if (out->order) {
-        write_names(out->order, result);
-        output_commit(out->order);
-    }
-    if (out->svg) {
-        write_svg(out->svg, result);
-        output_commit(out->svg);
-    }
-}
-
 /* A child costs about a step for each test and each column. No clock has a say in the result. */
 static uint64_t generations_for(const request *asked, const matrix *table) {
     double affordable = 4e6 / (double)(table->tests + table->columns);
@@ -111,7 +90,17 @@ static void hand_back(const request *asked, outputs *out, outcome *result, json_
                      asked->pick, result->offered->count);
     }
     result->picked = asked->pick ? asked->pick - 1 : result->offered->recommended;
-    write_outputs(out, result);
+    if (out->ctest.stream) {
+        ctest_write(&out->ctest, result);
+    }
+    if (out->order) {
+        write_names(out->order, result);
+        output_commit(out->order);
+    }
+    if (out->svg) {
+        write_svg(out->svg, result);
+        output_commit(out->svg);
+    }
     if (asked->common.json) {
         print_json(result, report);
     } else {
@@ -124,7 +113,10 @@ static void hand_back(const request *asked, outputs *out, outcome *result, json_
 int main(int argc, char **argv) {
     request asked = read_request(argc, argv);
     inputs in = read_inputs(&asked);
-    outputs out = open_outputs(&asked);
+    /* Before the search, so that a mistake in a path costs no wait. */
+    outputs out = {asked.order ? output_open(asked.order) : NULL,
+                   asked.svg ? output_open(asked.svg) : NULL,
+                   asked.ctest ? ctest_open(asked.ctest, asked.build) : (ctest_folder){0}};
     gears_runtime *runtime = program_runtime(&asked.common);
     front given = front_of_given(&in.job);
     front greedy = front_of_nothing(&in.job);

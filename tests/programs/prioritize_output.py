@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from suites import QUICK, SuiteTest, as_lists, suite_with_a_wide_front
 from support import main, path_of, run
 
-AWKWARD = ["plain", 'a "b" \\n', "<i>&amp;</i>]]>", "x]=]) y(]==]", "${HOME};#", "é 日本]", "-R"]
+AWKWARD = ["plain", 'a "b" \\n', "<i>&amp;</i>]]>", "x]=]) y(]==]", "${HOME};#@A@", "é 日本]", "-R"]
 
 
 class Outputs(SuiteTest):

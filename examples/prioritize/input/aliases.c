@@ -7,14 +7,16 @@
 
 #define PARAMETERS "([{" /* start with one of these */
 
+typedef enum {
+    MODULE,
+    CLASS,
+    SIMPLE_CLASS,
+    SUITES,
+    NOTHING
+} group_kind;
+
 static const struct {
-    enum {
-        MODULE,
-        CLASS,
-        SIMPLE_CLASS,
-        SUITES,
-        NOTHING
-    } group;
+    group_kind group;
     const char *separator;
 } forms[FORM_BARE + 1] = {
     {MODULE, "::"},      /* pytest */
@@ -46,23 +48,21 @@ static char *node_id_of(const char *class_name) {
 }
 
 static char *group_of(const named_entry *entry, size_t form) {
-    switch (forms[form].group) {
-    case MODULE:
+    if (forms[form].group == MODULE) {
         return node_id_of(entry->class_name);
-    case CLASS:
-        return program_copy_text(entry->class_name);
-    case SIMPLE_CLASS:
-        return program_copy_text(
-            strrchr(entry->class_name, '.') ? strrchr(entry->class_name, '.') + 1 : "");
-    default:
-        return program_copy_text(forms[form].group == SUITES ? entry->suites : "");
     }
+    const char *dot = entry->class_name ? strrchr(entry->class_name, '.') : NULL;
+    const char *groups[] = {[CLASS] = entry->class_name,
+                            [SIMPLE_CLASS] = dot ? dot + 1 : "",
+                            [SUITES] = entry->suites,
+                            [NOTHING] = ""};
+    return program_copy_text(groups[forms[form].group]);
 }
 
 /* Where lcov has hidden the separator, the first form that fits decides. Words in a phrase, as
  * Mocha has them, are never joined by a dot. */
 static const char *separator_of(const named_entry *entry, naming way) {
-    if (way.form == FORM_NODE_ID || way.form == FORM_BARE) {
+    if (!has_class(way)) {
         return forms[way.form].separator;
     }
     bool is_phrase = strchr(entry->class_name, ' ') || strcmp(entry->suites, "Mocha Tests") == 0 ||

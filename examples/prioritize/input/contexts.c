@@ -22,8 +22,11 @@ static size_t feed_json(void *buffer, size_t size, void *state) {
     return size;
 }
 
-/* pytest-cov calls a context "node id|phase". The empty context is what ran outside any test. */
-static void read_contexts(coverage *suite, json_t *contexts, uint64_t key, const line_reader *at) {
+/* pytest-cov calls a context "node id|phase". The empty context is what ran outside any test.
+ * Returns how many tests there are. */
+static size_t read_contexts(coverage *suite, json_t *contexts, uint64_t key,
+                            const line_reader *at) {
+    size_t tests = 0;
     for (size_t index = 0; index < json_array_size(contexts); index++) {
         const char *context = json_string_value(json_array_get(contexts, index));
         if (!context) {
@@ -36,9 +39,11 @@ static void read_contexts(coverage *suite, json_t *contexts, uint64_t key, const
         }
         if (*name) {
             coverage_mark(suite, coverage_find_test(suite, name, at), key, at);
+            tests++;
         }
         free(name);
     }
+    return tests;
 }
 
 void read_json(coverage *suite, line_reader *lines) {
@@ -47,6 +52,7 @@ void read_json(coverage *suite, line_reader *lines) {
     if (!report) {
         lines_fail(lines, "this is not well-formed JSON: %s", error.text);
     }
+    size_t marks = 0;
     const char *path = NULL;
     json_t *source = NULL;
     json_object_foreach(json_object_get(report, "files"), path, source) {
@@ -54,11 +60,12 @@ void read_json(coverage *suite, line_reader *lines) {
         const char *line = NULL;
         json_t *contexts = NULL;
         json_object_foreach(json_object_get(source, "contexts"), line, contexts) {
-            read_contexts(suite, contexts, label << 32 | (uint32_t)strtoul(line, NULL, 10), lines);
+            marks += read_contexts(suite, contexts, label << 32 | (uint32_t)strtoul(line, NULL, 10),
+                                   lines);
         }
     }
     json_decref(report);
-    if (suite->test_count == 0) {
+    if (marks == 0) {
         lines_fail(lines, "this JSON names no test; it must be coverage.py's, from 'pytest --cov "
                           "--cov-context=test' and then 'coverage json --show-contexts'");
     }

@@ -3,8 +3,6 @@
 
 #include "prioritize/input/words.h"
 
-#include <string.h>
-
 enum {
     SAMPLE_LINES = 50,
     SAMPLE_BYTES = 16 << 20,
@@ -28,31 +26,21 @@ static bool has_only(const char *text, const char *characters) {
     return text[strspn(text, characters)] == '\0';
 }
 
-static bool repeats_a_cell(const char *next) {
-    size_t seen[2] = {0};
-    while (*next) {
-        size_t length = strcspn(next, ID_SEPARATORS);
-        if (length == 1 && (*next == '0' || *next == '1') && seen[*next - '0']++ > 0) {
-            return true;
-        }
-        next += length + (next[length] != '\0');
-    }
-    return false;
-}
-
 /* Ids are not padded with zeros, not very long, and not repeated. */
 static line_kind kind_of_numbers(const char *numbers) {
-    if (!has_only(numbers, "01" ID_SEPARATORS)) {
-        return repeats_a_cell(numbers) ? LINE_COUNTS : LINE_LIST;
-    }
     size_t count = 0;
     size_t longest = 0;
+    size_t cells[2] = {0}; /* the numbers that are 0, and 1 */
     const char *first = numbers + strspn(numbers, ID_SEPARATORS);
     for (const char *next = first; *next; next += strspn(next, ID_SEPARATORS)) {
-        size_t length = strspn(next, "01");
+        size_t length = strcspn(next, ID_SEPARATORS);
         longest = length > longest ? length : longest;
+        cells[*next == '1'] += length == 1 && *next <= '1';
         next += length;
         count++;
+    }
+    if (!has_only(numbers, "01" ID_SEPARATORS)) {
+        return cells[0] > 1 || cells[1] > 1 ? LINE_COUNTS : LINE_LIST;
     }
     if (count == 0 || (count > 1 && longest > 1)) {
         return LINE_LIST;
@@ -126,12 +114,6 @@ static void sample_lines(line_reader *lines, size_t *votes) {
     lines_rewind(lines);
 }
 
-/* lcov leaves one for a test that ran none of the code. */
-static bool is_empty_tracefile(const line_reader *lines, coverage_format earlier) {
-    const char *extension = strrchr(lines->path, '.');
-    return earlier == FORMAT_LCOV || (extension && is_one_of(extension, ".info|.lcov"));
-}
-
 static coverage_format choose_numeric(const size_t *votes, const char *path,
                                       coverage_format earlier, const char *option) {
     size_t lists = votes[LINE_LIST] + votes[LINE_COUNTS];
@@ -182,7 +164,9 @@ coverage_format detect_format(line_reader *lines, coverage_format earlier, const
     size_t numeric =
         votes[LINE_MATRIX] + votes[LINE_LIST] + votes[LINE_EITHER] + votes[LINE_COUNTS];
     bool is_empty = numeric + votes[LINE_FIELDS] + votes[LINE_TEXT] + votes[LINE_XML] == 0;
-    if (votes[LINE_LCOV] > 0 || (is_empty && is_empty_tracefile(lines, earlier))) {
+    const char *extension = strrchr(lines->path, '.');
+    bool may_be_lcov = earlier == FORMAT_LCOV || (extension && is_one_of(extension, ".info|.lcov"));
+    if (votes[LINE_LCOV] > 0 || (is_empty && may_be_lcov)) { /* a test may run none of the code */
         return FORMAT_LCOV;
     }
     if (is_empty) {

@@ -1,5 +1,4 @@
-#include "prioritize/input/faults.h"
-
+#include "prioritize/input/formats.h"
 #include "prioritize/input/names.h"
 
 #include <stdlib.h>

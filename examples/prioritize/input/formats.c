@@ -1,8 +1,7 @@
 /* Reading several files of coverage as one suite. */
 #include "prioritize/input/formats.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "prioritize/input/words.h"
 
 const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov", "json"};
 
@@ -21,12 +20,9 @@ static coverage_format chosen_format(format_choice choice) {
 
 /* The file's name without its folder and its extension. */
 static char *stem_of(const char *path) {
-    char *stem = program_copy_text(basename(path));
-    char *dot = strrchr(stem, '.');
-    if (dot && dot != stem) {
-        *dot = '\0';
-    }
-    return stem;
+    const char *name = basename(path);
+    const char *dot = strrchr(name, '.');
+    return format_text("%.*s", dot && dot != name ? (int)(dot - name) : -1, name);
 }
 
 /* Files such as a/lcov.info and b/lcov.info can only be told apart by their paths. */
@@ -43,17 +39,13 @@ static bool are_stems_distinct(char *const *paths, size_t count) {
 }
 
 static void read_file(coverage *suite, line_reader *lines, const char *file_name) {
+    static void (*const readers[])(coverage *, line_reader *) = {
+        [FORMAT_MATRIX] = read_matrix, read_lists, read_csv, [FORMAT_JSON] = read_json};
     size_t known = suite->test_count;
-    if (suite->format == FORMAT_MATRIX) {
-        read_matrix(suite, lines);
-    } else if (suite->format == FORMAT_LISTS) {
-        read_lists(suite, lines);
-    } else if (suite->format == FORMAT_CSV) {
-        read_csv(suite, lines);
-    } else if (suite->format == FORMAT_JSON) {
-        read_json(suite, lines);
-    } else {
+    if (suite->format == FORMAT_LCOV) {
         read_lcov(suite, lines, file_name);
+    } else {
+        readers[suite->format](suite, lines);
     }
     if (suite->test_count == known && suite->format < FORMAT_LCOV) { /* those may repeat tests */
         program_fail(EXIT_BAD_INPUT, "%s: read as %s, it has no tests", lines->path,

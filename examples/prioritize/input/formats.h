@@ -2,7 +2,7 @@
 #ifndef EXAMPLES_PRIORITIZE_INPUT_FORMATS_H
 #define EXAMPLES_PRIORITIZE_INPUT_FORMATS_H
 
-#include "prioritize/input/coverage.h"
+#include "prioritize/matrix.h"
 
 /* An option that names a format, such as --format. */
 typedef struct {
@@ -14,6 +14,10 @@ extern const char *const format_names[]; /* by coverage_format */
 
 /* The files must all have one format. */
 coverage read_coverage(char *const *paths, size_t count, format_choice choice);
+
+/* The faults that each test reveals, in any of the formats. The result has a row for each test of
+ * `suite`. A file with names may leave out the tests that reveal nothing. */
+matrix read_faults(coverage *suite, char *path, format_choice choice);
 
 /* ---- For read_coverage. */
 

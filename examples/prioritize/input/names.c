@@ -58,14 +58,14 @@ static bool is_open(const matching *job, size_t test) {
 static json_t *index_open_tests(const matching *job) {
     json_t *index = json_object();
     for (size_t test = 0; test < job->suite->test_count; test++) {
-        char *key =
-            is_open(job, test) ? respell(job->suite->tests[test].name, job->spelling) : NULL;
-        if (key && !json_object_get(index, key)) {
+        if (!is_open(job, test)) {
+            continue;
+        }
+        char *key = respell(job->suite->tests[test].name, job->spelling);
+        if (!json_object_get(index, key)) {
             json_object_set_new_nocheck(index, key, json_array());
         }
-        if (key) {
-            program_append(json_object_get(index, key), json_integer((json_int_t)test));
-        }
+        program_append(json_object_get(index, key), json_integer((json_int_t)test));
         free(key);
     }
     return index;
@@ -90,17 +90,19 @@ static void check_sharing(matching *job, const named_entry *entry, const named_e
     }
 }
 
+/* The first guess of a pass stands for the others. */
 static void note_guess(matching *job, const named_entry *entry, const char *alias, bool renames) {
-    if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
-        bool is_joined = renames && job->way.form != FORM_NODE_ID && job->way.form != FORM_BARE;
-        program_note("%s:%zu: '%.200s' is taken for %s test '%.200s'%s%.200s%s, and so on%s",
-                     entry->path, entry->line, job->way.unit == UNIT_CASE ? alias : entry->name,
-                     job->way.unit == UNIT_CASE ? "the" : "a part of the",
-                     job->suite->tests[entry->test].name, renames ? ", which is printed as '" : "",
-                     renames ? alias : "", renames ? "'" : "",
-                     is_joined ? "; --separator says what comes after a class" : "");
-        job->has_noted = true;
+    const char *name = job->suite->tests[entry->test].name;
+    if (!job->has_noted && renames) {
+        program_note("%s:%zu: the test '%.200s' is printed as '%.200s', and so on%s", entry->path,
+                     entry->line, name, alias,
+                     has_class(job->way) ? "; --separator sets what follows a class" : "");
+    } else if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
+        program_note("%s:%zu: '%.200s' is taken for %sthe test '%.200s', and so on", entry->path,
+                     entry->line, entry->name, job->way.unit == UNIT_CASE ? "" : "a part of ",
+                     name);
     }
+    job->has_noted = true;
 }
 
 static void try_alias(matching *job, named_entry *entry, const char *alias) {

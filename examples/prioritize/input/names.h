@@ -35,12 +35,18 @@ typedef struct {
     const char *separator; /* the user's, in place of the form's; or NULL */
 } naming;
 
+/* Whether a class or a suite, and so a separator, comes before the name. */
+static inline bool has_class(naming way) {
+    return way.form != FORM_NODE_ID && way.form != FORM_BARE;
+}
+
 /* Returns the entry's name in that way, which the caller frees; or NULL if it has none. */
 char *alias_of(const named_entry *entry, naming way);
 
 /* Gives each test the entries that have its name, in units up to `widest.unit`. Some of either may
- * be left over; it exits if names collide. No test is renamed, but that those whose punctuation was
- * lost get it back if `restores` is set. Returns the way in which the coverage names its tests. */
+ * be left over; it exits if names collide. With `restores`, a test whose name has lost its
+ * punctuation gets it back; no other is renamed. Returns the way in which the coverage names its
+ * tests. */
 naming match_names(coverage *suite, named_entry *entries, size_t count, naming widest,
                    bool restores);
 

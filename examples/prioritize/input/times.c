@@ -66,13 +66,18 @@ static bool could_be_table(const coverage *suite, const time_list *list) {
     return could_be;
 }
 
-static void match_positions(const coverage *suite, time_list *list) {
+/* In a plain list the times are in the order of the tests. */
+static void match_positions(const coverage *suite, time_list *list, const char *path) {
     const named_entry *first = list->entries;
     if (!list->has_header && could_be_table(suite, list)) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put the "
                      "header 'time' above it, or write 'test: time' on each line",
                      first->path, first->line, first->value);
+    }
+    if (list->count != suite->test_count) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has %zu times, for %zu tests", path, list->count,
+                     suite->test_count);
     }
     for (size_t index = 0; index < list->count; index++) {
         list->entries[index].is_matched = true;
@@ -98,7 +103,7 @@ static double parse_time(const named_entry *entry, decimal_marks marks) {
 /* A test takes the sum of its entries. The result has room for a test more for each entry. */
 static double *add_up(const coverage *suite, const time_list *list, const char *path) {
     double *times = program_allocate(suite->test_count + list->count, sizeof *times);
-    bool *has_time = program_allocate(suite->test_count + list->count, sizeof *has_time);
+    bool *has_time = program_allocate(suite->test_count, sizeof *has_time);
     decimal_marks marks = {0};
     size_t matched = 0;
     size_t untimed = 0;
@@ -112,10 +117,6 @@ static double *add_up(const coverage *suite, const time_list *list, const char *
             matched++;
             untimed += !*entry->value;
         }
-    }
-    if (!list->entries[0].name && list->count != suite->test_count) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has %zu times, for %zu tests", path, list->count,
-                     suite->test_count);
     }
     for (size_t test = 0; test < suite->test_count; test++) {
         const test_record *record = &suite->tests[test];
@@ -181,7 +182,7 @@ double *read_times(coverage *suite, times_request asked) {
     if (list.entries[0].name) {
         way = match_names(suite, list.entries, list.count, way, true);
     } else {
-        match_positions(suite, &list);
+        match_positions(suite, &list, asked.path);
     }
     double *times = add_up(suite, &list, asked.path);
     keep_the_rest(suite, &list, way, suite->has_names && !asked.only_covered);

@@ -74,15 +74,13 @@ ctest_folder ctest_open(const char *folder, const char *build) {
     return result;
 }
 
-/* A bracket argument with more equals signs than the text has in a row, which it cannot close. */
+/* As one argument of CMake's, in which nothing is expanded. */
 static void write_quoted(FILE *stream, const char *text) {
-    size_t signs = 1;
-    for (const char *run = strchr(text, '='); run; run = strchr(run + strspn(run, "="), '=')) {
-        signs = strspn(run, "=") >= signs ? strspn(run, "=") + 1 : signs;
+    fputc('"', stream);
+    for (; *text; text++) {
+        fprintf(stream, "%s%c", strchr("\\\"$@", *text) ? "\\" : "", *text);
     }
-    char *fence = memset(program_allocate(signs + 1, 1), '=', signs);
-    fprintf(stream, "[%s[%s]%s]", fence, text, fence);
-    free(fence);
+    fputc('"', stream);
 }
 
 /* Returns CTest's description of a folder's tests, or NULL if it gives none. */

@@ -53,19 +53,18 @@ void print_table(const outcome *result) {
     }
 }
 
-static void put(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) != 0) {
-        program_fail(EXIT_RUN_FAILED, "no memory for the result");
-    }
+static json_t *describe(const outcome *result, const point *order) {
+    return json_pack("{sf sf sI so*}", "apsc", apsc_of(result, order), "eet", eet_of(result, order),
+                     "needed", (json_int_t)order->score.length, "apfd",
+                     result->faults ? json_real(apfd_of(result, order)) : NULL);
 }
 
-static json_t *describe(const outcome *result, const point *order) {
-    json_t *scores = json_pack("{sf sf sI}", "apsc", apsc_of(result, order), "eet",
-                               eet_of(result, order), "needed", (json_int_t)order->score.length);
-    if (result->faults) {
-        put(scores, "apfd", json_real(apfd_of(result, order)));
+/* Adds the members of `more` to `object`, and returns that. */
+static json_t *extend(json_t *object, json_t *more) {
+    if (json_object_update_new(object, more) != 0) {
+        program_fail(EXIT_RUN_FAILED, "no memory for the result");
     }
-    return scores;
+    return object;
 }
 
 /* The orders share one string for each name. */
@@ -82,11 +81,10 @@ static json_t *describe_front(const outcome *result) {
         for (size_t position = 0; position < tests; position++) {
             program_append(order, json_incref(json_array_get(names, next->order[position])));
         }
-        json_t *entry = describe(result, next);
-        put(entry, "recommended", json_boolean(index == result->offered->recommended));
-        put(entry, "picked", json_boolean(index == result->picked));
-        put(entry, "order", order);
-        program_append(points, entry);
+        json_t *marks =
+            json_pack("{sb sb so}", "recommended", index == result->offered->recommended, "picked",
+                      index == result->picked, "order", order);
+        program_append(points, extend(describe(result, next), marks));
     }
     json_decref(names);
     return points;
@@ -94,15 +92,12 @@ static json_t *describe_front(const outcome *result) {
 
 void print_json(const outcome *result, json_t *report) {
     const matrix *table = &result->job->coverage;
-    put(report, "method", json_string(result->method));
-    put(report, "format", json_string(result->format));
-    put(report, "tests", json_integer((json_int_t)table->tests));
-    put(report, "covered", json_integer((json_int_t)table->statements));
-    put(report, "columns", json_integer((json_int_t)table->columns));
-    put(report, "given", describe(result, result->given));
-    put(report, "greedy", describe(result, result->greedy));
-    put(report, "front", describe_front(result));
-    program_print_json(report, 15);
+    json_t *found =
+        json_pack("{ss ss sI sI sI so so so}", "method", result->method, "format", result->format,
+                  "tests", (json_int_t)table->tests, "covered", (json_int_t)table->statements,
+                  "columns", (json_int_t)table->columns, "given", describe(result, result->given),
+                  "greedy", describe(result, result->greedy), "front", describe_front(result));
+    program_print_json(extend(report, found), 15);
 }
 
 void write_names(FILE *stream, const outcome *result) {

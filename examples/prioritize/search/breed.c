@@ -95,8 +95,20 @@ static const gears_cuda_task breed_launch = {.kernel = "breed",
 
 static gears_code breed_on_gpu = {.name = "breed_on_gpu", .cuda = &breed_launch};
 
-static int open_for_gpu(gears_scope *scope, nursery *place) {
+static gears_gear *create(gears_scope *scope, const gears_data *data) {
+    gears_gear *gear = NULL;
+    program_check(gears_create(scope, data, &gear));
+    return gear;
+}
+
+void nursery_open(gears_scope *scope, nursery *place) {
     const matrix *table = &place->job->coverage;
+    place->pool = create(scope, GEARS_VECTOR(uint32_t, NULL, 2 * place->size * table->tests));
+    place->plans = create(scope, GEARS_VECTOR(birth, NULL, place->size));
+    place->scores = create(scope, GEARS_VECTOR(order_score, NULL, place->size));
+    if (place->on != GEARS_CUDA) {
+        return;
+    }
     size_t entries = table->starts[table->tests];
     const gears_data *tables[NURSERY_TABLES] = {
         GEARS_VECTOR(size_t, table->starts, table->tests + 1),
@@ -105,23 +117,10 @@ static int open_for_gpu(gears_scope *scope, nursery *place) {
         GEARS_VECTOR(uint32_t, table->weights, table->columns),
         GEARS_VECTOR(uint64_t, place->job->ticks, table->tests)};
     size_t scratch_length = place->size * scratch_words(table->tests, table->columns);
-    int status = gears_create(scope, GEARS_VECTOR(uint64_t, NULL, scratch_length), &place->scratch);
-    for (size_t index = 0; status == GEARS_OK && index < NURSERY_TABLES; index++) {
-        status = gears_borrow(scope, tables[index], NULL, NULL, &place->tables[index]);
+    place->scratch = create(scope, GEARS_VECTOR(uint64_t, NULL, scratch_length));
+    for (size_t index = 0; index < NURSERY_TABLES; index++) {
+        program_check(gears_borrow(scope, tables[index], NULL, NULL, &place->tables[index]));
     }
-    return status;
-}
-
-int nursery_open(gears_scope *scope, nursery *place) {
-    size_t pool_length = 2 * place->size * place->job->coverage.tests;
-    int status = gears_create(scope, GEARS_VECTOR(uint32_t, NULL, pool_length), &place->pool);
-    if (status == GEARS_OK) {
-        status = gears_create(scope, GEARS_VECTOR(birth, NULL, place->size), &place->plans);
-    }
-    if (status == GEARS_OK) {
-        status = gears_create(scope, GEARS_VECTOR(order_score, NULL, place->size), &place->scores);
-    }
-    return status == GEARS_OK && place->on == GEARS_CUDA ? open_for_gpu(scope, place) : status;
 }
 
 size_t nursery_gpu_bytes(const problem *job, size_t size) {

@@ -23,8 +23,8 @@ typedef struct {
 } nursery;
 
 /* Makes the gears in an outer scope: those that a task made would come back to the host at each of
- * its joins. They last as long as the runtime, and so must the problem. */
-int nursery_open(gears_scope *scope, nursery *place);
+ * its joins. They last as long as the runtime, and so must the problem. It exits if it fails. */
+void nursery_open(gears_scope *scope, nursery *place);
 
 /* The bytes of the gears that a generation of `size` births has on a GPU. */
 size_t nursery_gpu_bytes(const problem *job, size_t size);

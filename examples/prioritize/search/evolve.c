@@ -118,7 +118,7 @@ front evolve(gears_runtime *runtime, const problem *job, const evolution_setting
         .breeding = breeding};
     evolution *frame = &run;
     gears_scope *scope = gears_runtime_scope(runtime);
-    program_check(nursery_open(scope, &run.place));
+    nursery_open(scope, &run.place);
     gears_access accesses[NURSERY_GEARS];
     size_t count = nursery_pass_on(&run.place, GEARS_WRITE, GEARS_WRITE, accesses);
     program_run(scope, &(gears_task){.code = &start,

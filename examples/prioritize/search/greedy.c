@@ -134,16 +134,14 @@ static int compare_tests(const void *left, const void *right, void *run) {
 /* With one round, twins cost no more than other tests do. */
 static void find_leaders(greedy_run *run) {
     uint32_t *tests = run->leaders;
-    for (uint32_t test = 0; test < run->table->tests; test++) {
-        tests[test] = test;
-        run->next_twins[test] = NO_TEST;
-    }
+    order_as_given(tests, run->table->tests);
     if (run->rule.goes_on) {
         qsort_r(tests, run->table->tests, sizeof *tests, compare_tests, run);
     }
     uint32_t previous = NO_TEST;
     for (size_t index = 0; index < run->table->tests; index++) {
         uint32_t test = tests[index];
+        run->next_twins[test] = NO_TEST;
         if (run->rule.goes_on && index > 0 && compare_rows(run->table, previous, test) == 0) {
             run->next_twins[previous] = test;
         } else {
