@@ -5,8 +5,7 @@
 #include "chordal/graph.h"
 
 /* Takes away a vertex of least degree, the least of several, joins its neighbours, and so on.
- * Stores the graph with all those edges. Returns false as soon as that has more than `most_edges`.
- */
+ * Stores the graph with all those edges. Returns false once that must have over `most_edges`. */
 bool complete_graph(const graph *input, uint64_t most_edges, graph *result);
 
 #endif
