@@ -24,13 +24,15 @@ void fields_close(field_reader *in) {
 
 void fields_settle(field_reader *in, size_t line, bool is_table) {
     lines_rewind(&in->lines);
-    in->is_table = is_table;
-    if (is_table) {
-        in->table = table_open(&in->lines);
+    if (is_table && !in->is_table) {
+        in->table = table_open_loose(&in->lines);
     }
+    in->is_table = is_table;
+    lines_look_ahead(&in->lines); /* so that the caller may go on looking ahead from here */
     while (in->lines.number + 1 < line && lines_next(&in->lines)) {
     }
     fields_next(in);
+    in->lines.may_rewind = false;
 }
 
 /* A spreadsheet's error, such as #N/A or #DIV/0!, is a faulty field. */
@@ -85,7 +87,9 @@ static void read_line(field_reader *in) {
 
 static void read_cells(field_reader *in) {
     while (in->count == 0 && table_next(&in->table)) {
-        in->count = is_comment(in->table.fields[0]) ? 0 : in->table.used;
+        bool is_left_out =
+            in->table.is_comment || (!in->has_names && is_comment(in->table.fields[0]));
+        in->count = is_left_out ? 0 : in->table.used;
     }
     for (size_t index = 0; index < in->count && index < MAX_FIELDS; index++) {
         in->fields[index] = in->table.fields[index];

@@ -15,6 +15,7 @@ typedef struct {
     size_t count;                   /* all of them; 0 after the last line */
     size_t marks;                   /* its commas, semicolons and tabs */
     bool is_table;                  /* its fields are cells, which may be empty or have spaces */
+    bool has_names;                 /* so a cell such as #tag starts no comment */
     table_reader table;
 } field_reader;
 

@@ -107,6 +107,12 @@ char *lines_next(line_reader *reader) {
     return reader->text;
 }
 
+const char *lines_peek(line_reader *reader) {
+    read_more(reader);
+    size_t length = strlen(byte_order_mark);
+    return reader->buffer + (strncmp(reader->buffer, byte_order_mark, length) == 0 ? length : 0);
+}
+
 void lines_look_ahead(line_reader *reader) {
     reader->may_rewind = true;
 }

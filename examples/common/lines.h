@@ -43,6 +43,9 @@ char *lines_next(line_reader *reader);
 void lines_look_ahead(line_reader *reader);
 void lines_rewind(line_reader *reader);
 
+/* The first bytes of the file, up to a NUL. No line may have been read. */
+const char *lines_peek(line_reader *reader);
+
 /* Exits with "PATH:LINE: message", as bad input. */
 __attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reader *reader,
                                                                 const char *format, ...);

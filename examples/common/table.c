@@ -9,78 +9,113 @@ enum {
     SAMPLE_ROWS = 20
 };
 
-/* A comma comes last, since it may also stand in every row as a decimal mark. */
-static const char separators[] = "\t;|,";
+/* A later one wins a tie, and all win over a comma, which may be a decimal mark in every row. */
+static const char separators[] = "|;\t";
 
-static bool is_separator_hint(const line_reader *lines) {
-    return lines->length == strlen("sep=;") && strncasecmp(lines->text, "sep=", 4) == 0;
+/* Between spaces, the -- or -> of an edge is no field, and "# " starts a comment. */
+static bool is_arrow(const char *word) {
+    return strcspn(word, " \t") == 2 && *word == '-' && strchr("->", word[1]);
 }
 
 static size_t count_fields(const char *line, char separator) {
     size_t count = 1;
     bool is_quoted = false;
-    for (; *line; line++) {
+    for (line += strspn(line, " "); *line; line++) {
         is_quoted ^= *line == '"';
-        count += *line == separator && !is_quoted;
+        if (*line == separator && !is_quoted) {
+            if (separator == ' ' && strncmp(line, " # ", 3) == 0) {
+                break;
+            }
+            count += separator != ' ' || (line[1] && line[1] != ' ' && !is_arrow(line + 1));
+        }
     }
     return count;
 }
 
-/* Returns how many of the first rows have the commonest number of fields, which it stores. */
-static size_t try_separator(line_reader *lines, char separator, size_t *width) {
-    size_t counts[SAMPLE_ROWS];
-    size_t most_votes = 0;
-    size_t rows = 0;
-    lines_look_ahead(lines);
-    while (rows < SAMPLE_ROWS && lines_next(lines)) {
-        if (!*trim(lines->text) || is_separator_hint(lines)) {
+static void cut_dictionary(char *text) {
+    char *brace = strchr(text, '{');
+    if (brace && brace > text && strchr(" \t;|,", brace[-1]) && strchr("'}", brace[1]) &&
+        strchr(brace, '}') && !strchr(strrchr(brace, '}'), '"')) {
+        brace[-1] = '\0';
+    }
+}
+
+/* Returns the next line that has any text, or NULL. NumPy's header is a comment, so one is kept if
+ * it has the table's width. */
+static char *next_line(table_reader *table) {
+    for (char *text = NULL; (text = lines_next(table->lines));) {
+        bool is_hint = strncasecmp(text, "sep=", 4) == 0 && strlen(text) == strlen("sep=;");
+        if (is_hint || !text[strspn(text, " \t")]) {
             continue;
         }
-        counts[rows] = count_fields(lines->text, separator);
+        if (table->is_loose) {
+            cut_dictionary(text);
+        }
+        table->is_comment = table->is_loose && strspn(text, "#%") == 1 && strchr(" \t", text[1]);
+        text += table->is_comment;
+        if (!table->is_comment || count_fields(text, table->separator) == table->width) {
+            return text;
+        }
+    }
+    return NULL;
+}
+
+/* How a separator cuts the first rows. */
+typedef struct {
+    char separator;
+    size_t width; /* the commonest number of fields above 1 */
+    size_t votes; /* the rows that have it */
+    size_t margin;
+} trial;
+
+static trial try_separator(table_reader *table, char separator) {
+    trial found = {separator, .width = 1, .margin = SIZE_MAX};
+    size_t counts[SAMPLE_ROWS];
+    size_t rows = 0;
+    lines_look_ahead(table->lines);
+    for (char *text = NULL; rows < SAMPLE_ROWS && (text = next_line(table));) {
+        size_t empty = strspn(text, (char[]){separator, '\0'});
+        found.margin = text[empty] && empty < found.margin ? empty : found.margin;
+        counts[rows] = count_fields(text, separator);
         size_t votes = 0;
         for (size_t row = 0; row <= rows; row++) {
             votes += counts[row] == counts[rows];
         }
-        if (counts[rows] > 1 && votes > most_votes) {
-            most_votes = votes;
-            *width = counts[rows];
+        if (counts[rows] > 1 && votes >= found.votes + !table->is_loose) {
+            found.votes = votes;
+            found.width = counts[rows];
         }
         rows++;
     }
-    lines_rewind(lines);
-    return most_votes;
+    lines_rewind(table->lines);
+    found.margin = found.margin < SIZE_MAX && separator != ' ' ? found.margin : 0;
+    return found;
 }
 
-static size_t find_margin(line_reader *lines, char separator) {
-    size_t margin = SIZE_MAX;
-    lines_look_ahead(lines);
-    while (lines->number < SAMPLE_ROWS && lines_next(lines)) {
-        size_t empty = strspn(lines->text, (char[]){separator, '\0'});
-        if (empty < margin && empty < lines->length && !is_separator_hint(lines)) {
-            margin = empty;
-        }
+/* Spaces must win by far, since they also follow commas and stand in names. */
+static table_reader open_table(table_reader table) {
+    trial best = try_separator(&table, ',');
+    for (const char *separator = separators; *separator; separator++) {
+        trial next = try_separator(&table, *separator);
+        best = next.votes > 0 && next.votes >= best.votes ? next : best;
     }
-    lines_rewind(lines);
-    return margin == SIZE_MAX ? 0 : margin;
+    trial spaced = table.is_loose ? try_separator(&table, ' ') : (trial){0};
+    best = spaced.votes > 2 * best.votes ? spaced : best;
+    table.separator = best.separator;
+    table.margin = best.margin;
+    table.width = best.width - (best.margin < best.width ? best.margin : 0);
+    csv_init(&table.parser, CSV_STRICT);
+    csv_set_blk_size(&table.parser, 1 << 16);
+    csv_set_delim(&table.parser, (unsigned char)best.separator);
+    return table;
 }
 
 table_reader table_open(line_reader *lines) {
-    table_reader table = {.lines = lines, .width = 1};
-    csv_init(&table.parser, CSV_STRICT);
-    csv_set_blk_size(&table.parser, 1 << 16);
-    size_t most_votes = 0;
-    for (const char *separator = separators; *separator; separator++) {
-        size_t width = 0;
-        size_t votes = try_separator(lines, *separator, &width);
-        if (votes > most_votes) {
-            most_votes = votes;
-            table.width = width;
-            csv_set_delim(&table.parser, (unsigned char)*separator);
-        }
-    }
-    table.margin = find_margin(lines, (char)csv_get_delim(&table.parser));
-    table.width -= table.margin < table.width ? table.margin : 0;
-    return table;
+    return open_table((table_reader){.lines = lines});
+}
+
+table_reader table_open_loose(line_reader *lines) {
+    return open_table((table_reader){.lines = lines, .is_loose = true});
 }
 
 void table_close(table_reader *table) {
@@ -118,7 +153,34 @@ static void parse(table_reader *table, const char *text, size_t length) {
     }
 }
 
-/* A quoted field may go on over several lines. */
+/* Within quotes, R and JSON write a quote after a backslash, and pandas doubles it. */
+static void split_at_spaces(table_reader *table, char *text) {
+    while (*(text += strspn(text, " \t")) && strncmp(text, "# ", 2) != 0) {
+        bool is_field = !is_arrow(text);
+        bool is_quoted = *text == '"';
+        char *field = text + is_quoted;
+        char *end = field;
+        for (text = field; *text && (is_quoted || !strchr(" \t", *text)); text++) {
+            bool is_escape = is_quoted && ((strchr("\\\"", *text) && text[1] == '"') ||
+                                           strncmp(text, "\\\\", 2) == 0);
+            if (is_quoted && !is_escape && *text == '"') {
+                is_quoted = false;
+            } else {
+                text += is_escape;
+                *end++ = *text;
+            }
+        }
+        if (is_quoted) {
+            lines_fail(table->lines, "a quote is never closed");
+        }
+        if (is_field) {
+            end_field(field, (size_t)(end - field), table);
+        }
+    }
+    table->is_whole = true;
+}
+
+/* In CSV, a quoted field may go on over several lines. */
 static bool read_row(table_reader *table) {
     line_reader *lines = table->lines;
     size_t first_line = 0;
@@ -127,14 +189,16 @@ static bool read_row(table_reader *table) {
     table->length = 0;
     table->skipped = 0;
     table->is_whole = false;
-    while (!table->is_whole && row_bytes <= MAX_LINE_BYTES && lines_next(lines)) {
-        if (is_separator_hint(lines) || strspn(lines->text, " \t") == lines->length) {
-            continue;
-        }
+    for (char *text = NULL;
+         !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
-        parse(table, lines->text, lines->length);
-        parse(table, "\n", 1);
+        if (table->separator == ' ') {
+            split_at_spaces(table, text);
+        } else {
+            parse(table, text, strlen(text));
+            parse(table, "\n", 1);
+        }
     }
     if (first_line && !table->is_whole) {
         lines->number = first_line;
