@@ -21,7 +21,16 @@ typedef struct {
     const char *prior;
     const char *header;
     const char *row_names;
+    const char *names;
 } option_texts;
+
+static const char summary[] =
+    "  check FILE      chordal, with its cliques and junction tree; or not, with a cycle\n"
+    "  moves FILE      the edges that can go (-) and come (+) so that it stays chordal\n"
+    "  complete FILE   a chordal graph that has all its edges, as PACE .gr\n"
+    "  learn DATA.csv  the best decomposable Gaussian graphical models\n"
+    "FILE is PACE .gr, DIMACS .col, Matrix Market .mtx or a list of edges, of up to 250000\n"
+    "vertices; - is standard input.";
 
 static request read_options(int argc, char **argv, option_texts *texts) {
     request asked = {0};
@@ -29,7 +38,8 @@ static request read_options(int argc, char **argv, option_texts *texts) {
         {"dot", "check: draw the junction tree or the cycle; learn: the best model",
          .text = &texts->dot},
         {"count", "moves: only count them", .flag = &asked.counts},
-        {"pairs", "moves: answer for these pairs alone, two ids on a line", .text = &asked.pairs},
+        {"pairs", "moves: answer for these pairs alone, two vertices on a line",
+         .text = &asked.pairs},
         {"edge-prior", "learn: the prior chance of an edge, between 0 and 1 (default 0.5)",
          .text = &texts->prior, .value = "B"},
         {"top", "learn: the models to print (default 3)", &asked.top, 1, .most = 1000},
@@ -37,24 +47,25 @@ static request read_options(int argc, char **argv, option_texts *texts) {
          .most = 1024},
         {"iterations", "learn: moves of each chain (default: by the size of the problem)",
          &asked.iterations, 1, .most = UINT32_MAX},
-        {"header", "learn: whether the first row has the names (default: as it looks)",
+        {"header", "whether the first row has the columns' names (default: as it looks)",
          .text = &texts->header, .value = "yes|no"},
         {"row-names", "learn: the same for the first column", .text = &texts->row_names,
          .value = "yes|no"},
+        {"names", "whether a list's vertices are names, and not ids (default: as it looks)",
+         .text = &texts->names, .value = "yes|no"},
+        {"columns", "the two columns of an edge, or the variables: headings, numbers or 2-5",
+         .text = &asked.layout.columns, .value = "A,B"},
+        {"exclude", "learn: columns to leave out", .text = &asked.layout.excluded, .value = "A,B"},
+        {"drop-incomplete", "learn: leave out the rows that lack a variable's value",
+         .flag = &asked.layout.drops_incomplete},
         {0}};
-    const program_description program = {
-        "gears-chordal",
-        "  check FILE      chordal, with its cliques and junction tree; or not, with a cycle\n"
-        "  moves FILE      the edges that can go (-) and come (+) so that it stays chordal\n"
-        "  complete FILE   a chordal graph that has all its edges, as PACE .gr\n"
-        "  learn DATA.csv  the best decomposable Gaussian graphical models\n"
-        "FILE is PACE .gr, DIMACS .col, Matrix Market .mtx or a list of edges, of up to 250000\n"
-        "vertices; - is standard input.",
-        options,
-        .has_gpu_path = true,
-        .takes_seed = true,
-        .operands = "COMMAND FILE",
-        .most_operands = 2};
+    const program_description program = {"gears-chordal",
+                                         summary,
+                                         options,
+                                         .has_gpu_path = true,
+                                         .takes_seed = true,
+                                         .operands = "COMMAND FILE",
+                                         .most_operands = 2};
     asked.common = program_start(&program, argc, argv);
     return asked;
 }
@@ -99,15 +110,19 @@ static layout_answer read_answer(const char *option, const char *text) {
     return is_one_of(text, "yes") ? YES : NO;
 }
 
-static void settle_learning(request *asked, const option_texts *texts, const command *chosen) {
+static void settle_options(request *asked, const option_texts *texts, const command *chosen) {
     allow_only(texts->prior || asked->top, "--edge-prior or --top", chosen, "learn");
     allow_only(asked->chains || asked->iterations, "--chains or --iterations", chosen, "learn");
-    allow_only(texts->header || texts->row_names, "--header or --row-names", chosen, "learn");
+    allow_only(texts->row_names, "--row-names", chosen, "learn");
+    allow_only(asked->layout.excluded || asked->layout.drops_incomplete,
+               "--exclude or --drop-incomplete", chosen, "learn");
+    allow_only(texts->names, "--names", chosen, "check|moves|complete");
     asked->edge_prior = texts->prior ? read_prior(texts->prior) : 0.5;
     asked->top = asked->top ? asked->top : 3;
     asked->chains = asked->chains ? asked->chains : 8;
     asked->layout.has_header = read_answer("--header", texts->header);
     asked->layout.has_row_names = read_answer("--row-names", texts->row_names);
+    asked->layout.has_names = read_answer("--names", texts->names);
 }
 
 int main(int argc, char **argv) {
@@ -117,7 +132,7 @@ int main(int argc, char **argv) {
     allow_only(texts.dot, "--dot", chosen, "check|learn");
     allow_only(asked.common.device == DEVICE_CUDA, "--device cuda", chosen, "moves|learn");
     allow_only(asked.counts || asked.pairs, "--count or --pairs", chosen, "moves");
-    settle_learning(&asked, &texts, chosen);
+    settle_options(&asked, &texts, chosen);
     asked.path = asked.common.operands[1];
     if (asked.pairs && strcmp(asked.pairs, "-") == 0 && strcmp(asked.path, "-") == 0) {
         program_fail(EXIT_BAD_INPUT, "the graph and the pairs cannot both be standard input");

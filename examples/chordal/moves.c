@@ -150,6 +150,7 @@ static void submit_listing(gears_context *ctx, const moves_frame *job, gears_cod
         rows->ends[row] = length;
         length += count;
     }
+    program_need_memory(1.125 * sizeof(uint32_t) * (double)length); /* and a batch, in order */
     rows->partners = program_resize(NULL, length, sizeof(uint32_t));
     submit_rule(ctx, job, code, tallies, lend(ctx, rows->partners, length, sizeof(uint32_t)));
 }
@@ -161,8 +162,7 @@ GEARS_CODE(total, moves_frame, job) {
         moves->deletable += moves->deletions.ends[position];
         moves->addable += moves->additions.ends[home] + job->order->tables.cliques[home].component;
     }
-    if (job->lists) { /* they are held here, and again when they are sorted */
-        program_need_memory(2.0 * sizeof(uint32_t) * (double)(moves->deletable + moves->addable));
+    if (job->lists) {
         submit_listing(ctx, job, &can_delete, job->tallies[0], &moves->deletions);
         submit_listing(ctx, job, &can_add, job->tallies[1], &moves->additions);
     }

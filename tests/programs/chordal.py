@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+from itertools import combinations
 from unittest import skipIf, skipUnless
 
 from support import ProgramTest, drawn, main, path_of, run
@@ -12,6 +14,10 @@ APART = [(a, b) for a in (0, 9) for b in (3, 7, 20, 100, 1000)]
 DELETIONS = [[0, 9], [3, 7], [3, 20], [7, 100], [20, 100], [100, 1000]]
 ADDITIONS = sorted(map(sorted, [(3, 100), (7, 1000), (20, 1000), *APART]))
 RING = "5 1\n1 40\n40 3\n3 22\n22 5\n22 6\n"
+NAMES = ["#1", "--", "007", "7", 'a "b"; c', "back\\N\\", "in", "é &amp; {}"]  # in order
+NAMED_RING = "from,to\n" + "".join(
+    ",".join('"%s"' % name.replace('"', '""') for name in (NAMES[n - 1], NAMES[n])) + "\n"
+    for n in range(len(NAMES)))
 
 
 class Moves(ProgramTest):
@@ -105,6 +111,47 @@ class OnCpu(Moves):
         text = "".join(f"{a} {b}\n" for a, b in [(1, 2), (1, 6), *cliques])
         self.assertEqual(self.result("chordal", "complete", self.write("bell", text))["added"], [])
 
+    def test_names_stay_text_in_every_command(self):
+        ring = self.write("ring", NAMED_RING)
+        dot = ["--dot", self.folder / "dot"]
+        self.assertEqual(self.result("chordal", "check", ring, *dot)["cycle"], NAMES)
+        self.assertEqual(drawn(self.folder / "dot")[0], NAMES)
+        self.assertEqual(self.result("chordal", "complete", ring)["added"],
+                         [[name, NAMES[-1]] for name in NAMES[1:-2]])
+        self.assertIn('c vertex 3 was 007\nc vertex 4 was 7\nc vertex 5 was "a \\"b\\"; c"\n',
+                      run("chordal", "complete", ring).stdout)
+
+        text = NAMED_RING.replace(NAMED_RING.splitlines(True)[1], "")
+        links = [NAMES[n:n + 2] for n in range(len(NAMES) - 1)]
+        self.assertEqual(self.result("chordal", "check", self.write("path", text), *dot)["cliques"],
+                         links)
+        self.assertEqual(drawn(self.folder / "dot")[0], [", ".join(link) for link in links])
+        self.assertEqual(json.loads(self.moves(text, "--json"))["deletions"], links)
+        answers = self.moves(text, "--pairs", self.write("pairs", self.moves(text)))
+        self.assertEqual(self.moves(text, "--pairs", self.write("pairs", answers)), answers)
+        self.assertEqual(json.loads(self.moves(text, "--json", "--pairs", ring))["pairs"][:2], [
+            {"a": "#1", "b": NAMES[-1], "edge": False, "addable": False},
+            {"a": "#1", "b": "--", "edge": True, "deletable": True, "clique": links[0]}])
+
+    def test_a_list_of_more_than_one_batch_is_whole_and_in_order(self):
+        size = 1600  # a star on the odd vertices, and the even ones alone
+        star = [(1, leaf) for leaf in range(3, size, 2)]
+        lines = self.moves(f"p tw {size} {len(star)}\n" + "".join(f"{a} {b}\n" for a, b in star))
+        ids = [str(vertex + 1) for vertex in range(size)]
+        pairs = (pair for pair in combinations(ids, 2) if pair[0] != "1" or int(pair[1]) % 2 == 0)
+        self.assertTrue(lines[lines.index("+"):] == "+ %s\n" % "\n+ ".join(map(" ".join, pairs)))
+
+    def test_a_long_list_comes_out_in_little_memory(self):
+        job = [path_of("chordal"), "moves", self.write("alone", "p tw 8000 0\n"), "--json"]
+        with subprocess.Popen(job, stdout=subprocess.PIPE, text=True) as process:
+            start = process.stdout.read(4096)
+            with open(f"/proc/{process.pid}/status") as status:
+                peak = next(int(line.split()[1]) for line in status if "VmHWM" in line)
+            process.kill()
+        self.assertIn('"addable": 31996000', start)
+        self.assertIn('"deletions": [], "additions": [[1, 2], [1, 3], ', start)
+        self.assertLess(peak, 100_000)  # KiB; all the moves would take 125,000
+
 
 class BadInput(ProgramTest):
     def test_moves_need_a_chordal_graph(self):
@@ -114,7 +161,7 @@ class BadInput(ProgramTest):
 
     def test_wrong_pairs_are_named(self):
         for text, words in [("3 7\n3 8\n", "pairs:2: standard input has no vertex 8"),
-                            ("a b\n", "pairs:1: no line up to here"),
+                            ("a b\n", "pairs:1: the first id, 'a', is not"),
                             ("3 3\n", "pairs:1: the pair has the vertex 3 twice")]:
             done = run("chordal", "moves", "-", "--pairs", self.write("pairs", text), input=KITE)
             self.assert_refused(done, 2, words)
@@ -129,6 +176,7 @@ class BadInput(ProgramTest):
             ("moves does not take --dot", "moves", kite, "--dot", old),
             ("check does not take --count", "check", kite, "--count"),
             ("check does not take --device cuda", "check", kite, "--device", "cuda"),
+            ("check does not take --exclude", "check", kite, "--drop-incomplete"),
             ("both be standard input", "moves", "-", "--pairs", "-"),
             ("above 0 and below 1", "learn", kite, "--edge-prior", "1"),
         ]:

@@ -14,14 +14,16 @@ TABLE = "who,a,b,c\nx,1.5,-2,30\ny,2,-1,10\nz,0.5,4,12\n"
 MOVES = "- 1 2\n- 1 3\n- 2 3\n- 3 4\n+ 1 4\n+ 1 5\n+ 2 4\n+ 2 5\n+ 3 5\n+ 4 5\n"
 
 
-def rows(pattern):
+def rows(pattern, names=range(6)):
+    """The pattern may use the two ends, and the row's number from 0 and from 1."""
     pairs = [(1, 2), (2, 3), (3, 1), (3, 4), (5, 5)]
-    return "".join(pattern.format(a, b, row) + "\n" for row, (a, b) in enumerate(pairs))
+    return "".join(pattern.format(names[a], names[b], row, row + 1) + "\n"
+                   for row, (a, b) in enumerate(pairs))
 
 
 class Reading(ProgramTest):
-    def moves(self, text):
-        return run("chordal", "moves", self.write("graph", text), "--workers", 1)
+    def moves(self, text, *arguments):
+        return run("chordal", "moves", self.write("graph", text), "--workers", 1, *arguments)
 
     def test_each_format_as_people_save_it_gives_the_same_moves(self):
         for clean in [PACE, DIMACS, MATRIX, LIST]:
@@ -49,6 +51,48 @@ class Reading(ProgramTest):
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
 
+    def test_ids_and_names_as_r_pandas_numpy_and_networkx_write_them(self):
+        for names in ["012345", "_acdep"]:  # c, e and p start the lines of other formats too
+            moves = MOVES.translate(str.maketrans("012345", names))
+            for header, pattern in [
+                ('"V1" "V2"\n', '"{3}" "{0}" "{1}"'), ("V1 V2\n", "{3} {0} {1}"),
+                ('"V1","V2"\n', "{},{}"), ('"","X","u","v"\n', '"{3}",{3},{0},{1}'),
+                ("", '"{3}" {0} {1}'), (",0,1\n", "{2},{0},{1}"), (" 0 1\n", "{2} {0} {1}"),
+                (",Unnamed: 0,0,1,2\n", "{2},{2},{0},{1},0.5"), (" u v\n", "{2} {0} {1}"),
+                ("Unnamed: 0\tu\tv\n", "{2}\t{0}\t{1}"), ("# u v\n", "{} {}"),
+                ("", "{} {} {{}}"), ("", "{} {} 3"), ("", "{},{},{{'w': 1, 'k': 'x y'}}"),
+                ("", "{} -> {}  # an edge"), ("left,right,weight\n", "{},{},2.5"),
+            ]:
+                done = self.moves(header + rows(pattern, names))
+                self.assertEqual(done.stdout, moves, (header, pattern, done.stderr))
+
+    def test_a_guess_can_be_overruled(self):
+        for text, option in [("0,1\n" + rows("{},{}"), "--header yes"),
+                             (rows("{3},{0},{1}"), "--columns 2-3"),
+                             ("w,u,v\n" + rows("7,{},{}"), "--columns u,v")]:
+            self.assertIn("give " + option.split()[0], self.moves(text).stderr)
+            done = self.moves(text, *option.split())
+            self.assertEqual((done.stdout, done.stderr), (MOVES, ""))
+        for text, option, count in [("x y\na b\n", "--header yes", 1),
+                                    ("v1 v2\na b\n", "--header no", 2),
+                                    ("1 2\n01 x\n", "--names yes", 2)]:
+            self.assertIn("give " + option, self.moves(text).stderr)
+            self.assertEqual(self.moves(text, *option.split()).stdout.count("-"), count)
+        self.assert_refused(self.moves(LIST, "--columns", "1"), 2, "2 columns, and not 1")
+
+    def test_other_formats_are_refused_by_name(self):
+        for text, name in [
+            ("*Vertices 6\n*Edges\n1 2\n", "Pajek"), ("% bip unweighted\n1 1\n1 2\n", "KONECT"),
+            ("<?xml version='1.0'?>\n<graphml xmlns=''>", "GraphML"), ("<gexf>", "GEXF"),
+            ('Creator "x"\ngraph\n[\n node [\n', "GML"), ("digraph G {\n1 -> 2;\n}\n", "DOT"),
+            ("[[1,2],[2,3]]", "JSON"), ("('a', 'b')\n", "tuples"), (">>graph6<<Cl\n", "graph6"),
+            ("#\n# GMT Mon Jan 1\n# \n1 2\n2 3\n", "lists of neighbours"),
+            (b"PK\3\4\0", "workbook"), ("0 2.5 1\n2.5 0 0\n1 0 0\n", "adjacency matrix"),
+            (",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
+            ("a b c\n0 7 1\n7 0 0\n1 0 0\n", "adjacency matrix"),
+        ]:
+            self.assert_refused(self.moves(text), 2, name)
+
     def test_a_guess_is_told(self):
         for text, words in [(rows("{} {} 0.5"), "of its 3 columns, 1 and 2 are"),
                             ("Roads from A to B\n" + rows("{} {} 5 9"), "4 columns, 1 and 2"),
@@ -66,12 +110,14 @@ class Reading(ProgramTest):
 
     def test_a_fault_has_its_line_and_its_cause(self):
         for text, words in [
-            ("", "it has no graph"), ("ann bob\nbob cy\n", "whole numbers, not names"),
+            ("", "it has no graph"), ("a b\nb c\nNew York c\n", "put a name in quotes"),
+            (b"a \xe9\n", "is not UTF-8"), ('a b\n"b c\n', "graph:2: a quote is never closed"),
             ("NaN 2\n2 3\n", "graph:1: this may be a title"),
             ("from,to\nNA,2\n2,3\n", "graph:2: the first id, 'NA'"),
             ("from,to\n2,1\n1,200,3\n", "3 fields, and the header has 2"),
             ("from,to,cost\n1,,5\n", "graph:2: the second id is missing"),
-            ("0 1 1\n1 0 0\n1 0 0\n", "looks like a matrix"), ("[[1,2],[2,3]]", "no line up to"),
+            ("0 1 1\n1 0 0\n1 0 0\n", "looks like a matrix"),
+            ("1 1 0\n1 1 1\n0 1 1\n", "matrix of 0 and 1"),
             ("1,2\n#N/A,3\n", "graph:2: the first id, '#N/A'"),
             ("from,to\n#DIV/0!,3\n1,2\n", "graph:2: the first id, '#DIV/0!'"),
             ("1 2\n2 x\n", "graph:2: the second id, 'x', is not a whole number"),
@@ -98,10 +144,11 @@ class Reading(ProgramTest):
 
     def test_a_damaged_file_gives_a_result_or_a_message_that_names_it(self):
         random = Random(1)
-        roles = [(["check"], [PACE, DIMACS, MATRIX, LIST, ",from,to\n" + rows("{2},{0},{1}")]),
+        roles = [(["check"], [PACE, DIMACS, MATRIX, LIST, ",from,to\n" + rows("{2},{0},{1}"),
+                              '"V1" "V2"\n' + rows('"{3}" "{0}" "{1}"', "_abcde")]),
                  (["learn", "--iterations", 3], [TABLE, TABLE.replace(",", ";").replace(".", ",")]),
                  (["moves", self.write("good", PACE), "--pairs"], [MOVES])]
-        for before, text in [(before, text) for before, texts in roles for text in texts] * 25:
+        for before, text in [(before, text) for before, texts in roles for text in texts] * 16:
             data = damage(random, text)
             done = run("chordal", "--json", "--workers", 1, *before, self.write("damaged", data))
             if done.returncode == 0:

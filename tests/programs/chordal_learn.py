@@ -164,6 +164,12 @@ class BadInput(ProgramTest):
             named("ID,", lambda n: 90 - 7 * n), named("case,", lambda n: n + 1),
             named("who,", lambda n: f"person {n}") + "\nTotal,13.25,6.5,1270\nSD,1,2,3",
             "Marks, spring term\n" + self.CLEAN, "# by foo, version 2\n# " + self.CLEAN,
+            named("", lambda n: f'"{3 * n + 2}"').replace(",", " "),
+            named(",", lambda n: n).replace(",", " "), self.CLEAN.replace(",", "   "),
+            "# my own data\n# " + self.CLEAN.replace(",", " ") + "# the very end\n",
+            named(",Unnamed: 0,", lambda n: f"{n},{9 - n}"),
+            named('"","X",', lambda n: f'"{n + 1}",{n * n}'),
+            named("patient_id,", lambda n: 1001.0 + n * n),
         ]:
             self.assertEqual(self.learn(text).stdout, expected, text)
 
@@ -173,11 +179,30 @@ class BadInput(ProgramTest):
             ("0,1,2\n5,1,2\n3,3,1\n", "--header no", "3 variables, 2", "3 variables, 3"),
             ("id,7157,672\nx,5,1\ny,3,3\n", "--header no", "2 variables, 2", "2 variables, 3"),
             ("dose,a,b\n1,5,1\n2,3,3\n3,1,1\n4,1,2\n5,2,2\n", "--row-names no", "2 var", "3 var"),
+            ("a,b,Site ID\n1,5,7\n2,3,3\n", "--row-names no", "2 var", "3 var"),
         ]:
             done = self.learn(text)
             self.assertIn(f"give {option}", done.stderr)
             self.assertIn(guessed, done.stdout)
             self.assertIn(overruled, self.learn(text, *option.split()).stdout)
+
+    def test_columns_can_be_chosen_or_left_out_and_incomplete_rows_dropped(self):
+        header, *rows = self.CLEAN.splitlines()
+        wide = f"kind,{header},z\n" + "".join(f"cat,{row},NA\n" for row in rows)
+        holes = wide.replace("\n", "\ndog,1,,3,4\n", 1) + "dog,nan,1,2,3\n"
+        expected = self.learn(self.CLEAN).stdout
+        for options in ["--columns c,a,b", "--columns 2-4", "--exclude kind,5",
+                        "--columns 1-4 --exclude kind"]:
+            done = self.learn(wide, *options.split())
+            self.assertEqual((done.stdout, done.stderr), (expected, ""))
+        done = self.learn(holes, "--columns", "2-4", "--drop-incomplete")
+        self.assertEqual(done.stdout, expected)
+        self.assertIn("2 of its 7 rows are incomplete", done.stderr)
+        for words, *options in [("give --drop-incomplete", "--columns", "2-4"),
+                                ("no column 'd'", "--exclude", "d"),
+                                ("no column '2-6'", "--columns", "2-6"),
+                                ("and has 1 of 2", "--columns", "b,z", "--drop-incomplete")]:
+            self.assert_refused(self.learn(holes, *options), 2, words)
 
     def test_a_first_column_of_values_is_kept(self):
         for text in ["Index,a\n101.5,1\n99.2,2\n", "K,Na\n1,2\n3,1\n"]:
@@ -201,6 +226,9 @@ class BadInput(ProgramTest):
             ("a,a\n1,2\n3,1\n", "data:1: two columns are called 'a'"),
             ("a,,c\n1,2,3\n3,1,1\n", "data:1: column 2 has no name"),
             (b"a,\xe9\n1,2\n3,1\n", "column 2 is not UTF-8"),
+            ('"","a","b"\n"a",1,0.9\n"b",0.9,1\n', "correlation matrix"),
+            ("4 1 -2\n1 9 3\n-2 3 5\n", "covariance matrix"), ("@relation x\n", "ARFF"),
+            ("a b c\n1 2 3\n4  6\n7 8 1\n", "data:3: this row has 2 cells"),
             ("a,b\n1,2\n", "at least 2 rows"), ("a\n1\n2\n", "no table"), ("", "no table"),
             (",".join(f"c{n}" for n in range(6000)), "more than the limit of 5000"),
         ]:

@@ -1,130 +1,113 @@
 #include "chordal/commands/report.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 enum {
-    LABEL_WIDTH = 10 /* ids on a line of a clique's label */
+    LABEL_WIDTH = 10 /* vertices on a line of a clique's label */
 };
 
-typedef struct {
-    graph_file file;
-    analysis found;
-    uint32_t *members; /* room for one clique */
-} checked_graph;
-
-/* Stores it in `members`, and returns its size. */
-static uint32_t sorted_separator(const checked_graph *job, uint32_t number) {
-    uint32_t size = separator_size(&job->found.order, number);
-    clique_members(&job->found.order, number, job->members);
-    qsort(job->members, size, sizeof *job->members, compare_vertices);
-    return size;
-}
-
-static void print_text(const checked_graph *job) {
-    const numbering *order = &job->found.order;
-    const cycle *proof = &job->found.proof;
+static void print_text(const report *out) {
+    const numbering *order = &out->found.order;
+    const cycle *proof = &out->found.proof;
     printf("%s: %u vertices, %u edges", proof->length ? "not chordal" : "chordal",
-           job->file.shape.vertices, job->file.shape.edges);
+           out->file.shape.vertices, out->file.shape.edges);
     if (proof->length) {
         printf("\nchordless cycle: ");
-        print_ids(stdout, &job->file, proof->vertices, proof->length);
+        print_vertices(out, proof->vertices, proof->length);
         putchar('\n');
         return;
     }
     printf(", %u maximal cliques\n", order->clique_count);
     for (uint32_t number = 0; number < order->clique_count; number++) {
         printf("clique %u: ", number);
-        print_ids(stdout, &job->file, job->members, sorted_clique(order, number, job->members));
+        print_vertices(out, out->members, sorted_clique(out, number, false));
         if (separator_size(order, number) > 0) {
             printf("; joined to clique %u by separator ", clique_parent(order, number));
-            print_ids(stdout, &job->file, job->members, sorted_separator(job, number));
+            print_vertices(out, out->members, sorted_clique(out, number, true));
         }
         putchar('\n');
     }
 }
 
-static void add_cliques(const checked_graph *job, json_t *result) {
-    const numbering *order = &job->found.order;
-    program_need_json_memory(3 * (uint64_t)order->clique_count,
-                             2 * (uint64_t)order->tables.cliques[order->clique_count].separator);
-    json_t *cliques = json_array();
-    json_t *separators = json_array();
-    json_t *tree = json_array();
-    for (uint32_t number = 0; number < order->clique_count; number++) {
-        uint32_t size = sorted_clique(order, number, job->members);
-        program_append(cliques, ids_to_json(&job->file, job->members, size));
-        if (separator_size(order, number) > 0) {
-            size = sorted_separator(job, number);
-            program_append(separators, ids_to_json(&job->file, job->members, size));
-            program_append(tree, json_pack("[ii]", clique_parent(order, number), number));
+static void print_cliques(const report *out) {
+    static const char *const keys[] = {"cliques", "separators", "junction_tree"};
+    const numbering *order = &out->found.order;
+    for (size_t key = 0; key < 3; key++) {
+        printf(", \"%s\": [", keys[key]);
+        for (uint32_t number = 0, count = 0; number < order->clique_count; number++) {
+            if (key > 0 && separator_size(order, number) == 0) {
+                continue;
+            }
+            print_comma(count++);
+            if (key < 2) {
+                print_vertices(out, out->members, sorted_clique(out, number, key == 1));
+            } else {
+                printf("[%u, %u]", clique_parent(order, number), number);
+            }
         }
+        putchar(']');
     }
-    json_object_set_new(result, "cliques", cliques);
-    json_object_set_new(result, "separators", separators);
-    json_object_set_new(result, "junction_tree", tree);
 }
 
-static json_t *describe(const checked_graph *job) {
-    const cycle *proof = &job->found.proof;
-    json_t *result = describe_graph(json_object(), &job->file.shape);
-    json_object_set_new(result, "chordal", json_boolean(proof->length == 0));
+static void print_json(const report *out) {
+    const cycle *proof = &out->found.proof;
+    print_head(NULL, &out->file.shape);
+    printf(", \"chordal\": %s", proof->length ? "false, \"cycle\": " : "true");
     if (proof->length) {
-        json_object_set_new(result, "cycle",
-                            ids_to_json(&job->file, proof->vertices, proof->length));
+        print_vertices(out, proof->vertices, proof->length);
     } else {
-        add_cliques(job, result);
+        print_cliques(out);
     }
-    return result;
+    puts("}");
 }
 
-static void write_label(FILE *dot, const checked_graph *job, uint32_t size) {
+static void write_label(FILE *dot, const report *out, const uint32_t *vertices, uint32_t size) {
+    const char *gap = out->file.has_names ? ", " : " ";
     fputs(" [label=\"", dot);
-    for (uint32_t first = 0; first < size; first += LABEL_WIDTH) {
-        fputs(first ? "\\n" : "", dot);
-        print_ids(dot, &job->file, job->members + first,
-                  size - first < LABEL_WIDTH ? size - first : LABEL_WIDTH);
+    for (uint32_t index = 0; index < size; index++) {
+        if (index > 0) {
+            fputs(index % LABEL_WIDTH ? gap : "\\n", dot);
+        }
+        write_dot_text(dot, out->file.names[vertices[index]]);
     }
     fputs("\"];\n", dot);
 }
 
-static void write_tree(FILE *dot, const checked_graph *job) {
-    const numbering *order = &job->found.order;
+static void write_tree(FILE *dot, const report *out) {
+    const numbering *order = &out->found.order;
     fputs("graph junction_tree {\n    node [shape=box, style=rounded];\n", dot);
     for (uint32_t number = 0; number < order->clique_count; number++) {
         fprintf(dot, "    %u", number);
-        write_label(dot, job, sorted_clique(order, number, job->members));
+        write_label(dot, out, out->members, sorted_clique(out, number, false));
         if (separator_size(order, number) > 0) {
             fprintf(dot, "    %u -- %u", clique_parent(order, number), number);
-            write_label(dot, job, sorted_separator(job, number));
+            write_label(dot, out, out->members, sorted_clique(out, number, true));
         }
     }
     fputs("}\n", dot);
 }
 
-static void write_cycle(FILE *dot, const checked_graph *job) {
-    const cycle *proof = &job->found.proof;
+/* A name is the label of a node that goes by its number. */
+static void write_cycle(FILE *dot, const report *out) {
+    const cycle *proof = &out->found.proof;
     fputs("graph chordless_cycle {\n    layout=circo;\n", dot);
     for (uint32_t index = 0; index < proof->length; index++) {
-        fprintf(dot, "    %" PRIu64 " -- %" PRIu64 ";\n", job->file.ids[proof->vertices[index]],
-                job->file.ids[proof->vertices[(index + 1) % proof->length]]);
+        uint32_t one = proof->vertices[index];
+        uint32_t other = proof->vertices[(index + 1) % proof->length];
+        if (out->file.has_names) {
+            fprintf(dot, "    %u -- %u;\n    %u", one, other, one);
+            write_label(dot, out, &one, 1);
+        } else {
+            fprintf(dot, "    %s -- %s;\n", out->file.names[one], out->file.names[other]);
+        }
     }
     fputs("}\n", dot);
 }
 
 void run_check(const request *asked, gears_runtime *runtime) {
-    checked_graph job = {.file = read_graph(asked->path)};
-    job.found = analyse(gears_runtime_scope(runtime), &job.file.shape);
-    job.members = program_allocate(job.file.shape.vertices, sizeof *job.members);
+    report out = report_open(asked);
+    out.found = analyse(gears_runtime_scope(runtime), &out.file.shape);
     if (asked->dot) {
-        (job.found.proof.length ? write_cycle : write_tree)(asked->dot, &job);
+        (out.found.proof.length ? write_cycle : write_tree)(asked->dot, &out);
     }
-    if (asked->common.json) {
-        program_finish(&asked->common, describe(&job));
-    } else {
-        print_text(&job);
-    }
-    free(job.members);
-    analysis_free(&job.found);
-    graph_file_free(&job.file);
+    (out.is_json ? print_json : print_text)(&out);
+    report_close(&out);
 }

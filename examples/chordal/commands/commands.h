@@ -15,8 +15,8 @@ typedef struct {
     FILE *dot;         /* check and learn; may be NULL */
     const char *pairs; /* moves; likewise */
     bool counts;       /* moves */
-    double edge_prior; /* learn, as are the rest */
     table_layout layout;
+    double edge_prior; /* learn, as are the rest */
     uint64_t top;
     uint64_t chains;
     uint64_t iterations; /* 0 for the default */

@@ -1,24 +1,9 @@
-#include "chordal/commands/commands.h"
+#include "chordal/commands/report.h"
 #include "chordal/learn/search.h"
 #include "chordal/learn/survey.h"
 #include "common/gpu.h"
 
-#include <ctype.h>
-
-/* A name is quoted, as in JSON, if it would not stand out in a line. */
-static void print_name(const char *name) {
-    const char *next = name;
-    while (*next && *next != ' ' && *next != '"' && !iscntrl((unsigned char)*next)) {
-        next++;
-    }
-    if (!*next) {
-        fputs(name, stdout);
-        return;
-    }
-    json_t *text = json_string(name);
-    json_dumpf(text, stdout, JSON_ENCODE_ANY);
-    json_decref(text);
-}
+#include <stdlib.h>
 
 static void print_text(const observations *data, const ranking *best) {
     printf("%u variables, %zu rows\n", data->variables, data->rows);
@@ -27,11 +12,11 @@ static void print_text(const observations *data, const ranking *best) {
         printf("\nmodel %zu: log score %.6f, %zu edge%s\n", rank + 1, next->score, next->count,
                next->count == 1 ? "" : "s");
         for (const edge *pair = next->edges; pair < next->edges + next->count; pair++) {
-            fputs("  ", stdout);
-            print_name(data->names[pair->one]);
-            fputs(" -- ", stdout);
-            print_name(data->names[pair->other]);
-            putchar('\n');
+            char *one = quote_name(data->names[pair->one], " ");
+            char *other = quote_name(data->names[pair->other], " ");
+            printf("  %s -- %s\n", one, other);
+            free(one);
+            free(other);
         }
     }
 }
@@ -51,24 +36,11 @@ static void print_json(json_t *result, const observations *data, const ranking *
     program_print_json(result, 15);
 }
 
-/* In a label, Graphviz reads escapes after a backslash, and entities after an ampersand. */
-static void write_label(FILE *dot, const char *name) {
-    for (; *name; name++) {
-        if (*name == '&') {
-            fputs("&amp;", dot);
-        } else if (*name == '"' || *name == '\\') {
-            fprintf(dot, "\\%c", *name);
-        } else {
-            fputc(iscntrl((unsigned char)*name) ? ' ' : *name, dot);
-        }
-    }
-}
-
 static void write_dot(FILE *dot, const observations *data, const model *best) {
     fprintf(dot, "graph model {\n    label=\"log score %.6f\";\n", best->score);
     for (uint32_t variable = 0; variable < data->variables; variable++) {
         fprintf(dot, "    %u [label=\"", variable);
-        write_label(dot, data->names[variable]);
+        write_dot_text(dot, data->names[variable]);
         fputs("\"];\n", dot);
     }
     for (const edge *pair = best->edges; pair < best->edges + best->count; pair++) {

@@ -12,91 +12,71 @@ enum {
 typedef struct {
     const request *asked;
     gears_runtime *runtime;
-    graph_file file;
-    analysis found;
+    report out;
     gears_processor on;
     gears_time time; /* of all but reading, printing, and opening a GPU */
 } moves_job;
 
 static void require_chordal(const moves_job *job) {
-    const cycle *proof = &job->found.proof;
+    const cycle *proof = &job->out.found.proof;
     if (proof->length == 0) {
         return;
     }
-    char shown[SHOWN_CYCLE * 21] = "";
-    FILE *stream = fmemopen(shown, sizeof shown, "w");
-    if (stream) {
-        print_ids(stream, &job->file, proof->vertices,
-                  proof->length < SHOWN_CYCLE ? proof->length : SHOWN_CYCLE);
-        fclose(stream);
+    char shown[SHOWN_CYCLE * 42] = "";
+    for (size_t index = 0, length = 0; index < proof->length && index < SHOWN_CYCLE; index++) {
+        length += (size_t)snprintf(shown + length, sizeof shown - length, " %.40s",
+                                   job->out.labels[proof->vertices[index]]);
     }
     program_fail(EXIT_BAD_INPUT,
                  "%s: the graph is not chordal, but `complete` can make it so. This cycle has no "
-                 "chord: %s%s",
-                 job->file.path, shown,
+                 "chord:%s%s",
+                 job->out.file.path, shown,
                  proof->length > SHOWN_CYCLE ? " ... (`check` has the rest)" : "");
 }
 
-static json_t *describe(const moves_job *job, uint64_t deletable, uint64_t addable) {
-    json_t *result = describe_graph(program_describe(job->runtime, job->on), &job->file.shape);
-    json_object_update_new(result,
-                           json_pack("{sI sI sf}", "deletable", (json_int_t)deletable, "addable",
-                                     (json_int_t)addable, "ms", milliseconds(job->time)));
-    return result;
-}
-
-static void report_counts(const moves_job *job, uint64_t deletable, uint64_t addable) {
-    if (job->asked->common.json) {
-        program_finish(&job->asked->common, describe(job, deletable, addable));
-    } else {
+/* In JSON the object is left open. In text, a list has no counts. */
+static void print_counts(const moves_job *job, uint64_t deletable, uint64_t addable) {
+    if (job->out.is_json) {
+        print_head(program_describe(job->runtime, job->on), &job->out.file.shape);
+        printf(", \"deletable\": %" PRIu64 ", \"addable\": %" PRIu64 ", \"ms\": %.6f", deletable,
+               addable, milliseconds(job->time));
+    } else if (job->asked->counts) {
         printf("deletable %" PRIu64 "\naddable %" PRIu64 "\n", deletable, addable);
     }
 }
 
 /* ---- All moves. */
 
-/* Appends them to `array`, or prints them if that is NULL. */
-static void report_kind(const moves_job *job, const move_set *moves, move_kind kind,
-                        json_t *array) {
-    const graph_file *file = &job->file;
-    move_list list = list_moves(gears_runtime_scope(job->runtime), &job->found.order, moves, kind);
-    for (uint32_t vertex = 0; vertex < file->shape.vertices && !ferror(stdout); vertex++) {
-        for (uint64_t index = list.starts[vertex]; index < list.starts[vertex + 1]; index++) {
-            uint32_t pair[] = {vertex, list.partners[index]};
-            if (array) {
-                program_append(array, ids_to_json(file, pair, 2));
-            } else {
-                printf("%c %" PRIu64 " %" PRIu64 "\n", kind == DELETIONS ? '-' : '+',
-                       file->ids[pair[0]], file->ids[pair[1]]);
-            }
+static void print_batch(const report *out, const move_list *list, uint64_t *count) {
+    const char *sign = list->kind == DELETIONS ? "- " : "+ ";
+    for (size_t vertex = list->batch.begin; vertex < list->batch.end; vertex++) {
+        for (uint64_t index = list->starts[vertex]; index < list->starts[vertex + 1]; index++) {
+            const char *comma = (*count)++ ? ", " : "";
+            fputs_unlocked(out->is_json ? comma : sign, stdout);
+            print_vertices(out, (uint32_t[]){(uint32_t)vertex, list->partners[index]}, 2);
+            fputs_unlocked(out->is_json ? "" : "\n", stdout);
         }
     }
-    move_list_free(&list);
 }
 
-static void report_all(const moves_job *job, const move_set *moves) {
-    json_t *deletions = NULL;
-    json_t *additions = NULL;
-    if (job->asked->common.json) {
-        program_need_json_memory(moves->deletable + moves->addable,
-                                 2 * (moves->deletable + moves->addable));
-        deletions = json_array();
-        additions = json_array();
+static void print_moves(const moves_job *job, const move_set *moves, move_kind kind) {
+    move_list list =
+        list_moves(gears_runtime_scope(job->runtime), &job->out.found.order, moves, kind);
+    if (job->out.is_json) {
+        printf(", \"%s\": [", kind == DELETIONS ? "deletions" : "additions");
     }
-    report_kind(job, moves, DELETIONS, deletions);
-    report_kind(job, moves, ADDITIONS, additions);
-    if (job->asked->common.json) {
-        json_t *result = describe(job, moves->deletable, moves->addable);
-        json_object_set_new(result, "deletions", deletions);
-        json_object_set_new(result, "additions", additions);
-        program_finish(&job->asked->common, result);
-    }
+    uint64_t count = 0;
+    do {
+        print_batch(&job->out, &list, &count);
+    } while (!ferror(stdout) && list_more_moves(&list));
+    fputs(job->out.is_json ? "]" : "", stdout);
+    move_list_free(&list);
 }
 
 /* Only a count tells whether the lists fit in the budget, and on a GPU it takes next to no time. */
 static void fit_all_moves(moves_job *job) {
     const program_settings *settings = &job->asked->common;
-    const numbering *order = &job->found.order;
+    const numbering *order = &job->out.found.order;
     if (job->on == GEARS_CPU || settings->device != DEVICE_AUTO) {
         return;
     }
@@ -113,39 +93,36 @@ static void fit_all_moves(moves_job *job) {
 static void run_for_all(moves_job *job) {
     fit_all_moves(job);
     gears_time_start(&job->time);
-    move_set moves = find_moves(gears_runtime_scope(job->runtime), &job->found.order, job->on,
+    move_set moves = find_moves(gears_runtime_scope(job->runtime), &job->out.found.order, job->on,
                                 !job->asked->counts);
     gears_time_stop(&job->time);
-    if (job->asked->counts) {
-        report_counts(job, moves.deletable, moves.addable);
-    } else {
-        report_all(job, &moves);
+    print_counts(job, moves.deletable, moves.addable);
+    if (!job->asked->counts) {
+        print_moves(job, &moves, DELETIONS);
+        print_moves(job, &moves, ADDITIONS);
     }
     move_set_free(&moves);
 }
 
 /* ---- Given pairs. */
 
-/* A deletable edge lies in the home of its later end. `members` is room for that. */
-static void report_pair(const moves_job *job, edge pair, const pair_question *answer,
-                        uint32_t *members, json_t *array) {
-    const graph_file *file = &job->file;
-    uint32_t size = answer->is_edge && answer->is_legal
-                        ? sorted_clique(&job->found.order, answer->home, members)
-                        : 0;
-    if (array) {
-        program_append(array,
-                       json_pack("{sI sI sb sb so*}", "a", (json_int_t)file->ids[pair.one], "b",
-                                 (json_int_t)file->ids[pair.other], "edge", answer->is_edge,
-                                 answer->is_edge ? "deletable" : "addable", answer->is_legal,
-                                 "clique", size ? ids_to_json(file, members, size) : NULL));
-        return;
+/* A deletable edge lies in the home of its later end. */
+static void print_pair(const report *out, edge pair, const pair_question *answer) {
+    const char *one = out->labels[pair.one];
+    const char *other = out->labels[pair.other];
+    if (out->is_json) {
+        printf("{\"a\": %s, \"b\": %s, \"edge\": %s: %s", one, other,
+               answer->is_edge ? "true, \"deletable\"" : "false, \"addable\"",
+               answer->is_legal ? "true" : "false");
+    } else {
+        printf("%s%c %s %s", answer->is_legal ? "" : "not ", answer->is_edge ? '-' : '+', one,
+               other);
     }
-    printf("%s%c %" PRIu64 " %" PRIu64 "%s", answer->is_legal ? "" : "not ",
-           answer->is_edge ? '-' : '+', file->ids[pair.one], file->ids[pair.other],
-           size ? " in clique " : "");
-    print_ids(stdout, file, members, size);
-    putchar('\n');
+    if (answer->is_edge && answer->is_legal) {
+        fputs(out->is_json ? ", \"clique\": " : " in clique ", stdout);
+        print_vertices(out, out->members, sorted_clique(out, answer->home, false));
+    }
+    putchar(out->is_json ? '}' : '\n');
 }
 
 static void report_pairs(const moves_job *job, const edge *pairs, const pair_question *answers,
@@ -154,36 +131,27 @@ static void report_pairs(const moves_job *job, const edge *pairs, const pair_que
     for (size_t index = 0; index < count; index++) {
         legal[answers[index].is_edge] += answers[index].is_legal;
     }
+    print_counts(job, legal[true], legal[false]);
     if (job->asked->counts) {
-        report_counts(job, legal[true], legal[false]);
         return;
     }
-    json_t *array = NULL;
-    if (job->asked->common.json) {
-        program_need_json_memory(5 * count, 0);
-        array = json_array();
-    }
-    uint32_t *members = program_allocate(job->file.shape.vertices, sizeof *members);
+    fputs(job->out.is_json ? ", \"pairs\": [" : "", stdout);
     for (size_t index = 0; index < count; index++) {
-        report_pair(job, pairs[index], &answers[index], members, array);
+        print_comma(job->out.is_json ? index : 0);
+        print_pair(&job->out, pairs[index], &answers[index]);
     }
-    free(members);
-    if (array) {
-        json_t *result = describe(job, legal[true], legal[false]);
-        json_object_set_new(result, "pairs", array);
-        program_finish(&job->asked->common, result);
-    }
+    fputs(job->out.is_json ? "]" : "", stdout);
 }
 
 static void run_for_pairs(moves_job *job) {
     size_t count = 0;
-    edge *pairs = read_pairs(job->asked->pairs, &job->file, &count);
+    edge *pairs = read_pairs(job->asked->pairs, &job->out.file, &count);
     pair_question *answers = program_allocate(count, sizeof *answers);
     gears_time_start(&job->time);
     for (size_t index = 0; index < count; index++) {
-        answers[index] = question_for(&job->found.order, pairs[index]);
+        answers[index] = question_for(&job->out.found.order, pairs[index]);
     }
-    answer_pairs(gears_runtime_scope(job->runtime), &job->found.order, job->on, answers, count);
+    answer_pairs(gears_runtime_scope(job->runtime), &job->out.found.order, job->on, answers, count);
     gears_time_stop(&job->time);
     report_pairs(job, pairs, answers, count);
     free(pairs);
@@ -191,19 +159,19 @@ static void run_for_pairs(moves_job *job) {
 }
 
 void run_moves(const request *asked, gears_runtime *runtime) {
-    moves_job job = {asked, runtime, .file = read_graph(asked->path)};
+    moves_job job = {asked, runtime, .out = report_open(asked)};
     gears_time_start(&job.time);
-    job.found = analyse(gears_runtime_scope(runtime), &job.file.shape);
+    job.out.found = analyse(gears_runtime_scope(runtime), &job.out.file.shape);
     gears_time_stop(&job.time);
     require_chordal(&job);
     bool suits_gpu =
-        !asked->pairs && moves_suit_gpu(&job.found.order, gears_runtime_workers(runtime));
+        !asked->pairs && moves_suit_gpu(&job.out.found.order, gears_runtime_workers(runtime));
     job.on = program_choose(&asked->common, runtime, lack_of_kernels(chordal_moves_ptx), suits_gpu);
     if (asked->pairs) {
         run_for_pairs(&job);
     } else {
         run_for_all(&job);
     }
-    analysis_free(&job.found);
-    graph_file_free(&job.file);
+    fputs(job.out.is_json ? "}\n" : "", stdout);
+    report_close(&job.out);
 }

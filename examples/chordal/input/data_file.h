@@ -2,8 +2,7 @@
 #ifndef EXAMPLES_CHORDAL_INPUT_DATA_FILE_H
 #define EXAMPLES_CHORDAL_INPUT_DATA_FILE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "chordal/input/layout.h"
 
 enum {
     MAX_VARIABLES = 5000
@@ -15,17 +14,6 @@ typedef struct {
     char **names;
     double *values; /* a variable's rows are side by side, and are not all equal */
 } observations;
-
-typedef enum {
-    AS_IT_LOOKS,
-    YES,
-    NO
-} layout_answer;
-
-typedef struct {
-    layout_answer has_header;
-    layout_answer has_row_names;
-} table_layout;
 
 /* It exits with a message if it fails. */
 observations read_observations(const char *path, table_layout given);

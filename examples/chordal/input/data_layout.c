@@ -1,13 +1,17 @@
 #include "chordal/input/data_layout.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MISSING "NA|N/A|#N/A|NaN|null|none|.|-|?"
+#define MISSING "NA|N/A|#N/A|NaN|<NA>|null|none|.|-|?"
 #define SUMMARIES "total|totals|grand total|subtotal|sum|mean|average|median"
 #define LATER_SUMMARIES "sd|std|stdev|std dev|min|max|count" /* alone, these may be names */
-#define NUMBER_HEADINGS "id|index|row|Unnamed: 0"
-#define NAME_HEADINGS NUMBER_HEADINGS "|name|names|sample|subject"
+#define ID_HEADINGS "^(index|row|id[ _.].*|(.*[ _.])?id|(patient|subject|sample|user)id)$"
+
+enum {
+    MAX_COLUMNS = 100000 /* of which some may be left out */
+};
 
 bool is_missing(const char *cell) {
     return !*cell || is_one_of(cell, MISSING);
@@ -46,55 +50,52 @@ static bool looks_like_header(const table_reader *table) {
         }
     }
     bool is_header = is_word(table->fields[0]) || counts_along(table);
-    program_note("%s:%zu: this is taken as %s; if it is not, give --header %s", table->lines->path,
-                 table->lines->number,
-                 is_header ? "the header" : "data, with columns V1, V2 and so on",
-                 is_header ? "no" : "yes");
+    note_header(table->lines, is_header, "data, with columns V1, V2 and so on");
     return is_header;
 }
 
-void free_headings(char **headings, size_t count) {
-    for (size_t column = 0; headings && column < count; column++) {
-        free(headings[column]);
-    }
-    free(headings);
-}
-
-/* NumPy writes "# " before a header. */
 static void take_top_row(data_reader *in) {
     const table_reader *table = &in->table;
-    if (table->used > MAX_VARIABLES + 1) {
+    if (table->used > MAX_COLUMNS) {
         lines_fail(&in->lines, "%zu columns are more than the limit of %d", table->used,
-                   MAX_VARIABLES);
+                   MAX_COLUMNS);
     }
-    free_headings(in->headings, in->columns);
+    free_texts(in->headings, in->columns);
     in->columns = table->used;
     in->top_line = in->lines.number;
-    in->has_header = in->given.has_header ? in->given.has_header == YES : looks_like_header(table);
+    in->has_header = in->given.has_header ? in->given.has_header == YES
+                                          : table->is_comment || looks_like_header(table);
     in->may_lack_corner = in->has_header && table->count == table->used && *table->fields[0];
     in->headings = program_allocate(in->columns + 1, sizeof(char *));
     for (size_t column = 0; column < in->columns; column++) {
         char number[32];
         snprintf(number, sizeof number, "V%zu", column + 1);
-        const char *heading = table->fields[column];
-        heading += column == 0 && strncmp(heading, "# ", 2) == 0 ? 2 : 0;
-        in->headings[column] = program_copy_text(in->has_header ? heading : number);
+        in->headings[column] = program_copy_text(in->has_header ? table->fields[column] : number);
     }
 }
 
-/* A title fills one cell, or fewer than the header below it. It ends at the first observation, and
- * returns false if there is none. */
+/* A title fills one cell, or has another width than the table, or has a header below it. NumPy's
+ * header is a comment. It ends at the first observation, and returns false if there is none. */
 static bool find_header(data_reader *in) {
     table_reader *table = &in->table;
+    bool is_loose = false; /* whether the header so far may be a title of the table's width */
     bool has_row = table_next(table);
     for (; has_row; has_row = table_next(table)) {
-        if (!in->headings && (table->used == 1 || table->count + 1 < table->width)) {
+        bool is_title = table->used == 1 || table->count + 1 < table->width ||
+                        (table->separator == ' ' && table->count > table->width &&
+                         count_numbers(table) < table->used - 1);
+        if ((!in->headings && is_title) || (table->is_comment && in->given.has_header == NO)) {
             continue;
         }
-        if (in->headings && (table->used <= in->columns || count_numbers(table) > 0)) {
+        bool is_better =
+            table->used > in->columns || (is_loose && is_word(table->fields[table->used - 1]));
+        if (in->headings && !table->is_comment && (!is_better || count_numbers(table) > 0)) {
             break;
         }
-        take_top_row(in);
+        if (!in->headings || is_loose || !table->is_comment) {
+            take_top_row(in);
+            is_loose = table->is_comment || table->separator == ' ';
+        }
         if (!in->has_header) {
             break;
         }
@@ -102,17 +103,15 @@ static bool find_header(data_reader *in) {
     if (!in->headings) {
         program_fail(EXIT_BAD_INPUT,
                      "%s: it has no table of two columns or more, parted by commas, "
-                     "semicolons or tabs",
+                     "semicolons, tabs or spaces",
                      in->lines.path);
     }
     return has_row;
 }
 
-/* R leaves out the heading of the rows' names, which are text or numbers from 1. */
+/* R leaves out the heading of the rows' names, and between spaces pandas' cannot be seen. */
 static void allow_for_corner(data_reader *in) {
-    const char *first = in->table.fields[0];
-    if (in->may_lack_corner && in->table.used == in->columns + 1 && in->given.has_row_names != NO &&
-        (is_word(first) || strcmp(first, "1") == 0 || in->given.has_row_names == YES)) {
+    if (in->may_lack_corner && in->table.used == in->columns + 1 && in->given.has_row_names != NO) {
         program_note(
             "%s:%zu: the header is one short, so the first column is taken as the rows' names",
             in->lines.path, in->top_line);
@@ -121,21 +120,33 @@ static void allow_for_corner(data_reader *in) {
     }
 }
 
-static void survey_first_cell(first_column *column, const char *cell, size_t row) {
-    double value = strtod(cell, NULL);
-    column->counts_up &= is_number(cell) && (row == 0 || value == column->last_value + 1);
-    column->has_fraction |= is_number(cell) && strpbrk(cell, ".,");
-    column->last_value = value;
-    if (is_word(cell)) {
-        column->words++;
-        json_object_set_new_nocheck(column->distinct, cell, json_null());
+/* A comment that has the table's width is a row only if it has its numbers too. */
+bool next_row(data_reader *in) {
+    bool has_row = table_next(&in->table);
+    while (has_row && in->table.is_comment && count_numbers(&in->table) + 1 < in->table.used) {
+        has_row = table_next(&in->table);
+    }
+    return has_row;
+}
+
+/* A column that has been seen to be no index costs nothing more. */
+static void survey_cell(column_survey *column, const char *cell, size_t row) {
+    if (!column->has_jump || !column->has_fraction) {
+        char *end = NULL;
+        double value = strtod(cell, &end);
+        bool is_value = end > cell && (!*end || *end == ',') && isfinite(value);
+        column->has_jump |= !is_value || (row > 0 && value != column->last_value + 1);
+        column->has_fall |= is_value && row > 0 && value <= column->last_value;
+        column->has_fraction |= is_value && (value != floor(value) || *end == ',');
+        column->last_value = value;
     }
 }
 
 static void survey_row(data_reader *in) {
     const table_reader *table = &in->table;
     const char *first = table->fields[0];
-    if (table->used > in->columns) {
+    /* Between spaces an empty cell cannot be seen, and would shift those after it. */
+    if (table->used > in->columns || (table->separator == ' ' && table->count < in->columns)) {
         lines_fail(&in->lines, "this row has %zu cells, and the table has %zu columns by line %zu",
                    table->used, in->columns, in->top_line);
     }
@@ -148,43 +159,73 @@ static void survey_row(data_reader *in) {
         lines_fail(&in->lines, "this row follows a summary at line %zu; keep only the observations",
                    in->summary_line);
     }
-    survey_first_cell(&in->first, first, in->rows++);
+    if (is_word(first) || (!in->has_header && table->separator == ' ' && *in->lines.text == '"')) {
+        in->words++;
+        json_object_set_new_nocheck(in->distinct, first, json_null());
+    }
     for (size_t column = 0; column < table->used; column++) {
         number_observe(&in->marks, table->fields[column]);
+        survey_cell(&in->surveys[column], table->fields[column], in->rows);
     }
+    in->rows++;
 }
 
-/* Text that repeats is a category, and no name. */
-static bool looks_like_row_names(const data_reader *in) {
-    const first_column *column = &in->first;
-    const char *heading = in->headings[0];
+/* Text that repeats is a category, and no name. R calls a column X if it had no heading. */
+static bool looks_like_row_names(const data_reader *in, size_t column) {
+    const column_survey *survey = &in->surveys[column];
+    const char *heading = in->headings[column];
+    bool is_first = column == 0;
     bool is_text =
-        2 * column->words > in->rows && json_object_size(column->distinct) == column->words;
-    if (!*heading || (is_one_of(heading, NUMBER_HEADINGS) && !column->has_fraction) ||
-        (is_one_of(heading, NAME_HEADINGS) && is_text)) {
+        is_first && 2 * in->words > in->rows && json_object_size(in->distinct) == in->words;
+    bool is_id = !survey->has_fraction && matches(heading, ID_HEADINGS);
+    if (is_first && is_index_heading(heading)) {
         return true;
     }
-    if (is_text || (column->counts_up && in->rows > 4)) {
-        program_note("%s: the column '%.200s' is taken as the rows' names; if it is not, give "
-                     "--row-names no",
+    bool is_count = is_first && !survey->has_jump && in->rows > 4;
+    bool is_old_index = (*heading && is_index_heading(heading)) ||
+                        (!is_first && !in->is_variable[column - 1] && !survey->has_fall &&
+                         matches(heading, "^X(\\.[0-9])?$"));
+    if (is_text || is_count || (!survey->has_fraction && is_old_index) || is_id) {
+        program_note("%s: the column '%.200s' is taken as the rows' names, and left out; if it is "
+                     "a variable, give --row-names no or --columns",
                      in->lines.path, heading);
         return true;
     }
     return false;
 }
 
-void survey_table(data_reader *in) {
-    in->table = table_open(&in->lines);
-    lines_look_ahead(&in->lines);
-    in->first = (first_column){json_object(), .counts_up = true};
-    if (find_header(in)) {
-        allow_for_corner(in);
-        do {
-            survey_row(in);
-        } while (table_next(&in->table));
+/* Nothing is guessed of columns that the user chooses or leaves out. */
+static void choose_variables(data_reader *in) {
+    const char *const *headings = (const char *const *)in->headings;
+    table_layout given = in->given;
+    bool *excluded = find_columns(given.excluded, headings, in->columns, in->lines.path);
+    excluded[0] |= given.has_row_names == YES;
+    in->is_variable = find_columns(given.columns, headings, in->columns, in->lines.path);
+    for (size_t column = 0; column < in->columns; column++) {
+        if (excluded[column] || given.columns) {
+            in->is_variable[column] &= !excluded[column];
+        } else {
+            in->is_variable[column] =
+                given.has_row_names == NO || !looks_like_row_names(in, column);
+        }
     }
-    in->has_row_names =
-        in->given.has_row_names ? in->given.has_row_names == YES : looks_like_row_names(in);
-    json_decref(in->first.distinct);
+    free(excluded);
+}
+
+void survey_table(data_reader *in) {
+    refuse_other_formats(&in->lines);
+    in->table = table_open_loose(&in->lines);
+    lines_look_ahead(&in->lines);
+    in->distinct = json_object();
+    bool has_row = find_header(in);
+    in->first_line = in->lines.number;
+    allow_for_corner(in);
+    in->surveys = program_allocate(in->columns, sizeof *in->surveys);
+    for (; has_row; has_row = next_row(in)) {
+        survey_row(in);
+    }
+    choose_variables(in);
+    json_decref(in->distinct);
+    free(in->surveys);
     lines_rewind(&in->lines);
 }

@@ -5,13 +5,14 @@
 #include "common/program.h"
 #include "common/random.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_LISTED = 2 * MAX_EDGES, /* a file may have each edge in both directions */
-    ID_SLOT_BITS = 19           /* over twice MAX_VERTICES */
+    SLOTS = 1 << 19             /* over twice MAX_VERTICES */
 };
 
 typedef struct {
@@ -26,6 +27,52 @@ static void append_edge(listed_edges *listed, edge next, const line_reader *at) 
     }
     listed->edges = program_grow(listed->edges, &listed->capacity, listed->count, sizeof next);
     listed->edges[listed->count++] = next;
+}
+
+/* ---- Vertices by name. An id is a name in plain digits. */
+
+static uint32_t *slot_of(const graph_file *file, const char *name) {
+    uint64_t hash = 0;
+    for (const char *next = name; *next; next++) {
+        hash = hash * 1099511628211U + (unsigned char)*next;
+    }
+    size_t slot = random_mix(hash) % SLOTS;
+    while (file->slots[slot] && strcmp(file->names[file->slots[slot] - 1], name) != 0) {
+        slot = (slot + 1) % SLOTS;
+    }
+    return &file->slots[slot];
+}
+
+static void check_name(const char *name, const line_reader *at) {
+    json_t *text = json_string(name);
+    bool is_text = text != NULL;
+    json_decref(text);
+    for (const char *next = name; *next; next++) {
+        is_text &= !iscntrl((unsigned char)*next);
+    }
+    if (!is_text) {
+        lines_fail(at, "the name '%.40s' is not UTF-8 text, or has a control character", name);
+    }
+    if (is_one_of(name, "NA|NaN|#N/A")) {
+        program_note("%s:%zu: '%s' is taken as a name, and not as missing", at->path, at->number,
+                     name);
+    }
+}
+
+/* Adds the vertex if it is new. */
+static uint32_t meet_vertex(graph_file *file, const char *name, const line_reader *at) {
+    uint32_t *slot = slot_of(file, name);
+    if (!*slot) {
+        if (file->shape.vertices == MAX_VERTICES) {
+            lines_fail(at, "there are more vertices than the limit of %d", MAX_VERTICES);
+        }
+        if (file->has_names) {
+            check_name(name, at);
+        }
+        file->names[file->shape.vertices] = program_copy_text(name);
+        *slot = ++file->shape.vertices;
+    }
+    return *slot - 1;
 }
 
 /* ---- The formats whose header gives the size, and whose vertices go from 1. */
@@ -115,67 +162,73 @@ static void read_with_header(field_reader *in, graph_file *file, listed_edges *l
             append_edge(listed, read_edge(in, size), &in->lines);
         }
     }
-    file->shape = graph_make((uint32_t)size.vertices, listed->edges, listed->count);
-    check_count(file, size, listed->count);
-    file->ids = program_allocate(size.vertices, sizeof *file->ids);
     for (uint32_t vertex = 0; vertex < size.vertices; vertex++) {
-        file->ids[vertex] = vertex + 1;
+        char id[16];
+        snprintf(id, sizeof id, "%u", vertex + 1);
+        meet_vertex(file, id, &in->lines);
     }
+    file->shape = graph_make(file->shape.vertices, listed->edges, listed->count);
+    check_count(file, size, listed->count);
 }
 
-/* ---- A list of edges, whose vertices are the ids that it has. */
+/* A vertex of a list may be called p or e too. */
+static bool is_format_line(const field_reader *in) {
+    const char *const *fields = in->fields;
+    bool has_sizes =
+        looks_like_number(fields[2]) && looks_like_number(fields[in->count == 3 ? 1 : 3]);
+    return (is_one_of(fields[0], "MatrixMarket") && is_one_of(fields[1], "matrix")) ||
+           (is_one_of(fields[0], "e") && in->count == 3 && has_sizes) ||
+           (is_one_of(fields[0], "p") &&
+            ((in->count <= 4 && has_sizes && (in->count == 3 || !looks_like_number(fields[1]))) ||
+             is_one_of(fields[1], "tw|edge|col")));
+}
 
-typedef struct {
-    uint64_t *ids;   /* in the order in which they were met */
-    uint32_t *slots; /* a hash table of their indices, plus 1 */
-    uint32_t count;
-} id_table;
+/* ---- A list of edges, whose vertices are those that it has. */
 
-static uint32_t index_of(id_table *met, uint64_t id, const char *path, size_t line) {
-    uint64_t slot = random_mix(id) >> (64 - ID_SLOT_BITS);
-    while (met->slots[slot] && met->ids[met->slots[slot] - 1] != id) {
-        slot = (slot + 1) % (1 << ID_SLOT_BITS);
-    }
-    if (!met->slots[slot]) {
-        if (met->count == MAX_VERTICES) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: there are more vertices than the limit of %d",
-                         path, line, MAX_VERTICES);
-        }
-        met->ids[met->count++] = id;
-        met->slots[slot] = met->count;
-    }
-    return met->slots[slot] - 1;
+static int compare_names(const void *one, const void *other) {
+    return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
 static int compare_ids(const void *one, const void *other) {
-    uint64_t first = *(const uint64_t *)one;
-    uint64_t second = *(const uint64_t *)other;
-    return (first > second) - (first < second);
+    int longer = (int)strlen(*(char *const *)one) - (int)strlen(*(char *const *)other);
+    return longer ? longer : compare_names(one, other);
 }
 
-/* Returns the ids in order, and gives the edges their indices there. */
-static uint64_t *sort_ids(id_table *met, listed_edges *listed) {
-    uint64_t *sorted = program_allocate(met->count, sizeof *sorted);
-    uint32_t *vertices = program_allocate(met->count, sizeof *vertices);
-    memcpy(sorted, met->ids, met->count * sizeof *sorted);
-    qsort(sorted, met->count, sizeof *sorted, compare_ids);
-    for (uint32_t vertex = 0; vertex < met->count; vertex++) {
-        vertices[index_of(met, sorted[vertex], NULL, 0)] = vertex;
+/* Numbers the vertices in order, and no longer as they were met. */
+static void sort_vertices(graph_file *file, listed_edges *listed) {
+    uint32_t count = file->shape.vertices;
+    char **sorted = program_allocate(count, sizeof *sorted);
+    uint32_t *vertices = program_allocate(count, sizeof *vertices);
+    memcpy(sorted, file->names, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, file->has_names ? compare_names : compare_ids);
+    for (uint32_t vertex = 0; vertex < count; vertex++) {
+        vertices[*slot_of(file, sorted[vertex]) - 1] = vertex;
+    }
+    for (uint32_t *slot = file->slots; slot < file->slots + SLOTS; slot++) {
+        *slot = *slot ? vertices[*slot - 1] + 1 : 0;
     }
     for (edge *next = listed->edges; next < listed->edges + listed->count; next++) {
         *next = (edge){vertices[next->one], vertices[next->other]};
     }
     free(vertices);
-    return sorted;
+    free(file->names);
+    file->names = sorted;
 }
 
-/* Two other kinds of file can pass for a list of edges. */
+/* A matrix, a header or a line of sizes can pass for edges. */
 static void check_meaning(const edge_list *list, const graph_file *file, const listed_edges *listed,
                           size_t first_line) {
-    uint64_t greatest = file->ids[file->shape.vertices - 1];
-    uint64_t first = file->ids[listed->edges[0].one];
-    uint64_t second = file->ids[listed->edges[0].other];
-    if (greatest <= 1 && list->width > 2 && listed->count == list->width) {
+    edge top = listed->edges[0];
+    if (list->may_be_header && listed->count > 1 &&
+        graph_degree(&file->shape, top.one) + graph_degree(&file->shape, top.other) == 2) {
+        program_note("%s:%zu: this is taken as an edge, though no other meets it; if it is a "
+                     "header, give --header yes",
+                     file->path, first_line);
+    }
+    uint64_t greatest = strtoull(file->names[file->shape.vertices - 1], NULL, 10);
+    uint64_t first = strtoull(file->names[top.one], NULL, 10);
+    uint64_t second = strtoull(file->names[top.other], NULL, 10);
+    if (!file->has_names && greatest <= 1 && list->width > 2 && listed->count == list->width) {
         program_fail(EXIT_BAD_INPUT,
                      "%s: this looks like a matrix of 0 and 1; give two ids on each line",
                      file->path);
@@ -189,32 +242,26 @@ static void check_meaning(const edge_list *list, const graph_file *file, const l
 }
 
 static void read_list(edge_list *list, graph_file *file, listed_edges *listed) {
-    id_table met = {.ids = program_allocate(MAX_VERTICES, sizeof(uint64_t)),
-                    .slots = program_allocate(1 << ID_SLOT_BITS, sizeof(uint32_t))};
-    size_t first_line = list->in.lines.number;
-    while (list->in.count > 0) {
-        uint64_t ids[2];
-        size_t line = edge_list_take(list, ids);
-        uint32_t one = index_of(&met, ids[0], file->path, line);
-        append_edge(listed, (edge){one, index_of(&met, ids[1], file->path, line)}, &list->in.lines);
-    }
-    file->ids = sort_ids(&met, listed);
-    file->shape = graph_make(met.count, listed->edges, listed->count);
+    const line_reader *at = &list->in.lines;
+    size_t first_line = at->number;
+    file->has_names = list->in.has_names;
+    do {
+        uint32_t one = meet_vertex(file, edge_list_vertex(list, 0), at);
+        append_edge(listed, (edge){one, meet_vertex(file, edge_list_vertex(list, 1), at)}, at);
+    } while (fields_next(&list->in));
+    sort_vertices(file, listed);
+    file->shape = graph_make(file->shape.vertices, listed->edges, listed->count);
     check_meaning(list, file, listed, first_line);
-    free(met.ids);
-    free(met.slots);
 }
 
-graph_file read_graph(const char *path) {
+graph_file read_graph(const char *path, table_layout given) {
     edge_list list;
-    edge_list_open(&list, path, "p|e|MatrixMarket");
-    graph_file file = {.path = list.in.lines.path};
+    edge_list_open(&list, path, given, given.has_names == YES ? NULL : is_format_line);
+    graph_file file = {list.in.lines.path, .names = program_allocate(MAX_VERTICES, sizeof(char *)),
+                       .slots = program_allocate(SLOTS, sizeof(uint32_t))};
     listed_edges listed = {0};
     if (list.in.count == 0) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s: it has no graph: no header, and no line with two whole "
-                     "numbers",
-                     file.path);
+        program_fail(EXIT_BAD_INPUT, "%s: it has no graph: no line with two vertices", file.path);
     }
     if (list.width > 0) {
         read_list(&list, &file, &listed);
@@ -231,21 +278,28 @@ graph_file read_graph(const char *path) {
 }
 
 void graph_file_free(graph_file *file) {
+    free_texts(file->names, file->shape.vertices);
+    free(file->slots);
     graph_free(&file->shape);
-    free(file->ids);
 }
 
 /* ---- Pairs. */
 
-static uint32_t vertex_of(const graph_file *file, uint64_t id, const line_reader *at) {
-    const uint64_t *found = bsearch(&id, file->ids, file->shape.vertices, sizeof id, compare_ids);
-    if (!found) {
-        lines_fail(at, "%s has no vertex %" PRIu64, file->path, id);
+static uint32_t vertex_of(const graph_file *file, edge_list *list, size_t end) {
+    const char *name = edge_list_vertex(list, end);
+    uint32_t slot = *slot_of(file, name);
+    if (!slot) {
+        lines_fail(&list->in.lines, "%s has no vertex %.200s", file->path, name);
     }
-    return (uint32_t)(found - file->ids);
+    return slot - 1;
 }
 
-/* What `moves` prints has a sign before the ids, and with --pairs more on either side. */
+/* What `moves` prints has a sign before the vertices, and with --pairs more on either side. */
+static bool has_sign(const field_reader *in) {
+    size_t sign = is_one_of(in->fields[0], "not");
+    return is_one_of(in->fields[sign], "+|-") && in->count >= sign + 3;
+}
+
 static void look_past_sign(edge_list *list) {
     size_t sign = is_one_of(list->in.fields[0], "not");
     if (!is_one_of(list->in.fields[sign], "+|-")) {
@@ -258,20 +312,19 @@ static void look_past_sign(edge_list *list) {
 
 edge *read_pairs(const char *path, const graph_file *file, size_t *count) {
     edge_list list;
-    edge_list_open(&list, path, "+|-|not");
+    edge_list_open(&list, path, (table_layout){.has_names = file->has_names ? YES : NO}, has_sign);
     bool has_signs = list.width == 0;
     listed_edges listed = {0};
-    while (list.in.count > 0) {
+    for (; list.in.count > 0; fields_next(&list.in)) {
         if (has_signs) {
             look_past_sign(&list);
         }
-        uint64_t ids[2];
-        line_reader at = {.path = list.in.lines.path, .number = edge_list_take(&list, ids)};
-        if (ids[0] == ids[1]) {
-            lines_fail(&at, "the pair has the vertex %" PRIu64 " twice", ids[0]);
+        uint32_t one = vertex_of(file, &list, 0);
+        uint32_t other = vertex_of(file, &list, 1);
+        if (one == other) {
+            lines_fail(&list.in.lines, "the pair has the vertex %.200s twice", file->names[one]);
         }
-        uint32_t one = vertex_of(file, ids[0], &at);
-        append_edge(&listed, edge_in_order(one, vertex_of(file, ids[1], &at)), &at);
+        append_edge(&listed, edge_in_order(one, other), &list.in.lines);
     }
     fields_close(&list.in);
     *count = listed.count;

@@ -4,14 +4,17 @@
 #define EXAMPLES_CHORDAL_INPUT_GRAPH_FILE_H
 
 #include "chordal/graph.h"
+#include "chordal/input/layout.h"
 
 typedef struct {
     const char *path; /* as messages give it */
     graph shape;
-    uint64_t *ids; /* by vertex; they rise */
+    bool has_names; /* or else ids */
+    char **names; /* by vertex, with ids in digits. Ids rise, and names are in their bytes' order */
+    uint32_t *slots; /* a hash table of the vertices, plus 1, by name */
 } graph_file;
 
-graph_file read_graph(const char *path);
+graph_file read_graph(const char *path, table_layout given);
 void graph_file_free(graph_file *file);
 
 /* A list of edges, or what `moves` prints, as pairs of the graph's vertices. */
