@@ -51,8 +51,9 @@ static char *next_line(table_reader *table) {
         if (table->is_loose) {
             cut_dictionary(text);
         }
-        table->is_comment = table->is_loose && strspn(text, "#%") == 1 && strchr(" \t", text[1]);
-        text += table->is_comment;
+        size_t hashes = table->is_loose ? strspn(text, "#%") : 0;
+        table->is_comment = hashes > 0 && strchr(" \t", text[hashes]);
+        text += table->is_comment ? hashes : 0;
         if (!table->is_comment || count_fields(text, table->separator) == table->width) {
             return text;
         }

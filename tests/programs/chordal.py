@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from itertools import combinations
+from random import Random
 from unittest import skipIf, skipUnless
 
 from support import ProgramTest, drawn, main, path_of, run
@@ -133,6 +134,10 @@ class OnCpu(Moves):
             {"a": "#1", "b": NAMES[-1], "edge": False, "addable": False},
             {"a": "#1", "b": "--", "edge": True, "deletable": True, "clique": links[0]}])
 
+    def test_a_first_pair_that_could_be_a_header_is_answered(self):
+        pairs = self.write("pairs", "v1 v2\nx y\n")
+        self.assertEqual(self.moves("x v1\ny v2\nv1 y\n", "--pairs", pairs), "+ v1 v2\n+ x y\n")
+
     def test_a_list_of_more_than_one_batch_is_whole_and_in_order(self):
         size = 1600  # a star on the odd vertices, and the even ones alone
         star = [(1, leaf) for leaf in range(3, size, 2)]
@@ -158,6 +163,11 @@ class BadInput(ProgramTest):
         self.assert_refused(run("chordal", "moves", "-", input=RING), 2, "chord: 1 5 22 3 40\n")
         ring = "".join(f"{10**18 + a} {10**18 + (a + 1) % 999}\n" for a in range(999))
         self.assert_refused(run("chordal", "moves", "-", input=ring), 2, "199 ... (`check` has")
+
+    def test_a_completion_past_the_limit_is_refused(self):
+        ends = iter(Random(1).choices(range(17000), k=400000))
+        text = "".join(f"{a} {b}\n" for a, b in zip(ends, ends))
+        self.assert_refused(run("chordal", "complete", "-", input=text), 2, "limit of 50000000")
 
     def test_wrong_pairs_are_named(self):
         for text, words in [("3 7\n3 8\n", "pairs:2: standard input has no vertex 8"),

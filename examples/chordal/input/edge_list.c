@@ -4,6 +4,7 @@
 #include "common/program.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -171,8 +172,9 @@ static sample take_sample(field_reader *in, const title *top) {
     return rows;
 }
 
-/* Of numbers, only pandas' can be a header: above names, or above rows that have an index. */
-static bool looks_like_header(const title *top, const sample *rows) {
+/* Of numbers, only pandas' can be a header: above names, or above rows that have an index. Where
+ * the vertices are known to be names, V1 and V2 may be two of them. */
+static bool looks_like_header(const title *top, const sample *rows, bool are_names) {
     bool is_one_short = rows->width == top->width + 1;
     if (top->numbers[0] && top->numbers[1]) {
         return top->is_numbered && rows->count > 0 &&
@@ -180,7 +182,7 @@ static bool looks_like_header(const title *top, const sample *rows) {
                 (is_one_short && (rows->counts_up || top->opening == ' ')));
     }
     bool is_header = names_the_ends(top) || top->has_corner || is_one_short ||
-                     (rows->count > 0 && !rows->has_stem);
+                     (!are_names && rows->count > 0 && !rows->has_stem);
     for (size_t column = 0; column < top->width && column < MAX_FIELDS - 2; column++) {
         is_header |= !top->numbers[column] && 2 * rows->numbers[column] > rows->count;
     }
@@ -279,7 +281,8 @@ static void read_layout(edge_list *list) {
     title top = read_title(in);
     sample rows = take_sample(in, &top);
     fields_settle(in, top.line, in->is_table);
-    list->has_header = given.has_header ? given.has_header == YES : looks_like_header(&top, &rows);
+    list->has_header = given.has_header ? given.has_header == YES
+                                        : looks_like_header(&top, &rows, given.has_names == YES);
     choose_columns(list, &top, &rows);
     in->has_names = given.has_names ? given.has_names == YES : looks_like_names(list, &top, &rows);
     bool is_in_doubt = list->has_header
@@ -316,12 +319,17 @@ void edge_list_open(edge_list *list, const char *path, table_layout given,
     }
 }
 
+static bool is_decimal(const char *field) {
+    char *end = NULL;
+    return isfinite(strtod(field, &end)) && !*end;
+}
+
 const char *edge_list_vertex(edge_list *list, size_t end) {
     const field_reader *in = &list->in;
     const char *field = in->fields[list->columns[end]];
     size_t digits = strspn(field, "0123456789");
     bool is_plain = !field[digits] && digits < 19 && *field != '0'; /* the fast path */
-    if (!*field || (!in->has_names && !is_plain && !is_number(field))) {
+    if (!*field || (!in->has_names && !is_plain && !is_decimal(field))) {
         lines_fail(&in->lines,
                    *field ? "the %s id, '%.40s', is not a whole number; if the vertices "
                             "have names, give --names yes"

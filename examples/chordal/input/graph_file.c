@@ -31,16 +31,21 @@ static void append_edge(listed_edges *listed, edge next, const line_reader *at) 
 
 /* ---- Vertices by name. An id is a name in plain digits. */
 
+/* An id's key is its value, so only names need comparing. An empty slot is given the key. */
 static uint32_t *slot_of(const graph_file *file, const char *name) {
-    uint64_t hash = 0;
+    uint64_t key = 0;
     for (const char *next = name; *next; next++) {
-        hash = hash * 1099511628211U + (unsigned char)*next;
+        key = key * (file->has_names ? 1099511628211U : 10) + (uint64_t)(*next - '0');
     }
-    size_t slot = random_mix(hash) % SLOTS;
-    while (file->slots[slot] && strcmp(file->names[file->slots[slot] - 1], name) != 0) {
-        slot = (slot + 1) % SLOTS;
+    for (size_t index = random_mix(key) % SLOTS;; index = (index + 1) % SLOTS) {
+        name_slot *slot = &file->slots[index];
+        if (!slot->vertex ||
+            (slot->key == key &&
+             (!file->has_names || strcmp(file->names[slot->vertex - 1], name) == 0))) {
+            slot->key = key;
+            return &slot->vertex;
+        }
     }
-    return &file->slots[slot];
 }
 
 static void check_name(const char *name, const line_reader *at) {
@@ -204,8 +209,10 @@ static void sort_vertices(graph_file *file, listed_edges *listed) {
     for (uint32_t vertex = 0; vertex < count; vertex++) {
         vertices[*slot_of(file, sorted[vertex]) - 1] = vertex;
     }
-    for (uint32_t *slot = file->slots; slot < file->slots + SLOTS; slot++) {
-        *slot = *slot ? vertices[*slot - 1] + 1 : 0;
+    for (name_slot *slot = file->slots; slot < file->slots + SLOTS; slot++) {
+        if (slot->vertex) {
+            slot->vertex = vertices[slot->vertex - 1] + 1;
+        }
     }
     for (edge *next = listed->edges; next < listed->edges + listed->count; next++) {
         *next = (edge){vertices[next->one], vertices[next->other]};
@@ -258,7 +265,7 @@ graph_file read_graph(const char *path, table_layout given) {
     edge_list list;
     edge_list_open(&list, path, given, given.has_names == YES ? NULL : is_format_line);
     graph_file file = {list.in.lines.path, .names = program_allocate(MAX_VERTICES, sizeof(char *)),
-                       .slots = program_allocate(SLOTS, sizeof(uint32_t))};
+                       .slots = program_allocate(SLOTS, sizeof(name_slot))};
     listed_edges listed = {0};
     if (list.in.count == 0) {
         program_fail(EXIT_BAD_INPUT, "%s: it has no graph: no line with two vertices", file.path);

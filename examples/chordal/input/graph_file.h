@@ -7,11 +7,16 @@
 #include "chordal/input/layout.h"
 
 typedef struct {
+    uint64_t key;
+    uint32_t vertex; /* plus 1; or 0 if the slot is empty */
+} name_slot;
+
+typedef struct {
     const char *path; /* as messages give it */
     graph shape;
     bool has_names; /* or else ids */
     char **names; /* by vertex, with ids in digits. Ids rise, and names are in their bytes' order */
-    uint32_t *slots; /* a hash table of the vertices, plus 1, by name */
+    name_slot *slots; /* a hash table of the vertices, by name */
 } graph_file;
 
 graph_file read_graph(const char *path, table_layout given);
