@@ -165,7 +165,7 @@ class BadInput(SuiteTest):
         self.refuse("cannot read", self.folder / "absent")
         self.refuse("Is a directory", self.folder)
         self.refuse("'best' is not nsga2, greedy or given", suite, "--method", "best")
-        self.refuse("'xml' is not matrix, lists, csv or lcov", suite, "--format", "xml")
+        self.refuse("'xml' is not matrix, lists, csv, lcov or json", suite, "--format", "xml")
         self.refuse("--ctest and --build go together", suite, "--ctest", self.folder)
         self.refuse("there is no order 2; the front has 1", suite, "--pick", 2)
 

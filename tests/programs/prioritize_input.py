@@ -81,7 +81,7 @@ class Coverage(InputTest):
             LISTS.replace(" 1", ",1"), LISTS.replace(" ", "\t"), "# note\nOur suite\n" + LISTS,
             MATRIX.replace("0", " 0").replace("1", " 1").replace("é- 1", "é-1"),
             CSV.replace("test,a,b,c,d,e", ",0,1,2,3,4").replace(",", "\t"), "Tests:\n" + LISTS,
-            TEXT_IDS.replace(" ", ","), CONTEXTS.replace("\n", ""),
+            TEXT_IDS.replace(" ", ","), CONTEXTS.replace("\n", ""), "test: lines\n" + TEXT_IDS,
             LCOV.replace("DA:", "da:"), "," + CSV.replace("\n", "\n,"),
         ]:
             with self.subTest(text):
@@ -342,6 +342,8 @@ class Runners(InputTest):
         names = ["p.ATest#each", "p.ATest#flaky", "p.ATest#bad", "p.ATest#off"]
         notes = self.check(names, reports, 15, [*names, "p.ATest$Inner#deep", "p.BTest#flaky"])
         self.assertIn("testcases with no time", notes)
+        self.check([names[1]], reports, 4,
+                   [names[1], names[0], *names[2:], "p.ATest$Inner#deep", "p.BTest#flaky"])
         self.check(["ATest", "BTest"], reports, 127, ["ATest", "BTest"])
         self.check(["p.ATest"], reports, 31, ["p.ATest", "p.BTest"])
         self.assertEqual(self.restored(names, reports, "--separator", "#")[:4], names)

@@ -47,22 +47,21 @@ static char *node_id_of(const char *class_name) {
     return id;
 }
 
-static char *group_of(const named_entry *entry, size_t form) {
-    if (forms[form].group == MODULE) {
-        return node_id_of(entry->class_name);
+/* It is empty if the entry has none of that kind. */
+static char *group_of(const named_entry *entry, group_kind kind) {
+    if (!entry->class_name || kind == NOTHING) {
+        return program_copy_text("");
     }
-    const char *dot = entry->class_name ? strrchr(entry->class_name, '.') : NULL;
-    const char *groups[] = {[CLASS] = entry->class_name,
-                            [SIMPLE_CLASS] = dot ? dot + 1 : "",
-                            [SUITES] = entry->suites,
-                            [NOTHING] = ""};
-    return program_copy_text(groups[forms[form].group]);
+    const char *dot = strrchr(entry->class_name, '.');
+    const char *groups[] = {
+        [CLASS] = entry->class_name, [SIMPLE_CLASS] = dot ? dot + 1 : "", [SUITES] = entry->suites};
+    return kind == MODULE ? node_id_of(entry->class_name) : program_copy_text(groups[kind]);
 }
 
 /* Where lcov has hidden the separator, the first form that fits decides. Words in a phrase, as
  * Mocha has them, are never joined by a dot. */
 static const char *separator_of(const named_entry *entry, naming way) {
-    if (!has_class(way)) {
+    if (!entry->class_name || !has_class(way)) {
         return forms[way.form].separator;
     }
     bool is_phrase = strchr(entry->class_name, ' ') || strcmp(entry->suites, "Mocha Tests") == 0 ||
@@ -73,10 +72,7 @@ static const char *separator_of(const named_entry *entry, naming way) {
 }
 
 char *alias_of(const named_entry *entry, naming way) {
-    if (!entry->class_name && way.form != FORM_BARE) {
-        return NULL;
-    }
-    char *group = group_of(entry, way.form);
+    char *group = group_of(entry, forms[way.form].group);
     if (way.unit == UNIT_GROUP && *group) {
         return group;
     }

@@ -3,6 +3,10 @@
 
 #include "prioritize/input/words.h"
 
+enum {
+    CHECK_EVERY = 1 << 20 /* lines, and at a line of more bytes than that */
+};
+
 typedef struct {
     line_reader *lines;
     const char *next; /* what Jansson has not had of the last line, */
@@ -12,6 +16,10 @@ typedef struct {
 static size_t feed_json(void *buffer, size_t size, void *state) {
     json_feed *feed = state;
     if (feed->left == 0 && lines_next(feed->lines)) {
+        if (feed->lines->length > CHECK_EVERY || feed->lines->number % CHECK_EVERY == 0) {
+            /* Jansson takes some five times the text; this is for all up to the next check. */
+            program_need_memory(6.0 * (double)feed->lines->length + 512.0 * CHECK_EVERY);
+        }
         feed->lines->text[feed->lines->length] = '\n'; /* in place of its NUL */
         *feed = (json_feed){feed->lines, feed->lines->text, feed->lines->length + 1};
     }

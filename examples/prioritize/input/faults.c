@@ -27,15 +27,16 @@ static void place_by_name(coverage *suite, const coverage *faults, test_record *
         entries[index] = (named_entry){row->name, .path = row->path, .line = row->line};
     }
     match_names(suite, entries, faults->test_count, (naming){.unit = UNIT_CASE}, false);
-    for (size_t index = 0; index < faults->test_count; index++) {
-        const test_record *row = &faults->tests[index];
-        if (!entries[index].is_matched) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
-                         row->path, row->line, row->name);
-        }
-        rows[entries[index].test] = *row;
+    size_t index = 0;
+    for (; index < faults->test_count && entries[index].is_matched; index++) {
+        rows[entries[index].test] = faults->tests[index];
     }
     free(entries);
+    if (index < faults->test_count) {
+        const test_record *row = &faults->tests[index];
+        program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'", row->path,
+                     row->line, row->name);
+    }
 }
 
 matrix read_faults(coverage *suite, char *path, format_choice choice) {

@@ -25,6 +25,7 @@ typedef struct {
     spelling spelling;
     json_t *open_tests; /* a list of tests for each respelled name */
     bool has_noted;
+    char *alias; /* the one that is being tried */
 } matching;
 
 /* A mark is replaced and never dropped, so that "abs[1]" and "abs[-1]" stay apart. */
@@ -80,7 +81,7 @@ static void check_sharing(matching *job, const named_entry *entry, const named_e
         !(are_siblings && job->way.unit == UNIT_METHOD)) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
-                     "be one test; give it a fuller name in the coverage",
+                     "be one test of the coverage",
                      entry->path, entry->line, entry->name, first->name, first->path, first->line);
     }
     if (is_rerun && !job->has_noted_rerun) {
@@ -91,11 +92,11 @@ static void check_sharing(matching *job, const named_entry *entry, const named_e
 }
 
 /* The first guess of a pass stands for the others. */
-static void note_guess(matching *job, const named_entry *entry, const char *alias, bool renames) {
+static void note_guess(matching *job, const named_entry *entry, bool renames) {
     const char *name = job->suite->tests[entry->test].name;
     if (!job->has_noted && renames) {
         program_note("%s:%zu: the test '%.200s' is printed as '%.200s', and so on%s", entry->path,
-                     entry->line, name, alias,
+                     entry->line, name, job->alias,
                      has_class(job->way) ? "; --separator sets what follows a class" : "");
     } else if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
         program_note("%s:%zu: '%.200s' is taken for %sthe test '%.200s', and so on", entry->path,
@@ -105,8 +106,8 @@ static void note_guess(matching *job, const named_entry *entry, const char *alia
     job->has_noted = true;
 }
 
-static void try_alias(matching *job, named_entry *entry, const char *alias) {
-    char *key = respell(alias, job->spelling);
+static void try_alias(matching *job, named_entry *entry) {
+    char *key = respell(job->alias, job->spelling);
     json_t *tests = json_object_get(job->open_tests, key);
     free(key);
     if (!tests) {
@@ -116,8 +117,8 @@ static void try_alias(matching *job, named_entry *entry, const char *alias) {
     entry->is_matched = true;
     entry->test = (size_t)json_integer_value(json_array_get(tests, 0));
     if (json_array_size(tests) > 1) {
-        lines_fail(&at, "the names collide: '%.200s' could be the test '%.200s' or '%.200s'", alias,
-                   job->suite->tests[entry->test].name,
+        lines_fail(&at, "the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
+                   job->alias, job->suite->tests[entry->test].name,
                    job->suite->tests[json_integer_value(json_array_get(tests, 1))].name);
     }
     if (job->firsts[entry->test]) {
@@ -126,9 +127,9 @@ static void try_alias(matching *job, named_entry *entry, const char *alias) {
     }
     job->firsts[entry->test] = entry;
     bool renames = job->restores && job->spelling == SPELLING_LCOV;
-    note_guess(job, entry, alias, renames);
+    note_guess(job, entry, renames);
     if (renames) {
-        coverage_rename(job->suite, entry->test, alias, &at);
+        coverage_rename(job->suite, entry->test, job->alias, &at);
     }
     if (job->way.unit > job->found.unit || job->way.form < job->found.form) {
         job->found = job->way;
@@ -138,21 +139,23 @@ static void try_alias(matching *job, named_entry *entry, const char *alias) {
 /* A group that is no test may lie in one that is: "a.B$C" in "a.B", or "a.py::B" in "a.py". */
 static void try_entry(matching *job, named_entry *entry) {
     for (job->way.form = 0; !entry->is_matched && job->way.form <= FORM_BARE; job->way.form++) {
-        char *alias = alias_of(entry, job->way);
-        for (size_t end = alias ? strlen(alias) : 0; end > 0 && !entry->is_matched; end--) {
-            if (!alias[end] || (job->way.unit == UNIT_GROUP && strchr("$.: ", alias[end]))) {
-                alias[end] = '\0';
-                try_alias(job, entry, alias);
+        job->alias = alias_of(entry, job->way);
+        for (size_t end = job->alias ? strlen(job->alias) : 0; end > 0 && !entry->is_matched;
+             end--) {
+            if (!job->alias[end] ||
+                (job->way.unit == UNIT_GROUP && strchr("$.: ", job->alias[end]))) {
+                job->alias[end] = '\0';
+                try_alias(job, entry);
             }
         }
-        free(alias);
+        free(job->alias);
     }
 }
 
 naming match_names(coverage *suite, named_entry *entries, size_t count, naming widest,
                    bool restores) {
     matching job = {suite, restores, program_allocate(suite->test_count, sizeof(named_entry *)),
-                    .found = {FORM_BARE}, .way = widest};
+                    .found = {.form = FORM_BARE}, .way = widest};
     for (job.way.unit = UNIT_CASE; job.way.unit <= widest.unit; job.way.unit++) {
         for (job.spelling = SPELLING_EXACT; job.spelling < SPELLINGS; job.spelling++) {
             job.open_tests = index_open_tests(&job);

@@ -14,12 +14,13 @@ static bool is_separator(char character) {
     return character == ' ' || character == '\t' || character == ',' || character == ';';
 }
 
-/* A title is mostly letters. With a colon it is rather a test, unless it is only "Tests:". */
+/* A title is mostly letters. With a colon it is rather a test, unless it is like "test: lines". */
 static bool is_title(char *line) {
     char *colon = strchr(line, ':');
     if (colon) {
         *colon = '\0';
-        bool is_heading = !colon[1] && is_one_of(line, NAME_HEADINGS "|coverage|faults");
+        bool is_heading =
+            !strpbrk(colon + 1, "0123456789") && is_one_of(line, NAME_HEADINGS "|coverage|faults");
         *colon = ':';
         return is_heading;
     }

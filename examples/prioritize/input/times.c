@@ -138,11 +138,14 @@ static double *add_up(const coverage *suite, const time_list *list, const char *
 /* Names it as the coverage names its tests. pytest reports a module that it could not collect with
  * no class, and would refuse that name. */
 static char *name_for_new_test(const coverage *suite, const named_entry *entry, naming way) {
+    if (way.unit == UNIT_CASE && has_class(way) && strchr(suite->tests[0].name, '#')) {
+        way.unit = UNIT_METHOD; /* Surefire does not take "each(String)[1]" */
+    }
     char *name = alias_of(entry, way);
     if (name && way.unit == UNIT_GROUP && !strpbrk(suite->tests[0].name, "$:")) {
         name[strcspn(name, "$:")] = '\0'; /* the outermost class, or the file */
     }
-    return name || way.form == FORM_NODE_ID ? name : alias_of(entry, (naming){FORM_BARE});
+    return name || way.form == FORM_NODE_ID ? name : alias_of(entry, (naming){.form = FORM_BARE});
 }
 
 /* coverage.py and lcov do not list a test that ran none of the code, and an order that lacked it
