@@ -85,13 +85,11 @@ static gears_access pass_on(gears_gear *gear) {
 
 void evolve(gears_scope *scope, evolution *job) {
     gears_data *genes = GEARS_MATRIX(int32_t, NULL, job->now.count, job->now.genes_each);
-    gears_gear *best = NULL;
     program_check(gears_create(scope, gears_named("even genes", genes), &job->genes[0]));
     program_check(gears_create(scope, gears_named("odd genes", genes), &job->genes[1]));
     program_check(gears_create(
         scope, gears_named("scores", GEARS_VECTOR(int64_t, NULL, job->now.count)), &job->scores));
-    program_check(gears_borrow(scope, gears_named("best", GEARS_VALUE(individual, &job->best)),
-                               NULL, NULL, &best));
+    gears_gear *best = program_borrow(scope, "best", GEARS_VALUE(individual, &job->best));
     program_check(
         gears_submit(scope, &(gears_task){.code = &start,
                                           .arguments = &job,

@@ -1,16 +1,12 @@
 #include "ga/fitness.h"
 
+#include "common/gpu.h"
 #include "ga/exact.h"
 
-#include <gears/cuda.h>
-
-/* Scores, their count, genes, and the genes of each; then the overflows, for the one that has them.
- */
-static const gears_cuda_parameter parameters[] = {{GEARS_CUDA_POINTER, 0, 0},
-                                                  {GEARS_CUDA_LENGTH, 0, 0},
-                                                  {GEARS_CUDA_POINTER, 1, 0},
-                                                  {GEARS_CUDA_COLUMNS, 1, 0},
-                                                  {GEARS_CUDA_POINTER, 2, 0}};
+/* Scores, their count, genes, and the genes of each; then exact_sum's overflows. */
+static const gears_cuda_parameter parameters[] = {FROM_SLOT(POINTER, 0), FROM_SLOT(LENGTH, 0),
+                                                  FROM_SLOT(POINTER, 1), FROM_SLOT(COLUMNS, 1),
+                                                  FROM_SLOT(POINTER, 2)};
 
 /* There are so few powers that a table takes the place of all the multiplying. */
 static int power_sum_on_cpu(gears_context *ctx, void *frame) {

@@ -1,6 +1,7 @@
 /* gears-ga: a genetic algorithm, and its fitness function alone. */
 #include "common/files.h"
 #include "common/gpu.h"
+#include "common/lines.h"
 #include "ga/evolve.h"
 #include "ga/fitness.h"
 #include "ga/score.h"
@@ -19,14 +20,13 @@ typedef struct {
     uint64_t population;
     uint64_t genes;
     uint64_t generations;
-    uint64_t skip;
+    table_layout layout;
     const char *module;
     const char *kernel;
 } ga_options;
 
 static ga_options read_options(int argc, char **argv) {
-    ga_options given = {
-        .population = not_given, .genes = not_given, .generations = not_given, .skip = not_given};
+    ga_options given = {.population = not_given, .genes = not_given, .generations = not_given};
     const program_option options[] = {
         {"population", "evolve: individuals (default 1000000)", &given.population, 1,
          .most = MAX_POPULATION},
@@ -34,8 +34,11 @@ static ga_options read_options(int argc, char **argv) {
          .most = MAX_GENES},
         {"generations", "evolve: generations to breed (default 50)", &given.generations,
          .most = INT32_MAX},
-        {"skip", "score: lines of title or header to leave out (default 0)", &given.skip,
-         .most = INT32_MAX},
+        {"skip", "score: lines at the top to leave out", &given.layout.skip, .most = INT32_MAX},
+        {"header", "score: whether the first row is a header, to leave out (default: no)",
+         .text = &given.layout.header, .value = "yes|no"},
+        {"row-names", "score: the same for a first column of names or row numbers",
+         .text = &given.layout.row_names, .value = "yes|no"},
         {"module", "PTX, cubin or fatbin with your own fitness kernel", .text = &given.module},
         {"kernel", "that kernel's name", .text = &given.kernel, .value = "NAME"},
         {0}};
@@ -108,7 +111,11 @@ static void run_score(const ga_options *given) {
     require_usage(given->settings.operand_count == 2, "score needs a FILE");
     require_usage((given->population & given->genes & given->generations) == not_given,
                   "--population, --genes and --generations are for evolve");
-    gene_table table = table_read(given->settings.operands[1], or_default(given->skip, 0));
+    table_layout layout = given->layout;
+    require_usage((!layout.header || is_one_of(layout.header, "yes|no")) &&
+                      (!layout.row_names || is_one_of(layout.row_names, "yes|no")),
+                  "--header and --row-names take yes or no");
+    gene_table table = table_read(given->settings.operands[1], layout);
     gears_runtime *runtime = program_runtime(&given->settings);
     gears_scope *scope = gears_runtime_scope(runtime);
     gears_processor on =
@@ -157,8 +164,9 @@ static void fit_job(const ga_options *given, gears_runtime *runtime, evolution *
 }
 
 static void run_evolve(const ga_options *given) {
-    require_usage(given->settings.operand_count == 1 && given->skip == not_given,
-                  "a FILE and --skip are for score");
+    require_usage(given->settings.operand_count == 1 && !given->layout.skip &&
+                      !given->layout.header && !given->layout.row_names,
+                  "a FILE, --skip, --header and --row-names are for score");
     generation first = {.seed = given->settings.seed,
                         .count = (uint32_t)or_default(given->population, 1000000),
                         .genes_each = (uint32_t)or_default(given->genes, 10)};

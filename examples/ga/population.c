@@ -1,6 +1,6 @@
 #include "ga/population.h"
 
-#include <gears/cuda.h>
+#include "common/gpu.h"
 
 #include <string.h>
 
@@ -13,12 +13,10 @@ static int sow_on_cpu(gears_context *ctx, void *frame) {
     return gears_exit(ctx);
 }
 
-static const gears_cuda_parameter sow_parameters[] = {GEARS_CUDA_MEMBER(generation_frame, now),
-                                                      {GEARS_CUDA_POINTER, 0, 0}};
-
-static const gears_cuda_task sow_on_gpu = {"sow_genes", ga_population_ptx,
-                                           .parameters = sow_parameters, .parameter_count = 2,
-                                           .elements_per_thread = 4};
+static const gears_cuda_task sow_on_gpu = {
+    "sow_genes", ga_population_ptx,
+    PARAMETERS(GEARS_CUDA_MEMBER(generation_frame, now), FROM_SLOT(POINTER, 0)),
+    .elements_per_thread = 4};
 
 gears_code sow_code = {"sow", sow_on_cpu, sizeof(generation_frame), .cuda = &sow_on_gpu};
 
@@ -71,37 +69,24 @@ __attribute__((flatten, target("avx2"))) static void breed_avx2(breeding job, ge
 }
 #endif
 
-static void breed_vectorised(breeding job, gears_range range) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512vl")) {
-        breed_avx512(job, range);
-        return;
-    }
-    if (__builtin_cpu_supports("avx2")) {
-        breed_avx2(job, range);
-        return;
-    }
-#endif
-    breed_range(job, range);
-}
-
 static int breed_on_cpu(gears_context *ctx, void *frame) {
     const generation_frame *own = frame;
-    breeding job = {own->now, gears_slot(ctx, 0)->array.pointer, gears_slot(ctx, 1)->array.pointer,
-                    gears_slot(ctx, 2)->array.pointer};
-    breed_vectorised(job, own->range);
+    breeding job = {own->now, slot_memory(ctx, 0), slot_memory(ctx, 1), slot_memory(ctx, 2)};
+    void (*widest)(breeding, gears_range) = breed_range;
+#if defined(__x86_64__)
+    widest = __builtin_cpu_supports("avx2") ? breed_avx2 : widest;
+    widest = __builtin_cpu_supports("avx512vl") ? breed_avx512 : widest;
+#endif
+    widest(job, own->range);
     return gears_exit(ctx);
 }
 
-static const gears_cuda_parameter breed_parameters[] = {GEARS_CUDA_MEMBER(generation_frame, now),
-                                                        {GEARS_CUDA_POINTER, 0, 0},
-                                                        {GEARS_CUDA_POINTER, 1, 0},
-                                                        {GEARS_CUDA_POINTER, 2, 0}};
-
 /* The default grid has a thread for each element of slot 0, and so for each child. */
-static const gears_cuda_task breed_on_gpu = {"breed_genes", ga_population_ptx,
-                                             .parameters = breed_parameters, .parameter_count = 4,
-                                             .block = {BROOD}};
+static const gears_cuda_task breed_on_gpu = {
+    "breed_genes", ga_population_ptx,
+    PARAMETERS(GEARS_CUDA_MEMBER(generation_frame, now), FROM_SLOT(POINTER, 0),
+               FROM_SLOT(POINTER, 1), FROM_SLOT(POINTER, 2)),
+    .block = {BROOD}};
 
 gears_code breed_code = {"breed", breed_on_cpu, sizeof(generation_frame), .cuda = &breed_on_gpu};
 

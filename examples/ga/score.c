@@ -39,19 +39,15 @@ static void check_overflow(const gene_table *table, size_t row, int32_t overflow
 const int64_t *score_exactly(gears_scope *scope, const gene_table *table, gears_processor on) {
     gears_gear *scores = create(scope, GEARS_VECTOR(int64_t, NULL, table->count));
     gears_gear *overflows = create(scope, GEARS_VECTOR(int32_t, NULL, table->count));
-    gears_gear *genes = NULL;
-    program_check(gears_borrow(scope,
-                               GEARS_MATRIX(int64_t, table->genes, table->count, table->genes_each),
-                               NULL, NULL, &genes));
-    program_check(gears_submit(
-        scope,
-        &(gears_task){.code = &exact_sum_code,
-                      .arguments = &(gears_range){.end = table->count},
-                      .on = on,
-                      .flags = loop_flags(on),
-                      GEARS_USES(gears_write(scores), gears_read(genes), gears_write(overflows))}));
+    gears_gear *genes = program_borrow(
+        scope, "genes", GEARS_MATRIX(int64_t, table->genes, table->count, table->genes_each));
+    program_run(scope, &(gears_task){.code = &exact_sum_code,
+                                     .arguments = &(gears_range){.end = table->count},
+                                     .on = on,
+                                     .flags = loop_flags(on),
+                                     GEARS_USES(gears_write(scores), gears_read(genes),
+                                                gears_write(overflows))});
     program_check(gears_destroy(scope, genes));
-    program_check(gears_wait(scope, GEARS_FOREVER));
     const int32_t *found = contents_of(scope, overflows);
     for (size_t row = 0; row < table->count; row++) {
         check_overflow(table, row, found[row]);

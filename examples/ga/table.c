@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const uint64_t max_file_bytes = 1 << 30;
 static const char digits[] = "0123456789";
 static const char typeset_minus[] = "\xE2\x88\x92";
 
@@ -19,6 +20,8 @@ enum {
 
 typedef struct {
     line_reader reader;
+    table_layout layout;
+    size_t headings; /* in the last line that was left out, without an empty corner */
     gene_table table;
     size_t gene_count;
     size_t gene_capacity;
@@ -30,19 +33,12 @@ typedef struct {
     size_t length;
 } cell;
 
-__attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
-    lines_fail(&in->reader, "'%.*s' %s", bad.length < 40 ? (int)bad.length : 40, bad.text, cause);
+static int shown(cell bad) {
+    return bad.length < 40 ? (int)bad.length : 40;
 }
 
-/* A header is never passed over unasked: it may say that some column is no gene. */
-__attribute__((noreturn)) static void refuse_words(const table_reader *in, cell bad) {
-    char cause[128] = "is not a whole number";
-    if (in->table.count == 0) {
-        snprintf(cause, sizeof cause,
-                 "is not a whole number (if this line is a title or a header, give --skip %zu)",
-                 in->reader.number);
-    }
-    refuse(in, bad, cause);
+__attribute__((noreturn)) static void refuse(const table_reader *in, cell bad, const char *cause) {
+    lines_fail(&in->reader, "'%.*s' %s", shown(bad), bad.text, cause);
 }
 
 /* As program_grow, but it exits before the system would run out. */
@@ -101,7 +97,13 @@ static bool append_digits(int64_t *value, const char *text, size_t length, bool 
 static int64_t read_gene(const table_reader *in, cell gene) {
     numeral parts;
     if (!split_numeral(gene, &parts)) {
-        refuse_words(in, gene);
+        if (in->table.count == 0) {
+            lines_fail(&in->reader,
+                       "'%.*s' is not a whole number (for a title or a header, give --skip %zu; "
+                       "for a column of names, --row-names yes)",
+                       shown(gene), gene.text, in->reader.number);
+        }
+        refuse(in, gene, "is not a whole number");
     }
     if (parts.exponent > parts.fraction.length) {
         refuse(in, gene, "may have been rounded: write all its digits");
@@ -180,14 +182,37 @@ static bool has_no_more_cells(const char *text) {
     return text[strspn(text, " \t,;\"")] == '\0';
 }
 
+/* A name may have spaces in it, unless nothing else parts the cells of its line. */
+static const char *name_separators(const char *text) {
+    const char *marks = strpbrk(text, ";\t") ? ";\t" : ",";
+    return *text != '"' && strpbrk(text, marks) ? marks : ",; \t";
+}
+
+static size_t count_headings(const char *text) {
+    const char *separators = name_separators(text);
+    size_t count = 0;
+    for (cell name; *(text += strspn(text, "#,; \t")); count += name.length > 0) {
+        text = take_cell(text, separators, &name);
+    }
+    return count;
+}
+
+static bool is_yes(const char *answer) {
+    return answer && is_one_of(answer, "yes");
+}
+
 /* Where there are semicolons, a comma is a decimal point. */
 static void read_genes(table_reader *in, const char *text) {
+    cell gene;
+    if (is_yes(in->layout.row_names)) {
+        text = take_cell(text, name_separators(text), &gene);
+        text = skip_gap(text, strchr(text, ';') ? ';' : ',', &(gap_survey){0});
+    }
     const char *separators = strchr(text, ';') ? "; \t" : ", \t";
     gap_survey gaps = {0};
     for (;;) {
-        cell gene;
         text = take_cell(text, separators, &gene);
-        if (gene.length == 0) {
+        if (gene.length == 0 && in->gene_count > 0) {
             lines_fail(&in->reader, "gene %zu is empty", gaps.count + 1);
         }
         in->table.genes =
@@ -201,11 +226,24 @@ static void read_genes(table_reader *in, const char *text) {
     check_gaps(in, gaps);
 }
 
+/* Whether `count` genes, each `stride` after the last, go up by one from `first`. */
+static bool counts_up(const int64_t *genes, size_t count, size_t stride, int64_t first) {
+    size_t index = 0;
+    while (index < count && genes[index * stride] == first + (int64_t)index) {
+        index++;
+    }
+    return index == count && count > 1;
+}
+
 static void read_individual(table_reader *in, const char *text) {
     gene_table *table = &in->table;
     size_t before = in->gene_count;
     read_genes(in, text);
     size_t found = in->gene_count - before;
+    if (table->count == 1 && !in->layout.header && counts_up(table->genes, before, 1, 0)) {
+        program_note("%s:%u: this is scored, but looks like a header; give --header yes or no",
+                     table->path, table->lines[0]);
+    }
     if (table->count > 0 && found != table->genes_each) {
         lines_fail(&in->reader, "it has %zu gene%s, but line %u has %zu", found,
                    found == 1 ? "" : "s", table->lines[0], table->genes_each);
@@ -215,25 +253,37 @@ static void read_individual(table_reader *in, const char *text) {
     table->lines[table->count++] = (uint32_t)in->reader.number;
 }
 
-/* The blank tells a comment from a spreadsheet's #N/A. "sep=;" is a note for Excel. */
-static bool is_comment(const char *text) {
-    return (text[0] == '#' && strchr(" \t", text[1])) || starts_with(text, "sep=");
-}
-
-gene_table table_read(const char *path, size_t skipped) {
-    table_reader in = {.reader = lines_open(path, MAX_FILE_BYTES)};
-    in.table.path = in.reader.path;
+/* "sep=;" is a note for Excel. The blank after # tells a comment from a spreadsheet's #N/A. A
+ * comment can be the header, as it is in numpy.savetxt: the row after that must not be lost. */
+gene_table table_read(const char *path, table_layout layout) {
+    table_reader in = {.reader = lines_open(path, max_file_bytes), layout};
+    gene_table *table = &in.table;
+    table->path = in.reader.path;
+    bool awaits_header = is_yes(layout.header);
     while (lines_next(&in.reader)) {
         const char *text = trim(in.reader.text);
-        if (in.reader.number > skipped && !is_comment(text) && !has_no_more_cells(text)) {
+        if (has_no_more_cells(text) || starts_with(text, "sep=")) {
+            continue;
+        }
+        if (in.reader.number <= layout.skip || awaits_header) {
+            in.headings = count_headings(text);
+            awaits_header &= in.reader.number <= layout.skip;
+        } else if (text[0] != '#' || !strchr(" \t", text[1])) {
             read_individual(&in, text);
         }
     }
-    if (in.table.count == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has no individuals", in.table.path);
+    if (table->count == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has no individuals", table->path);
+    }
+    bool has_index = in.headings + 1 == table->genes_each ||
+                     counts_up(table->genes, table->count, table->genes_each, *table->genes == 1);
+    if (has_index && table->genes_each > 1 && !layout.row_names) {
+        program_note(
+            "%s: the first column is scored, but looks like an index; give --row-names yes or no",
+            table->path);
     }
     lines_close(&in.reader);
-    return in.table;
+    return *table;
 }
 
 void table_free(gene_table *table) {

@@ -5,9 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    MAX_FILE_BYTES = 1 << 30
-};
+/* What the options say is no gene. An answer is "yes" or "no", or NULL if none was given. */
+typedef struct {
+    uint64_t skip; /* lines at the top */
+    const char *header;
+    const char *row_names;
+} table_layout;
 
 typedef struct {
     const char *path; /* as messages give it */
@@ -17,9 +20,9 @@ typedef struct {
     uint32_t *lines; /* where each individual is in the file */
 } gene_table;
 
-/* Leaves out the first `skipped` lines. If the rest is bad, it exits with the line and the cause.
- */
-gene_table table_read(const char *path, size_t skipped);
+/* If the file is bad, it exits with the line and the cause. A header or an index of numbers cannot
+ * be told from genes, so where `layout` has no answer it is read as genes, with a note. */
+gene_table table_read(const char *path, table_layout layout);
 void table_free(gene_table *table);
 
 #endif

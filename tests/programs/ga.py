@@ -160,7 +160,7 @@ class OnCuda(OnCpu):
         self.assert_refused(done, 2, "needs 2 MiB of the GPU, and --budget is 1")
 
     def test_a_module_takes_the_place_of_the_fitness(self):
-        rows = [[row, -row, 2**31 - 1, -(2**31)] for row in range(300)]
+        rows = [[-row, row, 2**31 - 1, -(2**31)] for row in range(300)]
         self.assert_scores(rows, *self.module, fitness=zigzag)
         job = (300, 12, 5, 1)
         result = self.evolve(*job, *self.module, "--device", "auto")
@@ -208,6 +208,43 @@ class BadInput(ProgramTest):
         self.assert_refused(self.score(text, "--skip", 1), 2, "give --skip 3")
         self.assertEqual(self.score(text, "--skip", 3).stdout, "6\n")
 
+    def test_a_header_and_an_index_are_left_out_as_the_options_say(self):
+        header, names = ["--header", "yes"], ["--row-names", "YES"]
+        for text, options in [
+            ("0,1,2\n1,2,3\n4,5,6\n", header),  # pandas
+            (",0,1,2\n0,1,2,3\n1,4,5,6\n", header + names),
+            ("\ta\tb\tc\nrun 7\t1\t2\t3\nrun, 8\t4\t5\t6\n", header + names),
+            ('id,a,b,c\nrun 7,1,2,3\n"run;8",4,5,6\n', header + names),
+            ("0,1,2,3\n1,4,5,6\n", ["--header", "no", *names]),
+            ('"V1" "V2" "V3"\n"1" 1 2 3\n"a, b" 4 5 6\n', ["--skip", 1, *names]),  # R
+            ('"","V1","V2","V3"\n"1",1,2,3\n"2",4,5,6\n', header + names),
+            ("Run 7\n\nsep=;\n;a;b;c\n0,5;1;2;3\n;4;5;6\n", ["--skip", 1, *header, *names]),
+            ("# a b c\n1 2 3\n4 5 6\n", []),  # numpy
+            ("# a b c\n1 2 3\n4 5 6\n", header),
+            ("a b c\n1.000e+00 2.000e+00 3.000e+00\n4 5 6\n", header),
+        ]:
+            done = self.score(text, *options)
+            self.assertEqual((done.stdout, done.stderr), ("4\n22\n", ""), text)
+
+    def test_what_looks_like_a_header_or_an_index_is_scored_with_a_note_unless_that_is_meant(self):
+        for text, given, option, scores in [
+            ("0,1,2\n5,2,3\n", [], "--header", "2\n28\n"),
+            ("0,7\n1,7\n", [], "--row-names", "1\n2\n"),
+            ('id a\n"1" 7\n"2" 7\n', ["--skip", 1], "--row-names", "2\n3\n"),
+            (",gene a\n9,7\n4,7\n", ["--header", "yes"], "--row-names", "10\n5\n"),
+            ('"V1"\n"9" 7\n', ["--skip", 1], "--row-names", "10\n"),
+        ]:
+            done = self.score(text, *given)
+            self.assertEqual((done.returncode, done.stdout), (0, scores), text)
+            self.assertIn(f"give {option} yes or no", done.stderr)
+            done = self.score(text, *given, option, "no")
+            self.assertEqual((done.stdout, done.stderr), (scores, ""), text)
+
+    def test_an_empty_corner_or_a_name_is_refused_with_the_options_that_help(self):
+        for text in [",0,1\n0,1,2\n", "first,1,2\n"]:
+            self.assert_refused(self.score(text), 2, "--skip 1; for a column of names, --row-names")
+        self.assert_refused(self.score("first\n", "--row-names", "yes"), 2, "genes:1: ")
+
     def test_a_bad_line_is_named_with_its_cause(self):
         for line, words in [
             ("1 2", "it has 2 genes, but line 2 has 3"),
@@ -248,6 +285,8 @@ class BadInput(ProgramTest):
             (["score"], "score needs a FILE"),
             (["score", "-", "--genes", 3], "are for evolve"),
             (["evolve", "genes"], "are for score"),
+            (["evolve", "--row-names", "no"], "are for score"),
+            (["score", "-", "--header", "1"], "take yes or no"),
             (["evolve", "--genes", 21], "from 1 to 20"),
             (["evolve", "--module", __file__], "--module needs --kernel"),
             (["evolve", "--kernel", "k"], "--kernel needs --module"),
