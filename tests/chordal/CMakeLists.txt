@@ -2,7 +2,7 @@ add_library(test_brute OBJECT brute.c ../../bench/chordal/generate.c)
 target_include_directories(test_brute PUBLIC ../../bench)
 target_link_libraries(test_brute PUBLIC test_support chordal_core)
 
-foreach(name structure moves score)
+foreach(name structure moves score search)
     add_executable(test-chordal-${name} ${name}.c)
     target_link_libraries(test-chordal-${name} PRIVATE test_support test_brute)
     gears_add_test(chordal/${name} test-chordal-${name})

@@ -1,21 +1,18 @@
-/*     look <-> walk
- *       |
- *     look_up <-> climb
- *
- * The two on the left call the sub-chain that scores a neighbourhood. */
+/*     walk <-> look <-> climb        look calls the sub-chain that scores a neighbourhood */
 #include "chordal/learn/chain.h"
 
 #include "chordal/learn/survey.h"
 #include "common/program.h"
 #include "common/random.h"
 
+static const uint32_t region_size = 10;
 static const double least_heat = 2;
-static const double last_temperature = 0.4;
+static const double cooling = 5;     /* a round's first temperature over its last */
 static const double negligible = 10; /* a move that is so many temperatures behind is never drawn */
 
 /* ---- Steepest ascent. */
 
-GEARS_DECLARE(look_up, walker *);
+GEARS_DECLARE(look, walker *);
 
 GEARS_CODE(climb, walker *, frame) {
     walker *chain = *frame;
@@ -30,11 +27,8 @@ GEARS_CODE(climb, walker *, frame) {
         return gears_exit(ctx);
     }
     model_apply(&chain->current, steepest);
-    return gears_goto(ctx, &look_up);
-}
-
-GEARS_DEFINE(look_up, walker *, frame) {
-    return survey(ctx, &(*frame)->near, &(*frame)->current, (*frame)->on, &climb);
+    chain->moves++;
+    return gears_goto(ctx, &look);
 }
 
 /* ---- Drawn moves. */
@@ -49,14 +43,11 @@ static bool is_recent(const walker *chain, edge pair) {
 }
 
 /* The barriers between good models grow with the rows, as the worth of an edge does. So it falls
- * from half of that, by the same factor at each move. With few moves for each variable it starts
- * cooler: there would be no time to mend what the heat undoes. */
+ * from half of that, by the same factor at each move. */
 static double temperature_of(const walker *chain) {
     const model *best = &chain->best.models[0];
     double hottest = fmax(least_heat, best->score / (double)(best->count + 1) / 2);
-    double left = 1 - (double)chain->iteration / (double)chain->iterations;
-    double patience = fmin(1, (double)chain->iterations / (20.0 * chain->near.judge->variables));
-    return last_temperature * pow(hottest / last_temperature, left * patience);
+    return hottest / pow(cooling, (double)chain->moves / (double)chain->draws);
 }
 
 /* A move's chance goes as exp(change / temperature). Each in turn replaces the one that was drawn
@@ -82,12 +73,10 @@ static const move *draw_move(walker *chain) {
     return drawn;
 }
 
-GEARS_DECLARE(look, walker *);
-
 GEARS_CODE(walk, walker *, frame) {
     walker *chain = *frame;
     const move *drawn = draw_move(chain);
-    chain->recent[chain->iteration++ % RECENT_MOVES] = drawn ? drawn->pair : (edge){0};
+    chain->recent[chain->moves++ % RECENT_MOVES] = drawn ? drawn->pair : (edge){0};
     if (drawn) {
         model_apply(&chain->current, *drawn);
         ranking_offer(&chain->best, &chain->current, NULL);
@@ -97,13 +86,22 @@ GEARS_CODE(walk, walker *, frame) {
 
 GEARS_DEFINE(look, walker *, frame) {
     walker *chain = *frame;
-    if (chain->iteration == chain->iterations) {
-        return gears_goto(ctx, &look_up);
-    }
-    return survey(ctx, &chain->near, &chain->current, chain->on, &walk);
+    bool is_drawing = chain->moves < chain->draws;
+    chain->near.closeness = is_drawing ? chain->near.closeness : 0;
+    return survey(ctx, &chain->near, &chain->current, chain->on, is_drawing ? &walk : &climb);
 }
 
-void submit_chain(gears_context *ctx, walker *chain) {
+/* The region is a variable and those most correlated with it. To heat the whole model would undo
+ * more than a round could mend, and would leave no part for the other chains to improve. */
+void submit_chain(gears_context *ctx, walker *chain, uint64_t draws) {
+    size_t count = chain->near.judge->variables;
+    chain->near.centre = (uint32_t)(random_next(&chain->random) % count);
+    size_t row = chain->near.centre * count;
+    uint32_t last =
+        chain->near.judge->partners[row + (count < region_size ? count : region_size) - 1];
+    chain->near.closeness = fabs(chain->near.judge->products[row + last]);
+    chain->draws = draws;
+    chain->moves = 0;
     gears_submit(gears_scope_of(ctx), &(gears_task){.code = &look,
                                                     .arguments = &chain,
                                                     GEARS_USES(pass_on(gears_slot_gear(ctx, 0)))});

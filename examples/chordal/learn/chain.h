@@ -12,9 +12,9 @@ typedef struct {
     gears_processor on;
     model current;
     neighbourhood near;
-    ranking best;        /* of the models that it has been at; not empty if it is to draw */
-    uint64_t iterations; /* the moves that it draws; then it climbs */
-    uint64_t iteration;
+    ranking best;   /* of the models that it has been at; not empty if it is to draw */
+    uint64_t draws; /* the moves that it draws in a round; then it climbs */
+    uint64_t moves; /* so far in the round, of both kinds */
     uint64_t random;
     edge recent[RECENT_MOVES];
 } walker;
@@ -24,6 +24,7 @@ static inline gears_access pass_on(gears_gear *products) {
     return gears_use(products, GEARS_READ | GEARS_ORDER_ONLY);
 }
 
-void submit_chain(gears_context *ctx, walker *chain);
+/* A round from `current`: it anneals a random region, and then climbs to a local optimum. */
+void submit_chain(gears_context *ctx, walker *chain, uint64_t draws);
 
 #endif

@@ -11,19 +11,19 @@ static uint64_t hash_of(edge pair) {
 }
 
 void model_apply(model *current, move next) {
-    current->score += next.change;
-    current->hash ^= hash_of(next.pair);
-    if (!next.is_deletion) {
-        current->edges =
-            program_grow(current->edges, &current->capacity, current->count, sizeof(edge));
-        current->edges[current->count++] = next.pair;
+    size_t index = 0;
+    while (index < current->count &&
+           memcmp(&current->edges[index], &next.pair, sizeof(edge)) != 0) {
+        index++;
+    }
+    if (next.is_deletion != (index < current->count)) {
         return;
     }
-    edge *found = current->edges;
-    while (found->one != next.pair.one || found->other != next.pair.other) {
-        found++;
-    }
-    *found = current->edges[--current->count];
+    current->score += next.change;
+    current->hash ^= hash_of(next.pair);
+    current->edges = program_grow(current->edges, &current->capacity, index, sizeof(edge));
+    current->edges[index] = next.is_deletion ? current->edges[--current->count] : next.pair;
+    current->count += !next.is_deletion;
 }
 
 void model_copy(model *to, const model *from) {

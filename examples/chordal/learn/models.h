@@ -21,6 +21,7 @@ typedef struct {
     double change; /* of the score */
 } move;
 
+/* A move that has been made already is passed over. */
 void model_apply(model *current, move next);
 
 /* The copy is not explored. It replaces what `to` was, which may be all zero. */

@@ -51,6 +51,10 @@ static void set_gain(move *next, double gain) {
 
 static void add_move(neighbourhood *near, const graph *shape, uint32_t one, uint32_t other,
                      bool is_deletion) {
+    const double *products = near->judge->products + (size_t)near->centre * shape->vertices;
+    if (fabs(products[one]) < near->closeness && fabs(products[other]) < near->closeness) {
+        return;
+    }
     move next = {edge_in_order(one, other), is_deletion, 0};
     uint64_t key = key_of(near, next.pair);
     if (place_of(near, key)->key == key) {

@@ -10,14 +10,18 @@ typedef struct {
     double gain;
 } known_gain;
 
-/* The caller sets the first two members, and the others start at zero. */
+/* The caller sets the first four members, and the others start at zero. */
 typedef struct {
     const scorer *judge;
 
     /* Joining two components is always legal, and there may be very many ways. Each variable
-     * outside the largest component gets this many, the best. So such a move may be listed twice.
-     */
+     * outside the largest component gets this many, the best. A move may so be listed twice. */
     size_t reach;
+
+    /* Only moves with an end in the region are listed: that is, one whose product with `centre` is
+     * at least `closeness` in size. With 0, that is every move. */
+    uint32_t centre;
+    double closeness;
 
     double effort; /* of recent listings and their questions, in the time of a move that is known */
 

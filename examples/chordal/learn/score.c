@@ -147,7 +147,8 @@ double score_model(const scorer *judge, const graph *model) {
     numbering order = numbering_make(model);
     numbering_pack(&order, 0, model->vertices);
     uint32_t *members = program_allocate(model->vertices, sizeof *members);
-    double score = model->edges * judge->edge_odds;
+    bool is_chordal = numbering_find_flaw(&order, 0, model->vertices) == NO_VERTEX;
+    double score = is_chordal ? model->edges * judge->edge_odds : NAN;
     for (uint32_t number = 0; number < order.clique_count && !isnan(score); number++) {
         uint32_t size = clique_members(&order, number, members);
         double *factor = program_allocate(triangle(size), sizeof *factor);

@@ -24,8 +24,8 @@ void scorer_free(scorer *judge);
 /* All of a question but where its parts lie. */
 gain_question question_of_size(const scorer *judge, uint32_t size);
 
-/* From the cliques and separators of a chordal graph, with no use of gains. NaN if a factorisation
- * fails. It calls lgamma, which is for one thread at a time. */
+/* From the cliques and separators, with no use of gains. NaN if the graph is not chordal or a
+ * factorisation fails. It calls lgamma, which is for one thread at a time. */
 double score_model(const scorer *judge, const graph *model);
 
 #endif

@@ -1,10 +1,9 @@
-/*     start -> fan_out -> merge -> explore <-> take_in
+/*     start -> fan_out <-> merge        a round, with a task for each chain
  *       |         |
- *   one chain  a task for each chain
- *   that only
- *   climbs
+ *   one chain  explore <-> take_in      after the last round
+ *   that climbs
  *
- * Chains share nothing that changes, so a seed gives one result on any number of workers. */
+ * Chains meet only in merge, in a fixed order: one seed gives one result on any workers. */
 #include "chordal/learn/search.h"
 
 #include "chordal/learn/chain.h"
@@ -15,14 +14,24 @@
 #include <stdlib.h>
 
 enum {
-    CHAIN_REACH = 4
+    CHAIN_REACH = 4,
+    LEAST_DRAWS = 25 /* in a round: fewer would not pay for the merge */
 };
 
 typedef struct {
     search_settings *settings;
     walker *chains;
-    walker *leader; /* it goes before them, and after */
+    walker *leader; /* it goes before them, and after; its current model is where a round starts */
+    double empty_score; /* the whole score of the model with no edges */
+    uint64_t moves;     /* of all chains so far */
 } search_frame;
+
+static double whole_score(const scorer *judge, const model *given) {
+    graph shape = graph_make(judge->variables, given->edges, given->count);
+    double score = score_model(judge, &shape);
+    graph_free(&shape);
+    return score;
+}
 
 /* ---- Around the best: it ends when no neighbour of theirs is better than the last of them. */
 
@@ -63,18 +72,80 @@ GEARS_DEFINE(explore, search_frame, frame) {
     return gears_exit(ctx);
 }
 
+/* ---- Rounds. Chains that never met would each have to make every improvement for themselves. */
+
+GEARS_DECLARE(fan_out, search_frame);
+
+/* Stores a move for each edge that `one` has and `other` lacks, and returns where they end. */
+static move *list_changes(move *changes, uint32_t variables, const model *one, const model *other,
+                          bool is_deletion) {
+    graph shape = graph_make(variables, other->edges, other->count);
+    for (const edge *pair = one->edges; pair < one->edges + one->count; pair++) {
+        if (!graph_has_edge(&shape, pair->one, pair->other)) {
+            *changes++ = (move){*pair, is_deletion};
+        }
+    }
+    graph_free(&shape);
+    return changes;
+}
+
+static bool has_end(edge pair, uint32_t variable) {
+    return pair.one == variable || pair.other == variable;
+}
+
+/* Brings the changes that are connected to the first up behind it, and returns where they end. */
+static move *gather_part(move *first, const move *end) {
+    move *rest = first + 1;
+    for (const move *known = first; known < rest; known++) {
+        for (move *next = rest; next < end; next++) {
+            move found = *next;
+            if (has_end(found.pair, known->pair.one) || has_end(found.pair, known->pair.other)) {
+                *next = *rest;
+                *rest++ = found;
+            }
+        }
+    }
+    return rest;
+}
+
+/* Tries each connected part of a chain's changes on the best model, so a gain is kept even if the
+ * chain lost elsewhere. A part may clash with another chain's, so it is checked and scored as a
+ * whole. A lone change is left to the next climb. */
+static void pool_changes(const search_frame *frame, const model *reached) {
+    walker *leader = frame->leader;
+    const scorer *judge = leader->near.judge;
+    move *changes = program_allocate(leader->current.count + reached->count, sizeof(move));
+    move *end = list_changes(changes, judge->variables, &leader->current, reached, true);
+    end = list_changes(end, judge->variables, reached, &leader->current, false);
+    model trial = {0};
+    for (move *next = changes; next < end;) {
+        model_copy(&trial, leader->best.models);
+        const move *first = next;
+        for (const move *rest = gather_part(next, end); next < rest; next++) {
+            model_apply(&trial, *next);
+        }
+        trial.score = next - first > 1 ? whole_score(judge, &trial) - frame->empty_score : NAN;
+        if (!isnan(trial.score)) {
+            ranking_offer(&leader->best, &trial, NULL);
+        }
+    }
+    free(trial.edges);
+    free(changes);
+}
+
 GEARS_CODE(merge, search_frame, frame) {
     walker *leader = frame->leader;
-    leader->near.reach = frame->settings->top;
     for (const walker *chain = frame->chains; chain < leader; chain++) {
+        frame->moves += chain->moves;
         for (size_t rank = 0; rank < chain->best.count; rank++) {
             ranking_offer(&leader->best, &chain->best.models[rank], NULL);
         }
     }
-    return gears_goto(ctx, &explore);
+    for (const walker *chain = frame->chains; chain < leader; chain++) {
+        pool_changes(frame, &chain->current);
+    }
+    return gears_goto(ctx, &fan_out);
 }
-
-/* ---- The whole. */
 
 /* At most about a second for each chain; no clock has a say in the result. After a short climb the
  * effort is still too low. */
@@ -83,22 +154,32 @@ static uint64_t usual_iterations(const neighbourhood *near) {
     return (uint64_t)fmin(200.0 * near->judge->variables, 1 + 4e7 / effort);
 }
 
-GEARS_CODE(fan_out, search_frame, frame) {
-    const walker *leader = frame->leader;
-    if (frame->settings->iterations == 0) {
-        frame->settings->iterations = usual_iterations(&leader->near);
+/* A round is so long that the whole search anneals about as many regions as there are variables. */
+GEARS_DEFINE(fan_out, search_frame, frame) {
+    walker *leader = frame->leader;
+    search_settings *settings = frame->settings;
+    if (settings->iterations == 0) {
+        settings->iterations = usual_iterations(&leader->near);
     }
+    uint64_t made = frame->moves / settings->chains;
+    if (made >= settings->iterations) {
+        leader->near.reach = settings->top;
+        return gears_goto(ctx, &explore);
+    }
+    uint64_t share = settings->iterations * settings->chains / leader->near.judge->variables;
+    double draws = fmin(fmax(LEAST_DRAWS, (double)share), (double)(settings->iterations - made));
+    model_copy(&leader->current, leader->best.models);
     for (walker *chain = frame->chains; chain < leader; chain++) {
-        chain->iterations = frame->settings->iterations;
         model_copy(&chain->current, &leader->current);
         ranking_offer(&chain->best, &chain->current, NULL);
-        submit_chain(ctx, chain);
+        submit_chain(ctx, chain, (uint64_t)draws);
     }
     return gears_join(ctx, &merge);
 }
 
 GEARS_CODE(start, search_frame, frame) {
-    submit_chain(ctx, frame->leader);
+    frame->empty_score = whole_score(frame->leader->near.judge, &frame->leader->current);
+    submit_chain(ctx, frame->leader, 0);
     return gears_join(ctx, &fan_out);
 }
 
@@ -122,9 +203,7 @@ static int compare_models(const void *one, const void *other) {
 static void score_anew(const scorer *judge, ranking *best) {
     for (model *next = best->models; next < best->models + best->count; next++) {
         qsort(next->edges, next->count, sizeof(edge), compare_edges);
-        graph shape = graph_make(judge->variables, next->edges, next->count);
-        next->score = score_model(judge, &shape);
-        graph_free(&shape);
+        next->score = whole_score(judge, next);
         if (isnan(next->score)) {
             program_fail(EXIT_RUN_FAILED,
                          "a Cholesky factorisation failed in a model that was found");
@@ -141,10 +220,9 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
         *next = (walker){settings->on, .near = {judge, .reach = CHAIN_REACH},
                          .best = ranking_make(settings->top), .random = random_next(&seeds)};
     }
-    gears_gear *products = NULL;
-    program_check(gears_borrow(
-        scope, GEARS_MATRIX(double, judge->products, judge->variables, judge->variables), NULL,
-        NULL, &products));
+    gears_gear *products =
+        program_borrow(scope, "products",
+                       GEARS_MATRIX(double, judge->products, judge->variables, judge->variables));
     program_check(
         gears_submit(scope, &(gears_task){.code = &start,
                                           .arguments = &(search_frame){settings, walkers, leader},

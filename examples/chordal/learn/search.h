@@ -1,6 +1,6 @@
 /* Shotgun stochastic search, after Jones, Carvalho, Dobra, Hans, Carter and West (2005). Unlike
- * theirs, a chain starts where steepest ascent ends, cools, may not undo its last moves at once,
- * and is followed by a search around the best. */
+ * theirs, it goes in rounds from the best model so far, in which each chain anneals one region and
+ * may not undo its last moves at once; and it ends with a search around the best. */
 #ifndef EXAMPLES_CHORDAL_LEARN_SEARCH_H
 #define EXAMPLES_CHORDAL_LEARN_SEARCH_H
 
@@ -15,8 +15,7 @@ typedef struct {
     gears_processor on;
 } search_settings;
 
-/* It blocks until its tasks have run. The models have their whole scores, and their edges in order.
- */
+/* It blocks until its tasks have run. The models have whole scores, and their edges in order. */
 ranking search_models(gears_scope *scope, const scorer *judge, search_settings *settings);
 
 #endif

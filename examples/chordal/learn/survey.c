@@ -19,16 +19,11 @@ typedef struct {
     gears_processor on;
 } survey_frame;
 
-static const gears_cuda_parameter gain_parameters[] = {
-    {GEARS_CUDA_POINTER, QUESTIONS_SLOT, 0}, {GEARS_CUDA_LENGTH, QUESTIONS_SLOT, 0},
-    {GEARS_CUDA_POINTER, MEMBERS_SLOT, 0},   {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0},
-    {GEARS_CUDA_POINTER, PRODUCTS_SLOT, 0},  {GEARS_CUDA_COLUMNS, PRODUCTS_SLOT, 0}};
-
 static const gears_cuda_task gain_launch = {
-    .kernel = "score_gains",
-    .image = chordal_gain_ptx,
-    .parameters = gain_parameters,
-    .parameter_count = sizeof gain_parameters / sizeof *gain_parameters,
+    "score_gains", chordal_gain_ptx,
+    PARAMETERS(FROM_SLOT(POINTER, QUESTIONS_SLOT), FROM_SLOT(LENGTH, QUESTIONS_SLOT),
+               FROM_SLOT(POINTER, MEMBERS_SLOT), FROM_SLOT(POINTER, SCRATCH_SLOT),
+               FROM_SLOT(POINTER, PRODUCTS_SLOT), FROM_SLOT(COLUMNS, PRODUCTS_SLOT)),
     .block = {32}}; /* there are few questions, and so they spread over the multiprocessors */
 
 GEARS_CODE_WITH_CUDA(score_gains, gears_range, range, &gain_launch) {
@@ -53,12 +48,11 @@ GEARS_CODE(complete, survey_frame, frame) {
 /* The gears are destroyed in order, which brings the answers back and leaves the scratch behind. */
 static void submit_questions(gears_context *ctx, const neighbourhood *near, gears_processor on) {
     gears_scope *scope = gears_scope_of(ctx);
-    gears_gear *gears[PRODUCTS_SLOT] = {0};
-    program_check(gears_borrow(scope,
-                               GEARS_VECTOR(gain_question, near->questions, near->question_count),
-                               NULL, NULL, &gears[QUESTIONS_SLOT]));
-    program_check(gears_borrow(scope, GEARS_VECTOR(uint32_t, near->members, near->member_count),
-                               NULL, NULL, &gears[MEMBERS_SLOT]));
+    gears_gear *gears[PRODUCTS_SLOT] = {
+        program_borrow(scope, "questions",
+                       GEARS_VECTOR(gain_question, near->questions, near->question_count)),
+        program_borrow(scope, "members",
+                       GEARS_VECTOR(uint32_t, near->members, near->member_count))};
     program_check(gears_create(scope, GEARS_VECTOR(double, NULL, near->scratch_length),
                                &gears[SCRATCH_SLOT]));
     gears_range all = {0, near->question_count,
