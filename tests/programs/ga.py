@@ -240,6 +240,11 @@ class BadInput(ProgramTest):
             done = self.score(text, *given, option, "no")
             self.assertEqual((done.stdout, done.stderr), (scores, ""), text)
 
+    def test_a_header_under_a_title_and_a_total_get_a_note(self):
+        done = self.score("Run\n,0,1\na,5,1\nTOTAL,5,1\n", "--header", "yes", "--row-names", "yes")
+        self.assertIn("genes:2: this is scored, but looks like a header", done.stderr)
+        self.assertIn("genes:4: this total is scored", done.stderr)
+
     def test_an_empty_corner_or_a_name_is_refused_with_the_options_that_help(self):
         for text in [",0,1\n0,1,2\n", "first,1,2\n"]:
             self.assert_refused(self.score(text), 2, "--skip 1; for a column of names, --row-names")
