@@ -82,7 +82,7 @@ static move *list_changes(move *changes, uint32_t variables, const model *one, c
     graph shape = graph_make(variables, other->edges, other->count);
     for (const edge *pair = one->edges; pair < one->edges + one->count; pair++) {
         if (!graph_has_edge(&shape, pair->one, pair->other)) {
-            *changes++ = (move){*pair, is_deletion};
+            *changes++ = (move){*pair, is_deletion, 0};
         }
     }
     graph_free(&shape);
@@ -223,10 +223,10 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
     gears_gear *products =
         program_borrow(scope, "products",
                        GEARS_MATRIX(double, judge->products, judge->variables, judge->variables));
-    program_check(
-        gears_submit(scope, &(gears_task){.code = &start,
-                                          .arguments = &(search_frame){settings, walkers, leader},
-                                          GEARS_USES(pass_on(products))}));
+    program_check(gears_submit(
+        scope, &(gears_task){.code = &start,
+                             .arguments = &(search_frame){settings, walkers, .leader = leader},
+                             GEARS_USES(pass_on(products))}));
     program_check(gears_destroy(scope, products));
     program_check(gears_wait(scope, GEARS_FOREVER));
     ranking best = leader->best;
