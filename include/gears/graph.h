@@ -20,8 +20,8 @@ typedef struct gears_graph gears_graph;
 /** Opens a scope in which gears_submit records its task, with a copy of its arguments. Any thread
  * or task may record, and one at a time uses a recorder.
  *
- * These cannot be recorded, and are refused: every other call that takes a scope, accesses by key,
- * promises, gears that belong to a task, and `on_outcome`. */
+ * These cannot be recorded, and are refused: any other call that takes a scope but gears_prefetch,
+ * accesses by key, promises, gears that belong to a task, and `on_outcome`. */
 GEARS_API int gears_record_begin(gears_runtime *runtime, gears_scope **recorder);
 
 /** Has `cleanup(argument)` called exactly once, when the graph has been destroyed and its last
