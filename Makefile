@@ -1,5 +1,6 @@
 # A thin front for CMake. `make twice ARGS="--device cuda"` passes options on.
 
+MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
 # Many tests mostly wait.
 TEST_JOBS ?= $(shell expr $(JOBS) + 2)

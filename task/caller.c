@@ -71,9 +71,9 @@ bool gears_thread_may_block(void) {
 
 int gears_check_may_block(const char *call) {
     if (!gears_thread_may_block()) {
-        return REFUSE(GEARS_ERROR_IN_SEGMENT,
-                      "%s blocks, and a task must not: end the segment with a join or an await",
-                      call);
+        return REFUSE(
+            GEARS_ERROR_IN_SEGMENT,
+            "%s blocks, and a task must not: declare what it needs, or join or await that", call);
     }
     return GEARS_OK;
 }

@@ -2,9 +2,9 @@
  * Gears for C++17: typed gears that end with their objects, and lambdas as tasks. With C++20 a task
  * may be a coroutine, and under nvcc a `__global__` function. docs/cpp.md is its guide.
  *
- * It calls the public C API alone, whose headers have the contracts; `get()` gives the C handle of
- * an object. A call that is refused throws gears::error, but a refused child fails its parent as in
- * C. Gears, scopes and graphs must be destroyed before their runtime. */
+ * It calls the public C API alone, whose headers have the contracts; `handle()` gives the C handle
+ * of an object. A call that is refused throws gears::error, but a refused child fails its parent as
+ * in C. Gears, scopes and graphs must be destroyed before their runtime. */
 #ifndef GEARS_GEARS_HPP
 #define GEARS_GEARS_HPP
 
@@ -279,7 +279,7 @@ class gear_ref {
     }
 
     /** The C handle. */
-    gears_gear *get() const noexcept {
+    gears_gear *handle() const noexcept {
         return handle_;
     }
     /** As gears_region_of: where it lies in its whole array, and its rows and columns. */
@@ -365,7 +365,7 @@ class gear : public gear_ref<T, Dimensions> {
     }
     ~gear() {
         if (runtime_ != nullptr) {
-            detail::destroy_gear(runtime_, borrowed_in_, this->get());
+            detail::destroy_gear(runtime_, borrowed_in_, this->handle());
         }
     }
 
@@ -397,28 +397,28 @@ struct access {
 /** As gears_read. */
 template <class T, int Dimensions>
 access<span<const T, Dimensions>, GEARS_READ> read(const gear_ref<T, Dimensions> &gear) {
-    return {gears_read(gear.get())};
+    return {gears_read(gear.handle())};
 }
 
 /** As gears_write. */
 template <class T, int Dimensions>
 access<span<T, Dimensions>, GEARS_WRITE> write(const gear_ref<T, Dimensions> &gear) {
     static_assert(!std::is_const_v<T>, "gears: a gear of const elements can only be read");
-    return {gears_write(gear.get())};
+    return {gears_write(gear.handle())};
 }
 
 /** As gears_update. */
 template <class T, int Dimensions>
 access<span<T, Dimensions>, GEARS_UPDATE> update(const gear_ref<T, Dimensions> &gear) {
     static_assert(!std::is_const_v<T>, "gears: a gear of const elements can only be read");
-    return {gears_update(gear.get())};
+    return {gears_update(gear.handle())};
 }
 
 /** As gears_commute. */
 template <class T, int Dimensions>
 access<span<T, Dimensions>, GEARS_COMMUTE> commute(const gear_ref<T, Dimensions> &gear) {
     static_assert(!std::is_const_v<T>, "gears: a gear of const elements can only be read");
-    return {gears_commute(gear.get())};
+    return {gears_commute(gear.handle())};
 }
 
 /** As gears_scratch, for so many elements. */
@@ -523,7 +523,7 @@ access<span<T, Dimensions>, GEARS_REDUCE> reduce(const gear_ref<T, Dimensions> &
     static_assert(!std::is_const_v<T>, "gears: a gear of const elements can only be read");
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignof(max_align_t),
                   "gears: a reduction is of trivially copyable types that are not over-aligned");
-    return {gears_reduce(gear.get(), detail::operator_for<Operation, std::remove_const_t<T>>())};
+    return {gears_reduce(gear.handle(), detail::operator_for<Operation, std::remove_const_t<T>>())};
 }
 
 /* ---- From slots to arguments. */
@@ -846,7 +846,7 @@ class graph {
     }
 
     /** The C handle. */
-    gears_graph *get() const noexcept {
+    gears_graph *handle() const noexcept {
         return handle_;
     }
 
@@ -894,7 +894,7 @@ class scope_ref {
     }
 
     /** The C handle. */
-    gears_scope *get() const noexcept {
+    gears_scope *handle() const noexcept {
         return handle_;
     }
 
@@ -966,7 +966,7 @@ class scope_ref {
                                                size_t count) const {
         static_assert(Dimensions > 0, "gears: a single value cannot be split");
         std::vector<gears_gear *> parts(count);
-        detail::check(gears_split(handle_, whole.get(), count, parts.data()));
+        detail::check(gears_split(handle_, whole.handle(), count, parts.data()));
         return {parts.begin(), parts.end()};
     }
 
@@ -976,14 +976,14 @@ class scope_ref {
                                      size_t across) const {
         std::vector<gears_gear *> parts(across == 0 || down <= SIZE_MAX / across ? down * across
                                                                                  : SIZE_MAX);
-        detail::check(gears_tile(handle_, whole.get(), down, across, parts.data()));
+        detail::check(gears_tile(handle_, whole.handle(), down, across, parts.data()));
         return {parts.begin(), parts.end()};
     }
 
     /** As gears_unsplit. */
     template <class T, int Dimensions>
     void unsplit(const gear_ref<T, Dimensions> &whole) const {
-        detail::check(gears_unsplit(handle_, whole.get()));
+        detail::check(gears_unsplit(handle_, whole.handle()));
     }
 
     /** As gears_view, of a matrix. */
@@ -1093,7 +1093,7 @@ class scope_ref {
 
     /** As gears_replay. */
     void replay(const graph &recorded) const {
-        check_submission(gears_replay(handle_, recorded.get()));
+        check_submission(gears_replay(handle_, recorded.handle()));
     }
 
     /** As gears_replay_while. */
@@ -1102,7 +1102,7 @@ class scope_ref {
                       uint64_t most) const {
         static_assert(std::is_integral_v<Flag> && sizeof(Flag) == 4,
                       "gears: the flag of a loop is an integer of 32 bits");
-        check_submission(gears_replay_while(handle_, recorded.get(), goes_on.get(), most));
+        check_submission(gears_replay_while(handle_, recorded.handle(), goes_on.handle(), most));
     }
 
     /* ---- For outside threads. */
@@ -1186,7 +1186,7 @@ class scope_ref {
     template <class T, int Dimensions>
     gear<T, Dimensions> make_view(const gear_ref<T, Dimensions> &array, gears_region region) const {
         gears_gear *made = nullptr;
-        detail::check(gears_view(handle_, array.get(), &region, &made));
+        detail::check(gears_view(handle_, array.handle(), &region, &made));
         return {made, owning_runtime(), nullptr};
     }
 
@@ -1278,12 +1278,12 @@ class runtime : public scope_ref {
     runtime &operator=(const runtime &) = delete;
     ~runtime() {
         finish(exceptions_at_start_);
-        gears_runtime_destroy(gears_runtime_of(get()));
+        gears_runtime_destroy(gears_runtime_of(handle()));
     }
 
     /** As gears_runtime_workers. */
     size_t workers() const noexcept {
-        return gears_runtime_workers(gears_runtime_of(get()));
+        return gears_runtime_workers(gears_runtime_of(handle()));
     }
 
   private:
@@ -1316,17 +1316,17 @@ class scope : public scope_ref {
     scope &operator=(const scope &) = delete;
     ~scope() {
         finish(exceptions_at_start_);
-        gears_scope_close(get());
+        gears_scope_close(handle());
     }
 
   private:
     static gears_scope *open(scope_ref other) {
-        if (detail::is_in_task(gears_runtime_of(other.get()))) {
+        if (detail::is_in_task(gears_runtime_of(other.handle()))) {
             throw error(GEARS_ERROR_IN_SEGMENT,
                         "a task cannot wait for a scope: submit children to its context");
         }
         gears_scope *made = nullptr;
-        detail::check(gears_scope_open(gears_runtime_of(other.get()), &made));
+        detail::check(gears_scope_open(gears_runtime_of(other.handle()), &made));
         return made;
     }
 
@@ -1345,7 +1345,7 @@ class context : public scope_ref {
     /** As gears_destroy, for a gear or a view that this task has made and that is to end early. */
     template <class T, int Dimensions>
     void destroy(const gear_ref<T, Dimensions> &own) const {
-        detail::check(gears_destroy(get(), own.get()));
+        detail::check(gears_destroy(handle(), own.handle()));
     }
 
     /** As gears_is_cancelled. */
@@ -1355,7 +1355,7 @@ class context : public scope_ref {
 
     /** As gears_cancel_children. A descendant may call it on a copy. */
     void cancel_children() const {
-        detail::check(gears_cancel_children(get()));
+        detail::check(gears_cancel_children(handle()));
     }
 
     /** To `co_await`: all the children so far. It throws their earliest failure, as a wait does. */
@@ -1364,7 +1364,7 @@ class context : public scope_ref {
     }
 
     /** To `co_await`: as gears_sleep. */
-    [[nodiscard]] static detail::sleeping sleep_ms(int64_t duration_ms) noexcept {
+    [[nodiscard]] static detail::sleeping sleep(int64_t duration_ms) noexcept {
         return {duration_ms};
     }
 
@@ -1501,7 +1501,7 @@ class [[nodiscard]] coroutine {
         }
         template <class Other>
         std::suspend_never await_transform(const Other & /*other*/) noexcept {
-            static_assert(sizeof(Other) == 0, "gears: a task awaits join(), sleep_ms() or launch() "
+            static_assert(sizeof(Other) == 0, "gears: a task awaits join(), sleep() or launch() "
                                               "of its context, or an access such as read(g)");
             return {};
         }

@@ -184,7 +184,8 @@ class Access:
 
 
 def _operator_for(operation: str, dtype: np.dtype[Any]) -> int:
-    key = _native.find_operator(operation, dtype.kind, dtype.itemsize) if dtype.isnative else 0
+    may_exist = isinstance(operation, str) and dtype.isnative
+    key = _native.find_operator(operation, dtype.kind, dtype.itemsize) if may_exist else 0
     if not key:
         raise ValueError(f"there is no reduction {operation!r} of {dtype}: they are 'sum', 'min' "
                          "and 'max', of integers and floats of 32 and 64 bits")

@@ -133,6 +133,8 @@ class Runtime(_Submitter):
         times. That gear is one integer of 32 bits. A graph of kernels loops on the GPU itself."""
         if not 0 <= most < 1 << 64:
             raise ValueError("`most` is from 0 to 2^64 - 1")
+        if goes_on.dtype.kind not in "iu":
+            raise TypeError(f"the flag of a loop is an integer of 32 bits, and not {goes_on.dtype}")
         while not _native.replay(self._handle, graph._handle, goes_on._handle, most):
             time.sleep(PAUSE_FOR_ROOM_S)
 

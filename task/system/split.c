@@ -82,7 +82,7 @@ static int enqueue_barrier(admission entry, dep_queue *whole, partition *made,
 static int attach(admission entry, dep_queue *whole, partition *made, task_record **ready) {
     if (dep_first_part(whole)) {
         return REFUSE(GEARS_ERROR_INVALID,
-                      "%s is split already, and new parts would overlap those: see gears_unsplit",
+                      "%s is split already, and new parts would overlap those: unsplit it first",
                       gears_gear_label(whole->gear).text);
     }
     for (size_t index = 0; index < partition_count(made); index++) {

@@ -38,7 +38,7 @@ GIVES(some<matrix_span>().stride(), size_t);
 extern const gear<int> vector;
 extern const gear<int, 0> value;
 extern const gear<int, 2> matrix;
-GIVES(gear_ref<int>(vector.get()).get(), gears_gear *);
+GIVES(gear_ref<int>(vector.handle()).handle(), gears_gear *);
 GIVES(gear_ref<int>(vector).region(), gears_region);
 GIVES(gear<int>().size(), size_t);
 GIVES(read(vector), gears::access<span<const int>, GEARS_READ>);
@@ -53,10 +53,10 @@ GIVES(reduce<own_operator>(value).raw, gears_access);
 
 /* Scopes. */
 extern const scope_ref to;
-GIVES(scope_ref(to.get()).get(), gears_scope *);
+GIVES(scope_ref(to.handle()).handle(), gears_scope *);
 GIVES(runtime().workers(), size_t);
-GIVES(runtime(1).get(), decltype(runtime(gears_runtime_options{}).get()));
-GIVES(scope(to).get(), gears_scope *);
+GIVES(runtime(1).handle(), decltype(runtime(gears_runtime_options{}).handle()));
+GIVES(scope(to).handle(), gears_scope *);
 GIVES(to.borrow(&some<int>()), gear<int, 0>);
 GIVES(to.borrow(&some<int>(), 1), gear<int>);
 GIVES(to.borrow(&some<int>(), 1, 1), decltype(to.borrow(&some<int>(), 1, 1, 1)));
@@ -87,14 +87,14 @@ GIVES(to.submit(waits, update(vector)), decltype(to.submit(task_options(), waits
 GIVES(to.loop(1, body, update(vector)), void);
 GIVES(to.loop(task_options(), range(0, 1, 1), body, update(vector)), void);
 GIVES(to.record(submit_tasks), graph);
-GIVES(graph().get(), gears_graph *);
+GIVES(graph().handle(), gears_graph *);
 GIVES(to.replay(graph()), void);
 GIVES(to.replay_while(graph(), value, 1), void);
 GIVES(context(nullptr).is_cancelled(), bool);
 GIVES(some<context>().destroy(vector), void);
 GIVES(some<context>().cancel_children(), void);
 GIVES(some<context>().join(), detail::joining);
-GIVES(some<context>().sleep_ms(1), detail::sleeping);
+GIVES(some<context>().sleep(1), detail::sleeping);
 GIVES(error(GEARS_ERROR_FAILED, "").status(), int);
 static_assert(std::is_base_of_v<std::runtime_error, error>);
 

@@ -32,7 +32,7 @@ TEST(a_task_awaits_one_gear_while_its_other_children_go_on) {
     gears::runtime runtime(1);
     auto total = runtime.copy_of(0);
     auto parent = [&total, own = counted()](context task, int * /*total*/) -> coroutine {
-        task.submit([](context child) -> coroutine { co_await child.sleep_ms(3600 * 1000L); });
+        task.submit([](context child) -> coroutine { co_await child.sleep(3600 * 1000L); });
         for (int round = 1; round <= 3; round++) {
             task.submit([](int *sum) { *sum += 10; }, update(total));
             auto sum = co_await update(total);
@@ -57,7 +57,7 @@ TEST(sleepers_hold_no_thread) {
             gears_time time{};
             gears_time_start(&time);
             do {
-                co_await task.sleep_ms(2);
+                co_await task.sleep(2);
             } while (asleep < 100);
             gears_time_stop(&time);
             all_were_asleep &= time.elapsed_ns >= 2000000;
@@ -128,7 +128,7 @@ TEST_EACH(locals_and_captures_are_destroyed_once_if_a_wait_is_cancelled_or_refus
         counted local;
         auto gear = task.copy_of(1);
         has_begun = true;
-        co_await task.sleep_ms(_i == 0 ? 3600 * 1000 : -1);
+        co_await task.sleep(_i == 0 ? 3600 * 1000 : -1);
         REQUIRE(false);
     });
     await_flag(has_begun);
@@ -144,7 +144,7 @@ TEST(each_replay_starts_a_coroutine_anew_and_a_span_converts_to_the_standard_one
     gears::runtime runtime(2);
     auto values = runtime.copy_of(std::vector{1, 2});
     auto later = [](context task, std::span<int> x) -> coroutine {
-        co_await task.sleep_ms(1);
+        co_await task.sleep(1);
         x.back() *= 3;
     };
     auto graph = runtime.record([&](auto recorder) { recorder.submit(later, update(values)); });

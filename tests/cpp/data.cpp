@@ -112,16 +112,16 @@ TEST(an_empty_vector_is_a_gear) {
 TEST(a_gear_from_c_must_have_the_right_shape) {
     gears::runtime runtime(1);
     auto matrix = runtime.create<int>(2, 3);
-    REQUIRE(gears::gear_ref<int, 2>(matrix.get()).region().rows == 2);
-    REQUIRE_THROWS(gears::error, "shape", (void)gears::gear_ref<int>(matrix.get()));
-    REQUIRE_THROWS(gears::error, "size", (void)gears::gear_ref<double, 2>(matrix.get()));
+    REQUIRE(gears::gear_ref<int, 2>(matrix.handle()).region().rows == 2);
+    REQUIRE_THROWS(gears::error, "shape", (void)gears::gear_ref<int>(matrix.handle()));
+    REQUIRE_THROWS(gears::error, "size", (void)gears::gear_ref<double, 2>(matrix.handle()));
     gears_data data{};
     int value = 7;
     data.kind = GEARS_STRUCT;
     data.user = {&value, sizeof value};
     gears_gear *handle = nullptr;
-    gears::scope_ref scope(runtime.get());
-    REQUIRE_OK(gears_create(scope.get(), &data, &handle));
+    gears::scope_ref scope(runtime.handle());
+    REQUIRE_OK(gears_create(scope.handle(), &data, &handle));
     REQUIRE(*scope.acquire(read(gears::gear_ref<int, 0>(handle))) == 7);
 }
 

@@ -52,7 +52,7 @@ __global__ void do_nothing() {
 
 gears_cuda_info gpu_info(gears::scope_ref scope) {
     gears_cuda_info info{};
-    REQUIRE_OK(gears_cuda_describe(gears_runtime_of(scope.get()), 0, &info));
+    REQUIRE_OK(gears_cuda_describe(gears_runtime_of(scope.handle()), 0, &info));
     return info;
 }
 
@@ -111,8 +111,8 @@ TEST(recorded_launches_are_one_cuda_graph) {
     auto x = runtime.copy_of(std::vector<double>(2000000, 1));
     auto y = runtime.copy_of(std::vector<double>(2000000, 0));
     auto total = runtime.copy_of(0.0);
-    for (gears_gear *gear : {x.get(), y.get(), total.get()}) {
-        REQUIRE_OK(gears_prefetch(runtime.get(), gear, GEARS_CUDA, 0));
+    for (gears_gear *gear : {x.handle(), y.handle(), total.handle()}) {
+        REQUIRE_OK(gears_prefetch(runtime.handle(), gear, GEARS_CUDA, 0));
     }
     runtime.wait();
     auto graph = runtime.record([&](gears::scope_ref to) {

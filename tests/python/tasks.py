@@ -72,7 +72,7 @@ class Submitting(RuntimeTest):
                 (lambda: submit(print, [read(number)]), TypeError, "in a list"),
                 (lambda: submit(lambda: (yield)), TypeError, "generator"),
                 (lambda: submit(functools.partial(asyncio.sleep, 0)), TypeError, "async"),
-                (lambda: gears.Access(number, 32, 8), TypeError, "str"),
+                (lambda: gears.Access(number, 32, 8), ValueError, "no reduction 8"),
                 (lambda: submit(None), TypeError, "is a function"),
                 (lambda: read(np.zeros(1)), TypeError, "borrow"),
                 (lambda: self.runtime.acquire(number).__enter__(), TypeError, "gears.read"),
@@ -82,6 +82,7 @@ class Submitting(RuntimeTest):
                 (lambda: gears.Runtime(0), ValueError, "at least 1"),
                 (lambda: gears.Runtime(10**6), gears.Error, "workers"),
                 (lambda: reduce(number, "product"), ValueError, "no reduction 'product'"),
+                (lambda: reduce(number, max), ValueError, "they are 'sum', 'min'"),
                 (lambda: reduce(self.number(0, "i2")), ValueError, "of int16"),
                 (lambda: reduce(self.number(0, ">f8")), ValueError, "no reduction")]:
             with self.subTest(words):
@@ -196,6 +197,8 @@ class Recording(RuntimeTest):
         self.assertEqual(number.get(), 111)
         self.runtime.replay_while(graph, goes_on, 99)
         self.assertEqual(number.get(), 111111)
+        self.assertRaisesRegex(TypeError, "not float32", self.runtime.replay_while, graph,
+                               self.number(0, np.float32), 1)
 
     def test_a_graph_keeps_its_tasks_until_its_last_replay_has_ended(self):
         token, number = Token(), self.number()

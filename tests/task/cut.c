@@ -125,7 +125,7 @@ TEST(a_cut_needs_an_uncut_array_some_bands_and_a_place_for_the_handles) {
                   "the place for the handles");
     REQUIRE_OK(gears_cut(scope, whole, 1, NULL, 2, starts, parts));
     REQUIRE_ERROR(gears_cut(scope, whole, 1, NULL, 2, starts, parts), GEARS_ERROR_INVALID,
-                  "see gears_unsplit");
+                  "unsplit it first");
     finish_runtime();
 }
 

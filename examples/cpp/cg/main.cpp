@@ -45,7 +45,7 @@ json_t *solve(const program_settings &settings, const sparse_matrix &matrix, dou
     options.device_budget = settings.budget_mib << 20;
     gears::runtime runtime(options);
     const char *lack = HAS_GPU_SOLVER ? nullptr : "this program was built without nvcc";
-    gears_processor on = program_choose(&settings, gears_runtime_of(runtime.get()), lack, false);
+    gears_processor on = program_choose(&settings, gears_runtime_of(runtime.handle()), lack, false);
     cg_gears gears = make_cg_gears(runtime, x, matrix.rows);
     gears_time time{};
     gears_time_start(&time);
@@ -56,7 +56,7 @@ json_t *solve(const program_settings &settings, const sparse_matrix &matrix, dou
     }
     runtime.wait();
     gears_time_stop(&time);
-    json_t *result = program_describe(gears_runtime_of(runtime.get()), on);
+    json_t *result = program_describe(gears_runtime_of(runtime.handle()), on);
     json_object_set_new(result, "ms", json_real(milliseconds(time)));
     return result;
 }

@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Consumer LANGUAGES CXX)
 
-find_package(Gears 1.0 REQUIRED)
+find_package(Gears 1.1 REQUIRED)
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE Gears::gears)
 
