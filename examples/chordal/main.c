@@ -49,8 +49,8 @@ static request read_options(int argc, char **argv, option_texts *texts) {
          &asked.iterations, 1, .most = UINT32_MAX},
         {"header", "whether the first row has the columns' names (default: as it looks)",
          .text = &texts->header, .value = "yes|no"},
-        {"row-names", "learn: the same for the first column", .text = &texts->row_names,
-         .value = "yes|no"},
+        {"row-names", "whether the first column has the rows' names (likewise)",
+         .text = &texts->row_names, .value = "yes|no"},
         {"names", "whether a list's vertices are names, and not ids (default: as it looks)",
          .text = &texts->names, .value = "yes|no"},
         {"columns", "the two columns of an edge, or the variables: headings, numbers or 2-5",
@@ -113,7 +113,6 @@ static layout_answer read_answer(const char *option, const char *text) {
 static void settle_options(request *asked, const option_texts *texts, const command *chosen) {
     allow_only(texts->prior || asked->top, "--edge-prior or --top", chosen, "learn");
     allow_only(asked->chains || asked->iterations, "--chains or --iterations", chosen, "learn");
-    allow_only(texts->row_names, "--row-names", chosen, "learn");
     allow_only(asked->layout.excluded || asked->layout.drops_incomplete,
                "--exclude or --drop-incomplete", chosen, "learn");
     allow_only(texts->names, "--names", chosen, "check|moves|complete");

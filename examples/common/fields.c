@@ -8,35 +8,22 @@
 
 #define GAPS " \t,;|\"()"
 
-static const uint64_t most_bytes = UINT64_C(2) << 30;
-
 void fields_open(field_reader *in, const char *path) {
-    *in = (field_reader){.lines = lines_open(path, most_bytes)};
+    *in = (field_reader){.lines = lines_open(path, MAX_GRAPH_BYTES)};
     lines_look_ahead(&in->lines);
 }
 
 void fields_close(field_reader *in) {
-    if (in->is_table) {
-        table_close(&in->table);
-    }
     lines_close(&in->lines);
 }
 
 void fields_settle(field_reader *in, size_t line, bool is_table) {
     lines_rewind(&in->lines);
-    if (is_table && !in->is_table) {
-        in->table = table_open_loose(&in->lines);
+    while (!is_table && in->lines.number < line && fields_next(in)) {
     }
-    in->is_table = is_table;
-    lines_look_ahead(&in->lines); /* so that the caller may go on looking ahead from here */
-    while (in->lines.number + 1 < line && lines_next(&in->lines)) {
-    }
-    fields_next(in);
-    in->lines.may_rewind = false;
 }
 
-/* A spreadsheet's error, such as #N/A or #DIV/0!, is a faulty field. */
-static bool is_comment(const char *text) {
+bool is_comment(const char *text) {
     if (*text != '#') {
         return false;
     }
@@ -52,13 +39,13 @@ static void make_spaces_plain(char *text) {
     }
 }
 
-/* Matrix Market's banner looks like a comment. NetworkX ends a line with a dictionary. */
+/* Matrix Market's banner looks like a comment. */
 static void split(field_reader *in, char *text) {
     char *banner = text + strspn(text, GAPS "%");
     if (banner > text && strncasecmp(banner, "MatrixMarket", strlen("MatrixMarket")) == 0) {
         text = banner;
     }
-    char *end = text + strcspn(text, "#%{");
+    char *end = text + strcspn(text, "#%");
     if (*end != '#' || is_comment(end)) {
         *end = '\0';
     }
@@ -71,11 +58,12 @@ static void split(field_reader *in, char *text) {
         if (in->count < MAX_FIELDS) {
             in->fields[in->count] = field;
         }
-        in->count += *field != '-' || !is_one_of(field, "--|->");
+        in->count++;
     }
 }
 
-static void read_line(field_reader *in) {
+bool fields_next(field_reader *in) {
+    in->count = 0;
     while (in->count == 0 && lines_next(&in->lines)) {
         make_spaces_plain(in->lines.text);
         split(in, in->lines.text);
@@ -83,36 +71,15 @@ static void read_line(field_reader *in) {
             in->count = 0;
         }
     }
-}
-
-static void read_cells(field_reader *in) {
-    while (in->count == 0 && table_next(&in->table)) {
-        bool is_left_out =
-            in->table.is_comment || (!in->has_names && is_comment(in->table.fields[0]));
-        in->count = is_left_out ? 0 : in->table.used;
-    }
-    for (size_t index = 0; index < in->count && index < MAX_FIELDS; index++) {
-        in->fields[index] = in->table.fields[index];
-    }
-}
-
-bool fields_next(field_reader *in) {
-    in->count = 0;
-    if (in->is_table) {
-        read_cells(in);
-    } else {
-        read_line(in);
-    }
     for (size_t index = in->count; index < MAX_FIELDS; index++) {
         in->fields[index] = "";
     }
     return in->count > 0;
 }
 
-uint64_t fields_number(const field_reader *in, size_t index, const char *what) {
-    const char *text = in->fields[index];
+uint64_t whole_number(const line_reader *at, const char *text, const char *what) {
     if (!*text) {
-        lines_fail(&in->lines, "%s is missing", what);
+        lines_fail(at, "%s is missing", what);
     }
     char *end = NULL;
     errno = 0;
@@ -124,7 +91,7 @@ uint64_t fields_number(const field_reader *in, size_t index, const char *what) {
         whole = fits && value == floor(value) ? (long long)value : -1;
     }
     if (*end || whole < 0 || !fits) {
-        lines_fail(&in->lines, "%s, '%.40s', is %s", what, text,
+        lines_fail(at, "%s, '%.40s', is %s", what, text,
                    *end || fits ? "not a whole number from 0 up" : "too large");
     }
     return (uint64_t)whole;

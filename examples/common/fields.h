@@ -3,10 +3,12 @@
 #ifndef EXAMPLES_COMMON_FIELDS_H
 #define EXAMPLES_COMMON_FIELDS_H
 
-#include "common/table.h"
+#include "common/lines.h"
+
+#define MAX_GRAPH_BYTES (UINT64_C(2) << 30)
 
 enum {
-    MAX_FIELDS = 16
+    MAX_FIELDS = 8
 };
 
 typedef struct {
@@ -14,23 +16,28 @@ typedef struct {
     const char *fields[MAX_FIELDS]; /* the first ones; those that the line lacks are empty */
     size_t count;                   /* all of them; 0 after the last line */
     size_t marks;                   /* its commas, semicolons and tabs */
-    bool is_table;                  /* its fields are cells, which may be empty or have spaces */
-    bool has_names;                 /* so a cell such as #tag starts no comment */
-    table_reader table;
 } field_reader;
 
-/* It looks ahead until it is told whether the file is a table. */
+/* It looks ahead until it is settled. */
 void fields_open(field_reader *in, const char *path);
 void fields_close(field_reader *in);
 
-/* Starts again, and makes that line the current one. */
+/* Ends the look-ahead, and makes that line the current one. If the file is a table, `lines` is left
+ * at its start instead, for a table_reader. */
 void fields_settle(field_reader *in, size_t line, bool is_table);
 
 /* Goes to the next line that is neither empty nor a comment. Returns false after the last. */
 bool fields_next(field_reader *in);
 
 /* A whole number below 2^63, which may be written as 12.0 or 1.2e+01. `what` is for the message. */
-uint64_t fields_number(const field_reader *in, size_t index, const char *what);
+uint64_t whole_number(const line_reader *at, const char *text, const char *what);
+
+static inline uint64_t fields_number(const field_reader *in, size_t index, const char *what) {
+    return whole_number(&in->lines, in->fields[index], what);
+}
+
+/* Whether it starts with #, and is no spreadsheet's error such as #N/A or #DIV/0!. */
+bool is_comment(const char *text);
 
 /* Whether it is or was meant to be a number, and no word. */
 bool looks_like_number(const char *field);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <regex.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,6 +132,16 @@ char *trim(char *text) {
     }
     text[length] = '\0';
     return text;
+}
+
+bool matches(const char *text, const char *pattern) {
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
+    }
+    bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return is_match;
 }
 
 bool is_one_of(const char *word, const char *choices) {

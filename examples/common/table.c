@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,31 +13,42 @@ enum {
 /* A later one wins a tie, and all win over a comma, which may be a decimal mark in every row. */
 static const char separators[] = "|;\t";
 
-/* Between spaces, the -- or -> of an edge is no field, and "# " starts a comment. */
-static bool is_arrow(const char *word) {
-    return strcspn(word, " \t") == 2 && *word == '-' && strchr("->", word[1]);
-}
-
 static size_t count_fields(const char *line, char separator) {
     size_t count = 1;
     bool is_quoted = false;
     for (line += strspn(line, " "); *line; line++) {
         is_quoted ^= *line == '"';
-        if (*line == separator && !is_quoted) {
-            if (separator == ' ' && strncmp(line, " # ", 3) == 0) {
-                break;
-            }
-            count += separator != ' ' || (line[1] && line[1] != ' ' && !is_arrow(line + 1));
-        }
+        count += *line == separator && !is_quoted && (separator != ' ' || !strchr(" ", line[1]));
     }
     return count;
 }
 
-static void cut_dictionary(char *text) {
+/* As in 1,5 2,25: there are spaces, and each comma is the only one of a number. */
+static bool has_decimal_commas(const char *line) {
+    return matches(line, "[^ ] +[^ ]") && !matches(line, "(^|[^0-9]),|,([^0-9]|$)|,[^ ]*,");
+}
+
+/* Leaves the vertices of `a b {'weight': 1}`, `a b # note`, `a -> b;` and `(1, 2)`. A cell of CSV
+ * may hold such marks as text, so a note must follow numbers, or words with no separator. */
+static void drop_ornaments(char *text) {
     char *brace = strchr(text, '{');
     if (brace && brace > text && strchr(" \t;|,", brace[-1]) && strchr("'}", brace[1]) &&
         strchr(brace, '}') && !strchr(strrchr(brace, '}'), '"')) {
         brace[-1] = '\0';
+    }
+    char *end = text + strcspn(text, ",;|\t\""); /* of the words with no separator */
+    char *note = strstr(text, " # ");
+    if (note && (end > note || text + strspn(text, "0123456789 \t.,;()->") > note)) {
+        *note = '\0';
+    }
+    char *gap = text + strcspn(text, " ");
+    if ((strncmp(gap, " -- ", 4) == 0 || strncmp(gap, " -> ", 4) == 0) && !end[strspn(end, "; ")]) {
+        memset(gap, ' ', 4);
+        *end = '\0';
+    } else if (*text == '(' && isdigit((unsigned char)text[1])) {
+        for (char *mark = text; (mark = strpbrk(mark, "(),"));) {
+            *mark = ' ';
+        }
     }
 }
 
@@ -49,7 +61,7 @@ static char *next_line(table_reader *table) {
             continue;
         }
         if (table->is_loose) {
-            cut_dictionary(text);
+            drop_ornaments(text);
         }
         size_t hashes = table->is_loose ? strspn(text, "#%") : 0;
         table->is_comment = hashes > 0 && strchr(" \t", text[hashes]);
@@ -77,7 +89,8 @@ static trial try_separator(table_reader *table, char separator) {
     for (char *text = NULL; rows < SAMPLE_ROWS && (text = next_line(table));) {
         size_t empty = strspn(text, (char[]){separator, '\0'});
         found.margin = text[empty] && empty < found.margin ? empty : found.margin;
-        counts[rows] = count_fields(text, separator);
+        bool is_whole = table->is_loose && separator == ',' && has_decimal_commas(text);
+        counts[rows] = is_whole ? 1 : count_fields(text, separator);
         size_t votes = 0;
         for (size_t row = 0; row <= rows; row++) {
             votes += counts[row] == counts[rows];
@@ -105,9 +118,8 @@ static table_reader open_table(table_reader table) {
     table.separator = best.separator;
     table.margin = best.margin;
     table.width = best.width - (best.margin < best.width ? best.margin : 0);
-    csv_init(&table.parser, CSV_STRICT);
+    csv_init(&table.parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
     csv_set_blk_size(&table.parser, 1 << 16);
-    csv_set_delim(&table.parser, (unsigned char)best.separator);
     return table;
 }
 
@@ -127,6 +139,9 @@ void table_close(table_reader *table) {
 
 static void end_field(void *text, size_t length, void *reader) {
     table_reader *table = reader;
+    if (!text && csv_get_delim(&table->parser) == ' ') {
+        return; /* within a run of spaces */
+    }
     if (table->count == 0 && length == 0 && table->skipped < table->margin) {
         table->skipped++;
         return;
@@ -154,34 +169,22 @@ static void parse(table_reader *table, const char *text, size_t length) {
     }
 }
 
-/* Within quotes, R and JSON write a quote after a backslash, and pandas doubles it. */
-static void split_at_spaces(table_reader *table, char *text) {
-    while (*(text += strspn(text, " \t")) && strncmp(text, "# ", 2) != 0) {
-        bool is_field = !is_arrow(text);
-        bool is_quoted = *text == '"';
-        char *field = text + is_quoted;
-        char *end = field;
-        for (text = field; *text && (is_quoted || !strchr(" \t", *text)); text++) {
-            bool is_escape = is_quoted && ((strchr("\\\"", *text) && text[1] == '"') ||
-                                           strncmp(text, "\\\\", 2) == 0);
-            if (is_quoted && !is_escape && *text == '"') {
-                is_quoted = false;
-            } else {
-                text += is_escape;
-                *end++ = *text;
-            }
+/* Tabs become spaces. Within quotes, R and JSON put a backslash before a quote, and CSV a quote. */
+static void make_spaced_csv(char *text) {
+    char *end = text;
+    for (bool is_quoted = false; *text; text++) {
+        bool is_escape = is_quoted && *text == '\\' && (text[1] == '"' || text[1] == '\\');
+        if (is_escape && *++text == '"') {
+            *end++ = '"';
         }
-        if (is_quoted) {
-            lines_fail(table->lines, "a quote is never closed");
-        }
-        if (is_field) {
-            end_field(field, (size_t)(end - field), table);
-        }
+        is_quoted ^= *text == '"' && !is_escape;
+        *end++ = (char)(*text == '\t' ? ' ' : *text);
     }
-    table->is_whole = true;
+    *end = '\0';
 }
 
-/* In CSV, a quoted field may go on over several lines. */
+/* A quoted field may go on over several lines. In a loose table, a stray row of numbers may have
+ * spaces where the others have tabs. */
 static bool read_row(table_reader *table) {
     line_reader *lines = table->lines;
     size_t first_line = 0;
@@ -194,12 +197,14 @@ static bool read_row(table_reader *table) {
          !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
-        if (table->separator == ' ') {
-            split_at_spaces(table, text);
-        } else {
-            parse(table, text, strlen(text));
-            parse(table, "\n", 1);
+        bool is_stray = table->is_loose && first_line == lines->number &&
+                        isdigit((unsigned char)*text) && !strchr(text, table->separator);
+        if (table->separator == ' ' || is_stray) {
+            make_spaced_csv(text);
         }
+        csv_set_delim(&table->parser, (unsigned char)(is_stray ? ' ' : table->separator));
+        parse(table, text, strlen(text));
+        parse(table, "\n", 1);
     }
     if (first_line && !table->is_whole) {
         lines->number = first_line;

@@ -32,7 +32,7 @@ typedef struct {
 table_reader table_open(line_reader *lines);
 
 /* The same, and also as R, NumPy and NetworkX write tables: spaces may part the fields, a row may
- * be a comment, and a Python dictionary at the end of a row is dropped. */
+ * be a comment, and what is drawn around an edge is dropped. */
 table_reader table_open_loose(line_reader *lines);
 void table_close(table_reader *table);
 

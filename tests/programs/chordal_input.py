@@ -47,6 +47,7 @@ class Reading(ProgramTest):
             "weight from to\n" + rows("9 {} {}"),
             '"from" "to"\n"1" 1 2\n' + rows('"{2}" {0} {1}'),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
+            LIST.replace("3\t1", "3 1"), LIST + "#no space\n",
         ]:
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
@@ -57,7 +58,7 @@ class Reading(ProgramTest):
             for header, pattern in [
                 ('"V1" "V2"\n', '"{3}" "{0}" "{1}"'), ("V1 V2\n", "{3} {0} {1}"),
                 ('"V1","V2"\n', "{},{}"), ('"","X","u","v"\n', '"{3}",{3},{0},{1}'),
-                ("", '"{3}" {0} {1}'), (",0,1\n", "{2},{0},{1}"), (" 0 1\n", "{2} {0} {1}"),
+                (",0,1\n", "{2},{0},{1}"), (" 0 1\n", "{2} {0} {1}"),
                 (",Unnamed: 0,0,1,2\n", "{2},{2},{0},{1},0.5"), (" u v\n", "{2} {0} {1}"),
                 ("Unnamed: 0\tu\tv\n", "{2}\t{0}\t{1}"), ("## u v\n", "{} {}"),
                 ("", "{} {} {{}}"), ("", "{} {} 3"), ("", "{},{},{{'w': 1, 'k': 'x y'}}"),
@@ -69,8 +70,9 @@ class Reading(ProgramTest):
     def test_a_guess_can_be_overruled(self):
         for text, option in [("0,1\n" + rows("{},{}"), "--header yes"),
                              (rows("{3},{0},{1}"), "--columns 2-3"),
+                             (rows('"{3}" {0} {1}'), "--row-names yes"),
                              ("w,u,v\n" + rows("7,{},{}"), "--columns u,v")]:
-            self.assertIn("give " + option.split()[0], self.moves(text).stderr)
+            self.assertIn(option.split()[0], self.moves(text).stderr)
             done = self.moves(text, *option.split())
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""))
         for text, option, count in [("x y\na b\n", "--header yes", 1),
@@ -79,6 +81,17 @@ class Reading(ProgramTest):
             self.assertIn("give " + option, self.moves(text).stderr)
             self.assertEqual(self.moves(text, *option.split()).stdout.count("-"), count)
         self.assert_refused(self.moves(LIST, "--columns", "1"), 2, "2 columns, and not 1")
+
+    def test_the_options_for_tables_are_refused_for_the_other_formats(self):
+        for text, option in [(PACE, "--columns 1,2"), (DIMACS, "--header no"),
+                             (MATRIX, "--row-names yes")]:
+            self.assert_refused(self.moves(text, *option.split()), 2, "are for a list of edges")
+
+    def test_names_that_may_be_faulty_ids_are_noted(self):
+        self.assertIn("give --names no", self.moves(rows("{} {}\t0.5")).stderr)
+
+    def test_an_arrow_within_a_cell_is_text(self):
+        self.assertEqual(self.moves("from;to\na -> b;c\n").stdout, '- "a -> b" c\n')
 
     def test_other_formats_are_refused_by_name(self):
         for text, name in [
@@ -96,7 +109,8 @@ class Reading(ProgramTest):
     def test_a_guess_is_told(self):
         for text, words in [(rows("{} {} 0.5"), "of its 3 columns, 1 and 2 are"),
                             ("Roads from A to B\n" + rows("{} {} 5 9"), "4 columns, 1 and 2"),
-                            ('u,v\n"1",1,2\n' + rows("{2},{0},{1}"), "3 columns, 2 and 3"),
+                            ("u,v\n" + rows("{2},{0},{1}"), "a header that is one short"),
+                            ("id u v\n" + rows("{2} {0} {1}"), "column 1, 'id', is taken as"),
                             ("root leaf\nleaf x\n" + LIST, "the lines up to 2 are taken as titles"),
                             ("p col 5 8\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n", "the 4 edges twice")]:
             done = self.moves(text)
@@ -112,18 +126,17 @@ class Reading(ProgramTest):
         for text, words in [
             ("", "it has no graph"), ("a b\nb c\nNew York c\n", "put a name in quotes"),
             (b"a \xe9\n", "is not UTF-8"), ('a b\n"b c\n', "graph:2: a quote is never closed"),
-            ("NaN 2\n2 3\n", "graph:1: this may be a title"),
+            ("NaN 2\n2 3\n", "graph:1: the first id, 'NaN'"),
             ("from,to\nNA,2\n2,3\n", "graph:2: the first id, 'NA'"),
-            ("from,to\n2,1\n1,200,3\n", "3 fields, and the header has 2"),
+            ("from,to\n2,1\n1,200,3\n", "3 cells, and the table has 2 columns"),
             ("from,to,cost\n1,,5\n", "graph:2: the second id is missing"),
             ("0 1 1\n1 0 0\n1 0 0\n", "looks like a matrix"),
-            ("1 1 0\n1 1 1\n0 1 1\n", "matrix of 0 and 1"),
             ("1,2\n#N/A,3\n", "graph:2: the first id, '#N/A'"),
             ("from,to\n#DIV/0!,3\n1,2\n", "graph:2: the first id, '#DIV/0!'"),
             ("1 2\n2 x\n", "graph:2: the second id, 'x', is not a whole number"),
             ("1 2\n-2 3\n", "graph:2: the first id, '-2', is not"), ("1 2.5\n", "'2.5', is not"),
             (f"1 {2**63}\n", "is too large"), ("1 2\n3\n", "graph:2: the second id is missing"),
-            ("1 2\n2 3 4\n", "graph:2: this line has 3 fields"), ("0 1 1 0 1\n", "not a matrix"),
+            ("1 2\n2 3 4\n", "graph:2: this row has 3 cells"), ("0 1 1 0 1\n", "not a matrix"),
             ("p tw 3 1\n0 1\n", "graph:2: there is no vertex 0: by line 1 they go from 1 to 3"),
             ("p tw 3 1\n1 4\n", "there is no vertex 4"),
             ("p tw 3\n", "number of edges is missing"),

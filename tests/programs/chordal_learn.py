@@ -167,6 +167,8 @@ class BadInput(ProgramTest):
             named("", lambda n: f'"{3 * n + 2}"').replace(",", " "),
             named(",", lambda n: n).replace(",", " "), self.CLEAN.replace(",", "   "),
             "# my own data\n# " + self.CLEAN.replace(",", " ") + "# the very end\n",
+            self.CLEAN.replace(",", " ").replace(".", ","),
+            named("", lambda n: f"s{n}").replace(",", " ").replace(".", ","),
             named(",Unnamed: 0,", lambda n: f"{n},{9 - n}"),
             named('"","X",', lambda n: f'"{n + 1}",{n * n}'),
             named("patient_id,", lambda n: 1001.0 + n * n),

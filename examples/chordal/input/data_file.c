@@ -1,18 +1,56 @@
 #include "chordal/input/data_file.h"
 
-#include "chordal/input/data_layout.h"
+#include "common/numbers.h"
+#include "common/program.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void take_names(data_reader *in, observations *data) {
-    line_reader at = {.path = in->lines.path, .number = in->top_line};
+#define SUMMARIES "total|totals|grand total|subtotal|sum|mean|average|median"
+#define LATER_SUMMARIES "sd|std|stdev|std dev|min|max|count" /* alone, these may be names */
+
+/* Drops the last rows if they sum up the others. */
+static void drop_summaries(sheet *in) {
+    size_t end = in->first;
+    while (end < in->count && !is_one_of(in->rows[end].cells[0], SUMMARIES)) {
+        end++;
+    }
+    for (const table_row *row = in->rows + end; row < in->rows + in->count; row++) {
+        if (!is_one_of(row->cells[0], SUMMARIES "|" LATER_SUMMARIES)) {
+            program_fail(EXIT_BAD_INPUT,
+                         "%s:%zu: this row follows a summary; keep only the observations",
+                         in->table.lines->path, row->line);
+        }
+        program_note("%s:%zu: the row '%s' is left out", in->table.lines->path, row->line,
+                     row->cells[0]);
+        free(row->cells);
+    }
+    in->count = end;
+}
+
+/* Returns a flag for each column. Nothing is guessed of those that the user chooses or excludes. */
+static bool *choose_variables(const sheet *in) {
+    bool *chosen = find_columns(in, in->given.columns);
+    bool *excluded = find_columns(in, in->given.excluded);
+    excluded[0] |= in->given.has_row_names == YES;
+    for (size_t column = 0; column < in->width; column++) {
+        chosen[column] =
+            !excluded[column] && (in->given.columns ? chosen[column] : !is_index(in, column));
+    }
+    free(excluded);
+    return chosen;
+}
+
+static void take_names(const sheet *in, const bool *is_variable, observations *data) {
+    line_reader at = {.path = in->table.lines->path, .number = in->header_line};
     json_t *seen = json_object();
-    data->names = program_allocate(in->columns, sizeof(char *));
-    for (size_t column = 0; column < in->columns; column++) {
-        const char *name = in->headings[column];
-        if (!in->is_variable[column]) {
+    data->names = program_allocate(in->width, sizeof(char *));
+    for (size_t column = 0; column < in->width; column++) {
+        char number[32];
+        snprintf(number, sizeof number, "V%zu", column + 1);
+        const char *name = in->header_line ? in->headings[column] : number;
+        if (!is_variable[column]) {
             continue;
         }
         data->names[data->variables++] = program_copy_text(name);
@@ -29,49 +67,59 @@ static void take_names(data_reader *in, observations *data) {
     json_decref(seen);
 }
 
-/* Returns false if the cell is missing, and its row may be dropped. */
-static bool read_cell(const data_reader *in, size_t column, double *value) {
-    const char *cell = column < in->table.count ? in->table.fields[column] : "";
-    const char *cause = number_parse(cell, in->marks, value);
+static decimal_marks find_marks(const sheet *in) {
+    decimal_marks marks = {0};
+    for (const table_row *row = in->rows + in->first; row < in->rows + in->count; row++) {
+        for (size_t column = 0; column < row->used; column++) {
+            number_observe(&marks, row->cells[column]);
+        }
+    }
+    return marks;
+}
+
+/* Returns NAN if the cell is missing, and its row may be dropped. */
+static double read_cell(const sheet *in, const char *cell, const char *name, decimal_marks marks) {
+    double value = NAN;
+    const char *cause = number_parse(cell, marks, &value);
     if (cause && !is_missing(cell)) {
-        lines_fail(&in->lines,
-                   "column '%.200s' has %s'%.40s', which %s; --exclude leaves a column out",
-                   in->headings[column], is_number(cell) ? "" : "the text ", cell, cause);
+        lines_fail(in->table.lines,
+                   "column '%.200s' has %s'%.40s', which %s; --exclude leaves a column out", name,
+                   is_number(cell) ? "" : "the text ", cell, cause);
     }
     if (cause && !in->given.drops_incomplete) {
-        lines_fail(&in->lines,
+        lines_fail(in->table.lines,
                    "the cell of column '%.200s' is missing; fill it in, or give --drop-incomplete "
                    "or --exclude",
-                   in->headings[column]);
+                   name);
     }
-    return !cause;
+    return value;
 }
 
 /* A row that is dropped is overwritten by the next, and at the end the variables close up. */
-static void read_values(data_reader *in, observations *data) {
-    program_need_memory((double)in->rows * data->variables * sizeof(double));
-    data->values = program_allocate(in->rows * data->variables, sizeof(double));
-    for (size_t row = 0; row < in->rows && next_row(in);) {
-        if (in->lines.number < in->first_line) {
-            continue;
-        }
+static void read_values(sheet *in, const bool *is_variable, observations *data) {
+    size_t rows = in->count - in->first;
+    decimal_marks marks = find_marks(in);
+    program_need_memory((double)rows * data->variables * sizeof(double));
+    data->values = program_allocate(rows * data->variables, sizeof(double));
+    for (table_row row; sheet_next(in, &row);) {
+        check_width(in, &row);
         bool is_complete = true;
-        for (size_t column = 0, variable = 0; column < in->columns; column++) {
-            if (in->is_variable[column]) {
-                is_complete &=
-                    read_cell(in, column, &data->values[variable++ * in->rows + data->rows]);
+        for (size_t column = 0, variable = 0; column < in->width; column++) {
+            if (is_variable[column]) {
+                double value = read_cell(in, cell_at(&row, column), data->names[variable], marks);
+                data->values[variable++ * rows + data->rows] = value;
+                is_complete &= !isnan(value);
             }
         }
         data->rows += is_complete;
-        row++;
     }
     for (size_t variable = 1; variable < data->variables; variable++) {
-        memmove(data->values + variable * data->rows, data->values + variable * in->rows,
+        memmove(data->values + variable * data->rows, data->values + variable * rows,
                 data->rows * sizeof(double));
     }
-    if (data->rows < in->rows) {
-        program_note("%s: %zu of its %zu rows are incomplete, and left out", in->lines.path,
-                     in->rows - data->rows, in->rows);
+    if (data->rows < rows) {
+        program_note("%s: %zu of its %zu rows are incomplete, and left out", in->table.lines->path,
+                     rows - data->rows, rows);
     }
 }
 
@@ -119,19 +167,27 @@ static void check_spread(const observations *data, const char *path) {
 }
 
 observations read_observations(const char *path, table_layout given) {
-    data_reader in = {given, .lines = lines_open(path, 1 << 30)};
-    survey_table(&in);
+    line_reader lines = lines_open(path, 1 << 30);
+    refuse_other_formats(&lines);
+    sheet in = sheet_open(&lines, given, true);
+    if (in.width == 0) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s: it has no table of two columns or more, parted by commas, "
+                     "semicolons, tabs or spaces",
+                     lines.path);
+    }
+    drop_summaries(&in);
+    bool *is_variable = choose_variables(&in);
     observations data = {0};
-    take_names(&in, &data);
-    check_size(in.rows, data.variables, in.lines.path);
-    read_values(&in, &data);
-    check_size(data.rows, data.variables, in.lines.path);
-    refuse_symmetry(&data, in.lines.path);
-    check_spread(&data, in.lines.path);
-    free_texts(in.headings, in.columns);
-    free(in.is_variable);
-    table_close(&in.table);
-    lines_close(&in.lines);
+    take_names(&in, is_variable, &data);
+    check_size(in.count - in.first, data.variables, lines.path);
+    read_values(&in, is_variable, &data);
+    check_size(data.rows, data.variables, lines.path);
+    refuse_symmetry(&data, lines.path);
+    check_spread(&data, lines.path);
+    free(is_variable);
+    sheet_close(&in);
+    lines_close(&lines);
     return data;
 }
 

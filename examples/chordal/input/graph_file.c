@@ -12,7 +12,8 @@
 
 enum {
     MAX_LISTED = 2 * MAX_EDGES, /* a file may have each edge in both directions */
-    SLOTS = 1 << 19             /* over twice MAX_VERTICES */
+    MAX_TITLES = 20,
+    SLOTS = 1 << 19 /* over twice MAX_VERTICES */
 };
 
 typedef struct {
@@ -90,23 +91,22 @@ typedef struct {
     bool is_dimacs;
 } claim;
 
-static claim read_problem_line(const field_reader *in) {
-    size_t first = looks_like_number(in->fields[1]) ? 1 : 2; /* after tw, edge, col or the like */
-    uint64_t vertices = fields_number(in, first, "the number of vertices");
-    return (claim){vertices, fields_number(in, first + 1, "the number of edges"), in->lines.number,
-                   .is_dimacs = is_one_of(in->fields[1], "edge|edges|col")};
-}
-
-static claim read_matrix_header(field_reader *in) {
-    matrix_size size = read_matrix_size(in);
-    return (claim){size.rows, size.entries, in->lines.number, .is_matrix = true};
-}
-
 static claim read_claim(field_reader *in) {
     if (is_one_of(in->fields[0], "e")) {
         lines_fail(&in->lines, "the line 'p edge VERTICES EDGES' must come before the edges");
     }
-    claim size = is_one_of(in->fields[0], "p") ? read_problem_line(in) : read_matrix_header(in);
+    claim size = {.is_matrix = !is_one_of(in->fields[0], "p"),
+                  .is_dimacs = is_one_of(in->fields[1], "edge|edges|col")};
+    if (size.is_matrix) {
+        matrix_size matrix = read_matrix_size(in);
+        size.vertices = matrix.rows;
+        size.edges = matrix.entries;
+    } else {
+        size_t first = looks_like_number(in->fields[1]) ? 1 : 2; /* after tw, edge or the like */
+        size.vertices = fields_number(in, first, "the number of vertices");
+        size.edges = fields_number(in, first + 1, "the number of edges");
+    }
+    size.line = in->lines.number;
     if (size.vertices > MAX_VERTICES) {
         lines_fail(&in->lines, "%" PRIu64 " vertices are more than the limit of %d", size.vertices,
                    MAX_VERTICES);
@@ -188,6 +188,16 @@ static bool is_format_line(const field_reader *in) {
              is_one_of(fields[1], "tw|edge|col")));
 }
 
+/* Goes to the line that names the format, past any titles. Returns false if there is none. */
+static bool find_format_line(field_reader *in) {
+    for (size_t titles = 0; titles <= MAX_TITLES && fields_next(in); titles++) {
+        if (is_format_line(in) || looks_like_number(in->fields[0])) {
+            return is_format_line(in);
+        }
+    }
+    return false;
+}
+
 /* ---- A list of edges, whose vertices are those that it has. */
 
 static int compare_names(const void *one, const void *other) {
@@ -222,11 +232,13 @@ static void sort_vertices(graph_file *file, listed_edges *listed) {
     file->names = sorted;
 }
 
-/* A matrix, a header or a line of sizes can pass for edges. */
-static void check_meaning(const edge_list *list, const graph_file *file, const listed_edges *listed,
-                          size_t first_line) {
+/* A header or a line of sizes can pass for an edge. */
+static void doubt_first_edge(const edge_list *list, const graph_file *file,
+                             const listed_edges *listed, size_t first_line) {
     edge top = listed->edges[0];
-    if (list->may_be_header && listed->count > 1 &&
+    bool may_be_header = !list->in.header_line && !list->in.given.has_header &&
+                         (file->has_names || *file->names[top.one] == '0');
+    if (may_be_header && listed->count > 1 &&
         graph_degree(&file->shape, top.one) + graph_degree(&file->shape, top.other) == 2) {
         program_note("%s:%zu: this is taken as an edge, though no other meets it; if it is a "
                      "header, give --header yes",
@@ -235,11 +247,6 @@ static void check_meaning(const edge_list *list, const graph_file *file, const l
     uint64_t greatest = strtoull(file->names[file->shape.vertices - 1], NULL, 10);
     uint64_t first = strtoull(file->names[top.one], NULL, 10);
     uint64_t second = strtoull(file->names[top.other], NULL, 10);
-    if (!file->has_names && greatest <= 1 && list->width > 2 && listed->count == list->width) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s: this looks like a matrix of 0 and 1; give two ids on each line",
-                     file->path);
-    }
     if (greatest > 3 && second == listed->count - 1 && (first == greatest || second == greatest)) {
         program_note(
             "%s:%zu: this is taken as an edge; if it counts the vertices and the edges, put "
@@ -248,39 +255,47 @@ static void check_meaning(const edge_list *list, const graph_file *file, const l
     }
 }
 
-static void read_list(edge_list *list, graph_file *file, listed_edges *listed) {
-    const line_reader *at = &list->in.lines;
-    size_t first_line = at->number;
-    file->has_names = list->in.has_names;
+static void read_list(line_reader *lines, table_layout given, graph_file *file,
+                      listed_edges *listed) {
+    edge_list list = edge_list_open(lines, given);
+    if (!edge_list_next(&list)) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has no graph: no line with two vertices", file->path);
+    }
+    size_t first_line = lines->number;
+    file->has_names = list.has_names;
     do {
-        uint32_t one = meet_vertex(file, edge_list_vertex(list, 0), at);
-        append_edge(listed, (edge){one, meet_vertex(file, edge_list_vertex(list, 1), at)}, at);
-    } while (fields_next(&list->in));
+        uint32_t one = meet_vertex(file, list.ends[0], lines);
+        append_edge(listed, (edge){one, meet_vertex(file, list.ends[1], lines)}, lines);
+    } while (edge_list_next(&list));
     sort_vertices(file, listed);
     file->shape = graph_make(file->shape.vertices, listed->edges, listed->count);
-    check_meaning(list, file, listed, first_line);
+    doubt_first_edge(&list, file, listed, first_line);
+    sheet_close(&list.in);
 }
 
 graph_file read_graph(const char *path, table_layout given) {
-    edge_list list;
-    edge_list_open(&list, path, given, given.has_names == YES ? NULL : is_format_line);
-    graph_file file = {list.in.lines.path, .names = program_allocate(MAX_VERTICES, sizeof(char *)),
+    field_reader in;
+    fields_open(&in, path);
+    graph_file file = {in.lines.path, .names = program_allocate(MAX_VERTICES, sizeof(char *)),
                        .slots = program_allocate(SLOTS, sizeof(name_slot))};
     listed_edges listed = {0};
-    if (list.in.count == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has no graph: no line with two vertices", file.path);
-    }
-    if (list.width > 0) {
-        read_list(&list, &file, &listed);
+    refuse_other_formats(&in.lines);
+    bool is_list = given.has_names == YES || !find_format_line(&in);
+    fields_settle(&in, in.lines.number, is_list);
+    if (is_list) {
+        read_list(&in.lines, given, &file, &listed);
+    } else if (given.columns || given.has_header || given.has_row_names) {
+        lines_fail(&in.lines, "this starts PACE, DIMACS or Matrix Market; --columns, --header and "
+                              "--row-names are for a list of edges");
     } else {
-        read_with_header(&list.in, &file, &listed);
+        read_with_header(&in, &file, &listed);
     }
     if (file.shape.edges > MAX_EDGES) {
         program_fail(EXIT_BAD_INPUT, "%s: it has more than the limit of %d edges", file.path,
                      MAX_EDGES);
     }
     free(listed.edges);
-    fields_close(&list.in);
+    fields_close(&in);
     return file;
 }
 
@@ -292,48 +307,28 @@ void graph_file_free(graph_file *file) {
 
 /* ---- Pairs. */
 
-static uint32_t vertex_of(const graph_file *file, edge_list *list, size_t end) {
-    const char *name = edge_list_vertex(list, end);
+static uint32_t vertex_of(const graph_file *file, const char *name, const line_reader *at) {
     uint32_t slot = *slot_of(file, name);
     if (!slot) {
-        lines_fail(&list->in.lines, "%s has no vertex %.200s", file->path, name);
+        lines_fail(at, "%s has no vertex %.200s", file->path, name);
     }
     return slot - 1;
 }
 
-/* What `moves` prints has a sign before the vertices, and with --pairs more on either side. */
-static bool has_sign(const field_reader *in) {
-    size_t sign = is_one_of(in->fields[0], "not");
-    return is_one_of(in->fields[sign], "+|-") && in->count >= sign + 3;
-}
-
-static void look_past_sign(edge_list *list) {
-    size_t sign = is_one_of(list->in.fields[0], "not");
-    if (!is_one_of(list->in.fields[sign], "+|-")) {
-        lines_fail(&list->in.lines, "this line has no + or -, as the first pair has");
-    }
-    list->columns[0] = sign + 1;
-    list->columns[1] = sign + 2;
-    list->width = is_one_of(list->in.fields[sign + 3], "in") ? list->in.count : sign + 3;
-}
-
 edge *read_pairs(const char *path, const graph_file *file, size_t *count) {
-    edge_list list;
-    edge_list_open(&list, path, (table_layout){.has_names = file->has_names ? YES : NO}, has_sign);
-    bool has_signs = list.width == 0;
+    line_reader lines = lines_open(path, MAX_GRAPH_BYTES);
+    edge_list list = pair_list_open(&lines, file->has_names);
     listed_edges listed = {0};
-    for (; list.in.count > 0; fields_next(&list.in)) {
-        if (has_signs) {
-            look_past_sign(&list);
-        }
-        uint32_t one = vertex_of(file, &list, 0);
-        uint32_t other = vertex_of(file, &list, 1);
+    while (edge_list_next(&list)) {
+        uint32_t one = vertex_of(file, list.ends[0], &lines);
+        uint32_t other = vertex_of(file, list.ends[1], &lines);
         if (one == other) {
-            lines_fail(&list.in.lines, "the pair has the vertex %.200s twice", file->names[one]);
+            lines_fail(&lines, "the pair has the vertex %.200s twice", file->names[one]);
         }
-        append_edge(&listed, edge_in_order(one, other), &list.in.lines);
+        append_edge(&listed, edge_in_order(one, other), &lines);
     }
-    fields_close(&list.in);
+    sheet_close(&list.in);
+    lines_close(&lines);
     *count = listed.count;
     return listed.edges;
 }

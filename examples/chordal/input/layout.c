@@ -1,10 +1,21 @@
 #include "chordal/input/layout.h"
 
+#include "common/numbers.h"
 #include "common/program.h"
 
-#include <regex.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* What pandas and R call an index that they have read back, and what people call one. In a list of
+ * edges, a heading such as user_id is rather a vertex. */
+#define INDEX_HEADINGS "^(unnamed:.*|level_0|\\.\\.\\.[12]|index|row|id|edge id)$"
+#define ID_HEADINGS "^(id[ _.].*|.*[ _.]id|(patient|subject|sample|user)id)$"
+
+enum {
+    MAX_COLUMNS = 100000, /* of which some may be left out */
+    SAMPLE_ROWS = 100
+};
 
 #define LINE "(^|[\r\n])\\s*"
 
@@ -29,16 +40,6 @@ static const char *const other_formats[][2] = {
     {"Parquet", "^PAR1\x15"},
     {"a workbook or a zip archive", "^PK\x03\x04"}};
 
-bool matches(const char *text, const char *pattern) {
-    regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-    }
-    bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return is_match;
-}
-
 void refuse_other_formats(line_reader *lines) {
     char start[2048];
     snprintf(start, sizeof start, "%s", lines_peek(lines));
@@ -52,21 +53,336 @@ void refuse_other_formats(line_reader *lines) {
     }
 }
 
-bool is_index_heading(const char *heading) {
-    return !*heading || is_one_of(heading, "level_0|...1|...2") ||
-           strncasecmp(heading, "Unnamed:", strlen("Unnamed:")) == 0;
+/* ---- Cells, rows and columns. */
+
+bool is_missing(const char *cell) {
+    return !*cell || is_one_of(cell, "NA|N/A|#N/A|NaN|<NA>|null|none|.|-|?");
 }
 
-void note_header(const line_reader *at, bool is_header, const char *other) {
-    program_note("%s:%zu: this is taken as %s; if it is not, give --header %s", at->path,
-                 at->number, is_header ? "the header" : other, is_header ? "no" : "yes");
+/* Money and percentages are values that cannot be read, and no words. */
+static bool is_word(const char *cell) {
+    return !is_missing(cell) && !is_number(cell) && !strpbrk(cell, "$%") &&
+           !strstr(cell, "\u20AC") && !strstr(cell, "\u00A3");
+}
+
+static size_t count_numbers(const table_row *row) {
+    size_t count = 0;
+    for (size_t column = 0; column < row->used; column++) {
+        count += is_number(row->cells[column]);
+    }
+    return count;
+}
+
+/* As pandas' default headings do, and years. */
+static bool counts_along(const table_row *row) {
+    bool counts = count_numbers(row) == row->used;
+    for (size_t column = 1; counts && column < row->used; column++) {
+        counts = strtod(row->cells[column], NULL) == strtod(row->cells[column - 1], NULL) + 1;
+    }
+    return counts;
+}
+
+static bool is_from_pandas(const table_row *row) {
+    return *row->cells[0] == '0' && counts_along(row);
+}
+
+/* The words less the numbers, in the first rows of a column. */
+static int lead_of_words(const sheet *in, size_t column) {
+    int lead = 0;
+    for (size_t row = in->first; row < in->count && row < in->first + SAMPLE_ROWS; row++) {
+        const char *cell = cell_at(&in->rows[row], column);
+        lead += is_number(cell) ? -1 : is_word(cell);
+    }
+    return lead;
+}
+
+bool holds_text(const sheet *in, size_t column) {
+    return lead_of_words(in, column) > 0;
+}
+
+/* Of the first column. */
+static bool never_repeats(const sheet *in) {
+    json_t *seen = json_object();
+    for (size_t row = in->first; row < in->count; row++) {
+        json_object_set_new_nocheck(seen, in->rows[row].cells[0], json_null());
+    }
+    bool are_distinct = json_object_size(seen) == in->count - in->first;
+    json_decref(seen);
+    return are_distinct;
+}
+
+/* ---- Reading ahead. */
+
+static table_row current_row(const table_reader *table) {
+    if (table->used > MAX_COLUMNS) {
+        lines_fail(table->lines, "%zu columns are more than the limit of %d", table->used,
+                   MAX_COLUMNS);
+    }
+    return (table_row){table->fields, table->used, table->count, table->lines->number,
+                       table->used > 0 && *table->lines->text == '"'};
+}
+
+/* The text follows the pointers, in one block. */
+static table_row copy_row(const table_reader *table) {
+    table_row row = current_row(table);
+    row.cells = program_allocate(row.used * sizeof(char *) + table->length, 1);
+    char *text = memcpy(row.cells + row.used, table->bytes, table->length);
+    for (size_t column = 0; column < row.used; column++) {
+        row.cells[column] = text + (table->fields[column] - table->bytes);
+    }
+    return row;
+}
+
+static void read_ahead(sheet *in) {
+    size_t most_rows = in->is_data ? SIZE_MAX : SAMPLE_ROWS;
+    for (size_t capacity = 0; in->count < most_rows && table_next(&in->table);) {
+        if (!in->table.is_comment) {
+            in->rows = program_grow(in->rows, &capacity, in->count, sizeof *in->rows);
+            in->rows[in->count++] = copy_row(&in->table);
+        } else if (in->count == 0 || in->rows[in->count - 1].used == 1) {
+            free(in->comment.cells);
+            in->comment = copy_row(&in->table);
+        }
+    }
+}
+
+bool sheet_next(sheet *in, table_row *row) {
+    if (in->first < in->count) {
+        *row = in->rows[in->first++];
+        in->table.lines->number = row->line;
+        return true;
+    }
+    while (table_next(&in->table) && in->table.is_comment) {
+    }
+    *row = current_row(&in->table);
+    return row->used > 0;
+}
+
+void check_width(const sheet *in, const table_row *row) {
+    if (row->used > in->width || (in->table.separator == ' ' && row->count < in->width)) {
+        lines_fail(in->table.lines,
+                   "this row has %zu cells, and the table has %zu columns; put a name in quotes if "
+                   "it has the separator in it",
+                   row->used, in->width);
+    }
+}
+
+/* ---- Titles and the header. Each rule compares the row `top` with those from `first` on. */
+
+static bool has_word_above_numbers(const sheet *in, const table_row *top) {
+    for (size_t column = 0; column < top->used; column++) {
+        if (is_word(top->cells[column]) && lead_of_words(in, column) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether it is a header that is one short. R gives the rows' names no heading, and between spaces
+ * pandas' empty one cannot be seen. There a title may be one short too, but names never repeat. */
+static bool lacks_corner(const sheet *in, const table_row *top) {
+    if (in->first == in->count || top->count + 1 != top[1].used || !*top->cells[0] ||
+        (count_numbers(top) == top->used && !is_from_pandas(top))) {
+        return false;
+    }
+    return in->given.has_row_names
+               ? in->given.has_row_names == YES
+               : in->table.separator != ' ' || top[1].is_quoted || never_repeats(in);
+}
+
+/* A title has one cell; or it has text, and does not fit the table or has a header below it. */
+static bool is_title(const sheet *in, const table_row *top) {
+    if (top->used == 1 || in->first == in->count || count_numbers(top) == top->used) {
+        return top->used == 1;
+    }
+    const table_row *next = &in->rows[in->first];
+    bool is_above_text = count_numbers(next) == 0;
+    bool may_be_header = in->given.has_header != NO && in->given.has_names != YES;
+    return (top->used > in->table.width && (is_above_text || in->table.separator == ' ')) ||
+           (top->count < next->used && !lacks_corner(in, top)) ||
+           (is_above_text && may_be_header && has_word_above_numbers(in, next));
+}
+
+/* Returns the first row that is no title, or NULL. One line of text right above numbers needs no
+ * note. */
+static const table_row *pass_titles(sheet *in) {
+    for (in->first = 1; in->first <= in->count; in->first++) {
+        const table_row *top = &in->rows[in->first - 1];
+        if (is_title(in, top)) {
+            continue;
+        }
+        if (in->first > 2 ||
+            (in->first == 2 && !(is_word(in->rows[0].cells[0]) && is_number(top->cells[0])))) {
+            program_note("%s: the lines up to %zu are taken as titles; if they are not, give "
+                         "--header no, and each as many cells as the rows below",
+                         in->table.lines->path, top[-1].line);
+        }
+        return top;
+    }
+    return NULL;
+}
+
+/* "Source ID" and "to_node" name them too. */
+bool find_ends(const char *const *headings, size_t count, size_t columns[2]) {
+    static const char *const ends[] = {"^(source|from|src)([ _.]|$)", "^(target|to|dst)([ _.]|$)"};
+    for (size_t end = 0; end < 2; end++) {
+        columns[end] = 0;
+        while (columns[end] < count && !matches(headings[columns[end]], ends[end])) {
+            columns[end]++;
+        }
+    }
+    return columns[0] < count && columns[1] < count;
+}
+
+static bool note_header(const sheet *in, const table_row *top, bool is_header) {
+    const char *other =
+        in->is_data ? "data, whose first column is the variable V1 unless you give --row-names yes"
+                    : "an edge";
+    program_note("%s:%zu: this is taken as %s; if it is not, give --header %s",
+                 in->table.lines->path, top->line, is_header ? "the header" : other,
+                 is_header ? "no" : "yes");
+    return is_header;
+}
+
+/* Any two words or ids could be an edge, so only the default headings of pandas and R count, and
+ * only above names: 0 1; and V1 V2 or the like, unless the next row looks so too. */
+static bool is_header_of_edges(const sheet *in, const table_row *top) {
+    if (!holds_text(in, 0)) {
+        bool is_in_doubt = is_from_pandas(top) && top->line == 1 && in->table.separator != ' ';
+        return is_in_doubt && note_header(in, top, false);
+    }
+    bool is_from_r = !in->given.has_names && matches(top->cells[0], "^[a-z_. ]+1$") &&
+                     matches(top->cells[1], "^[a-z_. ]+2$") &&
+                     strncmp(top->cells[0], top[1].cells[0], strlen(top->cells[0]) - 1) != 0;
+    return (is_from_r || is_from_pandas(top)) && note_header(in, top, true);
+}
+
+/* The rules go from the sure to the doubtful. */
+static bool is_header(const sheet *in, const table_row *top) {
+    if (in->given.has_header) {
+        return in->given.has_header == YES;
+    }
+    if (!*top->cells[0] || lacks_corner(in, top)) {
+        return true;
+    }
+    bool is_above_ids =
+        in->given.has_names != YES && is_word(top->cells[0]) && lead_of_words(in, 0) < 0;
+    if (count_numbers(top) == 0 &&
+        (in->is_data || is_above_ids ||
+         find_ends((const char *const *)top->cells, top->used, (size_t[2]){0}))) {
+        return true;
+    }
+    if (has_word_above_numbers(in, top)) {
+        return note_header(in, top, true);
+    }
+    if (!in->is_data) {
+        return is_header_of_edges(in, top);
+    }
+    return in->comment.used != top->used &&
+           note_header(in, top, is_word(top->cells[0]) || (top->used > 2 && counts_along(top)));
+}
+
+sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
+    sheet in = {given, is_data, .table = table_open_loose(lines)};
+    read_ahead(&in);
+    const table_row *top = pass_titles(&in);
+    if (!top) {
+        return in;
+    }
+    const table_row *header = is_header(&in, top) ? top : NULL;
+    size_t corner = header && lacks_corner(&in, top);
+    if (corner && !top[1].is_quoted && !given.has_row_names) {
+        program_note("%s:%zu: this is taken as a header that is one short, above the rows' names; "
+                     "if it is not, give --row-names no",
+                     lines->path, top->line);
+    }
+    in.first -= !header;
+    if (!header && !given.has_header && in.comment.used == top->used) {
+        header = &in.comment;
+    }
+    in.header_line = header ? header->line : 0;
+    in.width = top->used + corner;
+    in.headings = program_allocate(in.width, sizeof *in.headings);
+    for (size_t column = 0; column < in.width; column++) {
+        in.headings[column] = header && column >= corner ? header->cells[column - corner] : "";
+    }
+    return in;
+}
+
+void sheet_close(sheet *in) {
+    for (size_t row = 0; row < in->count; row++) {
+        free(in->rows[row].cells);
+    }
+    free(in->rows);
+    free(in->comment.cells);
+    free(in->headings);
+    table_close(&in->table);
+}
+
+void free_texts(char **texts, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        free(texts[index]);
+    }
+    free(texts);
+}
+
+/* ---- Choosing columns. */
+
+typedef struct {
+    bool is_whole; /* none of its numbers has a fraction */
+    bool rises;
+    bool counts_up;
+} column_survey;
+
+static column_survey survey_column(const sheet *in, size_t column) {
+    column_survey found = {true, true, true};
+    double last = 0;
+    for (size_t row = in->first; row < in->count; row++) {
+        double value = NAN;
+        number_parse(cell_at(&in->rows[row], column), (decimal_marks){0}, &value);
+        found.is_whole &= isnan(value) || value == floor(value);
+        found.rises &= row == in->first || value > last;
+        found.counts_up &= row == in->first || value == last + 1;
+        last = value;
+    }
+    return found;
+}
+
+/* R calls an index X when it reads it back. In data, text that repeats is a category. */
+static bool looks_like_index(const sheet *in, size_t column) {
+    const char *heading = in->headings[column];
+    if (matches(heading, in->is_data ? INDEX_HEADINGS "|" ID_HEADINGS : INDEX_HEADINGS)) {
+        return survey_column(in, column).is_whole;
+    }
+    if (column == 1 && !*in->headings[0] && in->width > 2 && strcmp(heading, "X") == 0 &&
+        strcmp(in->headings[2], "Y") != 0) {
+        column_survey holds = survey_column(in, column);
+        return holds.is_whole && (holds.rises || holds_text(in, column));
+    }
+    return in->is_data && column == 0 &&
+           (holds_text(in, 0) ? never_repeats(in)
+                              : in->count > in->first + 4 && survey_column(in, 0).counts_up);
+}
+
+/* No guess takes the last two columns of a list. */
+bool is_index(const sheet *in, size_t column) {
+    layout_answer given = in->given.has_row_names;
+    if (column == 0 && given != NO && (given == YES || (in->header_line && !*in->headings[0]))) {
+        return true;
+    }
+    if (given == NO || (!in->is_data && column + 2 >= in->width) || !looks_like_index(in, column)) {
+        return false;
+    }
+    program_note("%s: column %zu, '%.200s', is taken as the rows' names, and left out; if it is "
+                 "not, give --row-names no or --columns",
+                 in->table.lines->path, column + 1, in->headings[column]);
+    return true;
 }
 
 /* A heading goes before a number. */
-static void find_item(const char *item, const char *const *headings, size_t count, const char *path,
-                      bool *flags) {
-    for (size_t column = 0; column < count; column++) {
-        if (strcmp(item, headings[column]) == 0) {
+static void find_item(const sheet *in, const char *item, bool *flags) {
+    for (size_t column = 0; column < in->width; column++) {
+        if (strcmp(item, in->headings[column]) == 0) {
             flags[column] = true;
             return;
         }
@@ -74,27 +390,20 @@ static void find_item(const char *item, const char *const *headings, size_t coun
     char *end = NULL;
     size_t first = strtoul(item, &end, 10);
     size_t last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-    if (*end || first < 1 || last < first || last > count) {
+    if (*end || first < 1 || last < first || last > in->width) {
         program_fail(EXIT_BAD_INPUT, "%s: it has no column '%.200s'; give a heading, or 1 to %zu",
-                     path, item, count);
+                     in->table.lines->path, item, in->width);
     }
     memset(flags + first - 1, true, last - first + 1);
 }
 
-bool *find_columns(const char *list, const char *const *headings, size_t count, const char *path) {
-    bool *flags = program_allocate(count, sizeof *flags);
+bool *find_columns(const sheet *in, const char *list) {
+    bool *flags = program_allocate(in->width, sizeof *flags);
     char *copy = program_copy_text(list ? list : "");
     char *rest = NULL;
     for (char *item = strtok_r(copy, ",", &rest); item; item = strtok_r(NULL, ",", &rest)) {
-        find_item(trim(item), headings, count, path, flags);
+        find_item(in, trim(item), flags);
     }
     free(copy);
     return flags;
-}
-
-void free_texts(char **texts, size_t count) {
-    for (size_t index = 0; texts && index < count; index++) {
-        free(texts[index]);
-    }
-    free(texts);
 }

@@ -1,8 +1,10 @@
-/* What the readers of graphs and of data share. Each call exits with a message if it fails. */
+/* The layout of a table, be it a list of edges or data: its titles, its header, and the columns
+ * that only number its rows. README.md has the rules. Each call exits with a message if it fails.
+ */
 #ifndef EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 #define EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 
-#include "common/lines.h"
+#include "common/table.h"
 
 typedef enum {
     AS_IT_LOOKS,
@@ -20,23 +22,64 @@ typedef struct {
     bool drops_incomplete;
 } table_layout;
 
+typedef struct {
+    char **cells;
+    size_t used;  /* up to the last cell that is not empty */
+    size_t count; /* with the empty ones after it */
+    size_t line;
+    bool is_quoted; /* its first cell */
+} table_row;
+
+typedef struct {
+    table_layout given;
+    bool is_data; /* or else a list of edges */
+    table_reader table;
+    table_row *rows; /* those that were read ahead, with no comments */
+    size_t count;
+    size_t first;      /* the first below the titles and the header */
+    table_row comment; /* the last one above the table, which is where NumPy puts a header */
+
+    size_t width;
+    size_t header_line;    /* 0 if there is no header */
+    const char **headings; /* by column; empty if it has none */
+} sheet;
+
 /* Refuses a format that we know and do not read. No line may have been read. */
 void refuse_other_formats(line_reader *lines);
 
-/* Whether pandas or R gave this heading to the rows' numbers, or to a column that had none. */
-bool is_index_heading(const char *heading);
+/* Reads ahead, all of data or the start of a list, and finds the header. If there is no table, the
+ * width is 0. */
+sheet sheet_open(line_reader *lines, table_layout given, bool is_data);
+void sheet_close(sheet *in);
 
-/* Says what the current line is guessed to be. `other` is what it is if it is no header. */
-void note_header(const line_reader *at, bool is_header, const char *other);
+/* Gives the next row, from `first` on, and makes its line the current one. Returns false after the
+ * last. */
+bool sheet_next(sheet *in, table_row *row);
+
+/* Refuses a row with too many cells. Between spaces it may not have too few either, since an empty
+ * cell cannot be seen there. */
+void check_width(const sheet *in, const table_row *row);
+
+/* Whether the column only numbers or names the rows. A guess is noted. */
+bool is_index(const sheet *in, size_t column);
+
+/* Stores the columns whose headings name the ends of an edge, if there are both. */
+bool find_ends(const char *const *headings, size_t count, size_t columns[2]);
 
 /* `list` has headings, numbers from 1 and ranges such as 2-5, parted by commas. Returns a flag for
  * each column, which the caller frees. */
-bool *find_columns(const char *list, const char *const *headings, size_t count, const char *path);
+bool *find_columns(const sheet *in, const char *list);
 
-/* By an extended regular expression. Letter case does not matter. */
-bool matches(const char *text, const char *pattern);
+/* Whether it has more words than numbers, in the first rows. */
+bool holds_text(const sheet *in, size_t column);
 
-/* Frees each, and the array, which may be NULL. */
+bool is_missing(const char *cell);
+
+/* Frees each, and the array. */
 void free_texts(char **texts, size_t count);
+
+static inline const char *cell_at(const table_row *row, size_t column) {
+    return column < row->used ? row->cells[column] : "";
+}
 
 #endif
