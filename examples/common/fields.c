@@ -32,13 +32,6 @@ bool is_comment(const char *text) {
     return !is_one_of(name, "#N/A|#DIV/0!|#REF!|#VALUE!|#NAME?|#NUM!|#NULL!");
 }
 
-/* Text that is copied from a web page has no-break spaces. */
-static void make_spaces_plain(char *text) {
-    while ((text = strstr(text, "\xC2\xA0"))) {
-        memset(text, ' ', 2);
-    }
-}
-
 /* Matrix Market's banner looks like a comment. */
 static void split(field_reader *in, char *text) {
     char *banner = text + strspn(text, GAPS "%");

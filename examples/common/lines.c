@@ -134,6 +134,12 @@ char *trim(char *text) {
     return text;
 }
 
+void make_spaces_plain(char *text) {
+    while ((text = strstr(text, "\xC2\xA0"))) {
+        memset(text, ' ', 2);
+    }
+}
+
 bool matches(const char *text, const char *pattern) {
     regex_t compiled;
     if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {

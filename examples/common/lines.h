@@ -53,6 +53,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reade
 /* Cuts the spaces and tabs off both ends, in place. */
 char *trim(char *text);
 
+/* Text that is copied from a web page has no-break spaces. */
+void make_spaces_plain(char *text);
+
 /* By an extended regular expression. Letter case does not matter. */
 bool matches(const char *text, const char *pattern);
 

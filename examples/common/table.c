@@ -37,6 +37,9 @@ static void drop_ornaments(char *text) {
         brace[-1] = '\0';
     }
     char *end = text + strcspn(text, ",;|\t\""); /* of the words with no separator */
+    if (!*end && isdigit((unsigned char)*text)) {
+        make_spaces_plain(text);
+    }
     char *note = strstr(text, " # ");
     if (note && (end > note || text + strspn(text, "0123456789 \t.,;()->") > note)) {
         *note = '\0';
@@ -198,7 +201,7 @@ static bool read_row(table_reader *table) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
         bool is_stray = table->is_loose && first_line == lines->number &&
-                        isdigit((unsigned char)*text) && !strchr(text, table->separator);
+                        !text[strspn(text, "0123456789 .e+-")];
         if (table->separator == ' ' || is_stray) {
             make_spaced_csv(text);
         }

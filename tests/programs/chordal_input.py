@@ -47,7 +47,7 @@ class Reading(ProgramTest):
             "weight from to\n" + rows("9 {} {}"),
             '"from" "to"\n"1" 1 2\n' + rows('"{2}" {0} {1}'),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
-            LIST.replace("3\t1", "3 1"), LIST + "#no space\n",
+            LIST.replace("3\t1", "3 1"), LIST + "#no space\n", rows("{}\u00a0{}"),
         ]:
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
@@ -89,6 +89,10 @@ class Reading(ProgramTest):
 
     def test_names_that_may_be_faulty_ids_are_noted(self):
         self.assertIn("give --names no", self.moves(rows("{} {}\t0.5")).stderr)
+
+    def test_a_first_edge_with_an_odd_weight_is_no_header(self):
+        done = self.moves("from,to,cost\na,b,inf\nb,c,2\nc,d,3\n", "--count")
+        self.assertEqual((done.stdout, done.stderr), ("deletable 3\naddable 2\n", ""))
 
     def test_an_arrow_within_a_cell_is_text(self):
         self.assertEqual(self.moves("from;to\na -> b;c\n").stdout, '- "a -> b" c\n')

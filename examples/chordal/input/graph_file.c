@@ -236,7 +236,8 @@ static void sort_vertices(graph_file *file, listed_edges *listed) {
 static void doubt_first_edge(const edge_list *list, const graph_file *file,
                              const listed_edges *listed, size_t first_line) {
     edge top = listed->edges[0];
-    bool may_be_header = !list->in.header_line && !list->in.given.has_header &&
+    bool has_header_row = list->in.header_line > list->in.comment.line;
+    bool may_be_header = !has_header_row && !list->in.given.has_header &&
                          (file->has_names || *file->names[top.one] == '0');
     if (may_be_header && listed->count > 1 &&
         graph_degree(&file->shape, top.one) + graph_degree(&file->shape, top.other) == 2) {

@@ -190,17 +190,29 @@ static bool lacks_corner(const sheet *in, const table_row *top) {
                : in->table.separator != ' ' || top[1].is_quoted || never_repeats(in);
 }
 
-/* A title has one cell; or it has text, and does not fit the table or has a header below it. */
+/* Of a row with no numbers, in a list. */
+static bool heads_the_ends(const sheet *in, const table_row *top) {
+    return find_ends((const char *const *)top->cells, top->used, (size_t[2]){0}) ||
+           (in->given.has_names != YES && is_word(top->cells[0]) && lead_of_words(in, 0) < 0);
+}
+
+/* A title has one cell; or it has text, and does not fit the table or has a header below it. In CSV
+ * a wider row above numbers is the header still, and text below data's header is a faulty row. */
 static bool is_title(const sheet *in, const table_row *top) {
     if (top->used == 1 || in->first == in->count || count_numbers(top) == top->used) {
         return top->used == 1;
     }
-    const table_row *next = &in->rows[in->first];
+    const table_row *next = top + 1;
+    bool is_spaced = in->table.separator == ' ';
     bool is_above_text = count_numbers(next) == 0;
-    bool may_be_header = in->given.has_header != NO && in->given.has_names != YES;
-    return (top->used > in->table.width && (is_above_text || in->table.separator == ' ')) ||
-           (top->count < next->used && !lacks_corner(in, top)) ||
-           (is_above_text && may_be_header && has_word_above_numbers(in, next));
+    if (top->used > in->table.width) {
+        return is_spaced || is_above_text;
+    }
+    if (top->count < next->used) {
+        return !lacks_corner(in, top) || (is_above_text && has_word_above_numbers(in, next));
+    }
+    return is_above_text && in->given.has_header != NO &&
+           (in->is_data ? is_spaced && has_word_above_numbers(in, next) : heads_the_ends(in, next));
 }
 
 /* Returns the first row that is no title, or NULL. One line of text right above numbers needs no
@@ -265,11 +277,7 @@ static bool is_header(const sheet *in, const table_row *top) {
     if (!*top->cells[0] || lacks_corner(in, top)) {
         return true;
     }
-    bool is_above_ids =
-        in->given.has_names != YES && is_word(top->cells[0]) && lead_of_words(in, 0) < 0;
-    if (count_numbers(top) == 0 &&
-        (in->is_data || is_above_ids ||
-         find_ends((const char *const *)top->cells, top->used, (size_t[2]){0}))) {
+    if (count_numbers(top) == 0 && (in->is_data || heads_the_ends(in, top))) {
         return true;
     }
     if (has_word_above_numbers(in, top)) {
