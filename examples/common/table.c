@@ -59,11 +59,11 @@ static void drop_ornaments(char *text) {
  * it has the table's width. */
 static char *next_line(table_reader *table) {
     for (char *text = NULL; (text = lines_next(table->lines));) {
-        bool is_hint = strncasecmp(text, "sep=", 4) == 0 && strlen(text) == strlen("sep=;");
+        bool is_hint = table->lines->length == strlen("sep=;") && strncasecmp(text, "sep=", 4) == 0;
         if (is_hint || !text[strspn(text, " \t")]) {
             continue;
         }
-        if (table->is_loose) {
+        if (table->is_loose && strpbrk(text, "{#-(\xC2")) {
             drop_ornaments(text);
         }
         size_t hashes = table->is_loose ? strspn(text, "#%") : 0;
@@ -150,7 +150,7 @@ static void end_field(void *text, size_t length, void *reader) {
         return;
     }
     table->bytes = program_grow(table->bytes, &table->bytes_capacity, table->length + length, 1);
-    if (length > 0) {
+    if (text) {
         memcpy(table->bytes + table->length, text, length);
     }
     table->length += length;
@@ -200,9 +200,9 @@ static bool read_row(table_reader *table) {
          !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
-        bool is_stray = table->is_loose && first_line == lines->number &&
+        bool is_stray = table->is_loose && table->separator != ' ' && first_line == lines->number &&
                         !text[strspn(text, "0123456789 .e+-")];
-        if (table->separator == ' ' || is_stray) {
+        if (table->separator == ' ' && strpbrk(text, "\t\\")) {
             make_spaced_csv(text);
         }
         csv_set_delim(&table->parser, (unsigned char)(is_stray ? ' ' : table->separator));

@@ -182,7 +182,7 @@ static bool has_word_above_numbers(const sheet *in, const table_row *top) {
  * pandas' empty one cannot be seen. There a title may be one short too, but names never repeat. */
 static bool lacks_corner(const sheet *in, const table_row *top) {
     if (in->first == in->count || top->count + 1 != top[1].used || !*top->cells[0] ||
-        (count_numbers(top) == top->used && !is_from_pandas(top))) {
+        (count_numbers(top) == top->used && !is_from_pandas(top) && in->given.has_header != YES)) {
         return false;
     }
     return in->given.has_row_names
