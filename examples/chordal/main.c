@@ -19,9 +19,6 @@ static const command commands[] = {
 typedef struct {
     const char *dot;
     const char *prior;
-    const char *header;
-    const char *row_names;
-    const char *names;
 } option_texts;
 
 static const char summary[] =
@@ -43,16 +40,16 @@ static request read_options(int argc, char **argv, option_texts *texts) {
         {"edge-prior", "learn: the prior chance of an edge, between 0 and 1 (default 0.5)",
          .text = &texts->prior, .value = "B"},
         {"top", "learn: the models to print (default 3)", &asked.top, 1, .most = 1000},
-        {"chains", "learn: searches that run side by side (default 8)", &asked.chains, 1,
-         .most = 1024},
+        {"chains", "learn: searches that run side by side and pool their gains (default 8)",
+         &asked.chains, 1, .most = 1024},
         {"iterations", "learn: moves of each chain (default: by the size of the problem)",
          &asked.iterations, 1, .most = UINT32_MAX},
         {"header", "whether the first row has the columns' names (default: as it looks)",
-         .text = &texts->header, .value = "yes|no"},
+         .answer = &asked.layout.has_header},
         {"row-names", "whether the first column has the rows' names (likewise)",
-         .text = &texts->row_names, .value = "yes|no"},
+         .answer = &asked.layout.has_row_names},
         {"names", "whether a list's vertices are names, and not ids (default: as it looks)",
-         .text = &texts->names, .value = "yes|no"},
+         .answer = &asked.layout.has_names},
         {"columns", "the two columns of an edge, or the variables: headings, numbers or 2-5",
          .text = &asked.layout.columns, .value = "A,B"},
         {"exclude", "learn: columns to leave out", .text = &asked.layout.excluded, .value = "A,B"},
@@ -100,28 +97,15 @@ static double read_prior(const char *text) {
     return chance;
 }
 
-static layout_answer read_answer(const char *option, const char *text) {
-    if (text && !is_one_of(text, "yes|no")) {
-        program_fail(EXIT_BAD_INPUT, "%s: '%s' is not yes or no", option, text);
-    }
-    if (!text) {
-        return AS_IT_LOOKS;
-    }
-    return is_one_of(text, "yes") ? YES : NO;
-}
-
 static void settle_options(request *asked, const option_texts *texts, const command *chosen) {
     allow_only(texts->prior || asked->top, "--edge-prior or --top", chosen, "learn");
     allow_only(asked->chains || asked->iterations, "--chains or --iterations", chosen, "learn");
     allow_only(asked->layout.excluded || asked->layout.drops_incomplete,
                "--exclude or --drop-incomplete", chosen, "learn");
-    allow_only(texts->names, "--names", chosen, "check|moves|complete");
+    allow_only(asked->layout.has_names, "--names", chosen, "check|moves|complete");
     asked->edge_prior = texts->prior ? read_prior(texts->prior) : 0.5;
     asked->top = asked->top ? asked->top : 3;
     asked->chains = asked->chains ? asked->chains : 8;
-    asked->layout.has_header = read_answer("--header", texts->header);
-    asked->layout.has_row_names = read_answer("--row-names", texts->row_names);
-    asked->layout.has_names = read_answer("--names", texts->names);
 }
 
 int main(int argc, char **argv) {

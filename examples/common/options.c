@@ -89,6 +89,9 @@ static const char *value_of(const program_option *option) {
     if (option->text) {
         return option->value ? option->value : "FILE";
     }
+    if (option->answer) {
+        return "yes|no";
+    }
     return option->number ? "N" : "";
 }
 
@@ -131,6 +134,13 @@ static void read_text(const program_option *option, const char *text) {
     *option->text = text;
 }
 
+static void read_answer(const program_option *option, const char *text) {
+    *option->answer = strcasecmp(text, "yes") == 0 ? YES : NO;
+    if (*option->answer == NO && strcasecmp(text, "no") != 0) {
+        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not yes or no", option->name, text);
+    }
+}
+
 static device_choice read_device(const program_description *program, const char *name) {
     if (strcasecmp(name, "auto") == 0) {
         return DEVICE_AUTO;
@@ -152,7 +162,7 @@ static const program_option *next_option(const option_table *table, int argc, ch
     struct option known[MAX_OPTIONS + 1] = {0};
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
-        known[index] = (struct option){option->name, option->number || option->text, NULL,
+        known[index] = (struct option){option->name, *value_of(option) != '\0', NULL,
                                        FIRST_OPTION_CODE + index};
     }
     int code = getopt_long(argc, argv, ":", known, NULL);
@@ -179,6 +189,8 @@ program_settings program_start(const program_description *program, int argc, cha
             read_number(option, optarg);
         } else if (option->text) {
             read_text(option, optarg);
+        } else if (option->answer) {
+            read_answer(option, optarg);
         } else if (option->flag) {
             *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {

@@ -15,7 +15,13 @@ enum {
     EXIT_BAD_INPUT = 2
 };
 
-/* It takes a whole number from `least` to `most`, or text, or else nothing and sets `flag`. */
+typedef enum {
+    NOT_ANSWERED,
+    YES,
+    NO
+} program_answer;
+
+/* It takes a whole number from `least` to `most`, text, yes or no, or nothing and sets `flag`. */
 typedef struct {
     const char *name;
     const char *help;
@@ -25,6 +31,7 @@ typedef struct {
     const char **text;
     const char *value; /* what the help calls the text; default: FILE */
     bool *flag;
+    program_answer *answer;
 } program_option;
 
 typedef struct {

@@ -1,7 +1,6 @@
 /* gears-ga: a genetic algorithm, and its fitness function alone. */
 #include "common/files.h"
 #include "common/gpu.h"
-#include "common/lines.h"
 #include "ga/evolve.h"
 #include "ga/fitness.h"
 #include "ga/score.h"
@@ -36,9 +35,9 @@ static ga_options read_options(int argc, char **argv) {
          .most = INT32_MAX},
         {"skip", "score: lines at the top to leave out", &given.layout.skip, .most = INT32_MAX},
         {"header", "score: whether the first row is a header, to leave out (default: no)",
-         .text = &given.layout.header, .value = "yes|no"},
+         .answer = &given.layout.header},
         {"row-names", "score: the same for a first column of names or row numbers",
-         .text = &given.layout.row_names, .value = "yes|no"},
+         .answer = &given.layout.row_names},
         {"module", "PTX, cubin or fatbin with your own fitness kernel", .text = &given.module},
         {"kernel", "that kernel's name", .text = &given.kernel, .value = "NAME"},
         {0}};
@@ -111,11 +110,7 @@ static void run_score(const ga_options *given) {
     require_usage(given->settings.operand_count == 2, "score needs a FILE");
     require_usage((given->population & given->genes & given->generations) == not_given,
                   "--population, --genes and --generations are for evolve");
-    table_layout layout = given->layout;
-    require_usage((!layout.header || is_one_of(layout.header, "yes|no")) &&
-                      (!layout.row_names || is_one_of(layout.row_names, "yes|no")),
-                  "--header and --row-names take yes or no");
-    gene_table table = table_read(given->settings.operands[1], layout);
+    gene_table table = table_read(given->settings.operands[1], given->layout);
     gears_runtime *runtime = program_runtime(&given->settings);
     gears_scope *scope = gears_runtime_scope(runtime);
     gears_processor on =

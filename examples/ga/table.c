@@ -1,7 +1,6 @@
 #include "ga/table.h"
 
 #include "common/lines.h"
-#include "common/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -197,14 +196,10 @@ static size_t count_headings(const char *text) {
     return count;
 }
 
-static bool says(const char *given, const char *choice) {
-    return given && is_one_of(given, choice);
-}
-
 /* Where there are semicolons, a comma is a decimal point. */
 static void read_genes(table_reader *in, const char *text) {
     cell gene;
-    if (says(in->layout.row_names, "yes")) {
+    if (in->layout.row_names == YES) {
         text = take_cell(text, name_separators(text), &gene);
         if (gene.length == strlen("total") && strncasecmp(gene.text, "total", gene.length) == 0) {
             program_note("%s:%zu: this total is scored too", in->table.path, in->reader.number);
@@ -244,8 +239,7 @@ static void read_individual(table_reader *in, const char *text) {
     read_genes(in, text);
     size_t found = in->gene_count - before;
     /* After --header yes too, since that may have taken a title. */
-    if (table->count == 1 && !says(in->layout.header, "no") &&
-        counts_up(table->genes, before, 1, 0)) {
+    if (table->count == 1 && in->layout.header != NO && counts_up(table->genes, before, 1, 0)) {
         program_note("%s:%u: this is scored, but looks like a header; give --header yes or no, "
                      "and --skip for a title",
                      table->path, table->lines[0]);
@@ -265,7 +259,7 @@ gene_table table_read(const char *path, table_layout layout) {
     table_reader in = {.reader = lines_open(path, max_file_bytes), layout};
     gene_table *table = &in.table;
     table->path = in.reader.path;
-    bool awaits_header = says(layout.header, "yes");
+    bool awaits_header = layout.header == YES;
     while (lines_next(&in.reader)) {
         const char *text = trim(in.reader.text);
         if (has_no_more_cells(text) || starts_with(text, "sep=")) {

@@ -2,14 +2,13 @@
 #ifndef EXAMPLES_GA_TABLE_H
 #define EXAMPLES_GA_TABLE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "common/program.h"
 
-/* What the options say is no gene. An answer is "yes" or "no", or NULL if none was given. */
+/* What the options say is no gene. */
 typedef struct {
     uint64_t skip; /* lines at the top */
-    const char *header;
-    const char *row_names;
+    program_answer header;
+    program_answer row_names;
 } table_layout;
 
 typedef struct {

@@ -70,7 +70,7 @@ class Reading(ProgramTest):
     def test_a_guess_can_be_overruled(self):
         for text, option in [("0,1\n" + rows("{},{}"), "--header yes"),
                              (rows("{3},{0},{1}"), "--columns 2-3"),
-                             (rows('"{3}" {0} {1}'), "--row-names yes"),
+                             (rows("{3} {0} {1}"), "--row-names yes"),
                              ("w,u,v\n" + rows("7,{},{}"), "--columns u,v")]:
             self.assertIn(option.split()[0], self.moves(text).stderr)
             done = self.moves(text, *option.split())
@@ -81,6 +81,11 @@ class Reading(ProgramTest):
             self.assertIn("give " + option, self.moves(text).stderr)
             self.assertEqual(self.moves(text, *option.split()).stdout.count("-"), count)
         self.assert_refused(self.moves(LIST, "--columns", "1"), 2, "2 columns, and not 1")
+
+    def test_the_numbers_that_r_gives_its_rows_are_left_out_with_no_header_too(self):
+        done = self.moves(rows('"{3}" {0} {1}'))
+        self.assertEqual(done.stdout, MOVES)
+        self.assertIn("give --row-names no", done.stderr)
 
     def test_the_options_for_tables_are_refused_for_the_other_formats(self):
         for text, option in [(PACE, "--columns 1,2"), (DIMACS, "--header no"),

@@ -291,7 +291,7 @@ class BadInput(ProgramTest):
             (["score", "-", "--genes", 3], "are for evolve"),
             (["evolve", "genes"], "are for score"),
             (["evolve", "--row-names", "no"], "are for score"),
-            (["score", "-", "--header", "1"], "take yes or no"),
+            (["score", "-", "--header", "1"], "is not yes or no"),
             (["evolve", "--genes", 21], "from 1 to 20"),
             (["evolve", "--module", __file__], "--module needs --kernel"),
             (["evolve", "--kernel", "k"], "--kernel needs --module"),

@@ -1,57 +1,14 @@
 #include "chordal/input/layout.h"
 
 #include "common/numbers.h"
-#include "common/program.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* What pandas and R call an index that they have read back, and what people call one. In a list of
- * edges, a heading such as user_id is rather a vertex. */
-#define INDEX_HEADINGS "^(unnamed:.*|level_0|\\.\\.\\.[12]|index|row|id|edge id)$"
-#define ID_HEADINGS "^(id[ _.].*|.*[ _.]id|(patient|subject|sample|user)id)$"
 
 enum {
     MAX_COLUMNS = 100000, /* of which some may be left out */
     SAMPLE_ROWS = 100
 };
-
-#define LINE "(^|[\r\n])\\s*"
-
-/* The name of each, and a pattern for the start of its files. */
-static const char *const other_formats[][2] = {
-    {"Pajek", LINE "\\*(vertices|network)\\s"},
-    {"a bipartite graph of KONECT, which numbers each side from 1", LINE "%\\s*bip\\s"},
-    {"GraphML", "<graphml[ >]"},
-    {"GEXF", "<gexf[ >]"},
-    {"XML or HTML", "^\\s*<(\\?xml|!doctype|html)"},
-    {"GML", LINE "graph\\s*\\["},
-    {"Graphviz DOT", LINE "(strict\\s+)?(di)?graph(\\s+(\\w+|\"[^\"]*\"))?\\s*\\{[^}']"},
-    {"JSON", "^\\s*(\\{\\s*\"|\\[\\s*[[{])"},
-    {"a list of Python's tuples", "^\\[?\\(['\"a-z]\\S*,|^\\([0-9, ]+\\) \\("},
-    {"NetworkX's lists of neighbours", "^#.*\n# GMT "},
-    {"graph6 or sparse6", "^>>(graph|sparse)6<<"},
-    {"LEDA", LINE "LEDA\\.GRAPH"},
-    {"UCINET DL", "^dl\\s+n\\s*="},
-    {"GDF", "^nodedef>"},
-    {"ARFF", LINE "@relation\\s"},
-    {"NumPy's binary .npy", "^\x93NUMPY"},
-    {"Parquet", "^PAR1\x15"},
-    {"a workbook or a zip archive", "^PK\x03\x04"}};
-
-void refuse_other_formats(line_reader *lines) {
-    char start[2048];
-    snprintf(start, sizeof start, "%s", lines_peek(lines));
-    for (size_t index = 0; index < sizeof other_formats / sizeof *other_formats; index++) {
-        if (matches(start, other_formats[index][1])) {
-            program_fail(EXIT_BAD_INPUT,
-                         "%s: its format is not read: it is %s. Save a graph as a list of edges, "
-                         "with one name or id for each vertex, and data as CSV",
-                         lines->path, other_formats[index][0]);
-        }
-    }
-}
 
 /* ---- Cells, rows and columns. */
 
@@ -100,8 +57,7 @@ bool holds_text(const sheet *in, size_t column) {
     return lead_of_words(in, column) > 0;
 }
 
-/* Of the first column. */
-static bool never_repeats(const sheet *in) {
+bool never_repeats(const sheet *in) {
     json_t *seen = json_object();
     for (size_t row = in->first; row < in->count; row++) {
         json_object_set_new_nocheck(seen, in->rows[row].cells[0], json_null());
@@ -332,86 +288,4 @@ void free_texts(char **texts, size_t count) {
         free(texts[index]);
     }
     free(texts);
-}
-
-/* ---- Choosing columns. */
-
-typedef struct {
-    bool is_whole; /* none of its numbers has a fraction */
-    bool rises;
-    bool counts_up;
-} column_survey;
-
-static column_survey survey_column(const sheet *in, size_t column) {
-    column_survey found = {true, true, true};
-    double last = 0;
-    for (size_t row = in->first; row < in->count; row++) {
-        double value = NAN;
-        number_parse(cell_at(&in->rows[row], column), (decimal_marks){0}, &value);
-        found.is_whole &= isnan(value) || value == floor(value);
-        found.rises &= row == in->first || value > last;
-        found.counts_up &= row == in->first || value == last + 1;
-        last = value;
-    }
-    return found;
-}
-
-/* R calls an index X when it reads it back. In data, text that repeats is a category. */
-static bool looks_like_index(const sheet *in, size_t column) {
-    const char *heading = in->headings[column];
-    if (matches(heading, in->is_data ? INDEX_HEADINGS "|" ID_HEADINGS : INDEX_HEADINGS)) {
-        return survey_column(in, column).is_whole;
-    }
-    if (column == 1 && !*in->headings[0] && in->width > 2 && strcmp(heading, "X") == 0 &&
-        strcmp(in->headings[2], "Y") != 0) {
-        column_survey holds = survey_column(in, column);
-        return holds.is_whole && (holds.rises || holds_text(in, column));
-    }
-    return in->is_data && column == 0 &&
-           (holds_text(in, 0) ? never_repeats(in)
-                              : in->count > in->first + 4 && survey_column(in, 0).counts_up);
-}
-
-/* No guess takes the last two columns of a list. */
-bool is_index(const sheet *in, size_t column) {
-    layout_answer given = in->given.has_row_names;
-    if (column == 0 && given != NO && (given == YES || (in->header_line && !*in->headings[0]))) {
-        return true;
-    }
-    if (given == NO || (!in->is_data && column + 2 >= in->width) || !looks_like_index(in, column)) {
-        return false;
-    }
-    program_note("%s: column %zu, '%.200s', is taken as the rows' names, and left out; if it is "
-                 "not, give --row-names no or --columns",
-                 in->table.lines->path, column + 1, in->headings[column]);
-    return true;
-}
-
-/* A heading goes before a number. */
-static void find_item(const sheet *in, const char *item, bool *flags) {
-    for (size_t column = 0; column < in->width; column++) {
-        if (strcmp(item, in->headings[column]) == 0) {
-            flags[column] = true;
-            return;
-        }
-    }
-    char *end = NULL;
-    size_t first = strtoul(item, &end, 10);
-    size_t last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-    if (*end || first < 1 || last < first || last > in->width) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has no column '%.200s'; give a heading, or 1 to %zu",
-                     in->table.lines->path, item, in->width);
-    }
-    memset(flags + first - 1, true, last - first + 1);
-}
-
-bool *find_columns(const sheet *in, const char *list) {
-    bool *flags = program_allocate(in->width, sizeof *flags);
-    char *copy = program_copy_text(list ? list : "");
-    char *rest = NULL;
-    for (char *item = strtok_r(copy, ",", &rest); item; item = strtok_r(NULL, ",", &rest)) {
-        find_item(in, trim(item), flags);
-    }
-    free(copy);
-    return flags;
 }

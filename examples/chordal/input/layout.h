@@ -4,21 +4,16 @@
 #ifndef EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 #define EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 
+#include "common/program.h"
 #include "common/table.h"
-
-typedef enum {
-    AS_IT_LOOKS,
-    YES,
-    NO
-} layout_answer;
 
 /* What the user says of a file. */
 typedef struct {
-    layout_answer has_header;
-    layout_answer has_row_names;
-    layout_answer has_names; /* for the vertices */
-    const char *columns;     /* a list for find_columns, or NULL */
-    const char *excluded;    /* likewise */
+    program_answer has_header;
+    program_answer has_row_names;
+    program_answer has_names; /* for the vertices */
+    const char *columns;      /* a list for find_columns, or NULL */
+    const char *excluded;     /* likewise */
     bool drops_incomplete;
 } table_layout;
 
@@ -72,6 +67,9 @@ bool *find_columns(const sheet *in, const char *list);
 
 /* Whether it has more words than numbers, in the first rows. */
 bool holds_text(const sheet *in, size_t column);
+
+/* Of the first column. */
+bool never_repeats(const sheet *in);
 
 bool is_missing(const char *cell);
 
