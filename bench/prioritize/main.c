@@ -64,30 +64,27 @@ GEARS_CODE(scan, scan_frame, frame) {
 }
 
 static problem compact(const bench_state *bench) {
-    coverage suite = {0};
+    coverage suite = {.has_times = true};
     line_reader at = {.path = "the generated suite"};
-    double *times = program_allocate(bench->tests, sizeof *times);
     uint64_t random = bench->seed;
     for (size_t test = 0; test < bench->tests; test++) {
         coverage_add_test(&suite, NULL, &at);
-        times[test] = 0.001 * (double)(1 + random_next(&random) % 1000);
+        suite.tests[test].time = 0.001 * (double)(1 + random_next(&random) % 1000);
         for (size_t statement = 0; statement < bench->statements; statement++) {
             if (bench->bytes[test * bench->statements + statement]) {
                 coverage_mark(&suite, test, statement, &at);
             }
         }
     }
-    problem job =
-        problem_make(matrix_compact(suite.tests, bench->tests, suite.statement_count), times);
-    free(times);
+    problem job = problem_make(&suite);
     coverage_free(&suite);
     return job;
 }
 
 /* The parents are random orders, tidied as those of a first generation are. */
 static void plant(const bench_state *bench, const nursery *place) {
-    uint32_t *pool = program_acquire(bench->scope, gears_write(place->pool));
-    birth *plans = program_acquire(bench->scope, gears_write(place->plans));
+    uint32_t *pool = program_acquire(bench->scope, gears_write(place->gears[POOL_SLOT]));
+    birth *plans = program_acquire(bench->scope, gears_write(place->gears[PLANS_SLOT]));
     member *members = program_allocate(2 * place->size, sizeof *members);
     tidier room = tidier_make(&bench->job);
     uint64_t random = bench->seed;
@@ -99,24 +96,25 @@ static void plant(const bench_state *bench, const nursery *place) {
     plan_births(members, place->size, (uint32_t)bench->tests, &random, plans);
     tidier_free(&room);
     free(members);
-    program_check(gears_release(bench->scope, place->pool));
-    program_check(gears_release(bench->scope, place->plans));
+    program_check(gears_release(bench->scope, place->gears[POOL_SLOT]));
+    program_check(gears_release(bench->scope, place->gears[PLANS_SLOT]));
 }
 
 static void breed_once(const bench_state *bench, const nursery *place, timings *runs) {
     gears_time time = {0};
     gears_time_start(&time);
     program_check(nursery_submit(bench->scope, place));
-    program_acquire(bench->scope, gears_read(place->scores));
+    program_acquire(bench->scope, gears_read(place->gears[SCORES_SLOT]));
     gears_time_stop(&time);
-    program_check(gears_release(bench->scope, place->scores));
+    program_check(gears_release(bench->scope, place->gears[SCORES_SLOT]));
     timings_add(runs, time);
 }
 
 /* Returns whether it finds the scores that the task gave. */
 static bool scan_once(const bench_state *bench, const nursery *place, timings *runs) {
-    const uint32_t *pool = program_acquire(bench->scope, gears_read(place->pool));
-    const order_score *expected = program_acquire(bench->scope, gears_read(place->scores));
+    const uint32_t *pool = program_acquire(bench->scope, gears_read(place->gears[POOL_SLOT]));
+    const order_score *expected =
+        program_acquire(bench->scope, gears_read(place->gears[SCORES_SLOT]));
     scan_frame frame = {{0, bench->scanned, 1},
                         bench,
                         pool + place->size * bench->tests,
@@ -129,8 +127,8 @@ static bool scan_once(const bench_state *bench, const nursery *place, timings *r
     timings_add(runs, time);
     bool agrees = memcmp(frame.scores, expected, bench->scanned * sizeof *expected) == 0;
     free(frame.scores);
-    program_check(gears_release(bench->scope, place->pool));
-    program_check(gears_release(bench->scope, place->scores));
+    program_check(gears_release(bench->scope, place->gears[POOL_SLOT]));
+    program_check(gears_release(bench->scope, place->gears[SCORES_SLOT]));
     return agrees;
 }
 
@@ -170,8 +168,9 @@ static json_t *compare(const bench_state *bench, gears_runtime *runtime, gears_p
     report_rate(result, "cpu_per_second", bench->population, &runs[0]);
     if (on == GEARS_CUDA) {
         report_rate(result, "gpu_per_second", bench->population, &runs[1]);
-        agrees &= are_equal(bench->scope, places[0].scores, places[1].scores) &&
-                  are_equal(bench->scope, places[0].pool, places[1].pool);
+        agrees &=
+            are_equal(bench->scope, places[0].gears[SCORES_SLOT], places[1].gears[SCORES_SLOT]) &&
+            are_equal(bench->scope, places[0].gears[POOL_SLOT], places[1].gears[POOL_SLOT]);
     }
     json_object_set_new(result, "verified", json_boolean(agrees));
     return result;

@@ -1,7 +1,6 @@
 /* Orders a test suite. README.md has the definitions, the formats and the method. */
 #include "common/files.h"
 #include "common/gpu.h"
-#include "prioritize/input/formats.h"
 #include "prioritize/output/output.h"
 #include "prioritize/request.h"
 #include "prioritize/search/breed.h"
@@ -13,38 +12,26 @@
 #include <string.h>
 
 typedef struct {
-    coverage suite;
-    problem job;
-    matrix faults;
-} inputs;
-
-typedef struct {
     FILE *order;
     FILE *svg;
     ctest_folder ctest;
 } outputs;
 
-static inputs read_inputs(const request *asked) {
-    inputs in = {.suite = read_coverage(asked->common.operands, asked->common.operand_count,
-                                        (format_choice){"format", asked->format})};
-    if (in.suite.statement_count == 0) {
+static coverage read_suite(const request *asked) {
+    coverage suite = read_coverage(asked->common.operands, asked->common.operand_count,
+                                   (format_choice){"format", asked->format});
+    if (suite.statement_count == 0) {
         program_fail(EXIT_BAD_INPUT, "%s: no test covers any statement", asked->common.operands[0]);
     }
-    if (in.suite.blank_tests > 0) {
+    if (suite.blank_tests > 0) {
         program_note("%s are taken as tests that cover nothing: %zu of the %zu",
-                     in.suite.format == FORMAT_LCOV ? "empty files" : "blank lines",
-                     in.suite.blank_tests, in.suite.test_count);
+                     suite.format == FORMAT_LCOV ? "empty files" : "blank lines", suite.blank_tests,
+                     suite.test_count);
     }
-    double *times = asked->times.path ? read_times(&in.suite, asked->times) : NULL;
-    if (asked->faults) {
-        in.faults = read_faults(&in.suite, (char *)asked->faults,
-                                (format_choice){"faults-format", asked->faults_format});
+    if (asked->times.path) {
+        read_times(&suite, asked->times);
     }
-    in.job = problem_make(
-        matrix_compact(in.suite.tests, in.suite.test_count, in.suite.statement_count), times);
-    coverage_free_bits(&in.suite);
-    free(times);
-    return in;
+    return suite;
 }
 
 /* A child costs about a step for each test and each column. No clock has a say in the result. */
@@ -112,35 +99,41 @@ static void hand_back(const request *asked, outputs *out, outcome *result, json_
 
 int main(int argc, char **argv) {
     request asked = read_request(argc, argv);
-    inputs in = read_inputs(&asked);
+    coverage suite = read_suite(&asked);
+    format_choice faults_format = {"faults-format", asked.faults_format};
+    matrix faults =
+        asked.faults ? read_faults(&suite, (char *)asked.faults, faults_format) : (matrix){0};
+    problem job = problem_make(&suite);
+    coverage_free_bits(&suite);
     /* Before the search, so that a mistake in a path costs no wait. */
     outputs out = {asked.order ? output_open(asked.order) : NULL,
                    asked.svg ? output_open(asked.svg) : NULL,
                    asked.ctest ? ctest_open(asked.ctest, asked.build) : (ctest_folder){0}};
     gears_runtime *runtime = program_runtime(&asked.common);
-    front given = front_of_given(&in.job);
-    front greedy = front_of_nothing(&in.job);
+    gears_scope *scope = gears_runtime_scope(runtime);
+    front baselines = front_of_baselines(&job);
     front found = {0};
-    json_t *report = search(&asked, runtime, &in.job, &found);
-    front_complete(runtime, &in.job, (front *[]){&greedy, &found}, 2);
+    json_t *report = search(&asked, runtime, &job, &found);
+    front_complete(scope, &job, &baselines);
+    front_complete(scope, &job, &found);
+    program_check(gears_wait(scope, GEARS_FOREVER));
     program_check(gears_runtime_destroy(runtime));
 
-    const front *plain = strcmp(asked.method, "given") == 0 ? &given : &greedy;
-    outcome result = {.tests = in.suite.tests,
-                      .job = &in.job,
-                      .format = format_names[in.suite.format],
-                      .faults = asked.faults ? &in.faults : NULL,
-                      .has_times = asked.times.path != NULL,
-                      .method = asked.method,
-                      .given = given.points,
-                      .greedy = greedy.points,
-                      .offered = found.count > 0 ? &found : plain};
+    point *given = &baselines.points[0];
+    point *greedy = &baselines.points[1];
+    front plain = {strcmp(asked.method, "given") == 0 ? given : greedy, .count = 1};
+    outcome result = {&suite,
+                      &job,
+                      asked.faults ? &faults : NULL,
+                      asked.method,
+                      given,
+                      greedy,
+                      .offered = found.count > 0 ? &found : &plain};
     hand_back(&asked, &out, &result, report);
-    front_free(&given);
-    front_free(&greedy);
+    front_free(&baselines);
     front_free(&found);
-    matrix_free(&in.faults);
-    problem_free(&in.job);
-    coverage_free(&in.suite);
+    matrix_free(&faults);
+    problem_free(&job);
+    coverage_free(&suite);
     return EXIT_SUCCESS;
 }

@@ -2,7 +2,7 @@
 #ifndef EXAMPLES_PRIORITIZE_REQUEST_H
 #define EXAMPLES_PRIORITIZE_REQUEST_H
 
-#include "prioritize/input/times.h"
+#include "prioritize/input/input.h"
 
 /* What is not given is NULL or 0, unless it has a default. */
 typedef struct {

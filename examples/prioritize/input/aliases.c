@@ -1,9 +1,6 @@
 /* JUnit XML has a test's class, suites and name apart. Each runner joins them in its own way. */
-#include "prioritize/input/names.h"
-
+#include "prioritize/input/entries.h"
 #include "prioritize/input/words.h"
-
-#include <ctype.h>
 
 #define PARAMETERS "([{" /* start with one of these */
 
@@ -47,40 +44,46 @@ static char *node_id_of(const char *class_name) {
     return id;
 }
 
-/* It is empty if the entry has none of that kind. */
-static char *group_of(const named_entry *entry, group_kind kind) {
-    if (!entry->class_name || kind == NOTHING) {
-        return program_copy_text("");
-    }
-    const char *dot = strrchr(entry->class_name, '.');
-    const char *groups[] = {
-        [CLASS] = entry->class_name, [SIMPLE_CLASS] = dot ? dot + 1 : "", [SUITES] = entry->suites};
-    return kind == MODULE ? node_id_of(entry->class_name) : program_copy_text(groups[kind]);
-}
-
 /* Where lcov has hidden the separator, the first form that fits decides. Words in a phrase, as
  * Mocha has them, are never joined by a dot. */
-static const char *separator_of(const named_entry *entry, naming way) {
-    if (!entry->class_name || !has_class(way)) {
-        return forms[way.form].separator;
+static const char *separator_of(const entry *item, naming way) {
+    if (way.separator && has_class(way)) {
+        return way.separator;
     }
-    bool is_phrase = strchr(entry->class_name, ' ') || strcmp(entry->suites, "Mocha Tests") == 0 ||
-                     entry->name[strcspn(entry->name, " " PARAMETERS)] == ' ';
-    const char *usual = forms[way.form].separator;
-    usual = is_phrase && *usual == '.' ? " " : usual;
-    return way.separator ? way.separator : usual;
+    bool is_phrase = strchr(item->class_name, ' ') || strcmp(item->suites, "Mocha Tests") == 0 ||
+                     item->name[strcspn(item->name, " " PARAMETERS)] == ' ';
+    return is_phrase && *forms[way.form].separator == '.' ? " " : forms[way.form].separator;
 }
 
-char *alias_of(const named_entry *entry, naming way) {
-    char *group = group_of(entry, forms[way.form].group);
-    if (way.unit == UNIT_GROUP && *group) {
-        return group;
-    }
-    size_t length = strcspn(entry->name, way.unit == UNIT_METHOD ? PARAMETERS : "");
+char *alias_of(const entry *item, naming way) {
+    char *module = way.form == FORM_NODE_ID ? node_id_of(item->class_name) : NULL;
+    const char *dot = strrchr(item->class_name, '.');
+    const char *groups[] = {[MODULE] = module,
+                            [CLASS] = item->class_name,
+                            [SIMPLE_CLASS] = dot ? dot + 1 : "",
+                            [SUITES] = item->suites,
+                            [NOTHING] = ""};
+    const char *group = groups[forms[way.form].group];
+    size_t length = strcspn(item->name, way.unit == UNIT_METHOD ? PARAMETERS : "");
     char *alias = NULL;
-    if (way.unit != UNIT_GROUP && length > 0 && (*group || way.form == FORM_BARE)) {
-        alias = format_text("%s%s%.*s", group, separator_of(entry, way), (int)length, entry->name);
+    if (way.unit == UNIT_GROUP) {
+        alias = *group ? program_copy_text(group) : NULL;
+    } else if (length > 0 && (*group || way.form == FORM_BARE)) {
+        alias = program_allocate(strlen(group) + strlen(separator_of(item, way)) + length + 1, 1);
+        memcpy(stpcpy(stpcpy(alias, group), separator_of(item, way)), item->name, length);
     }
-    free(group);
+    free(module);
     return alias;
+}
+
+/* pytest reports a module that it could not collect with no class, and would refuse that name. */
+char *name_for_new_test(const entry *item, naming way, const char *example) {
+    if (way.unit == UNIT_CASE && has_class(way) && strchr(example, '#')) {
+        way.unit = UNIT_METHOD; /* Surefire does not take "each(String)[1]" */
+    }
+    char *name = alias_of(item, way);
+    if (name && way.unit == UNIT_GROUP && !strpbrk(example, "$:")) {
+        name[strcspn(name, "$:")] = '\0'; /* the outermost class, or the file */
+    }
+    return name || way.form == FORM_NODE_ID ? name : alias_of(item, (naming){.form = FORM_BARE});
 }

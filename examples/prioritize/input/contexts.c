@@ -1,6 +1,5 @@
 /* coverage.py's JSON report, in which each line of a source lists the contexts that ran it. */
-#include "prioritize/input/formats.h"
-
+#include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
 
 enum {

@@ -40,11 +40,13 @@ void coverage_check_size(const coverage *suite, size_t statements, const line_re
     }
 }
 
-static void remember(json_t **numbers, const char *name, size_t number) {
+/* Returns the key, which lasts as long as the object. */
+static const char *remember(json_t **numbers, const char *name, size_t number) {
     *numbers = *numbers ? *numbers : json_object();
     if (json_object_set_new_nocheck(*numbers, name, json_integer((json_int_t)number)) != 0) {
         program_fail(EXIT_RUN_FAILED, "there is not enough memory");
     }
+    return json_object_iter_key(json_object_iter_at(*numbers, name));
 }
 
 void coverage_rename(coverage *suite, size_t test, const char *name, const line_reader *at) {
@@ -57,9 +59,7 @@ void coverage_rename(coverage *suite, size_t test, const char *name, const line_
         lines_fail(at, "there is a test named '%.200s' already, at %s:%zu", name, first->path,
                    first->line);
     }
-    free(suite->tests[test].name);
-    suite->tests[test].name = program_copy_text(name);
-    remember(&suite->test_numbers, name, test);
+    suite->tests[test].name = remember(&suite->test_numbers, name, test);
 }
 
 size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at) {
@@ -99,8 +99,7 @@ uint64_t coverage_label(coverage *suite, const char *label, const line_reader *a
 
 /* Neighbouring keys mostly come together, so eight of them share a hash and lie side by side. */
 static statement_entry *entry_for(const coverage *suite, uint64_t key) {
-    uint64_t state = key / 8;
-    size_t place = 8 * random_next(&state) + key % 8;
+    size_t place = 8 * random_mix(key / 8) + key % 8;
     statement_entry *entry = NULL;
     do {
         entry = &suite->statements[place & (suite->statement_capacity - 1)];
@@ -167,9 +166,6 @@ void coverage_free_bits(coverage *suite) {
 
 void coverage_free(coverage *suite) {
     coverage_free_bits(suite);
-    for (size_t test = 0; test < suite->test_count; test++) {
-        free(suite->tests[test].name);
-    }
     free(suite->tests);
     json_decref(suite->test_numbers);
     json_decref(suite->label_numbers);

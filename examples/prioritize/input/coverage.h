@@ -30,7 +30,8 @@ typedef struct {
 } chunk;
 
 typedef struct {
-    char *name;
+    const char *name;
+    double time;
     const char *path; /* where it first stands */
     size_t line;
     bool may_be_respelled; /* its punctuation may be lost: lcov wrote the name, or it is a file's */
@@ -52,13 +53,14 @@ typedef struct {
     size_t test_count;
     size_t statement_count;
     bool has_names;
+    bool has_times;      /* or else each test takes 1 */
     bool has_merged;     /* two tracefiles of one test */
     size_t blank_tests;  /* those that are blank lines or empty files */
     size_t added_tests;  /* the last ones, which only the times have */
     size_t matrix_width; /* the cells of a matrix's first row, or 0 */
 
     size_t test_capacity;
-    json_t *test_numbers;        /* by name */
+    json_t *test_numbers;        /* by name; its keys are where the names are kept */
     json_t *label_numbers;       /* of source files, columns or ids, by name */
     statement_entry *statements; /* a hash table, at most half full */
     size_t statement_capacity;

@@ -1,8 +1,7 @@
 /* Coverage from a spreadsheet: a header, and then a row for each test, with its name first. */
-#include "prioritize/input/formats.h"
-
 #include "common/numbers.h"
 #include "common/table.h"
+#include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
 
 typedef enum {
@@ -30,23 +29,19 @@ static cell_value value_of(const char *cell) {
     return is_one_of(cell, "-|n|no|false") ? CELL_EMPTY : CELL_OTHER;
 }
 
-/* Labels may be numbers too, but then the first field must say what stands under it. */
-static bool is_header(const table_reader *table) {
-    for (size_t index = 1; index < table->used; index++) {
-        if (value_of(table->fields[index]) == CELL_OTHER) {
-            return true;
-        }
-    }
-    return !*table->fields[0] || is_one_of(table->fields[0], NAME_HEADINGS);
-}
-
+/* Goes past any title. Labels may be numbers too, but then the first field must say what stands
+ * under it. */
 static void find_header(table_reader *table) {
     do {
         if (!table_next(table)) {
             lines_fail(table->lines, "the table has no header with a column for each statement");
         }
     } while (table->used < 2 || (table->count != table->width && 2 * table->used <= table->width));
-    if (!is_header(table)) {
+    bool is_header = !*table->fields[0] || is_one_of(table->fields[0], NAME_HEADINGS);
+    for (size_t index = 1; !is_header && index < table->used; index++) {
+        is_header = value_of(table->fields[index]) == CELL_OTHER;
+    }
+    if (!is_header) {
         lines_fail(table->lines, "this looks like a test, but the table must start with a header; "
                                  "call its first column 'test'");
     }
@@ -61,7 +56,7 @@ static uint64_t *read_header(coverage *suite, const table_reader *table) {
         program_allocate(json_object_size(suite->label_numbers) + table->used, sizeof *repeats);
     for (size_t index = 1; index < table->used; index++) {
         const char *label = table->fields[index];
-        if (is_heading_of(label, TIME_HEADINGS "|" TOTAL_HEADINGS "|" NAME_HEADINGS)) {
+        if (matches(label, HEADING(TIME_HEADINGS "|" TOTAL_HEADINGS "|" NAME_HEADINGS))) {
             lines_fail(table->lines,
                        "column %zu, '%s', does not look like a statement; remove or rename it",
                        index + 1, label);

@@ -1,91 +1,59 @@
-/* Telling the formats apart. */
-#include "prioritize/input/formats.h"
-
+/* Telling the formats apart. Some show in a file's first bytes. Otherwise its first lines vote, so
+ * that a title or a faulty line does not decide. */
+#include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
 
 enum {
     SAMPLE_LINES = 50,
     SAMPLE_BYTES = 16 << 20,
-    LONGEST_LIKELY_ID = 9
+    SAMPLE_WIDTH = MAX_NAME_BYTES + 256 /* of a line: its name and its first ids */
 };
 
 typedef enum {
-    LINE_MATRIX,
-    LINE_LIST,
-    LINE_EITHER, /* such as "101", or "0 1" */
-    LINE_COUNTS, /* numbers of which 0 or 1 comes twice, as no id does */
     LINE_LCOV,
-    LINE_XML,
-    LINE_TEXT_IDS, /* a name, and ids that are not all numbers */
-    LINE_FIELDS,   /* text with separators */
+    LINE_MATRIX,
+    LINE_EITHER, /* a row of a matrix, or a list */
+    LINE_LIST,
+    LINE_COUNTS,
+    LINE_WORD_IDS,
+    LINE_FIELDS,
     LINE_TEXT,
     LINE_KINDS
 } line_kind;
 
-static bool has_only(const char *text, const char *characters) {
-    return text[strspn(text, characters)] == '\0';
-}
+#define GAP "[" ID_SEPARATORS "]"
+#define NUMBERS "[0-9" ID_SEPARATORS "]*"
+#define ROW(content) "^(.*:)?" GAP "*(" content ")" GAP "*$" /* with or without a name */
 
-/* Ids are not padded with zeros, not very long, and not repeated. */
-static line_kind kind_of_numbers(const char *numbers) {
-    size_t count = 0;
-    size_t longest = 0;
-    size_t cells[2] = {0}; /* the numbers that are 0, and 1 */
-    const char *first = numbers + strspn(numbers, ID_SEPARATORS);
-    for (const char *next = first; *next; next += strspn(next, ID_SEPARATORS)) {
-        size_t length = strcspn(next, ID_SEPARATORS);
-        longest = length > longest ? length : longest;
-        cells[*next == '1'] += length == 1 && *next <= '1';
-        next += length;
-        count++;
-    }
-    if (!has_only(numbers, "01" ID_SEPARATORS)) {
-        return cells[0] > 1 || cells[1] > 1 ? LINE_COUNTS : LINE_LIST;
-    }
-    if (count == 0 || (count > 1 && longest > 1)) {
-        return LINE_LIST;
-    }
-    bool is_matrix = count > 2 || longest > LONGEST_LIKELY_ID || (longest > 1 && *first == '0');
-    return is_matrix ? LINE_MATRIX : LINE_EITHER;
-}
+/* The first rule that a line matches gives its kind. They rest on this: ids are not padded with
+ * zeros, not very long, and not repeated. */
+static const struct {
+    line_kind kind;
+    const char *pattern;
+} rules[] = {
+    {LINE_LCOV, "^(TN|SF):(.*[^0-9:" ID_SEPARATORS "]" NUMBERS ")?$"}, /* SF:a.c, but not SF: 3 */
+    {LINE_FIELDS, "^(" NAME_HEADINGS ")?[\t,;]"},                      /* test,a.c:1,a.c:2 */
+    {LINE_MATRIX, ROW("[01](" GAP "+[01]){2,}|0[01]+|[01]{10,}")},     /* 1 0 1, or 0110 */
+    {LINE_EITHER, ROW("[01]" GAP "+[01]|[01]+")},                      /* 0 1, or 101 */
+    {LINE_LIST, ROW("[01" ID_SEPARATORS "]*")},                        /* 10 11 */
+    {LINE_COUNTS,
+     ROW(NUMBERS "(\\<0\\>" NUMBERS "\\<0|\\<1\\>" NUMBERS "\\<1)\\>" NUMBERS)}, /* 0 3 0 */
+    {LINE_LIST, ROW(NUMBERS)},                                                   /* 2 3 */
+    {LINE_WORD_IDS, "^[^[(" FIELD_SEPARATORS "]*([[(].*)?:(" GAP "|$)"}, /* a[1,2]: m.c:1 f */
+    {LINE_FIELDS, "[" FIELD_SEPARATORS "]"},                             /* a,x,,x */
+    {LINE_TEXT, ""}};
 
-/* Such as ",0,1" or "test,a.c:1,a.c:2", which end as a list does. */
-static bool starts_as_header(const char *line) {
-    char first[16];
-    size_t length = strcspn(line, "\t,;");
-    snprintf(first, sizeof first, "%.*s", length < sizeof first ? (int)length : (int)sizeof first,
-             line);
-    return line[length] && (length == 0 || is_one_of(first, NAME_HEADINGS));
-}
-
-static line_kind kind_of_line(const char *line) {
-    const char *colon = strrchr(line, ':');
-    const char *numbers = colon ? colon + 1 : line;
-    bool has_numbers = has_only(numbers, "0123456789" ID_SEPARATORS);
-    bool starts_as_lcov = strncasecmp(line, "SF:", 3) == 0 || strncasecmp(line, "TN:", 3) == 0;
-    if (starts_as_lcov && (!has_numbers || !line[3])) {
-        return LINE_LCOV;
+/* It cuts a long line short, where it can between two ids. */
+static line_kind kind_of_line(char *line) {
+    if (strlen(line) > SAMPLE_WIDTH) {
+        size_t rest_of_id = strcspn(line + SAMPLE_WIDTH, ID_SEPARATORS);
+        line[SAMPLE_WIDTH + (rest_of_id < SAMPLE_WIDTH ? rest_of_id : 0)] = '\0';
     }
-    if (has_numbers && !starts_as_header(line)) {
-        return kind_of_numbers(numbers);
+    size_t rule = 0;
+    while (!matches(line, rules[rule].pattern)) {
+        rule++;
     }
-    if (*line == '<') {
-        return LINE_XML;
-    }
-    const char *name_end = end_of_name(line);
-    const char *mark = strpbrk(line, "\t,;|[("); /* a separator in brackets is the name's own */
-    if (name_end && (!mark || mark > name_end || strchr("[(", *mark))) {
-        return LINE_TEXT_IDS;
-    }
-    return strpbrk(line, "\t,;|") ? LINE_FIELDS : LINE_TEXT;
-}
-
-static size_t count_separators(const char *line) {
-    size_t count = 0;
-    for (; *line; line++) {
-        count += strchr("\t,;|", *line) != NULL;
-    }
-    return count;
+    return rules[rule].kind;
 }
 
 /* Counts the first lines of each kind, and goes on for as long as they could be of two formats.
@@ -94,19 +62,20 @@ static void sample_lines(line_reader *lines, size_t *votes) {
     size_t sampled = 0;
     size_t header_separators = 0;
     lines_look_ahead(lines);
-    while (sampled < SAMPLE_LINES && (lines->bytes_read < SAMPLE_BYTES || sampled < 2) &&
-           lines_next(lines)) {
-        size_t separators = count_separators(lines->text);
+    while (!votes[LINE_LCOV] && sampled < SAMPLE_LINES &&
+           (lines->bytes_read < SAMPLE_BYTES || sampled < 2) && lines_next(lines)) {
+        size_t separators = 0;
+        for (const char *next = lines->text; (next = strpbrk(next, FIELD_SEPARATORS)); next++) {
+            separators++;
+        }
         bool has_corner = sampled == 0 && *lines->text == '\t' && separators > 1; /* an empty one */
-        const char *line = trim(lines->text);
-        if (has_only(line, ID_SEPARATORS) || *line == '#') {
+        char *line = trim(lines->text);
+        if (!line[strspn(line, ID_SEPARATORS)] || *line == '#') {
             continue;
         }
+        bool is_in_table = has_corner || (separators > 0 && separators == header_separators);
         line_kind kind = kind_of_line(line);
-        if (kind != LINE_LCOV &&
-            (has_corner || (separators > 0 && separators == header_separators))) {
-            kind = LINE_FIELDS;
-        }
+        kind = is_in_table && kind != LINE_LCOV ? LINE_FIELDS : kind;
         header_separators = kind == LINE_FIELDS ? separators : 0;
         votes[kind]++;
         sampled += kind != LINE_EITHER;
@@ -114,9 +83,25 @@ static void sample_lines(line_reader *lines, size_t *votes) {
     lines_rewind(lines);
 }
 
-static coverage_format choose_numeric(const size_t *votes, const char *path,
-                                      coverage_format earlier, const char *option) {
-    size_t lists = votes[LINE_LIST] + votes[LINE_COUNTS];
+static coverage_format count_votes(const size_t *votes, const char *path, coverage_format earlier,
+                                   const char *option) {
+    size_t lists = votes[LINE_LIST] + votes[LINE_COUNTS] +
+                   (votes[LINE_WORD_IDS] > votes[LINE_FIELDS] ? votes[LINE_WORD_IDS] : 0);
+    size_t rows = lists + votes[LINE_MATRIX] + votes[LINE_EITHER];
+    bool is_empty = rows + votes[LINE_FIELDS] + votes[LINE_TEXT] == 0;
+    bool may_be_lcov = earlier == FORMAT_LCOV || matches(path, "\\.(info|lcov)$");
+    if (votes[LINE_LCOV] > 0 || (is_empty && may_be_lcov)) { /* a test may run none of the code */
+        return FORMAT_LCOV;
+    }
+    if (votes[LINE_FIELDS] > rows) {
+        return FORMAT_CSV;
+    }
+    if (rows == 0) {
+        program_fail(EXIT_BAD_INPUT, "%s:%s", path,
+                     is_empty ? " it is empty"
+                              : "1: it is not a matrix of 0 and 1, lists of ids, CSV, lcov or "
+                                "coverage.py's JSON");
+    }
     if (votes[LINE_MATRIX] > 0 && votes[LINE_MATRIX] >= lists) {
         return FORMAT_MATRIX;
     }
@@ -126,66 +111,35 @@ static coverage_format choose_numeric(const size_t *votes, const char *path,
                      "--%s lists, or make it CSV with a header and a first column 'test'",
                      path, option);
     }
-    if (lists > 0) {
-        return FORMAT_LISTS;
-    }
-    if (earlier != FORMAT_MATRIX && earlier != FORMAT_LISTS) {
+    if (lists == 0 && earlier != FORMAT_MATRIX && earlier != FORMAT_LISTS) {
         program_fail(EXIT_BAD_INPUT,
                      "%s: it is ambiguous: its lines could be rows of 0 and 1, or lists of ids; "
                      "give --%s matrix or --%s lists",
                      path, option, option);
     }
-    return earlier;
-}
-
-/* Some formats show in the first line that is not blank. */
-static bool starts_as_json(line_reader *lines) {
-    const char *line = "";
-    lines_look_ahead(lines);
-    while (!*line && lines_next(lines)) {
-        line = trim(lines->text);
-    }
-    if (is_one_of(line, "mode: set|mode: count|mode: atomic")) {
-        lines_fail(lines, "this is a Go coverage profile, which has no tests in it; take a profile "
-                          "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
-    }
-    bool is_json = *line == '{' && strchr("\"}", line[1 + strspn(line + 1, " ")]);
-    lines_rewind(lines);
-    return is_json;
+    return lists > 0 ? FORMAT_LISTS : earlier;
 }
 
 coverage_format detect_format(line_reader *lines, coverage_format earlier, const char *option) {
-    if (starts_as_json(lines)) {
+    const char *start = lines_peek(lines);
+    if (matches(start, "^\\s*\\{\\s*[\"}]")) {
         return FORMAT_JSON;
+    }
+    if (matches(start, "^\\s*mode: (set|count|atomic)\\s*([\r\n]|$)")) {
+        program_fail(
+            EXIT_BAD_INPUT,
+            "%s:1: this is a Go coverage profile, which has no tests in it; take a profile "
+            "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'",
+            lines->path);
+    }
+    if (matches(start, "^\\s*<([?!]|(testsuites?|testcase|coverage|report|html)(\\s|>))")) {
+        program_fail(
+            EXIT_BAD_INPUT,
+            "%s: it is XML, which is no format of coverage; a JUnit report, or a folder of "
+            "them, goes to --times",
+            lines->path);
     }
     size_t votes[LINE_KINDS] = {0};
     sample_lines(lines, votes);
-    votes[LINE_LIST] += votes[LINE_TEXT_IDS] > votes[LINE_FIELDS] ? votes[LINE_TEXT_IDS] : 0;
-    size_t numeric =
-        votes[LINE_MATRIX] + votes[LINE_LIST] + votes[LINE_EITHER] + votes[LINE_COUNTS];
-    bool is_empty = numeric + votes[LINE_FIELDS] + votes[LINE_TEXT] + votes[LINE_XML] == 0;
-    const char *extension = strrchr(lines->path, '.');
-    bool may_be_lcov = earlier == FORMAT_LCOV || (extension && is_one_of(extension, ".info|.lcov"));
-    if (votes[LINE_LCOV] > 0 || (is_empty && may_be_lcov)) { /* a test may run none of the code */
-        return FORMAT_LCOV;
-    }
-    if (is_empty) {
-        program_fail(EXIT_BAD_INPUT, "%s: it is empty", lines->path);
-    }
-    if (votes[LINE_XML] > numeric + votes[LINE_FIELDS]) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s: it is XML, which is no format of coverage; a JUnit report, "
-                     "or a folder of them, goes to --times",
-                     lines->path);
-    }
-    if (votes[LINE_FIELDS] > numeric) {
-        return FORMAT_CSV;
-    }
-    if (numeric == 0) {
-        program_fail(
-            EXIT_BAD_INPUT,
-            "%s:1: it is not a matrix of 0 and 1, lists of ids, CSV, lcov or coverage.py's JSON",
-            lines->path);
-    }
-    return choose_numeric(votes, lines->path, earlier, option);
+    return count_votes(votes, lines->path, earlier, option);
 }

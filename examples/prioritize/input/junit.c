@@ -1,13 +1,12 @@
 /* Times from JUnit XML: every <testcase classname name time>, however deep it lies. Surefire's
  * <flakyFailure> and <rerunFailure> lie within a testcase, whose time is that of one run. */
-#include "prioritize/input/times.h"
-
+#include "prioritize/input/entries.h"
 #include "prioritize/input/words.h"
 
 #include <expat.h>
 
 typedef struct {
-    time_list *list;
+    entry_list *list;
     const line_reader *lines;
     XML_Parser parser;
     json_t *suites; /* for each open testsuite, its name after those around it */
@@ -22,15 +21,17 @@ static const char *attribute(const char **attributes, const char *name) {
     return "";
 }
 
-/* node --test, whose every class is "test", escapes a quote twice. */
-static void restore_quotes(char *text) {
-    char *end = text;
-    for (const char *next = text; *next; end++) {
-        bool is_quote = strncmp(next, "&quot;", strlen("&quot;")) == 0;
-        *end = (char)(is_quote ? '"' : *next);
-        next += is_quote ? strlen("&quot;") : 1;
+/* Returns a copy. node --test, whose every class is "test", escapes a quote twice. */
+static const char *keep_name(entry_list *list, const char *name, const char *class_name) {
+    char *copy = entries_keep(list, name);
+    char *end = copy;
+    for (bool is_node = strcmp(class_name, "test") == 0; *name; end++) {
+        bool is_quote = is_node && strncmp(name, "&quot;", strlen("&quot;")) == 0;
+        *end = (char)(is_quote ? '"' : *name);
+        name += is_quote ? strlen("&quot;") : 1;
     }
     *end = '\0';
+    return copy;
 }
 
 static void start_element(void *state, const char *element, const char **attributes) {
@@ -47,13 +48,11 @@ static void start_element(void *state, const char *element, const char **attribu
     if (strcasecmp(element, "testsuite") == 0) {
         program_append(report->suites, json_sprintf("%s%s%s", suites, *suites ? " " : "", name));
     } else if (strcasecmp(element, "testcase") == 0) {
-        named_entry *entry = time_list_add(report->list, name, attribute(attributes, "time"), &at);
-        entry->class_name = program_copy_text(strcmp(class_name, name) == 0 ? "" : class_name);
-        entry->suites = program_copy_text(suites);
-        if (strcmp(class_name, "test") == 0) {
-            restore_quotes(entry->name);
-            restore_quotes(entry->suites);
-        }
+        entry *item = entries_add(report->list, NULL, attribute(attributes, "time"), &at);
+        item->name = keep_name(report->list, name, class_name);
+        item->suites = keep_name(report->list, suites, class_name);
+        item->class_name =
+            entries_keep(report->list, strcmp(class_name, name) == 0 ? "" : class_name);
     }
 }
 
@@ -64,26 +63,21 @@ static void end_element(void *state, const char *element) {
     }
 }
 
-static void parse(const junit_report *report, const char *text, size_t length, bool is_last) {
-    if (XML_Parse(report->parser, text, (int)length, is_last) != XML_STATUS_OK) {
-        lines_fail(report->lines, "this is not well-formed XML: %s",
-                   XML_ErrorString(XML_GetErrorCode(report->parser)));
-    }
-}
-
-void read_junit(time_list *list, line_reader *lines) {
+void read_junit(entry_list *list, line_reader *lines) {
     junit_report report = {list, lines, XML_ParserCreate(NULL), json_pack("[s]", "")};
     if (!report.parser || !report.suites) {
         program_fail(EXIT_RUN_FAILED, "there is not enough memory");
     }
     XML_SetUserData(report.parser, &report);
     XML_SetElementHandler(report.parser, start_element, end_element);
-    while (lines_next(lines)) {
-        lines->text[lines->length] = '\n'; /* in place of its NUL */
-        parse(&report, lines->text, lines->length + 1, false);
+    for (bool is_last = false; !is_last;) {
+        is_last = !lines_next(lines);
+        if ((!is_last && !XML_Parse(report.parser, lines->text, (int)lines->length, false)) ||
+            !XML_Parse(report.parser, "\n", 1, is_last)) {
+            lines_fail(lines, "this is not well-formed XML: %s",
+                       XML_ErrorString(XML_GetErrorCode(report.parser)));
+        }
     }
-    parse(&report, "", 0, true);
     XML_ParserFree(report.parser);
     json_decref(report.suites);
-    list->is_junit = true;
 }

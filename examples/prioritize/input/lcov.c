@@ -1,9 +1,6 @@
 /* lcov's tracefiles. A statement is a line of a source file. */
-#include "prioritize/input/formats.h"
-
+#include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
-
-#include <ctype.h>
 
 typedef struct {
     coverage *suite;
@@ -69,11 +66,9 @@ static void read_line_count(tracefile *file, const char *text) {
     }
 }
 
+/* Such as "FN:1,f", a comment or a blank line. */
 static bool is_other_record(const char *line) {
-    size_t letters = 0;
-    while (isalpha((unsigned char)line[letters])) {
-        letters++;
-    }
+    size_t letters = strspn(line, LETTERS);
     return !*line || *line == '#' || (letters > 0 && line[letters] == ':');
 }
 

@@ -1,10 +1,7 @@
 /* The research formats, which have a line for each test: a row of 0 and 1, or a list of ids. Either
  * may have "name:" in front. */
-#include "prioritize/input/formats.h"
-
+#include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
-
-#include <ctype.h>
 
 enum {
     MAX_ID_DIGITS = 19 /* which fit in 64 bits */
@@ -15,14 +12,9 @@ static bool is_separator(char character) {
 }
 
 /* A title is mostly letters. With a colon it is rather a test, unless it is like "test: lines". */
-static bool is_title(char *line) {
-    char *colon = strchr(line, ':');
-    if (colon) {
-        *colon = '\0';
-        bool is_heading =
-            !strpbrk(colon + 1, "0123456789") && is_one_of(line, NAME_HEADINGS "|coverage|faults");
-        *colon = ':';
-        return is_heading;
+static bool is_title(const char *line) {
+    if (strchr(line, ':')) {
+        return matches(line, "^(" NAME_HEADINGS "|coverage|faults):[^0-9]*$");
     }
     size_t letters = 0;
     size_t digits = 0;
@@ -33,50 +25,21 @@ static bool is_title(char *line) {
     return letters > digits;
 }
 
-/* Returns the next line that is no comment and no title, trimmed. It may be blank. */
-static char *next_row(line_reader *lines, bool is_first) {
-    while (lines_next(lines)) {
-        char *line = trim(lines->text);
-        if (*line == '#') {
-            continue;
-        }
-        if (!is_first || !is_title(line)) {
-            return line[strspn(line, ID_SEPARATORS)] ? line : line + strlen(line);
-        }
-        program_note("%s:%zu: this is taken as a title, and left out", lines->path, lines->number);
-    }
-    return NULL;
-}
-
-const char *end_of_name(const char *row) {
-    const char *colon = NULL;
-    for (int depth = 0; *row; row++) {
-        depth += (*row == '[' || *row == '(') - (*row == ']' || *row == ')');
-        colon = *row == ':' && depth <= 0 && (!row[1] || is_separator(row[1])) ? row : colon;
-    }
-    return colon;
-}
-
-/* As in "auth.c:10 db.c:5", where all up to the last colon would pass for a name. What a test's
- * parameters hold, in brackets, is their own affair. */
-static bool swallows_ids(const char *name) {
-    for (const char *next = name; *next && *next != '[' && *next != '('; next++) {
-        size_t digits = *next == ':' ? strspn(next + 1, "0123456789") : 0;
-        if (digits > 0 && is_separator(next[1 + digits])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Returns what follows the name, which may have colons of its own. */
+/* Returns what follows the name. In a row such as "a[x: y]: m.c:1 m.c:2" the name ends at the last
+ * colon that a separator follows outside brackets; and with no such colon, at the last of all. */
 static char *add_test(coverage *suite, char *row, const line_reader *lines) {
-    const char *name_end = end_of_name(row);
-    char *colon = name_end ? row + (name_end - row) : strrchr(row, ':');
+    char *colon = strrchr(row, ':');
+    int depth = 0;
+    for (char *next = row; (next = strpbrk(next, "[(:)]")); next++) {
+        depth += (*next == '[' || *next == '(') - (*next == ']' || *next == ')');
+        colon = *next == ':' && depth <= 0 && (!next[1] || is_separator(next[1])) ? next : colon;
+    }
     if (colon) {
         *colon = '\0';
     }
-    if (colon && swallows_ids(row)) {
+    /* "auth.c:10 db.c:5" has no name. What a test's parameters hold, in brackets, is their affair.
+     */
+    if (colon && matches(row, "^[^[(]*:[0-9]+[" ID_SEPARATORS "]")) {
         lines_fail(lines,
                    "'%.60s' does not look like one name: write 'name: id id', with a space "
                    "after the colon; a table needs --format csv",
@@ -86,7 +49,7 @@ static char *add_test(coverage *suite, char *row, const line_reader *lines) {
     return colon ? colon + 1 : row;
 }
 
-static size_t read_cells(coverage *suite, const char *cells, const line_reader *lines) {
+static void read_cells(coverage *suite, char *cells, const line_reader *lines) {
     size_t count = 0;
     for (const char *cell = cells; *cell; cell++) {
         if (*cell == '1') {
@@ -98,23 +61,11 @@ static size_t read_cells(coverage *suite, const char *cells, const line_reader *
                        cell);
         }
     }
-    return count;
-}
-
-void read_matrix(coverage *suite, line_reader *lines) {
-    size_t known = suite->test_count;
-    for (char *row = next_row(lines, true); row;
-         row = next_row(lines, suite->test_count == known)) {
-        if (!*row) {
-            continue;
-        }
-        size_t width = read_cells(suite, add_test(suite, row, lines), lines);
-        if (suite->test_count > 1 && width != suite->matrix_width) {
-            lines_fail(lines, "this row of a matrix has %zu cells, and the first has %zu", width,
-                       suite->matrix_width);
-        }
-        suite->matrix_width = width;
+    if (suite->test_count > 1 && count != suite->matrix_width) {
+        lines_fail(lines, "this row of a matrix has %zu cells, and the first has %zu", count,
+                   suite->matrix_width);
     }
+    suite->matrix_width = count;
 }
 
 /* Text must have a letter, so that a range or a negative number is not taken for one id. Its keys
@@ -149,19 +100,23 @@ static void add_blank_tests(coverage *suite, size_t count, const line_reader *li
     }
 }
 
-/* A blank line is a test that covers nothing, unless the tests have names. */
-void read_lists(coverage *suite, line_reader *lines) {
+/* Among lists, a blank line is a test that covers nothing, unless the tests have names. */
+void read_rows(coverage *suite, line_reader *lines) {
     size_t known = suite->test_count;
     size_t blanks = 0;
-    for (char *row = next_row(lines, true); row;
-         row = next_row(lines, suite->test_count == known)) {
-        if (!*row) {
-            blanks++;
-            continue;
+    while (lines_next(lines)) {
+        char *row = trim(lines->text);
+        if (!row[strspn(row, ID_SEPARATORS)]) {
+            blanks += suite->format == FORMAT_LISTS;
+        } else if (*row != '#' && suite->test_count == known && is_title(row)) {
+            program_note("%s:%zu: this is taken as a title, and left out", lines->path,
+                         lines->number);
+        } else if (*row != '#') {
+            add_blank_tests(suite, strchr(row, ':') || suite->has_names ? 0 : blanks, lines);
+            blanks = 0;
+            char *content = add_test(suite, row, lines);
+            (suite->format == FORMAT_LISTS ? read_ids : read_cells)(suite, content, lines);
         }
-        add_blank_tests(suite, strchr(row, ':') || suite->has_names ? 0 : blanks, lines);
-        blanks = 0;
-        read_ids(suite, add_test(suite, row, lines), lines);
     }
     size_t texts = json_object_size(suite->label_numbers);
     if (texts > 0 && texts < suite->statement_count) {

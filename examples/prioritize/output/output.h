@@ -5,11 +5,9 @@
 #include "prioritize/search/front.h"
 
 typedef struct {
-    const test_record *tests;
+    const coverage *suite;
     const problem *job;
     const matrix *faults; /* or NULL */
-    const char *format;
-    bool has_times;
     const char *method;
     const point *given;
     const point *greedy;
@@ -26,7 +24,7 @@ static inline double eet_of(const outcome *result, const point *order) {
 }
 
 static inline const char *name_at(const outcome *result, size_t position) {
-    return result->tests[result->offered->points[result->picked].order[position]].name;
+    return result->suite->tests[result->offered->points[result->picked].order[position]].name;
 }
 
 void print_table(const outcome *result);

@@ -1,4 +1,5 @@
 /* The result as a table, as JSON, and as a list of names. */
+#include "prioritize/input/input.h"
 #include "prioritize/output/output.h"
 
 #include <inttypes.h>
@@ -35,9 +36,9 @@ static void print_front(const outcome *result) {
 void print_table(const outcome *result) {
     const matrix *table = &result->job->coverage;
     bool is_front = strcmp(result->method, "nsga2") == 0;
-    printf("Format: %s. Tests: %zu. Statements that they cover: %zu.%s\n\n", result->format,
-           table->tests, table->statements,
-           result->has_times ? "" : " With no --times, each test takes 1.");
+    printf("Format: %s. Tests: %zu. Statements that they cover: %zu.%s\n\n",
+           format_names[result->suite->format], table->tests, table->statements,
+           result->suite->has_times ? "" : " With no --times, each test takes 1.");
     printf("%-8s %11s %12s %7s%s\n", "order", "APSC", "EET", "needed",
            result->faults ? "         APFD" : "");
     print_row(result, "given", result->given, "");
@@ -72,7 +73,7 @@ static json_t *describe_front(const outcome *result) {
     size_t tests = result->job->coverage.tests;
     json_t *names = json_array();
     for (size_t test = 0; test < tests; test++) {
-        program_append(names, json_string(result->tests[test].name));
+        program_append(names, json_string(result->suite->tests[test].name));
     }
     json_t *points = json_array();
     for (size_t index = 0; index < result->offered->count; index++) {
@@ -93,10 +94,11 @@ static json_t *describe_front(const outcome *result) {
 void print_json(const outcome *result, json_t *report) {
     const matrix *table = &result->job->coverage;
     json_t *found =
-        json_pack("{ss ss sI sI sI so so so}", "method", result->method, "format", result->format,
-                  "tests", (json_int_t)table->tests, "covered", (json_int_t)table->statements,
-                  "columns", (json_int_t)table->columns, "given", describe(result, result->given),
-                  "greedy", describe(result, result->greedy), "front", describe_front(result));
+        json_pack("{ss ss sI sI sI so so so}", "method", result->method, "format",
+                  format_names[result->suite->format], "tests", (json_int_t)table->tests, "covered",
+                  (json_int_t)table->statements, "columns", (json_int_t)table->columns, "given",
+                  describe(result, result->given), "greedy", describe(result, result->greedy),
+                  "front", describe_front(result));
     program_print_json(extend(report, found), 15);
 }
 

@@ -140,7 +140,7 @@ static void trace(const chart *plot, const point *order, bool is_labelled) {
         if (is_labelled) {
             fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'><title>", x, y,
                     FRONT_COLOUR);
-            write_escaped(plot->stream, plot->result->tests[test].name);
+            write_escaped(plot->stream, plot->result->suite->tests[test].name);
             fputs("</title></circle>\n", plot->stream);
         } else if (gain > 0) {
             fprintf(plot->stream, "H%.1fV%.1f", x, y);
@@ -165,7 +165,8 @@ static void draw_curves(FILE *stream, const outcome *result) {
                           fmax(eet_of(result, result->greedy), eet_of(result, picked)));
     chart plot = {
         stream, result, 2 * MARGIN + PLOT_WIDTH, {0, longest > 0 ? 1.02 * longest : 1}, {0, 102}};
-    draw_frame(&plot, "Statements covered, in percent", result->has_times ? "time" : "tests run");
+    draw_frame(&plot, "Statements covered, in percent",
+               result->suite->has_times ? "time" : "tests run");
     draw_curve(&plot, result->given, "given", GIVEN_COLOUR, 0);
     draw_curve(&plot, result->greedy, "greedy (ring)", GREEDY_COLOUR, 1);
     draw_curve(&plot, picked,

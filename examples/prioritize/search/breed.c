@@ -6,18 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    POOL_SLOT,
-    PLANS_SLOT,
-    SCORES_SLOT,
-    SCRATCH_SLOT,
-    STARTS_SLOT, /* from here on they are the nursery's `tables` */
-    PLACES_SLOT,
-    BITS_SLOT,
-    WEIGHTS_SLOT,
-    TICKS_SLOT
-};
-
 typedef struct {
     gears_range births;
     const problem *job;
@@ -95,58 +83,49 @@ static const gears_cuda_task breed_launch = {.kernel = "breed",
 
 static gears_code breed_on_gpu = {.name = "breed_on_gpu", .cuda = &breed_launch};
 
-static gears_gear *create(gears_scope *scope, const gears_data *data) {
-    gears_gear *gear = NULL;
-    program_check(gears_create(scope, data, &gear));
-    return gear;
-}
-
-void nursery_open(gears_scope *scope, nursery *place) {
-    const matrix *table = &place->job->coverage;
-    place->pool = create(scope, GEARS_VECTOR(uint32_t, NULL, 2 * place->size * table->tests));
-    place->plans = create(scope, GEARS_VECTOR(birth, NULL, place->size));
-    place->scores = create(scope, GEARS_VECTOR(order_score, NULL, place->size));
-    if (place->on != GEARS_CUDA) {
-        return;
-    }
+static gears_data data_in(size_t slot, const problem *job, size_t size) {
+    const matrix *table = &job->coverage;
     size_t entries = table->starts[table->tests];
-    const gears_data *tables[NURSERY_TABLES] = {
+    const gears_data *data[NURSERY_GEARS] = {
+        GEARS_VECTOR(uint32_t, NULL, 2 * size * table->tests),
+        GEARS_VECTOR(birth, NULL, size),
+        GEARS_VECTOR(order_score, NULL, size),
+        GEARS_VECTOR(uint64_t, NULL, size * scratch_words(table->tests, table->columns)),
         GEARS_VECTOR(size_t, table->starts, table->tests + 1),
         GEARS_VECTOR(uint32_t, table->places, entries),
         GEARS_VECTOR(uint64_t, table->bits, entries),
         GEARS_VECTOR(uint32_t, table->weights, table->columns),
-        GEARS_VECTOR(uint64_t, place->job->ticks, table->tests)};
-    size_t scratch_length = place->size * scratch_words(table->tests, table->columns);
-    place->scratch = create(scope, GEARS_VECTOR(uint64_t, NULL, scratch_length));
-    for (size_t index = 0; index < NURSERY_TABLES; index++) {
-        program_check(gears_borrow(scope, tables[index], NULL, NULL, &place->tables[index]));
+        GEARS_VECTOR(uint64_t, job->ticks, table->tests)};
+    return *data[slot];
+}
+
+void nursery_open(gears_scope *scope, nursery *place) {
+    for (size_t slot = 0; slot < (place->on == GEARS_CUDA ? NURSERY_GEARS : SCRATCH_SLOT); slot++) {
+        gears_data data = data_in(slot, place->job, place->size);
+        program_check(slot < STARTS_SLOT
+                          ? gears_create(scope, &data, &place->gears[slot])
+                          : gears_borrow(scope, &data, NULL, NULL, &place->gears[slot]));
     }
 }
 
 size_t nursery_gpu_bytes(const problem *job, size_t size) {
-    const matrix *table = &job->coverage;
-    size_t each_birth = 2 * table->tests * sizeof(uint32_t) + sizeof(birth) + sizeof(order_score) +
-                        scratch_words(table->tests, table->columns) * sizeof(uint64_t);
-    size_t tables = (table->tests + 1) * sizeof *table->starts +
-                    table->starts[table->tests] * (sizeof *table->places + sizeof *table->bits) +
-                    table->columns * sizeof *table->weights + table->tests * sizeof *job->ticks;
-    return size * each_birth + tables;
+    size_t bytes = 0;
+    for (size_t slot = 0; slot < NURSERY_GEARS; slot++) {
+        gears_array array = data_in(slot, job, size).array;
+        bytes += array.columns * array.element_size;
+    }
+    return bytes;
 }
 
 size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
                        gears_access accesses[NURSERY_GEARS]) {
-    accesses[POOL_SLOT] = gears_use(place->pool, pool_mode | GEARS_ORDER_ONLY);
-    accesses[PLANS_SLOT] = gears_use(place->plans, plans_mode | GEARS_ORDER_ONLY);
-    accesses[SCORES_SLOT] = gears_use(place->scores, GEARS_WRITE | GEARS_ORDER_ONLY);
-    if (place->on == GEARS_CPU) {
-        return SCORES_SLOT + 1;
+    const unsigned modes[STARTS_SLOT] = {pool_mode, plans_mode, GEARS_WRITE, GEARS_WRITE};
+    size_t slot = 0;
+    for (; slot < NURSERY_GEARS && place->gears[slot]; slot++) {
+        unsigned mode = slot < STARTS_SLOT ? modes[slot] : GEARS_READ;
+        accesses[slot] = gears_use(place->gears[slot], mode | GEARS_ORDER_ONLY);
     }
-    accesses[SCRATCH_SLOT] = gears_use(place->scratch, GEARS_WRITE | GEARS_ORDER_ONLY);
-    for (size_t index = 0; index < NURSERY_TABLES; index++) {
-        accesses[STARTS_SLOT + index] =
-            gears_use(place->tables[index], GEARS_READ | GEARS_ORDER_ONLY);
-    }
-    return NURSERY_GEARS;
+    return slot;
 }
 
 int nursery_submit(gears_scope *scope, const nursery *place) {
@@ -155,8 +134,9 @@ int nursery_submit(gears_scope *scope, const nursery *place) {
             scope, &(gears_task){.code = &breed_on_cpu,
                                  .arguments = &(breed_frame){{0, place->size, 0}, place->job},
                                  .flags = GEARS_LOOP,
-                                 GEARS_USES(gears_update(place->pool), gears_read(place->plans),
-                                            gears_write(place->scores))});
+                                 GEARS_USES(gears_update(place->gears[POOL_SLOT]),
+                                            gears_read(place->gears[PLANS_SLOT]),
+                                            gears_write(place->gears[SCORES_SLOT]))});
     }
     gears_access accesses[NURSERY_GEARS];
     size_t count = nursery_pass_on(place, GEARS_UPDATE, GEARS_READ, accesses);

@@ -6,20 +6,25 @@
 
 extern const char prioritize_ptx[]; /* empty in a build with no nvcc */
 
+/* The gears, in the order of a task's slots. The cores need only the first three. */
 enum {
-    NURSERY_TABLES = 5,
-    NURSERY_GEARS = 4 + NURSERY_TABLES
+    POOL_SLOT,   /* 2 * size orders; it stays where the breeding runs */
+    PLANS_SLOT,  /* a birth for each child */
+    SCORES_SLOT, /* likewise */
+    SCRATCH_SLOT,
+    STARTS_SLOT, /* from here on they are the problem's own arrays */
+    PLACES_SLOT,
+    BITS_SLOT,
+    WEIGHTS_SLOT,
+    TICKS_SLOT,
+    NURSERY_GEARS
 };
 
 typedef struct {
     const problem *job;
     size_t size; /* the births of a generation */
     gears_processor on;
-    gears_gear *pool;                   /* 2 * size orders; it stays where the breeding runs */
-    gears_gear *plans;                  /* a birth for each child */
-    gears_gear *scores;                 /* likewise */
-    gears_gear *scratch;                /* these are for the kernel alone */
-    gears_gear *tables[NURSERY_TABLES]; /* the problem's own arrays */
+    gears_gear *gears[NURSERY_GEARS]; /* NULL where it is not needed */
 } nursery;
 
 /* Makes the gears in an outer scope: those that a task made would come back to the host at each of

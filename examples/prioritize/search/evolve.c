@@ -75,17 +75,18 @@ GEARS_CODE(finish, evolution *, frame) {
     gears_submit(gears_scope_of(ctx),
                  &(gears_task){.code = &harvest,
                                .arguments = frame,
-                               GEARS_USES(gears_update((*frame)->place.pool))});
+                               GEARS_USES(gears_update((*frame)->place.gears[POOL_SLOT]))});
     return gears_exit(ctx);
 }
 
 GEARS_CODE(next_generation, evolution *, frame) {
     evolution *run = *frame;
     nursery_submit(gears_scope_of(ctx), &run->place);
-    gears_submit(gears_scope_of(ctx), &(gears_task){.code = &select_parents,
-                                                    .arguments = frame,
-                                                    GEARS_USES(gears_read(run->place.scores),
-                                                               gears_write(run->place.plans))});
+    gears_submit(gears_scope_of(ctx),
+                 &(gears_task){.code = &select_parents,
+                               .arguments = frame,
+                               GEARS_USES(gears_read(run->place.gears[SCORES_SLOT]),
+                                          gears_write(run->place.gears[PLANS_SLOT]))});
     bool is_last = run->generation++ == run->settings->generations;
     return gears_join(ctx, is_last ? &finish : &next_generation);
 }
@@ -93,10 +94,11 @@ GEARS_CODE(next_generation, evolution *, frame) {
 GEARS_CODE(sow, evolution *, frame) {
     evolution *run = *frame;
     gears_time_start(run->breeding);
-    gears_submit(gears_scope_of(ctx), &(gears_task){.code = &fill_pool,
-                                                    .arguments = frame,
-                                                    GEARS_USES(gears_write(run->place.pool),
-                                                               gears_write(run->place.plans))});
+    gears_submit(gears_scope_of(ctx),
+                 &(gears_task){.code = &fill_pool,
+                               .arguments = frame,
+                               GEARS_USES(gears_write(run->place.gears[POOL_SLOT]),
+                                          gears_write(run->place.gears[PLANS_SLOT]))});
     return gears_goto(ctx, &next_generation);
 }
 

@@ -12,17 +12,19 @@ enum {
 };
 
 /* A tick is a billionth of the unit, or as much more as keeps every sum exact as a double. */
-problem problem_make(matrix table, const double *times) {
+problem problem_make(const coverage *suite) {
+    matrix table = matrix_compact(suite->tests, suite->test_count, suite->statement_count);
     problem job = {table, program_allocate(table.tests, sizeof(uint64_t)), 1e9};
     double total = 0;
     for (size_t test = 0; test < table.tests; test++) {
-        total += times ? times[test] : 1;
+        total += suite->has_times ? suite->tests[test].time : 1;
     }
     while (total * job.ticks_per_unit > 0x1p52) {
         job.ticks_per_unit /= 10;
     }
     for (size_t test = 0; test < table.tests; test++) {
-        job.ticks[test] = (uint64_t)llround((times ? times[test] : 1) * job.ticks_per_unit);
+        double time = suite->has_times ? suite->tests[test].time : 1;
+        job.ticks[test] = (uint64_t)llround(time * job.ticks_per_unit);
     }
     return job;
 }

@@ -12,8 +12,7 @@ typedef struct {
     double ticks_per_unit;
 } problem;
 
-/* With NULL times each test takes 1. The problem takes over the matrix. */
-problem problem_make(matrix table, const double *times);
+problem problem_make(const coverage *suite);
 void problem_free(problem *job);
 
 /* What is still to be covered. */

@@ -79,17 +79,14 @@ front front_choose(member *members, size_t count, order_score greedy, size_t mos
     return result;
 }
 
-front front_of_nothing(const problem *job) {
-    front result = {.points = program_allocate(1, sizeof(point)), .count = 1};
-    result.points->order = program_allocate(job->coverage.tests, sizeof(uint32_t));
-    return result;
-}
-
-front front_of_given(const problem *job) {
-    front result = front_of_nothing(job);
-    order_as_given(result.points->order, job->coverage.tests);
-    result.points->score = score_order(&job->coverage, job->ticks, result.points->order);
-    return result;
+/* The given order is settled to its end, and the greedy one not at all. */
+front front_of_baselines(const problem *job) {
+    size_t tests = job->coverage.tests;
+    point *points = program_allocate(2, sizeof *points);
+    points[0] = (point){program_allocate(tests, sizeof(uint32_t)), {.length = tests}};
+    points[1] = (point){program_allocate(tests, sizeof(uint32_t)), {.length = 0}};
+    order_as_given(points[0].order, tests);
+    return (front){points, .count = 2};
 }
 
 typedef struct {
@@ -105,17 +102,11 @@ GEARS_CODE(complete, complete_frame, frame) {
     return gears_exit(ctx);
 }
 
-void front_complete(gears_runtime *runtime, const problem *job, front *const *fronts,
-                    size_t count) {
-    gears_scope *scope = gears_runtime_scope(runtime);
-    for (size_t which = 0; which < count; which++) {
-        for (size_t index = 0; index < fronts[which]->count; index++) {
-            complete_frame frame = {job, &fronts[which]->points[index]};
-            program_check(
-                gears_submit(scope, &(gears_task){.code = &complete, .arguments = &frame}));
-        }
+void front_complete(gears_scope *scope, const problem *job, front *orders) {
+    for (size_t index = 0; index < orders->count; index++) {
+        complete_frame frame = {job, &orders->points[index]};
+        program_check(gears_submit(scope, &(gears_task){.code = &complete, .arguments = &frame}));
     }
-    program_check(gears_wait(scope, GEARS_FOREVER));
 }
 
 void front_free(front *orders) {

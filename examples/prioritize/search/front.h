@@ -26,13 +26,13 @@ typedef struct {
 front front_choose(member *members, size_t count, order_score greedy, size_t most,
                    const uint32_t *pool, size_t tests);
 
-/* A front of one order, which is the given one, or else is empty and waits for front_complete. */
-front front_of_given(const problem *job);
-front front_of_nothing(const problem *job);
+/* The given order and then the greedy one, which both wait for front_complete. */
+front front_of_baselines(const problem *job);
 
-/* Continues each order greedily from where it has covered everything, and scores it. The
- * objectives cannot see that part, but faults are still found there. It exits if the run fails. */
-void front_complete(gears_runtime *runtime, const problem *job, front *const *fronts, size_t count);
+/* Submits tasks that continue each order greedily from where it has covered everything, and score
+ * it. The objectives cannot see that part, but faults are still found there. It exits if it fails.
+ */
+void front_complete(gears_scope *scope, const problem *job, front *orders);
 
 void front_free(front *orders);
 

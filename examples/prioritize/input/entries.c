@@ -1,0 +1,210 @@
+/* Matching goes in passes, from the surest to the boldest. A pass looks up the entries that have no
+ * test yet, among the tests that had no entry when it began. */
+#include "prioritize/input/entries.h"
+#include "prioritize/input/words.h"
+
+enum {
+    MAX_ENTRIES = 4 * MAX_TESTS /* a report may hold more tests than the coverage does */
+};
+
+typedef enum {
+    SPELLING_EXACT,
+    SPELLING_LCOV,
+    SPELLING_LOOSE, /* another letter case or punctuation */
+    SPELLINGS
+} spelling;
+
+typedef struct {
+    coverage *suite;
+    entry_list *list;
+    const entry **firsts; /* by test: its first entry */
+    naming found;         /* the widest unit that has matched, in its most specific form */
+    bool has_noted_rerun;
+
+    /* The pass. */
+    naming way;
+    spelling spelling;
+    json_t *open_tests; /* a list of tests for each respelled name */
+    bool has_noted;
+} matching;
+
+char *entries_keep(entry_list *list, const char *text) {
+    return obstack_copy0(&list->texts, text, strlen(text));
+}
+
+entry *entries_add(entry_list *list, const char *name, const char *time, const line_reader *at) {
+    if (list->count == MAX_ENTRIES) {
+        lines_fail(at, "there are more times than the limit of %d", MAX_ENTRIES);
+    }
+    list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(entry));
+    list->entries[list->count] =
+        (entry){name ? entries_keep(list, name) : NULL, "",       "",
+                trim(entries_keep(list, time)),         at->path, .line = at->number};
+    return &list->entries[list->count++];
+}
+
+void entries_open(entry_list *list, const char *path, bool has_times) {
+    *list = (entry_list){.path = path, .has_times = has_times};
+    obstack_specify_allocation(&list->texts, 0, 1, malloc, free);
+}
+
+void entries_close(entry_list *list) {
+    obstack_free(&list->texts, NULL);
+    free(list->entries);
+}
+
+/* A mark is replaced and never dropped, so that "abs[1]" and "abs[-1]" stay apart. */
+static char *respell(const char *name, spelling way) {
+    char *result = program_copy_text(name);
+    size_t length = 0;
+    for (const char *next = name; way != SPELLING_EXACT && *next; next++) {
+        int character = (unsigned char)*next;
+        if (way == SPELLING_LOOSE) {
+            next += strncmp(next, "::", 2) == 0;
+            character = ispunct(character) || character == ' ' ? '_' : tolower(character);
+        } else if (!isalnum(character)) {
+            character = '_';
+        }
+        result[length++] = (char)character;
+        result[length] = '\0';
+    }
+    return result;
+}
+
+/* lcov merges "a-b" into "a_b", so a test that was found by its exact name may be two. */
+static bool is_open(const matching *job, const test_record *test, bool has_entry) {
+    bool may_be_two = job->way.unit == UNIT_CASE && strchr(test->name, '_');
+    return job->spelling == SPELLING_LCOV ? test->may_be_respelled && (!has_entry || may_be_two)
+                                          : !has_entry;
+}
+
+static json_t *index_open_tests(const matching *job) {
+    json_t *index = json_object();
+    for (size_t test = 0; test < job->suite->test_count; test++) {
+        if (is_open(job, &job->suite->tests[test], job->firsts[test] != NULL)) {
+            char *key = respell(job->suite->tests[test].name, job->spelling);
+            if (!json_object_get(index, key)) {
+                json_object_set_new_nocheck(index, key, json_array());
+            }
+            program_append(json_object_get(index, key), json_integer((json_int_t)test));
+            free(key);
+        }
+    }
+    return index;
+}
+
+/* Entries share a test if they are its runs, its parameters, or the members of its group. */
+static void share_test(matching *job, const entry *item, const entry *first) {
+    bool are_siblings = strcmp(item->class_name, first->class_name) == 0 &&
+                        strcmp(item->suites, first->suites) == 0;
+    bool is_rerun = are_siblings && job->list->is_junit && strcmp(item->name, first->name) == 0;
+    if (!is_rerun && job->way.unit != UNIT_GROUP &&
+        !(are_siblings && job->way.unit == UNIT_METHOD)) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
+                     "be one test of the coverage",
+                     item->path, item->line, item->name, first->name, first->path, first->line);
+    }
+    if (is_rerun && !job->has_noted_rerun) {
+        program_note("%s:%zu: '%.200s' ran more than once, so its times are added up, and so on",
+                     item->path, item->line, item->name);
+        job->has_noted_rerun = true;
+    }
+}
+
+/* The first guess of a pass is noted, and stands for the others. */
+static void claim_test(matching *job, const entry *item, const char *alias) {
+    const char *name = job->suite->tests[item->test].name;
+    bool renames = job->list->has_times && job->spelling == SPELLING_LCOV;
+    if (!job->has_noted && renames) {
+        program_note("%s:%zu: the test '%.200s' is printed as '%.200s', and so on%s", item->path,
+                     item->line, name, alias,
+                     has_class(job->way) ? "; --separator sets what follows a class" : "");
+    } else if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
+        program_note("%s:%zu: '%.200s' is taken for %sthe test '%.200s', and so on", item->path,
+                     item->line, item->name, job->way.unit == UNIT_CASE ? "" : "a part of ", name);
+    }
+    job->has_noted = true;
+    job->firsts[item->test] = item;
+    if (renames) {
+        coverage_rename(job->suite, item->test, alias,
+                        &(line_reader){.path = item->path, .number = item->line});
+    }
+    if (job->way.unit > job->found.unit || job->way.form < job->found.form) {
+        job->found = job->way;
+    }
+}
+
+static void try_alias(matching *job, entry *item, const char *alias) {
+    char *key = respell(alias, job->spelling);
+    json_t *tests = json_object_get(job->open_tests, key);
+    free(key);
+    item->is_matched = tests != NULL;
+    item->test = (size_t)json_integer_value(json_array_get(tests, 0));
+    if (json_array_size(tests) > 1) {
+        program_fail(EXIT_BAD_INPUT,
+                     "%s:%zu: the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
+                     item->path, item->line, alias, job->suite->tests[item->test].name,
+                     job->suite->tests[json_integer_value(json_array_get(tests, 1))].name);
+    }
+    if (item->is_matched && job->firsts[item->test]) {
+        share_test(job, item, job->firsts[item->test]);
+    } else if (item->is_matched) {
+        claim_test(job, item, alias);
+    }
+}
+
+/* A group that is no test may lie in one that is: "a.B$C" in "a.B", or "a.py::B" in "a.py". */
+static void try_entry(matching *job, entry *item) {
+    for (job->way.form = 0; !item->is_matched && job->way.form <= FORM_BARE; job->way.form++) {
+        char *alias = alias_of(item, job->way);
+        for (size_t end = alias ? strlen(alias) : 0; end > 0 && !item->is_matched; end--) {
+            if (!alias[end] || (job->way.unit == UNIT_GROUP && strchr("$.: ", alias[end]))) {
+                alias[end] = '\0';
+                try_alias(job, item, alias);
+            }
+        }
+        free(alias);
+    }
+}
+
+static void match_positions(const coverage *suite, entry_list *list) {
+    size_t tests = suite->test_count - suite->added_tests;
+    if (list->count != tests) {
+        program_fail(EXIT_BAD_INPUT, "%s: it has %zu %s, for %zu tests", list->path, list->count,
+                     list->has_times ? "times" : "rows", tests);
+    }
+    for (size_t test = 0; test < tests; test++) {
+        list->entries[test].is_matched = true;
+        list->entries[test].test = test;
+    }
+}
+
+naming match_entries(coverage *suite, entry_list *list, const char *separator) {
+    if (!list->entries->name) {
+        match_positions(suite, list);
+        return (naming){.form = FORM_BARE};
+    }
+    matching job = {suite, list, program_allocate(suite->test_count, sizeof(entry *)),
+                    .found = {.form = FORM_BARE}, .way = {.separator = separator}};
+    for (; job.way.unit <= (list->has_times ? UNIT_GROUP : UNIT_CASE); job.way.unit++) {
+        for (job.spelling = SPELLING_EXACT; job.spelling < SPELLINGS; job.spelling++) {
+            job.open_tests = index_open_tests(&job);
+            job.has_noted = false;
+            for (size_t index = 0; index < list->count && json_object_size(job.open_tests) > 0;
+                 index++) {
+                try_entry(&job, &list->entries[index]);
+            }
+            json_decref(job.open_tests);
+        }
+    }
+    for (size_t test = 0; list->has_times && test < suite->test_count; test++) {
+        const test_record *record = &suite->tests[test];
+        if (!job.firsts[test]) {
+            program_fail(EXIT_BAD_INPUT, "%s: it has no time for the test '%.200s' of %s:%zu",
+                         list->path, record->name, record->path, record->line);
+        }
+    }
+    free(job.firsts);
+    return job.found;
+}
