@@ -21,20 +21,16 @@ typedef struct {
     double high;
 } range;
 
+/* Within a chart, (0, 0) is the lower left corner of its frame. */
 typedef struct {
     FILE *stream;
     const outcome *result;
-    double left;
     range x;
     range y;
 } chart;
 
-static double x_of(const chart *plot, double value) {
-    return plot->left + PLOT_WIDTH * (value - plot->x.low) / (plot->x.high - plot->x.low);
-}
-
-static double y_of(const chart *plot, double value) {
-    return PLOT_TOP + PLOT_HEIGHT * (plot->y.high - value) / (plot->y.high - plot->y.low);
+static double share_of(range values, double value) {
+    return (value - values.low) / (values.high - values.low);
 }
 
 static void write_escaped(FILE *stream, const char *text) {
@@ -57,35 +53,30 @@ static double step_for(range values) {
     return least <= 5 * power ? 5 * power : 10 * power;
 }
 
-static void draw_grid(const chart *plot) {
-    double step = step_for(plot->x);
-    for (int64_t mark = (int64_t)ceil(plot->x.low / step); (double)mark * step <= plot->x.high;
+/* The grid lines of an axis that is `width` or else `height` long, each with its value. */
+static void draw_marks(FILE *stream, range values, int width, int height, const char *label_place) {
+    double step = step_for(values);
+    for (int64_t mark = (int64_t)ceil(values.low / step); (double)mark * step <= values.high;
          mark++) {
-        double x = x_of(plot, (double)mark * step);
-        fprintf(plot->stream,
-                "<path d='M%.1f %dv%d' stroke='#ddd'/>"
-                "<text x='%.1f' y='%d' text-anchor='middle'>%.9g</text>\n",
-                x, PLOT_TOP, PLOT_HEIGHT, x, PLOT_TOP + PLOT_HEIGHT + 18, (double)mark * step);
-    }
-    step = step_for(plot->y);
-    for (int64_t mark = (int64_t)ceil(plot->y.low / step); (double)mark * step <= plot->y.high;
-         mark++) {
-        double y = y_of(plot, (double)mark * step);
-        fprintf(plot->stream,
-                "<path d='M%.1f %.1fh%d' stroke='#ddd'/>"
-                "<text x='%.1f' y='%.1f' text-anchor='end'>%.9g</text>\n",
-                plot->left, y, PLOT_WIDTH, plot->left - 6, y + 4, (double)mark * step);
+        double share = share_of(values, (double)mark * step);
+        fprintf(stream,
+                "<g transform='translate(%.1f %.1f)'><path d='M0 0l%d %d' stroke='#ddd'/>"
+                "<text %s>%.9g</text></g>\n",
+                share * width, -share * height, PLOT_WIDTH - width, height - PLOT_HEIGHT,
+                label_place, (double)mark * step);
     }
 }
 
-static void draw_frame(const chart *plot, const char *title, const char *x_label) {
-    draw_grid(plot);
+/* The caller closes the group that this opens. */
+static void open_chart(const chart *plot, int left, const char *title, const char *x_label) {
+    fprintf(plot->stream, "<g transform='translate(%d %d)'>\n", left, PLOT_TOP + PLOT_HEIGHT);
+    draw_marks(plot->stream, plot->x, PLOT_WIDTH, 0, "y='18' text-anchor='middle'");
+    draw_marks(plot->stream, plot->y, 0, PLOT_HEIGHT, "x='-6' y='4' text-anchor='end'");
     fprintf(plot->stream,
-            "<rect x='%.0f' y='%d' width='%d' height='%d' fill='none' stroke='#444'/>\n"
-            "<text x='%.0f' y='%d' font-size='15'>%s</text>\n"
-            "<text x='%.0f' y='%d' text-anchor='middle'>%s</text>\n",
-            plot->left, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT, plot->left, PLOT_TOP - 14, title,
-            plot->left + PLOT_WIDTH / 2.0, PLOT_TOP + PLOT_HEIGHT + 38, x_label);
+            "<path d='M0 0H%dV%dH0z' fill='none' stroke='#444'/>\n"
+            "<text y='%d' font-size='15'>%s</text>\n"
+            "<text x='%d' y='38' text-anchor='middle'>%s</text>\n",
+            PLOT_WIDTH, -PLOT_HEIGHT, -PLOT_HEIGHT - 14, title, PLOT_WIDTH / 2, x_label);
 }
 
 /* It is never empty, even about a single value. */
@@ -103,7 +94,8 @@ static void draw_point(const chart *plot, const point *order, int radius, const 
     fprintf(plot->stream,
             "<circle cx='%.1f' cy='%.1f' r='%d' fill='%s' stroke='%s' stroke-width='2'>"
             "<title>APSC %.9f, EET %.9g</title></circle>\n",
-            x_of(plot, eet), y_of(plot, apsc), radius, fill, stroke, apsc, eet);
+            PLOT_WIDTH * share_of(plot->x, eet), -PLOT_HEIGHT * share_of(plot->y, apsc), radius,
+            fill, stroke, apsc, eet);
 }
 
 /* The given order is left to the legend: it is mostly so far off that the front would be a dot. */
@@ -111,15 +103,16 @@ static void draw_front(FILE *stream, const outcome *result) {
     const point *first = result->offered->points;
     const point *last = first + result->offered->count - 1;
     chart plot = {
-        stream, result, MARGIN,
+        stream, result,
         around(eet_of(result, first), eet_of(result, last), eet_of(result, result->greedy)),
         around(apsc_of(result, first), apsc_of(result, last), apsc_of(result, result->greedy))};
-    draw_frame(&plot, "APSC: higher is better", "EET: lower is better");
+    open_chart(&plot, MARGIN, "APSC: higher is better", "EET: lower is better");
     draw_point(&plot, result->greedy, 8, "none", GREEDY_COLOUR);
     for (const point *next = first; next <= last; next++) {
         draw_point(&plot, next, 4, next == first + result->picked ? FRONT_COLOUR : "white",
                    FRONT_COLOUR);
     }
+    fputs("</g>\n", stream);
 }
 
 /* The curve rises as each test ends, until all is covered. With `is_labelled` this draws no curve,
@@ -135,8 +128,9 @@ static void trace(const chart *plot, const point *order, bool is_labelled) {
         uint32_t gain = progress_take(&state, test);
         covered += gain;
         ticks += (double)job->ticks[test];
-        double x = x_of(plot, ticks / job->ticks_per_unit);
-        double y = y_of(plot, 100 * covered / (double)job->coverage.statements);
+        double x = PLOT_WIDTH * share_of(plot->x, ticks / job->ticks_per_unit);
+        double y =
+            -PLOT_HEIGHT * share_of(plot->y, 100 * covered / (double)job->coverage.statements);
         if (is_labelled) {
             fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'><title>", x, y,
                     FRONT_COLOUR);
@@ -151,21 +145,19 @@ static void trace(const chart *plot, const point *order, bool is_labelled) {
 
 static void draw_curve(const chart *plot, const point *order, const char *label, const char *colour,
                        int legend_row) {
-    fprintf(plot->stream, "<path fill='none' stroke='%s' stroke-width='1.5' d='M%.1f %.1f", colour,
-            x_of(plot, 0), y_of(plot, 0));
+    fprintf(plot->stream, "<path fill='none' stroke='%s' stroke-width='1.5' d='M0 0", colour);
     trace(plot, order, false);
     fprintf(plot->stream, "'/>\n<text x='%d' y='%d' fill='%s'>%s: APSC %.6f, EET %.9g</text>\n",
-            MARGIN, PLOT_TOP + PLOT_HEIGHT + 64 + 18 * legend_row, colour, label,
-            apsc_of(plot->result, order), eet_of(plot->result, order));
+            -MARGIN - PLOT_WIDTH, 64 + 18 * legend_row, colour, label, apsc_of(plot->result, order),
+            eet_of(plot->result, order));
 }
 
 static void draw_curves(FILE *stream, const outcome *result) {
     const point *picked = &result->offered->points[result->picked];
     double longest = fmax(eet_of(result, result->given),
                           fmax(eet_of(result, result->greedy), eet_of(result, picked)));
-    chart plot = {
-        stream, result, 2 * MARGIN + PLOT_WIDTH, {0, longest > 0 ? 1.02 * longest : 1}, {0, 102}};
-    draw_frame(&plot, "Statements covered, in percent",
+    chart plot = {stream, result, {0, longest > 0 ? 1.02 * longest : 1}, {0, 102}};
+    open_chart(&plot, 2 * MARGIN + PLOT_WIDTH, "Statements covered, in percent",
                result->suite->has_times ? "time" : "tests run");
     draw_curve(&plot, result->given, "given", GIVEN_COLOUR, 0);
     draw_curve(&plot, result->greedy, "greedy (ring)", GREEDY_COLOUR, 1);
@@ -174,6 +166,7 @@ static void draw_curves(FILE *stream, const outcome *result) {
                                                               : "picked (filled dot)",
                FRONT_COLOUR, 2);
     trace(&plot, picked, true);
+    fputs("</g>\n", stream);
 }
 
 void write_svg(FILE *stream, const outcome *result) {

@@ -5,19 +5,20 @@
 
 #include "prioritize/search/fitness.h"
 
-/* List i is items[starts[i]] up to items[starts[i + 1]]. */
 typedef struct {
-    size_t count;
-    size_t *starts;
     uint32_t *items;
-} list_set;
+    uint32_t count;
+    uint32_t column; /* of a list of the tests that cover one */
+} number_list;
 
 /* The columns that decide a cover, called elements here. To cover them is to cover the others,
  * unless the matrix is so large and dense that its commonest columns had to be left out. Their
  * order depends on nothing but the tests that cover them. */
 typedef struct {
-    list_set tests_of;    /* by element */
-    list_set elements_of; /* by test */
+    size_t elements;
+    size_t tests;
+    number_list *tests_of;    /* by element */
+    number_list *elements_of; /* by test */
 } cover_problem;
 
 cover_problem cover_reduce(const matrix *table);
@@ -26,17 +27,5 @@ void cover_free(cover_problem *cover);
 /* `chosen` comes with the tests that must be in the cover, by test, and gets the others. The work
  * is bounded by a count, not by a clock, so the result depends on the seed alone. */
 void cover_search(const cover_problem *cover, const uint64_t *ticks, uint64_t seed, bool *chosen);
-
-static inline size_t list_length(const list_set *lists, size_t list) {
-    return lists->starts[list + 1] - lists->starts[list];
-}
-
-static inline const uint32_t *list_begin(const list_set *lists, size_t list) {
-    return lists->items + lists->starts[list];
-}
-
-static inline const uint32_t *list_end(const list_set *lists, size_t list) {
-    return lists->items + lists->starts[list + 1];
-}
 
 #endif

@@ -67,25 +67,24 @@ static void set_remove(index_set *set, uint32_t member) {
 
 /* Changes the stakes of all of an element's tests. */
 static void add_stakes(cover_state *state, uint32_t element, int64_t amount) {
-    const list_set *lists = &state->cover->tests_of;
-    const uint32_t *end = list_end(lists, element);
-    for (const uint32_t *test = list_begin(lists, element); test < end; test++) {
+    number_list tests = state->cover->tests_of[element];
+    for (const uint32_t *test = tests.items; test < tests.items + tests.count; test++) {
         state->tests[*test].stake += amount;
     }
-    state->work += list_length(lists, element);
+    state->work += tests.count;
 }
 
 /* Puts a test in or takes it out. Its own stake stays what it was. */
 static void flip(cover_state *state, uint32_t test) {
-    const list_set *lists = &state->cover->elements_of;
+    number_list elements = state->cover->elements_of[test];
     test_state before = state->tests[test];
     int64_t sign = before.is_in ? 1 : -1;
-    for (const uint32_t *next = list_begin(lists, test); next < list_end(lists, test); next++) {
-        element_state *element = &state->elements[*next];
+    for (size_t index = 0; index < elements.count; index++) {
+        element_state *element = &state->elements[elements.items[index]];
         uint32_t others = element->coverers - before.is_in;
         if (others == 0) {
-            add_stakes(state, *next, sign * element->weight);
-            (before.is_in ? set_add : set_remove)(&state->uncovered, *next);
+            add_stakes(state, elements.items[index], sign * element->weight);
+            (before.is_in ? set_add : set_remove)(&state->uncovered, elements.items[index]);
         } else if (others == 1) {
             uint32_t other = element->mixed ^ (before.is_in ? test : 0);
             state->tests[other].stake += sign * element->weight;
@@ -94,7 +93,7 @@ static void flip(cover_state *state, uint32_t test) {
         element->mixed ^= test;
     }
     state->tests[test] = (test_state){before.stake, state->step, before.per_tick, !before.is_in};
-    state->work += list_length(lists, test) + 1;
+    state->work += elements.count + 1;
 }
 
 static void enter(cover_state *state, uint32_t test) {
@@ -123,17 +122,16 @@ static bool beats(const cover_state *state, uint32_t test, uint32_t rival, doubl
 }
 
 static uint32_t best_to_enter(cover_state *state, uint32_t element) {
-    const list_set *lists = &state->cover->tests_of;
+    number_list tests = state->cover->tests_of[element];
     uint32_t best = NONE;
-    for (const uint32_t *test = list_begin(lists, element); test < list_end(lists, element);
-         test++) {
+    for (const uint32_t *test = tests.items; test < tests.items + tests.count; test++) {
         if (state->tests[*test].changed + STEPS_AWAY < state->step &&
             beats(state, *test, best, 1)) {
             best = *test;
         }
     }
-    state->work += list_length(lists, element);
-    return best != NONE ? best : *list_begin(lists, element);
+    state->work += tests.count;
+    return best != NONE ? best : tests.items[0];
 }
 
 /* `spared` leaves only if it is the last. */
@@ -166,14 +164,13 @@ static void take_step(cover_state *state, uint64_t best_cost, uint64_t *random) 
 /* A test stays for good if it is asked for, takes no time, or is all that covers an element. */
 static void start(cover_state *state, bool *chosen) {
     const cover_problem *cover = state->cover;
-    for (uint32_t element = 0; element < cover->tests_of.count; element++) {
+    for (uint32_t element = 0; element < cover->elements; element++) {
         state->elements[element].weight = 1;
         set_add(&state->uncovered, element);
         add_stakes(state, element, 1);
-        chosen[*list_begin(&cover->tests_of, element)] |=
-            list_length(&cover->tests_of, element) == 1;
+        chosen[cover->tests_of[element].items[0]] |= cover->tests_of[element].count == 1;
     }
-    for (uint32_t test = 0; test < cover->elements_of.count; test++) {
+    for (uint32_t test = 0; test < cover->tests; test++) {
         chosen[test] |= state->ticks[test] == 0;
         state->tests[test].per_tick = chosen[test] ? 0 : 1 / (double)state->ticks[test];
         if (chosen[test]) {
@@ -186,9 +183,9 @@ static void start(cover_state *state, bool *chosen) {
 static uint64_t cover_plainly(cover_state *state) {
     uint64_t pairs = 0;
     for (size_t index = 0; index < state->uncovered.count; index++) {
-        pairs += list_length(&state->cover->tests_of, state->uncovered.members[index]);
+        pairs += state->cover->tests_of[state->uncovered.members[index]].count;
     }
-    for (uint32_t element = 0; element < state->cover->tests_of.count; element++) {
+    for (uint32_t element = 0; element < state->cover->elements; element++) {
         if (state->elements[element].coverers == 0) {
             enter(state, best_to_enter(state, element));
         }
@@ -198,7 +195,7 @@ static uint64_t cover_plainly(cover_state *state) {
 
 static void improve(cover_state *state, uint64_t seed, bool *chosen) {
     uint64_t budget = cover_plainly(state);
-    uint32_t *best = program_allocate(state->cover->elements_of.count, sizeof *best);
+    uint32_t *best = program_allocate(state->cover->tests, sizeof *best);
     size_t best_count = 0;
     uint64_t best_cost = 0;
     for (state->work = 0; state->work < budget && state->cost + best_cost > 0;) {
@@ -218,15 +215,13 @@ static void improve(cover_state *state, uint64_t seed, bool *chosen) {
 }
 
 void cover_search(const cover_problem *cover, const uint64_t *ticks, uint64_t seed, bool *chosen) {
-    size_t tests = cover->elements_of.count;
-    size_t elements = cover->tests_of.count;
     cover_state state = {.cover = cover,
                          .ticks = ticks,
                          .step = STEPS_AWAY + 1,
-                         .tests = program_allocate(tests, sizeof(test_state)),
-                         .elements = program_allocate(elements, sizeof(element_state)),
-                         .movable = make_set(tests),
-                         .uncovered = make_set(elements)};
+                         .tests = program_allocate(cover->tests, sizeof(test_state)),
+                         .elements = program_allocate(cover->elements, sizeof(element_state)),
+                         .movable = make_set(cover->tests),
+                         .uncovered = make_set(cover->elements)};
     start(&state, chosen);
     improve(&state, seed, chosen);
     free(state.tests);

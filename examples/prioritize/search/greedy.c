@@ -169,22 +169,6 @@ static void place_the_rest(greedy_run *run) {
     qsort_r(rest, count, sizeof *rest, by_total, run->table->totals);
 }
 
-static void place_all(greedy_run *run, size_t kept) {
-    find_leaders(run);
-    while (run->length < kept) {
-        place(run, run->order[run->length]);
-    }
-    if (run->rule.preferred) {
-        run_round(run, run->rule.preferred);
-    }
-    do {
-        run->work += run->leader_count * (HEAP_WORK / 8);
-        run_round(run, NULL);
-        progress_restart(&run->state);
-    } while (run->rule.goes_on && run->leader_count > 0 && run->work < MOST_WORK);
-    place_the_rest(run);
-}
-
 void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, size_t kept) {
     greedy_run run = {.table = table,
                       .rule = rule,
@@ -194,7 +178,19 @@ void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, siz
                       .leaders = program_allocate(table->tests, sizeof(uint32_t)),
                       .next_twins = program_allocate(table->tests, sizeof(uint32_t)),
                       .heap = program_allocate(table->tests, sizeof(candidate))};
-    place_all(&run, kept);
+    find_leaders(&run);
+    while (run.length < kept) {
+        place(&run, order[run.length]);
+    }
+    if (rule.preferred) {
+        run_round(&run, rule.preferred);
+    }
+    do {
+        run.work += run.leader_count * (HEAP_WORK / 8);
+        run_round(&run, NULL);
+        progress_restart(&run.state);
+    } while (rule.goes_on && run.leader_count > 0 && run.work < MOST_WORK);
+    place_the_rest(&run);
     progress_free(&run.state);
     free(run.is_placed);
     free(run.leaders);
