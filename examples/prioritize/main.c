@@ -4,22 +4,15 @@
 #include "prioritize/output/output.h"
 #include "prioritize/request.h"
 #include "prioritize/search/breed.h"
-#include "prioritize/search/evolve.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    FILE *order;
-    FILE *svg;
-    ctest_folder ctest;
-} outputs;
-
 static coverage read_suite(const request *asked) {
-    coverage suite = read_coverage(asked->common.operands, asked->common.operand_count,
-                                   (format_choice){"format", asked->format});
+    coverage suite =
+        read_coverage(asked->common.operands, asked->common.operand_count, "format", asked->format);
     if (suite.statement_count == 0) {
         program_fail(EXIT_BAD_INPUT, "%s: no test covers any statement", asked->common.operands[0]);
     }
@@ -34,36 +27,31 @@ static coverage read_suite(const request *asked) {
     return suite;
 }
 
-/* A child costs about a step for each test and each column. No clock has a say in the result. */
-static uint64_t generations_for(const request *asked, const matrix *table) {
-    double affordable = 4e6 / (double)(table->tests + table->columns);
-    return asked->generations ? asked->generations : (uint64_t)fmin(1000, fmax(20, affordable));
-}
-
-/* A core takes 6 to 20 ns for such a step, and a GPU half a second to start. */
-static bool gpu_is_faster(const request *asked, const matrix *table, size_t workers) {
-    double children = (double)asked->population * (double)generations_for(asked, table);
-    return strcmp(asked->method, "nsga2") == 0 &&
-           children * (double)(table->tests + table->columns) > 2e8 * (double)workers;
-}
-
-/* Returns the start of the JSON report. */
+/* Returns the start of the JSON report. A child costs about a step for each test and each column.
+ * That, and no clock, sets the default number of generations. A core takes 6 to 20 ns for such a
+ * step, and a GPU half a second to start. */
 static json_t *search(const request *asked, gears_runtime *runtime, const problem *job,
                       front *found) {
+    evolution_settings settings = asked->search;
+    double steps = (double)(job->coverage.tests + job->coverage.columns);
+    if (settings.generations == 0) {
+        settings.generations = (uint64_t)fmin(1000, fmax(20, 4e6 / steps));
+    }
+    bool evolves = strcmp(asked->method, "nsga2") == 0;
+    double children = (double)settings.population * (double)settings.generations;
+    bool gpu_is_faster = evolves && children * steps > 2e8 * (double)gears_runtime_workers(runtime);
     gears_processor on =
-        program_choose(&asked->common, runtime, lack_of_kernels(prioritize_ptx),
-                       gpu_is_faster(asked, &job->coverage, gears_runtime_workers(runtime)));
-    if (strcmp(asked->method, "nsga2") != 0) {
+        program_choose(&asked->common, runtime, lack_of_kernels(prioritize_ptx), gpu_is_faster);
+    if (!evolves) {
         return program_describe(runtime, GEARS_CPU);
     }
-    gpu_needs needs = {prioritize_ptx, .task_bytes = nursery_gpu_bytes(job, asked->population)};
-    on = program_fall_back(&asked->common, runtime, on, needs);
-    evolution_settings settings = {asked->population, generations_for(asked, &job->coverage),
-                                   asked->points, asked->common.seed, on};
+    gpu_needs needs = {prioritize_ptx, .task_bytes = nursery_gpu_bytes(job, settings.population)};
+    settings.on = program_fall_back(&asked->common, runtime, on, needs);
+    settings.seed = asked->common.seed;
     gears_time breeding = {0};
     *found = evolve(runtime, job, &settings, &breeding);
     uint64_t evaluations = settings.population * (settings.generations + 1);
-    json_t *report = program_describe(runtime, on);
+    json_t *report = program_describe(runtime, settings.on);
     json_object_update_new(
         report,
         json_pack("{sI sI}", "evaluations", (json_int_t)evaluations, "evaluations_per_second",
@@ -71,22 +59,23 @@ static json_t *search(const request *asked, gears_runtime *runtime, const proble
     return report;
 }
 
-static void hand_back(const request *asked, outputs *out, outcome *result, json_t *report) {
+static void hand_back(const request *asked, FILE *order, FILE *svg, outcome *result,
+                      json_t *report) {
     if (asked->pick > result->offered->count) {
         program_fail(EXIT_BAD_INPUT, "--pick: there is no order %" PRIu64 "; the front has %zu",
                      asked->pick, result->offered->count);
     }
     result->picked = asked->pick ? asked->pick - 1 : result->offered->recommended;
-    if (out->ctest.stream) {
-        ctest_write(&out->ctest, result);
+    if (asked->ctest) {
+        ctest_write(asked->ctest, asked->build, result);
     }
-    if (out->order) {
-        write_names(out->order, result);
-        output_commit(out->order);
+    if (order) {
+        write_names(order, result);
+        output_commit(order);
     }
-    if (out->svg) {
-        write_svg(out->svg, result);
-        output_commit(out->svg);
+    if (svg) {
+        write_svg(svg, result);
+        output_commit(svg);
     }
     if (asked->common.json) {
         print_json(result, report);
@@ -100,15 +89,15 @@ static void hand_back(const request *asked, outputs *out, outcome *result, json_
 int main(int argc, char **argv) {
     request asked = read_request(argc, argv);
     coverage suite = read_suite(&asked);
-    format_choice faults_format = {"faults-format", asked.faults_format};
     matrix faults =
-        asked.faults ? read_faults(&suite, (char *)asked.faults, faults_format) : (matrix){0};
+        asked.faults ? read_faults(&suite, (char *)asked.faults, asked.faults_format) : (matrix){0};
     problem job = problem_make(&suite);
-    coverage_free_bits(&suite);
     /* Before the search, so that a mistake in a path costs no wait. */
-    outputs out = {asked.order ? output_open(asked.order) : NULL,
-                   asked.svg ? output_open(asked.svg) : NULL,
-                   asked.ctest ? ctest_open(asked.ctest, asked.build) : (ctest_folder){0}};
+    FILE *order = asked.order ? output_open(asked.order) : NULL;
+    FILE *svg = asked.svg ? output_open(asked.svg) : NULL;
+    if (asked.ctest) {
+        ctest_prepare(asked.ctest, asked.build);
+    }
     gears_runtime *runtime = program_runtime(&asked.common);
     gears_scope *scope = gears_runtime_scope(runtime);
     front baselines = front_of_baselines(&job);
@@ -129,7 +118,7 @@ int main(int argc, char **argv) {
                       given,
                       greedy,
                       .offered = found.count > 0 ? &found : &plain};
-    hand_back(&asked, &out, &result, report);
+    hand_back(&asked, order, svg, &result, report);
     front_free(&baselines);
     front_free(&found);
     matrix_free(&faults);

@@ -1,7 +1,6 @@
 #include "prioritize/request.h"
 
 #include "common/files.h"
-#include "prioritize/search/front.h"
 #include "prioritize/search/seeds.h"
 
 #include <string.h>
@@ -39,7 +38,7 @@ static void check(request *asked) {
 }
 
 request read_request(int argc, char **argv) {
-    request asked = {.method = "nsga2", .points = 12, .population = 256};
+    request asked = {.method = "nsga2", .search = {.population = 256, .most_points = 12}};
     const program_option options[] = {
         {"times", "the tests' times: a list, CSV, JUnit XML or a folder of that",
          .text = &asked.times.path},
@@ -61,12 +60,12 @@ request read_request(int argc, char **argv) {
          .value = "FOLDER"},
         {"pick", "the order of the front to write (default: the recommended one)", &asked.pick, 1,
          .most = 1 << 16},
-        {"points", "the most orders on the front (default 12)", &asked.points, LEAST_POINTS,
-         .most = 1 << 16},
-        {"population", "orders in a generation (default 256)", &asked.population, SEEDS,
+        {"points", "the most orders on the front (default 12)", &asked.search.most_points,
+         LEAST_POINTS, .most = 1 << 16},
+        {"population", "orders in a generation (default 256)", &asked.search.population, SEEDS,
          .most = 1 << 16},
         {"generations", "generations (default 1000, or fewer for a large suite)",
-         &asked.generations, 1, .most = UINT32_MAX},
+         &asked.search.generations, 1, .most = UINT32_MAX},
         {0}};
     const program_description program = {
         "gears-prioritize",

@@ -3,6 +3,7 @@
 #define EXAMPLES_PRIORITIZE_REQUEST_H
 
 #include "prioritize/input/input.h"
+#include "prioritize/search/evolve.h"
 
 /* What is not given is NULL or 0, unless it has a default. */
 typedef struct {
@@ -17,9 +18,7 @@ typedef struct {
     const char *ctest;
     const char *build;
     uint64_t pick;
-    uint64_t points;
-    uint64_t population;
-    uint64_t generations;
+    evolution_settings search;
 } request;
 
 /* It exits after --help, --version or a mistake. */

@@ -2,11 +2,9 @@
 
 #include "common/bits.h"
 #include "common/random.h"
+#include "prioritize/input/words.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     CHUNKS_PER_CHECK = 1 << 22
@@ -19,10 +17,8 @@ const char *fault_of_name(const char *name) {
     if (strlen(name) > MAX_NAME_BYTES) {
         return "the test's name is longer than the limit of 4096 bytes";
     }
-    for (const char *byte = name; *byte; byte++) {
-        if (iscntrl((unsigned char)*byte)) {
-            return "the test's name has a control character, such as a tab or a line break";
-        }
+    if (matches(name, "[[:cntrl:]]")) {
+        return "the test's name has a control character, such as a tab or a line break";
     }
     json_t *text = json_string(name);
     bool is_text = text && !strstr(name, "\uFFFE") && !strstr(name, "\uFFFF"); /* XML has neither */
@@ -155,17 +151,12 @@ void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader
 void coverage_free_bits(coverage *suite) {
     for (size_t test = 0; test < suite->test_count; test++) {
         free(suite->tests[test].chunks);
-        suite->tests[test].chunks = NULL;
-        suite->tests[test].chunk_count = 0;
     }
     free(suite->statements);
     free(suite->last_chunks);
-    suite->statements = NULL;
-    suite->last_chunks = NULL;
 }
 
 void coverage_free(coverage *suite) {
-    coverage_free_bits(suite);
     free(suite->tests);
     json_decref(suite->test_numbers);
     json_decref(suite->label_numbers);

@@ -8,11 +8,14 @@
 enum {
     MAX_TESTS = 250000,
     MAX_STATEMENTS = 1 << 24,
-    MAX_NAME_BYTES = 4096
+    MAX_NAME_BYTES = 4096,
+    MAX_ID_DIGITS = 19,       /* which fit in 64 bits */
+    MAX_TIMES = 4 * MAX_TESTS /* a report may hold more tests than the coverage does */
 };
 
 #define MAX_CELLS (UINT64_C(1) << 36) /* tests times statements */
 #define MAX_COVERAGE_BYTES (UINT64_C(64) << 30)
+#define MAX_TIMES_BYTES (UINT64_C(4) << 30)
 
 typedef enum {
     FORMAT_UNKNOWN,
@@ -86,7 +89,8 @@ uint64_t coverage_label(coverage *suite, const char *label, const line_reader *a
 /* Exits if so many statements would pass a limit. */
 void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at);
 
-/* Frees all but the tests' names, and then the rest. */
+/* A suite is freed in two steps: what the tests cover, once that is compacted, and then the rest.
+ */
 void coverage_free_bits(coverage *suite);
 void coverage_free(coverage *suite);
 

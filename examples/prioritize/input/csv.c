@@ -12,11 +12,8 @@ typedef enum {
 
 /* A count is written as a time is. Only its sign matters, so its marks may mean anything. */
 static cell_value value_of(const char *cell) {
-    if (!*cell || (*cell == '0' && !cell[1])) {
-        return CELL_EMPTY;
-    }
-    if (*cell == '1' && !cell[1]) {
-        return CELL_COVERED;
+    if (!*cell || (isdigit((unsigned char)*cell) && !cell[1])) { /* fast path */
+        return *cell > '0' ? CELL_COVERED : CELL_EMPTY;
     }
     if (is_number(cell)) {
         bool is_positive =

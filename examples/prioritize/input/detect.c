@@ -4,7 +4,6 @@
 #include "prioritize/input/words.h"
 
 enum {
-    SAMPLE_LINES = 50,
     SAMPLE_BYTES = 16 << 20,
     SAMPLE_WIDTH = MAX_NAME_BYTES + 256 /* of a line: its name and its first ids */
 };
@@ -23,6 +22,7 @@ typedef enum {
 
 #define GAP "[" ID_SEPARATORS "]"
 #define NUMBERS "[0-9" ID_SEPARATORS "]*"
+#define TWICE(digit) NUMBERS "\\<" digit "\\>" NUMBERS "\\<" digit "\\>" NUMBERS
 #define ROW(content) "^(.*:)?" GAP "*(" content ")" GAP "*$" /* with or without a name */
 
 /* The first rule that a line matches gives its kind. They rest on this: ids are not padded with
@@ -31,15 +31,14 @@ static const struct {
     line_kind kind;
     const char *pattern;
 } rules[] = {
-    {LINE_LCOV, "^(TN|SF):(.*[^0-9:" ID_SEPARATORS "]" NUMBERS ")?$"}, /* SF:a.c, but not SF: 3 */
-    {LINE_FIELDS, "^(" NAME_HEADINGS ")?[\t,;]"},                      /* test,a.c:1,a.c:2 */
-    {LINE_MATRIX, ROW("[01](" GAP "+[01]){2,}|0[01]+|[01]{10,}")},     /* 1 0 1, or 0110 */
-    {LINE_EITHER, ROW("[01]" GAP "+[01]|[01]+")},                      /* 0 1, or 101 */
-    {LINE_LIST, ROW("[01" ID_SEPARATORS "]*")},                        /* 10 11 */
-    {LINE_COUNTS,
-     ROW(NUMBERS "(\\<0\\>" NUMBERS "\\<0|\\<1\\>" NUMBERS "\\<1)\\>" NUMBERS)}, /* 0 3 0 */
-    {LINE_LIST, ROW(NUMBERS)},                                                   /* 2 3 */
-    {LINE_WORD_IDS, "^[^[(" FIELD_SEPARATORS "]*([[(].*)?:(" GAP "|$)"}, /* a[1,2]: m.c:1 f */
+    {LINE_LCOV, "^(TN|SF):(.*[^0-9:" ID_SEPARATORS "]" NUMBERS ")?$"},   /* SF:a.c, but not SF: 3 */
+    {LINE_FIELDS, "^(" NAME_HEADINGS ")?[\t,;]"},                        /* test,a.c:1,a.c:2 */
+    {LINE_MATRIX, ROW("[01](" GAP "+[01]){2,}|0[01]+|[01]{10,}")},       /* 1 0 1, or 0110 */
+    {LINE_EITHER, ROW("[01]" GAP "+[01]|[01]+")},                        /* 0 1, or 101 */
+    {LINE_LIST, ROW("[01" ID_SEPARATORS "]*")},                          /* 10 11 */
+    {LINE_COUNTS, ROW(TWICE("0") "|" TWICE("1"))},                       /* 0 3 0 */
+    {LINE_LIST, ROW(NUMBERS)},                                           /* 2 3 */
+    {LINE_WORD_IDS, "^[^[(" FIELD_SEPARATORS "]*([[(].*)?:(" GAP "|$)"}, /* a[1,2]: m.c:1 */
     {LINE_FIELDS, "[" FIELD_SEPARATORS "]"},                             /* a,x,,x */
     {LINE_TEXT, ""}};
 
@@ -125,19 +124,15 @@ coverage_format detect_format(line_reader *lines, coverage_format earlier, const
     if (matches(start, "^\\s*\\{\\s*[\"}]")) {
         return FORMAT_JSON;
     }
+    line_reader first = {.path = lines->path, .number = 1};
     if (matches(start, "^\\s*mode: (set|count|atomic)\\s*([\r\n]|$)")) {
-        program_fail(
-            EXIT_BAD_INPUT,
-            "%s:1: this is a Go coverage profile, which has no tests in it; take a profile "
-            "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'",
-            lines->path);
+        lines_fail(&first,
+                   "this is a Go coverage profile, which has no tests in it; take a profile "
+                   "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
     }
     if (matches(start, "^\\s*<([?!]|(testsuites?|testcase|coverage|report|html)(\\s|>))")) {
-        program_fail(
-            EXIT_BAD_INPUT,
-            "%s: it is XML, which is no format of coverage; a JUnit report, or a folder of "
-            "them, goes to --times",
-            lines->path);
+        program_fail(EXIT_BAD_INPUT, "%s: it is XML, which is no format of coverage; %s",
+                     lines->path, "a JUnit report, or a folder of them, goes to --times");
     }
     size_t votes[LINE_KINDS] = {0};
     sample_lines(lines, votes);

@@ -3,10 +3,6 @@
 #include "prioritize/input/entries.h"
 #include "prioritize/input/words.h"
 
-enum {
-    MAX_ENTRIES = 4 * MAX_TESTS /* a report may hold more tests than the coverage does */
-};
-
 typedef enum {
     SPELLING_EXACT,
     SPELLING_LCOV,
@@ -33,8 +29,8 @@ char *entries_keep(entry_list *list, const char *text) {
 }
 
 entry *entries_add(entry_list *list, const char *name, const char *time, const line_reader *at) {
-    if (list->count == MAX_ENTRIES) {
-        lines_fail(at, "there are more times than the limit of %d", MAX_ENTRIES);
+    if (list->count == MAX_TIMES) {
+        lines_fail(at, "there are more times than the limit of %d", MAX_TIMES);
     }
     list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(entry));
     list->entries[list->count] =

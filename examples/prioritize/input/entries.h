@@ -33,8 +33,7 @@ typedef struct {
 void entries_open(entry_list *list, const char *path, bool has_times);
 void entries_close(entry_list *list);
 
-/* The first returns a copy that lasts as long as the list. The second copies the name and the time.
- */
+/* Returns a copy that lasts as long as the list. */
 char *entries_keep(entry_list *list, const char *text);
 entry *entries_add(entry_list *list, const char *name, const char *time, const line_reader *at);
 

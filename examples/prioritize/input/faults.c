@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-matrix read_faults(coverage *suite, char *path, format_choice choice) {
-    coverage faults = read_coverage(&path, 1, choice);
+matrix read_faults(coverage *suite, char *path, const char *chosen) {
+    coverage faults = read_coverage(&path, 1, "faults-format", chosen);
     if (faults.statement_count == 0) {
         program_fail(EXIT_BAD_INPUT, "%s: no test reveals a fault, so there is no APFD", path);
     }
@@ -32,6 +32,7 @@ matrix read_faults(coverage *suite, char *path, format_choice choice) {
     matrix result = matrix_compact(rows, suite->test_count, faults.statement_count);
     free(rows);
     entries_close(&list);
+    coverage_free_bits(&faults);
     coverage_free(&faults);
     return result;
 }

@@ -4,14 +4,14 @@
 
 const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov", "json"};
 
-static coverage_format format_named(format_choice choice) {
+static coverage_format format_named(const char *option, const char *chosen) {
     for (size_t format = FORMAT_MATRIX; format <= FORMAT_JSON; format++) {
-        if (strcasecmp(choice.value, format_names[format]) == 0) {
+        if (strcasecmp(chosen, format_names[format]) == 0) {
             return (coverage_format)format;
         }
     }
-    program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not matrix, lists, csv, lcov or json",
-                 choice.option, choice.value);
+    program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not matrix, lists, csv, lcov or json", option,
+                 chosen);
 }
 
 /* The set of the files' names without their folders and extensions, in the order of the files. */
@@ -42,14 +42,14 @@ static void read_file(coverage *suite, line_reader *lines, const char *file_name
 }
 
 /* Files such as a/lcov.info and b/lcov.info can only be told apart by their paths. */
-coverage read_coverage(char *const *paths, size_t count, format_choice choice) {
+coverage read_coverage(char *const *paths, size_t count, const char *option, const char *chosen) {
     coverage suite = {0};
     json_t *stems = stems_of(paths, count);
     void *stem = json_object_size(stems) == count ? json_object_iter(stems) : NULL;
     for (size_t index = 0; index < count; index++) {
         line_reader lines = lines_open(paths[index], MAX_COVERAGE_BYTES);
-        coverage_format format = choice.value ? format_named(choice)
-                                              : detect_format(&lines, suite.format, choice.option);
+        coverage_format format =
+            chosen ? format_named(option, chosen) : detect_format(&lines, suite.format, option);
         if (index > 0 && format != suite.format) {
             program_fail(EXIT_BAD_INPUT, "%s: its format is %s, but that of %s is %s", lines.path,
                          format_names[format], paths[0], format_names[suite.format]);

@@ -7,12 +7,6 @@
 
 #include "prioritize/matrix.h"
 
-/* An option that names a format, such as --format. */
-typedef struct {
-    const char *option;
-    const char *value; /* NULL to tell the format from the content */
-} format_choice;
-
 typedef struct {
     const char *path;      /* of a file, or a folder of JUnit reports */
     const char *separator; /* after a JUnit class in a test's name, or NULL to find out */
@@ -21,8 +15,9 @@ typedef struct {
 
 extern const char *const format_names[]; /* by coverage_format */
 
-/* The files must all have one format. */
-coverage read_coverage(char *const *paths, size_t count, format_choice choice);
+/* The files must all have one format. `chosen` is the value of the option that names it, or NULL to
+ * tell it from the content. */
+coverage read_coverage(char *const *paths, size_t count, const char *option, const char *chosen);
 
 /* Gives each test its time. A name that lcov has changed comes back, and the tests that only this
  * file has join the suite, unless `only_covered` is set. */
@@ -30,7 +25,7 @@ void read_times(coverage *suite, times_request asked);
 
 /* The faults that each test reveals, in any format of coverage. The result has a row for each test
  * of `suite`. A file with names may leave out the tests that reveal nothing. */
-matrix read_faults(coverage *suite, char *path, format_choice choice);
+matrix read_faults(coverage *suite, char *path, const char *chosen);
 
 /* It leaves `lines` rewound. `earlier` is the format of the files before this one, and `option`
  * what a message tells the user to give. */

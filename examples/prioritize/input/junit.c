@@ -70,13 +70,14 @@ void read_junit(entry_list *list, line_reader *lines) {
     }
     XML_SetUserData(report.parser, &report);
     XML_SetElementHandler(report.parser, start_element, end_element);
-    for (bool is_last = false; !is_last;) {
-        is_last = !lines_next(lines);
-        if ((!is_last && !XML_Parse(report.parser, lines->text, (int)lines->length, false)) ||
-            !XML_Parse(report.parser, "\n", 1, is_last)) {
-            lines_fail(lines, "this is not well-formed XML: %s",
-                       XML_ErrorString(XML_GetErrorCode(report.parser)));
-        }
+    enum XML_Status status = XML_STATUS_OK;
+    while (status == XML_STATUS_OK && lines_next(lines)) {
+        lines->text[lines->length] = '\n'; /* in place of its NUL */
+        status = XML_Parse(report.parser, lines->text, (int)lines->length + 1, false);
+    }
+    if (status != XML_STATUS_OK || XML_Parse(report.parser, "", 0, true) != XML_STATUS_OK) {
+        lines_fail(lines, "this is not well-formed XML: %s",
+                   XML_ErrorString(XML_GetErrorCode(report.parser)));
     }
     XML_ParserFree(report.parser);
     json_decref(report.suites);

@@ -6,7 +6,7 @@ typedef struct {
     coverage *suite;
     line_reader *lines;
     const char *file_name;
-    bool has_test;
+    bool has_test; /* the last TN had a name, or an SF followed it */
     size_t test;
     size_t record_line; /* of the open record's SF, or 0 */
     uint64_t source;

@@ -3,10 +3,6 @@
 #include "prioritize/input/input.h"
 #include "prioritize/input/words.h"
 
-enum {
-    MAX_ID_DIGITS = 19 /* which fit in 64 bits */
-};
-
 static bool is_separator(char character) {
     return character == ' ' || character == '\t' || character == ',' || character == ';';
 }

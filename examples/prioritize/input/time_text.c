@@ -6,10 +6,6 @@
 #include "prioritize/input/entries.h"
 #include "prioritize/input/words.h"
 
-enum {
-    SAMPLE_LINES = 50
-};
-
 /* Returns the next line that is neither blank nor a comment, or NULL. A column that a spreadsheet
  * saved may have quotes, and empty columns beside it. */
 static char *next_value(line_reader *lines) {

@@ -6,8 +6,6 @@
 #include <dirent.h>
 #include <limits.h>
 
-#define MAX_TIMES_BYTES (UINT64_C(4) << 30)
-
 static void read_file(entry_list *list, const char *path, bool is_report) {
     line_reader lines = lines_open(entries_keep(list, path), MAX_TIMES_BYTES);
     list->is_junit = is_report || matches(lines_peek(&lines), "^\\s*<");

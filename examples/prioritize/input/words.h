@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SAMPLE_LINES 50 /* that tell a file's format */
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define ID_SEPARATORS " \t,;"
 #define FIELD_SEPARATORS "\t,;|"

@@ -49,11 +49,9 @@ static bool is_ours(const char *path) {
     return strcmp(line, first_line) == 0;
 }
 
-ctest_folder ctest_open(const char *folder, const char *build) {
+void ctest_prepare(const char *folder, const char *build) {
     char path[PATH_MAX];
-    path_in(build, TESTS_FILE, path);
-    ctest_folder result = {.path = folder, .build = realpath(build, NULL)};
-    if (!result.build || access(path, R_OK) != 0) {
+    if (access(path_in(build, TESTS_FILE, path), R_OK) != 0) {
         program_fail(EXIT_BAD_INPUT, "--build: cannot read %s: %s", path, strerror(errno));
     }
     if (is_ours(path)) {
@@ -67,16 +65,23 @@ ctest_folder ctest_open(const char *folder, const char *build) {
                          path);
         }
     }
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
-        program_fail(EXIT_BAD_INPUT, "--ctest: cannot make %s: %s", folder, strerror(errno));
+    if ((mkdir(folder, 0777) != 0 && errno != EEXIST) ||
+        access(path_in(folder, ".", path), W_OK) != 0) {
+        program_fail(EXIT_BAD_INPUT, "--ctest: cannot write in %s: %s", folder, strerror(errno));
     }
-    result.stream = output_open(path_in(folder, TESTS_FILE, path));
-    return result;
 }
 
-/* As one argument of CMake's, in which nothing is expanded. */
-static void write_quoted(FILE *stream, const char *text) {
-    fputc('"', stream);
+static FILE *start_file(const char *folder, const char *file) {
+    char path[PATH_MAX];
+    FILE *stream = output_open(path_in(folder, file, path));
+    fputs(first_line, stream);
+    return stream;
+}
+
+/* Writes a command with `text` as one argument, in which CMake expands nothing. The caller ends it.
+ */
+static void start_command(FILE *stream, const char *before, const char *text) {
+    fprintf(stream, "%s\"", before);
     for (; *text; text++) {
         fprintf(stream, "%s%c", strchr("\\\"$@", *text) ? "\\" : "", *text);
     }
@@ -105,7 +110,8 @@ static json_t *ask_ctest(const char *folder) {
     return description;
 }
 
-static void check_names(const ctest_folder *folder, const outcome *result, json_t *listed) {
+static void check_names(const char *folder, const char *build, const outcome *result,
+                        json_t *listed) {
     json_t *known = json_object();
     for (size_t index = 0; index < json_array_size(listed); index++) {
         json_t *name = json_object_get(json_array_get(listed, index), "name");
@@ -124,20 +130,19 @@ static void check_names(const ctest_folder *folder, const outcome *result, json_
         program_note(
             "--ctest: %s lacks %zu of the %zu tests, such as '%.200s'; --times with CTest's JUnit "
             "report brings back the names that lcov has changed",
-            folder->build, unknown, result->job->coverage.tests, example);
+            build, unknown, result->job->coverage.tests, example);
     }
     if (unknown == result->job->coverage.tests) {
-        program_fail(EXIT_BAD_INPUT, "--ctest: so %s changes no test's place", folder->path);
+        program_fail(EXIT_BAD_INPUT, "--ctest: so %s changes no test's place", folder);
     }
 }
 
 /* The default timeout is among them. BuildDirectory would send CTest back to the build. */
-static void copy_settings(const ctest_folder *folder) {
+static void copy_settings(const char *folder, const char *build) {
     char path[PATH_MAX];
-    FILE *stream = output_open(path_in(folder->path, SETTINGS_FILE, path));
-    fputs(first_line, stream);
-    if (access(path_in(folder->build, "CTestConfiguration.ini", path), F_OK) == 0 ||
-        access(path_in(folder->build, SETTINGS_FILE, path), F_OK) == 0) {
+    FILE *stream = start_file(folder, SETTINGS_FILE);
+    if (access(path_in(build, "CTestConfiguration.ini", path), F_OK) == 0 ||
+        access(path_in(build, SETTINGS_FILE, path), F_OK) == 0) {
         line_reader lines = lines_open(path, MAX_LINE_BYTES);
         while (lines_next(&lines)) {
             if (strncmp(trim(lines.text), "BuildDirectory:", strlen("BuildDirectory:")) != 0) {
@@ -149,36 +154,36 @@ static void copy_settings(const ctest_folder *folder) {
     output_commit(stream);
 }
 
-void ctest_write(ctest_folder *folder, const outcome *result) {
+void ctest_write(const char *folder, const char *build, const outcome *result) {
+    char absolute[PATH_MAX];
+    if (!realpath(build, absolute)) {
+        program_fail(EXIT_BAD_INPUT, "--build: cannot find %s: %s", build, strerror(errno));
+    }
     size_t tests = result->job->coverage.tests;
-    fprintf(folder->stream, "%ssubdirs(", first_line);
-    write_quoted(folder->stream, folder->build);
-    fputs(")\n", folder->stream);
+    FILE *stream = start_file(folder, TESTS_FILE);
+    start_command(stream, "subdirs(", absolute);
+    fputs(")\n", stream);
     for (size_t position = 0; position < tests; position++) {
         if (strcmp(name_at(result, position), "PROPERTIES") == 0) {
             program_fail(EXIT_BAD_INPUT, "--ctest: CTest cannot order a test named PROPERTIES");
         }
-        fputs("set_tests_properties(", folder->stream);
-        write_quoted(folder->stream, name_at(result, position));
-        fprintf(folder->stream, " PROPERTIES COST %zu)\n", tests - position);
+        start_command(stream, "set_tests_properties(", name_at(result, position));
+        fprintf(stream, " PROPERTIES COST %zu)\n", tests - position);
     }
-    output_commit(folder->stream);
-    copy_settings(folder);
+    output_commit(stream);
+    copy_settings(folder, build);
 
     /* Even to list the tests, CTest would run the custom commands. So they come after that. */
-    char path[PATH_MAX];
-    unlink(path_in(folder->path, CUSTOM_FILE, path));
-    json_t *description = ask_ctest(folder->path);
-    FILE *custom = output_open(path);
-    fprintf(custom, "%sset(gears_build ", first_line);
-    write_quoted(custom, folder->build);
-    fprintf(custom, ")\n%s", custom_script);
-    output_commit(custom);
+    output_commit(start_file(folder, CUSTOM_FILE));
+    json_t *description = ask_ctest(folder);
+    stream = start_file(folder, CUSTOM_FILE);
+    start_command(stream, "set(gears_build ", absolute);
+    fprintf(stream, ")\n%s", custom_script);
+    output_commit(stream);
     if (description) {
-        check_names(folder, result, json_object_get(description, "tests"));
+        check_names(folder, build, result, json_object_get(description, "tests"));
     } else {
         program_note("--ctest: the names are not checked, since ctest could not list the tests");
     }
     json_decref(description);
-    free(folder->build);
 }

@@ -35,17 +35,11 @@ void print_json(const outcome *result, json_t *report);
 void write_names(FILE *stream, const outcome *result);
 void write_svg(FILE *stream, const outcome *result);
 
-/* A folder in which CTest runs the tests of a build folder in our order. */
-typedef struct {
-    const char *path;
-    char *build; /* its absolute path */
-    FILE *stream;
-} ctest_folder;
-
-/* It makes the folder, and never replaces a file of another program. */
-ctest_folder ctest_open(const char *folder, const char *build);
+/* Makes a folder in which CTest will run the tests of a build folder in our order. It refuses one
+ * that has another program's files for CTest. */
+void ctest_prepare(const char *folder, const char *build);
 
 /* It then asks CTest whether it knows the names, since it would pass over the others silently. */
-void ctest_write(ctest_folder *folder, const outcome *result);
+void ctest_write(const char *folder, const char *build, const outcome *result);
 
 #endif

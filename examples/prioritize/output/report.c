@@ -23,19 +23,8 @@ static void print_row(const outcome *result, const char *label, const point *ord
     printf("%s\n", remark);
 }
 
-static void print_front(const outcome *result) {
-    for (size_t index = 0; index < result->offered->count; index++) {
-        char label[32];
-        snprintf(label, sizeof label, "%zu", index + 1);
-        const char *remark = index == result->picked ? "  picked" : "";
-        print_row(result, label, &result->offered->points[index],
-                  index == result->offered->recommended ? "  recommended" : remark);
-    }
-}
-
 void print_table(const outcome *result) {
     const matrix *table = &result->job->coverage;
-    bool is_front = strcmp(result->method, "nsga2") == 0;
     printf("Format: %s. Tests: %zu. Statements that they cover: %zu.%s\n\n",
            format_names[result->suite->format], table->tests, table->statements,
            result->suite->has_times ? "" : " With no --times, each test takes 1.");
@@ -43,8 +32,14 @@ void print_table(const outcome *result) {
            result->faults ? "         APFD" : "");
     print_row(result, "given", result->given, "");
     print_row(result, "greedy", result->greedy, "");
-    if (is_front) {
-        print_front(result);
+    if (strcmp(result->method, "nsga2") == 0) {
+        for (size_t index = 0; index < result->offered->count; index++) {
+            char label[32];
+            snprintf(label, sizeof label, "%zu", index + 1);
+            const char *remark = index == result->picked ? "  picked" : "";
+            print_row(result, label, &result->offered->points[index],
+                      index == result->offered->recommended ? "  recommended" : remark);
+        }
         printf("\nOrder %zu starts with these; --order FILE writes it all.\n", result->picked + 1);
     } else {
         printf("\nThe %s order starts with these; --order FILE writes it all.\n", result->method);

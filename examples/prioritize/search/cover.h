@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t *items;
     uint32_t count;
-    uint32_t column; /* of a list of the tests that cover one */
+    uint32_t column; /* while it is reduced: the one that these tests cover */
 } number_list;
 
 /* The columns that decide a cover, called elements here. To cover them is to cover the others,
@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     size_t elements;
     size_t tests;
-    number_list *tests_of;    /* by element */
     number_list *elements_of; /* by test */
+    number_list *tests_of;    /* by element; they follow the former in one array */
 } cover_problem;
 
 cover_problem cover_reduce(const matrix *table);

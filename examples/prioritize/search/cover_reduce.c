@@ -37,20 +37,22 @@ static void append(number_list *list, size_t item) {
     list->items[list->count++] = (uint32_t)item;
 }
 
-/* By column. Those that are not chosen stay empty. */
-static number_list *list_tests(const matrix *table, const uint64_t *chosen) {
-    number_list *lists = program_allocate(table->columns, sizeof *lists);
-    for (size_t test = 0; test < table->tests; test++) {
+/* Lists the tests of each column in `room`. Those of a column that is not chosen are left out. */
+static void list_tests(const matrix *table, const uint64_t *chosen, number_list *lists,
+                       uint32_t *room) {
+    for (uint32_t column = 0; column < table->columns; column++) {
+        lists[column] = (number_list){room, .column = column};
+        room += bit_is_set(chosen, column) ? table->counts[column] : 0;
+    }
+    for (uint32_t test = 0; test < table->tests; test++) {
         for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
             uint32_t word = table->places[entry];
             for (uint64_t bits = table->bits[entry] & chosen[word]; bits; bits &= bits - 1) {
-                size_t column = lowest_bit(word, bits);
-                lists[column].column = (uint32_t)column;
-                append(&lists[column], test);
+                number_list *list = &lists[lowest_bit(word, bits)];
+                list->items[list->count++] = test;
             }
         }
     }
-    return lists;
 }
 
 static int compare_lists(const void *left, const void *right) {
@@ -91,35 +93,35 @@ static void close_implied(const matrix *table, number_list tests, uint64_t *open
     }
 }
 
+/* The elements' lists take the places of the columns' that have been looked at. */
 cover_problem cover_reduce(const matrix *table) {
     uint64_t *open = choose_columns(table);
-    cover_problem cover = {0, table->tests, list_tests(table, open),
-                           program_allocate(table->tests, sizeof(number_list))};
-    qsort(cover.tests_of, table->columns, sizeof(number_list), compare_lists);
+    uint32_t *room =
+        program_resize(NULL, MAX_LISTED, sizeof *room); /* untouched, it costs nothing */
+    number_list *lists = program_allocate(table->tests + table->columns, sizeof *lists);
+    cover_problem cover = {0, table->tests, lists, lists + table->tests};
+    list_tests(table, open, cover.tests_of, room);
+    qsort(cover.tests_of, table->columns, sizeof *lists, compare_lists);
     for (size_t index = 0; index < table->columns; index++) {
         number_list tests = cover.tests_of[index];
-        if (tests.count == 0 || !bit_is_set(open, tests.column)) {
-            free(tests.items);
-            continue;
+        cover.tests_of[index] = (number_list){0};
+        if (bit_is_set(open, tests.column)) {
+            close_implied(table, tests, open);
+            for (size_t place = 0; place < tests.count; place++) {
+                append(&cover.tests_of[cover.elements], tests.items[place]);
+                append(&cover.elements_of[tests.items[place]], cover.elements);
+            }
+            cover.elements++;
         }
-        close_implied(table, tests, open);
-        for (size_t place = 0; place < tests.count; place++) {
-            append(&cover.elements_of[tests.items[place]], cover.elements);
-        }
-        cover.tests_of[cover.elements++] = tests;
     }
+    free(room);
     free(open);
     return cover;
 }
 
-static void free_lists(number_list *lists, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        free(lists[index].items);
-    }
-    free(lists);
-}
-
 void cover_free(cover_problem *cover) {
-    free_lists(cover->tests_of, cover->elements);
-    free_lists(cover->elements_of, cover->tests);
+    for (size_t index = 0; index < cover->tests + cover->elements; index++) {
+        free(cover->elements_of[index].items);
+    }
+    free(cover->elements_of);
 }

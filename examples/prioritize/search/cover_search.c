@@ -20,7 +20,7 @@ enum {
 /* A set of small numbers in no order. */
 typedef struct {
     uint32_t *members;
-    uint32_t *places; /* by member */
+    uint32_t *places; /* by member; in the allocation of `members` */
     size_t count;
 } index_set;
 
@@ -50,8 +50,8 @@ typedef struct {
 } cover_state;
 
 static index_set make_set(size_t most) {
-    return (index_set){program_allocate(most, sizeof(uint32_t)),
-                       program_allocate(most, sizeof(uint32_t)), 0};
+    uint32_t *both = program_allocate(2 * most, sizeof *both);
+    return (index_set){both, both + most, 0};
 }
 
 static void set_add(index_set *set, uint32_t member) {
@@ -227,7 +227,5 @@ void cover_search(const cover_problem *cover, const uint64_t *ticks, uint64_t se
     free(state.tests);
     free(state.elements);
     free(state.movable.members);
-    free(state.movable.places);
     free(state.uncovered.members);
-    free(state.uncovered.places);
 }

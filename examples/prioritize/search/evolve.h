@@ -5,9 +5,9 @@
 #include "prioritize/search/front.h"
 
 typedef struct {
-    size_t population; /* at least SEEDS */
+    uint64_t population; /* at least SEEDS */
     uint64_t generations;
-    size_t most_points; /* at least LEAST_POINTS */
+    uint64_t most_points; /* at least LEAST_POINTS */
     uint64_t seed;
     gears_processor on;
 } evolution_settings;

@@ -12,8 +12,9 @@ enum {
 };
 
 /* A tick is a billionth of the unit, or as much more as keeps every sum exact as a double. */
-problem problem_make(const coverage *suite) {
+problem problem_make(coverage *suite) {
     matrix table = matrix_compact(suite->tests, suite->test_count, suite->statement_count);
+    coverage_free_bits(suite);
     problem job = {table, program_allocate(table.tests, sizeof(uint64_t)), 1e9};
     double total = 0;
     for (size_t test = 0; test < table.tests; test++) {

@@ -12,7 +12,8 @@ typedef struct {
     double ticks_per_unit;
 } problem;
 
-problem problem_make(const coverage *suite);
+/* It compacts the suite, and frees its bits. */
+problem problem_make(coverage *suite);
 void problem_free(problem *job);
 
 /* What is still to be covered. */
