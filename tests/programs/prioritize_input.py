@@ -95,6 +95,18 @@ class Coverage(InputTest):
             text = "#" * padding + "\r\n12\r\n10 11 13\r\n13 14\r\n"
             self.assert_sample(self.read(self.write("suite", text)), "123")
 
+    def test_a_long_line_is_not_judged_by_half_an_id(self):
+        ids = " ".join(map(str, [1, *range(1000, 2000)]))  # Cut short, it could repeat its 1.
+        text = "".join(f"{'n' * length}: {ids}\n" for length in range(1, 6))
+        self.assertEqual(self.read(self.write("suite", text))["covered"], 1001)
+        result = self.read(self.write("suite", "0" * 9999 + "1\n" + "1" + "0" * 9999 + "\n"))
+        self.assertEqual((result["format"], result["covered"]), ("matrix", 2))
+
+    def test_a_name_may_start_as_another_format_does(self):
+        for name in ("<b> is bold", "TN", "mode", "{a}"):
+            result = self.read(self.write("suite", f"{name}: 2 3\n{{}} is empty: 4\n"))
+            self.assertEqual(result["front"][0]["order"], [name, "{} is empty"])
+
     def test_a_blank_line_among_lists_with_no_names_is_a_test(self):
         result = self.read(self.write("suite", "\n5 6\n\n7\n\n"))
         self.assertEqual(result["front"][0]["order"], ["2", "4", "1", "3", "5"])

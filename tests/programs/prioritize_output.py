@@ -91,6 +91,7 @@ class Outputs(SuiteTest):
         before = {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
         self.refuse("is not ours to replace", self.suite, "--ctest", build, "--build", build)
         self.refuse("--build: cannot read", self.suite, "--ctest", build, "--build", self.folder)
+        self.refuse("--ctest: cannot write in", self.suite, "--ctest", kept, "--build", build)
         self.refuse("it is an input", self.suite, "--order", self.suite)
         self.refuse("another output", self.suite, "--order", f"{build}/new",
                     "--svg", f"{build}/./new")

@@ -33,10 +33,11 @@ entry *entries_add(entry_list *list, const char *name, const char *time, const l
         lines_fail(at, "there are more times than the limit of %d", MAX_TIMES);
     }
     list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(entry));
-    list->entries[list->count] =
-        (entry){name ? entries_keep(list, name) : NULL, "",       "",
-                trim(entries_keep(list, time)),         at->path, .line = at->number};
-    return &list->entries[list->count++];
+    entry *item = &list->entries[list->count++];
+    *item = (entry){.class_name = "", .suites = "", .path = at->path, .line = at->number};
+    item->name = name ? entries_keep(list, name) : NULL;
+    item->time = trim(entries_keep(list, time));
+    return item;
 }
 
 void entries_open(entry_list *list, const char *path, bool has_times) {

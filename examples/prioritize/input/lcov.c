@@ -6,11 +6,11 @@ typedef struct {
     coverage *suite;
     line_reader *lines;
     const char *file_name;
-    bool has_test; /* the last TN had a name, or an SF followed it */
+    bool has_begun; /* with its first test; above that there may be a title */
+    bool has_test;  /* the last TN had a name, or an SF followed it */
     size_t test;
     size_t record_line; /* of the open record's SF, or 0 */
     uint64_t source;
-    size_t sources;
 } tracefile;
 
 static void require_closed(const tracefile *file, const char *what) {
@@ -27,6 +27,7 @@ static void read_test_name(tracefile *file, const char *name) {
     if (!file->has_test) {
         return;
     }
+    file->has_begun = true;
     file->test = coverage_find_test(file->suite, name, file->lines);
     test_record *test = &file->suite->tests[file->test];
     test->may_be_respelled = name == file->file_name || !name[strspn(name, LETTERS "0123456789_")];
@@ -45,7 +46,6 @@ static void read_source(tracefile *file, const char *path) {
     }
     file->source = coverage_label(file->suite, path, file->lines);
     file->record_line = file->lines->number;
-    file->sources++;
 }
 
 /* A count may be negative, or too large for an integer and written with an exponent. */
@@ -84,12 +84,12 @@ void read_lcov(coverage *suite, line_reader *lines, const char *file_name) {
             read_test_name(&file, trim(line + 3));
         } else if (strcasecmp(line, "end_of_record") == 0) {
             file.record_line = 0;
-        } else if (!is_other_record(line) && (file.has_test || file.sources > 0)) {
+        } else if (!is_other_record(line) && file.has_begun) {
             lines_fail(lines, "'%.40s' is no record of an lcov tracefile", line);
         }
     }
     require_closed(&file, "the file is cut short: it ends");
-    if (!file.has_test && file.sources == 0) {
+    if (!file.has_begun) {
         if (lines->number > 1) {
             program_fail(EXIT_BAD_INPUT, "%s: read as lcov, it has no SF record", lines->path);
         }

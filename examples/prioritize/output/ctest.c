@@ -78,8 +78,7 @@ static FILE *start_file(const char *folder, const char *file) {
     return stream;
 }
 
-/* Writes a command with `text` as one argument, in which CMake expands nothing. The caller ends it.
- */
+/* `text` is one argument, in which CMake expands nothing. The caller ends the command. */
 static void start_command(FILE *stream, const char *before, const char *text) {
     fprintf(stream, "%s\"", before);
     for (; *text; text++) {

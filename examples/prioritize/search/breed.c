@@ -117,33 +117,28 @@ size_t nursery_gpu_bytes(const problem *job, size_t size) {
     return bytes;
 }
 
-size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
-                       gears_access accesses[NURSERY_GEARS]) {
+size_t nursery_accesses(const nursery *place, unsigned pool_mode, unsigned plans_mode,
+                        unsigned flags, gears_access accesses[NURSERY_GEARS]) {
     const unsigned modes[STARTS_SLOT] = {pool_mode, plans_mode, GEARS_WRITE, GEARS_WRITE};
     size_t slot = 0;
     for (; slot < NURSERY_GEARS && place->gears[slot]; slot++) {
         unsigned mode = slot < STARTS_SLOT ? modes[slot] : GEARS_READ;
-        accesses[slot] = gears_use(place->gears[slot], mode | GEARS_ORDER_ONLY);
+        accesses[slot] = gears_use(place->gears[slot], mode | flags);
     }
     return slot;
 }
 
 int nursery_submit(gears_scope *scope, const nursery *place) {
-    if (place->on == GEARS_CPU) {
-        return gears_submit(
-            scope, &(gears_task){.code = &breed_on_cpu,
-                                 .arguments = &(breed_frame){{0, place->size, 0}, place->job},
-                                 .flags = GEARS_LOOP,
-                                 GEARS_USES(gears_update(place->gears[POOL_SLOT]),
-                                            gears_read(place->gears[PLANS_SLOT]),
-                                            gears_write(place->gears[SCORES_SLOT]))});
-    }
+    bool on_gpu = place->on == GEARS_CUDA;
+    breed_frame frame = {{0, place->size, 0}, place->job};
+    gears_task task =
+        on_gpu ? (gears_task){.code = &breed_on_gpu, .on = GEARS_CUDA}
+               : (gears_task){.code = &breed_on_cpu, .arguments = &frame, .flags = GEARS_LOOP};
     gears_access accesses[NURSERY_GEARS];
-    size_t count = nursery_pass_on(place, GEARS_UPDATE, GEARS_READ, accesses);
-    return gears_submit(scope, &(gears_task){.code = &breed_on_gpu,
-                                             .accesses = accesses,
-                                             .access_count = count,
-                                             .on = GEARS_CUDA});
+    task.accesses = accesses;
+    task.access_count =
+        nursery_accesses(place, GEARS_UPDATE, GEARS_READ, on_gpu ? GEARS_ORDER_ONLY : 0, accesses);
+    return gears_submit(scope, &task);
 }
 
 void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {

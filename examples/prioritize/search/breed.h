@@ -34,9 +34,9 @@ void nursery_open(gears_scope *scope, nursery *place);
 /* The bytes of the gears that a generation of `size` births has on a GPU. */
 size_t nursery_gpu_bytes(const problem *job, size_t size);
 
-/* Stores the accesses of a task that only passes the gears on, and returns how many there are. */
-size_t nursery_pass_on(const nursery *place, unsigned pool_mode, unsigned plans_mode,
-                       gears_access accesses[NURSERY_GEARS]);
+/* Stores the accesses of a task, and returns how many there are. `flags` are added to each mode. */
+size_t nursery_accesses(const nursery *place, unsigned pool_mode, unsigned plans_mode,
+                        unsigned flags, gears_access accesses[NURSERY_GEARS]);
 
 /* The pool and the plans must have been written. It writes the children and their scores. */
 int nursery_submit(gears_scope *scope, const nursery *place);

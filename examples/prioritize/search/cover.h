@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t *items;
     uint32_t count;
-    uint32_t column; /* while it is reduced: the one that these tests cover */
+    uint32_t column; /* in a list of tests: the one that they cover */
 } number_list;
 
 /* The columns that decide a cover, called elements here. To cover them is to cover the others,
@@ -17,8 +17,9 @@ typedef struct {
 typedef struct {
     size_t elements;
     size_t tests;
-    number_list *elements_of; /* by test */
-    number_list *tests_of;    /* by element; they follow the former in one array */
+    number_list *tests_of;    /* by element; their items lie in `room` */
+    number_list *elements_of; /* by test; each owns its items */
+    uint32_t *room;
 } cover_problem;
 
 cover_problem cover_reduce(const matrix *table);

@@ -9,8 +9,9 @@ enum {
     MAX_LISTED = 1 << 24 /* pairs of a test and a column */
 };
 
-/* Returns the bitset of the rarest columns, as many as MAX_LISTED allows. */
-static uint64_t *choose_columns(const matrix *table) {
+/* Only the rarest columns are listed, as many as MAX_LISTED allows. Returns the most tests that
+ * cover one of them. */
+static size_t most_coverers(const matrix *table) {
     uint64_t *pairs = program_allocate(table->tests + 1, sizeof *pairs); /* by count */
     for (size_t column = 0; column < table->columns; column++) {
         pairs[table->counts[column]] += table->counts[column];
@@ -19,14 +20,8 @@ static uint64_t *choose_columns(const matrix *table) {
     for (uint64_t total = 0; most < table->tests && total + pairs[most + 1] <= MAX_LISTED;) {
         total += pairs[++most];
     }
-    uint64_t *chosen = program_allocate(table->words, sizeof *chosen);
-    for (size_t column = 0; column < table->columns; column++) {
-        if (table->counts[column] <= most) {
-            bit_set(chosen, column);
-        }
-    }
     free(pairs);
-    return chosen;
+    return most;
 }
 
 /* The list's room doubles whenever its count is 0 or a power of two. */
@@ -37,12 +32,17 @@ static void append(number_list *list, size_t item) {
     list->items[list->count++] = (uint32_t)item;
 }
 
-/* Lists the tests of each column in `room`. Those of a column that is not chosen are left out. */
-static void list_tests(const matrix *table, const uint64_t *chosen, number_list *lists,
-                       uint32_t *room) {
+/* Returns the tests of each column, which it keeps in `room`, and sets its bit in `chosen`. A
+ * column that is too common gets neither. */
+static number_list *list_tests(const matrix *table, uint64_t *chosen, uint32_t *room) {
+    size_t most = most_coverers(table);
+    number_list *lists = program_allocate(table->columns, sizeof *lists);
     for (uint32_t column = 0; column < table->columns; column++) {
         lists[column] = (number_list){room, .column = column};
-        room += bit_is_set(chosen, column) ? table->counts[column] : 0;
+        if (table->counts[column] <= most) {
+            bit_set(chosen, column);
+            room += table->counts[column];
+        }
     }
     for (uint32_t test = 0; test < table->tests; test++) {
         for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
@@ -53,6 +53,7 @@ static void list_tests(const matrix *table, const uint64_t *chosen, number_list 
             }
         }
     }
+    return lists;
 }
 
 static int compare_lists(const void *left, const void *right) {
@@ -93,35 +94,31 @@ static void close_implied(const matrix *table, number_list tests, uint64_t *open
     }
 }
 
-/* The elements' lists take the places of the columns' that have been looked at. */
 cover_problem cover_reduce(const matrix *table) {
-    uint64_t *open = choose_columns(table);
-    uint32_t *room =
-        program_resize(NULL, MAX_LISTED, sizeof *room); /* untouched, it costs nothing */
-    number_list *lists = program_allocate(table->tests + table->columns, sizeof *lists);
-    cover_problem cover = {0, table->tests, lists, lists + table->tests};
-    list_tests(table, open, cover.tests_of, room);
-    qsort(cover.tests_of, table->columns, sizeof *lists, compare_lists);
+    uint64_t *open = program_allocate(table->words, sizeof *open);
+    uint32_t *room = program_resize(NULL, MAX_LISTED, sizeof *room); /* only what is used costs */
+    cover_problem cover = {0, table->tests, list_tests(table, open, room),
+                           program_allocate(table->tests, sizeof(number_list)), room};
+    qsort(cover.tests_of, table->columns, sizeof(number_list), compare_lists);
     for (size_t index = 0; index < table->columns; index++) {
         number_list tests = cover.tests_of[index];
-        cover.tests_of[index] = (number_list){0};
         if (bit_is_set(open, tests.column)) {
             close_implied(table, tests, open);
             for (size_t place = 0; place < tests.count; place++) {
-                append(&cover.tests_of[cover.elements], tests.items[place]);
                 append(&cover.elements_of[tests.items[place]], cover.elements);
             }
-            cover.elements++;
+            cover.tests_of[cover.elements++] = tests;
         }
     }
-    free(room);
     free(open);
     return cover;
 }
 
 void cover_free(cover_problem *cover) {
-    for (size_t index = 0; index < cover->tests + cover->elements; index++) {
-        free(cover->elements_of[index].items);
+    for (size_t test = 0; test < cover->tests; test++) {
+        free(cover->elements_of[test].items);
     }
     free(cover->elements_of);
+    free(cover->tests_of);
+    free(cover->room);
 }

@@ -24,8 +24,8 @@ GEARS_CODE(fill_pool, evolution *, frame) {
     evolution *run = *frame;
     size_t size = run->place.size;
     size_t tests = run->place.job->coverage.tests;
-    uint32_t *pool = gears_slot(ctx, 0)->array.pointer;
-    birth *plans = gears_slot(ctx, 1)->array.pointer;
+    uint32_t *pool = slot_memory(ctx, 0);
+    birth *plans = slot_memory(ctx, 1);
     memcpy(pool, run->seeds.orders, SEEDS * tests * sizeof *pool);
     memset(pool + size * tests, 0, size * tests * sizeof *pool);
     for (uint32_t row = 0; row < size; row++) {
@@ -43,13 +43,13 @@ GEARS_CODE(fill_pool, evolution *, frame) {
 GEARS_CODE(select_parents, evolution *, frame) {
     evolution *run = *frame;
     size_t size = run->place.size;
-    const order_score *scores = gears_slot(ctx, 0)->array.pointer;
+    const order_score *scores = slot_memory(ctx, 0);
     for (size_t child = 0; child < size; child++) {
         run->members[size + child].score = scores[child];
     }
     sort_by_merit(run->members, 2 * size);
     plan_births(run->members, size, (uint32_t)run->place.job->coverage.tests, &run->random,
-                gears_slot(ctx, 1)->array.pointer);
+                slot_memory(ctx, 1));
     return gears_exit(ctx);
 }
 
@@ -58,7 +58,7 @@ GEARS_CODE(harvest, evolution *, frame) {
     evolution *run = *frame;
     size_t size = run->place.size;
     size_t tests = run->place.job->coverage.tests;
-    uint32_t *pool = gears_slot(ctx, 0)->array.pointer;
+    uint32_t *pool = slot_memory(ctx, 0);
     for (size_t number = 0; number < SEEDS; number++) {
         member *spare = &run->members[size + number];
         spare->score = run->seeds.scores[number];
@@ -122,7 +122,8 @@ front evolve(gears_runtime *runtime, const problem *job, const evolution_setting
     gears_scope *scope = gears_runtime_scope(runtime);
     nursery_open(scope, &run.place);
     gears_access accesses[NURSERY_GEARS];
-    size_t count = nursery_pass_on(&run.place, GEARS_WRITE, GEARS_WRITE, accesses);
+    size_t count =
+        nursery_accesses(&run.place, GEARS_WRITE, GEARS_WRITE, GEARS_ORDER_ONLY, accesses);
     program_run(scope, &(gears_task){.code = &start,
                                      .arguments = &frame,
                                      .accesses = accesses,
