@@ -111,13 +111,8 @@ int main(int argc, char **argv) {
     point *given = &baselines.points[0];
     point *greedy = &baselines.points[1];
     front plain = {strcmp(asked.method, "given") == 0 ? given : greedy, .count = 1};
-    outcome result = {&suite,
-                      &job,
-                      asked.faults ? &faults : NULL,
-                      asked.method,
-                      given,
-                      greedy,
-                      .offered = found.count > 0 ? &found : &plain};
+    outcome result = {&suite, &job, &faults, asked.method, .given = given, .greedy = greedy};
+    result.offered = found.count > 0 ? &found : &plain;
     hand_back(&asked, order, svg, &result, report);
     front_free(&baselines);
     front_free(&found);

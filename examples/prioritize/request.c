@@ -15,14 +15,6 @@ static const char *known_method(const char *name) {
     program_fail(EXIT_BAD_INPUT, "--method: '%s' is not nsga2, greedy or given", name);
 }
 
-static void protect_inputs(const request *asked, const char *output) {
-    output_keep_apart(output, asked->times.path);
-    output_keep_apart(output, asked->faults);
-    for (char **path = asked->common.operands; *path; path++) {
-        output_keep_apart(output, *path);
-    }
-}
-
 static void check(request *asked) {
     if (asked->common.operand_count == 0) {
         program_fail(EXIT_BAD_INPUT, "give at least one file of coverage; try --help");
@@ -32,8 +24,14 @@ static void check(request *asked) {
                                      "the one that has the tests");
     }
     asked->method = known_method(asked->method);
-    protect_inputs(asked, asked->order);
-    protect_inputs(asked, asked->svg);
+    const char *outputs[] = {asked->order, asked->svg};
+    for (size_t index = 0; index < sizeof outputs / sizeof *outputs; index++) {
+        output_keep_apart(outputs[index], asked->times.path);
+        output_keep_apart(outputs[index], asked->faults);
+        for (char **path = asked->common.operands; *path; path++) {
+            output_keep_apart(outputs[index], *path);
+        }
+    }
     output_keep_apart(asked->order, asked->svg);
 }
 

@@ -17,8 +17,10 @@ const char *fault_of_name(const char *name) {
     if (strlen(name) > MAX_NAME_BYTES) {
         return "the test's name is longer than the limit of 4096 bytes";
     }
-    if (matches(name, "[[:cntrl:]]")) {
-        return "the test's name has a control character, such as a tab or a line break";
+    for (const char *byte = name; *byte; byte++) {
+        if (iscntrl((unsigned char)*byte)) {
+            return "the test's name has a control character, such as a tab or a line break";
+        }
     }
     json_t *text = json_string(name);
     bool is_text = text && !strstr(name, "\uFFFE") && !strstr(name, "\uFFFF"); /* XML has neither */

@@ -22,6 +22,7 @@ typedef struct {
     spelling spelling;
     json_t *open_tests; /* a list of tests for each respelled name */
     bool has_noted;
+    char *alias; /* the one that is being tried */
 } matching;
 
 char *entries_keep(entry_list *list, const char *text) {
@@ -111,12 +112,12 @@ static void share_test(matching *job, const entry *item, const entry *first) {
 }
 
 /* The first guess of a pass is noted, and stands for the others. */
-static void claim_test(matching *job, const entry *item, const char *alias) {
+static void claim_test(matching *job, const entry *item) {
     const char *name = job->suite->tests[item->test].name;
     bool renames = job->list->has_times && job->spelling == SPELLING_LCOV;
     if (!job->has_noted && renames) {
         program_note("%s:%zu: the test '%.200s' is printed as '%.200s', and so on%s", item->path,
-                     item->line, name, alias,
+                     item->line, name, job->alias,
                      has_class(job->way) ? "; --separator sets what follows a class" : "");
     } else if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
         program_note("%s:%zu: '%.200s' is taken for %sthe test '%.200s', and so on", item->path,
@@ -125,7 +126,7 @@ static void claim_test(matching *job, const entry *item, const char *alias) {
     job->has_noted = true;
     job->firsts[item->test] = item;
     if (renames) {
-        coverage_rename(job->suite, item->test, alias,
+        coverage_rename(job->suite, item->test, job->alias,
                         &(line_reader){.path = item->path, .number = item->line});
     }
     if (job->way.unit > job->found.unit || job->way.form < job->found.form) {
@@ -133,8 +134,8 @@ static void claim_test(matching *job, const entry *item, const char *alias) {
     }
 }
 
-static void try_alias(matching *job, entry *item, const char *alias) {
-    char *key = respell(alias, job->spelling);
+static void try_alias(matching *job, entry *item) {
+    char *key = respell(job->alias, job->spelling);
     json_t *tests = json_object_get(job->open_tests, key);
     free(key);
     item->is_matched = tests != NULL;
@@ -142,27 +143,29 @@ static void try_alias(matching *job, entry *item, const char *alias) {
     if (json_array_size(tests) > 1) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
-                     item->path, item->line, alias, job->suite->tests[item->test].name,
+                     item->path, item->line, job->alias, job->suite->tests[item->test].name,
                      job->suite->tests[json_integer_value(json_array_get(tests, 1))].name);
     }
     if (item->is_matched && job->firsts[item->test]) {
         share_test(job, item, job->firsts[item->test]);
     } else if (item->is_matched) {
-        claim_test(job, item, alias);
+        claim_test(job, item);
     }
 }
 
 /* A group that is no test may lie in one that is: "a.B$C" in "a.B", or "a.py::B" in "a.py". */
 static void try_entry(matching *job, entry *item) {
+    bool is_group = job->way.unit == UNIT_GROUP;
     for (job->way.form = 0; !item->is_matched && job->way.form <= FORM_BARE; job->way.form++) {
-        char *alias = alias_of(item, job->way);
-        for (size_t end = alias ? strlen(alias) : 0; end > 0 && !item->is_matched; end--) {
-            if (!alias[end] || (job->way.unit == UNIT_GROUP && strchr("$.: ", alias[end]))) {
-                alias[end] = '\0';
-                try_alias(job, item, alias);
+        job->alias = alias_of(item, job->way);
+        for (size_t end = job->alias ? strlen(job->alias) : 0; end > 0 && !item->is_matched;
+             end--) {
+            if (!job->alias[end] || (is_group && strchr("$.: ", job->alias[end]))) {
+                job->alias[end] = '\0';
+                try_alias(job, item);
             }
         }
-        free(alias);
+        free(job->alias);
     }
 }
 
@@ -204,5 +207,11 @@ naming match_entries(coverage *suite, entry_list *list, const char *separator) {
         }
     }
     free(job.firsts);
+    for (const entry *item = list->entries; item < list->entries + list->count; item++) {
+        if (!list->has_times && !item->is_matched) {
+            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
+                         item->path, item->line, item->name);
+        }
+    }
     return job.found;
 }

@@ -69,9 +69,9 @@ static inline bool has_class(naming way) {
 char *alias_of(const entry *item, naming way);
 char *name_for_new_test(const entry *item, naming way, const char *example);
 
-/* Gives each entry its test if it has one, by name or else by position, and returns the way in
- * which the coverage names its tests. It exits if names collide. With times, every test must have
- * an entry, but may be a method or a group, and gets back the punctuation that it has lost. */
+/* Gives the entries their tests, by name or else by position, and returns the way in which the
+ * coverage names those. It exits if names collide, a fault has no test, or a test has no time. With
+ * times a test may be a method or a group, and gets back the punctuation that it has lost. */
 naming match_entries(coverage *suite, entry_list *list, const char *separator);
 
 #endif

@@ -22,12 +22,8 @@ matrix read_faults(coverage *suite, char *path, const char *chosen) {
     }
     match_entries(suite, &list, NULL);
     test_record *rows = program_allocate(suite->test_count, sizeof *rows);
-    for (const entry *item = list.entries; item < list.entries + count; item++) {
-        if (!item->is_matched) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
-                         item->path, item->line, item->name);
-        }
-        rows[item->test] = faults.tests[item - list.entries];
+    for (size_t index = 0; index < count; index++) {
+        rows[list.entries[index].test] = faults.tests[index];
     }
     matrix result = matrix_compact(rows, suite->test_count, faults.statement_count);
     free(rows);

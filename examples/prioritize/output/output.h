@@ -7,7 +7,7 @@
 typedef struct {
     const coverage *suite;
     const problem *job;
-    const matrix *faults; /* or NULL */
+    const matrix *faults; /* it has no tests if none are given */
     const char *method;
     const point *given;
     const point *greedy;

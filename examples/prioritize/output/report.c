@@ -17,7 +17,7 @@ static void print_row(const outcome *result, const char *label, const point *ord
                       const char *remark) {
     printf("%-8s %11.9f %12.9g %7" PRIu64, label, apsc_of(result, order), eet_of(result, order),
            order->score.length);
-    if (result->faults) {
+    if (result->faults->tests > 0) {
         printf("  %11.9f", apfd_of(result, order));
     }
     printf("%s\n", remark);
@@ -29,7 +29,7 @@ void print_table(const outcome *result) {
            format_names[result->suite->format], table->tests, table->statements,
            result->suite->has_times ? "" : " With no --times, each test takes 1.");
     printf("%-8s %11s %12s %7s%s\n", "order", "APSC", "EET", "needed",
-           result->faults ? "         APFD" : "");
+           result->faults->tests > 0 ? "         APFD" : "");
     print_row(result, "given", result->given, "");
     print_row(result, "greedy", result->greedy, "");
     if (strcmp(result->method, "nsga2") == 0) {
@@ -52,7 +52,7 @@ void print_table(const outcome *result) {
 static json_t *describe(const outcome *result, const point *order) {
     return json_pack("{sf sf sI so*}", "apsc", apsc_of(result, order), "eet", eet_of(result, order),
                      "needed", (json_int_t)order->score.length, "apfd",
-                     result->faults ? json_real(apfd_of(result, order)) : NULL);
+                     result->faults->tests > 0 ? json_real(apfd_of(result, order)) : NULL);
 }
 
 /* Adds the members of `more` to `object`, and returns that. */
