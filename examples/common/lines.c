@@ -2,6 +2,7 @@
 
 #include "common/program.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
@@ -11,7 +12,8 @@
 #include <sys/stat.h>
 
 enum {
-    CHUNK_BYTES = 1 << 16
+    CHUNK_BYTES = 1 << 16,
+    MAX_PATTERNS = 64 /* of a program */
 };
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -141,13 +143,19 @@ void make_spaces_plain(char *text) {
 }
 
 bool matches(const char *text, const char *pattern) {
-    regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+    static const char *patterns[MAX_PATTERNS];
+    static regex_t compiled[MAX_PATTERNS];
+    size_t index = 0;
+    while (patterns[index] && patterns[index] != pattern) {
+        index++;
+        assert(index < MAX_PATTERNS);
+    }
+    if (!patterns[index] &&
+        regcomp(&compiled[index], pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
         program_fail(EXIT_RUN_FAILED, "there is not enough memory");
     }
-    bool is_match = regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return is_match;
+    patterns[index] = pattern;
+    return regexec(&compiled[index], text, 0, NULL, 0) == 0;
 }
 
 bool is_one_of(const char *word, const char *choices) {

@@ -56,7 +56,8 @@ char *trim(char *text);
 /* Text that is copied from a web page has no-break spaces. */
 void make_spaces_plain(char *text);
 
-/* By an extended regular expression. Letter case does not matter. */
+/* By a POSIX extended regular expression, in any letter case. It must be a literal, since it is
+ * compiled once and known by its address. One thread at a time may call this. */
 bool matches(const char *text, const char *pattern);
 
 /* `choices` are parted by bars. Letter case does not matter. */

@@ -14,18 +14,16 @@ struct cg_options {
     uint64_t digits = 8;
 };
 
+program_option count_option(const char *name, const char *help, uint64_t *number, uint64_t most) {
+    return {name, help, number, 1, most, {}, {}, {}, {}};
+}
+
 cg_options read_options(int argc, char **argv) {
     cg_options given;
     const program_option options[] = {
-        {"size",
-         "solve Poisson's equation on N^3 points (default 48)",
-         &given.side,
-         1,
-         1024,
-         {},
-         {},
-         {}},
-        {"digits", "stop at a residual of 10^-N (default 8)", &given.digits, 1, 15, {}, {}, {}},
+        count_option("size", "solve Poisson's equation on N^3 points (default 48)", &given.side,
+                     1024),
+        count_option("digits", "stop at a residual of 10^-N (default 8)", &given.digits, 15),
         {}};
     program_description program{};
     program.name = "gears-cg-cpp";
