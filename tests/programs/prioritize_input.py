@@ -342,6 +342,15 @@ class Runners(InputTest):
         self.check(["t/a.py::x"], report, 7, ["t/a.py::x", *ids[2:]])
         self.check(["t/a.py"], report, 15, ["t/a.py", "t/c.py"])
 
+    def test_the_coverage_tells_where_a_pytest_module_ends(self):
+        for path in ("t/a", "t/v1.2/a", "t/Foo_test"):
+            module = path.replace("/", ".")
+            report = self.write("report", testsuite(
+                "pytest", (f"{module}.low", "x", 1), (module, "y", 2), (f"{module}._B.C", "z", 4),
+                ("t.Unit.b.D", "w", 8)))
+            ids = [f"{path}.py::{test}" for test in ("low::x", "y", "_B::C::z")]
+            self.check(ids[:1], report, 1, [*ids, "t/Unit/b.py::D::w"])
+
     def test_surefire_and_junit_5(self):
         self.write("reports/TEST-p.ATest.xml", testsuite(
             "p.ATest", ("p.ATest", "each(String, int)[1]", 1), ("p.ATest", "each{int}[2]", 2),

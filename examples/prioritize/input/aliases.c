@@ -27,21 +27,48 @@ static const struct {
     {NOTHING, ""}        /* CTest */
 };
 
-/* pytest reports "tests/a.py::TestB" as "tests.a.TestB". The parts at the end that start with a
- * capital are taken for classes. */
-static char *node_id_of(const char *class_name) {
-    const char *module_end = strchr(class_name, '\0');
-    for (const char *dot = strrchr(class_name, '.'); dot && isupper((unsigned char)dot[1]);
-         dot = memrchr(class_name, '.', (size_t)(dot - class_name))) {
-        module_end = dot;
+/* pytest reports "tests/a.py::TestB" as "tests.a.TestB". Unless that starts with one of `modules`,
+ * the parts at the end that start with a capital are taken for classes. */
+static const char *node_id_of(entry_list *list, const char *class_name, json_t *modules) {
+    size_t length = strlen(class_name);
+    size_t module_end = length;
+    json_t *known = json_object_get(modules, class_name);
+    for (size_t place = length, last_dot = length; !known && place-- > 0;) {
+        if (class_name[place] == '.') {
+            known = json_object_getn(modules, class_name, place);
+            bool is_class = module_end == last_dot && isupper((unsigned char)class_name[place + 1]);
+            module_end = known || is_class ? place : module_end;
+            last_dot = place;
+        }
     }
-    char *id = program_allocate(2 * strlen(class_name) + sizeof ".py", 1);
+    char id[2 * MAX_NAME_BYTES + sizeof ".py"] = "";
     char *end = id;
-    for (const char *next = class_name; *next; next++) {
-        end = *next == '.' ? stpcpy(end, next < module_end ? "/" : "::") : mempcpy(end, next, 1);
-        end = next + 1 == module_end ? stpcpy(end, ".py") : end;
+    for (size_t place = 0; place < length; place++) {
+        const char *dot = place < module_end ? "/" : "::";
+        end = class_name[place] == '.' ? stpcpy(end, dot) : mempcpy(end, class_name + place, 1);
+        end = place + 1 == module_end ? stpcpy(end, ".py") : end;
     }
-    return id;
+    if (known) {
+        memcpy(id, json_string_value(known), module_end);
+    }
+    return entries_keep(list, id);
+}
+
+void find_node_ids(const coverage *suite, entry_list *list) {
+    json_t *modules = json_object(); /* for "tests.a", a name that starts with "tests/a.py::" */
+    for (const test_record *test = suite->tests; test < suite->tests + suite->test_count; test++) {
+        char module[MAX_NAME_BYTES];
+        const char *end = strstr(test->name, ".py::");
+        size_t length = end ? (size_t)(end - test->name) : 0;
+        for (size_t place = 0; place < length; place++) {
+            module[place] = (char)(test->name[place] == '/' ? '.' : test->name[place]);
+        }
+        json_object_setn_new(modules, module, length, end ? json_string(test->name) : NULL);
+    }
+    for (entry *item = list->entries; item < list->entries + list->count; item++) {
+        item->node_id = node_id_of(list, item->class_name, modules);
+    }
+    json_decref(modules);
 }
 
 /* Where lcov has hidden the separator, the first form that fits decides. Words in a phrase, as
@@ -56,9 +83,8 @@ static const char *separator_of(const entry *item, naming way) {
 }
 
 char *alias_of(const entry *item, naming way) {
-    char *module = way.form == FORM_NODE_ID ? node_id_of(item->class_name) : NULL;
     const char *dot = strrchr(item->class_name, '.');
-    const char *groups[] = {[MODULE] = module,
+    const char *groups[] = {[MODULE] = item->node_id,
                             [CLASS] = item->class_name,
                             [SIMPLE_CLASS] = dot ? dot + 1 : "",
                             [SUITES] = item->suites,
@@ -72,7 +98,6 @@ char *alias_of(const entry *item, naming way) {
         alias = program_allocate(strlen(group) + strlen(separator_of(item, way)) + length + 1, 1);
         memcpy(stpcpy(stpcpy(alias, group), separator_of(item, way)), item->name, length);
     }
-    free(module);
     return alias;
 }
 

@@ -186,6 +186,7 @@ naming match_entries(coverage *suite, entry_list *list, const char *separator) {
         match_positions(suite, list);
         return (naming){.form = FORM_BARE};
     }
+    find_node_ids(suite, list);
     matching job = {suite, list, program_allocate(suite->test_count, sizeof(entry *)),
                     .found = {.form = FORM_BARE}, .way = {.separator = separator}};
     for (; job.way.unit <= (list->has_times ? UNIT_GROUP : UNIT_CASE); job.way.unit++) {

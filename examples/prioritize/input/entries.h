@@ -12,6 +12,7 @@ typedef struct {
     const char *name;       /* NULL if the entries go by position */
     const char *class_name; /* this and the next are empty but for a testcase */
     const char *suites;     /* the names of the testsuites around it, parted by spaces */
+    const char *node_id;    /* of its class, as pytest would have it */
     const char *time;
     const char *path;
     size_t line;
@@ -63,6 +64,8 @@ typedef struct {
 static inline bool has_class(naming way) {
     return way.form != FORM_NODE_ID && way.form != FORM_BARE;
 }
+
+void find_node_ids(const coverage *suite, entry_list *list); /* before the two below */
 
 /* Each returns a name that the caller frees, or NULL if the entry has none: its name in that way,
  * and the name that it would have in a suite whose tests are named so, and like `example`. */
