@@ -287,6 +287,11 @@ class TimesAndFaults(InputTest):
         self.assert_sample(result)
         self.assertIn("times:5: 'lint' has no coverage", result["notes"])
 
+    def test_a_second_header_and_a_total_are_no_tests(self):
+        result = self.read(*self.timed(TIME_TABLE + "name,seconds\nTotal time (s),1024.65\n"))
+        self.assert_sample(result)
+        self.assertIn("'name' has no coverage, and is left out (2 such in all)", result["notes"])
+
     def test_wrong_times_get_their_line_and_the_cause(self):
         for text, words in [
             ("1\n2\n", ": it has 2 times, for 3 tests"),
@@ -369,6 +374,11 @@ class Runners(InputTest):
         self.check(["p.ATest"], reports, 31, ["p.ATest", "p.BTest"])
         self.assertEqual(self.restored(names, reports, "--separator", "#")[:4], names)
         self.assertEqual(self.restored(names, reports)[0], "p.ATest.each")
+
+    def test_a_method_takes_the_time_of_its_overloads(self):
+        report = self.write("report", testsuite("s", ("p.A", "x", 1), ("p.A", "x(int)[1]", 2)))
+        for options in ([], ["--only-covered"]):
+            self.check(["p.A#x"], report, 3, ["p.A#x"], *options)
 
     def test_a_method_of_two_classes_needs_its_class(self):
         report = self.write("report", testsuite("s", ("A", "x()", 1), ("B", "x()", 2)))

@@ -95,23 +95,34 @@ static void add_up(coverage *suite, const entry_list *list) {
     }
 }
 
+/* Outside a JUnit report, a row may be a second header or hold sums. */
+static bool may_be_test(const entry *item) {
+    return is_number(item->time) &&
+           !matches(item->name, HEADING("(" TOTAL_HEADINGS "|all|mean|average)( test)?( time)?"));
+}
+
 /* coverage.py and lcov do not list a test that ran none of the code, and an order that lacked it
- * would drop it from the user's runs. No score depends on its time. */
-static void keep_the_rest(coverage *suite, const entry_list *list, naming way, bool keeps) {
+ * would drop it from the user's runs. No score depends on its time, unless its name proves to be a
+ * known one, as that of an overloaded method does. */
+static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool keeps) {
     size_t known = suite->test_count;
     size_t left_out = 0;
-    for (const entry *item = list->entries; item < list->entries + list->count; item++) {
-        char *name =
-            keeps && !item->is_matched ? name_for_new_test(item, way, suite->tests->name) : NULL;
-        if (name && !fault_of_name(name) &&
-            (list->is_junit || !is_one_of(name, TOTAL_HEADINGS "|all|mean|average"))) {
-            coverage_find_test(suite, name,
-                               &(line_reader){.path = "the times", .number = item->line});
+    const entry *example = NULL;
+    for (entry *item = list->entries; item < list->entries + list->count; item++) {
+        char *name = item->is_matched ? NULL : name_for_new_test(item, way, suite->tests->name);
+        if (name && !fault_of_name(name) && (list->is_junit || may_be_test(item)) &&
+            (keeps || json_object_get(suite->test_numbers, name))) {
+            item->test = coverage_find_test(
+                suite, name, &(line_reader){.path = "the times", .number = item->line});
+            item->is_matched = item->test < known;
         } else if (!item->is_matched && left_out++ == 0) {
-            program_note("%s:%zu: '%.200s' has no coverage, and is left out, and so on", item->path,
-                         item->line, item->name);
+            example = item;
         }
         free(name);
+    }
+    if (example) {
+        program_note("%s:%zu: '%.200s' has no coverage, and is left out (%zu such in all)",
+                     example->path, example->line, example->name, left_out);
     }
     suite->added_tests = suite->test_count - known;
     if (suite->added_tests > 0) {
@@ -129,7 +140,7 @@ void read_times(coverage *suite, times_request asked) {
         refuse_if_table(suite, &list);
     }
     naming way = match_entries(suite, &list, asked.separator);
-    add_up(suite, &list);
     keep_the_rest(suite, &list, way, suite->has_names && !asked.only_covered);
+    add_up(suite, &list);
     entries_close(&list);
 }
