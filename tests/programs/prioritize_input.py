@@ -382,7 +382,7 @@ class Runners(InputTest):
 
     def test_a_method_of_two_classes_needs_its_class(self):
         report = self.write("report", testsuite("s", ("A", "x()", 1), ("B", "x()", 2)))
-        self.refuse("the names collide", self.write("suite", "x: 2\n"), "--times", report)
+        self.refuse("the test 'x'; put its class", self.write("suite", "x: 2\n"), "--times", report)
 
     def test_node(self):
         deep = testsuite("deep", ("test", "works", 2))

@@ -101,8 +101,10 @@ static void share_test(matching *job, const entry *item, const entry *first) {
         !(are_siblings && job->way.unit == UNIT_METHOD)) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
-                     "be one test of the coverage",
-                     item->path, item->line, item->name, first->name, first->path, first->line);
+                     "be the test '%.200s'%s",
+                     item->path, item->line, item->name, first->name, first->path, first->line,
+                     job->suite->tests[item->test].name,
+                     are_siblings ? "" : "; put its class or suite in its name");
     }
     if (is_rerun && !job->has_noted_rerun) {
         program_note("%s:%zu: '%.200s' ran more than once, so its times are added up, and so on",
