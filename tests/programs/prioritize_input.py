@@ -382,7 +382,8 @@ class Runners(InputTest):
 
     def test_a_method_of_two_classes_needs_its_class(self):
         report = self.write("report", testsuite("s", ("A", "x()", 1), ("B", "x()", 2)))
-        self.refuse("the test 'x'; put its class", self.write("suite", "x: 2\n"), "--times", report)
+        suite = self.write("suite", "x: 2\n")
+        self.refuse("could both be the test 'x'; name its class", suite, "--times", report)
 
     def test_node(self):
         deep = testsuite("deep", ("test", "works", 2))

@@ -89,8 +89,7 @@ uint64_t coverage_label(coverage *suite, const char *label, const line_reader *a
 /* Exits if so many statements would pass a limit. */
 void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at);
 
-/* A suite is freed in two steps: what the tests cover, once that is compacted, and then the rest.
- */
+/* A suite is freed in two steps: what the tests cover, once compacted, and then the rest. */
 void coverage_free_bits(coverage *suite);
 void coverage_free(coverage *suite);
 

@@ -124,9 +124,8 @@ coverage_format detect_format(line_reader *lines, coverage_format earlier, const
     if (matches(start, "^\\s*\\{\\s*[\"}]")) {
         return FORMAT_JSON;
     }
-    line_reader first = {.path = lines->path, .number = 1};
     if (matches(start, "^\\s*mode: (set|count|atomic)\\s*([\r\n]|$)")) {
-        lines_fail(&first,
+        lines_fail(&(line_reader){.path = lines->path, .number = 1},
                    "this is a Go coverage profile, which has no tests in it; take a profile "
                    "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
     }

@@ -103,8 +103,7 @@ static void share_test(matching *job, const entry *item, const entry *first) {
                      "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
                      "be the test '%.200s'%s",
                      item->path, item->line, item->name, first->name, first->path, first->line,
-                     job->suite->tests[item->test].name,
-                     are_siblings ? "" : "; put its class or suite in its name");
+                     job->suite->tests[item->test].name, are_siblings ? "" : "; name its class");
     }
     if (is_rerun && !job->has_noted_rerun) {
         program_note("%s:%zu: '%.200s' ran more than once, so its times are added up, and so on",
@@ -210,11 +209,5 @@ naming match_entries(coverage *suite, entry_list *list, const char *separator) {
         }
     }
     free(job.firsts);
-    for (const entry *item = list->entries; item < list->entries + list->count; item++) {
-        if (!list->has_times && !item->is_matched) {
-            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
-                         item->path, item->line, item->name);
-        }
-    }
     return job.found;
 }

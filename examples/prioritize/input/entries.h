@@ -40,6 +40,7 @@ entry *entries_add(entry_list *list, const char *name, const char *time, const l
 
 void read_junit(entry_list *list, line_reader *lines);
 void read_time_text(entry_list *list, line_reader *lines);
+void find_node_ids(const coverage *suite, entry_list *list); /* before any alias is made */
 
 /* What one test of the coverage stands for. */
 typedef enum {
@@ -65,16 +66,14 @@ static inline bool has_class(naming way) {
     return way.form != FORM_NODE_ID && way.form != FORM_BARE;
 }
 
-void find_node_ids(const coverage *suite, entry_list *list); /* before the two below */
-
 /* Each returns a name that the caller frees, or NULL if the entry has none: its name in that way,
  * and the name that it would have in a suite whose tests are named so, and like `example`. */
 char *alias_of(const entry *item, naming way);
 char *name_for_new_test(const entry *item, naming way, const char *example);
 
 /* Gives the entries their tests, by name or else by position, and returns the way in which the
- * coverage names those. It exits if names collide, a fault has no test, or a test has no time. With
- * times a test may be a method or a group, and gets back the punctuation that it has lost. */
+ * coverage names those. It exits if names collide, or a test has no time. With times a test may be
+ * a method or a group, and gets back the punctuation that it has lost. */
 naming match_entries(coverage *suite, entry_list *list, const char *separator);
 
 #endif

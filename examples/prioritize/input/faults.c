@@ -9,8 +9,7 @@ matrix read_faults(coverage *suite, char *path, const char *chosen) {
     }
     entry_list list;
     entries_open(&list, path, false);
-    /* Too many blank lines do no harm at the end; but with one at the start, that may be the one.
-     */
+    /* Extra blank lines at the end do no harm, unless one at the start may be the extra one. */
     size_t count = faults.test_count;
     while (!faults.has_names && count > suite->test_count - suite->added_tests &&
            faults.tests[count - 1].chunk_count == 0 && faults.tests[0].chunk_count > 0) {
@@ -23,7 +22,12 @@ matrix read_faults(coverage *suite, char *path, const char *chosen) {
     match_entries(suite, &list, NULL);
     test_record *rows = program_allocate(suite->test_count, sizeof *rows);
     for (size_t index = 0; index < count; index++) {
-        rows[list.entries[index].test] = faults.tests[index];
+        test_record row = faults.tests[index];
+        if (!list.entries[index].is_matched) {
+            program_fail(EXIT_BAD_INPUT, "%s:%zu: the coverage has no test named '%.200s'",
+                         row.path, row.line, row.name);
+        }
+        rows[list.entries[index].test] = row;
     }
     matrix result = matrix_compact(rows, suite->test_count, faults.statement_count);
     free(rows);

@@ -12,13 +12,11 @@ static bool is_title(const char *line) {
     if (strchr(line, ':')) {
         return matches(line, "^(" NAME_HEADINGS "|coverage|faults):[^0-9]*$");
     }
-    size_t letters = 0;
-    size_t digits = 0;
+    int surplus = 0; /* of letters over digits */
     for (; *line; line++) {
-        letters += isalpha((unsigned char)*line) != 0;
-        digits += isdigit((unsigned char)*line) != 0;
+        surplus += (isalpha((unsigned char)*line) != 0) - (isdigit((unsigned char)*line) != 0);
     }
-    return letters > digits;
+    return surplus > 0;
 }
 
 /* Returns what follows the name. In a row such as "a[x: y]: m.c:1 m.c:2" the name ends at the last
@@ -33,8 +31,7 @@ static char *add_test(coverage *suite, char *row, const line_reader *lines) {
     if (colon) {
         *colon = '\0';
     }
-    /* "auth.c:10 db.c:5" has no name. What a test's parameters hold, in brackets, is their affair.
-     */
+    /* "auth.c:10 db.c:5" has no name. A test's parameters, in brackets, may hold anything. */
     if (colon && matches(row, "^[^[(]*:[0-9]+[" ID_SEPARATORS "]")) {
         lines_fail(lines,
                    "'%.60s' does not look like one name: write 'name: id id', with a space "

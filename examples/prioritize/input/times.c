@@ -6,6 +6,8 @@
 #include <dirent.h>
 #include <limits.h>
 
+#define ROW_OF_SUMS HEADING("(" TOTAL_HEADINGS "|all|mean|average)( test)?( time)?")
+
 static void read_file(entry_list *list, const char *path, bool is_report) {
     line_reader lines = lines_open(entries_keep(list, path), MAX_TIMES_BYTES);
     list->is_junit = is_report || matches(lines_peek(&lines), "^\\s*<");
@@ -48,14 +50,13 @@ static void refuse_if_table(const coverage *suite, const entry_list *list) {
         }
         counted += time[length] && strtoull(time, NULL, 10) == index;
     }
-    size_t named = json_object_size(names);
-    json_decref(names);
-    if (named == suite->test_count || (counted > 1 && counted == list->count)) {
+    if (json_object_size(names) == suite->test_count || (counted > 1 && counted == list->count)) {
         program_fail(EXIT_BAD_INPUT,
                      "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put the "
                      "header 'time' above it, or write 'test: time' on each line",
                      list->entries->path, list->entries->line, list->entries->time);
     }
+    json_decref(names);
 }
 
 static double parse_time(const entry *item, decimal_marks marks) {
@@ -95,22 +96,17 @@ static void add_up(coverage *suite, const entry_list *list) {
     }
 }
 
-/* Outside a JUnit report, a row may be a second header or hold sums. */
-static bool may_be_test(const entry *item) {
-    return is_number(item->time) &&
-           !matches(item->name, HEADING("(" TOTAL_HEADINGS "|all|mean|average)( test)?( time)?"));
-}
-
 /* coverage.py and lcov do not list a test that ran none of the code, and an order that lacked it
  * would drop it from the user's runs. No score depends on its time, unless its name proves to be a
- * known one, as that of an overloaded method does. */
+ * known one, as an overloaded method's does. A row with no number may be a second header. */
 static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool keeps) {
     size_t known = suite->test_count;
     size_t left_out = 0;
     const entry *example = NULL;
     for (entry *item = list->entries; item < list->entries + list->count; item++) {
         char *name = item->is_matched ? NULL : name_for_new_test(item, way, suite->tests->name);
-        if (name && !fault_of_name(name) && (list->is_junit || may_be_test(item)) &&
+        if (name && !fault_of_name(name) &&
+            (list->is_junit || (is_number(item->time) && !matches(name, ROW_OF_SUMS))) &&
             (keeps || json_object_get(suite->test_numbers, name))) {
             item->test = coverage_find_test(
                 suite, name, &(line_reader){.path = "the times", .number = item->line});

@@ -35,11 +35,7 @@ static double share_of(range values, double value) {
 
 static void write_escaped(FILE *stream, const char *text) {
     for (; *text; text++) {
-        if (strchr("<>&", *text)) {
-            fprintf(stream, "&#%d;", *text);
-        } else {
-            fputc(*text, stream);
-        }
+        fprintf(stream, strchr("<>&", *text) ? "&#%d;" : "%c", *text);
     }
 }
 

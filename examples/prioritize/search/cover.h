@@ -1,5 +1,4 @@
-/* The least EET is that of the cheapest set of tests that covers everything: a weighted set cover.
- */
+/* The least EET is that of the cheapest tests that cover everything: a weighted set cover. */
 #ifndef EXAMPLES_PRIORITIZE_SEARCH_COVER_H
 #define EXAMPLES_PRIORITIZE_SEARCH_COVER_H
 

@@ -1,8 +1,7 @@
 /* Local search with row weighting, after Gao, Yao, Weise and Li (EJOR 246, 2015). It keeps a set
  * that is cheaper than the best cover known, and swaps tests until that covers everything too.
  * Elements gain weight while they stay uncovered, which drives it out of local optima. Unlike
- * theirs, it has costs and tests that cannot leave, and a test that left stays away for a set time.
- */
+ * theirs, it has costs and tests that cannot leave, and one that left stays away for a set time. */
 #include "common/random.h"
 #include "prioritize/search/cover.h"
 

@@ -30,8 +30,7 @@ front front_choose(member *members, size_t count, order_score greedy, size_t mos
 front front_of_baselines(const problem *job);
 
 /* Submits tasks that continue each order greedily from where it has covered everything, and score
- * it. The objectives cannot see that part, but faults are still found there. It exits if it fails.
- */
+ * it. The objectives cannot see that part, but it still finds faults. It exits if it fails. */
 void front_complete(gears_scope *scope, const problem *job, front *orders);
 
 void front_free(front *orders);

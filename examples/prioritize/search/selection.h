@@ -1,6 +1,5 @@
 /* NSGA-II's selection (Deb, Pratap, Agarwal and Meyarivan, 2002). It sees only scores, so the
- * orders can stay on a GPU; and it draws all the random numbers, so the device changes no result.
- */
+ * orders can stay on a GPU; and it draws every random number, so the device changes no result. */
 #ifndef EXAMPLES_PRIORITIZE_SEARCH_SELECTION_H
 #define EXAMPLES_PRIORITIZE_SEARCH_SELECTION_H
 
