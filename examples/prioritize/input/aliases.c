@@ -41,7 +41,7 @@ static const char *node_id_of(entry_list *list, const char *class_name, json_t *
             last_dot = place;
         }
     }
-    char id[2 * MAX_NAME_BYTES + sizeof ".py"] = "";
+    char id[2 * (size_t)MAX_NAME_BYTES + sizeof ".py"] = "";
     char *end = id;
     for (size_t place = 0; place < length; place++) {
         const char *dot = place < module_end ? "/" : "::";
