@@ -29,7 +29,8 @@ static bool has_decimal_commas(const char *line) {
 }
 
 /* Leaves the vertices of `a b {'weight': 1}`, `a b # note`, `a -> b;` and `(1, 2)`. A cell of CSV
- * may hold such marks as text, so a note must follow numbers, or words with no separator. */
+ * may hold such marks as text: so a note must follow numbers, or be words among which no separator
+ * parts cells; and brackets must enclose the row, since an accountant's (1.5) is negative. */
 static void drop_ornaments(char *text) {
     char *brace = strchr(text, '{');
     if (brace && brace > text && strchr(" \t;|,", brace[-1]) && strchr("'}", brace[1]) &&
@@ -41,14 +42,15 @@ static void drop_ornaments(char *text) {
         make_spaces_plain(text);
     }
     char *note = strstr(text, " # ");
-    if (note && (end > note || text + strspn(text, "0123456789 \t.,;()->") > note)) {
+    if (note && ((end > note && !matches(note, "[,;|\t][^ ]")) ||
+                 text + strspn(text, "0123456789 \t.,;()->") > note)) {
         *note = '\0';
     }
     char *gap = text + strcspn(text, " ");
     if ((strncmp(gap, " -- ", 4) == 0 || strncmp(gap, " -> ", 4) == 0) && !end[strspn(end, "; ")]) {
         memset(gap, ' ', 4);
         *end = '\0';
-    } else if (*text == '(' && isdigit((unsigned char)text[1])) {
+    } else if (*text == '(' && matches(text, "^\\([0-9][^(),]*[, ][^()]*\\)?[,;\t ]*$")) {
         for (char *mark = text; (mark = strpbrk(mark, "(),"));) {
             *mark = ' ';
         }

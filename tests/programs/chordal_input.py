@@ -102,6 +102,12 @@ class Reading(ProgramTest):
     def test_an_arrow_within_a_cell_is_text(self):
         self.assertEqual(self.moves("from;to\na -> b;c\n").stdout, '- "a -> b" c\n')
 
+    def test_a_hash_or_a_bracket_within_a_cell_is_text(self):
+        for one, other in [("Room # 1", "Room # 2"), ("(1) a", "(2) b")]:
+            self.assertEqual(self.moves(f"from,to\n{one},{other}\n").stdout,
+                             f'- "{one}" "{other}"\n')
+        self.assertEqual(self.moves("a b # near, and old\n").stdout, "- a b\n")
+
     def test_other_formats_are_refused_by_name(self):
         for text, name in [
             ("*Vertices 6\n*Edges\n1 2\n", "Pajek"), ("% bip unweighted\n1 1\n1 2\n", "KONECT"),
@@ -109,6 +115,7 @@ class Reading(ProgramTest):
             ('Creator "x"\ngraph\n[\n node [\n', "GML"), ("digraph G {\n1 -> 2;\n}\n", "DOT"),
             ("[[1,2],[2,3]]", "JSON"), ("('a', 'b')\n", "tuples"), (">>graph6<<Cl\n", "graph6"),
             ("#\n# GMT Mon Jan 1\n# \n1 2\n2 3\n", "lists of neighbours"),
+            ("(0, 0),(0, 1)\n", "tuples"),
             (b"PK\3\4\0", "workbook"), ("0 2.5 1\n2.5 0 0\n1 0 0\n", "adjacency matrix"),
             (",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
             ("a b c\n0 7 1\n7 0 0\n1 0 0\n", "adjacency matrix"),

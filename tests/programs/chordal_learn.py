@@ -188,6 +188,17 @@ class BadInput(ProgramTest):
             self.assertIn(guessed, done.stdout)
             self.assertIn(overruled, self.learn(text, *option.split()).stdout)
 
+    def test_a_number_in_brackets_never_loses_its_sign(self):
+        for row in ["(1.5),2,3", "(1),2,(3)"]:
+            self.assert_refused(self.learn(f"{self.CLEAN}{row}\n"), 2, "column 'a' has the text '(1")
+
+    def test_a_heading_keeps_its_marks(self):
+        expected = self.learn(self.CLEAN, "--edge-prior", "0.999").stdout
+        for name in ["(1) x", "Item # 1"]:
+            done = self.learn(name + self.CLEAN[1:], "--edge-prior", "0.999")
+            self.assertEqual((done.stdout, done.stderr),
+                             (expected.replace("  a --", f'  "{name}" --'), ""))
+
     def test_columns_can_be_chosen_or_left_out_and_incomplete_rows_dropped(self):
         header, *rows = self.CLEAN.splitlines()
         wide = f"kind,{header},z\n" + "".join(f"cat,{row},NA\n" for row in rows)

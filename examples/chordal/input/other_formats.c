@@ -13,7 +13,7 @@ static const char *const other_formats[][2] = {
     {"GML", LINE "graph\\s*\\["},
     {"Graphviz DOT", LINE "(strict\\s+)?(di)?graph(\\s+(\\w+|\"[^\"]*\"))?\\s*\\{[^}']"},
     {"JSON", "^\\s*(\\{\\s*\"|\\[\\s*[[{])"},
-    {"a list of Python's tuples", "^\\[?\\(['\"a-z]\\S*,|^\\([0-9, ]+\\) \\("},
+    {"a list of Python's tuples", "^\\[?\\(['\"a-z]\\S*,|^\\([0-9, ]+\\)[ ,;\t]+\\([0-9]+,"},
     {"NetworkX's lists of neighbours", "^#.*\n# GMT "},
     {"graph6 or sparse6", "^>>(graph|sparse)6<<"},
     {"LEDA", LINE "LEDA\\.GRAPH"},
