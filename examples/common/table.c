@@ -28,29 +28,41 @@ static bool has_decimal_commas(const char *line) {
     return matches(line, "[^ ] +[^ ]") && !matches(line, "(^|[^0-9]),|,([^0-9]|$)|,[^ ]*,");
 }
 
-/* Leaves the vertices of `a b {'weight': 1}`, `a b # note`, `a -> b;` and `(1, 2)`. A cell of CSV
- * may hold such marks as text: so a note must follow numbers, or be words among which no separator
- * parts cells; and brackets must enclose the row, since an accountant's (1.5) is negative. */
+/* As in `1 2 #note` and `a b # note`. A cell of CSV may hold such a mark as text, so a note must
+ * follow two numbers, or be among words that no separator parts into cells. */
+static void drop_note(char *text) {
+    char *note = text + strspn(text, "0123456789 \t.,;()->");
+    if ((*note == '#' || *note == '%') &&
+        matches(text, "^[ (]*[0-9.]+[ \t,;][^#%]*[0-9][^#%]*(#|\\s%)")) {
+        *note = '\0';
+    }
+    note = strstr(text, " # ");
+    if (note && note < text + strcspn(text, ",;|\t\"") && !matches(note, "[,;|\t][^ ]")) {
+        *note = '\0';
+    }
+}
+
+/* Leaves the vertices of `a b {'weight': 1}`, `a -> b;`, `1 2;` and `(1, 2)`. */
 static void drop_ornaments(char *text) {
     char *brace = strchr(text, '{');
     if (brace && brace > text && strchr(" \t;|,", brace[-1]) && strchr("'}", brace[1]) &&
         strchr(brace, '}') && !strchr(strrchr(brace, '}'), '"')) {
         brace[-1] = '\0';
     }
-    char *end = text + strcspn(text, ",;|\t\""); /* of the words with no separator */
-    if (!*end && isdigit((unsigned char)*text)) {
+    if (!strpbrk(text, ",;|\t\"") && isdigit((unsigned char)*text)) {
         make_spaces_plain(text);
     }
-    char *note = strstr(text, " # ");
-    if (note && ((end > note && !matches(note, "[,;|\t][^ ]")) ||
-                 text + strspn(text, "0123456789 \t.,;()->") > note)) {
-        *note = '\0';
-    }
+    drop_note(text);
+    char *end = text + strcspn(text, ",;|\t\""); /* of the words with no separator */
     char *gap = text + strcspn(text, " ");
-    if ((strncmp(gap, " -- ", 4) == 0 || strncmp(gap, " -> ", 4) == 0) && !end[strspn(end, "; ")]) {
+    bool is_one_cell = gap < end && !end[strspn(end, ",; ")];
+    if (is_one_cell && (strncmp(gap, " -- ", 4) == 0 || strncmp(gap, " -> ", 4) == 0)) {
         memset(gap, ' ', 4);
         *end = '\0';
-    } else if (*text == '(' && matches(text, "^\\([0-9][^(),]*[, ][^()]*\\)?[,;\t ]*$")) {
+    } else if (is_one_cell && text + strspn(text, "0123456789 ") == end) {
+        *end = '\0';
+    } else if (text[strspn(text, " ")] == '(' &&
+               matches(text, "^ *\\([0-9][^(),]*[, ][^()]*\\)?[,;\t ]*$")) {
         for (char *mark = text; (mark = strpbrk(mark, "(),"));) {
             *mark = ' ';
         }
@@ -65,10 +77,11 @@ static char *next_line(table_reader *table) {
         if (is_hint || !text[strspn(text, " \t")]) {
             continue;
         }
-        if (table->is_loose && strpbrk(text, "{#-(\xC2")) {
+        if (table->has_edges &&
+            (strpbrk(text, "{#%-(\xC2") || strchr(",; ", text[strlen(text) - 1]))) {
             drop_ornaments(text);
         }
-        size_t hashes = table->is_loose ? strspn(text, "#%") : 0;
+        size_t hashes = table->is_loose ? strspn(text, table->has_edges ? "#%" : "#") : 0;
         table->is_comment = hashes > 0 && strchr(" \t", text[hashes]);
         text += table->is_comment ? hashes : 0;
         if (!table->is_comment || count_fields(text, table->separator) == table->width) {
@@ -132,8 +145,8 @@ table_reader table_open(line_reader *lines) {
     return open_table((table_reader){.lines = lines});
 }
 
-table_reader table_open_loose(line_reader *lines) {
-    return open_table((table_reader){.lines = lines, .is_loose = true});
+table_reader table_open_loose(line_reader *lines, bool has_edges) {
+    return open_table((table_reader){.lines = lines, .is_loose = true, .has_edges = has_edges});
 }
 
 void table_close(table_reader *table) {
@@ -188,7 +201,7 @@ static void make_spaced_csv(char *text) {
     *end = '\0';
 }
 
-/* A quoted field may go on over several lines. In a loose table, a stray row of numbers may have
+/* A quoted field may go on over several lines. Among edges, a stray row of numbers may have
  * spaces where the others have tabs. */
 static bool read_row(table_reader *table) {
     line_reader *lines = table->lines;
@@ -202,8 +215,8 @@ static bool read_row(table_reader *table) {
          !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
-        bool is_stray = table->is_loose && table->separator != ' ' && first_line == lines->number &&
-                        !text[strspn(text, "0123456789 .e+-")];
+        bool is_stray = table->has_edges && table->separator != ' ' &&
+                        first_line == lines->number && !text[strspn(text, "0123456789 .e+-")];
         if (table->separator == ' ' && strpbrk(text, "\t\\")) {
             make_spaced_csv(text);
         }

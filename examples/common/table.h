@@ -13,11 +13,12 @@ typedef struct {
     size_t used;  /* up to the last field that is not empty */
     size_t width; /* the fields of most of the first rows; a title has another number, or uses 1 */
     char separator;  /* a space stands for any run of spaces and tabs */
-    bool is_comment; /* the row started with "# " or "% ", which is cut off */
+    bool is_comment; /* the row started with "# ", or "% " among edges, which is cut off */
 
     /* The rest is the reader's own. `bytes` holds the fields, with a NUL after each. */
     struct csv_parser parser;
     bool is_loose;
+    bool has_edges;
     size_t margin;  /* empty columns to the left of the table, which are passed over */
     size_t skipped; /* those of this row */
     char *bytes;
@@ -31,9 +32,9 @@ typedef struct {
  * semicolon, bar and comma cuts the most of the first rows into equally many fields. */
 table_reader table_open(line_reader *lines);
 
-/* The same, and also as R, NumPy and NetworkX write tables: spaces may part the fields, a row may
- * be a comment, and what is drawn around an edge is dropped. */
-table_reader table_open_loose(line_reader *lines);
+/* The same, and also as R, NumPy and NetworkX write tables: spaces may part the fields, and a row
+ * may be a comment. If the rows are edges, what is drawn around each is dropped. */
+table_reader table_open_loose(line_reader *lines, bool has_edges);
 void table_close(table_reader *table);
 
 /* Reads the next row that is not empty. Returns false after the last. */

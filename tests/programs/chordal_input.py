@@ -48,6 +48,8 @@ class Reading(ProgramTest):
             '"from" "to"\n"1" 1 2\n' + rows('"{2}" {0} {1}'),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
             LIST.replace("3\t1", "3 1"), LIST + "#no space\n", rows("{}\u00a0{}"),
+            rows("{} {};"), rows("{} {},"), rows(" ({}, {})"), rows("{} {} #x"), rows("{},{}#x"),
+            rows("{} {} % an edge"), rows("{}\t{}\t# an edge"), LIST + "c the end\n",
         ]:
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
@@ -103,7 +105,7 @@ class Reading(ProgramTest):
         self.assertEqual(self.moves("from;to\na -> b;c\n").stdout, '- "a -> b" c\n')
 
     def test_a_hash_or_a_bracket_within_a_cell_is_text(self):
-        for one, other in [("Room # 1", "Room # 2"), ("(1) a", "(2) b")]:
+        for one, other in [("Room # 1", "Room # 2"), ("(1) a", "(2) b"), ("1-5% a", "b c")]:
             self.assertEqual(self.moves(f"from,to\n{one},{other}\n").stdout,
                              f'- "{one}" "{other}"\n')
         self.assertEqual(self.moves("a b # near, and old\n").stdout, "- a b\n")

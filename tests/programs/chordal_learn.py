@@ -194,7 +194,7 @@ class BadInput(ProgramTest):
 
     def test_a_heading_keeps_its_marks(self):
         expected = self.learn(self.CLEAN, "--edge-prior", "0.999").stdout
-        for name in ["(1) x", "Item # 1"]:
+        for name in ["(1) x", "Item # 1", "% fat"]:
             done = self.learn(name + self.CLEAN[1:], "--edge-prior", "0.999")
             self.assertEqual((done.stdout, done.stderr),
                              (expected.replace("  a --", f'  "{name}" --'), ""))

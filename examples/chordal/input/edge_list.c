@@ -88,7 +88,7 @@ edge_list pair_list_open(line_reader *lines, bool has_names) {
         return edge_list_open(lines, (table_layout){.has_names = has_names ? YES : NO});
     }
     edge_list list = {
-        .in.table = table_open_loose(lines), .has_names = has_names, .has_signs = true};
+        .in.table = table_open_loose(lines, true), .has_names = has_names, .has_signs = true};
     list.in.table.separator = ' ';
     return list;
 }
@@ -120,14 +120,21 @@ static const char *read_end(edge_list *list, const char *cell, size_t end) {
     return list->ids[end];
 }
 
-/* Among ids, a comment needs no space after its mark. */
+/* Among ids, a comment needs no space after its mark, and may be PACE's. */
+static bool is_remark(const table_row *row) {
+    const char *first = row->cells[0];
+    return is_comment(first) || *first == '%' ||
+           ((*first == 'c' || *first == 'C') && strchr(" ", first[1]) &&
+            !is_number(cell_at(row, 1)));
+}
+
 bool edge_list_next(edge_list *list) {
     table_row row;
     do {
         if (!sheet_next(&list->in, &row)) {
             return false;
         }
-    } while (!list->has_names && (is_comment(row.cells[0]) || *row.cells[0] == '%'));
+    } while (!list->has_names && is_remark(&row));
     if (list->has_signs) {
         look_past_sign(list, &row);
     }
