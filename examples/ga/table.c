@@ -200,6 +200,7 @@ static size_t count_headings(const char *text) {
 static void read_genes(table_reader *in, const char *text) {
     cell gene;
     if (in->layout.row_names == YES) {
+        text = in->reader.text + strspn(in->reader.text, " "); /* a tab may end an empty name */
         text = take_cell(text, name_separators(text), &gene);
         if (gene.length == strlen("total") && strncasecmp(gene.text, "total", gene.length) == 0) {
             program_note("%s:%zu: this total is scored too", in->table.path, in->reader.number);

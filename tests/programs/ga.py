@@ -214,6 +214,7 @@ class BadInput(ProgramTest):
             ("0,1,2\n1,2,3\n4,5,6\n", header),  # pandas
             (",0,1,2\n0,1,2,3\n1,4,5,6\n", header + names),
             ("\ta\tb\tc\nrun 7\t1\t2\t3\nrun, 8\t4\t5\t6\n", header + names),
+            ("\ta\tb\tc\n\t1\t2\t3\n\t4\t5\t6\n", header + names),
             ('id,a,b,c\nrun 7,1,2,3\n"run;8",4,5,6\n', header + names),
             ("0,1,2,3\n1,4,5,6\n", ["--header", "no", *names]),
             ('"V1" "V2" "V3"\n"1" 1 2 3\n"a, b" 4 5 6\n', ["--skip", 1, *names]),  # R
