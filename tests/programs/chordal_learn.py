@@ -199,6 +199,14 @@ class BadInput(ProgramTest):
             self.assertEqual((done.stdout, done.stderr),
                              (expected.replace("  a --", f'  "{name}" --'), ""))
 
+    def test_no_row_is_lost_silently_to_a_comment(self):
+        expected = self.learn(self.CLEAN).stdout
+        done = self.learn("# " + self.CLEAN, "--header", "yes")
+        self.assertEqual((done.stdout, done.stderr), (expected, ""))
+        done = self.learn(self.CLEAN + "# 1,2,3\n")
+        self.assertEqual(done.stdout, expected)
+        self.assertIn("data:7: this row is left out as a comment", done.stderr)
+
     def test_columns_can_be_chosen_or_left_out_and_incomplete_rows_dropped(self):
         header, *rows = self.CLEAN.splitlines()
         wide = f"kind,{header},z\n" + "".join(f"cat,{row},NA\n" for row in rows)

@@ -98,6 +98,10 @@ static void read_ahead(sheet *in) {
         } else if (in->count == 0 || in->rows[in->count - 1].used == 1) {
             free(in->comment.cells);
             in->comment = copy_row(&in->table);
+        } else if (in->is_data && is_number(in->table.fields[in->table.used - 1])) {
+            program_note("%s:%zu: this row is left out as a comment; if it is none, put its first "
+                         "cell in quotes",
+                         in->table.lines->path, in->table.lines->number);
         }
     }
 }
@@ -225,10 +229,12 @@ static bool is_header_of_edges(const sheet *in, const table_row *top) {
     return (is_from_r || is_from_pandas(top)) && note_header(in, top, true);
 }
 
-/* The rules go from the sure to the doubtful. */
+/* The rules go from the sure to the doubtful. A header that the user speaks of may be NumPy's
+ * comment, and the first row must not be lost to it. */
 static bool is_header(const sheet *in, const table_row *top) {
     if (in->given.has_header) {
-        return in->given.has_header == YES;
+        return in->given.has_header == YES &&
+               !(in->comment.used == top->used && count_numbers(top) > 0);
     }
     if (!*top->cells[0] || lacks_corner(in, top)) {
         return true;
@@ -261,7 +267,7 @@ sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
                      lines->path, top->line);
     }
     in.first -= !header;
-    if (!header && !given.has_header && in.comment.used == top->used) {
+    if (!header && given.has_header != NO && in.comment.used == top->used) {
         header = &in.comment;
     }
     in.header_line = header ? header->line : 0;
