@@ -74,12 +74,12 @@ static void drop_ornaments(char *text) {
 static char *next_line(table_reader *table) {
     for (char *text = NULL; (text = lines_next(table->lines));) {
         bool is_hint = table->lines->length == strlen("sep=;") && strncasecmp(text, "sep=", 4) == 0;
-        if (is_hint || !text[strspn(text, " \t")]) {
-            continue;
-        }
-        if (table->has_edges &&
+        if (table->has_edges && *text &&
             (strpbrk(text, "{#%-(\xC2") || strchr(",; ", text[strlen(text) - 1]))) {
             drop_ornaments(text);
+        }
+        if (is_hint || !text[strspn(text, " \t")]) {
+            continue;
         }
         size_t hashes = table->is_loose ? strspn(text, table->has_edges ? "#%" : "#") : 0;
         table->is_comment = hashes > 0 && strchr(" \t", text[hashes]);

@@ -50,6 +50,7 @@ class Reading(ProgramTest):
             LIST.replace("3\t1", "3 1"), LIST + "#no space\n", rows("{}\u00a0{}"),
             rows("{} {};"), rows("{} {},"), rows(" ({}, {})"), rows("{} {} #x"), rows("{},{}#x"),
             rows("{} {} % an edge"), rows("{}\t{}\t# an edge"), LIST + "c the end\n",
+            LIST + " # set in\n",
         ]:
             done = self.moves(text)
             self.assertEqual((done.stdout, done.stderr), (MOVES, ""), text)
