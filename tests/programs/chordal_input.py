@@ -95,6 +95,12 @@ class Reading(ProgramTest):
                              (MATRIX, "--row-names yes")]:
             self.assert_refused(self.moves(text, *option.split()), 2, "are for a list of edges")
 
+    def test_a_guess_about_pairs_names_no_option_that_would_change_the_graph(self):
+        for pairs in ["0,1\n", "0 1 7\n"]:
+            done = self.moves("0 1\n1 2\n", "--pairs", self.write("pairs", pairs))
+            self.assertEqual(done.stdout, "- 0 1 in clique 0 1\n")
+            self.assertIn("not, head the pairs' columns 'from' and 'to'", done.stderr)
+
     def test_names_that_may_be_faulty_ids_are_noted(self):
         self.assertIn("give --names no", self.moves(rows("{} {}\t0.5")).stderr)
 

@@ -52,8 +52,9 @@ static void take_first_columns(const sheet *in, size_t columns[2]) {
     refuse_matrix(in, columns[0]);
     if (in->width > columns[1] + 1) {
         program_note("%s: of its %zu columns, %zu and %zu are taken as the vertices; if they are "
-                     "not, give --columns or --row-names",
-                     in->table.lines->path, in->width, columns[0] + 1, columns[1] + 1);
+                     "not, %s",
+                     in->table.lines->path, in->width, columns[0] + 1, columns[1] + 1,
+                     in->given.remedy ? in->given.remedy : "give --columns or --row-names");
     }
 }
 
@@ -85,7 +86,9 @@ edge_list edge_list_open(line_reader *lines, table_layout given) {
 /* The rows of `moves` differ in length, so they have no layout. */
 edge_list pair_list_open(line_reader *lines, bool has_names) {
     if (!matches(lines_peek(lines), "^(\\s*[#%][^\n]*\n)*\\s*(not\\s+)?[-+]\\s+\\S+[ \t]+\\S")) {
-        return edge_list_open(lines, (table_layout){.has_names = has_names ? YES : NO});
+        return edge_list_open(lines,
+                              (table_layout){.has_names = has_names ? YES : NO,
+                                             .remedy = "head the pairs' columns 'from' and 'to'"});
     }
     edge_list list = {
         .in.table = table_open_loose(lines, true), .has_names = has_names, .has_signs = true};

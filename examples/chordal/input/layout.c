@@ -210,9 +210,9 @@ static bool note_header(const sheet *in, const table_row *top, bool is_header) {
     const char *other =
         in->is_data ? "data, whose first column is the variable V1 unless you give --row-names yes"
                     : "an edge";
-    program_note("%s:%zu: this is taken as %s; if it is not, give --header %s",
-                 in->table.lines->path, top->line, is_header ? "the header" : other,
-                 is_header ? "no" : "yes");
+    const char *option = is_header ? "give --header no" : "give --header yes";
+    program_note("%s:%zu: this is taken as %s; if it is not, %s", in->table.lines->path, top->line,
+                 is_header ? "the header" : other, in->given.remedy ? in->given.remedy : option);
     return is_header;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *columns;      /* a list for find_columns, or NULL */
     const char *excluded;     /* likewise */
     bool drops_incomplete;
+    const char *remedy; /* for a wrong guess, in a file that no option applies to; or NULL */
 } table_layout;
 
 typedef struct {
