@@ -55,7 +55,7 @@ static void take_names(const sheet *in, const bool *is_variable, observations *d
         }
         data->names[data->variables++] = program_copy_text(name);
         if (!*name) {
-            lines_fail(&at, "column %zu has no name", column + 1);
+            lines_fail(&at, "column %zu has no name; --exclude leaves it out", column + 1);
         }
         if (json_object_get(seen, name)) {
             lines_fail(&at, "two columns are called '%.200s'", name);
