@@ -190,7 +190,7 @@ class BadInput(ProgramTest):
 
     def test_a_number_in_brackets_never_loses_its_sign(self):
         for row in ["(1.5),2,3", "(1),2,(3)"]:
-            self.assert_refused(self.learn(f"{self.CLEAN}{row}\n"), 2, "column 'a' has the text '(1")
+            self.assert_refused(self.learn(f"{self.CLEAN}{row}\n"), 2, "'a' has the text '(1")
 
     def test_a_heading_keeps_its_marks(self):
         expected = self.learn(self.CLEAN, "--edge-prior", "0.999").stdout
