@@ -50,15 +50,4 @@ ON_EITHER uint64_t bits_below(size_t word, size_t limit) {
     return bit_of(limit) - 1;
 }
 
-/* Stores the numbers of the bits that are set, and returns how many there are. */
-static inline size_t bits_list(const uint64_t *words, size_t word_count, uint32_t *list) {
-    size_t count = 0;
-    for (size_t word = 0; word < word_count; word++) {
-        for (uint64_t bits = words[word]; bits; bits &= bits - 1) {
-            list[count++] = (uint32_t)lowest_bit(word, bits);
-        }
-    }
-    return count;
-}
-
 #endif

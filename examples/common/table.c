@@ -42,6 +42,16 @@ static void drop_note(char *text) {
     }
 }
 
+/* Ids with spaces between them are no name: in `"1 2"`, or where tabs are among the spaces. */
+static void make_gaps_even(char *text) {
+    if (!text[strspn(text, "0123456789 \t\".->")] &&
+        matches(text, "^\"[0-9]+ [0-9 .]+\"$|^[^\"]*([0-9] +[0-9]|-[->])[^\"]*$")) {
+        for (char *mark = text; (mark = strpbrk(mark, "\t\""));) {
+            *mark = ' ';
+        }
+    }
+}
+
 /* Leaves the vertices of `a b {'weight': 1}`, `a -> b;`, `1 2;` and `(1, 2)`. */
 static void drop_ornaments(char *text) {
     char *brace = strchr(text, '{');
@@ -74,6 +84,9 @@ static void drop_ornaments(char *text) {
 static char *next_line(table_reader *table) {
     for (char *text = NULL; (text = lines_next(table->lines));) {
         bool is_hint = table->lines->length == strlen("sep=;") && strncasecmp(text, "sep=", 4) == 0;
+        if (table->has_edges && strpbrk(text, "\t\"") && strpbrk(text, " -")) {
+            make_gaps_even(text);
+        }
         if (table->has_edges && *text &&
             (strpbrk(text, "{#%-(\xC2") || strchr(",; ", text[strlen(text) - 1]))) {
             drop_ornaments(text);
@@ -201,8 +214,17 @@ static void make_spaced_csv(char *text) {
     *end = '\0';
 }
 
-/* A quoted field may go on over several lines. Among edges, a stray row of numbers may have
- * spaces where the others have tabs. */
+/* Among edges, a row of numbers may have another separator than the rest. */
+static char separator_of(const table_reader *table, const char *text) {
+    if (!table->has_edges || strchr(text, table->separator) ||
+        text[strspn(text, "0123456789 .e+-\t,;|")]) {
+        return table->separator;
+    }
+    const char *mark = strpbrk(text, "\t,;|");
+    return *(mark ? mark : " ");
+}
+
+/* A quoted field may go on over several lines. */
 static bool read_row(table_reader *table) {
     line_reader *lines = table->lines;
     size_t first_line = 0;
@@ -215,12 +237,12 @@ static bool read_row(table_reader *table) {
          !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
         first_line = first_line ? first_line : lines->number;
         row_bytes += lines->length;
-        bool is_stray = table->has_edges && table->separator != ' ' &&
-                        first_line == lines->number && !text[strspn(text, "0123456789 .e+-")];
         if (table->separator == ' ' && strpbrk(text, "\t\\")) {
             make_spaced_csv(text);
         }
-        csv_set_delim(&table->parser, (unsigned char)(is_stray ? ' ' : table->separator));
+        if (first_line == lines->number) {
+            csv_set_delim(&table->parser, (unsigned char)separator_of(table, text));
+        }
         parse(table, text, strlen(text));
         parse(table, "\n", 1);
     }

@@ -48,6 +48,8 @@ class Reading(ProgramTest):
             '"from" "to"\n"1" 1 2\n' + rows('"{2}" {0} {1}'),
             rows("{} {} {{'weight': 4}}"), rows("{:.18e} {:.1f}"), rows("{} -- {};  # an edge"),
             LIST.replace("3\t1", "3 1"), LIST + "#no space\n", rows("{}\u00a0{}"),
+            LIST.replace("\t", ",", 1).replace("\t", ";", 1).replace("\t", " ", 1),
+            rows('"{} {}"'), rows("{}\t->\t{}"),
             rows("{} {};"), rows("{} {},"), rows(" ({}, {})"), rows("{} {} #x"), rows("{},{}#x"),
             rows("{} {} % an edge"), rows("{}\t{}\t# an edge"), LIST + "c the end\n",
             LIST + " # set in\n",
@@ -102,7 +104,10 @@ class Reading(ProgramTest):
             self.assertIn("not, head the pairs' columns 'from' and 'to'", done.stderr)
 
     def test_names_that_may_be_faulty_ids_are_noted(self):
-        self.assertIn("give --names no", self.moves(rows("{} {}\t0.5")).stderr)
+        self.assertIn("give --names no", self.moves(rows("{}x {}x")).stderr)
+
+    def test_ids_are_no_name_where_a_tab_comes_only_before_the_weight(self):
+        self.assertEqual(self.moves(rows("{} {}\t0.5")).stdout, MOVES)
 
     def test_a_first_edge_with_an_odd_weight_is_no_header(self):
         done = self.moves("from,to,cost\na,b,inf\nb,c,2\nc,d,3\n", "--count")
