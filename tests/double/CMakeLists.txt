@@ -32,3 +32,8 @@ set(options -fno-strict-aliasing -Wno-unknown-pragmas
 target_sources(test_threads PRIVATE ${sources})
 target_compile_definitions(test_threads PRIVATE ${shared_is_guarded})
 target_compile_options(test_threads PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
+
+# sources/ga.cpp has gears-ga's kernels only where it finds the header that they need.
+if(RANDOM123_INCLUDE_DIR)
+    target_include_directories(test_threads SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+endif()
