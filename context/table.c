@@ -52,8 +52,8 @@ static int check_code(const gears_code *code) {
         return REFUSE(GEARS_ERROR_LIMIT, "the frame of segment '%s' is over %d bytes",
                       code_name(code), GEARS_MAX_FRAME);
     }
-    if (code->reserved[0] !=
-        code->reserved[1]) { /* GEARS_CODE puts its gears_frame_type_ in both */
+    /* GEARS_CODE puts its gears_frame_type_ in both. */
+    if (code->reserved[0] != code->reserved[1]) {
         return REFUSE(GEARS_ERROR_INVALID, "the reserved members of segment '%s' must be 0",
                       code_name(code));
     }

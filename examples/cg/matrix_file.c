@@ -36,7 +36,6 @@ static bool read_banner(field_reader *in) {
         program_fail(EXIT_BAD_INPUT, "%s: it has no line '%%%%MatrixMarket matrix coordinate ...'",
                      in->lines.path);
     }
-    fields_settle(in, in->lines.number, false);
     if (is_one_of(in->fields[3], "pattern")) {
         lines_fail(&in->lines, "a pattern has no values, so there is nothing to solve");
     }

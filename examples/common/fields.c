@@ -10,17 +10,10 @@
 
 void fields_open(field_reader *in, const char *path) {
     *in = (field_reader){.lines = lines_open(path, MAX_GRAPH_BYTES)};
-    lines_look_ahead(&in->lines);
 }
 
 void fields_close(field_reader *in) {
     lines_close(&in->lines);
-}
-
-void fields_settle(field_reader *in, size_t line, bool is_table) {
-    lines_rewind(&in->lines);
-    while (!is_table && in->lines.number < line && fields_next(in)) {
-    }
 }
 
 bool is_comment(const char *text) {

@@ -18,13 +18,8 @@ typedef struct {
     size_t marks;                   /* its commas, semicolons and tabs */
 } field_reader;
 
-/* It looks ahead until it is settled. */
 void fields_open(field_reader *in, const char *path);
 void fields_close(field_reader *in);
-
-/* Ends the look-ahead, and makes that line the current one. If the file is a table, `lines` is left
- * at its start instead, for a table_reader. */
-void fields_settle(field_reader *in, size_t line, bool is_table);
 
 /* Goes to the next line that is neither empty nor a comment. Returns false after the last. */
 bool fields_next(field_reader *in);

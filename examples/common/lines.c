@@ -3,6 +3,7 @@
 #include "common/program.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
@@ -126,6 +127,10 @@ void lines_rewind(line_reader *reader) {
     reader->number = 0;
 }
 
+void lines_go_on(line_reader *reader) {
+    reader->may_rewind = false;
+}
+
 char *trim(char *text) {
     text += strspn(text, " \t");
     size_t length = strlen(text);
@@ -134,6 +139,20 @@ char *trim(char *text) {
     }
     text[length] = '\0';
     return text;
+}
+
+bool is_utf8(const char *text) {
+    json_t *checked = json_string(text);
+    bool is_valid = checked != NULL;
+    json_decref(checked);
+    return is_valid;
+}
+
+bool has_control_character(const char *text) {
+    while (*text && !iscntrl((unsigned char)*text)) {
+        text++;
+    }
+    return *text != '\0';
 }
 
 void make_spaces_plain(char *text) {

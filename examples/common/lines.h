@@ -43,6 +43,9 @@ char *lines_next(line_reader *reader);
 void lines_look_ahead(line_reader *reader);
 void lines_rewind(line_reader *reader);
 
+/* Ends a look-ahead where the reader is, in place of a rewind. */
+void lines_go_on(line_reader *reader);
+
 /* The first bytes of the file, up to a NUL. No line may have been read. */
 const char *lines_peek(line_reader *reader);
 
@@ -52,6 +55,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reade
 
 /* Cuts the spaces and tabs off both ends, in place. */
 char *trim(char *text);
+
+bool is_utf8(const char *text);
+bool has_control_character(const char *text);
 
 /* Text that is copied from a web page has no-break spaces. */
 void make_spaces_plain(char *text);

@@ -2,7 +2,6 @@
 
 #include "common/program.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,73 +27,18 @@ static bool has_decimal_commas(const char *line) {
     return matches(line, "[^ ] +[^ ]") && !matches(line, "(^|[^0-9]),|,([^0-9]|$)|,[^ ]*,");
 }
 
-/* As in `1 2 #note` and `a b # note`. A cell of CSV may hold such a mark as text, so a note must
- * follow two numbers, or be among words that no separator parts into cells. */
-static void drop_note(char *text) {
-    char *note = text + strspn(text, "0123456789 \t.,;()->");
-    if ((*note == '#' || *note == '%') &&
-        matches(text, "^[ (]*[0-9.]+[ \t,;][^#%]*[0-9][^#%]*(#|\\s%)")) {
-        *note = '\0';
-    }
-    note = strstr(text, " # ");
-    if (note && note < text + strcspn(text, ",;|\t\"") && !matches(note, "[,;|\t][^ ]")) {
-        *note = '\0';
-    }
-}
-
-/* Ids with spaces between them are no name: in `"1 2"`, or where tabs are among the spaces. */
-static void make_gaps_even(char *text) {
-    if (!text[strspn(text, "0123456789 \t\".->")] &&
-        matches(text, "^\"[0-9]+ [0-9 .]+\"$|^[^\"]*([0-9] +[0-9]|-[->])[^\"]*$")) {
-        for (char *mark = text; (mark = strpbrk(mark, "\t\""));) {
-            *mark = ' ';
-        }
-    }
-}
-
-/* Leaves the vertices of `a b {'weight': 1}`, `a -> b;`, `1 2;` and `(1, 2)`. */
-static void drop_ornaments(char *text) {
-    char *brace = strchr(text, '{');
-    if (brace && brace > text && strchr(" \t;|,", brace[-1]) && strchr("'}", brace[1]) &&
-        strchr(brace, '}') && !strchr(strrchr(brace, '}'), '"')) {
-        brace[-1] = '\0';
-    }
-    if (!strpbrk(text, ",;|\t\"") && isdigit((unsigned char)*text)) {
-        make_spaces_plain(text);
-    }
-    drop_note(text);
-    char *end = text + strcspn(text, ",;|\t\""); /* of the words with no separator */
-    char *gap = text + strcspn(text, " ");
-    bool is_one_cell = gap < end && !end[strspn(end, ",; ")];
-    if (is_one_cell && (strncmp(gap, " -- ", 4) == 0 || strncmp(gap, " -> ", 4) == 0)) {
-        memset(gap, ' ', 4);
-        *end = '\0';
-    } else if (is_one_cell && text + strspn(text, "0123456789 ") == end) {
-        *end = '\0';
-    } else if (text[strspn(text, " ")] == '(' &&
-               matches(text, "^ *\\([0-9][^(),]*[, ][^()]*\\)?[,;\t ]*$")) {
-        for (char *mark = text; (mark = strpbrk(mark, "(),"));) {
-            *mark = ' ';
-        }
-    }
-}
-
 /* Returns the next line that has any text, or NULL. NumPy's header is a comment, so one is kept if
  * it has the table's width. */
 static char *next_line(table_reader *table) {
     for (char *text = NULL; (text = lines_next(table->lines));) {
         bool is_hint = table->lines->length == strlen("sep=;") && strncasecmp(text, "sep=", 4) == 0;
-        if (table->has_edges && strpbrk(text, "\t\"") && strpbrk(text, " -")) {
-            make_gaps_even(text);
-        }
-        if (table->has_edges && *text &&
-            (strpbrk(text, "{#%-(\xC2") || strchr(",; ", text[strlen(text) - 1]))) {
-            drop_ornaments(text);
+        if (table->clean_edge) {
+            table->clean_edge(text);
         }
         if (is_hint || !text[strspn(text, " \t")]) {
             continue;
         }
-        size_t hashes = table->is_loose ? strspn(text, table->has_edges ? "#%" : "#") : 0;
+        size_t hashes = table->is_loose ? strspn(text, table->clean_edge ? "#%" : "#") : 0;
         table->is_comment = hashes > 0 && strchr(" \t", text[hashes]);
         text += table->is_comment ? hashes : 0;
         if (!table->is_comment || count_fields(text, table->separator) == table->width) {
@@ -158,8 +102,8 @@ table_reader table_open(line_reader *lines) {
     return open_table((table_reader){.lines = lines});
 }
 
-table_reader table_open_loose(line_reader *lines, bool has_edges) {
-    return open_table((table_reader){.lines = lines, .is_loose = true, .has_edges = has_edges});
+table_reader table_open_loose(line_reader *lines, edge_cleaner *clean_edge) {
+    return open_table((table_reader){.lines = lines, .is_loose = true, .clean_edge = clean_edge});
 }
 
 void table_close(table_reader *table) {
@@ -216,7 +160,7 @@ static void make_spaced_csv(char *text) {
 
 /* Among edges, a row of numbers may have another separator than the rest. */
 static char separator_of(const table_reader *table, const char *text) {
-    if (!table->has_edges || strchr(text, table->separator) ||
+    if (!table->clean_edge || strchr(text, table->separator) ||
         text[strspn(text, "0123456789 .e+-\t,;|")]) {
         return table->separator;
     }

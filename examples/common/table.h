@@ -6,6 +6,9 @@
 
 #include <csv.h>
 
+/* Leaves only the cells of a line that holds an edge, in place. */
+typedef void edge_cleaner(char *line);
+
 typedef struct {
     line_reader *lines;
     char **fields; /* of the last row, trimmed */
@@ -18,9 +21,9 @@ typedef struct {
     /* The rest is the reader's own. `bytes` holds the fields, with a NUL after each. */
     struct csv_parser parser;
     bool is_loose;
-    bool has_edges;
-    size_t margin;  /* empty columns to the left of the table, which are passed over */
-    size_t skipped; /* those of this row */
+    edge_cleaner *clean_edge; /* NULL unless the rows are edges */
+    size_t margin;            /* empty columns to the left of the table, which are passed over */
+    size_t skipped;           /* those of this row */
     char *bytes;
     size_t length;
     size_t bytes_capacity;
@@ -33,8 +36,8 @@ typedef struct {
 table_reader table_open(line_reader *lines);
 
 /* The same, and also as R, NumPy and NetworkX write tables: spaces may part the fields, and a row
- * may be a comment. If the rows are edges, what is drawn around each is dropped. */
-table_reader table_open_loose(line_reader *lines, bool has_edges);
+ * may be a comment. If the rows are edges, give `clean_edge`, which sees each line first. */
+table_reader table_open_loose(line_reader *lines, edge_cleaner *clean_edge);
 void table_close(table_reader *table);
 
 /* Reads the next row that is not empty. Returns false after the last. */

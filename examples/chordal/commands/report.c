@@ -5,11 +5,7 @@
 #include <string.h>
 
 char *quote_name(const char *name, const char *marks) {
-    const char *next = name;
-    while (*next && *next != '"' && !iscntrl((unsigned char)*next) && !strchr(marks, *next)) {
-        next++;
-    }
-    if (!*next) {
+    if (!strchr(name, '"') && !strpbrk(name, marks) && !has_control_character(name)) {
         return program_copy_text(name);
     }
     json_t *text = json_string(name);

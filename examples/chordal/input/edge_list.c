@@ -90,8 +90,9 @@ edge_list pair_list_open(line_reader *lines, bool has_names) {
                               (table_layout){.has_names = has_names ? YES : NO,
                                              .remedy = "head the pairs' columns 'from' and 'to'"});
     }
-    edge_list list = {
-        .in.table = table_open_loose(lines, true), .has_names = has_names, .has_signs = true};
+    edge_list list = {.in.table = table_open_loose(lines, clean_edge_line),
+                      .has_names = has_names,
+                      .has_signs = true};
     list.in.table.separator = ' ';
     return list;
 }

@@ -5,7 +5,6 @@
 #include "common/program.h"
 #include "common/random.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,13 +49,7 @@ static uint32_t *slot_of(const graph_file *file, const char *name) {
 }
 
 static void check_name(const char *name, const line_reader *at) {
-    json_t *text = json_string(name);
-    bool is_text = text != NULL;
-    json_decref(text);
-    for (const char *next = name; *next; next++) {
-        is_text &= !iscntrl((unsigned char)*next);
-    }
-    if (!is_text) {
+    if (!is_utf8(name) || has_control_character(name)) {
         lines_fail(at, "the name '%.40s' is not UTF-8 text, or has a control character", name);
     }
     if (is_one_of(name, "NA|NaN|#N/A")) {
@@ -188,13 +181,20 @@ static bool is_format_line(const field_reader *in) {
              is_one_of(fields[1], "tw|edge|col")));
 }
 
-/* Goes to the line that names the format, past any titles. Returns false if there is none. */
+/* Goes to the line that names the format, past any titles. If there is none it returns false, and
+ * leaves the file at its start. */
 static bool find_format_line(field_reader *in) {
+    lines_look_ahead(&in->lines);
     for (size_t titles = 0; titles <= MAX_TITLES && fields_next(in); titles++) {
-        if (is_format_line(in) || looks_like_number(in->fields[0])) {
-            return is_format_line(in);
+        if (is_format_line(in)) {
+            lines_go_on(&in->lines);
+            return true;
+        }
+        if (looks_like_number(in->fields[0])) {
+            break;
         }
     }
+    lines_rewind(&in->lines);
     return false;
 }
 
@@ -282,7 +282,6 @@ graph_file read_graph(const char *path, table_layout given) {
     listed_edges listed = {0};
     refuse_other_formats(&in.lines);
     bool is_list = given.has_names == YES || !find_format_line(&in);
-    fields_settle(&in, in.lines.number, is_list);
     if (is_list) {
         read_list(&in.lines, given, &file, &listed);
     } else if (given.columns || given.has_header || given.has_row_names) {

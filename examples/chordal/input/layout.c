@@ -253,7 +253,7 @@ static bool is_header(const sheet *in, const table_row *top) {
 }
 
 sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
-    sheet in = {given, is_data, .table = table_open_loose(lines, !is_data)};
+    sheet in = {given, is_data, .table = table_open_loose(lines, is_data ? NULL : clean_edge_line)};
     read_ahead(&in);
     const table_row *top = pass_titles(&in);
     if (!top) {

@@ -43,6 +43,9 @@ typedef struct {
 /* Refuses a format that we know and do not read. No line may have been read. */
 void refuse_other_formats(line_reader *lines);
 
+/* The edge_cleaner of a list. */
+void clean_edge_line(char *text);
+
 /* Reads ahead, all of data or the start of a list, and finds the header. If there is no table, the
  * width is 0. */
 sheet sheet_open(line_reader *lines, table_layout given, bool is_data);

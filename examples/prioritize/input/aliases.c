@@ -95,8 +95,9 @@ char *alias_of(const entry *item, naming way) {
     if (way.unit == UNIT_GROUP) {
         alias = *group ? program_copy_text(group) : NULL;
     } else if (length > 0 && (*group || way.form == FORM_BARE)) {
-        alias = program_allocate(strlen(group) + strlen(separator_of(item, way)) + length + 1, 1);
-        memcpy(stpcpy(stpcpy(alias, group), separator_of(item, way)), item->name, length);
+        const char *separator = separator_of(item, way);
+        alias = program_allocate(strlen(group) + strlen(separator) + length + 1, 1);
+        memcpy(stpcpy(stpcpy(alias, group), separator), item->name, length);
     }
     return alias;
 }

@@ -17,14 +17,11 @@ const char *fault_of_name(const char *name) {
     if (strlen(name) > MAX_NAME_BYTES) {
         return "the test's name is longer than the limit of 4096 bytes";
     }
-    for (const char *byte = name; *byte; byte++) {
-        if (iscntrl((unsigned char)*byte)) {
-            return "the test's name has a control character, such as a tab or a line break";
-        }
+    if (has_control_character(name)) {
+        return "the test's name has a control character, such as a tab or a line break";
     }
-    json_t *text = json_string(name);
-    bool is_text = text && !strstr(name, "\uFFFE") && !strstr(name, "\uFFFF"); /* XML has neither */
-    json_decref(text);
+    /* XML has neither of these two. */
+    bool is_text = is_utf8(name) && !strstr(name, "\uFFFE") && !strstr(name, "\uFFFF");
     return is_text ? NULL : "the test's name is not UTF-8 text";
 }
 
