@@ -1,9 +1,9 @@
 /* Counts all the moves of a generated chordal graph: in a plain serial loop, as gears-chordal does
  * on the cores, and on the GPU. The sides take turns, and their counts must agree. A test of
  * chordality for each pair is timed on a sample, and scaled. */
-#include "chordal/analysis.h"
 #include "chordal/generate.h"
 #include "chordal/moves.h"
+#include "chordal/numbering.h"
 #include "common/files.h"
 #include "common/gpu.h"
 #include "common/random.h"
@@ -69,16 +69,17 @@ static void run_serially(bench_state *bench) {
     stop(&bench->runs[SERIAL_COUNT], time);
     bench->deletable = deletable;
     bench->addable = addable;
-    numbering_free(&order);
+    arena_free(&order.memory);
 }
 
 /* On the GPU this has the copies both ways. */
 static void count_on(bench_state *bench, const numbering *order, gears_processor on) {
     gears_time time = started();
-    move_set moves = find_moves(bench->scope, order, on, false);
+    move_set moves = count_moves(bench->scope, order, on);
     stop(&bench->runs[on == GEARS_CPU ? CPU_COUNT : GPU_COUNT], time);
-    bench->agrees &= moves.deletable == bench->deletable && moves.addable == bench->addable;
-    move_set_free(&moves);
+    bench->agrees &= moves.kinds[DELETIONS].moves == bench->deletable &&
+                     moves.kinds[ADDITIONS].moves == bench->addable;
+    arena_free(&moves.memory);
 }
 
 static void run_on_gears(bench_state *bench, gears_processor on) {
@@ -89,7 +90,7 @@ static void run_on_gears(bench_state *bench, gears_processor on) {
     if (on == GEARS_CUDA) {
         count_on(bench, &found.order, GEARS_CUDA);
     }
-    analysis_free(&found);
+    arena_free(&found.order.memory);
 }
 
 static graph toggled(const graph *input, edge pair) {
@@ -132,10 +133,10 @@ static double test_each_pair(bench_state *bench, uint64_t seed) {
         numbering order;
         bench->agrees &= number_serially(&changed, &order) == pair.is_legal;
         stop(&runs, time);
-        numbering_free(&order);
+        arena_free(&order.memory);
         graph_free(&changed);
     }
-    analysis_free(&found);
+    arena_free(&found.order.memory);
     return timings_median(&runs) / 1e3 * input->vertices * (input->vertices - 1) / 2;
 }
 

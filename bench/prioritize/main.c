@@ -7,7 +7,7 @@
 #include "measure.h"
 #include "prioritize/generate.h"
 #include "prioritize/search/breed.h"
-#include "prioritize/search/selection.h"
+#include "prioritize/search/evolve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,14 +65,14 @@ GEARS_CODE(scan, scan_frame, frame) {
 
 static problem compact(const bench_state *bench) {
     coverage suite = {.has_times = true};
-    line_reader at = {.path = "the generated suite"};
+    location at = {.path = "the generated suite"};
     uint64_t random = bench->seed;
     for (size_t test = 0; test < bench->tests; test++) {
-        coverage_add_test(&suite, NULL, &at);
-        suite.tests[test].time = 0.001 * (double)(1 + random_next(&random) % 1000);
+        coverage_add_test(&suite, NULL, at);
+        suite.tests.items[test].time = 0.001 * (double)(1 + random_next(&random) % 1000);
         for (size_t statement = 0; statement < bench->statements; statement++) {
             if (bench->bytes[test * bench->statements + statement]) {
-                coverage_mark(&suite, test, statement, &at);
+                coverage_mark(&suite, test, statement, at);
             }
         }
     }
@@ -94,7 +94,7 @@ static void plant(const bench_state *bench, const nursery *place) {
         members[row].row = row;
     }
     plan_births(members, place->size, (uint32_t)bench->tests, &random, plans);
-    tidier_free(&room);
+    arena_free(&room.memory);
     free(members);
     program_check(gears_release(bench->scope, place->gears[POOL_SLOT]));
     program_check(gears_release(bench->scope, place->gears[PLANS_SLOT]));
@@ -220,7 +220,7 @@ int main(int argc, char **argv) {
     bench.job = compact(&bench);
     json_t *result = compare(&bench, runtime, on);
     program_check(gears_runtime_destroy(runtime));
-    problem_free(&bench.job);
+    arena_free(&bench.job.coverage.memory);
     free(bench.bytes);
     return program_finish(&settings, result);
 }

@@ -78,7 +78,7 @@ int main(int argc, char **argv) {
     cg_progress plain = progress;
     cg_vectors expected = cg_vectors_allocate(matrix.rows);
     if (!cg_serially(&matrix, &expected, &plain)) {
-        program_fail(EXIT_BAD_INPUT, "%s: the matrix is not positive definite", given.path);
+        refuse_at((location){given.path, 0}, "the matrix is not positive definite");
     }
 
     cg_job job = {spread_start(&given.settings), GEARS_CPU, .progress = &progress};

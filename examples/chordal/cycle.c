@@ -3,11 +3,7 @@
  * its other neighbours. Each of these gates, from the last down, floods what is left of the graph.
  * The gates of one region are a clique if all are joined to the last, which is the one that flooded
  * it. */
-#include "chordal/cycle.h"
-
-#include "common/program.h"
-
-#include <stdlib.h>
+#include "chordal/numbering.h"
 
 typedef struct {
     uint32_t gate; /* the one that flooded it; a gate has itself, and the others start with none */
@@ -64,14 +60,14 @@ static uint32_t follow_trail(const tracer *state, uint32_t gate, uint32_t meetin
     return length;
 }
 
-static cycle from_least(const uint32_t *ring, uint32_t length) {
+static cycle from_least(arena *memory, const uint32_t *ring, uint32_t length) {
     uint32_t least = 0;
     for (uint32_t index = 1; index < length; index++) {
         least = ring[index] < ring[least] ? index : least;
     }
     uint32_t after = least + 1 < length ? least + 1 : 0;
     uint32_t before = least > 0 ? least - 1 : length - 1;
-    cycle result = {program_allocate(length, sizeof(uint32_t)), length};
+    cycle result = {arena_allocate(memory, length, sizeof(uint32_t)), length};
     for (uint32_t index = 0; index < length; index++) {
         uint32_t turn = ring[after] < ring[before] ? index : length - index;
         result.vertices[index] = ring[(least + turn) % length];
@@ -79,10 +75,10 @@ static cycle from_least(const uint32_t *ring, uint32_t length) {
     return result;
 }
 
-cycle trace_cycle(const numbering *order, uint32_t flaw) {
+cycle trace_cycle(numbering *order, uint32_t flaw) {
     const graph *input = order->input;
-    tracer state = {order, flaw, program_allocate(input->vertices, sizeof(trail)),
-                    program_allocate(input->vertices, sizeof(uint32_t))};
+    tracer state = {order, flaw, arena_allocate(&order->memory, input->vertices, sizeof(trail)),
+                    arena_allocate(&order->memory, input->vertices, sizeof(uint32_t))};
     for (uint32_t vertex = 0; vertex < input->vertices; vertex++) {
         bool is_gate =
             order->positions[vertex] < flaw && graph_has_edge(input, order->vertices[flaw], vertex);
@@ -101,8 +97,5 @@ cycle trace_cycle(const numbering *order, uint32_t flaw) {
             length = follow_trail(&state, gate, meeting);
         }
     }
-    cycle result = from_least(state.queue, length);
-    free(state.trails);
-    free(state.queue);
-    return result;
+    return from_least(&order->memory, state.queue, length);
 }

@@ -1,7 +1,5 @@
 #include "chordal/graph.h"
 
-#include "common/program.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,44 +22,32 @@ static uint32_t *group(uint32_t vertices, const edge *edges, size_t count, uint3
     return unsorted;
 }
 
-/* Each vertex in turn is appended to its neighbours' lists. That sorts them, and brings repeats
- * together. Returns where each list ends. */
-static uint32_t *sort_lists(graph *result, const uint32_t *unsorted) {
-    uint32_t *ends = program_resize(NULL, result->vertices, sizeof *ends);
-    memcpy(ends, result->starts, result->vertices * sizeof *ends);
-    for (uint32_t vertex = 0; vertex < result->vertices; vertex++) {
-        for (uint32_t index = result->starts[vertex]; index < result->starts[vertex + 1]; index++) {
-            uint32_t other = unsorted[index];
-            if (ends[other] == result->starts[other] ||
-                result->neighbours[ends[other] - 1] != vertex) {
-                result->neighbours[ends[other]++] = vertex;
-            }
-        }
-    }
-    return ends;
-}
-
-static void close_gaps(graph *result, const uint32_t *ends) {
+/* Closes the lists up, and returns their length. `last_seen` is by vertex, and starts at 0. */
+static uint32_t drop_repeats(graph *result, uint32_t *unsorted, uint32_t *last_seen) {
     uint32_t length = 0;
-    for (uint32_t vertex = 0; vertex < result->vertices; vertex++) {
-        uint32_t degree = ends[vertex] - result->starts[vertex];
-        if (length < result->starts[vertex]) {
-            memmove(result->neighbours + length, result->neighbours + result->starts[vertex],
-                    degree * sizeof(uint32_t));
+    for (uint32_t vertex = 0, index = 0; vertex < result->vertices; vertex++) {
+        for (result->starts[vertex] = length; index < result->starts[vertex + 1]; index++) {
+            unsorted[length] = unsorted[index];
+            length += last_seen[unsorted[index]] != vertex + 1;
+            last_seen[unsorted[index]] = vertex + 1;
         }
-        result->starts[vertex] = length;
-        length += degree;
     }
-    result->starts[result->vertices] = length;
-    result->edges = length / 2;
+    return result->starts[result->vertices] = length;
 }
 
+/* Each vertex in turn is appended to its neighbours' lists, which sorts them. */
 graph graph_make(uint32_t vertices, const edge *edges, size_t count) {
     graph result = {vertices, .starts = program_allocate(vertices + 1, sizeof(uint32_t))};
     uint32_t *unsorted = group(vertices, edges, count, result.starts);
+    uint32_t *ends = program_allocate(vertices, sizeof *ends);
+    result.edges = drop_repeats(&result, unsorted, ends) / 2;
     result.neighbours = program_resize(NULL, result.starts[vertices], sizeof(uint32_t));
-    uint32_t *ends = sort_lists(&result, unsorted);
-    close_gaps(&result, ends);
+    memcpy(ends, result.starts, vertices * sizeof *ends);
+    for (uint32_t vertex = 0; vertex < vertices; vertex++) {
+        for (uint32_t index = result.starts[vertex]; index < result.starts[vertex + 1]; index++) {
+            result.neighbours[ends[unsorted[index]]++] = vertex;
+        }
+    }
     free(unsorted);
     free(ends);
     return result;
@@ -84,9 +70,7 @@ void graph_print(FILE *stream, const graph *input) {
 }
 
 int compare_vertices(const void *one, const void *other) {
-    uint32_t first = *(const uint32_t *)one;
-    uint32_t second = *(const uint32_t *)other;
-    return (first > second) - (first < second);
+    return COMPARE(*(const uint32_t *)one, *(const uint32_t *)other);
 }
 
 bool graph_has_edge(const graph *input, uint32_t one, uint32_t other) {

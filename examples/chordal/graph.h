@@ -2,15 +2,13 @@
 #ifndef EXAMPLES_CHORDAL_GRAPH_H
 #define EXAMPLES_CHORDAL_GRAPH_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
+#include "common/program.h"
 
-/* Four times the edges fit in 32 bits: a file may list each twice, and both ends hold it. */
+/* Twice MAX_LISTED fits in 32 bits, since both ends hold an edge. */
 enum {
     MAX_VERTICES = 250000,
-    MAX_EDGES = 50000000
+    MAX_EDGES = 50000000,
+    MAX_LISTED = 2 * MAX_EDGES /* a file may have each edge in both directions */
 };
 
 #define NO_VERTEX UINT32_MAX
@@ -19,6 +17,8 @@ typedef struct {
     uint32_t one;
     uint32_t other;
 } edge;
+
+typedef LIST_OF(edge) edge_array;
 
 typedef struct {
     uint32_t vertices;
@@ -30,6 +30,11 @@ typedef struct {
 /* Loops and repeats, in either direction, are dropped. */
 graph graph_make(uint32_t vertices, const edge *edges, size_t count);
 void graph_free(graph *input);
+
+/* Makes it chordal: takes away a vertex of least degree, the least of several, joins its
+ * neighbours, and so on. Stores the graph with all those edges. Returns false once that must have
+ * over `most_edges`. */
+bool complete_graph(const graph *input, uint64_t most_edges, graph *result);
 
 /* As PACE .gr, whose vertices go from 1. */
 void graph_print(FILE *stream, const graph *input);

@@ -1,6 +1,5 @@
-#include "chordal/listing.h"
-
-#include "common/program.h"
+/* Putting moves in the order of their vertices. */
+#include "chordal/moves.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -8,9 +7,14 @@
 #define LEAST_BATCH (1 << 20)
 
 typedef struct {
-    gears_range vertices;
-    const move_list *list;
-} sort_frame;
+    gears_range batch; /* of vertices */
+    const numbering *order;
+    const move_rows *rows;
+    move_kind kind;
+    uint32_t *counts; /* by vertex: its partners, which are those that are greater */
+    uint64_t *starts; /* by vertex of the batch: where they are */
+    uint32_t *partners;
+} move_list;
 
 /* While the list has no partners this counts. Later it fills each vertex's part from the end. */
 static void place(const move_list *list, edge pair) {
@@ -39,7 +43,8 @@ static uint64_t place_all(const move_list *list) {
     for (uint32_t position = component_end; position-- > 0;) {
         uint32_t vertex = order->vertices[position];
         uint32_t row = list->kind == DELETIONS ? position : order->homes[position];
-        for (uint64_t index = row ? rows->ends[row - 1] : 0; index < rows->ends[row]; index++) {
+        for (uint64_t index = row ? rows->tallies[row - 1] : 0; index < rows->tallies[row];
+             index++) {
             place(list, edge_in_order(vertex, order->vertices[rows->partners[index]]));
             held++;
         }
@@ -53,56 +58,42 @@ static uint64_t place_all(const move_list *list) {
     return held;
 }
 
-GEARS_CODE(sort_partners, sort_frame, frame) {
-    const move_list *list = frame->list;
-    for (size_t vertex = frame->vertices.begin; vertex < frame->vertices.end; vertex++) {
-        qsort(list->partners + list->starts[vertex],
-              list->starts[vertex + 1] - list->starts[vertex], sizeof(uint32_t), compare_vertices);
+GEARS_CODE(sort_partners, move_list, list) {
+    for (size_t vertex = list->batch.begin; vertex < list->batch.end; vertex++) {
+        qsort(list->partners + list->starts[vertex], list->counts[vertex], sizeof(uint32_t),
+              compare_vertices);
     }
     return gears_exit(ctx);
 }
 
-bool list_more_moves(move_list *list) {
-    uint32_t vertices = list->order->input->vertices;
-    gears_range *batch = &list->batch;
-    uint64_t length = 0;
-    batch->begin = batch->end;
-    while (batch->end < vertices && length + list->counts[batch->end] <= list->room) {
-        length += list->counts[batch->end];
-        list->starts[batch->end++] = length;
-    }
-    if (batch->begin == batch->end) {
-        return false;
-    }
-    list->starts[batch->end] = length;
-    place_all(list);
-    program_run(list->scope, &(gears_task){.code = &sort_partners,
-                                           .arguments = &(sort_frame){*batch, list},
-                                           .flags = GEARS_LOOP});
-    return true;
-}
-
-/* Each batch takes a pass over the rows, so a batch has room for a part of what they hold. */
-move_list list_moves(gears_scope *scope, const numbering *order, const move_set *moves,
-                     move_kind kind) {
+/* Each batch takes a pass over the rows, so a batch has room for a part of the moves in them. */
+void list_moves(gears_scope *scope, const numbering *order, const move_set *moves, move_kind kind,
+                void (*visit)(void *user, edge pair), void *user) {
     static_assert(LEAST_BATCH > MAX_VERTICES, "a batch has room for any one vertex");
     uint32_t vertices = order->input->vertices;
+    arena memory = {0};
     move_list list = {{0, vertices, 0},
-                      program_allocate(vertices + 1, sizeof(uint64_t)),
-                      .scope = scope,
-                      .order = order,
-                      .kind = kind,
-                      .rows = kind == DELETIONS ? &moves->deletions : &moves->additions,
-                      .counts = program_allocate(vertices, sizeof(uint32_t))};
-    list.room = LEAST_BATCH + place_all(&list) / 8;
-    list.partners = program_resize(NULL, list.room, sizeof(uint32_t));
-    list.batch.end = 0;
-    list_more_moves(&list);
-    return list;
-}
-
-void move_list_free(move_list *list) {
-    free(list->starts);
-    free(list->partners);
-    free(list->counts);
+                      order,
+                      &moves->kinds[kind],
+                      kind,
+                      arena_allocate(&memory, vertices, sizeof(uint32_t)),
+                      .starts = arena_allocate(&memory, vertices, sizeof(uint64_t))};
+    uint64_t room = LEAST_BATCH + place_all(&list) / 8;
+    list.partners = arena_reserve(&memory, room, sizeof(uint32_t));
+    for (gears_range *batch = &list.batch; batch->begin < vertices; batch->begin = batch->end) {
+        batch->end = batch->begin;
+        for (uint64_t length = 0;
+             batch->end < vertices && length + list.counts[batch->end] <= room;) {
+            length += list.counts[batch->end];
+            list.starts[batch->end++] = length;
+        }
+        place_all(&list);
+        program_loop(scope, &sort_partners, &list);
+        for (uint32_t vertex = (uint32_t)batch->begin; vertex < batch->end; vertex++) {
+            for (uint32_t index = 0; index < list.counts[vertex]; index++) {
+                visit(user, (edge){vertex, list.partners[list.starts[vertex] + index]});
+            }
+        }
+    }
+    arena_free(&memory);
 }

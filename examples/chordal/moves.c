@@ -1,15 +1,9 @@
-/*     count -> total -> (the end, for a count)
- *       |        |
- *       +--------+-> can_delete and can_add, side by side: parallel loops, or kernels
- *
- * Both rounds run the same two tasks. In the first a row's tally goes from 0 to its count. For the
- * second it is set to where the row starts in the list, and it goes to where that ends. */
+/* can_delete and can_add run side by side, as parallel loops or as kernels. To count, a row's tally
+ * goes from 0 to its partners. To find them, it is set to where the row starts in the list, and it
+ * goes to where that ends. */
 #include "chordal/moves.h"
 
-#include "chordal/analysis.h"
 #include "common/gpu.h"
-
-#include <stdlib.h>
 
 enum {
     TABLES = 6,
@@ -18,30 +12,16 @@ enum {
 };
 
 typedef struct {
-    const numbering *order;
-    gears_processor on;
-    gears_gear *tables[TABLES];
-    move_set *moves;
-    bool lists;
-    gears_gear *tallies[2]; /* of the deletions and of the additions */
-    pair_question *pairs;
-    size_t pair_count;
-} moves_frame;
-
-typedef struct {
     gears_range rows;
     const chordal_tables *tables; /* they never change, so the cores read them where they are */
     size_t threads_each;          /* of a row, on a GPU */
 } rule_frame;
 
-/* ---- The rules as tasks. */
-
 typedef uint32_t row_rule(const chordal_tables *, uint32_t, row_share, uint32_t *);
 
 static inline int apply(gears_context *ctx, const rule_frame *frame, row_rule *rule) {
-    uint64_t *tallies = gears_slot(ctx, ANSWER_SLOT)->array.pointer;
-    const gears_data *listed = gears_slot(ctx, LIST_SLOT);
-    uint32_t *list = listed ? listed->array.pointer : NULL;
+    uint64_t *tallies = slot_memory(ctx, ANSWER_SLOT);
+    uint32_t *list = gears_slot(ctx, LIST_SLOT) ? slot_memory(ctx, LIST_SLOT) : NULL;
     for (uint32_t row = (uint32_t)frame->rows.begin; row < frame->rows.end; row++) {
         tallies[row] +=
             rule(frame->tables, row, (row_share){0, 1}, list ? list + tallies[row] : NULL);
@@ -77,143 +57,136 @@ GEARS_CODE_WITH_CUDA(can_add, rule_frame, frame, &add_on_gpu) {
 }
 
 GEARS_CODE_WITH_CUDA(can_move, rule_frame, frame, &move_on_gpu) {
-    pair_question *pairs = gears_slot(ctx, ANSWER_SLOT)->array.pointer;
+    pair_question *pairs = slot_memory(ctx, ANSWER_SLOT);
     for (size_t index = frame->rows.begin; index < frame->rows.end; index++) {
         answer_pair(frame->tables, &pairs[index]);
     }
     return gears_exit(ctx);
 }
 
-/* `list` may be NULL. */
-static void submit_rule(gears_context *ctx, const moves_frame *job, gears_code *code,
-                        gears_gear *answers, gears_gear *list) {
-    gears_access accesses[LIST_SLOT + 1];
-    for (size_t slot = 0; slot < TABLES; slot++) {
-        accesses[slot] = gears_read(job->tables[slot]);
-    }
-    accesses[ANSWER_SLOT] = gears_update(answers);
-    accesses[LIST_SLOT] = gears_write(list);
-    rule_frame frame = {{0, gears_data_of(answers)->array.columns, grain_for(job->order->input)},
-                        &job->order->tables,
-                        .threads_each = code == &can_move ? 1 : ROW_THREADS};
-    gears_submit(gears_scope_of(ctx), &(gears_task){.code = code,
-                                                    .arguments = &frame,
-                                                    .accesses = accesses,
-                                                    .access_count = LIST_SLOT + (list != NULL),
-                                                    .on = job->on,
-                                                    .flags = loop_flags(job->on)});
-}
-
-/* The gear ends with the task, and the memory then has its contents. An array with no elements has
- * room for one, as all from program_resize have. */
-static gears_gear *lend(gears_context *ctx, void *memory, size_t count, size_t size) {
-    gears_data data = {GEARS_ARRAY, .array = {memory, size, 1, .columns = count ? count : 1}};
-    gears_gear *gear = NULL;
-    program_check(gears_borrow(gears_scope_of(ctx), &data, NULL, NULL, &gear));
-    return gear;
-}
+/* ---- Running the rules. */
 
 typedef struct {
-    void *memory;
-    size_t count;
-    size_t size;
-} table_shape;
+    gears_code *code;
+    gears_data answers;
+    gears_data list; /* all zero if there is none */
+} rule_call;
 
-static table_shape shape_of_table(const numbering *order, size_t slot) {
+typedef struct {
+    const numbering *order;
+    gears_processor on;
+    rule_call calls[MOVE_KINDS]; /* the second may have no code */
+} calls_frame;
+
+static gears_data table_in(const numbering *order, size_t slot) {
     const chordal_tables *tables = &order->tables;
     size_t vertices = order->input->vertices;
-    size_t cliques = order->clique_count;
-    const table_shape shapes[TABLES] = {
-        {tables->starts, vertices + 1, sizeof(uint32_t)},
-        {tables->places, tables->starts[vertices], sizeof(uint32_t)},
-        {tables->bits, tables->starts[vertices], sizeof(uint64_t)},
-        {tables->firsts, words_for(vertices), sizeof(uint64_t)},
-        {tables->cliques, cliques + 1, sizeof(clique)},
-        {tables->steps, tables->cliques[cliques].separator, sizeof(step)}};
-    return shapes[slot];
+    const gears_data *all[TABLES] = {
+        GEARS_VECTOR(uint32_t, tables->starts, vertices + 1),
+        GEARS_VECTOR(uint32_t, tables->places, tables->starts[vertices]),
+        GEARS_VECTOR(uint64_t, tables->bits, tables->starts[vertices]),
+        GEARS_VECTOR(uint64_t, tables->firsts, words_for(vertices)),
+        GEARS_VECTOR(clique, tables->cliques, order->clique_count + 1),
+        GEARS_VECTOR(step, tables->steps, tables->cliques[order->clique_count].separator)};
+    return *all[slot];
 }
 
-static void lend_tables(gears_context *ctx, moves_frame *job) {
+/* The gears end with this task, and the memory then has their contents. */
+GEARS_CODE(call_rules, calls_frame, job) {
+    gears_scope *scope = gears_scope_of(ctx);
+    gears_access accesses[LIST_SLOT + 1];
     for (size_t slot = 0; slot < TABLES; slot++) {
-        table_shape shape = shape_of_table(job->order, slot);
-        job->tables[slot] = lend(ctx, shape.memory, shape.count, shape.size);
+        gears_data table = table_in(job->order, slot);
+        accesses[slot] = gears_read(program_borrow(scope, "table", &table));
     }
-}
-
-/* ---- All moves. */
-
-static void submit_listing(gears_context *ctx, const moves_frame *job, gears_code *code,
-                           gears_gear *tallies, move_rows *rows) {
-    uint64_t length = 0;
-    for (size_t row = 0; row < gears_data_of(tallies)->array.columns; row++) {
-        uint64_t count = rows->ends[row];
-        rows->ends[row] = length;
-        length += count;
-    }
-    program_need_memory(1.125 * sizeof(uint32_t) * (double)length); /* and a batch, in order */
-    rows->partners = program_resize(NULL, length, sizeof(uint32_t));
-    submit_rule(ctx, job, code, tallies, lend(ctx, rows->partners, length, sizeof(uint32_t)));
-}
-
-GEARS_CODE(total, moves_frame, job) {
-    move_set *moves = job->moves;
-    for (uint32_t position = 0; position < job->order->input->vertices; position++) {
-        uint32_t home = job->order->homes[position];
-        moves->deletable += moves->deletions.ends[position];
-        moves->addable += moves->additions.ends[home] + job->order->tables.cliques[home].component;
-    }
-    if (job->lists) {
-        submit_listing(ctx, job, &can_delete, job->tallies[0], &moves->deletions);
-        submit_listing(ctx, job, &can_add, job->tallies[1], &moves->additions);
+    for (rule_call *call = job->calls; call < job->calls + MOVE_KINDS && call->code; call++) {
+        bool has_list = call->list.kind == GEARS_ARRAY;
+        accesses[ANSWER_SLOT] = gears_update(program_borrow(scope, "answers", &call->answers));
+        accesses[LIST_SLOT] =
+            gears_write(has_list ? program_borrow(scope, "list", &call->list) : NULL);
+        rule_frame frame = {{0, call->answers.array.columns, grain_for(job->order->input)},
+                            &job->order->tables,
+                            .threads_each = call->code == &can_move ? 1 : ROW_THREADS};
+        gears_submit(scope, &(gears_task){.code = call->code,
+                                          .arguments = &frame,
+                                          .accesses = accesses,
+                                          .access_count = LIST_SLOT + has_list,
+                                          .on = job->on,
+                                          .flags = loop_flags(job->on)});
     }
     return gears_exit(ctx);
 }
 
-GEARS_CODE(count, moves_frame, job) {
-    const move_set *moves = job->moves;
-    lend_tables(ctx, job);
-    job->tallies[0] =
-        lend(ctx, moves->deletions.ends, job->order->input->vertices, sizeof(uint64_t));
-    job->tallies[1] = lend(ctx, moves->additions.ends, job->order->clique_count, sizeof(uint64_t));
-    submit_rule(ctx, job, &can_delete, job->tallies[0], NULL);
-    submit_rule(ctx, job, &can_add, job->tallies[1], NULL);
-    return gears_join(ctx, &total);
+static void run_on_rows(gears_scope *scope, const numbering *order, gears_processor on,
+                        const move_set *moves) {
+    calls_frame job = {order, on, {{.code = &can_delete}, {.code = &can_add}}};
+    for (size_t kind = 0; kind < MOVE_KINDS; kind++) {
+        const move_rows *rows = &moves->kinds[kind];
+        job.calls[kind].answers = *GEARS_VECTOR(uint64_t, rows->tallies, rows->count);
+        if (rows->partners) {
+            job.calls[kind].list = *GEARS_VECTOR(uint32_t, rows->partners, rows->partner_count);
+        }
+    }
+    program_run(scope, &(gears_task){.code = &call_rules, .arguments = &job});
 }
 
-move_set find_moves(gears_scope *scope, const numbering *order, gears_processor on, bool lists) {
-    move_set moves = {.deletions.ends = program_allocate(order->input->vertices, sizeof(uint64_t)),
-                      .additions.ends = program_allocate(order->clique_count, sizeof(uint64_t))};
-    if (order->input->vertices > 0) { /* there is no launch of 0 blocks */
-        moves_frame job = {order, on, .moves = &moves, .lists = lists};
-        program_run(scope, &(gears_task){.code = &count, .arguments = &job});
+move_set count_moves(gears_scope *scope, const numbering *order, gears_processor on) {
+    move_set moves = {.kinds = {{.count = order->input->vertices}, {.count = order->clique_count}}};
+    move_rows *deletions = &moves.kinds[DELETIONS];
+    move_rows *additions = &moves.kinds[ADDITIONS];
+    deletions->tallies = arena_allocate(&moves.memory, deletions->count, sizeof(uint64_t));
+    additions->tallies = arena_allocate(&moves.memory, additions->count, sizeof(uint64_t));
+    run_on_rows(scope, order, on, &moves);
+    for (uint32_t position = 0; position < order->input->vertices; position++) {
+        uint32_t home = order->homes[position];
+        const clique *own = &order->tables.cliques[home];
+        deletions->moves += deletions->tallies[position];
+        additions->moves += additions->tallies[home] + own->component;
+        additions->partner_count += position == own->first ? additions->tallies[home] : 0;
     }
+    deletions->partner_count = deletions->moves;
     return moves;
 }
 
-void move_set_free(move_set *moves) {
-    free(moves->deletions.ends);
-    free(moves->deletions.partners);
-    free(moves->additions.ends);
-    free(moves->additions.partners);
+void find_partners(gears_scope *scope, const numbering *order, gears_processor on,
+                   move_set *counted) {
+    for (move_rows *rows = counted->kinds; rows < counted->kinds + MOVE_KINDS; rows++) {
+        uint64_t start = rows->partner_count;
+        for (size_t row = rows->count; row-- > 0;) {
+            start -= rows->tallies[row];
+            rows->tallies[row] = start;
+        }
+        program_need_memory(1.125 * sizeof(uint32_t) *
+                            (double)rows->partner_count); /* and a batch */
+        rows->partners = arena_reserve(&counted->memory, rows->partner_count, sizeof(uint32_t));
+    }
+    run_on_rows(scope, order, on, counted);
 }
 
-/* Of the tallies, and of the list that they have counted unless `counts` is NULL. */
-static size_t answer_bytes(size_t rows, const uint64_t *counts) {
-    size_t listed = 1; /* as for any array, there is room for one at least */
-    for (size_t row = 0; counts && row < rows; row++) {
-        listed += counts[row];
-    }
-    return rows * sizeof(uint64_t) + listed * sizeof(uint32_t);
+pair_question question_for(const numbering *order, edge pair) {
+    edge positions = edge_in_order(order->positions[pair.one], order->positions[pair.other]);
+    return (pair_question){positions.one, positions.other, .home = order->homes[positions.other]};
 }
+
+void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
+                  pair_question *pairs, size_t pair_count) {
+    calls_frame job = {
+        order, on, {{&can_move, .answers = *GEARS_VECTOR(pair_question, pairs, pair_count)}}};
+    program_run(scope, &(gears_task){.code = &call_rules, .arguments = &job});
+}
+
+/* ---- Choosing the device. */
 
 size_t moves_gpu_bytes(const numbering *order, const move_set *counted) {
-    size_t deleting =
-        answer_bytes(order->input->vertices, counted ? counted->deletions.ends : NULL);
-    size_t adding = answer_bytes(order->clique_count, counted ? counted->additions.ends : NULL);
-    size_t bytes = deleting > adding ? deleting : adding;
+    size_t bytes = order->input->vertices * sizeof(uint64_t); /* no rule has more rows */
+    for (size_t kind = 0; counted && kind < MOVE_KINDS; kind++) {
+        const move_rows *rows = &counted->kinds[kind];
+        size_t own = rows->count * sizeof(uint64_t) + rows->partner_count * sizeof(uint32_t);
+        bytes = own > bytes ? own : bytes;
+    }
     for (size_t slot = 0; slot < TABLES; slot++) {
-        table_shape shape = shape_of_table(order, slot);
-        bytes += (shape.count + 1) * shape.size;
+        gears_array table = table_in(order, slot).array;
+        bytes += table.columns * table.element_size;
     }
     return bytes;
 }
@@ -232,26 +205,4 @@ bool moves_suit_gpu(const numbering *order, size_t workers) {
         }
     }
     return nanoseconds > 4e8 * (double)workers;
-}
-
-/* ---- Given pairs. */
-
-pair_question question_for(const numbering *order, edge pair) {
-    edge positions = edge_in_order(order->positions[pair.one], order->positions[pair.other]);
-    return (pair_question){positions.one, positions.other, .home = order->homes[positions.other]};
-}
-
-GEARS_CODE(ask, moves_frame, job) {
-    lend_tables(ctx, job);
-    submit_rule(ctx, job, &can_move, lend(ctx, job->pairs, job->pair_count, sizeof *job->pairs),
-                NULL);
-    return gears_exit(ctx);
-}
-
-void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
-                  pair_question *pairs, size_t pair_count) {
-    if (pair_count > 0) {
-        moves_frame job = {order, on, .pairs = pairs, .pair_count = pair_count};
-        program_run(scope, &(gears_task){.code = &ask, .arguments = &job});
-    }
 }

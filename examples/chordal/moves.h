@@ -5,35 +5,46 @@
 
 #include "chordal/numbering.h"
 
-#include <gears/gears.h>
-
 extern const char chordal_moves_ptx[]; /* empty in a build with no nvcc */
+
+typedef enum {
+    DELETIONS,
+    ADDITIONS,
+    MOVE_KINDS
+} move_kind;
 
 /* What find_deletable gives for each vertex, or find_addable for each clique. */
 typedef struct {
-    uint64_t *ends;     /* by row: where its partners end and the next row's start */
-    uint32_t *partners; /* positions, in no order; NULL unless they were asked for */
+    size_t count;
+    uint64_t *tallies;  /* by row: its partners; once they are found, where they end */
+    uint32_t *partners; /* positions, in no order; NULL until they are found */
+    uint64_t partner_count;
+    uint64_t moves; /* with the pairs in different components, which no row has */
 } move_rows;
 
 typedef struct {
-    uint64_t deletable;
-    uint64_t addable; /* with the pairs in different components, which no row lists */
-    move_rows deletions;
-    move_rows additions;
+    move_rows kinds[MOVE_KINDS];
+    arena memory;
 } move_set;
 
-move_set find_moves(gears_scope *scope, const numbering *order, gears_processor on, bool lists);
-void move_set_free(move_set *moves);
+move_set count_moves(gears_scope *scope, const numbering *order, gears_processor on);
+void find_partners(gears_scope *scope, const numbering *order, gears_processor on,
+                   move_set *counted);
 
-/* The bytes of the largest task of find_moves on a GPU: to count the moves if `counted` is NULL, or
- * else to list those. */
+/* The bytes of the largest task on a GPU: of count_moves if `counted` is NULL, or else of
+ * find_partners. */
 size_t moves_gpu_bytes(const numbering *order, const move_set *counted);
+
+/* Whether a GPU would count the moves sooner than the workers, with its start. */
+bool moves_suit_gpu(const numbering *order, size_t workers);
+
+/* Visits the moves of a kind in order, once their partners are found. It sorts a batch at a time,
+ * so a long list takes little memory. */
+void list_moves(gears_scope *scope, const numbering *order, const move_set *moves, move_kind kind,
+                void (*visit)(void *user, edge pair), void *user);
 
 pair_question question_for(const numbering *order, edge pair);
 void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,
                   pair_question *pairs, size_t pair_count);
-
-/* Whether a GPU would find all the moves sooner than the workers, with its start. */
-bool moves_suit_gpu(const numbering *order, size_t workers);
 
 #endif

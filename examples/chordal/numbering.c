@@ -1,11 +1,10 @@
 #include "chordal/numbering.h"
 
-#include "common/program.h"
-
 #include <stdlib.h>
 
-/* A vertex's label counts its numbered neighbours. Until it is numbered itself, it is in the list
- * of those with its label. All that the search touches of a vertex is in one place. */
+/* A vertex's label counts its numbered neighbours. Until it is numbered itself, it is in the
+ * circular list of those with its label, whose head is the candidate at the vertices' count plus
+ * the label. All that the search touches of a vertex is in one place. */
 typedef struct {
     uint32_t label;
     uint32_t next;
@@ -15,137 +14,101 @@ typedef struct {
     bool is_numbered;
 } candidate;
 
-typedef struct {
-    candidate *candidates; /* by vertex, and one more that stands for the end of a list */
-    uint32_t *heads;       /* by label */
-    uint32_t end;
-} label_lists;
-
-static void enlist(label_lists *lists, uint32_t vertex) {
-    candidate *own = &lists->candidates[vertex];
-    own->next = lists->heads[own->label];
-    own->previous = lists->end;
-    lists->candidates[own->next].previous = vertex;
-    lists->heads[own->label] = vertex;
+static void enlist(candidate *all, uint32_t head, uint32_t vertex) {
+    all[vertex].next = all[head].next;
+    all[vertex].previous = head;
+    all[all[head].next].previous = vertex;
+    all[head].next = vertex;
 }
 
-static void unlist(label_lists *lists, uint32_t vertex) {
-    const candidate *own = &lists->candidates[vertex];
-    lists->candidates[own->next].previous = own->previous;
-    if (own->previous == lists->end) {
-        lists->heads[own->label] = own->next;
-    } else {
-        lists->candidates[own->previous].next = own->next;
-    }
+static void unlist(candidate *all, uint32_t vertex) {
+    all[all[vertex].next].previous = all[vertex].previous;
+    all[all[vertex].previous].next = all[vertex].next;
 }
 
-static void raise_neighbours(label_lists *lists, const graph *input, uint32_t vertex,
+static void raise_neighbours(candidate *all, const graph *input, uint32_t vertex,
                              uint32_t position) {
     for (uint32_t index = input->starts[vertex]; index < input->starts[vertex + 1]; index++) {
         uint32_t neighbour = input->neighbours[index];
-        candidate *other = &lists->candidates[neighbour];
+        candidate *other = &all[neighbour];
         other->words += other->last_place != position / 64;
         other->last_place = position / 64;
         if (!other->is_numbered) {
-            unlist(lists, neighbour);
-            other->label++;
-            enlist(lists, neighbour);
+            unlist(all, neighbour);
+            enlist(all, input->vertices + ++other->label, neighbour);
         }
     }
 }
 
-/* Returns the candidates, for their labels and words. */
+/* Returns the candidates, for their labels and words. A list is started when it may be needed. */
 static candidate *search(numbering *order) {
     uint32_t count = order->input->vertices;
-    label_lists lists = {program_resize(NULL, count + 1, sizeof(candidate)),
-                         program_resize(NULL, count + 1, sizeof(uint32_t)), count};
-    for (uint32_t label = 0; label <= count; label++) {
-        lists.heads[label] = lists.end;
-    }
+    candidate *all = program_resize(NULL, 2 * (size_t)count + 1, sizeof *all);
+    all[count] = (candidate){.next = count, .previous = count};
     for (uint32_t vertex = count; vertex-- > 0;) {
-        lists.candidates[vertex] = (candidate){.last_place = UINT32_MAX};
-        enlist(&lists, vertex);
+        all[vertex] = (candidate){.last_place = UINT32_MAX};
+        enlist(all, count, vertex);
     }
-    for (uint32_t position = 0, label = 0; position < count; position++, label++) {
-        while (lists.heads[label] == lists.end) {
-            label--;
+    for (uint32_t position = 0, head = count; position < count; position++) {
+        while (all[head].next == head) {
+            head--;
         }
-        uint32_t vertex = lists.heads[label];
-        unlist(&lists, vertex);
-        lists.candidates[vertex].is_numbered = true;
+        uint32_t vertex = all[head++].next;
+        all[head] = (candidate){.next = head, .previous = head};
+        unlist(all, vertex);
+        all[vertex].is_numbered = true;
         order->vertices[position] = vertex;
         order->positions[vertex] = position;
-        raise_neighbours(&lists, order->input, vertex, position);
+        raise_neighbours(all, order->input, vertex, position);
     }
-    free(lists.heads);
-    return lists.candidates;
+    return all;
 }
 
-/* A clique starts where the label fails to rise. Returns the steps of all separators. */
-static uint32_t find_cliques(numbering *order, const candidate *candidates) {
+/* A clique starts where the label fails to rise. The separators have a step for each edge at most,
+ * and the room that they leave is never touched. `last_with` has the last position of each label.
+ */
+static void find_cliques(numbering *order, const candidate *candidates) {
     chordal_tables *tables = &order->tables;
+    tables->steps = arena_reserve(&order->memory, order->input->edges, sizeof(step));
+    uint32_t *last_with = program_resize(NULL, order->input->vertices, sizeof *last_with);
     uint32_t steps = 0;
     uint32_t component = 0;
     uint32_t last_label = 0;
     for (uint32_t position = 0; position < order->input->vertices; position++) {
         const candidate *own = &candidates[order->vertices[position]];
         component = own->label == 0 ? position : component;
+        last_with[own->label] = position;
         if (own->label <= last_label) {
             tables->cliques[order->clique_count++] = (clique){position, component, steps};
             bit_set(tables->firsts, position);
-            steps += own->label;
+            for (uint32_t label = 1; label <= own->label; label++) {
+                tables->steps[steps++].limit = last_with[label];
+            }
         }
         last_label = own->label;
         order->homes[position] = order->clique_count - 1;
         tables->starts[position + 1] = tables->starts[position] + own->words;
     }
     tables->cliques[order->clique_count] = (clique){order->input->vertices, component, steps};
-    return steps;
-}
-
-static void find_limits(const numbering *order) {
-    uint32_t *last_with =
-        program_allocate(order->input->vertices, sizeof *last_with); /* by label */
-    for (uint32_t number = 0; number < order->clique_count; number++) {
-        const clique *home = &order->tables.cliques[number];
-        uint32_t size = separator_size(order, number);
-        for (uint32_t position = home->first; position < home[1].first; position++) {
-            last_with[size + position - home->first] = position;
-        }
-        for (uint32_t label = 1; label <= size; label++) {
-            order->tables.steps[home->separator + label - 1].limit = last_with[label];
-        }
-    }
     free(last_with);
 }
 
 numbering numbering_make(const graph *input) {
     uint32_t count = input->vertices;
-    numbering order = {input, program_resize(NULL, count, sizeof(uint32_t)),
-                       program_resize(NULL, count, sizeof(uint32_t)),
-                       program_resize(NULL, count, sizeof(uint32_t)),
-                       .tables = {.starts = program_allocate(count + 1, sizeof(uint32_t)),
-                                  .firsts = program_allocate(words_for(count), sizeof(uint64_t)),
-                                  .cliques = program_resize(NULL, count + 1, sizeof(clique))}};
+    numbering order = {.input = input};
+    order.vertices = arena_reserve(&order.memory, count, sizeof(uint32_t));
+    order.positions = arena_reserve(&order.memory, count, sizeof(uint32_t));
+    order.homes = arena_reserve(&order.memory, count, sizeof(uint32_t));
+    order.tables.starts = arena_allocate(&order.memory, count + 1, sizeof(uint32_t));
+    order.tables.firsts = arena_allocate(&order.memory, words_for(count), sizeof(uint64_t));
+    order.tables.cliques = arena_reserve(&order.memory, count + 1, sizeof(clique));
     candidate *candidates = search(&order);
-    order.tables.steps = program_resize(NULL, find_cliques(&order, candidates), sizeof(step));
-    order.tables.places = program_resize(NULL, order.tables.starts[count], sizeof(uint32_t));
-    order.tables.bits = program_resize(NULL, order.tables.starts[count], sizeof(uint64_t));
-    find_limits(&order);
+    find_cliques(&order, candidates);
     free(candidates);
+    uint32_t entries = order.tables.starts[count];
+    order.tables.places = arena_reserve(&order.memory, entries, sizeof(uint32_t));
+    order.tables.bits = arena_reserve(&order.memory, entries, sizeof(uint64_t));
     return order;
-}
-
-void numbering_free(numbering *order) {
-    free(order->vertices);
-    free(order->positions);
-    free(order->homes);
-    free(order->tables.starts);
-    free(order->tables.places);
-    free(order->tables.bits);
-    free(order->tables.firsts);
-    free(order->tables.cliques);
-    free(order->tables.steps);
 }
 
 /* `whole` is a bitset of vertices, and `used` one of its words. Both are left clear again. */

@@ -13,11 +13,11 @@ typedef struct {
     uint32_t *homes;     /* by position: the clique that has it as its own */
     uint32_t clique_count;
     chordal_tables tables;
+    arena memory;
 } numbering;
 
 /* The search, which is serial. It leaves the rows to be packed. */
 numbering numbering_make(const graph *input);
-void numbering_free(numbering *order);
 
 /* Fills in the rows of a range of positions. Ranges may be packed at once. */
 void numbering_pack(const numbering *order, size_t begin, size_t end);
@@ -25,6 +25,28 @@ void numbering_pack(const numbering *order, size_t begin, size_t end);
 /* The first position in a range whose earlier neighbours are not all joined to the last of them, or
  * NO_VERTEX. A graph is chordal if it has none. All rows must be packed. */
 uint32_t numbering_find_flaw(const numbering *order, size_t begin, size_t end);
+
+typedef struct {
+    uint32_t *vertices; /* the least comes first, and then the lesser of its two neighbours */
+    uint32_t length;
+} cycle;
+
+/* A cycle of four vertices or more that has no chord. `flaw` is the first of the whole graph. It
+ * lies in the numbering's memory. */
+cycle trace_cycle(numbering *order, uint32_t flaw);
+
+/* ---- The same steps as tasks, which tell whether a graph is chordal. */
+
+typedef struct {
+    numbering order;
+    cycle proof; /* of length 0 if it is chordal */
+} analysis;
+
+/* It blocks until the tasks have run. The graph must outlive the result. */
+analysis analyse(gears_scope *scope, const graph *input);
+
+/* The rows of a piece of a parallel loop: enough for some 20 microseconds of work. */
+size_t grain_for(const graph *input);
 
 /* ---- For a chordal graph. */
 

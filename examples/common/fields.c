@@ -2,19 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define GAPS " \t,;|\"()"
-
-void fields_open(field_reader *in, const char *path) {
-    *in = (field_reader){.lines = lines_open(path, MAX_GRAPH_BYTES)};
-}
-
-void fields_close(field_reader *in) {
-    lines_close(&in->lines);
-}
 
 bool is_comment(const char *text) {
     if (*text != '#') {
@@ -34,10 +27,6 @@ static void split(field_reader *in, char *text) {
     char *end = text + strcspn(text, "#%");
     if (*end != '#' || is_comment(end)) {
         *end = '\0';
-    }
-    in->marks = 0;
-    for (const char *next = text; *next; next++) {
-        in->marks += *next == ',' || *next == ';' || *next == '\t';
     }
     char *rest = NULL;
     for (char *field = strtok_r(text, GAPS, &rest); field; field = strtok_r(NULL, GAPS, &rest)) {
@@ -63,9 +52,9 @@ bool fields_next(field_reader *in) {
     return in->count > 0;
 }
 
-uint64_t whole_number(const line_reader *at, const char *text, const char *what) {
+uint64_t whole_number(location at, const char *text, const char *what) {
     if (!*text) {
-        lines_fail(at, "%s is missing", what);
+        refuse_at(at, "%s is missing", what);
     }
     char *end = NULL;
     errno = 0;
@@ -77,12 +66,26 @@ uint64_t whole_number(const line_reader *at, const char *text, const char *what)
         whole = fits && value == floor(value) ? (long long)value : -1;
     }
     if (*end || whole < 0 || !fits) {
-        lines_fail(at, "%s, '%.40s', is %s", what, text,
-                   *end || fits ? "not a whole number from 0 up" : "too large");
+        refuse_at(at, "%s, '%.40s', is %s", what, text,
+                  *end || fits ? "not a whole number from 0 up" : "too large");
     }
     return (uint64_t)whole;
 }
 
 bool looks_like_number(const char *field) {
     return isdigit((unsigned char)field[*field == '-' || *field == '+']);
+}
+
+matrix_size read_matrix_size(field_reader *in) {
+    if (!is_one_of(in->fields[2], "coordinate")) {
+        refuse_at(in->lines.at, "only a matrix in coordinate form can be read");
+    }
+    fields_next(in);
+    uint64_t rows = fields_number(in, 0, "the number of rows");
+    uint64_t columns = fields_number(in, 1, "the number of columns");
+    if (rows != columns) {
+        refuse_at(in->lines.at, "the matrix is not square: it is %" PRIu64 " by %" PRIu64, rows,
+                  columns);
+    }
+    return (matrix_size){rows, fields_number(in, 2, "the number of entries")};
 }

@@ -1,13 +1,10 @@
 #include "common/lines.h"
 
-#include "common/program.h"
-
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <regex.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,19 +18,19 @@ static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
 static void check_size(const line_reader *reader, uint64_t bytes) {
     if (bytes > reader->most_bytes) {
-        program_fail(EXIT_BAD_INPUT, "%s: it is larger than the limit of %" PRIu64 " MiB",
-                     reader->path, reader->most_bytes >> 20);
+        refuse_at(reader->file, "it is larger than the limit of %" PRIu64 " MiB",
+                  reader->most_bytes >> 20);
     }
 }
 
 line_reader lines_open(const char *path, uint64_t most_bytes) {
     bool is_standard_input = strcmp(path, "-") == 0;
-    line_reader reader = {.path = is_standard_input ? "standard input" : path,
-                          .stream = is_standard_input ? stdin : fopen(path, "rbe"),
+    location file = {is_standard_input ? "standard input" : path, 0};
+    line_reader reader = {file, file, .stream = is_standard_input ? stdin : fopen(path, "rbe"),
                           .most_bytes = most_bytes};
     struct stat status;
     if (!reader.stream || fstat(fileno(reader.stream), &status) != 0) {
-        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader.path, strerror(errno));
+        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader.at.path, strerror(errno));
     }
     check_size(&reader, (uint64_t)status.st_size);
     reader.buffer = program_grow(NULL, &reader.buffer_capacity, 0, 1);
@@ -48,15 +45,6 @@ void lines_close(line_reader *reader) {
     free(reader->text);
 }
 
-void lines_fail(const line_reader *reader, const char *format, ...) {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    program_fail(EXIT_BAD_INPUT, "%s:%zu: %s", reader->path, reader->number, message);
-}
-
 /* Returns false at the end of the file. A NUL always follows the bytes. */
 static bool read_more(line_reader *reader) {
     if (!reader->may_rewind && reader->start > 0) {
@@ -68,7 +56,7 @@ static bool read_more(line_reader *reader) {
         program_grow(reader->buffer, &reader->buffer_capacity, reader->end + CHUNK_BYTES, 1);
     size_t count = fread(reader->buffer + reader->end, 1, CHUNK_BYTES, reader->stream);
     if (ferror(reader->stream)) {
-        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader->path, strerror(errno));
+        program_fail(EXIT_BAD_INPUT, "cannot read %s: %s", reader->at.path, strerror(errno));
     }
     reader->end += count;
     reader->buffer[reader->end] = '\0';
@@ -83,11 +71,12 @@ static size_t measure_line(line_reader *reader) {
     do {
         length += strcspn(reader->buffer + reader->start + length, "\r\n");
         if (length > MAX_LINE_BYTES) {
-            lines_fail(reader, "the line is longer than the limit of %d MiB", MAX_LINE_BYTES >> 20);
+            refuse_at(reader->at, "the line is longer than the limit of %d MiB",
+                      MAX_LINE_BYTES >> 20);
         }
     } while (reader->start + length + 2 > reader->end && read_more(reader));
     if (reader->start + length < reader->end && reader->buffer[reader->start + length] == '\0') {
-        lines_fail(reader, "this is not UTF-8 text; it may be compressed, binary or UTF-16");
+        refuse_at(reader->at, "this is not UTF-8 text; it may be compressed, binary or UTF-16");
     }
     return length;
 }
@@ -100,7 +89,7 @@ char *lines_next(line_reader *reader) {
     if (strncmp(reader->buffer + reader->start, byte_order_mark, mark_length) == 0) {
         reader->start += mark_length;
     }
-    reader->number++;
+    reader->at.line++;
     reader->length = measure_line(reader);
     const char *line = reader->buffer + reader->start;
     reader->text = program_grow(reader->text, &reader->text_capacity, reader->length, 1);
@@ -124,7 +113,7 @@ void lines_look_ahead(line_reader *reader) {
 void lines_rewind(line_reader *reader) {
     reader->may_rewind = false;
     reader->start = 0;
-    reader->number = 0;
+    reader->at.line = 0;
 }
 
 void lines_go_on(line_reader *reader) {
@@ -169,10 +158,8 @@ bool matches(const char *text, const char *pattern) {
         index++;
         assert(index < MAX_PATTERNS);
     }
-    if (!patterns[index] &&
-        regcomp(&compiled[index], pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-    }
+    require_memory(patterns[index] ||
+                   regcomp(&compiled[index], pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0);
     patterns[index] = pattern;
     return regexec(&compiled[index], text, 0, NULL, 0) == 0;
 }

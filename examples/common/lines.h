@@ -3,19 +3,17 @@
 #ifndef EXAMPLES_COMMON_LINES_H
 #define EXAMPLES_COMMON_LINES_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
+#include "common/program.h"
 
 enum {
     MAX_LINE_BYTES = 256 << 20
 };
 
 typedef struct {
-    const char *path; /* as messages give it */
-    char *text;       /* the last line, without its end; the caller may write on it */
+    location file; /* with the path as messages give it */
+    location at;   /* the last line */
+    char *text;    /* that line, without its end; the caller may write on it */
     size_t length;
-    size_t number; /* of the last line, from 1 */
 
     /* The rest is the reader's own. `buffer` holds the unread bytes from `start` to `end`, and
      * those before them too for as long as it may rewind. */
@@ -48,10 +46,6 @@ void lines_go_on(line_reader *reader);
 
 /* The first bytes of the file, up to a NUL. No line may have been read. */
 const char *lines_peek(line_reader *reader);
-
-/* Exits with "PATH:LINE: message", as bad input. */
-__attribute__((noreturn, format(printf, 2, 3))) void lines_fail(const line_reader *reader,
-                                                                const char *format, ...);
 
 /* Cuts the spaces and tabs off both ends, in place. */
 char *trim(char *text);

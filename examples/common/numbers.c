@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define MINUS_SIGN "\u2212"
 
 enum {
     MAX_CHARACTERS = 64
@@ -44,9 +43,12 @@ static bool normalise(const char *text, char mark, char *plain) {
     return !text[strspn(text, DIGITS "eE+-")] && (isdigit((unsigned char)*plain) || *plain == '.');
 }
 
+size_t minus_length(const char *text) {
+    return strncmp(text, "\u2212", 3) == 0 ? 3 : *text == '-';
+}
+
 static bool read_with(const char *text, char mark, double *value) {
-    size_t minus = strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0 ? strlen(MINUS_SIGN)
-                                                                      : (size_t)(*text == '-');
+    size_t minus = minus_length(text);
     char plain[MAX_CHARACTERS + 1];
     if (strlen(text) > MAX_CHARACTERS || !normalise(text + minus + (*text == '+'), mark, plain)) {
         return false;

@@ -3,6 +3,7 @@
 #define EXAMPLES_COMMON_NUMBERS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* The decimal marks that a file's numbers are seen to use. They tell what 1,024 means there. */
 typedef struct {
@@ -11,6 +12,9 @@ typedef struct {
 } decimal_marks;
 
 void number_observe(decimal_marks *marks, const char *text);
+
+/* The bytes of the hyphen or the minus sign that it starts with, or 0. */
+size_t minus_length(const char *text);
 
 /* Whether it is a number, be it ambiguous or not. */
 bool is_number(const char *text);

@@ -6,7 +6,6 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,13 +17,15 @@ enum {
 
 typedef struct {
     program_option items[MAX_OPTIONS];
+    bool is_given[MAX_OPTIONS];
     int count;
 } option_table;
 
 static const char *program_name = "gears";
 
 /* A message may quote a file's text, cut inside a character. Each broken byte becomes a '?'. */
-__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static void say(location at, const char *format,
+                                                      va_list arguments) {
     char message[MAX_MESSAGE];
     char unused[MAX_MESSAGE];
     vsnprintf(message, sizeof message, format, arguments);
@@ -36,61 +37,72 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
         *next = '?';
     }
     iconv_close(checker);
-    fprintf(stderr, "%s: %s\n", program_name, message);
+    char line[24];
+    snprintf(line, sizeof line, at.line ? ":%zu: " : ": ", at.line);
+    fprintf(stderr, "%s: %s%s%s\n", program_name, at.path ? at.path : "", at.path ? line : "",
+            message);
 }
 
 void program_note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    say((location){0}, format, arguments);
     va_end(arguments);
 }
 
 void program_fail(int exit_status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    say((location){0}, format, arguments);
     va_end(arguments);
     exit(exit_status);
 }
 
-static void add_option(option_table *table, program_option option) {
-    table->items[table->count++] = option;
+void note_at(location at, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(at, format, arguments);
+    va_end(arguments);
+}
+
+void refuse_at(location at, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(at, format, arguments);
+    va_end(arguments);
+    exit(EXIT_BAD_INPUT);
 }
 
 static option_table list_options(const program_description *program, program_settings *settings,
-                                 const char **device) {
+                                 unsigned *device) {
+    const program_option common[] = {
+        {program->takes_seed ? "seed" : NULL, "seed for the random numbers (default 1)",
+         &settings->seed, .most = UINT64_MAX},
+        {"device", "auto, cpu or cuda (default auto)", .choice = device,
+         .choices = "auto, cpu or cuda"},
+        {program->has_gpu_path ? "budget" : NULL,
+         "MiB of the GPU's memory to use (default: 90% of what is free)", &settings->budget_mib, 1,
+         .most = UINT32_MAX},
+        {"workers", "worker threads (default: one for each core)", &settings->workers, 1,
+         .most = GEARS_MAX_WORKERS},
+        {"json", "print the result as JSON", .flag = &settings->json},
+        {"help", .help = "print this help"},
+        {"version", .help = "print the version"}};
     option_table table = {0};
     for (const program_option *own = program->options; own && own->name; own++) {
-        add_option(&table, *own);
+        table.items[table.count++] = *own;
     }
-    if (program->takes_seed) {
-        add_option(&table, (program_option){"seed", "seed for the random numbers (default 1)",
-                                            &settings->seed, .most = UINT64_MAX});
+    for (size_t index = 0; index < sizeof common / sizeof *common; index++) {
+        table.items[table.count] = common[index];
+        table.count += common[index].name != NULL;
     }
-    add_option(&table, (program_option){"device", "auto, cpu or cuda (default auto)",
-                                        .text = device, .value = "NAME"});
-    if (program->has_gpu_path) {
-        add_option(&table,
-                   (program_option){"budget",
-                                    "MiB of the GPU's memory to use (default: 90% of what is free)",
-                                    &settings->budget_mib, 1, .most = UINT32_MAX});
-    }
-    add_option(&table, (program_option){"workers", "worker threads (default: one for each core)",
-                                        &settings->workers, 1, .most = GEARS_MAX_WORKERS});
-    add_option(&table,
-               (program_option){"json", "print the result as JSON", .flag = &settings->json});
-    add_option(&table, (program_option){"help", .help = "print this help"});
-    add_option(&table, (program_option){"version", .help = "print the version"});
     return table;
 }
 
 static const char *value_of(const program_option *option) {
-    if (option->text) {
-        return option->value ? option->value : "FILE";
-    }
-    if (option->answer) {
-        return "yes|no";
+    if (option->text || option->choice) {
+        const char *usual = option->text ? "FILE" : "NAME";
+        return option->value ? option->value : usual;
     }
     return option->number ? "N" : "";
 }
@@ -106,8 +118,9 @@ static void print_help(const program_description *program, const option_table *t
     }
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
-        printf("  --%s %-*s  %s\n", option->name, width - (int)strlen(option->name),
-               value_of(option), option->help);
+        printf("  --%s %-*s  %s%s%s\n", option->name, width - (int)strlen(option->name),
+               value_of(option), option->commands ? option->commands : "",
+               option->commands ? ": " : "", option->help);
     }
     printf("\nExit status: 0 done, 1 the run failed, 2 bad usage or bad input.\n");
 }
@@ -134,27 +147,39 @@ static void read_text(const program_option *option, const char *text) {
     *option->text = text;
 }
 
-static void read_answer(const program_option *option, const char *text) {
-    *option->answer = strcasecmp(text, "yes") == 0 ? YES : NO;
-    if (*option->answer == NO && strcasecmp(text, "no") != 0) {
-        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not yes or no", option->name, text);
+/* Returns the place of a word among `choices`, from 1; or else 0. */
+static unsigned find_choice(const char *word, const char *choices) {
+    for (unsigned place = 1; *choices; place++) {
+        size_t length = strcspn(choices, ", ");
+        if (strncasecmp(word, choices, length) == 0 && word[length] == '\0') {
+            return place;
+        }
+        choices += length;
+        choices += strncmp(choices, " or ", 4) == 0 ? 4 : strspn(choices, ", ");
+    }
+    return 0;
+}
+
+static void read_choice(const program_option *option, const char *text) {
+    *option->choice = find_choice(text, option->choices);
+    if (!*option->choice) {
+        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not %s", option->name, text, option->choices);
     }
 }
 
-static device_choice read_device(const program_description *program, const char *name) {
-    if (strcasecmp(name, "auto") == 0) {
-        return DEVICE_AUTO;
+/* A number that is 0 asks for nothing, so any command takes it. */
+static unsigned read_command(const char *commands, const option_table *table, const char *name) {
+    if (!name || !find_choice(name, commands)) {
+        program_fail(EXIT_BAD_INPUT, "the command is %s; try --help", commands);
     }
-    if (strcasecmp(name, "cpu") == 0) {
-        return DEVICE_CPU;
+    for (int index = 0; index < table->count; index++) {
+        const program_option *option = &table->items[index];
+        if (table->is_given[index] && option->commands && !find_choice(name, option->commands) &&
+            (!option->number || *option->number)) {
+            program_fail(EXIT_BAD_INPUT, "%s does not take --%s; try --help", name, option->name);
+        }
     }
-    if (strcasecmp(name, "cuda") != 0) {
-        program_fail(EXIT_BAD_INPUT, "--device: '%s' is not auto, cpu or cuda", name);
-    }
-    if (!program->has_gpu_path) {
-        program_fail(EXIT_BAD_INPUT, "--device cuda: this program runs on the CPU alone");
-    }
-    return DEVICE_CUDA;
+    return find_choice(name, commands);
 }
 
 /* Returns NULL after the last. */
@@ -181,16 +206,17 @@ static const program_option *next_option(const option_table *table, int argc, ch
 program_settings program_start(const program_description *program, int argc, char **argv) {
     program_name = program->name;
     program_settings settings = {.seed = 1};
-    const char *device = "auto";
+    unsigned device = 1;
     option_table table = list_options(program, &settings, &device);
     for (const program_option *option = next_option(&table, argc, argv); option;
          option = next_option(&table, argc, argv)) {
+        table.is_given[option - table.items] = true;
         if (option->number) {
             read_number(option, optarg);
         } else if (option->text) {
             read_text(option, optarg);
-        } else if (option->answer) {
-            read_answer(option, optarg);
+        } else if (option->choice) {
+            read_choice(option, optarg);
         } else if (option->flag) {
             *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {
@@ -207,6 +233,11 @@ program_settings program_start(const program_description *program, int argc, cha
         program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help",
                      settings.operands[program->most_operands]);
     }
-    settings.device = read_device(program, device);
+    settings.command =
+        program->commands ? read_command(program->commands, &table, *settings.operands) : 0;
+    settings.device = (device_choice)(device - 1);
+    if (settings.device == DEVICE_CUDA && !program->has_gpu_path) {
+        program_fail(EXIT_BAD_INPUT, "--device cuda: this program runs on the CPU alone");
+    }
     return settings;
 }

@@ -6,51 +6,91 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define GROWTH_STEP (64 << 20) /* bytes */
+
 void program_check(int status) {
     if (status != GEARS_OK) {
         program_fail(EXIT_RUN_FAILED, "%s", gears_last_error());
     }
 }
 
-static void *require_memory(void *memory) {
-    if (!memory) {
+void require_memory(bool has_succeeded) {
+    if (!has_succeeded) {
         program_fail(EXIT_RUN_FAILED, "there is not enough memory");
     }
-    return memory;
 }
 
 char *program_copy_text(const char *text) {
-    return require_memory(strdup(text));
+    return memcpy(program_resize(NULL, strlen(text) + 1, 1), text, strlen(text) + 1);
 }
 
 void *program_allocate(size_t count, size_t size) {
-    return require_memory(calloc(count ? count : 1, size));
+    void *memory = calloc(count ? count : 1, size);
+    require_memory(memory);
+    return memory;
 }
 
 void *program_resize(void *memory, size_t count, size_t size) {
-    return require_memory(reallocarray(memory, count ? count : 1, size));
+    memory = reallocarray(memory, count ? count : 1, size);
+    require_memory(memory);
+    return memory;
 }
 
+/* A thread looks at the memory that is left whenever its arrays have grown by another step. */
 void *program_grow(void *memory, size_t *capacity, size_t index, size_t size) {
     if (index < *capacity) {
         return memory;
     }
     size_t larger = index + index / 2 + 8;
+    static _Thread_local size_t unchecked;
+    unchecked += (larger - *capacity) * size;
+    if (unchecked > GROWTH_STEP) {
+        program_need_memory((double)unchecked);
+        unchecked = 0;
+    }
     char *bytes = program_resize(memory, larger, size);
     memset(bytes + *capacity * size, 0, (larger - *capacity) * size);
     *capacity = larger;
     return bytes;
 }
 
-void program_append(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) != 0) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
+void *arena_keep(arena *owner, void *memory) {
+    return LIST_ADD(*owner, memory);
+}
+
+void *arena_allocate(arena *owner, size_t count, size_t size) {
+    return arena_keep(owner, program_allocate(count, size));
+}
+
+void *arena_reserve(arena *owner, size_t count, size_t size) {
+    return arena_keep(owner, program_resize(NULL, count, size));
+}
+
+void arena_free(arena *owner) {
+    for (size_t index = 0; index < owner->count; index++) {
+        free(owner->items[index]);
     }
+    free(owner->items);
+}
+
+void program_append(json_t *array, json_t *value) {
+    require_memory(json_array_append_new(array, value) == 0);
+}
+
+json_t *program_extend(json_t *object, json_t *more) {
+    require_memory(json_object_update_new(object, more) == 0);
+    return object;
 }
 
 void *program_acquire(gears_scope *scope, gears_access access) {
     program_check(gears_acquire(scope, access, GEARS_FOREVER, NULL));
     return gears_data_of(access.gear)->array.pointer;
+}
+
+gears_gear *program_create(gears_scope *scope, const char *name, gears_data *data) {
+    gears_gear *gear = NULL;
+    program_check(gears_create(scope, gears_named(name, data), &gear));
+    return gear;
 }
 
 gears_gear *program_borrow(gears_scope *scope, const char *name, gears_data *data) {
@@ -72,22 +112,21 @@ void program_run(gears_scope *scope, const gears_task *task) {
     program_check(gears_wait(scope, GEARS_FOREVER));
 }
 
+void program_loop(gears_scope *scope, gears_code *code, const void *frame) {
+    program_run(scope, &(gears_task){.code = code, .arguments = frame, .flags = GEARS_LOOP});
+}
+
 static double available_memory(void) {
-    static const char label[] = "MemAvailable:";
     double bytes = (double)gears_machine_memory();
+    char text[4096] = "";
     FILE *file = fopen("/proc/meminfo", "re");
-    if (!file) {
-        return bytes;
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
     }
-    char line[128];
-    while (fgets(line, sizeof line, file)) {
-        if (strncmp(line, label, strlen(label)) == 0) {
-            double unused = 1024 * strtod(line + strlen(label), NULL);
-            bytes = unused < bytes ? unused : bytes;
-        }
-    }
-    fclose(file);
-    return bytes;
+    const char *line = strstr(text, "MemAvailable:");
+    double unused = line ? 1024 * strtod(strchr(line, ':') + 1, NULL) : bytes;
+    return unused < bytes ? unused : bytes;
 }
 
 void program_need_memory(double bytes) {
@@ -97,10 +136,6 @@ void program_need_memory(double bytes) {
         program_fail(EXIT_BAD_INPUT, "the job needs %.1f GiB of memory, and %.1f GiB is available",
                      bytes / gibibyte, available / gibibyte);
     }
-}
-
-void program_need_json_memory(uint64_t lists, uint64_t numbers) {
-    program_need_memory(144 * (double)lists + 48 * (double)numbers); /* what Jansson takes */
 }
 
 void program_print_json(json_t *result, int digits) {
@@ -133,9 +168,7 @@ void program_flush(void) {
 }
 
 int program_finish(const program_settings *settings, json_t *result) {
-    if (!result) {
-        program_fail(EXIT_RUN_FAILED, "no memory for the result");
-    }
+    require_memory(result);
     bool is_wrong = json_is_false(json_object_get(result, "verified"));
     if (settings->json) {
         program_print_json(result, 6);

@@ -15,13 +15,15 @@ enum {
     EXIT_BAD_INPUT = 2
 };
 
+#define YES_OR_NO .choices = "yes or no", .value = "yes|no"
+
 typedef enum {
     NOT_ANSWERED,
     YES,
     NO
 } program_answer;
 
-/* It takes a whole number from `least` to `most`, text, yes or no, or nothing and sets `flag`. */
+/* It takes a whole number from `least` to `most`, text, a choice, or nothing and sets `flag`. */
 typedef struct {
     const char *name;
     const char *help;
@@ -29,9 +31,11 @@ typedef struct {
     uint64_t least;
     uint64_t most;
     const char **text;
-    const char *value; /* what the help calls the text; default: FILE */
+    const char *value; /* what the help calls the text or the choice; default: FILE or NAME */
     bool *flag;
-    program_answer *answer;
+    unsigned *choice;     /* gets the place of the word among `choices`, counted from 1 */
+    const char *choices;  /* as in "a, b or c" */
+    const char *commands; /* those that take it, likewise; default: all */
 } program_option;
 
 typedef struct {
@@ -42,6 +46,7 @@ typedef struct {
     bool takes_seed;
     const char *operands; /* what the help calls the arguments that are no options */
     size_t most_operands;
+    const char *commands; /* the choices for the first operand, or NULL */
 } program_description;
 
 typedef enum {
@@ -58,6 +63,7 @@ typedef struct {
     bool json;
     char **operands; /* they end in a NULL */
     size_t operand_count;
+    unsigned command; /* its place among the commands, counted from 1 */
 } program_settings;
 
 /* Reads the command line. It exits after --help, --version or a mistake. */
@@ -70,8 +76,26 @@ __attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_statu
 /* The same, and goes on. */
 __attribute__((format(printf, 1, 2))) void program_note(const char *format, ...);
 
+typedef struct {
+    const char *path;
+    size_t line; /* from 1; or 0 for the file as a whole */
+} location;
+
+static inline location line_of(location file, size_t line) {
+    file.line = line;
+    return file;
+}
+
+/* As those two, with "PATH:LINE: " before the message. The first exits as for bad input. */
+__attribute__((noreturn, format(printf, 2, 3))) void refuse_at(location at, const char *format,
+                                                               ...);
+__attribute__((format(printf, 2, 3))) void note_at(location at, const char *format, ...);
+
 /* Exits with the library's message unless `status` is GEARS_OK. */
 void program_check(int status);
+
+/* Exits unless a call that can only fail for lack of memory has succeeded. */
+void require_memory(bool has_succeeded);
 
 /* As strdup, calloc and realloc, but they exit if there is no memory. */
 char *program_copy_text(const char *text);
@@ -81,16 +105,43 @@ void *program_resize(void *memory, size_t count, size_t size);
 /* Makes room for element `index` in an array that has room for `*capacity`. New ones are zero. */
 void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
 
-/* Appends to a JSON array, which takes the value over; or else exits. */
+/* An array that grows. It starts as zero, and its owner frees `items`. */
+#define LIST_OF(type)                                                                              \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/* The new item may not refer to the list, which may move first. */
+#define LIST_ADD(list, ...)                                                                        \
+    ((list).count < (list).capacity                                                                \
+         ? 0                                                                                       \
+         : ((list).items =                                                                         \
+                program_grow((list).items, &(list).capacity, (list).count, sizeof *(list).items)), \
+     (list).items[(list).count++] = (__VA_ARGS__))
+
+/* Blocks of memory that are freed together. It starts as zero. */
+typedef LIST_OF(void *) arena;
+
+void *arena_keep(arena *owner, void *memory);                  /* takes it over, and returns it */
+void *arena_allocate(arena *owner, size_t count, size_t size); /* it is cleared */
+void *arena_reserve(arena *owner, size_t count, size_t size);  /* it is not touched */
+void arena_free(arena *owner);
+
+/* Each takes a value over, or else exits: as an item of an array, or as more members of an object,
+ * which is returned. */
 void program_append(json_t *array, json_t *value);
+json_t *program_extend(json_t *object, json_t *more);
 
 /* Acquires an array gear, and returns its elements; or else exits. */
 void *program_acquire(gears_scope *scope, gears_access access);
 
 gears_runtime *program_runtime(const program_settings *settings);
 
-/* Submits a task, and waits for its scope; or else exits. */
+/* Submits a task, or a loop with no gears, and waits for its scope; or else exits. */
 void program_run(gears_scope *scope, const gears_task *task);
+void program_loop(gears_scope *scope, gears_code *code, const void *frame);
 
 /* Prints a result as a line of JSON, with so many digits for a real number, and frees it. */
 void program_print_json(json_t *result, int digits);
@@ -101,6 +152,9 @@ int program_finish(const program_settings *settings, json_t *result);
 
 /* Exits if what was printed could not be written. */
 void program_flush(void);
+
+/* Below 0, 0 or above 0, as qsort wants it. */
+#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 
 static inline double milliseconds(gears_time time) {
     return (double)time.elapsed_ns / 1e6;
@@ -116,15 +170,13 @@ static inline double *slot_doubles(gears_context *ctx, size_t slot) {
     return (double *)slot_memory(ctx, slot);
 }
 
-/* As gears_borrow, with a name and no callback; or else exits. */
+/* As gears_create and gears_borrow, with a name and no callback; or else they exit. */
+gears_gear *program_create(gears_scope *scope, const char *name, gears_data *data);
 gears_gear *program_borrow(gears_scope *scope, const char *name, gears_data *data);
 
 /* Exits unless the process can have `bytes` more. Linux lets malloc promise memory that is not
  * there, and kills the program when it is touched. */
 void program_need_memory(double bytes);
-
-/* The same for so many JSON lists, and numbers in them. */
-void program_need_json_memory(uint64_t lists, uint64_t numbers);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,5 @@
 #include "common/table.h"
 
-#include "common/program.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,7 +80,8 @@ static trial try_separator(table_reader *table, char separator) {
 }
 
 /* Spaces must win by far, since they also follow commas and stand in names. */
-static table_reader open_table(table_reader table) {
+table_reader table_open(line_reader *lines, bool is_loose, edge_cleaner *clean_edge) {
+    table_reader table = {lines, .is_loose = is_loose, .clean_edge = clean_edge};
     trial best = try_separator(&table, ',');
     for (const char *separator = separators; *separator; separator++) {
         trial next = try_separator(&table, *separator);
@@ -98,17 +97,9 @@ static table_reader open_table(table_reader table) {
     return table;
 }
 
-table_reader table_open(line_reader *lines) {
-    return open_table((table_reader){.lines = lines});
-}
-
-table_reader table_open_loose(line_reader *lines, edge_cleaner *clean_edge) {
-    return open_table((table_reader){.lines = lines, .is_loose = true, .clean_edge = clean_edge});
-}
-
 void table_close(table_reader *table) {
     csv_free(&table->parser);
-    free(table->bytes);
+    free(table->bytes.items);
     free(table->fields);
 }
 
@@ -121,12 +112,10 @@ static void end_field(void *text, size_t length, void *reader) {
         table->skipped++;
         return;
     }
-    table->bytes = program_grow(table->bytes, &table->bytes_capacity, table->length + length, 1);
-    if (text) {
-        memcpy(table->bytes + table->length, text, length);
+    for (size_t index = 0; text && index < length; index++) {
+        LIST_ADD(table->bytes, ((const char *)text)[index]);
     }
-    table->length += length;
-    table->bytes[table->length++] = '\0';
+    LIST_ADD(table->bytes, '\0');
     table->count++;
 }
 
@@ -137,10 +126,10 @@ static void end_row(int ending, void *reader) {
 
 static void parse(table_reader *table, const char *text, size_t length) {
     if (csv_parse(&table->parser, text, length, end_field, end_row, table) != length) {
-        lines_fail(table->lines, "%s",
-                   csv_error(&table->parser) == CSV_EPARSE
-                       ? "a quote is out of place; put the field in quotes, and double its own"
-                       : csv_strerror(csv_error(&table->parser)));
+        refuse_at(table->lines->at, "%s",
+                  csv_error(&table->parser) == CSV_EPARSE
+                      ? "a quote is out of place; put the field in quotes, and double its own"
+                      : csv_strerror(csv_error(&table->parser)));
     }
 }
 
@@ -174,25 +163,25 @@ static bool read_row(table_reader *table) {
     size_t first_line = 0;
     size_t row_bytes = 0;
     table->count = 0;
-    table->length = 0;
+    table->bytes.count = 0;
     table->skipped = 0;
     table->is_whole = false;
     for (char *text = NULL;
          !table->is_whole && row_bytes <= MAX_LINE_BYTES && (text = next_line(table));) {
-        first_line = first_line ? first_line : lines->number;
+        first_line = first_line ? first_line : lines->at.line;
         row_bytes += lines->length;
         if (table->separator == ' ' && strpbrk(text, "\t\\")) {
             make_spaced_csv(text);
         }
-        if (first_line == lines->number) {
+        if (first_line == lines->at.line) {
             csv_set_delim(&table->parser, (unsigned char)separator_of(table, text));
         }
         parse(table, text, strlen(text));
         parse(table, "\n", 1);
     }
     if (first_line && !table->is_whole) {
-        lines->number = first_line;
-        lines_fail(lines, "a quote is never closed");
+        lines->at.line = first_line;
+        refuse_at(lines->at, "a quote is never closed");
     }
     return table->is_whole;
 }
@@ -202,7 +191,7 @@ bool table_next(table_reader *table) {
     while (table->used == 0 && read_row(table)) {
         table->fields =
             program_grow(table->fields, &table->fields_capacity, table->count, sizeof(char *));
-        char *field = table->bytes;
+        char *field = table->bytes.items;
         for (size_t index = 0; index < table->count; index++) {
             char *next = field + strlen(field) + 1;
             table->fields[index] = trim(field);

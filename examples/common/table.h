@@ -24,20 +24,17 @@ typedef struct {
     edge_cleaner *clean_edge; /* NULL unless the rows are edges */
     size_t margin;            /* empty columns to the left of the table, which are passed over */
     size_t skipped;           /* those of this row */
-    char *bytes;
-    size_t length;
-    size_t bytes_capacity;
+    LIST_OF(char) bytes;
     size_t fields_capacity;
     bool is_whole;
 } table_reader;
 
 /* No line of `lines` may have been read, unless it was rewound. The separator is whichever of tab,
- * semicolon, bar and comma cuts the most of the first rows into equally many fields. */
-table_reader table_open(line_reader *lines);
-
-/* The same, and also as R, NumPy and NetworkX write tables: spaces may part the fields, and a row
- * may be a comment. If the rows are edges, give `clean_edge`, which sees each line first. */
-table_reader table_open_loose(line_reader *lines, edge_cleaner *clean_edge);
+ * semicolon, bar and comma cuts the most of the first rows into equally many fields.
+ *
+ * A loose table may also be as R, NumPy and NetworkX write them: spaces may part the fields, and a
+ * row may be a comment. If its rows are edges, give `clean_edge`, which sees each line first. */
+table_reader table_open(line_reader *lines, bool is_loose, edge_cleaner *clean_edge);
 void table_close(table_reader *table);
 
 /* Reads the next row that is not empty. Returns false after the last. */

@@ -4,7 +4,6 @@
  *
  * These segments only pass the gears on to their children, so the population stays on the device
  * that the children run on. A refusal needs no check: it fails the task at its next join. */
-#include "ga/evolve.h"
 
 #include "common/gpu.h"
 #include "ga/fitness.h"
@@ -85,10 +84,9 @@ static gears_access pass_on(gears_gear *gear) {
 
 void evolve(gears_scope *scope, evolution *job) {
     gears_data *genes = GEARS_MATRIX(int32_t, NULL, job->now.count, job->now.genes_each);
-    program_check(gears_create(scope, gears_named("even genes", genes), &job->genes[0]));
-    program_check(gears_create(scope, gears_named("odd genes", genes), &job->genes[1]));
-    program_check(gears_create(
-        scope, gears_named("scores", GEARS_VECTOR(int64_t, NULL, job->now.count)), &job->scores));
+    job->genes[0] = program_create(scope, "even genes", genes);
+    job->genes[1] = program_create(scope, "odd genes", genes);
+    job->scores = program_create(scope, "scores", GEARS_VECTOR(int64_t, NULL, job->now.count));
     gears_gear *best = program_borrow(scope, "best", GEARS_VALUE(individual, &job->best));
     program_check(
         gears_submit(scope, &(gears_task){.code = &start,

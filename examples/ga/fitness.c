@@ -1,7 +1,7 @@
 #include "ga/fitness.h"
 
 #include "common/gpu.h"
-#include "ga/exact.h"
+#include "ga/genes.h"
 
 /* Scores, their count, genes, and the genes of each; then exact_sum's overflows. */
 static const gears_cuda_parameter parameters[] = {FROM_SLOT(POINTER, 0), FROM_SLOT(LENGTH, 0),
@@ -11,8 +11,8 @@ static const gears_cuda_parameter parameters[] = {FROM_SLOT(POINTER, 0), FROM_SL
 /* There are so few powers that a table takes the place of all the multiplying. */
 static int power_sum_on_cpu(gears_context *ctx, void *frame) {
     const gears_range range = *(gears_range *)frame;
-    int64_t *scores = gears_slot(ctx, 0)->array.pointer;
-    const int32_t *genes = gears_slot(ctx, 1)->array.pointer;
+    int64_t *scores = slot_memory(ctx, 0);
+    const int32_t *genes = slot_memory(ctx, 1);
     size_t genes_each = gears_slot(ctx, 1)->array.columns;
     int64_t powers[MAX_GENES][GENE_VALUES];
     for (size_t place = 0; place < genes_each; place++) {
@@ -45,10 +45,10 @@ gears_code *power_sum_code(size_t genes_each) {
 
 static int exact_sum_on_cpu(gears_context *ctx, void *frame) {
     const gears_range range = *(gears_range *)frame;
-    int64_t *scores = gears_slot(ctx, 0)->array.pointer;
-    const int64_t *genes = gears_slot(ctx, 1)->array.pointer;
+    int64_t *scores = slot_memory(ctx, 0);
+    const int64_t *genes = slot_memory(ctx, 1);
     size_t genes_each = gears_slot(ctx, 1)->array.columns;
-    int32_t *overflows = gears_slot(ctx, 2)->array.pointer;
+    int32_t *overflows = slot_memory(ctx, 2);
     for (size_t row = range.begin; row < range.end; row++) {
         overflows[row] = exact_power_sum(genes + row * genes_each, genes_each, &scores[row]);
     }

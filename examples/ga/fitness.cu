@@ -1,5 +1,5 @@
 /* The kernels of the tasks in fitness.c. */
-#include "ga/exact.h"
+#include "ga/genes.h"
 
 template <unsigned exponent>
 static __device__ uint64_t power(uint32_t base) {

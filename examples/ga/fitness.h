@@ -11,7 +11,7 @@ extern const char ga_fitness_ptx[]; /* empty in a build with no nvcc */
  * bytes, as a whole gear does. */
 gears_code *power_sum_code(size_t genes_each);
 
-/* For any int64_t genes. It also writes slot 2: each individual's int32_t overflow, as in exact.h.
+/* For any int64_t genes. It also writes slot 2: each individual's int32_t overflow, as in genes.h.
  */
 extern gears_code exact_sum_code;
 

@@ -1,18 +1,17 @@
 /* gears-ga: a genetic algorithm, and its fitness function alone. */
 #include "common/files.h"
 #include "common/gpu.h"
-#include "ga/evolve.h"
 #include "ga/fitness.h"
-#include "ga/score.h"
+#include "ga/population.h"
+#include "ga/table.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum {
+    SCORE = 1,                 /* the first command */
     MAX_POPULATION = 500000000 /* Philox's counter numbers the fours of genes in 32 bits */
 };
-
-static const uint64_t not_given = UINT64_MAX;
 
 typedef struct {
     program_settings settings;
@@ -25,19 +24,20 @@ typedef struct {
 } ga_options;
 
 static ga_options read_options(int argc, char **argv) {
-    ga_options given = {.population = not_given, .genes = not_given, .generations = not_given};
+    ga_options given = {.population = 1000000, .genes = 10, .generations = 50};
     const program_option options[] = {
-        {"population", "evolve: individuals (default 1000000)", &given.population, 1,
-         .most = MAX_POPULATION},
-        {"genes", "evolve: genes of each, up to 20 (default 10)", &given.genes, 1,
-         .most = MAX_GENES},
-        {"generations", "evolve: generations to breed (default 50)", &given.generations,
-         .most = INT32_MAX},
-        {"skip", "score: lines at the top to leave out", &given.layout.skip, .most = INT32_MAX},
-        {"header", "score: whether the first row is a header, to leave out (default: no)",
-         .answer = &given.layout.header},
-        {"row-names", "score: the same for a first column of names or row numbers",
-         .answer = &given.layout.row_names},
+        {"population", "individuals (default 1000000)", &given.population, 1, MAX_POPULATION,
+         .commands = "evolve"},
+        {"genes", "genes of each, up to 20 (default 10)", &given.genes, 1, MAX_GENES,
+         .commands = "evolve"},
+        {"generations", "generations to breed (default 50)", &given.generations, 0, INT32_MAX,
+         .commands = "evolve"},
+        {"skip", "lines at the top to leave out", &given.layout.skip, 0, INT32_MAX,
+         .commands = "score"},
+        {"header", "whether the first row is a header, to leave out (default: no)",
+         .choice = &given.layout.header, YES_OR_NO, .commands = "score"},
+        {"row-names", "the same for a first column of names or row numbers",
+         .choice = &given.layout.row_names, YES_OR_NO, .commands = "score"},
         {"module", "PTX, cubin or fatbin with your own fitness kernel", .text = &given.module},
         {"kernel", "that kernel's name", .text = &given.kernel, .value = "NAME"},
         {0}};
@@ -50,13 +50,10 @@ static ga_options read_options(int argc, char **argv) {
         .has_gpu_path = true,
         .takes_seed = true,
         .operands = "score FILE | evolve",
-        .most_operands = 2};
+        .most_operands = 2,
+        .commands = "score or evolve"};
     given.settings = program_start(&program, argc, argv);
     return given;
-}
-
-static uint64_t or_default(uint64_t value, uint64_t usual) {
-    return value == not_given ? usual : value;
 }
 
 static void require_usage(bool holds, const char *message) {
@@ -97,7 +94,7 @@ static void print_scores(const ga_options *given, json_t *result, const int64_t 
         program_flush();
         return;
     }
-    program_need_json_memory(0, count);
+    program_need_memory(48 * (double)count); /* what Jansson takes */
     json_t *list = json_array();
     for (size_t row = 0; row < count; row++) {
         program_append(list, json_integer(scores[row]));
@@ -108,8 +105,6 @@ static void print_scores(const ga_options *given, json_t *result, const int64_t 
 
 static void run_score(const ga_options *given) {
     require_usage(given->settings.operand_count == 2, "score needs a FILE");
-    require_usage((given->population & given->genes & given->generations) == not_given,
-                  "--population, --genes and --generations are for evolve");
     gene_table table = table_read(given->settings.operands[1], given->layout);
     gears_runtime *runtime = program_runtime(&given->settings);
     gears_scope *scope = gears_runtime_scope(runtime);
@@ -118,9 +113,10 @@ static void run_score(const ga_options *given) {
     const int64_t *scores =
         given->module ? score_by_module(scope, &table, module_code(given->module, given->kernel))
                       : score_exactly(scope, &table, on);
-    print_scores(given, program_describe(runtime, on), scores, table.count);
+    print_scores(given, program_describe(runtime, on), scores, table.lines.count);
     program_check(gears_runtime_destroy(runtime));
-    table_free(&table);
+    free(table.lines.items);
+    free(table.genes.items);
 }
 
 static void print_evolution(const ga_options *given, json_t *result, const evolution *job) {
@@ -130,17 +126,12 @@ static void print_evolution(const ga_options *given, json_t *result, const evolu
     }
     double evaluations = (double)job->now.count * job->generations;
     double ms = milliseconds(job->time);
-    /* clang-format off */
-    json_object_update_new(result, json_pack("{sI sI sI sI so sf sI}",
-        "population", (json_int_t)job->now.count,
-        "genes", (json_int_t)job->now.genes_each,
-        "generations", (json_int_t)job->generations,
-        "best_score", (json_int_t)job->best.score,
-        "best_genes", genes,
-        "ms", ms,
-        "evaluations_per_second", (json_int_t)(ms > 0 ? 1000 * evaluations / ms : 0)));
-    /* clang-format on */
-    program_finish(&given->settings, result);
+    json_t *found =
+        json_pack("{si si si sI so sf sI}", "population", job->now.count, "genes",
+                  job->now.genes_each, "generations", job->generations, "best_score",
+                  (json_int_t)job->best.score, "best_genes", genes, "ms", ms,
+                  "evaluations_per_second", (json_int_t)(ms > 0 ? 1000 * evaluations / ms : 0));
+    program_finish(&given->settings, program_extend(result, found));
 }
 
 /* A --module has no twin for the cores to run. */
@@ -159,13 +150,10 @@ static void fit_job(const ga_options *given, gears_runtime *runtime, evolution *
 }
 
 static void run_evolve(const ga_options *given) {
-    require_usage(given->settings.operand_count == 1 && !given->layout.skip &&
-                      !given->layout.header && !given->layout.row_names,
-                  "a FILE, --skip, --header and --row-names are for score");
-    generation first = {.seed = given->settings.seed,
-                        .count = (uint32_t)or_default(given->population, 1000000),
-                        .genes_each = (uint32_t)or_default(given->genes, 10)};
-    uint32_t generations = (uint32_t)or_default(given->generations, 50);
+    require_usage(given->settings.operand_count == 1, "evolve does not take a FILE");
+    generation first = {given->settings.seed, 0, (uint32_t)given->population,
+                        (uint32_t)given->genes};
+    uint32_t generations = (uint32_t)given->generations;
     gears_runtime *runtime = program_runtime(&given->settings);
     evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx),
                                          (double)first.count * first.genes_each * generations),
@@ -181,15 +169,7 @@ static void run_evolve(const ga_options *given) {
 
 int main(int argc, char **argv) {
     ga_options given = read_options(argc, argv);
-    const char *command = given.settings.operand_count > 0 ? given.settings.operands[0] : "";
-    bool is_score = strcmp(command, "score") == 0;
-    require_usage(is_score || strcmp(command, "evolve") == 0,
-                  "the command is 'score FILE' or 'evolve'");
     check_module(&given);
-    if (is_score) {
-        run_score(&given);
-    } else {
-        run_evolve(&given);
-    }
+    (given.settings.command == SCORE ? run_score : run_evolve)(&given);
     return 0;
 }

@@ -6,7 +6,7 @@
 
 static int sow_on_cpu(gears_context *ctx, void *frame) {
     const generation_frame own = *(generation_frame *)frame;
-    int32_t *genes = gears_slot(ctx, 0)->array.pointer;
+    int32_t *genes = slot_memory(ctx, 0);
     for (size_t four = own.range.begin; four < own.range.end; four++) {
         sow_four(own.now, (uint32_t)four, genes);
     }
@@ -92,9 +92,9 @@ gears_code breed_code = {"breed", breed_on_cpu, sizeof(generation_frame), .cuda 
 
 static int find_best_on_cpu(gears_context *ctx, void *frame) {
     (void)frame;
-    individual *best = gears_slot(ctx, 0)->user.pointer;
+    individual *best = slot_memory(ctx, 0);
     const gears_array *genes = &gears_slot(ctx, 1)->array;
-    const int64_t *scores = gears_slot(ctx, 2)->array.pointer;
+    const int64_t *scores = slot_memory(ctx, 2);
     size_t found = 0;
     for (size_t row = 1; row < genes->rows; row++) {
         found = scores[row] > scores[found] ? row : found;

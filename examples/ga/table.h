@@ -1,4 +1,4 @@
-/* A text file of individuals, one a line. README.md has the format. */
+/* Reading and scoring a text file of individuals, one a line. README.md has the format. */
 #ifndef EXAMPLES_GA_TABLE_H
 #define EXAMPLES_GA_TABLE_H
 
@@ -12,16 +12,19 @@ typedef struct {
 } table_layout;
 
 typedef struct {
-    const char *path; /* as messages give it */
-    size_t count;     /* of individuals; never 0 */
+    location file;
+    LIST_OF(uint32_t) lines; /* where each individual is in the file; there is one at least */
+    LIST_OF(int64_t) genes;
     size_t genes_each;
-    int64_t *genes;
-    uint32_t *lines; /* where each individual is in the file */
 } gene_table;
 
 /* If the file is bad, it exits with the line and the cause. A header or an index of numbers cannot
  * be told from genes, so where `layout` has no answer it is read as genes, with a note. */
 gene_table table_read(const char *path, table_layout layout);
-void table_free(gene_table *table);
+
+/* Each returns a score for each individual, which lasts as long as the runtime. If one cannot be
+ * had, it exits with the line and the cause. */
+const int64_t *score_exactly(gears_scope *scope, const gene_table *table, gears_processor on);
+const int64_t *score_by_module(gears_scope *scope, const gene_table *table, gears_code *module);
 
 #endif

@@ -13,6 +13,6 @@ gears_embed_ptx(prioritize_search prioritize_ptx search/breed.cu)
 
 file(GLOB front_sources CONFIGURE_DEPENDS input/*.c output/*.c)
 list(FILTER front_sources EXCLUDE REGEX "/coverage\\.c$")
-add_executable(gears-prioritize main.c request.c ${front_sources})
+add_executable(gears-prioritize main.c ${front_sources})
 target_link_libraries(gears-prioritize PRIVATE prioritize_search EXPAT::EXPAT example_table)
 install(TARGETS gears-prioritize)

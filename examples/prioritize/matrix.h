@@ -21,9 +21,9 @@ typedef struct {
     uint32_t *totals;  /* by test: the statements that it covers */
     uint32_t *weights; /* by column */
     uint32_t *counts;  /* by column: the tests that cover it */
+    arena memory;
 } matrix;
 
 matrix matrix_compact(const test_record *tests, size_t test_count, size_t statements);
-void matrix_free(matrix *table);
 
 #endif

@@ -1,7 +1,7 @@
 /* The moves against brute force. It is built for the cores, and again for the kernels. */
-#include "chordal/analysis.h"
+#include "chordal/moves.h"
 #include "chordal/brute.h"
-#include "chordal/listing.h"
+#include "chordal/numbering.h"
 #include "common/program.h"
 #include "support/test.h"
 
@@ -22,31 +22,36 @@ static bool stays_chordal(matrix cells, uint32_t one, uint32_t other) {
     return is_chordal;
 }
 
-/* Marks the moves of one kind in `legal`, and returns how many there are. */
-static uint64_t take_list(move_list list, matrix cells, bool are_edges, matrix legal) {
-    for (uint32_t vertex = 0; vertex < cells.size; vertex++) {
-        uint32_t last = vertex;
-        for (uint64_t index = list.starts[vertex]; index < list.starts[vertex + 1]; index++) {
-            REQUIRE(list.partners[index] > last);
-            last = list.partners[index];
-            REQUIRE(matrix_has(cells, vertex, last) == are_edges);
-            matrix_toggle(legal, vertex, last);
-        }
-    }
-    uint64_t count = list.starts[cells.size];
-    move_list_free(&list);
-    return count;
+typedef struct {
+    matrix cells;
+    matrix legal;
+    move_kind kind;
+    edge last;
+    uint64_t count;
+} listener;
+
+static void take_move(void *user, edge pair) {
+    listener *seen = user;
+    REQUIRE(pair.one < pair.other);
+    REQUIRE(pair.one > seen->last.one ||
+            (pair.one == seen->last.one && pair.other > seen->last.other));
+    REQUIRE(matrix_has(seen->cells, pair.one, pair.other) == (seen->kind == DELETIONS));
+    matrix_toggle(seen->legal, pair.one, pair.other);
+    seen->last = pair;
+    seen->count++;
 }
 
 static matrix listed_moves(gears_scope *scope, const numbering *order, matrix cells,
                            gears_processor on) {
     matrix legal = matrix_make(cells.size);
-    move_set moves = find_moves(scope, order, on, true);
-    REQUIRE(take_list(list_moves(scope, order, &moves, DELETIONS), cells, true, legal) ==
-            moves.deletable);
-    REQUIRE(take_list(list_moves(scope, order, &moves, ADDITIONS), cells, false, legal) ==
-            moves.addable);
-    move_set_free(&moves);
+    move_set moves = count_moves(scope, order, on);
+    find_partners(scope, order, on, &moves);
+    for (move_kind kind = 0; kind < MOVE_KINDS; kind++) {
+        listener seen = {cells, legal, .kind = kind};
+        list_moves(scope, order, &moves, kind, take_move, &seen);
+        REQUIRE(seen.count == moves.kinds[kind].moves);
+    }
+    arena_free(&moves.memory);
     return legal;
 }
 
@@ -89,7 +94,7 @@ static void require_right_moves(gears_runtime *runtime, matrix cells, uint32_t b
         REQUIRE(memcmp(legal.bits, on_cpu.bits, cells.size * cells.words * sizeof(uint64_t)) == 0);
         free(on_cpu.bits);
     }
-    analysis_free(&found);
+    arena_free(&found.order.memory);
     graph_free(&input);
     free(legal.bits);
     free(cells.bits);

@@ -1,6 +1,6 @@
 /* The changes that guide the search, against whole scores. */
 #include "chordal/brute.h"
-#include "chordal/learn/survey.h"
+#include "chordal/learn/neighbours.h"
 #include "common/program.h"
 #include "common/random.h"
 #include "support/test.h"
@@ -25,9 +25,9 @@ static void set_up(fixture *state) {
         values[index] = random_fraction(&seed) + (index < ROWS ? 0 : values[index - ROWS]);
     }
     *state = (fixture){program_runtime(&(program_settings){.workers = 2}),
-                       .near = {&state->judge, .reach = VARIABLES}};
+                       .near = {&state->judge, &state->current, .reach = VARIABLES}};
     gears_scope *scope = gears_runtime_scope(state->runtime);
-    state->judge = scorer_make(scope, &(observations){VARIABLES, ROWS, NULL, values}, 0.3);
+    state->judge = scorer_make(scope, &(observations){VARIABLES, ROWS, .values = values}, 0.3);
     REQUIRE_OK(gears_borrow(scope,
                             GEARS_MATRIX(double, state->judge.products, VARIABLES, VARIABLES), NULL,
                             NULL, &state->products));
@@ -36,8 +36,8 @@ static void set_up(fixture *state) {
 static void tear_down(fixture *state) {
     REQUIRE_OK(gears_runtime_destroy(state->runtime));
     neighbourhood_free(&state->near);
-    scorer_free(&state->judge);
-    free(state->current.edges);
+    arena_free(&state->judge.memory);
+    free(state->current.edges.items);
 }
 
 GEARS_CODE(done, fixture *, frame) {
@@ -45,7 +45,7 @@ GEARS_CODE(done, fixture *, frame) {
 }
 
 GEARS_CODE(look, fixture *, frame) {
-    return survey(ctx, &(*frame)->near, &(*frame)->current, GEARS_CPU, &done);
+    return survey(ctx, &(*frame)->near, &done);
 }
 
 static int run_survey(fixture *state) {
@@ -65,7 +65,8 @@ static double whole_score(const fixture *state, matrix cells) {
 
 /* NaN unless the pair is listed. */
 static double listed_change(const neighbourhood *near, uint32_t one, uint32_t other) {
-    for (const move *next = near->moves; next < near->moves + near->move_count; next++) {
+    for (const move *next = near->moves.items; next < near->moves.items + near->moves.count;
+         next++) {
         if (next->pair.one == one && next->pair.other == other) {
             return next->change;
         }
@@ -96,8 +97,8 @@ TEST(on_a_random_walk_each_legal_move_has_its_change_whether_that_is_new_or_reme
     for (size_t turn = 0; turn < 200; turn++) {
         REQUIRE_OK(run_survey(&state));
         require_right_changes(&state, cells);
-        remembered += state.near.move_count - state.near.question_count;
-        move next = state.near.moves[test_random(&seed, state.near.move_count)];
+        remembered += state.near.moves.count - state.near.questions.count;
+        move next = state.near.moves.items[test_random(&seed, state.near.moves.count)];
         model_apply(&state.current, next);
         matrix_toggle(cells, next.pair.one, next.pair.other);
     }

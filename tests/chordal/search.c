@@ -24,14 +24,14 @@ static scorer make_market(gears_scope *scope) {
             }
         }
     }
-    return scorer_make(scope, &(observations){VARIABLES, ROWS, NULL, values}, 0.5);
+    return scorer_make(scope, &(observations){VARIABLES, ROWS, .values = values}, 0.5);
 }
 
 static double best_score(gears_scope *scope, const scorer *judge, uint64_t chains, uint64_t moves) {
     search_settings settings = {
         .chains = chains, .iterations = moves / chains, .top = 1, .seed = 1, .on = GEARS_CPU};
     ranking best = search_models(scope, judge, &settings);
-    double score = best.models[0].score;
+    double score = best.items[0].score;
     ranking_free(&best);
     return score;
 }
@@ -45,6 +45,6 @@ TEST(eight_chains_gain_about_as_much_as_one_that_makes_all_their_moves) {
     double gain_of_eight = best_score(scope, &judge, 8, MOVES) - climbed;
     REQUIRE(gain_of_one > 20);
     REQUIRE(gain_of_eight > 0.65 * gain_of_one);
-    scorer_free(&judge);
+    arena_free(&judge.memory);
     REQUIRE_OK(gears_runtime_destroy(runtime));
 }

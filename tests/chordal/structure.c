@@ -1,7 +1,6 @@
 /* Chordality, its proofs, and completions, against the definitions. */
-#include "chordal/analysis.h"
 #include "chordal/brute.h"
-#include "chordal/completion.h"
+#include "chordal/numbering.h"
 #include "common/program.h"
 #include "support/test.h"
 
@@ -70,7 +69,7 @@ static bool require_proof(gears_runtime *runtime, matrix cells) {
     } else {
         require_chordless(cells, found.proof);
     }
-    analysis_free(&found);
+    arena_free(&found.order.memory);
     graph_free(&input);
     free(cells.bits);
     return is_chordal;

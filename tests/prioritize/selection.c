@@ -1,4 +1,4 @@
-#include "prioritize/search/selection.h"
+#include "prioritize/search/evolve.h"
 #include "support/test.h"
 
 static member scored(uint64_t ticks, uint64_t positions, uint32_t row) {

@@ -186,7 +186,7 @@ class BadInput(ProgramTest):
             ("moves does not take --dot", "moves", kite, "--dot", old),
             ("check does not take --count", "check", kite, "--count"),
             ("check does not take --device cuda", "check", kite, "--device", "cuda"),
-            ("check does not take --exclude", "check", kite, "--drop-incomplete"),
+            ("check does not take --drop-incomplete", "check", kite, "--drop-incomplete"),
             ("both be standard input", "moves", "-", "--pairs", "-"),
             ("above 0 and below 1", "learn", kite, "--edge-prior", "1"),
         ]:

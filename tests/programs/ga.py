@@ -287,11 +287,11 @@ class BadInput(ProgramTest):
 
     def test_bad_usage_names_its_cause(self):
         for arguments, words in [
-            ([], "the command is 'score FILE' or 'evolve'"),
+            ([], "the command is score or evolve"),
             (["score"], "score needs a FILE"),
-            (["score", "-", "--genes", 3], "are for evolve"),
-            (["evolve", "genes"], "are for score"),
-            (["evolve", "--row-names", "no"], "are for score"),
+            (["score", "-", "--genes", 3], "score does not take --genes"),
+            (["evolve", "genes"], "evolve does not take a FILE"),
+            (["evolve", "--row-names", "no"], "evolve does not take --row-names"),
             (["score", "-", "--header", "1"], "is not yes or no"),
             (["evolve", "--genes", 21], "from 1 to 20"),
             (["evolve", "--module", __file__], "--module needs --kernel"),
@@ -300,6 +300,9 @@ class BadInput(ProgramTest):
             (["evolve", "--module", __file__, "--kernel", "k", "--device", "cpu"], "--device cpu"),
         ]:
             self.assert_refused(run("ga", *arguments, input=""), 2, words)
+
+    def test_skipping_no_lines_is_no_mistake_in_evolve(self):
+        self.assertEqual(self.result("ga", "evolve", "--population", 9, "--skip", 0)["genes"], 10)
 
     def test_only_a_module_needs_a_gpu(self):
         hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}

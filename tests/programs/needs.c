@@ -1,6 +1,6 @@
 /* What a program needs of a GPU, on jobs that are too small for --device auto to give to one. */
-#include "chordal/analysis.h"
 #include "chordal/moves.h"
+#include "chordal/numbering.h"
 #include "common/gpu.h"
 #include "cuda/gpu.h"
 
@@ -46,15 +46,18 @@ TEST_EACH(the_moves_of_a_star_fit_in_the_bytes_that_they_ask_for, 2) {
     graph star = graph_make(LEAVES + 1, spokes, LEAVES);
     start_runtime(1);
     analysis found = analyse(scope, &star);
-    move_set counted = find_moves(scope, &found.order, GEARS_CPU, false);
+    move_set counted = count_moves(scope, &found.order, GEARS_CPU);
     finish_runtime();
 
     start_runtime_with_budget(1, moves_gpu_bytes(&found.order, lists ? &counted : NULL));
-    move_set moves = find_moves(scope, &found.order, GEARS_CUDA, lists);
-    REQUIRE(moves.addable == LEAVES * (LEAVES - 1) / 2);
+    move_set moves = count_moves(scope, &found.order, GEARS_CUDA);
+    if (lists) {
+        find_partners(scope, &found.order, GEARS_CUDA, &moves);
+    }
+    REQUIRE(moves.kinds[ADDITIONS].moves == LEAVES * (LEAVES - 1) / 2);
     finish_runtime();
-    move_set_free(&moves);
-    move_set_free(&counted);
-    analysis_free(&found);
+    arena_free(&moves.memory);
+    arena_free(&counted.memory);
+    arena_free(&found.order.memory);
     graph_free(&star);
 }

@@ -1,8 +1,11 @@
-#include "chordal/commands/report.h"
+#include "chordal/commands/commands.h"
+#include "common/lines.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LABEL_WIDTH 10 /* vertices on a line of a label */
 
 char *quote_name(const char *name, const char *marks) {
     if (!strchr(name, '"') && !strpbrk(name, marks) && !has_control_character(name)) {
@@ -16,23 +19,25 @@ char *quote_name(const char *name, const char *marks) {
 }
 
 /* In a line, a name is quoted if it could be read back as anything else. */
-report report_open(const request *asked) {
-    report out = {read_graph(asked->path, asked->layout), .is_json = asked->common.json};
-    out.members = program_allocate(out.file.shape.vertices, sizeof *out.members);
-    out.labels = program_allocate(out.file.shape.vertices, sizeof *out.labels);
-    for (uint32_t vertex = 0; vertex < out.file.shape.vertices; vertex++) {
-        const char *name = out.file.names[vertex];
-        bool is_quoted = out.file.has_names && (out.is_json || *name == '-');
-        out.labels[vertex] = quote_name(name, is_quoted ? name : " ,;|#%{(");
+void run_on_graph(const request *asked, void (*command)(report *)) {
+    report out = {asked, read_graph(asked->path, asked->layout), .is_json = asked->common.json};
+    arena *memory = &out.input.memory;
+    out.members = arena_allocate(memory, out.input.shape.vertices, sizeof *out.members);
+    out.labels = arena_allocate(memory, out.input.shape.vertices, sizeof *out.labels);
+    for (uint32_t vertex = 0; vertex < out.input.shape.vertices; vertex++) {
+        char *name = out.input.names[vertex];
+        const char *marks = out.is_json || *name == '-' ? name : " ,;|#%{(";
+        out.labels[vertex] =
+            out.input.has_names ? arena_keep(memory, quote_name(name, marks)) : name;
     }
-    return out;
-}
-
-void report_close(report *out) {
-    free_texts(out->labels, out->file.shape.vertices);
-    free(out->members);
-    analysis_free(&out->found);
-    graph_file_free(&out->file);
+    gears_time_start(&out.time);
+    out.found = analyse(asked->scope, &out.input.shape);
+    gears_time_stop(&out.time);
+    command(&out);
+    fputs(out.is_json ? "}\n" : "", stdout);
+    arena_free(&out.found.order.memory);
+    graph_free(&out.input.shape);
+    arena_free(memory);
 }
 
 void print_vertices(const report *out, const uint32_t *vertices, size_t count) {
@@ -52,8 +57,31 @@ void print_head(json_t *result, const graph *shape) {
     json_decref(result);
 }
 
+void open_list(report *out, const char *key) {
+    out->items = 0;
+    if (out->is_json) {
+        printf(", \"%s\": [", key);
+    }
+}
+
+/* A long list ends as soon as it cannot be written. */
+void open_item(report *out) {
+    if (ferror_unlocked(stdout)) {
+        program_flush();
+    }
+    if (out->items++ > 0) {
+        fputs_unlocked(out->is_json ? ", " : "\n", stdout);
+    }
+}
+
+void close_list(const report *out) {
+    if (out->is_json || out->items > 0) {
+        putchar(out->is_json ? ']' : '\n');
+    }
+}
+
 /* Graphviz reads escapes after a backslash, and entities after an ampersand. */
-void write_dot_text(FILE *dot, const char *text) {
+static void write_dot_text(FILE *dot, const char *text) {
     for (; *text; text++) {
         if (*text == '&') {
             fputs("&amp;", dot);
@@ -63,6 +91,17 @@ void write_dot_text(FILE *dot, const char *text) {
             fputc(iscntrl((unsigned char)*text) ? ' ' : *text, dot);
         }
     }
+}
+
+void write_label(FILE *dot, char **names, const char *gap, const uint32_t *vertices,
+                 uint32_t size) {
+    fputs(" [label=\"", dot);
+    for (uint32_t index = 0; index < size; index++) {
+        const char *before = index % LABEL_WIDTH ? gap : "\\n";
+        fputs(index > 0 ? before : "", dot);
+        write_dot_text(dot, names[vertices[index]]);
+    }
+    fputs("\"];\n", dot);
 }
 
 uint32_t sorted_clique(const report *out, uint32_t number, bool is_separator) {

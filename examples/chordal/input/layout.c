@@ -46,8 +46,8 @@ static bool is_from_pandas(const table_row *row) {
 /* The words less the numbers, in the first rows of a column. */
 static int lead_of_words(const sheet *in, size_t column) {
     int lead = 0;
-    for (size_t row = in->first; row < in->count && row < in->first + SAMPLE_ROWS; row++) {
-        const char *cell = cell_at(&in->rows[row], column);
+    for (size_t row = in->first; row < in->rows.count && row < in->first + SAMPLE_ROWS; row++) {
+        const char *cell = cell_at(&in->rows.items[row], column);
         lead += is_number(cell) ? -1 : is_word(cell);
     }
     return lead;
@@ -59,10 +59,10 @@ bool holds_text(const sheet *in, size_t column) {
 
 bool never_repeats(const sheet *in) {
     json_t *seen = json_object();
-    for (size_t row = in->first; row < in->count; row++) {
-        json_object_set_new_nocheck(seen, in->rows[row].cells[0], json_null());
+    for (size_t row = in->first; row < in->rows.count; row++) {
+        json_object_set_new_nocheck(seen, in->rows.items[row].cells[0], json_null());
     }
-    bool are_distinct = json_object_size(seen) == in->count - in->first;
+    bool are_distinct = json_object_size(seen) == in->rows.count - in->first;
     json_decref(seen);
     return are_distinct;
 }
@@ -71,45 +71,44 @@ bool never_repeats(const sheet *in) {
 
 static table_row current_row(const table_reader *table) {
     if (table->used > MAX_COLUMNS) {
-        lines_fail(table->lines, "%zu columns are more than the limit of %d", table->used,
-                   MAX_COLUMNS);
+        refuse_at(table->lines->at, "%zu columns are more than the limit of %d", table->used,
+                  MAX_COLUMNS);
     }
-    return (table_row){table->fields, table->used, table->count, table->lines->number,
+    return (table_row){table->fields, table->used, table->count, table->lines->at.line,
                        table->used > 0 && *table->lines->text == '"'};
 }
 
 /* The text follows the pointers, in one block. */
-static table_row copy_row(const table_reader *table) {
+static table_row copy_row(sheet *in) {
+    const table_reader *table = &in->table;
     table_row row = current_row(table);
-    row.cells = program_allocate(row.used * sizeof(char *) + table->length, 1);
-    char *text = memcpy(row.cells + row.used, table->bytes, table->length);
+    row.cells = arena_allocate(&in->memory, row.used * sizeof(char *) + table->bytes.count, 1);
+    char *text = memcpy(row.cells + row.used, table->bytes.items, table->bytes.count);
     for (size_t column = 0; column < row.used; column++) {
-        row.cells[column] = text + (table->fields[column] - table->bytes);
+        row.cells[column] = text + (table->fields[column] - table->bytes.items);
     }
     return row;
 }
 
 static void read_ahead(sheet *in) {
     size_t most_rows = in->is_data ? SIZE_MAX : SAMPLE_ROWS;
-    for (size_t capacity = 0; in->count < most_rows && table_next(&in->table);) {
+    while (in->rows.count < most_rows && table_next(&in->table)) {
         if (!in->table.is_comment) {
-            in->rows = program_grow(in->rows, &capacity, in->count, sizeof *in->rows);
-            in->rows[in->count++] = copy_row(&in->table);
-        } else if (in->count == 0 || in->rows[in->count - 1].used == 1) {
-            free(in->comment.cells);
-            in->comment = copy_row(&in->table);
+            LIST_ADD(in->rows, copy_row(in));
+        } else if (in->rows.count == 0 || in->rows.items[in->rows.count - 1].used == 1) {
+            in->comment = copy_row(in);
         } else if (in->is_data && is_number(in->table.fields[in->table.used - 1])) {
-            program_note("%s:%zu: this row is left out as a comment; if it is none, put its first "
-                         "cell in quotes",
-                         in->table.lines->path, in->table.lines->number);
+            note_at(in->table.lines->at,
+                    "this row is left out as a comment; if it is none, put its first "
+                    "cell in quotes");
         }
     }
 }
 
 bool sheet_next(sheet *in, table_row *row) {
-    if (in->first < in->count) {
-        *row = in->rows[in->first++];
-        in->table.lines->number = row->line;
+    if (in->first < in->rows.count) {
+        *row = in->rows.items[in->first++];
+        in->table.lines->at.line = row->line;
         return true;
     }
     while (table_next(&in->table) && in->table.is_comment) {
@@ -120,10 +119,10 @@ bool sheet_next(sheet *in, table_row *row) {
 
 void check_width(const sheet *in, const table_row *row) {
     if (row->used > in->width || (in->table.separator == ' ' && row->count < in->width)) {
-        lines_fail(in->table.lines,
-                   "this row has %zu cells, and the table has %zu columns; put a name in quotes if "
-                   "it has the separator in it",
-                   row->used, in->width);
+        refuse_at(in->table.lines->at,
+                  "this row has %zu cells, and the table has %zu columns; put a name in quotes if "
+                  "it has the separator in it",
+                  row->used, in->width);
     }
 }
 
@@ -141,7 +140,7 @@ static bool has_word_above_numbers(const sheet *in, const table_row *top) {
 /* Whether it is a header that is one short. R gives the rows' names no heading, and between spaces
  * pandas' empty one cannot be seen. There a title may be one short too, but names never repeat. */
 static bool lacks_corner(const sheet *in, const table_row *top) {
-    if (in->first == in->count || top->count + 1 != top[1].used || !*top->cells[0] ||
+    if (in->first == in->rows.count || top->count + 1 != top[1].used || !*top->cells[0] ||
         (count_numbers(top) == top->used && !is_from_pandas(top) && in->given.has_header != YES)) {
         return false;
     }
@@ -159,7 +158,7 @@ static bool heads_the_ends(const sheet *in, const table_row *top) {
 /* A title has one cell; or it has text, and does not fit the table or has a header below it. In CSV
  * a wider row above numbers is the header still, and text below data's header is a faulty row. */
 static bool is_title(const sheet *in, const table_row *top) {
-    if (top->used == 1 || in->first == in->count || count_numbers(top) == top->used) {
+    if (top->used == 1 || in->first == in->rows.count || count_numbers(top) == top->used) {
         return top->used == 1;
     }
     const table_row *next = top + 1;
@@ -178,16 +177,17 @@ static bool is_title(const sheet *in, const table_row *top) {
 /* Returns the first row that is no title, or NULL. One line of text right above numbers needs no
  * note. */
 static const table_row *pass_titles(sheet *in) {
-    for (in->first = 1; in->first <= in->count; in->first++) {
-        const table_row *top = &in->rows[in->first - 1];
+    for (in->first = 1; in->first <= in->rows.count; in->first++) {
+        const table_row *top = &in->rows.items[in->first - 1];
         if (is_title(in, top)) {
             continue;
         }
-        if (in->first > 2 ||
-            (in->first == 2 && !(is_word(in->rows[0].cells[0]) && is_number(top->cells[0])))) {
-            program_note("%s: the lines up to %zu are taken as titles; if they are not, give "
-                         "--header no, and each as many cells as the rows below",
-                         in->table.lines->path, top[-1].line);
+        if (in->first > 2 || (in->first == 2 &&
+                              !(is_word(in->rows.items[0].cells[0]) && is_number(top->cells[0])))) {
+            note_at(in->file,
+                    "the lines up to %zu are taken as titles; if they are not, give "
+                    "--header no, and each as many cells as the rows below",
+                    top[-1].line);
         }
         return top;
     }
@@ -211,8 +211,8 @@ static bool note_header(const sheet *in, const table_row *top, bool is_header) {
         in->is_data ? "data, whose first column is the variable V1 unless you give --row-names yes"
                     : "an edge";
     const char *option = is_header ? "give --header no" : "give --header yes";
-    program_note("%s:%zu: this is taken as %s; if it is not, %s", in->table.lines->path, top->line,
-                 is_header ? "the header" : other, in->given.remedy ? in->given.remedy : option);
+    note_at(line_of(in->file, top->line), "this is taken as %s; if it is not, %s",
+            is_header ? "the header" : other, in->given.remedy ? in->given.remedy : option);
     return is_header;
 }
 
@@ -253,7 +253,8 @@ static bool is_header(const sheet *in, const table_row *top) {
 }
 
 sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
-    sheet in = {given, is_data, .table = table_open_loose(lines, is_data ? NULL : clean_edge_line)};
+    sheet in = {given, is_data, lines->file,
+                .table = table_open(lines, true, is_data ? NULL : clean_edge_line)};
     read_ahead(&in);
     const table_row *top = pass_titles(&in);
     if (!top) {
@@ -262,9 +263,9 @@ sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
     const table_row *header = is_header(&in, top) ? top : NULL;
     size_t corner = header && lacks_corner(&in, top);
     if (corner && !top[1].is_quoted && !given.has_row_names) {
-        program_note("%s:%zu: this is taken as a header that is one short, above the rows' names; "
-                     "if it is not, give --row-names no",
-                     lines->path, top->line);
+        note_at(line_of(lines->file, top->line),
+                "this is taken as a header that is one short, above the rows' names; "
+                "if it is not, give --row-names no");
     }
     in.first -= !header;
     if (!header && given.has_header != NO && in.comment.used == top->used) {
@@ -272,7 +273,7 @@ sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
     }
     in.header_line = header ? header->line : 0;
     in.width = top->used + corner;
-    in.headings = program_allocate(in.width, sizeof *in.headings);
+    in.headings = arena_allocate(&in.memory, in.width, sizeof *in.headings);
     for (size_t column = 0; column < in.width; column++) {
         in.headings[column] = header && column >= corner ? header->cells[column - corner] : "";
     }
@@ -280,18 +281,7 @@ sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
 }
 
 void sheet_close(sheet *in) {
-    for (size_t row = 0; row < in->count; row++) {
-        free(in->rows[row].cells);
-    }
-    free(in->rows);
-    free(in->comment.cells);
-    free(in->headings);
+    free(in->rows.items);
+    arena_free(&in->memory);
     table_close(&in->table);
-}
-
-void free_texts(char **texts, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        free(texts[index]);
-    }
-    free(texts);
 }

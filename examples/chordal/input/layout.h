@@ -4,19 +4,8 @@
 #ifndef EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 #define EXAMPLES_CHORDAL_INPUT_LAYOUT_H
 
-#include "common/program.h"
+#include "chordal/input/input.h"
 #include "common/table.h"
-
-/* What the user says of a file. */
-typedef struct {
-    program_answer has_header;
-    program_answer has_row_names;
-    program_answer has_names; /* for the vertices */
-    const char *columns;      /* a list for find_columns, or NULL */
-    const char *excluded;     /* likewise */
-    bool drops_incomplete;
-    const char *remedy; /* for a wrong guess, in a file that no option applies to; or NULL */
-} table_layout;
 
 typedef struct {
     char **cells;
@@ -29,15 +18,16 @@ typedef struct {
 typedef struct {
     table_layout given;
     bool is_data; /* or else a list of edges */
+    location file;
     table_reader table;
-    table_row *rows; /* those that were read ahead, with no comments */
-    size_t count;
-    size_t first;      /* the first below the titles and the header */
-    table_row comment; /* the last one above the table, which is where NumPy puts a header */
+    LIST_OF(table_row) rows; /* those that were read ahead, with no comments */
+    size_t first;            /* the first below the titles and the header */
+    table_row comment;       /* the last one above the table, which is where NumPy puts a header */
 
     size_t width;
     size_t header_line;    /* 0 if there is no header */
     const char **headings; /* by column; empty if it has none */
+    arena memory;
 } sheet;
 
 /* Refuses a format that we know and do not read. No line may have been read. */
@@ -65,9 +55,13 @@ bool is_index(const sheet *in, size_t column);
 /* Stores the columns whose headings name the ends of an edge, if there are both. */
 bool find_ends(const char *const *headings, size_t count, size_t columns[2]);
 
+/* Stores those that are given; or else those whose headings say so, or the first after any index.
+ */
+void find_edge_columns(sheet *in, size_t columns[2]);
+
 /* `list` has headings, numbers from 1 and ranges such as 2-5, parted by commas. Returns a flag for
- * each column, which the caller frees. */
-bool *find_columns(const sheet *in, const char *list);
+ * each column, in the sheet's memory. */
+bool *find_columns(sheet *in, const char *list);
 
 /* Whether it has more words than numbers, in the first rows. */
 bool holds_text(const sheet *in, size_t column);
@@ -77,11 +71,19 @@ bool never_repeats(const sheet *in);
 
 bool is_missing(const char *cell);
 
-/* Frees each, and the array. */
-void free_texts(char **texts, size_t count);
-
 static inline const char *cell_at(const table_row *row, size_t column) {
     return column < row->used ? row->cells[column] : "";
+}
+
+/* ---- Graphs. */
+
+void read_edge_list(line_reader *lines, table_layout given, graph_file *input);
+
+static inline void append_edge(edge_array *listed, edge next, location at) {
+    if (listed->count == MAX_LISTED) {
+        refuse_at(at, "it lists more than the limit of %d edges", MAX_LISTED);
+    }
+    LIST_ADD(*listed, next);
 }
 
 #endif

@@ -29,10 +29,10 @@ void refuse_other_formats(line_reader *lines) {
     snprintf(start, sizeof start, "%s", lines_peek(lines));
     for (size_t index = 0; index < sizeof other_formats / sizeof *other_formats; index++) {
         if (matches(start, other_formats[index][1])) {
-            program_fail(EXIT_BAD_INPUT,
-                         "%s: its format is not read: it is %s. Save a graph as a list of edges, "
-                         "with one name or id for each vertex, and data as CSV",
-                         lines->path, other_formats[index][0]);
+            refuse_at(lines->file,
+                      "its format is not read: it is %s. Save a graph as a list of edges, "
+                      "with one name or id for each vertex, and data as CSV",
+                      other_formats[index][0]);
         }
     }
 }

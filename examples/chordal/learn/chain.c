@@ -1,8 +1,6 @@
 /*     walk <-> look <-> climb        look calls the sub-chain that scores a neighbourhood */
-#include "chordal/learn/chain.h"
+#include "chordal/learn/search.h"
 
-#include "chordal/learn/survey.h"
-#include "common/program.h"
 #include "common/random.h"
 
 static const uint32_t region_size = 10;
@@ -17,9 +15,9 @@ GEARS_DECLARE(look, walker *);
 GEARS_CODE(climb, walker *, frame) {
     walker *chain = *frame;
     move steepest = {.change = 0};
-    for (size_t index = 0; index < chain->near.move_count; index++) {
-        if (chain->near.moves[index].change > steepest.change + ROUNDING) {
-            steepest = chain->near.moves[index];
+    for (size_t index = 0; index < chain->near.moves.count; index++) {
+        if (chain->near.moves.items[index].change > steepest.change + ROUNDING) {
+            steepest = chain->near.moves.items[index];
         }
     }
     if (steepest.change == 0) {
@@ -45,16 +43,16 @@ static bool is_recent(const walker *chain, edge pair) {
 /* The barriers between good models grow with the rows, as the worth of an edge does. So it falls
  * from half of that, by the same factor at each move. */
 static double temperature_of(const walker *chain) {
-    const model *best = &chain->best.models[0];
-    double hottest = fmax(least_heat, best->score / (double)(best->count + 1) / 2);
+    const model *best = &chain->best.items[0];
+    double hottest = fmax(least_heat, best->score / (double)(best->edges.count + 1) / 2);
     return hottest / pow(cooling, (double)chain->moves / (double)chain->draws);
 }
 
 /* A move's chance goes as exp(change / temperature). Each in turn replaces the one that was drawn
  * with its share of the weights so far. It returns NULL if all are recent. */
 static const move *draw_move(walker *chain) {
-    const move *moves = chain->near.moves;
-    const move *end = moves + chain->near.move_count;
+    const move *moves = chain->near.moves.items;
+    const move *end = moves + chain->near.moves.count;
     double greatest = -INFINITY;
     for (const move *next = moves; next < end; next++) {
         greatest =
@@ -88,7 +86,7 @@ GEARS_DEFINE(look, walker *, frame) {
     walker *chain = *frame;
     bool is_drawing = chain->moves < chain->draws;
     chain->near.closeness = is_drawing ? chain->near.closeness : 0;
-    return survey(ctx, &chain->near, &chain->current, chain->on, is_drawing ? &walk : &climb);
+    return survey(ctx, &chain->near, is_drawing ? &walk : &climb);
 }
 
 /* The region is a variable and those most correlated with it. To heat the whole model would undo

@@ -1,6 +1,5 @@
 #include "chordal/learn/models.h"
 
-#include "common/program.h"
 #include "common/random.h"
 
 #include <stdlib.h>
@@ -12,26 +11,29 @@ static uint64_t hash_of(edge pair) {
 
 void model_apply(model *current, move next) {
     size_t index = 0;
-    while (index < current->count &&
-           memcmp(&current->edges[index], &next.pair, sizeof(edge)) != 0) {
+    while (index < current->edges.count &&
+           memcmp(&current->edges.items[index], &next.pair, sizeof(edge)) != 0) {
         index++;
     }
-    if (next.is_deletion != (index < current->count)) {
+    if (next.is_deletion != (index < current->edges.count)) {
         return;
     }
     current->score += next.change;
     current->hash ^= hash_of(next.pair);
-    current->edges = program_grow(current->edges, &current->capacity, index, sizeof(edge));
-    current->edges[index] = next.is_deletion ? current->edges[--current->count] : next.pair;
-    current->count += !next.is_deletion;
+    if (next.is_deletion) {
+        current->edges.items[index] = current->edges.items[--current->edges.count];
+    } else {
+        LIST_ADD(current->edges, next.pair);
+    }
 }
 
 void model_copy(model *to, const model *from) {
-    edge *edges = program_grow(to->edges, &to->capacity, from->count, sizeof(edge));
-    if (from->count > 0) {
-        memcpy(edges, from->edges, from->count * sizeof(edge));
+    edge_array room = to->edges;
+    room.items = program_grow(room.items, &room.capacity, from->edges.count, sizeof(edge));
+    for (room.count = 0; room.count < from->edges.count; room.count++) {
+        room.items[room.count] = from->edges.items[room.count];
     }
-    *to = (model){from->score, from->hash, edges, from->count, to->capacity, false};
+    *to = (model){from->score, from->hash, room, false};
 }
 
 ranking ranking_make(size_t most) {
@@ -40,14 +42,14 @@ ranking ranking_make(size_t most) {
 
 void ranking_free(ranking *best) {
     for (size_t rank = 0; rank < best->count; rank++) {
-        free(best->models[rank].edges);
+        free(best->items[rank].edges.items);
     }
-    free(best->models);
+    free(best->items);
 }
 
 static bool has_hash(const ranking *best, uint64_t hash) {
     for (size_t rank = 0; rank < best->count; rank++) {
-        if (best->models[rank].hash == hash) {
+        if (best->items[rank].hash == hash) {
             return true;
         }
     }
@@ -56,7 +58,7 @@ static bool has_hash(const ranking *best, uint64_t hash) {
 
 /* A model must beat the last by more than rounding, or ties could take turns for ever. */
 bool ranking_wants(const ranking *best, double score) {
-    return best->count < best->most || score > best->models[best->most - 1].score + ROUNDING;
+    return best->count < best->capacity || score > best->items[best->capacity - 1].score + ROUNDING;
 }
 
 void ranking_offer(ranking *best, const model *base, const move *next) {
@@ -65,15 +67,15 @@ void ranking_offer(ranking *best, const model *base, const move *next) {
         has_hash(best, base->hash ^ (next ? hash_of(next->pair) : 0))) {
         return;
     }
-    best->count += best->count < best->most;
+    best->count += best->count < best->capacity;
     size_t rank = best->count - 1;
-    model kept = best->models[rank];
+    model kept = best->items[rank];
     model_copy(&kept, base);
     if (next) {
         model_apply(&kept, *next);
     }
-    for (; rank > 0 && best->models[rank - 1].score < score; rank--) {
-        best->models[rank] = best->models[rank - 1];
+    for (; rank > 0 && best->items[rank - 1].score < score; rank--) {
+        best->items[rank] = best->items[rank - 1];
     }
-    best->models[rank] = kept;
+    best->items[rank] = kept;
 }

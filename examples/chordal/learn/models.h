@@ -7,11 +7,9 @@
 #define ROUNDING 1e-7 /* scores that differ by less are a tie */
 
 typedef struct {
-    double score;  /* over that of the model with no edges, until the search is done */
-    uint64_t hash; /* of its edges; two models with one hash are taken to be one */
-    edge *edges;   /* each is in order, and the list is in none */
-    size_t count;
-    size_t capacity;
+    double score;     /* over that of the model with no edges, until the search is done */
+    uint64_t hash;    /* of its edges; two models with one hash are taken to be one */
+    edge_array edges; /* each is in order, and the list is in none */
     bool is_explored; /* all its neighbours have been offered to the ranking that it is in */
 } model;
 
@@ -27,11 +25,8 @@ void model_apply(model *current, move next);
 /* The copy is not explored. It replaces what `to` was, which may be all zero. */
 void model_copy(model *to, const model *from);
 
-typedef struct {
-    model *models; /* the best first */
-    size_t count;
-    size_t most;
-} ranking;
+/* The best come first, and it never grows. */
+typedef LIST_OF(model) ranking;
 
 ranking ranking_make(size_t most);
 void ranking_free(ranking *best);

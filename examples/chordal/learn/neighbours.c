@@ -1,7 +1,6 @@
 #include "chordal/learn/neighbours.h"
 
 #include "chordal/numbering.h"
-#include "common/program.h"
 #include "common/random.h"
 
 #include <stdlib.h>
@@ -12,7 +11,8 @@ static void sign_variables(const neighbourhood *near, const model *current) {
     for (uint32_t variable = 0; variable < near->judge->variables; variable++) {
         near->signatures[variable] = random_mix(~(uint64_t)variable);
     }
-    for (const edge *next = current->edges; next < current->edges + current->count; next++) {
+    for (const edge *next = current->edges.items;
+         next < current->edges.items + current->edges.count; next++) {
         near->signatures[next->one] += random_mix(next->other);
         near->signatures[next->other] += random_mix(next->one);
     }
@@ -27,22 +27,21 @@ static known_gain *place_of(const neighbourhood *near, uint64_t key) {
 }
 
 static void ask(neighbourhood *near, const graph *shape, edge pair) {
-    size_t room = near->member_count + graph_degree(shape, pair.one) + 2;
-    near->members = program_grow(near->members, &near->member_capacity, room, sizeof(uint32_t));
-    uint32_t *members = near->members + near->member_count;
+    size_t room = near->members.count + graph_degree(shape, pair.one) + 2;
+    near->members.items =
+        program_grow(near->members.items, &near->members.capacity, room, sizeof(uint32_t));
+    uint32_t *members = near->members.items + near->members.count;
     uint32_t size = graph_shared_neighbours(shape, pair, members);
     members[size++] = pair.one;
     members[size++] = pair.other;
     gain_question question = question_of_size(near->judge, size);
-    question.members = near->member_count;
+    question.members = near->members.count;
     question.scratch = near->scratch_length;
-    question.move = (uint32_t)near->move_count;
-    near->member_count += size;
+    question.move = (uint32_t)near->moves.count;
+    near->members.count += size;
     near->scratch_length += triangle(size);
     near->effort += memory * (10 + (double)(triangle(size) * size) / 30);
-    near->questions = program_grow(near->questions, &near->question_capacity, near->question_count,
-                                   sizeof question);
-    near->questions[near->question_count++] = question;
+    LIST_ADD(near->questions, question);
 }
 
 static void set_gain(move *next, double gain) {
@@ -62,11 +61,7 @@ static void add_move(neighbourhood *near, const graph *shape, uint32_t one, uint
     } else {
         ask(near, shape, next.pair);
     }
-    if (near->move_count == near->move_capacity) {
-        near->moves =
-            program_grow(near->moves, &near->move_capacity, near->move_count, sizeof next);
-    }
-    near->moves[near->move_count++] = next;
+    LIST_ADD(near->moves, next);
 }
 
 /* `found` has room for every variable. */
@@ -123,11 +118,9 @@ static void list_across_components(neighbourhood *near, const numbering *order,
 
 /* What was known is forgotten when the table grows. */
 static void make_room(neighbourhood *near) {
-    if (!near->signatures) {
-        near->signatures = program_allocate(near->judge->variables, sizeof(uint64_t));
-    }
-    if (near->known_capacity <= 8 * near->move_count) {
-        while (near->known_capacity <= 16 * near->move_count) {
+    near->signatures = program_resize(near->signatures, near->judge->variables, sizeof(uint64_t));
+    if (near->known_capacity <= 8 * near->moves.count) {
+        while (near->known_capacity <= 16 * near->moves.count) {
             near->known_capacity = near->known_capacity ? 2 * near->known_capacity : 1024;
         }
         free(near->known);
@@ -136,33 +129,34 @@ static void make_room(neighbourhood *near) {
 }
 
 /* To number the model anew costs about as much as to go through its moves. */
-void neighbourhood_list(neighbourhood *near, const model *current) {
+void neighbourhood_list(neighbourhood *near) {
+    const model *current = near->current;
     make_room(near);
     near->effort *= 1 - memory;
-    near->move_count = 0;
-    near->question_count = 0;
-    near->member_count = 0;
+    near->moves.count = 0;
+    near->questions.count = 0;
+    near->members.count = 0;
     near->scratch_length = 0;
     sign_variables(near, current);
-    graph shape = graph_make(near->judge->variables, current->edges, current->count);
+    graph shape = graph_make(near->judge->variables, current->edges.items, current->edges.count);
     numbering order = numbering_make(&shape);
     numbering_pack(&order, 0, shape.vertices);
-    uint32_t *by_variable = program_resize(NULL, shape.vertices, sizeof *by_variable);
+    uint32_t *by_variable = arena_reserve(&order.memory, shape.vertices, sizeof *by_variable);
     list_within_components(near, &order, by_variable);
     list_across_components(near, &order, by_variable);
-    near->effort += memory * (double)(near->move_count + 4 * (shape.vertices + current->count));
-    free(by_variable);
-    numbering_free(&order);
+    near->effort +=
+        memory * (double)(near->moves.count + 4 * (shape.vertices + current->edges.count));
+    arena_free(&order.memory);
     graph_free(&shape);
 }
 
 bool neighbourhood_complete(neighbourhood *near) {
-    for (size_t index = 0; index < near->question_count; index++) {
-        const gain_question *question = &near->questions[index];
+    for (size_t index = 0; index < near->questions.count; index++) {
+        const gain_question *question = &near->questions.items[index];
         if (!isfinite(question->gain)) {
             return false;
         }
-        move *next = &near->moves[question->move];
+        move *next = &near->moves.items[question->move];
         uint64_t key = key_of(near, next->pair);
         set_gain(next, question->gain);
         *place_of(near, key) = (known_gain){key, question->gain};
@@ -171,9 +165,9 @@ bool neighbourhood_complete(neighbourhood *near) {
 }
 
 void neighbourhood_free(neighbourhood *near) {
-    free(near->moves);
-    free(near->questions);
-    free(near->members);
+    free(near->moves.items);
+    free(near->questions.items);
+    free(near->members.items);
     free(near->signatures);
     free(near->known);
 }

@@ -5,14 +5,18 @@
 #include "chordal/learn/models.h"
 #include "chordal/learn/score.h"
 
+extern const char chordal_gain_ptx[]; /* empty in a build with no nvcc */
+
 typedef struct {
     uint64_t key;
     double gain;
 } known_gain;
 
-/* The caller sets the first four members, and the others start at zero. */
+/* The caller sets the first six members, and the others start at zero. */
 typedef struct {
     const scorer *judge;
+    const model *current;
+    gears_processor on;
 
     /* Joining two components is always legal, and there may be very many ways. Each variable
      * outside the largest component gets this many, the best. A move may so be listed twice. */
@@ -25,17 +29,11 @@ typedef struct {
 
     double effort; /* of recent listings and their questions, in the time of a move that is known */
 
-    move *moves;
-    size_t move_count;
-    size_t move_capacity;
+    LIST_OF(move) moves;
 
     /* The moves whose gain was not known, which the caller is to answer. */
-    gain_question *questions;
-    size_t question_count;
-    size_t question_capacity;
-    uint32_t *members;
-    size_t member_count;
-    size_t member_capacity;
+    LIST_OF(gain_question) questions;
+    LIST_OF(uint32_t) members;
     size_t scratch_length;
 
     /* A gain depends only on the neighbours of the edge's ends, so a move leaves most as they were.
@@ -45,8 +43,12 @@ typedef struct {
     size_t known_capacity; /* a power of two */
 } neighbourhood;
 
+/* Ends a segment of a task whose first slot has the scorer's products. The chain goes on at `next`
+ * once every move of `near` has its change. It does that by the next two calls. */
+int survey(gears_context *ctx, neighbourhood *near, gears_code *next);
+
 /* Lists the moves and the questions. */
-void neighbourhood_list(neighbourhood *near, const model *current);
+void neighbourhood_list(neighbourhood *near);
 
 /* Takes in the answers. Returns false if a factorisation failed. */
 bool neighbourhood_complete(neighbourhood *near);

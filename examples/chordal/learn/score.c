@@ -1,7 +1,6 @@
 #include "chordal/learn/score.h"
 
 #include "chordal/numbering.h"
-#include "common/program.h"
 
 #include <stdlib.h>
 
@@ -12,11 +11,6 @@ typedef struct {
     const observations *data;
     const scorer *judge;
 } prepare_frame;
-
-typedef struct {
-    double strength;
-    uint32_t variable;
-} partner;
 
 /* A power of two goes first, which is exact and keeps any finite values from overflowing. */
 static void standardise(double *values, size_t rows) {
@@ -66,29 +60,22 @@ GEARS_CODE(multiply_columns, prepare_frame, frame) {
     return gears_exit(ctx);
 }
 
-static int compare_partners(const void *one, const void *other) {
-    const partner *first = one;
-    const partner *second = other;
-    if (first->strength != second->strength) {
-        return first->strength > second->strength ? -1 : 1;
-    }
-    return compare_vertices(&first->variable, &second->variable);
+static int compare_partners(const void *one, const void *other, void *row) {
+    double first = fabs(((const double *)row)[*(const uint32_t *)one]);
+    double second = fabs(((const double *)row)[*(const uint32_t *)other]);
+    return first != second ? COMPARE(second, first) : compare_vertices(one, other);
 }
 
 GEARS_CODE(rank_partners, prepare_frame, frame) {
-    const scorer *judge = frame->judge;
-    size_t count = judge->variables;
-    partner *partners = program_allocate(count, sizeof *partners);
+    size_t count = frame->judge->variables;
     for (size_t variable = frame->variables.begin; variable < frame->variables.end; variable++) {
+        uint32_t *partners = frame->judge->partners + variable * count;
         for (uint32_t other = 0; other < count; other++) {
-            partners[other] = (partner){fabs(judge->products[variable * count + other]), other};
+            partners[other] = other;
         }
-        qsort(partners, count, sizeof *partners, compare_partners);
-        for (size_t rank = 0; rank < count; rank++) {
-            judge->partners[variable * count + rank] = partners[rank].variable;
-        }
+        qsort_r(partners, count, sizeof *partners, compare_partners,
+                frame->judge->products + variable * count);
     }
-    free(partners);
     return gears_exit(ctx);
 }
 
@@ -99,29 +86,20 @@ static double gamma_step(double degrees) {
 scorer scorer_make(gears_scope *scope, observations *data, double edge_prior) {
     size_t count = data->variables;
     program_need_memory((double)(count * count * (sizeof(double) + sizeof(uint32_t))));
-    scorer judge = {data->variables,
-                    (double)data->rows - 1,
-                    log(edge_prior) - log1p(-edge_prior),
-                    program_allocate(count * count, sizeof(double)),
-                    program_allocate(count, sizeof(double)),
-                    program_allocate(count * count, sizeof(uint32_t))};
+    scorer judge = {data->variables, (double)data->rows - 1,
+                    .edge_odds = log(edge_prior) - log1p(-edge_prior)};
+    judge.products = arena_allocate(&judge.memory, count * count, sizeof(double));
+    judge.fixed_gain = arena_allocate(&judge.memory, count, sizeof(double));
+    judge.partners = arena_allocate(&judge.memory, count * count, sizeof(uint32_t));
     for (uint32_t shared = 0; shared < count; shared++) {
         judge.fixed_gain[shared] = judge.edge_odds - gamma_step(prior_degrees + shared) +
                                    gamma_step(prior_degrees + judge.freedom + shared);
     }
-    gears_code *loops[] = {&standardise_columns, &multiply_columns, &rank_partners};
-    for (size_t index = 0; index < sizeof loops / sizeof *loops; index++) {
-        program_run(scope, &(gears_task){.code = loops[index],
-                                         .arguments = &(prepare_frame){{0, count, 0}, data, &judge},
-                                         .flags = GEARS_LOOP});
-    }
+    prepare_frame all = {{0, count, 0}, data, &judge};
+    program_loop(scope, &standardise_columns, &all);
+    program_loop(scope, &multiply_columns, &all);
+    program_loop(scope, &rank_partners, &all);
     return judge;
-}
-
-void scorer_free(scorer *judge) {
-    free(judge->products);
-    free(judge->fixed_gain);
-    free(judge->partners);
 }
 
 gain_question question_of_size(const scorer *judge, uint32_t size) {
@@ -146,7 +124,7 @@ static double score_set(const scorer *judge, const double *factor, uint32_t size
 double score_model(const scorer *judge, const graph *model) {
     numbering order = numbering_make(model);
     numbering_pack(&order, 0, model->vertices);
-    uint32_t *members = program_allocate(model->vertices, sizeof *members);
+    uint32_t *members = arena_allocate(&order.memory, model->vertices, sizeof *members);
     bool is_chordal = numbering_find_flaw(&order, 0, model->vertices) == NO_VERTEX;
     double score = is_chordal ? model->edges * judge->edge_odds : NAN;
     for (uint32_t number = 0; number < order.clique_count && !isnan(score); number++) {
@@ -158,7 +136,6 @@ double score_model(const scorer *judge, const graph *model) {
                      : NAN;
         free(factor);
     }
-    free(members);
-    numbering_free(&order);
+    arena_free(&order.memory);
     return score;
 }

@@ -2,11 +2,8 @@
 #ifndef EXAMPLES_CHORDAL_LEARN_SCORE_H
 #define EXAMPLES_CHORDAL_LEARN_SCORE_H
 
-#include "chordal/graph.h"
-#include "chordal/input/data_file.h"
+#include "chordal/input/input.h"
 #include "chordal/learn/gain.h"
-
-#include <gears/gears.h>
 
 typedef struct {
     uint32_t variables;
@@ -15,11 +12,11 @@ typedef struct {
     double *products;   /* as in a posterior */
     double *fixed_gain; /* by the neighbours that an edge's ends share */
     uint32_t *partners; /* for each variable, all of them, with the most correlated first */
+    arena memory;
 } scorer;
 
 /* It standardises the data in place, and blocks until its tasks have run. */
 scorer scorer_make(gears_scope *scope, observations *data, double edge_prior);
-void scorer_free(scorer *judge);
 
 /* All of a question but where its parts lie. */
 gain_question question_of_size(const scorer *judge, uint32_t size);

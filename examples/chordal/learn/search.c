@@ -6,9 +6,6 @@
  * Chains meet only in merge, in a fixed order: one seed gives one result on any workers. */
 #include "chordal/learn/search.h"
 
-#include "chordal/learn/chain.h"
-#include "chordal/learn/survey.h"
-#include "common/program.h"
 #include "common/random.h"
 
 #include <stdlib.h>
@@ -27,7 +24,7 @@ typedef struct {
 } search_frame;
 
 static double whole_score(const scorer *judge, const model *given) {
-    graph shape = graph_make(judge->variables, given->edges, given->count);
+    graph shape = graph_make(judge->variables, given->edges.items, given->edges.count);
     double score = score_model(judge, &shape);
     graph_free(&shape);
     return score;
@@ -38,17 +35,15 @@ static double whole_score(const scorer *judge, const model *given) {
 GEARS_DECLARE(explore, search_frame);
 
 static int compare_changes(const void *one, const void *other) {
-    const move *first = one;
-    const move *second = other;
-    return (first->change < second->change) - (first->change > second->change);
+    return COMPARE(((const move *)other)->change, ((const move *)one)->change);
 }
 
 /* The best go first, so that few are copied only to be pushed out. */
 GEARS_CODE(take_in, search_frame, frame) {
     walker *leader = frame->leader;
-    move *moves = leader->near.moves;
+    move *moves = leader->near.moves.items;
     size_t wanted = 0;
-    for (size_t index = 0; index < leader->near.move_count; index++) {
+    for (size_t index = 0; index < leader->near.moves.count; index++) {
         moves[wanted] = moves[index];
         wanted += ranking_wants(&leader->best, leader->current.score + moves[index].change);
     }
@@ -61,12 +56,11 @@ GEARS_CODE(take_in, search_frame, frame) {
 
 GEARS_DEFINE(explore, search_frame, frame) {
     walker *leader = frame->leader;
-    for (model *next = leader->best.models; next < leader->best.models + leader->best.count;
-         next++) {
+    for (model *next = leader->best.items; next < leader->best.items + leader->best.count; next++) {
         if (!next->is_explored) {
             next->is_explored = true;
             model_copy(&leader->current, next);
-            return survey(ctx, &leader->near, &leader->current, leader->on, &take_in);
+            return survey(ctx, &leader->near, &take_in);
         }
     }
     return gears_exit(ctx);
@@ -79,8 +73,8 @@ GEARS_DECLARE(fan_out, search_frame);
 /* Stores a move for each edge that `one` has and `other` lacks, and returns where they end. */
 static move *list_changes(move *changes, uint32_t variables, const model *one, const model *other,
                           bool is_deletion) {
-    graph shape = graph_make(variables, other->edges, other->count);
-    for (const edge *pair = one->edges; pair < one->edges + one->count; pair++) {
+    graph shape = graph_make(variables, other->edges.items, other->edges.count);
+    for (const edge *pair = one->edges.items; pair < one->edges.items + one->edges.count; pair++) {
         if (!graph_has_edge(&shape, pair->one, pair->other)) {
             *changes++ = (move){*pair, is_deletion, 0};
         }
@@ -114,12 +108,13 @@ static move *gather_part(move *first, const move *end) {
 static void pool_changes(const search_frame *frame, const model *reached) {
     walker *leader = frame->leader;
     const scorer *judge = leader->near.judge;
-    move *changes = program_allocate(leader->current.count + reached->count, sizeof(move));
+    move *changes =
+        program_allocate(leader->current.edges.count + reached->edges.count, sizeof(move));
     move *end = list_changes(changes, judge->variables, &leader->current, reached, true);
     end = list_changes(end, judge->variables, reached, &leader->current, false);
     model trial = {0};
     for (move *next = changes; next < end;) {
-        model_copy(&trial, leader->best.models);
+        model_copy(&trial, leader->best.items);
         const move *first = next;
         for (const move *rest = gather_part(next, end); next < rest; next++) {
             model_apply(&trial, *next);
@@ -129,7 +124,7 @@ static void pool_changes(const search_frame *frame, const model *reached) {
             ranking_offer(&leader->best, &trial, NULL);
         }
     }
-    free(trial.edges);
+    free(trial.edges.items);
     free(changes);
 }
 
@@ -138,7 +133,7 @@ GEARS_CODE(merge, search_frame, frame) {
     for (const walker *chain = frame->chains; chain < leader; chain++) {
         frame->moves += chain->moves;
         for (size_t rank = 0; rank < chain->best.count; rank++) {
-            ranking_offer(&leader->best, &chain->best.models[rank], NULL);
+            ranking_offer(&leader->best, &chain->best.items[rank], NULL);
         }
     }
     for (const walker *chain = frame->chains; chain < leader; chain++) {
@@ -150,7 +145,7 @@ GEARS_CODE(merge, search_frame, frame) {
 /* At most about a second for each chain; no clock has a say in the result. After a short climb the
  * effort is still too low. */
 static uint64_t usual_iterations(const neighbourhood *near) {
-    double effort = fmax(near->effort, (double)near->move_count);
+    double effort = fmax(near->effort, (double)near->moves.count);
     return (uint64_t)fmin(200.0 * near->judge->variables, 1 + 4e7 / effort);
 }
 
@@ -168,7 +163,7 @@ GEARS_DEFINE(fan_out, search_frame, frame) {
     }
     uint64_t share = settings->iterations * settings->chains / leader->near.judge->variables;
     double draws = fmin(fmax(LEAST_DRAWS, (double)share), (double)(settings->iterations - made));
-    model_copy(&leader->current, leader->best.models);
+    model_copy(&leader->current, leader->best.items);
     for (walker *chain = frame->chains; chain < leader; chain++) {
         model_copy(&chain->current, &leader->current);
         ranking_offer(&chain->best, &chain->current, NULL);
@@ -186,30 +181,28 @@ GEARS_CODE(start, search_frame, frame) {
 static int compare_edges(const void *one, const void *other) {
     const edge *first = one;
     const edge *second = other;
-    int order = compare_vertices(&first->one, &second->one);
-    return order ? order : compare_vertices(&first->other, &second->other);
+    return first->one != second->one ? COMPARE(first->one, second->one)
+                                     : COMPARE(first->other, second->other);
 }
 
 static int compare_models(const void *one, const void *other) {
     const model *first = one;
     const model *second = other;
-    if (first->score != second->score) {
-        return first->score > second->score ? -1 : 1;
-    }
-    return first->hash < second->hash ? -1 : first->hash > second->hash;
+    return first->score != second->score ? COMPARE(second->score, first->score)
+                                         : COMPARE(first->hash, second->hash);
 }
 
 /* A sum of many changes has gathered rounding errors, which differ between devices. */
 static void score_anew(const scorer *judge, ranking *best) {
-    for (model *next = best->models; next < best->models + best->count; next++) {
-        qsort(next->edges, next->count, sizeof(edge), compare_edges);
+    for (model *next = best->items; next < best->items + best->count; next++) {
+        qsort(next->edges.items, next->edges.count, sizeof(edge), compare_edges);
         next->score = whole_score(judge, next);
         if (isnan(next->score)) {
             program_fail(EXIT_RUN_FAILED,
                          "a Cholesky factorisation failed in a model that was found");
         }
     }
-    qsort(best->models, best->count, sizeof(model), compare_models);
+    qsort(best->items, best->count, sizeof(model), compare_models);
 }
 
 ranking search_models(gears_scope *scope, const scorer *judge, search_settings *settings) {
@@ -217,8 +210,9 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
     walker *leader = &walkers[settings->chains];
     uint64_t seeds = settings->seed;
     for (walker *next = walkers; next <= leader; next++) {
-        *next = (walker){settings->on, .near = {judge, .reach = CHAIN_REACH},
-                         .best = ranking_make(settings->top), .random = random_next(&seeds)};
+        *next = (walker){.near = {judge, &next->current, settings->on, .reach = CHAIN_REACH},
+                         .best = ranking_make(settings->top),
+                         .random = random_next(&seeds)};
     }
     gears_gear *products =
         program_borrow(scope, "products",
@@ -232,7 +226,7 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
     ranking best = leader->best;
     leader->best = (ranking){0};
     for (walker *next = walkers; next <= leader; next++) {
-        free(next->current.edges);
+        free(next->current.edges.items);
         neighbourhood_free(&next->near);
         ranking_free(&next->best);
     }

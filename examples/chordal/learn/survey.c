@@ -1,7 +1,7 @@
 /*     list -> complete         a sub-chain
  *       |
  *   score_gains                a parallel loop, or a kernel */
-#include "chordal/learn/survey.h"
+#include "chordal/learn/neighbours.h"
 
 #include "common/gpu.h"
 
@@ -13,12 +13,6 @@ enum {
     GRAIN_ENTRIES = 2048 /* of factors, for a piece of the loop: some 20 microseconds */
 };
 
-typedef struct {
-    neighbourhood *near;
-    const model *current;
-    gears_processor on;
-} survey_frame;
-
 static const gears_cuda_task gain_launch = {
     "score_gains", chordal_gain_ptx,
     PARAMETERS(FROM_SLOT(POINTER, QUESTIONS_SLOT), FROM_SLOT(LENGTH, QUESTIONS_SLOT),
@@ -27,9 +21,9 @@ static const gears_cuda_task gain_launch = {
     .block = {32}}; /* there are few questions, and so they spread over the multiprocessors */
 
 GEARS_CODE_WITH_CUDA(score_gains, gears_range, range, &gain_launch) {
-    gain_question *questions = gears_slot(ctx, QUESTIONS_SLOT)->array.pointer;
-    const uint32_t *members = gears_slot(ctx, MEMBERS_SLOT)->array.pointer;
-    double *scratch = gears_slot(ctx, SCRATCH_SLOT)->array.pointer;
+    gain_question *questions = slot_memory(ctx, QUESTIONS_SLOT);
+    const uint32_t *members = slot_memory(ctx, MEMBERS_SLOT);
+    double *scratch = slot_memory(ctx, SCRATCH_SLOT);
     const gears_array *products = &gears_slot(ctx, PRODUCTS_SLOT)->array;
     for (size_t index = range->begin; index < range->end; index++) {
         answer_gain((posterior){products->pointer, products->columns}, members, scratch,
@@ -38,29 +32,28 @@ GEARS_CODE_WITH_CUDA(score_gains, gears_range, range, &gain_launch) {
     return gears_exit(ctx);
 }
 
-GEARS_CODE(complete, survey_frame, frame) {
-    if (!neighbourhood_complete(frame->near)) {
+GEARS_CODE(complete, neighbourhood *, near) {
+    if (!neighbourhood_complete(*near)) {
         return gears_fail(ctx, "a Cholesky factorisation failed: the data are too nearly singular");
     }
     return gears_exit(ctx);
 }
 
 /* The gears are destroyed in order, which brings the answers back and leaves the scratch behind. */
-static void submit_questions(gears_context *ctx, const neighbourhood *near, gears_processor on) {
+static void submit_questions(gears_context *ctx, const neighbourhood *near) {
     gears_scope *scope = gears_scope_of(ctx);
     gears_gear *gears[PRODUCTS_SLOT] = {
         program_borrow(scope, "questions",
-                       GEARS_VECTOR(gain_question, near->questions, near->question_count)),
+                       GEARS_VECTOR(gain_question, near->questions.items, near->questions.count)),
         program_borrow(scope, "members",
-                       GEARS_VECTOR(uint32_t, near->members, near->member_count))};
-    program_check(gears_create(scope, GEARS_VECTOR(double, NULL, near->scratch_length),
-                               &gears[SCRATCH_SLOT]));
-    gears_range all = {0, near->question_count,
-                       1 + GRAIN_ENTRIES * near->question_count / near->scratch_length};
+                       GEARS_VECTOR(uint32_t, near->members.items, near->members.count)),
+        program_create(scope, "scratch", GEARS_VECTOR(double, NULL, near->scratch_length))};
+    gears_range all = {0, near->questions.count,
+                       1 + GRAIN_ENTRIES * near->questions.count / near->scratch_length};
     gears_submit(scope, &(gears_task){.code = &score_gains,
                                       .arguments = &all,
-                                      .on = on,
-                                      .flags = loop_flags(on),
+                                      .on = near->on,
+                                      .flags = loop_flags(near->on),
                                       GEARS_USES(gears_update(gears[QUESTIONS_SLOT]),
                                                  gears_read(gears[MEMBERS_SLOT]),
                                                  gears_write(gears[SCRATCH_SLOT]),
@@ -70,15 +63,14 @@ static void submit_questions(gears_context *ctx, const neighbourhood *near, gear
     }
 }
 
-GEARS_CODE(list, survey_frame, frame) {
-    neighbourhood_list(frame->near, frame->current);
-    if (frame->near->question_count > 0) {
-        submit_questions(ctx, frame->near, frame->on);
+GEARS_CODE(list, neighbourhood *, near) {
+    neighbourhood_list(*near);
+    if ((*near)->questions.count > 0) {
+        submit_questions(ctx, *near);
     }
     return gears_join(ctx, &complete);
 }
 
-int survey(gears_context *ctx, neighbourhood *near, const model *current, gears_processor on,
-           gears_code *next) {
-    return gears_call(ctx, &list, &(survey_frame){near, current, on}, next);
+int survey(gears_context *ctx, neighbourhood *near, gears_code *next) {
+    return gears_call(ctx, &list, &near, next);
 }

@@ -15,7 +15,7 @@ struct cg_options {
 };
 
 program_option count_option(const char *name, const char *help, uint64_t *number, uint64_t most) {
-    return {name, help, number, 1, most, {}, {}, {}, {}};
+    return {name, help, number, 1, most, {}, {}, {}, {}, {}, {}};
 }
 
 cg_options read_options(int argc, char **argv) {

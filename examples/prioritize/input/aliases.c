@@ -1,6 +1,5 @@
 /* JUnit XML has a test's class, suites and name apart. Each runner joins them in its own way. */
 #include "prioritize/input/entries.h"
-#include "prioritize/input/words.h"
 
 #define PARAMETERS "([{" /* start with one of these */
 
@@ -56,7 +55,8 @@ static const char *node_id_of(entry_list *list, const char *class_name, json_t *
 
 void find_node_ids(const coverage *suite, entry_list *list) {
     json_t *modules = json_object(); /* for "tests.a", a name that starts with "tests/a.py::" */
-    for (const test_record *test = suite->tests; test < suite->tests + suite->test_count; test++) {
+    for (const test_record *test = suite->tests.items;
+         test < suite->tests.items + suite->tests.count; test++) {
         char module[MAX_NAME_BYTES];
         const char *end = strstr(test->name, ".py::");
         size_t length = end ? (size_t)(end - test->name) : 0;
@@ -65,7 +65,8 @@ void find_node_ids(const coverage *suite, entry_list *list) {
         }
         json_object_setn_new(modules, module, length, end ? json_string(test->name) : NULL);
     }
-    for (entry *item = list->entries; item < list->entries + list->count; item++) {
+    for (entry *item = list->entries.items; item < list->entries.items + list->entries.count;
+         item++) {
         item->node_id = node_id_of(list, item->class_name, modules);
     }
     json_decref(modules);

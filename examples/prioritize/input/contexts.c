@@ -1,6 +1,5 @@
 /* coverage.py's JSON report, in which each line of a source lists the contexts that ran it. */
 #include "prioritize/input/input.h"
-#include "prioritize/input/words.h"
 
 enum {
     CHECK_EVERY = 1 << 20 /* lines, and at a line of more bytes than that */
@@ -15,7 +14,7 @@ typedef struct {
 static size_t feed_json(void *buffer, size_t size, void *state) {
     json_feed *feed = state;
     if (feed->left == 0 && lines_next(feed->lines)) {
-        if (feed->lines->length > CHECK_EVERY || feed->lines->number % CHECK_EVERY == 0) {
+        if (feed->lines->length > CHECK_EVERY || feed->lines->at.line % CHECK_EVERY == 0) {
             /* Jansson takes some five times the text; this is for all up to the next check. */
             program_need_memory(6.0 * (double)feed->lines->length + 512.0 * CHECK_EVERY);
         }
@@ -31,13 +30,12 @@ static size_t feed_json(void *buffer, size_t size, void *state) {
 
 /* pytest-cov calls a context "node id|phase". The empty context is what ran outside any test.
  * Returns how many tests there are. */
-static size_t read_contexts(coverage *suite, json_t *contexts, uint64_t key,
-                            const line_reader *at) {
+static size_t read_contexts(coverage *suite, json_t *contexts, uint64_t key, location at) {
     size_t tests = 0;
     for (size_t index = 0; index < json_array_size(contexts); index++) {
         const char *context = json_string_value(json_array_get(contexts, index));
         if (!context) {
-            lines_fail(at, "a context is not a string");
+            refuse_at(at, "a context is not a string");
         }
         char *name = program_copy_text(context);
         char *phase = strrchr(name, '|');
@@ -57,23 +55,24 @@ void read_json(coverage *suite, line_reader *lines) {
     json_error_t error;
     json_t *report = json_load_callback(feed_json, &(json_feed){lines, "", 0}, 0, &error);
     if (!report) {
-        lines_fail(lines, "this is not well-formed JSON: %s", error.text);
+        refuse_at(lines->at, "this is not well-formed JSON: %s", error.text);
     }
     size_t marks = 0;
     const char *path = NULL;
     json_t *source = NULL;
     json_object_foreach(json_object_get(report, "files"), path, source) {
-        uint64_t label = coverage_label(suite, path, lines);
+        uint64_t label = coverage_label(suite, path, lines->at);
         const char *line = NULL;
         json_t *contexts = NULL;
         json_object_foreach(json_object_get(source, "contexts"), line, contexts) {
             marks += read_contexts(suite, contexts, label << 32 | (uint32_t)strtoul(line, NULL, 10),
-                                   lines);
+                                   lines->at);
         }
     }
     json_decref(report);
     if (marks == 0) {
-        lines_fail(lines, "this JSON names no test; it must be coverage.py's, from 'pytest --cov "
-                          "--cov-context=test' and then 'coverage json --show-contexts'");
+        refuse_at(lines->at,
+                  "this JSON names no test; it must be coverage.py's, from 'pytest --cov "
+                  "--cov-context=test' and then 'coverage json --show-contexts'");
     }
 }

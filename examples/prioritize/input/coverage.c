@@ -1,14 +1,9 @@
 #include "prioritize/input/coverage.h"
 
 #include "common/bits.h"
-#include "common/random.h"
-#include "prioritize/input/words.h"
 
 #include <inttypes.h>
-
-enum {
-    CHUNKS_PER_CHECK = 1 << 22
-};
+#include <string.h>
 
 const char *fault_of_name(const char *name) {
     if (!*name) {
@@ -25,63 +20,61 @@ const char *fault_of_name(const char *name) {
     return is_text ? NULL : "the test's name is not UTF-8 text";
 }
 
-void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at) {
+void coverage_check_size(const coverage *suite, size_t statements, location at) {
     if (statements > MAX_STATEMENTS) {
-        lines_fail(at, "there are more statements than the limit of %d", MAX_STATEMENTS);
+        refuse_at(at, "there are more statements than the limit of %d", MAX_STATEMENTS);
     }
-    if ((uint64_t)suite->test_count * statements > MAX_CELLS) {
-        lines_fail(at, "%zu tests times %zu statements is more than the limit of %" PRIu64,
-                   suite->test_count, statements, MAX_CELLS);
+    if ((uint64_t)suite->tests.count * statements > MAX_CELLS) {
+        refuse_at(at, "%zu tests times %zu statements is more than the limit of %" PRIu64,
+                  suite->tests.count, statements, MAX_CELLS);
     }
 }
 
 /* Returns the key, which lasts as long as the object. */
 static const char *remember(json_t **numbers, const char *name, size_t number) {
     *numbers = *numbers ? *numbers : json_object();
-    if (json_object_set_new_nocheck(*numbers, name, json_integer((json_int_t)number)) != 0) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-    }
+    require_memory(json_object_set_new_nocheck(*numbers, name, json_integer((json_int_t)number)) ==
+                   0);
     return json_object_iter_key(json_object_iter_at(*numbers, name));
 }
 
-void coverage_rename(coverage *suite, size_t test, const char *name, const line_reader *at) {
+void coverage_rename(coverage *suite, size_t test, const char *name, location at) {
     if (fault_of_name(name)) {
-        lines_fail(at, "%s", fault_of_name(name));
+        refuse_at(at, "%s", fault_of_name(name));
     }
     json_t *known = json_object_get(suite->test_numbers, name);
     if (known) {
-        const test_record *first = &suite->tests[json_integer_value(known)];
-        lines_fail(at, "there is a test named '%.200s' already, at %s:%zu", name, first->path,
-                   first->line);
+        const test_record *first = &suite->tests.items[json_integer_value(known)];
+        refuse_at(at, "there is a test named '%.200s' already, at %s:%zu", name, first->at.path,
+                  first->at.line);
     }
-    suite->tests[test].name = remember(&suite->test_numbers, name, test);
+    suite->tests.items[test].name = remember(&suite->test_numbers, name, test);
 }
 
-size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at) {
-    size_t test = suite->test_count++;
+size_t coverage_add_test(coverage *suite, const char *name, location at) {
+    size_t test = suite->tests.count;
+    LIST_ADD(suite->tests, (test_record){.at = at});
     if (test == MAX_TESTS) {
-        lines_fail(at, "there are more tests than the limit of %d", MAX_TESTS);
+        refuse_at(at, "there are more tests than the limit of %d", MAX_TESTS);
     }
     if (test > 0 && suite->has_names != (name != NULL)) {
-        lines_fail(at, "this test has %s name, unlike the one at %s:%zu", name ? "a" : "no",
-                   suite->tests[0].path, suite->tests[0].line);
+        refuse_at(at, "this test has %s name, unlike the one at %s:%zu", name ? "a" : "no",
+                  suite->tests.items[0].at.path, suite->tests.items[0].at.line);
     }
-    coverage_check_size(suite, suite->statement_count, at);
+    coverage_check_size(suite, suite->statements.count, at);
     char position[24];
     snprintf(position, sizeof position, "%zu", test + 1);
     suite->has_names = name != NULL;
-    suite->tests = program_grow(suite->tests, &suite->test_capacity, test, sizeof *suite->tests);
-    suite->tests[test] = (test_record){.path = at->path, .line = at->number};
     coverage_rename(suite, test, name ? name : position, at);
     return test;
 }
 
-size_t coverage_find_test(coverage *suite, const char *name, const line_reader *at) {
+size_t coverage_find_test(coverage *suite, const char *name, location at) {
     json_t *known = json_object_get(suite->test_numbers, name);
     return known ? (size_t)json_integer_value(known) : coverage_add_test(suite, name, at);
 }
 
-uint64_t coverage_label(coverage *suite, const char *label, const line_reader *at) {
+uint64_t coverage_label(coverage *suite, const char *label, location at) {
     json_t *known = json_object_get(suite->label_numbers, label);
     if (known) {
         return (uint64_t)json_integer_value(known);
@@ -92,71 +85,34 @@ uint64_t coverage_label(coverage *suite, const char *label, const line_reader *a
     return number;
 }
 
-/* Neighbouring keys mostly come together, so eight of them share a hash and lie side by side. */
-static statement_entry *entry_for(const coverage *suite, uint64_t key) {
-    size_t place = 8 * random_mix(key / 8) + key % 8;
-    statement_entry *entry = NULL;
-    do {
-        entry = &suite->statements[place & (suite->statement_capacity - 1)];
-        place += 9;
-    } while (entry->number && entry->key != key);
-    return entry;
-}
-
-static void grow_statements(coverage *suite) {
-    statement_entry *old = suite->statements;
-    size_t old_capacity = suite->statement_capacity;
-    suite->statement_capacity = old ? 2 * old_capacity : 64;
-    suite->statements = program_allocate(suite->statement_capacity, sizeof *old);
-    for (size_t place = 0; old && place < old_capacity; place++) {
-        if (old[place].number) {
-            *entry_for(suite, old[place].key) = old[place];
-        }
+void coverage_mark(coverage *suite, size_t test, uint64_t key, location at) {
+    size_t known = suite->statements.count;
+    size_t statement = key_number(&suite->statements, key);
+    size_t word = statement / 64;
+    if (statement == known) {
+        coverage_check_size(suite, known + 1, at);
+        suite->last_chunks =
+            program_grow(suite->last_chunks, &suite->word_capacity, word, sizeof(size_t));
     }
-    free(old);
-}
-
-static chunk *chunk_for(coverage *suite, test_record *test, size_t word) {
+    test_record *own = &suite->tests.items[test];
     size_t *place = &suite->last_chunks[word];
-    if (*place < test->chunk_count && test->chunks[*place].word == word) {
-        return &test->chunks[*place];
+    if (*place >= own->chunks.count || own->chunks.items[*place].word != word) {
+        *place = own->chunks.count;
+        LIST_ADD(own->chunks, (chunk){0, word});
     }
-    if (++suite->chunks_made % CHUNKS_PER_CHECK == 0) {
-        /* For those up to the next check, and for compacting all that there are. */
-        program_need_memory((double)(2 * (size_t)CHUNKS_PER_CHECK + suite->chunks_made) *
-                            sizeof(chunk));
-    }
-    *place = test->chunk_count++;
-    test->chunks = program_grow(test->chunks, &test->chunk_capacity, *place, sizeof(chunk));
-    test->chunks[*place].word = word;
-    return &test->chunks[*place];
-}
-
-void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at) {
-    if (2 * suite->statement_count >= suite->statement_capacity) {
-        grow_statements(suite);
-    }
-    statement_entry *entry = entry_for(suite, key);
-    if (!entry->number) {
-        coverage_check_size(suite, suite->statement_count + 1, at);
-        *entry = (statement_entry){key, ++suite->statement_count};
-        suite->last_chunks = program_grow(suite->last_chunks, &suite->word_capacity,
-                                          suite->statement_count / 64, sizeof(size_t));
-    }
-    size_t statement = entry->number - 1;
-    bit_set(&chunk_for(suite, &suite->tests[test], statement / 64)->bits, statement % 64);
+    own->chunks.items[*place].bits |= bit_of(statement);
 }
 
 void coverage_free_bits(coverage *suite) {
-    for (size_t test = 0; test < suite->test_count; test++) {
-        free(suite->tests[test].chunks);
+    for (size_t test = 0; test < suite->tests.count; test++) {
+        free(suite->tests.items[test].chunks.items);
     }
-    free(suite->statements);
+    free(suite->statements.items);
     free(suite->last_chunks);
 }
 
 void coverage_free(coverage *suite) {
-    free(suite->tests);
+    free(suite->tests.items);
     json_decref(suite->test_numbers);
     json_decref(suite->label_numbers);
 }

@@ -2,8 +2,8 @@
 #ifndef EXAMPLES_PRIORITIZE_INPUT_COVERAGE_H
 #define EXAMPLES_PRIORITIZE_INPUT_COVERAGE_H
 
+#include "common/key_table.h"
 #include "common/lines.h"
-#include "common/program.h"
 
 enum {
     MAX_TESTS = 250000,
@@ -35,26 +35,17 @@ typedef struct {
 typedef struct {
     const char *name;
     double time;
-    const char *path; /* where it first stands */
-    size_t line;
+    location at;           /* where it first stands */
     bool may_be_respelled; /* its punctuation may be lost: lcov wrote the name, or it is a file's */
-    chunk *chunks; /* in no order; a test that was read in several parts may have a word twice */
-    size_t chunk_count;
-    size_t chunk_capacity;
+    LIST_OF(chunk) chunks; /* in no order; a test that was read in parts may have a word twice */
 } test_record;
-
-typedef struct {
-    uint64_t key;
-    size_t number; /* plus 1; 0 in a free place */
-} statement_entry;
 
 /* It starts as zero. A format knows a statement by a key, and statements are numbered as they are
  * first covered. */
 typedef struct {
     coverage_format format;
-    test_record *tests;
-    size_t test_count;
-    size_t statement_count;
+    LIST_OF(test_record) tests;
+    key_table statements;
     bool has_names;
     bool has_times;      /* or else each test takes 1 */
     bool has_merged;     /* two tracefiles of one test */
@@ -62,32 +53,28 @@ typedef struct {
     size_t added_tests;  /* the last ones, which only the times have */
     size_t matrix_width; /* the cells of a matrix's first row, or 0 */
 
-    size_t test_capacity;
-    json_t *test_numbers;        /* by name; its keys are where the names are kept */
-    json_t *label_numbers;       /* of source files, columns or ids, by name */
-    statement_entry *statements; /* a hash table, at most half full */
-    size_t statement_capacity;
-    size_t *last_chunks; /* by word: its place among the chunks of the last test that had it */
+    json_t *test_numbers;  /* by name; its keys are where the names are kept */
+    json_t *label_numbers; /* of source files, columns or ids, by name */
+    size_t *last_chunks;   /* by word: its place among the chunks of the last test that had it */
     size_t word_capacity;
-    size_t chunks_made;
 } coverage;
 
 /* `at` is the line that a message blames. Each of these exits on bad input. */
 
 /* Returns the number of a new test. With a NULL name it is called by its position. */
-size_t coverage_add_test(coverage *suite, const char *name, const line_reader *at);
+size_t coverage_add_test(coverage *suite, const char *name, location at);
 
 /* The same, but the test may be known already. */
-size_t coverage_find_test(coverage *suite, const char *name, const line_reader *at);
+size_t coverage_find_test(coverage *suite, const char *name, location at);
 
-void coverage_rename(coverage *suite, size_t test, const char *name, const line_reader *at);
-void coverage_mark(coverage *suite, size_t test, uint64_t key, const line_reader *at);
+void coverage_rename(coverage *suite, size_t test, const char *name, location at);
+void coverage_mark(coverage *suite, size_t test, uint64_t key, location at);
 
 /* A small number that stands for `label`. */
-uint64_t coverage_label(coverage *suite, const char *label, const line_reader *at);
+uint64_t coverage_label(coverage *suite, const char *label, location at);
 
 /* Exits if so many statements would pass a limit. */
-void coverage_check_size(const coverage *suite, size_t statements, const line_reader *at);
+void coverage_check_size(const coverage *suite, size_t statements, location at);
 
 /* A suite is freed in two steps: what the tests cover, once compacted, and then the rest. */
 void coverage_free_bits(coverage *suite);

@@ -1,7 +1,6 @@
 /* Telling the formats apart. Some show in a file's first bytes. Otherwise its first lines vote, so
  * that a title or a faulty line does not decide. */
 #include "prioritize/input/input.h"
-#include "prioritize/input/words.h"
 
 enum {
     SAMPLE_BYTES = 16 << 20,
@@ -82,13 +81,13 @@ static void sample_lines(line_reader *lines, size_t *votes) {
     lines_rewind(lines);
 }
 
-static coverage_format count_votes(const size_t *votes, const char *path, coverage_format earlier,
+static coverage_format count_votes(const size_t *votes, location file, coverage_format earlier,
                                    const char *option) {
     size_t lists = votes[LINE_LIST] + votes[LINE_COUNTS] +
                    (votes[LINE_WORD_IDS] > votes[LINE_FIELDS] ? votes[LINE_WORD_IDS] : 0);
     size_t rows = lists + votes[LINE_MATRIX] + votes[LINE_EITHER];
     bool is_empty = rows + votes[LINE_FIELDS] + votes[LINE_TEXT] == 0;
-    bool may_be_lcov = earlier == FORMAT_LCOV || matches(path, "\\.(info|lcov)$");
+    bool may_be_lcov = earlier == FORMAT_LCOV || matches(file.path, "\\.(info|lcov)$");
     if (votes[LINE_LCOV] > 0 || (is_empty && may_be_lcov)) { /* a test may run none of the code */
         return FORMAT_LCOV;
     }
@@ -96,25 +95,26 @@ static coverage_format count_votes(const size_t *votes, const char *path, covera
         return FORMAT_CSV;
     }
     if (rows == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s:%s", path,
-                     is_empty ? " it is empty"
-                              : "1: it is not a matrix of 0 and 1, lists of ids, CSV, lcov or "
-                                "coverage.py's JSON");
+        refuse_at(
+            line_of(file, !is_empty),
+            is_empty
+                ? "it is empty"
+                : "it is not a matrix of 0 and 1, lists of ids, CSV, lcov or coverage.py's JSON");
     }
     if (votes[LINE_MATRIX] > 0 && votes[LINE_MATRIX] >= lists) {
         return FORMAT_MATRIX;
     }
     if (votes[LINE_COUNTS] > 0) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s: it is ambiguous: its numbers repeat, as counts do and ids do not; give "
-                     "--%s lists, or make it CSV with a header and a first column 'test'",
-                     path, option);
+        refuse_at(file,
+                  "it is ambiguous: its numbers repeat, as counts do and ids do not; give "
+                  "--%s lists, or make it CSV with a header and a first column 'test'",
+                  option);
     }
     if (lists == 0 && earlier != FORMAT_MATRIX && earlier != FORMAT_LISTS) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s: it is ambiguous: its lines could be rows of 0 and 1, or lists of ids; "
-                     "give --%s matrix or --%s lists",
-                     path, option, option);
+        refuse_at(file,
+                  "it is ambiguous: its lines could be rows of 0 and 1, or lists of ids; "
+                  "give --%s matrix or --%s lists",
+                  option, option);
     }
     return lists > 0 ? FORMAT_LISTS : earlier;
 }
@@ -125,15 +125,15 @@ coverage_format detect_format(line_reader *lines, coverage_format earlier, const
         return FORMAT_JSON;
     }
     if (matches(start, "^\\s*mode: (set|count|atomic)\\s*([\r\n]|$)")) {
-        lines_fail(&(line_reader){.path = lines->path, .number = 1},
-                   "this is a Go coverage profile, which has no tests in it; take a profile "
-                   "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
+        refuse_at(line_of(lines->file, 1),
+                  "this is a Go coverage profile, which has no tests in it; take a profile "
+                  "of each test, and list its blocks on a line, as 'TestA: a.go:3 a.go:7'");
     }
     if (matches(start, "^\\s*<([?!]|(testsuites?|testcase|coverage|report|html)(\\s|>))")) {
-        program_fail(EXIT_BAD_INPUT, "%s: it is XML, which is no format of coverage; %s",
-                     lines->path, "a JUnit report, or a folder of them, goes to --times");
+        refuse_at(lines->file, "it is XML, which is no format of coverage; a JUnit report, or a "
+                               "folder of them, goes to --times");
     }
     size_t votes[LINE_KINDS] = {0};
     sample_lines(lines, votes);
-    return count_votes(votes, lines->path, earlier, option);
+    return count_votes(votes, lines->file, earlier, option);
 }

@@ -1,7 +1,6 @@
 /* Matching goes in passes, from the surest to the boldest. A pass looks up the entries that have no
  * test yet, among the tests that had no entry when it began. */
 #include "prioritize/input/entries.h"
-#include "prioritize/input/words.h"
 
 typedef enum {
     SPELLING_EXACT,
@@ -26,30 +25,18 @@ typedef struct {
 } matching;
 
 char *entries_keep(entry_list *list, const char *text) {
-    obstack_printf(&list->texts, "%s%c", text, '\0');
-    return obstack_finish(&list->texts);
+    return arena_keep(&list->texts, program_copy_text(text));
 }
 
-entry *entries_add(entry_list *list, const char *name, const char *time, const line_reader *at) {
-    if (list->count == MAX_TIMES) {
-        lines_fail(at, "there are more times than the limit of %d", MAX_TIMES);
+entry *entries_add(entry_list *list, const char *name, const char *time, location at) {
+    if (list->entries.count == MAX_TIMES) {
+        refuse_at(at, "there are more times than the limit of %d", MAX_TIMES);
     }
-    list->entries = program_grow(list->entries, &list->capacity, list->count, sizeof(entry));
-    entry *item = &list->entries[list->count++];
-    *item = (entry){.class_name = "", .suites = "", .path = at->path, .line = at->number};
+    LIST_ADD(list->entries, (entry){.class_name = "", .suites = "", .at = at});
+    entry *item = &list->entries.items[list->entries.count - 1];
     item->name = name ? entries_keep(list, name) : NULL;
     item->time = trim(entries_keep(list, time));
     return item;
-}
-
-void entries_open(entry_list *list, const char *path, bool has_times) {
-    *list = (entry_list){.path = path, .has_times = has_times};
-    obstack_specify_allocation(&list->texts, 0, 1, malloc, free);
-}
-
-void entries_close(entry_list *list) {
-    obstack_free(&list->texts, NULL);
-    free(list->entries);
 }
 
 /* A mark is replaced and never dropped, so that "abs[1]" and "abs[-1]" stay apart. */
@@ -79,9 +66,9 @@ static bool is_open(const matching *job, const test_record *test, bool has_entry
 
 static json_t *index_open_tests(const matching *job) {
     json_t *index = json_object();
-    for (size_t test = 0; test < job->suite->test_count; test++) {
-        if (is_open(job, &job->suite->tests[test], job->firsts[test] != NULL)) {
-            char *key = respell(job->suite->tests[test].name, job->spelling);
+    for (size_t test = 0; test < job->suite->tests.count; test++) {
+        if (is_open(job, &job->suite->tests.items[test], job->firsts[test] != NULL)) {
+            char *key = respell(job->suite->tests.items[test].name, job->spelling);
             if (!json_object_get(index, key)) {
                 json_object_set_new_nocheck(index, key, json_array());
             }
@@ -99,36 +86,34 @@ static void share_test(matching *job, const entry *item, const entry *first) {
     bool is_rerun = are_siblings && job->list->is_junit && strcmp(item->name, first->name) == 0;
     if (!is_rerun && job->way.unit != UNIT_GROUP &&
         !(are_siblings && job->way.unit == UNIT_METHOD)) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
-                     "be the test '%.200s'%s",
-                     item->path, item->line, item->name, first->name, first->path, first->line,
-                     job->suite->tests[item->test].name, are_siblings ? "" : "; name its class");
+        refuse_at(item->at,
+                  "the names collide: '%.200s' here and '%.200s' at %s:%zu could both "
+                  "be the test '%.200s'%s",
+                  item->name, first->name, first->at.path, first->at.line,
+                  job->suite->tests.items[item->test].name, are_siblings ? "" : "; name its class");
     }
     if (is_rerun && !job->has_noted_rerun) {
-        program_note("%s:%zu: '%.200s' ran more than once, so its times are added up, and so on",
-                     item->path, item->line, item->name);
+        note_at(item->at, "'%.200s' ran more than once, so its times are added up, and so on",
+                item->name);
         job->has_noted_rerun = true;
     }
 }
 
 /* The first guess of a pass is noted, and stands for the others. */
 static void claim_test(matching *job, const entry *item) {
-    const char *name = job->suite->tests[item->test].name;
+    const char *name = job->suite->tests.items[item->test].name;
     bool renames = job->list->has_times && job->spelling == SPELLING_LCOV;
     if (!job->has_noted && renames) {
-        program_note("%s:%zu: the test '%.200s' is printed as '%.200s', and so on%s", item->path,
-                     item->line, name, job->alias,
-                     has_class(job->way) ? "; --separator sets what follows a class" : "");
+        note_at(item->at, "the test '%.200s' is printed as '%.200s', and so on%s", name, job->alias,
+                has_class(job->way) ? "; --separator sets what follows a class" : "");
     } else if (!job->has_noted && (job->spelling != SPELLING_EXACT || job->way.unit != UNIT_CASE)) {
-        program_note("%s:%zu: '%.200s' is taken for %sthe test '%.200s', and so on", item->path,
-                     item->line, item->name, job->way.unit == UNIT_CASE ? "" : "a part of ", name);
+        note_at(item->at, "'%.200s' is taken for %sthe test '%.200s', and so on", item->name,
+                job->way.unit == UNIT_CASE ? "" : "a part of ", name);
     }
     job->has_noted = true;
     job->firsts[item->test] = item;
     if (renames) {
-        coverage_rename(job->suite, item->test, job->alias,
-                        &(line_reader){.path = item->path, .number = item->line});
+        coverage_rename(job->suite, item->test, job->alias, item->at);
     }
     if (job->way.unit > job->found.unit || job->way.form < job->found.form) {
         job->found = job->way;
@@ -142,10 +127,9 @@ static void try_alias(matching *job, entry *item) {
     item->is_matched = tests != NULL;
     item->test = (size_t)json_integer_value(json_array_get(tests, 0));
     if (json_array_size(tests) > 1) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
-                     item->path, item->line, job->alias, job->suite->tests[item->test].name,
-                     job->suite->tests[json_integer_value(json_array_get(tests, 1))].name);
+        refuse_at(item->at, "the names collide: '%.200s' could be the test '%.200s' or '%.200s'",
+                  job->alias, job->suite->tests.items[item->test].name,
+                  job->suite->tests.items[json_integer_value(json_array_get(tests, 1))].name);
     }
     if (item->is_matched && job->firsts[item->test]) {
         share_test(job, item, job->firsts[item->test]);
@@ -171,41 +155,41 @@ static void try_entry(matching *job, entry *item) {
 }
 
 static void match_positions(const coverage *suite, entry_list *list) {
-    size_t tests = suite->test_count - suite->added_tests;
-    if (list->count != tests) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has %zu %s, for %zu tests", list->path, list->count,
-                     list->has_times ? "times" : "rows", tests);
+    size_t tests = suite->tests.count - suite->added_tests;
+    if (list->entries.count != tests) {
+        refuse_at(list->file, "it has %zu %s, for %zu tests", list->entries.count,
+                  list->has_times ? "times" : "rows", tests);
     }
     for (size_t test = 0; test < tests; test++) {
-        list->entries[test].is_matched = true;
-        list->entries[test].test = test;
+        list->entries.items[test].is_matched = true;
+        list->entries.items[test].test = test;
     }
 }
 
 naming match_entries(coverage *suite, entry_list *list, const char *separator) {
-    if (!list->entries->name) {
+    if (!list->entries.items->name) {
         match_positions(suite, list);
         return (naming){.form = FORM_BARE};
     }
     find_node_ids(suite, list);
-    matching job = {suite, list, program_allocate(suite->test_count, sizeof(entry *)),
+    matching job = {suite, list, program_allocate(suite->tests.count, sizeof(entry *)),
                     .found = {.form = FORM_BARE}, .way = {.separator = separator}};
     for (; job.way.unit <= (list->has_times ? UNIT_GROUP : UNIT_CASE); job.way.unit++) {
         for (job.spelling = SPELLING_EXACT; job.spelling < SPELLINGS; job.spelling++) {
             job.open_tests = index_open_tests(&job);
             job.has_noted = false;
-            for (size_t index = 0; index < list->count && json_object_size(job.open_tests) > 0;
-                 index++) {
-                try_entry(&job, &list->entries[index]);
+            for (size_t index = 0;
+                 index < list->entries.count && json_object_size(job.open_tests) > 0; index++) {
+                try_entry(&job, &list->entries.items[index]);
             }
             json_decref(job.open_tests);
         }
     }
-    for (size_t test = 0; list->has_times && test < suite->test_count; test++) {
-        const test_record *record = &suite->tests[test];
+    for (size_t test = 0; list->has_times && test < suite->tests.count; test++) {
+        const test_record *record = &suite->tests.items[test];
         if (!job.firsts[test]) {
-            program_fail(EXIT_BAD_INPUT, "%s: it has no time for the test '%.200s' of %s:%zu",
-                         list->path, record->name, record->path, record->line);
+            refuse_at(list->file, "it has no time for the test '%.200s' of %s:%zu", record->name,
+                      record->at.path, record->at.line);
         }
     }
     free(job.firsts);

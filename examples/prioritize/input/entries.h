@@ -5,8 +5,6 @@
 
 #include "prioritize/input/input.h"
 
-#include <obstack.h>
-
 /* A row of such a file, or a JUnit testcase. */
 typedef struct {
     const char *name;       /* NULL if the entries go by position */
@@ -14,29 +12,23 @@ typedef struct {
     const char *suites;     /* the names of the testsuites around it, parted by spaces */
     const char *node_id;    /* of its class, as pytest would have it */
     const char *time;
-    const char *path;
-    size_t line;
+    location at;
     bool is_matched; /* to `test` */
     size_t test;
 } entry;
 
 typedef struct {
-    const char *path;
-    entry *entries;
-    size_t count;
-    size_t capacity;
-    struct obstack texts; /* all that the entries point to */
-    bool has_times;       /* or else faults */
+    location file;
+    LIST_OF(entry) entries;
+    arena texts;    /* all that the entries point to */
+    bool has_times; /* or else faults */
     bool is_junit;
     bool has_header; /* that says of a plain list that it has only times */
 } entry_list;
 
-void entries_open(entry_list *list, const char *path, bool has_times);
-void entries_close(entry_list *list);
-
 /* Returns a copy that lasts as long as the list. */
 char *entries_keep(entry_list *list, const char *text);
-entry *entries_add(entry_list *list, const char *name, const char *time, const line_reader *at);
+entry *entries_add(entry_list *list, const char *name, const char *time, location at);
 
 void read_junit(entry_list *list, line_reader *lines);
 void read_time_text(entry_list *list, line_reader *lines);

@@ -7,6 +7,22 @@
 
 #include "prioritize/matrix.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The separators and the words that people put in their tables. */
+#define SAMPLE_LINES 50 /* that tell a file's format */
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define ID_SEPARATORS " \t,;"
+#define FIELD_SEPARATORS "\t,;|"
+#define NAME_HEADINGS "test|tests|name|test name|test_name|testname|test case|testcase|test id|id"
+#define TIME_HEADINGS "time|times|duration|seconds|elapsed|runtime|cost"
+#define TOTAL_HEADINGS "total|totals|grand total|sum"
+
+/* The pattern of a heading, which may end in a unit, as "Time (s)" does. */
+#define HEADING(words) "^(" words ")( ?[[(][^)].*)?$"
+
 typedef struct {
     const char *path;      /* of a file, or a folder of JUnit reports */
     const char *separator; /* after a JUnit class in a test's name, or NULL to find out */
@@ -15,9 +31,10 @@ typedef struct {
 
 extern const char *const format_names[]; /* by coverage_format */
 
-/* The files must all have one format. `chosen` is the value of the option that names it, or NULL to
- * tell it from the content. */
-coverage read_coverage(char *const *paths, size_t count, const char *option, const char *chosen);
+/* The files must all have one format. If none is `chosen` by `option`, it is told from the content.
+ */
+coverage read_coverage(char *const *paths, size_t count, const char *option,
+                       coverage_format chosen);
 
 /* Gives each test its time. A name that lcov has changed comes back, and the tests that only this
  * file has join the suite, unless `only_covered` is set. */
@@ -25,7 +42,7 @@ void read_times(coverage *suite, times_request asked);
 
 /* The faults that each test reveals, in any format of coverage. The result has a row for each test
  * of `suite`. A file with names may leave out the tests that reveal nothing. */
-matrix read_faults(coverage *suite, char *path, const char *chosen);
+matrix read_faults(coverage *suite, char *path, coverage_format chosen);
 
 /* It leaves `lines` rewound. `earlier` is the format of the files before this one, and `option`
  * what a message tells the user to give. */

@@ -1,7 +1,6 @@
 /* Times from JUnit XML: every <testcase classname name time>, however deep it lies. Surefire's
  * <flakyFailure> and <rerunFailure> lie within a testcase, whose time is that of one run. */
 #include "prioritize/input/entries.h"
-#include "prioritize/input/words.h"
 
 #include <expat.h>
 
@@ -36,19 +35,18 @@ static const char *keep_name(entry_list *list, const char *name, const char *cla
 
 static void start_element(void *state, const char *element, const char **attributes) {
     junit_report *report = state;
-    line_reader at = {.path = report->lines->path,
-                      .number = XML_GetCurrentLineNumber(report->parser)};
+    location at = line_of(report->lines->file, XML_GetCurrentLineNumber(report->parser));
     const char *name = attribute(attributes, "name");
     const char *class_name = attribute(attributes, "classname");
     const char *suites =
         json_string_value(json_array_get(report->suites, json_array_size(report->suites) - 1));
     if (strlen(suites) > MAX_NAME_BYTES || strlen(class_name) > MAX_NAME_BYTES) {
-        lines_fail(&at, "the name of a class or suite is longer than the limit of 4096 bytes");
+        refuse_at(at, "the name of a class or suite is longer than the limit of 4096 bytes");
     }
     if (strcasecmp(element, "testsuite") == 0) {
         program_append(report->suites, json_sprintf("%s%s%s", suites, *suites ? " " : "", name));
     } else if (strcasecmp(element, "testcase") == 0) {
-        entry *item = entries_add(report->list, NULL, attribute(attributes, "time"), &at);
+        entry *item = entries_add(report->list, NULL, attribute(attributes, "time"), at);
         item->name = keep_name(report->list, name, class_name);
         item->suites = keep_name(report->list, suites, class_name);
         item->class_name =
@@ -65,9 +63,7 @@ static void end_element(void *state, const char *element) {
 
 void read_junit(entry_list *list, line_reader *lines) {
     junit_report report = {list, lines, XML_ParserCreate(NULL), json_pack("[s]", "")};
-    if (!report.parser || !report.suites) {
-        program_fail(EXIT_RUN_FAILED, "there is not enough memory");
-    }
+    require_memory(report.parser && report.suites);
     XML_SetUserData(report.parser, &report);
     XML_SetElementHandler(report.parser, start_element, end_element);
     enum XML_Status status = XML_STATUS_OK;
@@ -76,8 +72,8 @@ void read_junit(entry_list *list, line_reader *lines) {
         status = XML_Parse(report.parser, lines->text, (int)lines->length + 1, false);
     }
     if (status != XML_STATUS_OK || XML_Parse(report.parser, "", 0, true) != XML_STATUS_OK) {
-        lines_fail(lines, "this is not well-formed XML: %s",
-                   XML_ErrorString(XML_GetErrorCode(report.parser)));
+        refuse_at(lines->at, "this is not well-formed XML: %s",
+                  XML_ErrorString(XML_GetErrorCode(report.parser)));
     }
     XML_ParserFree(report.parser);
     json_decref(report.suites);

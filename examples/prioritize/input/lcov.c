@@ -1,6 +1,5 @@
 /* lcov's tracefiles. A statement is a line of a source file. */
 #include "prioritize/input/input.h"
-#include "prioritize/input/words.h"
 
 typedef struct {
     coverage *suite;
@@ -15,8 +14,8 @@ typedef struct {
 
 static void require_closed(const tracefile *file, const char *what) {
     if (file->record_line) {
-        lines_fail(file->lines, "%s before the end_of_record of the SF on line %zu", what,
-                   file->record_line);
+        refuse_at(file->lines->at, "%s before the end_of_record of the SF on line %zu", what,
+                  file->record_line);
     }
 }
 
@@ -28,13 +27,14 @@ static void read_test_name(tracefile *file, const char *name) {
         return;
     }
     file->has_begun = true;
-    file->test = coverage_find_test(file->suite, name, file->lines);
-    test_record *test = &file->suite->tests[file->test];
+    file->test = coverage_find_test(file->suite, name, file->lines->at);
+    test_record *test = &file->suite->tests.items[file->test];
     test->may_be_respelled = name == file->file_name || !name[strspn(name, LETTERS "0123456789_")];
-    if (test->path != file->lines->path && !file->suite->has_merged) {
-        program_note("%s: '%.200s' is in %s too, and the two are merged into one test, and so on; "
-                     "if they differ, give lcov another --test-name for each, or none",
-                     file->lines->path, name, test->path);
+    if (test->at.path != file->lines->at.path && !file->suite->has_merged) {
+        note_at(file->lines->file,
+                "'%.200s' is in %s too, and the two are merged into one test, and so on; "
+                "if they differ, give lcov another --test-name for each, or none",
+                name, test->at.path);
         file->suite->has_merged = true;
     }
 }
@@ -44,14 +44,14 @@ static void read_source(tracefile *file, const char *path) {
     if (!file->has_test) {
         read_test_name(file, file->file_name);
     }
-    file->source = coverage_label(file->suite, path, file->lines);
-    file->record_line = file->lines->number;
+    file->source = coverage_label(file->suite, path, file->lines->at);
+    file->record_line = file->lines->at.line;
 }
 
 /* A count may be negative, or too large for an integer and written with an exponent. */
 static void read_line_count(tracefile *file, const char *text) {
     if (!file->record_line) {
-        lines_fail(file->lines, "a DA comes with no SF before it");
+        refuse_at(file->lines->at, "a DA comes with no SF before it");
     }
     char *comma = NULL;
     char *end = NULL;
@@ -59,10 +59,10 @@ static void read_line_count(tracefile *file, const char *text) {
     double count = *comma == ',' ? strtod(comma + 1, &end) : 0;
     if (!isdigit((unsigned char)*text) || line > UINT32_MAX || !end || end == comma + 1 ||
         !isdigit((unsigned char)end[-1]) || (*end && *end != ',')) {
-        lines_fail(file->lines, "'DA:%.40s' is not DA:line,count", text);
+        refuse_at(file->lines->at, "'DA:%.40s' is not DA:line,count", text);
     }
     if (count > 0) {
-        coverage_mark(file->suite, file->test, file->source << 32 | line, file->lines);
+        coverage_mark(file->suite, file->test, file->source << 32 | line, file->lines->at);
     }
 }
 
@@ -85,13 +85,13 @@ void read_lcov(coverage *suite, line_reader *lines, const char *file_name) {
         } else if (strcasecmp(line, "end_of_record") == 0) {
             file.record_line = 0;
         } else if (!is_other_record(line) && file.has_begun) {
-            lines_fail(lines, "'%.40s' is no record of an lcov tracefile", line);
+            refuse_at(lines->at, "'%.40s' is no record of an lcov tracefile", line);
         }
     }
     require_closed(&file, "the file is cut short: it ends");
     if (!file.has_begun) {
-        if (lines->number > 1) {
-            program_fail(EXIT_BAD_INPUT, "%s: read as lcov, it has no SF record", lines->path);
+        if (lines->at.line > 1) {
+            refuse_at(lines->file, "read as lcov, it has no SF record");
         }
         read_test_name(&file, file_name);
         suite->blank_tests++;

@@ -4,7 +4,6 @@
 #include "common/numbers.h"
 #include "common/table.h"
 #include "prioritize/input/entries.h"
-#include "prioritize/input/words.h"
 
 /* Returns the next line that is neither blank nor a comment, or NULL. A column that a spreadsheet
  * saved may have quotes, and empty columns beside it. */
@@ -41,10 +40,10 @@ static char *cut_pair(char *line) {
 static void read_lines(entry_list *list, line_reader *lines, bool has_names) {
     for (char *line = NULL; (line = next_value(lines));) {
         const char *time = has_names ? cut_pair(line) : line;
-        if (time && (list->count > 0 || has_names || strchr("0123456789+-.,", *time))) {
-            entries_add(list, has_names ? trim(line) : NULL, time, lines);
-        } else if (list->count > 0) {
-            lines_fail(lines, "'%.60s' is not a name and a time", line);
+        if (time && (list->entries.count > 0 || has_names || strchr("0123456789+-.,", *time))) {
+            entries_add(list, has_names ? trim(line) : NULL, time, lines->at);
+        } else if (list->entries.count > 0) {
+            refuse_at(lines->at, "'%.60s' is not a name and a time", line);
         } else {
             list->has_header = matches(line, HEADING(TIME_HEADINGS));
         }
@@ -101,19 +100,19 @@ static time_columns read_header(table_reader *table) {
 }
 
 static void read_table(entry_list *list, line_reader *lines) {
-    table_reader table = table_open(lines);
+    table_reader table = table_open(lines, false, NULL);
     for (time_columns columns = read_header(&table); table.used > 0; table_next(&table)) {
         if (columns.name == SIZE_MAX || columns.time == SIZE_MAX) {
-            lines_fail(lines,
-                       "there are %zu columns, so a header must call one 'name' and one 'time'",
-                       columns.count);
+            refuse_at(lines->at,
+                      "there are %zu columns, so a header must call one 'name' and one 'time'",
+                      columns.count);
         }
         if (table.used > columns.count || table.count <= columns.name ||
             table.count <= columns.time) {
-            lines_fail(lines, "this row has %zu fields, and should have %zu", table.used,
-                       columns.count);
+            refuse_at(lines->at, "this row has %zu fields, and should have %zu", table.used,
+                      columns.count);
         }
-        entries_add(list, table.fields[columns.name], table.fields[columns.time], lines);
+        entries_add(list, table.fields[columns.name], table.fields[columns.time], lines->at);
     }
     table_close(&table);
 }

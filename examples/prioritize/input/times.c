@@ -1,7 +1,6 @@
 /* Giving each test its time. */
 #include "common/numbers.h"
 #include "prioritize/input/entries.h"
-#include "prioritize/input/words.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -17,23 +16,23 @@ static void read_file(entry_list *list, const char *path, bool is_report) {
 
 static void read_file_or_folder(entry_list *list) {
     struct dirent **files = NULL;
-    int count = scandir(list->path, &files, NULL, alphasort);
+    int count = scandir(list->file.path, &files, NULL, alphasort);
     if (count < 0) {
-        read_file(list, list->path, false);
+        read_file(list, list->file.path, false);
     }
     for (int index = 0; index < count; index++) {
         if (matches(files[index]->d_name, "^[^.].*\\.xml$")) {
             char path[PATH_MAX];
-            snprintf(path, sizeof path, "%s/%s", list->path, files[index]->d_name);
+            snprintf(path, sizeof path, "%s/%s", list->file.path, files[index]->d_name);
             read_file(list, path, true);
         }
         free(files[index]);
     }
     free(files);
-    if (list->count == 0) {
-        program_fail(EXIT_BAD_INPUT, "%s: it has no %s", list->path,
-                     list->is_junit ? "JUnit <testcase>"
-                                    : "times: a list of numbers, CSV or JUnit XML");
+    if (list->entries.count == 0) {
+        refuse_at(list->file, "it has no %s",
+                  list->is_junit ? "JUnit <testcase>"
+                                 : "times: a list of numbers, CSV or JUnit XML");
     }
 }
 
@@ -42,19 +41,20 @@ static void read_file_or_folder(entry_list *list) {
 static void refuse_if_table(const coverage *suite, const entry_list *list) {
     json_t *names = json_object();
     size_t counted = 0;
-    for (size_t index = 0; index < list->count; index++) {
-        const char *time = list->entries[index].time;
+    for (size_t index = 0; index < list->entries.count; index++) {
+        const char *time = list->entries.items[index].time;
         size_t length = strcspn(time, ", ");
         if (time[length] && json_object_getn(suite->test_numbers, time, length)) {
             json_object_setn_nocheck(names, time, length, json_true());
         }
         counted += time[length] && strtoull(time, NULL, 10) == index;
     }
-    if (json_object_size(names) == suite->test_count || (counted > 1 && counted == list->count)) {
-        program_fail(EXIT_BAD_INPUT,
-                     "%s:%zu: '%s' is ambiguous: it may be a time, or a test and its time; put the "
-                     "header 'time' above it, or write 'test: time' on each line",
-                     list->entries->path, list->entries->line, list->entries->time);
+    if (json_object_size(names) == suite->tests.count ||
+        (counted > 1 && counted == list->entries.count)) {
+        refuse_at(list->entries.items->at,
+                  "'%s' is ambiguous: it may be a time, or a test and its time; put the "
+                  "header 'time' above it, or write 'test: time' on each line",
+                  list->entries.items->time);
     }
     json_decref(names);
 }
@@ -66,8 +66,7 @@ static double parse_time(const entry *item, decimal_marks marks) {
         cause = time < 0 ? "is negative" : "is more than the limit of 1e12";
     }
     if (cause) {
-        program_fail(EXIT_BAD_INPUT, "%s:%zu: the time '%.40s' %s", item->path, item->line,
-                     item->time, cause);
+        refuse_at(item->at, "the time '%.40s' %s", item->time, cause);
     }
     return time;
 }
@@ -75,24 +74,24 @@ static double parse_time(const entry *item, decimal_marks marks) {
 /* A test takes the sum of its entries. A testcase that was skipped may have no time. */
 static void add_up(coverage *suite, const entry_list *list) {
     decimal_marks marks = {0};
-    for (size_t index = 0; index < list->count; index++) {
-        number_observe(&marks, list->entries[index].time);
+    for (size_t index = 0; index < list->entries.count; index++) {
+        number_observe(&marks, list->entries.items[index].time);
     }
     size_t untimed = 0;
-    for (const entry *item = list->entries; item < list->entries + list->count; item++) {
+    for (const entry *item = list->entries.items; item < list->entries.items + list->entries.count;
+         item++) {
         if (item->is_matched && list->is_junit && !*item->time) {
             untimed++;
         } else if (item->is_matched) {
-            suite->tests[item->test].time += parse_time(item, marks);
+            suite->tests.items[item->test].time += parse_time(item, marks);
             suite->has_times = true;
         }
     }
     if (!suite->has_times) {
-        program_fail(EXIT_BAD_INPUT, "%s: none of the tests has a time", list->path);
+        refuse_at(list->file, "none of the tests has a time");
     }
     if (untimed > 0) {
-        program_note("%s: testcases with no time are taken to take 0 (%zu in all)", list->path,
-                     untimed);
+        note_at(list->file, "testcases with no time are taken to take 0 (%zu in all)", untimed);
     }
 }
 
@@ -100,16 +99,17 @@ static void add_up(coverage *suite, const entry_list *list) {
  * would drop it from the user's runs. No score depends on its time, unless its name proves to be a
  * known one, as an overloaded method's does. A row with no number may be a second header. */
 static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool keeps) {
-    size_t known = suite->test_count;
+    size_t known = suite->tests.count;
     size_t left_out = 0;
     const entry *example = NULL;
-    for (entry *item = list->entries; item < list->entries + list->count; item++) {
-        char *name = item->is_matched ? NULL : name_for_new_test(item, way, suite->tests->name);
+    for (entry *item = list->entries.items; item < list->entries.items + list->entries.count;
+         item++) {
+        char *name =
+            item->is_matched ? NULL : name_for_new_test(item, way, suite->tests.items->name);
         if (name && !fault_of_name(name) &&
             (list->is_junit || (is_number(item->time) && !matches(name, ROW_OF_SUMS))) &&
             (keeps || json_object_get(suite->test_numbers, name))) {
-            item->test = coverage_find_test(
-                suite, name, &(line_reader){.path = "the times", .number = item->line});
+            item->test = coverage_find_test(suite, name, (location){"the times", item->at.line});
             item->is_matched = item->test < known;
         } else if (!item->is_matched && left_out++ == 0) {
             example = item;
@@ -117,26 +117,26 @@ static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool ke
         free(name);
     }
     if (example) {
-        program_note("%s:%zu: '%.200s' has no coverage, and is left out (%zu such in all)",
-                     example->path, example->line, example->name, left_out);
+        note_at(example->at, "'%.200s' has no coverage, and is left out (%zu such in all)",
+                example->name, left_out);
     }
-    suite->added_tests = suite->test_count - known;
+    suite->added_tests = suite->tests.count - known;
     if (suite->added_tests > 0) {
         program_note("'%.200s' has a time and no coverage, so it comes last (%zu such in all); "
                      "--only-covered leaves them out",
-                     suite->tests[known].name, suite->added_tests);
+                     suite->tests.items[known].name, suite->added_tests);
     }
 }
 
 void read_times(coverage *suite, times_request asked) {
-    entry_list list;
-    entries_open(&list, asked.path, true);
+    entry_list list = {{asked.path, 0}, .has_times = true};
     read_file_or_folder(&list);
-    if (!list.entries->name && !list.has_header) {
+    if (!list.entries.items->name && !list.has_header) {
         refuse_if_table(suite, &list);
     }
     naming way = match_entries(suite, &list, asked.separator);
     keep_the_rest(suite, &list, way, suite->has_names && !asked.only_covered);
     add_up(suite, &list);
-    entries_close(&list);
+    free(list.entries.items);
+    arena_free(&list.texts);
 }

@@ -2,13 +2,19 @@
 #ifndef EXAMPLES_PRIORITIZE_OUTPUT_OUTPUT_H
 #define EXAMPLES_PRIORITIZE_OUTPUT_OUTPUT_H
 
-#include "prioritize/search/front.h"
+#include "prioritize/search/evolve.h"
+
+typedef enum {
+    METHOD_NSGA2 = 1,
+    METHOD_GREEDY,
+    METHOD_GIVEN
+} order_method;
 
 typedef struct {
     const coverage *suite;
     const problem *job;
     const matrix *faults; /* it has no tests if none are given */
-    const char *method;
+    order_method method;
     const point *given;
     const point *greedy;
     const front *offered;
@@ -24,7 +30,7 @@ static inline double eet_of(const outcome *result, const point *order) {
 }
 
 static inline const char *name_at(const outcome *result, size_t position) {
-    return result->suite->tests[result->offered->points[result->picked].order[position]].name;
+    return result->suite->tests.items[result->offered->points[result->picked].order[position]].name;
 }
 
 void print_table(const outcome *result);

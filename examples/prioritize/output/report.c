@@ -3,11 +3,12 @@
 #include "prioritize/output/output.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     NAMES_SHOWN = 10
 };
+
+static const char *const method_names[] = {"", "nsga2", "greedy", "given"};
 
 static double apfd_of(const outcome *result, const point *order) {
     return average_percentage(result->faults, score_order(result->faults, NULL, order->order));
@@ -32,7 +33,7 @@ void print_table(const outcome *result) {
            result->faults->tests > 0 ? "         APFD" : "");
     print_row(result, "given", result->given, "");
     print_row(result, "greedy", result->greedy, "");
-    if (strcmp(result->method, "nsga2") == 0) {
+    if (result->method == METHOD_NSGA2) {
         for (size_t index = 0; index < result->offered->count; index++) {
             char label[32];
             snprintf(label, sizeof label, "%zu", index + 1);
@@ -42,7 +43,8 @@ void print_table(const outcome *result) {
         }
         printf("\nOrder %zu starts with these; --order FILE writes it all.\n", result->picked + 1);
     } else {
-        printf("\nThe %s order starts with these; --order FILE writes it all.\n", result->method);
+        printf("\nThe %s order starts with these; --order FILE writes it all.\n",
+               method_names[result->method]);
     }
     for (size_t position = 0; position < table->tests && position < NAMES_SHOWN; position++) {
         printf("  %s\n", name_at(result, position));
@@ -55,20 +57,12 @@ static json_t *describe(const outcome *result, const point *order) {
                      result->faults->tests > 0 ? json_real(apfd_of(result, order)) : NULL);
 }
 
-/* Adds the members of `more` to `object`, and returns that. */
-static json_t *extend(json_t *object, json_t *more) {
-    if (json_object_update_new(object, more) != 0) {
-        program_fail(EXIT_RUN_FAILED, "no memory for the result");
-    }
-    return object;
-}
-
 /* The orders share one string for each name. */
 static json_t *describe_front(const outcome *result) {
     size_t tests = result->job->coverage.tests;
     json_t *names = json_array();
     for (size_t test = 0; test < tests; test++) {
-        program_append(names, json_string(result->suite->tests[test].name));
+        program_append(names, json_string(result->suite->tests.items[test].name));
     }
     json_t *points = json_array();
     for (size_t index = 0; index < result->offered->count; index++) {
@@ -80,7 +74,7 @@ static json_t *describe_front(const outcome *result) {
         json_t *marks =
             json_pack("{sb sb so}", "recommended", index == result->offered->recommended, "picked",
                       index == result->picked, "order", order);
-        program_append(points, extend(describe(result, next), marks));
+        program_append(points, program_extend(describe(result, next), marks));
     }
     json_decref(names);
     return points;
@@ -89,12 +83,12 @@ static json_t *describe_front(const outcome *result) {
 void print_json(const outcome *result, json_t *report) {
     const matrix *table = &result->job->coverage;
     json_t *found =
-        json_pack("{ss ss sI sI sI so so so}", "method", result->method, "format",
+        json_pack("{ss ss sI sI sI so so so}", "method", method_names[result->method], "format",
                   format_names[result->suite->format], "tests", (json_int_t)table->tests, "covered",
                   (json_int_t)table->statements, "columns", (json_int_t)table->columns, "given",
                   describe(result, result->given), "greedy", describe(result, result->greedy),
                   "front", describe_front(result));
-    program_print_json(extend(report, found), 15);
+    program_print_json(program_extend(report, found), 15);
 }
 
 void write_names(FILE *stream, const outcome *result) {

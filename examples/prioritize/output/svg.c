@@ -115,7 +115,8 @@ static void draw_front(FILE *stream, const outcome *result) {
  * but a named dot on it for each of the first tests. */
 static void trace(const chart *plot, const point *order, bool is_labelled) {
     const problem *job = plot->result->job;
-    progress state = progress_make(&job->coverage);
+    arena memory = {0};
+    progress state = progress_make(&job->coverage, &memory);
     double ticks = 0;
     double covered = 0;
     for (size_t position = 0; state.open_words > 0 && (!is_labelled || position < LABELLED_TESTS);
@@ -130,13 +131,13 @@ static void trace(const chart *plot, const point *order, bool is_labelled) {
         if (is_labelled) {
             fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='2' fill='%s'><title>", x, y,
                     FRONT_COLOUR);
-            write_escaped(plot->stream, plot->result->suite->tests[test].name);
+            write_escaped(plot->stream, plot->result->suite->tests.items[test].name);
             fputs("</title></circle>\n", plot->stream);
         } else if (gain > 0) {
             fprintf(plot->stream, "H%.1fV%.1f", x, y);
         }
     }
-    progress_free(&state);
+    arena_free(&memory);
 }
 
 static void draw_curve(const chart *plot, const point *order, const char *label, const char *colour,

@@ -1,7 +1,6 @@
 #include "prioritize/search/breed.h"
+#include "common/gpu.h"
 #include "common/random.h"
-
-#include <gears/cuda.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,15 +39,29 @@ static void move(uint32_t *order, size_t from, size_t to) {
     order[to] = test;
 }
 
+static void give_each_birth_a_block(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
+    geometry->grid[0] = call->arrays[PLANS_SLOT].columns;
+}
+
+static const gears_cuda_task breed_launch = {
+    "breed", prioritize_ptx,
+    PARAMETERS(FROM_SLOT(POINTER, POOL_SLOT), FROM_SLOT(POINTER, PLANS_SLOT),
+               FROM_SLOT(POINTER, SCORES_SLOT), FROM_SLOT(POINTER, SCRATCH_SLOT),
+               FROM_SLOT(POINTER, STARTS_SLOT), FROM_SLOT(POINTER, PLACES_SLOT),
+               FROM_SLOT(POINTER, BITS_SLOT), FROM_SLOT(POINTER, WEIGHTS_SLOT),
+               FROM_SLOT(LENGTH, WEIGHTS_SLOT), FROM_SLOT(POINTER, TICKS_SLOT),
+               FROM_SLOT(LENGTH, TICKS_SLOT)),
+    .block = {BREED_THREADS}, .geometry = give_each_birth_a_block};
+
 /* The problem never changes, so the cores read it where it is. */
-GEARS_CODE(breed_on_cpu, breed_frame, frame) {
+GEARS_CODE_WITH_CUDA(breed, breed_frame, frame, &breed_launch) {
     const problem *job = frame->job;
     size_t tests = job->coverage.tests;
-    uint32_t *pool = gears_slot(ctx, POOL_SLOT)->array.pointer;
-    const birth *plans = gears_slot(ctx, PLANS_SLOT)->array.pointer;
-    order_score *scores = gears_slot(ctx, SCORES_SLOT)->array.pointer;
-    bool *is_taken = program_resize(NULL, tests, sizeof *is_taken);
+    uint32_t *pool = slot_memory(ctx, POOL_SLOT);
+    const birth *plans = slot_memory(ctx, PLANS_SLOT);
+    order_score *scores = slot_memory(ctx, SCORES_SLOT);
     tidier room = tidier_make(job);
+    bool *is_taken = arena_reserve(&room.memory, tests, sizeof *is_taken);
     for (size_t index = frame->births.begin; index < frame->births.end; index++) {
         const birth *plan = &plans[index];
         cross(pool + plan->mother * tests, pool + plan->father * tests, plan->cut, tests, is_taken,
@@ -56,32 +69,9 @@ GEARS_CODE(breed_on_cpu, breed_frame, frame) {
         move(room.raw, plan->from, plan->to);
         scores[index] = tidy_order(&room, pool + plan->child * tests);
     }
-    tidier_free(&room);
-    free(is_taken);
+    arena_free(&room.memory);
     return gears_exit(ctx);
 }
-
-static const gears_cuda_parameter breed_parameters[] = {
-    {GEARS_CUDA_POINTER, POOL_SLOT, 0},   {GEARS_CUDA_POINTER, PLANS_SLOT, 0},
-    {GEARS_CUDA_POINTER, SCORES_SLOT, 0}, {GEARS_CUDA_POINTER, SCRATCH_SLOT, 0},
-    {GEARS_CUDA_POINTER, STARTS_SLOT, 0}, {GEARS_CUDA_POINTER, PLACES_SLOT, 0},
-    {GEARS_CUDA_POINTER, BITS_SLOT, 0},   {GEARS_CUDA_POINTER, WEIGHTS_SLOT, 0},
-    {GEARS_CUDA_LENGTH, WEIGHTS_SLOT, 0}, {GEARS_CUDA_POINTER, TICKS_SLOT, 0},
-    {GEARS_CUDA_LENGTH, TICKS_SLOT, 0}};
-
-static void give_each_birth_a_block(const gears_cuda_call *call, gears_cuda_geometry *geometry) {
-    geometry->grid[0] = call->arrays[PLANS_SLOT].columns;
-}
-
-static const gears_cuda_task breed_launch = {.kernel = "breed",
-                                             .image = prioritize_ptx,
-                                             .parameters = breed_parameters,
-                                             .parameter_count =
-                                                 sizeof breed_parameters / sizeof *breed_parameters,
-                                             .block = {BREED_THREADS},
-                                             .geometry = give_each_birth_a_block};
-
-static gears_code breed_on_gpu = {.name = "breed_on_gpu", .cuda = &breed_launch};
 
 static gears_data data_in(size_t slot, const problem *job, size_t size) {
     const matrix *table = &job->coverage;
@@ -102,9 +92,8 @@ static gears_data data_in(size_t slot, const problem *job, size_t size) {
 void nursery_open(gears_scope *scope, nursery *place) {
     for (size_t slot = 0; slot < (place->on == GEARS_CUDA ? NURSERY_GEARS : SCRATCH_SLOT); slot++) {
         gears_data data = data_in(slot, place->job, place->size);
-        program_check(slot < STARTS_SLOT
-                          ? gears_create(scope, &data, &place->gears[slot])
-                          : gears_borrow(scope, &data, NULL, NULL, &place->gears[slot]));
+        place->gears[slot] =
+            (slot < STARTS_SLOT ? program_create : program_borrow)(scope, NULL, &data);
     }
 }
 
@@ -117,9 +106,9 @@ size_t nursery_gpu_bytes(const problem *job, size_t size) {
     return bytes;
 }
 
-size_t nursery_accesses(const nursery *place, unsigned pool_mode, unsigned plans_mode,
-                        unsigned flags, gears_access accesses[NURSERY_GEARS]) {
-    const unsigned modes[STARTS_SLOT] = {pool_mode, plans_mode, GEARS_WRITE, GEARS_WRITE};
+size_t nursery_accesses(const nursery *place, unsigned plans_mode, unsigned flags,
+                        gears_access accesses[NURSERY_GEARS]) {
+    const unsigned modes[STARTS_SLOT] = {GEARS_UPDATE, plans_mode, GEARS_WRITE, GEARS_WRITE};
     size_t slot = 0;
     for (; slot < NURSERY_GEARS && place->gears[slot]; slot++) {
         unsigned mode = slot < STARTS_SLOT ? modes[slot] : GEARS_READ;
@@ -129,16 +118,16 @@ size_t nursery_accesses(const nursery *place, unsigned pool_mode, unsigned plans
 }
 
 int nursery_submit(gears_scope *scope, const nursery *place) {
-    bool on_gpu = place->on == GEARS_CUDA;
-    breed_frame frame = {{0, place->size, 0}, place->job};
-    gears_task task =
-        on_gpu ? (gears_task){.code = &breed_on_gpu, .on = GEARS_CUDA}
-               : (gears_task){.code = &breed_on_cpu, .arguments = &frame, .flags = GEARS_LOOP};
     gears_access accesses[NURSERY_GEARS];
-    task.accesses = accesses;
-    task.access_count =
-        nursery_accesses(place, GEARS_UPDATE, GEARS_READ, on_gpu ? GEARS_ORDER_ONLY : 0, accesses);
-    return gears_submit(scope, &task);
+    return gears_submit(scope,
+                        &(gears_task){.code = &breed,
+                                      .arguments = &(breed_frame){{0, place->size, 0}, place->job},
+                                      .accesses = accesses,
+                                      .access_count = nursery_accesses(
+                                          place, GEARS_READ,
+                                          place->on == GEARS_CUDA ? GEARS_ORDER_ONLY : 0, accesses),
+                                      .on = place->on,
+                                      .flags = loop_flags(place->on)});
 }
 
 void shuffle_order(uint32_t *order, size_t tests, uint64_t *random) {

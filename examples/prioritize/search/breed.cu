@@ -1,7 +1,9 @@
-/* The twin of breed_on_cpu. A block makes one child and scores it. All sums are of integers, so the
- * order in which threads add to them changes nothing. */
+/* The twin of the segment in breed.c. A block makes one child and scores it. All sums are of
+ * integers, so the order in which threads add to them changes nothing. */
 #include "common/bits.h"
 #include "prioritize/search/birth.h"
+
+#include <gears/reduce.cuh>
 
 typedef unsigned long long atomic_word; /* the type of the 64-bit atomics */
 
@@ -13,8 +15,8 @@ enum {
     LONGEST_ROUND = 512
 };
 
-/* As in matrix.h. */
-struct device_matrix {
+/* The coverage, as in matrix.h, and a block's part of the scratch. */
+struct workspace {
     const size_t *starts;
     const uint32_t *places;
     const uint64_t *bits;
@@ -22,10 +24,6 @@ struct device_matrix {
     uint32_t tests;
     uint32_t columns;
     uint32_t words;
-};
-
-/* A block's part of the scratch. */
-struct workspace {
     atomic_word *uncovered; /* as it was when the round began */
     atomic_word *claimed;   /* the columns that some test has covered, in this round too */
     uint32_t *firsts;       /* by column: the least position that covers it */
@@ -82,14 +80,14 @@ __device__ static void cross_and_move(const birth *plan, const uint32_t *mother,
 }
 
 /* A team takes the test at one position, and each of its threads a word. */
-__device__ static void claim_columns(const device_matrix &table, const workspace &room,
-                                     uint32_t position, uint32_t open_words) {
+__device__ static void claim_columns(const workspace &room, uint32_t position,
+                                     uint32_t open_words) {
     uint32_t test = room.raw[position];
-    size_t end = table.starts[test + 1];
-    for (size_t entry = table.starts[test] + threadIdx.x % TEAM;
-         entry < end && table.places[entry] < open_words; entry += TEAM) {
-        uint32_t word = table.places[entry];
-        atomic_word added = table.bits[entry] & room.uncovered[word];
+    size_t end = room.starts[test + 1];
+    for (size_t entry = room.starts[test] + threadIdx.x % TEAM;
+         entry < end && room.places[entry] < open_words; entry += TEAM) {
+        uint32_t word = room.places[entry];
+        atomic_word added = room.bits[entry] & room.uncovered[word];
         if (added) {
             atomicOr(&room.claimed[word], added);
         }
@@ -101,103 +99,77 @@ __device__ static void claim_columns(const device_matrix &table, const workspace
 
 /* Returns the words up to the last that still has an uncovered column. */
 __device__ static uint32_t end_round(const workspace &room, uint32_t open_words) {
-    __shared__ uint32_t still_open;
-    if (threadIdx.x == 0) {
-        still_open = 0;
-    }
-    __syncthreads();
+    uint32_t still_open = 0;
+    __syncthreads(); /* all claims are in */
     for (uint32_t word = threadIdx.x; word < open_words; word += BREED_THREADS) {
         room.uncovered[word] &= ~room.claimed[word];
-        if (room.uncovered[word]) {
-            atomicMax(&still_open, word + 1);
-        }
+        still_open = room.uncovered[word] ? word + 1 : still_open;
     }
-    __syncthreads();
-    open_words = still_open;
-    __syncthreads(); /* the next call clears it */
-    return open_words;
+    return gears::block_reduce<gears::maximum>(still_open);
 }
 
 /* The positions of a round are taken in any order, and the least one wins each column. Rounds
  * start short and grow, so that few tests claim a column before it is known to be covered. */
-__device__ static void find_gains(const device_matrix &table, const workspace &room) {
-    for (uint32_t word = threadIdx.x; word < table.words; word += BREED_THREADS) {
-        room.uncovered[word] = bits_below(word, table.columns);
+__device__ static void find_gains(const workspace &room) {
+    for (uint32_t word = threadIdx.x; word < room.words; word += BREED_THREADS) {
+        room.uncovered[word] = bits_below(word, room.columns);
         room.claimed[word] = 0;
     }
-    fill(room.firsts, table.columns, UINT32_MAX);
-    fill(room.marks, table.tests, 0);
-    for (uint32_t begin = 0, open_words = table.words; open_words > 0 && begin < table.tests;) {
-        uint32_t end = min(table.tests, begin + min(begin + TEAMS, (uint32_t)LONGEST_ROUND));
+    fill(room.firsts, room.columns, UINT32_MAX);
+    fill(room.marks, room.tests, 0);
+    for (uint32_t begin = 0, open_words = room.words; open_words > 0 && begin < room.tests;) {
+        uint32_t end = min(room.tests, begin + min(begin + TEAMS, (uint32_t)LONGEST_ROUND));
         for (uint32_t position = begin + threadIdx.x / TEAM; position < end; position += TEAMS) {
-            claim_columns(table, room, position, open_words);
+            claim_columns(room, position, open_words);
         }
         open_words = end_round(room, open_words);
         begin = end;
     }
-    for (uint32_t column = threadIdx.x; column < table.columns; column += BREED_THREADS) {
-        atomicAdd(&room.marks[room.firsts[column]], table.weights[column]);
+    for (uint32_t column = threadIdx.x; column < room.columns; column += BREED_THREADS) {
+        atomicAdd(&room.marks[room.firsts[column]], room.weights[column]);
     }
     __syncthreads();
 }
 
 /* Appends the tests that gain something, or else those that do not, and returns what this thread
  * adds to their score. */
-__device__ static order_score append(bool gaining, const uint32_t *raw, const uint32_t *gains,
-                                     const uint64_t *ticks, uint32_t tests, uint32_t *child,
-                                     uint32_t *length) {
+__device__ static order_score append(bool gaining, const workspace &room, const uint64_t *ticks,
+                                     uint32_t *child, uint32_t *length) {
     order_score share = {0, 0, 0};
-    for (uint32_t first = 0; first < tests; first += BREED_THREADS) {
+    for (uint32_t first = 0; first < room.tests; first += BREED_THREADS) {
         uint32_t position = first + threadIdx.x;
-        bool is_next = position < tests && (gains[position] > 0) == gaining;
+        bool is_next = position < room.tests && (room.marks[position] > 0) == gaining;
         uint32_t rank = rank_among(is_next, length);
         if (is_next) {
-            child[rank] = raw[position];
-            share.positions += (uint64_t)(rank + 1) * gains[position];
-            share.ticks += ticks[raw[position]];
+            child[rank] = room.raw[position];
+            share.positions += (uint64_t)(rank + 1) * room.marks[position];
+            share.ticks += ticks[room.raw[position]];
         }
     }
     return share;
-}
-
-__device__ static workspace workspace_for(const device_matrix &table, uint64_t *scratch) {
-    workspace room;
-    room.uncovered =
-        (atomic_word *)scratch + blockIdx.x * scratch_words(table.tests, table.columns);
-    room.claimed = room.uncovered + table.words;
-    room.firsts = (uint32_t *)(room.claimed + table.words);
-    room.raw = room.firsts + table.columns;
-    room.marks = room.raw + table.tests;
-    return room;
 }
 
 extern "C" __global__ void __launch_bounds__(BREED_THREADS)
     breed(uint32_t *pool, const birth *plans, order_score *scores, uint64_t *scratch,
           const size_t *starts, const uint32_t *places, const uint64_t *bits,
           const uint32_t *weights, size_t columns, const uint64_t *ticks, size_t tests) {
-    const device_matrix table = {starts,
-                                 places,
-                                 bits,
-                                 weights,
-                                 (uint32_t)tests,
-                                 (uint32_t)columns,
-                                 (uint32_t)((columns + 63) / 64)};
-    const workspace room = workspace_for(table, scratch);
+    uint32_t words = (uint32_t)((columns + 63) / 64);
+    atomic_word *own = (atomic_word *)scratch + blockIdx.x * scratch_words(tests, columns);
+    uint32_t *firsts = (uint32_t *)(own + 2 * words);
+    const workspace room = {
+        starts, places, bits,        weights, (uint32_t)tests,  (uint32_t)columns,
+        words,  own,    own + words, firsts,  firsts + columns, firsts + columns + tests};
     const birth plan = plans[blockIdx.x];
     uint32_t *child = pool + plan.child * tests;
-    order_score *score = &scores[blockIdx.x];
-    if (threadIdx.x == 0) {
-        *score = order_score{0, 0, 0}; /* the barriers below come before any thread adds to it */
-    }
-    cross_and_move(&plan, pool + plan.mother * tests, pool + plan.father * tests, table.tests,
+    cross_and_move(&plan, pool + plan.mother * tests, pool + plan.father * tests, room.tests,
                    room.marks, room.raw);
-    find_gains(table, room);
+    find_gains(room);
     uint32_t length = 0;
-    order_score share = append(true, room.raw, room.marks, ticks, table.tests, child, &length);
-    atomicAdd((atomic_word *)&score->positions, (atomic_word)share.positions);
-    atomicAdd((atomic_word *)&score->ticks, (atomic_word)share.ticks);
+    order_score share = append(true, room, ticks, child, &length);
+    order_score score = {gears::block_reduce<gears::sum>(share.positions),
+                         gears::block_reduce<gears::sum>(share.ticks), length};
     if (threadIdx.x == 0) {
-        score->length = length;
+        scores[blockIdx.x] = score;
     }
-    append(false, room.raw, room.marks, ticks, table.tests, child, &length);
+    append(false, room, ticks, child, &length);
 }

@@ -35,8 +35,8 @@ void nursery_open(gears_scope *scope, nursery *place);
 size_t nursery_gpu_bytes(const problem *job, size_t size);
 
 /* Stores the accesses of a task, and returns how many there are. `flags` are added to each mode. */
-size_t nursery_accesses(const nursery *place, unsigned pool_mode, unsigned plans_mode,
-                        unsigned flags, gears_access accesses[NURSERY_GEARS]);
+size_t nursery_accesses(const nursery *place, unsigned plans_mode, unsigned flags,
+                        gears_access accesses[NURSERY_GEARS]);
 
 /* The pool and the plans must have been written. It writes the children and their scores. */
 int nursery_submit(gears_scope *scope, const nursery *place);

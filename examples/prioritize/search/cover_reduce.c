@@ -1,5 +1,5 @@
 /* If every test that covers one column covers another too, the other needs no thought. */
-#include "prioritize/search/cover.h"
+#include "prioritize/search/seeds.h"
 
 #include "common/bits.h"
 
@@ -24,21 +24,14 @@ static size_t most_coverers(const matrix *table) {
     return most;
 }
 
-/* The list's room doubles whenever its count is 0 or a power of two. */
-static void append(number_list *list, size_t item) {
-    if ((list->count & (list->count - 1)) == 0) {
-        list->items = program_resize(list->items, 2 * (size_t)list->count, sizeof *list->items);
-    }
-    list->items[list->count++] = (uint32_t)item;
-}
-
-/* Returns the tests of each column, which it keeps in `room`, and sets its bit in `chosen`. A
- * column that is too common gets neither. */
-static number_list *list_tests(const matrix *table, uint64_t *chosen, uint32_t *room) {
+/* Returns the tests of each column, and sets its bit in `chosen`. A column that is too common gets
+ * neither. Of the lists' room, only what is used costs. */
+static number_list *list_tests(const matrix *table, uint64_t *chosen, arena *memory) {
     size_t most = most_coverers(table);
-    number_list *lists = program_allocate(table->columns, sizeof *lists);
+    number_list *lists = arena_allocate(memory, table->columns, sizeof *lists);
+    uint32_t *room = arena_reserve(memory, MAX_LISTED, sizeof *room);
     for (uint32_t column = 0; column < table->columns; column++) {
-        lists[column] = (number_list){room, .column = column};
+        lists[column] = (number_list){room, 0, table->counts[column]};
         if (table->counts[column] <= most) {
             bit_set(chosen, column);
             room += table->counts[column];
@@ -48,26 +41,21 @@ static number_list *list_tests(const matrix *table, uint64_t *chosen, uint32_t *
         for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
             uint32_t word = table->places[entry];
             for (uint64_t bits = table->bits[entry] & chosen[word]; bits; bits &= bits - 1) {
-                number_list *list = &lists[lowest_bit(word, bits)];
-                list->items[list->count++] = test;
+                LIST_ADD(lists[lowest_bit(word, bits)], test);
             }
         }
     }
     return lists;
 }
 
-static int compare_lists(const void *left, const void *right) {
-    const number_list *one = left;
-    const number_list *other = right;
-    if (one->count != other->count) {
-        return one->count < other->count ? -1 : 1;
+static int compare_columns(const void *left, const void *right, void *lists) {
+    number_list one = ((const number_list *)lists)[*(const uint32_t *)left];
+    number_list other = ((const number_list *)lists)[*(const uint32_t *)right];
+    int order = COMPARE(one.count, other.count);
+    for (size_t index = 0; order == 0 && index < one.count; index++) {
+        order = COMPARE(one.items[index], other.items[index]);
     }
-    for (size_t index = 0; index < one->count; index++) {
-        if (one->items[index] != other->items[index]) {
-            return one->items[index] < other->items[index] ? -1 : 1;
-        }
-    }
-    return 0;
+    return order;
 }
 
 static int compare_places(const void *left, const void *right) {
@@ -95,30 +83,25 @@ static void close_implied(const matrix *table, number_list tests, uint64_t *open
 }
 
 cover_problem cover_reduce(const matrix *table) {
-    uint64_t *open = program_allocate(table->words, sizeof *open);
-    uint32_t *room = program_resize(NULL, MAX_LISTED, sizeof *room); /* only what is used costs */
-    cover_problem cover = {0, table->tests, list_tests(table, open, room),
-                           program_allocate(table->tests, sizeof(number_list)), room};
-    qsort(cover.tests_of, table->columns, sizeof(number_list), compare_lists);
-    for (size_t index = 0; index < table->columns; index++) {
-        number_list tests = cover.tests_of[index];
-        if (bit_is_set(open, tests.column)) {
-            close_implied(table, tests, open);
-            for (size_t place = 0; place < tests.count; place++) {
-                append(&cover.elements_of[tests.items[place]], cover.elements);
+    cover_problem cover = {.tests = table->tests};
+    cover.tests_of = arena_allocate(&cover.memory, table->columns, sizeof(number_list));
+    cover.elements_of = arena_allocate(&cover.memory, table->tests, sizeof(number_list));
+    uint64_t *open = arena_allocate(&cover.memory, table->words, sizeof *open);
+    uint32_t *columns = arena_allocate(&cover.memory, table->columns, sizeof *columns);
+    number_list *lists = list_tests(table, open, &cover.memory);
+    order_as_given(columns, table->columns);
+    qsort_r(columns, table->columns, sizeof *columns, compare_columns, lists);
+    for (const uint32_t *column = columns; column < columns + table->columns; column++) {
+        if (bit_is_set(open, *column)) {
+            close_implied(table, lists[*column], open);
+            for (size_t place = 0; place < lists[*column].count; place++) {
+                LIST_ADD(cover.elements_of[lists[*column].items[place]], (uint32_t)cover.elements);
             }
-            cover.tests_of[cover.elements++] = tests;
+            cover.tests_of[cover.elements++] = lists[*column];
         }
     }
-    free(open);
-    return cover;
-}
-
-void cover_free(cover_problem *cover) {
-    for (size_t test = 0; test < cover->tests; test++) {
-        free(cover->elements_of[test].items);
+    for (size_t test = 0; test < table->tests; test++) {
+        arena_keep(&cover.memory, cover.elements_of[test].items);
     }
-    free(cover->elements_of);
-    free(cover->tests_of);
-    free(cover->room);
+    return cover;
 }

@@ -3,7 +3,7 @@
  * Elements gain weight while they stay uncovered, which drives it out of local optima. Unlike
  * theirs, it has costs and tests that cannot leave, and one that left stays away for a set time. */
 #include "common/random.h"
-#include "prioritize/search/cover.h"
+#include "prioritize/search/seeds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ enum {
 /* A set of small numbers in no order. */
 typedef struct {
     uint32_t *members;
-    uint32_t *places; /* by member; in the allocation of `members` */
+    uint32_t *places; /* by member */
     size_t count;
 } index_set;
 
@@ -48,9 +48,9 @@ typedef struct {
     uint64_t work;
 } cover_state;
 
-static index_set make_set(size_t most) {
-    uint32_t *both = program_allocate(2 * most, sizeof *both);
-    return (index_set){both, both + most, 0};
+static index_set make_set(arena *memory, size_t most) {
+    return (index_set){arena_allocate(memory, most, sizeof(uint32_t)),
+                       arena_allocate(memory, most, sizeof(uint32_t)), 0};
 }
 
 static void set_add(index_set *set, uint32_t member) {
@@ -214,17 +214,15 @@ static void improve(cover_state *state, uint64_t seed, bool *chosen) {
 }
 
 void cover_search(const cover_problem *cover, const uint64_t *ticks, uint64_t seed, bool *chosen) {
-    cover_state state = {.cover = cover,
-                         .ticks = ticks,
-                         .step = STEPS_AWAY + 1,
-                         .tests = program_allocate(cover->tests, sizeof(test_state)),
-                         .elements = program_allocate(cover->elements, sizeof(element_state)),
-                         .movable = make_set(cover->tests),
-                         .uncovered = make_set(cover->elements)};
+    arena memory = {0};
+    cover_state state = {cover,
+                         ticks,
+                         arena_allocate(&memory, cover->tests, sizeof(test_state)),
+                         arena_allocate(&memory, cover->elements, sizeof(element_state)),
+                         make_set(&memory, cover->tests),
+                         make_set(&memory, cover->elements),
+                         .step = STEPS_AWAY + 1};
     start(&state, chosen);
     improve(&state, seed, chosen);
-    free(state.tests);
-    free(state.elements);
-    free(state.movable.members);
-    free(state.uncovered.members);
+    arena_free(&memory);
 }

@@ -1,7 +1,6 @@
-/* The chain is: start, the seeds' own chain, sow, next_generation again and again, and finish. A
- * generation is two children of it: breeding, where the pool is, and selection, on a core. */
+/* The chain is next_generation, again and again. A generation is two children of it: breeding,
+ * where the pool is, and selection, on a core. */
 #include "prioritize/search/evolve.h"
-
 #include "prioritize/search/breed.h"
 #include "prioritize/search/seeds.h"
 
@@ -15,17 +14,14 @@ typedef struct {
     member *members; /* the parents by merit, and then the children in the order of their births */
     uint64_t generation;
     uint64_t random;
-    gears_time *breeding;
-    front result;
 } evolution;
 
 /* Generation 0 has the seeds and random orders. Each is its own parent, only to be scored. */
-GEARS_CODE(fill_pool, evolution *, frame) {
-    evolution *run = *frame;
+static void fill_pool(gears_scope *scope, evolution *run) {
     size_t size = run->place.size;
     size_t tests = run->place.job->coverage.tests;
-    uint32_t *pool = slot_memory(ctx, 0);
-    birth *plans = slot_memory(ctx, 1);
+    uint32_t *pool = program_acquire(scope, gears_write(run->place.gears[POOL_SLOT]));
+    birth *plans = program_acquire(scope, gears_write(run->place.gears[PLANS_SLOT]));
     memcpy(pool, run->seeds.orders, SEEDS * tests * sizeof *pool);
     memset(pool + size * tests, 0, size * tests * sizeof *pool);
     for (uint32_t row = 0; row < size; row++) {
@@ -37,7 +33,8 @@ GEARS_CODE(fill_pool, evolution *, frame) {
         run->members[row] = (member){{UINT64_MAX, UINT64_MAX, 0}, .row = row + (uint32_t)size};
         run->members[size + row].row = row;
     }
-    return gears_exit(ctx);
+    program_check(gears_release(scope, run->place.gears[POOL_SLOT]));
+    program_check(gears_release(scope, run->place.gears[PLANS_SLOT]));
 }
 
 GEARS_CODE(select_parents, evolution *, frame) {
@@ -53,32 +50,7 @@ GEARS_CODE(select_parents, evolution *, frame) {
     return gears_exit(ctx);
 }
 
-/* The seeds stand again, since crowding may have pushed one out that nothing beats. */
-GEARS_CODE(harvest, evolution *, frame) {
-    evolution *run = *frame;
-    size_t size = run->place.size;
-    size_t tests = run->place.job->coverage.tests;
-    uint32_t *pool = slot_memory(ctx, 0);
-    for (size_t number = 0; number < SEEDS; number++) {
-        member *spare = &run->members[size + number];
-        spare->score = run->seeds.scores[number];
-        memcpy(pool + spare->row * tests, run->seeds.orders + number * tests, tests * sizeof *pool);
-    }
-    run->result = front_choose(run->members, size + SEEDS, run->seeds.scores[GREEDY_SEED],
-                               run->settings->most_points, pool, tests);
-    return gears_exit(ctx);
-}
-
-/* Here and below a refusal needs no check: it fails the task at its next join. */
-GEARS_CODE(finish, evolution *, frame) {
-    gears_time_stop((*frame)->breeding);
-    gears_submit(gears_scope_of(ctx),
-                 &(gears_task){.code = &harvest,
-                               .arguments = frame,
-                               GEARS_USES(gears_update((*frame)->place.gears[POOL_SLOT]))});
-    return gears_exit(ctx);
-}
-
+/* A refusal needs no check: it fails the task at its next join. */
 GEARS_CODE(next_generation, evolution *, frame) {
     evolution *run = *frame;
     nursery_submit(gears_scope_of(ctx), &run->place);
@@ -88,23 +60,20 @@ GEARS_CODE(next_generation, evolution *, frame) {
                                GEARS_USES(gears_read(run->place.gears[SCORES_SLOT]),
                                           gears_write(run->place.gears[PLANS_SLOT]))});
     bool is_last = run->generation++ == run->settings->generations;
-    return gears_join(ctx, is_last ? &finish : &next_generation);
+    return is_last ? gears_exit(ctx) : gears_join(ctx, &next_generation);
 }
 
-GEARS_CODE(sow, evolution *, frame) {
-    evolution *run = *frame;
-    gears_time_start(run->breeding);
-    gears_submit(gears_scope_of(ctx),
-                 &(gears_task){.code = &fill_pool,
-                               .arguments = frame,
-                               GEARS_USES(gears_write(run->place.gears[POOL_SLOT]),
-                                          gears_write(run->place.gears[PLANS_SLOT]))});
-    return gears_goto(ctx, &next_generation);
-}
-
-GEARS_CODE(start, evolution *, frame) {
-    seed_bed *bed = &(*frame)->seeds;
-    return gears_call(ctx, grow_seeds, &bed, &sow);
+/* The seeds stand again, since crowding may have pushed one out that nothing beats. */
+static front harvest(evolution *run, uint32_t *pool) {
+    size_t size = run->place.size;
+    size_t tests = run->place.job->coverage.tests;
+    for (size_t number = 0; number < SEEDS; number++) {
+        member *spare = &run->members[size + number];
+        spare->score = run->seeds.scores[number];
+        memcpy(pool + spare->row * tests, run->seeds.orders + number * tests, tests * sizeof *pool);
+    }
+    return front_choose(run->members, size + SEEDS, run->seeds.scores[GREEDY_SEED],
+                        run->settings->most_points, pool, tests);
 }
 
 front evolve(gears_runtime *runtime, const problem *job, const evolution_settings *settings,
@@ -116,19 +85,20 @@ front evolve(gears_runtime *runtime, const problem *job, const evolution_setting
         .seeds = {job, settings->seed, .orders = program_allocate(SEEDS * tests, sizeof(uint32_t))},
         .place = {job, settings->population, .on = settings->on},
         .members = program_allocate(2 * settings->population, sizeof(member)),
-        .random = settings->seed,
-        .breeding = breeding};
-    evolution *frame = &run;
+        .random = settings->seed};
     gears_scope *scope = gears_runtime_scope(runtime);
+    grow_seeds(scope, &run.seeds);
     nursery_open(scope, &run.place);
+    gears_time_start(breeding);
+    fill_pool(scope, &run);
     gears_access accesses[NURSERY_GEARS];
-    size_t count =
-        nursery_accesses(&run.place, GEARS_WRITE, GEARS_WRITE, GEARS_ORDER_ONLY, accesses);
-    program_run(scope, &(gears_task){.code = &start,
-                                     .arguments = &frame,
-                                     .accesses = accesses,
+    size_t count = nursery_accesses(&run.place, GEARS_UPDATE, GEARS_ORDER_ONLY, accesses);
+    program_run(scope, &(gears_task){&next_generation, &(evolution *){&run}, .accesses = accesses,
                                      .access_count = count});
+    gears_time_stop(breeding);
+    front result = harvest(&run, program_acquire(scope, gears_update(run.place.gears[POOL_SLOT])));
+    program_check(gears_release(scope, run.place.gears[POOL_SLOT]));
     free(run.seeds.orders);
     free(run.members);
-    return run.result;
+    return result;
 }

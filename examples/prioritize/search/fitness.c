@@ -3,7 +3,6 @@
 #include "common/bits.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -13,30 +12,26 @@ enum {
 
 /* A tick is a billionth of the unit, or as much more as keeps every sum exact as a double. */
 problem problem_make(coverage *suite) {
-    matrix table = matrix_compact(suite->tests, suite->test_count, suite->statement_count);
+    matrix table = matrix_compact(suite->tests.items, suite->tests.count, suite->statements.count);
     coverage_free_bits(suite);
-    problem job = {table, program_allocate(table.tests, sizeof(uint64_t)), 1e9};
+    uint64_t *ticks = arena_allocate(&table.memory, table.tests, sizeof *ticks);
+    problem job = {table, ticks, 1e9};
     double total = 0;
     for (size_t test = 0; test < table.tests; test++) {
-        total += suite->has_times ? suite->tests[test].time : 1;
+        total += suite->has_times ? suite->tests.items[test].time : 1;
     }
     while (total * job.ticks_per_unit > 0x1p52) {
         job.ticks_per_unit /= 10;
     }
     for (size_t test = 0; test < table.tests; test++) {
-        double time = suite->has_times ? suite->tests[test].time : 1;
+        double time = suite->has_times ? suite->tests.items[test].time : 1;
         job.ticks[test] = (uint64_t)llround(time * job.ticks_per_unit);
     }
     return job;
 }
 
-void problem_free(problem *job) {
-    matrix_free(&job->coverage);
-    free(job->ticks);
-}
-
-progress progress_make(const matrix *table) {
-    progress state = {table, program_allocate(table->words, sizeof(uint64_t)), 0};
+progress progress_make(const matrix *table, arena *memory) {
+    progress state = {table, arena_allocate(memory, table->words, sizeof(uint64_t)), 0};
     progress_restart(&state);
     return state;
 }
@@ -46,10 +41,6 @@ void progress_restart(progress *state) {
     memset(state->uncovered, 0xff, table->words * sizeof(uint64_t));
     state->uncovered[table->words - 1] >>= 64 * table->words - table->columns;
     state->open_words = table->words;
-}
-
-void progress_free(progress *state) {
-    free(state->uncovered);
 }
 
 static uint32_t weigh(const uint32_t *weights, size_t word, uint64_t bits) {
@@ -101,27 +92,23 @@ static void count_in(order_score *score, uint32_t gain, uint64_t ticks) {
 
 order_score score_order(const matrix *table, const uint64_t *ticks, const uint32_t *order) {
     order_score score = {0};
-    progress state = progress_make(table);
+    arena memory = {0};
+    progress state = progress_make(table, &memory);
     for (; state.open_words > 0; order++) {
         count_in(&score, progress_take(&state, *order), ticks ? ticks[*order] : 0);
     }
-    progress_free(&state);
+    arena_free(&memory);
     return score;
 }
 
 tidier tidier_make(const problem *job) {
     const matrix *table = &job->coverage;
-    return (tidier){job, progress_make(table),
-                    program_resize(NULL, table->columns + 1, sizeof(addition)),
-                    program_allocate(table->tests, sizeof(uint32_t)),
-                    program_resize(NULL, table->tests + 1, sizeof(uint32_t))};
-}
-
-void tidier_free(tidier *room) {
-    progress_free(&room->state);
-    free(room->additions);
-    free(room->gains);
-    free(room->raw);
+    tidier room = {.job = job};
+    room.state = progress_make(table, &room.memory);
+    room.additions = arena_reserve(&room.memory, table->columns + 1, sizeof(addition));
+    room.gains = arena_allocate(&room.memory, table->tests, sizeof(uint32_t));
+    room.raw = arena_reserve(&room.memory, table->tests + 1, sizeof(uint32_t));
+    return room;
 }
 
 /* Tests come in no order that the processor could foresee. If this were not inlined early, gcc

@@ -8,13 +8,12 @@
 /* Times are whole ticks, so that their sums are the same in any order. */
 typedef struct {
     matrix coverage;
-    uint64_t *ticks; /* by test */
+    uint64_t *ticks; /* by test; they lie in the memory of the matrix */
     double ticks_per_unit;
 } problem;
 
 /* It compacts the suite, and frees its bits. */
 problem problem_make(coverage *suite);
-void problem_free(problem *job);
 
 /* What is still to be covered. */
 typedef struct {
@@ -24,9 +23,8 @@ typedef struct {
 } progress;
 
 /* It starts with nothing covered, and restarts so. */
-progress progress_make(const matrix *table);
+progress progress_make(const matrix *table, arena *memory);
 void progress_restart(progress *state);
-void progress_free(progress *state);
 
 /* The statements that a test would add; and the same, but they are covered from now on. */
 uint32_t progress_gain(const progress *state, size_t test);
@@ -51,10 +49,10 @@ typedef struct {
     addition *additions;
     uint32_t *gains; /* by position; all 0 between calls */
     uint32_t *raw;   /* for the caller to fill; it has room for one test more than an order has */
+    arena memory;
 } tidier;
 
 tidier tidier_make(const problem *job);
-void tidier_free(tidier *room);
 
 /* Writes `raw` to `order` with the tests that add nothing moved behind the others, and returns the
  * score of that. It spoils `raw`. */

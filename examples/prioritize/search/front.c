@@ -1,6 +1,7 @@
-#include "prioritize/search/front.h"
+/* Choosing the orders to offer, and completing them. */
+#include "prioritize/search/evolve.h"
 
-#include "prioritize/search/greedy.h"
+#include "prioritize/search/seeds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,10 +67,11 @@ front front_choose(member *members, size_t count, order_score greedy, size_t mos
     }
     size_t recommended = recommend(members, count);
     bool *is_kept = thin(members, count, recommended, greedy, most);
-    front result = {.points = program_allocate(count, sizeof(point))};
+    front result = {0};
+    result.points = arena_allocate(&result.memory, count, sizeof(point));
     for (size_t index = 0; index < count; index++) {
         if (is_kept[index]) {
-            uint32_t *order = program_allocate(tests, sizeof *order);
+            uint32_t *order = arena_allocate(&result.memory, tests, sizeof *order);
             memcpy(order, pool + members[index].row * tests, tests * sizeof *order);
             result.recommended = index == recommended ? result.count : result.recommended;
             result.points[result.count++] = (point){order, members[index].score};
@@ -82,11 +84,13 @@ front front_choose(member *members, size_t count, order_score greedy, size_t mos
 /* The given order is settled to its end, and the greedy one not at all. */
 front front_of_baselines(const problem *job) {
     size_t tests = job->coverage.tests;
-    point *points = program_allocate(2, sizeof *points);
-    points[0] = (point){program_allocate(tests, sizeof(uint32_t)), {.length = tests}};
-    points[1] = (point){program_allocate(tests, sizeof(uint32_t)), {.length = 0}};
-    order_as_given(points[0].order, tests);
-    return (front){points, .count = 2};
+    front both = {.count = 2};
+    both.points = arena_allocate(&both.memory, 2, sizeof(point));
+    both.points[0] =
+        (point){arena_allocate(&both.memory, tests, sizeof(uint32_t)), {.length = tests}};
+    both.points[1] = (point){arena_allocate(&both.memory, tests, sizeof(uint32_t)), {.length = 0}};
+    order_as_given(both.points[0].order, tests);
+    return both;
 }
 
 typedef struct {
@@ -107,11 +111,4 @@ void front_complete(gears_scope *scope, const problem *job, front *orders) {
         complete_frame frame = {job, &orders->points[index]};
         program_check(gears_submit(scope, &(gears_task){.code = &complete, .arguments = &frame}));
     }
-}
-
-void front_free(front *orders) {
-    for (size_t index = 0; index < orders->count; index++) {
-        free(orders->points[index].order);
-    }
-    free(orders->points);
 }

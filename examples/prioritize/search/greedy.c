@@ -1,6 +1,6 @@
 /* A gain can only fall as more is covered, so the gains in the heap are upper bounds, and only the
  * top one is brought up to date (Minoux's lazy greedy). */
-#include "prioritize/search/greedy.h"
+#include "prioritize/search/seeds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -128,7 +128,7 @@ static int compare_tests(const void *left, const void *right, void *run) {
     uint32_t one = *(const uint32_t *)left;
     uint32_t other = *(const uint32_t *)right;
     int rows = compare_rows(((const greedy_run *)run)->table, one, other);
-    return rows != 0 ? rows : (one > other) - (one < other);
+    return rows != 0 ? rows : COMPARE(one, other);
 }
 
 /* With one round, twins cost no more than other tests do. */
@@ -170,14 +170,15 @@ static void place_the_rest(greedy_run *run) {
 }
 
 void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, size_t kept) {
-    greedy_run run = {.table = table,
-                      .rule = rule,
-                      .state = progress_make(table),
-                      .order = order,
-                      .is_placed = program_allocate(table->tests, sizeof(bool)),
-                      .leaders = program_allocate(table->tests, sizeof(uint32_t)),
-                      .next_twins = program_allocate(table->tests, sizeof(uint32_t)),
-                      .heap = program_allocate(table->tests, sizeof(candidate))};
+    arena memory = {0};
+    greedy_run run = {table,
+                      rule,
+                      progress_make(table, &memory),
+                      order,
+                      .is_placed = arena_allocate(&memory, table->tests, sizeof(bool)),
+                      .leaders = arena_allocate(&memory, table->tests, sizeof(uint32_t)),
+                      .next_twins = arena_allocate(&memory, table->tests, sizeof(uint32_t)),
+                      .heap = arena_allocate(&memory, table->tests, sizeof(candidate))};
     find_leaders(&run);
     while (run.length < kept) {
         place(&run, order[run.length]);
@@ -191,9 +192,5 @@ void greedy_complete(const matrix *table, greedy_rule rule, uint32_t *order, siz
         progress_restart(&run.state);
     } while (rule.goes_on && run.leader_count > 0 && run.work < MOST_WORK);
     place_the_rest(&run);
-    progress_free(&run.state);
-    free(run.is_placed);
-    free(run.leaders);
-    free(run.next_twins);
-    free(run.heap);
+    arena_free(&memory);
 }

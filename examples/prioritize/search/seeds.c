@@ -1,7 +1,5 @@
 #include "prioritize/search/seeds.h"
 
-#include "prioritize/search/greedy.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +43,7 @@ GEARS_CODE(grow_one, seed_frame, frame) {
         greedy_complete(&job->coverage, rule, room.raw, 0);
     }
     bed->scores[frame->number] = tidy_order(&room, order_of(bed, frame->number));
-    tidier_free(&room);
+    arena_free(&room.memory);
     return gears_exit(ctx);
 }
 
@@ -54,16 +52,11 @@ GEARS_CODE(reduce, seed_bed *, bed) {
     return gears_exit(ctx);
 }
 
-GEARS_CODE(clear_up, seed_bed *, bed) {
-    cover_free(&(*bed)->cover);
-    return gears_exit(ctx);
-}
-
 GEARS_CODE(grow_covers, seed_bed *, bed) {
     for (size_t number = FIRST_COVER_SEED; number < SEEDS; number++) {
         gears_spawn(ctx, &grow_one, &(seed_frame){*bed, number});
     }
-    return gears_join(ctx, &clear_up);
+    return gears_exit(ctx);
 }
 
 GEARS_CODE(grow_first, seed_bed *, bed) {
@@ -74,4 +67,7 @@ GEARS_CODE(grow_first, seed_bed *, bed) {
     return gears_join(ctx, &grow_covers);
 }
 
-gears_code *const grow_seeds = &grow_first;
+void grow_seeds(gears_scope *scope, seed_bed *bed) {
+    program_run(scope, &(gears_task){.code = &grow_first, .arguments = &bed});
+    arena_free(&bed->cover.memory);
+}

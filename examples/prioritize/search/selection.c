@@ -1,23 +1,18 @@
-#include "prioritize/search/selection.h"
+#include "prioritize/search/evolve.h"
 
-#include "common/program.h"
 #include "common/random.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static int compare(uint64_t one, uint64_t other) {
-    return (one > other) - (one < other);
-}
-
 /* The row settles every tie, so no result depends on how qsort works. */
 static int by_rank_and_time(const void *left, const void *right) {
     const member *one = left;
     const member *other = right;
-    int order = compare(one->rank, other->rank);
-    order = order ? order : compare(one->score.ticks, other->score.ticks);
-    order = order ? order : compare(one->score.positions, other->score.positions);
-    return order ? order : compare(one->row, other->row);
+    int order = COMPARE(one->rank, other->rank);
+    order = order ? order : COMPARE(one->score.ticks, other->score.ticks);
+    order = order ? order : COMPARE(one->score.positions, other->score.positions);
+    return order ? order : COMPARE(one->row, other->row);
 }
 
 static int by_merit(const void *left, const void *right) {
