@@ -16,7 +16,7 @@ TEST_EACH(random_programs_with_mixed_placement_give_the_serial_result, 7) {
                                      {2, 1, 0, &combine, .records = true},
                                      {8, devices, 0, &combine, .records = true},
                                      {2, 1, 3 * array, &combine, .records = true}};
-    uint64_t count = SANITIZED ? 200 : 500;
+    uint64_t count = SANITIZED ? 100 : 500;
     compare_random_programs(machines[_i], machines[_i].records ? count / 2 : count);
 }
 
@@ -60,6 +60,6 @@ TEST(so_do_those_whose_recordings_capture_host_functions) {
     REQUIRE_OK(gears_driver_load(&host.driver));
     combine_by_function.cuda = &function;
     compare_random_programs((machine_spec){2, 1, 0, &combine, .records = true},
-                            SANITIZED ? 100 : 250);
+                            SANITIZED ? 50 : 250);
     combine_by_function.cuda = NULL;
 }

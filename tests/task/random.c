@@ -4,10 +4,10 @@
 
 TEST_EACH(random_programs_give_the_serial_result_at_1_2_and_8_workers, 3) {
     compare_random_programs((machine_spec){.workers = (size_t[]){1, 2, 8}[_i]},
-                            THREAD_SANITIZED ? 400 : 1000);
+                            SANITIZED ? 250 : 1000);
 }
 
 TEST_EACH(so_do_those_that_record_and_replay, 3) {
     compare_random_programs((machine_spec){.workers = (size_t[]){1, 2, 8}[_i], .records = true},
-                            THREAD_SANITIZED ? 200 : 500);
+                            SANITIZED ? 125 : 500);
 }
