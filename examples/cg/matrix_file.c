@@ -134,7 +134,7 @@ static const entry *mirror_of(const entry_list *list, const entry *given) {
 
 /* Two mirror entries may have been rounded differently. */
 static void check_symmetry(const entry_list *list, bool is_triangle, location file) {
-    for (const entry *given = list->items; given < list->items + list->count; given++) {
+    EACH_ITEM (const entry, given, *list) {
         const entry *mirror = given->row == given->column ? NULL : mirror_of(list, given);
         if (is_triangle && mirror) {
             refuse_at(file,

@@ -68,10 +68,9 @@ static uint32_t find_neighbours(elimination *state, uint32_t vertex) {
     node *own = &state->nodes[vertex];
     size_t kept = 0;
     state->near_count = 0;
-    for (size_t index = 0; index < own->elements.count; index++) {
-        own->elements.items[kept] = own->elements.items[index];
-        node *owner = &state->nodes[own->elements.items[index]];
-        kept += owner->members.count > 0 && gather(state, owner);
+    EACH_ITEM (const uint32_t, element, own->elements) {
+        own->elements.items[kept] = *element;
+        kept += state->nodes[*element].members.count > 0 && gather(state, &state->nodes[*element]);
     }
     own->elements.count = kept;
     state->gathered[vertex / 64] &= ~bit_of(vertex);
@@ -89,12 +88,12 @@ static uint32_t find_neighbours(elimination *state, uint32_t vertex) {
  * one neighbour at most. No bound was below the pivot's degree, so none falls below 0. */
 static void eliminate(elimination *state, uint32_t pivot) {
     node *own = &state->nodes[pivot];
-    for (size_t index = 0; index < own->elements.count; index++) {
-        node *absorbed = &state->nodes[own->elements.items[index]];
+    EACH_ITEM (const uint32_t, element, own->elements) {
+        node *absorbed = &state->nodes[*element];
         free(absorbed->members.items);
         *absorbed = (node){.elements = absorbed->elements, .bound = absorbed->bound};
     }
-    own->members.count = state->near_count;
+    own->members.count = own->members.capacity = state->near_count;
     own->members.items = program_resize(own->members.items, state->near_count, sizeof(word));
     for (size_t index = 0; index < own->members.count; index++) {
         word next = own->members.items[index] = state->near[index];

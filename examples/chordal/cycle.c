@@ -20,9 +20,8 @@ typedef struct {
 /* Breadth first, so that no trail has a chord. */
 static void flood(const tracer *state, uint32_t gate) {
     const graph *input = state->order->input;
-    uint32_t length = 0;
-    state->queue[length++] = gate;
-    for (uint32_t done = 0; done < length; done++) {
+    state->queue[0] = gate;
+    for (uint32_t done = 0, length = 1; done < length; done++) {
         uint32_t vertex = state->queue[done];
         for (uint32_t index = input->starts[vertex]; index < input->starts[vertex + 1]; index++) {
             uint32_t next = input->neighbours[index];

@@ -69,13 +69,9 @@ void graph_print(FILE *stream, const graph *input) {
     }
 }
 
-int compare_vertices(const void *one, const void *other) {
-    return COMPARE(*(const uint32_t *)one, *(const uint32_t *)other);
-}
-
 bool graph_has_edge(const graph *input, uint32_t one, uint32_t other) {
     return bsearch(&other, input->neighbours + input->starts[one], graph_degree(input, one),
-                   sizeof other, compare_vertices) != NULL;
+                   sizeof other, compare_uint32) != NULL;
 }
 
 /* It goes through the shorter list, since the other may be a hub's. */

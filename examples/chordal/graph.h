@@ -52,7 +52,4 @@ static inline edge edge_in_order(uint32_t one, uint32_t other) {
     return one < other ? (edge){one, other} : (edge){other, one};
 }
 
-/* For qsort and bsearch. */
-int compare_vertices(const void *one, const void *other);
-
 #endif

@@ -61,14 +61,14 @@ static uint64_t place_all(const move_list *list) {
 GEARS_CODE(sort_partners, move_list, list) {
     for (size_t vertex = list->batch.begin; vertex < list->batch.end; vertex++) {
         qsort(list->partners + list->starts[vertex], list->counts[vertex], sizeof(uint32_t),
-              compare_vertices);
+              compare_uint32);
     }
     return gears_exit(ctx);
 }
 
 /* Each batch takes a pass over the rows, so a batch has room for a part of the moves in them. */
 void list_moves(gears_scope *scope, const numbering *order, const move_set *moves, move_kind kind,
-                void (*visit)(void *user, edge pair), void *user) {
+                void (*visit)(void *user, move_kind kind, edge pair), void *user) {
     static_assert(LEAST_BATCH > MAX_VERTICES, "a batch has room for any one vertex");
     uint32_t vertices = order->input->vertices;
     arena memory = {0};
@@ -91,7 +91,7 @@ void list_moves(gears_scope *scope, const numbering *order, const move_set *move
         program_loop(scope, &sort_partners, &list);
         for (uint32_t vertex = (uint32_t)batch->begin; vertex < batch->end; vertex++) {
             for (uint32_t index = 0; index < list.counts[vertex]; index++) {
-                visit(user, (edge){vertex, list.partners[list.starts[vertex] + index]});
+                visit(user, kind, (edge){vertex, list.partners[list.starts[vertex] + index]});
             }
         }
     }

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In the order of the commands. The last, learn, takes no graph. */
+static const char *const commands[] = {"check", "moves", "complete", "learn", NULL};
+
+/* In the same order. The last command, learn, takes no graph. */
 static void (*const graph_commands[])(report *) = {run_check, run_moves, run_complete, NULL};
 
 static const char summary[] =
@@ -20,7 +22,7 @@ static const char summary[] =
 static request read_options(int argc, char **argv) {
     request asked = {.edge_prior = "0.5", .search = {.top = 3, .chains = 8}};
     const program_option options[] = {
-        {"dot", "draw the junction tree, the cycle or the best model", .text = &asked.dot_path,
+        {"dot", "draw the junction tree or the cycle; or the best model", .text = &asked.dot_path,
          .commands = "check or learn"},
         {"count", "only count them", .flag = &asked.counts, .commands = "moves"},
         {"pairs", "answer for these pairs alone, two vertices on a line", .text = &asked.pairs,
@@ -33,11 +35,12 @@ static request read_options(int argc, char **argv) {
         {"iterations", "moves of each chain (default: by the size of the problem)",
          &asked.search.iterations, 1, UINT32_MAX, .commands = "learn"},
         {"header", "whether the first row has the columns' names (default: as it looks)",
-         .choice = &asked.layout.has_header, YES_OR_NO},
+         .choice = &asked.layout.has_header, .choices = yes_or_no},
         {"row-names", "whether the first column has the rows' names (likewise)",
-         .choice = &asked.layout.has_row_names, YES_OR_NO},
-        {"names", "whether vertices are names, and not ids (likewise)",
-         .choice = &asked.layout.has_names, YES_OR_NO, .commands = "check, moves or complete"},
+         .choice = &asked.layout.has_row_names, .choices = yes_or_no},
+        {"names", "whether vertices are names (default: as it looks)",
+         .choice = &asked.layout.has_names, .choices = yes_or_no,
+         .commands = "check, moves or complete"},
         {"columns", "the two columns of an edge, or the variables: headings, numbers or 2-5",
          .text = &asked.layout.columns, .value = "A,B"},
         {"exclude", "columns to leave out", .text = &asked.layout.excluded, .value = "A,B",
@@ -52,7 +55,7 @@ static request read_options(int argc, char **argv) {
                                          .takes_seed = true,
                                          .operands = "COMMAND FILE",
                                          .most_operands = 2,
-                                         .commands = "check, moves, complete or learn"};
+                                         .commands = commands};
     asked.common = program_start(&program, argc, argv);
     asked.path = asked.common.operands[1];
     return asked;
@@ -60,7 +63,7 @@ static request read_options(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     request asked = read_options(argc, argv);
-    const char *command = asked.common.operands[0];
+    const char *command = commands[asked.common.command];
     if (!asked.path) {
         program_fail(EXIT_BAD_INPUT, "%s needs a FILE; try --help", command);
     }
@@ -74,8 +77,8 @@ int main(int argc, char **argv) {
     asked.dot = asked.dot_path ? output_open(asked.dot_path) : NULL;
     asked.runtime = program_runtime(&asked.common);
     asked.scope = gears_runtime_scope(asked.runtime);
-    if (graph_commands[asked.common.command - 1]) {
-        run_on_graph(&asked, graph_commands[asked.common.command - 1]);
+    if (graph_commands[asked.common.command]) {
+        run_on_graph(&asked, graph_commands[asked.common.command]);
     } else {
         run_learn(&asked);
     }

@@ -27,6 +27,7 @@ typedef struct {
     arena memory;
 } move_set;
 
+/* The second call is for a list, and is made once at most. */
 move_set count_moves(gears_scope *scope, const numbering *order, gears_processor on);
 void find_partners(gears_scope *scope, const numbering *order, gears_processor on,
                    move_set *counted);
@@ -41,7 +42,7 @@ bool moves_suit_gpu(const numbering *order, size_t workers);
 /* Visits the moves of a kind in order, once their partners are found. It sorts a batch at a time,
  * so a long list takes little memory. */
 void list_moves(gears_scope *scope, const numbering *order, const move_set *moves, move_kind kind,
-                void (*visit)(void *user, edge pair), void *user);
+                void (*visit)(void *user, move_kind kind, edge pair), void *user);
 
 pair_question question_for(const numbering *order, edge pair);
 void answer_pairs(gears_scope *scope, const numbering *order, gears_processor on,

@@ -17,10 +17,13 @@ enum {
 
 typedef struct {
     program_option items[MAX_OPTIONS];
-    bool is_given[MAX_OPTIONS];
+    bool is_given[MAX_OPTIONS]; /* but for a 0 that was 0 anyway */
     int count;
 } option_table;
 
+const char *const yes_or_no[] = {[NOT_ANSWERED] = "", [YES] = "yes", [NO] = "no", NULL};
+static const char *const devices[] = {
+    [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda", NULL};
 static const char *program_name = "gears";
 
 /* A message may quote a file's text, cut inside a character. Each broken byte becomes a '?'. */
@@ -28,7 +31,10 @@ __attribute__((format(printf, 2, 0))) static void say(location at, const char *f
                                                       va_list arguments) {
     char message[MAX_MESSAGE];
     char unused[MAX_MESSAGE];
-    vsnprintf(message, sizeof message, format, arguments);
+    int length = at.path ? snprintf(message, sizeof message,
+                                    at.line ? "%.4000s:%zu: " : "%.4000s: ", at.path, at.line)
+                         : 0;
+    vsnprintf(message + length, sizeof message - (size_t)length, format, arguments);
     iconv_t checker = iconv_open("UTF-8", "UTF-8");
     char *next = message;
     size_t left = strlen(message);
@@ -37,10 +43,7 @@ __attribute__((format(printf, 2, 0))) static void say(location at, const char *f
         *next = '?';
     }
     iconv_close(checker);
-    char line[24];
-    snprintf(line, sizeof line, at.line ? ":%zu: " : ": ", at.line);
-    fprintf(stderr, "%s: %s%s%s\n", program_name, at.path ? at.path : "", at.path ? line : "",
-            message);
+    fprintf(stderr, "%s: %s\n", program_name, message);
 }
 
 void program_note(const char *format, ...) {
@@ -73,13 +76,12 @@ void refuse_at(location at, const char *format, ...) {
     exit(EXIT_BAD_INPUT);
 }
 
-static option_table list_options(const program_description *program, program_settings *settings,
-                                 unsigned *device) {
+static option_table list_options(const program_description *program, program_settings *settings) {
     const program_option common[] = {
         {program->takes_seed ? "seed" : NULL, "seed for the random numbers (default 1)",
          &settings->seed, .most = UINT64_MAX},
-        {"device", "auto, cpu or cuda (default auto)", .choice = device,
-         .choices = "auto, cpu or cuda"},
+        {"device", "auto, cpu or cuda (default auto)", .choice = &settings->device,
+         .choices = devices},
         {program->has_gpu_path ? "budget" : NULL,
          "MiB of the GPU's memory to use (default: 90% of what is free)", &settings->budget_mib, 1,
          .most = UINT32_MAX},
@@ -100,6 +102,9 @@ static option_table list_options(const program_description *program, program_set
 }
 
 static const char *value_of(const program_option *option) {
+    if (option->choices == yes_or_no) {
+        return "yes|no";
+    }
     if (option->text || option->choice) {
         const char *usual = option->text ? "FILE" : "NAME";
         return option->value ? option->value : usual;
@@ -147,39 +152,31 @@ static void read_text(const program_option *option, const char *text) {
     *option->text = text;
 }
 
-/* Returns the place of a word among `choices`, from 1; or else 0. */
-static unsigned find_choice(const char *word, const char *choices) {
-    for (unsigned place = 1; *choices; place++) {
-        size_t length = strcspn(choices, ", ");
-        if (strncasecmp(word, choices, length) == 0 && word[length] == '\0') {
-            return place;
+/* `option` is NULL for the command. */
+static unsigned read_choice(const char *option, const char *text, const char *const *choices) {
+    char all[256] = "";
+    for (unsigned index = !**choices; choices[index]; index++) {
+        if (text && strcasecmp(text, choices[index]) == 0) {
+            return index;
         }
-        choices += length;
-        choices += strncmp(choices, " or ", 4) == 0 ? 4 : strspn(choices, ", ");
+        const char *gap = choices[index + 1] ? ", " : " or ";
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s", *all ? gap : "",
+                 choices[index]);
     }
-    return 0;
+    if (option) {
+        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not %s", option, text, all);
+    }
+    program_fail(EXIT_BAD_INPUT, "the command is %s; try --help", all);
 }
 
-static void read_choice(const program_option *option, const char *text) {
-    *option->choice = find_choice(text, option->choices);
-    if (!*option->choice) {
-        program_fail(EXIT_BAD_INPUT, "--%s: '%s' is not %s", option->name, text, option->choices);
-    }
-}
-
-/* A number that is 0 asks for nothing, so any command takes it. */
-static unsigned read_command(const char *commands, const option_table *table, const char *name) {
-    if (!name || !find_choice(name, commands)) {
-        program_fail(EXIT_BAD_INPUT, "the command is %s; try --help", commands);
-    }
+static void check_command(const option_table *table, const char *command) {
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
-        if (table->is_given[index] && option->commands && !find_choice(name, option->commands) &&
-            (!option->number || *option->number)) {
-            program_fail(EXIT_BAD_INPUT, "%s does not take --%s; try --help", name, option->name);
+        if (table->is_given[index] && option->commands && !strstr(option->commands, command)) {
+            program_fail(EXIT_BAD_INPUT, "%s does not take --%s; try --help", command,
+                         option->name);
         }
     }
-    return find_choice(name, commands);
 }
 
 /* Returns NULL after the last. */
@@ -206,17 +203,17 @@ static const program_option *next_option(const option_table *table, int argc, ch
 program_settings program_start(const program_description *program, int argc, char **argv) {
     program_name = program->name;
     program_settings settings = {.seed = 1};
-    unsigned device = 1;
-    option_table table = list_options(program, &settings, &device);
+    option_table table = list_options(program, &settings);
     for (const program_option *option = next_option(&table, argc, argv); option;
          option = next_option(&table, argc, argv)) {
-        table.is_given[option - table.items] = true;
+        table.is_given[option - table.items] =
+            !option->number || *option->number || strcmp(optarg, "0") != 0;
         if (option->number) {
             read_number(option, optarg);
         } else if (option->text) {
             read_text(option, optarg);
         } else if (option->choice) {
-            read_choice(option, optarg);
+            *option->choice = read_choice(option->name, optarg, option->choices);
         } else if (option->flag) {
             *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {
@@ -233,9 +230,10 @@ program_settings program_start(const program_description *program, int argc, cha
         program_fail(EXIT_BAD_INPUT, "unexpected argument '%s'; try --help",
                      settings.operands[program->most_operands]);
     }
-    settings.command =
-        program->commands ? read_command(program->commands, &table, *settings.operands) : 0;
-    settings.device = (device_choice)(device - 1);
+    if (program->commands) {
+        settings.command = read_choice(NULL, *settings.operands, program->commands);
+        check_command(&table, program->commands[settings.command]);
+    }
     if (settings.device == DEVICE_CUDA && !program->has_gpu_path) {
         program_fail(EXIT_BAD_INPUT, "--device cuda: this program runs on the CPU alone");
     }

@@ -48,10 +48,8 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size) {
         program_need_memory((double)unchecked);
         unchecked = 0;
     }
-    char *bytes = program_resize(memory, larger, size);
-    memset(bytes + *capacity * size, 0, (larger - *capacity) * size);
     *capacity = larger;
-    return bytes;
+    return program_resize(memory, larger, size);
 }
 
 void *arena_keep(arena *owner, void *memory) {
@@ -67,8 +65,8 @@ void *arena_reserve(arena *owner, size_t count, size_t size) {
 }
 
 void arena_free(arena *owner) {
-    for (size_t index = 0; index < owner->count; index++) {
-        free(owner->items[index]);
+    EACH_ITEM (void *, block, *owner) {
+        free(*block);
     }
     free(owner->items);
 }

@@ -15,13 +15,13 @@ enum {
     EXIT_BAD_INPUT = 2
 };
 
-#define YES_OR_NO .choices = "yes or no", .value = "yes|no"
-
 typedef enum {
     NOT_ANSWERED,
     YES,
     NO
 } program_answer;
+
+extern const char *const yes_or_no[]; /* as choices */
 
 /* It takes a whole number from `least` to `most`, text, a choice, or nothing and sets `flag`. */
 typedef struct {
@@ -33,9 +33,9 @@ typedef struct {
     const char **text;
     const char *value; /* what the help calls the text or the choice; default: FILE or NAME */
     bool *flag;
-    unsigned *choice;     /* gets the place of the word among `choices`, counted from 1 */
-    const char *choices;  /* as in "a, b or c" */
-    const char *commands; /* those that take it, likewise; default: all */
+    unsigned *choice;           /* gets the index of the word among `choices` */
+    const char *const *choices; /* the last is NULL; an empty first one means "not given" */
+    const char *commands;       /* those that take it, as in "a or b"; default: all */
 } program_option;
 
 typedef struct {
@@ -46,7 +46,7 @@ typedef struct {
     bool takes_seed;
     const char *operands; /* what the help calls the arguments that are no options */
     size_t most_operands;
-    const char *commands; /* the choices for the first operand, or NULL */
+    const char *const *commands; /* the choices for the first operand, or NULL */
 } program_description;
 
 typedef enum {
@@ -63,7 +63,7 @@ typedef struct {
     bool json;
     char **operands; /* they end in a NULL */
     size_t operand_count;
-    unsigned command; /* its place among the commands, counted from 1 */
+    unsigned command; /* its index among the commands */
 } program_settings;
 
 /* Reads the command line. It exits after --help, --version or a mistake. */
@@ -102,7 +102,8 @@ char *program_copy_text(const char *text);
 void *program_allocate(size_t count, size_t size);
 void *program_resize(void *memory, size_t count, size_t size);
 
-/* Makes room for element `index` in an array that has room for `*capacity`. New ones are zero. */
+/* Makes room for element `index` in an array that has room for `*capacity`. It exits if the memory
+ * that is left is too little. */
 void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
 
 /* An array that grows. It starts as zero, and its owner frees `items`. */
@@ -113,7 +114,9 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
         size_t capacity;                                                                           \
     }
 
-/* The new item may not refer to the list, which may move first. */
+/* Both name `list` several times. A new item may not refer to its list, which may move first. */
+#define EACH_ITEM(type, item, list)                                                                \
+    for (type *item = (list).items; item && item < (list).items + (list).count; item++)
 #define LIST_ADD(list, ...)                                                                        \
     ((list).count < (list).capacity                                                                \
          ? 0                                                                                       \
@@ -121,7 +124,7 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
                 program_grow((list).items, &(list).capacity, (list).count, sizeof *(list).items)), \
      (list).items[(list).count++] = (__VA_ARGS__))
 
-/* Blocks of memory that are freed together. It starts as zero. */
+/* Blocks of memory that are freed together. It starts as zero, and a copy replaces it. */
 typedef LIST_OF(void *) arena;
 
 void *arena_keep(arena *owner, void *memory);                  /* takes it over, and returns it */
@@ -153,8 +156,12 @@ int program_finish(const program_settings *settings, json_t *result);
 /* Exits if what was printed could not be written. */
 void program_flush(void);
 
-/* Below 0, 0 or above 0, as qsort wants it. */
+/* Below 0, 0 or above 0, as qsort and bsearch want it. */
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
+
+static inline int compare_uint32(const void *one, const void *other) {
+    return COMPARE(*(const uint32_t *)one, *(const uint32_t *)other);
+}
 
 static inline double milliseconds(gears_time time) {
     return (double)time.elapsed_ns / 1e6;

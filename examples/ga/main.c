@@ -9,9 +9,11 @@
 #include <stdlib.h>
 
 enum {
-    SCORE = 1,                 /* the first command */
+
     MAX_POPULATION = 500000000 /* Philox's counter numbers the fours of genes in 32 bits */
 };
+
+static const char *const commands[] = {"score", "evolve", NULL};
 
 typedef struct {
     program_settings settings;
@@ -35,9 +37,9 @@ static ga_options read_options(int argc, char **argv) {
         {"skip", "lines at the top to leave out", &given.layout.skip, 0, INT32_MAX,
          .commands = "score"},
         {"header", "whether the first row is a header, to leave out (default: no)",
-         .choice = &given.layout.header, YES_OR_NO, .commands = "score"},
+         .choice = &given.layout.header, .choices = yes_or_no, .commands = "score"},
         {"row-names", "the same for a first column of names or row numbers",
-         .choice = &given.layout.row_names, YES_OR_NO, .commands = "score"},
+         .choice = &given.layout.row_names, .choices = yes_or_no, .commands = "score"},
         {"module", "PTX, cubin or fatbin with your own fitness kernel", .text = &given.module},
         {"kernel", "that kernel's name", .text = &given.kernel, .value = "NAME"},
         {0}};
@@ -51,7 +53,7 @@ static ga_options read_options(int argc, char **argv) {
         .takes_seed = true,
         .operands = "score FILE | evolve",
         .most_operands = 2,
-        .commands = "score or evolve"};
+        .commands = commands};
     given.settings = program_start(&program, argc, argv);
     return given;
 }
@@ -107,12 +109,10 @@ static void run_score(const ga_options *given) {
     require_usage(given->settings.operand_count == 2, "score needs a FILE");
     gene_table table = table_read(given->settings.operands[1], given->layout);
     gears_runtime *runtime = program_runtime(&given->settings);
-    gears_scope *scope = gears_runtime_scope(runtime);
     gears_processor on =
         choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx), 0);
-    const int64_t *scores =
-        given->module ? score_by_module(scope, &table, module_code(given->module, given->kernel))
-                      : score_exactly(scope, &table, on);
+    gears_code *module = given->module ? module_code(given->module, given->kernel) : NULL;
+    const int64_t *scores = score_table(gears_runtime_scope(runtime), &table, on, module);
     print_scores(given, program_describe(runtime, on), scores, table.lines.count);
     program_check(gears_runtime_destroy(runtime));
     free(table.lines.items);
@@ -151,8 +151,8 @@ static void fit_job(const ga_options *given, gears_runtime *runtime, evolution *
 
 static void run_evolve(const ga_options *given) {
     require_usage(given->settings.operand_count == 1, "evolve does not take a FILE");
-    generation first = {given->settings.seed, 0, (uint32_t)given->population,
-                        (uint32_t)given->genes};
+    generation first = {given->settings.seed, .count = (uint32_t)given->population,
+                        .genes_each = (uint32_t)given->genes};
     uint32_t generations = (uint32_t)given->generations;
     gears_runtime *runtime = program_runtime(&given->settings);
     evolution job = {.on = choose_device(given, runtime, lack_of_kernels(ga_fitness_ptx),
@@ -170,6 +170,7 @@ static void run_evolve(const ga_options *given) {
 int main(int argc, char **argv) {
     ga_options given = read_options(argc, argv);
     check_module(&given);
-    (given.settings.command == SCORE ? run_score : run_evolve)(&given);
+    void (*const runs[])(const ga_options *) = {run_score, run_evolve}; /* as in `commands` */
+    runs[given.settings.command](&given);
     return 0;
 }

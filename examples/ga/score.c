@@ -1,3 +1,4 @@
+/* Scoring the individuals of a file. */
 #include "ga/table.h"
 
 #include "common/gpu.h"
@@ -5,6 +6,13 @@
 #include "ga/genes.h"
 
 #include <inttypes.h>
+
+/* The gear stays where it is after the release, since no task is left to move it. */
+static const void *contents_of(gears_scope *scope, gears_gear *gear) {
+    const void *contents = program_acquire(scope, gears_read(gear));
+    program_check(gears_release(scope, gear));
+    return contents;
+}
 
 static void check_overflow(const gene_table *table, size_t row, int32_t overflow) {
     location at = line_of(table->file, table->lines.items[row]);
@@ -19,10 +27,9 @@ static void check_overflow(const gene_table *table, size_t row, int32_t overflow
     }
 }
 
-const int64_t *score_exactly(gears_scope *scope, const gene_table *table, gears_processor on) {
+static void score_exactly(gears_scope *scope, const gene_table *table, gears_processor on,
+                          gears_gear *scores) {
     size_t count = table->lines.count;
-    program_need_memory((double)(count * (sizeof(int64_t) + sizeof(int32_t))));
-    gears_gear *scores = program_create(scope, "scores", GEARS_VECTOR(int64_t, NULL, count));
     gears_gear *overflows = program_create(scope, "overflows", GEARS_VECTOR(int32_t, NULL, count));
     gears_gear *genes = program_borrow(
         scope, "genes", GEARS_MATRIX(int64_t, table->genes.items, count, table->genes_each));
@@ -32,19 +39,16 @@ const int64_t *score_exactly(gears_scope *scope, const gene_table *table, gears_
                                      .flags = loop_flags(on),
                                      GEARS_USES(gears_write(scores), gears_read(genes),
                                                 gears_write(overflows))});
-    const int32_t *found = program_acquire(scope, gears_read(overflows));
+    const int32_t *found = contents_of(scope, overflows);
     for (size_t row = 0; row < count; row++) {
         check_overflow(table, row, found[row]);
     }
-    return program_acquire(scope, gears_read(scores));
 }
 
-const int64_t *score_by_module(gears_scope *scope, const gene_table *table, gears_code *module) {
-    size_t count = table->lines.count;
-    program_need_memory((double)(count * sizeof(int64_t) + table->genes.count * sizeof(int32_t)));
-    gears_gear *scores = program_create(scope, "scores", GEARS_VECTOR(int64_t, NULL, count));
-    gears_gear *genes =
-        program_create(scope, "genes", GEARS_MATRIX(int32_t, NULL, count, table->genes_each));
+static gears_gear *narrow_genes(gears_scope *scope, const gene_table *table) {
+    program_need_memory((double)(table->genes.count * sizeof(int32_t)));
+    gears_gear *genes = program_create(
+        scope, "genes", GEARS_MATRIX(int32_t, NULL, table->lines.count, table->genes_each));
     int32_t *narrow = program_acquire(scope, gears_write(genes));
     for (size_t index = 0; index < table->genes.count; index++) {
         int64_t gene = table->genes.items[index];
@@ -55,8 +59,21 @@ const int64_t *score_by_module(gears_scope *scope, const gene_table *table, gear
         narrow[index] = (int32_t)gene;
     }
     program_check(gears_release(scope, genes));
-    program_run(scope, &(gears_task){.code = module,
-                                     .on = GEARS_CUDA,
-                                     GEARS_USES(gears_write(scores), gears_read(genes))});
-    return program_acquire(scope, gears_read(scores));
+    return genes;
+}
+
+const int64_t *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
+                           gears_code *module) {
+    program_need_memory((double)(table->lines.count * (sizeof(int64_t) + sizeof(int32_t))));
+    gears_gear *scores =
+        program_create(scope, "scores", GEARS_VECTOR(int64_t, NULL, table->lines.count));
+    if (module) {
+        gears_gear *genes = narrow_genes(scope, table);
+        program_run(scope, &(gears_task){.code = module,
+                                         .on = on,
+                                         GEARS_USES(gears_write(scores), gears_read(genes))});
+    } else {
+        score_exactly(scope, table, on, scores);
+    }
+    return contents_of(scope, scores);
 }

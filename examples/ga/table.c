@@ -131,8 +131,9 @@ static const char *name_separators(const char *text) {
 static size_t count_headings(char *text) {
     const char *separators = name_separators(text);
     size_t count = 0;
-    for (; *(text += strspn(text, "#,; \t")); text = skip_cell(text, separators)) {
-        count += strncmp(text, "\"\"", 2) != 0;
+    for (char *end = NULL; *(text += strspn(text, "#,; \t")); text = end) {
+        end = skip_cell(text, separators);
+        count += text + strspn(text, " ") < end;
     }
     return count;
 }

@@ -22,9 +22,9 @@ typedef struct {
  * be told from genes, so where `layout` has no answer it is read as genes, with a note. */
 gene_table table_read(const char *path, table_layout layout);
 
-/* Each returns a score for each individual, which lasts as long as the runtime. If one cannot be
- * had, it exits with the line and the cause. */
-const int64_t *score_exactly(gears_scope *scope, const gene_table *table, gears_processor on);
-const int64_t *score_by_module(gears_scope *scope, const gene_table *table, gears_code *module);
+/* Returns a score for each individual, by `module` unless that is NULL. They last as long as the
+ * runtime. If one cannot be had, it exits with the line and the cause. */
+const int64_t *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
+                           gears_code *module);
 
 #endif

@@ -25,8 +25,6 @@ typedef struct {
     evolution_settings search;
 } request;
 
-#define FORMATS .choices = "matrix, lists, csv, lcov or json"
-
 static void check(const request *asked) {
     if (asked->common.operand_count == 0) {
         program_fail(EXIT_BAD_INPUT, "give at least one file of coverage; try --help");
@@ -47,7 +45,7 @@ static void check(const request *asked) {
 }
 
 static request read_request(int argc, char **argv) {
-    request asked = {.method = METHOD_NSGA2, .search = {.population = 256, .most_points = 12}};
+    request asked = {.search = {.population = 256, .most_points = 12}};
     const program_option options[] = {
         {"times", "the tests' times: a list, CSV, JUnit XML or a folder of that",
          .text = &asked.times.path},
@@ -57,10 +55,11 @@ static request read_request(int argc, char **argv) {
          .text = &asked.times.separator, .value = "TEXT"},
         {"faults", "the faults that each test reveals, for APFD", .text = &asked.faults},
         {"format", "of the coverage: matrix, lists, csv, lcov or json (default: detected)",
-         .choice = &asked.format, FORMATS},
-        {"faults-format", "the same for the faults", .choice = &asked.faults_format, FORMATS},
+         .choice = &asked.format, .choices = format_names},
+        {"faults-format", "the same for the faults", .choice = &asked.faults_format,
+         .choices = format_names},
         {"method", "nsga2, greedy or given (default nsga2)", .choice = &asked.method,
-         .choices = "nsga2, greedy or given"},
+         .choices = method_names},
         {"order", "write the order, a name on each line", .text = &asked.order},
         {"svg", "draw the front and the coverage curves", .text = &asked.svg},
         {"ctest", "write a folder in which ctest runs the order", .text = &asked.ctest,

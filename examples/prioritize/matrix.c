@@ -27,12 +27,11 @@ typedef struct {
 static size_t list_statements(const partition *parts, const test_record *test) {
     uint64_t *wanted = parts->wanted;
     size_t count = 0;
-    for (size_t index = 0; index < test->chunks.count; index++) {
-        chunk next = test->chunks.items[index];
-        for (uint64_t bits = next.bits & wanted[next.word]; bits; bits &= bits - 1) {
-            parts->covered[count++] = (uint32_t)lowest_bit(next.word, bits);
+    EACH_ITEM (const chunk, next, test->chunks) {
+        for (uint64_t bits = next->bits & wanted[next->word]; bits; bits &= bits - 1) {
+            parts->covered[count++] = (uint32_t)lowest_bit(next->word, bits);
         }
-        wanted[next.word] &= ~next.bits;
+        wanted[next->word] &= ~next->bits;
     }
     for (size_t index = 0; index < count; index++) {
         bit_set(wanted, parts->covered[index]);

@@ -25,17 +25,16 @@ static bool stays_chordal(matrix cells, uint32_t one, uint32_t other) {
 typedef struct {
     matrix cells;
     matrix legal;
-    move_kind kind;
     edge last;
     uint64_t count;
 } listener;
 
-static void take_move(void *user, edge pair) {
+static void take_move(void *user, move_kind kind, edge pair) {
     listener *seen = user;
     REQUIRE(pair.one < pair.other);
     REQUIRE(pair.one > seen->last.one ||
             (pair.one == seen->last.one && pair.other > seen->last.other));
-    REQUIRE(matrix_has(seen->cells, pair.one, pair.other) == (seen->kind == DELETIONS));
+    REQUIRE(matrix_has(seen->cells, pair.one, pair.other) == (kind == DELETIONS));
     matrix_toggle(seen->legal, pair.one, pair.other);
     seen->last = pair;
     seen->count++;
@@ -47,7 +46,7 @@ static matrix listed_moves(gears_scope *scope, const numbering *order, matrix ce
     move_set moves = count_moves(scope, order, on);
     find_partners(scope, order, on, &moves);
     for (move_kind kind = 0; kind < MOVE_KINDS; kind++) {
-        listener seen = {cells, legal, .kind = kind};
+        listener seen = {cells, .legal = legal};
         list_moves(scope, order, &moves, kind, take_move, &seen);
         REQUIRE(seen.count == moves.kinds[kind].moves);
     }

@@ -233,6 +233,7 @@ class BadInput(ProgramTest):
             ("0,7\n1,7\n", [], "--row-names", "1\n2\n"),
             ('id a\n"1" 7\n"2" 7\n', ["--skip", 1], "--row-names", "2\n3\n"),
             (",gene a\n9,7\n4,7\n", ["--header", "yes"], "--row-names", "10\n5\n"),
+            ('" ",a\n9,7\n4,7\n', ["--header", "yes"], "--row-names", "10\n5\n"),
             ('"V1"\n"9" 7\n', ["--skip", 1], "--row-names", "10\n"),
         ]:
             done = self.score(text, *given)
@@ -281,6 +282,7 @@ class BadInput(ProgramTest):
     def test_a_bad_file_is_named_with_its_cause(self):
         self.assert_refused(self.score("\n \n"), 2, "genes: it has no individuals")
         self.assert_refused(run("ga", "score", self.folder / "absent"), 2, "No such file")
+        self.assert_refused(run("ga", "score", self.write("bad\udcff", "x\n")), 2, "bad?:1: 'x'")
         with open(self.folder / "huge", "wb") as huge:
             huge.truncate(2**30 + 1)
         self.assert_refused(run("ga", "score", self.folder / "huge"), 2, "limit of 1024 MiB")
@@ -290,6 +292,7 @@ class BadInput(ProgramTest):
             ([], "the command is score or evolve"),
             (["score"], "score needs a FILE"),
             (["score", "-", "--genes", 3], "score does not take --genes"),
+            (["score", "-", "--generations", 0], "score does not take --generations"),
             (["evolve", "genes"], "evolve does not take a FILE"),
             (["evolve", "--row-names", "no"], "evolve does not take --row-names"),
             (["score", "-", "--header", "1"], "is not yes or no"),

@@ -45,7 +45,7 @@ char *quote_name(const char *name, const char *marks);
 void print_vertices(const report *out, const uint32_t *vertices, size_t count);
 
 /* Opens a JSON object with the members of `result`, which may be NULL and is freed, and the size of
- * the graph. */
+ * the graph. run_on_graph closes it. */
 void print_head(json_t *result, const graph *shape);
 
 /* In JSON a list is a member of that object, and in text it has an item on each line. */

@@ -10,8 +10,7 @@ static void print_text(const observations *data, const ranking *best) {
         const model *next = &best->items[rank];
         printf("\nmodel %zu: log score %.6f, %zu edge%s\n", rank + 1, next->score,
                next->edges.count, next->edges.count == 1 ? "" : "s");
-        for (const edge *pair = next->edges.items; pair < next->edges.items + next->edges.count;
-             pair++) {
+        EACH_ITEM (const edge, pair, next->edges) {
             char *one = quote_name(data->names[pair->one], " ");
             char *other = quote_name(data->names[pair->other], " ");
             printf("  %s -- %s\n", one, other);
@@ -24,10 +23,9 @@ static void print_text(const observations *data, const ranking *best) {
 static void print_json(json_t *result, const observations *data, const ranking *best,
                        uint64_t iterations) {
     json_t *models = json_array();
-    for (const model *next = best->items; next < best->items + best->count; next++) {
+    EACH_ITEM (const model, next, *best) {
         json_t *edges = json_array();
-        for (const edge *pair = next->edges.items; pair < next->edges.items + next->edges.count;
-             pair++) {
+        EACH_ITEM (const edge, pair, next->edges) {
             program_append(edges,
                            json_pack("[ss]", data->names[pair->one], data->names[pair->other]));
         }
@@ -44,8 +42,7 @@ static void write_dot(FILE *dot, const observations *data, const model *best) {
         fprintf(dot, "    %u", variable);
         write_label(dot, data->names, "", &variable, 1);
     }
-    for (const edge *pair = best->edges.items; pair < best->edges.items + best->edges.count;
-         pair++) {
+    EACH_ITEM (const edge, pair, best->edges) {
         fprintf(dot, "    %u -- %u;\n", pair->one, pair->other);
     }
     fputs("}\n", dot);
@@ -66,7 +63,7 @@ void run_learn(const request *asked) {
     scorer judge = scorer_make(asked->scope, &data, prior);
     ranking best = search_models(asked->scope, &judge, &settings);
     if (asked->dot) {
-        write_dot(asked->dot, &data, &best.items[0]);
+        write_dot(asked->dot, &data, best.items);
     }
     if (asked->common.json) {
         print_json(program_describe(asked->runtime, settings.on), &data, &best,

@@ -39,15 +39,11 @@ static void print_counts(const report *out, gears_processor on, uint64_t deletab
 
 /* ---- All moves. */
 
-typedef struct {
-    report *out;
-    const char *sign;
-} move_printer;
-
-static void print_move(void *printer, edge pair) {
-    report *out = ((move_printer *)printer)->out;
+static void print_move(void *state, move_kind kind, edge pair) {
+    report *out = state;
+    const char *sign = kind == DELETIONS ? "- " : "+ ";
     open_item(out);
-    fputs_unlocked(out->is_json ? "" : ((move_printer *)printer)->sign, stdout);
+    fputs_unlocked(out->is_json ? "" : sign, stdout);
     print_vertices(out, (uint32_t[]){pair.one, pair.other}, 2);
 }
 
@@ -68,8 +64,7 @@ static void run_for_all(report *out, gears_processor on) {
     print_counts(out, on, moves.kinds[DELETIONS].moves, moves.kinds[ADDITIONS].moves);
     for (move_kind kind = 0; kind < MOVE_KINDS && !asked->counts; kind++) {
         open_list(out, kind == DELETIONS ? "deletions" : "additions");
-        list_moves(asked->scope, order, &moves, kind, print_move,
-                   &(move_printer){out, kind == DELETIONS ? "- " : "+ "});
+        list_moves(asked->scope, order, &moves, kind, print_move, out);
         close_list(out);
     }
     arena_free(&moves.memory);

@@ -107,6 +107,6 @@ void write_label(FILE *dot, char **names, const char *gap, const uint32_t *verti
 uint32_t sorted_clique(const report *out, uint32_t number, bool is_separator) {
     uint32_t size = clique_members(&out->found.order, number, out->members);
     size = is_separator ? separator_size(&out->found.order, number) : size;
-    qsort(out->members, size, sizeof *out->members, compare_vertices);
+    qsort(out->members, size, sizeof *out->members, compare_uint32);
     return size;
 }

@@ -3,6 +3,7 @@
 #include "common/numbers.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define SUMMARIES "total|totals|grand total|subtotal|sum|mean|average|median"
@@ -21,6 +22,7 @@ static void drop_summaries(sheet *in) {
                       "this row follows a summary; keep only the observations");
         }
         note_at(line_of(in->file, row->line), "the row '%s' is left out", row->cells[0]);
+        free(row->cells);
     }
     in->rows.count = end;
 }

@@ -150,7 +150,7 @@ edge_array read_pairs(const char *path, graph_file *input) {
         vertex_of(&list, input->names[vertex]);
     }
     read_edges(&list);
-    free(list.keys.items);
+    free(list.keys.entries);
     sheet_close(&list.in);
     lines_close(&lines);
     return list.edges;
@@ -186,7 +186,7 @@ static void sort_vertices(edge_list *list, graph_file *input) {
     for (uint32_t vertex = 0; vertex < count; vertex++) {
         vertices[vertex_of(list, sorted[vertex])] = vertex;
     }
-    for (edge *next = list->edges.items; next < list->edges.items + list->edges.count; next++) {
+    EACH_ITEM (edge, next, list->edges) {
         *next = (edge){vertices[next->one], vertices[next->other]};
     }
     input->names = sorted;
@@ -229,6 +229,6 @@ void read_edge_list(line_reader *lines, table_layout given, graph_file *input) {
     input->shape = graph_make(input->shape.vertices, list.edges.items, list.edges.count);
     doubt_first_edge(&list, input);
     free(list.edges.items);
-    free(list.keys.items);
+    free(list.keys.entries);
     sheet_close(&list.in);
 }

@@ -5,9 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    MAX_TITLES = 20
-};
+#define MAX_TITLES 20 /* lines above the one that names the format */
 
 typedef struct {
     uint64_t vertices;

@@ -79,10 +79,9 @@ static table_row current_row(const table_reader *table) {
 }
 
 /* The text follows the pointers, in one block. */
-static table_row copy_row(sheet *in) {
-    const table_reader *table = &in->table;
+static table_row copy_row(const table_reader *table) {
     table_row row = current_row(table);
-    row.cells = arena_allocate(&in->memory, row.used * sizeof(char *) + table->bytes.count, 1);
+    row.cells = program_allocate(row.used * sizeof(char *) + table->bytes.count, 1);
     char *text = memcpy(row.cells + row.used, table->bytes.items, table->bytes.count);
     for (size_t column = 0; column < row.used; column++) {
         row.cells[column] = text + (table->fields[column] - table->bytes.items);
@@ -94,9 +93,10 @@ static void read_ahead(sheet *in) {
     size_t most_rows = in->is_data ? SIZE_MAX : SAMPLE_ROWS;
     while (in->rows.count < most_rows && table_next(&in->table)) {
         if (!in->table.is_comment) {
-            LIST_ADD(in->rows, copy_row(in));
+            LIST_ADD(in->rows, copy_row(&in->table));
         } else if (in->rows.count == 0 || in->rows.items[in->rows.count - 1].used == 1) {
-            in->comment = copy_row(in);
+            free(in->comment.cells);
+            in->comment = copy_row(&in->table);
         } else if (in->is_data && is_number(in->table.fields[in->table.used - 1])) {
             note_at(in->table.lines->at,
                     "this row is left out as a comment; if it is none, put its first "
@@ -281,7 +281,11 @@ sheet sheet_open(line_reader *lines, table_layout given, bool is_data) {
 }
 
 void sheet_close(sheet *in) {
+    EACH_ITEM (table_row, row, in->rows) {
+        free(row->cells);
+    }
     free(in->rows.items);
+    free(in->comment.cells);
     arena_free(&in->memory);
     table_close(&in->table);
 }

@@ -15,10 +15,8 @@ GEARS_DECLARE(look, walker *);
 GEARS_CODE(climb, walker *, frame) {
     walker *chain = *frame;
     move steepest = {.change = 0};
-    for (size_t index = 0; index < chain->near.moves.count; index++) {
-        if (chain->near.moves.items[index].change > steepest.change + ROUNDING) {
-            steepest = chain->near.moves.items[index];
-        }
+    EACH_ITEM (const move, next, chain->near.moves) {
+        steepest = next->change > steepest.change + ROUNDING ? *next : steepest;
     }
     if (steepest.change == 0) {
         ranking_offer(&chain->best, &chain->current, NULL);
@@ -51,17 +49,15 @@ static double temperature_of(const walker *chain) {
 /* A move's chance goes as exp(change / temperature). Each in turn replaces the one that was drawn
  * with its share of the weights so far. It returns NULL if all are recent. */
 static const move *draw_move(walker *chain) {
-    const move *moves = chain->near.moves.items;
-    const move *end = moves + chain->near.moves.count;
     double greatest = -INFINITY;
-    for (const move *next = moves; next < end; next++) {
+    EACH_ITEM (const move, next, chain->near.moves) {
         greatest =
             next->change > greatest && !is_recent(chain, next->pair) ? next->change : greatest;
     }
     double temperature = temperature_of(chain);
     double weights = 0;
     const move *drawn = NULL;
-    for (const move *next = moves; next < end; next++) {
+    EACH_ITEM (const move, next, chain->near.moves) {
         if (next->change > greatest - negligible * temperature && !is_recent(chain, next->pair)) {
             double weight = exp((next->change - greatest) / temperature);
             weights += weight;

@@ -36,24 +36,11 @@ void model_copy(model *to, const model *from) {
     *to = (model){from->score, from->hash, room, false};
 }
 
-ranking ranking_make(size_t most) {
-    return (ranking){program_allocate(most, sizeof(model)), 0, most};
-}
-
 void ranking_free(ranking *best) {
-    for (size_t rank = 0; rank < best->count; rank++) {
-        free(best->items[rank].edges.items);
+    EACH_ITEM (model, next, *best) {
+        free(next->edges.items);
     }
     free(best->items);
-}
-
-static bool has_hash(const ranking *best, uint64_t hash) {
-    for (size_t rank = 0; rank < best->count; rank++) {
-        if (best->items[rank].hash == hash) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A model must beat the last by more than rounding, or ties could take turns for ever. */
@@ -63,9 +50,14 @@ bool ranking_wants(const ranking *best, double score) {
 
 void ranking_offer(ranking *best, const model *base, const move *next) {
     double score = base->score + (next ? next->change : 0);
-    if (!ranking_wants(best, score) ||
-        has_hash(best, base->hash ^ (next ? hash_of(next->pair) : 0))) {
+    uint64_t hash = base->hash ^ (next ? hash_of(next->pair) : 0);
+    if (!ranking_wants(best, score)) {
         return;
+    }
+    EACH_ITEM (const model, known, *best) {
+        if (known->hash == hash) {
+            return;
+        }
     }
     best->count += best->count < best->capacity;
     size_t rank = best->count - 1;

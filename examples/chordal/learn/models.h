@@ -25,10 +25,9 @@ void model_apply(model *current, move next);
 /* The copy is not explored. It replaces what `to` was, which may be all zero. */
 void model_copy(model *to, const model *from);
 
-/* The best come first, and it never grows. */
+/* The best come first. Its capacity is how many it keeps, so only ranking_offer adds to it. */
 typedef LIST_OF(model) ranking;
 
-ranking ranking_make(size_t most);
 void ranking_free(ranking *best);
 
 /* Whether a new model with that score would be kept. */

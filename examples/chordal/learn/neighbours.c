@@ -11,8 +11,7 @@ static void sign_variables(const neighbourhood *near, const model *current) {
     for (uint32_t variable = 0; variable < near->judge->variables; variable++) {
         near->signatures[variable] = random_mix(~(uint64_t)variable);
     }
-    for (const edge *next = current->edges.items;
-         next < current->edges.items + current->edges.count; next++) {
+    EACH_ITEM (const edge, next, current->edges) {
         near->signatures[next->one] += random_mix(next->other);
         near->signatures[next->other] += random_mix(next->one);
     }
@@ -151,8 +150,7 @@ void neighbourhood_list(neighbourhood *near) {
 }
 
 bool neighbourhood_complete(neighbourhood *near) {
-    for (size_t index = 0; index < near->questions.count; index++) {
-        const gain_question *question = &near->questions.items[index];
+    EACH_ITEM (const gain_question, question, near->questions) {
         if (!isfinite(question->gain)) {
             return false;
         }

@@ -63,7 +63,7 @@ GEARS_CODE(multiply_columns, prepare_frame, frame) {
 static int compare_partners(const void *one, const void *other, void *row) {
     double first = fabs(((const double *)row)[*(const uint32_t *)one]);
     double second = fabs(((const double *)row)[*(const uint32_t *)other]);
-    return first != second ? COMPARE(second, first) : compare_vertices(one, other);
+    return first != second ? COMPARE(second, first) : compare_uint32(one, other);
 }
 
 GEARS_CODE(rank_partners, prepare_frame, frame) {

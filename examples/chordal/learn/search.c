@@ -56,7 +56,7 @@ GEARS_CODE(take_in, search_frame, frame) {
 
 GEARS_DEFINE(explore, search_frame, frame) {
     walker *leader = frame->leader;
-    for (model *next = leader->best.items; next < leader->best.items + leader->best.count; next++) {
+    EACH_ITEM (model, next, leader->best) {
         if (!next->is_explored) {
             next->is_explored = true;
             model_copy(&leader->current, next);
@@ -74,7 +74,7 @@ GEARS_DECLARE(fan_out, search_frame);
 static move *list_changes(move *changes, uint32_t variables, const model *one, const model *other,
                           bool is_deletion) {
     graph shape = graph_make(variables, other->edges.items, other->edges.count);
-    for (const edge *pair = one->edges.items; pair < one->edges.items + one->edges.count; pair++) {
+    EACH_ITEM (const edge, pair, one->edges) {
         if (!graph_has_edge(&shape, pair->one, pair->other)) {
             *changes++ = (move){*pair, is_deletion, 0};
         }
@@ -132,8 +132,8 @@ GEARS_CODE(merge, search_frame, frame) {
     walker *leader = frame->leader;
     for (const walker *chain = frame->chains; chain < leader; chain++) {
         frame->moves += chain->moves;
-        for (size_t rank = 0; rank < chain->best.count; rank++) {
-            ranking_offer(&leader->best, &chain->best.items[rank], NULL);
+        EACH_ITEM (const model, found, chain->best) {
+            ranking_offer(&leader->best, found, NULL);
         }
     }
     for (const walker *chain = frame->chains; chain < leader; chain++) {
@@ -194,7 +194,7 @@ static int compare_models(const void *one, const void *other) {
 
 /* A sum of many changes has gathered rounding errors, which differ between devices. */
 static void score_anew(const scorer *judge, ranking *best) {
-    for (model *next = best->items; next < best->items + best->count; next++) {
+    EACH_ITEM (model, next, *best) {
         qsort(next->edges.items, next->edges.count, sizeof(edge), compare_edges);
         next->score = whole_score(judge, next);
         if (isnan(next->score)) {
@@ -210,9 +210,10 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
     walker *leader = &walkers[settings->chains];
     uint64_t seeds = settings->seed;
     for (walker *next = walkers; next <= leader; next++) {
-        *next = (walker){.near = {judge, &next->current, settings->on, .reach = CHAIN_REACH},
-                         .best = ranking_make(settings->top),
-                         .random = random_next(&seeds)};
+        *next = (walker){
+            .near = {judge, &next->current, settings->on, .reach = CHAIN_REACH},
+            .best = {program_allocate(settings->top, sizeof(model)), .capacity = settings->top},
+            .random = random_next(&seeds)};
     }
     gears_gear *products =
         program_borrow(scope, "products",

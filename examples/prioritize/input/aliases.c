@@ -55,8 +55,7 @@ static const char *node_id_of(entry_list *list, const char *class_name, json_t *
 
 void find_node_ids(const coverage *suite, entry_list *list) {
     json_t *modules = json_object(); /* for "tests.a", a name that starts with "tests/a.py::" */
-    for (const test_record *test = suite->tests.items;
-         test < suite->tests.items + suite->tests.count; test++) {
+    EACH_ITEM (const test_record, test, suite->tests) {
         char module[MAX_NAME_BYTES];
         const char *end = strstr(test->name, ".py::");
         size_t length = end ? (size_t)(end - test->name) : 0;
@@ -65,8 +64,7 @@ void find_node_ids(const coverage *suite, entry_list *list) {
         }
         json_object_setn_new(modules, module, length, end ? json_string(test->name) : NULL);
     }
-    for (entry *item = list->entries.items; item < list->entries.items + list->entries.count;
-         item++) {
+    EACH_ITEM (entry, item, list->entries) {
         item->node_id = node_id_of(list, item->class_name, modules);
     }
     json_decref(modules);

@@ -91,11 +91,12 @@ void coverage_mark(coverage *suite, size_t test, uint64_t key, location at) {
     size_t word = statement / 64;
     if (statement == known) {
         coverage_check_size(suite, known + 1, at);
-        suite->last_chunks =
-            program_grow(suite->last_chunks, &suite->word_capacity, word, sizeof(size_t));
+    }
+    if (word == suite->last_chunks.count) {
+        LIST_ADD(suite->last_chunks, 0);
     }
     test_record *own = &suite->tests.items[test];
-    size_t *place = &suite->last_chunks[word];
+    size_t *place = &suite->last_chunks.items[word];
     if (*place >= own->chunks.count || own->chunks.items[*place].word != word) {
         *place = own->chunks.count;
         LIST_ADD(own->chunks, (chunk){0, word});
@@ -104,11 +105,11 @@ void coverage_mark(coverage *suite, size_t test, uint64_t key, location at) {
 }
 
 void coverage_free_bits(coverage *suite) {
-    for (size_t test = 0; test < suite->tests.count; test++) {
-        free(suite->tests.items[test].chunks.items);
+    EACH_ITEM (test_record, test, suite->tests) {
+        free(test->chunks.items);
     }
-    free(suite->statements.items);
-    free(suite->last_chunks);
+    free(suite->statements.entries);
+    free(suite->last_chunks.items);
 }
 
 void coverage_free(coverage *suite) {

@@ -55,8 +55,8 @@ typedef struct {
 
     json_t *test_numbers;  /* by name; its keys are where the names are kept */
     json_t *label_numbers; /* of source files, columns or ids, by name */
-    size_t *last_chunks;   /* by word: its place among the chunks of the last test that had it */
-    size_t word_capacity;
+    LIST_OF(size_t)
+    last_chunks; /* by word: its place among the chunks of the last test that had it */
 } coverage;
 
 /* `at` is the line that a message blames. Each of these exits on bad input. */

@@ -25,7 +25,8 @@ typedef struct {
 } matching;
 
 char *entries_keep(entry_list *list, const char *text) {
-    return arena_keep(&list->texts, program_copy_text(text));
+    obstack_printf(&list->texts, "%s%c", text, '\0');
+    return obstack_finish(&list->texts);
 }
 
 entry *entries_add(entry_list *list, const char *name, const char *time, location at) {

@@ -5,6 +5,8 @@
 
 #include "prioritize/input/input.h"
 
+#include <obstack.h>
+
 /* A row of such a file, or a JUnit testcase. */
 typedef struct {
     const char *name;       /* NULL if the entries go by position */
@@ -20,8 +22,8 @@ typedef struct {
 typedef struct {
     location file;
     LIST_OF(entry) entries;
-    arena texts;    /* all that the entries point to */
-    bool has_times; /* or else faults */
+    struct obstack texts; /* all that the entries point to; the list's owner starts and frees it */
+    bool has_times;       /* or else faults */
     bool is_junit;
     bool has_header; /* that says of a plain list that it has only times */
 } entry_list;

@@ -1,7 +1,7 @@
 /* Reading several files of coverage as one suite. */
 #include "prioritize/input/input.h"
 
-const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov", "json"};
+const char *const format_names[] = {"", "matrix", "lists", "csv", "lcov", "json", NULL};
 
 /* The set of the files' names without their folders and extensions, in the order of the files. */
 static json_t *stems_of(char *const *paths, size_t count) {

@@ -29,7 +29,7 @@ typedef struct {
     bool only_covered;
 } times_request;
 
-extern const char *const format_names[]; /* by coverage_format */
+extern const char *const format_names[]; /* by coverage_format, as choices */
 
 /* The files must all have one format. If none is `chosen` by `option`, it is told from the content.
  */

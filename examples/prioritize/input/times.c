@@ -74,12 +74,11 @@ static double parse_time(const entry *item, decimal_marks marks) {
 /* A test takes the sum of its entries. A testcase that was skipped may have no time. */
 static void add_up(coverage *suite, const entry_list *list) {
     decimal_marks marks = {0};
-    for (size_t index = 0; index < list->entries.count; index++) {
-        number_observe(&marks, list->entries.items[index].time);
+    EACH_ITEM (const entry, item, list->entries) {
+        number_observe(&marks, item->time);
     }
     size_t untimed = 0;
-    for (const entry *item = list->entries.items; item < list->entries.items + list->entries.count;
-         item++) {
+    EACH_ITEM (const entry, item, list->entries) {
         if (item->is_matched && list->is_junit && !*item->time) {
             untimed++;
         } else if (item->is_matched) {
@@ -102,8 +101,7 @@ static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool ke
     size_t known = suite->tests.count;
     size_t left_out = 0;
     const entry *example = NULL;
-    for (entry *item = list->entries.items; item < list->entries.items + list->entries.count;
-         item++) {
+    EACH_ITEM (entry, item, list->entries) {
         char *name =
             item->is_matched ? NULL : name_for_new_test(item, way, suite->tests.items->name);
         if (name && !fault_of_name(name) &&
@@ -130,6 +128,7 @@ static void keep_the_rest(coverage *suite, entry_list *list, naming way, bool ke
 
 void read_times(coverage *suite, times_request asked) {
     entry_list list = {{asked.path, 0}, .has_times = true};
+    obstack_specify_allocation(&list.texts, 0, 1, malloc, free);
     read_file_or_folder(&list);
     if (!list.entries.items->name && !list.has_header) {
         refuse_if_table(suite, &list);
@@ -138,5 +137,5 @@ void read_times(coverage *suite, times_request asked) {
     keep_the_rest(suite, &list, way, suite->has_names && !asked.only_covered);
     add_up(suite, &list);
     free(list.entries.items);
-    arena_free(&list.texts);
+    obstack_free(&list.texts, NULL);
 }

@@ -5,10 +5,12 @@
 #include "prioritize/search/evolve.h"
 
 typedef enum {
-    METHOD_NSGA2 = 1,
+    METHOD_NSGA2,
     METHOD_GREEDY,
     METHOD_GIVEN
 } order_method;
+
+extern const char *const method_names[]; /* by order_method, as choices */
 
 typedef struct {
     const coverage *suite;

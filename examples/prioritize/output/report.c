@@ -8,7 +8,7 @@ enum {
     NAMES_SHOWN = 10
 };
 
-static const char *const method_names[] = {"", "nsga2", "greedy", "given"};
+const char *const method_names[] = {"nsga2", "greedy", "given", NULL};
 
 static double apfd_of(const outcome *result, const point *order) {
     return average_percentage(result->faults, score_order(result->faults, NULL, order->order));

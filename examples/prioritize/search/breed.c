@@ -119,13 +119,13 @@ size_t nursery_accesses(const nursery *place, unsigned plans_mode, unsigned flag
 
 int nursery_submit(gears_scope *scope, const nursery *place) {
     gears_access accesses[NURSERY_GEARS];
+    unsigned flags = place->on == GEARS_CUDA ? GEARS_ORDER_ONLY : 0;
+    size_t count = nursery_accesses(place, GEARS_READ, flags, accesses);
     return gears_submit(scope,
                         &(gears_task){.code = &breed,
                                       .arguments = &(breed_frame){{0, place->size, 0}, place->job},
                                       .accesses = accesses,
-                                      .access_count = nursery_accesses(
-                                          place, GEARS_READ,
-                                          place->on == GEARS_CUDA ? GEARS_ORDER_ONLY : 0, accesses),
+                                      .access_count = count,
                                       .on = place->on,
                                       .flags = loop_flags(place->on)});
 }

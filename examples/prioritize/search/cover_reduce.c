@@ -41,7 +41,8 @@ static number_list *list_tests(const matrix *table, uint64_t *chosen, arena *mem
         for (size_t entry = table->starts[test]; entry < table->starts[test + 1]; entry++) {
             uint32_t word = table->places[entry];
             for (uint64_t bits = table->bits[entry] & chosen[word]; bits; bits &= bits - 1) {
-                LIST_ADD(lists[lowest_bit(word, bits)], test);
+                number_list *list = &lists[lowest_bit(word, bits)];
+                list->items[list->count++] = test;
             }
         }
     }
@@ -58,14 +59,10 @@ static int compare_columns(const void *left, const void *right, void *lists) {
     return order;
 }
 
-static int compare_places(const void *left, const void *right) {
-    return (int)*(const uint32_t *)left - (int)*(const uint32_t *)right;
-}
-
 static uint64_t word_of(const matrix *table, size_t test, uint32_t word) {
     const uint32_t *place =
         bsearch(&word, &table->places[table->starts[test]],
-                table->starts[test + 1] - table->starts[test], sizeof word, compare_places);
+                table->starts[test + 1] - table->starts[test], sizeof word, compare_uint32);
     return place ? table->bits[place - table->places] : 0;
 }
 

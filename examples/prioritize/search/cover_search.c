@@ -67,7 +67,7 @@ static void set_remove(index_set *set, uint32_t member) {
 /* Changes the stakes of all of an element's tests. */
 static void add_stakes(cover_state *state, uint32_t element, int64_t amount) {
     number_list tests = state->cover->tests_of[element];
-    for (const uint32_t *test = tests.items; test < tests.items + tests.count; test++) {
+    EACH_ITEM (const uint32_t, test, tests) {
         state->tests[*test].stake += amount;
     }
     state->work += tests.count;
@@ -123,7 +123,7 @@ static bool beats(const cover_state *state, uint32_t test, uint32_t rival, doubl
 static uint32_t best_to_enter(cover_state *state, uint32_t element) {
     number_list tests = state->cover->tests_of[element];
     uint32_t best = NONE;
-    for (const uint32_t *test = tests.items; test < tests.items + tests.count; test++) {
+    EACH_ITEM (const uint32_t, test, tests) {
         if (state->tests[*test].changed + STEPS_AWAY < state->step &&
             beats(state, *test, best, 1)) {
             best = *test;

@@ -86,9 +86,9 @@ front front_of_baselines(const problem *job) {
     size_t tests = job->coverage.tests;
     front both = {.count = 2};
     both.points = arena_allocate(&both.memory, 2, sizeof(point));
-    both.points[0] =
-        (point){arena_allocate(&both.memory, tests, sizeof(uint32_t)), {.length = tests}};
-    both.points[1] = (point){arena_allocate(&both.memory, tests, sizeof(uint32_t)), {.length = 0}};
+    uint32_t *orders = arena_allocate(&both.memory, 2 * tests, sizeof *orders);
+    both.points[0] = (point){orders, {.length = tests}};
+    both.points[1] = (point){orders + tests, {.length = 0}};
     order_as_given(both.points[0].order, tests);
     return both;
 }

@@ -112,16 +112,14 @@ static void run_round(greedy_run *run, const bool *wanted) {
 }
 
 static int compare_rows(const matrix *table, uint32_t one, uint32_t other) {
-    const size_t *starts = table->starts;
-    size_t length = starts[one + 1] - starts[one];
-    if (length != starts[other + 1] - starts[other]) {
-        return length < starts[other + 1] - starts[other] ? -1 : 1;
-    }
-    int order =
-        memcmp(&table->bits[starts[one]], &table->bits[starts[other]], length * sizeof(uint64_t));
+    size_t first = table->starts[one];
+    size_t second = table->starts[other];
+    size_t length = table->starts[one + 1] - first;
+    int order = COMPARE(length, table->starts[other + 1] - second);
+    order = order ? order
+                  : memcmp(table->bits + first, table->bits + second, length * sizeof(uint64_t));
     return order ? order
-                 : memcmp(&table->places[starts[one]], &table->places[starts[other]],
-                          length * sizeof(uint32_t));
+                 : memcmp(table->places + first, table->places + second, length * sizeof(uint32_t));
 }
 
 static int compare_tests(const void *left, const void *right, void *run) {
