@@ -45,9 +45,12 @@ string(REGEX MATCH "thread" thread_sanitizer "${GEARS_SANITIZE}")
 target_compile_definitions(test_support PUBLIC SANITIZED=$<BOOL:${any_sanitizer}>
                            THREAD_SANITIZED=$<BOOL:${thread_sanitizer}>)
 
+# gcc 12's LeakSanitizer guesses where the thread-locals of a library from dlopen lie, and crashes
+# on a wrong guess. It needs no guess, since it also scans all that the dynamic linker allocates.
 function(gears_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                         ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:intercept_tls_get_addr=0)
 endfunction()
 
 set(double_folder ${CMAKE_CURRENT_BINARY_DIR}/double)

@@ -53,10 +53,9 @@ typedef struct {
     size_t added_tests;  /* the last ones, which only the times have */
     size_t matrix_width; /* the cells of a matrix's first row, or 0 */
 
-    json_t *test_numbers;  /* by name; its keys are where the names are kept */
-    json_t *label_numbers; /* of source files, columns or ids, by name */
-    LIST_OF(size_t)
-    last_chunks; /* by word: its place among the chunks of the last test that had it */
+    json_t *test_numbers;        /* by name; its keys are where the names are kept */
+    json_t *label_numbers;       /* of source files, columns or ids, by name */
+    LIST_OF(size_t) last_chunks; /* by word: its place in the last test that had it */
 } coverage;
 
 /* `at` is the line that a message blames. Each of these exits on bad input. */

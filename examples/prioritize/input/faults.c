@@ -18,12 +18,13 @@ matrix read_faults(coverage *suite, char *path, coverage_format chosen) {
         entries_add(&list, faults.has_names ? row->name : NULL, "", row->at);
     }
     match_entries(suite, &list, NULL);
+    EACH_ITEM (const entry, item, list.entries) {
+        if (!item->is_matched) {
+            refuse_at(item->at, "the coverage has no test named '%.200s'", item->name);
+        }
+    }
     test_record *rows = program_allocate(suite->tests.count, sizeof *rows);
     for (size_t index = 0; index < count; index++) {
-        if (!list.entries.items[index].is_matched) {
-            refuse_at(given[index].at, "the coverage has no test named '%.200s'",
-                      given[index].name);
-        }
         rows[list.entries.items[index].test] = given[index];
     }
     matrix result = matrix_compact(rows, suite->tests.count, faults.statements.count);
