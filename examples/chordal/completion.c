@@ -69,8 +69,9 @@ static uint32_t find_neighbours(elimination *state, uint32_t vertex) {
     size_t kept = 0;
     state->near_count = 0;
     EACH_ITEM (const uint32_t, element, own->elements) {
-        own->elements.items[kept] = *element;
-        kept += state->nodes[*element].members.count > 0 && gather(state, &state->nodes[*element]);
+        if (state->nodes[*element].members.count > 0 && gather(state, &state->nodes[*element])) {
+            own->elements.items[kept++] = *element;
+        }
     }
     own->elements.count = kept;
     state->gathered[vertex / 64] &= ~bit_of(vertex);
@@ -93,7 +94,8 @@ static void eliminate(elimination *state, uint32_t pivot) {
         free(absorbed->members.items);
         *absorbed = (node){.elements = absorbed->elements, .bound = absorbed->bound};
     }
-    own->members.count = own->members.capacity = state->near_count;
+    own->members.count = state->near_count;
+    own->members.capacity = state->near_count;
     own->members.items = program_resize(own->members.items, state->near_count, sizeof(word));
     for (size_t index = 0; index < own->members.count; index++) {
         word next = own->members.items[index] = state->near[index];

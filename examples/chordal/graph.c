@@ -26,13 +26,15 @@ static uint32_t *group(uint32_t vertices, const edge *edges, size_t count, uint3
 static uint32_t drop_repeats(graph *result, uint32_t *unsorted, uint32_t *last_seen) {
     uint32_t length = 0;
     for (uint32_t vertex = 0, index = 0; vertex < result->vertices; vertex++) {
-        for (result->starts[vertex] = length; index < result->starts[vertex + 1]; index++) {
+        result->starts[vertex] = length;
+        for (; index < result->starts[vertex + 1]; index++) {
             unsorted[length] = unsorted[index];
             length += last_seen[unsorted[index]] != vertex + 1;
             last_seen[unsorted[index]] = vertex + 1;
         }
     }
-    return result->starts[result->vertices] = length;
+    result->starts[result->vertices] = length;
+    return length;
 }
 
 /* Each vertex in turn is appended to its neighbours' lists, which sorts them. */

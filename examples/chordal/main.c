@@ -8,9 +8,6 @@
 
 static const char *const commands[] = {"check", "moves", "complete", "learn", NULL};
 
-/* In the same order. The last command, learn, takes no graph. */
-static void (*const graph_commands[])(report *) = {run_check, run_moves, run_complete, NULL};
-
 static const char summary[] =
     "  check FILE      chordal, with its cliques and junction tree; or not, with a cycle\n"
     "  moves FILE      the edges that can go (-) and come (+) so that it stays chordal\n"
@@ -22,8 +19,8 @@ static const char summary[] =
 static request read_options(int argc, char **argv) {
     request asked = {.edge_prior = "0.5", .search = {.top = 3, .chains = 8}};
     const program_option options[] = {
-        {"dot", "draw the junction tree or the cycle; or the best model", .text = &asked.dot_path,
-         .commands = "check or learn"},
+        {"dot", "draw the junction tree or the cycle, or learn's best model",
+         .text = &asked.dot_path, .commands = "check|learn"},
         {"count", "only count them", .flag = &asked.counts, .commands = "moves"},
         {"pairs", "answer for these pairs alone, two vertices on a line", .text = &asked.pairs,
          .commands = "moves"},
@@ -38,9 +35,9 @@ static request read_options(int argc, char **argv) {
          .choice = &asked.layout.has_header, .choices = yes_or_no},
         {"row-names", "whether the first column has the rows' names (likewise)",
          .choice = &asked.layout.has_row_names, .choices = yes_or_no},
-        {"names", "whether vertices are names (default: as it looks)",
+        {"names", "whether vertices are names, and not ids (likewise)",
          .choice = &asked.layout.has_names, .choices = yes_or_no,
-         .commands = "check, moves or complete"},
+         .commands = "check|moves|complete"},
         {"columns", "the two columns of an edge, or the variables: headings, numbers or 2-5",
          .text = &asked.layout.columns, .value = "A,B"},
         {"exclude", "columns to leave out", .text = &asked.layout.excluded, .value = "A,B",
@@ -63,7 +60,7 @@ static request read_options(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     request asked = read_options(argc, argv);
-    const char *command = commands[asked.common.command];
+    const char *command = asked.common.command;
     if (!asked.path) {
         program_fail(EXIT_BAD_INPUT, "%s needs a FILE; try --help", command);
     }
@@ -77,10 +74,12 @@ int main(int argc, char **argv) {
     asked.dot = asked.dot_path ? output_open(asked.dot_path) : NULL;
     asked.runtime = program_runtime(&asked.common);
     asked.scope = gears_runtime_scope(asked.runtime);
-    if (graph_commands[asked.common.command]) {
-        run_on_graph(&asked, graph_commands[asked.common.command]);
-    } else {
+    if (strcmp(command, "learn") == 0) {
         run_learn(&asked);
+    } else if (strcmp(command, "check") == 0) {
+        run_on_graph(&asked, run_check);
+    } else {
+        run_on_graph(&asked, strcmp(command, "moves") == 0 ? run_moves : run_complete);
     }
     if (asked.dot) {
         output_commit(asked.dot);

@@ -106,18 +106,11 @@ const char *lines_peek(line_reader *reader) {
     return reader->buffer + (strncmp(reader->buffer, byte_order_mark, length) == 0 ? length : 0);
 }
 
-void lines_look_ahead(line_reader *reader) {
-    reader->may_rewind = true;
-}
-
 void lines_rewind(line_reader *reader) {
+    assert(reader->may_rewind);
     reader->may_rewind = false;
     reader->start = 0;
     reader->at.line = 0;
-}
-
-void lines_go_on(line_reader *reader) {
-    reader->may_rewind = false;
 }
 
 char *trim(char *text) {

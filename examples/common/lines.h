@@ -14,6 +14,8 @@ typedef struct {
     location at;   /* the last line */
     char *text;    /* that line, without its end; the caller may write on it */
     size_t length;
+    bool
+        may_rewind; /* set it before any line is read; all that is read meanwhile stays in memory */
 
     /* The rest is the reader's own. `buffer` holds the unread bytes from `start` to `end`, and
      * those before them too for as long as it may rewind. */
@@ -25,7 +27,6 @@ typedef struct {
     size_t end;
     size_t buffer_capacity;
     size_t text_capacity;
-    bool may_rewind;
 } line_reader;
 
 /* "-" is standard input. A file of more than `most_bytes` is refused at once, and a pipe when it
@@ -36,13 +37,8 @@ void lines_close(line_reader *reader);
 /* Returns the next line, or NULL after the last. */
 char *lines_next(line_reader *reader);
 
-/* To look ahead, also in a pipe: call the first before any line is read, and the second to start
- * again from line 1. What is read between them stays in memory. */
-void lines_look_ahead(line_reader *reader);
+/* Starts again from line 1, also in a pipe. It needs `may_rewind`, and clears it. */
 void lines_rewind(line_reader *reader);
-
-/* Ends a look-ahead where the reader is, in place of a rewind. */
-void lines_go_on(line_reader *reader);
 
 /* The first bytes of the file, up to a NUL. No line may have been read. */
 const char *lines_peek(line_reader *reader);

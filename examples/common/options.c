@@ -1,5 +1,5 @@
 /* Reading the command line. */
-#include "common/program.h"
+#include "common/lines.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -17,7 +17,7 @@ enum {
 
 typedef struct {
     program_option items[MAX_OPTIONS];
-    bool is_given[MAX_OPTIONS]; /* but for a 0 that was 0 anyway */
+    const char *given[MAX_OPTIONS]; /* the last value, which is empty for a flag; or NULL */
     int count;
 } option_table;
 
@@ -152,10 +152,9 @@ static void read_text(const program_option *option, const char *text) {
     *option->text = text;
 }
 
-/* `option` is NULL for the command. */
-static unsigned read_choice(const char *option, const char *text, const char *const *choices) {
+unsigned program_choice(const char *option, const char *text, const char *const *choices) {
     char all[256] = "";
-    for (unsigned index = !**choices; choices[index]; index++) {
+    for (unsigned index = 0; choices[index]; index++) {
         if (text && strcasecmp(text, choices[index]) == 0) {
             return index;
         }
@@ -169,12 +168,16 @@ static unsigned read_choice(const char *option, const char *text, const char *co
     program_fail(EXIT_BAD_INPUT, "the command is %s; try --help", all);
 }
 
-static void check_command(const option_table *table, const char *command) {
+/* This comes last, since a choice that a later one overrides need not be valid. */
+static void settle_options(const option_table *table, const char *command) {
     for (int index = 0; index < table->count; index++) {
         const program_option *option = &table->items[index];
-        if (table->is_given[index] && option->commands && !strstr(option->commands, command)) {
+        if (table->given[index] && option->commands && !is_one_of(command, option->commands)) {
             program_fail(EXIT_BAD_INPUT, "%s does not take --%s; try --help", command,
                          option->name);
+        }
+        if (table->given[index] && option->choice) {
+            *option->choice = program_choice(option->name, table->given[index], option->choices);
         }
     }
 }
@@ -206,20 +209,17 @@ program_settings program_start(const program_description *program, int argc, cha
     option_table table = list_options(program, &settings);
     for (const program_option *option = next_option(&table, argc, argv); option;
          option = next_option(&table, argc, argv)) {
-        table.is_given[option - table.items] =
-            !option->number || *option->number || strcmp(optarg, "0") != 0;
+        table.given[option - table.items] = optarg ? optarg : "";
         if (option->number) {
             read_number(option, optarg);
         } else if (option->text) {
             read_text(option, optarg);
-        } else if (option->choice) {
-            *option->choice = read_choice(option->name, optarg, option->choices);
         } else if (option->flag) {
             *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {
             print_help(program, &table);
             exit(EXIT_SUCCESS);
-        } else {
+        } else if (strcmp(option->name, "version") == 0) {
             printf("%s %s\n", program->name, gears_version());
             exit(EXIT_SUCCESS);
         }
@@ -231,9 +231,10 @@ program_settings program_start(const program_description *program, int argc, cha
                      settings.operands[program->most_operands]);
     }
     if (program->commands) {
-        settings.command = read_choice(NULL, *settings.operands, program->commands);
-        check_command(&table, program->commands[settings.command]);
+        unsigned index = program_choice(NULL, *settings.operands, program->commands);
+        settings.command = program->commands[index];
     }
+    settle_options(&table, settings.command);
     if (settings.device == DEVICE_CUDA && !program->has_gpu_path) {
         program_fail(EXIT_BAD_INPUT, "--device cuda: this program runs on the CPU alone");
     }

@@ -35,7 +35,7 @@ typedef struct {
     bool *flag;
     unsigned *choice;           /* gets the index of the word among `choices` */
     const char *const *choices; /* the last is NULL; an empty first one means "not given" */
-    const char *commands;       /* those that take it, as in "a or b"; default: all */
+    const char *commands;       /* those that take it, as in "a|b"; default: all */
 } program_option;
 
 typedef struct {
@@ -63,11 +63,14 @@ typedef struct {
     bool json;
     char **operands; /* they end in a NULL */
     size_t operand_count;
-    unsigned command; /* its index among the commands */
+    const char *command; /* one of the commands, or NULL */
 } program_settings;
 
 /* Reads the command line. It exits after --help, --version or a mistake. */
 program_settings program_start(const program_description *program, int argc, char **argv);
+
+/* Returns the index of `text` among `choices`, or exits. `option` is NULL for the command. */
+unsigned program_choice(const char *option, const char *text, const char *const *choices);
 
 /* Prints "NAME: message" on standard error, and exits. */
 __attribute__((noreturn, format(printf, 2, 3))) void program_fail(int exit_status,
@@ -102,8 +105,8 @@ char *program_copy_text(const char *text);
 void *program_allocate(size_t count, size_t size);
 void *program_resize(void *memory, size_t count, size_t size);
 
-/* Makes room for element `index` in an array that has room for `*capacity`. It exits if the memory
- * that is left is too little. */
+/* Makes room for element `index` in an array that has room for `*capacity`. New room is not
+ * cleared. It exits if the memory that is left is too little. */
 void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
 
 /* An array that grows. It starts as zero, and its owner frees `items`. */
@@ -114,7 +117,7 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
         size_t capacity;                                                                           \
     }
 
-/* Both name `list` several times. A new item may not refer to its list, which may move first. */
+/* Both name `list` several times. Adding may move the items: hold no pointer to one meanwhile. */
 #define EACH_ITEM(type, item, list)                                                                \
     for (type *item = (list).items; item && item < (list).items + (list).count; item++)
 #define LIST_ADD(list, ...)                                                                        \
@@ -124,7 +127,7 @@ void *program_grow(void *memory, size_t *capacity, size_t index, size_t size);
                 program_grow((list).items, &(list).capacity, (list).count, sizeof *(list).items)), \
      (list).items[(list).count++] = (__VA_ARGS__))
 
-/* Blocks of memory that are freed together. It starts as zero, and a copy replaces it. */
+/* Blocks of memory that are freed together. It starts as zero. After a copy, use only the copy. */
 typedef LIST_OF(void *) arena;
 
 void *arena_keep(arena *owner, void *memory);                  /* takes it over, and returns it */

@@ -58,7 +58,7 @@ static trial try_separator(table_reader *table, char separator) {
     trial found = {separator, .width = 1, .margin = SIZE_MAX};
     size_t counts[SAMPLE_ROWS];
     size_t rows = 0;
-    lines_look_ahead(table->lines);
+    table->lines->may_rewind = true;
     for (char *text = NULL; rows < SAMPLE_ROWS && (text = next_line(table));) {
         size_t empty = strspn(text, (char[]){separator, '\0'});
         found.margin = text[empty] && empty < found.margin ? empty : found.margin;

@@ -7,9 +7,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-
     MAX_POPULATION = 500000000 /* Philox's counter numbers the fours of genes in 32 bits */
 };
 
@@ -112,8 +112,11 @@ static void run_score(const ga_options *given) {
     gears_processor on =
         choose_device(given, runtime, given->module ? NULL : lack_of_kernels(ga_fitness_ptx), 0);
     gears_code *module = given->module ? module_code(given->module, given->kernel) : NULL;
-    const int64_t *scores = score_table(gears_runtime_scope(runtime), &table, on, module);
-    print_scores(given, program_describe(runtime, on), scores, table.lines.count);
+    gears_scope *scope = gears_runtime_scope(runtime);
+    gears_gear *scores = score_table(scope, &table, on, module);
+    const int64_t *values = program_acquire(scope, gears_read(scores));
+    print_scores(given, program_describe(runtime, on), values, table.lines.count);
+    program_check(gears_release(scope, scores));
     program_check(gears_runtime_destroy(runtime));
     free(table.lines.items);
     free(table.genes.items);
@@ -170,7 +173,6 @@ static void run_evolve(const ga_options *given) {
 int main(int argc, char **argv) {
     ga_options given = read_options(argc, argv);
     check_module(&given);
-    void (*const runs[])(const ga_options *) = {run_score, run_evolve}; /* as in `commands` */
-    runs[given.settings.command](&given);
+    (strcmp(given.settings.command, "score") == 0 ? run_score : run_evolve)(&given);
     return 0;
 }

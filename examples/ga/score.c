@@ -7,13 +7,6 @@
 
 #include <inttypes.h>
 
-/* The gear stays where it is after the release, since no task is left to move it. */
-static const void *contents_of(gears_scope *scope, gears_gear *gear) {
-    const void *contents = program_acquire(scope, gears_read(gear));
-    program_check(gears_release(scope, gear));
-    return contents;
-}
-
 static void check_overflow(const gene_table *table, size_t row, int32_t overflow) {
     location at = line_of(table->file, table->lines.items[row]);
     if (overflow == SUM_OVERFLOWS) {
@@ -39,10 +32,11 @@ static void score_exactly(gears_scope *scope, const gene_table *table, gears_pro
                                      .flags = loop_flags(on),
                                      GEARS_USES(gears_write(scores), gears_read(genes),
                                                 gears_write(overflows))});
-    const int32_t *found = contents_of(scope, overflows);
+    const int32_t *found = program_acquire(scope, gears_read(overflows));
     for (size_t row = 0; row < count; row++) {
         check_overflow(table, row, found[row]);
     }
+    program_check(gears_release(scope, overflows));
 }
 
 static gears_gear *narrow_genes(gears_scope *scope, const gene_table *table) {
@@ -62,8 +56,8 @@ static gears_gear *narrow_genes(gears_scope *scope, const gene_table *table) {
     return genes;
 }
 
-const int64_t *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
-                           gears_code *module) {
+gears_gear *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
+                        gears_code *module) {
     program_need_memory((double)(table->lines.count * (sizeof(int64_t) + sizeof(int32_t))));
     gears_gear *scores =
         program_create(scope, "scores", GEARS_VECTOR(int64_t, NULL, table->lines.count));
@@ -75,5 +69,5 @@ const int64_t *score_table(gears_scope *scope, const gene_table *table, gears_pr
     } else {
         score_exactly(scope, table, on, scores);
     }
-    return contents_of(scope, scores);
+    return scores;
 }

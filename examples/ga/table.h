@@ -22,9 +22,9 @@ typedef struct {
  * be told from genes, so where `layout` has no answer it is read as genes, with a note. */
 gene_table table_read(const char *path, table_layout layout);
 
-/* Returns a score for each individual, by `module` unless that is NULL. They last as long as the
- * runtime. If one cannot be had, it exits with the line and the cause. */
-const int64_t *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
-                           gears_code *module);
+/* Returns a gear with an int64_t for each individual: its score, by `module` unless that is NULL.
+ * If one cannot be had, it exits with the line and the cause. */
+gears_gear *score_table(gears_scope *scope, const gene_table *table, gears_processor on,
+                        gears_code *module);
 
 #endif

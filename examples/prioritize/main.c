@@ -15,7 +15,7 @@ typedef struct {
     times_request times;
     const char *faults;
     coverage_format format;
-    coverage_format faults_format;
+    const char *faults_format; /* it need not be valid if there are no faults */
     order_method method;
     const char *order;
     const char *svg;
@@ -45,7 +45,7 @@ static void check(const request *asked) {
 }
 
 static request read_request(int argc, char **argv) {
-    request asked = {.search = {.population = 256, .most_points = 12}};
+    request asked = {.faults_format = "", .search = {.population = 256, .most_points = 12}};
     const program_option options[] = {
         {"times", "the tests' times: a list, CSV, JUnit XML or a folder of that",
          .text = &asked.times.path},
@@ -56,8 +56,7 @@ static request read_request(int argc, char **argv) {
         {"faults", "the faults that each test reveals, for APFD", .text = &asked.faults},
         {"format", "of the coverage: matrix, lists, csv, lcov or json (default: detected)",
          .choice = &asked.format, .choices = format_names},
-        {"faults-format", "the same for the faults", .choice = &asked.faults_format,
-         .choices = format_names},
+        {"faults-format", "the same for the faults", .text = &asked.faults_format, .value = "NAME"},
         {"method", "nsga2, greedy or given (default nsga2)", .choice = &asked.method,
          .choices = method_names},
         {"order", "write the order, a name on each line", .text = &asked.order},

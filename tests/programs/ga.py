@@ -293,6 +293,7 @@ class BadInput(ProgramTest):
             (["score"], "score needs a FILE"),
             (["score", "-", "--genes", 3], "score does not take --genes"),
             (["score", "-", "--generations", 0], "score does not take --generations"),
+            (["evolve", "--skip", 0], "evolve does not take --skip"),
             (["evolve", "genes"], "evolve does not take a FILE"),
             (["evolve", "--row-names", "no"], "evolve does not take --row-names"),
             (["score", "-", "--header", "1"], "is not yes or no"),
@@ -304,8 +305,10 @@ class BadInput(ProgramTest):
         ]:
             self.assert_refused(run("ga", *arguments, input=""), 2, words)
 
-    def test_skipping_no_lines_is_no_mistake_in_evolve(self):
-        self.assertEqual(self.result("ga", "evolve", "--population", 9, "--skip", 0)["genes"], 10)
+    def test_only_the_last_of_several_choices_must_be_valid(self):
+        result = self.result("ga", "evolve", "--population", 9, "--device", "x", "--device", "cpu")
+        self.assertEqual(result["device"], "cpu")
+        self.assertEqual(run("ga", "--device", "x", "--help").returncode, 0)
 
     def test_only_a_module_needs_a_gpu(self):
         hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}

@@ -169,6 +169,14 @@ class BadInput(SuiteTest):
         self.refuse("--ctest and --build go together", suite, "--ctest", self.folder)
         self.refuse("there is no order 2; the front has 1", suite, "--pick", 2)
 
+    def test_a_choice_that_is_not_used_need_not_be_valid(self):
+        suite = self.write("suite", "a: 1 2\nb: 2 3\n")
+        result = self.prioritize(suite, "--method", "best", "--method", "greedy",
+                                 "--faults-format", "auto")
+        self.assertEqual(result["method"], "greedy")
+        self.refuse("--faults-format: 'auto' is not matrix", suite, "--faults", suite,
+                    "--faults-format", "auto")
+
     def test_a_message_does_not_cut_a_character(self):
         name = "x" + "é" * 300
         self.refuse(f"'{name[:100]}?' already", self.write("suite", f"{name}: 2 3\n" * 2))

@@ -115,10 +115,10 @@ static bool is_format_line(const field_reader *in) {
 /* Goes to the line that names the format, past any titles. If there is none it returns false, and
  * leaves the file at its start. */
 static bool find_format_line(field_reader *in) {
-    lines_look_ahead(&in->lines);
+    in->lines.may_rewind = true;
     for (size_t titles = 0; titles <= MAX_TITLES && fields_next(in); titles++) {
         if (is_format_line(in)) {
-            lines_go_on(&in->lines);
+            in->lines.may_rewind = false;
             return true;
         }
         if (looks_like_number(in->fields[0])) {

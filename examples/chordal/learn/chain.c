@@ -16,7 +16,9 @@ GEARS_CODE(climb, walker *, frame) {
     walker *chain = *frame;
     move steepest = {.change = 0};
     EACH_ITEM (const move, next, chain->near.moves) {
-        steepest = next->change > steepest.change + ROUNDING ? *next : steepest;
+        if (next->change > steepest.change + ROUNDING) {
+            steepest = *next;
+        }
     }
     if (steepest.change == 0) {
         ranking_offer(&chain->best, &chain->current, NULL);

@@ -36,6 +36,10 @@ void model_copy(model *to, const model *from) {
     *to = (model){from->score, from->hash, room, false};
 }
 
+ranking ranking_make(size_t most) {
+    return (ranking){program_allocate(most, sizeof(model)), .capacity = most};
+}
+
 void ranking_free(ranking *best) {
     EACH_ITEM (model, next, *best) {
         free(next->edges.items);

@@ -28,6 +28,7 @@ void model_copy(model *to, const model *from);
 /* The best come first. Its capacity is how many it keeps, so only ranking_offer adds to it. */
 typedef LIST_OF(model) ranking;
 
+ranking ranking_make(size_t most);
 void ranking_free(ranking *best);
 
 /* Whether a new model with that score would be kept. */

@@ -210,10 +210,9 @@ ranking search_models(gears_scope *scope, const scorer *judge, search_settings *
     walker *leader = &walkers[settings->chains];
     uint64_t seeds = settings->seed;
     for (walker *next = walkers; next <= leader; next++) {
-        *next = (walker){
-            .near = {judge, &next->current, settings->on, .reach = CHAIN_REACH},
-            .best = {program_allocate(settings->top, sizeof(model)), .capacity = settings->top},
-            .random = random_next(&seeds)};
+        *next = (walker){.near = {judge, &next->current, settings->on, .reach = CHAIN_REACH},
+                         .best = ranking_make(settings->top),
+                         .random = random_next(&seeds)};
     }
     gears_gear *products =
         program_borrow(scope, "products",

@@ -59,7 +59,7 @@ static line_kind kind_of_line(char *line) {
 static void sample_lines(line_reader *lines, size_t *votes) {
     size_t sampled = 0;
     size_t header_separators = 0;
-    lines_look_ahead(lines);
+    lines->may_rewind = true;
     while (!votes[LINE_LCOV] && sampled < SAMPLE_LINES &&
            (lines->bytes_read < SAMPLE_BYTES || sampled < 2) && lines_next(lines)) {
         size_t separators = 0;

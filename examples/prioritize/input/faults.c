@@ -1,6 +1,7 @@
 #include "prioritize/input/entries.h"
 
-matrix read_faults(coverage *suite, char *path, coverage_format chosen) {
+matrix read_faults(coverage *suite, char *path, const char *format_name) {
+    coverage_format chosen = program_choice("faults-format", format_name, format_names);
     coverage faults = read_coverage(&path, 1, "faults-format", chosen);
     entry_list list = {.file = {path, 0}};
     obstack_specify_allocation(&list.texts, 0, 1, malloc, free);

@@ -42,7 +42,7 @@ void read_times(coverage *suite, times_request asked);
 
 /* The faults that each test reveals, in any format of coverage. The result has a row for each test
  * of `suite`. A file with names may leave out the tests that reveal nothing. */
-matrix read_faults(coverage *suite, char *path, coverage_format chosen);
+matrix read_faults(coverage *suite, char *path, const char *format_name);
 
 /* It leaves `lines` rewound. `earlier` is the format of the files before this one, and `option`
  * what a message tells the user to give. */

@@ -122,7 +122,7 @@ void read_time_text(entry_list *list, line_reader *lines) {
     size_t numbers = 0;
     size_t pairs = 0;
     size_t rows = 0;
-    lines_look_ahead(lines);
+    lines->may_rewind = true;
     char *line = NULL;
     for (size_t sampled = 0; sampled < SAMPLE_LINES && (line = next_value(lines)); sampled++) {
         bool has_separator = strpbrk(line, FIELD_SEPARATORS) != NULL;

@@ -23,12 +23,12 @@ struct workspace {
     const uint32_t *weights;
     uint32_t tests;
     uint32_t columns;
-    uint32_t words;
-    atomic_word *uncovered; /* as it was when the round began */
-    atomic_word *claimed;   /* the columns that some test has covered, in this round too */
-    uint32_t *firsts;       /* by column: the least position that covers it */
-    uint32_t *raw;          /* the child before it is tidied */
-    uint32_t *marks;        /* by test, whether it is taken; and later by position, its gain */
+    uint32_t words = (columns + 63) / 64;
+    atomic_word *uncovered{}; /* as it was when the round began */
+    atomic_word *claimed{};   /* the columns that some test has covered, in this round too */
+    uint32_t *firsts{};       /* by column: the least position that covers it */
+    uint32_t *raw{};          /* the child before it is tidied */
+    uint32_t *marks{};        /* by test, whether it is taken; and later by position, its gain */
 };
 
 /* Returns `*total` plus the threads before this one whose flag is set, and adds all such threads to
@@ -153,12 +153,12 @@ extern "C" __global__ void __launch_bounds__(BREED_THREADS)
     breed(uint32_t *pool, const birth *plans, order_score *scores, uint64_t *scratch,
           const size_t *starts, const uint32_t *places, const uint64_t *bits,
           const uint32_t *weights, size_t columns, const uint64_t *ticks, size_t tests) {
-    uint32_t words = (uint32_t)((columns + 63) / 64);
-    atomic_word *own = (atomic_word *)scratch + blockIdx.x * scratch_words(tests, columns);
-    uint32_t *firsts = (uint32_t *)(own + 2 * words);
-    const workspace room = {
-        starts, places, bits,        weights, (uint32_t)tests,  (uint32_t)columns,
-        words,  own,    own + words, firsts,  firsts + columns, firsts + columns + tests};
+    workspace room = {starts, places, bits, weights, (uint32_t)tests, (uint32_t)columns};
+    room.uncovered = (atomic_word *)scratch + blockIdx.x * scratch_words(tests, columns);
+    room.claimed = room.uncovered + room.words;
+    room.firsts = (uint32_t *)(room.claimed + room.words);
+    room.raw = room.firsts + columns;
+    room.marks = room.raw + tests;
     const birth plan = plans[blockIdx.x];
     uint32_t *child = pool + plan.child * tests;
     cross_and_move(&plan, pool + plan.mother * tests, pool + plan.father * tests, room.tests,

@@ -70,8 +70,8 @@ typedef struct {
     gears_processor on;
 } evolution_settings;
 
-/* The orders of the front are settled only as far as they take to cover everything. It
- * adds the time of the generations alone to `breeding`, and exits if the run fails. */
+/* The orders of the front are settled only as far as they take to cover everything. It adds the
+ * time of the generations alone to `breeding`, and exits if the run fails. */
 front evolve(gears_runtime *runtime, const problem *job, const evolution_settings *settings,
              gears_time *breeding);
 

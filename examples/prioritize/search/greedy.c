@@ -116,10 +116,13 @@ static int compare_rows(const matrix *table, uint32_t one, uint32_t other) {
     size_t second = table->starts[other];
     size_t length = table->starts[one + 1] - first;
     int order = COMPARE(length, table->starts[other + 1] - second);
-    order = order ? order
-                  : memcmp(table->bits + first, table->bits + second, length * sizeof(uint64_t));
-    return order ? order
-                 : memcmp(table->places + first, table->places + second, length * sizeof(uint32_t));
+    if (order == 0) {
+        order = memcmp(table->bits + first, table->bits + second, length * sizeof(uint64_t));
+    }
+    if (order == 0) {
+        order = memcmp(table->places + first, table->places + second, length * sizeof(uint32_t));
+    }
+    return order;
 }
 
 static int compare_tests(const void *left, const void *right, void *run) {
