@@ -153,11 +153,13 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND GEARS_INSTALL AND TARGET gears-twice AND NOT GEARS_SANITIZE
    AND NOT CMAKE_C_FLAGS MATCHES "--coverage")
     set(mpi_compiler $<$<TARGET_EXISTS:gears_mpi>:${MPI_C_COMPILER}>)
+    # The builds that these tests make look for libraries, such as Jansson, where this one did.
+    string(JOIN ":" prefixes ${CMAKE_PREFIX_PATH} $ENV{CMAKE_PREFIX_PATH})
     foreach(route Installed Packed Embedded Alone)
         string(TOLOWER package/${route} name)
         gears_add_test(${name} ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
                        GEARS_HAS_NVCC=${GEARS_HAS_NVCC} GEARS_MPICC=${mpi_compiler}
-                       python3 -B ${here}/package/routes.py ${route})
+                       CMAKE_PREFIX_PATH=${prefixes} python3 -B ${here}/package/routes.py ${route})
         set_tests_properties(${name} PROPERTIES LABELS package RESOURCE_LOCK install)
     endforeach()
     foreach(choice Components Mpi Nvcc Architectures)
