@@ -209,11 +209,12 @@ program_settings program_start(const program_description *program, int argc, cha
     option_table table = list_options(program, &settings);
     for (const program_option *option = next_option(&table, argc, argv); option;
          option = next_option(&table, argc, argv)) {
-        table.given[option - table.items] = optarg ? optarg : "";
+        const char *value = optarg ? optarg : "";
+        table.given[option - table.items] = value;
         if (option->number) {
-            read_number(option, optarg);
+            read_number(option, value);
         } else if (option->text) {
-            read_text(option, optarg);
+            read_text(option, value);
         } else if (option->flag) {
             *option->flag = true;
         } else if (strcmp(option->name, "help") == 0) {
