@@ -155,22 +155,22 @@ if(PROJECT_IS_TOP_LEVEL AND GEARS_INSTALL AND TARGET gears-twice AND NOT GEARS_S
     set(mpi_compiler $<$<TARGET_EXISTS:gears_mpi>:${MPI_C_COMPILER}>)
     # The builds that these tests make look for libraries, such as Jansson, where this one did.
     string(JOIN ":" prefixes ${CMAKE_PREFIX_PATH} $ENV{CMAKE_PREFIX_PATH})
+    set(from_this_build ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
+                        CMAKE_PREFIX_PATH=${prefixes} GEARS_MPICC=${mpi_compiler})
     foreach(route Installed Packed Embedded Alone)
         string(TOLOWER package/${route} name)
-        gears_add_test(${name} ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
-                       GEARS_HAS_NVCC=${GEARS_HAS_NVCC} GEARS_MPICC=${mpi_compiler}
-                       CMAKE_PREFIX_PATH=${prefixes} python3 -B ${here}/package/routes.py ${route})
+        gears_add_test(${name} ${from_this_build} GEARS_HAS_NVCC=${GEARS_HAS_NVCC}
+                       python3 -B ${here}/package/routes.py ${route})
         set_tests_properties(${name} PROPERTIES LABELS package RESOURCE_LOCK install)
     endforeach()
     foreach(choice Components Mpi Nvcc Architectures)
         string(TOLOWER package/${choice} name)
-        gears_add_test(${name} ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
+        gears_add_test(${name} ${from_this_build}
                        GEARS_NVCC=$<$<BOOL:${GEARS_HAS_NVCC}>:${GEARS_NVCC}>
-                       GEARS_MPICC=${mpi_compiler} python3 -B ${here}/package/choices.py ${choice})
+                       python3 -B ${here}/package/choices.py ${choice})
         set_tests_properties(${name} PROPERTIES LABELS package)
     endforeach()
-    gears_add_test(package/python ${CMAKE_COMMAND} -E env GEARS_BUILD=${PROJECT_BINARY_DIR}
-                   python3 -B ${here}/package/python.py)
+    gears_add_test(package/python ${from_this_build} python3 -B ${here}/package/python.py)
     set_tests_properties(package/python PROPERTIES LABELS package)
     set_tests_properties(package/components package/mpi PROPERTIES RESOURCE_LOCK install)
 endif()
